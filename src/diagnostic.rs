@@ -1,0 +1,109 @@
+//! Findings, as plain data.
+
+use serde::Serialize;
+
+use crate::rule::Rule;
+use crate::source::{Location, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Advice, or something that went unchecked.
+    Note,
+    /// It races, heals on retry, is silently dropped, or depends on what the files do not show.
+    Warning,
+    /// From these files alone, the applier fails or hangs.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub location: Location,
+    /// A few words to show under the location.
+    pub label: Option<String>,
+    pub object: Option<ObjectName>,
+    /// The path to the field at fault, as the server writes it: `spec.containers[0].name`.
+    pub field: Option<String>,
+    pub related: Vec<Related>,
+    pub help: Option<String>,
+    /// A change to the file at `location` that cures the finding and keeps the author's meaning.
+    pub edit: Option<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectName {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Related {
+    pub location: Location,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Diagnostic {
+    pub fn new(rule: Rule, severity: Severity, location: Location, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity,
+            message: message.into(),
+            location,
+            label: None,
+            object: None,
+            field: None,
+            related: Vec::new(),
+            help: None,
+            edit: None,
+        }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    pub fn field(self, path: impl Into<String>) -> Self {
+        Self { field: Some(path.into()), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn edit(self, span: Span, text: impl Into<String>) -> Self {
+        Self { edit: Some(Edit { span, text: text.into() }), ..self }
+    }
+
+    pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
+        self.related.push(Related { location, message: message.into() });
+        self
+    }
+
+    /// The main location, then the related ones.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        std::iter::once(&self.location).chain(self.related.iter().map(|related| &related.location))
+    }
+}

@@ -1,0 +1,11 @@
+#![allow(dead_code, unused_imports)]
+mod builtin;
+mod diagnostic;
+mod limits;
+mod manifest;
+mod rule;
+mod schema;
+mod source;
+mod target;
+mod words;
+mod yaml;

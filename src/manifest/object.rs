@@ -1,0 +1,142 @@
+//! One Kubernetes object, over its tree.
+
+use std::fmt;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+use crate::rule::Rule;
+use crate::source::{Location, Source, Span};
+use crate::yaml::Node;
+
+pub const CORE: &str = "";
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+pub const API_EXTENSIONS: &str = "apiextensions.k8s.io";
+pub const ADMISSION: &str = "admissionregistration.k8s.io";
+pub const OLM: &str = "operators.coreos.com";
+
+#[derive(Debug)]
+pub struct Object {
+    pub source: Arc<Source>,
+    pub root: Node,
+    /// The document that holds it, with its comments.
+    pub document: Span,
+    /// Whether it is an item of a list, rather than a document of its own.
+    pub in_list: bool,
+    pub api_version: CompactString,
+    pub group: CompactString,
+    pub version: CompactString,
+    pub kind: CompactString,
+    /// Empty when the object has none.
+    pub name: CompactString,
+    /// As written: empty when absent, and not cleared for a cluster-scoped kind.
+    pub namespace: CompactString,
+}
+
+impl Object {
+    pub(super) fn new(source: &Arc<Source>, root: Node, document: Span, api_version: &str, kind: &str) -> Self {
+        let (group, version) = split_api_version(api_version);
+        Self {
+            source: Arc::clone(source),
+            document,
+            in_list: false,
+            api_version: api_version.into(),
+            group: group.into(),
+            version: version.into(),
+            kind: kind.into(),
+            name: root["metadata"]["name"].text().into(),
+            namespace: root["metadata"]["namespace"].text().into(),
+            root,
+        }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is(API_EXTENSIONS, "CustomResourceDefinition")
+    }
+
+    pub fn is_cluster_operator(&self) -> bool {
+        self.is("config.openshift.io", "ClusterOperator")
+    }
+
+    pub fn metadata(&self) -> &Node {
+        &self.root["metadata"]
+    }
+
+    pub fn spec(&self) -> &Node {
+        &self.root["spec"]
+    }
+
+    pub fn labels(&self) -> &Node {
+        &self.metadata()["labels"]
+    }
+
+    pub fn annotations(&self) -> &Node {
+        &self.metadata()["annotations"]
+    }
+
+    /// The span of the first of these nodes that is written, or else of the object's first key.
+    fn span_of(&self, nodes: [&Node; 2]) -> Span {
+        let written = nodes.into_iter().find(|node| !node.is_null()).map(|node| node.span);
+        written.or(self.root.entries().first().map(|entry| entry.key_span)).unwrap_or(self.root.span)
+    }
+
+    pub fn name_span(&self) -> Span {
+        self.span_of([&self.metadata()["name"], &self.root["kind"]])
+    }
+
+    pub fn kind_span(&self) -> Span {
+        self.span_of([&self.root["kind"], &self.metadata()["name"]])
+    }
+
+    pub fn api_version_span(&self) -> Span {
+        self.span_of([&self.root["apiVersion"], &self.metadata()["name"]])
+    }
+
+    pub fn at(&self, span: Span) -> Location {
+        self.source.at(span)
+    }
+
+    pub fn at_name(&self) -> Location {
+        self.at(self.name_span())
+    }
+
+    /// A finding about this object.
+    pub fn diagnostic(&self, rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Diagnostic {
+        let name = ObjectName {
+            api_version: self.api_version.to_string(),
+            kind: self.kind.to_string(),
+            namespace: (!self.namespace.is_empty()).then(|| self.namespace.to_string()),
+            name: self.name.to_string(),
+        };
+        Diagnostic { object: Some(name), ..Diagnostic::new(rule, severity, self.at(span), message) }
+    }
+
+    pub fn error(&self, rule: Rule, span: Span, message: impl Into<String>) -> Diagnostic {
+        self.diagnostic(rule, Severity::Error, span, message)
+    }
+
+    pub fn warning(&self, rule: Rule, span: Span, message: impl Into<String>) -> Diagnostic {
+        self.diagnostic(rule, Severity::Warning, span, message)
+    }
+}
+
+/// "ConfigMap shop/settings".
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.namespace.as_str(), self.name.as_str()) {
+            (_, "") => write!(f, "{}", self.kind),
+            ("", name) => write!(f, "{} {name}", self.kind),
+            (namespace, name) => write!(f, "{} {namespace}/{name}", self.kind),
+        }
+    }
+}
+
+/// The group and the version. The core group is empty.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or((CORE, api_version))
+}

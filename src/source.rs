@@ -1,0 +1,218 @@
+//! The text of one input file, and places in it.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+/// A range of bytes in [`Source::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const fn new(start: usize, end: usize) -> Self {
+        // `limits::FILE_BYTES` keeps every offset within a u32.
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// How the file is stored, so that an edit can be written back the same way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Utf8,
+    Utf8Bom,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = || std::iter::once(0xfeff).chain(text.encode_utf16());
+        match self {
+            Self::Utf8 => text.as_bytes().to_vec(),
+            Self::Utf8Bom => [b"\xef\xbb\xbf", text.as_bytes()].concat(),
+            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+/// A line and a column in characters, both counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+#[derive(Debug)]
+pub struct Source {
+    /// As shown to the user: relative to the current folder when the argument was.
+    pub path: PathBuf,
+    /// Decoded, and without its byte-order mark.
+    pub text: String,
+    pub encoding: Encoding,
+    /// Where the first byte that could not be decoded was replaced by U+FFFD.
+    pub undecodable_at: Option<usize>,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            text: text.into(),
+            encoding: Encoding::Utf8,
+            undecodable_at: None,
+            line_starts: OnceLock::new(),
+        }
+    }
+
+    /// Decodes as kubectl does: UTF-8, unless a byte-order mark says otherwise.
+    pub fn decode(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Self {
+        let (encoding, (text, undecodable_at)) = match bytes.as_slice() {
+            [0xef, 0xbb, 0xbf, rest @ ..] => (Encoding::Utf8Bom, from_utf8(rest.to_vec())),
+            [0xff, 0xfe, rest @ ..] => (Encoding::Utf16Le, from_utf16(rest, u16::from_le_bytes)),
+            [0xfe, 0xff, rest @ ..] => (Encoding::Utf16Be, from_utf16(rest, u16::from_be_bytes)),
+            _ => (Encoding::Utf8, from_utf8(bytes)),
+        };
+        Self { encoding, undecodable_at, ..Self::new(path, text) }
+    }
+
+    pub fn file_name(&self) -> &str {
+        file_name(&self.path)
+    }
+
+    pub fn slice(&self, span: Span) -> &str {
+        self.text.get(span.range()).unwrap_or_default()
+    }
+
+    pub fn at(self: &Arc<Self>, span: Span) -> Location {
+        Location { source: Arc::clone(self), span }
+    }
+
+    /// The place for a finding about the file as a whole, such as its name.
+    pub fn whole(self: &Arc<Self>) -> Location {
+        self.at(Span::default())
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts().len()
+    }
+
+    /// The line that holds `offset`, counted from 0.
+    pub fn line_index(&self, offset: u32) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset) - 1
+    }
+
+    /// A line with its line end. Past the last line, the empty span at the end of the text.
+    pub fn line_span(&self, index: usize) -> Span {
+        let start_of = |line: usize| self.line_starts().get(line).map_or(self.text.len(), |&start| start as usize);
+        Span::new(start_of(index), start_of(index + 1))
+    }
+
+    pub fn position(&self, offset: u32) -> Position {
+        let index = self.line_index(offset);
+        let before = self.slice(Span { start: self.line_span(index).start, end: offset });
+        Position { line: index + 1, column: before.chars().count() + 1 }
+    }
+
+    /// The line end that the file uses.
+    pub fn newline(&self) -> &'static str {
+        if self.slice(self.line_span(0)).ends_with("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
+        })
+    }
+}
+
+/// The last part of a path. A name that is not Unicode is cut at its first odd byte.
+pub fn file_name(path: &Path) -> &str {
+    let bytes = path.file_name().unwrap_or_default().as_encoded_bytes();
+    bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+}
+
+fn from_utf8(bytes: Vec<u8>) -> (String, Option<usize>) {
+    match String::from_utf8(bytes) {
+        Ok(text) => (text, None),
+        Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.utf8_error().valid_up_to())),
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<usize>) {
+    let (pairs, odd_byte) = bytes.as_chunks::<2>();
+    let decoded = char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok);
+    let (mut text, mut undecodable_at) = (String::new(), None);
+    for character in decoded.chain(odd_byte.iter().map(|_| None)) {
+        if character.is_none() {
+            undecodable_at.get_or_insert(text.len());
+        }
+        text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
+    }
+    (text, undecodable_at)
+}
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub source: Arc<Source>,
+    pub span: Span,
+}
+
+impl Location {
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    pub fn text(&self) -> &str {
+        self.source.slice(self.span)
+    }
+
+    pub fn start(&self) -> Position {
+        self.source.position(self.span.start)
+    }
+
+    pub fn end(&self) -> Position {
+        self.source.position(self.span.end)
+    }
+
+    pub fn is_whole_file(&self) -> bool {
+        self.span == Span::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_round_trips() {
+        for encoding in [Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be] {
+            let source = Source::decode("a", encoding.encode("é: 𝄞\r\n"));
+            assert_eq!((source.text.as_str(), source.encoding, source.newline()), ("é: 𝄞\r\n", encoding, "\r\n"));
+        }
+    }
+
+    #[test]
+    fn columns_count_characters() {
+        assert_eq!(Source::new("a", "x\né: b").position(6), Position { line: 2, column: 4 });
+    }
+
+    #[test]
+    fn bad_bytes_are_located() {
+        assert_eq!(Source::decode("a", b"ab\xe9c".to_vec()).undecodable_at, Some(2));
+        assert_eq!(Source::decode("a", b"\xff\xfea\0b".to_vec()).undecodable_at, Some(1));
+    }
+}

@@ -1,0 +1,101 @@
+//! What the YAML and JSON readers share: limits, and mappings in which the last duplicate wins.
+
+use compact_str::CompactString;
+use rustc_hash::FxHashMap;
+
+use super::{DuplicateKey, Entry, Node, SyntaxError, Value};
+use crate::limits;
+use crate::source::Span;
+
+/// What one file has used of its limits.
+#[derive(Clone, Default)]
+pub struct Budget {
+    nodes: usize,
+    aliased_nodes: usize,
+    aliased_bytes: usize,
+}
+
+impl Budget {
+    pub fn admit_node(&mut self, depth: usize, span: Span) -> Result<(), SyntaxError> {
+        self.nodes += 1;
+        self.check(depth, span)
+    }
+
+    pub fn admit_copy(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), SyntaxError> {
+        node.walk(&mut |part| {
+            self.aliased_nodes += 1;
+            self.aliased_bytes += part.text().len() + part.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
+        });
+        self.check(depth + height(node), span)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.check(0, Span::default()).is_err()
+    }
+
+    fn check(&self, depth: usize, span: Span) -> Result<(), SyntaxError> {
+        let problem = if depth > limits::NESTING {
+            format!("nesting is deeper than the limit of {} levels", limits::NESTING)
+        } else if self.nodes > limits::NODES {
+            format!("the file holds more than the limit of {} keys and values", limits::NODES)
+        } else if self.aliased_nodes > limits::ALIASED_NODES || self.aliased_bytes > limits::ALIASED_BYTES {
+            let (nodes, mebibytes) = (limits::ALIASED_NODES, limits::ALIASED_BYTES >> 20);
+            format!("aliases expand past the limit of {nodes} values or {mebibytes} MiB")
+        } else {
+            return Ok(());
+        };
+        Err(SyntaxError::new(problem, span))
+    }
+}
+
+fn height(node: &Node) -> usize {
+    let children = node.items().iter().chain(node.entries().iter().map(|entry| &entry.value));
+    children.map(|child| height(child) + 1).max().unwrap_or(0)
+}
+
+/// Up to this size a search beats a hash table.
+const SMALL_MAPPING: usize = 32;
+
+#[derive(Default)]
+pub struct MappingBuilder {
+    entries: Vec<Entry>,
+    positions: FxHashMap<CompactString, usize>,
+}
+
+impl MappingBuilder {
+    /// Sets a key, and returns the entry that it displaces.
+    pub fn set(&mut self, entry: Entry) -> Option<(Entry, &Entry)> {
+        match self.position(&entry.key) {
+            Some(at) => Some((std::mem::replace(&mut self.entries[at], entry), &self.entries[at])),
+            None => {
+                self.entries.push(entry);
+                None
+            }
+        }
+    }
+
+    pub fn finish(self) -> Value {
+        Value::Mapping(self.entries.into())
+    }
+
+    fn position(&mut self, key: &str) -> Option<usize> {
+        if self.entries.len() <= SMALL_MAPPING {
+            return self.entries.iter().position(|entry| entry.key == key);
+        }
+        let unindexed = self.entries.iter().enumerate().skip(self.positions.len());
+        self.positions.extend(unindexed.map(|(at, entry)| (entry.key.clone(), at)));
+        self.positions.get(key).copied()
+    }
+}
+
+impl DuplicateKey {
+    pub(super) fn new(first: &Entry, second: &Entry, depth: usize) -> Self {
+        Self {
+            key: second.key.to_string(),
+            first: first.key_span,
+            second: second.key_span,
+            at_top_level: depth == 0,
+            same_value: first.value == second.value,
+        }
+    }
+}

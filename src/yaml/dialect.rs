@@ -1,0 +1,92 @@
+//! Bridges the few places where libyaml and kubectl's Go port of it disagree.
+//!
+//! Where only libyaml refuses a text, the offending bytes are swapped for harmless ones of the
+//! same length, so that spans hold, and the scalar gets them back afterwards.
+
+use std::borrow::Cow;
+
+use libyaml_safer::ScalarStyle;
+
+use super::{SyntaxError, character_at};
+use crate::source::Span;
+
+/// Each work-around costs a new parse of the document.
+const MOST_REPARSED_BYTES: usize = 32 << 20;
+
+pub struct Input<'a> {
+    original: &'a str,
+    start: usize,
+    bytes: Cow<'a, [u8]>,
+    /// Offsets in `original` of the bytes that were swapped, ascending.
+    swapped: Vec<usize>,
+    attempts: usize,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(original: &'a str, span: Span) -> Self {
+        let piece = &original[span.range()];
+        let mut bytes = Cow::Borrowed(piece.as_bytes());
+        // kubectl ends every line, and libyaml-safer panics on a block scalar that is not ended.
+        if !piece.ends_with('\n') {
+            bytes.to_mut().push(b'\n');
+        }
+        Self { original, start: span.start as usize, bytes, swapped: Vec::new(), attempts: 0 }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Whether Go accepts what libyaml refused here, and another attempt is in order.
+    pub fn work_around(&mut self, error: &SyntaxError) -> bool {
+        self.attempts += 1;
+        let at = error.span.start as usize - self.start;
+        let (offset, stand_in) = match (error.problem.as_str(), self.bytes.get(at..).unwrap_or_default()) {
+            _ if self.attempts * self.bytes.len() > MOST_REPARSED_BYTES => return false,
+            ("found unknown escape character", [b'\\', b'\'', ..]) => (at + 1, b'a'),
+            ("found unexpected ':'", [b':', ..]) => (at, b'_'),
+            _ => return false,
+        };
+        self.bytes.to_mut()[offset] = stand_in;
+        self.swapped.push(self.start + offset);
+        true
+    }
+
+    /// Undoes the swaps in a scalar, and refuses what only libyaml accepts.
+    pub fn restore(&self, value: String, style: ScalarStyle, in_flow: bool, span: Span) -> Result<String, SyntaxError> {
+        let written = self.original.get(span.range()).unwrap_or_default();
+        let refuse =
+            |problem, at| Err(SyntaxError::new(problem, character_at(self.original, span.start as usize + at)));
+        let was_swapped = self.swapped.iter().any(|at| span.range().contains(at));
+        match style {
+            ScalarStyle::DoubleQuoted => match escaped_slash(written) {
+                Some(at) => refuse("found unknown escape character", at),
+                None if was_swapped => Ok(value.replace('\x07', "'")),
+                None => Ok(value),
+            },
+            ScalarStyle::Plain if in_flow => match written.find('?') {
+                Some(at) => refuse("an unquoted value inside brackets cannot hold `?`", at),
+                None if was_swapped => Ok(written.to_owned()),
+                None => Ok(value),
+            },
+            _ => Ok(value),
+        }
+    }
+}
+
+fn escaped_slash(written: &str) -> Option<usize> {
+    let follows_escape = |at: usize| written[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+    written.match_indices("\\/").map(|(at, _)| at).find(|&at| !follows_escape(at))
+}
+
+/// libyaml refuses these too, but does not say where they are.
+pub fn forbidden_character(text: &str, span: Span) -> Option<SyntaxError> {
+    let piece = &text[span.range()];
+    if piece.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
+        return None;
+    }
+    let forbidden =
+        |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}') || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let at = span.start as usize + piece.find(forbidden)?;
+    Some(SyntaxError::new("control characters are not allowed", character_at(text, at)))
+}

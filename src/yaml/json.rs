@@ -1,0 +1,106 @@
+//! Reads a stream of JSON values. Spans come from the raw slices that serde_json lends.
+
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::build::{Budget, MappingBuilder};
+use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use crate::source::Span;
+
+/// The values that parse, then the offset of what is left and why it is not JSON.
+pub fn read(text: &str, budget: &mut Budget) -> (Vec<Document>, Option<(usize, SyntaxError)>) {
+    let mut documents: Vec<Document> = Vec::new();
+    for raw in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let raw = match raw {
+            Ok(raw) if !budget.is_spent() => raw,
+            Ok(_) => break,
+            Err(error) => {
+                let rest = documents.last().map_or(0, |last| last.span.end as usize);
+                return (documents, Some((rest, locate(text, &error))));
+            }
+        };
+        let mut reader = Reader { text, budget, duplicates: Vec::new() };
+        let root = reader.node(raw, 0);
+        documents.push(Document { span: reader.span(raw), root, duplicates: reader.duplicates, dropped: None });
+    }
+    (documents, None)
+}
+
+fn locate(text: &str, error: &serde_json::Error) -> SyntaxError {
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    SyntaxError::new(problem(error), character_at(text, line_start + error.column().saturating_sub(1)))
+}
+
+fn problem(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    format!("invalid JSON: {}", message.split(" at line ").next().unwrap_or_default())
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    budget: &'a mut Budget,
+    duplicates: Vec<DuplicateKey>,
+}
+
+impl Reader<'_> {
+    fn span(&self, raw: &RawValue) -> Span {
+        let start = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
+        Span::new(start, start + raw.get().len())
+    }
+
+    fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, SyntaxError> {
+        let (span, json) = (self.span(raw), raw.get());
+        self.budget.admit_node(depth, character_at(self.text, span.start as usize))?;
+        let invalid = |error| SyntaxError::new(problem(&error), span);
+        let value = match json.as_bytes()[0] {
+            b'{' => {
+                let members = serde_json::Deserializer::from_str(json).deserialize_map(Members).map_err(invalid)?;
+                self.mapping(members, depth)?
+            }
+            b'[' => {
+                let items: Vec<&RawValue> = serde_json::from_str(json).map_err(invalid)?;
+                Value::Sequence(items.into_iter().map(|item| self.node(item, depth + 1)).collect::<Result<_, _>>()?)
+            }
+            b'"' => Value::String(string(json).into()),
+            b't' | b'f' => Value::Bool(json == "true"),
+            b'n' => Value::Null,
+            _ => (json.parse().ok().map(Value::Int).or_else(|| scalar::decimal(json)))
+                .ok_or_else(|| SyntaxError::new("invalid JSON: number out of range", span))?,
+        };
+        Ok(Node { span, value })
+    }
+
+    fn mapping(&mut self, members: Vec<(&RawValue, &RawValue)>, depth: usize) -> Result<Value, SyntaxError> {
+        let mut mapping = MappingBuilder::default();
+        for (key, value) in members {
+            let entry =
+                Entry { key: string(key.get()).into(), key_span: self.span(key), value: self.node(value, depth + 1)? };
+            if let Some((first, second)) = mapping.set(entry) {
+                self.duplicates.push(DuplicateKey::new(&first, second, depth));
+            }
+        }
+        Ok(mapping.finish())
+    }
+}
+
+/// Go accepts a lone surrogate, which serde_json does not: such a string stays as written.
+fn string(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_else(|_| json[1..json.len() - 1].to_owned())
+}
+
+/// Collects the members of an object in order, duplicates included.
+struct Members;
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Vec<(&'de RawValue, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! Reads YAML and JSON as kubectl does, into trees whose keys and values keep their spans.
+
+mod build;
+mod dialect;
+mod json;
+mod parse;
+mod scalar;
+mod split;
+mod tree;
+
+pub use tree::{Entry, Node, Value};
+
+use crate::source::Span;
+use build::Budget;
+
+/// One piece of a file, between separators.
+#[derive(Debug)]
+pub struct Document {
+    /// The whole piece, with its comments and without the separators.
+    pub span: Span,
+    /// Null for a piece that holds only comments.
+    pub root: Result<Node, SyntaxError>,
+    pub duplicates: Vec<DuplicateKey>,
+    /// The start of text that follows the document's end, which kubectl drops without a word.
+    pub dropped: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub problem: String,
+    pub span: Span,
+    /// What was being read, and where that began.
+    pub context: Option<(String, Span)>,
+}
+
+#[derive(Debug)]
+pub struct DuplicateKey {
+    pub key: String,
+    pub first: Span,
+    pub second: Span,
+    pub at_top_level: bool,
+    pub same_value: bool,
+}
+
+impl Document {
+    fn broken(span: Span, error: SyntaxError) -> Self {
+        Self { span, root: Err(error), duplicates: Vec::new(), dropped: None }
+    }
+}
+
+impl SyntaxError {
+    fn new(problem: impl Into<String>, span: Span) -> Self {
+        Self { problem: problem.into(), span, context: None }
+    }
+}
+
+/// Whether kubectl reads the text as a stream of JSON objects. The content decides, not the name.
+pub fn looks_like_json(text: &str) -> bool {
+    text.trim_start().starts_with('{')
+}
+
+/// Every document of a file. A broken one does not hide those after it.
+pub fn read(text: &str) -> Vec<Document> {
+    let budget = &mut Budget::default();
+    if !looks_like_json(text) {
+        return read_yaml(text, 0, budget);
+    }
+    let (mut documents, failure) = json::read(text, budget);
+    let Some((rest, error)) = failure else { return documents };
+    // kubectl falls back to YAML, unless two JSON objects have shown this to be a JSON stream.
+    let as_yaml = (documents.len() < 2).then(|| read_yaml(text, rest, budget));
+    match as_yaml {
+        Some(more) if more.first().is_none_or(|first| first.root.is_ok()) => documents.extend(more),
+        _ => documents.push(Document::broken(Span::new(rest, text.len()), error)),
+    }
+    documents
+}
+
+fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Vec<Document> {
+    let mut documents = Vec::new();
+    for piece in split::pieces(text, from) {
+        documents.push(match piece {
+            Ok(span) => parse::document(text, span, budget),
+            Err(error) => Document::broken(error.span, error),
+        });
+        if budget.is_spent() {
+            break;
+        }
+    }
+    documents
+}
+
+/// The character at `offset`, as a span that is safe to slice with.
+fn character_at(text: &str, offset: usize) -> Span {
+    let start = text.floor_char_boundary(offset);
+    let width = text[start..].chars().next().filter(|c| !matches!(c, '\r' | '\n')).map_or(0, char::len_utf8);
+    Span::new(start, start + width)
+}
+
+#[cfg(test)]
+mod tests;

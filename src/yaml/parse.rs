@@ -1,0 +1,221 @@
+//! Builds the tree of one YAML document from libyaml's events.
+
+use compact_str::{CompactString, ToCompactString};
+use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
+use rustc_hash::FxHashMap;
+
+use super::build::{Budget, MappingBuilder};
+use super::dialect::{self, Input};
+use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use crate::source::Span;
+
+pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
+    // Files joined with `cat` have a byte-order mark at the start of a later document.
+    if text[span.range()].starts_with('\u{feff}') {
+        span.start += 3;
+    }
+    if let Some(error) = dialect::forbidden_character(text, span) {
+        return Document::broken(span, error);
+    }
+    let mut input = Input::new(text, span);
+    loop {
+        let mut attempt = budget.clone();
+        let document = Builder::new(text, span, &input, &mut attempt).document();
+        if !document.root.as_ref().is_err_and(|error| input.work_around(error)) {
+            *budget = attempt;
+            return document;
+        }
+    }
+}
+
+struct Builder<'a> {
+    text: &'a str,
+    span: Span,
+    input: &'a Input<'a>,
+    parser: Parser<&'a [u8]>,
+    budget: &'a mut Budget,
+    anchors: FxHashMap<String, Node>,
+    duplicates: Vec<DuplicateKey>,
+    flow_level: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn new(text: &'a str, span: Span, input: &'a Input<'a>, budget: &'a mut Budget) -> Self {
+        let mut parser = Parser::new();
+        parser.set_encoding(Encoding::Utf8);
+        parser.set_input(input.bytes());
+        Self { text, span, input, parser, budget, anchors: FxHashMap::default(), duplicates: Vec::new(), flow_level: 0 }
+    }
+
+    fn document(mut self) -> Document {
+        let root = self.root();
+        let dropped = root.as_ref().ok().filter(|root| !root.is_null()).and_then(|_| self.dropped());
+        Document { span: self.span, root, duplicates: self.duplicates, dropped }
+    }
+
+    fn root(&mut self) -> Result<Node, SyntaxError> {
+        loop {
+            let event = self.next()?;
+            match event.data {
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
+                EventData::StreamEnd => return Ok(Node { span: self.span, value: Value::Null }),
+                _ => return self.node(event, 0),
+            }
+        }
+    }
+
+    /// kubectl stops reading at the end of the first document, whatever follows.
+    fn dropped(&mut self) -> Option<Span> {
+        let mut start = self.parser.parse().ok().map(|end| self.offset(end.end_mark))?;
+        for line in self.text[start..self.span.end as usize].split_inclusive('\n') {
+            let content = line.trim();
+            if !content.is_empty() && !content.starts_with('#') && content != "..." {
+                start += line.len() - line.trim_start().len();
+                return Some(Span::new(start, start + content.len()));
+            }
+            start += line.len();
+        }
+        None
+    }
+
+    fn next(&mut self) -> Result<Event, SyntaxError> {
+        self.parser.parse().map_err(|error| {
+            let at = |mark| character_at(self.text, self.offset(mark));
+            let context = error.context().zip(error.context_mark()).map(|(what, mark)| (what.to_owned(), at(mark)));
+            SyntaxError {
+                problem: error.problem().to_owned(),
+                span: at(error.problem_mark().unwrap_or_default()),
+                context,
+            }
+        })
+    }
+
+    fn offset(&self, mark: Mark) -> usize {
+        (self.span.start as usize + mark.index as usize).min(self.span.end as usize)
+    }
+
+    fn span_of(&self, event: &Event) -> Span {
+        Span::new(self.offset(event.start_mark), self.offset(event.end_mark))
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, SyntaxError> {
+        let span = self.span_of(&event);
+        self.budget.admit_node(depth, span)?;
+        let (anchor, node) = match event.data {
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                (anchor, self.scalar(value, tag.as_deref(), style, span)?)
+            }
+            EventData::SequenceStart { anchor, .. } => (anchor, self.collection(span, depth, Self::sequence)?),
+            EventData::MappingStart { anchor, .. } => (anchor, self.collection(span, depth, Self::mapping)?),
+            EventData::Alias { anchor } => return self.alias(&anchor, span, depth),
+            _ => return Err(SyntaxError::new("did not find expected node content", span)),
+        };
+        if let Some(anchor) = anchor {
+            self.budget.admit_copy(&node, depth, span)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn scalar(&self, text: String, tag: Option<&str>, style: ScalarStyle, span: Span) -> Result<Node, SyntaxError> {
+        let text = self.input.restore(text, style, self.flow_level > 0, span)?;
+        let value = scalar::resolve(&text, tag, style == ScalarStyle::Plain)
+            .map_err(|problem| SyntaxError::new(problem, span))?;
+        // A block scalar's event runs on over the blank lines after it.
+        let end = span.start + self.text[span.range()].trim_end_matches([' ', '\r', '\n']).len() as u32;
+        Ok(Node { span: Span { end, ..span }, value })
+    }
+
+    fn alias(&mut self, anchor: &str, span: Span, depth: usize) -> Result<Node, SyntaxError> {
+        let target = self.anchors.get(anchor).ok_or_else(|| SyntaxError::new("unknown anchor", span))?;
+        self.budget.admit_copy(target, depth, span)?;
+        Ok(Node { span, value: target.value.clone() })
+    }
+
+    /// `read` returns the value, and the offset at which the last thing in it ends.
+    fn collection(
+        &mut self,
+        opening: Span,
+        depth: usize,
+        read: fn(&mut Self, usize) -> Result<(Value, u32), SyntaxError>,
+    ) -> Result<Node, SyntaxError> {
+        let flow = usize::from(self.text[opening.range()].ends_with(['[', '{']));
+        self.flow_level += flow;
+        let (value, end) = read(self, depth)?;
+        self.flow_level -= flow;
+        Ok(Node { span: Span { start: opening.start, end: end.max(opening.end) }, value })
+    }
+
+    /// The next child of a collection, or none at its end. `end` follows the last thing read.
+    fn child(&mut self, depth: usize, end: &mut u32) -> Result<Option<Node>, SyntaxError> {
+        let event = self.next()?;
+        if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+            // A block ends with an empty event at the next token; a flow collection, with a bracket.
+            let closing = self.span_of(&event);
+            if closing.start < closing.end {
+                *end = closing.end;
+            }
+            return Ok(None);
+        }
+        let node = self.node(event, depth + 1)?;
+        *end = node.span.end;
+        Ok(Some(node))
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
+        let (mut items, mut end) = (Vec::new(), 0);
+        while let Some(item) = self.child(depth, &mut end)? {
+            items.push(item);
+        }
+        Ok((Value::Sequence(items.into()), end))
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
+        let (mut mapping, mut end) = (MappingBuilder::default(), 0);
+        let mut merges: Vec<Entry> = Vec::new();
+        while let Some(key) = self.child(depth, &mut end)? {
+            let Some(value) = self.child(depth, &mut end)? else { break };
+            if &self.text[key.span.range()] == "<<" {
+                // Unlike the YAML specification, a merge overrides the keys above it.
+                for entry in merged_entries(&value)? {
+                    mapping.set(entry.clone());
+                }
+                merges.push(Entry { key: "<<".into(), key_span: key.span, value });
+                continue;
+            }
+            let entry = Entry { key_span: key.span, key: key_text(key)?, value };
+            if let Some((first, second)) = mapping.set(entry)
+                && !merges.iter().any(|merge| brought_in(&merge.value, &first))
+            {
+                self.duplicates.push(DuplicateKey::new(&first, second, depth));
+            }
+        }
+        Ok((mapping.finish(), end))
+    }
+}
+
+fn merge_sources(value: &Node) -> &[Node] {
+    if value.is_sequence() { value.items() } else { std::slice::from_ref(value) }
+}
+
+/// In the order to set them in: of several sources, the first wins.
+fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, SyntaxError> {
+    if !merge_sources(value).iter().all(Node::is_mapping) {
+        return Err(SyntaxError::new("`<<` merges a mapping or a list of mappings", value.span));
+    }
+    Ok(merge_sources(value).iter().rev().flat_map(Node::entries))
+}
+
+fn brought_in(merge: &Node, entry: &Entry) -> bool {
+    merge_sources(merge).iter().any(|source| source.entry(&entry.key).is_some_and(|own| own.key_span == entry.key_span))
+}
+
+fn key_text(key: Node) -> Result<CompactString, SyntaxError> {
+    match key.value {
+        Value::String(text) => Ok(text),
+        Value::Bool(flag) => Ok(flag.to_compact_string()),
+        Value::Int(number) => Ok(number.to_compact_string()),
+        Value::Float(number) => Ok((number as f32).to_compact_string()),
+        _ => Err(SyntaxError::new(format!("{} cannot be a key", key.type_name()), key.span)),
+    }
+}

@@ -1,0 +1,116 @@
+//! The expected values are what kubectl 1.34 reads.
+
+use serde_json::json;
+
+use super::*;
+
+fn values(text: &str) -> Result<Vec<serde_json::Value>, String> {
+    let roots = read(text).into_iter().map(|document| document.root.map_err(|error| error.problem));
+    roots
+        .map(|root| root.map(|node| node.to_json()))
+        .filter(|root| !root.as_ref().is_ok_and(|json| json.is_null()))
+        .collect()
+}
+
+#[track_caller]
+fn value(yaml: &str) -> serde_json::Value {
+    values(&format!("v: {yaml}")).unwrap()[0]["v"].clone()
+}
+
+#[test]
+fn scalars_follow_yaml_1_1() {
+    let cases = [
+        ("ON", json!(true)),
+        ("N", json!(false)),
+        ("oN", json!("oN")),
+        ("0755", json!(493)),
+        ("0o10", json!(8)),
+        ("098", json!(98)),
+        ("-0x10", json!(-16)),
+        ("2_500", json!(2500)),
+        ("2e2", json!(200)),
+        ("3.0", json!(3)),
+        ("1.20", json!(1.2)),
+        ("-inf", json!("-inf")),
+        ("22:22", json!("22:22")),
+        ("2030-01-02", json!("2030-01-02")),
+        ("1e999", json!("1e999")),
+        ("!!str 7", json!("7")),
+        ("!!binary aGk=", json!("hi")),
+        ("!mine 7", json!("7")),
+        ("{on: 1, 010: 2}", json!({"true": 1, "8": 2})),
+        ("|\n  last", json!("last\n")),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(value(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn go_and_libyaml_differences_go_kubectls_way() {
+    assert_eq!(value(r#""it\'s \'x\'""#), json!("it's 'x'"));
+    assert_eq!(value("{port:}"), json!({"port:": null}));
+    assert_eq!(value(r#""a\\/b""#), json!("a\\/b"));
+    for refused in [r#"v: "a\/b""#, "v: [a?b]", "v: -.inf", "v: {~: 1}", "v: *nowhere", "v: \u{7}", "a: 1\n--- x\n"] {
+        assert!(values(refused).is_err(), "{refused}");
+    }
+}
+
+#[test]
+fn a_merge_overrides_what_is_above_it_and_is_no_duplicate() {
+    let text = "base: &b {x: 1, z: 1}\nv:\n  x: 2\n  <<: *b\n  z: 2\n";
+    assert_eq!(values(text).unwrap()[0]["v"], json!({"x": 1, "z": 2}));
+    assert!(read(text)[0].duplicates.is_empty());
+}
+
+#[test]
+fn duplicates_are_found_in_mappings_of_any_size() {
+    let many: String = (0..100).map(|n| format!("k{n}: {n}\n")).collect();
+    let documents = read(&format!("{many}k70: again\n"));
+    assert_eq!(documents[0].duplicates.iter().map(|d| d.key.as_str()).collect::<Vec<_>>(), ["k70"]);
+    assert_eq!(documents[0].root.as_ref().unwrap()["k70"].text(), "again");
+    assert_eq!(read(r#"{"a": 1, "a": 2}"#)[0].duplicates.len(), 1);
+}
+
+#[test]
+fn json_streams_fall_back_to_yaml() {
+    assert_eq!(values("{\"a\": \"\\/\"}\n{\"b\": 1.0}").unwrap(), [json!({"a": "/"}), json!({"b": 1})]);
+    assert_eq!(values("{a: 1}\n---\nb: 2").unwrap(), [json!({"a": 1}), json!({"b": 2})]);
+    assert_eq!(values("{\"a\": 1}\n---\nb: 2").unwrap(), [json!({"a": 1}), json!({"b": 2})]);
+    assert!(values("{}\n{}\n{a: 1}").is_err());
+}
+
+#[test]
+fn spans_are_byte_ranges_of_the_whole_text() {
+    for text in ["a: é\r\n---\r\nkéy: [1, 'two']\r\n", "{} {\"kéy\": [1, \"two\"]}"] {
+        let root = read(text).pop().unwrap().root.unwrap();
+        let entry = root.entry("kéy").unwrap();
+        assert_eq!(text[entry.key_span.range()].trim_matches('"'), "kéy");
+        assert_eq!(text[entry.value.span.range()].replace('"', "'"), "[1, 'two']");
+    }
+}
+
+#[test]
+fn text_after_the_end_of_a_document_is_noticed() {
+    for text in ["a: 1\n...\nlost: 2\n", "  a: 1\nlost: 2\n"] {
+        assert_eq!(&text[read(text)[0].dropped.unwrap().range()], "lost: 2");
+    }
+    assert!(read("a: 1\n...\n# end\n")[0].dropped.is_none());
+}
+
+#[test]
+fn a_broken_document_does_not_hide_the_next() {
+    let documents = read("a: [\n---\nb: 1\n");
+    assert_eq!(documents.iter().map(|document| document.root.is_ok()).collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
+fn limits_are_refused_by_name() {
+    let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
+    for level in 1..12 {
+        bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+    }
+    assert!(values(&bomb).unwrap_err().contains("aliases expand"));
+    assert!(values(&format!("a: {}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));
+    assert!(values(&format!("{{\"a\": {}}}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));
+}
