@@ -7,6 +7,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ TABLES = Path(__file__).resolve().parent / "kubernetes"
 
 # By minor: releases of conda-forge's kubernetes-server, then of the official Python client.
 SERVERS = {29: "1.29.4", 30: "1.30.3", 31: "1.31.4", 32: "1.32.3", 33: "1.33.4", 34: "1.34.3"}
-CLIENTS = {35: "35.0.0", 36: "36.0.0", 37: "37.0.3"}
+CLIENTS = {35: "35.0.0", 36: "36.0.3", 37: "37.0.3"}
 
 EVERY_API = ("--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true")
 # Resources whose objects have the same names in every cluster.
@@ -115,8 +116,20 @@ def record(lifecycles: Lifecycles, resource: Resource, minor: int, *, default: b
     return lifecycle
 
 
+@contextmanager
+def default_cluster(version: str) -> Iterator[Cluster]:
+    """Has a client CA, as real clusters do: extension-apiserver-authentication depends on one."""
+    with tempfile.TemporaryDirectory() as folder:
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=clients"]
+        files = ["-keyout", f"{folder}/ca.key", "-out", f"{folder}/ca.crt"]
+        subprocess.run(["openssl", *request, *files], check=True, capture_output=True)
+        flags = [f"--client-ca-file={folder}/ca.crt"]
+        with control_plane(version, flags=flags, controllers=True) as cluster:
+            yield cluster
+
+
 def survey_server(minor: int, lifecycles: Lifecycles, objects: set[Row]) -> None:
-    with control_plane(SERVERS[minor], controllers=True) as cluster:
+    with default_cluster(SERVERS[minor]) as cluster:
         defaults = set(discover(cluster))
         objects.update(initial_objects(cluster, defaults))
     with control_plane(SERVERS[minor], flags=EVERY_API) as cluster:
