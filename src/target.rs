@@ -13,7 +13,7 @@ pub struct Version {
 
 impl Version {
     pub const OLDEST: Version = Version { minor: 29 };
-    pub const NEWEST: Version = Version { minor: 34 };
+    pub const NEWEST: Version = Version { minor: 37 };
 }
 
 impl fmt::Display for Version {

@@ -1,0 +1,183 @@
+//! Schemas that refer to each other by name, each parsed and compiled on first use.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use jsonschema::Validator;
+use rustc_hash::FxHashMap;
+
+use super::instance::{Instance, Tree};
+use super::lower;
+use crate::source::Span;
+use crate::yaml::{self, Node, Value};
+
+pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
+pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
+pub const LIST_TYPE: &str = "x-kubernetes-list-type";
+pub const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
+pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+pub const VALIDATIONS: &str = "x-kubernetes-validations";
+
+pub static NOTHING: Node = Node { span: Span::new(0, 0), value: Value::Null };
+
+/// What a schema leaves unsaid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// It describes a Go type: a null is the zero value, and a struct takes no other fields.
+    Go,
+    /// A CRD's: defaults apply, and a mapping takes no other fields unless it preserves them.
+    Structural,
+    /// As `Structural`, but a mapping takes other fields unless it forbids them.
+    Open,
+}
+
+pub struct Definition {
+    pub name: Cow<'static, str>,
+    pub dialect: Dialect,
+    json: &'static str,
+    tree: OnceLock<Node>,
+    validator: OnceLock<Result<Box<Validator<Tree>>, String>>,
+}
+
+#[derive(Default)]
+pub struct Document {
+    definitions: Vec<Definition>,
+    by_name: FxHashMap<Cow<'static, str>, usize>,
+}
+
+/// A schema within a definition, with its references followed.
+#[derive(Clone, Copy)]
+pub struct Schema<'a> {
+    /// Null where nothing is declared.
+    pub node: &'a Node,
+    pub definition: &'a Definition,
+    pub document: &'a Document,
+}
+
+impl Document {
+    pub fn of(tree: Node, dialect: Dialect) -> Self {
+        let mut document = Self::default();
+        document.add("#", tree, dialect);
+        document
+    }
+
+    pub fn add(&mut self, name: &str, tree: Node, dialect: Dialect) {
+        self.push(name.to_owned().into(), dialect, "", tree.into());
+    }
+
+    pub fn add_unparsed(&mut self, name: &'static str, json: &'static str) {
+        self.push(name.into(), Dialect::Go, json, OnceLock::new());
+    }
+
+    fn push(&mut self, name: Cow<'static, str>, dialect: Dialect, json: &'static str, tree: OnceLock<Node>) {
+        self.by_name.insert(name.clone(), self.definitions.len());
+        self.definitions.push(Definition { name, dialect, json, tree, validator: OnceLock::new() });
+    }
+
+    /// The definition that a `$ref` or a name stands for.
+    pub fn index_of(&self, reference: &str) -> Option<usize> {
+        let containers = ["#/definitions/", "#/$defs/", "#/components/schemas/"];
+        let name = containers.iter().find_map(|prefix| reference.strip_prefix(prefix));
+        self.by_name.get(name.unwrap_or(reference)).copied()
+    }
+
+    pub fn at(&self, index: usize) -> Schema<'_> {
+        let definition = &self.definitions[index];
+        let parse = || yaml::read(definition.json).pop().and_then(|document| document.root.ok());
+        let node = definition.tree.get_or_init(|| parse().unwrap_or_else(|| NOTHING.clone()));
+        Schema { node, definition, document: self }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Schema<'_>> {
+        self.index_of(name).map(|index| self.at(index).resolved())
+    }
+
+    /// The first definition.
+    pub fn root(&self) -> Schema<'_> {
+        self.at(0).resolved()
+    }
+}
+
+impl<'a> Schema<'a> {
+    pub const MAX_HOPS: u8 = 8;
+
+    pub fn dialect(self) -> Dialect {
+        self.definition.dialect
+    }
+
+    pub fn within(self, node: &'a Node) -> Self {
+        Self { node, ..self }.resolved()
+    }
+
+    fn resolved(mut self) -> Self {
+        for _ in 0..Self::MAX_HOPS {
+            // OpenAPI 3 wraps a reference in `allOf` to put a description beside it.
+            let holder = match self.node["allOf"].items() {
+                [only] if self.node["properties"].is_null() => only,
+                _ => self.node,
+            };
+            match holder["$ref"].as_str().and_then(|reference| self.document.index_of(reference)) {
+                Some(index) => self = self.document.at(index),
+                None => break,
+            }
+        }
+        self
+    }
+
+    pub fn property(self, name: &str) -> Option<Self> {
+        self.node["properties"].entry(name).map(|entry| self.within(&entry.value))
+    }
+
+    pub fn property_names(self) -> impl Iterator<Item = &'a str> {
+        self.node["properties"].entries().iter().map(|entry| entry.key.as_str())
+    }
+
+    pub fn items(self) -> Self {
+        self.within(&self.node["items"])
+    }
+
+    /// The schema of the values, if this is a map.
+    pub fn values(self) -> Option<Self> {
+        let values = &self.node["additionalProperties"];
+        (values.is_mapping() || values.is_true()).then(|| self.within(values))
+    }
+
+    pub fn type_name(self) -> &'a str {
+        self.node["type"].text()
+    }
+
+    pub fn requires(self, name: &str) -> bool {
+        self.node["required"].items().iter().any(|required| required.text() == name)
+    }
+
+    pub fn preserves_unknown_fields(self) -> bool {
+        self.node[PRESERVE].is_true()
+    }
+
+    /// Whether a field that is not among the properties is unknown.
+    pub fn is_closed(self) -> bool {
+        match self.node["additionalProperties"].value {
+            Value::Bool(false) => self.node["patternProperties"].is_null(),
+            Value::Null if !self.preserves_unknown_fields() => match self.dialect() {
+                Dialect::Go => self.node["properties"].is_mapping(),
+                // Below `additionalProperties: true` nothing is declared, so nothing is kept.
+                Dialect::Structural => self.type_name() == "object" || self.node.is_true(),
+                Dialect::Open => false,
+            },
+            _ => false,
+        }
+    }
+
+    /// The validator of the whole definition.
+    pub fn validator(self) -> Result<&'a Validator<Tree>, &'a str> {
+        let compile = || {
+            let root = self.definition.tree.get().unwrap_or(&NOTHING);
+            lower::compile(Self { node: root, ..self }).map(Box::new)
+        };
+        self.definition.validator.get_or_init(compile).as_deref().map_err(String::as_str)
+    }
+
+    pub fn instance(self, node: &'a Node) -> Instance<'a> {
+        Instance::new(node, Some(self.document))
+    }
+}

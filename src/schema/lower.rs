@@ -1,0 +1,145 @@
+//! Turns a Kubernetes schema into JSON Schema, keeping its layout so that an error leads back to the original.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use jsonschema::{Draft, Keyword, Retrieve, ValidationError, ValidationOptions, Validator};
+use serde_json::{Map, Value as Json, json};
+
+use super::document::{Dialect, INT_OR_STRING, Schema};
+use super::format::{self, FORMATS};
+use super::instance::{Instance, Tree};
+use super::pattern::{self, Compiled};
+use crate::yaml::Node;
+
+/// Stands for `$ref`, so that a definition is compiled only once a value reaches it.
+pub const REFERENCE: &str = "x-reference";
+
+static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, Tree>> = LazyLock::new(|| {
+    let options = jsonschema::options_for::<Tree>()
+        .offline()
+        .with_draft(Draft::Draft7)
+        .should_validate_formats(true)
+        .with_keyword(REFERENCE, |_, index, _| Ok(Box::new(Reference(index.as_u64().unwrap_or_default() as usize))))
+        .with_keyword("pattern", |_, text, _| {
+            Ok(Box::new(Pattern { text: text.as_str().unwrap_or_default().into(), compiled: OnceLock::new() }))
+        });
+    FORMATS.iter().fold(options, |options, format| options.with_format(format.name, format.accepts))
+});
+
+pub fn compile(schema: Schema) -> Result<Validator<Tree>, String> {
+    OPTIONS.build(&lower(schema)?).map_err(|error| format!("{error}, at {}", error.instance_path()))
+}
+
+fn lower(schema: Schema) -> Result<Json, String> {
+    let node = schema.node;
+    if !node.is_mapping() {
+        return Ok(node.as_bool().unwrap_or(true).into());
+    }
+    if let Some(reference) = node["$ref"].as_str() {
+        let index = schema.document.index_of(reference);
+        let index = index.ok_or_else(|| format!("it refers to {reference}, which is not among its definitions"))?;
+        return Ok(json!({ REFERENCE: index }));
+    }
+    let child = |node| lower(Schema { node, ..schema });
+    let mut lowered = Map::new();
+    for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
+        let value = &entry.value;
+        let keyword = match entry.key.as_str() {
+            "properties" | "patternProperties" => {
+                let members = value.entries().iter().map(|entry| Ok((entry.key.to_string(), child(&entry.value)?)));
+                Json::Object(members.collect::<Result<_, String>>()?)
+            }
+            "allOf" | "anyOf" | "oneOf" | "enum" if value.items().is_empty() => continue,
+            "allOf" | "anyOf" | "oneOf" => value.items().iter().map(child).collect::<Result<_, _>>()?,
+            "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" | "propertyNames" => {
+                child(value)?
+            }
+            "required" | "enum" => distinct(value),
+            "type" if value.as_str() == Some("") => continue,
+            "exclusiveMinimum" | "exclusiveMaximum" if value.as_bool().is_some() => continue,
+            "type" | "const" | "pattern" | "multipleOf" | "uniqueItems" | "minimum" | "maximum" | "minLength"
+            | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "exclusiveMinimum"
+            | "exclusiveMaximum" => value.to_json(),
+            _ => continue,
+        };
+        lowered.insert(entry.key.to_string(), keyword);
+    }
+    for (bound, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+        if node[exclusive].is_true()
+            && let Some(limit) = lowered.remove(bound)
+        {
+            lowered.insert(exclusive.into(), limit);
+        }
+    }
+    lower_type(schema, &mut lowered);
+    Ok(lowered.into())
+}
+
+fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
+    let (node, is_go) = (schema.node, schema.dialect() == Dialect::Go);
+    let mut set = |keyword: &str, value: Json| lowered.insert(keyword.into(), value);
+    let name = node["format"].text();
+    if node[INT_OR_STRING].is_true() || name == "int-or-string" {
+        set("type", json!(["integer", "string"]));
+    }
+    if let Some(format) = format::named(name, is_go) {
+        set("format", format.name.into());
+    }
+    if is_go && schema.is_closed() {
+        set("additionalProperties", false.into());
+    }
+    let range = match name {
+        "int32" if is_go => Some((i32::MIN.into(), i32::MAX.into())),
+        "int64" if is_go => Some((i64::MIN, i64::MAX)),
+        _ => None,
+    };
+    if let Some((minimum, maximum)) = range {
+        set("minimum", minimum.into());
+        set("maximum", maximum.into());
+    }
+    if node["nullable"].is_true() {
+        match lowered.get_mut("type") {
+            Some(Json::Array(types)) if !types.contains(&json!("null")) => types.push("null".into()),
+            Some(only) if only.is_string() => *only = json!([only.take(), "null"]),
+            _ => {}
+        }
+    }
+}
+
+/// The server allows a repeat where JSON Schema does not.
+fn distinct(list: &Node) -> Json {
+    let mut seen = rustc_hash::FxHashSet::default();
+    list.items().iter().map(Node::to_json).filter(|item| seen.insert(item.clone())).collect()
+}
+
+struct Reference(usize);
+
+impl<'i> Keyword<'i, Tree> for Reference {
+    fn is_valid(&self, instance: Instance<'i>) -> bool {
+        let Some(document) = instance.document.filter(|_| instance.hops < Schema::MAX_HOPS) else { return true };
+        let instance = Instance { hops: instance.hops + 1, ..instance };
+        document.at(self.0).validator().is_ok_and(|validator| validator.is_valid(instance))
+    }
+
+    /// The message is the definition's index, from which the caller finds the errors within.
+    fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
+        self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom(self.0.to_string()))
+    }
+}
+
+struct Pattern {
+    text: Box<str>,
+    compiled: OnceLock<Arc<Compiled>>,
+}
+
+impl<'i> Keyword<'i, Tree> for Pattern {
+    /// A pattern that cannot be run passes here, and `extensions` notes it.
+    fn is_valid(&self, instance: Instance<'i>) -> bool {
+        let Some(text) = instance.node.as_str() else { return true };
+        pattern::is_match(self.compiled.get_or_init(|| pattern::compile(&self.text)), text).unwrap_or(true)
+    }
+
+    fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
+        self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom(&*self.text))
+    }
+}
