@@ -1,9 +1,50 @@
-//! What the API server checks in an object beyond its schema.
+//! What the API server checks in a new object beyond its schema, once it has filled in the defaults.
+
+mod address;
+mod admission_policy;
+mod autoscaling;
+mod checks;
+mod cluster;
+mod config;
+mod endpoints;
+mod expression;
+mod field;
+mod flow_control;
+mod format;
+mod ingress;
+mod job;
+mod kinds;
+mod last_applied;
+mod metadata;
+mod network_policy;
+mod persistent_volume;
+mod pod;
+mod quantity;
+mod quota;
+mod rbac;
+mod report;
+mod route;
+mod schedule;
+mod selector;
+mod service;
+mod storage;
+mod volume_driver;
+mod webhook;
+mod workload;
+
+pub use last_applied::too_large_for_client_side_apply;
 
 use crate::diagnostic::Diagnostic;
 use crate::manifest::Object;
 use crate::target::Target;
 
-pub fn check(_object: &Object, _target: Target) -> Vec<Diagnostic> {
-    Vec::new()
+/// A custom resource, or a kind that is not known, has only its `metadata` checked.
+pub fn check(object: &Object, target: Target) -> Vec<Diagnostic> {
+    let report = report::Report::new(object, target);
+    let (root, kind) = (field::Field::root(&report), kinds::Kind::of(object));
+    metadata::object(root.at("metadata"), &kind);
+    if let Some(check) = kind.check {
+        check(root);
+    }
+    report.take_findings()
 }

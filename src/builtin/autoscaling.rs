@@ -1,0 +1,80 @@
+//! HorizontalPodAutoscalers.
+
+use super::field::Field;
+use super::format::{DNS_LABEL, PATH_SEGMENT};
+use super::quantity::CONTAINER_RESOURCE;
+
+const SOURCES: &[(&str, &str)] = &[
+    ("Resource", "resource"),
+    ("ContainerResource", "containerResource"),
+    ("Pods", "pods"),
+    ("Object", "object"),
+    ("External", "external"),
+];
+
+pub fn autoscaler(root: Field) {
+    let spec = root.at("spec");
+    let target = spec.at("scaleTargetRef");
+    reference(target);
+    let version = target.at("apiVersion").gated(34);
+    let has_no_group =
+        version.text().is_some_and(|text| text.split_once('/').is_none_or(|(group, _)| group.is_empty()));
+    version.fail_if(
+        has_no_group && target.at("kind").word().is_some_and(|kind| kind != "ReplicationController"),
+        "must name the API group, as in apps/v1",
+    );
+    let (least, most) = (spec.at("minReplicas").at_least(1), spec.at("maxReplicas").required().at_least(1));
+    most.fail_if(most.int().is_some() && most.int() < least.int(), "must not be below minReplicas");
+    spec.at("targetCPUUtilizationPercentage").at_least(1);
+    spec.list("metrics").for_each(metric);
+    spec.at("behavior").among(&["scaleUp", "scaleDown"]).for_each(|(_, rules)| scaling_rules(rules));
+}
+
+fn reference(reference: Field) {
+    reference.at("kind").required().matches(&PATH_SEGMENT);
+    reference.at("name").required().matches(&PATH_SEGMENT);
+    let version = reference.at("apiVersion").gated(34);
+    version.fail_if(version.word().is_some_and(|text| text.matches('/').count() > 1), "cannot hold more than one `/`");
+}
+
+fn metric(metric: Field) {
+    metric.tagged_union("type", SOURCES);
+    for (key, source) in SOURCES.iter().filter_map(|(_, key)| Some((*key, metric.get(key)?))) {
+        let target = source.at("target");
+        target.at("type").required_one_of(&["Utilization", "Value", "AverageValue"]);
+        target.among(&["value", "averageValue"]).for_each(|(_, amount)| _ = amount.amount_positive());
+        target.at("averageUtilization").at_least(1);
+        if matches!(key, "resource" | "containerResource") {
+            source.at("name").required();
+            target.exactly_one_of(&["averageUtilization", "averageValue"]);
+        } else {
+            source.at("metric").at("name").required().matches(&PATH_SEGMENT);
+        }
+        match key {
+            "containerResource" => {
+                source.at("name").matches(&CONTAINER_RESOURCE);
+                source.at("container").required().matches(&DNS_LABEL);
+            }
+            "pods" => _ = target.at("averageValue").present(),
+            "external" => target.exactly_one_of(&["value", "averageValue"]),
+            "object" => {
+                reference(source.at("describedObject"));
+                target.fail_if(
+                    target.at("value").is_absent() && target.at("averageValue").is_absent(),
+                    "must set value or averageValue",
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+fn scaling_rules(rules: Field) {
+    rules.at("stabilizationWindowSeconds").between(0, 3600);
+    rules.at("selectPolicy").not_empty().one_of(&["Max", "Min", "Disabled"]);
+    for policy in rules.at("policies").not_empty().items() {
+        policy.at("type").required_one_of(&["Pods", "Percent"]);
+        policy.at("value").required().at_least(1);
+        policy.at("periodSeconds").required().between(1, 1800);
+    }
+}

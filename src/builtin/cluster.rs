@@ -1,0 +1,144 @@
+//! The small kinds that set a cluster up.
+
+use super::address::{CIDR, Range};
+use super::checks::unique_by;
+use super::field::Field;
+use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME, is_digits};
+use super::metadata;
+use super::pod::resources;
+use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
+use crate::words;
+
+const SECURITY_LABELS: &[&str] = &["enforce", "audit", "warn", "enforce-version", "audit-version", "warn-version"];
+
+const SECURITY_VERSION: Format = Format::new(
+    "a version of the Pod Security Standards",
+    |text| {
+        text == "latest"
+            || text
+                .strip_prefix("v1.")
+                .is_some_and(|minor| is_digits(minor) && (minor == "0" || !minor.starts_with('0')))
+    },
+    "write `latest`, or a version such as v1.30",
+);
+
+const SIGNER: Format = Format::new(
+    "a valid signer name",
+    |text| {
+        text.split_once('/').is_some_and(|(domain, path)| {
+            domain.contains('.') && DNS_NAME.accepts(domain) && path.split('.').all(|part| DNS_NAME.accepts(part))
+        })
+    },
+    "write it like example.com/signer",
+);
+
+pub fn namespace(root: Field) {
+    root.at("spec").with("finalizers", |list| metadata::finalizers(list, true));
+    for (key, label) in root.at("metadata").at("labels").entries() {
+        match key.strip_prefix("pod-security.kubernetes.io/") {
+            Some("enforce" | "audit" | "warn") => _ = label.required_one_of(&["privileged", "baseline", "restricted"]),
+            Some(name) if SECURITY_LABELS.contains(&name) => _ = label.required().matches(&SECURITY_VERSION),
+            Some(name) => {
+                label
+                    .fail_key("is not a label of Pod Security admission")
+                    .did_you_mean(words::nearest(name, SECURITY_LABELS.iter().copied()));
+            }
+            None => {}
+        }
+    }
+}
+
+pub fn node(root: Field) {
+    let taints = root.at("spec").at("taints");
+    for taint in taints.items() {
+        taint.at("key").required().matches(&QUALIFIED_NAME);
+        taint.at("value").matches(&LABEL_VALUE);
+        taint.at("effect").required_one_of(TAINT_EFFECTS);
+    }
+    unique_by(
+        taints.items().filter_map(|taint| Some(((taint.at("key").word()?, taint.at("effect").word()?), taint))),
+        "key and effect",
+    );
+    root.at("spec").at("podCIDR").matches(&CIDR);
+}
+
+pub fn service_cidr(root: Field) {
+    let ranges = root.at("spec").at("cidrs").required().max_items(2).all_match(&CIDR);
+    unique_by(
+        ranges.items().filter_map(|range| Some((Range::parse(range.word()?)?.address.is_ipv4(), range))),
+        "IP family",
+    );
+}
+
+pub fn priority_class(root: Field) {
+    let (name, value) = (root.at("metadata").at("name"), root.at("value"));
+    root.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
+    let fixed = match name.text() {
+        Some("system-cluster-critical") => 2_000_000_000,
+        Some("system-node-critical") => 2_000_001_000,
+        text => {
+            name.fail_if(
+                text.is_some_and(|text| text.starts_with("system-")),
+                "cannot start with `system-`, which is reserved",
+            );
+            value.fail_if(value.int() > Some(1_000_000_000), "must not be above 1000000000");
+            return;
+        }
+    };
+    value
+        .fail_if(value.int_or(0).is_some_and(|number| number != fixed), format_args!("must be {fixed} for this class"));
+}
+
+pub fn runtime_class(root: Field) {
+    root.at("handler").required().matches(&DNS_LABEL);
+    root.at("overhead").with("podFixed", resources::overhead);
+    let scheduling = root.at("scheduling");
+    scheduling.with("nodeSelector", metadata::labels);
+    scheduling.list("tolerations").for_each(toleration);
+    let keyed = scheduling.list("tolerations").filter_map(|item| {
+        let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|key| item.at(key).text());
+        Some(([key?, operator?, value?, effect?], item))
+    });
+    unique_by(keyed, "key, operator, value and effect");
+}
+
+pub fn lease(root: Field) {
+    root.at("spec").at("leaseDurationSeconds").at_least(1);
+    root.at("spec").at("leaseTransitions").at_least(0);
+}
+
+pub fn api_service(root: Field) {
+    let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
+    let version = spec.at("version").required().matches(&LETTER_LABEL);
+    let group =
+        spec.at("group").only_if(version.is_not("v1") || spec.at("group").is_filled()).required().matches(&DNS_NAME);
+    if let (Some(version), Some(group)) = (version.word(), spec.at("group").text().filter(|_| !group.is_empty()))
+        && LETTER_LABEL.accepts(version)
+        && (group.is_empty() || DNS_NAME.accepts(group))
+    {
+        let expected = format!("{version}.{group}");
+        name.fail_if(
+            name.word().is_some_and(|name| name != expected),
+            format_args!("must be {expected}, from spec.version and spec.group"),
+        );
+    }
+    spec.at("groupPriorityMinimum").required().between(1, 20_000);
+    spec.at("versionPriority").required().between(1, 1000);
+    let (bundle, insecure) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
+    if let Some(service) = spec.get("service") {
+        service.requires(&["namespace", "name"]);
+        service.at("port").port();
+        insecure.fail_if(insecure.is_true() && bundle.is_filled(), "cannot be true together with a caBundle");
+    } else {
+        bundle.must_be_empty("without a service");
+        insecure.fail_if(insecure.is_true(), "cannot be true without a service");
+    }
+}
+
+pub fn signing_request(root: Field) {
+    let spec = root.at("spec");
+    spec.at("request").required();
+    spec.at("signerName").required().matches(&SIGNER);
+    spec.at("usages").required().distinct();
+    spec.at("expirationSeconds").at_least(600);
+}

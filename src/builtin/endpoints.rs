@@ -1,0 +1,63 @@
+//! Endpoints and EndpointSlices.
+
+use super::checks::{PROTOCOLS, unique_by};
+use super::field::Field;
+use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, QUALIFIED_NAME, ROOTED_DNS_NAME};
+use super::{address, service};
+
+const DOMAIN: Format = Format::new(
+    "a fully qualified domain name",
+    |text| {
+        ROOTED_DNS_NAME.accepts(text)
+            && text.trim_end_matches('.').contains('.')
+            && text.split('.').all(|part| part.len() <= 63)
+    },
+    "use a lower-case DNS name of two parts or more",
+);
+
+pub fn endpoints(root: Field) {
+    for subset in root.list("subsets") {
+        let (ready, waiting) = (subset.at("addresses"), subset.at("notReadyAddresses"));
+        subset.fail_if(ready.is_empty() && waiting.is_empty(), "must have addresses or notReadyAddresses");
+        for endpoint in ready.items().chain(waiting.items()) {
+            address::routable(endpoint.at("ip"));
+            endpoint.at("hostname").matches(&DNS_LABEL);
+            endpoint.at("nodeName").not_empty().matches(&DNS_NAME);
+        }
+        service::port_list(subset.at("ports"));
+    }
+}
+
+pub fn endpoint_slice(root: Field) {
+    let family = root.at("addressType").required_one_of(&["IPv4", "IPv6", "FQDN"]);
+    for endpoint in root.at("endpoints").max_items(1000).items() {
+        endpoint.at("addresses").required().max_items(100).items().for_each(|item| slice_address(item, family));
+        endpoint.at("hostname").not_empty().matches(&DNS_LABEL);
+        endpoint.at("nodeName").not_empty().matches(&DNS_NAME);
+        for zone in endpoint.at("hints").at("forZones").max_items(8).distinct_by("name").items() {
+            zone.at("name").matches(&LABEL_VALUE);
+        }
+        for node in endpoint.at("hints").at("forNodes").gated(34).max_items(8).distinct_by("name").items() {
+            node.at("name").required().matches(&DNS_NAME);
+        }
+    }
+    let ports = root.at("ports").max_items(20_000);
+    unique_by(ports.items().filter_map(|port| Some((port.at("name").text()?, port.at("name")))), "name");
+    for port in ports.items() {
+        port.at("name").matches(&DNS_LABEL);
+        port.at("protocol").not_empty().one_of(PROTOCOLS);
+        port.at("appProtocol").not_empty().matches(&QUALIFIED_NAME);
+    }
+}
+
+fn slice_address(item: Field, family: Field) {
+    match family.word() {
+        Some("FQDN") => _ = item.required().matches(&DOMAIN),
+        Some(family @ ("IPv4" | "IPv6")) => {
+            address::routable(item);
+            let is_other = item.word().and_then(address::ip).is_some_and(|ip| ip.is_ipv4() != (family == "IPv4"));
+            item.fail_if(is_other, format_args!("is not an {family} address, as addressType says"));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,92 @@
+//! FlowSchemas and PriorityLevelConfigurations.
+
+use super::field::Field;
+use super::format::{DNS_LABEL, DNS_NAME, Format};
+
+const VERBS: &[&str] =
+    &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "proxy", "*"];
+
+const URL_PATH: Format = Format::new(
+    "a valid URL path",
+    |text| {
+        text == "*"
+            || text.starts_with('/')
+                && !text.contains(' ')
+                && !text.contains("//")
+                && !text.strip_suffix("/*").unwrap_or(text).contains('*')
+    },
+    "start it with `/`; a wildcard can only be `*` alone or `/*` at the end",
+);
+
+pub fn flow_schema(root: Field) {
+    let spec = root.at("spec");
+    let is_exempt = root.at("metadata").at("name").is("exempt");
+    spec.at("matchingPrecedence").unless_zero().between(if is_exempt { 1 } else { 2 }, 10_000);
+    spec.at("priorityLevelConfiguration").at("name").required().matches(&DNS_NAME);
+    spec.with("distinguisherMethod", |method| _ = method.at("type").required_one_of(&["ByUser", "ByNamespace"]));
+    for rule in spec.list("rules") {
+        rule.at("subjects").required().items().for_each(subject);
+        let (resources, others) = (rule.at("resourceRules"), rule.at("nonResourceRules"));
+        rule.fail_if(resources.is_empty() && others.is_empty(), "must have resourceRules or nonResourceRules");
+        for entry in resources.items().chain(others.items()) {
+            entry.at("verbs").required().lone_wildcard().all_one_of(VERBS);
+        }
+        resources.items().for_each(resource_rule);
+        for entry in others.items() {
+            entry.at("nonResourceURLs").required().lone_wildcard().all_match(&URL_PATH);
+        }
+    }
+}
+
+fn subject(subject: Field) {
+    subject.tagged_union("kind", &[("ServiceAccount", "serviceAccount"), ("User", "user"), ("Group", "group")]);
+    subject.among(&["user", "group"]).for_each(|(_, who)| who.requires(&["name"]));
+    subject.with("serviceAccount", |account| {
+        let name = account.at("name").required();
+        name.only_if(!name.is("*")).matches(&DNS_NAME);
+        account.at("namespace").required().matches(&DNS_LABEL);
+    });
+}
+
+fn resource_rule(rule: Field) {
+    rule.at("apiGroups").required().lone_wildcard();
+    rule.at("resources").required().lone_wildcard();
+    let namespaces = rule.at("namespaces").lone_wildcard();
+    namespaces
+        .fail_if(namespaces.is_empty() && rule.at("clusterScope").is_off(), "is required, unless clusterScope is true");
+    namespaces.only_if(!namespaces.holds("*")).all_match(&DNS_LABEL);
+}
+
+pub fn priority_level(root: Field) {
+    let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
+    let (kind, limited) = (spec.at("type").required_one_of(&["Limited", "Exempt"]), spec.at("limited"));
+    if kind.is("Exempt") {
+        kind.fail_if(name.is_not("exempt"), "can be Exempt only for the level named exempt");
+        limited.forbidden("when type is Exempt");
+    } else if kind.is("Limited") {
+        kind.fail_if(name.is("exempt"), "must be Exempt for the level named exempt");
+        spec.at("exempt").forbidden("when type is Limited");
+        limit_response(limited.present().at("limitResponse").only_if(limited.is_set()));
+    }
+    for (_, shares) in spec.among(&["limited", "exempt"]) {
+        shares.none_negative(&["nominalConcurrencyShares", "borrowingLimitPercent"]);
+        shares.at("lendablePercent").between(0, 100);
+    }
+}
+
+fn limit_response(response: Field) {
+    let queuing = response.at("queuing");
+    match response.at("type").required_one_of(&["Queue", "Reject"]).word() {
+        Some("Reject") => queuing.forbidden("when type is Reject"),
+        Some("Queue") => _ = queuing.fail_if(queuing.is_absent(), "is required when type is Queue"),
+        _ => {}
+    }
+    queuing.none_negative(&["queueLengthLimit", "handSize"]);
+    let (queues, hand) = (queuing.at("queues").between(0, 10_000_000), queuing.at("handSize"));
+    let size = |field: Field, default| field.int_or(0).map(|number| if number == 0 { default } else { number });
+    if let (Some(deck @ 1..=10_000_000), Some(cards)) = (size(queues, 64), size(hand, 8)) {
+        hand.fail_if(cards > deck, format_args!("is {cards}, which is more than the {deck} queues"));
+        // A hand is dealt from a hash of 60 bits.
+        hand.fail_if((deck as f64).log2() * cards as f64 > 60.0, format_args!("is too large for {deck} queues"));
+    }
+}

@@ -1,0 +1,78 @@
+//! Ingresses and their classes.
+
+use super::address;
+use super::field::Field;
+use super::format::{
+    ABSOLUTE_PATH, DNS_LABEL, DNS_NAME, DOMAIN_PATH, HOST_PATTERN, LETTER_LABEL, PATH_SEGMENT, PORT_NAME,
+};
+
+pub fn ingress(root: Field) {
+    let spec = root.at("spec");
+    spec.fail_if(
+        spec.at("rules").is_empty() && spec.at("defaultBackend").is_absent(),
+        "must have rules or a defaultBackend",
+    );
+    spec.with("defaultBackend", backend);
+    spec.list("rules").for_each(rule);
+    for tls in spec.list("tls") {
+        tls.at("hosts").all_match(&HOST_PATTERN);
+        tls.at("secretName").matches(&DNS_NAME);
+    }
+    let class = spec.at("ingressClassName").not_empty().matches(&DNS_NAME);
+    let annotation = root.at("metadata").at("annotations").key("kubernetes.io/ingress.class");
+    annotation
+        .fail_if(
+            annotation.is_set() && class.word().is_some_and(|name| annotation.is_not(name)),
+            "differs from spec.ingressClassName",
+        )
+        .related(class, "the class")
+        .help("remove the annotation");
+}
+
+fn rule(rule: Field) {
+    let host = rule.at("host").matches(&HOST_PATTERN);
+    host.fail_if(host.word().and_then(address::ip).is_some(), "must be a DNS name, not an IP address");
+    rule.with("http", |http| http.at("paths").required().items().for_each(http_path));
+}
+
+fn http_path(entry: Field) {
+    let kind = entry.at("pathType").required_one_of(&["Exact", "Prefix", "ImplementationSpecific"]);
+    let path = entry.at("path").matches(&ABSOLUTE_PATH);
+    if kind.is("Exact") || kind.is("Prefix") {
+        let text = path.required().text().unwrap_or_default();
+        let inner = ["//", "/./", "/../", "%2f", "%2F"].into_iter().find(|part| text.contains(part));
+        if let Some(part) = inner.or(["/..", "/."].into_iter().find(|end| text.ends_with(end))) {
+            path.fail(format_args!("cannot hold `{part}`, unless pathType is ImplementationSpecific"));
+        }
+    }
+    backend(entry.at("backend"));
+}
+
+fn backend(backend: Field) {
+    backend.exactly_one_of(&["service", "resource"]);
+    backend.with("resource", typed_reference);
+    let Some(service) = backend.get("service") else { return };
+    service.at("name").required().matches(&LETTER_LABEL);
+    let port = service.at("port");
+    let (name, number) = (port.at("name").matches(&PORT_NAME), port.at("number").unless_zero().port());
+    port.fail_if(name.is_empty() && port.at("number").int_or(0) == Some(0), "must have a name or a number");
+    number.only_if(name.is_filled()).forbidden("together with a name");
+}
+
+fn typed_reference(reference: Field) {
+    reference.at("apiGroup").not_empty().matches(&DNS_NAME);
+    reference.at("kind").required().matches(&PATH_SEGMENT);
+    reference.at("name").required().matches(&PATH_SEGMENT);
+}
+
+pub fn ingress_class(root: Field) {
+    root.at("spec").at("controller").required().matches(&DOMAIN_PATH).max_bytes(250);
+    let Some(parameters) = root.at("spec").get("parameters") else { return };
+    typed_reference(parameters);
+    let namespace = parameters.at("namespace");
+    match parameters.at("scope").not_empty().one_of(&["Cluster", "Namespace"]).text_or("Cluster") {
+        Some("Namespace") => _ = namespace.required().matches(&DNS_LABEL),
+        Some("Cluster") => namespace.forbidden("unless scope is Namespace"),
+        _ => {}
+    }
+}

@@ -1,0 +1,79 @@
+//! The `metadata` that every object has.
+
+use super::field::Field;
+use super::format::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
+use super::kinds::Kind;
+use super::report::Quoted;
+use crate::yaml::Node;
+
+pub const ANNOTATION_BYTES: usize = 256 * 1024;
+
+pub fn object(metadata: Field, kind: &Kind) {
+    metadata.at("name").matches(kind.name);
+    metadata.with("generateName", |prefix| name_prefix(prefix, kind.name));
+    metadata.at("namespace").only_if(kind.is_namespaced).matches(&DNS_LABEL);
+    labels_and_annotations(metadata);
+    metadata.with("finalizers", |list| finalizers(list, kind.has_strict_finalizers));
+    metadata.with("ownerReferences", owner_references);
+}
+
+/// The server appends random characters, so a prefix may end in `-`.
+pub fn name_prefix(prefix: Field, format: &Format) {
+    let Some(text) = prefix.word() else { return };
+    let completed = text.strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
+    prefix.only_if(!completed.is_some_and(|name| format.accepts(&name))).matches(format);
+}
+
+pub fn labels_and_annotations(metadata: Field) {
+    metadata.with("labels", labels);
+    metadata.with("annotations", annotations);
+}
+
+pub fn labels(labels: Field) {
+    for (key, value) in labels.entries() {
+        value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
+    }
+}
+
+fn annotations(annotations: Field) {
+    for (key, value) in annotations.entries() {
+        value.key_matches(key, &QUALIFIED_ANY_CASE);
+    }
+    let size = annotations.node().map_or(0, annotation_bytes);
+    annotations
+        .fail_if(size > ANNOTATION_BYTES, format_args!("hold {size} bytes, and the limit is {ANNOTATION_BYTES}"))
+        .help("move large values to a ConfigMap");
+}
+
+pub fn annotation_bytes(annotations: &Node) -> usize {
+    annotations.entries().iter().map(|entry| entry.key.len() + entry.value.text().len()).sum()
+}
+
+pub fn finalizers(list: Field, is_strict: bool) {
+    list.all_match(&QUALIFIED_NAME);
+    let is_standard = |name: &str| matches!(name, "kubernetes" | "orphan" | "foregroundDeletion");
+    for item in list.items() {
+        if let Some(name) = item.word().filter(|name| is_strict && !name.contains('/') && !is_standard(name)) {
+            item.fail(format_args!("{} needs a domain", Quoted(name))).help("write it like example.com/cleanup");
+        }
+    }
+    list.fail_if(
+        list.holds("orphan") && list.holds("foregroundDeletion"),
+        "cannot hold both orphan and foregroundDeletion",
+    );
+}
+
+fn owner_references(owners: Field) {
+    for owner in owners.items() {
+        owner.requires(&["apiVersion", "kind", "name"]);
+        let uid = owner.at("uid");
+        uid.fail_if(uid.is_empty(), "is required").help("an owner's uid is only known once it exists in the cluster");
+        let version = owner.at("apiVersion");
+        let is_malformed = version.word().is_some_and(|text| text.ends_with('/') || text.matches('/').count() > 1);
+        version.fail_if(is_malformed, "must be a version, or a group and a version such as apps/v1");
+        owner.fail_if(version.is("v1") && owner.at("kind").is("Event"), "is an Event, which cannot own anything");
+    }
+    for extra in owners.items().map(|owner| owner.at("controller")).filter(|flag| flag.is_true()).skip(1) {
+        extra.fail("can be true for only one owner");
+    }
+}

@@ -1,0 +1,48 @@
+//! NetworkPolicies.
+
+use super::address::{CIDR, Range};
+use super::checks::PROTOCOLS;
+use super::field::Field;
+use super::selector::label_selector;
+
+pub fn network_policy(root: Field) {
+    let spec = root.at("spec");
+    spec.with("podSelector", label_selector);
+    spec.at("policyTypes").max_items(2).all_one_of(&["Ingress", "Egress"]);
+    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
+        for rule in spec.list(direction) {
+            rule.list("ports").for_each(port);
+            rule.list(peers).for_each(peer);
+        }
+    }
+}
+
+fn port(entry: Field) {
+    entry.at("protocol").not_empty().one_of(PROTOCOLS);
+    let (first, last) = (entry.at("port").port_or_name(), entry.at("endPort").port());
+    last.only_if(first.text().is_some()).forbidden("unless port is a number");
+    last.fail_if(last.int().is_some() && last.int() < first.int(), "must not be below port");
+}
+
+fn peer(peer: Field) {
+    let selectors = || peer.among(&["podSelector", "namespaceSelector"]);
+    selectors().for_each(|(_, selector)| label_selector(selector));
+    let Some(block) = peer.get("ipBlock") else {
+        peer.fail_if(
+            peer.is_map() && selectors().next().is_none(),
+            "must set podSelector, namespaceSelector or ipBlock",
+        );
+        return;
+    };
+    if let Some((name, _)) = selectors().next() {
+        block.fail(format_args!("cannot be set together with {name}")).help("make it a list item of its own");
+    }
+    let whole = block.at("cidr").required().matches(&CIDR).word().and_then(Range::parse);
+    for exception in block.at("except").all_match(&CIDR).items() {
+        let ranges = whole.zip(exception.word().and_then(Range::parse));
+        exception.fail_if(
+            ranges.is_some_and(|(whole, part)| !whole.strictly_contains(part)),
+            "must be a smaller range inside cidr",
+        );
+    }
+}

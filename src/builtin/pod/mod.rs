@@ -1,0 +1,122 @@
+//! Pods, and the pod templates of workloads.
+
+mod container;
+mod dns;
+mod env;
+mod mounts;
+mod probe;
+pub mod resources;
+pub mod scheduling;
+mod security;
+mod volume;
+
+use super::checks::{Names, unique};
+use super::field::Field;
+use super::format::{DNS_LABEL, DNS_NAME, QUALIFIED_NAME, TRIMMED};
+use super::metadata;
+
+/// What a container's checks need to know of its pod.
+struct Pod<'a> {
+    spec: Field<'a>,
+    volumes: Names<'a>,
+    claims: Names<'a>,
+}
+
+pub fn pod(root: Field) {
+    let spec = root.at("spec");
+    pod_spec(spec, root.at("metadata"), &[]);
+    for container in containers(spec) {
+        container.at("image").matches(&TRIMMED);
+    }
+    if spec.at("schedulingGates").is_filled() {
+        spec.at("nodeName").must_be_empty("while there are schedulingGates");
+    }
+    if spec.at("runtimeClassName").is_absent() {
+        spec.at("overhead").must_be_empty("without a runtimeClassName");
+    }
+}
+
+pub fn pod_template(root: Field) {
+    template(root.at("template"));
+}
+
+pub fn template(template: Field) {
+    template_with_claims(template, &[]);
+}
+
+/// A StatefulSet's claim templates add to the volumes of its pods.
+pub fn template_with_claims<'a>(template: Field<'a>, claim_templates: &[Field<'a>]) {
+    metadata::labels_and_annotations(template.at("metadata"));
+    pod_spec(template.at("spec"), template.at("metadata"), claim_templates);
+}
+
+fn containers(spec: Field) -> impl Iterator<Item = Field> {
+    spec.list("containers").chain(spec.list("initContainers"))
+}
+
+fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: &[Field<'a>]) {
+    let volume_lists: Vec<Field> = [spec.at("volumes")].iter().chain(claim_templates).copied().collect();
+    let pod = Pod {
+        spec,
+        volumes: Names::of(&volume_lists, "a volume of the pod"),
+        claims: Names::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
+    };
+    spec.at("containers").required().items().for_each(|item| container::regular(item, &pod));
+    spec.list("initContainers").for_each(|item| container::init(item, &pod));
+    unique(containers(spec).map(|container| container.at("name")));
+    container::distinct_host_ports(spec.list("containers"));
+    spec.at("ephemeralContainers").must_be_empty("in a new pod");
+
+    // A claim template replaces the volume of its name.
+    let claimed = Names::of(claim_templates, "a claim template");
+    let volumes = spec.list("volumes").filter(|volume| volume.at("name").word().is_none_or(|name| claimed.lacks(name)));
+    unique(volumes.clone().map(|volume| volume.at("name")));
+    volumes.for_each(volume::volume);
+    spec.at("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
+    spec.at("activeDeadlineSeconds").between(1, i32::MAX.into());
+    service_account(spec);
+    for (_, name) in spec.among(&["nodeName", "priorityClassName"]) {
+        name.matches(&DNS_NAME);
+    }
+    spec.at("runtimeClassName").not_empty().matches(&DNS_NAME);
+    for gate in spec.list("readinessGates") {
+        gate.at("conditionType").required().matches(&QUALIFIED_NAME);
+    }
+    spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
+    spec.with("overhead", resources::overhead);
+    spec.with("resources", |resources| resources::of_pod(resources.gated(34), spec));
+    dns::pod(spec);
+    scheduling::pod(spec);
+    security::pod(spec);
+    metadata.with("annotations", |annotations| pod_annotations(annotations, spec));
+}
+
+fn service_account(spec: Field) {
+    let name = spec.at("serviceAccountName").matches(&DNS_NAME);
+    spec.at("serviceAccount").only_if(name.is_empty()).matches(&DNS_NAME);
+}
+
+fn resource_claim(claim: Field) {
+    const SOURCES: &[&str] = &["resourceClaimName", "resourceClaimTemplateName"];
+    claim.at("name").required().matches(&DNS_LABEL);
+    claim.exactly_one_of(SOURCES);
+    for (_, name) in claim.among(SOURCES) {
+        name.not_empty().matches(&DNS_NAME);
+    }
+}
+
+fn pod_annotations(annotations: Field, spec: Field) {
+    for (key, value) in annotations.entries() {
+        match key {
+            "controller.kubernetes.io/pod-deletion-cost" => {
+                let is_plain =
+                    |text: &str| text == "0" || (!text.starts_with(['+', '0']) && text.parse::<i32>().is_ok());
+                value.fail_if(value.text().is_some_and(|text| !is_plain(text)), "must be a 32-bit integer");
+            }
+            "kubernetes.io/config.mirror" => {
+                value.fail_if(spec.at("nodeName").is_empty(), "marks a mirror pod, which needs a nodeName");
+            }
+            _ => security::annotation(key, value, spec),
+        }
+    }
+}

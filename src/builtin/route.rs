@@ -1,0 +1,37 @@
+//! OpenShift's Routes.
+
+use super::field::Field;
+use super::format::{ABSOLUTE_PATH, DNS_NAME};
+
+pub fn route(root: Field) {
+    let spec = root.at("spec");
+    let host = spec.at("host").matches(&DNS_NAME);
+    spec.at("subdomain").matches(&DNS_NAME);
+    let path = spec.at("path").matches(&ABSOLUTE_PATH);
+    backend(spec.at("to"));
+    spec.at("alternateBackends").max_items(3).items().for_each(backend);
+    spec.with("port", |port| port.requires(&["targetPort"]));
+    let wildcard = spec.at("wildcardPolicy").one_of(&["None", "Subdomain"]);
+    host.fail_if(wildcard.is("Subdomain") && host.is_empty(), "is required when wildcardPolicy is Subdomain");
+
+    let Some(tls) = spec.get("tls") else { return };
+    let insecure = tls.at("insecureEdgeTerminationPolicy").one_of(&["None", "Allow", "Redirect"]);
+    match tls.at("termination").required_one_of(&["edge", "passthrough", "reencrypt"]).word() {
+        Some("passthrough") => {
+            const WHEN: &str = "when termination is passthrough";
+            path.must_be_empty(WHEN);
+            insecure.fail_if(insecure.is("Allow"), format_args!("cannot be Allow {WHEN}"));
+            for (_, pem) in tls.among(&["certificate", "key", "caCertificate", "destinationCACertificate"]) {
+                pem.must_be_empty(WHEN);
+            }
+        }
+        Some("edge") => tls.at("destinationCACertificate").must_be_empty("when termination is edge"),
+        _ => {}
+    }
+}
+
+fn backend(backend: Field) {
+    backend.at("name").required();
+    backend.at("kind").one_of(&["Service"]);
+    backend.at("weight").between(0, 256);
+}

@@ -1,0 +1,163 @@
+//! The in-tree storage drivers, which a pod's volume and a PersistentVolume can both name.
+
+use super::field::Field;
+use super::format::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
+
+pub const SOURCES: &[&str] = &[
+    "hostPath",
+    "csi",
+    "nfs",
+    "awsElasticBlockStore",
+    "azureDisk",
+    "azureFile",
+    "cephfs",
+    "cinder",
+    "fc",
+    "flexVolume",
+    "flocker",
+    "gcePersistentDisk",
+    "glusterfs",
+    "iscsi",
+    "photonPersistentDisk",
+    "portworxVolume",
+    "quobyte",
+    "rbd",
+    "scaleIO",
+    "storageos",
+    "vsphereVolume",
+];
+
+const HOST_PATH_TYPES: &[&str] =
+    &["Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"];
+
+const ISCSI_NAME: Format = Format::new(
+    "a valid iSCSI name",
+    is_iscsi_name,
+    "write it like iqn.2001-04.com.example:disk, or as `eui.` with 16 characters or `naa.` with 32",
+);
+
+const REGISTRY: Format = Format::new(
+    "a list of host:port pairs",
+    |text| text.split(',').all(|pair| pair.contains(':')),
+    "separate the pairs with commas",
+);
+
+/// `name` is that of the volume. CSI differs between the two owners, and is left to them.
+pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
+    source.requires(required_fields(kind));
+    match kind {
+        "hostPath" => {
+            source.at("path").matches(&NO_BACKSTEPS);
+            source.at("type").one_of(HOST_PATH_TYPES);
+        }
+        "nfs" => _ = source.at("path").matches(&ABSOLUTE_PATH),
+        "awsElasticBlockStore" | "gcePersistentDisk" => _ = source.at("partition").between(0, 255),
+        "azureDisk" => azure_disk(source),
+        "azureFile" => _ = source.at("secretNamespace").not_empty(),
+        "glusterfs" => _ = source.at("endpointsNamespace").not_empty(),
+        "cinder" => source.with("secretRef", |secret| secret.requires(&["name"])),
+        "fc" => fibre_channel(source),
+        "flexVolume" => flex_options(source.at("options")),
+        "flocker" => {
+            let (dataset, uuid) = (source.at("datasetName"), source.at("datasetUUID"));
+            source.fail_if(dataset.is_empty() == uuid.is_empty(), "must set one of datasetName or datasetUUID");
+            dataset.fail_if(dataset.word().is_some_and(|text| text.contains('/')), "cannot hold `/`");
+        }
+        "iscsi" => iscsi(source, name),
+        "quobyte" => {
+            source.at("registry").matches(&REGISTRY);
+            source.at("tenant").max_bytes(64);
+        }
+        "storageos" => {
+            source.among(&["volumeName", "volumeNamespace"]).for_each(|(_, name)| _ = name.matches(&DNS_LABEL));
+            source.with("secretRef", |secret| secret.requires(&["name"]));
+        }
+        _ => {}
+    }
+}
+
+fn required_fields(kind: &str) -> &'static [&'static str] {
+    match kind {
+        "hostPath" => &["path"],
+        "nfs" => &["server", "path"],
+        "awsElasticBlockStore" | "cinder" | "portworxVolume" => &["volumeID"],
+        "azureDisk" => &["diskName", "diskURI"],
+        "azureFile" => &["secretName", "shareName"],
+        "cephfs" => &["monitors"],
+        "flexVolume" => &["driver"],
+        "gcePersistentDisk" => &["pdName"],
+        "glusterfs" => &["endpoints", "path"],
+        "iscsi" => &["targetPortal", "iqn"],
+        "photonPersistentDisk" => &["pdID"],
+        "quobyte" => &["registry", "volume"],
+        "rbd" => &["monitors", "image"],
+        "scaleIO" => &["gateway", "system", "volumeName"],
+        "storageos" => &["volumeName"],
+        "vsphereVolume" => &["volumePath"],
+        _ => &[],
+    }
+}
+
+fn azure_disk(disk: Field) {
+    disk.at("cachingMode").not_empty().one_of(&["None", "ReadOnly", "ReadWrite"]);
+    let (kind, start) = match disk.at("kind").not_empty().one_of(&["Shared", "Dedicated", "Managed"]).text_or("Shared")
+    {
+        Some(kind @ "Managed") => (kind, "/subscriptions/"),
+        Some(kind @ ("Shared" | "Dedicated")) => (kind, "https://"),
+        _ => return,
+    };
+    let uri = disk.at("diskURI");
+    uri.fail_if(
+        uri.word().is_some_and(|uri| !uri.starts_with(start)),
+        format_args!("must start with {start} when kind is {kind}"),
+    );
+}
+
+fn fibre_channel(source: Field) {
+    let (targets, ids) = (source.at("targetWWNs"), source.at("wwids"));
+    source.fail_if(targets.is_empty() == ids.is_empty(), "must set one of targetWWNs or wwids");
+    source.at("lun").only_if(targets.is_filled()).required().between(0, 255);
+}
+
+fn flex_options(options: Field) {
+    for (key, option) in options.entries() {
+        let domain = format!(".{}", key.split('/').next().unwrap_or_default().to_lowercase());
+        if domain.ends_with(".kubernetes.io") || domain.ends_with(".k8s.io") {
+            option.fail_key("is in a domain that Kubernetes reserves");
+        }
+    }
+}
+
+fn iscsi<'a>(source: Field<'a>, name: Field<'a>) {
+    source.at("iqn").matches(&ISCSI_NAME);
+    source.at("lun").between(0, 255);
+    let uses_chap = source.at("chapAuthDiscovery").is_true() || source.at("chapAuthSession").is_true();
+    source.at("secretRef").fail_if(uses_chap && !source.has("secretRef"), "is required for CHAP authentication");
+    let initiator = source.at("initiatorName").not_empty().matches(&ISCSI_NAME);
+    let length: usize = [name, source.at("targetPortal")].iter().filter_map(|part| part.text()).map(str::len).sum();
+    initiator
+        .fail_if(initiator.is_set() && length > 63, "needs the volume's name and targetPortal to fit in 63 characters");
+}
+
+fn is_iscsi_name(text: &str) -> bool {
+    let has_id = |length: usize| text.get(4..).is_some_and(|id| id.len() == length && is_made_of(id, b""));
+    match text.get(..3) {
+        Some("eui") => has_id(16),
+        Some("naa") => has_id(32),
+        Some("iqn") => {
+            text.strip_prefix("iqn.").and_then(|rest| rest.split_once(':')).is_some_and(|(authority, id)| {
+                let is_date = |date: &str| {
+                    date.bytes()
+                        .enumerate()
+                        .all(|(at, byte)| if at == 4 { byte == b'-' } else { byte.is_ascii_digit() })
+                };
+                authority
+                    .split_once('.')
+                    .is_some_and(|(date, domain)| date.len() == 7 && is_date(date) && is_made_of(domain, b"-."))
+                    && !id.is_empty()
+                    && !id.contains(|next: char| ",;*&$|".contains(next) || next.is_ascii_whitespace())
+            })
+        }
+        _ => false,
+    }
+}

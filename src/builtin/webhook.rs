@@ -1,0 +1,114 @@
+//! Admission webhooks, and the rules for matching requests that admission policies share with them.
+
+use super::expression::{self, Scope};
+use super::field::Field;
+use super::format::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME};
+use super::selector::label_selector;
+
+const NAME: Format = Format::new(
+    "a DNS name of three parts or more",
+    |text| DNS_NAME.accepts(text) && text.split('.').count() >= 3,
+    "write it like pods.example.com",
+);
+
+const URL: Format = Format::new(
+    "a plain https URL",
+    |text| {
+        let rest = text.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("https"));
+        let host = rest.and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
+        host.is_some_and(|host| !host.is_empty() && !host.contains(['@', ' ']))
+            && !text.trim_end_matches(['?', '#']).contains(['?', '#'])
+    },
+    "write it like https://example.com/path, with no user, query or fragment",
+);
+
+const SERVICE_PATH: Format = Format::new(
+    "a valid path for a webhook",
+    |text| {
+        text == "/"
+            || text.strip_prefix('/').is_some_and(|rest| {
+                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_NAME.accepts(part))
+            })
+    },
+    "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
+);
+
+pub fn configuration(root: Field) {
+    for webhook in root.at("webhooks").distinct_by("name").items() {
+        webhook.at("name").required().matches(&NAME);
+        client_config(webhook.at("clientConfig"));
+        webhook.list("rules").for_each(rule);
+        matching(webhook);
+        failure_policy(webhook);
+        match_conditions(webhook.at("matchConditions"), &Scope::default());
+        webhook.at("sideEffects").required_one_of(&["None", "NoneOnDryRun"]);
+        webhook.at("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
+        webhook.at("timeoutSeconds").between(1, 30);
+        let versions = webhook.at("admissionReviewVersions").required().all_match(&LETTER_LABEL).distinct();
+        let is_foreign = |version: Field| {
+            version.word().is_some_and(|name| LETTER_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
+        };
+        versions.fail_if(versions.count() > 0 && versions.items().all(is_foreign), "must include v1 or v1beta1");
+    }
+}
+
+fn client_config(config: Field) {
+    config.exactly_one_of(&["service", "url"]);
+    // A URL may hold a password, so it is not quoted.
+    let url = config.at("url").not_empty();
+    if let Some(text) = url.word().filter(|text| !URL.accepts(text)) {
+        url.fail(URL.fault(text)).help(URL.help(""));
+    }
+    config.with("service", |service| {
+        service.requires(&["name", "namespace"]);
+        service.at("port").port();
+        service.at("path").matches(&SERVICE_PATH);
+    });
+}
+
+pub fn failure_policy(owner: Field) {
+    owner.at("failurePolicy").not_empty().one_of(&["Fail", "Ignore"]);
+}
+
+pub fn matching(owner: Field) {
+    owner.at("matchPolicy").not_empty().one_of(&["Equivalent", "Exact"]);
+    owner.with("namespaceSelector", label_selector);
+    owner.with("objectSelector", label_selector);
+}
+
+pub fn match_conditions(conditions: Field, scope: &Scope) {
+    for condition in conditions.max_items(64).distinct_by("name").items() {
+        condition.at("name").required().matches(&QUALIFIED_NAME);
+        expression::check(condition.at("expression").required(), scope);
+    }
+}
+
+pub fn rule(rule: Field) {
+    rule.at("operations").required().lone_wildcard().all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
+    rule.at("apiGroups").required().lone_wildcard();
+    rule.at("apiVersions").required().lone_wildcard().items().for_each(|version| _ = version.required());
+    rule.at("scope").not_empty().one_of(&["Cluster", "Namespaced", "*"]);
+    resources(rule.at("resources").required());
+}
+
+/// The server objects to a subresource only if the wildcard that covers it comes first.
+fn resources(resources: Field) {
+    let mut wildcards: Vec<(&str, &str)> = Vec::new();
+    let mut last_plain = None;
+    for item in resources.items() {
+        let Some(text) = item.required().word() else { continue };
+        let Some((resource, part)) = text.split_once('/') else {
+            last_plain = Some(text);
+            continue;
+        };
+        if let Some((a, b)) = wildcards.iter().find(|&&wildcard| wildcard == (resource, "*") || wildcard == ("*", part))
+        {
+            item.fail(format_args!("is already covered by {a}/{b}"));
+        } else if resource == "*" || part == "*" {
+            wildcards.push((resource, part));
+        }
+    }
+    resources.fail_if(resources.count() > 1 && resources.holds("*/*"), "cannot hold `*/*` together with other items");
+    let is_covered = resources.holds("*") && last_plain != Some("*");
+    resources.fail_if(is_covered, "cannot hold `*` together with resources that it covers");
+}

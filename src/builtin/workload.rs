@@ -1,0 +1,102 @@
+//! The workloads that keep pods running.
+
+use super::field::Field;
+use super::format::DNS_LABEL;
+use super::selector::{labels_match, owning_selector, template_labels};
+use super::{persistent_volume, pod};
+
+pub fn deployment(root: Field) {
+    let spec = root.at("spec");
+    replica_set(root);
+    spec.none_negative(&["revisionHistoryLimit", "progressDeadlineSeconds"]);
+    let (ready, deadline) = (spec.at("minReadySeconds"), spec.at("progressDeadlineSeconds"));
+    if let (Some(seconds), Some(limit)) = (ready.int_or(0), deadline.int_or(600)) {
+        deadline.fail_if(limit <= seconds, format_args!("is {limit}, and must be above minReadySeconds ({seconds})"));
+    }
+    let strategy = spec.at("strategy");
+    let rolling = strategy.at("rollingUpdate");
+    match strategy.at("type").one_of(&["RollingUpdate", "Recreate"]).text_or("RollingUpdate") {
+        Some("Recreate") => rolling.forbidden("when type is Recreate"),
+        Some("RollingUpdate") => {
+            let unavailable = rolling.at("maxUnavailable").count_or_percent(100);
+            let surge = rolling.at("maxSurge").count_or_percent(i64::MAX);
+            rolling.fail_if(
+                unavailable == Some(0) && surge == Some(0),
+                "cannot have both maxUnavailable and maxSurge at 0",
+            );
+        }
+        _ => {}
+    }
+}
+
+pub fn replica_set(root: Field) {
+    let spec = root.at("spec");
+    owning_selector(spec);
+    pod::template(spec.at("template"));
+    keeps_running(spec);
+}
+
+pub fn replication_controller(root: Field) {
+    let spec = root.at("spec");
+    pod::template(spec.at("template"));
+    keeps_running(spec);
+    // The selector defaults to the template's labels.
+    let (selector, labels) = (spec.at("selector"), template_labels(spec));
+    selector.fail_if(selector.is_empty() && labels.is_empty(), "is required when the pod template has no labels");
+    labels_match(selector, labels);
+}
+
+fn keeps_running(spec: Field) {
+    spec.none_negative(&["replicas", "minReadySeconds"]);
+    let pod = spec.at("template").at("spec");
+    pod.at("restartPolicy").one_of(&["Always"]);
+    pod.at("activeDeadlineSeconds").forbidden("in a workload that keeps its pods running");
+}
+
+pub fn daemon_set(root: Field) {
+    let spec = root.at("spec");
+    replica_set(root);
+    spec.at("revisionHistoryLimit").at_least(0);
+    let strategy = spec.at("updateStrategy");
+    if strategy.at("type").one_of(&["RollingUpdate", "OnDelete"]).text_or("RollingUpdate") != Some("RollingUpdate") {
+        return;
+    }
+    let rolling = strategy.at("rollingUpdate");
+    let is_zero = |key, default| {
+        let field = rolling.at(key);
+        (if field.is_absent() { Some(default) } else { field.count_or_percent(100) }).map(|number| number == 0)
+    };
+    if let (Some(none_unavailable), Some(no_surge)) = (is_zero("maxUnavailable", 1), is_zero("maxSurge", 0)) {
+        rolling
+            .fail_if(none_unavailable == no_surge, "must have exactly one of maxUnavailable and maxSurge above 0")
+            .help("maxUnavailable defaults to 1, and maxSurge to 0");
+    }
+}
+
+pub fn stateful_set(root: Field) {
+    let spec = root.at("spec");
+    owning_selector(spec);
+    keeps_running(spec);
+    let claims = spec.at("volumeClaimTemplates");
+    pod::template_with_claims(spec.at("template"), &[claims]);
+    for claim in claims.items() {
+        claim.at("metadata").at("name").required().matches(&DNS_LABEL);
+        persistent_volume::claim_spec(claim.at("spec").gated(34));
+    }
+    spec.at("serviceName").gated(33).matches(&DNS_LABEL);
+    spec.at("podManagementPolicy").one_of(&["OrderedReady", "Parallel"]);
+    spec.at("ordinals").at("start").at_least(0);
+    for (_, policy) in spec.at("persistentVolumeClaimRetentionPolicy").among(&["whenDeleted", "whenScaled"]) {
+        policy.one_of(&["Retain", "Delete"]);
+    }
+    let strategy = spec.at("updateStrategy");
+    if strategy.at("type").one_of(&["RollingUpdate", "OnDelete"]).is("OnDelete") {
+        strategy.at("rollingUpdate").forbidden("when type is OnDelete");
+    }
+    strategy.at("rollingUpdate").at("partition").at_least(0);
+}
+
+pub fn controller_revision(root: Field) {
+    root.at("data").present();
+    root.at("revision").at_least(0);
+}
