@@ -1,11 +1,32 @@
+//! Tells you, offline, whether a folder of Kubernetes or OpenShift manifests will apply.
+//!
+//! The stable interface is the command line and its JSON. [`run`] is that command as a function.
+
 #![allow(dead_code, unused_imports)]
+
+mod applier;
 mod builtin;
+mod cli;
+mod cluster;
 mod diagnostic;
+mod engine;
 mod limits;
+mod load;
 mod manifest;
+mod model;
+mod naming;
+mod needs;
+mod plan;
+mod report;
 mod rule;
+mod rules;
 mod schema;
+mod set;
 mod source;
+mod stub;
 mod target;
+mod validity;
 mod words;
 mod yaml;
+
+pub use cli::run;

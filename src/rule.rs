@@ -6,6 +6,7 @@ use std::fmt;
 macro_rules! rules {
     ($($variant:ident = $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[allow(clippy::enum_variant_names, reason = "a variant is spelt as its rule is")]
         pub enum Rule { $($variant),* }
 
         impl Rule {

@@ -42,6 +42,17 @@ pub enum Platform {
     OpenShift,
 }
 
+impl Platform {
+    pub const ALL: &[Platform] = &[Self::Kubernetes, Self::OpenShift];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kubernetes => "kubernetes",
+            Self::OpenShift => "openshift",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub version: Version,

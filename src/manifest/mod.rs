@@ -3,6 +3,7 @@
 mod object;
 mod syntax;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, split_api_version};
@@ -43,6 +44,32 @@ pub enum Content {
 impl File {
     pub fn read(source: Source) -> Self {
         Self::read_rendered(source, None)
+    }
+
+    /// A file whose text could not be had.
+    pub fn unreadable(path: PathBuf, reason: &str) -> Self {
+        let source = Arc::new(Source::new(path, ""));
+        let message = format!("this file cannot be read: {reason}");
+        let problems = vec![Diagnostic::new(Rule::InvalidManifest, Severity::Error, source.whole(), message)];
+        let documents = vec![Document { span: Span::default(), content: Content::Broken }];
+        Self { source, documents, objects: Vec::new(), problems }
+    }
+
+    /// Whether anything in it is, or was meant to be, a Kubernetes object.
+    pub fn has_manifest(&self) -> bool {
+        self.documents.iter().any(|document| !matches!(document.content, Content::Empty | Content::Foreign))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.documents.iter().all(|document| document.content == Content::Empty)
+    }
+
+    /// The `items` key of each list.
+    pub fn lists(&self) -> impl Iterator<Item = Span> {
+        self.documents.iter().filter_map(|document| match document.content {
+            Content::List(key) => Some(key),
+            _ => None,
+        })
     }
 
     /// Reads `rendered` in place of the source's own text. It must have the same length.

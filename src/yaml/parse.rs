@@ -137,7 +137,7 @@ impl<'a> Builder<'a> {
         &mut self,
         opening: Span,
         depth: usize,
-        read: fn(&mut Self, usize) -> Result<(Value, u32), SyntaxError>,
+        read: impl Fn(&mut Self, usize) -> Result<(Value, u32), SyntaxError>,
     ) -> Result<Node, SyntaxError> {
         let flow = usize::from(self.text[opening.range()].ends_with(['[', '{']));
         self.flow_level += flow;

@@ -1,0 +1,71 @@
+//! OpenShift's Cluster Version Operator, applying one operator's part of a release payload.
+
+mod annotations;
+mod graph;
+mod names;
+mod template;
+
+pub use template::render as render_template;
+
+use rustc_hash::FxHashMap;
+
+use super::skipped;
+use crate::diagnostic::Severity;
+use crate::manifest::Object;
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder};
+use crate::rule::Rule;
+use crate::set::{Input, Set};
+
+const CONDUCT: Conduct = Conduct {
+    actor: "the CVO",
+    retries: true,
+    default_namespace: DefaultNamespace::None,
+    unknown_fields: Severity::Warning,
+    duplicates: Duplicates::Alternate,
+    reorder: Reorder::ByFileName,
+    accepts_generate_name: false,
+    applies_client_side: false,
+    is_release: true,
+    placeholder: None,
+};
+
+const LOAD_FAILS: &str = "the whole payload fails to load";
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let is_own = set.inputs.iter().any(|input| template::is_the_cvos_own(input.name()));
+    let mut plan = Plan::new(Conduct { placeholder: is_own.then_some("{{"), ..CONDUCT });
+    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| input.depth <= 1);
+    skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");
+    let near = near.into_iter().filter(|input| !input.is_image_references());
+    let mut inputs = skipped::by_extension(&mut plan, near);
+    inputs.sort_by_cached_key(|input| names::in_payload(input));
+    plan.diagnostics.extend(names::check(&inputs));
+
+    for &input in &inputs {
+        plan.read(input);
+        skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
+    }
+    let objects = inputs.iter().flat_map(|&input| load(&mut plan, input)).collect::<Vec<_>>();
+    annotations::select(&mut plan, &objects);
+    graph::schedule(&mut plan);
+    plan
+}
+
+/// The objects of a file, less repeats, which are refused before any filter can tell them apart.
+fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input)> {
+    let mut seen: FxHashMap<_, &Object> = FxHashMap::default();
+    let mut objects = Vec::new();
+    for object in &input.file.objects {
+        let first = *seen.entry((&object.group, &object.kind, &object.namespace, &object.name)).or_insert(object);
+        if std::ptr::eq(first, object) || object.name.is_empty() {
+            objects.push((object, input));
+            continue;
+        }
+        let message = format!("{object} is in this file twice: {LOAD_FAILS}");
+        let diagnostic =
+            object.error(Rule::DuplicateObject, object.name_span(), message).related(first.at_name(), "first here");
+        plan.diagnostics.push(diagnostic.help("give each variant a file of its own, or delete one"));
+        plan.dropped.push(object);
+    }
+    objects
+}

@@ -1,0 +1,37 @@
+//! Picks the applier and the platform from what the files show.
+
+use super::bootstrap;
+use crate::manifest::Object;
+use crate::naming::PayloadName;
+use crate::set::{Applier, Input};
+use crate::target::Platform;
+
+/// The applier, and the evidence for it.
+pub fn detect_applier(inputs: &[Input]) -> (Applier, String) {
+    let top_level = || inputs.iter().filter(|input| input.depth <= 1);
+    let found = if top_level().any(Input::is_image_references) {
+        Some((Applier::Cvo, "found image-references".to_owned()))
+    } else if let Some(evidence) = bootstrap::evidence(inputs) {
+        Some((Applier::Bootstrap, evidence))
+    } else if top_level().any(|input| PayloadName::parse(input.name()).is_some()) {
+        Some((Applier::Cvo, "found 0000_NN_ file names".to_owned()))
+    } else if top_level().flat_map(|input| &input.file.objects).any(Object::is_cluster_operator) {
+        Some((Applier::Cvo, "found a ClusterOperator".to_owned()))
+    } else {
+        None
+    };
+    found.unwrap_or((Applier::Sequential, "no sign of another".to_owned()))
+}
+
+pub fn detect_platform<'a>(applier: Applier, mut objects: impl Iterator<Item = &'a Object>) -> Platform {
+    let is_openshift = |object: &Object| {
+        let namespaces = [object.namespace.as_str(), object.spec()["sourceNamespace"].text()];
+        object.group.ends_with(".openshift.io")
+            || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))
+    };
+    if matches!(applier, Applier::Cvo | Applier::Bootstrap) || objects.any(is_openshift) {
+        Platform::OpenShift
+    } else {
+        Platform::Kubernetes
+    }
+}

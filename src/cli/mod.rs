@@ -1,0 +1,84 @@
+//! The command line: arguments in, output and an exit status out.
+
+mod args;
+mod check;
+mod explain;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::load;
+use crate::report::printable;
+use args::{Cli, Command};
+
+/// Room for the deepest nesting that the reader admits, in a debug build too.
+const STACK_BYTES: usize = 32 << 20;
+
+/// How a run that could be done ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Clean,
+    Findings,
+}
+
+/// Why a run could not be done.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Load(#[from] load::Error),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+    #[error("{0}")]
+    Other(String),
+}
+
+/// Runs kubeorder as the command does, on the process's standard streams.
+///
+/// The first argument is the program's name. The status is 0 for no error, 1 for errors found, and
+/// 2 when the run could not be done.
+///
+/// ```
+/// let status = kubeorder::run(["kubeorder", "explain", "crd-order"]);
+/// assert_eq!(status, std::process::ExitCode::SUCCESS);
+/// ```
+pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -> ExitCode {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
+        }
+    };
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let result = pool
+        .map_err(|error| Error::Other(format!("cannot start threads: {error}")))
+        .and_then(|pool| pool.install(|| execute(cli)));
+    match result {
+        Ok(Status::Clean) => ExitCode::SUCCESS,
+        Ok(Status::Findings) => ExitCode::from(1),
+        Err(error) => {
+            let lines: Vec<String> = error.to_string().lines().map(|line| printable(line).into_owned()).collect();
+            let _ = writeln!(io::stderr(), "kubeorder: {}", lines.join("\n"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(cli: Cli) -> Result<Status, Error> {
+    match cli.command.unwrap_or(Command::Check(cli.check)) {
+        Command::Check(args) => check::run(&args),
+        Command::Explain { rule } => explain::run(rule.as_deref()),
+    }
+}
+
+/// Writes to standard output. A reader that has gone away is no failure.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

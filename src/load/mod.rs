@@ -1,0 +1,135 @@
+//! Reads a set from disk. Nothing that this module feeds touches the file system.
+
+mod read;
+mod vendored;
+mod walk;
+
+pub use read::parse;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::GlobSet;
+use rustc_hash::FxHashSet;
+
+use crate::applier::{detect_applier, detect_platform};
+use crate::diagnostic::Severity;
+use crate::manifest::File;
+use crate::needs::Declaration;
+use crate::set::{Applier, Input, Set};
+use crate::target::{Platform, Target, Version};
+use crate::words;
+
+/// The PATH that stands for standard input.
+pub const STDIN: &str = "-";
+
+/// What to check, and against what.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub paths: Vec<PathBuf>,
+    /// None picks from the evidence, here and in `platform`.
+    pub applier: Option<Applier>,
+    pub platform: Option<Platform>,
+    pub version: Option<Version>,
+    pub existing: Vec<PathBuf>,
+    /// Folders of JSON schemas, and OpenAPI dumps.
+    pub schemas: Vec<PathBuf>,
+    /// Files and folders to leave out, matched against absolute paths.
+    pub exclude: GlobSet,
+    pub declarations: Vec<Declaration>,
+    /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
+    pub namespace: Option<String>,
+    /// Helm values files.
+    pub values: Vec<PathBuf>,
+}
+
+/// Why a run could not be done.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {reason}", path.display())]
+    Unreadable { path: PathBuf, reason: String },
+    #[error("no manifests in {0}: {1}")]
+    NoManifests(String, &'static str),
+}
+
+pub fn set(settings: &Settings) -> Result<Set, Error> {
+    let inputs = inputs(&settings.paths, settings)?;
+    let (applier, evidence) = match settings.applier {
+        Some(applier) => (applier, "as asked".to_owned()),
+        None => detect_applier(&inputs),
+    };
+    require_manifests(&settings.paths, &inputs)?;
+    let existing = existing(settings)?;
+    let objects = || inputs.iter().map(|input| &input.file).chain(&existing).flat_map(|file| &file.objects);
+    let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, objects()));
+    let vendored = match platform {
+        Platform::OpenShift => vendored::openshift_crds(&settings.paths[0], objects()),
+        Platform::Kubernetes => Vec::new(),
+    };
+    let target = Target { version: settings.version.unwrap_or(Version::NEWEST), platform };
+    Ok(Set {
+        paths: settings.paths.clone(),
+        inputs,
+        existing,
+        vendored,
+        declarations: settings.declarations.clone(),
+        namespace: settings.namespace.clone(),
+        applier,
+        evidence,
+        target,
+    })
+}
+
+/// The files of all the PATHs. One that is reached twice counts at its first place.
+fn inputs(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Input>, Error> {
+    let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
+    for (argument, path) in paths.iter().enumerate() {
+        let found = walk::files(path, settings)?;
+        let mut is_new = |file: &File| paths.len() == 1 || seen.insert(identity(&file.source.path));
+        inputs.extend(found.into_iter().filter(|(file, _)| is_new(file)).map(|(file, depth)| Input {
+            file,
+            argument,
+            depth,
+        }));
+    }
+    Ok(inputs)
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn require_manifests(paths: &[PathBuf], inputs: &[Input]) -> Result<(), Error> {
+    let counts =
+        |input: &Input| !input.file.objects.is_empty() || input.has_manifest_extension() && input.file.has_manifest();
+    if inputs.iter().any(counts) {
+        return Ok(());
+    }
+    let reason = if inputs.iter().any(Input::has_manifest_extension) {
+        "no document has an apiVersion and a kind"
+    } else {
+        "found no .yaml, .yml or .json file"
+    };
+    let name = |path: &PathBuf| {
+        if path == Path::new(STDIN) { "standard input".to_owned() } else { path.display().to_string() }
+    };
+    Err(Error::NoManifests(words::list(paths.iter().map(name), "or"), reason))
+}
+
+fn existing(settings: &Settings) -> Result<Vec<Arc<File>>, Error> {
+    let mut files = Vec::new();
+    for path in &settings.existing {
+        let paths = std::slice::from_ref(path);
+        let inputs = inputs(paths, &Settings::default())?;
+        require_manifests(paths, &inputs)?;
+        // In a folder, a broken file is likely a template or a patch. One named outright must be whole.
+        if let [Input { file, depth: 0, .. }] = inputs.as_slice()
+            && let Some(problem) = file.problems.iter().find(|problem| problem.severity == Severity::Error)
+        {
+            let reason = format!("line {}: {}", problem.location.start().line, problem.message);
+            return Err(Error::Unreadable { path: path.clone(), reason });
+        }
+        files.extend(inputs.into_iter().filter(Input::has_manifest_extension).map(|input| input.file));
+    }
+    Ok(files)
+}

@@ -1,0 +1,43 @@
+//! Reads one file, within the size limit.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::applier::render_cvo_template;
+use crate::limits;
+use crate::manifest::File;
+use crate::set::Applier;
+use crate::source::Source;
+
+pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    limited(file, size)
+}
+
+/// Reads to the end. `size` is what the reader is thought to hold.
+pub fn limited(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+    if size > limits::FILE_BYTES {
+        return Err(too_large());
+    }
+    // The spare byte lets the end of the file be seen without growing the buffer.
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Parses a file as `applier` would see it. Without one, the file's name tells.
+pub fn parse(source: Source, applier: Option<Applier>) -> File {
+    let rendered =
+        applier.is_none_or(|applier| applier == Applier::Cvo).then(|| render_cvo_template(&source)).flatten();
+    File::read_rendered(source, rendered.as_deref())
+}
+
+/// The system's words, without its error number.
+pub fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    let text = text.split(" (os error").next().unwrap_or_default();
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    first.to_lowercase() + rest
+}

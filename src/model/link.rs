@@ -1,0 +1,243 @@
+//! Resolves each need to its supply.
+
+use super::{Model, Origin, Provider, crd_versions};
+use crate::cluster::openshift::{self, Arrival, Presence};
+use crate::cluster::{Scope, kubernetes};
+use crate::needs::{Key, Need, Thing, When};
+use crate::plan::{MemberId, Order, Schedule, World};
+use crate::target::Platform;
+
+/// More copies of one object than this are a fault of their own, and would make linking quadratic.
+const MOST_VARIANTS: usize = 64;
+
+pub struct Link<'a> {
+    pub consumer: MemberId,
+    pub need: Need<'a>,
+    pub supply: Supply<'a>,
+    /// Set when some clusters get the consumer without any provider.
+    pub gap: Option<Box<Gap<'a>>>,
+}
+
+pub enum Supply<'a> {
+    /// From the set. Of several providers: the best one, in the cluster where that is worst.
+    Member {
+        provider: Provider<'a>,
+        id: MemberId,
+        timing: Timing,
+        only_for: Option<Box<str>>,
+    },
+    /// The cluster has it from the start, and `--existing` may hold its manifest.
+    Cluster(Option<Provider<'a>>),
+    /// From another part of the release that the set belongs to.
+    Release(Presence),
+    /// Neither found nor ruled out, or the reason for its absence is reported elsewhere.
+    Unsure,
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timing {
+    pub install: Order,
+    /// On the upgrade that first brings the provider, for an applier that has such a schedule.
+    pub upgrade: Option<Order>,
+}
+
+pub struct Gap<'a> {
+    pub provider: Provider<'a>,
+    /// What marks those clusters: "profile hypershift".
+    pub obstacles: Vec<String>,
+}
+
+impl Link<'_> {
+    /// The member that meets the need, and how well.
+    pub fn member(&self) -> Option<(MemberId, Timing)> {
+        match self.supply {
+            Supply::Member { id, timing, .. } => Some((id, timing)),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Model<'a> {
+    pub(super) fn link(&self, consumer: MemberId) -> Vec<Link<'a>> {
+        let placed = self.placed(consumer);
+        let (object, mut needs) = (placed.object, Vec::new());
+        if kubernetes::versions(&object.group, &object.kind).is_empty() {
+            let thing = Thing::Kind { group: &object.group, kind: &object.kind };
+            needs.push(Need { thing, when: When::Lookup, span: object.kind_span() });
+        }
+        if !self.plan.members[consumer].is_tombstone {
+            if !placed.namespace.is_empty() {
+                let span = object.metadata().get("namespace").map_or(object.name_span(), |namespace| namespace.span);
+                needs.push(Need {
+                    thing: Thing::Object(Key::of_namespace(placed.namespace)),
+                    when: When::Request,
+                    span,
+                });
+            }
+            needs.extend(placed.references(&self.set.declarations));
+        }
+        needs.into_iter().map(|need| self.resolve(consumer, need)).collect()
+    }
+
+    /// Who meets a need of `consumer`, and whether in time.
+    pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
+        let object = self.object(consumer);
+        let (supply, gap) = match need.thing {
+            _ if self.is_unknown(object, need.span) => (Supply::Unsure, None),
+            Thing::Kind { group, kind } => {
+                let serving = self
+                    .kinds
+                    .crds(group, kind)
+                    .iter()
+                    .filter(|crd| crd_versions(crd.object).any(|version| version == object.version));
+                let platform = self
+                    .kinds
+                    .of_platform(group, kind)
+                    .filter(|known| known.versions().any(|version| version == object.version));
+                let is_unsure = || self.kinds.is_aggregated(group) || self.is_in_broken_document(&format!(".{group}"));
+                self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
+            }
+            Thing::Object(key) => {
+                let key = if need.when == When::Eventually { self.kinds.scoped(key) } else { key };
+                need.thing = Thing::Object(key);
+                if self.is_built_in(key) {
+                    (Supply::Cluster(None), None)
+                } else {
+                    let is_unsure = || {
+                        self.is_in_broken_document(key.name)
+                            || self.may_share_namespace(key)
+                            || self.is_claimed_by_template(key)
+                    };
+                    self.choose(consumer, need, self.providers.of(key), self.platform_object(key), is_unsure)
+                }
+            }
+        };
+        Link { consumer, need, supply, gap }
+    }
+
+    /// Whether the object is there without this set.
+    pub fn cluster_has(&self, key: Key<'a>) -> bool {
+        self.is_built_in(key)
+            || self.providers(key).any(|provider| provider.origin == Origin::Existing)
+            || self.platform_object(key).is_some()
+                && !(self.plan.conduct.is_release && self.providers(key).next().is_some())
+    }
+
+    fn is_built_in(&self, key: Key) -> bool {
+        kubernetes::has_object(key.kind, key.namespace, key.name)
+            || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
+    }
+
+    fn platform_object(&self, key: Key) -> Option<Presence> {
+        (self.set.target.platform == Platform::OpenShift)
+            .then(|| openshift::object(key.kind, key.namespace, key.name))
+            .flatten()
+    }
+
+    /// An object with no namespace lands in one that is not known here, which may be the right one.
+    fn may_share_namespace(&self, key: Key<'a>) -> bool {
+        self.kinds.scope(key.group, key.kind) != Some(Scope::Cluster)
+            && self.namesakes(key).next().is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
+    }
+
+    /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.
+    fn is_claimed_by_template(&self, key: Key<'a>) -> bool {
+        let Some((stem, _)) = key.name.rsplit_once('-').filter(|_| key.kind == "PersistentVolumeClaim") else {
+            return false;
+        };
+        stem.match_indices('-').any(|(at, _)| {
+            let set = self.manifest(Key { group: "apps", kind: "StatefulSet", name: &stem[at + 1..], ..key });
+            set.is_some_and(|set| {
+                set.spec()["volumeClaimTemplates"]
+                    .items()
+                    .iter()
+                    .any(|claim| claim["metadata"]["name"].text() == &stem[..at])
+            })
+        })
+    }
+
+    fn choose<'s>(
+        &'s self,
+        consumer: MemberId,
+        need: Need,
+        providers: impl Iterator<Item = &'s Provider<'a>> + Clone,
+        platform: Option<Presence>,
+        is_unsure: impl FnOnce() -> bool,
+    ) -> (Supply<'a>, Option<Box<Gap<'a>>>) {
+        let providers = providers.take(MOST_VARIANTS);
+        let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin).copied();
+        if let Some(existing) = with_origin(Origin::Existing) {
+            return (Supply::Cluster(Some(existing)), None);
+        }
+        if platform.is_some() && !self.plan.conduct.is_release {
+            return (Supply::Cluster(None), None);
+        }
+        // The tables list an operator's own objects too, so within a release the set's word counts.
+        let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
+        let members = providers.clone().filter_map(|provider| {
+            let id = provider.member()?;
+            Some((self.timing(id, consumer, need.when, is_preinstalled), id, *provider))
+        });
+        let supply = |(timing, id, provider), only_for| Supply::Member { provider, id, timing, only_for };
+        let Some(best) = members.clone().min_by_key(|(timing, ..)| *timing) else {
+            let unsure = || with_origin(Origin::Dropped).is_some() || is_unsure();
+            return (
+                platform.map_or_else(|| if unsure() { Supply::Unsure } else { Supply::Absent }, Supply::Release),
+                None,
+            );
+        };
+        let Some(condition) = &self.plan.members[consumer].condition else { return (supply(best, None), None) };
+
+        let (worlds, mut choices, mut obstacles) = (condition.worlds(), Vec::new(), Vec::new());
+        for world in &worlds {
+            let obstacle =
+                |id: MemberId| self.plan.members[id].condition.as_ref().and_then(|condition| condition.obstacle(world));
+            match members.clone().filter(|(_, id, _)| obstacle(*id).is_none()).min_by_key(|(timing, ..)| *timing) {
+                Some(choice) => choices.push((*world, choice)),
+                None => {
+                    // A variant for this profile says more about the gap than one for another.
+                    let all = members.clone().filter_map(|(_, id, _)| obstacle(id));
+                    obstacles.extend(
+                        all.min_by_key(|text| text.starts_with("profile")).filter(|text| !obstacles.contains(text)),
+                    );
+                }
+            }
+        }
+        let has_gap = !obstacles.is_empty() && with_origin(Origin::Dropped).is_none();
+        let gap = has_gap.then(|| Box::new(Gap { provider: best.2, obstacles }));
+        let Some(&(_, worst)) = choices.iter().rev().max_by_key(|(_, (timing, ..))| *timing) else {
+            return (Supply::Unsure, gap);
+        };
+        let affected: Vec<World> =
+            choices.iter().filter(|(_, (timing, ..))| *timing == worst.0).map(|(world, _)| *world).collect();
+        (supply(worst, World::describe(&affected, &worlds).map(String::into_boxed_str)), gap)
+    }
+
+    pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {
+        let mut orders = self.plan.schedules.iter().map(|schedule| order(schedule, provider, consumer, when));
+        let (install, upgrade) = (orders.next().unwrap_or(Order::Met), orders.next());
+        let is_preinstalled = is_preinstalled || self.plan.members[provider].is_preinstalled;
+        Timing { install: if is_preinstalled { Order::Met } else { install }, upgrade }
+    }
+}
+
+fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When) -> Order {
+    let (place, needed_at) = (schedule.place(provider), schedule.place(consumer));
+    // A wait that precedes the workload itself is a fault of its own.
+    let is_behind_wait = || {
+        let wait = schedule.wait_for(consumer).filter(|wait| !wait.precedes(needed_at));
+        wait.is_some_and(|wait| schedule.before_gate(provider, wait) == Order::Fails)
+    };
+    match when {
+        When::Lookup => schedule.before_lookup(provider, consumer),
+        When::Request => schedule.before_request(provider, consumer),
+        _ if place.precedes(needed_at) => Order::Met,
+        When::Survival => Order::Races,
+        When::PodAdmission | When::Start if is_behind_wait() => Order::Fails,
+        When::PodAdmission if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) => {
+            Order::Races
+        }
+        When::PodAdmission | When::Start | When::Eventually => Order::Heals,
+    }
+}

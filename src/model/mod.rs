@@ -1,0 +1,116 @@
+//! A plan walked against the cluster: for every need of every object, who meets it and whether in time.
+
+mod kinds;
+mod link;
+mod providers;
+
+use rayon::prelude::*;
+
+pub use kinds::{Kinds, crd_versions};
+pub use link::{Link, Supply, Timing};
+pub use providers::{Origin, Provider};
+
+use crate::cluster::Scope;
+use crate::manifest::{Content, Object};
+use crate::needs::{Key, Placed};
+use crate::plan::{DefaultNamespace, MemberId, Plan};
+use crate::set::Set;
+use crate::source::Span;
+use providers::Providers;
+
+pub struct Model<'a> {
+    pub set: &'a Set,
+    pub plan: &'a Plan<'a>,
+    pub kinds: Kinds<'a>,
+    /// In the order of their consumers.
+    pub links: Vec<Link<'a>>,
+    /// For each member, the namespace where it ends up.
+    namespaces: Vec<&'a str>,
+    providers: Providers<'a>,
+    /// The text of each document that could not be read.
+    broken: Vec<&'a str>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(set: &'a Set, plan: &'a Plan<'a>) -> Self {
+        let kinds = Kinds::new(set, plan);
+        let default = match plan.conduct.default_namespace {
+            DefaultNamespace::Named(name) => name,
+            DefaultNamespace::Unknown | DefaultNamespace::None => "",
+        };
+        let namespaces: Vec<&str> =
+            plan.members.par_iter().map(|member| kinds.place(member.object, default).namespace).collect();
+        let providers = Providers::new(set, plan, &kinds, &namespaces);
+        let broken = (plan.inputs.iter().map(|input| &input.file))
+            .flat_map(|file| {
+                file.documents
+                    .iter()
+                    .filter(|document| document.content == Content::Broken)
+                    .map(|document| file.source.slice(document.span))
+            })
+            .collect();
+        let mut model = Self { set, plan, kinds, links: Vec::new(), namespaces, providers, broken };
+        model.links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.link(member)).collect();
+        model
+    }
+
+    pub fn object(&self, member: MemberId) -> &'a Object {
+        self.plan.object(member)
+    }
+
+    pub fn placed(&self, member: MemberId) -> Placed<'a> {
+        Placed { object: self.object(member), namespace: self.namespaces[member] }
+    }
+
+    pub fn scope(&self, member: MemberId) -> Option<Scope> {
+        let object = self.object(member);
+        self.kinds.scope(&object.group, &object.kind)
+    }
+
+    pub fn links_of(&self, member: MemberId) -> &[Link<'a>] {
+        let start = self.links.partition_point(|link| link.consumer < member);
+        &self.links[start..self.links.partition_point(|link| link.consumer <= member)]
+    }
+
+    /// Everything that is, or makes, the object: in the set, left out of it, or in `--existing`.
+    pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> {
+        self.providers.of(key)
+    }
+
+    /// The key of everything provided that is of this kind.
+    pub fn provided(&self, group: &'a str, kind: &'a str) -> impl Iterator<Item = Key<'a>> + Clone {
+        self.providers.of_kind(group, kind, "")
+    }
+
+    /// Those of one kind and name, in any namespace.
+    pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
+        self.providers.of_kind(key.group, key.kind, key.name).take_while(move |other| other.name == key.name)
+    }
+
+    /// The members that are this very object.
+    pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
+        self.providers(key).filter(|provider| !provider.is_maker).filter_map(Provider::member)
+    }
+
+    /// The manifest of an object, from the set or else from `--existing`.
+    pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
+        self.providers(key).find(|provider| !provider.is_maker).map(|provider| provider.object)
+    }
+
+    /// Whether the set creates the namespace, so that all that is in it at first comes from the set.
+    pub fn creates_namespace(&self, name: &'a str) -> bool {
+        let key = Key::of_namespace(name);
+        self.providers(key).any(|provider| provider.member().is_some()) && !self.cluster_has(key)
+    }
+
+    /// Whether a document that could not be read might be the one that provides `name`.
+    pub fn is_in_broken_document(&self, name: &str) -> bool {
+        self.broken.iter().any(|text| text.contains(name))
+    }
+
+    /// Whether the value is filled in or decrypted later, and so is not known here.
+    pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
+        self.plan.conduct.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
+            || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
+    }
+}

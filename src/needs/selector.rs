@@ -1,0 +1,25 @@
+//! Label selectors.
+
+use crate::yaml::Node;
+
+/// Whether a `LabelSelector` matches. An absent or empty one matches everything.
+pub fn selects<'a>(selector: &Node, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+    let holds = |expression: &Node| {
+        let value = label(expression["key"].text());
+        let is_listed = value.is_some_and(|value| expression["values"].items().iter().any(|item| item.text() == value));
+        match expression["operator"].text() {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => value.is_some(),
+            "DoesNotExist" => value.is_none(),
+            _ => false,
+        }
+    };
+    selector["matchLabels"].entries().iter().all(|entry| label(&entry.key) == Some(entry.value.text()))
+        && selector["matchExpressions"].items().iter().all(holds)
+}
+
+/// Whether a Service's plain selector matches. An empty one matches nothing.
+pub fn matches_labels(selector: &Node, labels: &Node) -> bool {
+    !selector.entries().is_empty() && selector.entries().iter().all(|entry| labels[&entry.key] == entry.value)
+}

@@ -1,0 +1,162 @@
+//! What an applier makes of a set: which objects it sends, in what order, and where it waits.
+//!
+//! Rules put their questions to a [`Plan`], and never ask which applier made it.
+
+mod condition;
+mod schedule;
+
+pub use condition::{Condition, FEATURE_SETS, World};
+pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::Object;
+use crate::set::Input;
+
+/// An index into [`Plan::members`].
+pub type MemberId = usize;
+
+pub struct Plan<'a> {
+    pub conduct: Conduct<'a>,
+    /// The files that the applier reads.
+    pub inputs: Vec<&'a Input>,
+    /// The objects that it sends.
+    pub members: Vec<Member<'a>>,
+    /// The first is the install. The CVO has a second, for an upgrade.
+    pub schedules: Vec<Schedule>,
+    /// Objects that it leaves out, by a fault that is among `diagnostics`.
+    pub dropped: Vec<&'a Object>,
+    /// Namespaces that it creates without a manifest.
+    pub own_namespaces: Vec<&'a str>,
+    /// What goes wrong as it loads the files.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub struct Member<'a> {
+    pub object: &'a Object,
+    pub input: &'a Input,
+    /// The clusters that get it. None stands for all.
+    pub condition: Option<Box<Condition<'a>>>,
+    /// A tombstone is deleted rather than created: it provides nothing, and needs only its kind.
+    pub is_tombstone: bool,
+    /// Whether the cluster has it before the install's first step.
+    pub is_preinstalled: bool,
+}
+
+/// How an applier behaves, apart from order.
+#[derive(Clone, Copy)]
+pub struct Conduct<'a> {
+    /// The subject of a sentence: "kubectl", "the CVO".
+    pub actor: &'static str,
+    /// Whether it tries again what failed.
+    pub retries: bool,
+    pub default_namespace: DefaultNamespace<'a>,
+    pub unknown_fields: Severity,
+    pub duplicates: Duplicates,
+    pub reorder: Reorder,
+    pub accepts_generate_name: bool,
+    /// Whether it stores a copy of each object in an annotation.
+    pub applies_client_side: bool,
+    /// Whether the set is part of an OpenShift release payload.
+    pub is_release: bool,
+    /// What opens a value that the applier fills in later.
+    pub placeholder: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DefaultNamespace<'a> {
+    /// Taken from the command line or the kubeconfig, so not known here.
+    Unknown,
+    Named(&'a str),
+    None,
+}
+
+/// What comes of two objects with one identity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Duplicates {
+    /// The later is sent as an update.
+    Update,
+    /// Both are sent on every pass, each undoing the other.
+    Alternate,
+    /// The applier gives up.
+    Refuse,
+}
+
+/// How an author changes the order.
+#[derive(Clone, Copy)]
+pub enum Reorder {
+    /// Order does not decide anything.
+    Never,
+    ByFileName,
+}
+
+impl<'a> Member<'a> {
+    pub fn new(object: &'a Object, input: &'a Input) -> Self {
+        Self { object, input, condition: None, is_tombstone: false, is_preinstalled: false }
+    }
+
+    /// Whether some cluster gets both.
+    pub fn meets(&self, other: &Member) -> bool {
+        self.condition.as_ref().zip(other.condition.as_ref()).is_none_or(|(a, b)| a.overlaps(b))
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(conduct: Conduct<'a>) -> Self {
+        Self {
+            conduct,
+            inputs: Vec::new(),
+            members: Vec::new(),
+            schedules: Vec::new(),
+            dropped: Vec::new(),
+            own_namespaces: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, member: Member<'a>) -> MemberId {
+        self.members.push(member);
+        self.members.len() - 1
+    }
+
+    /// Takes a file as kubectl would, and returns its objects.
+    pub fn add_file(&mut self, input: &'a Input) -> Vec<MemberId> {
+        self.read(input);
+        input.file.objects.iter().map(|object| self.add(Member::new(object, input))).collect()
+    }
+
+    /// Notes that the applier parses the file, and so meets its faults.
+    pub fn read(&mut self, input: &'a Input) {
+        self.inputs.push(input);
+        self.diagnostics.extend_from_slice(&input.file.problems);
+    }
+
+    /// Adds a schedule, which must place every member.
+    pub fn schedule(&mut self, name: &'static str, phases: Vec<Phase>) {
+        self.schedules.push(Schedule::new(name, phases, self.members.len(), self.conduct.retries));
+    }
+
+    /// Adds the only schedule of an applier that does one thing at a time.
+    pub fn schedule_in_line(&mut self, steps: Vec<Step>) {
+        self.schedule(
+            "install",
+            vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }],
+        );
+    }
+
+    pub fn install(&self) -> &Schedule {
+        &self.schedules[0]
+    }
+
+    pub fn object(&self, member: MemberId) -> &'a Object {
+        self.members[member].object
+    }
+
+    /// The members that are created, as opposed to deleted.
+    pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> {
+        self.members
+            .iter()
+            .enumerate()
+            .filter(|(_, member)| !member.is_tombstone)
+            .map(|(id, member)| (id, member.object))
+    }
+}

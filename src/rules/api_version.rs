@@ -1,0 +1,91 @@
+//! `removed-api` and `deprecated-api`, and versions that a built-in kind never had.
+
+use crate::cluster::kubernetes::{self, Api};
+use crate::diagnostic::Diagnostic;
+use crate::manifest::Object;
+use crate::model::Model;
+use crate::rule::Rule;
+use crate::target::Version;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let version = model.set.target.version;
+    model
+        .plan
+        .members
+        .iter()
+        .filter_map(|member| built_in(member.object, version).or_else(|| custom(model, member.object)))
+        .collect()
+}
+
+fn built_in(object: &Object, target: Version) -> Option<Diagnostic> {
+    let apis = kubernetes::versions(&object.group, &object.kind);
+    let api = apis.iter().find(|api| api.version == object.version);
+    if apis.is_empty()
+        || api.is_some_and(|api| api.is_served_in(target) && api.deprecated.is_none_or(|since| target < since))
+    {
+        return None;
+    }
+    let (span, what) = (object.api_version_span(), format!("{object} uses {}, which", object.api_version));
+    let diagnostic = match api {
+        None => object.error(Rule::UnknownKind, span, format!("{what} has no kind {}", object.kind)),
+        Some(Api { removed: Some(removed), .. }) if *removed <= target => {
+            object.error(Rule::RemovedApi, span, format!("{what} was removed in Kubernetes {removed}"))
+        }
+        Some(Api { since: Some(since), .. }) if target < *since => {
+            object.error(Rule::UnknownKind, span, format!("{what} serves that kind only from Kubernetes {since}"))
+        }
+        Some(Api { on_by_default: false, .. }) => object.warning(
+            Rule::UnknownKind,
+            span,
+            format!("{what} Kubernetes {target} serves only where it is switched on"),
+        ),
+        Some(api) => {
+            let end = api.removed.map(|removed| format!(" and is removed in {removed}")).unwrap_or_default();
+            object.warning(
+                Rule::DeprecatedApi,
+                span,
+                format!("{what} is deprecated for that kind since Kubernetes {}{end}", api.deprecated?),
+            )
+        }
+    };
+    Some(Diagnostic { help: replacement(object, api, target), ..diagnostic })
+}
+
+fn replacement(object: &Object, own: Option<&Api>, target: Version) -> Option<String> {
+    let named = own.map_or("", |api| api.replacement);
+    let is_candidate =
+        |api: &&Api| api.kind == object.kind && (api.group == object.group || api.api_version() == named);
+    let candidates = kubernetes::apis()
+        .filter(is_candidate)
+        .filter(|api| api.is_served_in(target) && api.api_version() != object.api_version);
+    let best =
+        candidates.max_by_key(|api| (api.deprecated.is_none(), std::cmp::Reverse(api.version.len()), api.version));
+    match (best, object.kind.as_str()) {
+        (Some(api), _) if own.is_none() => Some(format!("did you mean `{}`?", api.api_version())),
+        (Some(api), _) => Some(format!("use {}, whose fields may differ", api.api_version())),
+        (None, "PodSecurityPolicy") => {
+            Some("label the Namespace with `pod-security.kubernetes.io/enforce` instead".to_owned())
+        }
+        (None, "Endpoints") => Some("use an EndpointSlice of discovery.k8s.io/v1".to_owned()),
+        (None, _) => None,
+    }
+}
+
+/// A CRD may mark one of its versions as deprecated.
+fn custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
+    let crd = model.kinds.crds(&object.group, &object.kind).first()?.object;
+    let versions = crd.spec()["versions"].items();
+    let own = versions.iter().find(|version| {
+        version["name"].text() == object.version && version["deprecated"].is_true() && version["served"].is_true()
+    })?;
+    let message = format!("{object} uses {}, which its CRD marks as deprecated", object.api_version);
+    let diagnostic = object
+        .warning(Rule::DeprecatedApi, object.api_version_span(), message)
+        .related(crd.at(own["deprecated"].span), "marked here");
+    let current = versions.iter().find(|version| version["served"].is_true() && !version["deprecated"].is_true());
+    let help = own["deprecationWarning"]
+        .as_str()
+        .map(str::to_owned)
+        .or(current.map(|version| format!("use {}/{}", object.group, version["name"].text())));
+    Some(Diagnostic { help, ..diagnostic })
+}

@@ -1,0 +1,89 @@
+//! The ClusterOperator stub, at which the CVO waits until the operator reports that it is up.
+
+use super::advice::{self, Move};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::Object;
+use crate::model::Model;
+use crate::plan::{MemberId, Order};
+use crate::rule::Rule;
+use crate::stub;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if !model.plan.conduct.is_release {
+        return Vec::new();
+    }
+    let stubs = || model.plan.created().filter(|(_, object)| object.is_cluster_operator());
+    let misplaced = stubs().filter_map(|(id, _)| too_early(model, id));
+    misplaced.chain(stubs().flat_map(|(_, stub)| invalid(stub))).chain(missing(model)).collect()
+}
+
+fn missing(model: &Model) -> Option<Diagnostic> {
+    let operator =
+        stub::operator_without_stub(model.plan).filter(|_| !model.is_in_broken_document("ClusterOperator"))?;
+    let object = model.object(operator);
+    let message = format!("{object} has no ClusterOperator stub, so installs and upgrades do not wait for it");
+    let (file, text) = (stub::file_name(model.plan, operator), stub::text(object));
+    let help = format!("add this as {file}, and have the operator report its status to it:\n{}", text.trim_end());
+    Some(
+        object
+            .error(Rule::ClusterOperatorMissing, object.name_span(), message)
+            .label("nothing waits for this operator")
+            .help(help),
+    )
+}
+
+fn too_early(model: &Model, stub: MemberId) -> Option<Diagnostic> {
+    let (object, install) = (model.object(stub), model.plan.install());
+    let awaited = &install.step(install.place(stub)).awaits;
+    let is_behind = |schedule: usize, operator| {
+        model
+            .plan
+            .schedules
+            .get(schedule)
+            .is_some_and(|schedule| schedule.before_gate(operator, schedule.place(stub)) == Order::Fails)
+    };
+    let operator = *awaited.iter().rfind(|&&operator| is_behind(0, operator) || is_behind(1, operator))?;
+    // Any one of several Deployments may be the one that reports.
+    let meets = |other: &&MemberId| model.plan.members[**other].meets(&model.plan.members[operator]);
+    let is_only_hope = awaited.iter().filter(meets).all(|&other| is_behind(0, other));
+    let (severity, outcome) = match (is_behind(0, operator), is_only_hope) {
+        (true, true) => (Severity::Error, "the CVO waits there for good"),
+        (true, false) => (Severity::Warning, "if that is what reports to it, the CVO waits there for good"),
+        (false, _) => (Severity::Warning, "an install heals, but every upgrade waits there for good"),
+    };
+    let deployment = model.object(operator);
+    let diagnostic = object.diagnostic(
+        Rule::ClusterOperatorOrder,
+        severity,
+        object.name_span(),
+        format!("{object} comes before {deployment}: {outcome}"),
+    );
+    Some(
+        diagnostic
+            .label("waits for the operator")
+            .related(deployment.at_name(), "never reached")
+            .help(advice::reorder(model, operator, stub, Move::Second)),
+    )
+}
+
+fn invalid(stub: &Object) -> Vec<Diagnostic> {
+    let status = &stub.root["status"];
+    let versions = status["versions"].items();
+    if versions.is_empty() {
+        let span =
+            status.entry("versions").or(stub.root.entry("status")).map_or(stub.name_span(), |entry| entry.key_span);
+        let message = format!("{stub} lists no `status.versions`, which the CVO refuses in every mode");
+        let help = "add:\nstatus:\n  versions:\n  - name: operator\n    version: 0.0.1-snapshot";
+        return vec![stub.error(Rule::ClusterOperatorInvalid, span, message).help(help)];
+    }
+    let fixed = versions.iter().find(|entry| entry["name"].text() == "operator").map(|entry| &entry["version"]);
+    let fixed = fixed
+        .filter(|version| version.as_str().is_some_and(|text| text.starts_with("0.0.1") && text != "0.0.1-snapshot"));
+    let report = |version: &crate::yaml::Node| {
+        let message = format!(
+            "the operator version of {stub} is not replaced by the release's, so an upgrade cannot tell old from new"
+        );
+        stub.warning(Rule::ClusterOperatorInvalid, version.span, message).help("write exactly `0.0.1-snapshot`")
+    };
+    fixed.map(report).into_iter().collect()
+}

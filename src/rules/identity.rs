@@ -1,0 +1,50 @@
+//! An object's name and namespace, as far as the applier demands them.
+
+use crate::cluster::Scope;
+use crate::diagnostic::Diagnostic;
+use crate::model::Model;
+use crate::plan::{DefaultNamespace, MemberId};
+use crate::rule::Rule;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    (0..model.plan.members.len())
+        .filter_map(|member| nameless(model, member).or_else(|| without_namespace(model, member)))
+        .collect()
+}
+
+fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
+    let (object, conduct) = (model.object(member), &model.plan.conduct);
+    // A name of the wrong type is for the schema to report.
+    if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
+        return None;
+    }
+    Some(match object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty()) {
+        Some(_) if conduct.accepts_generate_name => return None,
+        Some(entry) => (object.error(
+            Rule::InvalidManifest,
+            entry.key_span,
+            format!("this {object} has no name, and {} cannot apply by generateName", conduct.actor),
+        ))
+        .help("set `metadata.name`"),
+        None => {
+            let span = object.root.entry("metadata").map_or(object.kind_span(), |entry| entry.key_span);
+            object.error(Rule::InvalidManifest, span, format!("this {object} has no name")).help("set `metadata.name`")
+        }
+    })
+}
+
+fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
+    let (object, conduct) = (model.object(member), &model.plan.conduct);
+    if conduct.default_namespace != DefaultNamespace::None
+        || !object.namespace.is_empty()
+        || model.scope(member) != Some(Scope::Namespaced)
+    {
+        return None;
+    }
+    let help = match model.provided("", "Namespace").take(2).collect::<Vec<_>>().as_slice() {
+        [only] => format!("add `namespace: {}` to its metadata", only.name),
+        _ => "set `metadata.namespace`".to_owned(),
+    };
+    let message = format!("{object} has no namespace, and {} supplies none", conduct.actor);
+    Some(object.error(Rule::NamespaceRequired, object.name_span(), message).help(help))
+}

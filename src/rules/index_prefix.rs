@@ -1,0 +1,93 @@
+//! `index-prefix`: the numbers in a folder promise one order, and the names sort in another.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::Model;
+use crate::naming::Indexed;
+use crate::plan::Reorder;
+use crate::rule::Rule;
+use crate::set::Input;
+use crate::source::file_name;
+use crate::words;
+
+/// A file or a folder whose name has an index. A folder is shown by its first file.
+struct Named<'a> {
+    name: &'a str,
+    index: Indexed<'a>,
+    input: &'a Input,
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if !matches!(model.plan.conduct.reorder, Reorder::ByFileName) {
+        return Vec::new();
+    }
+    let mut folders: rustc_hash::FxHashMap<(&std::ffi::OsStr, &str), BTreeMap<&str, Named>> =
+        rustc_hash::FxHashMap::default();
+    for &input in &model.plan.inputs {
+        for path in input.path().ancestors().take(input.depth) {
+            let name = file_name(path);
+            if let Some(index) = Indexed::parse(name) {
+                let folder = path.parent().unwrap_or(Path::new("")).as_os_str();
+                folders.entry((folder, index.lead)).or_default().entry(name).or_insert(Named { name, index, input });
+            }
+        }
+    }
+    let in_order = folders.values().map(|entries| entries.values().collect::<Vec<_>>());
+    in_order.filter_map(|entries| mixed_widths(&entries).or_else(|| mixed_separators(&entries))).collect()
+}
+
+fn warning(late: &Named, early: &Named, message: String) -> Diagnostic {
+    Diagnostic::new(Rule::IndexPrefix, Severity::Warning, late.input.file.source.whole(), message)
+        .label("applied later")
+        .related(early.input.file.source.whole(), "applied earlier")
+}
+
+/// `entries` are in the order in which they are applied.
+fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
+    let mut highest = entries[0];
+    let mut overtaken = Vec::new();
+    for &entry in entries {
+        if entry.index.number < highest.index.number {
+            overtaken.push((entry, highest));
+        } else if entry.index.number > highest.index.number {
+            highest = entry;
+        }
+    }
+    let &(late, early) = overtaken.first()?;
+    let width = entries.iter().map(|entry| entry.index.digits.len()).max()?;
+    let narrow: Vec<_> = entries.iter().filter(|entry| entry.index.digits.len() < width).collect();
+    let renames = narrow
+        .iter()
+        .take(6)
+        .map(|entry| format!("\n  {} → {}", entry.name, entry.index.renumbered(entry.index.number, width)));
+    let more = narrow
+        .len()
+        .checked_sub(6)
+        .filter(|more| *more > 0)
+        .map(|more| format!("\n  and {}", words::count(more, "other")));
+    let message = format!("{} is applied before {}: names sort as text, not by number", early.name, late.name);
+    let diagnostic = warning(late, early, message)
+        .help(format!("pad every prefix to {width} digits:{}", renames.chain(more).collect::<String>()));
+    Some(overtaken[1..].iter().fold(diagnostic, |all, (late, early)| {
+        all.related(late.input.file.source.whole(), format!("applied after {}", early.index.prefix()))
+    }))
+}
+
+/// Among names with one index, a separator that decides the order against the rest of the name.
+fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
+    let is_upset = |pair: &&[&Named]| {
+        let (early, late) = (pair[0].index, pair[1].index);
+        early.digits == late.digits && early.separator != late.separator && early.rest > late.rest
+    };
+    let pair = entries.windows(2).find(is_upset)?;
+    let (early, late) = (pair[0], pair[1]);
+    let (first, second) = (early.index.separator, late.index.separator);
+    let message =
+        format!("{} is applied before {}, only because `{first}` sorts before `{second}`", early.name, late.name);
+    Some(
+        warning(late, early, message)
+            .help("use one separator throughout, and a number of its own for a file whose place matters"),
+    )
+}

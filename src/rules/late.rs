@@ -1,0 +1,171 @@
+//! `namespace-order`, `crd-order` and `reference-order`: the set has the provider, but too late.
+
+use super::advice::{self, Move};
+use super::{groups, with_others};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::{Link, Model, Provider, Supply, Timing};
+use crate::needs::{Thing, When};
+use crate::plan::{MemberId, Order, Place};
+use crate::rule::Rule;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let late = model.links.iter().filter_map(|link| Some((link, severity(model, link)?)));
+    let by_provider = groups(late, |(link, _)| (link.member().map(|(id, _)| id), link.need.thing));
+    by_provider.into_iter().filter_map(|group| report(model, group)).collect()
+}
+
+/// The rule that an unmet need of this sort falls under.
+pub fn rule_for(thing: Thing) -> Rule {
+    match thing {
+        Thing::Kind { .. } => Rule::CrdOrder,
+        Thing::Object(key) if key.is_namespace() => Rule::NamespaceOrder,
+        Thing::Object(_) => Rule::ReferenceOrder,
+    }
+}
+
+fn severity(model: &Model, link: &Link) -> Option<Severity> {
+    let (provider, timing) = link.member()?;
+    let worst = timing.install.max(timing.upgrade.unwrap_or(Order::Met));
+    // With no CRD at hand, the kind may be cluster-scoped, and its namespace of no account.
+    let is_proven = rule_for(link.need.thing) != Rule::NamespaceOrder || model.scope(link.consumer).is_some();
+    let is_refused_at_first =
+        link.need.when <= When::Request && timing.install == Order::Heals && timing.upgrade == Some(Order::Heals);
+    match timing.install {
+        Order::Fails if is_proven => Some(Severity::Error),
+        _ if model.plan.members[provider].is_preinstalled => None,
+        _ if worst >= Order::Races => Some(Severity::Warning),
+        _ if is_refused_at_first && provider > link.consumer => Some(Severity::Warning),
+        _ => None,
+    }
+}
+
+fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic> {
+    // The earliest of the worst leads, since a provider that precedes it precedes the others.
+    group.sort_by_key(|(link, severity)| (std::cmp::Reverse(*severity), model.plan.install().place(link.consumer)));
+    let (link, severity) = group[0];
+    let Supply::Member { provider, id, timing, only_for } = &link.supply else { return None };
+    let fault = Fault { model, link, provider, id: *id, timing: *timing };
+    let clusters = only_for.as_ref().map(|clusters| format!(" (for {clusters})")).unwrap_or_default();
+    let message = format!("{}{}{clusters}", fault.what(), fault.outcome());
+    let diagnostic =
+        (model.object(link.consumer).diagnostic(rule_for(link.need.thing), severity, link.need.span, message))
+            .label("needed here")
+            .related(provider.location(), if link.need.when == When::Lookup { "defined here" } else { "created here" })
+            .help(fault.help());
+    let diagnostic = match fault.waiter() {
+        Some(waiter) if waiter != link.consumer => {
+            diagnostic.related(model.object(waiter).at_name(), format!("{} waits here", model.plan.conduct.actor))
+        }
+        _ => diagnostic,
+    };
+    let others: Vec<&Link> = group[1..].iter().map(|(link, _)| *link).collect();
+    Some(with_others(model, diagnostic, &others))
+}
+
+struct Fault<'m, 'a> {
+    model: &'m Model<'a>,
+    link: &'m Link<'a>,
+    provider: &'m Provider<'a>,
+    id: MemberId,
+    timing: Timing,
+}
+
+impl Fault<'_, '_> {
+    fn places(&self) -> (Place, Place) {
+        let install = self.model.plan.install();
+        (install.place(self.id), install.place(self.link.consumer))
+    }
+
+    /// Whether the kind is looked up before the CRD is sent, whichever of the two comes first.
+    fn shares_lookup(&self) -> bool {
+        let (provider, consumer) = self.places();
+        let lookup = self.model.plan.install().step(consumer).kinds_resolved_at;
+        self.link.need.when == When::Lookup
+            && lookup.is_some()
+            && provider.shares_lane(consumer)
+            && provider.step <= consumer.step
+    }
+
+    /// The member at which the applier waits for the consumer, when that wait is the fault.
+    fn waiter(&self) -> Option<MemberId> {
+        let is_waited_for = matches!(self.link.need.when, When::PodAdmission | When::Start);
+        let mut schedules = self.model.plan.schedules.iter().zip([Some(self.timing.install), self.timing.upgrade]);
+        let (schedule, _) = schedules.find(|(_, order)| is_waited_for && *order == Some(Order::Fails))?;
+        let members = &schedule.step(schedule.wait_for(self.link.consumer)?).members;
+        Some(if members.contains(&self.link.consumer) { self.link.consumer } else { members[0] })
+    }
+
+    fn what(&self) -> String {
+        let (object, thing, actor) =
+            (self.model.object(self.link.consumer), self.link.need.thing, self.model.plan.conduct.actor);
+        if self.shares_lookup() {
+            return format!(
+                "{object} is applied together with its CRD, and {actor} looks up every kind before it sends anything"
+            );
+        }
+        if let Some(waiter) = self.waiter() {
+            let wait = if waiter == self.link.consumer {
+                "it to be healthy".to_owned()
+            } else {
+                self.model.object(waiter).to_string()
+            };
+            return format!(
+                "{object} cannot start without {thing}, which {actor} applies only after it has waited for {wait}"
+            );
+        }
+        match (rule_for(thing), self.link.need.when) {
+            (Rule::CrdOrder, _) => format!("{object} is applied before its CRD"),
+            (Rule::NamespaceOrder, _) => format!("{object} is applied before its Namespace"),
+            (_, When::Request) => format!("{object} is refused, since it is applied before {thing}"),
+            (_, When::Survival) => {
+                format!("{object} is applied before {thing}, and is deleted if that is absent when it is first seen")
+            }
+            _ => format!("{object} is applied before {thing}, so its first Pods are refused"),
+        }
+    }
+
+    /// What follows on an install and on an upgrade, where the applier tells them apart.
+    fn outcome(&self) -> &'static str {
+        let (provider, consumer) = self.places();
+        match (self.timing.install, self.timing.upgrade) {
+            (_, None) => "",
+            (Order::Fails, _) if self.waiter().is_some() => ": the install hangs",
+            (Order::Fails, _) if provider.shares_lane(consumer) => ": the component stops there on every try",
+            (Order::Fails, _) => ": a Job lies between, so an install stops there on every try",
+            (_, Some(Order::Fails)) => {
+                ": an install gets past this, but an upgrade that first brings it stops there for good"
+            }
+            (_, Some(Order::Races)) if self.link.need.when == When::PodAdmission => {
+                ": an install heals, but an upgrade that first brings it may stop there"
+            }
+            (_, Some(Order::Heals)) => {
+                ", which is in another component of the same run level: install and upgrade heal after a retry"
+            }
+            _ => "",
+        }
+    }
+
+    fn help(&self) -> String {
+        let (consumer, members) = (self.link.consumer, &self.model.plan.members);
+        if self.shares_lookup() && matches!(self.model.plan.conduct.reorder, crate::plan::Reorder::ByFileName) {
+            let step = self.model.plan.install().step(self.places().1);
+            return if step.members.iter().all(|&member| std::ptr::eq(members[member].input, members[consumer].input))
+                && step.title.is_none()
+            {
+                format!(
+                    "split {} off into a file of its own that sorts before {}",
+                    self.provider.object,
+                    members[consumer].input.name()
+                )
+            } else {
+                "no order of names cures this: split the CRDs off into a folder of their own, and apply that in an earlier run".to_owned()
+            };
+        }
+        advice::reorder(
+            self.model,
+            self.id,
+            self.waiter().filter(|_| self.link.need.when == When::Start).unwrap_or(consumer),
+            Move::First,
+        )
+    }
+}

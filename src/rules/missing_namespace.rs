@@ -1,0 +1,51 @@
+//! `missing-namespace`: nothing creates a Namespace that objects live in.
+
+use super::{groups, with_others};
+use crate::cluster::{kubernetes, openshift};
+use crate::diagnostic::Diagnostic;
+use crate::manifest::CORE;
+use crate::model::{Link, Model, Supply};
+use crate::needs::Thing;
+use crate::rule::Rule;
+use crate::target::Platform;
+use crate::words;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let absent = model.links.iter().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link
+        .need
+        .thing
+    {
+        Thing::Object(key) if key.is_namespace() => Some((key.name, link)),
+        _ => None,
+    });
+    let groups = groups(absent, |(name, _)| *name);
+    let suggests = groups.len() <= MOST_SUGGESTIONS;
+    let report = |group: Vec<(&str, &Link)>| {
+        let ((name, link), others) = (group[0], group[1..].iter().map(|(_, link)| *link).collect::<Vec<_>>());
+        let object = model.object(link.consumer);
+        let help = match suggests.then(|| similar_namespace(model, name)).flatten() {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "add the Namespace; or, if the cluster has it, pass its manifest with --existing".to_owned(),
+        };
+        let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
+        with_others(
+            model,
+            object.warning(Rule::MissingNamespace, link.need.span, message).label("not created here").help(help),
+            &others,
+        )
+    };
+    groups.into_iter().map(report).collect()
+}
+
+/// Each suggestion scans every name, so a run with more findings than this goes without.
+pub const MOST_SUGGESTIONS: usize = 200;
+
+/// A known namespace that `name` is a slip for, or is a cut-down or padded form of.
+pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
+    let own = || model.provided(CORE, "Namespace").map(|key| key.name);
+    let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::objects).into_iter().flatten();
+    let known = kubernetes::objects().chain(platform).filter(|[kind, ..]| *kind == "Namespace").map(|[.., name]| name);
+    let is_affixed = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|prefix| prefix.ends_with('-'));
+    words::nearest(name, own().chain(known.map(|name| -> &'a str { name })))
+        .or_else(|| own().find(|own| is_affixed(own, name)))
+}

@@ -1,0 +1,82 @@
+//! Faults that show only against the rest of a release: clusters that get an object without what it
+//! needs, and objects that run ahead of another component's CRD or Namespace.
+
+use super::late::rule_for;
+use super::{groups, with_others};
+use crate::cluster::openshift::{Arrival, Presence};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Link, Model, Supply};
+use crate::naming::PayloadName;
+use crate::needs::When;
+use crate::rule::Rule;
+use crate::words;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if !model.plan.conduct.is_release {
+        return Vec::new();
+    }
+    // What only points at an absent object does no harm.
+    let binding = || model.links.iter().filter(|link| link.need.when != When::Eventually);
+    let filtered =
+        groups(binding().filter_map(|link| Some((link, obstacles(model, link)?))), |(_, obstacles)| obstacles.clone());
+    let early = groups(binding().filter_map(|link| Some((link, later_level(model, link)?))), |(link, level)| {
+        (*level, rule_for(link.need.thing))
+    });
+    filtered
+        .iter()
+        .map(|group| filtered_out(model, group))
+        .chain(early.iter().map(|group| too_early(model, group)))
+        .collect()
+}
+
+/// What marks the clusters that get the consumer and not the provider.
+fn obstacles(model: &Model, link: &Link) -> Option<String> {
+    if let Some(gap) = &link.gap {
+        return Some(words::list(&gap.obstacles, "or"));
+    }
+    let Supply::Release(Presence { capability, .. }) = link.supply else { return None };
+    let condition = model.plan.members[link.consumer].condition.as_ref()?;
+    let is_missing =
+        !capability.is_empty() && !condition.capabilities.contains(&capability) && !condition.profiles.is_empty();
+    is_missing.then(|| format!("capability {capability} off"))
+}
+
+fn filtered_out(model: &Model, group: &[(&Link, String)]) -> Diagnostic {
+    let (link, obstacles) = &group[0];
+    let object = model.object(link.consumer);
+    let message = format!("clusters with {obstacles} get {object} without {}", link.need.thing);
+    let diagnostic = object.warning(Rule::ReleaseAnnotation, link.need.span, message).label("needed here");
+    let diagnostic = match (&link.gap, &link.supply) {
+        (Some(gap), _) => {
+            diagnostic.related(gap.provider.location(), "left out there").help("give both the same annotations")
+        }
+        (None, Supply::Release(Presence { capability, .. })) => {
+            diagnostic.help(format!("add {capability} to its `capability.openshift.io/name` annotation, joined by `+`"))
+        }
+        _ => diagnostic,
+    };
+    group[1..].iter().fold(diagnostic, |all, (link, _)| {
+        let other = model.object(link.consumer);
+        all.related(other.at(link.need.span), format!("{other} lacks {} there too", link.need.thing))
+    })
+}
+
+/// The run level at which another component supplies the need, if that is not below the consumer's.
+fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
+    let Supply::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.supply else { return None };
+    let member = &model.plan.members[link.consumer];
+    let own = PayloadName::parse(member.input.name()).map_or("50", |name| name.level);
+    (link.need.when <= When::Request && level >= own && !member.is_tombstone).then_some(level)
+}
+
+fn too_early(model: &Model, group: &[(&Link, &str)]) -> Diagnostic {
+    let (link, level) = group[0];
+    let object = model.object(link.consumer);
+    let message = format!(
+        "{object} needs {}, which another component brings only at run level {level}: an install stalls here until a retry succeeds",
+        link.need.thing
+    );
+    let diagnostic = (object.warning(rule_for(link.need.thing), link.need.span, message).label("needed here"))
+        .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"));
+    with_others(model, diagnostic, &group[1..].iter().map(|(link, _)| *link).collect::<Vec<_>>())
+}

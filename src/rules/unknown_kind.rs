@@ -1,0 +1,138 @@
+//! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
+
+use super::missing_namespace::MOST_SUGGESTIONS;
+use super::{groups, with_others};
+use crate::cluster::{kubernetes, openshift};
+use crate::diagnostic::Diagnostic;
+use crate::manifest::{OLM, Object};
+use crate::model::{Link, Model, Supply, crd_versions};
+use crate::needs::When;
+use crate::rule::Rule;
+use crate::target::Platform;
+use crate::words;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let absent =
+        model.links.iter().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
+    let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.thing));
+    let suggests = kinds.len() <= MOST_SUGGESTIONS;
+    let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());
+    for links in kinds {
+        let object = model.object(links[0].consumer);
+        let slip = || suggests.then(|| misspelt_custom(model, object)).flatten();
+        match unserved_version(model, object).or_else(|| not_built_in(model, object)).or_else(slip) {
+            Some(diagnostic) => diagnostics.push(with_others(model, diagnostic, &links[1..])),
+            None => unexplained.extend(links),
+        }
+    }
+    // One operator that is not installed accounts for all the kinds of its group.
+    let installer = (!unexplained.is_empty())
+        .then(|| model.plan.created().map(|(_, object)| object).find(|object| installs_crds(object)))
+        .flatten();
+    let by_group = groups(unexplained, |link| &model.object(link.consumer).group);
+    diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
+    diagnostics
+}
+
+fn installs_crds(object: &Object) -> bool {
+    object.is(OLM, "Subscription") || object.is("helm.toolkit.fluxcd.io", "HelmRelease")
+}
+
+fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
+    let (span, version) = (object.api_version_span(), &object.version);
+    let use_one = |served: Vec<&str>| match served.as_slice() {
+        [] => "mark a version of the CRD as served".to_owned(),
+        _ => format!("use {}", words::list(served.iter().map(|version| format!("{}/{version}", object.group)), "or")),
+    };
+    if let Some(crd) = model.kinds.crds(&object.group, &object.kind).first() {
+        let message = format!("{object} uses version {version}, which its CRD does not serve");
+        let versions = crd.object.spec().entry("versions").map_or(crd.span, |entry| entry.key_span);
+        let diagnostic =
+            object.error(Rule::UnknownKind, span, message).related(crd.object.at(versions), "the CRD's versions");
+        return Some(diagnostic.help(use_one(crd_versions(crd.object).collect())));
+    }
+    // The table is of one release, and the cluster may run another.
+    let known = model.kinds.of_platform(&object.group, &object.kind)?;
+    let message = format!("{object} uses version {version}, which current OpenShift does not serve");
+    Some(object.warning(Rule::UnknownKind, span, message).help(use_one(known.versions().collect())))
+}
+
+/// No CRD can supply a kind in a group of Kubernetes' own, or in one without a dot.
+fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
+    let served = || kubernetes::apis().filter(|api| api.is_served_in(model.set.target.version));
+    let is_own_group = served().any(|api| api.group == object.group);
+    let namesake = served()
+        .filter(|api| api.kind == object.kind)
+        .max_by_key(|api| (api.group.is_empty(), std::cmp::Reverse(api.version.len()), api.version));
+    let is_group_slip = namesake.is_some_and(|api| words::nearest(&object.group, [api.group]).is_some());
+    if object.group.contains('.') && !is_own_group && !is_group_slip {
+        return None;
+    }
+    let message = format!("Kubernetes has no kind {} in {}", object.kind, object.api_version);
+    let in_group = served().filter(|api| api.group == object.group).map(|api| api.kind);
+    let of_platform = openshift::kinds()
+        .filter(|known| known.kind == object.kind)
+        .map(|known| (known.group, known.versions().next()))
+        .min();
+    let (span, help) = if let Some(api) = namesake {
+        (object.api_version_span(), format!("did you mean `apiVersion: {}`?", api.api_version()))
+    } else if let Some(meant) =
+        words::nearest(&object.kind, in_group).or_else(|| words::nearest(&object.kind, served().map(|api| api.kind)))
+    {
+        (object.kind_span(), format!("did you mean `{meant}`?"))
+    } else if let Some((group, Some(version))) = of_platform {
+        (object.api_version_span(), format!("did you mean OpenShift's `apiVersion: {group}/{version}`?"))
+    } else {
+        (object.api_version_span(), "a custom kind's apiVersion is its CRD's group, a slash and a version".to_owned())
+    };
+    Some(object.error(Rule::UnknownKind, span, message).help(help))
+}
+
+fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
+    let message = format!("nothing here defines kind {} in {}", object.kind, object.api_version);
+    let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::kinds).into_iter().flatten();
+    let known: Vec<(&str, &str)> =
+        model.kinds.custom().chain(platform.map(|known| (known.group, known.kind))).collect();
+    let in_group = known.iter().filter(|(group, _)| *group == object.group).map(|(_, kind)| *kind);
+    let (diagnostic, crds) = if let Some(meant) = words::nearest(&object.kind, in_group) {
+        let crds = model.kinds.crds(&object.group, meant);
+        // Two kinds of one group that differ only in case would claim the same singular name.
+        let report = if meant.eq_ignore_ascii_case(&object.kind) { Object::error } else { Object::warning };
+        (report(object, Rule::UnknownKind, object.kind_span(), message).help(format!("did you mean `{meant}`?")), crds)
+    } else {
+        let meant = words::nearest(
+            &object.group,
+            known.iter().filter(|(_, kind)| *kind == object.kind).map(|(group, _)| *group),
+        )?;
+        let diagnostic = object.warning(Rule::UnknownKind, object.api_version_span(), message);
+        (diagnostic.help(format!("did you mean the group `{meant}`?")), model.kinds.crds(meant, &object.kind))
+    };
+    Some(
+        crds.iter()
+            .take(1)
+            .fold(diagnostic, |diagnostic, crd| diagnostic.related(crd.location(), "a similar kind is defined here")),
+    )
+}
+
+fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
+    let object = model.object(links[0].consumer);
+    let kinds = groups(links, |link| link.need.thing);
+    let kinds = words::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
+    let message = format!("nothing here defines {kinds} ({})", object.group);
+    let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
+    let install = model.plan.install();
+    let step = install.step(install.place(links[0].consumer));
+    let is_retried = model.plan.conduct.retries && step.kinds_resolved_at.is_none() && !step.dry_run;
+    let diagnostic = match installer {
+        Some(installer) => diagnostic.related(installer.at_name(), "its operator may bring the CRD").help(if is_retried {
+            "if that operator brings it, this heals once the operator is installed".to_owned()
+        } else {
+            format!("if that operator brings it, {} will not wait for it: apply this separately, once the operator is installed", model.plan.conduct.actor)
+        }),
+        None => diagnostic.help("add the CRD; or, if the cluster has it, pass it with --existing, and these objects get checked too"),
+    };
+    links[1..].iter().fold(diagnostic, |all, link| {
+        let other = model.object(link.consumer);
+        all.related(other.at(link.need.span), format!("nor for {other}"))
+    })
+}

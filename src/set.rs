@@ -1,0 +1,95 @@
+//! A set: the files that are applied together, read and ready to check.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::manifest::{File, Object};
+use crate::needs::Declaration;
+use crate::source::file_name;
+use crate::target::Target;
+
+/// What turns the files into API requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Applier {
+    Sequential,
+    Kubectl,
+    Cvo,
+    Bootstrap,
+}
+
+impl Applier {
+    pub const ALL: &[Applier] = &[Self::Sequential, Self::Kubectl, Self::Cvo, Self::Bootstrap];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sequential => "sequential",
+            Self::Kubectl => "kubectl",
+            Self::Cvo => "cvo",
+            Self::Bootstrap => "bootstrap",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Set {
+    /// The PATHs, as given.
+    pub paths: Vec<PathBuf>,
+    /// Every file that might be a manifest, in the order of kubectl's walk. The applier picks from them.
+    pub inputs: Vec<Input>,
+    /// What the cluster has already. These provide, and are not linted.
+    pub existing: Vec<Arc<File>>,
+    /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
+    pub vendored: Vec<Arc<File>>,
+    /// The user's own providers and references, for custom kinds.
+    pub declarations: Vec<Declaration>,
+    /// The namespace that the user says objects without one land in.
+    pub namespace: Option<String>,
+    pub applier: Applier,
+    /// Why this applier was picked.
+    pub evidence: String,
+    pub target: Target,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub file: Arc<File>,
+    /// The index of the PATH that led to it.
+    pub argument: usize,
+    /// 0 for a file named as a PATH, 1 for a file directly in a PATH, and so on.
+    pub depth: usize,
+}
+
+impl Input {
+    pub fn path(&self) -> &Path {
+        &self.file.source.path
+    }
+
+    pub fn name(&self) -> &str {
+        file_name(self.path())
+    }
+
+    /// Whether an applier that lists a folder takes it. Letter case counts.
+    pub fn has_manifest_extension(&self) -> bool {
+        self.depth == 0 || has_manifest_extension(self.path())
+    }
+
+    pub fn is_image_references(&self) -> bool {
+        self.name() == "image-references"
+    }
+}
+
+pub fn has_manifest_extension(path: &Path) -> bool {
+    [".yaml", ".yml", ".json"]
+        .iter()
+        .any(|extension| path.as_os_str().as_encoded_bytes().ends_with(extension.as_bytes()))
+}
+
+impl Set {
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.inputs.iter().flat_map(|input| &input.file.objects)
+    }
+
+    pub fn existing_objects(&self) -> impl Iterator<Item = &Object> {
+        self.existing.iter().flat_map(|file| &file.objects)
+    }
+}

@@ -1,0 +1,50 @@
+//! The ClusterOperator stub that an operator lacks: for the help to show, and for `fix` to write.
+
+use crate::manifest::Object;
+use crate::naming::{self, PayloadName};
+use crate::plan::{MemberId, Plan};
+
+/// The Deployment of a release component that ships no stub at all.
+pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
+    let all = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
+    if !plan.conduct.is_release || all.into_iter().any(Object::is_cluster_operator) {
+        return None;
+    }
+    // The CVO reports through ClusterVersion instead.
+    let deployments =
+        plan.created().filter(|(_, object)| object.kind == "Deployment" && object.name != "cluster-version-operator");
+    deployments.min_by_key(|(_, object)| !object.name.contains("operator")).map(|(id, _)| id)
+}
+
+/// A name that sorts last in the operator's component.
+pub fn file_name(plan: &Plan, operator: MemberId) -> String {
+    let component = |name| PayloadName::parse(name).map(|name| (name.level, name.component));
+    let own = plan.members[operator].input.name();
+    let last = plan.inputs.iter().map(|input| input.name()).filter(|name| component(name) == component(own)).max();
+    naming::name_after("clusteroperator.yaml", last.unwrap_or(own))
+        .unwrap_or_else(|| "zzz_clusteroperator.yaml".to_owned())
+}
+
+pub fn text(deployment: &Object) -> String {
+    let name = deployment.name.trim_start_matches("cluster-").trim_end_matches("-operator");
+    let mut text = format!("apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nmetadata:\n  name: {name}\n");
+    // The stub must reach the same clusters as its operator.
+    let is_filter = |key: &str| {
+        ["include.release.", "exclude.release.", "capability.", "release.openshift.io/feature-"]
+            .iter()
+            .any(|start| key.starts_with(start))
+    };
+    let filters: Vec<_> = deployment.annotations().entries().iter().filter(|entry| is_filter(&entry.key)).collect();
+    if !filters.is_empty() {
+        text += "  annotations:\n";
+        text.extend(filters.iter().map(|entry| format!("    {}: {}\n", entry.key, entry.value.to_json())));
+    }
+    text += "spec: {}\nstatus:\n  versions:\n  - name: operator\n    version: 0.0.1-snapshot\n";
+    if !deployment.namespace.is_empty() {
+        text += &format!(
+            "  relatedObjects:\n  - group: \"\"\n    resource: namespaces\n    name: {}\n",
+            deployment.namespace
+        );
+    }
+    text
+}

@@ -1,0 +1,112 @@
+//! The API server's verdict on each object by itself: its schema, and the checks beyond that.
+
+use rayon::prelude::*;
+
+use crate::builtin;
+use crate::cluster::kubernetes;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::Object;
+use crate::model::{Model, crd_versions};
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::schema::{Catalog, Request, Verdict};
+
+pub struct Validity {
+    pub diagnostics: Vec<Diagnostic>,
+    /// The members whose kind has no schema.
+    pub unchecked: Vec<MemberId>,
+}
+
+pub fn check(model: &Model, catalog: &Catalog) -> Validity {
+    let members =
+        (0..model.plan.members.len()).into_par_iter().filter(|&member| !model.plan.members[member].is_tombstone);
+    let verdicts = members.map(|member| (member, verdict(model, catalog, member)));
+    let notable: Vec<_> = verdicts.filter(|(_, verdict)| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
+    Validity {
+        unchecked: notable.iter().filter(|(_, verdict)| !verdict.checked).map(|(member, _)| *member).collect(),
+        diagnostics: notable.into_iter().flat_map(|(_, verdict)| verdict.diagnostics).collect(),
+    }
+}
+
+fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
+    let object = model.object(member);
+    let apis = kubernetes::versions(&object.group, &object.kind);
+    let is_gone = !apis.is_empty()
+        && !apis.iter().any(|api| api.version == object.version && api.exists_in(model.set.target.version));
+    if is_gone {
+        // Its fields belong to another version, and the version itself is reported.
+        return Verdict { diagnostics: Vec::new(), checked: false };
+    }
+    let against = |crd| catalog.check(&Request { object, crd, unknown_fields: model.plan.conduct.unknown_fields });
+    // Of a CRD's variants, the object is held to the one that it fits best.
+    let by_crd =
+        crds(model, member).into_iter().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
+    let mut verdict = by_crd.unwrap_or_else(|| against(None));
+
+    let beyond_schema = builtin::check(object, model.set.target);
+    let is_repeat = |found: &Diagnostic| {
+        verdict.diagnostics.iter().any(|known| known.severity >= found.severity && same_field(known, found))
+    };
+    let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
+    verdict.diagnostics.extend(beyond_schema);
+    verdict.diagnostics.retain(|diagnostic| !is_about_unknown_value(model, object, diagnostic));
+    if crds_are_vendored(model, object) {
+        // The vendored API may be older than the one that the cluster serves.
+        verdict
+            .diagnostics
+            .iter_mut()
+            .filter(|found| !found.related.is_empty())
+            .for_each(|found| found.severity = found.severity.min(Severity::Warning));
+    }
+    verdict
+}
+
+/// The CRDs that the server may hold when the object arrives.
+fn crds<'a>(model: &Model<'a>, member: MemberId) -> Vec<&'a Object> {
+    let object = model.object(member);
+    let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
+    let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
+    let meets = |id: MemberId| model.plan.members[id].meets(&model.plan.members[member]);
+    let earlier: Vec<&Object> = known()
+        .filter(|crd| crd.member().is_some_and(|id| meets(id) && model.plan.install().precedes(id, member)))
+        .map(|crd| crd.object)
+        .collect();
+    if !earlier.is_empty() {
+        return earlier;
+    }
+    let any: Vec<&Object> = known().map(|crd| crd.object).collect();
+    if any.is_empty() {
+        model.kinds.vendored(&object.group, &object.kind).iter().copied().filter(|crd| serves(crd)).collect()
+    } else {
+        any
+    }
+}
+
+fn crds_are_vendored<'a>(model: &Model<'a>, object: &'a Object) -> bool {
+    !model.set.vendored.is_empty()
+        && model.kinds.crds(&object.group, &object.kind).is_empty()
+        && !model.kinds.vendored(&object.group, &object.kind).is_empty()
+}
+
+/// Whether `inner` is about the field of `outer`, or about one within it.
+fn same_field(outer: &Diagnostic, inner: &Diagnostic) -> bool {
+    let below =
+        outer.field.as_ref().zip(inner.field.as_ref()).and_then(|(outer, inner)| inner.strip_prefix(outer.as_str()));
+    below.is_some_and(|below| below.is_empty() || below.starts_with(['.', '[']))
+}
+
+fn is_about_unknown_value(model: &Model, object: &Object, diagnostic: &Diagnostic) -> bool {
+    if diagnostic.rule == Rule::UnknownField {
+        // SOPS keeps its own data there, and removes it as it decrypts.
+        return diagnostic.field.as_deref() == Some("sops") && object.root["sops"].get("mac").is_some();
+    }
+    let span = diagnostic.location.span;
+    let mut is_unknown = false;
+    // A finding may point at a value, or at the key above it.
+    object.root.walk(&mut |node| {
+        let value = node.entries().iter().find(|entry| entry.key_span == span).map(|entry| &entry.value);
+        let candidates = value.into_iter().chain((node.span == span).then_some(node));
+        is_unknown |= candidates.filter(|node| node.as_str().is_some()).any(|node| model.is_unknown(object, node.span));
+    });
+    is_unknown
+}
