@@ -41,6 +41,15 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// A change to the file at `location` that cures the finding and keeps the author's meaning.
     pub edit: Option<Edit>,
+    /// The order that cures the finding, when all of it holds.
+    pub cure: Vec<Precedence>,
+}
+
+/// The object at `first` must be applied before the object at `then`. Any span within an object will do.
+#[derive(Clone, Debug)]
+pub struct Precedence {
+    pub first: Location,
+    pub then: Location,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -78,6 +87,7 @@ impl Diagnostic {
             related: Vec::new(),
             help: None,
             edit: None,
+            cure: Vec::new(),
         }
     }
 
@@ -95,6 +105,11 @@ impl Diagnostic {
 
     pub fn edit(self, span: Span, text: impl Into<String>) -> Self {
         Self { edit: Some(Edit { span, text: text.into() }), ..self }
+    }
+
+    pub fn cure(mut self, first: Location, then: Location) -> Self {
+        self.cure.push(Precedence { first, then });
+        self
     }
 
     pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
