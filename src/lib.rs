@@ -10,6 +10,7 @@ mod cli;
 mod cluster;
 mod diagnostic;
 mod engine;
+mod fingerprint;
 mod limits;
 mod load;
 mod manifest;

@@ -1,0 +1,84 @@
+//! The identity of a finding, which survives moved lines and new releases.
+
+use std::path::{Component, Path};
+
+use sha2::{Digest, Sha256};
+
+use crate::diagnostic::Diagnostic;
+
+impl Diagnostic {
+    /// 32 hex digits. Findings that differ only in their place within one object share them.
+    pub fn fingerprint(&self) -> String {
+        self.fingerprint_in(self.location.path())
+    }
+
+    /// The fingerprint, were the file called `path`.
+    pub fn fingerprint_in(&self, path: &Path) -> String {
+        let named = path.components().filter(|part| *part != Component::CurDir);
+        let file = named.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/");
+        let (kind, namespace, name) = self.object.as_ref().map_or(("", "", ""), |object| {
+            (object.kind.as_str(), object.namespace.as_deref().unwrap_or_default(), object.name.as_str())
+        });
+        let field = without_indices(self.field.as_deref().unwrap_or_default());
+        let mut hash = Sha256::new();
+        for part in [self.rule.name(), &file, kind, namespace, name, &field, &self.subject()] {
+            hash.update((part.len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// What tells two findings of one rule and one object apart.
+    fn subject(&self) -> String {
+        match &self.object {
+            // A short value can be guessed from its hash.
+            Some(object) if object.kind == "Secret" => String::new(),
+            Some(_) => self.location.text().lines().next().unwrap_or_default().trim().trim_matches(['"', '\'']).into(),
+            // Text that is no object may be a Secret too. Digits in a message are lines and counts.
+            None => self.message.replace(|character: char| character.is_ascii_digit(), ""),
+        }
+    }
+}
+
+/// An item that is added to a list moves those after it.
+fn without_indices(field: &str) -> String {
+    let parts = field.split('[').map(|part| match part.split_once(']') {
+        Some((index, rest)) if index.bytes().all(|byte| byte.is_ascii_digit()) => rest,
+        _ => part,
+    });
+    parts.collect::<Vec<_>>().join("[")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::manifest::object;
+    use crate::rule::Rule;
+
+    fn of(kind: &str, before: &str, value: &str, field: &str) -> String {
+        let object = object(&format!("{before}apiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\nx: {value}\n"));
+        object.error(Rule::Schema, object.root["x"].span, before).field(field).fingerprint()
+    }
+
+    #[test]
+    fn moving_and_quoting_change_nothing() {
+        assert_eq!(of("Pod", "", "b", "x[0].y"), of("Pod", "# new\n\n", "'b'", "x[12].y"));
+    }
+
+    #[test]
+    fn another_value_field_or_object_is_another_finding() {
+        for other in [of("Pod", "", "c", "x"), of("Pod", "", "b", "x[key]"), of("Service", "", "b", "x")] {
+            assert_ne!(of("Pod", "", "b", "x"), other);
+        }
+    }
+
+    #[test]
+    fn a_secret_value_takes_no_part() {
+        assert_eq!(of("Secret", "", "one", "x"), of("Secret", "", "two", "x"));
+    }
+
+    /// Users' baselines hold these.
+    #[test]
+    fn the_hash_is_fixed() {
+        assert_eq!(of("Pod", "", "b", "x"), "f9756d1cbb5949522a376268458248d9");
+    }
+}
