@@ -17,6 +17,7 @@ mod manifest;
 mod model;
 mod naming;
 mod needs;
+mod outline;
 mod plan;
 mod report;
 mod rule;

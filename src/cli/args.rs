@@ -27,6 +27,8 @@ pub struct Cli {
 pub enum Command {
     /// Check that the manifests will apply (the default)
     Check(CheckArgs),
+    /// Show the order, the waits and the dependencies
+    Plan(super::plan::PlanArgs),
     /// Show a rule's page, or list the rules
     Explain { rule: Option<String> },
 }

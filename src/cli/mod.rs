@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod explain;
+mod plan;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -70,6 +71,7 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
 fn execute(cli: Cli) -> Result<Status, Error> {
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args),
+        Command::Plan(args) => plan::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
     }
 }

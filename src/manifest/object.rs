@@ -105,15 +105,18 @@ impl Object {
         self.at(self.name_span())
     }
 
-    /// A finding about this object.
-    pub fn diagnostic(&self, rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Diagnostic {
-        let name = ObjectName {
+    pub fn identity(&self) -> ObjectName {
+        ObjectName {
             api_version: self.api_version.to_string(),
             kind: self.kind.to_string(),
             namespace: (!self.namespace.is_empty()).then(|| self.namespace.to_string()),
             name: self.name.to_string(),
-        };
-        Diagnostic { object: Some(name), ..Diagnostic::new(rule, severity, self.at(span), message) }
+        }
+    }
+
+    /// A finding about this object.
+    pub fn diagnostic(&self, rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { object: Some(self.identity()), ..Diagnostic::new(rule, severity, self.at(span), message) }
     }
 
     pub fn error(&self, rule: Rule, span: Span, message: impl Into<String>) -> Diagnostic {

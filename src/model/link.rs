@@ -104,12 +104,9 @@ impl<'a> Model<'a> {
                 if self.is_built_in(key) {
                     (Supply::Cluster(None), None)
                 } else {
-                    let is_unsure = || {
-                        self.is_in_broken_document(key.name)
-                            || self.may_share_namespace(key)
-                            || self.is_claimed_by_template(key)
-                    };
-                    self.choose(consumer, need, self.providers.of(key), self.platform_object(key), is_unsure)
+                    self.choose(consumer, need, self.providers.of(key), self.platform_object(key), || {
+                        self.may_be_provided(key)
+                    })
                 }
             }
         };
@@ -118,10 +115,21 @@ impl<'a> Model<'a> {
 
     /// Whether the object is there without this set.
     pub fn cluster_has(&self, key: Key<'a>) -> bool {
-        self.is_built_in(key)
-            || self.providers(key).any(|provider| provider.origin == Origin::Existing)
-            || self.platform_object(key).is_some()
-                && !(self.plan.conduct.is_release && self.providers(key).next().is_some())
+        self.is_of_platform(key) || self.providers(key).any(|provider| provider.origin == Origin::Existing)
+    }
+
+    /// Whether every new cluster has it. Within a release, the set's own objects do not count.
+    pub fn is_of_platform(&self, key: Key<'a>) -> bool {
+        let is_own = || self.plan.conduct.is_release && self.providers(key).next().is_some();
+        self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
+    }
+
+    /// Whether it would be rash to call the object missing, though no member is that object.
+    pub fn may_be_provided(&self, key: Key<'a>) -> bool {
+        self.providers(key).next().is_some()
+            || self.is_in_broken_document(key.name)
+            || self.may_share_namespace(key)
+            || self.is_claimed_by_template(key)
     }
 
     fn is_built_in(&self, key: Key) -> bool {

@@ -29,6 +29,8 @@ pub struct Model<'a> {
     providers: Providers<'a>,
     /// The text of each document that could not be read.
     broken: Vec<&'a str>,
+    /// For each member, whether it meets a need.
+    is_used: Vec<bool>,
 }
 
 impl<'a> Model<'a> {
@@ -49,9 +51,24 @@ impl<'a> Model<'a> {
                     .map(|document| file.source.slice(document.span))
             })
             .collect();
-        let mut model = Self { set, plan, kinds, links: Vec::new(), namespaces, providers, broken };
+        let mut model = Self {
+            set,
+            plan,
+            kinds,
+            links: Vec::new(),
+            namespaces,
+            providers,
+            broken,
+            is_used: vec![false; plan.members.len()],
+        };
         model.links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.link(member)).collect();
+        model.links.iter().filter_map(Link::member).for_each(|(provider, _)| model.is_used[provider] = true);
         model
+    }
+
+    /// Whether the set provides the object to one of its members.
+    pub fn is_needed(&self, key: Key<'a>) -> bool {
+        self.providers(key).filter_map(Provider::member).any(|provider| self.is_used[provider])
     }
 
     pub fn object(&self, member: MemberId) -> &'a Object {

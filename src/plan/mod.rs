@@ -151,6 +151,21 @@ impl<'a> Plan<'a> {
         self.members[member].object
     }
 
+    pub fn step_title(&self, step: &Step) -> String {
+        let file = || step.members.first().map(|&member| self.members[member].input.path().display().to_string());
+        step.title.clone().or_else(file).unwrap_or_default()
+    }
+
+    /// The member at which `schedule` waits for `workload`: the workload itself, or a stub.
+    pub fn waiter(&self, workload: MemberId, schedule: &Schedule) -> Option<MemberId> {
+        let wait = schedule.wait_for(workload)?;
+        if wait.shares_step(schedule.place(workload)) {
+            Some(workload)
+        } else {
+            schedule.step(wait).members.first().copied()
+        }
+    }
+
     /// The members that are created, as opposed to deleted.
     pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> {
         self.members

@@ -99,6 +99,15 @@ impl Schedule {
         })
     }
 
+    /// For each member, the number of its step, counted from 1 through the whole schedule.
+    pub fn step_numbers(&self) -> Vec<usize> {
+        let mut numbers = vec![0; self.places.len()];
+        for ((_, step), number) in self.steps().zip(1..) {
+            step.members.iter().for_each(|&member| numbers[member] = number);
+        }
+        numbers
+    }
+
     pub fn place(&self, member: MemberId) -> Place {
         self.places[member]
     }

@@ -1,5 +1,6 @@
 //! `removed-api` and `deprecated-api`, and versions that a built-in kind never had.
 
+use super::groups;
 use crate::cluster::kubernetes::{self, Api};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::Object;
@@ -8,12 +9,21 @@ use crate::rule::Rule;
 use crate::target::Version;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let version = model.set.target.version;
-    model
-        .plan
-        .members
-        .iter()
-        .filter_map(|member| built_in(member.object, version).or_else(|| custom(model, member.object)))
+    let objects = model.plan.members.iter().map(|member| member.object);
+    let found = objects.filter_map(|object| {
+        Some((object, built_in(object, model.set.target.version).or_else(|| custom(model, object))?))
+    });
+    let merge =
+        |group: Vec<(&Object, Diagnostic)>| {
+            let mut group = group.into_iter();
+            let (_, first) = group.next()?;
+            Some(group.fold(first, |all, (other, _)| {
+                all.related(other.at(other.api_version_span()), format!("so does {other}"))
+            }))
+        };
+    groups(found, |(object, found)| (&object.api_version, found.rule, found.help.clone()))
+        .into_iter()
+        .filter_map(merge)
         .collect()
 }
 

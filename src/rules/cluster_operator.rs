@@ -1,6 +1,7 @@
 //! The ClusterOperator stub, at which the CVO waits until the operator reports that it is up.
 
-use super::advice::{self, Move};
+use super::advice::Move;
+use super::with_cure;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::model::Model;
@@ -58,12 +59,8 @@ fn too_early(model: &Model, stub: MemberId) -> Option<Diagnostic> {
         object.name_span(),
         format!("{object} comes before {deployment}: {outcome}"),
     );
-    Some(
-        diagnostic
-            .label("waits for the operator")
-            .related(deployment.at_name(), "never reached")
-            .help(advice::reorder(model, operator, stub, Move::Second)),
-    )
+    let diagnostic = diagnostic.label("waits for the operator").related(deployment.at_name(), "never reached");
+    Some(with_cure(model, diagnostic, operator, stub, Move::Second))
 }
 
 fn invalid(stub: &Object) -> Vec<Diagnostic> {

@@ -55,6 +55,7 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
             highest = entry;
         }
     }
+    overtaken.sort_by_key(|(late, _)| late.index.number);
     let &(late, early) = overtaken.first()?;
     let width = entries.iter().map(|entry| entry.index.digits.len()).max()?;
     let narrow: Vec<_> = entries.iter().filter(|entry| entry.index.digits.len() < width).collect();

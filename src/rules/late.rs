@@ -58,6 +58,8 @@ fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic
         }
         _ => diagnostic,
     };
+    let gate = |link: &Link| model.object(fault.waiter().unwrap_or(link.consumer)).at_name();
+    let diagnostic = group.iter().fold(diagnostic, |all, (link, _)| all.cure(provider.location(), gate(link)));
     let others: Vec<&Link> = group[1..].iter().map(|(link, _)| *link).collect();
     Some(with_others(model, diagnostic, &others))
 }
@@ -91,8 +93,7 @@ impl Fault<'_, '_> {
         let is_waited_for = matches!(self.link.need.when, When::PodAdmission | When::Start);
         let mut schedules = self.model.plan.schedules.iter().zip([Some(self.timing.install), self.timing.upgrade]);
         let (schedule, _) = schedules.find(|(_, order)| is_waited_for && *order == Some(Order::Fails))?;
-        let members = &schedule.step(schedule.wait_for(self.link.consumer)?).members;
-        Some(if members.contains(&self.link.consumer) { self.link.consumer } else { members[0] })
+        self.model.plan.waiter(self.link.consumer, schedule)
     }
 
     fn what(&self) -> String {

@@ -2,15 +2,23 @@
 
 mod advice;
 mod api_version;
+mod behind_wait;
 mod cluster_operator;
+mod crd_downgrade;
 mod cycle;
 mod duplicate_object;
 mod identity;
+mod image_references;
 mod index_prefix;
 mod late;
 mod missing_namespace;
+mod missing_reference;
+mod olm_subscription;
+mod pod_security;
 mod release_gap;
 mod unknown_kind;
+mod unused_object;
+mod webhook;
 
 use std::hash::Hash;
 
@@ -18,18 +26,27 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Link, Model};
+use crate::plan::MemberId;
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     api_version::check,
+    behind_wait::check,
     cluster_operator::check,
+    crd_downgrade::check,
     cycle::check,
     duplicate_object::check,
     identity::check,
+    image_references::check,
     index_prefix::check,
     late::check,
     missing_namespace::check,
+    missing_reference::check,
+    olm_subscription::check,
+    pod_security::check,
     release_gap::check,
     unknown_kind::check,
+    unused_object::check,
+    webhook::check,
 ];
 
 /// The items that share a key, in the order of each group's first item. One cause, one finding.
@@ -49,4 +66,17 @@ fn with_others(model: &Model, diagnostic: Diagnostic, others: &[&Link]) -> Diagn
         let object = model.object(link.consumer);
         all.related(object.at(link.need.span), format!("{object} needs it too"))
     })
+}
+
+/// Says, in words and as data for `fix`, that `first` must be applied before `then`.
+fn with_cure(
+    model: &Model,
+    diagnostic: Diagnostic,
+    first: MemberId,
+    then: MemberId,
+    which: advice::Move,
+) -> Diagnostic {
+    diagnostic
+        .help(advice::reorder(model, first, then, which))
+        .cure(model.object(first).at_name(), model.object(then).at_name())
 }

@@ -1,0 +1,161 @@
+//! What an awaited workload may need without naming it, placed behind the wait for that workload:
+//! the rights of its ServiceAccount, and for an operator its CRDs and credentials.
+
+use rustc_hash::FxHashMap;
+
+use super::advice::{self, Move};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::{Object, RBAC};
+use crate::model::Model;
+use crate::needs::{self, Key, Thing};
+use crate::plan::{MemberId, Order, Place};
+use crate::rule::Rule;
+
+/// A binding, and the role that it grants where the set has that.
+#[derive(Clone, Copy)]
+struct Grant {
+    binding: MemberId,
+    role: Option<MemberId>,
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let install = model.plan.install();
+    let waits: Vec<(MemberId, Place)> =
+        model.plan.created().filter_map(|(id, _)| Some((id, install.wait_for(id)?))).collect();
+    if waits.is_empty() {
+        return Vec::new();
+    }
+    let (grants, mut reported) = (grants(model), rustc_hash::FxHashSet::default());
+    // A wait that precedes the workload itself is a fault of its own.
+    let waits = waits.into_iter().filter(|(workload, wait)| !wait.precedes(install.place(*workload)));
+    let mut diagnostics = Vec::new();
+    for (workload, wait) in waits {
+        let Some(account) = account(model, workload) else { continue };
+        let own = grants.get(&account).map_or(&[][..], Vec::as_slice);
+        let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
+        if reported.insert((Some(account), waiter)) {
+            diagnostics.extend(late_rights(model, workload, waiter, wait, own));
+        }
+        if model.object(waiter).is_cluster_operator() && reported.insert((None, waiter)) {
+            diagnostics.extend(late_supplies(model, workload, waiter, wait, own));
+        }
+    }
+    diagnostics
+}
+
+fn account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
+    let placed = model.placed(workload);
+    let name = needs::service_account(&needs::pod_template(placed.object)?["spec"]).as_str();
+    Some(Key::core("ServiceAccount", placed.namespace, name.unwrap_or("default")))
+}
+
+/// By ServiceAccount.
+fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
+    let mut grants: FxHashMap<Key, Vec<Grant>> = FxHashMap::default();
+    for (binding, _) in
+        model.plan.created().filter(|(_, object)| object.group == RBAC && object.kind.ends_with("Binding"))
+    {
+        let targets = || {
+            model.links_of(binding).iter().filter_map(|link| match link.need.thing {
+                Thing::Object(key) => Some((key, link)),
+                Thing::Kind { .. } => None,
+            })
+        };
+        let role = targets().find(|(key, _)| key.group == RBAC).and_then(|(_, link)| link.member()).map(|(id, _)| id);
+        for (account, _) in targets().filter(|(key, _)| key.kind == "ServiceAccount") {
+            grants.entry(account).or_default().push(Grant { binding, role });
+        }
+    }
+    grants
+}
+
+fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
+    model.plan.install().before_gate(member, wait) == Order::Fails
+        && model.plan.members[member].meets(&model.plan.members[workload])
+}
+
+fn late_rights(
+    model: &Model,
+    workload: MemberId,
+    waiter: MemberId,
+    wait: Place,
+    grants: &[Grant],
+) -> Option<Diagnostic> {
+    let late_part = |grant: &Grant| {
+        [Some(grant.binding), grant.role].into_iter().flatten().find(|&part| is_behind(model, workload, wait, part))
+    };
+    let late: Vec<MemberId> = grants.iter().filter_map(late_part).collect();
+    let (object, actor) = (model.object(workload), model.plan.conduct.actor);
+    // An operator with no rights at all cannot report. Any other workload may be healthy without them.
+    let (severity, outcome) = if late.len() == grants.len() && waiter != workload {
+        (Severity::Error, "it has no other rights, so the install hangs")
+    } else {
+        (Severity::Warning, "if it needs them to come up, the wait never ends")
+    };
+    let first = model.object(*late.first()?);
+    let message = format!("{first} gives rights to {object}, but only after {actor} has waited for it: {outcome}");
+    Some(report(model, Rule::ReferenceOrder, severity, message, waiter, &late))
+}
+
+fn late_supplies(
+    model: &Model,
+    workload: MemberId,
+    stub: MemberId,
+    wait: Place,
+    grants: &[Grant],
+) -> Option<Diagnostic> {
+    let own_namespace = model.placed(workload).namespace;
+    let is_supply = |object: &Object| {
+        if object.is("cloudcredential.openshift.io", "CredentialsRequest") {
+            let target = object.spec()["secretRef"]["namespace"].text();
+            target == own_namespace
+                || model.plan.created().any(|(_, other)| other.kind == "Namespace" && other.name == target)
+        } else {
+            object.is_crd() && may_use(model, grants, object)
+        }
+    };
+    let is_unmet = |id: MemberId| !model.plan.members[id].is_preinstalled && is_behind(model, workload, wait, id);
+    let after = model.plan.install().lane(wait).steps[wait.step as usize..]
+        .iter()
+        .flat_map(|step| step.members.iter().copied());
+    let late: Vec<MemberId> = after
+        .filter(|&id| !model.plan.members[id].is_tombstone && is_unmet(id) && is_supply(model.object(id)))
+        .collect();
+    let (first, waiter) = (model.object(*late.first()?), model.object(stub));
+    let message =
+        format!("{first} comes after {waiter}: if the operator needs it to become available, the install hangs");
+    Some(report(model, Rule::ClusterOperatorOrder, Severity::Warning, message, stub, &late))
+}
+
+/// Whether the grants may cover the CRD's resources. A role from outside the set may cover anything.
+fn may_use(model: &Model, grants: &[Grant], crd: &Object) -> bool {
+    let covers = |role: MemberId| {
+        let mut groups = model.object(role).root["rules"].items().iter().flat_map(|rule| rule["apiGroups"].items());
+        groups.any(|group| group.text() == "*" || group.text() == crd.spec()["group"].text())
+    };
+    grants.is_empty() || grants.iter().any(|grant| grant.role.is_none_or(covers))
+}
+
+fn report(
+    model: &Model,
+    rule: Rule,
+    severity: Severity,
+    message: String,
+    waiter: MemberId,
+    late: &[MemberId],
+) -> Diagnostic {
+    let first = model.object(late[0]);
+    let diagnostic = (first.diagnostic(rule, severity, first.name_span(), message).label("applied too late"))
+        .related(model.object(waiter).at_name(), format!("{} waits here", model.plan.conduct.actor));
+    let diagnostic = late[1..]
+        .iter()
+        .fold(diagnostic, |all, &id| all.related(model.object(id).at_name(), format!("so is {}", model.object(id))));
+    let diagnostic =
+        late.iter().fold(diagnostic, |all, &id| all.cure(model.object(id).at_name(), model.object(waiter).at_name()));
+    match late {
+        [.., last] if model.object(waiter).is_cluster_operator() => {
+            diagnostic.help(advice::reorder(model, *last, waiter, Move::Second))
+        }
+        _ => diagnostic.help(advice::reorder(model, late[0], waiter, Move::First)),
+    }
+}

@@ -1,0 +1,148 @@
+//! `image-references`: the file that tells a release build which images to replace.
+
+use super::groups;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::{File, Object};
+use crate::model::Model;
+use crate::needs;
+use crate::rule::Rule;
+use crate::source::Span;
+use crate::yaml::{self, Node};
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if !model.plan.conduct.is_release {
+        return Vec::new();
+    }
+    let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());
+    inputs.flat_map(|input| check_file(model, &input.file, input.argument)).collect()
+}
+
+/// The file's keys are read without regard to case.
+fn field<'a>(node: &'a Node, key: &str) -> &'a Node {
+    node.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key)).map_or(&node[""], |entry| &entry.value)
+}
+
+fn source_of(tag: &Node) -> &Node {
+    field(field(tag, "from"), "name")
+}
+
+fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
+    let report = |severity, span: Span, message: String| {
+        Diagnostic::new(Rule::ImageReferences, severity, file.source.at(span), message)
+    };
+    let mut diagnostics: Vec<Diagnostic> =
+        file.problems.iter().filter(|problem| problem.rule != Rule::InvalidManifest).cloned().collect();
+    let documents = yaml::read(&file.source.text);
+    let Some(Ok(root)) =
+        documents.iter().map(|document| &document.root).find(|root| !root.as_ref().is_ok_and(Node::is_null))
+    else {
+        return diagnostics;
+    };
+    if (field(root, "apiVersion").text(), field(root, "kind").text()) != ("image.openshift.io/v1", "ImageStream") {
+        let diagnostic = report(
+            Severity::Error,
+            field(root, "kind").span,
+            "image-references is not an ImageStream, so the release build fails".into(),
+        );
+        diagnostics.push(diagnostic.help("start it with `apiVersion: image.openshift.io/v1` and `kind: ImageStream`"));
+        return diagnostics;
+    }
+    let all = field(field(root, "spec"), "tags").items();
+    let (tags, empty): (Vec<&Node>, Vec<&Node>) = all
+        .iter()
+        .filter(|tag| field(field(tag, "from"), "kind").text() == "DockerImage")
+        .partition(|tag| !source_of(tag).text().is_empty());
+    for tag in empty {
+        let message = format!("tag {} has no `from.name`, so the release build fails", field(tag, "name").text());
+        diagnostics
+            .push(report(Severity::Error, tag.span, message).help("set it to the pull spec that the manifests use"));
+    }
+    for same in
+        groups(tags.iter().map(|tag| source_of(tag)), |source| source.text()).into_iter().filter(|same| same.len() > 1)
+    {
+        let diagnostic = report(
+            Severity::Error,
+            same[1].span,
+            format!("two tags have the image {}, so the release build fails", same[0].text()),
+        );
+        diagnostics.push(
+            diagnostic.related(file.source.at(same[0].span), "first here").help("give each tag a pull spec of its own"),
+        );
+    }
+    if diagnostics.is_empty() {
+        diagnostics.extend(unreplaced(model, file, argument, &tags));
+    }
+    diagnostics
+}
+
+/// Images that stay as written in the release: a container's own, and any other that looks meant
+/// for a tag that nothing uses.
+fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Vec<Diagnostic> {
+    let is_used =
+        |tag: &Node| model.plan.inputs.iter().any(|input| input.file.source.text.contains(source_of(tag).text()));
+    let unused: Vec<&Node> = tags.iter().copied().filter(|tag| !is_used(tag)).collect();
+    let meant_for = |image: &str| unused.iter().copied().find(|tag| is_meant_for(image, tag));
+    let mut found: Vec<(&Object, Span, &str)> = Vec::new();
+    for (id, object) in model
+        .plan
+        .created()
+        .filter(|(id, object)| model.plan.members[*id].input.argument == argument && object.kind != "Secret")
+    {
+        let containers =
+            needs::pod_template(model.object(id)).into_iter().flat_map(|template| needs::containers(&template["spec"]));
+        found.extend(
+            containers.filter_map(|container| Some((object, container["image"].span, container["image"].as_str()?))),
+        );
+        if !unused.is_empty() && !object.is_crd() {
+            object.root.walk(&mut |node| {
+                found.extend(
+                    pull_specs(node.text())
+                        .filter(|image| meant_for(image).is_some())
+                        .map(|image| (object, node.span, image)),
+                )
+            });
+        }
+    }
+    found.retain(|(object, span, image)| {
+        !tags.iter().any(|tag| replaces(source_of(tag).text(), image)) && !model.is_unknown(object, *span)
+    });
+    let report = |uses: Vec<(&Object, Span, &str)>| {
+        let (object, span, image) = uses[0];
+        let message =
+            format!("{object} uses {image}, which image-references does not list, so a release does not replace it");
+        let diagnostic = object.warning(Rule::ImageReferences, span, message);
+        match meant_for(image).or(unused.first().copied().filter(|_| unused.len() == 1)) {
+            Some(tag) => diagnostic
+                .related(file.source.at(source_of(tag).span), "nothing uses this one")
+                .help("write the same pull spec in both places"),
+            None => diagnostic
+                .help(format!("add a tag to image-references with `from: {{kind: DockerImage, name: {image}}}`")),
+        }
+    };
+    groups(found, |(_, _, image)| *image).into_iter().map(report).collect()
+}
+
+/// The build replaces a tag's pull spec, with or without a further tag or digest.
+fn replaces(source: &str, image: &str) -> bool {
+    image.strip_prefix(source).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '@']))
+}
+
+fn pull_specs(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/:@".contains(c));
+    words.filter(|word| {
+        !word.starts_with(['/', '-'])
+            && !word.contains("//")
+            && word.rsplit_once('/').is_some_and(|(_, last)| last.contains([':', '@']))
+    })
+}
+
+fn is_meant_for(image: &str, tag: &Node) -> bool {
+    fn short_name(image: &str) -> &str {
+        let last = image.rsplit('/').next().unwrap_or(image);
+        last.split([':', '@']).next().unwrap_or(last).trim_start_matches("origin-")
+    }
+    let name = field(tag, "name").text();
+    short_name(image) == name
+        || image.ends_with(&format!(":{name}"))
+        || short_name(image) == short_name(source_of(tag).text())
+}

@@ -1,0 +1,157 @@
+//! `missing-reference`: nothing provides an object, or a key in one, that another points at.
+
+use rayon::prelude::*;
+
+use super::missing_namespace::{MOST_SUGGESTIONS, similar_namespace};
+use super::{groups, with_others};
+use crate::diagnostic::Diagnostic;
+use crate::manifest::Object;
+use crate::model::{Link, Model, Supply};
+use crate::needs::{Key, Thing, When};
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::source::Location;
+use crate::words;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let absent = model.links.iter().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link
+        .need
+        .thing
+    {
+        Thing::Object(key) if !key.is_namespace() => Some((key, link)),
+        _ => None,
+    });
+    let groups = groups(absent, |(key, _)| *key);
+    let suggests = groups.len() <= MOST_SUGGESTIONS;
+    let mut diagnostics: Vec<Diagnostic> =
+        groups.into_iter().filter_map(|group| report(model, group, suggests)).collect();
+    diagnostics
+        .par_extend((0..model.plan.members.len()).into_par_iter().flat_map_iter(|member| missing_keys(model, member)));
+    diagnostics
+}
+
+struct NearMiss {
+    help: String,
+    location: Option<Location>,
+}
+
+fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: bool) -> Option<Diagnostic> {
+    group.sort_by_key(|(_, link)| link.need.when);
+    let (key, link) = group[0];
+    let object = model.object(link.consumer);
+    let near_miss = suggests.then(|| near_miss(model, key)).flatten();
+    if near_miss.is_none() && !is_worth_a_warning(model, key, link) {
+        return None;
+    }
+    let outcome = match link.need.when {
+        When::Lookup | When::Request => "is refused without",
+        When::Survival => "is deleted without",
+        When::PodAdmission => "gets no Pods without",
+        When::Start => "cannot start without",
+        When::Eventually => "points at",
+    };
+    let message = format!("{object} {outcome} {key}, which nothing here creates");
+    let diagnostic = object.warning(Rule::MissingReference, link.need.span, message).label("not created here");
+    let diagnostic = match near_miss {
+        Some(NearMiss { help, location: Some(location) }) => diagnostic.related(location, "this is close").help(help),
+        Some(NearMiss { help, location: None }) => diagnostic.help(help),
+        None => {
+            let optional = if matches!(key.kind, "ConfigMap" | "Secret") && link.need.when == When::Start {
+                ", mark the reference `optional: true`,"
+            } else {
+                ""
+            };
+            diagnostic
+                .help(format!("add the {}{optional} or, if something else makes it, list it as existing", key.kind))
+        }
+    };
+    Some(with_others(model, diagnostic, &group[1..].iter().map(|(_, link)| *link).collect::<Vec<_>>()))
+}
+
+/// Whether the absence means something even with no sign of a slip.
+fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
+    if link.need.when != When::Eventually {
+        return true;
+    }
+    let is_binding = model.object(link.consumer).kind.ends_with("RoleBinding");
+    match key.kind {
+        // Rights are often granted ahead, to an account that an operator or another team creates.
+        "ServiceAccount" if is_binding => false,
+        // Add-ons and distributions bring roles of their own.
+        "ClusterRole" if is_binding => !key.name.starts_with("system:") && !model.plan.conduct.is_release,
+        // What lies in someone else's namespace is theirs to create.
+        _ => {
+            key.namespace == model.placed(link.consumer).namespace && !(is_binding && model.plan.conduct.is_release)
+                || model.creates_namespace(key.namespace)
+        }
+    }
+}
+
+fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
+    let at = |key: Key<'a>| model.providers(key).next().map(|provider| provider.location());
+    let is_used = |other: &Key<'a>| model.is_needed(*other);
+    if let Some(other) = model.namesakes(key).find(|other| other.namespace != key.namespace && !is_used(other)) {
+        let help = format!("{} {} is in namespace {}: put both in the same one", key.kind, key.name, other.namespace);
+        return Some(NearMiss { help, location: at(other) });
+    }
+    let neighbours = model.provided(key.group, key.kind).filter(|other| other.namespace == key.namespace);
+    if let Some(name) =
+        words::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
+    {
+        return Some(NearMiss { help: format!("did you mean `{name}`?"), location: at(Key { name, ..key }) });
+    }
+    let namespace = Key::of_namespace(key.namespace);
+    if !key.namespace.is_empty() && !model.cluster_has(namespace) && model.providers(namespace).next().is_none() {
+        let meant = similar_namespace(model, key.namespace)?;
+        return Some(NearMiss {
+            help: format!("did you mean the namespace `{meant}`?"),
+            location: at(Key::of_namespace(meant)),
+        });
+    }
+    None
+}
+
+fn missing_keys(model: &Model, member: MemberId) -> Vec<Diagnostic> {
+    let (object, mut diagnostics) = (model.object(member), Vec::new());
+    if model.plan.members[member].is_tombstone {
+        return diagnostics;
+    }
+    for (holder, entry) in model.placed(member).entries_read() {
+        let lacks = |provider: &Object| {
+            keys(provider).next().is_some()
+                && !is_filled_later(provider)
+                && !keys(provider).any(|key| key == entry.text())
+        };
+        let Some(first) = model.providers(holder).next() else { continue };
+        if model.providers(holder).all(|provider| !provider.is_maker && lacks(provider.object))
+            && !model.is_unknown(object, entry.span)
+        {
+            let help = match words::nearest(entry.text(), keys(first.object)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "add the key, or mark the reference `optional: true`".to_owned(),
+            };
+            let message = format!("{object} cannot start: {holder} has no key `{}`", entry.text());
+            diagnostics.push(
+                object
+                    .warning(Rule::MissingReference, entry.span, message)
+                    .related(first.location(), "defined here")
+                    .help(help),
+            );
+        }
+    }
+    diagnostics
+}
+
+fn keys(holder: &Object) -> impl Iterator<Item = &str> {
+    ["data", "stringData", "binaryData"]
+        .into_iter()
+        .flat_map(|field| holder.root[field].entries())
+        .map(|entry| entry.key.as_str())
+}
+
+/// Whether a controller adds keys to it.
+fn is_filled_later(holder: &Object) -> bool {
+    let mut marks = holder.annotations().entries().iter().chain(holder.labels().entries());
+    holder.root["type"].text() == "kubernetes.io/service-account-token"
+        || marks.any(|mark| mark.key.contains("inject") || mark.key.contains("generator"))
+}

@@ -1,0 +1,159 @@
+//! `olm-subscription`: every object is accepted, and the operator never installs.
+
+use super::groups;
+use crate::cluster::openshift;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::{OLM, Object};
+use crate::model::Model;
+use crate::needs::Key;
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::target::Platform;
+use crate::words;
+
+/// What an upstream OLM comes with.
+const UPSTREAM: [[&str; 3]; 3] = [
+    ["OperatorGroup", "operators", "global-operators"],
+    ["OperatorGroup", "olm", "olm-operators"],
+    ["CatalogSource", "olm", "operatorhubio-catalog"],
+];
+const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-resolution";
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let of_olm =
+        model.plan.created().filter(|(_, object)| object.is(OLM, "Subscription") || object.is(OLM, "OperatorGroup"));
+    let placed =
+        of_olm.map(|(id, _)| id).filter(|&id| !model.is_unknown(model.object(id), model.object(id).metadata().span));
+    let mut diagnostics = Vec::new();
+    for members in groups(placed, |&id| model.placed(id).namespace) {
+        let namespace = model.placed(members[0]).namespace;
+        let operator_groups = known(model, "OperatorGroup", namespace);
+        let subscriptions: Vec<&Object> =
+            members.iter().map(|&id| model.object(id)).filter(|object| object.kind == "Subscription").collect();
+        diagnostics.extend(match operator_groups.as_slice() {
+            [] => no_group(model, namespace, &subscriptions),
+            [_] => None,
+            _ => two_groups(model, &members, &operator_groups, &subscriptions),
+        });
+        let excludes_global =
+            |key: &Key| model.manifest(*key).is_some_and(|group| group.annotations()[EXCLUDE_GLOBAL].text() == "true");
+        let sees_global = !operator_groups.iter().any(excludes_global);
+        diagnostics.extend(
+            subscriptions.iter().filter_map(|subscription| catalog(model, subscription, namespace, sees_global)),
+        );
+    }
+    diagnostics
+}
+
+/// The objects of an OLM kind in one namespace: the set's, the cluster's and OLM's own.
+fn known<'a>(model: &Model<'a>, kind: &'a str, namespace: &'a str) -> Vec<Key<'a>> {
+    let shipped: Vec<[&str; 3]> = match model.set.target.platform {
+        Platform::OpenShift => openshift::objects().filter(|[own, ..]| *own == kind).collect(),
+        Platform::Kubernetes => UPSTREAM.into_iter().filter(|[own, ..]| *own == kind).collect(),
+    };
+    let shipped = shipped.into_iter().map(|[kind, namespace, name]| Key { group: OLM, kind, namespace, name });
+    let mut keys: Vec<Key> =
+        shipped.chain(model.provided(OLM, kind)).filter(|key| key.namespace == namespace).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys
+}
+
+fn no_group<'a>(model: &Model<'a>, namespace: &'a str, subscriptions: &[&Object]) -> Option<Diagnostic> {
+    let may_have_one = model.is_in_broken_document("OperatorGroup")
+        || model.provided(OLM, "OperatorGroup").any(|key| key.namespace.is_empty());
+    let first = subscriptions.first().filter(|_| !may_have_one && !namespace.is_empty())?;
+    let message = format!("{first} installs nothing without an OperatorGroup in its namespace, and there is none here");
+    Some(
+        first
+            .warning(Rule::OlmSubscription, first.name_span(), message)
+            .help(format!("add one OperatorGroup to namespace {namespace}")),
+    )
+}
+
+fn two_groups<'a>(
+    model: &Model<'a>,
+    members: &[MemberId],
+    keys: &[Key<'a>],
+    subscriptions: &[&Object],
+) -> Option<Diagnostic> {
+    let id = *members.iter().rfind(|&&id| model.object(id).kind == "OperatorGroup").or(members.first())?;
+    // Another set's OperatorGroup may be an alternative to this one, and a variant never meets it.
+    let is_there = |key: &&Key<'a>| {
+        model.cluster_has(**key)
+            || model.providers(**key).next().is_none()
+            || model.members_named(**key).any(|other| model.plan.members[other].meets(&model.plan.members[id]))
+    };
+    let keys: Vec<&Key> = keys.iter().filter(is_there).collect();
+    let (object, namespace) = (model.object(id), keys.get(1)?.namespace);
+    let severity = if subscriptions.is_empty() || namespace.is_empty() { Severity::Warning } else { Severity::Error };
+    let names = words::list(keys.iter().map(|key| key.name), "and");
+    let message = format!(
+        "namespace {namespace} has the OperatorGroups {names}, and OLM installs nothing where there is more than one"
+    );
+    let help = match keys.iter().find(|key| model.providers(***key).next().is_none()) {
+        Some(shipped) => format!("OLM ships {} there: delete yours, or use a namespace of your own", shipped.name),
+        None => "keep one".to_owned(),
+    };
+    let diagnostic = object.diagnostic(Rule::OlmSubscription, severity, object.name_span(), message).help(help);
+    let others = keys
+        .iter()
+        .filter_map(|key| model.manifest(**key))
+        .chain(subscriptions.iter().copied())
+        .filter(|other| !std::ptr::eq(*other, object));
+    Some(others.fold(diagnostic, |all, other| {
+        all.related(other.at_name(), if other.kind == "Subscription" { "never installed" } else { "another one" })
+    }))
+}
+
+fn catalog<'a>(
+    model: &Model<'a>,
+    subscription: &'a Object,
+    namespace: &'a str,
+    sees_global: bool,
+) -> Option<Diagnostic> {
+    let (name, place) = (subscription.spec().get("source")?, subscription.spec().get("sourceNamespace")?);
+    if model.is_unknown(subscription, name.span) || model.is_unknown(subscription, place.span) {
+        return None;
+    }
+    let key = Key { group: OLM, kind: "CatalogSource", namespace: place.text(), name: name.text() };
+    let is_openshift = model.set.target.platform == Platform::OpenShift;
+    let global = if is_openshift { "openshift-marketplace" } else { "olm" };
+    if key.namespace != namespace && !namespace.is_empty() && !(sees_global && key.namespace == global) {
+        // Upstream, the global namespace is a setting of OLM's.
+        let manifest = model.manifest(key);
+        let is_proven = is_openshift || !sees_global || model.creates_namespace(key.namespace);
+        let sight = if sees_global { format!("{namespace} and {global}") } else { namespace.to_owned() };
+        let message = format!("{subscription} cannot see {key}: it sees only the catalogs in {sight}");
+        let diagnostic = subscription.diagnostic(
+            Rule::OlmSubscription,
+            if is_proven { Severity::Error } else { Severity::Warning },
+            place.span,
+            message,
+        );
+        let diagnostic =
+            manifest.into_iter().fold(diagnostic, |all, catalog| all.related(catalog.at_name(), "out of sight"));
+        return Some(diagnostic.help(format!(
+            "move the CatalogSource to {}, and name that here",
+            if sees_global { global } else { namespace }
+        )));
+    }
+    let catalogs = known(model, "CatalogSource", key.namespace);
+    if catalogs.contains(&key) || model.may_be_provided(key) {
+        return None;
+    }
+    let help = match (model.namesakes(key).next(), words::nearest(key.name, catalogs.iter().map(|known| known.name))) {
+        (Some(other), _) => format!("that CatalogSource is in namespace {}", other.namespace),
+        (None, Some(meant)) => format!("did you mean `{meant}`?"),
+        (None, None) => "add the CatalogSource or, if the cluster has it, list it as existing".to_owned(),
+    };
+    Some(
+        subscription
+            .warning(
+                Rule::OlmSubscription,
+                name.span,
+                format!("{subscription} names {key}, which nothing here creates"),
+            )
+            .help(help),
+    )
+}

@@ -1,0 +1,201 @@
+//! `pod-security`: Pods that the level which their Namespace enforces will refuse.
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::Model;
+use crate::needs::{self, Key};
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::source::Span;
+use crate::target::Platform;
+use crate::yaml::Node;
+
+const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+const BASELINE_CAPABILITIES: [&str; 13] = [
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+const SAFE_SYSCTLS: [&str; 12] = [
+    "kernel.shm_rmid_forced",
+    "net.ipv4.ip_local_port_range",
+    "net.ipv4.ip_local_reserved_ports",
+    "net.ipv4.ip_unprivileged_port_start",
+    "net.ipv4.ping_group_range",
+    "net.ipv4.tcp_fin_timeout",
+    "net.ipv4.tcp_keepalive_intvl",
+    "net.ipv4.tcp_keepalive_probes",
+    "net.ipv4.tcp_keepalive_time",
+    "net.ipv4.tcp_rmem",
+    "net.ipv4.tcp_syncookies",
+    "net.ipv4.tcp_wmem",
+];
+const SELINUX_TYPES: [&str; 5] = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
+const RESTRICTED_VOLUMES: [&str; 10] = [
+    "name",
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "image",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+];
+
+/// Each place at fault, with the change that the level asks for there.
+#[derive(Default)]
+struct Violations(Vec<(Span, &'static str)>);
+
+impl Violations {
+    fn add(&mut self, is_violated: bool, at: &Node, change: &'static str) {
+        if is_violated {
+            self.0.push((at.span, change));
+        }
+    }
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    model.plan.created().filter_map(|(member, _)| refusal(model, member)).collect()
+}
+
+fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
+    let object = model.object(member);
+    let template = needs::pod_template(object)?;
+    let namespace = model.manifest(Key::of_namespace(model.placed(member).namespace))?;
+    let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
+    let (spec, mut violations) = (&template["spec"], Violations::default());
+    baseline(template, &mut violations);
+    if level.text() == "restricted" {
+        restricted(spec, &mut violations);
+        // OpenShift fills these in from the Pod's security context constraint before the check.
+        if model.set.target.platform == Platform::Kubernetes {
+            restricted_omissions(spec, &mut violations);
+        }
+    }
+    let ((span, change), others) = violations.0.split_first()?;
+    // The label can pin an older version of the standard, and a cluster can exempt the Pod.
+    let is_pinned =
+        namespace.labels().get(&format!("{ENFORCE}-version")).is_some_and(|version| version.text() != "latest");
+    let stops_applier = object.kind == "Pod" || model.plan.install().wait_for(member).is_some();
+    let severity = if stops_applier && !is_pinned { Severity::Error } else { Severity::Warning };
+    let subject = if object.kind == "Pod" { format!("{object} is") } else { format!("the Pods of {object} are") };
+    let message = format!("{subject} refused: the Namespace enforces the {} Pod Security level", level.text());
+    let diagnostic = (object.diagnostic(Rule::PodSecurity, severity, *span, message).label(*change))
+        .related(namespace.at(level.span), "enforced here")
+        .help("make these changes, or lower the level of the Namespace");
+    Some(others.iter().fold(diagnostic, |all, (span, change)| all.related(object.at(*span), *change)))
+}
+
+/// The Pod's security context, then each container's.
+fn contexts(spec: &Node) -> impl Iterator<Item = &Node> {
+    std::iter::once(spec).chain(needs::containers(spec)).map(|holder| &holder["securityContext"])
+}
+
+fn baseline(template: &Node, found: &mut Violations) {
+    let spec = &template["spec"];
+    for key in ["hostNetwork", "hostPID", "hostIPC"] {
+        found.add(spec[key].is_true(), &spec[key], "do not share the host's namespaces");
+    }
+    for volume in spec["volumes"].items() {
+        found.add(volume.get("hostPath").is_some(), &volume["name"], "use no hostPath volume");
+    }
+    for port in needs::containers(spec).flat_map(|container| container["ports"].items()) {
+        found.add(port["hostPort"].as_int().is_some_and(|number| number != 0), &port["hostPort"], "use no host port");
+    }
+    for sysctl in spec["securityContext"]["sysctls"].items() {
+        found.add(!SAFE_SYSCTLS.contains(&sysctl["name"].text()), &sysctl["name"], "set only safe sysctls");
+    }
+    let annotations = template["metadata"]["annotations"].entries().iter();
+    for profile in annotations.filter(|entry| entry.key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
+    {
+        found.add(profile.value.text() == "unconfined", &profile.value, "keep an AppArmor profile");
+    }
+    for context in contexts(spec) {
+        let (selinux, host_process) = (&context["seLinuxOptions"], &context["windowsOptions"]["hostProcess"]);
+        found.add(context["privileged"].is_true(), &context["privileged"], "do not run privileged");
+        found.add(host_process.is_true(), host_process, "do not run as a host process");
+        found.add(
+            context["procMount"].text() == "Unmasked" && spec["hostUsers"].as_bool() != Some(false),
+            &context["procMount"],
+            "keep the default procMount",
+        );
+        let is_custom = !SELINUX_TYPES.contains(&selinux["type"].text())
+            || selinux["user"].text() != ""
+            || selinux["role"].text() != "";
+        found.add(is_custom, selinux, "set no SELinux user or role, and only a container type");
+        for kind in [&context["seccompProfile"]["type"], &context["appArmorProfile"]["type"]] {
+            found.add(kind.text() == "Unconfined", kind, "use RuntimeDefault or Localhost");
+        }
+        for capability in context["capabilities"]["add"].items() {
+            found.add(!BASELINE_CAPABILITIES.contains(&capability.text()), capability, "do not add this capability");
+        }
+    }
+}
+
+fn restricted(spec: &Node, found: &mut Violations) {
+    for volume in spec["volumes"].items() {
+        let is_other = volume.entries().iter().any(|entry| {
+            !RESTRICTED_VOLUMES.contains(&entry.key.as_str()) && entry.key != "hostPath" && entry.value.is_mapping()
+        });
+        found.add(is_other, &volume["name"], "reach this storage through a claim");
+    }
+    let is_root_the_hosts = spec["hostUsers"].as_bool() != Some(false);
+    for context in contexts(spec) {
+        found.add(
+            context["allowPrivilegeEscalation"].is_true(),
+            &context["allowPrivilegeEscalation"],
+            "set this to false",
+        );
+        found.add(
+            is_root_the_hosts && context["runAsNonRoot"].as_bool() == Some(false),
+            &context["runAsNonRoot"],
+            "set this to true",
+        );
+        found.add(
+            is_root_the_hosts && context["runAsUser"].as_int() == Some(0),
+            &context["runAsUser"],
+            "do not run as root",
+        );
+        for capability in
+            context["capabilities"]["add"].items().iter().filter(|added| BASELINE_CAPABILITIES.contains(&added.text()))
+        {
+            found.add(capability.text() != "NET_BIND_SERVICE", capability, "add no capability but NET_BIND_SERVICE");
+        }
+    }
+}
+
+fn restricted_omissions(spec: &Node, found: &mut Violations) {
+    let (pod, is_linux) = (&spec["securityContext"], spec["os"]["name"].text() != "windows");
+    for container in needs::containers(spec) {
+        let (own, name) = (&container["securityContext"], &container["name"]);
+        let is_unset = |key| own.get(key).is_none() && pod.get(key).is_none();
+        let drops_all = own["capabilities"]["drop"].items().iter().any(|capability| capability.text() == "ALL");
+        found.add(
+            is_linux && own.get("allowPrivilegeEscalation").is_none(),
+            name,
+            "set securityContext.allowPrivilegeEscalation to false",
+        );
+        found.add(is_linux && !drops_all, name, "set securityContext.capabilities.drop to [ALL]");
+        found.add(
+            is_unset("runAsNonRoot") && spec["hostUsers"].as_bool() != Some(false),
+            name,
+            "set securityContext.runAsNonRoot to true",
+        );
+        found.add(
+            is_linux && is_unset("seccompProfile"),
+            name,
+            "set securityContext.seccompProfile.type to RuntimeDefault",
+        );
+    }
+}

@@ -1,0 +1,43 @@
+//! `unused-object`: config that nothing in the set reads any more.
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Diagnostic;
+use crate::manifest::{CORE, Object, RBAC};
+use crate::model::Model;
+use crate::rule::Rule;
+use crate::yaml::Node;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let unlinked =
+        model.plan.created().filter(|(id, object)| is_config(object) && !model.is_needed(model.placed(*id).key()));
+    let mut unused: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
+    unlinked.for_each(|(_, object)| unused.entry(&object.name).or_default().push(object));
+    // An optional reference, a flag or a custom kind's field is no link, so any mention will do.
+    for (_, object) in model.plan.created() {
+        if unused.is_empty() {
+            break;
+        }
+        let mut strike = |node: &Node| {
+            node.text()
+                .split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c))
+                .for_each(|word| _ = unused.remove(word))
+        };
+        let content = object.root.entries().iter().filter(|entry| entry.key != "metadata").map(|entry| &entry.value);
+        content.chain([object.annotations()]).for_each(|node| node.walk(&mut strike));
+    }
+    let report = |object: &Object| {
+        let diagnostic = object.warning(Rule::UnusedObject, object.name_span(), format!("nothing here uses {object}"));
+        diagnostic.help("delete it, unless a program reads it through the API")
+    };
+    unused.into_values().flatten().map(report).collect()
+}
+
+fn is_config(object: &Object) -> bool {
+    match (object.group.as_str(), object.kind.as_str()) {
+        (CORE, "ConfigMap" | "PersistentVolumeClaim") | (RBAC, "Role") => true,
+        (CORE, "Secret") => object.root["type"].text() != "kubernetes.io/service-account-token",
+        (CORE, "ServiceAccount") => object.name != "default",
+        _ => false,
+    }
+}

@@ -1,0 +1,167 @@
+//! The Service that a webhook calls, and the Pods behind it.
+
+use super::Hook;
+use super::matching::{Request, Requests};
+use super::order::{MOST_LISTED, subject};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::Object;
+use crate::model::Model;
+use crate::needs::{self, Key, matches_labels};
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::words;
+
+pub enum Backend<'a> {
+    /// Running already, or beyond what the files show.
+    Elsewhere,
+    Broken(Fault<'a>),
+    InSet(Parts),
+}
+
+pub struct Parts {
+    pub service: MemberId,
+    /// The first workload whose Pods the Service selects.
+    pub workload: MemberId,
+}
+
+pub enum Fault<'a> {
+    NoService,
+    NoPort(&'a Object),
+    NoPods(&'a Object),
+}
+
+pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> Backend<'a> {
+    let key = hook.service_key();
+    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.members[own].meets(&model.plan.members[id]));
+    if model.cluster_has(key) {
+        return Backend::Elsewhere;
+    }
+    let Some(service) = model.members_named(key).find(meets) else {
+        return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(Fault::NoService) };
+    };
+    let (object, spec) = (model.object(service), model.object(service).spec());
+    let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == hook.port());
+    if spec["type"].text() == "ExternalName" {
+        return Backend::Elsewhere;
+    } else if !spec["ports"].items().iter().any(may_be_port) {
+        return Backend::Broken(Fault::NoPort(object));
+    }
+    let is_selected = |object| {
+        needs::pod_template(object)
+            .is_some_and(|template| matches_labels(&spec["selector"], &template["metadata"]["labels"]))
+    };
+    let candidates =
+        requests.workloads_in(key.namespace).iter().chain(requests.workloads_in("")).copied().filter(meets);
+    match candidates.filter(|&id| is_selected(model.object(id))).min_by_key(|&id| model.plan.install().place(id)) {
+        Some(workload) => Backend::InSet(Parts { service, workload }),
+        None if spec["selector"].entries().is_empty() || model.is_in_broken_document("containers") => {
+            Backend::Elsewhere
+        }
+        None if model.set.existing_objects().chain(model.plan.dropped.iter().copied()).any(is_selected) => {
+            Backend::Elsewhere
+        }
+        None => Backend::Broken(Fault::NoPods(object)),
+    }
+}
+
+pub fn report<'a>(
+    model: &Model<'a>,
+    requests: &Requests<'a>,
+    hooks: &[&Hook<'a>],
+    fault: &Fault,
+) -> Option<Diagnostic> {
+    let blocked_by = |hook: &Hook<'a>| {
+        let mut matched = if hook.fails_closed() { requests.matching(model, hook) } else { Vec::new() };
+        matched.retain(|request| hook.member.is_none_or(|id| model.plan.install().precedes(id, request.member)));
+        matched
+    };
+    let blocking = hooks.iter().map(|hook| (*hook, blocked_by(hook))).find(|(_, blocked)| !blocked.is_empty());
+    let (hook, blocked) = blocking.unwrap_or((hooks[0], Vec::new()));
+    if hook.member.is_none() {
+        return left_behind(model, hook, &blocked);
+    }
+    let key = hook.service_key();
+    let (cause, is_proven) = match fault {
+        // An operator in the set may create the Service, which helps only where the applier retries.
+        Fault::NoService => (
+            "which nothing here creates".to_owned(),
+            model.creates_namespace(key.namespace) && !model.plan.conduct.retries,
+        ),
+        Fault::NoPort(_) => (format!("which has no port {}", hook.port()), true),
+        Fault::NoPods(_) => ("which selects no Pods here".to_owned(), false),
+    };
+    let severity =
+        if is_proven && blocked.iter().any(|request| request.is_certain) { Severity::Error } else { Severity::Warning };
+    let outcome =
+        blocked.first().map(|request| format!(", so it blocks {}", subject(model, request))).unwrap_or_default();
+    let message = format!("{} calls {key}, {cause}{outcome}", hook.title());
+    let diagnostic = advise(
+        model,
+        hook.object.diagnostic(Rule::WebhookBackend, severity, hook.service["name"].span, message),
+        key,
+        fault,
+    );
+    let diagnostic = blocked
+        .iter()
+        .take(MOST_LISTED)
+        .fold(diagnostic, |all, request| all.related(model.object(request.member).at_name(), "blocked"));
+    let others = hooks.iter().filter(|other| !std::ptr::eq(**other, hook));
+    Some(others.fold(diagnostic, |all, other| {
+        all.related(other.object.at(other.service["name"].span), format!("{} calls it too", other.title()))
+    }))
+}
+
+fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &Fault) -> Diagnostic {
+    match fault {
+        Fault::NoService => {
+            let neighbours = || {
+                model
+                    .provided(key.group, key.kind)
+                    .filter(|other| other.namespace == key.namespace)
+                    .map(|other| other.name)
+            };
+            let meant =
+                words::nearest(key.name, neighbours()).or_else(|| neighbours().find(|name| name.contains("webhook")));
+            diagnostic.help(match (model.namesakes(key).next(), meant) {
+                (Some(other), _) => format!("did you mean the namespace `{}`?", other.namespace),
+                (None, Some(meant)) => format!("did you mean `{meant}`?"),
+                (None, None) => "add the Service or, if something else makes it, list it as existing".to_owned(),
+            })
+        }
+        Fault::NoPort(service) => {
+            let ports = service.spec()["ports"].items().iter().filter_map(|port| port["port"].as_int());
+            let help = format!(
+                "set `port` in the webhook's `service` to {}, or add the port to the Service",
+                words::list(ports, "or")
+            );
+            diagnostic.related(service.at_name(), "the Service").help(help)
+        }
+        Fault::NoPods(service) => diagnostic
+            .related(service.at(service.spec()["selector"].span), "matches no Pod template")
+            .help("make the selector match the labels of the Pods that serve the webhook"),
+    }
+}
+
+/// `--existing` need not be the whole cluster, so the Service may be there after all.
+fn left_behind(model: &Model, hook: &Hook, blocked: &[Request]) -> Option<Diagnostic> {
+    let (first, others) = blocked.split_first()?;
+    let (object, key) = (model.object(first.member), hook.service_key());
+    let message = format!(
+        "the cluster's {} will block {}: it calls {key}, and no working one is in sight",
+        hook.title(),
+        subject(model, first)
+    );
+    let diagnostic = (object.warning(Rule::WebhookBackend, object.name_span(), message))
+        .related(hook.object.at(hook.service["name"].span), "left without its backend")
+        .help(format!(
+            "if a teardown left it behind: kubectl delete {} {}",
+            hook.object.kind.to_lowercase(),
+            hook.object.name
+        ));
+    Some(
+        others
+            .iter()
+            .take(MOST_LISTED)
+            .fold(diagnostic, |all, request| all.related(model.object(request.member).at_name(), "also blocked")),
+    )
+}

@@ -1,0 +1,193 @@
+//! Which of the set's requests a webhook is called for, decided as the API server decides it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::Hook;
+use crate::cluster::Scope;
+use crate::manifest::{ADMISSION, CORE};
+use crate::model::{Model, crd_versions};
+use crate::needs::{self, Key, selects};
+use crate::plan::MemberId;
+use crate::yaml::Node;
+
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub member: MemberId,
+    /// Whether it is a controller's request for the member's Pods, rather than the applier's own.
+    pub is_for_pods: bool,
+    /// False where the match hangs on something that the files do not show.
+    pub is_certain: bool,
+    is_update: bool,
+    version: &'a str,
+    labels: &'a Node,
+}
+
+type ByNamespace<'a> = BTreeMap<&'a str, Vec<Request<'a>>>;
+
+pub struct Requests<'a> {
+    /// By group and resource.
+    all: BTreeMap<(&'a str, &'a str), ByNamespace<'a>>,
+    workloads: FxHashMap<&'a str, Vec<MemberId>>,
+}
+
+impl<'a> Requests<'a> {
+    pub fn new(model: &Model<'a>) -> Self {
+        let mut requests = Self { all: BTreeMap::new(), workloads: FxHashMap::default() };
+        // So that a bad webhook can be removed, the server calls none for this group.
+        for (member, object) in model.plan.created().filter(|(_, object)| object.group != ADMISSION) {
+            let placed = model.placed(member);
+            let mut add = |resource, request| {
+                requests.all.entry(resource).or_default().entry(placed.namespace).or_default().push(request)
+            };
+            let is_update = model.cluster_has(placed.key());
+            let own = Request {
+                member,
+                is_for_pods: false,
+                is_certain: true,
+                is_update,
+                version: &object.version,
+                labels: object.labels(),
+            };
+            if let Some(plural) = model.kinds.plural(&object.group, &object.kind) {
+                add((&object.group, plural), own);
+            }
+            let Some(template) = needs::pod_template(object) else { continue };
+            let pods = Request {
+                is_for_pods: true,
+                is_update: false,
+                version: "v1",
+                labels: &template["metadata"]["labels"],
+                ..own
+            };
+            if object.kind != "Pod" {
+                add((CORE, "pods"), pods);
+            }
+            if object.kind == "Deployment" {
+                add(("apps", "replicasets"), pods);
+            }
+            requests.workloads.entry(placed.namespace).or_default().push(member);
+        }
+        requests
+    }
+
+    pub fn workloads_in(&self, namespace: &str) -> &[MemberId] {
+        self.workloads.get(namespace).map_or(&[], Vec::as_slice)
+    }
+
+    /// The requests that the webhook is called for, in plan order.
+    pub fn matching(&self, model: &Model<'a>, hook: &Hook<'a>) -> Vec<Request<'a>> {
+        let mut found = match hook.admission {
+            Some(entry) => self.admitted(model, entry),
+            None => self.converted(hook),
+        };
+        found.retain(|request| {
+            hook.member.is_none_or(|id| model.plan.members[id].meets(&model.plan.members[request.member]))
+        });
+        found.sort_by_key(|request| (model.plan.install().place(request.member), request.is_for_pods));
+        found.dedup_by_key(|request| (request.member, request.is_for_pods));
+        found
+    }
+
+    /// A custom resource is converted when it is not written in the version that is stored.
+    fn converted(&self, hook: &Hook<'a>) -> Vec<Request<'a>> {
+        let spec = hook.object.spec();
+        let stored = spec["versions"]
+            .items()
+            .iter()
+            .find(|version| version["storage"].is_true())
+            .map(|version| version["name"].text());
+        let requests = self
+            .all
+            .get(&(spec["group"].text(), spec["names"]["plural"].text()))
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .flatten();
+        requests.filter(|request| stored.is_some_and(|stored| stored != request.version)).copied().collect()
+    }
+
+    fn admitted(&self, model: &Model<'a>, entry: &'a Node) -> Vec<Request<'a>> {
+        let has_conditions = !entry["matchConditions"].items().is_empty();
+        let mut found = Vec::new();
+        for rule in entry["rules"].items() {
+            let resources = self
+                .all
+                .iter()
+                .filter(|((group, resource), _)| lists(&rule["apiGroups"], group) && lists_resource(rule, resource));
+            for (&namespace, requests) in resources.flat_map(|(_, by_namespace)| by_namespace) {
+                let Some(is_certain) = selects_namespace(model, &entry["namespaceSelector"], namespace) else {
+                    continue;
+                };
+                for request in requests.iter().filter(|request| fits(model, entry, rule, request)) {
+                    let Some(is_sure) = selects_by_scope(model, &entry["namespaceSelector"], namespace, request) else {
+                        continue;
+                    };
+                    found.push(Request {
+                        is_certain: is_certain && is_sure && !has_conditions && !request.is_update,
+                        ..*request
+                    });
+                }
+            }
+        }
+        found
+    }
+}
+
+fn lists(list: &Node, item: &str) -> bool {
+    list.items().iter().any(|listed| listed.text() == "*" || listed.text() == item)
+}
+
+fn lists_resource(rule: &Node, resource: &str) -> bool {
+    rule["resources"].items().iter().any(|listed| {
+        let main = listed.text().strip_suffix("/*").unwrap_or(listed.text());
+        main == "*" || main == resource
+    })
+}
+
+fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
+    let object = model.object(request.member);
+    let scope = if request.is_for_pods { Some(Scope::Namespaced) } else { model.scope(request.member) };
+    let is_equivalent = || {
+        let mut served = model.kinds.crds(&object.group, &object.kind).iter().flat_map(|crd| crd_versions(crd.object));
+        entry["matchPolicy"].text() != "Exact" && served.any(|version| lists(&rule["apiVersions"], version))
+    };
+    lists(&rule["operations"], if request.is_update { "UPDATE" } else { "CREATE" })
+        && Scope::named(rule["scope"].text()).is_none_or(|wanted| scope == Some(wanted))
+        && (lists(&rule["apiVersions"], request.version) || is_equivalent())
+        && selects(&entry["objectSelector"], |key| request.labels[key].as_str())
+}
+
+/// None where the selector leaves the namespace out. Else, whether the match is certain.
+fn selects_namespace<'a>(model: &Model<'a>, selector: &Node, namespace: &'a str) -> Option<bool> {
+    if namespace.is_empty() || selector_keys(selector).next().is_none() {
+        return Some(true);
+    }
+    let manifest = model.manifest(Key::of_namespace(namespace));
+    let is_certain = manifest.is_some() || selector_keys(selector).all(|key| key == NAME_LABEL);
+    selects(selector, |key| if key == NAME_LABEL { Some(namespace) } else { manifest?.labels()[key].as_str() })
+        .then_some(is_certain)
+}
+
+/// The same, for a request with no namespace: a Namespace is judged by its own labels, another
+/// cluster-scoped object always matches, and the default namespace is not known here.
+fn selects_by_scope(model: &Model, selector: &Node, namespace: &str, request: &Request) -> Option<bool> {
+    let object = model.object(request.member);
+    if !namespace.is_empty() || selector_keys(selector).next().is_none() {
+        Some(true)
+    } else if object.is(CORE, "Namespace") {
+        selects(selector, |key| if key == NAME_LABEL { Some(&object.name) } else { object.labels()[key].as_str() })
+            .then_some(true)
+    } else if model.scope(request.member) == Some(Scope::Cluster) {
+        Some(true)
+    } else {
+        selects(selector, |key| (key == NAME_LABEL).then_some("default")).then_some(false)
+    }
+}
+
+fn selector_keys(selector: &Node) -> impl Iterator<Item = &str> {
+    let expressions = selector["matchExpressions"].items().iter().map(|expression| expression["key"].text());
+    selector["matchLabels"].entries().iter().map(|entry| entry.key.as_str()).chain(expressions)
+}

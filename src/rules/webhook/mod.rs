@@ -1,0 +1,90 @@
+//! `webhook-backend` and `webhook-order`: admission and conversion webhooks, and what serves them.
+
+mod backend;
+mod matching;
+mod order;
+
+use rayon::prelude::*;
+
+use super::groups;
+use crate::diagnostic::Diagnostic;
+use crate::manifest::{ADMISSION, Object};
+use crate::model::Model;
+use crate::needs::Key;
+use crate::plan::MemberId;
+use crate::yaml::Node;
+use backend::Backend;
+use matching::Requests;
+
+/// A webhook that is called through a Service.
+struct Hook<'a> {
+    /// The configuration, or the CRD.
+    object: &'a Object,
+    /// None for one from `--existing`.
+    member: Option<MemberId>,
+    /// The entry of `webhooks`. None for a CRD's conversion webhook.
+    admission: Option<&'a Node>,
+    service: &'a Node,
+}
+
+impl<'a> Hook<'a> {
+    fn of(object: &'a Object, member: Option<MemberId>) -> Vec<Self> {
+        let hook =
+            |admission, client: &'a Node| Some(Self { object, member, admission, service: client.get("service")? });
+        if object.group == ADMISSION {
+            return object.root["webhooks"]
+                .items()
+                .iter()
+                .filter_map(|entry| hook(Some(entry), &entry["clientConfig"]))
+                .collect();
+        }
+        let conversion = &object.spec()["conversion"];
+        if !object.is_crd() || member.is_none() || conversion["strategy"].text() != "Webhook" {
+            return Vec::new();
+        }
+        hook(None, conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]))
+            .into_iter()
+            .collect()
+    }
+
+    fn service_key(&self) -> Key<'a> {
+        Key::core("Service", self.service["namespace"].text(), self.service["name"].text())
+    }
+
+    fn port(&self) -> i64 {
+        self.service["port"].as_int().unwrap_or(443)
+    }
+
+    fn fails_closed(&self) -> bool {
+        // The default was Ignore until v1.
+        let default = if self.object.version == "v1" { "Fail" } else { "Ignore" };
+        self.admission.is_none_or(|entry| entry["failurePolicy"].as_str().unwrap_or(default) == "Fail")
+    }
+
+    fn title(&self) -> String {
+        match self.admission {
+            Some(entry) => format!("webhook {}", entry["name"].text()),
+            None => format!("the conversion webhook of {}", self.object.name),
+        }
+    }
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let existing = model.set.existing_objects().map(|object| (None, object));
+    let objects = existing.chain(model.plan.created().map(|(id, object)| (Some(id), object)));
+    let is_known =
+        |hook: &Hook| !hook.service_key().name.is_empty() && !model.is_unknown(hook.object, hook.service.span);
+    let hooks: Vec<Hook> = objects.flat_map(|(member, object)| Hook::of(object, member)).filter(is_known).collect();
+    if hooks.is_empty() {
+        return Vec::new();
+    }
+    let requests = Requests::new(model);
+    // A backend that is missing or late is one cause, however many webhooks call it.
+    let by_backend = groups(&hooks, |hook| (hook.service_key(), hook.port(), hook.member.is_some()));
+    let judge = |hooks: &Vec<&Hook>| match backend::find(model, &requests, hooks[0]) {
+        Backend::Elsewhere => Vec::new(),
+        Backend::Broken(fault) => backend::report(model, &requests, hooks, &fault).into_iter().collect(),
+        Backend::InSet(parts) => order::check(model, &requests, hooks, &parts),
+    };
+    by_backend.par_iter().flat_map_iter(judge).collect()
+}

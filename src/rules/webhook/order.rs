@@ -1,0 +1,150 @@
+//! A webhook that fails closed refuses what it matches until its backend is up.
+
+use super::Hook;
+use super::backend::Parts;
+use super::matching::{Request, Requests};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::Model;
+use crate::needs::When;
+use crate::plan::{MemberId, Order};
+use crate::rule::Rule;
+use crate::rules::advice::Move;
+use crate::rules::with_cure;
+
+/// A broad webhook matches most of a set, and a few objects make the point.
+pub const MOST_LISTED: usize = 20;
+
+/// From least to most grave.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    /// The backend is applied first, but nothing waits for it to be ready.
+    Race,
+    /// It matches its own Pods, which are asked for just before it takes effect.
+    GuardsOwnPods,
+    BackendLater,
+    BlocksBackend,
+}
+
+pub fn subject(model: &Model, request: &Request) -> String {
+    format!("{}{}", if request.is_for_pods { "the Pods of " } else { "" }, model.object(request.member))
+}
+
+pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>], parts: &Parts) -> Vec<Diagnostic> {
+    let backend = members(model, parts);
+    let mut faults = Vec::new();
+    for &hook in hooks.iter().filter(|hook| hook.fails_closed()) {
+        let matched = requests.matching(model, hook).into_iter();
+        faults.extend(
+            matched.filter_map(|request| Some((fault(model, hook, &request, parts, &backend)?, hook, request))),
+        );
+    }
+    // The graver fault makes the lesser ones moot.
+    let Some(gravest) = faults.iter().map(|(fault, ..)| *fault).max() else { return Vec::new() };
+    faults.retain(|(fault, ..)| *fault == gravest);
+    faults.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
+    faults.dedup_by_key(|(_, _, request)| request.member);
+    let diagnostic = report(model, gravest, faults[0].1, &faults[0].2, parts, &backend);
+    let others = faults[1..].iter().take(MOST_LISTED);
+    vec![others.fold(diagnostic, |all, (_, _, request)| {
+        all.related(model.object(request.member).at_name(), format!("it matches {} too", subject(model, request)))
+    })]
+}
+
+/// The Service, the workload, and what the workload cannot start without.
+fn members(model: &Model, parts: &Parts) -> Vec<MemberId> {
+    let needed = model.links_of(parts.workload).iter().filter(|link| link.need.when != When::Eventually);
+    let needed = needed.filter_map(|link| link.member()).map(|(id, _)| id);
+    [parts.service, parts.workload].into_iter().chain(needed).collect()
+}
+
+fn fault(model: &Model, hook: &Hook, request: &Request, parts: &Parts, backend: &[MemberId]) -> Option<Fault> {
+    let install = model.plan.install();
+    let is_active = hook.member.is_none_or(|id| install.precedes(id, request.member));
+    let was_awaited =
+        |by: MemberId| install.wait_for(parts.workload).is_some_and(|wait| wait.precedes(install.place(by)));
+    if request.is_for_pods && request.member == parts.workload {
+        return Some(if is_active { Fault::BlocksBackend } else { Fault::GuardsOwnPods });
+    }
+    // A controller keeps asking for Pods, so they only come late.
+    if !is_active || request.is_for_pods && install.wait_for(request.member).is_none() {
+        return None;
+    }
+    let is_too_late = |&part: &MemberId| match install.wait_for(request.member).filter(|_| request.is_for_pods) {
+        Some(wait) => install.before_gate(part, wait) == Order::Fails,
+        None => install.before_request(part, request.member) == Order::Fails,
+    };
+    if backend.contains(&request.member) {
+        Some(Fault::BlocksBackend)
+    } else if backend.iter().any(is_too_late) {
+        Some(Fault::BackendLater)
+    } else {
+        (!model.plan.conduct.retries && !request.is_for_pods && !was_awaited(request.member)).then_some(Fault::Race)
+    }
+}
+
+fn report(
+    model: &Model,
+    fault: Fault,
+    hook: &Hook,
+    request: &Request,
+    parts: &Parts,
+    backend: &[MemberId],
+) -> Diagnostic {
+    let (title, subject, actor) = (hook.title(), subject(model, request), model.plan.conduct.actor);
+    let (matched, workload) = (model.object(request.member), model.object(parts.workload));
+    let at_hook = hook.admission.map_or(hook.service.span, |entry| entry["name"].span);
+    let severity = if request.is_certain && hook.member.is_some() { Severity::Error } else { Severity::Warning };
+    let exempt = format!(
+        "exempt namespace {} with a namespaceSelector on `kubernetes.io/metadata.name`",
+        model.placed(parts.service).namespace
+    );
+    let on_matched = |severity, message: String| {
+        matched
+            .diagnostic(Rule::WebhookOrder, severity, matched.name_span(), message)
+            .related(hook.object.at(at_hook), "this webhook fails closed")
+    };
+    let last = backend.iter().copied().max_by_key(|&part| model.plan.install().place(part)).unwrap_or(parts.workload);
+    match (fault, hook.member) {
+        (Fault::BlocksBackend, Some(id)) if !request.is_for_pods && hook.admission.is_some() => {
+            let diagnostic =
+                on_matched(severity, format!("a cycle: {title} blocks {subject}, which it needs in order to answer"));
+            with_cure(model, diagnostic, last, id, Move::Second)
+        }
+        (Fault::BlocksBackend, Some(_)) => {
+            on_matched(severity, format!("a cycle: {title} blocks {subject}, which would serve it")).help(exempt)
+        }
+        (Fault::BlocksBackend | Fault::BackendLater, None) => on_matched(
+            severity,
+            format!("the cluster's {title} blocks {subject}, unless its backend is running already"),
+        )
+        .help(format!(
+            "if a teardown left it behind: kubectl delete {} {}",
+            hook.object.kind.to_lowercase(),
+            hook.object.name
+        )),
+        (Fault::GuardsOwnPods, _) => {
+            let message = format!("{title} matches the Pods that serve it: once none is running, none can be created");
+            hook.object
+                .warning(Rule::WebhookOrder, at_hook, message)
+                .related(workload.at_name(), "its backend")
+                .help(exempt)
+        }
+        (Fault::BackendLater, Some(id)) => {
+            let diagnostic = on_matched(
+                severity,
+                format!("{title} refuses {subject}: {} comes later, so nothing answers", model.object(last)),
+            );
+            let diagnostic = diagnostic.related(model.object(last).at_name(), "applied too late");
+            match hook.admission {
+                Some(_) => with_cure(model, diagnostic, request.member, id, Move::Second),
+                None => with_cure(model, diagnostic, last, request.member, Move::Second),
+            }
+        }
+        (Fault::Race, _) => on_matched(
+            Severity::Warning,
+            format!("{subject} races {title}: {actor} does not wait for its backend to be ready"),
+        )
+        .related(workload.at_name(), "the backend")
+        .help(format!("apply it in a later run, after `kubectl rollout status` on {workload}")),
+    }
+}
