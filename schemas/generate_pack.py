@@ -86,7 +86,8 @@ class Release:
         for step, key in ((ITEM, "items"), (VALUE, "additionalProperties")):
             if key in schema:
                 result[key] = self.specialise(schema[key], (*route, step))
-        if fields := schema.get("properties"):
+        if schema.get("type") == "object" and "additionalProperties" not in schema:
+            fields = schema.get("properties", {})
             result["properties"] = {k: self.specialise(v, (*route, k)) for k, v in fields.items()}
             if required := [k for k in fields if (*route, k) in self.enforced.required]:
                 result["required"] = required

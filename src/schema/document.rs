@@ -15,6 +15,7 @@ pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 pub const LIST_TYPE: &str = "x-kubernetes-list-type";
 pub const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
+pub const MAP_TYPE: &str = "x-kubernetes-map-type";
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 pub const VALIDATIONS: &str = "x-kubernetes-validations";
 
@@ -67,6 +68,11 @@ impl Document {
 
     pub fn add_unparsed(&mut self, name: &'static str, json: &'static str) {
         self.push(name.into(), Dialect::Go, json, OnceLock::new());
+    }
+
+    /// Gives the definition that was added last another name.
+    pub fn alias_last(&mut self, name: String) {
+        self.by_name.insert(name.into(), self.definitions.len() - 1);
     }
 
     fn push(&mut self, name: Cow<'static, str>, dialect: Dialect, json: &'static str, tree: OnceLock<Node>) {
@@ -133,7 +139,7 @@ impl<'a> Schema<'a> {
     }
 
     pub fn items(self) -> Self {
-        self.within(&self.node["items"])
+        if self.node.is_true() { self } else { self.within(&self.node["items"]) }
     }
 
     /// The schema of the values, if this is a map.

@@ -46,6 +46,11 @@ impl<'a> Findings<'a> {
         }
     }
 
+    /// An empty collection about the same object, in which an unknown field is an error.
+    pub fn strict_twin(&self) -> Self {
+        Self::new(&Request { object: self.object, crd: None, unknown_fields: Severity::Error }, self.version)
+    }
+
     /// An error whose message is the path and then `fault`: "must be a string".
     pub fn about(&self, rule: Rule, place: &Place, fault: impl AsRef<str>) -> Diagnostic {
         let (object, path, fault) = (self.object, place.to_string(), fault.as_ref());
@@ -110,6 +115,12 @@ impl<'a> Findings<'a> {
     /// Whether this mapping is short of a field that was refused as unknown.
     pub fn is_pruned(&self, place: &Place) -> bool {
         self.unknown_fields == Severity::Error && self.pruned.contains(&place.to_string())
+    }
+
+    /// Whether the mapping at `place`, or one below it, has an unknown field.
+    pub fn has_unknown_within(&self, place: &Place) -> bool {
+        let path = place.to_string();
+        self.pruned.iter().any(|pruned| pruned.starts_with(&path))
     }
 
     pub fn has_errors(&self) -> bool {

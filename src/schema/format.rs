@@ -23,7 +23,9 @@ const fn format(name: &'static str, description: &'static str, accepts: fn(&str)
 const GO_FORMATS: usize = 4;
 pub static FORMATS: &[Format] = &[
     format("base64", "base64", |text| decode_base64(&text.replace(['\r', '\n'], "")).is_some()),
-    format("quantity", "a quantity such as 500m or 2Gi", is_quantity),
+    format("quantity", "a quantity such as 500m or 2Gi", |text| {
+        is_quantity(text.trim_matches(|c: char| c.is_whitespace() && !c.is_ascii_control()))
+    }),
     format("rfc3339", "a time such as 2025-01-31T12:00:00Z", is_go_time),
     format("rfc3339-micro", "a time such as 2025-01-31T12:00:00.000000Z", |text| {
         is_go_time(text) && fits(r"[.,]\d{6}[Z+-]", text)
@@ -73,7 +75,7 @@ pub fn description(name: &str) -> &str {
     FORMATS.iter().find(|format| format.name == name).map_or(name, |format| format.description)
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
+pub fn fits(pattern: &str, text: &str) -> bool {
     pattern::is_match(&pattern::compile(pattern), text).unwrap_or(true)
 }
 
@@ -85,8 +87,7 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     LIKE_GO.decode(text).ok()
 }
 
-fn is_quantity(text: &str) -> bool {
-    let text = text.trim_matches(|c: char| c.is_whitespace() && !c.is_ascii_control());
+pub fn is_quantity(text: &str) -> bool {
     let digits = |c: char| c.is_ascii_digit();
     let rest = text.strip_prefix(['+', '-']).unwrap_or(text).trim_start_matches(digits);
     let suffix = rest.strip_prefix('.').map_or(rest, |fraction| fraction.trim_start_matches(digits));
@@ -129,7 +130,7 @@ pub fn duration_seconds(text: &str) -> Option<f64> {
         return Some(0.0);
     }
     let terms = pattern::compile(r"(?:\d+\.?\d*|\.\d+)\s*[A-Za-zµμ]+");
-    let seconds = terms.as_ref().as_ref().ok()?.find_iter(text).filter_map(|term| {
+    let seconds = pattern::runnable(&terms, text).ok()?.regex.find_iter(text).filter_map(|term| {
         let (number, unit) = term.as_str().split_at(term.as_str().find(char::is_alphabetic)?);
         let unit = unit.to_lowercase();
         let (.., scale) = UNITS.iter().find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;

@@ -5,8 +5,7 @@ use std::slice;
 
 use compact_str::CompactString;
 use jsonschema::JsonType;
-use jsonschema::json::{self, Json, NodeIdentity};
-use serde_json::Number;
+use jsonschema::json::{self, Json, JsonNumber, NodeIdentity};
 
 use super::document::Document;
 use crate::source::Span;
@@ -22,6 +21,8 @@ pub struct Instance<'a> {
     /// The references followed since the last step into the value, to break a cycle of them.
     pub hops: u8,
 }
+
+pub struct Number(serde_json::Number);
 
 pub struct Children<'a, T> {
     rest: slice::Iter<'a, T>,
@@ -71,8 +72,8 @@ impl<'a> json::Node<'a, Tree> for Instance<'a> {
 
     fn as_number(&self) -> Option<Number> {
         match self.node.value {
-            Value::Int(number) => Some(number.into()),
-            Value::Float(number) => Number::from_f64(number),
+            Value::Int(number) => Some(Number(number.into())),
+            Value::Float(number) => serde_json::Number::from_f64(number).map(Number),
             _ => None,
         }
     }
@@ -156,5 +157,32 @@ impl<'a> Iterator for Children<'a, Node> {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.rest.next().map(|node| Instance::new(node, self.document))
+    }
+}
+
+impl JsonNumber for Number {
+    fn as_u64(&self) -> Option<u64> {
+        self.0.as_u64()
+    }
+
+    fn as_i64(&self) -> Option<i64> {
+        self.0.as_i64()
+    }
+
+    fn as_f64(&self) -> Option<f64> {
+        self.0.as_f64()
+    }
+
+    fn as_str(&self) -> Cow<'_, str> {
+        self.0.to_string().into()
+    }
+
+    fn to_number(&self) -> Cow<'_, serde_json::Number> {
+        Cow::Borrowed(&self.0)
+    }
+
+    /// To the server, a whole number beyond 64 bits is no integer.
+    fn is_integer(&self) -> bool {
+        self.0.is_i64()
     }
 }

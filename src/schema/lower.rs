@@ -13,6 +13,8 @@ use crate::yaml::Node;
 
 /// Stands for `$ref`, so that a definition is compiled only once a value reaches it.
 pub const REFERENCE: &str = "x-reference";
+/// Stands for `pattern`, which jsonschema would hold to the syntax of JavaScript.
+pub const PATTERN: &str = "x-pattern";
 
 static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, Tree>> = LazyLock::new(|| {
     let options = jsonschema::options_for::<Tree>()
@@ -20,14 +22,14 @@ static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, Tree>> = 
         .with_draft(Draft::Draft7)
         .should_validate_formats(true)
         .with_keyword(REFERENCE, |_, index, _| Ok(Box::new(Reference(index.as_u64().unwrap_or_default() as usize))))
-        .with_keyword("pattern", |_, text, _| {
+        .with_keyword(PATTERN, |_, text, _| {
             Ok(Box::new(Pattern { text: text.as_str().unwrap_or_default().into(), compiled: OnceLock::new() }))
         });
     FORMATS.iter().fold(options, |options, format| options.with_format(format.name, format.accepts))
 });
 
 pub fn compile(schema: Schema) -> Result<Validator<Tree>, String> {
-    OPTIONS.build(&lower(schema)?).map_err(|error| format!("{error}, at {}", error.instance_path()))
+    OPTIONS.build(&lower(schema)?).map_err(|error| format!("it is malformed at {}", error.instance_path()))
 }
 
 fn lower(schema: Schema) -> Result<Json, String> {
@@ -54,12 +56,15 @@ fn lower(schema: Schema) -> Result<Json, String> {
             "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" | "propertyNames" => {
                 child(value)?
             }
-            "required" | "enum" => distinct(value),
+            // The server never finds a null among the members of a CRD's enum.
+            "required" | "enum" => distinct(value, schema.dialect() == Dialect::Open),
             "type" if value.as_str() == Some("") => continue,
             "exclusiveMinimum" | "exclusiveMaximum" if value.as_bool().is_some() => continue,
-            "type" | "const" | "pattern" | "multipleOf" | "uniqueItems" | "minimum" | "maximum" | "minLength"
-            | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "exclusiveMinimum"
-            | "exclusiveMaximum" => value.to_json(),
+            "minLength" | "minItems" | "minProperties" if value.as_int() <= Some(0) => continue,
+            "type" | "const" | "multipleOf" | "uniqueItems" | "minimum" | "maximum" | "minLength" | "maxLength"
+            | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "exclusiveMinimum" | "exclusiveMaximum" => {
+                value.to_json()
+            }
             _ => continue,
         };
         lowered.insert(entry.key.to_string(), keyword);
@@ -85,17 +90,15 @@ fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
     if let Some(format) = format::named(name, is_go) {
         set("format", format.name.into());
     }
+    if let Some(pattern) = node["pattern"].as_str() {
+        set(PATTERN, pattern.into());
+    }
     if is_go && schema.is_closed() {
         set("additionalProperties", false.into());
     }
-    let range = match name {
-        "int32" if is_go => Some((i32::MIN.into(), i32::MAX.into())),
-        "int64" if is_go => Some((i64::MIN, i64::MAX)),
-        _ => None,
-    };
-    if let Some((minimum, maximum)) = range {
-        set("minimum", minimum.into());
-        set("maximum", maximum.into());
+    if is_go && name == "int32" {
+        set("minimum", i32::MIN.into());
+        set("maximum", i32::MAX.into());
     }
     if node["nullable"].is_true() {
         match lowered.get_mut("type") {
@@ -107,9 +110,13 @@ fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
 }
 
 /// The server allows a repeat where JSON Schema does not.
-fn distinct(list: &Node) -> Json {
+fn distinct(list: &Node, keeps_null: bool) -> Json {
     let mut seen = rustc_hash::FxHashSet::default();
-    list.items().iter().map(Node::to_json).filter(|item| seen.insert(item.clone())).collect()
+    list.items()
+        .iter()
+        .map(Node::to_json)
+        .filter(|item| (keeps_null || !item.is_null()) && seen.insert(item.clone()))
+        .collect()
 }
 
 struct Reference(usize);
@@ -133,7 +140,7 @@ struct Pattern {
 }
 
 impl<'i> Keyword<'i, Tree> for Pattern {
-    /// A pattern that cannot be run passes here, and `extensions` notes it.
+    /// A pattern that cannot be run passes here, and `custom` notes it.
     fn is_valid(&self, instance: Instance<'i>) -> bool {
         let Some(text) = instance.node.as_str() else { return true };
         pattern::is_match(self.compiled.get_or_init(|| pattern::compile(&self.text)), text).unwrap_or(true)

@@ -1,14 +1,17 @@
 //! Runs RE2 patterns, as Go reads them, on the `regex` crate.
 
 use std::fmt::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
 use super::memo::Memo;
 
 const MAX_REPEAT: u32 = 1000;
-const MAX_COMPILED_BYTES: usize = 4 << 20;
+const MAX_SIZE: usize = 100_000;
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+/// Follows each Unicode class, and changes nothing until it is replaced.
+const ANY: &str = r"&&\p{Any}";
 /// Matching takes at worst the length of the text times the size of the pattern, its repeats written out.
 const MAX_STEPS: usize = 200_000_000;
 
@@ -22,8 +25,17 @@ pub enum Fault {
 }
 
 pub struct Pattern {
-    regex: Regex,
+    translated: String,
     size: usize,
+    /// A repeated Unicode class takes megabytes, so text that is all ASCII gets a form without them.
+    for_ascii: Regex,
+    for_unicode: OnceLock<Result<Regex, Fault>>,
+}
+
+pub struct Runnable<'a> {
+    pub regex: &'a Regex,
+    /// The most steps that one search takes.
+    pub cost: usize,
 }
 
 pub type Compiled = Result<Pattern, Fault>;
@@ -38,33 +50,35 @@ impl fmt::Display for Fault {
     }
 }
 
-impl Pattern {
-    pub fn find_iter<'a>(&'a self, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
-        self.regex.find_iter(text)
-    }
-
-    /// The most steps that one search of `text` takes.
-    pub fn cost(&self, text: &str) -> usize {
-        self.size.saturating_mul(text.len() + 1)
-    }
-}
-
 pub fn compile(pattern: &str) -> Arc<Compiled> {
     static COMPILED: Memo<Compiled> = Memo::new(1024);
     COMPILED.get(pattern, |pattern| {
         let (translated, size) = translate(pattern)?;
-        match RegexBuilder::new(&translated).size_limit(MAX_COMPILED_BYTES).build() {
-            Ok(regex) => Ok(Pattern { regex, size }),
-            Err(regex::Error::CompiledTooBig(_)) => Err(Fault::TooCostly),
-            Err(_) => Err(Fault::Unsupported),
+        if size > MAX_SIZE {
+            return Err(Fault::TooCostly);
         }
+        let for_ascii = build(&translated.replace(ANY, "&&[:ascii:]"))?;
+        Ok(Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
+    })
+}
+
+fn build(translated: &str) -> Result<Regex, Fault> {
+    RegexBuilder::new(translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
+        regex::Error::CompiledTooBig(_) => Fault::TooCostly,
+        _ => Fault::Unsupported,
     })
 }
 
 /// The pattern, if it can be run on `text`.
-pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<&'a Pattern, Fault> {
+pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, Fault> {
     let pattern = compiled.as_ref().map_err(Fault::clone)?;
-    if pattern.cost(text) > MAX_STEPS { Err(Fault::TooCostly) } else { Ok(pattern) }
+    let cost = pattern.size.saturating_mul(text.len() + 1);
+    let regex = match text.is_ascii() || !pattern.translated.contains(ANY) {
+        _ if cost > MAX_STEPS => return Err(Fault::TooCostly),
+        true => &pattern.for_ascii,
+        false => pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(Fault::clone)?,
+    };
+    Ok(Runnable { regex, cost })
 }
 
 pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, Fault> {
@@ -246,7 +260,7 @@ impl Translator<'_> {
                     if self.eat("{") { self.until("}") } else { self.next().map(String::from) }.ok_or(UNKNOWN)?;
                 let is_negated = name.starts_with('^') != (letter == 'P');
                 let name = name.trim_start_matches('^');
-                return Ok(Atom::Class(format!(r"\{}{{{name}}}", if is_negated { 'P' } else { 'p' })));
+                return Ok(Atom::Class(format!(r"[\{}{{{name}}}{ANY}]", if is_negated { 'P' } else { 'p' })));
             }
             '0'..='7' if letter == '0' || self.rest.starts_with(is_octal) => {
                 let more = self.rest.chars().take(2).take_while(|c| is_octal(*c)).count();
@@ -337,6 +351,8 @@ mod tests {
             (r"^\Q.*\E+$", ".**", true),
             (r"^\<\101\x42\>$", "<AB>", true),
             (r"^(?i)(?P<x>a)[[:digit:]]\p{^Greek}$", "A1z", true),
+            (r"^[\pL-]{1,63}$", "é-a", true),
+            (r"^[^\pL]$", "é", false),
             (r"a\b", "aé", true),
             (r"^a$", "a\n", false),
         ];

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::document::{NOTHING, Schema};
+use crate::manifest::Object;
 use crate::source::Span;
 use crate::yaml::{Entry, Node};
 
@@ -25,8 +26,8 @@ enum Step<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn root(node: &'a Node, schema: Schema<'a>, key: Span) -> Self {
-        Self { node, schema, key, parent: None, step: Step::Root }
+    pub fn root(object: &'a Object, schema: Schema<'a>) -> Self {
+        Self { node: &object.root, schema, key: object.kind_span(), parent: None, step: Step::Root }
     }
 
     pub fn holding(self, node: &'a Node) -> Self {
@@ -78,6 +79,12 @@ impl<'a> Place<'a> {
             Ok(index) if self.node.is_sequence() => self.item(index).follow(rest, visit),
             _ => self.get(step.as_ref()).follow(rest, visit),
         }
+    }
+
+    /// Calls `visit` here, and on every value below that has a schema.
+    pub fn walk(&self, visit: &mut impl FnMut(&Place)) {
+        visit(self);
+        self.entries().chain(self.items()).filter(Place::is_declared).for_each(|child| child.walk(visit));
     }
 
     /// The name of the field, or the key in the map.

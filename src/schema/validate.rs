@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::document::{Dialect, INT_OR_STRING, Schema};
 use super::findings::Findings;
-use super::lower::REFERENCE;
+use super::lower::{PATTERN, REFERENCE};
 use super::place::Place;
 use super::{format, unknown};
 use crate::diagnostic::Diagnostic;
@@ -59,7 +59,7 @@ fn constraint<'a>(root: &'a Node, error: &ValidationError) -> Constraint<'a> {
     for step in steps(error.schema_path().as_str()) {
         let schema = found.value;
         let item = step.parse().ok().and_then(|index: usize| schema.items().get(index));
-        match (schema.entry(&step), item) {
+        match (schema.entry(if step == PATTERN { "pattern" } else { &step }), item) {
             (Some(entry), _) => found = Constraint { schema, value: &entry.value, span: entry.key_span },
             (None, Some(value)) => found = Constraint { schema, value, ..found },
             (None, None) => return Constraint { schema, ..found },

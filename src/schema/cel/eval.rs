@@ -1,0 +1,367 @@
+//! Evaluates an expression within a budget.
+//!
+//! The `cel` crate's own interpreter has no budget, and parts from the server on optional fields and on errors
+//! inside macros. So the language is run here, and only library functions are left to the crates.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, MapExpr, operators as op};
+use kube_cel::cel::objects::{Key, KeyRef, Map};
+use kube_cel::cel::{ExecutionError, IdedExpr, Value};
+
+use super::functions;
+use super::value::{as_optional, optional, property_name};
+
+pub const TYPE_NAMES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+
+/// Ordered by which prevails when both sides of `&&` or `||` stop.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stop {
+    /// The server's evaluation fails too, which refuses the object.
+    Error(String),
+    /// Names what cannot be run here.
+    Unsupported(String),
+    OverBudget,
+}
+
+pub type Outcome = Result<Value, Stop>;
+
+pub struct Budget(pub usize);
+
+impl Budget {
+    pub fn spend(&mut self, steps: usize) -> Result<(), Stop> {
+        let left = self.0.checked_sub(steps);
+        self.0 = left.unwrap_or_default();
+        left.map(drop).ok_or(Stop::OverBudget)
+    }
+
+    /// Pays for reading all of a value, and returns the price.
+    pub fn read(&mut self, value: &Value) -> Result<usize, Stop> {
+        let before = self.0;
+        self.spend(1)?;
+        match value {
+            Value::String(text) => self.spend(text.len() / 16)?,
+            Value::Bytes(bytes) => self.spend(bytes.len() / 16)?,
+            Value::List(items) => items.iter().try_for_each(|item| self.read(item).map(drop))?,
+            Value::Map(map) => map.map.values().try_for_each(|member| self.read(member).map(drop))?,
+            other => as_optional(other).flatten().map_or(Ok(()), |inner| self.read(inner).map(drop))?,
+        }
+        Ok(before - self.0)
+    }
+}
+
+pub fn evaluate(expr: &IdedExpr, this: &Value, budget: &mut Budget) -> Outcome {
+    let variables = vec![("self", Ok(this.clone())), ("oldSelf", Ok(optional(None)))];
+    Evaluator { variables, budget }.eval(expr)
+}
+
+struct Evaluator<'a> {
+    /// A macro's result so far may be an error that a later item overrules.
+    variables: Vec<(&'a str, Outcome)>,
+    budget: &'a mut Budget,
+}
+
+impl<'a> Evaluator<'a> {
+    fn eval(&mut self, expr: &'a IdedExpr) -> Outcome {
+        self.budget.spend(1)?;
+        match &expr.expr {
+            Expr::Literal(literal) => Value::try_from(literal.to_val().as_ref()).map_err(|_| unsupported("a literal")),
+            Expr::Ident(name) => match self.variable(name) {
+                Some(value) => value.clone(),
+                None if TYPE_NAMES.contains(&name.as_str()) => Ok(functions::type_named(name)),
+                None => Err(unsupported(name)),
+            },
+            Expr::Select(select) => {
+                let operand = self.eval(&select.operand)?;
+                let found = field(as_optional(&operand).unwrap_or(Some(&operand)), &select.field)?;
+                match found {
+                    _ if select.test => Ok(found.is_some().into()),
+                    _ if as_optional(&operand).is_some() => Ok(optional(found)),
+                    _ => found.ok_or_else(|| Stop::Error(format!("{} is not set", property_name(&select.field)))),
+                }
+            }
+            Expr::List(list) => self.list(list),
+            Expr::Map(map) => self.map(map),
+            Expr::Comprehension(each) => self.comprehension(each),
+            Expr::Call(call) => self.call(call),
+            Expr::Struct(_) | Expr::Unspecified => Err(unsupported("an object literal")),
+        }
+    }
+
+    fn variable(&self, name: &str) -> Option<&Outcome> {
+        self.variables.iter().rev().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
+
+    fn with(&mut self, bindings: impl IntoIterator<Item = (&'a str, Outcome)>, expr: &'a IdedExpr) -> Outcome {
+        let outer = self.variables.len();
+        self.variables.extend(bindings);
+        let result = self.eval(expr);
+        self.variables.truncate(outer);
+        result
+    }
+
+    /// An element marked `?` is left out when it is an empty optional.
+    fn element(&mut self, expr: &'a IdedExpr, is_optional: bool) -> Result<Option<Value>, Stop> {
+        let value = self.eval(expr)?;
+        Ok(if is_optional { as_optional(&value).flatten().cloned() } else { Some(value) })
+    }
+
+    fn list(&mut self, list: &'a ListExpr) -> Outcome {
+        let mut items = Vec::new();
+        for (index, element) in list.elements.iter().enumerate() {
+            items.extend(self.element(element, list.optional_indices.contains(&index))?);
+        }
+        Ok(items.into())
+    }
+
+    fn map(&mut self, map: &'a MapExpr) -> Outcome {
+        let mut members = HashMap::new();
+        for entry in &map.entries {
+            let EntryExpr::MapEntry(pair) = &entry.expr else { return Err(unsupported("an object literal")) };
+            let key = as_key(self.eval(&pair.key)?)?;
+            members.extend(self.element(&pair.value, pair.optional)?.map(|value| (key, value)));
+        }
+        Ok(Value::Map(Map { map: Arc::new(members) }))
+    }
+
+    /// The indexes and items of a list, or the keys and values of a map.
+    fn pairs(&mut self, range: &Value) -> Result<Vec<(Value, Value)>, Stop> {
+        let pairs: Vec<_> = match range {
+            Value::List(items) => (0..).map(Value::Int).zip(items.iter().cloned()).collect(),
+            Value::Map(map) => {
+                let mut members: Vec<_> = map.map.iter().collect();
+                members.sort_unstable_by_key(|(key, _)| *key);
+                members.into_iter().map(|(key, value)| (key.into(), value.clone())).collect()
+            }
+            _ => return Err(unsupported("a macro on this type")),
+        };
+        self.budget.spend(pairs.len()).map(|()| pairs)
+    }
+
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Outcome {
+        let range = self.eval(&each.iter_range)?;
+        let mut so_far = self.eval(&each.accu_init);
+        for (key, value) in self.pairs(&range)? {
+            if self.with([(&*each.accu_var, so_far.clone())], &each.loop_cond)? == Value::Bool(false) {
+                break;
+            }
+            let item = if matches!(range, Value::Map(_)) { key } else { value };
+            so_far = self.with([(&*each.accu_var, so_far), (&*each.iter_var, Ok(item))], &each.loop_step);
+        }
+        self.with([(&*each.accu_var, so_far)], &each.result)
+    }
+
+    fn call(&mut self, call: &'a CallExpr) -> Outcome {
+        let name = call.func_name.as_str();
+        match (name, call.target.as_deref(), call.args.as_slice()) {
+            (op::LOGICAL_AND | op::LOGICAL_OR, None, [left, right]) => {
+                let left = self.eval(left);
+                either(name == op::LOGICAL_OR, left, || self.eval(right))
+            }
+            (op::CONDITIONAL, None, [condition, yes, no]) => {
+                let is_met = truth(self.eval(condition))?;
+                self.eval(if is_met { yes } else { no })
+            }
+            (op::LOGICAL_NOT, None, [operand]) => Ok((!truth(self.eval(operand))?).into()),
+            (op::NOT_STRICTLY_FALSE, None, [operand]) => Ok(truth(self.eval(operand)).unwrap_or(true).into()),
+            (op::NEGATE, None, [operand]) => match self.eval(operand)? {
+                Value::Float(number) => Ok(Value::Float(-number)),
+                other => (Value::Int(0) - other).map_err(arithmetic_failure),
+            },
+            (_, None, [left, right]) if name.starts_with(['_', '@']) => {
+                let operands = (self.eval(left)?, self.eval(right)?);
+                binary(name, operands, self.budget)
+            }
+            ("or" | "orValue", Some(target), [fallback]) => {
+                let target = self.eval(target)?;
+                match as_optional(&target).ok_or_else(|| unsupported(name))? {
+                    Some(inner) => Ok(if name == "or" { target.clone() } else { inner.clone() }),
+                    None => self.eval(fallback),
+                }
+            }
+            ("optMap" | "optFlatMap", Some(target), [variable, body]) => {
+                let target = self.eval(target)?;
+                let Some(inner) = as_optional(&target).ok_or_else(|| unsupported(name))? else { return Ok(target) };
+                let mapped = self.with([(identifier(variable)?, Ok(inner.clone()))], body)?;
+                Ok(if name == "optMap" { optional(Some(mapped)) } else { mapped })
+            }
+            (_, Some(target), [first, second, body @ ..]) if is_two_variable_macro(name) && !body.is_empty() => {
+                let range = self.eval(target)?;
+                self.two_variable_macro(name, &range, [identifier(first)?, identifier(second)?], body)
+            }
+            _ => self.function(call),
+        }
+    }
+
+    fn two_variable_macro(&mut self, name: &str, range: &Value, names: [&'a str; 2], body: &'a [IdedExpr]) -> Outcome {
+        let mut results = Vec::new();
+        for (key, value) in self.pairs(range)? {
+            let bindings = || names.into_iter().zip([Ok(key.clone()), Ok(value.clone())]);
+            if body.len() == 1 || truth(self.with(bindings(), &body[0]))? {
+                results.push((key.clone(), self.with(bindings(), &body[body.len() - 1])));
+            }
+        }
+        if name == "transformMap" {
+            let members = results.into_iter().map(|(key, value)| Ok((as_key(key)?, value?)));
+            return Ok(Value::Map(Map { map: Arc::new(members.collect::<Result<_, Stop>>()?) }));
+        }
+        let mut results = results.into_iter().map(|(_, result)| result);
+        match name {
+            "transformList" => Ok(results.collect::<Result<Vec<_>, _>>()?.into()),
+            "existsOne" | "exists_one" => {
+                let count = results.try_fold(0, |count, result| Ok(count + usize::from(truth(result)?)))?;
+                Ok((count == 1).into())
+            }
+            _ => {
+                let mut so_far = Ok((name == "all").into());
+                for result in results {
+                    so_far = either(name == "exists", so_far, || result);
+                }
+                so_far
+            }
+        }
+    }
+
+    fn function(&mut self, call: &'a CallExpr) -> Outcome {
+        let (name, target) = match call.target.as_deref() {
+            Some(IdedExpr { expr: Expr::Ident(library), .. }) if self.variable(library).is_none() => {
+                (format!("{library}.{}", call.func_name), None)
+            }
+            target => (call.func_name.clone(), target),
+        };
+        let arguments = target.into_iter().chain(&call.args).map(|argument| self.eval(argument));
+        let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+        let has_literal_argument = call.args.iter().any(|argument| matches!(argument.expr, Expr::Literal(_)));
+        functions::call(
+            &functions::Call { name: &name, arguments, is_method: target.is_some(), has_literal_argument },
+            self.budget,
+        )
+    }
+}
+
+pub fn is_two_variable_macro(name: &str) -> bool {
+    matches!(name, "all" | "exists" | "existsOne" | "exists_one" | "transformList" | "transformMap")
+}
+
+pub fn unsupported(what: &str) -> Stop {
+    Stop::Unsupported(what.into())
+}
+
+fn identifier(expr: &IdedExpr) -> Result<&str, Stop> {
+    let Expr::Ident(name) = &expr.expr else { return Err(unsupported("a malformed macro")) };
+    Ok(name)
+}
+
+fn as_key(value: Value) -> Result<Key, Stop> {
+    value.try_into().map_err(|_| unsupported("a key of this type"))
+}
+
+pub fn truth(outcome: Outcome) -> Result<bool, Stop> {
+    let Value::Bool(flag) = outcome? else { return Err(unsupported("a condition that is not a boolean")) };
+    Ok(flag)
+}
+
+/// `&&` or `||`: a side that is `decisive` settles it, even if the other is an error.
+fn either(decisive: bool, left: Outcome, right: impl FnOnce() -> Outcome) -> Outcome {
+    let left = truth(left);
+    if left == Ok(decisive) {
+        return Ok(decisive.into());
+    }
+    match (left, truth(right())) {
+        (_, Ok(right)) if right == decisive => Ok(decisive.into()),
+        (Err(left), Err(right)) => Err(left.max(right)),
+        (Err(stop), _) | (_, Err(stop)) => Err(stop),
+        _ => Ok((!decisive).into()),
+    }
+}
+
+fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, Stop> {
+    match holder {
+        Some(Value::Map(map)) => {
+            let get = |name: &str| map.get(&KeyRef::String(name)).cloned();
+            Ok(get(name).or_else(|| get(&property_name(name))))
+        }
+        Some(_) => Err(unsupported("a field of this type")),
+        None => Ok(None),
+    }
+}
+
+fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, Stop> {
+    match (holder, key) {
+        (Some(Value::List(items)), Value::Int(at)) => {
+            Ok(usize::try_from(*at).ok().and_then(|at| items.get(at)).cloned())
+        }
+        (Some(Value::Map(map)), _) => Ok(map.get(&as_key(key.clone())?).cloned()),
+        (Some(_), _) => Err(unsupported("an index on this type")),
+        (None, _) => Ok(None),
+    }
+}
+
+fn binary(operator: &str, (left, right): (Value, Value), budget: &mut Budget) -> Outcome {
+    let holder = as_optional(&left).unwrap_or(Some(&left));
+    match (operator, &right) {
+        (op::OPT_SELECT, Value::String(name)) => return field(holder, name).map(optional),
+        (op::INDEX, key) if as_optional(&left).is_none() => {
+            return index(holder, key)?.ok_or_else(|| Stop::Error("it asks for an item that is not there".into()));
+        }
+        (op::INDEX | op::OPT_INDEX, key) => return index(holder, key).map(optional),
+        (op::IN, Value::Map(_)) => return Ok(index(Some(&right), &left)?.is_some().into()),
+        _ => budget.read(&right)?,
+    };
+    match &left {
+        // `map` and `filter` append one item at a time.
+        Value::List(items) if operator == op::ADD => budget.spend(items.len() / 16)?,
+        _ => budget.read(&left).map(drop)?,
+    }
+    let order = || {
+        left.partial_cmp(&right).ok_or_else(|| match (&left, &right) {
+            (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
+                Stop::Error("it compares text with a number".into())
+            }
+            _ => unsupported("a comparison of these types"),
+        })
+    };
+    match (operator, &right) {
+        (op::IN, Value::List(items)) => Ok(items.contains(&left).into()),
+        (op::EQUALS, _) => Ok(equal(&left, &right, budget)?.into()),
+        (op::NOT_EQUALS, _) => Ok((!equal(&left, &right, budget)?).into()),
+        (op::LESS, _) => Ok(order().map(Ordering::is_lt)?.into()),
+        (op::LESS_EQUALS, _) => Ok(order().map(Ordering::is_le)?.into()),
+        (op::GREATER, _) => Ok(order().map(Ordering::is_gt)?.into()),
+        (op::GREATER_EQUALS, _) => Ok(order().map(Ordering::is_ge)?.into()),
+        (op::ADD, _) => (left + right).map_err(arithmetic_failure),
+        (op::SUBSTRACT, _) => (left - right).map_err(arithmetic_failure),
+        (op::MULTIPLY, _) => (left * right).map_err(arithmetic_failure),
+        (op::DIVIDE, _) => (left / right).map_err(arithmetic_failure),
+        (op::MODULO, _) => (left % right).map_err(arithmetic_failure),
+        _ => Err(unsupported(operator)),
+    }
+}
+
+fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, Stop> {
+    if let (Value::List(ours), Value::List(theirs)) = (left, right)
+        && ours.len() == theirs.len()
+        && ours != theirs
+    {
+        let size = budget.read(right)?;
+        budget.spend(size.saturating_mul(ours.len()))?;
+        if ours.iter().all(|item| theirs.contains(item)) && theirs.iter().all(|item| ours.contains(item)) {
+            // They are equal if a schema makes them sets, which a value no longer tells.
+            return Err(unsupported("a comparison of lists that differ only in order"));
+        }
+    }
+    Ok(left == right)
+}
+
+fn arithmetic_failure(error: ExecutionError) -> Stop {
+    match error {
+        ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
+            Stop::Error("it divides by zero".into())
+        }
+        ExecutionError::Overflow(..) => Stop::Error("a number overflows".into()),
+        _ => unsupported("arithmetic on these types"),
+    }
+}

@@ -1,0 +1,63 @@
+//! The `format` library, and the tests of text that `kube-cel` is laxer or stricter about than the server.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use kube_cel::cel::Value;
+use kube_cel::cel::objects::Opaque;
+
+use super::value::optional;
+use crate::schema::format::{self, fits};
+
+const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+const NAME: &str = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?";
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct NamedFormat(String);
+
+impl Opaque for NamedFormat {
+    fn runtime_type_name(&self) -> &str {
+        "kubernetes.NamedFormat"
+    }
+}
+
+impl NamedFormat {
+    pub fn named(name: &str) -> Option<Value> {
+        accepts(name, "").map(|_| Value::Opaque(Arc::new(Self(name.into()))))
+    }
+
+    /// An optional list of faults.
+    pub fn validate(&self, text: &str) -> Value {
+        let is_faulty = accepts(&self.0, text) == Some(false);
+        optional(is_faulty.then(|| vec![format!("must have the format {}", self.0)].into()))
+    }
+}
+
+fn accepts(name: &str, text: &str) -> Option<bool> {
+    let is = |shape: &str, longest: usize, text: &str| text.len() <= longest && fits(&format!("^(?:{shape})$"), text);
+    let is_subdomain = |text: &str| is(&format!(r"{LABEL}(\.{LABEL})*"), 253, text);
+    Some(match name {
+        "dns1123Label" => is(LABEL, 63, text),
+        "dns1035Label" => is(LABEL, 63, text) && !text.starts_with(|c: char| c.is_ascii_digit()),
+        "dns1123Subdomain" => is_subdomain(text),
+        "dns1123LabelPrefix" | "dns1035LabelPrefix" | "dns1123SubdomainPrefix" => {
+            let stem = text.strip_suffix('-').filter(|stem| !stem.is_empty());
+            accepts(name.trim_end_matches("Prefix"), &stem.map_or(text.into(), |stem| format!("{stem}a")))?
+        }
+        "labelValue" => text.is_empty() || is(NAME, 63, text),
+        "qualifiedName" => match text.split_once('/') {
+            Some((prefix, name)) => is_subdomain(prefix) && is(NAME, 63, name),
+            None => is(NAME, 63, text),
+        },
+        "byte" | "date" | "datetime" | "uri" | "uuid" => (format::named(name, false)?.accepts)(text),
+        _ => return None,
+    })
+}
+
+/// With no leading zeros, and no IPv4 address inside an IPv6 one.
+pub fn is_strict_cidr(text: &str) -> bool {
+    let Some((address, bits)) = text.split_once('/') else { return false };
+    let address = address.parse::<IpAddr>().ok().filter(|address| address.to_canonical() == *address);
+    let length = bits.parse::<u8>().ok().filter(|length| length.to_string() == bits);
+    address.zip(length).is_some_and(|(address, length)| length <= if address.is_ipv4() { 32 } else { 128 })
+}
