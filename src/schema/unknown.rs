@@ -85,7 +85,7 @@ fn choices(schema: Schema) -> Option<Guess> {
     let help = match schema.property_names().count() {
         0 => "no field is declared here".into(),
         1 => format!("the only field here is {}", words::list(schema.property_names(), "and")),
-        ..=MOST_LISTED => format!("the fields here are {}", words::list(schema.property_names(), "and")),
+        2..=MOST_LISTED => format!("the fields here are {}", words::list(schema.property_names(), "and")),
         _ => return None,
     };
     Some(Guess { help, intended: None })
