@@ -38,9 +38,9 @@ pub fn policy(root: Field) {
     spec.at("matchConstraints").at("resourceRules").required();
     match_resources(spec.at("matchConstraints"));
 
-    let mut scope = Scope { has_params: spec.has("paramKind"), variables: None };
+    let mut scope = Scope { has_params: spec.has("paramKind"), ..Scope::default() };
     webhook::match_conditions(spec.at("matchConditions"), &scope);
-    scope.variables = spec.at("variables").is_list().then(Vec::new);
+    scope.is_open = !spec.at("variables").is_list();
     for variable in spec.list("variables") {
         expression::check(variable.at("expression").required(), &scope);
         scope.declare(variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name)));
@@ -61,7 +61,7 @@ pub fn policy(root: Field) {
 fn validation(validation: Field, scope: &Scope) {
     expression::check(validation.at("expression").required(), scope);
     expression::check(validation.at("messageExpression"), scope);
-    validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge", "Unauthorized"]);
+    validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
     let message = validation.at("message");
     if let Some(text) = message.word().map(str::trim) {
         message.fail_if(text.is_empty(), "must not be blank");

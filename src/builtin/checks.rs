@@ -175,12 +175,12 @@ impl<'a> Field<'a> {
             self.at(tag).required_one_of(&members.iter().map(|(name, _)| *name).collect::<Vec<_>>());
             return;
         };
-        for &(name, key) in members {
-            if name == chosen {
-                self.at(key).fail_if(!self.has(key), format_args!("is required when {tag} is {chosen}"));
-            } else {
-                self.at(key).forbidden(format_args!("when {tag} is {chosen}"));
-            }
+        if let Some(&(_, key)) = members.iter().find(|(name, key)| *name == chosen && !self.has(key)) {
+            self.at(key).fail(format_args!("is required when {tag} is {chosen}"));
+            return;
+        }
+        for &(_, key) in members.iter().filter(|(name, _)| *name != chosen) {
+            self.at(key).forbidden(format_args!("when {tag} is {chosen}"));
         }
     }
 

@@ -7,9 +7,6 @@ use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, QUAL
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
-use crate::words;
-
-const SECURITY_LABELS: &[&str] = &["enforce", "audit", "warn", "enforce-version", "audit-version", "warn-version"];
 
 const SECURITY_VERSION: Format = Format::new(
     "a version of the Pod Security Standards",
@@ -37,13 +34,10 @@ pub fn namespace(root: Field) {
     for (key, label) in root.at("metadata").at("labels").entries() {
         match key.strip_prefix("pod-security.kubernetes.io/") {
             Some("enforce" | "audit" | "warn") => _ = label.required_one_of(&["privileged", "baseline", "restricted"]),
-            Some(name) if SECURITY_LABELS.contains(&name) => _ = label.required().matches(&SECURITY_VERSION),
-            Some(name) => {
-                label
-                    .fail_key("is not a label of Pod Security admission")
-                    .did_you_mean(words::nearest(name, SECURITY_LABELS.iter().copied()));
+            Some("enforce-version" | "audit-version" | "warn-version") => {
+                _ = label.required().matches(&SECURITY_VERSION)
             }
-            None => {}
+            _ => {}
         }
     }
 }

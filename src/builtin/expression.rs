@@ -1,10 +1,29 @@
 //! The CEL expressions of webhooks and admission policies, as far as their tokens tell: brackets, quotes, a dangling
 //! operator, and names that are not declared. Types are left to the server.
 
+use rustc_hash::FxHashSet;
+
 use super::field::Field;
 use crate::words;
 
 const INPUTS: &[&str] = &["object", "oldObject", "request", "namespaceObject", "authorizer", "variables", "params"];
+
+const REQUEST: &[&str] = &[
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "__namespace__",
+    "operation",
+    "userInfo",
+    "dryRun",
+    "options",
+];
+const USER_INFO: &[&str] = &["username", "uid", "groups", "extra"];
 
 /// Literals, types, and the namespaces of the function libraries.
 const BUILT_IN: &str = "true false null in bool bytes double dyn int uint list map null_type optional_type string \
@@ -14,16 +33,15 @@ const BUILT_IN: &str = "true false null in bool bytes double dyn int uint list m
 #[derive(Default)]
 pub struct Scope<'a> {
     pub has_params: bool,
-    /// `None` when they are not all known.
-    pub variables: Option<Vec<&'a str>>,
+    pub variables: Vec<&'a str>,
+    /// Whether there may be more variables, whose names are malformed.
+    pub is_open: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn declare(&mut self, name: Option<&'a str>) {
-        match (name, &mut self.variables) {
-            (Some(name), Some(variables)) => variables.push(name),
-            _ => self.variables = None,
-        }
+        self.is_open |= name.is_none();
+        self.variables.extend(name);
     }
 }
 
@@ -31,6 +49,8 @@ impl<'a> Scope<'a> {
 enum Token<'a> {
     Name(&'a str),
     Literal,
+    /// One of two characters.
+    Operator,
     Sign(char),
 }
 
@@ -57,6 +77,10 @@ fn tokens(mut text: &str) -> Result<Vec<Token<'_>>, String> {
             after_string(rest, word.contains(['r', 'R'])).ok_or("a string is not closed")?
         } else if !word.is_empty() {
             tokens.push(if first.is_ascii_digit() { Token::Literal } else { Token::Name(word) });
+            rest
+        } else if let Some(rest) = ["==", "!=", "<=", ">=", "&&", "||"].iter().find_map(|pair| text.strip_prefix(pair))
+        {
+            tokens.push(Token::Operator);
             rest
         } else {
             tokens.extend((!first.is_whitespace()).then_some(Token::Sign(first)));
@@ -85,11 +109,11 @@ fn grammar(tokens: &[Token]) -> Result<(), String> {
             Token::Sign('[') => open.push(']'),
             Token::Sign('{') => open.push('}'),
             Token::Sign(sign @ (')' | ']' | '}')) if open.pop() == Some(sign) => {}
-            Token::Sign(sign) if !".,?:+-*/%!=<>&|".contains(sign) => return Err(format!("{sign:?} is out of place")),
+            Token::Sign(sign) if !".,?:+-*/%!<>".contains(sign) => return Err(format!("{sign:?} is out of place")),
             _ => {}
         }
     }
-    let is_operand = |token: Token| !matches!(token, Token::Sign(_) | Token::Name("in"));
+    let is_operand = |token: Token| !matches!(token, Token::Sign(_) | Token::Operator | Token::Name("in"));
     let ends_operand = |token: Token| is_operand(token) || matches!(token, Token::Sign(')' | ']' | '}'));
     if let Some(bracket) = open.pop() {
         Err(format!("a `{bracket}` is missing"))
@@ -109,19 +133,25 @@ fn names(tokens: &[Token], expression: Field, scope: &Scope) {
         [Sign('(' | ','), Name(name), Sign(',')] => Some(*name),
         _ => None,
     });
-    let bound: rustc_hash::FxHashSet<&str> = arguments.collect();
-    for index in (0..tokens.len()).filter(|&index| index == 0 || !matches!(tokens[index - 1], Sign('.' | '?'))) {
+    let bound: FxHashSet<&str> = arguments.collect();
+    let is_selected = |index: usize| matches!(tokens[..index], [.., Sign('.')] | [.., Sign('.'), Sign('?')]);
+    for index in (0..tokens.len()).filter(|&index| !is_selected(index)) {
         match tokens[index..] {
-            [Name(_), Sign('(' | '{' | ':'), ..] => {}
+            [Name(_), Sign('(' | '{'), ..] => {}
             [Name(name), ..] if bound.contains(name) => {}
             [Name("params"), ..] if !scope.has_params => {
                 expression.fail("uses `params`, which needs a paramKind");
             }
+            [Name("request"), Sign('.'), Name(name), ref rest @ ..] => match (name, rest) {
+                (_, [Sign('('), ..]) | ("userInfo", [Sign('.'), Name(_), Sign('('), ..]) => {}
+                ("userInfo", [Sign('.'), Name(inner), ..]) => member(expression, "request.userInfo", inner, USER_INFO),
+                _ => member(expression, "request", name, REQUEST),
+            },
             [Name("variables"), Sign('.'), Name(name), ..] => {
-                if let Some(known) = scope.variables.as_ref().filter(|known| !known.contains(&name)) {
+                if !scope.is_open && !scope.variables.contains(&name) {
                     expression
                         .fail(format_args!("uses `variables.{name}`, which is not declared before it"))
-                        .did_you_mean(words::nearest(name, known.iter().copied()));
+                        .did_you_mean(words::nearest(name, scope.variables.iter().copied()));
                 }
             }
             [Name(name), ..] if !INPUTS.contains(&name) && BUILT_IN.split(' ').all(|known| known != name) => {
@@ -131,5 +161,13 @@ fn names(tokens: &[Token], expression: Field, scope: &Scope) {
             }
             _ => {}
         }
+    }
+}
+
+fn member(expression: Field, owner: &str, name: &str, members: &[&str]) {
+    if !members.contains(&name) {
+        expression
+            .fail(format_args!("uses `{name}`, which is not a field of `{owner}`"))
+            .did_you_mean(words::nearest(name, members.iter().copied()));
     }
 }

@@ -16,6 +16,8 @@ pub struct Field<'a> {
     state: State<'a>,
     /// The last step of its path, in the report's trail.
     place: u32,
+    /// Whether a fault here only stops the pods, and not the object itself.
+    is_deferred: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ enum State<'a> {
 
 impl<'a> Field<'a> {
     pub fn root(report: &'a Report<'a>) -> Self {
-        Self { report, state: State::Written(&report.object.root), place: Report::ROOT }
+        Self { report, state: State::Written(&report.object.root), place: Report::ROOT, is_deferred: false }
     }
 
     fn child(self, step: Step<'a>, written: Option<(Span, &'a Node)>) -> Self {
@@ -76,6 +78,13 @@ impl<'a> Field<'a> {
         self.get(key).into_iter().flat_map(Self::items)
     }
 
+    /// The first item of a list that has `text` under `key`.
+    pub fn find(self, key: &str, text: &str) -> Option<Self> {
+        let (index, item) =
+            self.node()?.items().iter().enumerate().find(|(_, item)| item[key].as_str() == Some(text))?;
+        Some(self.child(Step::Index(index), Some((item.span, item))))
+    }
+
     /// The entries of a map.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         self.node().map_or(&[][..], Node::entries).iter().map(move |entry| {
@@ -94,6 +103,11 @@ impl<'a> Field<'a> {
     /// This field, or an unknown one if `condition` is false, which ends a chain of checks.
     pub fn only_if(self, condition: bool) -> Self {
         if condition { self } else { Self { state: State::Unknown, ..self } }
+    }
+
+    /// Part of a pod template that the server only checks when a pod is made from it. Its errors become warnings.
+    pub fn deferred_if(self, is_deferred: bool) -> Self {
+        Self { is_deferred, ..self }
     }
 
     /// Whether the target is Kubernetes 1.`minor` or later.
@@ -213,6 +227,12 @@ impl<'a> Field<'a> {
     fn add(self, severity: Severity, span: Option<Span>, problem: &dyn Display) -> Finding<'a> {
         match self.state {
             State::Unknown => Finding::NONE,
+            _ if self.is_deferred => self.report.add(
+                self.place,
+                Severity::Warning,
+                span,
+                &format_args!("{problem}, so its pods will be refused"),
+            ),
             _ => self.report.add(self.place, severity, span, problem),
         }
     }

@@ -66,6 +66,10 @@ pub fn priority_level(root: Field) {
     } else if kind.is("Limited") {
         kind.fail_if(name.is("exempt"), "must be Exempt for the level named exempt");
         spec.at("exempt").forbidden("when type is Limited");
+        limited
+            .at("nominalConcurrencyShares")
+            .only_if(!root.since(30) && root.at("apiVersion").is("flowcontrol.apiserver.k8s.io/v1"))
+            .at_least(1);
         limit_response(limited.present().at("limitResponse").only_if(limited.is_set()));
     }
     for (_, shares) in spec.among(&["limited", "exempt"]) {

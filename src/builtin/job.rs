@@ -81,7 +81,7 @@ fn job_spec(spec: Field) {
     if let Some(policy) = spec.get("podFailurePolicy") {
         restart.fail_if(restart.is("OnFailure"), "must be Never when there is a podFailurePolicy");
         replacement.fail_if(replacement.is("TerminatingOrFailed"), "must be Failed when there is a podFailurePolicy");
-        let containers = Names::of(&[pod.at("containers"), pod.at("initContainers")], "a container of the pod");
+        let containers = pod::container_names(pod);
         policy.at("rules").max_items(20).items().for_each(|rule| failure_rule(rule, spec, &containers));
     }
     let success = spec.at("successPolicy").gated(31);

@@ -2,7 +2,7 @@
 
 use super::address::IP;
 use super::field::Field;
-use super::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
+use super::format::{DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
 use super::{
     admission_policy, autoscaling, cluster, config, endpoints, flow_control, ingress, job, network_policy,
     persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
@@ -89,7 +89,7 @@ impl Kind {
             ("networking.k8s.io", "IngressClass") => global(ingress::ingress_class),
             ("networking.k8s.io", "NetworkPolicy") => namespaced(network_policy::network_policy),
             ("networking.k8s.io", "ServiceCIDR") => global(cluster::service_cidr),
-            ("storage.k8s.io", "CSIDriver") => global(storage::csi_driver).named(&CSI_DRIVER).lax(),
+            ("storage.k8s.io", "CSIDriver") => global(storage::csi_driver),
             ("storage.k8s.io", "CSINode") => global(storage::csi_node),
             ("storage.k8s.io", "CSIStorageCapacity") => namespaced(storage::csi_storage_capacity),
             ("storage.k8s.io", "StorageClass") => global(storage::storage_class),

@@ -73,7 +73,10 @@ fn owner_references(owners: Field) {
         version.fail_if(is_malformed, "must be a version, or a group and a version such as apps/v1");
         owner.fail_if(version.is("v1") && owner.at("kind").is("Event"), "is an Event, which cannot own anything");
     }
-    for extra in owners.items().map(|owner| owner.at("controller")).filter(|flag| flag.is_true()).skip(1) {
-        extra.fail("can be true for only one owner");
+    let mut controllers = owners.items().filter(|owner| owner.at("controller").is_true());
+    // The server drops exact repeats.
+    let first = controllers.next().and_then(Field::node);
+    for extra in controllers.filter(|owner| owner.node() != first) {
+        extra.at("controller").fail("can be true for only one owner");
     }
 }

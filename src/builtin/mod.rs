@@ -28,6 +28,8 @@ mod schedule;
 mod selector;
 mod service;
 mod storage;
+#[cfg(test)]
+mod tests;
 mod volume_driver;
 mod webhook;
 mod workload;

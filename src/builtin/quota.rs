@@ -65,7 +65,11 @@ fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
     let mut seen = Vec::new();
     for scope in scopes {
         let known = if scope.since(33) { SCOPES } else { &SCOPES[..SCOPES.len() - 1] };
-        let Some(name) = scope.required_one_of(known).word().filter(|name| known.contains(name)) else { continue };
+        let Some(name) =
+            scope.required_one_of(known).word().filter(|name| known.contains(name) && !seen.contains(name))
+        else {
+            continue;
+        };
         if let Some(other) = seen
             .iter()
             .find(|other: &&&str| name.strip_prefix("Not") == Some(other) || other.strip_prefix("Not") == Some(name))
@@ -80,9 +84,7 @@ fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
         {
             scope.fail(format_args!("is {name}, which cannot limit {resource}")).related(entry, "limited here");
         }
-        if !seen.contains(&name) {
-            seen.push(name);
-        }
+        seen.push(name);
     }
 }
 

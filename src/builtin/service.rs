@@ -118,6 +118,8 @@ fn exposure(spec: Field, kind: &str) {
         policy.must_be_empty("for a Service that cannot be reached from outside");
     }
     let health = spec.at("healthCheckNodePort").unless_zero();
+    let is_taken = health.int().is_some() && spec.list("ports").any(|port| port.at("nodePort").int() == health.int());
+    health.fail_if(is_taken, "is the nodePort of one of the ports");
     if kind == "LoadBalancer" && !policy.is_not("Local") {
         node_port(health);
     } else {

@@ -1,6 +1,6 @@
 //! The kinds of `storage.k8s.io`.
 
-use super::checks::unique;
+use super::checks::unique_by;
 use super::field::Field;
 use super::format::{CSI_DRIVER, DNS_NAME, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use super::selector::label_selector;
@@ -12,7 +12,7 @@ pub fn storage_class(root: Field) {
     root.at("volumeBindingMode").not_empty().one_of(&["Immediate", "WaitForFirstConsumer"]);
     let terms = root.at("allowedTopologies");
     for (index, term) in terms.items().enumerate() {
-        for expression in term.at("matchLabelExpressions").distinct_by("key").items() {
+        for expression in term.at("matchLabelExpressions").required().distinct_by("key").items() {
             expression.at("key").required().matches(&QUALIFIED_NAME);
             expression.at("values").required().distinct();
         }
@@ -43,8 +43,9 @@ pub fn csi_driver(root: Field) {
     let spec = root.at("spec");
     spec.at("fsGroupPolicy").not_empty().one_of(&["ReadWriteOnceWithFSType", "File", "None"]);
     spec.at("volumeLifecycleModes").all_one_of(&["Persistent", "Ephemeral"]);
-    spec.at("nodeAllocatableUpdatePeriodSeconds").gated(34).at_least(10);
-    unique(spec.list("tokenRequests").map(|request| request.at("audience")));
+    spec.at("nodeAllocatableUpdatePeriodSeconds").gated(35).at_least(10);
+    let audiences = spec.list("tokenRequests").map(|request| request.at("audience"));
+    unique_by(audiences.filter_map(|audience| Some((audience.text()?, audience))), "audience");
     for request in spec.list("tokenRequests") {
         request.at("expirationSeconds").between(600, 1 << 32);
     }

@@ -44,6 +44,7 @@ const REGISTRY: Format = Format::new(
 
 /// `name` is that of the volume. CSI differs between the two owners, and is left to them.
 pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
+    let source = source.only_if(source.is_map());
     source.requires(required_fields(kind));
     match kind {
         "hostPath" => {

@@ -32,14 +32,14 @@ pub fn deployment(root: Field) {
 pub fn replica_set(root: Field) {
     let spec = root.at("spec");
     owning_selector(spec);
-    pod::template(spec.at("template"));
     keeps_running(spec);
+    pod::template(spec.at("template"));
 }
 
 pub fn replication_controller(root: Field) {
     let spec = root.at("spec");
-    pod::template(spec.at("template"));
     keeps_running(spec);
+    pod::template(spec.at("template"));
     // The selector defaults to the template's labels.
     let (selector, labels) = (spec.at("selector"), template_labels(spec));
     selector.fail_if(selector.is_empty() && labels.is_empty(), "is required when the pod template has no labels");
@@ -48,7 +48,7 @@ pub fn replication_controller(root: Field) {
 
 fn keeps_running(spec: Field) {
     spec.none_negative(&["replicas", "minReadySeconds"]);
-    let pod = spec.at("template").at("spec");
+    let pod = spec.at("template").required().at("spec");
     pod.at("restartPolicy").one_of(&["Always"]);
     pod.at("activeDeadlineSeconds").forbidden("in a workload that keeps its pods running");
 }
@@ -78,10 +78,10 @@ pub fn stateful_set(root: Field) {
     owning_selector(spec);
     keeps_running(spec);
     let claims = spec.at("volumeClaimTemplates");
-    pod::template_with_claims(spec.at("template"), &[claims]);
-    for claim in claims.items() {
+    pod::stateful_template(spec.at("template"), claims);
+    for claim in claims.deferred_if(!spec.since(34)).items() {
         claim.at("metadata").at("name").required().matches(&DNS_LABEL);
-        persistent_volume::claim_spec(claim.at("spec").gated(34));
+        persistent_volume::claim_spec(claim.at("spec"));
     }
     spec.at("serviceName").gated(33).matches(&DNS_LABEL);
     spec.at("podManagementPolicy").one_of(&["OrderedReady", "Parallel"]);

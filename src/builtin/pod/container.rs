@@ -7,11 +7,13 @@ use crate::builtin::format::{DNS_LABEL, PORT_NAME};
 
 /// The release from which any container may have a restart policy of its own.
 const RESTART_RULES: u8 = 35;
+/// The release before that drops such a policy, where older ones refuse it.
+const DROPS_POLICY: u8 = 34;
 
 pub fn regular(container: Field, pod: &Pod) {
     common(container, pod);
     probe::container(container, pod);
-    if !container.since(RESTART_RULES) {
+    if !container.since(DROPS_POLICY) {
         container.at("restartPolicy").forbidden("outside initContainers");
     }
 }
@@ -20,12 +22,12 @@ pub fn init(container: Field, pod: &Pod) {
     common(container, pod);
     distinct_host_ports(std::iter::once(container));
     let policy = container.at("restartPolicy");
-    if !container.since(RESTART_RULES) {
+    if !container.since(DROPS_POLICY) {
         policy.not_empty().one_of(&["Always"]);
     }
     if policy.is("Always") {
         probe::container(container, pod);
-    } else if policy.is_absent() {
+    } else if policy.is_absent() || policy.gated(DROPS_POLICY).is_not("Always") {
         for (_, field) in container.among(&["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"]) {
             field.forbidden("in an init container, unless it is a sidecar with restartPolicy: Always");
         }

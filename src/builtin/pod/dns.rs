@@ -1,8 +1,8 @@
-//! A pod's host name and its resolver.
+//! How a pod resolves names.
 
 use crate::builtin::address::IP;
 use crate::builtin::field::Field;
-use crate::builtin::format::{DNS_LABEL, DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
+use crate::builtin::format::{DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
 
 const SEARCH_DOMAIN: Format = Format::new(
     "a valid search domain",
@@ -15,9 +15,6 @@ const SEARCH_DOMAIN: Format = Format::new(
 .up_to(254);
 
 pub fn pod(spec: Field) {
-    for (_, name) in spec.among(&["hostname", "subdomain"]) {
-        name.matches(&DNS_LABEL);
-    }
     if spec.at("dnsPolicy").one_of(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]).is("None") {
         let servers = spec.at("dnsConfig").at("nameservers");
         servers.fail_if(servers.is_empty(), "is required when dnsPolicy is None");

@@ -47,7 +47,7 @@ fn variable_name(name: Field) {
 pub fn variable(variable: Field) {
     variable_name(variable.at("name").required());
     let Some(source) = variable.get("valueFrom") else { return };
-    if !source.has("fileKeyRef") {
+    if !source.at("fileKeyRef").gated(35).is_set() {
         source.exactly_one_of(&["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
     }
     if variable.at("value").word().is_some() {

@@ -1,5 +1,6 @@
 //! Pods, and the pod templates of workloads.
 
+mod annotation;
 mod container;
 mod dns;
 mod env;
@@ -18,13 +19,14 @@ use super::metadata;
 /// What a container's checks need to know of its pod.
 struct Pod<'a> {
     spec: Field<'a>,
+    containers: Names<'a>,
     volumes: Names<'a>,
     claims: Names<'a>,
 }
 
 pub fn pod(root: Field) {
     let spec = root.at("spec");
-    pod_spec(spec, root.at("metadata"), &[]);
+    pod_spec(spec, root.at("metadata"), None);
     for container in containers(spec) {
         container.at("image").matches(&TRIMMED);
     }
@@ -41,23 +43,30 @@ pub fn pod_template(root: Field) {
 }
 
 pub fn template(template: Field) {
-    template_with_claims(template, &[]);
+    metadata::labels_and_annotations(template.at("metadata"));
+    pod_spec(template.at("spec"), template.at("metadata"), None);
 }
 
-/// A StatefulSet's claim templates add to the volumes of its pods.
-pub fn template_with_claims<'a>(template: Field<'a>, claim_templates: &[Field<'a>]) {
+/// A StatefulSet's claim templates add to the volumes of its pods. Before 1.34 the server does not check the pod spec.
+pub fn stateful_template<'a>(template: Field<'a>, claim_templates: Field<'a>) {
     metadata::labels_and_annotations(template.at("metadata"));
-    pod_spec(template.at("spec"), template.at("metadata"), claim_templates);
+    pod_spec(template.at("spec").deferred_if(!template.since(34)), template.at("metadata"), Some(claim_templates));
+}
+
+pub fn container_names(spec: Field) -> Names {
+    let regular = spec.at("containers");
+    Names::of(&[regular.only_if(regular.is_filled()), spec.at("initContainers")], "a container of the pod")
 }
 
 fn containers(spec: Field) -> impl Iterator<Item = Field> {
     spec.list("containers").chain(spec.list("initContainers"))
 }
 
-fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: &[Field<'a>]) {
-    let volume_lists: Vec<Field> = [spec.at("volumes")].iter().chain(claim_templates).copied().collect();
+fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Field<'a>>) {
+    let volume_lists: Vec<Field> = std::iter::once(spec.at("volumes")).chain(claim_templates).collect();
     let pod = Pod {
         spec,
+        containers: container_names(spec),
         volumes: Names::of(&volume_lists, "a volume of the pod"),
         claims: Names::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
     };
@@ -68,7 +77,7 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: &[Field<'
     spec.at("ephemeralContainers").must_be_empty("in a new pod");
 
     // A claim template replaces the volume of its name.
-    let claimed = Names::of(claim_templates, "a claim template");
+    let claimed = Names::of(claim_templates.as_slice(), "a claim template");
     let volumes = spec.list("volumes").filter(|volume| volume.at("name").word().is_none_or(|name| claimed.lacks(name)));
     unique(volumes.clone().map(|volume| volume.at("name")));
     volumes.for_each(volume::volume);
@@ -85,10 +94,14 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: &[Field<'
     spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
     spec.with("overhead", resources::overhead);
     spec.with("resources", |resources| resources::of_pod(resources.gated(34), spec));
+    // A StatefulSet sets these two itself.
+    for (_, name) in spec.among(&["hostname", "subdomain"]).filter(|_| claim_templates.is_none()) {
+        name.matches(&DNS_LABEL);
+    }
     dns::pod(spec);
     scheduling::pod(spec);
     security::pod(spec);
-    metadata.with("annotations", |annotations| pod_annotations(annotations, spec));
+    metadata.at("annotations").entries().for_each(|(key, value)| annotation::check(key, value, &pod));
 }
 
 fn service_account(spec: Field) {
@@ -102,21 +115,5 @@ fn resource_claim(claim: Field) {
     claim.exactly_one_of(SOURCES);
     for (_, name) in claim.among(SOURCES) {
         name.not_empty().matches(&DNS_NAME);
-    }
-}
-
-fn pod_annotations(annotations: Field, spec: Field) {
-    for (key, value) in annotations.entries() {
-        match key {
-            "controller.kubernetes.io/pod-deletion-cost" => {
-                let is_plain =
-                    |text: &str| text == "0" || (!text.starts_with(['+', '0']) && text.parse::<i32>().is_ok());
-                value.fail_if(value.text().is_some_and(|text| !is_plain(text)), "must be a 32-bit integer");
-            }
-            "kubernetes.io/config.mirror" => {
-                value.fail_if(spec.at("nodeName").is_empty(), "marks a mirror pod, which needs a nodeName");
-            }
-            _ => security::annotation(key, value, spec),
-        }
     }
 }

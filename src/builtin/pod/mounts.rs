@@ -1,5 +1,7 @@
 //! How a container uses the pod's volumes.
 
+use rustc_hash::FxHashSet;
+
 use super::Pod;
 use crate::builtin::checks::unique;
 use crate::builtin::field::Field;
@@ -8,7 +10,10 @@ use crate::builtin::format::{NO_BACKSTEPS, RELATIVE_PATH};
 pub fn container(container: Field, pod: &Pod) {
     let (mounts, devices) = (container.at("volumeMounts"), container.at("volumeDevices"));
     mounts.items().for_each(|item| mount(item, container, pod));
-    devices.distinct_by("name").items().for_each(|item| device(item, mounts, pod));
+    if devices.distinct_by("name").is_filled() {
+        let mounted: FxHashSet<&str> = mounts.items().filter_map(|mount| mount.at("name").word()).collect();
+        devices.items().for_each(|item| device(item, &mounted, pod));
+    }
     if mounts.count() + devices.count() > 1 {
         let mount_paths = mounts.items().map(|mount| mount.at("mountPath"));
         unique(mount_paths.chain(devices.items().map(|device| device.at("devicePath"))));
@@ -35,13 +40,13 @@ fn mount(mount: Field, container: Field, pod: &Pod) {
     }
 }
 
-fn device(device: Field, mounts: Field, pod: &Pod) {
+fn device(device: Field, mounted: &FxHashSet<&str>, pod: &Pod) {
     let name = device.at("name").required();
     pod.volumes.resolve(name);
     device.at("devicePath").required().matches(&NO_BACKSTEPS);
     let Some(text) = name.word() else { return };
-    name.fail_if(mounts.items().any(|mount| mount.at("name").is(text)), "is a volume that the container also mounts");
-    if let Some(volume) = pod.spec.list("volumes").find(|volume| volume.at("name").is(text)) {
+    name.fail_if(mounted.contains(text), "is a volume that the container also mounts");
+    if let Some(volume) = pod.spec.at("volumes").find("name", text) {
         let is_claim = volume.has("persistentVolumeClaim") || volume.has("ephemeral");
         name.fail_if(!is_claim, "must name a persistentVolumeClaim or ephemeral volume").related(volume, "the volume");
     }

@@ -28,9 +28,8 @@ pub fn container(container: Field, pod: &Pod) {
     }
     for (_, hook) in container.at("lifecycle").among(&["postStart", "preStop"]) {
         let sleep = hook.at("sleep").gated(30);
-        if hook.since(30) || !hook.has("sleep") {
-            hook.exactly_one_of(&["exec", "httpGet", "tcpSocket", "sleep"]);
-        }
+        let actions = ["exec", "httpGet", "tcpSocket", "sleep"];
+        hook.exactly_one_of(if hook.since(30) { &actions } else { &actions[..3] });
         action(hook);
         if sleep.is_set() {
             sleep_seconds(sleep.at("seconds"), pod);
@@ -61,7 +60,9 @@ fn sleep_seconds(seconds: Field, pod: &Pod) {
     } else {
         seconds.required().at_least(1)
     };
-    if let Some(grace) = pod.spec.at("terminationGracePeriodSeconds").int_or(30).filter(|grace| *grace >= 0) {
+    if let Some(grace) =
+        pod.spec.at("terminationGracePeriodSeconds").int_or(30).map(|grace| if grace < 0 { 1 } else { grace })
+    {
         seconds
             .fail_if(seconds.int() > Some(grace), format_args!("is longer than the pod's grace period of {grace} s"))
             .help("raise terminationGracePeriodSeconds");

@@ -27,12 +27,12 @@ pub fn of_pod<'a>(resources: Field<'a>, spec: Field<'a>) {
     resources.at("claims").must_be_empty("for a whole pod");
     let of_containers =
         |side, name| spec.list("containers").map(move |container| container.at("resources").at(side).key(name));
-    for (name, request) in resources.at("requests").entries() {
+    for (name, request) in resources.at("requests").entries().filter(|(name, _)| matches!(*name, "cpu" | "memory")) {
         let total = of_containers("requests", name).filter_map(Field::amount).fold(0, i128::saturating_add);
         let is_short = request.amount().is_some_and(|amount| amount < total);
         request.fail_if(is_short, "is less than the containers request together");
     }
-    for (name, limit) in resources.at("limits").entries() {
+    for (name, limit) in resources.at("limits").entries().filter(|(name, _)| matches!(*name, "cpu" | "memory")) {
         for own in of_containers("limits", name).filter(|own| own.is_set() && exceeds(*own, limit)) {
             own.fail("is above the limit of the whole pod").related(limit, "the pod's limit");
         }

@@ -97,5 +97,5 @@ fn spread_constraints(constraints: Field) {
 }
 
 fn selects_on(selector: Field, key: &str) -> bool {
-    selector.at("matchLabels").has_key(key) || selector.list("matchExpressions").any(|item| item.at("key").is(key))
+    selector.at("matchLabels").has_key(key) || selector.at("matchExpressions").find("key", key).is_some()
 }

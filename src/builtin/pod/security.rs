@@ -1,10 +1,9 @@
 //! Security contexts, host namespaces, and what each operating system allows.
 
 use super::{Pod, containers};
-use crate::builtin::checks::Names;
+
 use crate::builtin::field::Field;
 use crate::builtin::format::{DNS_NAME, Format, RELATIVE_PATH, TRIMMED, is_label};
-use crate::builtin::report::Quoted;
 
 const SYSCTL: Format = Format::new(
     "a valid sysctl name",
@@ -77,9 +76,10 @@ fn pod_context(context: Field, spec: Field) {
 
 pub fn container(context: Field, pod: &Pod) {
     shared(context);
+    let host_users = pod.spec.at("hostUsers");
     let mount = context.at("procMount").gated(33).not_empty().one_of(&["Default", "Unmasked"]);
     mount.fail_if(
-        mount.is("Unmasked") && !pod.spec.at("hostUsers").is_false(),
+        mount.is("Unmasked") && (host_users.is_absent() || host_users.is_true()),
         "can be Unmasked only with hostUsers: false",
     );
     let escalation = context.at("allowPrivilegeEscalation");
@@ -167,27 +167,4 @@ fn host_processes(spec: Field) {
         || containers(spec).any(|container| flag(container).or(of_pod).is_none_or(Field::is_false));
     enabled.fail_if(is_mixed, "must be the same for the pod and all its containers");
     enabled.fail_if(spec.at("hostNetwork").is_off(), "needs hostNetwork: true");
-}
-
-/// The annotations that came before the fields for seccomp and AppArmor.
-pub fn annotation(key: &str, value: Field, spec: Field) {
-    let Some(profile) = value.text() else { return };
-    let is_common = matches!(profile, "runtime/default" | "unconfined") || profile.starts_with("localhost/");
-    let is_valid = if let Some(container) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") {
-        let names = Names::of(&[spec.at("containers").required(), spec.at("initContainers")], "a container");
-        if spec.has("containers") && names.lacks(container) {
-            value.fail_key("names a container that the pod does not have");
-        }
-        is_common || profile.is_empty()
-    } else if key == "seccomp.security.alpha.kubernetes.io/pod"
-        || key.starts_with("container.seccomp.security.alpha.kubernetes.io/")
-    {
-        (is_common || profile == "docker/default") && RELATIVE_PATH.accepts(profile.trim_start_matches("localhost/"))
-    } else {
-        true
-    };
-    value.fail_if(
-        !is_valid,
-        format_args!("must be runtime/default, unconfined or localhost/NAME, not {}", Quoted(profile)),
-    );
 }
