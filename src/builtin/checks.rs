@@ -231,7 +231,7 @@ fn repeats<'a, K: Hash + Eq + Copy>(
 
 /// The names that a list declares, for checking references to them.
 pub struct Names<'a> {
-    /// `None` when one is missing or unknown: a reference may then be meant for that one.
+    /// `None` when one is missing, malformed or unknown: a reference may then be meant for that one.
     sorted: Option<Vec<&'a str>>,
     what: &'static str,
 }
@@ -240,7 +240,10 @@ impl<'a> Names<'a> {
     /// `what` ends the sentence "... is not the name of": "a volume of the pod".
     pub fn of(lists: &[Field<'a>], what: &'static str) -> Self {
         let name_of = |item: Field<'a>| item.get("metadata").unwrap_or(item).at("name");
-        let names = lists.iter().flat_map(|list| list.items()).map(|item| name_of(item).word());
+        let names = lists
+            .iter()
+            .flat_map(|list| list.items())
+            .map(|item| name_of(item).word().filter(|name| format::is_label(name)));
         let mut sorted = names.collect::<Option<Vec<_>>>().filter(|_| lists.iter().all(|list| list.is_list()));
         sorted.iter_mut().for_each(|names| names.sort_unstable());
         Self { sorted, what }

@@ -147,12 +147,10 @@ fn names(tokens: &[Token], expression: Field, scope: &Scope) {
                 ("userInfo", [Sign('.'), Name(inner), ..]) => member(expression, "request.userInfo", inner, USER_INFO),
                 _ => member(expression, "request", name, REQUEST),
             },
-            [Name("variables"), Sign('.'), Name(name), ..] => {
-                if !scope.is_open && !scope.variables.contains(&name) {
-                    expression
-                        .fail(format_args!("uses `variables.{name}`, which is not declared before it"))
-                        .did_you_mean(words::nearest(name, scope.variables.iter().copied()));
-                }
+            [Name("variables"), Sign('.'), Name(name), ..] if !scope.is_open && !scope.variables.contains(&name) => {
+                expression
+                    .fail(format_args!("uses `variables.{name}`, which is not declared before it"))
+                    .did_you_mean(words::nearest(name, scope.variables.iter().copied()));
             }
             [Name(name), ..] if !INPUTS.contains(&name) && BUILT_IN.split(' ').all(|known| known != name) => {
                 expression
