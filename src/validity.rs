@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::builtin;
 use crate::cluster::kubernetes;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::Object;
+use crate::manifest::{Object, RBAC};
 use crate::model::{Model, crd_versions};
 use crate::plan::MemberId;
 use crate::rule::Rule;
@@ -33,10 +33,13 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
     let apis = kubernetes::versions(&object.group, &object.kind);
     let is_gone = !apis.is_empty()
         && !apis.iter().any(|api| api.version == object.version && api.exists_in(model.set.target.version));
-    if is_gone {
+    let successor = is_gone.then(|| in_successor_version(object));
+    let object = match &successor {
+        None => object,
+        Some(Some(successor)) => successor,
         // Its fields belong to another version, and the version itself is reported.
-        return Verdict { diagnostics: Vec::new(), checked: false };
-    }
+        Some(None) => return Verdict { diagnostics: Vec::new(), checked: false },
+    };
     let against = |crd| catalog.check(&Request { object, crd, unknown_fields: model.plan.conduct.unknown_fields });
     // Of a CRD's variants, the object is held to the one that it fits best.
     let by_crd =
@@ -59,6 +62,17 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
             .for_each(|found| found.severity = found.severity.min(Severity::Warning));
     }
     verdict
+}
+
+/// The object as a `v1`, for the kinds whose fields did not change on the way there.
+fn in_successor_version(object: &Object) -> Option<Object> {
+    let is_unchanged =
+        object.group == RBAC || matches!(object.kind.as_str(), "CronJob" | "PodDisruptionBudget" | "PriorityClass");
+    (is_unchanged && object.version == "v1beta1").then(|| Object {
+        api_version: format!("{}/v1", object.group).into(),
+        version: "v1".into(),
+        ..object.clone()
+    })
 }
 
 /// The CRDs that the server may hold when the object arrives.

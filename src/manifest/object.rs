@@ -16,7 +16,7 @@ pub const API_EXTENSIONS: &str = "apiextensions.k8s.io";
 pub const ADMISSION: &str = "admissionregistration.k8s.io";
 pub const OLM: &str = "operators.coreos.com";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Object {
     pub source: Arc<Source>,
     pub root: Node,

@@ -40,7 +40,7 @@ pub struct Step {
     pub stops_on_refused_pods: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub phase: u32,
     pub lane: u32,

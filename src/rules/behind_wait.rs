@@ -1,11 +1,11 @@
 //! What an awaited workload may need without naming it, placed behind the wait for that workload:
-//! the rights of its ServiceAccount, and for an operator its CRDs and credentials.
+//! the rights of its ServiceAccount, and for an operator whatever its operands run on.
 
 use rustc_hash::FxHashMap;
 
 use super::advice::{self, Move};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{Object, RBAC};
+use crate::manifest::RBAC;
 use crate::model::Model;
 use crate::needs::{self, Key, Thing};
 use crate::plan::{MemberId, Order, Place};
@@ -37,7 +37,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             diagnostics.extend(late_rights(model, workload, waiter, wait, own));
         }
         if model.object(waiter).is_cluster_operator() && reported.insert((None, waiter)) {
-            diagnostics.extend(late_supplies(model, workload, waiter, wait, own));
+            diagnostics.extend(late_supplies(model, workload, waiter, wait));
         }
     }
     diagnostics
@@ -97,43 +97,33 @@ fn late_rights(
     Some(report(model, Rule::ReferenceOrder, severity, message, waiter, &late))
 }
 
-fn late_supplies(
-    model: &Model,
-    workload: MemberId,
-    stub: MemberId,
-    wait: Place,
-    grants: &[Grant],
-) -> Option<Diagnostic> {
-    let own_namespace = model.placed(workload).namespace;
-    let is_supply = |object: &Object| {
-        if object.is("cloudcredential.openshift.io", "CredentialsRequest") {
-            let target = object.spec()["secretRef"]["namespace"].text();
-            target == own_namespace
-                || model.plan.created().any(|(_, other)| other.kind == "Namespace" && other.name == target)
-        } else {
-            object.is_crd() && may_use(model, grants, object)
+/// An operator reports only once its operands are up, and the manifests do not say what those need.
+fn late_supplies(model: &Model, workload: MemberId, stub: MemberId, wait: Place) -> Option<Diagnostic> {
+    let (install, own_namespace) = (model.plan.install(), model.placed(workload).namespace);
+    let is_operand_namespace = |name| name != own_namespace && model.creates_namespace(name);
+    let is_supply = |id: MemberId| {
+        let (placed, object) = (model.placed(id), model.object(id));
+        match object.kind.as_str() {
+            "CustomResourceDefinition" => !model.plan.members[id].is_preinstalled,
+            "CredentialsRequest" => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
+            "Deployment" | "DaemonSet" => install.wait_for(id).is_none(),
+            "ConfigMap" | "Secret" | "Service" | "Route" => is_operand_namespace(placed.namespace),
+            // One that nothing here binds or aggregates is for the operator to bind.
+            "ClusterRole" => {
+                !model.is_needed(placed.key())
+                    && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
+            }
+            _ => false,
         }
     };
-    let is_unmet = |id: MemberId| !model.plan.members[id].is_preinstalled && is_behind(model, workload, wait, id);
-    let after = model.plan.install().lane(wait).steps[wait.step as usize..]
-        .iter()
-        .flat_map(|step| step.members.iter().copied());
-    let late: Vec<MemberId> = after
-        .filter(|&id| !model.plan.members[id].is_tombstone && is_unmet(id) && is_supply(model.object(id)))
-        .collect();
+    let after = install.lane(wait).steps[wait.step as usize + 1..].iter().flat_map(|step| step.members.iter().copied());
+    let is_late =
+        |&id: &MemberId| !model.plan.members[id].is_tombstone && is_behind(model, workload, wait, id) && is_supply(id);
+    let late: Vec<MemberId> = after.filter(is_late).collect();
     let (first, waiter) = (model.object(*late.first()?), model.object(stub));
     let message =
         format!("{first} comes after {waiter}: if the operator needs it to become available, the install hangs");
     Some(report(model, Rule::ClusterOperatorOrder, Severity::Warning, message, stub, &late))
-}
-
-/// Whether the grants may cover the CRD's resources. A role from outside the set may cover anything.
-fn may_use(model: &Model, grants: &[Grant], crd: &Object) -> bool {
-    let covers = |role: MemberId| {
-        let mut groups = model.object(role).root["rules"].items().iter().flat_map(|rule| rule["apiGroups"].items());
-        groups.any(|group| group.text() == "*" || group.text() == crd.spec()["group"].text())
-    };
-    grants.is_empty() || grants.iter().any(|grant| grant.role.is_none_or(covers))
 }
 
 fn report(

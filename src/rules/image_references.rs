@@ -82,30 +82,32 @@ fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Ve
         |tag: &Node| model.plan.inputs.iter().any(|input| input.file.source.text.contains(source_of(tag).text()));
     let unused: Vec<&Node> = tags.iter().copied().filter(|tag| !is_used(tag)).collect();
     let meant_for = |image: &str| unused.iter().copied().find(|tag| is_meant_for(image, tag));
+    let is_replaced = |image: &str| tags.iter().any(|tag| replaces(source_of(tag).text(), image));
     let mut found: Vec<(&Object, Span, &str)> = Vec::new();
-    for (id, object) in model
+    for (_, object) in model
         .plan
         .created()
         .filter(|(id, object)| model.plan.members[*id].input.argument == argument && object.kind != "Secret")
     {
         let containers =
-            needs::pod_template(model.object(id)).into_iter().flat_map(|template| needs::containers(&template["spec"]));
+            needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
         found.extend(
             containers.filter_map(|container| Some((object, container["image"].span, container["image"].as_str()?))),
         );
         if !unused.is_empty() && !object.is_crd() {
-            object.root.walk(&mut |node| {
-                found.extend(
-                    pull_specs(node.text())
-                        .filter(|image| meant_for(image).is_some())
-                        .map(|image| (object, node.span, image)),
-                )
-            });
+            let mut mentioned = Vec::new();
+            object
+                .root
+                .walk(&mut |node| mentioned.extend(pull_specs(node.text()).map(|image| (object, node.span, image))));
+            let is_image_list = mentioned.iter().any(|(_, _, image)| is_replaced(image));
+            found.extend(
+                mentioned
+                    .into_iter()
+                    .filter(|(_, _, image)| is_image_list && has_registry(image) || meant_for(image).is_some()),
+            );
         }
     }
-    found.retain(|(object, span, image)| {
-        !tags.iter().any(|tag| replaces(source_of(tag).text(), image)) && !model.is_unknown(object, *span)
-    });
+    found.retain(|(object, span, image)| !is_replaced(image) && !model.is_unknown(object, *span));
     let report = |uses: Vec<(&Object, Span, &str)>| {
         let (object, span, image) = uses[0];
         let message =
@@ -132,8 +134,14 @@ fn pull_specs(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| {
         !word.starts_with(['/', '-'])
             && !word.contains("//")
-            && word.rsplit_once('/').is_some_and(|(_, last)| last.contains([':', '@']))
+            && word.rsplit_once('/').is_some_and(|(path, last)| {
+                last.contains([':', '@']) || path.contains('/') && has_registry(path) && !last.contains('.')
+            })
     })
+}
+
+fn has_registry(image: &str) -> bool {
+    image.split('/').next().is_some_and(|host| host.contains('.'))
 }
 
 fn is_meant_for(image: &str, tag: &Node) -> bool {

@@ -80,7 +80,9 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
 fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
     let is_upset = |pair: &&[&Named]| {
         let (early, late) = (pair[0].index, pair[1].index);
-        early.digits == late.digits && early.separator != late.separator && early.rest > late.rest
+        // A dot may just start the extension.
+        let differ = early.separator != late.separator && early.separator != "." && late.separator != ".";
+        early.digits == late.digits && differ && early.rest > late.rest
     };
     let pair = entries.windows(2).find(is_upset)?;
     let (early, late) = (pair[0], pair[1]);

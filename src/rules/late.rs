@@ -10,8 +10,25 @@ use crate::rule::Rule;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let late = model.links.iter().filter_map(|link| Some((link, severity(model, link)?)));
-    let by_provider = groups(late, |(link, _)| (link.member().map(|(id, _)| id), link.need.thing));
-    by_provider.into_iter().filter_map(|group| report(model, group)).collect()
+    // However many CRDs share a run with their resources, the cure is one split.
+    let cause = |link: &Link| match link.member().map(|(id, _)| id) {
+        Some(id) if shares_lookup(model, link, id) => Err(Place { index: 0, ..model.plan.install().place(id) }),
+        id => Ok(id),
+    };
+    groups(late, |(link, _)| (cause(link), rule_for(link.need.thing)))
+        .into_iter()
+        .filter_map(|group| report(model, group))
+        .collect()
+}
+
+/// Whether the kind is looked up before the CRD is sent, whichever of the two comes first.
+fn shares_lookup(model: &Model, link: &Link, provider: MemberId) -> bool {
+    let install = model.plan.install();
+    let (provider, consumer) = (install.place(provider), install.place(link.consumer));
+    link.need.when == When::Lookup
+        && install.step(consumer).kinds_resolved_at.is_some()
+        && provider.shares_lane(consumer)
+        && provider.step <= consumer.step
 }
 
 /// The rule that an unmet need of this sort falls under.
@@ -59,7 +76,10 @@ fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic
         _ => diagnostic,
     };
     let gate = |link: &Link| model.object(fault.waiter().unwrap_or(link.consumer)).at_name();
-    let diagnostic = group.iter().fold(diagnostic, |all, (link, _)| all.cure(provider.location(), gate(link)));
+    let diagnostic = group
+        .iter()
+        .filter_map(|(link, _)| Some((link.member()?.0, gate(link))))
+        .fold(diagnostic, |all, (first, then)| all.cure(model.object(first).at_name(), then));
     let others: Vec<&Link> = group[1..].iter().map(|(link, _)| *link).collect();
     Some(with_others(model, diagnostic, &others))
 }
@@ -78,16 +98,6 @@ impl Fault<'_, '_> {
         (install.place(self.id), install.place(self.link.consumer))
     }
 
-    /// Whether the kind is looked up before the CRD is sent, whichever of the two comes first.
-    fn shares_lookup(&self) -> bool {
-        let (provider, consumer) = self.places();
-        let lookup = self.model.plan.install().step(consumer).kinds_resolved_at;
-        self.link.need.when == When::Lookup
-            && lookup.is_some()
-            && provider.shares_lane(consumer)
-            && provider.step <= consumer.step
-    }
-
     /// The member at which the applier waits for the consumer, when that wait is the fault.
     fn waiter(&self) -> Option<MemberId> {
         let is_waited_for = matches!(self.link.need.when, When::PodAdmission | When::Start);
@@ -99,7 +109,7 @@ impl Fault<'_, '_> {
     fn what(&self) -> String {
         let (object, thing, actor) =
             (self.model.object(self.link.consumer), self.link.need.thing, self.model.plan.conduct.actor);
-        if self.shares_lookup() {
+        if shares_lookup(self.model, self.link, self.id) {
             return format!(
                 "{object} is applied together with its CRD, and {actor} looks up every kind before it sends anything"
             );
@@ -148,7 +158,9 @@ impl Fault<'_, '_> {
 
     fn help(&self) -> String {
         let (consumer, members) = (self.link.consumer, &self.model.plan.members);
-        if self.shares_lookup() && matches!(self.model.plan.conduct.reorder, crate::plan::Reorder::ByFileName) {
+        if shares_lookup(self.model, self.link, self.id)
+            && matches!(self.model.plan.conduct.reorder, crate::plan::Reorder::ByFileName)
+        {
             let step = self.model.plan.install().step(self.places().1);
             return if step.members.iter().all(|&member| std::ptr::eq(members[member].input, members[consumer].input))
                 && step.title.is_none()

@@ -4,14 +4,15 @@ use rayon::prelude::*;
 
 use super::missing_namespace::{MOST_SUGGESTIONS, similar_namespace};
 use super::{groups, with_others};
-use crate::diagnostic::Diagnostic;
-use crate::manifest::Object;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::{Object, RBAC};
 use crate::model::{Link, Model, Supply};
-use crate::needs::{Key, Thing, When};
+use crate::needs::{self, Key, Thing, When};
 use crate::plan::MemberId;
 use crate::rule::Rule;
 use crate::source::Location;
 use crate::words;
+use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links.iter().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link
@@ -51,6 +52,10 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
+    if let Some(mention) = suggests.then(|| made_at_run_time(model, key)).flatten() {
+        let diagnostic = object.diagnostic(Rule::MissingReference, Severity::Note, link.need.span, message);
+        return Some(diagnostic.related(mention, "a program here may create it as it runs"));
+    }
     let diagnostic = object.warning(Rule::MissingReference, link.need.span, message).label("not created here");
     let diagnostic = match near_miss {
         Some(NearMiss { help, location: Some(location) }) => diagnostic.related(location, "this is close").help(help),
@@ -76,7 +81,9 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     let is_binding = model.object(link.consumer).kind.ends_with("RoleBinding");
     match key.kind {
         // Rights are often granted ahead, to an account that an operator or another team creates.
-        "ServiceAccount" if is_binding => false,
+        "ServiceAccount" if is_binding => {
+            model.creates_namespace(key.namespace) && hosts_workload(model, key.namespace)
+        }
         // Add-ons and distributions bring roles of their own.
         "ClusterRole" if is_binding => !key.name.starts_with("system:") && !model.plan.conduct.is_release,
         // What lies in someone else's namespace is theirs to create.
@@ -85,6 +92,31 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
                 || model.creates_namespace(key.namespace)
         }
     }
+}
+
+fn hosts_workload(model: &Model, namespace: &str) -> bool {
+    model.provided("apps", "Deployment").any(|key| key.namespace == namespace)
+}
+
+/// Where a program of the set is told the name, if the set also grants the right to create such objects.
+fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
+    let resource = model.kinds.plural(key.group, key.kind).filter(|_| matches!(key.kind, "Secret" | "ConfigMap"))?;
+    let lists =
+        |list: &Node, item: &str| list.items().iter().any(|listed| listed.text() == item || listed.text() == "*");
+    let roles = || model.plan.created().map(|(_, object)| object).filter(|object| object.group == RBAC);
+    roles()
+        .flat_map(|role| role.root["rules"].items())
+        .find(|rule| lists(&rule["resources"], resource) && lists(&rule["verbs"], "create"))?;
+    model.plan.created().find_map(|(_, object)| {
+        let containers =
+            needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
+        let settings = containers.flat_map(|container| {
+            container["env"].items().iter().map(|variable| &variable["value"]).chain(container["args"].items())
+        });
+        let rules = object.root["rules"].items().iter().filter(|rule| lists(&rule["resources"], resource));
+        let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
+        mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
+    })
 }
 
 fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {

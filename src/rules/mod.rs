@@ -64,7 +64,7 @@ fn groups<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) 
 fn with_others(model: &Model, diagnostic: Diagnostic, others: &[&Link]) -> Diagnostic {
     others.iter().fold(diagnostic, |all, link| {
         let object = model.object(link.consumer);
-        all.related(object.at(link.need.span), format!("{object} needs it too"))
+        all.related(object.at(link.need.span), format!("the same for {object}"))
     })
 }
 

@@ -4,12 +4,15 @@
 use super::late::rule_for;
 use super::{groups, with_others};
 use crate::cluster::openshift::{Arrival, Presence};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Link, Model, Supply};
 use crate::naming::PayloadName;
 use crate::needs::When;
 use crate::rule::Rule;
 use crate::words;
+
+/// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.
+const DORMANT: [&str; 2] = ["profile hypershift", "profile single-node-developer"];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if !model.plan.conduct.is_release {
@@ -45,7 +48,10 @@ fn filtered_out(model: &Model, group: &[(&Link, String)]) -> Diagnostic {
     let (link, obstacles) = &group[0];
     let object = model.object(link.consumer);
     let message = format!("clusters with {obstacles} get {object} without {}", link.need.thing);
-    let diagnostic = object.warning(Rule::ReleaseAnnotation, link.need.span, message).label("needed here");
+    let is_dormant =
+        link.gap.as_ref().is_some_and(|gap| gap.obstacles.iter().all(|obstacle| DORMANT.contains(&obstacle.as_str())));
+    let severity = if is_dormant { Severity::Note } else { Severity::Warning };
+    let diagnostic = object.diagnostic(Rule::ReleaseAnnotation, severity, link.need.span, message).label("needed here");
     let diagnostic = match (&link.gap, &link.supply) {
         (Some(gap), _) => {
             diagnostic.related(gap.provider.location(), "left out there").help("give both the same annotations")
@@ -66,7 +72,10 @@ fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
     let Supply::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.supply else { return None };
     let member = &model.plan.members[link.consumer];
     let own = PayloadName::parse(member.input.name()).map_or("50", |name| name.level);
-    (link.need.when <= When::Request && level >= own && !member.is_tombstone).then_some(level)
+    // What arrives at the object's own level from openshift/api is, as a rule, part of the same image.
+    let is_foreign = link.need.when == When::Lookup && !member.object.group.ends_with(".openshift.io");
+    let is_ahead = level > own || level == own && is_foreign;
+    (link.need.when <= When::Request && is_ahead && !member.is_tombstone).then_some(level)
 }
 
 fn too_early(model: &Model, group: &[(&Link, &str)]) -> Diagnostic {

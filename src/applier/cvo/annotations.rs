@@ -74,13 +74,19 @@ fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Faul
 
 /// Makes members of the objects that some cluster gets, and reports those that none gets by mistake.
 pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
-    let has_profiles = objects.iter().any(|(object, _)| profile_entries(object).next().is_some());
+    let unprofiled: Vec<&Object> =
+        objects.iter().map(|(object, _)| *object).filter(|object| profile_entries(object).next().is_none()).collect();
+    // Where most objects name no profile, leaving them out would leave little to check.
+    let requires_profile = unprofiled.len() * 2 <= objects.len();
     let mut faults: Vec<(&Object, Fault)> = Vec::new();
     for &(object, input) in objects {
         let annotations = object.annotations();
         let slips = annotations.entries().iter().filter_map(misspelt_key).chain(odd_delete(object));
         faults.extend(slips.map(|fault| (object, fault)));
-        match condition(object, has_profiles) {
+        // HyperShift's control plane applies such files itself.
+        let is_hosted =
+            requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
+        match if is_hosted { Ok(None) } else { condition(object, requires_profile) } {
             Ok(Some(condition)) => {
                 plan.add(Member {
                     condition: Some(Box::new(condition)),
@@ -101,13 +107,26 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
             }
         }
     }
-    if let Some(&(first, _)) = objects.first().filter(|_| !has_profiles) {
-        let message = "no object here names a cluster profile, so a current CVO applies none of them";
-        let help =
-            format!("annotate each object with `{}: \"true\"`; until then all are checked as if included", KEYS[0]);
-        plan.diagnostics.push(first.warning(Rule::ReleaseAnnotation, annotations_span(first), message).help(help));
-    }
+    plan.diagnostics.extend((!requires_profile).then(|| mostly_unprofiled(&unprofiled, objects.len())));
     plan.diagnostics.extend(group(faults));
+}
+
+fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
+    let first = unprofiled[0];
+    let (message, others) = match unprofiled.len() {
+        count if count == total => {
+            ("no object here names a cluster profile, so a current CVO applies none of them".to_owned(), &[][..])
+        }
+        count => (
+            format!("{count} of {total} objects name no cluster profile, so a current CVO skips them"),
+            &unprofiled[1..],
+        ),
+    };
+    let help = format!("annotate each with `{}: \"true\"`; meanwhile they are checked as if included", KEYS[0]);
+    let diagnostic = first.warning(Rule::ReleaseAnnotation, annotations_span(first), message).help(help);
+    others
+        .iter()
+        .fold(diagnostic, |all, other| all.related(other.at(annotations_span(other)), format!("nor does {other}")))
 }
 
 fn group(faults: Vec<(&Object, Fault)>) -> impl Iterator<Item = Diagnostic> {
@@ -141,7 +160,7 @@ fn profile_entries(object: &Object) -> impl Iterator<Item = (&str, &Node)> {
 }
 
 /// None for an object that is left out on purpose.
-fn condition(object: &Object, has_profiles: bool) -> Result<Option<Condition<'_>>, Fault> {
+fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Fault> {
     let annotations = object.annotations();
     if let Some(entry) =
         annotations.entries().iter().find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
@@ -152,7 +171,7 @@ fn condition(object: &Object, has_profiles: bool) -> Result<Option<Condition<'_>
     }
     let profiles: Vec<&str> =
         profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
-    if profiles.is_empty() && has_profiles {
+    if profiles.is_empty() && (requires_profile || profile_entries(object).next().is_some()) {
         return match profile_entries(object).find(|(_, value)| !value.text().starts_with("false")) {
             Some((_, value)) => {
                 Err(excluded(value.span, "a profile's value must be exactly \"true\"", "write \"true\""))
