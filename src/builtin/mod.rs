@@ -10,7 +10,7 @@ mod endpoints;
 mod expression;
 mod field;
 mod flow_control;
-mod format;
+pub mod format;
 mod ingress;
 mod job;
 mod kinds;

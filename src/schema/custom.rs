@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::document::{EMBEDDED, LIST_TYPE, MAP_KEYS, Schema, VALIDATIONS};
 use super::findings::Findings;
 use super::place::Place;
-use super::{cel, decode, pattern, validate};
+use super::{cel, decode, embedded, pattern, validate};
 use crate::diagnostic::Diagnostic;
 use crate::rule::Rule;
 use crate::words;
@@ -75,7 +75,7 @@ fn check_extensions(place: &Place, findings: &mut Findings) {
             }
         }
         Value::Sequence(items) if items.len() > 1 => check_repeats(place, findings),
-        Value::Mapping(_) if schema[EMBEDDED].is_true() && !place.is_root() => check_embedded(place, findings),
+        Value::Mapping(_) if schema[EMBEDDED].is_true() && !place.is_root() => embedded::check(place, findings),
         _ => {}
     }
 }
@@ -99,22 +99,6 @@ fn check_repeats(list: &Place, findings: &mut Findings) {
         let found = findings.about(Rule::Schema, &item, format!("has the same {what} as an earlier item"));
         let found = found.related(findings.object.at(first.span()), "the earlier item");
         findings.add(findings.citing(found, list_type.key_span));
-    }
-}
-
-fn check_embedded(resource: &Place, findings: &mut Findings) {
-    for field in ["apiVersion", "kind"].map(|name| resource.get(name)) {
-        let text = field.node.text();
-        let fault = match field.name() {
-            _ if text.is_empty() => "must be set, as a string, since this is an embedded object",
-            "apiVersion" if text.matches('/').count() > 1 => "must be a version, or a group and a version",
-            "kind" if !super::crd::is_label(&text.to_lowercase()) => "must be letters, digits and dashes",
-            _ => continue,
-        };
-        if !findings.is_explained(&field) {
-            let found = findings.about(Rule::Schema, &field, fault);
-            findings.add(findings.citing(found, resource.schema.node[EMBEDDED].span));
-        }
     }
 }
 

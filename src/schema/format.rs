@@ -75,7 +75,7 @@ pub fn description(name: &str) -> &str {
     FORMATS.iter().find(|format| format.name == name).map_or(name, |format| format.description)
 }
 
-pub fn fits(pattern: &str, text: &str) -> bool {
+fn fits(pattern: &str, text: &str) -> bool {
     pattern::is_match(&pattern::compile(pattern), text).unwrap_or(true)
 }
 

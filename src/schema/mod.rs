@@ -6,6 +6,7 @@ mod crd;
 mod custom;
 mod decode;
 mod document;
+mod embedded;
 mod external;
 mod findings;
 mod format;
@@ -122,3 +123,6 @@ impl Catalog {
         Verdict { diagnostics: findings.diagnostics, checked: false }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -23,6 +23,11 @@ pub struct Served {
 pub struct ServedCache(RwLock<FxHashMap<(usize, Span), Arc<Served>>>);
 
 impl ServedCache {
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.0.read().unwrap().len()
+    }
+
     pub fn get(&self, crd: &Object, version: &str) -> Option<Arc<Served>> {
         let spec = crd.spec();
         let listed = spec["versions"].items().iter().find(|listed| listed["name"].text() == version);

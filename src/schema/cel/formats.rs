@@ -7,10 +7,8 @@ use kube_cel::cel::Value;
 use kube_cel::cel::objects::Opaque;
 
 use super::value::optional;
-use crate::schema::format::{self, fits};
-
-const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
-const NAME: &str = "[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?";
+use crate::builtin::format::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
+use crate::schema::format;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct NamedFormat(String);
@@ -34,21 +32,16 @@ impl NamedFormat {
 }
 
 fn accepts(name: &str, text: &str) -> Option<bool> {
-    let is = |shape: &str, longest: usize, text: &str| text.len() <= longest && fits(&format!("^(?:{shape})$"), text);
-    let is_subdomain = |text: &str| is(&format!(r"{LABEL}(\.{LABEL})*"), 253, text);
     Some(match name {
-        "dns1123Label" => is(LABEL, 63, text),
-        "dns1035Label" => is(LABEL, 63, text) && !text.starts_with(|c: char| c.is_ascii_digit()),
-        "dns1123Subdomain" => is_subdomain(text),
+        "dns1123Label" => DNS_LABEL.accepts(text),
+        "dns1035Label" => LETTER_LABEL.accepts(text),
+        "dns1123Subdomain" => DNS_NAME.accepts(text),
         "dns1123LabelPrefix" | "dns1035LabelPrefix" | "dns1123SubdomainPrefix" => {
             let stem = text.strip_suffix('-').filter(|stem| !stem.is_empty());
             accepts(name.trim_end_matches("Prefix"), &stem.map_or(text.into(), |stem| format!("{stem}a")))?
         }
-        "labelValue" => text.is_empty() || is(NAME, 63, text),
-        "qualifiedName" => match text.split_once('/') {
-            Some((prefix, name)) => is_subdomain(prefix) && is(NAME, 63, name),
-            None => is(NAME, 63, text),
-        },
+        "labelValue" => LABEL_VALUE.accepts(text),
+        "qualifiedName" => QUALIFIED_NAME.accepts(text),
         "byte" | "date" | "datetime" | "uri" | "uuid" => (format::named(name, false)?.accepts)(text),
         _ => return None,
     })

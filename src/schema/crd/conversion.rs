@@ -1,8 +1,8 @@
 //! How a CRD converts between its versions.
 
 use super::{distinct, forbid, is_set, label, one_of, require};
+use crate::builtin::format::DNS_NAME;
 use crate::schema::findings::Findings;
-use crate::schema::pattern;
 use crate::schema::place::Place;
 use crate::schema::url::Url;
 
@@ -54,8 +54,10 @@ fn check_service(service: &Place, findings: &mut Findings) {
     if port.node.as_int().is_some_and(|port| !(1..=65535).contains(&port)) {
         findings.invalid(&port, "must be from 1 to 65535");
     }
-    let shape = pattern::compile(r"^(/[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)*/?$");
-    if pattern::is_match(&shape, path.node.text()) == Ok(false) {
+    let text = path.node.text().strip_suffix('/').unwrap_or(path.node.text());
+    if !text.is_empty()
+        && !text.strip_prefix('/').is_some_and(|rest| rest.split('/').all(|part| DNS_NAME.accepts(part)))
+    {
         findings.invalid(&path, "must start with a slash, and have only lowercase DNS names as its segments");
     }
 }

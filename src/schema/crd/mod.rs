@@ -8,10 +8,11 @@ mod versions;
 
 use rustc_hash::FxHashSet;
 
+use super::decode;
 use super::findings::Findings;
 use super::place::Place;
 use super::url::Url;
-use super::{decode, pattern};
+use crate::builtin::format::{DNS_NAME, LETTER_LABEL};
 use crate::rule::Rule;
 use crate::words;
 
@@ -45,9 +46,8 @@ pub fn check(root: &Place, findings: &mut Findings) {
 }
 
 fn check_group(group: &Place, findings: &mut Findings) {
-    let shape = pattern::compile(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$");
     let text = group.node.text();
-    if require(group, findings) && (text.len() > 253 || pattern::is_match(&shape, text) == Ok(false)) {
+    if require(group, findings) && !(DNS_NAME.accepts(text) && text.contains('.')) {
         findings.invalid(group, "must be a lowercase domain name with a dot, such as example.com");
     }
 }
@@ -65,13 +65,13 @@ fn check_names(names: &Place, findings: &mut Findings) {
         label(&name, findings);
     }
     for name in [kind, list_kind].into_iter().filter(is_set) {
-        if !is_label(&name.node.text().to_lowercase()) {
+        if !LETTER_LABEL.accepts(&name.node.text().to_lowercase()) {
             findings.invalid(&name, "must be at most 63 letters, digits and inner dashes, starting with a letter");
         }
     }
     if is_set(&kind) && kind.node == list_kind.node {
         findings.invalid(&list_kind, "must differ from the kind");
-    } else if !is_set(&list_kind) && !is_label(&format!("{}list", kind.node.text().to_lowercase())) {
+    } else if !is_set(&list_kind) && !LETTER_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
         findings.invalid(&kind, "is too long to have List appended for its listKind");
     }
 }
@@ -95,15 +95,8 @@ fn check_identity(root: &Place, findings: &mut Findings) {
     }
 }
 
-pub fn is_label(text: &str) -> bool {
-    text.len() <= 63
-        && text.starts_with(|c: char| c.is_ascii_lowercase())
-        && !text.ends_with('-')
-        && text.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-')
-}
-
 fn label(name: &Place, findings: &mut Findings) {
-    if !is_label(name.node.text()) {
+    if !LETTER_LABEL.accepts(name.node.text()) {
         findings.invalid(name, "must be at most 63 lowercase letters, digits and inner dashes, starting with a letter");
     }
 }
