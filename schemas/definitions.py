@@ -91,10 +91,14 @@ def from_crate(crate: Path, minor: int) -> Api:
 
 def _parse_literal(rust: str) -> Schema:
     reference = r"__gen\.subschema_for::<crate::([\w:]+)>\(\)"
-    described = rf"\(\{{\s*let mut schema_obj = {reference};\n.*?, (\".*\")\.into\(\)\);\s*\w+\s*\}}\)"
+    described = (
+        rf"\(\{{\s*let mut schema_obj = {reference};\n.*?, (\".*\")\.into\(\)\);\s*\w+\s*\}}\)"
+    )
     rust = re.sub(described, r'{"$ref": "\1", "description": \2}', rust)
     rust = re.sub(reference, r'{"$ref": "\1"}', rust)
-    schema: Schema = ast.literal_eval(re.sub(r"\\u\{\w+\}", " ", rust).replace(": true,", ": True,"))
+    schema: Schema = ast.literal_eval(
+        re.sub(r"\\u\{\w+\}", " ", rust).replace(": true,", ": True,")
+    )
     return schema
 
 
@@ -112,7 +116,7 @@ def _short(name: str) -> str:
 
 
 def _simplify(schema: Schema) -> Schema:
-    kept = {key: schema[key] for key in ("description", "enum") if key in schema}
+    kept: Schema = {key: schema[key] for key in ("description", "enum") if key in schema}
     if reference := schema.get("allOf", [schema])[0].get("$ref"):
         return kept | SELF_DECODING.get(_short(reference), {"$ref": _short(reference)})
     kept |= {key: schema[key] for key in ("type", "format", "required") if key in schema}

@@ -80,7 +80,7 @@ class Release:
             if variant not in self.variants[name]:
                 self.variants[name].append(variant)
             return {"$ref": _variant_name(name, self.variants[name].index(variant))}
-        result = {key: schema[key] for key in ("type", "format") if key in schema}
+        result: Schema = {key: schema[key] for key in ("type", "format") if key in schema}
         if route in self.enforced.enums:
             result["enum"] = self.enforced.enums[route]
         for step, key in ((ITEM, "items"), (VALUE, "additionalProperties")):

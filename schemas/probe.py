@@ -20,6 +20,8 @@ Route = tuple[str, ...]
 ITEM, VALUE = "[]", "{}"
 ABSENT = object()
 NO_MEMBER = "NoSuchMember"
+# A volume here is not validated if a claim template has its name, which a schema cannot express.
+SHADOWED = ("apps/v1 StatefulSet", "spec", "template", "spec", "volumes")
 
 
 @dataclass
@@ -36,13 +38,16 @@ class Cause(NamedTuple):
 
 def children(schema: Schema) -> dict[str, Schema]:
     steps = ((ITEM, "items"), (VALUE, "additionalProperties"))
-    return {step: schema[key] for step, key in steps if key in schema} | schema.get("properties", {})
+    fields: dict[str, Schema] = schema.get("properties", {})
+    return {step: schema[key] for step, key in steps if key in schema} | fields
 
 
 def routes(api: Api, kind: str) -> Iterator[tuple[Route, Schema, bool]]:
     """Each place in a kind, its schema, and whether it is published as required."""
 
     def below(route: Route, parent: Schema) -> Iterator[tuple[Route, Schema, bool]]:
+        if route == SHADOWED:
+            return
         for step, child in children(parent).items():
             # A status is cleared on create, and the other two are checked by code of their own.
             if step not in ("metadata", "openAPIV3Schema") and (*route[1:], step) != ("status",):

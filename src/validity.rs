@@ -48,7 +48,9 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
 
     let beyond_schema = builtin::check(object, model.set.target);
     let is_repeat = |found: &Diagnostic| {
-        verdict.diagnostics.iter().any(|known| known.severity >= found.severity && same_field(known, found))
+        verdict.diagnostics.iter().any(|known| {
+            known.severity >= found.severity && (same_field(known, found) || crate::schema::was_meant_as(known, found))
+        })
     };
     let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
     verdict.diagnostics.extend(beyond_schema);

@@ -31,6 +31,7 @@ use external::External;
 use findings::Findings;
 use place::Place;
 use served::ServedCache;
+pub use unknown::was_meant_as;
 
 /// Every schema that does not come from a CRD in the set: the bundled ones and the user's.
 pub struct Catalog {

@@ -33,6 +33,17 @@ pub fn report(parent: &Place, field: &Place, findings: &mut Findings) {
     findings.add_unknown(parent, intended, found);
 }
 
+/// Whether `other` is about the field that the unknown one in `known` was meant to be.
+pub fn was_meant_as(known: &Diagnostic, other: &Diagnostic) -> bool {
+    fn split(found: &Diagnostic) -> Option<(&str, &str)> {
+        found.field.as_deref().map(|path| path.rsplit_once('.').unwrap_or(("", path)))
+    }
+    let Some(((parent, name), (home, meant))) = split(known).zip(split(other)) else { return false };
+    let is_misspelt = parent == home && words::nearest(name, [meant]).is_some();
+    let is_misplaced = name == meant && (parent.starts_with(home) || home.starts_with(parent));
+    known.rule == Rule::UnknownField && (is_misspelt || is_misplaced)
+}
+
 fn in_another_release(parent: &Place, field: &Place, findings: &Findings) -> Option<Guess> {
     let target = findings.version;
     let other = bundle::release_with(target, parent.schema, field.name())?;

@@ -96,3 +96,18 @@ fn a_cluster_operator_has_a_schema() {
         "apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nstatus: {versions: [{name: a, version: 4.1}]}";
     assert_eq!(brief(&findings(text, None)), "schema status.versions[0].version");
 }
+
+#[test]
+fn a_misspelt_field_accounts_for_the_one_it_leaves_out() {
+    let unknown = findings(&pod("name: a, comand: [b]"), None).remove(0);
+    let about = |field| crate::schema::was_meant_as(&unknown, &unknown.clone().field(field));
+    assert!(about("spec.containers[0].command"));
+    assert!(!about("spec.containers[1].command") && !about("spec.containers[0].args"));
+}
+
+#[test]
+fn a_stateful_set_s_volume_may_give_way_to_a_claim_template() {
+    let text = "apiVersion: apps/v1\nkind: StatefulSet\nspec:\n  selector: {}\n  template: {spec: \
+        {containers: [{name: a}], volumes: [{name: b, persistentVolumeClaim: {}}]}}";
+    assert_eq!(brief(&findings(text, None)), "");
+}
