@@ -31,10 +31,13 @@ pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
     diagnostics.extend(validity.diagnostics);
     diagnostics.extend_from_slice(&model.plan.diagnostics);
     drop_explained_prefixes(&mut diagnostics);
+    if let Some(rendering) = &model.set.rendering {
+        rendering.map_to_sources(model.set, &mut diagnostics);
+    }
     sort(&mut diagnostics);
     Outcome {
         diagnostics,
-        files: model.plan.inputs.len(),
+        files: model.plan.file_count(),
         objects: model.plan.members.len(),
         unchecked: validity.unchecked.len(),
     }

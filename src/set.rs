@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::manifest::{File, Object};
 use crate::needs::Declaration;
+use crate::owner::{Owner, Repository};
+use crate::rendering::Rendering;
 use crate::source::file_name;
 use crate::target::Target;
 
@@ -15,10 +17,23 @@ pub enum Applier {
     Kubectl,
     Cvo,
     Bootstrap,
+    Kustomize,
+    Helm,
+    ArgoCd,
+    Flux,
 }
 
 impl Applier {
-    pub const ALL: &[Applier] = &[Self::Sequential, Self::Kubectl, Self::Cvo, Self::Bootstrap];
+    pub const ALL: &[Applier] = &[
+        Self::Sequential,
+        Self::Kubectl,
+        Self::Cvo,
+        Self::Bootstrap,
+        Self::Kustomize,
+        Self::Helm,
+        Self::ArgoCd,
+        Self::Flux,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -26,6 +41,10 @@ impl Applier {
             Self::Kubectl => "kubectl",
             Self::Cvo => "cvo",
             Self::Bootstrap => "bootstrap",
+            Self::Kustomize => "kustomize",
+            Self::Helm => "helm",
+            Self::ArgoCd => "argocd",
+            Self::Flux => "flux",
         }
     }
 }
@@ -35,7 +54,14 @@ pub struct Set {
     /// The PATHs, as given.
     pub paths: Vec<PathBuf>,
     /// Every file that might be a manifest, in the order of kubectl's walk. The applier picks from them.
+    /// Where a program renders the files, these are its output.
     pub inputs: Vec<Input>,
+    /// Present when a program, such as kustomize or Helm, made the inputs.
+    pub rendering: Option<Arc<Rendering>>,
+    /// The Argo CD Application or the Flux Kustomization that points at the set.
+    pub owner: Option<Arc<Owner>>,
+    /// Present when the set has Flux Kustomizations, which may depend on those of other folders.
+    pub repository: Option<Arc<Repository>>,
     /// What the cluster has already. These provide, and are not linted.
     pub existing: Vec<Arc<File>>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
@@ -85,6 +111,18 @@ pub fn has_manifest_extension(path: &Path) -> bool {
 }
 
 impl Set {
+    /// Whether loading it runs a program, which reads the files from disk and may be slow.
+    pub fn is_rendered(&self) -> bool {
+        self.rendering.is_some()
+    }
+
+    /// The files on disk that the objects are made from. A file may come more than once.
+    pub fn fed_by(&self) -> impl Iterator<Item = &Path> {
+        let as_written = self.inputs.iter().filter(|input| !input.file.source.is_rendered).map(Input::path);
+        let rendered = self.rendering.iter().flat_map(|rendering| &rendering.files).map(PathBuf::as_path);
+        as_written.chain(rendered).chain(self.owner.iter().map(|owner| owner.object.source.path.as_path()))
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.inputs.iter().flat_map(|input| &input.file.objects)
     }

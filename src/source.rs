@@ -63,6 +63,10 @@ pub struct Source {
     pub encoding: Encoding,
     /// Where the first byte that could not be decoded was replaced by U+FFFD.
     pub undecodable_at: Option<usize>,
+    /// Whether `text` is what a program made of the file, so that no span holds for the file on disk.
+    pub is_rendered: bool,
+    /// For rendered text, the file on disk.
+    template: Option<Arc<Source>>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -73,8 +77,19 @@ impl Source {
             text: text.into(),
             encoding: Encoding::Utf8,
             undecodable_at: None,
+            is_rendered: false,
+            template: None,
             line_starts: OnceLock::new(),
         }
+    }
+
+    /// A program's output, under the name of the file that it was made from.
+    pub fn rendered(path: impl Into<PathBuf>, text: impl Into<String>, template: Option<Arc<Source>>) -> Self {
+        Self { is_rendered: true, template, ..Self::new(path, text) }
+    }
+
+    pub fn template(&self) -> Option<&Arc<Source>> {
+        self.template.as_ref()
     }
 
     /// Decodes as kubectl does: UTF-8, unless a byte-order mark says otherwise.

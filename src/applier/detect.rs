@@ -1,8 +1,10 @@
 //! Picks the applier and the platform from what the files show.
 
 use super::bootstrap;
+use crate::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::manifest::Object;
 use crate::naming::PayloadName;
+use crate::owner::is_flux_kustomization;
 use crate::set::{Applier, Input};
 use crate::target::Platform;
 
@@ -21,6 +23,20 @@ pub fn detect_applier(inputs: &[Input]) -> (Applier, String) {
         None
     };
     found.unwrap_or((Applier::Sequential, "no sign of another".to_owned()))
+}
+
+/// The GitOps controller that the objects themselves speak of, and the evidence for it.
+pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
+    // Many charts annotate their hooks for both Helm and Argo CD.
+    let is_for_argo = |object: &Object| {
+        let has = |key| object.annotations().get(key).is_some();
+        (has(WAVE) || has(ARGO_HOOK)) && !has(HELM_HOOK)
+    };
+    if inputs.iter().flat_map(|input| &input.file.objects).any(is_for_argo) {
+        return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
+    }
+    let mut top_level = inputs.iter().filter(|input| input.depth == 1).flat_map(|input| &input.file.objects);
+    top_level.any(is_flux_kustomization).then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
 }
 
 pub fn detect_platform<'a>(applier: Applier, mut objects: impl Iterator<Item = &'a Object>) -> Platform {

@@ -1,10 +1,19 @@
 //! Reads a set from disk. Nothing that this module feeds touches the file system.
 
+mod flux;
+mod helm;
+mod kustomization;
+mod kustomize;
+mod paths;
+mod program;
 mod read;
+mod render;
+mod repository;
 mod vendored;
 mod walk;
 
 pub use read::parse;
+pub use repository::forget_repositories;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +21,7 @@ use std::sync::Arc;
 use globset::GlobSet;
 use rustc_hash::FxHashSet;
 
-use crate::applier::{detect_applier, detect_platform};
+use crate::applier::detect_platform;
 use crate::diagnostic::Severity;
 use crate::manifest::File;
 use crate::needs::Declaration;
@@ -50,16 +59,22 @@ pub enum Error {
     Unreadable { path: PathBuf, reason: String },
     #[error("no manifests in {0}: {1}")]
     NoManifests(String, &'static str),
+    /// Nothing is known to be wrong with the files, but they cannot be rendered here.
+    #[error("cannot render {}: {reason}\nhelp: {help}", path.display())]
+    Unrendered { path: PathBuf, reason: String, help: String },
 }
 
 pub fn set(settings: &Settings) -> Result<Set, Error> {
-    let inputs = inputs(&settings.paths, settings)?;
-    let (applier, evidence) = match settings.applier {
-        Some(applier) => (applier, "as asked".to_owned()),
-        None => detect_applier(&inputs),
-    };
-    require_manifests(&settings.paths, &inputs)?;
     let existing = existing(settings)?;
+    let render::Loaded { inputs, applier, evidence, rendering, owner } = render::load(settings, &existing)?;
+    match &rendering {
+        None => require_manifests(&settings.paths, &inputs)?,
+        Some(rendering) if inputs.is_empty() && rendering.problems.is_empty() => {
+            return Err(Error::NoManifests(settings.paths[0].display().to_string(), "it renders to nothing"));
+        }
+        Some(_) => {}
+    }
+    let repository = repository::for_dependencies(&settings.paths[0], &inputs);
     let objects = || inputs.iter().map(|input| &input.file).chain(&existing).flat_map(|file| &file.objects);
     let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, objects()));
     let vendored = match platform {
@@ -70,6 +85,9 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
     Ok(Set {
         paths: settings.paths.clone(),
         inputs,
+        rendering: rendering.map(Arc::new),
+        owner: owner.map(Arc::new),
+        repository,
         existing,
         vendored,
         declarations: settings.declarations.clone(),

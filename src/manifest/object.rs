@@ -63,6 +63,11 @@ impl Object {
         self.is("config.openshift.io", "ClusterOperator")
     }
 
+    /// Whether a controller installs an operator for it, whose CRDs the manifests do not show.
+    pub fn installs_crds(&self) -> bool {
+        self.is(OLM, "Subscription") || self.is("helm.toolkit.fluxcd.io", "HelmRelease")
+    }
+
     pub fn metadata(&self) -> &Node {
         &self.root["metadata"]
     }

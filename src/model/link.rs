@@ -95,7 +95,11 @@ impl<'a> Model<'a> {
                     .kinds
                     .of_platform(group, kind)
                     .filter(|known| known.versions().any(|version| version == object.version));
-                let is_unsure = || self.kinds.is_aggregated(group) || self.is_in_broken_document(&format!(".{group}"));
+                let is_unsure = || {
+                    self.plan.own_groups.contains(&group)
+                        || self.kinds.is_aggregated(group)
+                        || self.is_in_broken_document(&format!(".{group}"))
+                };
                 self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
             }
             Thing::Object(key) => {

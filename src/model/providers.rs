@@ -26,7 +26,7 @@ pub struct Provider<'a> {
 pub enum Origin {
     Member(MemberId),
     Existing,
-    /// The applier leaves it out, which has been reported.
+    /// The applier leaves it out, which has been reported; or it is one of a neighbour's.
     Dropped,
 }
 
@@ -36,6 +36,7 @@ impl Origin {
         (plan.created().map(|(id, object)| (object, Origin::Member(id))))
             .chain(set.existing_objects().map(|object| (object, Origin::Existing)))
             .chain(plan.dropped.iter().map(|object| (*object, Origin::Dropped)))
+            .chain(plan.neighbours.iter().flat_map(|unit| &unit.objects).map(|object| (*object, Origin::Dropped)))
     }
 }
 

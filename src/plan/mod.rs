@@ -8,6 +8,8 @@ mod schedule;
 pub use condition::{Condition, FEATURE_SETS, World};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::set::Input;
@@ -27,6 +29,10 @@ pub struct Plan<'a> {
     pub dropped: Vec<&'a Object>,
     /// Namespaces that it creates without a manifest.
     pub own_namespaces: Vec<&'a str>,
+    /// API groups that are there because the applier is: those of its own kinds.
+    pub own_groups: &'static [&'static str],
+    /// What the same applier puts into the cluster from other folders.
+    pub neighbours: Vec<Neighbour<'a>>,
     /// What goes wrong as it loads the files.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -40,6 +46,29 @@ pub struct Member<'a> {
     pub is_tombstone: bool,
     /// Whether the cluster has it before the install's first step.
     pub is_preinstalled: bool,
+    /// A hook is made anew each time it runs, so it may share its name with another object.
+    pub is_hook: bool,
+    pub unknown_kind: UnknownKind,
+}
+
+/// What comes of a member whose kind has no CRD in the set, and is not yet served.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnknownKind {
+    /// It fails at its step.
+    FailsInTurn,
+    /// A check of the whole set fails, before anything is sent.
+    FailsAtOnce,
+    /// The author has arranged for something else to bring the kind.
+    Expected,
+}
+
+/// A unit that is applied apart from the set. Its objects provide, and are not linted.
+pub struct Neighbour<'a> {
+    /// What applies it.
+    pub owner: &'a Object,
+    pub objects: Vec<&'a Object>,
+    /// Whether its objects are there in time for the set's.
+    pub order: Order,
 }
 
 /// How an applier behaves, apart from order.
@@ -75,6 +104,8 @@ pub enum DefaultNamespace<'a> {
 pub enum Duplicates {
     /// The later is sent as an update.
     Update,
+    /// Only the later is sent.
+    LastWins,
     /// Both are sent on every pass, each undoing the other.
     Alternate,
     /// The applier gives up.
@@ -87,11 +118,29 @@ pub enum Reorder {
     /// Order does not decide anything.
     Never,
     ByFileName,
+    /// By the place in a kustomization's `resources`.
+    ByListing,
+    /// By a kustomization's order of kinds.
+    ByKind,
+    /// By Helm's `crds/`, hooks and weights.
+    ByHook,
+    /// By Argo CD's phases and waves.
+    ByWave,
+    /// By splitting the set, and naming one part in the other's `dependsOn`.
+    ByDependency,
 }
 
 impl<'a> Member<'a> {
     pub fn new(object: &'a Object, input: &'a Input) -> Self {
-        Self { object, input, condition: None, is_tombstone: false, is_preinstalled: false }
+        Self {
+            object,
+            input,
+            condition: None,
+            is_tombstone: false,
+            is_preinstalled: false,
+            is_hook: false,
+            unknown_kind: UnknownKind::FailsInTurn,
+        }
     }
 
     /// Whether some cluster gets both.
@@ -109,6 +158,8 @@ impl<'a> Plan<'a> {
             schedules: Vec::new(),
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
+            own_groups: &[],
+            neighbours: Vec::new(),
             diagnostics: Vec::new(),
         }
     }
@@ -141,6 +192,20 @@ impl<'a> Plan<'a> {
             "install",
             vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }],
         );
+    }
+
+    /// A program's output may hold several inputs for one file.
+    pub fn file_count(&self) -> usize {
+        self.inputs.iter().map(|input| input.path().as_os_str()).collect::<FxHashSet<_>>().len()
+    }
+
+    /// Whether the applier carries on, and tries again, while the kind of `member` is not served.
+    pub fn outlasts_unknown_kind(&self, member: MemberId) -> bool {
+        let step = self.install().step(self.install().place(member));
+        self.conduct.retries
+            && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
+            && step.kinds_resolved_at.is_none()
+            && !step.dry_run
     }
 
     pub fn install(&self) -> &Schedule {

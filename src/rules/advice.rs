@@ -1,5 +1,7 @@
 //! Words the change that puts one object before another.
 
+use crate::hooks::{self, ARGO_HOOK, HELM_HOOK, HELM_WEIGHT, WAVE};
+use crate::manifest::Object;
 use crate::model::Model;
 use crate::naming::{self, Indexed, PayloadName};
 use crate::plan::{MemberId, Reorder};
@@ -14,9 +16,64 @@ pub enum Move {
 
 /// How to get `first` applied before `second`.
 pub fn reorder(model: &Model, first: MemberId, second: MemberId, which: Move) -> String {
+    let (early, late) = (model.object(first), model.object(second));
     match model.plan.conduct.reorder {
-        Reorder::Never => format!("apply {} beforehand", model.object(first)),
+        Reorder::Never => format!("apply {early} beforehand"),
         Reorder::ByFileName => by_file_name(model, first, second, which),
+        Reorder::ByListing | Reorder::ByKind if early.is_crd() => {
+            "no order cures this: give the CRDs a kustomization of their own, and apply that in an earlier run".into()
+        }
+        Reorder::ByListing => by_listing(model, first, second),
+        Reorder::ByKind => format!(
+            "kustomize sorts by kind: set `sortOptions: {{order: fifo}}` in the kustomization, and list {early} before {late}"
+        ),
+        Reorder::ByHook => by_hook(model, first, second),
+        Reorder::ByWave => by_wave(early, late),
+        Reorder::ByDependency => {
+            format!("move {late} to a Kustomization of its own, whose `dependsOn` names the one with {early}")
+        }
+    }
+}
+
+/// How to hold back a custom resource until an operator in the same set has brought its CRD.
+pub fn after_operator(model: &Model) -> &'static str {
+    match model.plan.conduct.reorder {
+        Reorder::ByWave => {
+            "put this in a later wave, with `argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true`"
+        }
+        Reorder::ByDependency => "move this to a Kustomization of its own, whose `dependsOn` names the operator's",
+        _ => "apply this separately, once the operator is installed",
+    }
+}
+
+fn by_listing(model: &Model, first: MemberId, second: MemberId) -> String {
+    let (early, late) = (&model.plan.members[first], &model.plan.members[second]);
+    if early.input.path() == late.input.path() {
+        return format!("move {} above {} in {}", early.object, late.object, early.input.name());
+    }
+    format!("list {} before {} under `resources`, or drop `order: fifo`", early.input.name(), late.input.name())
+}
+
+fn by_hook(model: &Model, first: MemberId, second: MemberId) -> String {
+    let (early, late) = (model.object(first), model.object(second));
+    if early.is_crd() {
+        return format!("move {early} to the chart's crds/ folder, which Helm installs first");
+    }
+    let Some(event) = hooks::helm_events(late).next() else {
+        return format!("Helm sorts by kind: annotate {late} with `{HELM_HOOK}: post-install`, so that it comes after");
+    };
+    let weight = hooks::weight(late).saturating_sub(1);
+    format!("annotate {early} with `{HELM_HOOK}: {event}` and `{HELM_WEIGHT}: \"{weight}\"`, or run {late} later")
+}
+
+fn by_wave(early: &Object, late: &Object) -> String {
+    let wave = format!("`{WAVE}: \"{}\"`", hooks::wave(late).saturating_sub(1));
+    match hooks::phase(late) {
+        Some(phase) if hooks::phase(early) != Some(phase) && phase != "Sync" => {
+            format!("annotate {early} with `{ARGO_HOOK}: {phase}` and {wave}, or run {late} in a later phase")
+        }
+        phase if hooks::phase(early) != phase => format!("drop the hook from {early}, and annotate it with {wave}"),
+        _ => format!("annotate {early} with {wave}, or move {late} to a later wave"),
     }
 }
 

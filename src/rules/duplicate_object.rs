@@ -27,6 +27,9 @@ fn repeat(model: &Model, member: MemberId) -> Option<Diagnostic> {
         return immutable_change(existing.object, object, Severity::Warning)
             .filter(|_| plan.conduct.duplicates == Duplicates::Update);
     };
+    if plan.members[first_id].is_hook || plan.members[member].is_hook {
+        return None;
+    }
     let first = model.object(first_id);
     if plan.conduct.duplicates == Duplicates::Update
         && let Some(change) = immutable_change(first, object, Severity::Error)
@@ -37,7 +40,9 @@ fn repeat(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let (severity, outcome) = match plan.conduct.duplicates {
         Duplicates::Refuse => (Severity::Error, format!("{} refuses that", plan.conduct.actor)),
         _ if is_same => (Severity::Warning, "a change to only one copy will be lost".to_owned()),
-        Duplicates::Update => (Severity::Warning, "this copy silently replaces the first".to_owned()),
+        Duplicates::Update | Duplicates::LastWins => {
+            (Severity::Warning, "this copy silently replaces the first".to_owned())
+        }
         Duplicates::Alternate => (Severity::Warning, "each copy overwrites the other on every pass".to_owned()),
     };
     let conditions = plan.members[first_id].condition.as_ref().zip(plan.members[member].condition.as_ref());

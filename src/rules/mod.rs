@@ -6,6 +6,7 @@ mod behind_wait;
 mod cluster_operator;
 mod crd_downgrade;
 mod cycle;
+mod depends_on;
 mod duplicate_object;
 mod identity;
 mod image_references;
@@ -13,6 +14,7 @@ mod index_prefix;
 mod late;
 mod missing_namespace;
 mod missing_reference;
+mod neighbour;
 mod olm_subscription;
 mod pod_security;
 mod release_gap;
@@ -34,6 +36,7 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     cluster_operator::check,
     crd_downgrade::check,
     cycle::check,
+    depends_on::check,
     duplicate_object::check,
     identity::check,
     image_references::check,
@@ -43,6 +46,7 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     missing_reference::check,
     olm_subscription::check,
     pod_security::check,
+    neighbour::check,
     release_gap::check,
     unknown_kind::check,
     unused_object::check,

@@ -1,12 +1,13 @@
 //! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
 
 use super::missing_namespace::MOST_SUGGESTIONS;
-use super::{groups, with_others};
+use super::{advice, groups, with_others};
 use crate::cluster::{kubernetes, openshift};
 use crate::diagnostic::Diagnostic;
-use crate::manifest::{OLM, Object};
+use crate::manifest::Object;
 use crate::model::{Link, Model, Supply, crd_versions};
 use crate::needs::When;
+use crate::plan::UnknownKind;
 use crate::rule::Rule;
 use crate::target::Platform;
 use crate::words;
@@ -27,15 +28,12 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     }
     // One operator that is not installed accounts for all the kinds of its group.
     let installer = (!unexplained.is_empty())
-        .then(|| model.plan.created().map(|(_, object)| object).find(|object| installs_crds(object)))
+        .then(|| model.plan.created().map(|(_, object)| object).find(|object| object.installs_crds()))
         .flatten();
+    unexplained.retain(|link| model.plan.members[link.consumer].unknown_kind != UnknownKind::Expected);
     let by_group = groups(unexplained, |link| &model.object(link.consumer).group);
     diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
     diagnostics
-}
-
-fn installs_crds(object: &Object) -> bool {
-    object.is(OLM, "Subscription") || object.is("helm.toolkit.fluxcd.io", "HelmRelease")
 }
 
 fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
@@ -120,16 +118,21 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
     let kinds = words::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
-    let install = model.plan.install();
-    let step = install.step(install.place(links[0].consumer));
-    let is_retried = model.plan.conduct.retries && step.kinds_resolved_at.is_none() && !step.dry_run;
+    let is_retried = model.plan.outlasts_unknown_kind(links[0].consumer);
     let diagnostic = match installer {
-        Some(installer) => diagnostic.related(installer.at_name(), "its operator may bring the CRD").help(if is_retried {
-            "if that operator brings it, this heals once the operator is installed".to_owned()
-        } else {
-            format!("if that operator brings it, {} will not wait for it: apply this separately, once the operator is installed", model.plan.conduct.actor)
-        }),
-        None => diagnostic.help("add the CRD; or, if the cluster has it, pass it with --existing, and these objects get checked too"),
+        Some(installer) => {
+            diagnostic.related(installer.at_name(), "its operator may bring the CRD").help(if is_retried {
+                "if that operator brings it, this heals once the operator is installed".to_owned()
+            } else {
+                format!(
+                    "if that operator brings it, {} will not wait for it: {}",
+                    model.plan.conduct.actor,
+                    advice::after_operator(model)
+                )
+            })
+        }
+        None => diagnostic
+            .help("add the CRD; or, if the cluster has it, pass it with --existing, and these objects get checked too"),
     };
     links[1..].iter().fold(diagnostic, |all, link| {
         let other = model.object(link.consumer);

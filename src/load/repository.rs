@@ -1,0 +1,231 @@
+//! Searches a repository, once, for the Applications and Flux Kustomizations that point at its folders.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+
+use globset::GlobBuilder;
+use ignore::{WalkBuilder, WalkState};
+use regex::bytes::Regex;
+
+use super::kustomization::Reader;
+use super::paths::{self, Folder};
+use super::{STDIN, Settings, flux, read};
+use crate::manifest::{File, Object};
+use crate::owner::{Held, Owner, Repository, Unit, is_flux_kustomization};
+use crate::rendering::Rendering;
+use crate::set::{Applier, Input};
+use crate::source::{Source, file_name};
+use crate::yaml::Node;
+
+/// By root, and by whether names are shown relative to the current folder.
+type Searches = BTreeMap<(PathBuf, bool), Arc<OnceLock<Arc<Search>>>>;
+
+static SEARCHES: Mutex<Searches> = Mutex::new(BTreeMap::new());
+
+struct Search {
+    root: Folder,
+    is_git: bool,
+    /// The text of the repository's git configuration, if it names any remote.
+    remotes: Option<String>,
+    repository: Arc<Repository>,
+    /// The manifests of each folder that a Flux Kustomization points at, as they are needed.
+    manifests: Mutex<BTreeMap<PathBuf, Arc<[Arc<File>]>>>,
+}
+
+/// One path of an Application or a Flux Kustomization.
+struct Pointer<'a> {
+    applier: Applier,
+    spec: &'a Node,
+    source: &'a Node,
+}
+
+/// Makes the next load search afresh. For a process that outlives a change to the files.
+pub fn forget_repositories() {
+    lock(&SEARCHES).clear();
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The root of the git repository, or else the folder itself.
+pub fn root(folder: &Folder) -> &Path {
+    folder.real.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder.real)
+}
+
+fn search(folder: &Folder) -> Arc<Search> {
+    let (real, is_relative) = (root(folder).to_owned(), folder.given.is_relative());
+    let slot = Arc::clone(lock(&SEARCHES).entry((real.clone(), is_relative)).or_default());
+    Arc::clone(slot.get_or_init(|| {
+        let root = Folder { given: paths::show(&real, is_relative), real };
+        let config = std::fs::read_to_string(root.real.join(".git/config")).ok();
+        Arc::new(Search {
+            is_git: root.real.join(".git").exists(),
+            remotes: config.filter(|text| text.contains("[remote ")).map(|text| text.to_lowercase()),
+            repository: Arc::new(Repository::new(candidates(&root))),
+            manifests: Mutex::default(),
+            root,
+        })
+    }))
+}
+
+/// The walk has threads of its own: one of rayon's, while it waited here, could take up a set that waits for it.
+fn candidates(root: &Folder) -> Vec<Arc<File>> {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)")
+            .expect("the pattern is valid")
+    });
+    let (sender, found) = mpsc::channel();
+    let mut walk = WalkBuilder::new(&root.real);
+    walk.hidden(false).require_git(false).parents(false);
+    walk.filter_entry(|entry| !matches!(file_name(entry.path()), ".git" | "vendor" | "node_modules"));
+    walk.build_parallel().run(|| {
+        Box::new(|entry| {
+            let is_yaml = |path: &PathBuf| path.extension().is_some_and(|end| end == "yaml" || end == "yml");
+            let file = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+            if let Some(path) = file.map(ignore::DirEntry::into_path).filter(is_yaml)
+                && let Some(bytes) = read::bytes(&path).ok().filter(|bytes| SIGN.is_match(bytes))
+            {
+                let _ = sender.send((path, bytes));
+            }
+            WalkState::Continue
+        })
+    });
+    let found: BTreeMap<PathBuf, Vec<u8>> = found.try_iter().collect();
+    let read =
+        |(path, bytes): (PathBuf, _)| File::read(Source::decode(paths::show(&path, root.given.is_relative()), bytes));
+    found.into_iter().map(read).map(Arc::new).collect()
+}
+
+/// The repository, where the set has a `dependsOn` that may name something outside it.
+pub fn for_dependencies(path: &Path, inputs: &[Input]) -> Option<Arc<Repository>> {
+    let mut objects = inputs.iter().flat_map(|input| &input.file.objects);
+    objects.find(|object| is_flux_kustomization(object) && object.spec().get("dependsOn").is_some())?;
+    let beside =
+        || Folder::new(path.parent()?).filter(|folder| path != Path::new(STDIN) && root(folder).join(".git").exists());
+    Some(Arc::clone(&search(&Folder::new(path).or_else(beside)?).repository))
+}
+
+/// What points at the folder. Of several: the one for the namespace that was asked for, or else the first.
+pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
+    let search = search(folder);
+    let (mut owners, mut delegated) = (Vec::new(), Vec::new());
+    for object in search.repository.files.iter().flat_map(Held::all) {
+        for pointer in pointers(&object)
+            .into_iter()
+            .filter(|pointer| settings.applier.is_none_or(|asked| asked == pointer.applier))
+        {
+            let target = search.root.real.join(in_repository(pointer.source["path"].text()));
+            if search.points_at(&object, &pointer, folder, settings.applier.is_some()) {
+                owners.push(Owner {
+                    object: object.clone(),
+                    applier: pointer.applier,
+                    spec: pointer.spec.clone(),
+                    source: pointer.source.clone(),
+                    namespace: namespace(&pointer, folder),
+                    repository: Arc::clone(&search.repository),
+                    units: Vec::new(),
+                    delegated: Vec::new(),
+                });
+            } else if target.starts_with(&folder.real) && target != folder.real {
+                delegated.push(folder.show(&target));
+            }
+        }
+    }
+    let owner =
+        owners.into_iter().min_by_key(|owner| settings.namespace.is_some() && owner.namespace != settings.namespace)?;
+    let others = if owner.applier == Applier::Flux { search.repository.beside(&owner.object) } else { Vec::new() };
+    let units = others.into_iter().filter_map(|other| search.unit(other, folder)).collect();
+    Some(Owner { units, delegated, ..owner })
+}
+
+fn pointers(object: &Object) -> Vec<Pointer<'_>> {
+    let spec = match (object.group.as_str(), object.kind.as_str()) {
+        ("argoproj.io", "Application") => object.spec(),
+        ("argoproj.io", "ApplicationSet") => &object.spec()["template"]["spec"],
+        _ if is_flux_kustomization(object) => {
+            return vec![Pointer { applier: Applier::Flux, spec: object.spec(), source: object.spec() }];
+        }
+        _ => return Vec::new(),
+    };
+    let sources = spec["sources"].items().iter().chain(spec.get("source"));
+    let with_path = sources.filter(|source| source.get("path").is_some() && source.get("chart").is_none());
+    with_path.map(|source| Pointer { applier: Applier::ArgoCd, spec, source }).collect()
+}
+
+/// A path from the root of a repository, which it cannot leave.
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(path).components().filter(|part| matches!(part, Component::Normal(_))).collect()
+}
+
+/// What stands between the braces of a value that is one parameter of an ApplicationSet.
+fn parameter(text: &str) -> Option<&str> {
+    Some(text.strip_prefix("{{")?.strip_suffix("}}")?.trim().trim_start_matches('.'))
+}
+
+fn namespace(pointer: &Pointer, folder: &Folder) -> Option<String> {
+    let written = pointer.spec.get("targetNamespace").unwrap_or(&pointer.spec["destination"]["namespace"]).text();
+    let name = if parameter(written) == Some("path.basename") { file_name(&folder.real) } else { written };
+    (!name.is_empty() && !name.contains('{')).then(|| name.to_owned())
+}
+
+/// Whether a git generator of the ApplicationSet yields the folder.
+fn generates(set: &Object, folder: &Path) -> bool {
+    let (mut is_included, mut is_excluded) = (false, false);
+    set.spec()["generators"].walk(&mut |node| {
+        for item in node["git"]["directories"].items() {
+            let glob = GlobBuilder::new(item["path"].text()).literal_separator(true).build();
+            let verdict = if item["exclude"].is_true() { &mut is_excluded } else { &mut is_included };
+            *verdict |= glob.is_ok_and(|glob| glob.compile_matcher().is_match(folder));
+        }
+    });
+    is_included && !is_excluded
+}
+
+impl Search {
+    fn points_at(&self, object: &Object, pointer: &Pointer, folder: &Folder, was_asked: bool) -> bool {
+        let (written, below) = (pointer.source["path"].text(), folder.real.strip_prefix(&self.root.real));
+        let path = in_repository(written);
+        let is_this_repository = self.is_remote(pointer.source["repoURL"].text());
+        let is_there = match below {
+            Ok(below) if matches!(parameter(written), Some("path" | "path.path")) => generates(object, below),
+            // The root of any repository has this path.
+            Ok(below) if path.as_os_str().is_empty() => {
+                below == path && (was_asked || is_this_repository == Some(true))
+            }
+            Ok(below) if self.is_git => below == path,
+            _ => folder.real.ends_with(&path),
+        };
+        is_there && is_this_repository != Some(false)
+    }
+
+    /// Whether a remote of this repository has the name in `url`, as a fork's does too. None when that is not known.
+    fn is_remote(&self, url: &str) -> Option<bool> {
+        let name =
+            url.trim_end_matches('/').trim_end_matches(".git").rsplit_once('/').filter(|_| !url.contains('{'))?.1;
+        let mut urls =
+            self.remotes.as_ref()?.lines().map(|line| line.trim().trim_end_matches('/').trim_end_matches(".git"));
+        Some(urls.any(|url| url.ends_with(&format!("/{}", name.to_lowercase()))))
+    }
+
+    fn unit(&self, kustomization: &Held, own: &Folder) -> Option<Unit> {
+        let path = in_repository(kustomization.spec()["path"].text());
+        let real = self
+            .root
+            .real
+            .join(&path)
+            .canonicalize()
+            .ok()
+            .filter(|real| *real != own.real && *real != self.root.real)?;
+        let mut manifests = lock(&self.manifests);
+        let files = manifests.entry(real.clone()).or_insert_with(|| {
+            let folder = Folder { given: paths::show(&real, self.root.given.is_relative()), real };
+            let mut rendering = Rendering::default();
+            let mut reader = Reader::new(&folder, &mut rendering);
+            flux::resources(&flux::entries(&folder.real)).iter().for_each(|resource| reader.resource(resource));
+            rendering.recipe.resources.into()
+        });
+        Some(Unit { kustomization: kustomization.clone(), files: Arc::clone(files) })
+    }
+}

@@ -1,0 +1,53 @@
+//! `namespace-order` and `crd-order` between units: another has the provider, and nothing puts it first.
+
+use rustc_hash::FxHashMap;
+
+use super::late::rule_for;
+use super::{groups, with_others};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::Object;
+use crate::model::{Link, Model, Provider, Supply};
+use crate::needs::Thing;
+use crate::plan::{Neighbour, Order};
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let units: FxHashMap<*const Object, &Neighbour> = (model.plan.neighbours.iter())
+        .flat_map(|unit| unit.objects.iter().map(move |object| (std::ptr::from_ref(*object), unit)))
+        .collect();
+    if units.is_empty() {
+        return Vec::new();
+    }
+    let unsure = model.links.iter().filter(|link| matches!(link.supply, Supply::Unsure));
+    let report = |links: Vec<&Link>| {
+        let providers: Vec<&Provider> = match links[0].need.thing {
+            Thing::Kind { group, .. } if model.plan.own_groups.contains(&group) => return None,
+            Thing::Kind { group, kind } => model.kinds.crds(group, kind).iter().collect(),
+            Thing::Object(key) if key.is_namespace() => model.providers(key).collect(),
+            Thing::Object(_) => return None,
+        };
+        let held = providers
+            .into_iter()
+            .filter_map(|provider| Some((provider, *units.get(&std::ptr::from_ref(provider.object))?)));
+        let (provider, unit) = held.min_by_key(|(_, unit)| unit.order).filter(|(_, unit)| unit.order != Order::Met)?;
+        Some(with_others(model, unordered(model, links[0], provider, unit), &links[1..]))
+    };
+    groups(unsure, |link| link.need.thing).into_iter().filter_map(report).collect()
+}
+
+fn unordered(model: &Model, link: &Link, provider: &Provider, unit: &Neighbour) -> Diagnostic {
+    let (object, other) = (model.object(link.consumer), unit.owner);
+    let (severity, outcome, help) = if unit.order == Order::Fails {
+        let help = format!("move {} into this folder, or turn the dependency round", provider.object);
+        (Severity::Error, "which waits for this one: neither is ever applied", help)
+    } else {
+        let help = format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name);
+        (Severity::Warning, "which nothing puts first: this fails until a retry comes late enough", help)
+    };
+    let message = format!("{object} needs {} from {other}, {outcome}", link.need.thing);
+    let diagnostic = (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message))
+        .label("needed here")
+        .related(provider.location(), "created here")
+        .related(other.at_name(), "applied by this")
+        .help(help);
+    model.set.owner.iter().fold(diagnostic, |all, own| all.related(own.object.at_name(), "this applies the folder"))
+}
