@@ -10,8 +10,11 @@ use crate::schema::document::{Dialect, Document, VALIDATIONS};
 use crate::schema::findings::Findings;
 use crate::schema::place::Place;
 use crate::schema::{decode, validate};
+use crate::target::Version;
 
 const MAX_RULE_COST: u64 = 10_000_000;
+/// Before this release the server drops `optionalOldSelf`.
+const OPTIONAL_OLD_SELF_SINCE: Version = Version { minor: 30 };
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
 
 pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
@@ -44,7 +47,9 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
             Ok(true) if !position.has_old_value => {
                 findings.invalid(&text, "cannot use oldSelf within a list that is not of type map");
             }
-            Ok(false) if !optional.node.is_null() => findings.invalid(&optional, "needs a rule that uses oldSelf"),
+            Ok(false) if !optional.node.is_null() && findings.version >= OPTIONAL_OLD_SELF_SINCE => {
+                findings.invalid(&optional, "needs a rule that uses oldSelf")
+            }
             _ => {}
         }
     }

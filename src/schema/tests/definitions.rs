@@ -87,3 +87,10 @@ fn a_rule_is_refused_only_if_it_cannot_compile() {
     let in_list = "{type: array, items: {type: integer, x-validations: [{rule: self == oldSelf}]}}";
     assert_eq!(faults(in_list), "items.x-validations[0].rule");
 }
+
+#[test]
+fn optional_old_self_needs_old_self_where_the_server_keeps_it() {
+    let text = crd_text("{type: string, x-validations: [{rule: 'true', optionalOldSelf: true}]}", "");
+    let count = |minor| verdict(&catalog(minor, &[]).unwrap(), &text, None).diagnostics.len();
+    assert_eq!((count(29), count(34)), (0, 1));
+}
