@@ -46,6 +46,11 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
         crds(model, member).into_iter().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
     let mut verdict = by_crd.unwrap_or_else(|| against(None));
 
+    if crds_are_vendored(model, object) {
+        // The vendored API may be older than the one that the cluster serves.
+        verdict.diagnostics.iter_mut().for_each(|found| found.severity = found.severity.min(Severity::Warning));
+    }
+
     let beyond_schema = builtin::check(object, model.set.target);
     let is_repeat = |found: &Diagnostic| {
         verdict.diagnostics.iter().any(|known| {
@@ -55,14 +60,6 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
     let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
     verdict.diagnostics.extend(beyond_schema);
     verdict.diagnostics.retain(|diagnostic| !is_about_unknown_value(model, object, diagnostic));
-    if crds_are_vendored(model, object) {
-        // The vendored API may be older than the one that the cluster serves.
-        verdict
-            .diagnostics
-            .iter_mut()
-            .filter(|found| !found.related.is_empty())
-            .for_each(|found| found.severity = found.severity.min(Severity::Warning));
-    }
     verdict
 }
 

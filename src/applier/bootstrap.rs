@@ -62,6 +62,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         plan.diagnostics.extend(clash(input, object, &generated, &inputs));
         members.push(plan.add(Member::new(object, input)));
     }
+    escalate_needed_drops(&mut plan);
     let title = Some("create every file, and retry until all exist".to_owned());
     plan.schedule_in_line(vec![Step { title, members, ..Step::default() }]);
     plan
@@ -122,6 +123,31 @@ fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object>
     }
     plan.dropped.extend(rest);
     taken.first().copied()
+}
+
+/// A dropped Namespace or CRD that another file needs keeps the bootstrap from ever finishing.
+fn escalate_needed_drops(plan: &mut Plan) {
+    let is_needed = |dropped: &Object| {
+        let is_replaced = || plan.created().any(|(_, other)| other.kind == dropped.kind && other.name == dropped.name);
+        let needs = |object: &Object| match dropped.kind.as_str() {
+            "Namespace" => {
+                object.namespace == dropped.name && openshift::object("Namespace", "", &dropped.name).is_none()
+            }
+            _ => object.is(dropped.spec()["group"].text(), dropped.spec()["names"]["kind"].text()),
+        };
+        (dropped.kind == "Namespace" || dropped.is_crd())
+            && plan.created().any(|(_, object)| needs(object))
+            && !is_replaced()
+    };
+    let needed: Vec<&Object> = plan.dropped.iter().copied().filter(|dropped| is_needed(dropped)).collect();
+    for diagnostic in plan.diagnostics.iter_mut().filter(|diagnostic| diagnostic.rule == Rule::NeverApplied) {
+        if let Some(object) =
+            needed.iter().find(|object| diagnostic.locations().any(|location| location.path() == object.source.path))
+        {
+            diagnostic.severity = Severity::Error;
+            diagnostic.message += &format!("; other files need {object}, so the bootstrap never finishes");
+        }
+    }
 }
 
 /// Compares a file with those that the installer generates.

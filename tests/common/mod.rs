@@ -1,6 +1,8 @@
 //! A scratch folder, and the binary run in it as a user would run it.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod objects;
+
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -56,7 +58,9 @@ impl Folder {
     pub fn findings(&self, arguments: &[&str]) -> Vec<String> {
         let report = self.json(arguments);
         let diagnostics = report["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] != "note");
-        diagnostics.map(|found| ["severity", "rule", "file"].map(|key| found[key].as_str().unwrap()).join(" ")).collect()
+        diagnostics
+            .map(|found| ["severity", "rule", "file"].map(|key| found[key].as_str().unwrap()).join(" "))
+            .collect()
     }
 }
 
@@ -74,4 +78,15 @@ pub fn snapshot(name: &str, text: &str) {
     insta::with_settings!({snapshot_path => "../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, text);
     });
+}
+
+/// Asserts the errors and warnings, each as "severity rule file", that the files draw.
+#[track_caller]
+pub fn expect<const N: usize>(flags: &str, files: [(&str, String); N], expected: &[&str]) {
+    let mut arguments: Vec<&str> = flags.split_whitespace().collect();
+    if !flags.contains("--existing") {
+        arguments.push(".");
+    }
+    let folder = Folder::new(files);
+    assert_eq!(folder.findings(&arguments), expected, "{}", folder.run(&arguments).stdout);
 }
