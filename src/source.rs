@@ -203,6 +203,11 @@ impl Location {
         self.source.position(self.span.end)
     }
 
+    /// The line of the last character: a block of text ends at the start of the next.
+    pub fn last_line(&self) -> usize {
+        self.source.line_index(self.span.end.saturating_sub(1).max(self.span.start)) + 1
+    }
+
     pub fn is_whole_file(&self) -> bool {
         self.span == Span::default()
     }

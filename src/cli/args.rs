@@ -31,6 +31,14 @@ pub enum Command {
     Plan(super::plan::PlanArgs),
     /// Show a rule's page, or list the rules
     Explain { rule: Option<String> },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write the pages of all the commands into this folder instead
+        #[arg(long, value_name = "FOLDER")]
+        into: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]

@@ -2,7 +2,9 @@
 
 mod args;
 mod check;
+mod completions;
 mod explain;
+mod man;
 mod plan;
 
 use std::ffi::OsString;
@@ -73,6 +75,8 @@ fn execute(cli: Cli) -> Result<Status, Error> {
         Command::Check(args) => check::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
+        Command::Completions { shell } => completions::run(shell),
+        Command::Man { into } => man::run(into.as_deref()),
     }
 }
 

@@ -1,8 +1,15 @@
 //! Writes findings for people and for programs. One file for each format.
 
+mod checkout;
+mod details;
+mod github;
+mod gitlab;
 mod json;
+mod junit;
+mod markdown;
 mod mask;
 mod pretty;
+mod sarif;
 mod short;
 mod snippet;
 
@@ -23,7 +30,18 @@ pub enum Format {
     Pretty,
     /// One line for each finding
     Short,
+    /// For scripts
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations in GitHub Actions
+    Github,
+    /// JUnit XML, for a test report
+    Junit,
+    /// GitLab's Code Quality report
+    Gitlab,
+    /// For a job summary
+    Markdown,
 }
 
 #[derive(Default)]
@@ -71,6 +89,11 @@ impl Report {
             Format::Pretty => pretty::write(self, color, out),
             Format::Short => short::write(self, out),
             Format::Json => json::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Github => github::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Gitlab => gitlab::write(self, out),
+            Format::Markdown => markdown::write(self, out),
         }
     }
 
