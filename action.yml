@@ -1,0 +1,84 @@
+name: kubeorder
+description: Check that Kubernetes or OpenShift manifests will apply, and annotate where they will not
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  paths:
+    description: Files and folders that form one set, one on each line. By default, the whole repository.
+  working-directory:
+    description: The folder to run in.
+    default: .
+  applier:
+    description: What applies the manifests, as --applier.
+  platform:
+    description: What the cluster runs, as --platform.
+  kubernetes-version:
+    description: The cluster's version, in quotes, such as "1.30".
+  existing:
+    description: Manifests of objects that the cluster has already, one path on each line.
+  fail-on:
+    description: The least severity that fails the step, as --fail-on.
+  args:
+    description: More arguments for kubeorder check, one on each line.
+  summary:
+    description: Whether to list the findings in the job summary.
+    default: "true"
+  sarif-file:
+    description: Where to write a SARIF report, relative to the workspace. By default, none is written.
+
+outputs:
+  exit-code:
+    description: 0 if the check passed, 1 if it found errors, 2 if it could not be done.
+    value: ${{ steps.check.outputs.exit-code }}
+
+runs:
+  using: composite
+  steps:
+    - name: Download kubeorder
+      id: download
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/download.sh"
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+
+    - name: Restore an earlier build
+      id: restore
+      if: steps.download.outputs.installed != 'true'
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.download.outputs.folder }}
+        key: ${{ steps.download.outputs.cache-key }}
+
+    - name: Build kubeorder
+      if: steps.download.outputs.installed != 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/build.sh"
+      env:
+        KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
+
+    # Before the check, so that a job with findings fills the cache too.
+    - name: Save the build
+      if: steps.download.outputs.installed != 'true' && steps.restore.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.download.outputs.folder }}
+        key: ${{ steps.download.outputs.cache-key }}
+
+    - name: Check the manifests
+      id: check
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/check.sh"
+      env:
+        KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_APPLIER: ${{ inputs.applier }}
+        INPUT_PLATFORM: ${{ inputs.platform }}
+        INPUT_KUBERNETES_VERSION: ${{ inputs.kubernetes-version }}
+        INPUT_EXISTING: ${{ inputs.existing }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_SUMMARY: ${{ inputs.summary }}
+        INPUT_SARIF_FILE: ${{ inputs.sarif-file }}

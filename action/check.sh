@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Runs the check: annotations, then the job summary and the SARIF report.
+set -euo pipefail
+# shellcheck source=action/common.sh
+source "$(dirname "$0")/common.sh"
+trap 'echo "exit-code=$?" >>"$GITHUB_OUTPUT"' EXIT
+
+arguments=()
+
+# add PREFIX LINES: an argument for each line, which no shell splits or expands.
+add() {
+  local line
+  while IFS=$' \t\r' read -r line; do
+    [[ -z $line ]] || arguments+=("$1$line")
+  done <<<"$2"
+}
+
+# check FORMAT FILE: sets `status`, and ends the step if the run could not be done.
+check() {
+  local said
+  status=0
+  said=$("$KUBEORDER_FOLDER/bin/kubeorder" check --format "$1" "${arguments[@]}" 2>&1 >"$2" </dev/null) || status=$?
+  ((status <= 1)) || fail "${said:-kubeorder ended with status $status.}"
+  [[ -z $said || $1 != github ]] || annotate warning "$said"
+}
+
+[[ $INPUT_SUMMARY == true || $INPUT_SUMMARY == false ]] || fail "The summary must be true or false, not '$INPUT_SUMMARY'."
+add --applier= "$INPUT_APPLIER"
+add --platform= "$INPUT_PLATFORM"
+add --kubernetes-version= "$INPUT_KUBERNETES_VERSION"
+add --existing= "$INPUT_EXISTING"
+add --fail-on= "$INPUT_FAIL_ON"
+add '' "$INPUT_ARGS"
+arguments+=(--)
+add '' "$INPUT_PATHS"
+
+reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
+cd "$GITHUB_WORKSPACE"
+cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2>/dev/null || fail "The working-directory '$INPUT_WORKING_DIRECTORY' is not a folder."
+
+check github "$reports/annotations"
+cat "$reports/annotations"
+
+if [[ $INPUT_SUMMARY == true ]]; then
+  check markdown "$reports/summary"
+  cat "$reports/summary" >>"$GITHUB_STEP_SUMMARY"
+fi
+
+if [[ -n $INPUT_SARIF_FILE ]]; then
+  check sarif "$reports/sarif"
+  cd "$GITHUB_WORKSPACE"
+  said=$({ mkdir -p -- "$(dirname -- "$INPUT_SARIF_FILE")" && cat "$reports/sarif" >"$INPUT_SARIF_FILE"; } 2>&1) ||
+    fail "Cannot write the sarif-file: $said"
+fi
+
+exit "$status"
