@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::model::Model;
-use crate::rule::Rule;
+
 use crate::schema::Catalog;
 use crate::set::Set;
 use crate::{applier, rules, validity};
@@ -30,7 +30,7 @@ pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
     );
     diagnostics.extend(validity.diagnostics);
     diagnostics.extend_from_slice(&model.plan.diagnostics);
-    drop_explained_prefixes(&mut diagnostics);
+    rules::drop_explained_prefixes(&mut diagnostics);
     if let Some(rendering) = &model.set.rendering {
         rendering.map_to_sources(model.set, &mut diagnostics);
     }
@@ -47,24 +47,5 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
     diagnostics.sort_by(|a, b| {
         let place = a.location.path().cmp(b.location.path()).then(a.location.span.start.cmp(&b.location.span.start));
         place.then(a.rule.name().cmp(b.rule.name())).then_with(|| a.message.cmp(&b.message))
-    });
-}
-
-/// An ordering error between the very files whose prefixes disagree has told that story already.
-fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
-    if !diagnostics.iter().any(|diagnostic| diagnostic.rule == Rule::IndexPrefix) {
-        return;
-    }
-    let is_order_error = |found: &&Diagnostic| {
-        found.severity == Severity::Error && matches!(found.rule, Rule::NamespaceOrder | Rule::CrdOrder)
-    };
-    let pairs: rustc_hash::FxHashSet<_> = (diagnostics.iter().filter(is_order_error))
-        .filter_map(|error| Some([error.related.first()?.location.path().to_owned(), error.location.path().to_owned()]))
-        .collect();
-    diagnostics.retain(|found| match found.related.as_slice() {
-        [other] if found.rule == Rule::IndexPrefix => {
-            !pairs.contains(&[found.location.path().to_owned(), other.location.path().to_owned()])
-        }
-        _ => true,
     });
 }

@@ -1,15 +1,18 @@
 //! The API server's verdict on each object by itself: its schema, and the checks beyond that.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::builtin;
-use crate::cluster::kubernetes;
+use crate::cluster::{Scope, kubernetes};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Object, RBAC};
 use crate::model::{Model, crd_versions};
 use crate::plan::MemberId;
 use crate::rule::Rule;
 use crate::schema::{Catalog, Request, Verdict};
+use crate::source::Span;
+use crate::yaml::Node;
 
 pub struct Validity {
     pub diagnostics: Vec<Diagnostic>,
@@ -59,7 +62,16 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
     };
     let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
     verdict.diagnostics.extend(beyond_schema);
-    verdict.diagnostics.retain(|diagnostic| !is_about_unknown_value(model, object, diagnostic));
+    if model.plan.conduct.applies_client_side {
+        verdict.diagnostics.extend(builtin::too_large_for_client_side_apply(object));
+    }
+    if !verdict.diagnostics.is_empty() {
+        let unknown = unknown_values(model, object);
+        verdict.diagnostics.retain(|found| {
+            (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
+                && !never_reaches_server(model, member, found)
+        });
+    }
     verdict
 }
 
@@ -108,18 +120,24 @@ fn same_field(outer: &Diagnostic, inner: &Diagnostic) -> bool {
     below.is_some_and(|below| below.is_empty() || below.starts_with(['.', '[']))
 }
 
-fn is_about_unknown_value(model: &Model, object: &Object, diagnostic: &Diagnostic) -> bool {
-    if diagnostic.rule == Rule::UnknownField {
-        // SOPS keeps its own data there, and removes it as it decrypts.
-        return diagnostic.field.as_deref() == Some("sops") && object.root["sops"].get("mac").is_some();
+/// Whether the field at fault is taken out before the object is sent.
+fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> bool {
+    match found.field.as_deref() {
+        Some("sops") => model.object(member).root["sops"].get("mac").is_some(),
+        Some("metadata.namespace") => found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster),
+        _ => false,
     }
-    let span = diagnostic.location.span;
-    let mut is_unknown = false;
-    // A finding may point at a value, or at the key above it.
+}
+
+/// The spans of the values that are filled in later, and of the keys above them.
+fn unknown_values(model: &Model, object: &Object) -> FxHashSet<Span> {
+    let is_unknown = |node: &Node| node.as_str().is_some() && model.is_unknown(object, node.span);
+    let mut spans = FxHashSet::default();
     object.root.walk(&mut |node| {
-        let value = node.entries().iter().find(|entry| entry.key_span == span).map(|entry| &entry.value);
-        let candidates = value.into_iter().chain((node.span == span).then_some(node));
-        is_unknown |= candidates.filter(|node| node.as_str().is_some()).any(|node| model.is_unknown(object, node.span));
+        spans.extend(is_unknown(node).then_some(node.span));
+        let entries =
+            node.entries().iter().filter(|entry| is_unknown(&entry.value) || model.is_unknown(object, entry.key_span));
+        spans.extend(entries.map(|entry| entry.key_span));
     });
-    is_unknown
+    spans
 }

@@ -11,7 +11,7 @@ pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     for outline in outlines {
         let Outline { schedule, applier, evidence, .. } = outline;
         lines.extend((!lines.is_empty()).then(String::new));
-        lines.push(format!("Plan to {schedule} {}. Applier: {applier} ({evidence}).", outline.paths.join(" ")));
+        lines.push(format!("The {schedule} plan of `{}`. Applier: {applier} ({evidence}).", outline.paths.join(" ")));
         outline.phases.iter().for_each(|phase| add_phase(phase, schedule, &mut lines));
         if !outline.kept.is_empty() {
             lines.extend([String::new(), "Keep, as part of the cluster itself:".to_owned()]);

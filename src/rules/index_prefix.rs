@@ -1,7 +1,10 @@
 //! `index-prefix`: the numbers in a folder promise one order, and the names sort in another.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Model;
@@ -9,7 +12,7 @@ use crate::naming::Indexed;
 use crate::plan::Reorder;
 use crate::rule::Rule;
 use crate::set::Input;
-use crate::source::file_name;
+use crate::source::{Location, file_name};
 use crate::words;
 
 /// A file or a folder whose name has an index. A folder is shown by its first file.
@@ -23,8 +26,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if !matches!(model.plan.conduct.reorder, Reorder::ByFileName) {
         return Vec::new();
     }
-    let mut folders: rustc_hash::FxHashMap<(&std::ffi::OsStr, &str), BTreeMap<&str, Named>> =
-        rustc_hash::FxHashMap::default();
+    let mut folders: FxHashMap<(&OsStr, &str), BTreeMap<&str, Named>> = FxHashMap::default();
     for &input in &model.plan.inputs {
         for path in input.path().ancestors().take(input.depth) {
             let name = file_name(path);
@@ -93,4 +95,17 @@ fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
         warning(late, early, message)
             .help("use one separator throughout, and a number of its own for a file whose place matters"),
     )
+}
+
+/// Where the one file out of place is the late provider of an ordering error, that error says it all.
+pub fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
+    let number = |location: &Location| Indexed::parse(location.source.file_name()).map(|index| index.number);
+    let cures = diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(|error| &error.cure);
+    let explained: FxHashSet<PathBuf> = cures
+        .filter(|cure| number(&cure.first).zip(number(&cure.then)).is_some_and(|(first, then)| first <= then))
+        .map(|cure| cure.first.path().to_owned())
+        .collect();
+    diagnostics.retain(|found| {
+        found.rule != Rule::IndexPrefix || found.related.len() != 1 || !explained.contains(found.location.path())
+    });
 }

@@ -22,6 +22,8 @@ mod unknown_kind;
 mod unused_object;
 mod webhook;
 
+pub use index_prefix::drop_explained_prefixes;
+
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;

@@ -80,6 +80,8 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
         (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<Url>() => url_part(name, url),
         // The crates would ignore the last argument: a time zone, or leave to normalise a version.
         ("semver" | "isSemver", [_, _]) | (_, [Value::Timestamp(_), _]) => Err(unsupported(name)),
+        // The server's answer hangs on how it happens to store the quantity: `1.5Gi` is no integer there.
+        ("isInteger" | "asInteger", [_]) => Err(unsupported(name)),
         _ => from_library(call),
     }
 }

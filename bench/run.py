@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Measures kubeorder's speed and memory on trees that it writes itself. See docs/performance.md."""
+
+import argparse
+import os
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import editor
+import trees
+
+BARE_READ = "find {} -type f -print0 | xargs -0 -P2 cat"
+LARGE = 5000
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds * 1000:.1f} ms, {self.mebibytes:.0f} MiB"
+
+
+def run_once(command: list[str]) -> Cost:
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        raise SystemExit(f"exit {process.returncode}: {shlex.join(command)}")
+    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+
+
+def measure(commands: list[list[str]], runs: int) -> list[Cost]:
+    """Medians after a warm-up. The commands take turns, so that noise falls on all alike."""
+    rounds = [[run_once(command) for command in commands] for _ in range(runs + 1)][1:]
+    return [
+        Cost(statistics.median(c.seconds for c in costs), max(c.mebibytes for c in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch = options, scratch
+
+    def tree(self, write: Callable[[Path, int], None], size: int) -> Path:
+        folder = self.scratch / f"{write.__name__}-{size}"
+        if not folder.exists():
+            folder.mkdir()
+            if write is trees.apps and self.options.writer:
+                subprocess.run([*shlex.split(self.options.writer), folder, str(size)], check=True)
+            else:
+                write(folder, size)
+        return folder
+
+    def own(self, tree: Path) -> list[str]:
+        return [self.options.bin, str(tree)]
+
+    def compare(self, title: str, size: int, runs: int) -> None:
+        tree = self.tree(trees.apps, size)
+        others = {"a bare read": ["sh", "-c", BARE_READ.format(shlex.quote(str(tree)))]}
+        for peer in self.options.peer:
+            words = [word.replace("{}", str(tree)) for word in shlex.split(peer)]
+            others[Path(words[0]).name] = words
+        own, *costs = measure([self.own(tree), *others.values()], runs)
+        print(f"{title}: {own}")
+        for name, cost in zip(others, costs, strict=True):
+            print(f"  {name}: {cost}; {cost.seconds / own.seconds:.2f} times as long")
+
+    def growth(self, title: str, write: Callable[[Path, int], None], size: int) -> None:
+        small, large = measure([self.own(self.tree(write, n)) for n in (size, size * 10)], 3)
+        time_ratio, memory_ratio = large.seconds / small.seconds, large.mebibytes / small.mebibytes
+        print(f"{title}, ten times over: {small} to {large}")
+        print(f"  {time_ratio:.1f} times the time, {memory_ratio:.1f} times the memory")
+
+    def speed(self) -> None:
+        self.compare("50,000 objects", LARGE, 5)
+        self.compare("10 objects", 1, 30)
+
+    def scale(self) -> None:
+        self.growth("50,000 objects", trees.apps, LARGE)
+
+    def shapes(self) -> None:
+        for title, write in trees.SHAPES.items():
+            self.growth(title, write, 400)
+
+    def editor(self) -> None:
+        tree = self.tree(trees.apps, 500)
+        [cold] = measure([self.own(tree)], 10)
+        edit = editor.median_edit_seconds(self.options.bin, tree)
+        print(f"5,000 objects: {cold}")
+        print(f"  an edit: {edit * 1000:.1f} ms; {edit / cold.seconds:.2f} of a cold run")
+
+
+def main() -> None:
+    parts = ["speed", "scale", "shapes", "editor"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append", help="default: all")
+    parser.add_argument("--bin", type=os.path.abspath, default="target/release/kubeorder")
+    parser.add_argument("--peer", action="append", default=[], help="a command; {} is the tree")
+    parser.add_argument("--writer", help="a command that writes the apps, given FOLDER and COUNT")
+    parser.add_argument("--keep", type=Path, help="a folder to keep the trees in, for the next run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        folder.mkdir(exist_ok=True)
+        for part in options.only or parts:
+            getattr(Benchmark(options, folder), part)()
+
+
+if __name__ == "__main__":
+    main()
