@@ -55,7 +55,14 @@ pub struct Owner {
 #[derive(Debug)]
 pub struct Unit {
     pub kustomization: Held,
-    pub files: Arc<[Arc<File>]>,
+    pub written: Arc<Written>,
+}
+
+#[derive(Debug)]
+pub struct Written {
+    pub files: Vec<Arc<File>>,
+    /// Those that its kustomizations move objects to. A build renames a Namespace to match.
+    pub namespaces: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -35,8 +35,12 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
     if inputs.iter().flat_map(|input| &input.file.objects).any(is_for_argo) {
         return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
     }
-    let mut top_level = inputs.iter().filter(|input| input.depth == 1).flat_map(|input| &input.file.objects);
-    top_level.any(is_flux_kustomization).then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
+    // In a folder, or built by kustomize. One with no namespace is left for something else to finish.
+    let is_at_top = |input: &&Input| input.depth == usize::from(!input.file.source.is_rendered);
+    let mut top_level = inputs.iter().filter(is_at_top).flat_map(|input| &input.file.objects);
+    top_level
+        .any(|object| is_flux_kustomization(object) && !object.namespace.is_empty())
+        .then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
 }
 
 pub fn detect_platform<'a>(applier: Applier, mut objects: impl Iterator<Item = &'a Object>) -> Platform {

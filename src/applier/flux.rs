@@ -61,6 +61,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan.own_namespaces.push("flux-system");
     if let Some(owner) = &set.owner {
         plan.own_namespaces.push(&owner.object.namespace);
+        plan.own_namespaces.extend(owner.units.iter().flat_map(renamed_namespaces));
         plan.neighbours = neighbours(owner);
     }
     let mut members = Vec::new();
@@ -147,8 +148,16 @@ fn neighbours(owner: &Owner) -> Vec<Neighbour<'_>> {
     neighbours
 }
 
+/// The names that a build may give to the unit's Namespaces, other than those that are written.
+fn renamed_namespaces(unit: &Unit) -> impl Iterator<Item = &str> {
+    let written: Vec<&Object> = objects_of(unit).filter(|object| object.is(CORE, "Namespace")).collect();
+    let target = unit.kustomization.spec()["targetNamespace"].as_str();
+    let set = unit.written.namespaces.iter().map(String::as_str).chain(target);
+    set.filter(move |name| !written.is_empty() && written.iter().all(|object| object.name != *name))
+}
+
 fn objects_of(unit: &Unit) -> impl Iterator<Item = &Object> {
-    unit.files.iter().flat_map(|file| &file.objects)
+    unit.written.files.iter().flat_map(|file| &file.objects)
 }
 
 /// What `start` depends on, directly or not. With `parents`, also the Kustomizations that create those.
@@ -156,7 +165,8 @@ fn ancestors<'a>(owner: &'a Owner, start: &'a Object, parents: bool) -> FxHashSe
     let (mut found, mut open) = (FxHashSet::default(), vec![start]);
     while let Some(from) = open.pop() {
         let named = from.spec()["dependsOn"].items().iter().filter_map(|item| owner.repository.dependency(from, item));
-        let holds = |unit: &&Unit| parents && unit.files.iter().any(|file| file.source.path == from.source.path);
+        let holds =
+            |unit: &&Unit| parents && unit.written.files.iter().any(|file| file.source.path == from.source.path);
         let next = named.chain(owner.units.iter().filter(holds).map(|unit| &unit.kustomization)).map(|held| &**held);
         open.extend(next.filter(|object| found.insert(ptr::from_ref(*object))));
     }

@@ -72,7 +72,7 @@ pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Erro
             let (path, depth) = (folder.given.join(&below), below.iter().count());
             let source = match files.get(&path) {
                 // Such a file is its own output, so its lines are the real ones.
-                Some(file) if is_static(file, &below) => Source::new(path, file.text.clone()),
+                Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
                 template => Source::rendered(path, text, template.cloned()),
             };
             Input { file: Arc::new(File::read(source)), argument: job.argument, depth }

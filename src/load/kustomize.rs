@@ -148,7 +148,8 @@ fn failure(
     let complaint = output.complaint();
     let said = format!("kustomize says: {}", rendering.secrets.scrub(&complaint));
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
-    let culprit = absent.iter().find(|(name, _)| complaint.contains(name));
+    // The message may give a relative path in full.
+    let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
     if let Some((_, location)) = culprit.filter(|culprit| is_remote(culprit)) {
         let (file, line) = (location.path().display(), location.start().line);
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");

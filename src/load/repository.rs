@@ -12,8 +12,8 @@ use super::kustomization::Reader;
 use super::paths::{self, Folder};
 use super::{STDIN, Settings, flux, read};
 use crate::manifest::{File, Object};
-use crate::owner::{Held, Owner, Repository, Unit, is_flux_kustomization};
-use crate::rendering::Rendering;
+use crate::owner::{Held, Owner, Repository, Unit, Written, is_flux_kustomization};
+use crate::rendering::{Recipe, Rendering};
 use crate::set::{Applier, Input};
 use crate::source::{Source, file_name};
 use crate::yaml::Node;
@@ -30,7 +30,7 @@ struct Search {
     remotes: Option<String>,
     repository: Arc<Repository>,
     /// The manifests of each folder that a Flux Kustomization points at, as they are needed.
-    manifests: Mutex<BTreeMap<PathBuf, Arc<[Arc<File>]>>>,
+    manifests: Mutex<BTreeMap<PathBuf, Arc<Written>>>,
 }
 
 /// One path of an Application or a Flux Kustomization.
@@ -73,7 +73,7 @@ fn search(folder: &Folder) -> Arc<Search> {
 /// The walk has threads of its own: one of rayon's, while it waited here, could take up a set that waits for it.
 fn candidates(root: &Folder) -> Vec<Arc<File>> {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)")
+        Regex::new(r"(kustomize\.toolkit|source\.extensions)\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)")
             .expect("the pattern is valid")
     });
     let (sender, found) = mpsc::channel();
@@ -116,7 +116,7 @@ pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
             .into_iter()
             .filter(|pointer| settings.applier.is_none_or(|asked| asked == pointer.applier))
         {
-            let target = search.root.real.join(in_repository(pointer.source["path"].text()));
+            let target = search.root.real.join(search.path(pointer.source));
             if search.points_at(&object, &pointer, folder, settings.applier.is_some()) {
                 owners.push(Owner {
                     object: object.clone(),
@@ -184,9 +184,29 @@ fn generates(set: &Object, folder: &Path) -> bool {
 }
 
 impl Search {
+    /// The folder that a source names. An ArtifactGenerator may have copied it there from another.
+    fn path(&self, source: &Node) -> PathBuf {
+        let (path, reference) = (in_repository(source["path"].text()), &source["sourceRef"]);
+        if reference["kind"].text() != "ExternalArtifact" {
+            return path;
+        }
+        let objects = self.repository.files.iter().flat_map(|file| &file.objects);
+        let generators = objects.filter(|object| object.kind == "ArtifactGenerator");
+        let artifacts = generators.flat_map(|generator| generator.spec()["artifacts"].items());
+        let copies = artifacts
+            .filter(|artifact| artifact["name"] == reference["name"])
+            .flat_map(|artifact| artifact["copy"].items());
+        let mut originals = copies.filter_map(|copy| {
+            let (_, from) = copy["from"].text().strip_suffix("**")?.split_once('/')?;
+            let to = in_repository(copy["to"].text().strip_prefix("@artifact")?);
+            Some(in_repository(from).join(path.strip_prefix(to).ok()?))
+        });
+        originals.find(|original| self.root.real.join(original).is_dir()).unwrap_or_else(|| path.clone())
+    }
+
     fn points_at(&self, object: &Object, pointer: &Pointer, folder: &Folder, was_asked: bool) -> bool {
         let (written, below) = (pointer.source["path"].text(), folder.real.strip_prefix(&self.root.real));
-        let path = in_repository(written);
+        let path = self.path(pointer.source);
         let is_this_repository = self.is_remote(pointer.source["repoURL"].text());
         let is_there = match below {
             Ok(below) if matches!(parameter(written), Some("path" | "path.path")) => generates(object, below),
@@ -210,7 +230,7 @@ impl Search {
     }
 
     fn unit(&self, kustomization: &Held, own: &Folder) -> Option<Unit> {
-        let path = in_repository(kustomization.spec()["path"].text());
+        let path = self.path(kustomization.spec());
         let real = self
             .root
             .real
@@ -219,13 +239,15 @@ impl Search {
             .ok()
             .filter(|real| *real != own.real && *real != self.root.real)?;
         let mut manifests = lock(&self.manifests);
-        let files = manifests.entry(real.clone()).or_insert_with(|| {
+        let written = manifests.entry(real.clone()).or_insert_with(|| {
             let folder = Folder { given: paths::show(&real, self.root.given.is_relative()), real };
             let mut rendering = Rendering::default();
             let mut reader = Reader::new(&folder, &mut rendering);
             flux::resources(&flux::entries(&folder.real)).iter().for_each(|resource| reader.resource(resource));
-            rendering.recipe.resources.into()
+            let Recipe { layers, resources, .. } = rendering.recipe;
+            let namespaces = layers.iter().filter_map(|layer| layer.root["namespace"].as_str()).map(str::to_owned);
+            Arc::new(Written { files: resources, namespaces: namespaces.collect() })
         });
-        Some(Unit { kustomization: kustomization.clone(), files: Arc::clone(files) })
+        Some(Unit { kustomization: kustomization.clone(), written: Arc::clone(written) })
     }
 }

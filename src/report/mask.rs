@@ -6,6 +6,8 @@
 use crate::source::Span;
 use crate::yaml::{self, Node};
 
+const PATCH_TEXT: [&str; 2] = ["patch", "patchesStrategicMerge"];
+
 /// The text with each byte of a secret replaced by `*`, so that spans hold. None when it has no secret.
 pub fn mask(text: &str) -> Option<String> {
     if !declares_secret(text) {
@@ -53,8 +55,9 @@ fn is_secret(node: &Node) -> bool {
 }
 
 fn has_secret(root: &Node) -> bool {
+    // A kustomization that speaks of a Secret may hold its values in the text of a patch.
     let mut found = root.entry("secretGenerator").is_some();
-    root.walk(&mut |node| found |= is_secret(node));
+    root.walk(&mut |node| found |= is_secret(node) || PATCH_TEXT.iter().any(|key| node.entry(key).is_some()));
     found
 }
 
@@ -75,6 +78,7 @@ fn show(text: &str, node: &Node, in_secret: bool, shown: &mut Vec<Span>) {
         shown.push(Span { end: entry.key_span.end + u32::from(has_colon), ..entry.key_span });
         let is_hidden = match entry.key.as_str() {
             "data" | "stringData" if in_secret || entry.key == "stringData" => true,
+            key if PATCH_TEXT.contains(&key) => true,
             "literals" | "kubectl.kubernetes.io/last-applied-configuration" => true,
             "apiVersion" | "kind" | "type" | "immutable" if is_secret(node) => false,
             "metadata" if is_secret(node) || node.entry("kind").is_some() => {
@@ -131,6 +135,7 @@ mod tests {
             "kind: Secret\nmetadata:\n  name: db\n  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: hunter2\n",
             "kind: Secret\ndb:\n\tkey: hunter2\n  hunter2\n",
             "secretGenerator:\n- name: db\n  literals: [key=hunter2]\n",
+            "patches:\n- target: {kind: Secret, name: db}\n  patch: |\n    - {op: add, path: /data/a, value: hunter2}\n",
         ] {
             let masked = mask(text).unwrap();
             assert!(masked.len() == text.len() && masked.contains("db") && !masked.contains("hunter"), "{masked}");

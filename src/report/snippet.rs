@@ -44,7 +44,8 @@ impl Snippet {
         let end = (span.end as usize).min(own.end).min(shown.end).max(start);
         let position = source.position(shown.start as u32);
         Self {
-            name: printable(&path_text(&source.path)).into_owned(),
+            name: printable(&path_text(&source.path)).into_owned()
+                + if source.is_rendered { " (rendered)" } else { "" },
             text: text[shown.clone()].chars().map(harmless).chain(['\n']).collect(),
             first_line: position.line - 1,
             first_column: position.column - 1,
