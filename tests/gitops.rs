@@ -339,6 +339,15 @@ spec:\n  template:\n    spec:\n      containers:\n      - name: side\n        im
     }
 
     #[test]
+    #[ignore = "needs kustomize"]
+    fn a_secret_that_does_not_parse_is_not_printed() {
+        let files = overlay("");
+        files.write("base/settings.yaml", "apiVersion: v1\nkind: Secret\nstringData:\n  key: *hunter2\n");
+        let run = files.run(&["live"]);
+        assert!(run.status == 1 && !run.stdout.contains("hunter"), "{}", run.stdout);
+    }
+
+    #[test]
     fn a_missing_program_is_no_pass() {
         for (file, words) in [("kustomization.yaml", "neither kustomize nor kubectl"), (CHART.0, "helm is not on PATH")]
         {

@@ -166,7 +166,8 @@ fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic>
     }
     // With no namespace given, the chart may be meant for a release in another one.
     let severity = if set.namespace.is_some() { Severity::Error } else { Severity::Warning };
-    let message = format!("{object} comes too late: without --create-namespace, Helm fails to store the release there first");
+    let message =
+        format!("{object} comes too late: without --create-namespace, Helm fails to store the release there first");
     let diagnostic = object.diagnostic(Rule::NamespaceOrder, severity, object.name_span(), message);
     Some(
         diagnostic.label("the release's own namespace").help("drop this template, and install with --create-namespace"),

@@ -43,9 +43,7 @@ impl<'a> Reader<'a> {
             self.layer(path, Layer { source: Arc::new(source), root });
         } else if let Some(source) = self.source(path) {
             let file = File::read(source);
-            for secret in file.objects.iter().filter(|object| object.kind == "Secret") {
-                ["data", "stringData"].iter().for_each(|key| self.rendering.secrets.add_all(&secret.root[*key]));
-            }
+            self.rendering.secrets.add_manifests(&file);
             self.rendering.recipe.resources.push(Arc::new(file));
         }
     }

@@ -145,7 +145,11 @@ fn failure(
     absent: &[(String, Location)],
     rendering: &Rendering,
 ) -> Result<Diagnostic, Error> {
-    let complaint = output.complaint();
+    let mut complaint = output.complaint();
+    // kustomize goes on to try a faulty file as a folder, and adds that it is none.
+    if let Some(at) = complaint.rfind(": must build at directory").filter(|_| complaint.ends_with("is not directory")) {
+        complaint.truncate(at);
+    }
     let said = format!("kustomize says: {}", rendering.secrets.scrub(&complaint));
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
@@ -172,7 +176,11 @@ fn failure(
     };
     let named = || rendering.recipe.resources.iter().filter(|file| is_named(&file.source));
     let patch = || rendering.recipe.patches.iter().map(|patch| &patch.source).find(|source| is_named(source));
-    let location = (named().find_map(|file| file.problems.first()).map(|problem| problem.location.clone()))
+    // The message for a repeated key names no file.
+    let mut problems = rendering.recipe.resources.iter().flat_map(|file| &file.problems);
+    let repeat = problems.find(|problem| problem.rule == Rule::DuplicateKey && complaint.contains("already defined"));
+    let location = (repeat.or_else(|| named().find_map(|file| file.problems.first())))
+        .map(|problem| problem.location.clone())
         .or_else(|| named().map(|file| &file.source).next_back().or_else(patch).map(Source::whole));
     let diagnostic = match location {
         Some(location) => error(location).related(top.whole(), "built from here"),

@@ -114,7 +114,9 @@ fn choose(settings: &Settings, projects: &[Option<Project>]) -> Result<Loaded, E
     };
     let owner = match (settings.paths.as_slice(), projects) {
         (_, [Some((folder, _))]) if may_be_owned => repository::owner(folder, settings),
-        ([path], _) if may_be_owned => Folder::new(path).and_then(|folder| repository::owner(&folder, settings)),
+        ([path], _) if may_be_owned => (Folder::new(path)
+            .filter(|folder| repository::is_worth_a_search(folder, &inputs)))
+        .and_then(|folder| repository::owner(&folder, settings)),
         _ => None,
     };
     // Flux renders no chart by itself.

@@ -107,6 +107,12 @@ pub fn for_dependencies(path: &Path, inputs: &[Input]) -> Option<Arc<Repository>
     Some(Arc::clone(&search(&Folder::new(path).or_else(beside)?).repository))
 }
 
+/// Where the search would cover only `inputs`, which have been read, they tell whether it could find anything.
+pub fn is_worth_a_search(folder: &Folder, inputs: &[Input]) -> bool {
+    root(folder) != folder.real
+        || inputs.iter().flat_map(|input| &input.file.objects).any(|object| !pointers(object).is_empty())
+}
+
 /// What points at the folder. Of several: the one for the namespace that was asked for, or else the first.
 pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
     let search = search(folder);

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::diagnostic::Diagnostic;
+use crate::manifest::{Content, File};
 use crate::yaml::{Node, Value};
 
 /// A shorter value turns up in other text by chance, and masking it there would give it away.
@@ -42,6 +43,20 @@ impl Secrets {
             Value::Int(number) => self.add(&number.to_string()),
             _ => {}
         });
+    }
+
+    /// Adds the data of the file's Secrets. Of one that does not parse, whatever may be a value.
+    pub fn add_manifests(&mut self, file: &File) {
+        for secret in file.objects.iter().filter(|object| object.kind == "Secret") {
+            ["data", "stringData"].iter().for_each(|key| self.add_all(&secret.root[*key]));
+        }
+        let broken = file.documents.iter().filter(|document| document.content == Content::Broken);
+        let texts = broken.map(|document| file.source.slice(document.span)).filter(|text| text.contains("Secret"));
+        for (_, value) in texts.flat_map(str::lines).filter_map(|line| line.split_once(": ")) {
+            if value.trim() != "Secret" {
+                self.add(value.trim().trim_matches(['"', '\'', '*', '&', '!', '{', '}']));
+            }
+        }
     }
 
     /// Adds those of a chart's values whose names say that they are secret.
