@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::elsewhere::Elsewhere;
 use crate::manifest::{File, Object};
 use crate::needs::Declaration;
 use crate::owner::{Owner, Repository};
@@ -66,6 +67,7 @@ pub struct Set {
     pub existing: Vec<Arc<File>>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
     pub vendored: Vec<Arc<File>>,
+    pub elsewhere: Elsewhere,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
     /// The namespace that the user says objects without one land in.

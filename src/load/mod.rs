@@ -45,11 +45,23 @@ pub struct Settings {
     pub schemas: Vec<PathBuf>,
     /// Files and folders to leave out, matched against absolute paths.
     pub exclude: GlobSet,
+    /// More to leave out, by absolute path: what discovery took for no part of the set.
+    pub skip: FxHashSet<PathBuf>,
     pub declarations: Vec<Declaration>,
     /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
     pub namespace: Option<String>,
     /// Helm values files.
     pub values: Vec<PathBuf>,
+}
+
+impl Settings {
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        if self.exclude.is_empty() && self.skip.is_empty() {
+            return false;
+        }
+        let path = crate::paths::absolute(path);
+        self.skip.contains(&path) || self.exclude.is_match(&path)
+    }
 }
 
 /// Why a run could not be done.
@@ -90,6 +102,7 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
         repository,
         existing,
         vendored,
+        elsewhere: Default::default(),
         declarations: settings.declarations.clone(),
         namespace: settings.namespace.clone(),
         applier,

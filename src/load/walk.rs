@@ -52,9 +52,7 @@ fn folder(path: &Path, depth: usize, settings: &Settings) -> io::Result<Vec<Foun
 }
 
 fn entry(path: PathBuf, kind: FileType, depth: usize, settings: &Settings) -> Vec<Found> {
-    let is_excluded =
-        !settings.exclude.is_empty() && std::path::absolute(&path).is_ok_and(|path| settings.exclude.is_match(path));
-    if is_excluded || file_name(&path) == ".git" || file_name(&path).starts_with(".kubeorder") {
+    if settings.leaves_out(&path) || file_name(&path) == ".git" || file_name(&path).starts_with(".kubeorder") {
         return Vec::new();
     }
     let result = if kind.is_dir() {

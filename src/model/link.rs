@@ -85,6 +85,9 @@ impl<'a> Model<'a> {
         let object = self.object(consumer);
         let (supply, gap) = match need.thing {
             _ if self.is_unknown(object, need.span) => (Supply::Unsure, None),
+            Thing::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
+                (Supply::Cluster(None), None)
+            }
             Thing::Kind { group, kind } => {
                 let serving = self
                     .kinds
@@ -95,8 +98,11 @@ impl<'a> Model<'a> {
                     .kinds
                     .of_platform(group, kind)
                     .filter(|known| known.versions().any(|version| version == object.version));
+                let is_a_siblings =
+                    || self.kinds.crds(group, kind).is_empty() && !self.set.elsewhere.siblings.crds(object).is_empty();
                 let is_unsure = || {
-                    self.plan.own_groups.contains(&group)
+                    is_a_siblings()
+                        || self.plan.own_groups.contains(&group)
                         || self.kinds.is_aggregated(group)
                         || self.is_in_broken_document(&format!(".{group}"))
                 };
@@ -134,10 +140,12 @@ impl<'a> Model<'a> {
             || self.is_in_broken_document(key.name)
             || self.may_share_namespace(key)
             || self.is_claimed_by_template(key)
+            || self.set.elsewhere.siblings.provide(key)
     }
 
     fn is_built_in(&self, key: Key) -> bool {
         kubernetes::has_object(key.kind, key.namespace, key.name)
+            || self.set.elsewhere.cluster_has(key)
             || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
     }
 

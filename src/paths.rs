@@ -1,0 +1,39 @@
+//! Arithmetic on paths, by their text alone: a file that was deleted has a path too.
+
+use std::path::{Component, Path, PathBuf};
+
+/// With no `.` or `..` in it. The empty path is the current folder.
+pub fn absolute(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+    whole.components().fold(PathBuf::new(), |mut clean, part| {
+        match part {
+            Component::ParentDir => drop(clean.pop()),
+            part => clean.push(part),
+        }
+        clean
+    })
+}
+
+/// The way from `folder` to `path`, which are both absolute.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let mut ways =
+        folder.ancestors().enumerate().filter_map(|(ups, above)| Some((ups, path.strip_prefix(above).ok()?)));
+    match ways.next() {
+        _ if path == folder => ".".into(),
+        Some((ups, down)) => std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect(),
+        None => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relative_undoes_absolute() {
+        let folder = absolute(Path::new("a/b"));
+        for way in [".", "c", "..", "../c/d", "../../c"] {
+            assert_eq!(relative(&absolute(&folder.join(way)), &folder), Path::new(way));
+        }
+    }
+}
