@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod applier;
+mod baseline;
 mod builtin;
 mod cli;
 mod cluster;
@@ -23,6 +24,7 @@ mod outline;
 mod owner;
 mod paths;
 mod plan;
+mod project;
 mod rendering;
 mod report;
 mod rule;
@@ -31,6 +33,7 @@ mod schema;
 mod set;
 mod source;
 mod stub;
+mod suppress;
 mod target;
 mod validity;
 mod words;

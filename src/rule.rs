@@ -56,11 +56,22 @@ rules! {
     ClusterOperatorInvalid = "clusteroperator-invalid",
     ReleaseAnnotation = "release-annotation",
     ImageReferences = "image-references",
+    InvalidConfig = "invalid-config",
+    InvalidIgnore = "invalid-ignore",
+    UnusedIgnore = "unused-ignore",
 }
 
 impl Rule {
     pub fn named(name: &str) -> Option<Rule> {
         Self::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+
+    /// What to tell someone who wrote `name`, which is no rule.
+    pub fn advice_for(name: &str) -> String {
+        match crate::words::nearest(name, Self::ALL.iter().map(|rule| rule.name())) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "`kubeorder explain` lists the rules".to_owned(),
+        }
     }
 
     /// The line under the title of the page.

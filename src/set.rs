@@ -8,7 +8,7 @@ use crate::manifest::{File, Object};
 use crate::needs::Declaration;
 use crate::owner::{Owner, Repository};
 use crate::rendering::Rendering;
-use crate::source::file_name;
+use crate::source::{Source, file_name};
 use crate::target::Target;
 
 /// What turns the files into API requests.
@@ -127,6 +127,17 @@ impl Set {
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.inputs.iter().flat_map(|input| &input.file.objects)
+    }
+
+    /// The files as their authors wrote them, before any rendering.
+    pub fn written(&self) -> impl Iterator<Item = &Arc<Source>> {
+        let inputs = self.inputs.iter().map(|input| &input.file.source);
+        let built_from = self.rendering.iter().map(|rendering| &rendering.recipe).flat_map(|recipe| {
+            (recipe.resources.iter().map(|file| &file.source))
+                .chain(recipe.layers.iter().map(|layer| &layer.source))
+                .chain(recipe.patches.iter().map(|patch| &patch.source))
+        });
+        inputs.filter_map(|source| if source.is_rendered { source.template() } else { Some(source) }).chain(built_from)
     }
 
     pub fn existing_objects(&self) -> impl Iterator<Item = &Object> {

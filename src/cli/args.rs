@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use crate::diagnostic::Severity;
 use crate::load::Settings;
+use crate::project::{Flags, Layer};
 use crate::report::Format;
 use crate::set::Applier;
 use crate::target::{Platform, Version};
@@ -48,6 +50,15 @@ pub struct CheckArgs {
     /// How to write the findings
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+    /// The least severity that fails the run [default: error]
+    #[arg(long, value_name = "SEVERITY", value_parser = severity())]
+    pub fail_on: Option<Severity>,
+    /// Accept today's findings, so that only new ones are reported from now on
+    #[arg(long, conflicts_with = "no_baseline")]
+    pub write_baseline: bool,
+    /// Show the sets and what was passed over, and check nothing
+    #[arg(long, conflicts_with_all = ["write_baseline", "format"])]
+    pub list_sets: bool,
     /// When to colour the output; auto honours NO_COLOR
     #[arg(long, value_name = "WHEN", default_value_t)]
     color: ColorChoice,
@@ -60,6 +71,12 @@ impl CheckArgs {
         self.color == ColorChoice::Always
             || self.color == ColorChoice::Auto && !is_refused && std::io::stdout().is_terminal()
     }
+}
+
+fn severity() -> impl TypedValueParser<Value = Severity> {
+    let named = |given: String| Severity::ALL.into_iter().find(|severity| severity.name() == given);
+    PossibleValuesParser::new(Severity::ALL.map(Severity::name))
+        .map(move |given| named(given).unwrap_or(Severity::Error))
 }
 
 /// The value of a flag that takes `auto`.
@@ -77,6 +94,7 @@ fn auto_or<T: Copy + Send + Sync + 'static>(
 #[derive(Args)]
 pub struct SetArgs {
     /// Files and folders that form one set, applied in this order; `-` reads standard input
+    /// [default: the sets of .kubeorder.yaml, or else those found below the current folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// What applies the manifests [default: auto]
@@ -100,20 +118,35 @@ pub struct SetArgs {
     /// A Helm values file (repeatable)
     #[arg(long, value_name = "FILE")]
     pub values: Vec<PathBuf>,
+    /// Take the PATHs for changed files: use the sets that they, and git's staged deletions, belong to
+    #[arg(long)]
+    pub changed: bool,
+    /// The config file [default: the nearest .kubeorder.yaml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Also report the findings that the baseline has accepted
+    #[arg(long)]
+    pub no_baseline: bool,
 }
 
 impl SetArgs {
-    pub fn settings(&self) -> Settings {
-        Settings {
-            paths: if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() },
-            applier: self.applier.and_then(|Auto(applier)| applier),
-            platform: self.platform.and_then(|Auto(platform)| platform),
+    pub fn flags(&self) -> Flags {
+        let layer = Layer {
+            applier: self.applier.map(|Auto(applier)| applier),
+            platform: self.platform.map(|Auto(platform)| platform),
             version: self.kubernetes_version,
-            existing: self.existing.clone(),
-            schemas: self.schemas.clone(),
             namespace: self.namespace.clone(),
+            existing: self.existing.clone(),
+            named: Vec::new(),
+            schemas: self.schemas.clone(),
             values: self.values.clone(),
-            ..Settings::default()
-        }
+        };
+        let (paths, config) = (self.paths.clone(), self.config.clone());
+        Flags { paths, changed: self.changed, config, no_baseline: self.no_baseline, layer }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let paths = if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() };
+        self.flags().layer.over(Settings { paths, ..Settings::default() })
     }
 }

@@ -1,20 +1,106 @@
 //! `kubeorder check`.
 
+use std::collections::hash_map::Entry;
+use std::io::{self, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
 use super::args::CheckArgs;
 use super::{Error, Status, print};
-use crate::diagnostic::Severity;
-use crate::report::Report;
+use crate::baseline::Baseline;
+use crate::engine::{self, Outcome};
+use crate::load::{self, Settings};
+use crate::project::{self, Flags, Project};
+use crate::report::{Format, Report, path_text, printable};
 use crate::schema::Catalog;
-use crate::{engine, load};
+use crate::set::Set;
+use crate::words;
 
 pub fn run(args: &CheckArgs) -> Result<Status, Error> {
-    let settings = args.set.settings();
-    let set = load::set(&settings)?;
-    let catalog = Catalog::load(set.target, &settings.schemas).map_err(Error::Other)?;
-    let mut outcome = engine::check(&set, &catalog);
-    outcome.diagnostics.retain(|diagnostic| diagnostic.rule.is_on_by_default());
+    let flags = Flags { no_baseline: args.set.no_baseline || args.write_baseline, ..args.set.flags() };
+    let project = Project::open(Path::new("."), &flags).or_else(|error| refuse(error, args))?;
+    if args.list_sets {
+        print(|out| list_sets(&project, out))?;
+        return Ok(Status::Clean);
+    }
+    if project.sets.is_empty() && !flags.changed {
+        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
+        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
+    }
+    let (mut sets, mut failures) = (Vec::new(), Vec::new());
+    for (entry, set) in project.load() {
+        match set {
+            Ok(set) => sets.push((&entry.settings, set)),
+            Err(error) => failures.push(error.to_string()),
+        }
+    }
+    let mut checked = check(&sets, &mut failures);
+    let hidden = project.policy.apply(&mut checked);
+    if args.write_baseline {
+        all_done(&failures)?;
+        return write_baseline(&project.baseline_path, &checked);
+    }
     let mut report = Report::default();
-    report.add(&set, outcome);
+    checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
+    let is_for_people = matches!(args.format, Format::Pretty | Format::Short);
+    if !report.sets.is_empty() || failures.is_empty() && !is_for_people {
+        print(|out| report.write(args.format, args.wants_color(), out))?;
+    }
+    if hidden > 0 && is_for_people {
+        print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", words::count(hidden, "finding")))?;
+    }
+    all_done(&failures)?;
+    let fail_on = args.fail_on.unwrap_or(project.fail_on);
+    Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) { Status::Findings } else { Status::Clean })
+}
+
+/// A fault in the config is shown as any finding is, and ends the run.
+fn refuse(error: project::Error, args: &CheckArgs) -> Result<Project, Error> {
+    let project::Error::Config(diagnostic) = error else { return Err(error.into()) };
+    let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
+    let report = Report { diagnostics: vec![*diagnostic], ..Report::default() };
     print(|out| report.write(args.format, args.wants_color(), out))?;
-    Ok(if report.count(Severity::Error) > 0 { Status::Findings } else { Status::Clean })
+    Err(Error::Other(message))
+}
+
+fn check<'a>(sets: &'a [(&Settings, Set)], failures: &mut Vec<String>) -> Vec<(&'a Set, Outcome)> {
+    let mut catalogs = FxHashMap::default();
+    for (settings, set) in sets {
+        if let Entry::Vacant(place) = catalogs.entry((set.target, &settings.schemas)) {
+            place.insert(Catalog::load(set.target, &settings.schemas).map_err(|error| failures.push(error)).ok());
+        }
+    }
+    let ready =
+        sets.par_iter().filter_map(|(settings, set)| Some((set, catalogs[&(set.target, &settings.schemas)].as_ref()?)));
+    ready.map(|(set, catalog)| (set, engine::check(set, catalog))).collect()
+}
+
+/// A set that could not be checked is never a pass.
+fn all_done(failures: &[String]) -> Result<(), Error> {
+    let mut failures = failures.to_vec();
+    failures.dedup();
+    if failures.is_empty() { Ok(()) } else { Err(Error::Other(failures.join("\nkubeorder: "))) }
+}
+
+fn write_baseline(path: &Path, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {
+    let mut baseline = if path.exists() { Baseline::read(path)? } else { Baseline::empty(path) };
+    let findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
+    baseline.replace(checked.iter().flat_map(|(set, _)| set.written()).map(|source| source.path.as_path()), &findings);
+    baseline.write().map_err(|error| Error::Other(format!("cannot write {}: {error}", path.display())))?;
+    let accepted = words::count(findings.len(), "finding");
+    print(|out| writeln!(out, "Accepted {accepted} in {}.", printable(&path_text(path))))?;
+    Ok(Status::Clean)
+}
+
+fn list_sets(project: &Project, out: &mut dyn Write) -> io::Result<()> {
+    for entry in project.sets.iter().filter(|entry| entry.is_selected) {
+        let paths: Vec<_> = entry.settings.paths.iter().map(|path| path_text(path)).collect();
+        writeln!(out, "set          {}", printable(&paths.join(" ")))?;
+    }
+    for passed in &project.passed_over {
+        writeln!(out, "passed over  {} ({})", printable(&path_text(&passed.path)), passed.reason)?;
+    }
+    Ok(())
 }

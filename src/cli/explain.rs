@@ -2,7 +2,6 @@
 
 use super::{Error, Status, print};
 use crate::rule::Rule;
-use crate::words;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
     let text = match name {
@@ -14,9 +13,5 @@ pub fn run(name: Option<&str>) -> Result<Status, Error> {
 }
 
 fn unknown(name: &str) -> Error {
-    let advice = match words::nearest(name, Rule::ALL.iter().map(|rule| rule.name())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "`kubeorder explain` lists them".to_owned(),
-    };
-    Error::Other(format!("there is no rule `{name}`; {advice}"))
+    Error::Other(format!("there is no rule `{name}`; {}", Rule::advice_for(name)))
 }

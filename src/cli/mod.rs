@@ -32,6 +32,8 @@ enum Status {
 enum Error {
     #[error(transparent)]
     Load(#[from] load::Error),
+    #[error(transparent)]
+    Project(#[from] crate::project::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error("{0}")]

@@ -12,7 +12,8 @@ mod repository;
 mod vendored;
 mod walk;
 
-pub use read::parse;
+pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
+pub use read::{parse, source};
 pub use repository::forget_repositories;
 
 use std::path::{Path, PathBuf};

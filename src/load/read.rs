@@ -15,6 +15,15 @@ pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     limited(file, size)
 }
 
+/// The text of a regular file. A pipe is refused, since it may never end.
+pub fn source(path: &Path) -> Result<Source, super::Error> {
+    let is_regular = std::fs::metadata(path).map(|metadata| metadata.is_file());
+    let read =
+        is_regular.and_then(|is| if is { bytes(path) } else { Err(io::Error::other("it is not a regular file")) });
+    let bytes = read.map_err(|error| super::Error::Unreadable { path: path.to_owned(), reason: reason(&error) })?;
+    Ok(Source::decode(path, bytes))
+}
+
 /// Reads to the end. `size` is what the reader is thought to hold.
 pub fn limited(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));

@@ -105,6 +105,9 @@ impl Report {
             .map(|severity| count(self.count(severity), severity.name()))
             .collect();
         let found = if found.is_empty() { "No problems".to_owned() } else { found.join(", ") };
+        if self.sets.is_empty() {
+            return format!("{found}.");
+        }
         let (objects, files) =
             (count(self.total(|set| set.objects), "object"), count(self.total(|set| set.files), "file"));
         let unchecked = match self.total(|set| set.unchecked) {

@@ -1,0 +1,75 @@
+//! Decides which findings the user sees, and how severe each is.
+
+use globset::GlobSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::baseline::Baseline;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::{self, Outcome};
+use crate::paths::absolute;
+use crate::rule::Rule;
+use crate::set::Set;
+use crate::suppress;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Off,
+    /// With the severity that the rule gives each finding.
+    On,
+    Fixed(Severity),
+}
+
+/// The levels of some rules, for some files.
+#[derive(Debug)]
+pub struct Levels {
+    /// Matched against absolute paths. None stands for every file.
+    pub paths: Option<GlobSet>,
+    pub rules: FxHashMap<Rule, Level>,
+}
+
+#[derive(Default)]
+pub struct Policy {
+    /// The last that speaks of a finding decides.
+    pub(super) levels: Vec<Levels>,
+    pub(super) baseline: Option<Baseline>,
+}
+
+impl Policy {
+    /// Applies ignores, levels and the baseline, and returns how many findings the baseline hid. It reads no file.
+    ///
+    /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
+    /// finding that several have is kept once.
+    pub fn apply(&self, checked: &mut [(&Set, Outcome)]) -> usize {
+        suppress::apply(checked);
+        let mut earlier = FxHashSet::default();
+        let is_shared = checked.len() > 1;
+        for (_, Outcome { diagnostics, .. }) in checked.iter_mut() {
+            diagnostics.retain_mut(|found| self.severity(found).map(|severity| found.severity = severity).is_some());
+            if is_shared {
+                let identity = |found: &Diagnostic| {
+                    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
+                };
+                diagnostics.retain(|found| !earlier.contains(&identity(found)));
+                earlier.extend(diagnostics.iter().map(identity));
+            }
+            engine::sort(diagnostics);
+        }
+        let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
+        self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists))
+    }
+
+    fn severity(&self, found: &Diagnostic) -> Option<Severity> {
+        let covers = |paths: &GlobSet| paths.is_match(absolute(found.location.path()));
+        let level = self
+            .levels
+            .iter()
+            .rev()
+            .find_map(|levels| levels.rules.get(&found.rule).filter(|_| levels.paths.as_ref().is_none_or(covers)));
+        match level {
+            Some(Level::Off) => None,
+            Some(Level::On) => Some(found.severity),
+            Some(Level::Fixed(severity)) => Some(*severity),
+            None => found.rule.is_on_by_default().then_some(found.severity),
+        }
+    }
+}
