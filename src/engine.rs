@@ -9,6 +9,7 @@ use crate::schema::Catalog;
 use crate::set::Set;
 use crate::{applier, rules, validity};
 
+#[derive(Clone)]
 pub struct Outcome {
     /// Sorted, and with the findings of rules that are off by default.
     pub diagnostics: Vec<Diagnostic>,

@@ -13,6 +13,7 @@ mod diagnostic;
 mod elsewhere;
 mod engine;
 mod fingerprint;
+mod fix;
 mod hooks;
 mod limits;
 mod load;

@@ -10,7 +10,7 @@ mod kubectl;
 mod kustomize;
 mod skipped;
 
-pub use cvo::render_template as render_cvo_template;
+pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};
 pub use detect::{detect_applier, detect_controller, detect_platform};
 
 use crate::plan::Plan;

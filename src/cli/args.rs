@@ -31,6 +31,8 @@ pub enum Command {
     Check(CheckArgs),
     /// Show the order, the waits and the dependencies
     Plan(super::plan::PlanArgs),
+    /// Repair what can be repaired: order, prefixes, quotes and the ClusterOperator stub
+    Fix(super::fix::FixArgs),
     /// Show a rule's page, or list the rules
     Explain { rule: Option<String> },
     /// Print the completion script for a shell

@@ -78,7 +78,7 @@ fn check<'a>(sets: &'a [(&Settings, Set)], failures: &mut Vec<String>) -> Vec<(&
 }
 
 /// A set that could not be checked is never a pass.
-fn all_done(failures: &[String]) -> Result<(), Error> {
+pub fn all_done(failures: &[String]) -> Result<(), Error> {
     let mut failures = failures.to_vec();
     failures.dedup();
     if failures.is_empty() { Ok(()) } else { Err(Error::Other(failures.join("\nkubeorder: "))) }

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod completions;
 mod explain;
+mod fix;
 mod man;
 mod plan;
 
@@ -76,6 +77,7 @@ fn execute(cli: Cli) -> Result<Status, Error> {
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args),
         Command::Plan(args) => plan::run(&args),
+        Command::Fix(args) => fix::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
         Command::Completions { shell } => completions::run(shell),
         Command::Man { into } => man::run(into.as_deref()),

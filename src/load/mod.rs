@@ -13,7 +13,7 @@ mod vendored;
 mod walk;
 
 pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
-pub use read::{parse, source};
+pub use read::{parse, reason, source};
 pub use repository::forget_repositories;
 
 use std::path::{Path, PathBuf};

@@ -13,6 +13,8 @@ mod sarif;
 mod short;
 mod snippet;
 
+pub use mask::mask;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ mod graph;
 mod names;
 mod template;
 
+pub use names::{better_payload_names, name_in_payload};
 pub use template::render as render_template;
 
 use rustc_hash::FxHashMap;

@@ -12,10 +12,22 @@ pub const OWN_IMAGE: &str = "IMAGE";
 
 /// `oc adm release new` puts a file with no `0000_` prefix at run level 50, under the image's tag.
 pub fn in_payload(input: &Input) -> String {
-    match input.name() {
+    name_in_payload(input.name(), input)
+}
+
+/// The same, were the file called `name`.
+pub fn name_in_payload(name: &str, input: &Input) -> String {
+    match name {
         name if name.starts_with("0000_") => name.to_owned(),
         name => format!("0000_50_{OWN_IMAGE}{}_{name}", if input.depth == 0 { 0 } else { input.argument }),
     }
+}
+
+/// For each malformed name, the one that was meant, where that can be told.
+pub fn better_payload_names(inputs: &[&Input]) -> Vec<Option<String>> {
+    let usual = usual_component(inputs);
+    let better = |input: &&Input| Some(fault(input.name(), usual)?.1).filter(|name| PayloadName::parse(name).is_some());
+    inputs.iter().map(better).collect()
 }
 
 /// One finding for each way in which names are malformed.

@@ -1,0 +1,179 @@
+//! `kubeorder fix`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::args::SetArgs;
+use super::check::all_done;
+use super::{Error, Status, print};
+use crate::baseline::Baseline;
+use crate::diagnostic::Severity;
+use crate::engine::{self, Outcome};
+use crate::fix::disk::{self, Disk, Mention};
+use crate::fix::{self, Action, Change};
+use crate::load;
+use crate::project::Project;
+use crate::report::{Format, Report, path_text, printable};
+use crate::schema::Catalog;
+use crate::set::{Input, Set};
+use crate::words::count;
+
+#[derive(Args)]
+pub struct FixArgs {
+    #[command(flatten)]
+    set: SetArgs,
+    /// Show the changes, and write nothing
+    #[arg(long)]
+    diff: bool,
+}
+
+/// What came of going through all the sets once.
+#[derive(Default)]
+struct Round {
+    left: Report,
+    failures: Vec<String>,
+    /// The worst finding before any change.
+    worst: Option<Severity>,
+    /// Whether it changed a file that another set reads, which is now out of date.
+    is_stale: bool,
+}
+
+pub fn run(args: &FixArgs) -> Result<Status, Error> {
+    let flags = args.set.flags();
+    let project = Project::open(Path::new("."), &flags)?;
+    if project.sets.is_empty() && !flags.changed {
+        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
+        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
+    }
+    let mut changes = Vec::new();
+    let mut last = round(&project, args.diff, &mut changes)?;
+    for _ in &project.sets {
+        if last.is_stale {
+            last = round(&project, args.diff, &mut changes)?;
+        }
+    }
+    if !last.left.sets.is_empty() {
+        print(|out| tell(&changes, &last, args.diff, out))?;
+    }
+    all_done(&last.failures)?;
+    let worst = if args.diff { last.worst } else { last.left.diagnostics.iter().map(|found| found.severity).max() };
+    Ok(if worst >= Some(project.fail_on) { Status::Findings } else { Status::Clean })
+}
+
+fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<Round, Error> {
+    let (mut round, mut sets) = (Round::default(), Vec::new());
+    for (entry, set) in project.load() {
+        let with_catalog = |set: Set| Ok((Catalog::load(set.target, &entry.settings.schemas)?, set));
+        match set.map_err(|error| error.to_string()).and_then(with_catalog) {
+            Ok(ready) => sets.push(ready),
+            Err(failure) => round.failures.push(failure),
+        }
+    }
+    let found: Vec<Outcome> = sets.par_iter().map(|(catalog, set)| engine::check(set, catalog)).collect();
+    let mut seen: Vec<_> = sets.iter().map(|(_, set)| set).zip(found.iter().cloned()).collect();
+    let accepted = match project.policy.apply(&mut seen) {
+        0 => Vec::new(),
+        _ => accepted_files(&Baseline::read(&project.baseline_path)?, &found),
+    };
+    round.worst = seen.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
+
+    let mut repairs = Vec::new();
+    for (((catalog, set), outcome), (_, seen)) in sets.iter().zip(found).zip(&seen) {
+        let wanted: FxHashSet<_> =
+            seen.diagnostics.iter().filter(|found| fix::may_cure(found)).map(fix::identity).collect();
+        if wanted.is_empty() || round.is_stale {
+            repairs.push((set.clone(), outcome));
+            continue;
+        }
+        let shared = shared_files(project, set);
+        let mut surroundings = Disk::around(set);
+        let named = project.sets.iter().flat_map(|entry| entry.settings.paths.iter().chain(&entry.settings.existing));
+        surroundings.pin(named.map(PathBuf::as_path), "is or holds a path of another set");
+        surroundings.pin(shared.iter().copied(), "is read by another set too");
+        surroundings.pin(accepted.iter().map(PathBuf::as_path), "has findings in the baseline, which go by its name");
+        let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&fix::identity(found)));
+        if !is_diff && let Err(error) = disk::write(&repair.changes) {
+            round.failures.push(error.to_string());
+            repairs.push((set.clone(), outcome));
+            continue;
+        }
+        let edits_shared =
+            |change: &Change| matches!(&change.action, Action::Edit { old, .. } if shared.contains(old.path.as_path()));
+        round.is_stale = !is_diff && repair.changes.iter().any(edits_shared);
+        changes.extend(repair.changes);
+        repairs.push((repair.set, repair.outcome));
+    }
+    let (sets, outcomes): (Vec<Set>, Vec<Outcome>) = repairs.into_iter().unzip();
+    let mut left: Vec<_> = sets.iter().zip(outcomes).collect();
+    project.policy.apply(&mut left);
+    left.into_iter().for_each(|(set, outcome)| round.left.add(set, outcome));
+    Ok(round)
+}
+
+/// The files of a set that another set lists or builds on. One that merely comes after it follows a rename.
+fn shared_files<'s>(project: &Project, set: &'s Set) -> FxHashSet<&'s Path> {
+    let is_shared = |path: &&Path| project.sets.len() > 1 && project.sets_of(path).len() > 1;
+    set.inputs.iter().map(Input::path).filter(is_shared).collect()
+}
+
+fn accepted_files(baseline: &Baseline, outcomes: &[Outcome]) -> Vec<PathBuf> {
+    let all = || outcomes.iter().flat_map(|outcome| &outcome.diagnostics);
+    let mut new = all().cloned().collect();
+    baseline.hide([&mut new]);
+    let new: FxHashSet<_> = new.iter().map(fix::identity).collect();
+    all().filter(|found| !new.contains(&fix::identity(found))).map(|found| found.location.path().to_owned()).collect()
+}
+
+fn tell(changes: &[Change], round: &Round, is_diff: bool, out: &mut dyn Write) -> io::Result<()> {
+    let left = &round.left;
+    if is_diff {
+        fix::diff::write(changes, out)?;
+    } else {
+        list(changes, out)?;
+    }
+    list_mentions(&disk::mentions(changes), out)?;
+    let made = count(changes.len(), "change");
+    match (changes.is_empty(), left.diagnostics.is_empty()) {
+        _ if !round.failures.is_empty() => return Ok(()),
+        (true, true) => writeln!(out, "Nothing to fix.")?,
+        (true, false) => writeln!(out, "Nothing was changed. These are left:\n")?,
+        (false, true) if is_diff => writeln!(out, "{made} to make; nothing was written. After that:")?,
+        (false, false) if is_diff => writeln!(out, "{made} to make; nothing was written. These would be left:\n")?,
+        (false, true) => writeln!(out, "Made {made}.")?,
+        (false, false) => writeln!(out, "Made {made}. These are left:\n")?,
+    }
+    left.write(Format::Pretty, false, out)
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path_text(path)).into_owned()
+}
+
+fn list(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
+    for change in changes {
+        match &change.action {
+            Action::Create { new, .. } => writeln!(out, "created {}", shown(&new.path))?,
+            Action::Edit { old, .. } => writeln!(out, "edited {}", shown(&old.path))?,
+            Action::Rename { from, to, .. } => writeln!(out, "renamed {} → {}", shown(from), shown(to))?,
+        }
+        change.reasons.iter().try_for_each(|reason| writeln!(out, "  {}", printable(reason)))?;
+    }
+    if changes.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+fn list_mentions(mentions: &[Mention], out: &mut dyn Write) -> io::Result<()> {
+    if mentions.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "These mention an old name, and are for you to update:")?;
+    let here = Path::new(".").canonicalize().unwrap_or_default();
+    for Mention { path, line, name } in mentions {
+        let place = line.map_or(" (a symbolic link)".to_owned(), |line| format!(":{line}"));
+        writeln!(out, "  {}{place}: {}", shown(path.strip_prefix(&here).unwrap_or(path)), printable(name))?;
+    }
+    writeln!(out)
+}

@@ -1,0 +1,58 @@
+//! Shows changes as a unified diff, for reading: secrets are masked, and control characters escaped.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use super::{Action, Change};
+use crate::report::{mask, path_text, printable};
+
+/// After so long, the diff of a huge file is left coarser than it could be.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
+    let shown = |path: &Path| printable(&path_text(path)).into_owned();
+    for change in changes {
+        change.reasons.iter().try_for_each(|reason| writeln!(out, "# {}", printable(reason)))?;
+        match &change.action {
+            Action::Create { new, .. } => {
+                writeln!(out, "--- /dev/null\n+++ {}", shown(&new.path))?;
+                hunks("", &new.text, out)?;
+            }
+            Action::Edit { old, new } => {
+                writeln!(out, "--- {0}\n+++ {0}", shown(&old.path))?;
+                hunks(&old.text, &new.text, out)?;
+            }
+            Action::Rename { from, to, .. } => writeln!(out, "rename from {}\nrename to {}", shown(from), shown(to))?,
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn hunks(old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
+    fn lines(text: &str) -> Vec<&str> {
+        text.lines().collect()
+    }
+    let masked = [old, new].map(|text| mask(text).unwrap_or_else(|| text.to_owned()));
+    let (old_shown, new_shown, old, new) = (lines(&masked[0]), lines(&masked[1]), lines(old), lines(new));
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    for hunk in diff.unified_diff().iter_hunks() {
+        writeln!(out, "{}", hunk.header())?;
+        for change in hunk.iter_changes() {
+            // A line that either side takes for a secret is hidden.
+            let sides =
+                [change.old_index().map(|line| old_shown[line]), change.new_index().map(|line| new_shown[line])];
+            let line = sides.into_iter().flatten().max_by_key(|line| line.matches('*').count()).unwrap_or_default();
+            let sign = match change.tag() {
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+                ChangeTag::Equal => ' ',
+            };
+            writeln!(out, "{sign}{}", printable(line))?;
+        }
+    }
+    Ok(())
+}

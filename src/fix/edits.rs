@@ -1,0 +1,102 @@
+//! Cures that write text: the edits that findings carry, and the missing ClusterOperator stub.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::draft::Draft;
+use super::order;
+use super::trial::{Checked, Planner, Refusal};
+use crate::diagnostic::{Diagnostic, Edit};
+use crate::rule::Rule;
+
+pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+    let mut verdicts = BTreeMap::new();
+    let mut findings = Vec::new();
+    for (index, found) in state.wanted() {
+        let Some((edit, file)) = found.edit.as_ref().zip(state.file_at(&found.location)) else { continue };
+        let old = found.location.source.slice(edit.span);
+        match verdicts.entry(file).or_insert_with(|| state.draft.may_edit(file)) {
+            Err(reason) => state.refuse(index, reason.clone()),
+            Ok(()) if old.starts_with(['&', '*', '!']) => {
+                state.refuse(index, "the value has an anchor, an alias or a tag".to_owned());
+            }
+            Ok(()) => findings.push(index),
+        }
+    }
+    planner.settle(state, findings, |findings| attempt(planner, state, findings))
+}
+
+fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Result<Checked<'d>, Refusal> {
+    let mut by_file: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
+    for &index in findings {
+        let found = state.finding(index);
+        if let Some((edit, file)) = found.edit.as_ref().zip(state.file_at(&found.location)) {
+            by_file.entry(file).or_default().push((index, edit));
+        }
+    }
+    let (mut draft, mut made) = (state.draft.clone(), Vec::new());
+    for (file, mut edits) in by_file {
+        edits.sort_by_key(|(_, edit)| edit.span);
+        // Of edits that overlap, the later waits for the next round.
+        edits.dedup_by(|(_, later), (_, earlier)| later.span.start < earlier.span.end || later.span == earlier.span);
+        let (old, mut text, mut copied) = (&state.draft.files[file].source().text, String::new(), 0);
+        for &(index, edit) in &edits {
+            text += &old[copied..edit.span.start as usize];
+            made.push((index, file, [text.len(), text.len() + edit.text.len()]));
+            text += &edit.text;
+            copied = edit.span.end as usize;
+        }
+        let reasons = edits.iter().map(|&(index, edit)| describe(state.finding(index), edit)).collect();
+        draft.edit(file, text + &old[copied..], None, reasons);
+    }
+    let edited = planner.check(draft);
+    let offer = |found: &Diagnostic| {
+        Some((found.rule, edited.file_at(&found.location)?, found.edit.as_ref()?.span.start as usize))
+    };
+    let offered: FxHashSet<_> = edited.findings().iter().filter_map(offer).collect();
+    made.retain(|&(index, file, ends)| ends.iter().any(|&at| offered.contains(&(state.finding(index).rule, file, at))));
+    if !made.is_empty() {
+        return Err(Refusal::Of(made.iter().map(|made| (made.0, "the edit does not cure it".to_owned())).collect()));
+    }
+    Ok(order::follow_up(planner, state, edited)?)
+}
+
+/// It never quotes the value, which may be a secret.
+fn describe(found: &Diagnostic, edit: &Edit) -> String {
+    let line = found.location.source.position(edit.span.start).line;
+    match &found.field {
+        _ if edit.text.starts_with("---") => format!("a `---` above line {line}"),
+        Some(field) if edit.text.starts_with('"') => format!("quotes around `{field}`, on line {line}"),
+        None if edit.text.starts_with('"') => format!("quotes around the value on line {line}"),
+        _ => format!("the cure for {}, on line {line}", found.rule),
+    }
+}
+
+pub fn add_stub<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+    let (index, found) = state.wanted().find(|(_, found)| found.rule == Rule::ClusterOperatorMissing)?;
+    planner.settle(state, vec![index], |_| {
+        let added = planner.check(with_stub(state, found)?);
+        if added.stub.is_some() {
+            return Err("the stub would not be read".to_owned().into());
+        }
+        Ok(order::follow_up(planner, state, added)?)
+    })
+}
+
+fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, String> {
+    let (stub, operator) = (state.stub.as_ref().zip(state.file_at(&found.location)).filter(|_| state.graph.is_some()))
+        .ok_or("the set has no folder to write to")?;
+    let file = &state.draft.files[operator];
+    let home = file.home.with_file_name(&stub.file_name);
+    if file.input.depth == 0 {
+        return Err("a new file would be outside the PATHs: give the folder instead".to_owned());
+    } else if !state.draft.is_free(&home) {
+        return Err(format!("{} exists", home.display()));
+    }
+    let reason =
+        "a ClusterOperator stub. The operator must now report its status to it, or installs and upgrades hang there";
+    let mut draft = state.draft.clone();
+    draft.create(operator, home, stub.text.replace('\n', file.source().newline()), None, reason.to_owned());
+    Ok(draft)
+}

@@ -1,0 +1,121 @@
+//! The objects in the order in which they are read, and which of them must stay ahead of which.
+
+use std::path::PathBuf;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::fix::draft::{Draft, ObjectId};
+use crate::model::{Link, Model};
+use crate::needs::When;
+use crate::plan::MemberId;
+
+/// An index into [`Graph::nodes`].
+pub type NodeId = usize;
+
+/// Of many copies of one object, each is compared with so many before it.
+const MOST_VARIANTS: usize = 16;
+
+pub struct Graph {
+    pub is_release: bool,
+    /// The files that the applier reads, in its order, as indices into the draft.
+    pub files: Vec<usize>,
+    pub nodes: Vec<Node>,
+    /// The order that is right today, and matters.
+    pub kept: Vec<(NodeId, NodeId)>,
+    by_id: FxHashMap<ObjectId, NodeId>,
+    duplicates: Vec<(NodeId, NodeId)>,
+    /// The pairs that cannot share a file, since a file's kinds are all looked up first.
+    apart: FxHashSet<(NodeId, NodeId)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub id: ObjectId,
+    pub file: usize,
+    /// Among the objects of the file.
+    pub index: usize,
+}
+
+impl Graph {
+    pub fn new(model: &Model, draft: &Draft, indices: &FxHashMap<PathBuf, usize>) -> Self {
+        let plan = model.plan;
+        let files: Vec<usize> = plan.inputs.iter().map(|input| indices[input.path()]).collect();
+        let nodes_of =
+            |&file: &usize| (0..).zip(&draft.files[file].ids).map(move |(index, &id)| Node { id, file, index });
+        let nodes: Vec<Node> = files.iter().flat_map(nodes_of).collect();
+        let objects = plan.inputs.iter().flat_map(|input| &input.file.objects);
+        let by_address: FxHashMap<_, NodeId> = objects.map(std::ptr::from_ref).zip(0..).collect();
+        let node = |member: MemberId| by_address[&std::ptr::from_ref(plan.object(member))];
+        let pair = |(first, then): (MemberId, MemberId)| (node(first), node(then));
+
+        let is_looked_up_early = |link: &&Link| {
+            let step = plan.install().step(plan.install().place(link.consumer));
+            link.need.when == When::Lookup && step.kinds_resolved_at.is_some()
+        };
+        let apart =
+            model.links.iter().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
+        let mut graph = Self {
+            is_release: plan.conduct.is_release,
+            by_id: nodes.iter().map(|node| node.id).zip(0..).collect(),
+            duplicates: duplicates(model).into_iter().map(pair).collect(),
+            apart: apart.map(pair).collect(),
+            kept: Vec::new(),
+            files,
+            nodes,
+        };
+        let needs = model.links.iter().filter_map(|link| Some((link.member()?.0, gate(model, link)?)));
+        let waits = plan
+            .install()
+            .steps()
+            .flat_map(|(_, step)| step.awaits.iter().filter_map(|&awaited| Some((awaited, *step.members.first()?))));
+        let edges = needs.chain(waits).map(pair).chain(graph.duplicates.iter().copied());
+        graph.kept = edges.filter(|&edge| graph.holds(edge)).collect();
+        graph
+    }
+
+    pub fn node(&self, id: ObjectId) -> Option<NodeId> {
+        self.by_id.get(&id).copied()
+    }
+
+    pub fn is_apart(&self, edge: (NodeId, NodeId)) -> bool {
+        self.apart.contains(&edge)
+    }
+
+    pub fn holds(&self, (first, then): (NodeId, NodeId)) -> bool {
+        first < then && (self.nodes[first].file != self.nodes[then].file || !self.is_apart((first, then)))
+    }
+
+    /// The same two objects in this graph.
+    pub fn translate(&self, other: &Graph, (first, then): (NodeId, NodeId)) -> Option<(NodeId, NodeId)> {
+        self.node(other.nodes[first].id).zip(self.node(other.nodes[then].id))
+    }
+
+    pub fn keeps_duplicates_of(&self, other: &Graph) -> bool {
+        other.duplicates.iter().filter_map(|&edge| self.translate(other, edge)).all(|(first, then)| first < then)
+    }
+}
+
+/// The member that the provider has to precede. None where a late provider simply heals.
+fn gate(model: &Model, link: &Link) -> Option<MemberId> {
+    let (plan, consumer) = (model.plan, link.consumer);
+    let stops = || plan.schedules.iter().any(|schedule| schedule.step(schedule.place(consumer)).stops_on_refused_pods);
+    match link.need.when {
+        When::Lookup | When::Request | When::Survival => Some(consumer),
+        When::PodAdmission if stops() => Some(consumer),
+        When::PodAdmission | When::Start => plan.waiter(consumer, plan.install()),
+        When::Eventually => None,
+    }
+}
+
+/// The later copy wins, so copies that reach one cluster keep their order.
+fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
+    let (members, mut pairs) = (&model.plan.members, Vec::new());
+    let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
+    for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
+        let earlier = copies.entry(model.placed(id).key()).or_default();
+        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| members[other].meets(&members[id]));
+        pairs.extend(rivals.map(|&other| (other, id)));
+        earlier.push(id);
+    }
+    pairs
+}

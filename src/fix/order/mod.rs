@@ -1,0 +1,113 @@
+//! Cures findings of order, by renaming files and folders, moving documents and splitting files.
+
+mod arrange;
+mod graph;
+mod moves;
+mod split;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+pub use graph::Graph;
+
+use super::trial::{Checked, Planner, Refusal};
+use crate::diagnostic::{Diagnostic, Severity};
+use graph::NodeId;
+
+/// A rule names the order that it wants only once that is broken. So often is a plan made anew with what it said.
+const MOST_LESSONS: usize = 8;
+
+/// The first must be applied before the second.
+type Edge = (NodeId, NodeId);
+
+pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+    let graph = state.graph.as_ref()?;
+    let mut cures = BTreeMap::new();
+    for (index, found) in state.wanted().filter(|(_, found)| found.severity > Severity::Note && !found.cure.is_empty())
+    {
+        let edges: Vec<Edge> = edges(state, found).filter(|&edge| !graph.holds(edge)).collect();
+        if edges.is_empty() {
+            state.refuse(index, "no order of files and documents cures it".to_owned());
+        } else if edges.iter().any(|&edge| crosses_paths(state, graph, edge)) {
+            state.refuse(index, "the order of the PATHs decides it".to_owned());
+        } else {
+            cures.insert(index, edges);
+        }
+    }
+    planner.settle(state, cures.keys().copied().collect(), |findings| {
+        let wanted = findings.iter().flat_map(|index| cures[index].iter().map(|&edge| (*index, edge)));
+        attempt(planner, state, graph, &wanted.collect::<Vec<_>>())
+    })
+}
+
+/// Judges a change of another sort, after curing the faults of order that it uncovers.
+pub fn follow_up<'d>(planner: &Planner, before: &Checked<'d>, changed: Checked<'d>) -> Result<Checked<'d>, String> {
+    let Err(harm) = changed.does_no_harm(before) else { return Ok(changed) };
+    let ordered = cure(planner, &changed).ok_or(harm)?;
+    ordered.does_no_harm(before).map(|()| ordered)
+}
+
+fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = Edge> {
+    let node = |location| {
+        let (file, index) = state.spot_at(location)?;
+        state.graph.as_ref()?.node(state.draft.files[file].ids[index])
+    };
+    found.cure.iter().filter_map(move |cure| node(&cure.first).zip(node(&cure.then))).filter(|(a, b)| a != b)
+}
+
+fn crosses_paths(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {
+    let argument = |node: NodeId| state.draft.files[graph.nodes[node].file].input.argument;
+    !graph.is_release && argument(first) != argument(then)
+}
+
+fn attempt<'d>(
+    planner: &Planner,
+    state: &Checked<'d>,
+    graph: &Graph,
+    wanted: &[(usize, Edge)],
+) -> Result<Checked<'d>, Refusal> {
+    let blame = |is_culprit: &dyn Fn(Edge) -> bool, reason: &str| {
+        let culprits: Vec<_> =
+            wanted.iter().filter(|(_, edge)| is_culprit(*edge)).map(|(index, _)| (*index, reason.to_owned())).collect();
+        if culprits.is_empty() { Ok(()) } else { Err(Refusal::Of(culprits)) }
+    };
+    let mut all: Vec<Edge> = wanted.iter().map(|(_, edge)| *edge).chain(graph.kept.iter().copied()).collect();
+    let knots = split::knots(graph.nodes.len(), all.iter().copied());
+    let cycle = "the objects need each other in a cycle, or a duplicate would change sides";
+    blame(&|(first, then)| knots[first] == knots[then], cycle)?;
+
+    let asked_before = state.findings().iter().flat_map(|found| edges(state, found));
+    let mut known: FxHashSet<Edge> = all.iter().copied().chain(asked_before).collect();
+    let (mut best, mut harm) = (None, String::new());
+    for _ in 0..MOST_LESSONS {
+        let draft = match arrange::arrange(&state.draft, graph, &all) {
+            Ok(draft) => draft,
+            Err(_) if best.is_some() => break,
+            Err(reason) => return Err(reason.into()),
+        };
+        let arranged = planner.check(draft);
+        let Some(new_graph) = &arranged.graph else { break };
+        let asked_by = |found| edges(&arranged, found).filter_map(|edge| graph.translate(new_graph, edge));
+        let still_asked: FxHashSet<Edge> = arranged.findings().iter().flat_map(asked_by).collect();
+        blame(&|edge| still_asked.contains(&edge), "no order of files and documents cures it")?;
+
+        let lessons = arranged.wanted().flat_map(|(_, found)| asked_by(found));
+        let lessons: Vec<Edge> =
+            lessons.filter(|&edge| !crosses_paths(state, graph, edge) && known.insert(edge)).collect();
+        match arranged.does_no_harm(state).and_then(|()| arranged.does_good(state)) {
+            Ok(()) => best = Some(arranged),
+            Err(reason) => harm = reason,
+        }
+        all.extend(&lessons);
+        if lessons.is_empty() || has_cycle(graph, &all) {
+            break;
+        }
+    }
+    best.ok_or(harm.into())
+}
+
+fn has_cycle(graph: &Graph, edges: &[Edge]) -> bool {
+    let knots = split::knots(graph.nodes.len(), edges.iter().copied());
+    edges.iter().any(|&(first, then)| knots[first] == knots[then])
+}

@@ -1,0 +1,155 @@
+//! Picks few items of a row to move, so that the rest can stay where they are.
+//!
+//! The least such choice takes a matching over all pairs. This takes the best of four greedy ones, in near-linear time.
+
+use std::collections::BinaryHeap;
+
+/// Items by their present position, and which must precede which. There is no cycle.
+pub struct Row {
+    pub before: Vec<Vec<usize>>,
+    pub after: Vec<Vec<usize>>,
+    /// An order that suits every edge, in which an item is pulled up to just before the first that needs it.
+    pub order: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Item {
+    /// Of moving it. Zero for one that has no position yet.
+    pub cost: u64,
+    /// Whether it belongs at the end, so that it rather than the other of a pair should move.
+    pub goes_last: bool,
+}
+
+impl Row {
+    pub fn new(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
+        let mut edges: Vec<_> = edges.filter(|(first, then)| first != then).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let (mut before, mut after) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        for (first, then) in edges {
+            before[then].push(first);
+            after[first].push(then);
+        }
+        let mut followers: Vec<usize> = after.iter().map(Vec::len).collect();
+        let mut ready: BinaryHeap<usize> = (0..count).filter(|&item| followers[item] == 0).collect();
+        let mut order = Vec::with_capacity(count);
+        while let Some(item) = ready.pop() {
+            order.push(item);
+            for &earlier in &before[item] {
+                followers[earlier] -= 1;
+                ready.extend((followers[earlier] == 0).then_some(earlier));
+            }
+        }
+        order.reverse();
+        Self { before, after, order }
+    }
+
+    /// For each item, whether it moves.
+    pub fn choose(&self, items: &[Item]) -> Vec<bool> {
+        let new: Vec<bool> = items.iter().map(|item| item.cost == 0).collect();
+        let covered = self.cover(items, new.clone());
+        let choices = [self.pull(covered.clone()), self.push(covered), self.pull(new.clone()), self.push(new)];
+        let cost =
+            |moves: &Vec<bool>| items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum::<u64>();
+        choices.map(|moves| self.spare(items, moves)).into_iter().min_by_key(cost).unwrap_or_default()
+    }
+
+    /// Moves one of each pair that is the wrong way round: first those that are in the most such pairs.
+    fn cover(&self, items: &[Item], mut moves: Vec<bool>) -> Vec<bool> {
+        let rivals = |item: usize| {
+            let late = self.before[item].iter().filter(move |&&other| other > item);
+            late.chain(self.after[item].iter().filter(move |&&other| other < item)).copied()
+        };
+        let rank = |item: usize, moves: &[bool]| {
+            let count = rivals(item).filter(|&other| !moves[other]).count() as u64;
+            ((count << 32) / items[item].cost.max(1), items[item].goes_last, item)
+        };
+        let mut queue: BinaryHeap<_> =
+            (0..items.len()).filter(|&item| !moves[item]).map(|item| rank(item, &moves)).collect();
+        while let Some(known @ (1.., _, item)) = queue.pop() {
+            match rank(item, &moves) {
+                present if present == known => moves[item] = true,
+                present => queue.push(present),
+            }
+        }
+        moves
+    }
+
+    /// Also moves each item that has to get ahead of one that stays.
+    fn pull(&self, mut moves: Vec<bool>) -> Vec<bool> {
+        let mut limits = vec![usize::MAX; moves.len()];
+        for &item in self.order.iter().rev() {
+            let limit = self.after[item].iter().map(|&later| limits[later]).min().unwrap_or(usize::MAX);
+            moves[item] |= limit < item;
+            limits[item] = if moves[item] { limit } else { item };
+        }
+        moves
+    }
+
+    /// Also moves each item that has to get behind one that stays.
+    fn push(&self, moves: Vec<bool>) -> Vec<bool> {
+        self.sweep(moves, |item, moves, floor| moves || floor > Some(item))
+    }
+
+    /// Lets each item stay that can after all.
+    fn spare(&self, items: &[Item], moves: Vec<bool>) -> Vec<bool> {
+        let ceilings = self.ceilings(&moves);
+        let is_misplaced = |item: usize, floor: Option<usize>| {
+            floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item)
+        };
+        self.sweep(moves, |item, moves, floor| moves && (items[item].cost == 0 || is_misplaced(item, floor)))
+    }
+
+    /// Decides on each item in turn, given the last that stays of those that must precede it.
+    fn sweep(&self, mut moves: Vec<bool>, decide: impl Fn(usize, bool, Option<usize>) -> bool) -> Vec<bool> {
+        let mut floors: Vec<Option<usize>> = vec![None; moves.len()];
+        for &item in &self.order {
+            let floor = self.before[item].iter().filter_map(|&earlier| floors[earlier]).max();
+            moves[item] = decide(item, moves[item], floor);
+            floors[item] = if moves[item] { floor } else { Some(item) };
+        }
+        moves
+    }
+
+    /// For each item, the first that stays of those that it must precede.
+    pub fn ceilings(&self, moves: &[bool]) -> Vec<Option<usize>> {
+        let mut ceilings: Vec<Option<usize>> = vec![None; moves.len()];
+        for &item in self.order.iter().rev() {
+            let of = |&later: &usize| if moves[later] { ceilings[later] } else { Some(later) };
+            ceilings[item] = self.after[item].iter().filter_map(of).min();
+        }
+        ceilings
+    }
+
+    /// For each item, the length of the longest chain of moved ones that must follow it.
+    pub fn trains(&self, moves: &[bool]) -> Vec<u64> {
+        let mut trains = vec![0u64; moves.len()];
+        for &item in self.order.iter().rev() {
+            trains[item] = self.after[item]
+                .iter()
+                .filter(|&&later| moves[later])
+                .map(|&later| trains[later] + 1)
+                .max()
+                .unwrap_or(0);
+        }
+        trains
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moved(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
+        let moves = Row::new(count, edges.iter().copied()).choose(&vec![Item { cost: 1, goes_last: false }; count]);
+        (0..count).filter(|&item| moves[item]).collect()
+    }
+
+    #[test]
+    fn the_one_that_is_out_of_place_moves() {
+        assert_eq!(moved(4, &[(3, 0), (3, 1), (3, 2)]), [3]);
+        assert_eq!(moved(4, &[(1, 0), (2, 0), (3, 0)]), [0]);
+        assert_eq!(moved(4, &[(3, 0), (1, 2), (2, 3)]), [0]);
+        assert_eq!(moved(6, &[(2, 0), (2, 1), (4, 3), (5, 3)]), [2, 3]);
+    }
+}

@@ -1,0 +1,181 @@
+//! Any folder that has a valid order is cured, however it is shuffled.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::diagnostic::Severity;
+use crate::set::{Applier, Input};
+use crate::target::{Platform, Target, Version};
+use crate::{engine, load};
+
+type Files = BTreeMap<PathBuf, String>;
+
+fn set_of(files: &Files, applier: Applier) -> Set {
+    let input = |(path, text): (&PathBuf, &String)| Input {
+        file: Arc::new(load::parse(Source::new(path, text), Some(applier))),
+        argument: 0,
+        depth: path.components().count(),
+    };
+    let platform = if applier == Applier::Cvo { Platform::OpenShift } else { Platform::Kubernetes };
+    let target = Target { version: Version::NEWEST, platform };
+    let (existing, elsewhere, vendored, declarations, evidence) = Default::default();
+    Set {
+        paths: vec![".".into()],
+        inputs: files.iter().map(input).collect(),
+        existing,
+        elsewhere,
+        vendored,
+        declarations,
+        namespace: None,
+        applier,
+        evidence,
+        target,
+        rendering: None,
+        owner: None,
+        repository: None,
+    }
+}
+
+/// Makes the changes in turn, as the disk would.
+fn changed(mut files: Files, changes: &[Change]) -> Files {
+    for change in changes {
+        match &change.action {
+            Action::Create { new, .. } => assert_eq!(files.insert(new.path.clone(), new.text.clone()), None),
+            Action::Edit { old, new } => {
+                assert_eq!(files.insert(new.path.clone(), new.text.clone()), Some(old.text.clone()))
+            }
+            Action::Rename { from, to, .. } => {
+                assert!(
+                    files.keys().any(|path| path.starts_with(from)) && !files.keys().any(|path| path.starts_with(to))
+                );
+                let moved = |path: PathBuf| {
+                    path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect())
+                };
+                files = files.into_iter().map(|(path, text)| (moved(path), text)).collect();
+            }
+        }
+    }
+    files
+}
+
+/// An operator and what it needs, each object under a comment of its own.
+fn application(n: usize, applier: Applier) -> Vec<String> {
+    let pod = format!(
+        "{{serviceAccountName: app, containers: [{{name: c, image: i, envFrom: [{{configMapRef: {{name: cm{n}}}}}]}}]}}"
+    );
+    let version = "{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
+    let crd =
+        format!("spec: {{group: g{n}.io, scope: Namespaced, names: {{kind: W, plural: ws}}, versions: [{version}]}}");
+    let template = format!("{{metadata: {{labels: {{a: b}}}}, spec: {pod}}}");
+    let deployment = format!("spec: {{selector: {{matchLabels: {{a: b}}}}, template: {template}}}");
+    let binding = format!(
+        "roleRef: {{kind: Role, name: app}}\nsubjects: [{{kind: ServiceAccount, name: app, namespace: ns{n}}}]"
+    );
+    let inside = |name: &str| format!("{name}\n  namespace: ns{n}");
+    let mut objects = vec![
+        ("v1", "Namespace", format!("ns{n}"), String::new()),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition", format!("ws.g{n}.io"), crd),
+        ("v1", "ServiceAccount", inside("app"), String::new()),
+        ("v1", "ConfigMap", inside(&format!("cm{n}")), String::new()),
+        ("rbac.authorization.k8s.io/v1", "Role", inside("app"), String::new()),
+        ("rbac.authorization.k8s.io/v1", "RoleBinding", inside("app"), binding),
+        ("apps/v1", "Deployment", inside(&format!("app{n}-operator")), deployment),
+    ];
+    let group = format!("g{n}.io/v1");
+    objects.push((&group, "W", inside("w"), String::new()));
+    objects.push(match applier {
+        Applier::Cvo => {
+            let status = "spec: {}\nstatus: {versions: [{name: operator, version: 0.0.1-snapshot}]}";
+            ("config.openshift.io/v1", "ClusterOperator", format!("app{n}"), status.to_owned())
+        }
+        _ => ("v1", "Pod", inside("pod"), format!("spec: {pod}")),
+    });
+    let profile = "annotations: {include.release.openshift.io/self-managed-high-availability: \"true\"}";
+    let text = |(api, kind, name, rest): &(&str, &str, String, String)| {
+        format!("# {kind} {n}\napiVersion: {api}\nkind: {kind}\nmetadata:\n  name: {name}\n  {profile}\n{rest}\n")
+    };
+    objects.iter().map(text).collect()
+}
+
+fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> Files {
+    let mut objects: Vec<String> = (0..applications).flat_map(|n| application(n, applier)).collect();
+    rng.shuffle(&mut objects);
+    let (style, most, has_folders) = (rng.usize(..6), rng.usize(1..5), applier != Applier::Cvo && rng.bool());
+    let lead = if applier == Applier::Cvo && rng.bool() { "0000_50_shop_" } else { "" };
+    let mut files = Files::new();
+    while !objects.is_empty() {
+        let (n, word) = (files.len(), String::from_iter([rng.lowercase(), rng.lowercase()]));
+        let name = match style {
+            0 => format!("{n:02}_{word}"),
+            1 => format!("{:03}-{word}", n * 10),
+            2 => format!("{}_{word}", n * 3),
+            3 => format!("{:02}_{word}{n}", n / 3),
+            4 => format!("{n:02}"),
+            _ => format!("{word}{n}"),
+        };
+        let folder = if has_folders { ["", "a/", "b/", "b/c/", "1_d/"][rng.usize(..5)] } else { "" };
+        let documents = objects.split_off(objects.len().saturating_sub(rng.usize(1..=most)));
+        files.insert(format!("{folder}{lead}{name}.yaml").into(), documents.join("---\n"));
+    }
+    files
+}
+
+fn documents(files: &Files) -> Vec<&str> {
+    let mut documents: Vec<&str> = files.values().flat_map(|text| text.split("---\n")).collect();
+    documents.sort_unstable();
+    documents
+}
+
+fn cures_every_shuffle(applier: Applier) {
+    let catalog = Catalog::load(set_of(&Files::new(), applier).target, &[]).unwrap();
+    let (seeds, mut repaired) = (std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap()), 0);
+    for seed in 0..seeds {
+        let rng = &mut Rng::with_seed(seed);
+        let applications = rng.usize(1..4);
+        let before = shuffled(rng, applications, applier);
+        let repair = plan(&set_of(&before, applier), &catalog, &Nowhere, |_| true);
+        let after = changed(before.clone(), &repair.changes);
+        let set = set_of(&after, applier);
+        let is_fault = |found: &&Diagnostic| found.severity > Severity::Note && found.rule.is_on_by_default();
+        let faults = |outcome: &Outcome| -> Vec<_> {
+            outcome
+                .diagnostics
+                .iter()
+                .filter(is_fault)
+                .map(|found| (found.message.clone(), found.help.clone()))
+                .collect()
+        };
+        assert_eq!(faults(&repair.outcome), [], "seed {seed}: {:?}", after.keys());
+        assert_eq!(faults(&engine::check(&set, &catalog)), [], "seed {seed}");
+        assert_eq!(documents(&before), documents(&after), "seed {seed}");
+        assert!(plan(&set, &catalog, &Nowhere, |_| true).changes.is_empty(), "seed {seed}");
+        repaired += u64::from(before != after);
+    }
+    assert!(repaired > seeds * 3 / 4);
+}
+
+#[test]
+fn any_shuffle_is_cured_for_a_script() {
+    cures_every_shuffle(Applier::Sequential);
+}
+
+#[test]
+fn any_shuffle_is_cured_for_the_cvo() {
+    cures_every_shuffle(Applier::Cvo);
+}
+
+#[test]
+fn one_finding_is_cured_alone() {
+    let [first, second] = [0, 1].map(|n| application(n, Applier::Sequential));
+    let texts = [&first[2], &first[0], &second[2], &second[0]];
+    let files: Files = (1..).zip(texts).map(|(n, text)| (format!("{n}0_x.yaml").into(), text.clone())).collect();
+    let set = set_of(&files, Applier::Sequential);
+    let catalog = Catalog::load(set.target, &[]).unwrap();
+    let mut findings = engine::check(&set, &catalog).diagnostics;
+    findings.retain(may_cure);
+    let after = changed(files, &plan_one(&set, &catalog, &Nowhere, &findings[1]));
+    assert!(after.keys().eq(["10_x.yaml", "20_x.yaml", "25_x.yaml", "30_x.yaml"].map(Path::new)), "{after:?}");
+}

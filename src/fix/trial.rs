@@ -1,0 +1,249 @@
+//! Puts a draft to the engine, and finds out which of many cures hold up.
+
+use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
+use std::path::PathBuf;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::draft::Draft;
+use super::order::Graph;
+use super::{Repair, Surroundings};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::{self, Outcome};
+use crate::manifest::Object;
+use crate::model::Model;
+use crate::plan::Reorder;
+use crate::schema::Catalog;
+use crate::set::Set;
+use crate::source::Location;
+use crate::{applier, stub};
+
+/// How many objects may be checked in all in the search for the cures that do harm.
+const SEARCH_OBJECTS: usize = 200_000;
+
+pub struct Planner<'a> {
+    catalog: &'a Catalog,
+    /// The signatures of the findings to leave alone.
+    ignored: FxHashSet<u64>,
+    spare_trials: Cell<usize>,
+}
+
+/// A draft, and what the engine makes of it.
+pub struct Checked<'a> {
+    pub draft: Draft<'a>,
+    set: Set,
+    outcome: Outcome,
+    /// Indices of the findings to cure.
+    wanted: Vec<usize>,
+    /// Present where names decide the order.
+    pub graph: Option<Graph>,
+    pub stub: Option<Stub>,
+    files: FxHashMap<PathBuf, usize>,
+    refusals: RefCell<FxHashMap<usize, String>>,
+}
+
+pub struct Stub {
+    pub file_name: String,
+    pub text: String,
+}
+
+/// Why some cures were ruled out.
+pub enum Refusal {
+    /// These findings are to blame.
+    Of(Vec<(usize, String)>),
+    /// It is not known which.
+    Any(String),
+}
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self::Any(reason)
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub fn start(
+        set: &'a Set,
+        catalog: &'a Catalog,
+        surroundings: &'a dyn Surroundings,
+        is_wanted: impl Fn(&Diagnostic) -> bool,
+    ) -> (Self, Checked<'a>) {
+        let spare_trials = Cell::new((SEARCH_OBJECTS / set.objects().count().max(100)).max(32));
+        let mut planner = Self { catalog, ignored: FxHashSet::default(), spare_trials };
+        let mut state = planner.check(Draft::new(set, surroundings));
+        let (wanted, ignored): (Vec<usize>, Vec<usize>) =
+            state.wanted.iter().partition(|&&index| is_wanted(state.finding(index)));
+        planner.ignored.extend(ignored.iter().map(|&index| state.signature(state.finding(index))));
+        state.wanted = wanted;
+        (planner, state)
+    }
+
+    pub fn check<'d>(&self, mut draft: Draft<'d>) -> Checked<'d> {
+        self.spare_trials.set(self.spare_trials.get().saturating_sub(1));
+        let (set, indices) = draft.to_set();
+        let files: FxHashMap<PathBuf, usize> =
+            set.inputs.iter().zip(indices).map(|(input, index)| (input.path().to_owned(), index)).collect();
+        let plan = applier::plan(&set);
+        let model = Model::new(&set, &plan);
+        let outcome = engine::check_model(&model, self.catalog);
+        let goes_by_name = matches!(plan.conduct.reorder, Reorder::ByFileName) && !set.is_rendered();
+        let graph = goes_by_name.then(|| Graph::new(&model, &draft, &files));
+        let stub = stub::operator_without_stub(&plan).map(|operator| Stub {
+            file_name: stub::file_name(&plan, operator),
+            text: stub::text(plan.object(operator)),
+        });
+        drop(model);
+        drop(plan);
+        let mut state =
+            Checked { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
+        let is_wanted = |found: &Diagnostic| super::may_cure(found) && !self.ignored.contains(&state.signature(found));
+        state.wanted = (0..state.findings().len()).filter(|&index| is_wanted(state.finding(index))).collect();
+        state
+    }
+
+    /// The best that `attempt` makes of `state`, with as many of the findings as go through together.
+    pub fn settle<'d>(
+        &self,
+        state: &Checked<'d>,
+        findings: Vec<usize>,
+        attempt: impl Fn(&[usize]) -> Result<Checked<'d>, Refusal>,
+    ) -> Option<Checked<'d>> {
+        let (mut accepted, mut best, mut batches) = (Vec::new(), None, vec![findings]);
+        while let Some(mut batch) = batches.pop() {
+            if batch.is_empty() {
+                continue;
+            }
+            let reason = match attempt(&[&accepted[..], &batch].concat()) {
+                Ok(better) => {
+                    accepted.extend(batch);
+                    best = Some(better);
+                    continue;
+                }
+                Err(Refusal::Of(culprits)) => {
+                    let reason = culprits.first().map(|(_, reason)| reason.clone()).unwrap_or_default();
+                    let (mut culprits, before) = (culprits.into_iter().collect::<FxHashMap<_, _>>(), batch.len());
+                    batch.retain(|index| culprits.remove(index).map(|reason| state.refuse(*index, reason)).is_none());
+                    if batch.len() < before {
+                        batches.push(batch);
+                        continue;
+                    }
+                    reason
+                }
+                Err(Refusal::Any(reason)) => reason,
+            };
+            if let [only] = batch[..] {
+                state.refuse(only, reason);
+            } else if self.spare_trials.get() == 0 {
+                batch
+                    .iter()
+                    .for_each(|&index| state.refuse(index, format!("of the cures tried with it, one fails: {reason}")));
+            } else {
+                self.spare_trials.set(self.spare_trials.get() - 1);
+                let second = batch.split_off(batch.len() / 2);
+                batches.extend([second, batch]);
+            }
+        }
+        best
+    }
+}
+
+impl Checked<'_> {
+    pub fn findings(&self) -> &[Diagnostic] {
+        &self.outcome.diagnostics
+    }
+
+    pub fn finding(&self, index: usize) -> &Diagnostic {
+        &self.findings()[index]
+    }
+
+    pub fn wanted(&self) -> impl Iterator<Item = (usize, &Diagnostic)> {
+        self.wanted.iter().map(|&index| (index, self.finding(index)))
+    }
+
+    pub fn refuse(&self, finding: usize, reason: String) {
+        self.refusals.borrow_mut().insert(finding, reason);
+    }
+
+    /// The index of the file in the draft.
+    pub fn file_at(&self, location: &Location) -> Option<usize> {
+        self.files.get(location.path()).copied()
+    }
+
+    /// The index of the file, and of the object in it.
+    pub fn spot_at(&self, location: &Location) -> Option<(usize, usize)> {
+        let file = self.file_at(location).filter(|_| !location.is_whole_file())?;
+        let objects = &self.draft.files[file].input.file.objects;
+        let extent = |object: &Object| if object.in_list { object.root.span } else { object.document };
+        let index = objects.partition_point(|object| extent(object).start <= location.span.start).checked_sub(1)?;
+        objects[index].document.contains(location.span).then_some((file, index))
+    }
+
+    /// Stands for the object at a place, or else for the file, in every draft.
+    fn subject(&self, location: &Location) -> u64 {
+        match self.spot_at(location) {
+            Some((file, index)) => {
+                let object = &self.draft.files[file].input.file.objects[index];
+                FxBuildHasher.hash_one((&object.group, &object.kind, &object.namespace, &object.name))
+            }
+            None => FxBuildHasher.hash_one(self.file_at(location)),
+        }
+    }
+
+    /// Stands for a finding in every draft.
+    fn signature(&self, found: &Diagnostic) -> u64 {
+        FxBuildHasher.hash_one((found.rule, self.subject(&found.location), &found.field, found.location.text()))
+    }
+
+    /// The errors and warnings here that `earlier` does not have. Which object leads a finding may change.
+    fn news<'s>(&'s self, earlier: &Checked) -> impl Iterator<Item = &'s Diagnostic> + use<'s> {
+        let mut known = FxHashMap::default();
+        for found in earlier.findings() {
+            for location in found.locations() {
+                let worst =
+                    known.entry((found.rule, earlier.subject(location), found.field.clone())).or_insert(found.severity);
+                *worst = found.severity.max(*worst);
+            }
+        }
+        let is_new = |found: &&Diagnostic| {
+            let key = (found.rule, self.subject(&found.location), found.field.clone());
+            found.severity > known.get(&key).copied().unwrap_or(Severity::Note)
+        };
+        self.findings().iter().filter(is_new).collect::<Vec<_>>().into_iter()
+    }
+
+    /// Refuses a draft that has an error which `earlier` does not, or in which another copy of an object wins.
+    pub fn does_no_harm(&self, earlier: &Checked) -> Result<(), String> {
+        if let Some(error) = self.news(earlier).find(|found| found.severity == Severity::Error) {
+            return Err(format!("the cure would bring an error: {}", error.message));
+        }
+        match earlier.graph.as_ref().zip(self.graph.as_ref()) {
+            Some((before, after)) if !after.keeps_duplicates_of(before) => {
+                Err("the cure would change which copy of a duplicate object wins".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a draft that has neither fewer errors than `earlier`, nor fewer warnings.
+    pub fn does_good(&self, earlier: &Checked) -> Result<(), String> {
+        let tally = |state: &Checked| {
+            [Severity::Error, Severity::Warning]
+                .map(|severity| state.findings().iter().filter(|found| found.severity == severity).count())
+        };
+        match self.news(earlier).next() {
+            _ if tally(self) < tally(earlier) => Ok(()),
+            Some(other) => Err(format!("the cure would bring a warning: {}", other.message)),
+            None => Err("no order of files and documents cures it".to_owned()),
+        }
+    }
+
+    pub fn finish(mut self) -> Repair {
+        for (index, reason) in self.refusals.into_inner() {
+            let help = &mut self.outcome.diagnostics[index].help;
+            let advice = help.take().map(|advice| advice + "\n").unwrap_or_default();
+            *help = Some(format!("{advice}not fixed: {reason}"));
+        }
+        Repair { changes: self.draft.changes(), set: self.set, outcome: self.outcome }
+    }
+}

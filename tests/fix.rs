@@ -1,0 +1,278 @@
+//! `kubeorder fix`, run on scratch folders.
+
+mod common;
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use common::{Folder, Run, snapshot};
+
+const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
+const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: first\n";
+const CRD: &str = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: widgets.example.com
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Widget, plural: widgets}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+";
+const OPERATOR: &str = "\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop-operator
+  namespace: shop
+spec:
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec: {containers: [{name: operator, image: shop}]}
+";
+
+fn in_release(manifest: &str) -> String {
+    let annotation = "annotations:\n    include.release.openshift.io/self-managed-high-availability: \"true\"";
+    manifest.replacen("metadata:\n", &format!("metadata:\n  {annotation}\n"), 1)
+}
+
+fn contents(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
+    let entries = ignore::WalkBuilder::new(folder.path()).standard_filters(false).build().flatten();
+    let read = |entry: ignore::DirEntry| {
+        let name = entry.path().strip_prefix(folder.path()).unwrap().to_str().unwrap().replace('\\', "/");
+        Some((name, fs::read(entry.path()).ok()?))
+    };
+    entries.filter_map(read).collect()
+}
+
+fn names(folder: &Folder) -> Vec<String> {
+    contents(folder).into_keys().collect()
+}
+
+/// Runs `fix`, and makes sure that `--diff` before it and a second run after it change nothing.
+#[track_caller]
+fn fix(folder: &Folder, arguments: &[&str], status: i32) -> Run {
+    let before = contents(folder);
+    folder.run(&[&["fix", "--diff"], arguments].concat());
+    assert_eq!(contents(folder), before);
+    let run = folder.run(&[&["fix"], arguments].concat());
+    assert_eq!(run.status, status, "{}{}", run.stdout, run.stderr);
+    let after = contents(folder);
+    assert_eq!(folder.run(&[&["fix"], arguments].concat()).status, status);
+    assert_eq!(contents(folder), after);
+    assert_eq!(folder.run(arguments).status, status);
+    run
+}
+
+#[test]
+fn a_new_name_is_in_the_folders_style() {
+    for (settings, namespace, renamed) in [
+        ("10_cm.yaml", "20_ns.yaml", "05_ns.yaml"),
+        ("003-cm.yml", "004-ns.yml", "002-ns.yml"),
+        ("00_cm.yaml", "01_ns.yaml", "00_0_ns.yaml"),
+        ("2.cm.yaml", "3.ns.yaml", "1.ns.yaml"),
+        ("02.yaml", "03.yaml", "01.yaml"),
+        ("cm.yaml", "ns.yaml", "00_ns.yaml"),
+        ("110_cm.yaml", "99_ns.yaml", "099_ns.yaml"),
+        ("app/cm.yaml", "setup/ns.yaml", "00_setup/ns.yaml"),
+        ("10_app/cm.yaml", "2_setup/ns.yaml", "02_setup/ns.yaml"),
+    ] {
+        let folder = Folder::new([(settings, SETTINGS), (namespace, NAMESPACE)]);
+        fix(&folder, &["."], 0);
+        assert_eq!(names(&folder), [renamed, settings]);
+    }
+}
+
+#[test]
+fn payload_names_are_repaired_and_renumbered() {
+    let files = [("0000_50_shop_03_cm.yaml", SETTINGS), ("0000_50-shop_04_ns.yaml", NAMESPACE)];
+    let folder = Folder::new(files.map(|(name, text)| (name, in_release(text))));
+    fix(&folder, &["."], 0);
+    assert_eq!(names(&folder), ["0000_50_shop_02_ns.yaml", "0000_50_shop_03_cm.yaml"]);
+}
+
+#[test]
+fn a_consumer_joins_the_component_of_its_provider() {
+    let files = [("0000_50_audit_01_cm.yaml", SETTINGS), ("0000_50_shop_00_ns.yaml", NAMESPACE)];
+    let folder = Folder::new(files.map(|(name, text)| (name, in_release(text))));
+    fix(&folder, &["."], 0);
+    assert_eq!(names(&folder), ["0000_50_shop_00_ns.yaml", "0000_50_shop_01_cm.yaml"]);
+}
+
+#[test]
+fn a_missing_stub_is_written() {
+    let files = [("0000_50_shop_01_ns.yaml", NAMESPACE), ("0000_50_shop_02_operator.yaml", OPERATOR)];
+    let folder = Folder::new(files.map(|(name, text)| (name, in_release(text).replace('\n', "\r\n"))));
+    assert!(fix(&folder, &["."], 0).stdout.contains("must now report its status"));
+    assert!(folder.read("0000_50_shop_03_clusteroperator.yaml").contains("kind: ClusterOperator\r\n"));
+}
+
+#[test]
+fn encoding_line_ends_and_comments_are_kept() {
+    let stored = |text: String| {
+        let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
+    };
+    let before = format!(
+        "# Licence\n\n# é\n{WIDGET}---\n{SETTINGS}data: {{a: 1}} # one\n---\n# crd\n{CRD}---\n# ns\n{NAMESPACE}"
+    );
+    let folder = Folder::new([("10_all.yaml", stored(before))]);
+    fix(&folder, &["."], 0);
+    let rest = format!("# Licence\n\n# é\n{WIDGET}---\n# ns\n{NAMESPACE}---\n{SETTINGS}data: {{a: \"1\"}} # one\n");
+    let expected =
+        [("05_all-crd.yaml".to_owned(), stored(format!("# crd\n{CRD}"))), ("10_all.yaml".to_owned(), stored(rest))];
+    assert_eq!(contents(&folder), expected.into());
+}
+
+#[test]
+fn a_missing_separator_is_added_and_what_it_uncovers_is_cured() {
+    let folder = Folder::new([("a.yaml", format!("{SETTINGS}{NAMESPACE}"))]);
+    fix(&folder, &["."], 0);
+    assert_eq!(folder.read("a.yaml"), format!("{NAMESPACE}---\n{SETTINGS}"));
+}
+
+#[test]
+fn json_stays_json() {
+    let json = |text| serde_yaml::from_str::<serde_json::Value>(text).unwrap();
+    let list = |items: &[&'static str]| {
+        let items: Vec<_> = items.iter().copied().map(json).collect();
+        format!("{:#}\n", serde_json::json!({"apiVersion": "v1", "kind": "List", "items": items}))
+    };
+    let folder = Folder::new([("all.json", list(&[SETTINGS, WIDGET, CRD, NAMESPACE]))]);
+    fix(&folder, &["."], 0);
+    assert_eq!(folder.read("all-crd.json"), list(&[CRD]));
+    assert_eq!(folder.read("all.json"), list(&[NAMESPACE, SETTINGS, WIDGET]));
+}
+
+#[test]
+fn the_later_of_two_copies_still_wins() {
+    let copy = |value| format!("{SETTINGS}data: {{a: {value}}}\n");
+    let folder =
+        Folder::new([("0_ns.yaml", NAMESPACE.to_owned()), ("10_a.yaml", copy("old")), ("9_b.yaml", copy("new"))]);
+    assert!(fix(&folder, &["."], 0).stdout.contains("which copy"));
+    assert_eq!(names(&folder), ["0_ns.yaml", "10_a.yaml", "9_b.yaml"]);
+}
+
+#[test]
+fn a_name_that_is_taken_is_left_to_its_owner() {
+    let folder = Folder::new([("10_cm.yaml", SETTINGS), ("20_ns.yaml", NAMESPACE), ("05_ns.yaml/notes.md", "mine")]);
+    fix(&folder, &["."], 0);
+    assert_eq!(names(&folder), ["04_ns.yaml", "05_ns.yaml/notes.md", "10_cm.yaml"]);
+}
+
+#[test]
+fn what_has_no_cure_is_told_and_left_alone() {
+    let both = format!("{CRD}---\n{WIDGET}");
+    let folder = Folder::new([("a/cm.yaml", SETTINGS), ("b/ns.yaml", NAMESPACE), ("c/all.yaml", &both)]);
+    let before = contents(&folder);
+    assert!(fix(&folder, &["a", "b"], 1).stdout.contains("order of the PATHs"));
+    assert!(fix(&folder, &["c", "--applier", "kubectl"], 1).stdout.contains("not fixed: no order"));
+    assert!(fix(&folder, &["c/all.yaml"], 1).stdout.contains("a PATH of its own"));
+    folder.run(&["fix", ".", "--applier", "argocd"]);
+    assert_eq!(contents(&folder), before);
+    fix(&folder, &["absent"], 2);
+}
+
+#[test]
+fn standard_input_is_never_edited() {
+    let text = format!("{SETTINGS}data: {{a: 1}}\n");
+    let folder = Folder::new([("input", &text)]);
+    let input = fs::File::open(folder.path().join("input")).unwrap();
+    let run = Run::from(folder.command(&["fix", "-"]).stdin(input).output().unwrap());
+    assert!(run.status == 1 && run.stdout.contains("is not a file"), "{}", run.stdout);
+    assert_eq!(contents(&folder), [("input".to_owned(), text.into_bytes())].into());
+}
+
+#[test]
+fn the_diff_shows_no_secret_and_no_control_character() {
+    let secret =
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: db, namespace: shop}\nstringData: {pin: 8675309, b: hunter2}\n";
+    let folder = Folder::new([("a.yaml", format!("{secret}---\n# \u{202e}\n{NAMESPACE}"))]);
+    let diff = folder.run(&["fix", "--diff", "."]);
+    assert!(diff.status == 1 && diff.stdout.contains("+stringData"), "{}", diff.stdout);
+    for output in [diff.stdout, fix(&folder, &["."], 0).stdout] {
+        assert!(!["8675309", "hunter2", "\u{202e}"].iter().any(|text| output.contains(text)), "{output}");
+    }
+}
+
+#[test]
+fn it_says_what_it_did_and_who_mentions_an_old_name() {
+    let folder = Folder::new([
+        ("deploy/10_settings.yaml", format!("{SETTINGS}data:\n  debug: true\n")),
+        ("deploy/20_namespace.yaml", NAMESPACE.to_owned()),
+        ("deploy/30_widgets.yaml", format!("{CRD}---\n{WIDGET}")),
+        ("Makefile", "up:\n\tkubectl apply -f deploy/20_namespace.yaml\n".to_owned()),
+        ("README.md", "Not other/20_namespace.yaml, 120_namespace.yaml or 20_namespace.yaml.in.\n".to_owned()),
+        (".git/index", "deploy/20_namespace.yaml".to_owned()),
+    ]);
+    snapshot("fix-diff", &folder.run(&["fix", "--diff", "deploy"]).stdout);
+    snapshot("fix", &fix(&folder, &["deploy"], 0).stdout);
+}
+
+#[test]
+fn with_no_path_every_set_is_repaired() {
+    let typed = format!("{NAMESPACE}  labels: {{a: 1}}\n");
+    let config = "sets:\n- paths: [common, a]\n- paths: [common, b]\n";
+    let both = format!("{CRD}---\n{WIDGET}");
+    let files = [(".kubeorder.yaml", config), ("common/ns.yaml", &typed), ("a/w.yaml", &both), ("b/w.yaml", &both)];
+    let folder = Folder::new(files);
+    fix(&folder, &[], 0);
+    assert_eq!(names(&folder)[1..], ["a/w-crd.yaml", "a/w.yaml", "b/w-crd.yaml", "b/w.yaml", "common/ns.yaml"]);
+}
+
+#[test]
+fn a_rule_that_is_off_is_left_alone() {
+    let config = "rules: {namespace-order: \"off\"}\n";
+    let folder = Folder::new([(".kubeorder.yaml", config), ("10_cm.yaml", SETTINGS), ("20_ns.yaml", NAMESPACE)]);
+    fix(&folder, &["."], 0);
+    assert_eq!(names(&folder)[1..], ["10_cm.yaml", "20_ns.yaml"]);
+}
+
+#[test]
+fn what_the_baseline_accepts_stays_accepted() {
+    let typed = format!("{NAMESPACE}  labels: {{a: 1}}\n");
+    let folder = Folder::new([("20_ns.yaml", &typed)]);
+    folder.run(&[".", "--write-baseline"]);
+    folder.write("10_cm.yaml", SETTINGS);
+    fix(&folder, &["."], 0);
+    assert_eq!(names(&folder)[1..], ["20_ns.yaml", "25_cm.yaml"]);
+    assert_eq!(folder.read("20_ns.yaml"), typed);
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn both_parts_of_a_split_file_keep_its_mode() {
+        let folder = Folder::new([("a.yaml", format!("{CRD}---\n{WIDGET}"))]);
+        fs::set_permissions(folder.path().join("a.yaml"), fs::Permissions::from_mode(0o640)).unwrap();
+        fix(&folder, &["."], 0);
+        for name in ["a-crd.yaml", "a.yaml"] {
+            assert_eq!(fs::metadata(folder.path().join(name)).unwrap().permissions().mode() & 0o777, 0o640);
+        }
+    }
+
+    #[test]
+    fn a_link_is_renamed_and_never_written_through() {
+        let text = format!("{NAMESPACE}  labels: {{a: 1}}\n");
+        let folder = Folder::new([("set/10_cm.yaml", SETTINGS), ("ns.yaml", &text)]);
+        symlink("../ns.yaml", folder.path().join("set/20_ns.yaml")).unwrap();
+        assert!(fix(&folder, &["set"], 1).stdout.contains("symbolic link"));
+        assert!(folder.path().join("set/05_ns.yaml").is_symlink());
+        assert_eq!(folder.read("ns.yaml"), text);
+    }
+
+    #[test]
+    fn the_target_of_a_link_keeps_its_name() {
+        let folder = Folder::new([("10_cm.yaml", SETTINGS), ("20_ns.yaml", NAMESPACE)]);
+        symlink("20_ns.yaml", folder.path().join("30_again.yaml")).unwrap();
+        fix(&folder, &["."], 0);
+        assert_eq!(names(&folder), ["20_ns.yaml", "25_cm.yaml", "30_again.yaml"]);
+    }
+}
