@@ -215,7 +215,7 @@ fn it_says_what_it_did_and_who_mentions_an_old_name() {
 #[test]
 fn with_no_path_every_set_is_repaired() {
     let typed = format!("{NAMESPACE}  labels: {{a: 1}}\n");
-    let config = "sets:\n- paths: [common, a]\n- paths: [common, b]\n";
+    let config = "version: 1\nsets:\n- paths: [common, a]\n- paths: [common, b]\n";
     let both = format!("{CRD}---\n{WIDGET}");
     let files = [(".kubeorder.yaml", config), ("common/ns.yaml", &typed), ("a/w.yaml", &both), ("b/w.yaml", &both)];
     let folder = Folder::new(files);
@@ -225,7 +225,7 @@ fn with_no_path_every_set_is_repaired() {
 
 #[test]
 fn a_rule_that_is_off_is_left_alone() {
-    let config = "rules: {namespace-order: \"off\"}\n";
+    let config = "version: 1\nrules: {namespace-order: \"off\"}\n";
     let folder = Folder::new([(".kubeorder.yaml", config), ("10_cm.yaml", SETTINGS), ("20_ns.yaml", NAMESPACE)]);
     fix(&folder, &["."], 0);
     assert_eq!(names(&folder)[1..], ["10_cm.yaml", "20_ns.yaml"]);
