@@ -95,11 +95,19 @@ fn payload_names_are_repaired_and_renumbered() {
 }
 
 #[test]
-fn a_consumer_joins_the_component_of_its_provider() {
+fn a_file_joins_another_component_only_to_cure_an_error() {
     let files = [("0000_50_audit_01_cm.yaml", SETTINGS), ("0000_50_shop_00_ns.yaml", NAMESPACE)];
     let folder = Folder::new(files.map(|(name, text)| (name, in_release(text))));
-    fix(&folder, &["."], 0);
-    assert_eq!(names(&folder), ["0000_50_shop_00_ns.yaml", "0000_50_shop_01_cm.yaml"]);
+    assert!(fix(&folder, &["."], 0).stdout.contains("not fixed"));
+    assert_eq!(names(&folder), files.map(|(name, _)| name));
+
+    let pod = "{restartPolicy: Never, containers: [{name: a, image: a}]}";
+    let job = format!(
+        "apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: a\n  namespace: default\nspec: {{template: {{spec: {pod}}}}}\n"
+    );
+    folder.write("0000_50_job_01_job.yaml", in_release(&job));
+    assert!(fix(&folder, &["."], 0).stdout.contains("review"));
+    assert_eq!(names(&folder)[1..], ["0000_50_shop_00_ns.yaml", "0000_50_shop_01_cm.yaml"]);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! A copy of a set in memory, which remembers how it differs from the original.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -244,7 +243,7 @@ impl<'a> Draft<'a> {
             }
         }
         let renamed_folder = |(from, (name, reason)): (&PathBuf, &(String, String))| {
-            (from.clone(), from.with_file_name(OsString::from(name)), Some(reason.clone()), true)
+            (from.clone(), from.with_file_name(name), Some(reason.clone()), true)
         };
         let inhabited: FxHashSet<&Path> = self.files.iter().flat_map(|file| file.home.ancestors()).collect();
         renames.extend(self.folders.iter().filter(|(from, _)| inhabited.contains(from.as_path())).map(renamed_folder));

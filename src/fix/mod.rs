@@ -100,7 +100,7 @@ pub fn plan(
     state.finish()
 }
 
-/// The changes that cure one finding of the set. None when it has no cure.
+/// The changes that cure one finding of the set. Empty when it has no cure.
 pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, finding: &Diagnostic) -> Vec<Change> {
     plan(set, catalog, surroundings, |found| identity(found) == identity(finding)).changes
 }

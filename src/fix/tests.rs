@@ -1,4 +1,4 @@
-//! Any folder that has a valid order is cured, however it is shuffled.
+//! Any folder that has a valid order is cured, however it is shuffled. `KUBEORDER_SEEDS` sets how often.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

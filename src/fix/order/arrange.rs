@@ -243,7 +243,11 @@ impl<'a> Arranger<'a, '_> {
             let name = name.ok_or_else(|| format!("no free name puts {} in its place", unit.entry.display()))?;
             drop(candidates);
             let cause = causes.get(&(index, is_early)).or(causes.get(&(index, !is_early)));
-            let reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
+            let mut reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
+            let lane = |name| PayloadName::parse(name).map(|name| (name.level, name.component));
+            if graph.is_release && lane(&name) != lane(&names[index]) {
+                reason += ". It is now in another run level or component: review what that means for upgrades";
+            }
             self.place(unit, pieces.get(&index), folder.join(&name), reason)?;
             style.take(&name);
             names[index] = name;

@@ -13,6 +13,7 @@ pub use graph::Graph;
 
 use super::trial::{Checked, Planner, Refusal};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::naming::PayloadName;
 use graph::NodeId;
 
 /// A rule names the order that it wants only once that is broken. So often is a plan made anew with what it said.
@@ -31,6 +32,8 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
             state.refuse(index, "no order of files and documents cures it".to_owned());
         } else if edges.iter().any(|&edge| crosses_paths(state, graph, edge)) {
             state.refuse(index, "the order of the PATHs decides it".to_owned());
+        } else if found.severity < Severity::Error && edges.iter().any(|&edge| crosses_components(state, graph, edge)) {
+            state.refuse(index, "a file would have to join another component, which is for you to decide".to_owned());
         } else {
             cures.insert(index, edges);
         }
@@ -59,6 +62,11 @@ fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = 
 fn crosses_paths(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {
     let argument = |node: NodeId| state.draft.files[graph.nodes[node].file].input.argument;
     !graph.is_release && argument(first) != argument(then)
+}
+
+fn crosses_components(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {
+    let name = |node: NodeId| PayloadName::parse(state.draft.files[graph.nodes[node].file].input.name());
+    graph.is_release && name(first).map(|name| name.component) != name(then).map(|name| name.component)
 }
 
 fn attempt<'d>(
