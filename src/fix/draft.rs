@@ -198,7 +198,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The set as it would be read from disk, and for each of its inputs the index of the file.
-    pub fn to_set(&mut self) -> (Set, Vec<usize>) {
+    pub fn assemble(&mut self) -> (Set, Vec<usize>) {
         for index in 0..self.files.len() {
             let (source, path) = (self.files[index].source(), self.path(&self.files[index].home));
             if source.path != path {

@@ -94,7 +94,8 @@ fn for_family<'s>(state: &'s Checked, found: &Diagnostic, families: &mut Familie
     let (a, b) = (family.get(one)?.1, family.get(other)?.1);
     let is_unpadded =
         a.number != b.number && (a.number < b.number) != (state.draft.name(one) < state.draft.name(other));
-    if !is_unpadded && !(found.rule == Rule::IndexPrefix && a.digits == b.digits && a.separator != b.separator) {
+    let is_mixed = found.rule == Rule::IndexPrefix && a.digits == b.digits && a.separator != b.separator;
+    if !is_unpadded && !is_mixed {
         return None;
     }
     let family = families.remove(&key)?;

@@ -81,7 +81,7 @@ impl<'a> Planner<'a> {
 
     pub fn check<'d>(&self, mut draft: Draft<'d>) -> Checked<'d> {
         self.spare_trials.set(self.spare_trials.get().saturating_sub(1));
-        let (set, indices) = draft.to_set();
+        let (set, indices) = draft.assemble();
         let files: FxHashMap<PathBuf, usize> =
             set.inputs.iter().zip(indices).map(|(input, index)| (input.path().to_owned(), index)).collect();
         let plan = applier::plan(&set);
