@@ -140,8 +140,10 @@ impl Style {
     /// Other names for `name`, best first. Not all of them sort into the gap: the caller picks one that does.
     pub fn names(&self, name: &str, gap: Gap) -> Vec<String> {
         let bounds = if gap.is_early { [gap.before, gap.after] } else { [gap.after, gap.before] };
+        let mut leads: Vec<&str> = bounds.into_iter().flatten().chain([name]).map(|name| split_lead(name).0).collect();
+        leads.dedup();
         let mut starts = Vec::new();
-        for (lead, _) in bounds.into_iter().flatten().map(split_lead) {
+        for lead in leads {
             let [after, before] = [gap.after, gap.before]
                 .map(|bound| bound.map(split_lead).filter(|(own, _)| *own == lead).map(|(_, rest)| rest));
             self.starts(lead, Gap { after, before, ..gap }, self.width, &mut starts);
@@ -230,6 +232,12 @@ mod tests {
         for malformed in ["0000_50-shop_01.yaml", "0000_50_shop.yaml", "0000_50_a.b_01.yaml", "0001_50_shop_01.yaml"] {
             assert_eq!(PayloadName::parse(malformed), None, "{malformed}");
         }
+    }
+
+    #[test]
+    fn a_gap_with_no_bounds_has_names() {
+        let gap = Gap { after: None, before: None, is_early: true, room: 1 };
+        assert_eq!(Style::of(["00-a.yaml"].into_iter()).names("06_b.yaml", gap)[0], "01-b.yaml");
     }
 
     #[test]
