@@ -41,6 +41,14 @@ fn keys_and_optional_are_honoured() {
 }
 
 #[test]
+fn only_a_mounted_volume_holds_up_a_pod() {
+    let later = config_map("a").replace("name: a,", "name: a, annotations: {argocd.argoproj.io/sync-wave: '1'},");
+    let with = |mounts| [deployment("api", mounts, "volumes: [{name: v, configMap: {name: a}}]"), later.clone()];
+    in_order("", &with("volumeMounts: [{name: v, mountPath: /v}]"), &["error reference-order 1.yaml"]);
+    in_order("", &with(""), &["warning reference-order 1.yaml"]);
+}
+
+#[test]
 fn what_controllers_make_counts_as_created() {
     let metadata = "name: tls, namespace: shop";
     let annotated = service("api")

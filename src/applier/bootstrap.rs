@@ -12,7 +12,7 @@ use crate::manifest::{Content, Object};
 use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Step};
 use crate::rule::Rule;
 use crate::set::{Input, Set};
-use crate::source::{Span, file_name};
+use crate::source::Span;
 
 const CONDUCT: Conduct = Conduct {
     actor: "the installer",
@@ -47,7 +47,9 @@ pub fn evidence(inputs: &[Input]) -> Option<String> {
 }
 
 fn folder(input: &Input) -> Option<&str> {
-    input.path().parent().map(file_name).filter(|name| matches!(*name, "manifests" | "openshift"))
+    let parent =
+        input.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into())).nth(1)?;
+    ["manifests", "openshift"].into_iter().find(|name| name.as_bytes() == parent)
 }
 
 pub fn plan(set: &Set) -> Plan<'_> {

@@ -1,5 +1,7 @@
 //! Picks the applier and the platform from what the files show.
 
+use rayon::prelude::*;
+
 use super::bootstrap;
 use crate::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::manifest::Object;
@@ -32,7 +34,7 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
         let has = |key| object.annotations().get(key).is_some();
         (has(WAVE) || has(ARGO_HOOK)) && !has(HELM_HOOK)
     };
-    if inputs.iter().flat_map(|input| &input.file.objects).any(is_for_argo) {
+    if inputs.par_iter().any(|input| input.file.objects.iter().any(is_for_argo)) {
         return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
     }
     // In a folder, or built by kustomize. One with no namespace is left for something else to finish.
@@ -45,7 +47,8 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
 
 pub fn detect_platform<'a>(applier: Applier, mut objects: impl Iterator<Item = &'a Object>) -> Platform {
     let is_openshift = |object: &Object| {
-        let namespaces = [object.namespace.as_str(), object.spec()["sourceNamespace"].text()];
+        let catalog = if object.kind == "Subscription" { object.spec()["sourceNamespace"].text() } else { "" };
+        let namespaces = [object.namespace.as_str(), catalog];
         object.group.ends_with(".openshift.io")
             || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))
     };

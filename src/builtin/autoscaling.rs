@@ -23,7 +23,13 @@ pub fn autoscaler(root: Field) {
         has_no_group && target.at("kind").word().is_some_and(|kind| kind != "ReplicationController"),
         "must name the API group, as in apps/v1",
     );
-    let (least, most) = (spec.at("minReplicas").at_least(1), spec.at("maxReplicas").required().at_least(1));
+    let (least, most) = (spec.at("minReplicas"), spec.at("maxReplicas").required().at_least(1));
+    // No server past 1.34 was at hand to tell whether that gate is still off by default.
+    if least.int() == Some(0) && spec.since(35) {
+        least.warn("is 0, which is refused unless the HPAScaleToZero feature gate is on");
+    } else {
+        least.at_least(1);
+    }
     most.fail_if(most.int().is_some() && most.int() < least.int(), "must not be below minReplicas");
     spec.at("targetCPUUtilizationPercentage").at_least(1);
     spec.list("metrics").for_each(metric);

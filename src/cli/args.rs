@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use crate::diagnostic::Severity;
-use crate::load::Settings;
+
 use crate::project::{Flags, Layer};
 use crate::report::Format;
 use crate::set::Applier;
@@ -145,10 +145,5 @@ impl SetArgs {
         };
         let (paths, config) = (self.paths.clone(), self.config.clone());
         Flags { paths, changed: self.changed, config, no_baseline: self.no_baseline, layer }
-    }
-
-    pub fn settings(&self) -> Settings {
-        let paths = if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() };
-        self.flags().layer.over(Settings { paths, ..Settings::default() })
     }
 }

@@ -25,10 +25,7 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
         print(|out| list_sets(&project, out))?;
         return Ok(Status::Clean);
     }
-    if project.sets.is_empty() && !flags.changed {
-        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
-        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
-    }
+    require_sets(&project, &flags)?;
     let (mut sets, mut failures) = (Vec::new(), Vec::new());
     for (entry, set) in project.load() {
         match set {
@@ -52,6 +49,9 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
         print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", words::count(hidden, "finding")))?;
     }
     all_done(&failures)?;
+    // Freeing a large set takes a while, and the process is about to end.
+    let sets: Vec<Set> = sets.into_iter().map(|(_, set)| set).collect();
+    std::thread::spawn(move || drop(sets));
     let fail_on = args.fail_on.unwrap_or(project.fail_on);
     Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) { Status::Findings } else { Status::Clean })
 }
@@ -75,6 +75,15 @@ fn check<'a>(sets: &'a [(&Settings, Set)], failures: &mut Vec<String>) -> Vec<(&
     let ready =
         sets.par_iter().filter_map(|(settings, set)| Some((set, catalogs[&(set.target, &settings.schemas)].as_ref()?)));
     ready.map(|(set, catalog)| (set, engine::check(set, catalog))).collect()
+}
+
+/// Only a hook, which runs on any commit, may find nothing to do.
+pub fn require_sets(project: &Project, flags: &Flags) -> Result<(), Error> {
+    if project.sets.is_empty() && !flags.changed {
+        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
+        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
+    }
+    Ok(())
 }
 
 /// A set that could not be checked is never a pass.

@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::args::SetArgs;
-use super::check::all_done;
+use super::check::{all_done, require_sets};
 use super::{Error, Status, print};
 use crate::baseline::Baseline;
 use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk, Mention};
 use crate::fix::{self, Action, Change};
-use crate::load;
+
 use crate::project::Project;
 use crate::report::{Format, Report, path_text, printable};
 use crate::schema::Catalog;
@@ -45,10 +45,7 @@ struct Round {
 pub fn run(args: &FixArgs) -> Result<Status, Error> {
     let flags = args.set.flags();
     let project = Project::open(Path::new("."), &flags)?;
-    if project.sets.is_empty() && !flags.changed {
-        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
-        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
-    }
+    require_sets(&project, &flags)?;
     let mut changes = Vec::new();
     let mut last = round(&project, args.diff, &mut changes)?;
     for _ in &project.sets {

@@ -1,12 +1,19 @@
 //! `kubeorder plan`.
 
+use std::path::Path;
+
 use clap::Args;
 
 use super::args::SetArgs;
+use super::check::{all_done, require_sets};
 use super::{Error, Status, print};
+use crate::applier;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Model;
 use crate::outline::{self, Format, Outline};
-use crate::{applier, load};
+use crate::project::Project;
+use crate::rule::Rule;
+use crate::set::Set;
 
 #[derive(Args)]
 pub struct PlanArgs {
@@ -24,10 +31,33 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Result<Status, Error> {
-    let set = load::set(&args.set.settings())?;
-    let plan = applier::plan(&set);
-    let model = Model::new(&set, &plan);
-    let outlines = [if args.delete { Outline::of_teardown(&model) } else { Outline::of_apply(&model, args.upgrade) }];
-    print(|out| outline::write(&outlines, args.format, out))?;
+    let flags = args.set.flags();
+    let project = Project::open(Path::new("."), &flags)?;
+    require_sets(&project, &flags)?;
+    let (mut outlines, mut failures) = (Vec::new(), Vec::new());
+    for (_, set) in project.load() {
+        match set.map_err(|error| error.to_string()).and_then(|set| outline(&set, args)) {
+            Ok(outline) => outlines.push(outline),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    if !outlines.is_empty() {
+        print(|out| outline::write(&outlines, args.format, out))?;
+    }
+    all_done(&failures)?;
     Ok(Status::Clean)
+}
+
+/// A plan that leaves out what could not be built or read would mislead.
+fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
+    let plan = applier::plan(set);
+    let build_problems = set.rendering.iter().flat_map(|rendering| &rendering.problems);
+    let is_fatal = |found: &&Diagnostic| {
+        found.severity == Severity::Error && matches!(found.rule, Rule::YamlSyntax | Rule::BuildFailed)
+    };
+    if let Some(Diagnostic { location, message, .. }) = build_problems.chain(&plan.diagnostics).find(is_fatal) {
+        return Err(format!("cannot plan: {}:{}: {message}", location.path().display(), location.start().line));
+    }
+    let model = Model::new(set, &plan);
+    Ok(if args.delete { Outline::of_teardown(&model) } else { Outline::of_apply(&model, args.upgrade) })
 }

@@ -10,9 +10,15 @@ use crate::set::Applier;
 use crate::source::Source;
 
 pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let file = std::fs::File::open(path)?;
+    let mut file = std::fs::File::open(path)?;
     let size = file.metadata()?.len();
-    limited(file, size)
+    // A pipe reports no size. For anything else, the size spares a last read to find the end.
+    if !(1..=limits::FILE_BYTES).contains(&size) {
+        return limited(file, size);
+    }
+    let mut bytes = vec![0; size as usize];
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The text of a regular file. A pipe is refused, since it may never end.
@@ -30,8 +36,7 @@ pub fn limited(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
     if size > limits::FILE_BYTES {
         return Err(too_large());
     }
-    // The spare byte lets the end of the file be seen without growing the buffer.
-    let mut bytes = Vec::with_capacity(size as usize + 1);
+    let mut bytes = Vec::new();
     reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }

@@ -258,6 +258,7 @@ fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When
         When::PodAdmission if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) => {
             Order::Races
         }
-        When::PodAdmission | When::Start | When::Eventually => Order::Heals,
+        When::Mount if is_behind_wait() => Order::Races,
+        When::PodAdmission | When::Start | When::Mount | When::Eventually => Order::Heals,
     }
 }

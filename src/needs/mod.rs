@@ -77,6 +77,8 @@ pub enum When {
     PodAdmission,
     /// Before the workload's containers can start.
     Start,
+    /// As `Start`, once a container mounts the volume. None does, so for now the Pod starts without it.
+    Mount,
     /// At some time. Nothing fails meanwhile.
     Eventually,
 }

@@ -28,8 +28,9 @@ pub fn service_account(pod_spec: &Node) -> &Node {
     pod_spec.get("serviceAccountName").unwrap_or(&pod_spec["serviceAccount"])
 }
 
-/// A ConfigMap or a Secret that a Pod cannot start without.
+/// A ConfigMap or a Secret that a Pod does not mark as optional.
 struct Source<'a> {
+    when: When,
     kind: (&'static str, &'static str),
     name: &'a Node,
     /// The reference itself, which may list keys.
@@ -44,7 +45,7 @@ pub(super) fn collect<'a>(placed: Placed<'a>, needs: &mut Needs<'a>) {
     needs.add(admission, SERVICE_ACCOUNT, namespace, service_account(spec));
     needs.add(admission, ("scheduling.k8s.io", "PriorityClass"), "", &spec["priorityClassName"]);
     needs.add(admission, ("node.k8s.io", "RuntimeClass"), "", &spec["runtimeClassName"]);
-    for volume in mounted_volumes(placed.object, spec, false) {
+    for volume in volumes(placed.object, spec) {
         needs.add(
             When::Start,
             (CORE, "PersistentVolumeClaim"),
@@ -53,60 +54,62 @@ pub(super) fn collect<'a>(placed: Placed<'a>, needs: &mut Needs<'a>) {
         );
     }
     for source in sources(placed.object, spec) {
-        needs.add(When::Start, source.kind, namespace, source.name);
+        needs.add(source.when, source.kind, namespace, source.name);
     }
 }
 
 pub(super) fn entries_read(placed: Placed<'_>) -> Vec<(Key<'_>, &Node)> {
     let Some(template) = pod_template(placed.object) else { return Vec::new() };
     let mut entries = Vec::new();
-    for Source { kind: (_, kind), name, reference } in sources(placed.object, &template["spec"]) {
+    for Source { kind: (_, kind), name, reference, .. } in
+        sources(placed.object, &template["spec"]).into_iter().filter(|source| source.when == When::Start)
+    {
         let keys = reference["items"].items().iter().chain([reference]).filter_map(|item| item.get("key"));
         entries.extend(keys.map(|key| (Key::core(kind, placed.namespace, name.text()), key)));
     }
     entries
 }
 
-/// The kubelet sets up only the volumes that a container uses, though the scheduler looks at every
-/// claim. A StatefulSet's claim template replaces the volume of its name.
-fn mounted_volumes<'a>(object: &'a Object, spec: &'a Node, only_used: bool) -> impl Iterator<Item = &'a Node> {
-    let is_used = move |name: &str| {
-        let mut uses = containers(spec)
-            .flat_map(|container| container["volumeMounts"].items().iter().chain(container["volumeDevices"].items()));
-        uses.any(|mount| mount["name"].text() == name)
-    };
-    let is_replaced = |name: &str| {
-        object.spec()["volumeClaimTemplates"].items().iter().any(|claim| claim["metadata"]["name"].text() == name)
-    };
-    spec["volumes"].items().iter().filter(move |volume| {
-        let name = volume["name"].text();
-        !is_replaced(name) && (!only_used || is_used(name))
-    })
+/// A StatefulSet's claim template replaces the volume of its name.
+fn volumes<'a>(object: &'a Object, spec: &'a Node) -> impl Iterator<Item = &'a Node> {
+    let templates = object.spec()["volumeClaimTemplates"].items();
+    spec["volumes"]
+        .items()
+        .iter()
+        .filter(|volume| !templates.iter().any(|claim| claim["metadata"]["name"] == volume["name"]))
+}
+
+fn is_mounted(spec: &Node, volume: &Node) -> bool {
+    let mut uses = containers(spec)
+        .flat_map(|container| container["volumeMounts"].items().iter().chain(container["volumeDevices"].items()));
+    uses.any(|mount| mount["name"] == volume["name"])
 }
 
 fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
     let mut sources = Vec::new();
-    let mut add = |kind, reference: &'a Node, name_key: &str| {
+    let mut add = |when, kind, reference: &'a Node, name_key: &str| {
         if let Some(name) = reference.get(name_key).filter(|_| !reference["optional"].is_true()) {
-            sources.push(Source { kind, name, reference });
+            sources.push(Source { when, kind, name, reference });
         }
     };
-    for volume in mounted_volumes(object, spec, true) {
-        add(CONFIG_MAP, &volume["configMap"], "name");
-        add(SECRET, &volume["secret"], "secretName");
+    for volume in volumes(object, spec) {
+        // The kubelet sets up only the volumes that a container uses.
+        let when = if is_mounted(spec, volume) { When::Start } else { When::Mount };
+        add(when, CONFIG_MAP, &volume["configMap"], "name");
+        add(when, SECRET, &volume["secret"], "secretName");
         for projection in volume["projected"]["sources"].items() {
-            add(CONFIG_MAP, &projection["configMap"], "name");
-            add(SECRET, &projection["secret"], "name");
+            add(when, CONFIG_MAP, &projection["configMap"], "name");
+            add(when, SECRET, &projection["secret"], "name");
         }
     }
     for container in containers(spec) {
         for variable in container["env"].items() {
-            add(CONFIG_MAP, &variable["valueFrom"]["configMapKeyRef"], "name");
-            add(SECRET, &variable["valueFrom"]["secretKeyRef"], "name");
+            add(When::Start, CONFIG_MAP, &variable["valueFrom"]["configMapKeyRef"], "name");
+            add(When::Start, SECRET, &variable["valueFrom"]["secretKeyRef"], "name");
         }
         for all in container["envFrom"].items() {
-            add(CONFIG_MAP, &all["configMapRef"], "name");
-            add(SECRET, &all["secretRef"], "name");
+            add(When::Start, CONFIG_MAP, &all["configMapRef"], "name");
+            add(When::Start, SECRET, &all["secretRef"], "name");
         }
     }
     sources

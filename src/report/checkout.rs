@@ -38,7 +38,7 @@ impl Checkout {
 
     /// "deploy/app.yaml:5:14"
     pub fn place(&self, location: &Location) -> String {
-        let Position { line, column } = location.start();
+        let Position { line, column } = location.on_disk().start();
         format!("{}:{line}:{column}", self.file(location))
     }
 

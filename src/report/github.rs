@@ -30,6 +30,7 @@ fn inert(line: &str) -> String {
 
 /// An annotation may have columns only if it is on one line.
 fn range(location: &Location) -> String {
+    let location = location.on_disk();
     let (start, end) = (location.start(), location.end());
     if location.is_whole_file() || start.line != end.line {
         format!("line={},endLine={}", start.line, location.last_line())

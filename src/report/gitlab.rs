@@ -17,7 +17,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &Checkout) -> Value {
-    let location = &diagnostic.location;
+    let location = &diagnostic.location.on_disk();
     // A merge request shows the description alone, so the details go there.
     let description = [vec![printable(&diagnostic.message).into_owned()], details::lines(diagnostic, checkout)];
     json!({

@@ -38,7 +38,7 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
 }
 
 fn case(diagnostic: &Diagnostic, checkout: &Checkout, xml: &mut Xml) -> io::Result<()> {
-    let Position { line, column } = diagnostic.location.start();
+    let Position { line, column } = diagnostic.location.on_disk().start();
     let file = legal(&printable(&checkout.file(&diagnostic.location)));
     let message = legal(&printable(&diagnostic.message));
     // Readers merge cases of one name.

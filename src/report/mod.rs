@@ -99,7 +99,7 @@ impl Report {
         }
     }
 
-    /// "1 error in 2 objects, 2 files. Applier: sequential (no sign of another)."
+    /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
     fn summary(&self) -> String {
         let found: Vec<String> = [Severity::Error, Severity::Warning, Severity::Note]
             .into_iter()

@@ -83,6 +83,7 @@ fn without_links(text: &str) -> String {
 }
 
 fn physical(location: &Location, checkout: &Checkout) -> Value {
+    let location = &location.on_disk();
     let (start, end) = (location.start(), location.end());
     let region = if location.is_whole_file() {
         json!({"startLine": 1})

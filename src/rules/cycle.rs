@@ -52,7 +52,7 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Hold<'m, 'a>> 
         let gate = match link.need.when {
             When::Lookup | When::Request => Some(install.place(link.consumer)),
             When::PodAdmission | When::Start => install.wait_for(link.consumer),
-            When::Survival | When::Eventually => None,
+            When::Survival | When::Mount | When::Eventually => None,
         };
         let place = install.place(provider);
         if let Some(gate) = gate.filter(|gate| gate.phase == place.phase && gate.lane != place.lane) {

@@ -128,6 +128,9 @@ impl Fault<'_, '_> {
             (Rule::CrdOrder, _) => format!("{object} is applied before its CRD"),
             (Rule::NamespaceOrder, _) => format!("{object} is applied before its Namespace"),
             (_, When::Request) => format!("{object} is refused, since it is applied before {thing}"),
+            (_, When::Mount) => format!(
+                "{object} has a volume from {thing}, which comes after {actor} has waited for it: that hangs as soon as a container mounts the volume"
+            ),
             (_, When::Survival) => {
                 format!("{object} is applied before {thing}, and is deleted if that is absent when it is first seen")
             }

@@ -49,6 +49,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
         When::Survival => "is deleted without",
         When::PodAdmission => "gets no Pods without",
         When::Start => "cannot start without",
+        When::Mount => "has an unmounted volume from",
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");

@@ -21,6 +21,13 @@ impl Budget {
         self.check(depth, span)
     }
 
+    /// Whether there is room for a whole tree. If not, nothing is spent.
+    pub fn admit_nodes(&mut self, nodes: usize) -> bool {
+        let fits = self.nodes + nodes <= limits::NODES;
+        self.nodes += if fits { nodes } else { 0 };
+        fits
+    }
+
     pub fn admit_copy(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), SyntaxError> {
         node.walk(&mut |part| {
             self.aliased_nodes += 1;

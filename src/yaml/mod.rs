@@ -4,6 +4,7 @@ mod build;
 mod dialect;
 mod json;
 mod parse;
+mod plain;
 mod scalar;
 mod split;
 mod tree;
@@ -80,7 +81,10 @@ fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Vec<Document> {
     let mut documents = Vec::new();
     for piece in split::pieces(text, from) {
         documents.push(match piece {
-            Ok(span) => parse::document(text, span, budget),
+            Ok(span) => match plain::read(text, span).filter(|(_, nodes)| budget.admit_nodes(*nodes)) {
+                Some((root, _)) => Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None },
+                None => parse::document(text, span, budget),
+            },
             Err(error) => Document::broken(error.span, error),
         });
         if budget.is_spent() {
@@ -88,6 +92,21 @@ fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Vec<Document> {
         }
     }
     documents
+}
+
+/// Panics where the short cut reads a piece of `text` otherwise than libyaml. Returns how many it read.
+#[cfg(any(test, fuzzing))]
+pub fn assert_readers_agree(text: &str) -> usize {
+    let pieces = split::pieces(text, 0).into_iter().flatten();
+    let compare = |(span, (root, _))| {
+        let short = Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None };
+        assert_eq!(
+            format!("{short:?}"),
+            format!("{:?}", parse::document(text, span, &mut Budget::default())),
+            "{text}"
+        );
+    };
+    pieces.filter_map(|span| Some((span, plain::read(text, span)?))).map(compare).count()
 }
 
 /// The character at `offset`, as a span that is safe to slice with.

@@ -114,3 +114,24 @@ fn limits_are_refused_by_name() {
     assert!(values(&format!("a: {}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));
     assert!(values(&format!("{{\"a\": {}}}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));
 }
+
+#[test]
+fn the_short_cut_agrees_with_libyaml() {
+    const MANIFEST: &str = "# top\nkind: Pod\nspec:\n  empty:\n  a: {}\n  list:\n  - name: x # note\n    args: [--a=b, 'c', \"\", 0x1F]\n  -  --flag\n  - \"on\"\n  deep:\n    - k:\n        url: http://a/b#c\n  text: |\n    one\n\n      two \n  cut: |-\n   x\nlast: 1.0";
+    const SCRAPS: [&str; 24] = [
+        " ", "  ", "\n", "\n\n", "#", " #", ":", ": ", "-", "- ", "'", "\"", "[", "]", ",", "|", "?", "&a ", "\\", "a",
+        "y", "...", "~", "<<",
+    ];
+    assert_eq!(assert_readers_agree(MANIFEST), 1);
+    let (mut random, mut taken) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..5000 {
+        let mut text = MANIFEST.to_owned();
+        for _ in 0..random.usize(1..3) {
+            let at = random.usize(..text.len());
+            let end = (at + random.usize(..4)).min(text.len());
+            text.replace_range(at..end, if random.bool() { "" } else { SCRAPS[random.usize(..SCRAPS.len())] });
+        }
+        taken += assert_readers_agree(&text);
+    }
+    assert!(taken > 1000, "{taken}");
+}

@@ -102,7 +102,7 @@ fn gate(model: &Model, link: &Link) -> Option<MemberId> {
     match link.need.when {
         When::Lookup | When::Request | When::Survival => Some(consumer),
         When::PodAdmission if stops() => Some(consumer),
-        When::PodAdmission | When::Start => plan.waiter(consumer, plan.install()),
+        When::PodAdmission | When::Start | When::Mount => plan.waiter(consumer, plan.install()),
         When::Eventually => None,
     }
 }

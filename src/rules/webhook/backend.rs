@@ -25,8 +25,8 @@ pub struct Parts {
 }
 
 pub enum Fault<'a> {
-    NoService,
-    NoPort(&'a Object),
+    Absent,
+    WrongPort(&'a Object),
     NoPods(&'a Object),
 }
 
@@ -37,14 +37,14 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> 
         return Backend::Elsewhere;
     }
     let Some(service) = model.members_named(key).find(meets) else {
-        return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(Fault::NoService) };
+        return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(Fault::Absent) };
     };
     let (object, spec) = (model.object(service), model.object(service).spec());
     let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == hook.port());
     if spec["type"].text() == "ExternalName" {
         return Backend::Elsewhere;
     } else if !spec["ports"].items().iter().any(may_be_port) {
-        return Backend::Broken(Fault::NoPort(object));
+        return Backend::Broken(Fault::WrongPort(object));
     }
     let is_selected = |object| {
         needs::pod_template(object)
@@ -83,11 +83,11 @@ pub fn report<'a>(
     let key = hook.service_key();
     let (cause, is_proven) = match fault {
         // An operator in the set may create the Service, which helps only where the applier retries.
-        Fault::NoService => (
+        Fault::Absent => (
             "which nothing here creates".to_owned(),
             model.creates_namespace(key.namespace) && !model.plan.conduct.retries,
         ),
-        Fault::NoPort(_) => (format!("which has no port {}", hook.port()), true),
+        Fault::WrongPort(_) => (format!("which has no port {}", hook.port()), true),
         Fault::NoPods(_) => ("which selects no Pods here".to_owned(), false),
     };
     let severity =
@@ -113,7 +113,7 @@ pub fn report<'a>(
 
 fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &Fault) -> Diagnostic {
     match fault {
-        Fault::NoService => {
+        Fault::Absent => {
             let neighbours = || {
                 model
                     .provided(key.group, key.kind)
@@ -128,7 +128,7 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
                 (None, None) => "add the Service or, if something else makes it, list it as existing".to_owned(),
             })
         }
-        Fault::NoPort(service) => {
+        Fault::WrongPort(service) => {
             let ports = service.spec()["ports"].items().iter().filter_map(|port| port["port"].as_int());
             let help = format!(
                 "set `port` in the webhook's `service` to {}, or add the port to the Service",

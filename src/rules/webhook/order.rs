@@ -52,7 +52,7 @@ pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>]
 
 /// The Service, the workload, and what the workload cannot start without.
 fn members(model: &Model, parts: &Parts) -> Vec<MemberId> {
-    let needed = model.links_of(parts.workload).iter().filter(|link| link.need.when != When::Eventually);
+    let needed = model.links_of(parts.workload).iter().filter(|link| link.need.when <= When::Start);
     let needed = needed.filter_map(|link| link.member()).map(|(id, _)| id);
     [parts.service, parts.workload].into_iter().chain(needed).collect()
 }

@@ -1,0 +1,246 @@
+//! A short cut for plain block YAML, which most manifests are: several times as fast as libyaml.
+//!
+//! It never reports an error. At the first thing it is not sure of, it gives up and libyaml reads
+//! the document. Tests and the fuzzer hold it to the very tree, spans and all, that libyaml gives.
+
+use compact_str::CompactString;
+use rustc_hash::FxHashSet;
+
+use super::{Entry, Node, Value, scalar};
+use crate::source::Span;
+
+/// Both far below where libyaml or a limit would have anything to say.
+const DEEPEST: usize = 64;
+const LONGEST_KEY: usize = 512;
+const LARGEST_DOCUMENT: usize = 1 << 20;
+
+/// The tree of a document that is a block mapping, and the number of nodes in it.
+pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
+    let piece = &text.as_bytes()[span.range()];
+    let is_plain_ascii = piece.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n'));
+    if !is_plain_ascii || piece.len() > LARGEST_DOCUMENT {
+        return None;
+    }
+    let text = &text[..span.end as usize];
+    let mut reader = Reader { text, at: 0, line_end: 0, column: None, entries: Vec::with_capacity(32), nodes: 0 };
+    reader.go_to_content(span.start as usize);
+    let root = reader.mapping(reader.column?, 0)?;
+    reader.column.is_none().then_some((root, reader.nodes))
+}
+
+struct Reader<'a> {
+    /// Up to the end of the document.
+    text: &'a str,
+    at: usize,
+    line_end: usize,
+    /// The indentation of the current line. None at the end of the document.
+    column: Option<usize>,
+    /// Those of every open mapping, so that each finished one takes a single allocation.
+    entries: Vec<Entry>,
+    nodes: usize,
+}
+
+impl<'a> Reader<'a> {
+    /// What is left of the current line.
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..self.line_end]
+    }
+
+    fn skip_spaces(&mut self) {
+        self.at += self.rest().bytes().take_while(|&byte| byte == b' ').count();
+    }
+
+    fn go_to_line(&mut self, start: usize) {
+        let length = memchr::memchr(b'\n', &self.text.as_bytes()[start..]);
+        (self.at, self.line_end) = (start, length.map_or(self.text.len(), |length| start + length));
+        self.skip_spaces();
+    }
+
+    fn go_to_content(&mut self, mut line_start: usize) {
+        self.column = None;
+        while line_start < self.text.len() {
+            self.go_to_line(line_start);
+            if !self.is_at_line_end() {
+                self.column = Some(self.at - line_start);
+                return;
+            }
+            line_start = self.line_end + 1;
+        }
+    }
+
+    fn is_at_line_end(&self) -> bool {
+        self.at == self.line_end || self.rest().starts_with('#')
+    }
+
+    fn is_at_item(&self, column: usize) -> bool {
+        self.column == Some(column) && self.rest().starts_with("- ")
+    }
+
+    fn node(&mut self, start: usize, end: usize, value: Value) -> Node {
+        self.nodes += 1;
+        Node { span: Span::new(start, end), value }
+    }
+
+    /// The length of the plain key that the rest of the line starts with.
+    fn key_length(&self) -> Option<usize> {
+        let rest = self.rest().as_bytes();
+        let length = rest.iter().position(|&byte| matches!(byte, b':' | b' '))?;
+        let is_key = rest[length] == b':' && matches!(rest.get(length + 1), None | Some(b' '));
+        (is_key && rest[0].is_ascii_alphabetic() && length <= LONGEST_KEY).then_some(length)
+    }
+
+    fn mapping(&mut self, column: usize, depth: usize) -> Option<Node> {
+        let (start, first) = (self.at, self.entries.len());
+        loop {
+            let length = self.key_length().filter(|_| depth < DEEPEST)?;
+            let Ok(Value::String(key)) = scalar::resolve(&self.rest()[..length], None, true) else { return None };
+            let key_span = Span::new(self.at, self.at + length);
+            self.at += length + 1;
+            self.nodes += 1;
+            let value = self.value(column, depth)?;
+            self.entries.push(Entry { key, key_span, value });
+            if self.column != Some(column) {
+                break;
+            }
+        }
+        let entries: Box<[Entry]> = self.entries.drain(first..).collect();
+        let end = entries.last()?.value.span.end as usize;
+        (self.column < Some(column) && are_unique(&entries)).then(|| self.node(start, end, Value::Mapping(entries)))
+    }
+
+    /// What follows the colon of a key in `column`.
+    fn value(&mut self, column: usize, depth: usize) -> Option<Node> {
+        let after_colon = self.at;
+        self.skip_spaces();
+        if !self.is_at_line_end() {
+            return self.inline(column);
+        }
+        self.go_to_content(self.line_end + 1);
+        match self.column {
+            Some(next) if next >= column && self.is_at_item(next) => self.sequence(next, depth + 1),
+            Some(next) if next > column => self.mapping(next, depth + 1),
+            _ => Some(self.node(after_colon, after_colon, Value::Null)),
+        }
+    }
+
+    fn sequence(&mut self, column: usize, depth: usize) -> Option<Node> {
+        let (start, mut items) = (self.at, Vec::new());
+        while self.is_at_item(column) {
+            let dash = self.at;
+            self.at += 1;
+            self.skip_spaces();
+            let is_mapping = self.key_length().is_some();
+            items.push(if is_mapping {
+                self.mapping(column + self.at - dash, depth + 1)?
+            } else {
+                self.inline(column)?
+            });
+        }
+        let end = items.last()?.span.end as usize;
+        (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items.into())))
+    }
+
+    /// A value that starts on the current line, in a collection in `column`.
+    fn inline(&mut self, column: usize) -> Option<Node> {
+        let start = self.at;
+        let node = match self.rest() {
+            header @ ("|" | "|-") => return self.literal(column, header == "|"),
+            "{}" => {
+                self.at += 2;
+                self.node(start, self.at, Value::Mapping(Box::default()))
+            }
+            rest if rest.starts_with('[') => self.flow_sequence()?,
+            _ => self.scalar(false)?,
+        };
+        let end = self.at;
+        self.skip_spaces();
+        if !self.is_at_line_end() || self.at == end && end < self.line_end {
+            return None;
+        }
+        self.go_to_content(self.line_end + 1);
+        // A deeper line would continue the value.
+        (self.column <= Some(column)).then_some(node)
+    }
+
+    fn scalar(&mut self, in_flow: bool) -> Option<Node> {
+        let (start, rest) = (self.at, self.rest());
+        let (length, value) = match *rest.as_bytes() {
+            [quote @ (b'"' | b'\''), ..] => {
+                let inner = &rest[1..][..memchr::memchr(quote, &rest.as_bytes()[1..])?];
+                (inner.len() + 2, (!inner.contains('\\')).then(|| Value::String(inner.into()))?)
+            }
+            _ if starts_plain(rest.as_bytes()) => {
+                let text = rest[..plain_length(rest.as_bytes(), in_flow)?].trim_ascii_end();
+                (text.len(), scalar::resolve(text, None, true).ok()?)
+            }
+            _ => return None,
+        };
+        self.at += length;
+        Some(self.node(start, self.at, value))
+    }
+
+    fn flow_sequence(&mut self) -> Option<Node> {
+        let (start, mut items) = (self.at, Vec::new());
+        self.at += 1;
+        while !self.rest().starts_with(']') {
+            if !items.is_empty() {
+                self.at += self.rest().starts_with(',').then_some(1)?;
+            }
+            self.skip_spaces();
+            items.push(self.scalar(true)?);
+            self.skip_spaces();
+        }
+        self.at += 1;
+        Some(self.node(start, self.at, Value::Sequence(items.into())))
+    }
+
+    fn literal(&mut self, column: usize, keeps_line_end: bool) -> Option<Node> {
+        let (start, mut line_start) = (self.at, self.line_end + 1);
+        let (mut text, mut indent, mut end) = (String::new(), None, start);
+        while line_start < self.text.len() {
+            self.go_to_line(line_start);
+            let (spaces, is_blank) = (self.at - line_start, self.at == self.line_end);
+            let indent = *indent.get_or_insert(spaces);
+            if is_blank && (spaces > 0 || text.is_empty()) || indent <= column {
+                return None;
+            } else if !is_blank && spaces < indent {
+                break;
+            } else if !is_blank {
+                text += &self.text[line_start + indent..self.line_end];
+                end = self.at + self.rest().trim_ascii_end().len();
+            }
+            text.push('\n');
+            line_start = self.line_end + 1;
+        }
+        let kept = text.trim_end_matches('\n').len() + usize::from(keeps_line_end);
+        let value = Value::String(CompactString::new(text.get(..kept).filter(|_| indent.is_some())?));
+        self.go_to_content(line_start);
+        (self.column <= Some(column)).then(|| self.node(start, end, value))
+    }
+}
+
+fn starts_plain(text: &[u8]) -> bool {
+    let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._$(~+=<^\\".contains(byte);
+    text.iter().find(|&&byte| byte != b'-').is_some_and(is_safe)
+}
+
+/// Up to a comment, or to the end of the item. None where a colon or a bracket could mean more.
+fn plain_length(text: &[u8], in_flow: bool) -> Option<usize> {
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'#' if text[at - 1] == b' ' => return Some(at),
+            b',' | b']' if in_flow => return Some(at),
+            b':' | b'?' | b'[' | b'{' | b'}' if in_flow => return None,
+            b':' if matches!(text.get(at + 1), None | Some(b' ')) => return None,
+            _ => {}
+        }
+    }
+    Some(text.len())
+}
+
+fn are_unique(entries: &[Entry]) -> bool {
+    if entries.len() > 16 {
+        return entries.iter().map(|entry| &entry.key).collect::<FxHashSet<_>>().len() == entries.len();
+    }
+    entries.iter().enumerate().all(|(at, entry)| entries[..at].iter().all(|earlier| earlier.key != entry.key))
+}
