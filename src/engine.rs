@@ -7,6 +7,7 @@ use crate::model::Model;
 
 use crate::schema::Catalog;
 use crate::set::Set;
+use crate::verdicts::Verdicts;
 use crate::{applier, rules, validity};
 
 #[derive(Clone)]
@@ -24,9 +25,21 @@ pub fn check(set: &Set, catalog: &Catalog) -> Outcome {
     check_model(&Model::new(set, &plan), catalog)
 }
 
+/// As [`check`], for a set that is checked over and over with the same catalog.
+pub fn check_again(set: &Set, catalog: &Catalog, verdicts: &mut Verdicts) -> Outcome {
+    let plan = applier::plan(set);
+    let outcome = outcome(&Model::new(set, &plan), catalog, Some(verdicts));
+    verdicts.settle();
+    outcome
+}
+
 pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
+    outcome(model, catalog, None)
+}
+
+fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Outcome {
     let (validity, mut diagnostics) = rayon::join(
-        || validity::check(model, catalog),
+        || validity::check(model, catalog, verdicts),
         || rules::CHECKS.par_iter().flat_map_iter(|check| check(model)).collect::<Vec<_>>(),
     );
     diagnostics.extend(validity.diagnostics);

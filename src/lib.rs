@@ -17,6 +17,7 @@ mod fix;
 mod hooks;
 mod limits;
 mod load;
+mod lsp;
 mod manifest;
 mod model;
 mod naming;
@@ -37,6 +38,7 @@ mod stub;
 mod suppress;
 mod target;
 mod validity;
+mod verdicts;
 mod words;
 mod yaml;
 

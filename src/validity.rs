@@ -12,6 +12,8 @@ use crate::plan::MemberId;
 use crate::rule::Rule;
 use crate::schema::{Catalog, Request, Verdict};
 use crate::source::Span;
+use crate::target::Target;
+use crate::verdicts::{Terms, Verdicts};
 use crate::yaml::Node;
 
 pub struct Validity {
@@ -20,10 +22,10 @@ pub struct Validity {
     pub unchecked: Vec<MemberId>,
 }
 
-pub fn check(model: &Model, catalog: &Catalog) -> Validity {
+pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Validity {
     let members =
         (0..model.plan.members.len()).into_par_iter().filter(|&member| !model.plan.members[member].is_tombstone);
-    let verdicts = members.map(|member| (member, verdict(model, catalog, member)));
+    let verdicts = members.map(|member| (member, verdict(model, catalog, known, member)));
     let notable: Vec<_> = verdicts.filter(|(_, verdict)| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
     Validity {
         unchecked: notable.iter().filter(|(_, verdict)| !verdict.checked).map(|(member, _)| *member).collect(),
@@ -31,11 +33,30 @@ pub fn check(model: &Model, catalog: &Catalog) -> Validity {
     }
 }
 
-fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
-    let object = model.object(member);
+fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
+    let (object, crds) = (model.object(member), crds(model, member));
+    let terms = Terms {
+        unknown_fields: model.plan.conduct.unknown_fields,
+        applies_client_side: model.plan.conduct.applies_client_side,
+        crds_are_vendored: crds_are_vendored(model, object),
+    };
+    let judge = || judge(object, &crds, terms, model.set.target, catalog);
+    let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));
+    if !verdict.diagnostics.is_empty() {
+        let unknown = unknown_values(model, object);
+        verdict.diagnostics.retain(|found| {
+            (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
+                && !never_reaches_server(model, member, found)
+        });
+    }
+    verdict
+}
+
+/// It is given no model, so that its verdict holds for as long as its arguments do.
+fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
     let apis = kubernetes::versions(&object.group, &object.kind);
-    let is_gone = !apis.is_empty()
-        && !apis.iter().any(|api| api.version == object.version && api.exists_in(model.set.target.version));
+    let is_gone =
+        !apis.is_empty() && !apis.iter().any(|api| api.version == object.version && api.exists_in(target.version));
     let successor = is_gone.then(|| in_successor_version(object));
     let object = match &successor {
         None => object,
@@ -43,18 +64,17 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
         // Its fields belong to another version, and the version itself is reported.
         Some(None) => return Verdict { diagnostics: Vec::new(), checked: false },
     };
-    let against = |crd| catalog.check(&Request { object, crd, unknown_fields: model.plan.conduct.unknown_fields });
+    let against = |crd| catalog.check(&Request { object, crd, unknown_fields: terms.unknown_fields });
     // Of a CRD's variants, the object is held to the one that it fits best.
-    let by_crd =
-        crds(model, member).into_iter().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
+    let by_crd = crds.iter().copied().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
     let mut verdict = by_crd.unwrap_or_else(|| against(None));
 
-    if crds_are_vendored(model, object) {
+    if terms.crds_are_vendored {
         // The vendored API may be older than the one that the cluster serves.
         verdict.diagnostics.iter_mut().for_each(|found| found.severity = found.severity.min(Severity::Warning));
     }
 
-    let beyond_schema = builtin::check(object, model.set.target);
+    let beyond_schema = builtin::check(object, target);
     let is_repeat = |found: &Diagnostic| {
         verdict.diagnostics.iter().any(|known| {
             known.severity >= found.severity && (same_field(known, found) || crate::schema::was_meant_as(known, found))
@@ -62,15 +82,8 @@ fn verdict(model: &Model, catalog: &Catalog, member: MemberId) -> Verdict {
     };
     let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
     verdict.diagnostics.extend(beyond_schema);
-    if model.plan.conduct.applies_client_side {
+    if terms.applies_client_side {
         verdict.diagnostics.extend(builtin::too_large_for_client_side_apply(object));
-    }
-    if !verdict.diagnostics.is_empty() {
-        let unknown = unknown_values(model, object);
-        verdict.diagnostics.retain(|found| {
-            (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
-                && !never_reaches_server(model, member, found)
-        });
     }
     verdict
 }

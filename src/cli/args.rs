@@ -35,6 +35,8 @@ pub enum Command {
     Fix(super::fix::FixArgs),
     /// Show a rule's page, or list the rules
     Explain { rule: Option<String> },
+    /// Serve an editor, as a language server on standard input and output
+    Lsp,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page

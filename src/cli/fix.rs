@@ -1,7 +1,7 @@
 //! `kubeorder fix`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::Args;
 use rayon::prelude::*;
@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 use super::args::SetArgs;
 use super::check::{all_done, require_sets};
 use super::{Error, Status, print};
-use crate::baseline::Baseline;
 use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk, Mention};
@@ -19,7 +18,7 @@ use crate::fix::{self, Action, Change};
 use crate::project::Project;
 use crate::report::{Format, Report, path_text, printable};
 use crate::schema::Catalog;
-use crate::set::{Input, Set};
+use crate::set::Set;
 use crate::words::count;
 
 #[derive(Args)]
@@ -72,10 +71,8 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
     }
     let found: Vec<Outcome> = sets.par_iter().map(|(catalog, set)| engine::check(set, catalog)).collect();
     let mut seen: Vec<_> = sets.iter().map(|(_, set)| set).zip(found.iter().cloned()).collect();
-    let accepted = match project.policy.apply(&mut seen) {
-        0 => Vec::new(),
-        _ => accepted_files(&Baseline::read(&project.baseline_path)?, &found),
-    };
+    project.policy.apply(&mut seen);
+    let accepted = project.policy.accepted_files(&found);
     round.worst = seen.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
 
     let mut repairs = Vec::new();
@@ -86,12 +83,7 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
             repairs.push((set.clone(), outcome));
             continue;
         }
-        let shared = shared_files(project, set);
-        let mut surroundings = Disk::around(set);
-        let named = project.sets.iter().flat_map(|entry| entry.settings.paths.iter().chain(&entry.settings.existing));
-        surroundings.pin(named.map(PathBuf::as_path), "is or holds a path of another set");
-        surroundings.pin(shared.iter().copied(), "is read by another set too");
-        surroundings.pin(accepted.iter().map(PathBuf::as_path), "has findings in the baseline, which go by its name");
+        let (shared, surroundings) = (project.shared_files(set), Disk::in_project(project, set, &accepted));
         let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&fix::identity(found)));
         if !is_diff && let Err(error) = disk::write(&repair.changes) {
             round.failures.push(error.to_string());
@@ -109,20 +101,6 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
     project.policy.apply(&mut left);
     left.into_iter().for_each(|(set, outcome)| round.left.add(set, outcome));
     Ok(round)
-}
-
-/// The files of a set that another set lists or builds on. One that merely comes after it follows a rename.
-fn shared_files<'s>(project: &Project, set: &'s Set) -> FxHashSet<&'s Path> {
-    let is_shared = |path: &&Path| project.sets.len() > 1 && project.sets_of(path).len() > 1;
-    set.inputs.iter().map(Input::path).filter(is_shared).collect()
-}
-
-fn accepted_files(baseline: &Baseline, outcomes: &[Outcome]) -> Vec<PathBuf> {
-    let all = || outcomes.iter().flat_map(|outcome| &outcome.diagnostics);
-    let mut new = all().cloned().collect();
-    baseline.hide([&mut new]);
-    let new: FxHashSet<_> = new.iter().map(fix::identity).collect();
-    all().filter(|found| !new.contains(&fix::identity(found))).map(|found| found.location.path().to_owned()).collect()
 }
 
 fn tell(changes: &[Change], round: &Round, is_diff: bool, out: &mut dyn Write) -> io::Result<()> {

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod explain;
 mod fix;
+mod lsp;
 mod man;
 mod plan;
 
@@ -79,6 +80,7 @@ fn execute(cli: Cli) -> Result<Status, Error> {
         Command::Plan(args) => plan::run(&args),
         Command::Fix(args) => fix::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
+        Command::Lsp => lsp::run(),
         Command::Completions { shell } => completions::run(shell),
         Command::Man { into } => man::run(into.as_deref()),
     }

@@ -14,6 +14,7 @@ mod walk;
 
 pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
 pub use read::{parse, reason, source};
+pub use render::names_a_renderer;
 pub use repository::forget_repositories;
 
 use std::path::{Path, PathBuf};

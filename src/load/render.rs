@@ -72,6 +72,11 @@ pub fn load(settings: &Settings, existing: &[Arc<File>]) -> Result<Loaded, Error
     Ok(Loaded { rendering, ..loaded })
 }
 
+/// Whether a PATH is a chart or a kustomization, so that loading will run a program.
+pub fn names_a_renderer(settings: &Settings) -> bool {
+    settings.paths.iter().any(|path| project(path, settings.applier).is_some())
+}
+
 /// The chart or the kustomization that a PATH stands for, under the applier that was asked for.
 fn project(path: &Path, asked: Option<Applier>) -> Option<Project> {
     let names_own_file = file_name(path) == helm::CHART || kustomization::FILE_NAMES.contains(&file_name(path));

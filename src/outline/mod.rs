@@ -137,6 +137,12 @@ pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::R
     }
 }
 
+/// What a member needs in the install, and where each comes from.
+pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
+    let item = applied(model, model.plan.install(), numbers, member);
+    item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
+}
+
 fn item(model: &Model, member: MemberId, action: &'static str) -> Item {
     let object = model.object(member);
     let location = object.at_name();
@@ -175,7 +181,7 @@ fn status(link: &Link, is_upgrade: bool) -> Status {
     }
 }
 
-fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
+pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
     let stubs = step
         .members
         .iter()

@@ -47,7 +47,7 @@ fn add_step(step: &Step, schedule: &str, lines: &mut Vec<String>) {
     lines.extend(step.waits.iter().map(|wait| format!("     wait until {wait}")));
 }
 
-fn source(need: &Needed) -> String {
+pub(super) fn source(need: &Needed) -> String {
     let step = need.step.unwrap_or_default();
     match need.status {
         Status::Met => format!("step {step}"),

@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use config::FILE_NAME as CONFIG_FILE;
-pub use discover::PassedOver;
+pub use discover::{PassedOver, is_other_yaml};
 pub use layer::Layer;
 pub use neighbours::Neighbours;
 pub use policy::Policy;
@@ -25,7 +26,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::elsewhere::Named;
 use crate::load::{self, Settings};
 use crate::paths::{absolute, relative};
-use crate::set::Set;
+use crate::set::{Input, Set};
 use config::Config;
 
 /// What the command line says. The default is no PATH and no flag.
@@ -55,6 +56,8 @@ pub struct Project {
     pub sets: Vec<Entry>,
     /// What discovery found and took for no set.
     pub passed_over: Vec<PassedOver>,
+    /// Whether the sets were found, rather than named by the user.
+    pub is_discovered: bool,
     pub policy: Policy,
     /// The least severity that fails a run.
     pub fail_on: Severity,
@@ -126,9 +129,10 @@ impl Project {
         let baseline = (!flags.no_baseline && shown.exists()).then(|| Baseline::read(&shown)).transpose()?;
 
         let (sets, passed_over) = sets(&here, &config, flags);
+        let is_discovered = config.sets.is_empty() && (flags.changed || flags.paths.is_empty());
         let policy = Policy { levels: config.levels, baseline };
         let fail_on = config.fail_on.unwrap_or(Severity::Error);
-        let mut project = Self { sets, passed_over, policy, fail_on, baseline_path: shown };
+        let mut project = Self { sets, passed_over, is_discovered, policy, fail_on, baseline_path: shown };
         if flags.changed {
             let own_files: Vec<PathBuf> = config_path.into_iter().chain([baseline_path]).collect();
             changed::select(&mut project, &here.folder, &flags.paths, &own_files);
@@ -140,6 +144,12 @@ impl Project {
     pub fn sets_of(&self, file: &Path) -> Vec<usize> {
         let file = absolute(file);
         (0..self.sets.len()).filter(|&index| self.sets[index].draws_on(&file)).collect()
+    }
+
+    /// The files of a set that another set lists or builds on. One that merely comes after it follows a rename.
+    pub fn shared_files<'s>(&self, set: &'s Set) -> FxHashSet<&'s Path> {
+        let is_shared = |path: &&Path| self.sets.len() > 1 && self.sets_of(path).len() > 1;
+        set.inputs.iter().map(Input::path).filter(is_shared).collect()
     }
 
     /// Reads the selected sets, ready to check. One that cannot be read does not stop the others.

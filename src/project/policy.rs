@@ -1,5 +1,7 @@
 //! Decides which findings the user sees, and how severe each is.
 
+use std::path::PathBuf;
+
 use globset::GlobSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,7 +11,7 @@ use crate::engine::{self, Outcome};
 use crate::paths::absolute;
 use crate::rule::Rule;
 use crate::set::Set;
-use crate::suppress;
+use crate::{fix, suppress};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -56,6 +58,18 @@ impl Policy {
         }
         let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
         self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists))
+    }
+
+    /// The files with findings that the baseline hides.
+    pub fn accepted_files<'a>(&self, outcomes: impl IntoIterator<Item = &'a Outcome>) -> Vec<PathBuf> {
+        let Some(baseline) = &self.baseline else { return Vec::new() };
+        let all: Vec<&Diagnostic> = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).collect();
+        // A finding that the config has made milder was accepted as such.
+        let mut new = all.iter().map(|&found| Diagnostic { severity: Severity::Note, ..found.clone() }).collect();
+        baseline.hide([&mut new]);
+        let new: FxHashSet<_> = new.iter().map(fix::identity).collect();
+        let accepted = all.into_iter().filter(|found| !new.contains(&fix::identity(found)));
+        accepted.map(|found| found.location.path().to_owned()).collect()
     }
 
     fn severity(&self, found: &Diagnostic) -> Option<Severity> {

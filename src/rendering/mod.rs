@@ -46,17 +46,23 @@ pub struct Rendering {
 impl Rendering {
     /// Moves each finding from the program's output to the file that its author wrote, where there is a way.
     pub fn map_to_sources(&self, set: &Set, diagnostics: &mut [Diagnostic]) {
-        let rendered = set.inputs.iter().map(|input| &*input.file).filter(|file| file.source.is_rendered);
-        let mut mapper = Mapper {
-            rendering: self,
-            outputs: rendered.map(|file| (Arc::as_ptr(&file.source), file)).collect(),
-            scrubbed: FxHashMap::default(),
-        };
+        let mut mapper = self.mapper(set);
         for diagnostic in diagnostics {
             self.doubt_probed_version(diagnostic);
             mapper.map(diagnostic);
             self.secrets.scrub_words(diagnostic);
         }
+    }
+
+    /// Where the author wrote what is at this place of the output, if that can be told.
+    pub fn source_of(&self, set: &Set, location: &Location) -> Option<Location> {
+        self.mapper(set).trace(location).map(|trace| trace.location)
+    }
+
+    fn mapper<'a>(&'a self, set: &'a Set) -> Mapper<'a> {
+        let rendered = set.inputs.iter().map(|input| &*input.file).filter(|file| file.source.is_rendered);
+        let outputs = rendered.map(|file| (Arc::as_ptr(&file.source), file)).collect();
+        Mapper { rendering: self, outputs, scrubbed: FxHashMap::default() }
     }
 
     fn doubt_probed_version(&self, diagnostic: &mut Diagnostic) {

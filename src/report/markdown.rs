@@ -44,7 +44,8 @@ fn item(diagnostic: &Diagnostic, checkout: &Checkout) -> String {
     format!("- **{}** at {place}: {message}\n{}", diagnostic.rule, details.collect::<String>())
 }
 
-fn code(text: &str) -> String {
+/// A code span, in which any text stays text.
+pub fn code(text: &str) -> String {
     let whole = printable(text);
     let text = &whole[..whole.floor_char_boundary(SPAN_BYTES)];
     let ellipsis = if text.len() < whole.len() { "…" } else { "" };

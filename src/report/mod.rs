@@ -19,6 +19,8 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+pub use markdown::code as markdown_code;
+
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::set::{Applier, Set};

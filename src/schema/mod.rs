@@ -48,6 +48,7 @@ pub struct Request<'a> {
     pub unknown_fields: Severity,
 }
 
+#[derive(Clone)]
 pub struct Verdict {
     pub diagnostics: Vec<Diagnostic>,
     /// False when no schema is known for the kind.

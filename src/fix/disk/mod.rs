@@ -12,6 +12,7 @@ pub use mentions::{Mention, mentions};
 pub use write::{Error, write};
 
 use super::Surroundings;
+use crate::project::Project;
 use crate::set::{Input, Set};
 use crate::source::Source;
 
@@ -34,6 +35,16 @@ impl Disk {
             let chain: Vec<PathBuf> = std::iter::successors(Some(input.to_owned()), follow).take(MOST_LINKS).collect();
             disk.pin(chain[1..].iter().map(PathBuf::as_path), "is where a symbolic link leads");
         }
+        disk
+    }
+
+    /// As [`Disk::around`], and with all that the project's other sets and its baseline know by name.
+    pub fn in_project(project: &Project, set: &Set, accepted: &[PathBuf]) -> Self {
+        let mut disk = Self::around(set);
+        let named = project.sets.iter().flat_map(|entry| entry.settings.paths.iter().chain(&entry.settings.existing));
+        disk.pin(named.map(PathBuf::as_path), "is or holds a path of another set");
+        disk.pin(project.shared_files(set).into_iter(), "is read by another set too");
+        disk.pin(accepted.iter().map(PathBuf::as_path), "has findings in the baseline, which go by its name");
         disk
     }
 

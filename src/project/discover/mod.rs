@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use kustomization::used_by as used_by_kustomization;
+pub use sniff::is_other_yaml;
 
 use crate::load::{self, Settings};
 use crate::naming::{Indexed, PayloadName};

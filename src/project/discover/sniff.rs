@@ -51,6 +51,11 @@ pub fn file(path: &Path) -> Sniffed {
     }
 }
 
+/// Whether discovery would leave a file with this text out of its folder's set.
+pub fn is_other_yaml(source: Source) -> bool {
+    matches!(source_of(source).nature, Nature::Template | Nature::Foreign)
+}
+
 fn source_of(source: Source) -> Sniffed {
     let text = source.text.as_str();
     let (mut versions, mut kinds) = (top_level(text, "apiVersion"), top_level(text, "kind"));

@@ -1,0 +1,168 @@
+//! Quick fixes: what `kubeorder fix` would do for one finding, and the comment that ignores it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use gen_lsp_types::{self as lsp, CodeAction, CodeActionKind, DocumentChange, TextEdit, WorkspaceEdit};
+
+use super::buffers::{Buffer, Buffers};
+use super::client::Client;
+use super::live_set::Checked;
+use super::workspace::Workspace;
+use super::{convert, publish, written};
+use crate::diagnostic::Diagnostic;
+use crate::fix::disk::Disk;
+use crate::fix::{self, Action, Change, Surroundings};
+use crate::source::{Location, Source, Span};
+use crate::{suppress, words};
+
+/// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
+pub const RELOAD: &str = "kubeorder.reload";
+
+/// Each cure is tried on the whole set, and a selection may hold any number of findings.
+const MOST_FINDINGS: usize = 10;
+
+pub struct Actions<'a> {
+    pub client: &'a Client,
+    pub buffers: &'a Buffers,
+    pub workspace: &'a Workspace,
+}
+
+impl Actions<'_> {
+    /// For the findings that touch these lines of the buffer.
+    pub fn at(&self, buffer: &Buffer, range: lsp::Range) -> Vec<CodeAction> {
+        let is_here = |found: &Diagnostic| {
+            found.location.path() == buffer.source.path && {
+                let place = written::shown(&found.location);
+                let lines = convert::range(&place, self.buffers);
+                lines.start.line <= range.end.line && range.start.line <= lines.end.line && buffer.shows(&place.source)
+            }
+        };
+        let findings = self.workspace.findings.iter().filter(|(found, _)| is_here(found));
+        let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MOST_FINDINGS);
+        let cures = findings.clone().filter_map(|(found, checked)| self.cure(found, checked));
+        let mut actions = Vec::<CodeAction>::new();
+        for action in cures.chain(findings.filter_map(|(found, _)| self.ignore(found))) {
+            if actions.iter().all(|known| known.edit != action.edit) {
+                actions.push(action);
+            }
+        }
+        actions
+    }
+
+    fn cure(&self, found: &Diagnostic, checked: &Checked) -> Option<CodeAction> {
+        if !fix::may_cure(found) {
+            return None;
+        }
+        let around = Around { disk: self.workspace.disk_around(&checked.set)?, buffers: self.buffers };
+        let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
+        let title = self.title(&changes)?;
+        let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
+        let touches_disk = changes.iter().any(|change| !matches!(change.action, Action::Edit { .. }));
+        let reload = || lsp::Command { title: "Reload".into(), command: RELOAD.into(), ..lsp::Command::default() };
+        let action = self.action(title, found, steps.concat());
+        Some(CodeAction { is_preferred: Some(true), command: touches_disk.then(reload), ..action })
+    }
+
+    fn ignore(&self, found: &Diagnostic) -> Option<CodeAction> {
+        // A line of a program's output is none of the file's.
+        let edit = suppress::edit(found).filter(|_| !found.location.source.is_rendered)?;
+        let step = self.edit(&found.location.source.at(edit.span), edit.text)?;
+        Some(self.action(format!("Ignore this {} finding", found.rule), found, vec![step]))
+    }
+
+    fn title(&self, changes: &[Change]) -> Option<String> {
+        let (first, rest) = changes.split_first()?;
+        let title = match &first.action {
+            Action::Create { new, .. } => format!("Create {}", new.path.display()),
+            Action::Edit { old, .. } => format!("Edit {}: {}", old.file_name(), first.reasons.join("; ")),
+            Action::Rename { from, to, .. } => format!("Rename {} to {}", from.display(), to.display()),
+        };
+        let more = (!rest.is_empty()).then(|| format!(", and {}", words::count(rest.len(), "more change")));
+        Some(publish::text_in(&self.workspace.root, &(title + &more.unwrap_or_default())))
+    }
+
+    /// None where the editor cannot do it.
+    fn steps(&self, action: &Action) -> Option<Vec<DocumentChange>> {
+        let uri = |path| convert::uri(path, self.buffers);
+        Some(match action {
+            Action::Edit { old, new } => {
+                let (span, text) = difference(&old.text, &new.text);
+                vec![self.edit(&old.at(span), text.to_owned())?]
+            }
+            Action::Create { new, .. } if self.client.creates_files => {
+                let create = lsp::CreateFile { uri: uri(&new.path)?, options: None, annotation_id: None };
+                let start = Arc::new(Source::new(&new.path, "")).whole();
+                vec![DocumentChange::CreateFile(create), self.edit(&start, new.text.clone())?]
+            }
+            Action::Rename { from, to, .. } if self.client.renames_files => {
+                let rename =
+                    lsp::RenameFile { old_uri: uri(from)?, new_uri: uri(to)?, options: None, annotation_id: None };
+                vec![DocumentChange::RenameFile(rename)]
+            }
+            Action::Create { .. } | Action::Rename { .. } => return None,
+        })
+    }
+
+    fn edit(&self, place: &Location, new_text: String) -> Option<DocumentChange> {
+        let lsp::Location { uri, range } = convert::location(place, self.buffers)?;
+        let text_document = lsp::OptionalVersionedTextDocumentIdentifier {
+            version: self.buffers.get(place.path()).map(|buffer| buffer.version),
+            text_document_identifier: lsp::TextDocumentIdentifier { uri },
+        };
+        let edits = vec![lsp::Edit::TextEdit(TextEdit { range, new_text })];
+        Some(DocumentChange::TextDocumentEdit(lsp::TextDocumentEdit { text_document, edits }))
+    }
+
+    fn action(&self, title: String, found: &Diagnostic, steps: Vec<DocumentChange>) -> CodeAction {
+        let edit = if self.client.takes_steps {
+            WorkspaceEdit { document_changes: Some(steps), ..WorkspaceEdit::default() }
+        } else {
+            WorkspaceEdit { changes: Some(steps.into_iter().filter_map(by_file).collect()), ..WorkspaceEdit::default() }
+        };
+        CodeAction {
+            title,
+            kind: Some(CodeActionKind::QuickFix),
+            diagnostics: Some(vec![publish::diagnostic(found, &self.workspace.root, self.buffers)]),
+            edit: Some(edit),
+            ..CodeAction::default()
+        }
+    }
+}
+
+fn by_file(step: DocumentChange) -> Option<(lsp::Uri, Vec<TextEdit>)> {
+    let DocumentChange::TextDocumentEdit(step) = step else { return None };
+    let edits =
+        step.edits.into_iter().filter_map(|edit| if let lsp::Edit::TextEdit(edit) = edit { Some(edit) } else { None });
+    Some((step.text_document.text_document_identifier.uri, edits.collect()))
+}
+
+/// The lines of `old` that differ, and what takes their place. Whole lines never split a `\r\n`.
+fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
+    fn shared<'t>(pairs: impl Iterator<Item = (&'t str, &'t str)>) -> usize {
+        pairs.take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
+    }
+    let head = shared(old.split_inclusive('\n').zip(new.split_inclusive('\n')));
+    let tail = shared(old[head..].split_inclusive('\n').rev().zip(new[head..].split_inclusive('\n').rev()));
+    (Span::new(head, old.len() - tail), &new[head..new.len() - tail])
+}
+
+/// The disk, and buffers that are not on it yet.
+struct Around<'a> {
+    disk: Disk,
+    buffers: &'a Buffers,
+}
+
+impl Surroundings for Around<'_> {
+    fn has(&self, path: &Path) -> bool {
+        self.buffers.contains_key(path) || self.disk.has(path)
+    }
+
+    fn against_edit(&self, source: &Source) -> Option<&'static str> {
+        self.disk.against_edit(source).filter(|_| !self.buffers.contains_key(&source.path))
+    }
+
+    fn against_rename(&self, from: &Path, to: &Path) -> Option<&'static str> {
+        if self.disk.has(from) { self.disk.against_rename(from, to) } else { Some("is not saved yet") }
+    }
+}

@@ -1,0 +1,53 @@
+//! What the editor is able to do, and which folders it has open.
+
+use std::path::{Path, PathBuf};
+
+use gen_lsp_types::{Uri, WorkspaceFoldersChangeEvent};
+use serde_json::Value;
+
+use super::convert;
+use crate::project::CONFIG_FILE;
+
+#[derive(Default)]
+pub struct Client {
+    pub watches_files: bool,
+    /// Whether an edit may be a list of steps, each for a certain version of a buffer.
+    pub takes_steps: bool,
+    pub creates_files: bool,
+    pub renames_files: bool,
+    folders: Vec<PathBuf>,
+}
+
+impl Client {
+    /// Reads only the fields that matter, so that an odd one elsewhere does no harm.
+    pub fn new(params: &Value) -> Self {
+        let workspace = &params["capabilities"]["workspace"];
+        let edits = &workspace["workspaceEdit"];
+        let operates =
+            |name: &str| edits["resourceOperations"].as_array().is_some_and(|all| all.contains(&name.into()));
+        let listed = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        let uris = listed.chain([&params["rootUri"]]).filter_map(|uri| Uri::parse(uri.as_str()?).ok());
+        Self {
+            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            takes_steps: edits["documentChanges"] == true || operates("create") || operates("rename"),
+            creates_files: operates("create"),
+            renames_files: operates("rename"),
+            folders: uris.filter_map(|uri| convert::path(&uri)).collect(),
+        }
+    }
+
+    pub fn change_folders(&mut self, event: &WorkspaceFoldersChangeEvent) {
+        let removed: Vec<PathBuf> = event.removed.iter().filter_map(|folder| convert::path(&folder.uri)).collect();
+        self.folders.retain(|folder| !removed.contains(folder));
+        self.folders.extend(event.added.iter().filter_map(|folder| convert::path(&folder.uri)));
+    }
+
+    /// The folder in which the command would be run to check this file.
+    pub fn root_of<'a>(&self, file: &'a Path) -> &'a Path {
+        let above = || file.ancestors().skip(1);
+        let top = above().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+        let configured = top.filter(|top| top.join(CONFIG_FILE).exists());
+        let opened = || above().find(|folder| self.folders.iter().any(|opened| opened == folder));
+        configured.or_else(opened).or(top).or(file.parent()).unwrap_or(file)
+    }
+}

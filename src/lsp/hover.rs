@@ -1,0 +1,60 @@
+//! Hover: an object's step in the plan, and what it needs. It shows names, and never a value.
+
+use std::path::Path;
+
+use super::buffers::Buffer;
+use super::{publish, written};
+use crate::model::Model;
+use crate::outline;
+use crate::plan::MemberId;
+use crate::report::markdown_code;
+
+/// The lines of one list.
+const MOST_LISTED: usize = 20;
+
+/// Markdown on the object at `offset`.
+pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
+    let member = (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
+    let code = |text: &str| {
+        let scrubbed = model.set.rendering.as_ref().map(|rendering| rendering.secrets.scrub(text));
+        markdown_code(&publish::text_in(root, scrubbed.as_deref().unwrap_or(text)))
+    };
+    let (schedule, numbers) = (model.plan.install(), model.plan.install().step_numbers());
+    let place = schedule.place(member);
+    let step = schedule.step(place);
+    let titles =
+        [&schedule.phases[place.phase as usize].title, &schedule.lane(place).title, &model.plan.step_title(step)];
+    let titles: Vec<String> = titles.iter().filter(|title| !title.is_empty()).map(|title| code(title)).collect();
+    let heading = format!(
+        "{} is {} at **step {} of {}** ({}): {}",
+        code(&model.object(member).to_string()),
+        if model.plan.members[member].is_tombstone { "deleted" } else { "applied" },
+        numbers[member],
+        schedule.steps().count(),
+        model.set.applier.name(),
+        titles.join(", "),
+    );
+    let needs = outline::needs(model, &numbers, member);
+    let needs = needs.iter().map(|(what, source)| format!("needs {}: {source}", code(what)));
+    let waits = outline::waits(model, step);
+    let waits = waits.iter().map(|wait| format!("the step waits until {}", code(wait)));
+    Some(format!("{heading}\n{}{}", list(needs), list(waits)))
+}
+
+fn list(lines: impl ExactSizeIterator<Item = String>) -> String {
+    let more = (lines.len() > MOST_LISTED).then(|| format!("and {} more", lines.len() - MOST_LISTED));
+    lines.take(MOST_LISTED).chain(more).map(|line| format!("\n- {line}")).collect()
+}
+
+fn is_at(model: &Model, member: MemberId, buffer: &Buffer, offset: u32) -> bool {
+    let object = model.object(member);
+    if object.source.path != buffer.source.path {
+        return false;
+    } else if !object.source.is_rendered {
+        return (object.root.span.start..=object.root.span.end).contains(&offset);
+    }
+    // A rendered object is known by its kind: the cursor must be in the document where that is written.
+    let kind = written::of_object(model.set, &object.at(object.kind_span()));
+    let between = kind.span.start.min(offset) as usize..kind.span.start.max(offset) as usize;
+    buffer.shows(&kind.source) && kind.source.text.get(between).is_some_and(|text| !text.contains("\n---"))
+}

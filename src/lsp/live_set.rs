@@ -1,0 +1,209 @@
+//! One set as it is on disk, with the editor's buffers laid over it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::background::{Failure, Loaded, Loading};
+use super::buffers::{Buffer, Buffers};
+use crate::engine::{self, Outcome};
+use crate::load::{self, Settings};
+use crate::manifest::{Content, File, Object};
+use crate::schema::Catalog;
+use crate::set::{Input, Set};
+use crate::source::Source;
+use crate::verdicts::Verdicts;
+use crate::{limits, project};
+
+/// Which version of a half-typed buffer counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Typed,
+    /// The last that was whole, so that other files see no change until there is one.
+    Steady,
+}
+
+pub struct Checked {
+    pub set: Set,
+    pub catalog: Arc<Catalog>,
+    pub outcome: Outcome,
+    /// The buffers that went into it.
+    laid: Vec<Arc<File>>,
+}
+
+/// A buffer whose text is not that of the file on disk.
+struct Draft {
+    parsed_from: Arc<Source>,
+    typed: Arc<File>,
+    steady: Arc<File>,
+}
+
+#[derive(Default)]
+pub struct LiveSet {
+    pub disk: Option<Loading>,
+    /// The files of `disk` that a buffer may stand in for.
+    files: FxHashMap<PathBuf, Arc<File>>,
+    drafts: BTreeMap<PathBuf, Draft>,
+    verdicts: Verdicts,
+    /// The latest checks, newest last: enough for both views.
+    checks: Vec<Arc<Checked>>,
+}
+
+impl LiveSet {
+    pub fn loaded(&self) -> Option<&Loaded> {
+        self.disk.as_ref()?.as_deref().ok()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.disk.as_ref()?.as_ref().err()
+    }
+
+    /// Takes a new reading from disk. With `is_alike`, it was made with the same config as the last.
+    pub fn replace(&mut self, mut disk: Loading, settings: &Settings, is_alike: bool) {
+        let old_files = std::mem::take(&mut self.files);
+        if let Ok(new) = &mut disk {
+            match self.loaded().filter(|old| old.set.target == new.set.target) {
+                Some(old) if is_alike && settings.schemas.is_empty() => new.catalog = Arc::clone(&old.catalog),
+                _ => self.verdicts = Verdicts::default(),
+            }
+            let inputs = new.set.inputs.iter_mut().map(|input| &mut input.file);
+            for file in inputs.chain(&mut new.set.existing).filter(|file| !file.source.is_rendered) {
+                // An unchanged file keeps its identity, and with that its verdicts.
+                if let Some(old) = old_files.get(&file.source.path).filter(|old| is_alike && is_same(old, file)) {
+                    *file = Arc::clone(old);
+                }
+                self.files.insert(file.source.path.clone(), Arc::clone(file));
+            }
+        }
+        self.drafts.retain(|_, _| is_alike);
+        self.disk = Some(disk);
+        self.forget_checks();
+    }
+
+    pub fn forget_checks(&mut self) {
+        self.checks.clear();
+    }
+
+    /// Parses the buffers that changed, and tells whether any of them is the set's.
+    ///
+    /// `covers` tells whether a path lies within the set's reach.
+    pub fn follow(&mut self, buffers: &Buffers, rules: &Admission, covers: impl Fn(&Path) -> bool) -> bool {
+        let mut old_drafts = std::mem::take(&mut self.drafts);
+        let mut has_changed = false;
+        for (path, buffer) in buffers {
+            let on_disk = self.files.get(path);
+            let differs = match on_disk {
+                Some(file) => file.source.text != buffer.source.text,
+                None => covers(path) && self.admits(buffer, rules),
+            };
+            if !differs {
+                continue;
+            }
+            let draft = match old_drafts.remove(path) {
+                Some(draft) if Arc::ptr_eq(&draft.parsed_from, &buffer.source) => draft,
+                old => {
+                    has_changed = true;
+                    Draft::new(buffer, old.as_ref().map(|old| &old.steady).or(on_disk), rules.settings)
+                }
+            };
+            self.drafts.insert(path.clone(), draft);
+        }
+        has_changed || !old_drafts.is_empty()
+    }
+
+    /// Whether a buffer that the last reading did not find would be part of the set once it is saved.
+    fn admits(&self, buffer: &Buffer, rules: &Admission) -> bool {
+        let Source { path, text, .. } = &*buffer.source;
+        let Some(set) = self.loaded().map(|loaded| &loaded.set).filter(|set| !set.is_rendered()) else { return false };
+        // Discovery makes a set of each folder, and leaves other programs' YAML out.
+        let would_be_found = || {
+            set.inputs.iter().any(|input| input.path().parent() == path.parent())
+                && !project::is_other_yaml(Source::new(path, text))
+        };
+        crate::set::has_manifest_extension(path)
+            && !buffer.source.file_name().starts_with(".kubeorder")
+            && !text.trim().is_empty()
+            && place_of(set, path).is_some()
+            && (buffer.is_unsaved || path.exists())
+            && (!rules.is_discovered || would_be_found())
+    }
+
+    pub fn half_typed(&self) -> impl Iterator<Item = &Path> {
+        self.drafts.iter().filter(|(_, draft)| !Arc::ptr_eq(&draft.typed, &draft.steady)).map(|(path, _)| &**path)
+    }
+
+    fn laid(&self, view: View) -> impl Iterator<Item = &Arc<File>> {
+        self.drafts.values().map(move |draft| if view == View::Typed { &draft.typed } else { &draft.steady })
+    }
+
+    pub fn set(&self, view: View) -> Option<Set> {
+        let mut set = self.loaded()?.set.clone();
+        for file in self.laid(view) {
+            let path = &file.source.path;
+            if let Some(on_disk) = self.files.get(path) {
+                let files = set.inputs.iter_mut().map(|input| &mut input.file).chain(&mut set.existing);
+                files.filter(|old| Arc::ptr_eq(old, on_disk)).for_each(|old| *old = Arc::clone(file));
+            } else if let Some((argument, depth)) = place_of(&set, path) {
+                let index = set.inputs.partition_point(|input| (input.argument, input.path()) < (argument, path));
+                set.inputs.insert(index, Input { file: Arc::clone(file), argument, depth });
+            }
+        }
+        Some(set)
+    }
+
+    /// `introduce` adds what the project's other sets provide.
+    pub fn check(&mut self, view: View, introduce: impl FnOnce(Set) -> Set) -> Option<Arc<Checked>> {
+        let is_current = |known: &Arc<Checked>| known.laid.iter().map(Arc::as_ptr).eq(self.laid(view).map(Arc::as_ptr));
+        let checked = match self.checks.iter().position(is_current) {
+            Some(index) => self.checks.remove(index),
+            None => {
+                let (set, catalog) = (introduce(self.set(view)?), Arc::clone(&self.loaded()?.catalog));
+                let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
+                Arc::new(Checked { set, catalog, outcome, laid: self.laid(view).cloned().collect() })
+            }
+        };
+        self.checks.drain(..self.checks.len().saturating_sub(1));
+        self.checks.push(Arc::clone(&checked));
+        Some(checked)
+    }
+}
+
+/// What decides how a buffer is read, and whether a new one joins.
+pub struct Admission<'a> {
+    pub settings: &'a Settings,
+    pub is_discovered: bool,
+}
+
+impl Draft {
+    fn new(buffer: &Buffer, before: Option<&Arc<File>>, settings: &Settings) -> Self {
+        let Source { path, text, .. } = &*buffer.source;
+        let typed = Arc::new(if text.len() as u64 > limits::FILE_BYTES {
+            File::unreadable(path.clone(), &format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20))
+        } else {
+            load::parse(Source::new(path, text), settings.applier)
+        });
+        let steady = Arc::clone(before.filter(|before| gaps(before) < gaps(&typed)).unwrap_or(&typed));
+        Self { parsed_from: Arc::clone(&buffer.source), typed, steady }
+    }
+}
+
+/// How many things in the file fall short of being an object with a name.
+fn gaps(file: &File) -> usize {
+    let is_nameless = |object: &&Object| object.name.is_empty() && object.metadata().get("generateName").is_none();
+    let untyped = file.documents.iter().filter(|part| matches!(part.content, Content::Broken | Content::Foreign));
+    usize::from(file.is_empty()) + untyped.count() + file.objects.iter().filter(is_nameless).count()
+}
+
+/// A file that could not be read has no text either.
+fn is_same(a: &File, b: &File) -> bool {
+    let (a, b) = (&a.source, &b.source);
+    !a.text.is_empty() && (&a.text, a.encoding, a.undecodable_at) == (&b.text, b.encoding, b.undecodable_at)
+}
+
+/// The index of the PATH that leads to a file, and its depth there.
+fn place_of(set: &Set, file: &Path) -> Option<(usize, usize)> {
+    let depth = |top: &PathBuf| Some(file.strip_prefix(top).ok()?.components().count());
+    set.paths.iter().enumerate().find_map(|(argument, top)| Some((argument, depth(top)?)))
+}

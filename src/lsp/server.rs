@@ -1,0 +1,279 @@
+//! Answers the editor's requests, and acts on its notifications.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gen_lsp_types::{self as lsp, CodeActionKind, TextDocumentPositionParams};
+use lsp_server::{ErrorCode, Notification, Request, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::actions::{self, Actions};
+use super::background::{Background, Done};
+use super::buffers::{Buffer, Buffers};
+use super::client::Client;
+use super::publish::{Publisher, speaks_for};
+use super::workspace::Workspace;
+use super::{convert, definition, guarded, hover, transport};
+use crate::applier;
+use crate::model::Model;
+
+type Refusal = (ErrorCode, String);
+
+/// A file may be part of hundreds of overlays.
+const MOST_SETS: usize = 5;
+
+pub struct Server {
+    pub is_shut_down: bool,
+    is_initialized: bool,
+    client: Client,
+    background: Background,
+    buffers: Buffers,
+    workspaces: Vec<Workspace>,
+    publisher: Publisher,
+    /// Whether anything has happened that the findings do not reflect.
+    is_behind: bool,
+    /// Requests about a project that is still being read for the first time.
+    waiting: Vec<Request>,
+}
+
+impl Server {
+    pub fn new(background: Background) -> Self {
+        Self {
+            is_shut_down: false,
+            is_initialized: false,
+            client: Client::default(),
+            background,
+            buffers: Buffers::new(),
+            workspaces: Vec::new(),
+            publisher: Publisher::default(),
+            is_behind: false,
+            waiting: Vec::new(),
+        }
+    }
+
+    pub fn take(&mut self, done: Done) {
+        if let Some(workspace) = self.workspaces.iter_mut().find(|workspace| workspace.awaits(&done)) {
+            workspace.take(done);
+            self.is_behind = true;
+        }
+    }
+
+    pub fn has_news_for_neighbours(&self) -> bool {
+        self.workspaces.iter().any(Workspace::has_news_for_neighbours)
+    }
+
+    pub fn tell_neighbours(&mut self) {
+        self.workspaces.iter_mut().for_each(Workspace::tell_neighbours);
+        self.is_behind = true;
+    }
+
+    /// Does what the events since the last call have made due.
+    pub fn catch_up(&mut self) -> io::Result<()> {
+        self.check()?;
+        std::mem::take(&mut self.waiting).into_iter().try_for_each(|request| self.request(request))
+    }
+
+    fn check(&mut self) -> io::Result<()> {
+        self.workspaces.iter_mut().for_each(|workspace| workspace.start_work(&self.background));
+        if !std::mem::take(&mut self.is_behind) || self.is_shut_down {
+            return Ok(());
+        }
+        let checks = self.workspaces.iter_mut().map(|workspace| guarded(|| workspace.check(&self.buffers)));
+        let bugs: Vec<String> = checks.filter_map(Result::err).collect();
+        self.publisher.publish(&self.workspaces, &self.buffers)?;
+        self.publisher.warn(self.workspaces.iter().flat_map(Workspace::failures).chain(bugs.iter().map(String::as_str)))
+    }
+
+    pub fn notice(&mut self, Notification { method, params }: Notification) -> io::Result<()> {
+        if !self.is_initialized || self.is_shut_down {
+            return Ok(());
+        } else if method == "initialized" && self.client.watches_files {
+            // A folder's removal is one event, and a generator may read a file of any name.
+            let (method, options) = ("workspace/didChangeWatchedFiles", json!({"watchers": [{"globPattern": "**/*"}]}));
+            let params = json!({"registrations": [{"id": "files", "method": method, "registerOptions": options}]});
+            return transport::send(Request::new(0.into(), "client/registerCapability".to_owned(), params));
+        }
+        self.act(&method, params).or_else(|(_, reason)| {
+            let params =
+                lsp::LogMessageParams { kind: lsp::MessageType::Error, message: format!("{method}: {reason}") };
+            transport::notify("window/logMessage", params)
+        })
+    }
+
+    fn act(&mut self, method: &str, params: Value) -> Result<(), Refusal> {
+        match method {
+            "textDocument/didOpen" => {
+                let item = parse::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
+                let Some(path) = convert::path(&item.uri) else { return Ok(()) };
+                self.publisher.send_again(&path);
+                self.buffers.insert(path.clone(), Buffer::open(&path, item));
+                self.look_around();
+            }
+            "textDocument/didChange" => {
+                let lsp::DidChangeTextDocumentParams { text_document, content_changes } = parse(params)?;
+                let path = convert::path(&text_document.text_document_identifier.uri);
+                if let Some(buffer) = path.and_then(|path| self.buffers.get_mut(&path)) {
+                    buffer.change(text_document.version, content_changes);
+                }
+            }
+            "textDocument/didSave" => {
+                let path = convert::path(&parse::<lsp::DidSaveTextDocumentParams>(params)?.text_document.uri);
+                if let Some(buffer) = path.as_ref().and_then(|path| self.buffers.get_mut(path)) {
+                    buffer.is_unsaved = false;
+                }
+                self.files_changed(path.as_slice());
+            }
+            "textDocument/didClose" => {
+                let path = convert::path(&parse::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri);
+                path.and_then(|path| self.buffers.remove(&path));
+                self.look_around();
+            }
+            "workspace/didChangeWatchedFiles" => {
+                let changes = parse::<lsp::DidChangeWatchedFilesParams>(params)?.changes;
+                self.files_changed(&changes.iter().filter_map(|change| convert::path(&change.uri)).collect::<Vec<_>>());
+            }
+            "workspace/didChangeWorkspaceFolders" => {
+                self.client.change_folders(&parse::<lsp::DidChangeWorkspaceFoldersParams>(params)?.event);
+                self.look_around();
+            }
+            _ => return Ok(()),
+        }
+        self.is_behind = true;
+        Ok(())
+    }
+
+    fn files_changed(&mut self, paths: &[PathBuf]) {
+        for workspace in &mut self.workspaces {
+            let changed: Vec<PathBuf> = paths.iter().filter(|path| workspace.is_affected_by(path)).cloned().collect();
+            if !changed.is_empty() {
+                workspace.reload(changed);
+            }
+        }
+        self.look_around();
+    }
+
+    /// Gives each open file its project. Without a watcher, this is also the moment to ask the disk for news.
+    fn look_around(&mut self) {
+        self.workspaces.retain(|workspace| self.client.root_of(&workspace.first_file) == workspace.root);
+        if !self.client.watches_files {
+            self.workspaces.iter_mut().for_each(|workspace| workspace.reload([]));
+        }
+        for path in self.buffers.keys() {
+            let root = self.client.root_of(path);
+            if self.workspaces.iter().all(|workspace| workspace.root != root) {
+                self.workspaces.push(Workspace::new(root.to_owned(), path.clone()));
+            }
+        }
+    }
+
+    pub fn request(&mut self, request: Request) -> io::Result<()> {
+        if request.method.starts_with("textDocument/") && !self.is_shut_down {
+            if self.workspaces.iter().any(Workspace::is_unread) {
+                self.waiting.push(request);
+                return Ok(());
+            }
+            self.check()?;
+        }
+        let answer = guarded(|| self.answer(&request.method, request.params));
+        transport::send(match answer.map_err(|reason| (ErrorCode::InternalError, reason)).flatten() {
+            Ok(result) => Response::new_ok(request.id, result),
+            Err((code, reason)) => Response::new_err(request.id, code as i32, reason),
+        })
+    }
+
+    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
+        let refuse = |code, reason: &str| Err((code, reason.to_owned()));
+        match method {
+            "initialize" if self.is_initialized => {
+                refuse(ErrorCode::InvalidRequest, "the server is initialized already")
+            }
+            "initialize" => {
+                (self.client, self.is_initialized) = (Client::new(&params), true);
+                Ok(introduction())
+            }
+            _ if !self.is_initialized => refuse(ErrorCode::ServerNotInitialized, "`initialize` must come first"),
+            _ if self.is_shut_down => refuse(ErrorCode::InvalidRequest, "the server is shut down"),
+            "shutdown" => {
+                self.is_shut_down = true;
+                Ok(Value::Null)
+            }
+            "textDocument/hover" => Ok(json!(self.hover(&parse(params)?))),
+            "textDocument/definition" => Ok(json!(self.definition(&parse(params)?))),
+            "textDocument/codeAction" => Ok(json!(self.code_actions(&parse(params)?))),
+            "workspace/executeCommand" if params["command"] == actions::RELOAD => {
+                self.workspaces.iter_mut().for_each(|workspace| workspace.reload([]));
+                Ok(Value::Null)
+            }
+            "workspace/executeCommand" => refuse(ErrorCode::InvalidParams, "there is no such command"),
+            _ => refuse(ErrorCode::MethodNotFound, &format!("there is no method `{method}`")),
+        }
+    }
+
+    fn open(&self, uri: &lsp::Uri) -> Option<(&Buffer, &Workspace)> {
+        let path = convert::path(uri)?;
+        let workspace = self.workspaces.iter().find(|workspace| speaks_for(workspace, &self.workspaces, &path))?;
+        Some((self.buffers.get(&path)?, workspace))
+    }
+
+    /// The distinct answers of the sets that have the file.
+    fn ask<T: PartialEq, I: IntoIterator<Item = T>>(
+        &self,
+        at: &TextDocumentPositionParams,
+        question: impl Fn(&Model, &Path, &Buffer, u32) -> I,
+    ) -> Vec<T> {
+        let (Some((buffer, workspace)), mut answers) = (self.open(&at.text_document.uri), Vec::new()) else {
+            return Vec::new();
+        };
+        let sets = workspace.checks.iter().map(|checked| &checked.set);
+        for set in sets.filter(|set| set.inputs.iter().any(|input| input.path() == buffer.source.path)).take(MOST_SETS)
+        {
+            let plan = applier::plan(set);
+            for answer in question(&Model::new(set, &plan), &workspace.root, buffer, buffer.offset(at.position)) {
+                answers.extend((!answers.contains(&answer)).then_some(answer));
+            }
+        }
+        answers
+    }
+
+    fn hover(&self, at: &TextDocumentPositionParams) -> Option<lsp::Hover> {
+        let value = Some(self.ask(at, hover::at).join("\n\n---\n\n")).filter(|text| !text.is_empty())?;
+        let contents = lsp::Contents::MarkupContent(lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value });
+        Some(lsp::Hover { contents, range: None })
+    }
+
+    fn definition(&self, at: &TextDocumentPositionParams) -> Vec<lsp::Location> {
+        self.ask(at, |model, _, buffer, offset| {
+            definition::at(model, buffer, offset)
+                .into_iter()
+                .filter_map(|place| convert::location(&place, &self.buffers))
+        })
+    }
+
+    fn code_actions(&self, params: &lsp::CodeActionParams) -> Vec<lsp::CodeAction> {
+        let is_wanted = params.context.only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::QuickFix));
+        let Some((buffer, workspace)) = self.open(&params.text_document.uri).filter(|_| is_wanted) else {
+            return Vec::new();
+        };
+        Actions { client: &self.client, buffers: &self.buffers, workspace }.at(buffer, params.range)
+    }
+}
+
+fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, format!("wrong parameters: {error}")))
+}
+
+fn introduction() -> Value {
+    json!({
+        "serverInfo": {"name": "kubeorder", "version": env!("CARGO_PKG_VERSION")},
+        "capabilities": {
+            "positionEncoding": "utf-16",
+            "textDocumentSync": {"openClose": true, "change": lsp::TextDocumentSyncKind::Full, "save": true},
+            "hoverProvider": true,
+            "definitionProvider": true,
+            "codeActionProvider": {"codeActionKinds": [CodeActionKind::QuickFix]},
+            "executeCommandProvider": {"commands": [actions::RELOAD]},
+            "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
+        },
+    })
+}
