@@ -9,11 +9,15 @@ mod baseline;
 mod builtin;
 mod cli;
 mod cluster;
+mod contain;
 mod diagnostic;
 mod elsewhere;
 mod engine;
 mod fingerprint;
 mod fix;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod hooks;
 mod limits;
 mod load;

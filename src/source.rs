@@ -68,6 +68,7 @@ pub struct Source {
     /// For rendered text, the file on disk.
     template: Option<Arc<Source>>,
     line_starts: OnceLock<Vec<u32>>,
+    is_ascii: OnceLock<bool>,
 }
 
 impl Source {
@@ -80,6 +81,7 @@ impl Source {
             is_rendered: false,
             template: None,
             line_starts: OnceLock::new(),
+            is_ascii: OnceLock::new(),
         }
     }
 
@@ -138,7 +140,10 @@ impl Source {
     pub fn position(&self, offset: u32) -> Position {
         let index = self.line_index(offset);
         let before = self.slice(Span { start: self.line_span(index).start, end: offset });
-        Position { line: index + 1, column: before.chars().count() + 1 }
+        // Minified JSON is one long line, which would be counted anew for each finding.
+        let width =
+            if *self.is_ascii.get_or_init(|| self.text.is_ascii()) { before.len() } else { before.chars().count() };
+        Position { line: index + 1, column: width + 1 }
     }
 
     /// The line end that the file uses.

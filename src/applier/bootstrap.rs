@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use globset::Glob;
+use rayon::prelude::*;
 
 use super::skipped::{self, never_applied};
 use crate::cluster::openshift::{self, Generated};
@@ -31,7 +32,9 @@ const LOAD_FAILS: &str = "loading stops, and nothing is created";
 
 /// What shows these to be the installer's folders, if anything does.
 pub fn evidence(inputs: &[Input]) -> Option<String> {
-    let placed = || inputs.iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input)));
+    let placed: Vec<_> =
+        inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
+    let placed = || placed.iter().copied();
     if let Some((_, input)) =
         placed().find(|(_, input)| input.name() == "cvo-overrides.yaml" || input.name().starts_with("99_openshift-"))
     {

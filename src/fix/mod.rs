@@ -8,6 +8,8 @@ pub mod disk;
 mod documents;
 mod draft;
 mod edits;
+#[cfg(any(test, fuzzing))]
+pub mod memory;
 mod order;
 mod prefixes;
 mod trial;

@@ -1,65 +1,12 @@
 //! Any folder that has a valid order is cured, however it is shuffled. `KUBEORDER_SEEDS` sets how often.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use fastrand::Rng;
 
+use super::memory::{Files, changed, set_of};
 use super::*;
 use crate::diagnostic::Severity;
-use crate::set::{Applier, Input};
-use crate::target::{Platform, Target, Version};
-use crate::{engine, load};
-
-type Files = BTreeMap<PathBuf, String>;
-
-fn set_of(files: &Files, applier: Applier) -> Set {
-    let input = |(path, text): (&PathBuf, &String)| Input {
-        file: Arc::new(load::parse(Source::new(path, text), Some(applier))),
-        argument: 0,
-        depth: path.components().count(),
-    };
-    let platform = if applier == Applier::Cvo { Platform::OpenShift } else { Platform::Kubernetes };
-    let target = Target { version: Version::NEWEST, platform };
-    let (existing, elsewhere, vendored, declarations, evidence) = Default::default();
-    Set {
-        paths: vec![".".into()],
-        inputs: files.iter().map(input).collect(),
-        existing,
-        elsewhere,
-        vendored,
-        declarations,
-        namespace: None,
-        applier,
-        evidence,
-        target,
-        rendering: None,
-        owner: None,
-        repository: None,
-    }
-}
-
-/// Makes the changes in turn, as the disk would.
-fn changed(mut files: Files, changes: &[Change]) -> Files {
-    for change in changes {
-        match &change.action {
-            Action::Create { new, .. } => assert_eq!(files.insert(new.path.clone(), new.text.clone()), None),
-            Action::Edit { old, new } => {
-                assert_eq!(files.insert(new.path.clone(), new.text.clone()), Some(old.text.clone()))
-            }
-            Action::Rename { from, to, .. } => {
-                assert!(
-                    files.keys().any(|path| path.starts_with(from)) && !files.keys().any(|path| path.starts_with(to))
-                );
-                let moved = |path: PathBuf| {
-                    path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect())
-                };
-                files = files.into_iter().map(|(path, text)| (moved(path), text)).collect();
-            }
-        }
-    }
-    files
-}
+use crate::engine;
+use crate::set::Applier;
 
 /// An operator and what it needs, each object under a comment of its own.
 fn application(n: usize, applier: Applier) -> Vec<String> {

@@ -8,7 +8,7 @@ use crate::plan::{MemberId, Order, Schedule, World};
 use crate::target::Platform;
 
 /// More copies of one object than this are a fault of their own, and would make linking quadratic.
-const MOST_VARIANTS: usize = 64;
+pub(super) const MOST_VARIANTS: usize = 64;
 
 pub struct Link<'a> {
     pub consumer: MemberId,

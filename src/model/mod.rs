@@ -68,7 +68,10 @@ impl<'a> Model<'a> {
 
     /// Whether the set provides the object to one of its members.
     pub fn is_needed(&self, key: Key<'a>) -> bool {
-        self.providers(key).filter_map(Provider::member).any(|provider| self.is_used[provider])
+        self.providers(key)
+            .take(link::MOST_VARIANTS)
+            .filter_map(Provider::member)
+            .any(|provider| self.is_used[provider])
     }
 
     pub fn object(&self, member: MemberId) -> &'a Object {

@@ -1,5 +1,7 @@
 //! What a Pod needs, and so what every kind that makes Pods needs.
 
+use rustc_hash::FxHashSet;
+
 use super::{CONFIG_MAP, Key, Needs, Placed, SECRET, SERVICE_ACCOUNT, When};
 use crate::manifest::{CORE, Object};
 use crate::yaml::Node;
@@ -79,10 +81,10 @@ fn volumes<'a>(object: &'a Object, spec: &'a Node) -> impl Iterator<Item = &'a N
         .filter(|volume| !templates.iter().any(|claim| claim["metadata"]["name"] == volume["name"]))
 }
 
-fn is_mounted(spec: &Node, volume: &Node) -> bool {
-    let mut uses = containers(spec)
+fn mounted_names(spec: &Node) -> FxHashSet<&str> {
+    let uses = containers(spec)
         .flat_map(|container| container["volumeMounts"].items().iter().chain(container["volumeDevices"].items()));
-    uses.any(|mount| mount["name"] == volume["name"])
+    uses.map(|mount| mount["name"].text()).collect()
 }
 
 fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
@@ -92,9 +94,10 @@ fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
             sources.push(Source { when, kind, name, reference });
         }
     };
+    let mounted = mounted_names(spec);
     for volume in volumes(object, spec) {
         // The kubelet sets up only the volumes that a container uses.
-        let when = if is_mounted(spec, volume) { When::Start } else { When::Mount };
+        let when = if mounted.contains(volume["name"].text()) { When::Start } else { When::Mount };
         add(when, CONFIG_MAP, &volume["configMap"], "name");
         add(when, SECRET, &volume["secret"], "secretName");
         for projection in volume["projected"]["sources"].items() {

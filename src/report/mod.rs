@@ -7,7 +7,7 @@ mod gitlab;
 mod json;
 mod junit;
 mod markdown;
-mod mask;
+pub mod mask;
 mod pretty;
 mod sarif;
 mod short;

@@ -13,7 +13,7 @@ mod format;
 mod instance;
 mod lower;
 mod memo;
-mod pattern;
+pub mod pattern;
 mod place;
 mod served;
 mod unknown;

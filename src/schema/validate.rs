@@ -32,7 +32,7 @@ fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Fin
     if hops > Schema::MAX_HOPS || validator.is_valid(instance) {
         return;
     }
-    let mut errors: Vec<ValidationError> = validator.iter_errors(instance).collect();
+    let mut errors: Vec<ValidationError> = validator.iter_errors(instance).take(crate::limits::SCHEMA_ERRORS).collect();
     // A field gets one error, and a wrong type is the cause of any other.
     errors.sort_by_key(|error| !matches!(error.kind(), Kind::Type { .. }));
     for error in &errors {
@@ -79,7 +79,7 @@ fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Fi
         }
         Kind::AdditionalProperties { unexpected } => {
             let is_envelope = |name: &str| place.is_root() && matches!(name, "apiVersion" | "kind" | "metadata");
-            let names = unexpected.iter().filter(|name| !is_envelope(name));
+            let names = unexpected.iter().filter(|name| !is_envelope(name)).take(crate::limits::SCHEMA_ERRORS);
             return names.for_each(|name| unknown::report(place, &place.get(name), findings));
         }
         Kind::MinProperties { .. } | Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } if findings.is_pruned(place) => {

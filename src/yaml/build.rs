@@ -10,6 +10,7 @@ use crate::source::Span;
 /// What one file has used of its limits.
 #[derive(Clone, Default)]
 pub struct Budget {
+    documents: usize,
     nodes: usize,
     aliased_nodes: usize,
     aliased_bytes: usize,
@@ -36,13 +37,17 @@ impl Budget {
         self.check(depth + height(node), span)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.check(0, Span::default()).is_err()
+    /// Counts a document, and tells whether the file is past a limit by now.
+    pub fn admit_document(&mut self, span: Span) -> Result<(), SyntaxError> {
+        self.documents += 1;
+        self.check(0, span)
     }
 
     fn check(&self, depth: usize, span: Span) -> Result<(), SyntaxError> {
         let problem = if depth > limits::NESTING {
             format!("nesting is deeper than the limit of {} levels", limits::NESTING)
+        } else if self.documents > limits::DOCUMENTS {
+            format!("the file holds more than the limit of {} documents", limits::DOCUMENTS)
         } else if self.nodes > limits::NODES {
             format!("the file holds more than the limit of {} keys and values", limits::NODES)
         } else if self.aliased_nodes > limits::ALIASED_NODES || self.aliased_bytes > limits::ALIASED_BYTES {

@@ -79,6 +79,15 @@ fn escaped_slash(written: &str) -> Option<usize> {
     written.match_indices("\\/").map(|(at, _)| at).find(|&at| !follows_escape(at))
 }
 
+/// For a document that libyaml-safer panics on. The one known cause is `[!tag, …]`.
+pub fn unreadable(text: &str, span: Span) -> SyntaxError {
+    let at = span.start as usize + text[span.range()].find('!').unwrap_or_default();
+    SyntaxError::new(
+        "this document cannot be read: quote any value in brackets that starts with `!`",
+        character_at(text, at),
+    )
+}
+
 /// libyaml refuses these too, but does not say where they are.
 pub fn forbidden_character(text: &str, span: Span) -> Option<SyntaxError> {
     let piece = &text[span.range()];

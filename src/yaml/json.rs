@@ -9,23 +9,48 @@ use super::build::{Budget, MappingBuilder};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
 use crate::source::Span;
 
-/// The values that parse, then the offset of what is left and why it is not JSON.
-pub fn read(text: &str, budget: &mut Budget) -> (Vec<Document>, Option<(usize, SyntaxError)>) {
+pub struct Stream {
+    /// The values that parse.
+    pub documents: Vec<Document>,
+    /// The offset of what is left, and why it is not JSON.
+    pub failure: Option<(usize, SyntaxError)>,
+}
+
+/// Fails only past a limit.
+pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
     let mut documents: Vec<Document> = Vec::new();
     for raw in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let raw = match raw {
-            Ok(raw) if !budget.is_spent() => raw,
-            Ok(_) => break,
+            Ok(raw) => raw,
             Err(error) => {
                 let rest = documents.last().map_or(0, |last| last.span.end as usize);
-                return (documents, Some((rest, locate(text, &error))));
+                return Ok(Stream { documents, failure: Some((rest, locate(text, &error))) });
             }
         };
         let mut reader = Reader { text, budget, duplicates: Vec::new() };
-        let root = reader.node(raw, 0);
-        documents.push(Document { span: reader.span(raw), root, duplicates: reader.duplicates, dropped: None });
+        let span = reader.span(raw);
+        // Each level scans its text anew, so a deep tree is refused before any is built.
+        reader.budget.admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
+        let document = Document { span, root: reader.node(raw, 0), duplicates: reader.duplicates, dropped: None };
+        budget.admit_document(document.fault_or_start(text))?;
+        documents.push(document);
     }
-    (documents, None)
+    Ok(Stream { documents, failure: None })
+}
+
+/// The deepest nesting in valid JSON.
+fn depth(json: &str) -> usize {
+    let (mut depth, mut deepest, mut in_string, mut bytes) = (0, 0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => (depth, deepest) = (depth + 1, deepest.max(depth)),
+            b']' | b'}' if !in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    deepest
 }
 
 fn locate(text: &str, error: &serde_json::Error) -> SyntaxError {

@@ -44,6 +44,10 @@ pub struct DuplicateKey {
 }
 
 impl Document {
+    fn fault_or_start(&self, text: &str) -> Span {
+        self.root.as_ref().map_or_else(|error| error.span, |_| character_at(text, self.span.start as usize))
+    }
+
     fn broken(span: Span, error: SyntaxError) -> Self {
         Self { span, root: Err(error), duplicates: Vec::new(), dropped: None }
     }
@@ -60,44 +64,45 @@ pub fn looks_like_json(text: &str) -> bool {
     text.trim_start().starts_with('{')
 }
 
-/// Every document of a file. A broken one does not hide those after it.
+/// Every document of a file. A broken one does not hide those after it, but a file past a limit is
+/// refused as a whole.
 pub fn read(text: &str) -> Vec<Document> {
-    let budget = &mut Budget::default();
+    read_within(text, &mut Budget::default())
+        .unwrap_or_else(|error| vec![Document::broken(Span::new(0, text.len()), error)])
+}
+
+fn read_within(text: &str, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {
     if !looks_like_json(text) {
         return read_yaml(text, 0, budget);
     }
-    let (mut documents, failure) = json::read(text, budget);
-    let Some((rest, error)) = failure else { return documents };
+    let json::Stream { mut documents, failure } = json::read(text, budget)?;
+    let Some((rest, error)) = failure else { return Ok(documents) };
     // kubectl falls back to YAML, unless two JSON objects have shown this to be a JSON stream.
-    let as_yaml = (documents.len() < 2).then(|| read_yaml(text, rest, budget));
-    match as_yaml {
+    match (documents.len() < 2).then(|| read_yaml(text, rest, budget)).transpose()? {
         Some(more) if more.first().is_none_or(|first| first.root.is_ok()) => documents.extend(more),
         _ => documents.push(Document::broken(Span::new(rest, text.len()), error)),
     }
-    documents
+    Ok(documents)
 }
 
-fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Vec<Document> {
-    let mut documents = Vec::new();
-    for piece in split::pieces(text, from) {
-        documents.push(match piece {
+fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {
+    let read = |piece: Result<Span, SyntaxError>| {
+        let document = match piece {
             Ok(span) => match plain::read(text, span).filter(|(_, nodes)| budget.admit_nodes(*nodes)) {
                 Some((root, _)) => Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None },
                 None => parse::document(text, span, budget),
             },
             Err(error) => Document::broken(error.span, error),
-        });
-        if budget.is_spent() {
-            break;
-        }
-    }
-    documents
+        };
+        budget.admit_document(document.fault_or_start(text)).map(|()| document)
+    };
+    split::pieces(text, from).map(read).collect()
 }
 
 /// Panics where the short cut reads a piece of `text` otherwise than libyaml. Returns how many it read.
 #[cfg(any(test, fuzzing))]
 pub fn assert_readers_agree(text: &str) -> usize {
-    let pieces = split::pieces(text, 0).into_iter().flatten();
+    let pieces = split::pieces(text, 0).flatten();
     let compare = |(span, (root, _))| {
         let short = Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None };
         assert_eq!(

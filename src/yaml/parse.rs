@@ -2,11 +2,12 @@
 
 use compact_str::{CompactString, ToCompactString};
 use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{Budget, MappingBuilder};
 use super::dialect::{self, Input};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use crate::contain::contained;
 use crate::source::Span;
 
 pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
@@ -20,7 +21,8 @@ pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
     let mut input = Input::new(text, span);
     loop {
         let mut attempt = budget.clone();
-        let document = Builder::new(text, span, &input, &mut attempt).document();
+        let document = contained(|| Builder::new(text, span, &input, &mut attempt).document())
+            .unwrap_or_else(|| Document::broken(span, dialect::unreadable(text, span)));
         if !document.root.as_ref().is_err_and(|error| input.work_around(error)) {
             *budget = attempt;
             return document;
@@ -172,20 +174,20 @@ impl<'a> Builder<'a> {
 
     fn mapping(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
         let (mut mapping, mut end) = (MappingBuilder::default(), 0);
-        let mut merges: Vec<Entry> = Vec::new();
+        let mut merged_keys = FxHashSet::default();
         while let Some(key) = self.child(depth, &mut end)? {
             let Some(value) = self.child(depth, &mut end)? else { break };
             if &self.text[key.span.range()] == "<<" {
                 // Unlike the YAML specification, a merge overrides the keys above it.
                 for entry in merged_entries(&value)? {
+                    merged_keys.insert(entry.key_span);
                     mapping.set(entry.clone());
                 }
-                merges.push(Entry { key: "<<".into(), key_span: key.span, value });
                 continue;
             }
             let entry = Entry { key_span: key.span, key: key_text(key)?, value };
             if let Some((first, second)) = mapping.set(entry)
-                && !merges.iter().any(|merge| brought_in(&merge.value, &first))
+                && !merged_keys.contains(&first.key_span)
             {
                 self.duplicates.push(DuplicateKey::new(&first, second, depth));
             }
@@ -204,10 +206,6 @@ fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, SyntaxEr
         return Err(SyntaxError::new("`<<` merges a mapping or a list of mappings", value.span));
     }
     Ok(merge_sources(value).iter().rev().flat_map(Node::entries))
-}
-
-fn brought_in(merge: &Node, entry: &Entry) -> bool {
-    merge_sources(merge).iter().any(|source| source.entry(&entry.key).is_some_and(|own| own.key_span == entry.key_span))
 }
 
 fn key_text(key: Node) -> Result<CompactString, SyntaxError> {

@@ -4,25 +4,19 @@ use super::SyntaxError;
 use crate::source::Span;
 
 /// The pieces of `text[from..]`, with an error in place of each malformed separator.
-pub fn pieces(text: &str, from: usize) -> Vec<Result<Span, SyntaxError>> {
-    let mut pieces = Vec::new();
+pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, SyntaxError>> {
     let mut start = from;
-    for line_start in separator_lines(text, from) {
+    // The end of the text closes the last piece, as an empty separator would.
+    separator_lines(text, from).chain([text.len()]).flat_map(move |line_start| {
         let line = text[line_start..].split_inclusive('\n').next().unwrap_or_default();
-        if line_start > start {
-            pieces.push(Ok(Span::new(start, line_start)));
-        }
-        let rest = line[3..].trim();
-        if !rest.is_empty() && !rest.starts_with('#') {
-            let span = Span::new(line_start, line_start + line.trim_end().len());
-            pieces.push(Err(SyntaxError::new("only a comment may follow the `---` between documents", span)));
-        }
+        let piece = (start < line_start).then(|| Ok(Span::new(start, line_start)));
         start = line_start + line.len();
-    }
-    if start < text.len() {
-        pieces.push(Ok(Span::new(start, text.len())));
-    }
-    pieces
+        let rest = line.get(3..).unwrap_or_default().trim();
+        let span = Span::new(line_start, line_start + line.trim_end().len());
+        let fault = (!rest.is_empty() && !rest.starts_with('#'))
+            .then(|| Err(SyntaxError::new("only a comment may follow the `---` between documents", span)));
+        piece.into_iter().chain(fault)
+    })
 }
 
 fn separator_lines(text: &str, from: usize) -> impl Iterator<Item = usize> {

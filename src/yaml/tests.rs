@@ -51,7 +51,16 @@ fn go_and_libyaml_differences_go_kubectls_way() {
     assert_eq!(value(r#""it\'s \'x\'""#), json!("it's 'x'"));
     assert_eq!(value("{port:}"), json!({"port:": null}));
     assert_eq!(value(r#""a\\/b""#), json!("a\\/b"));
-    for refused in [r#"v: "a\/b""#, "v: [a?b]", "v: -.inf", "v: {~: 1}", "v: *nowhere", "v: \u{7}", "a: 1\n--- x\n"] {
+    for refused in [
+        r#"v: "a\/b""#,
+        "v: [a?b]",
+        "v: [!a, b, ?]",
+        "v: -.inf",
+        "v: {~: 1}",
+        "v: *nowhere",
+        "v: \u{7}",
+        "a: 1\n--- x\n",
+    ] {
         assert!(values(refused).is_err(), "{refused}");
     }
 }
@@ -110,6 +119,7 @@ fn limits_are_refused_by_name() {
     for level in 1..12 {
         bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
     }
+    assert!(values(&"----\n".repeat(200_001)).unwrap_err().contains("200000 documents"));
     assert!(values(&bomb).unwrap_err().contains("aliases expand"));
     assert!(values(&format!("a: {}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));
     assert!(values(&format!("{{\"a\": {}}}", "[".repeat(300) + &"]".repeat(300))).unwrap_err().contains("nesting"));

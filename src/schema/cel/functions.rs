@@ -10,8 +10,8 @@ use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
 
 use super::eval::{Budget, Outcome, Stop, unsupported};
 use super::formats::{NamedFormat, is_strict_cidr};
-use super::parse::contained;
 use super::value::{as_optional, optional};
+use crate::contain::contained;
 use crate::schema::format;
 use crate::schema::pattern::{self, Fault};
 use crate::schema::url::Url;

@@ -1,8 +1,6 @@
 //! Parses a CEL expression, whatever it holds.
 
-use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::thread;
 
 use kube_cel::cel::IdedExpr;
@@ -10,6 +8,7 @@ use kube_cel::cel::common::ast::{EntryExpr, Expr};
 use kube_cel::cel::parser::Parser;
 
 use super::normalise::normalise;
+use crate::contain::contained;
 use crate::schema::memo::Memo;
 
 const MAX_BYTES: usize = 8 << 10;
@@ -85,22 +84,4 @@ pub fn operands(expr: &IdedExpr) -> Vec<&IdedExpr> {
         }
         _ => Vec::new(),
     }
-}
-
-/// Runs code of the CEL crates, which panic on some input. Such a panic prints nothing.
-pub fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
-    thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_CONTAINED.get() {
-                usual(info);
-            }
-        }));
-    });
-    IS_CONTAINED.set(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CONTAINED.set(false);
-    result.ok()
 }

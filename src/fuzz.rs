@@ -1,0 +1,76 @@
+//! What each fuzz target asserts. `cargo test` replays the inputs under `fuzz/regressions`.
+
+use std::sync::LazyLock;
+
+use crate::fix::memory::{Files, changed, set_of};
+use crate::manifest::{File, Object};
+use crate::report::{Format, Report};
+use crate::schema::{Catalog, pattern};
+use crate::set::{Applier, Set};
+use crate::source::Source;
+use crate::{engine, fix, yaml};
+
+/// Any bytes are cut into documents in order, and both readers give one tree with sound spans.
+pub fn split(bytes: &[u8]) {
+    let file = File::read(Source::decode("a.yaml", bytes.to_vec()));
+    let text = &file.source.text;
+    assert!(file.documents.is_sorted_by(|a, b| a.span.end <= b.span.start));
+    file.objects.iter().for_each(|object| object.root.walk(&mut |node| assert!(text.get(node.span.range()).is_some())));
+    yaml::assert_readers_agree(text);
+    Report { diagnostics: file.problems, ..Report::default() }
+        .write(Format::Pretty, false, &mut std::io::sink())
+        .unwrap();
+}
+
+/// Any scalar reads as a value or an error, and a string reads the same once it is quoted.
+pub fn scalar(text: &str) {
+    let read = |text: &str| Some(yaml::read(&format!("v: {text}\n")).pop()?.root.ok()?["v"].clone());
+    yaml::assert_readers_agree(&format!("v: {text}\n"));
+    if let Some(value) =
+        read(text).filter(|value| value.as_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_graphic())))
+    {
+        assert_eq!(read(&value.to_json().to_string()), Some(value));
+    }
+}
+
+/// The first line is a pattern, which runs on the rest or is refused.
+pub fn pattern(text: &str) {
+    let (pattern, subject) = text.split_once('\n').unwrap_or((text, ""));
+    let _ = pattern::is_match(&pattern::compile(pattern), subject);
+}
+
+/// Files, each under a line `=== NAME`. `fix` loses no object, and changes nothing the second time.
+pub fn fix(text: &str) {
+    static CATALOG: LazyLock<Catalog> =
+        LazyLock::new(|| Catalog::load(set_of(&Files::new(), Applier::Cvo).target, &[]).unwrap());
+    let is_name = |name: &str| {
+        (1..60).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
+    let named = text.split("=== ").filter_map(|part| part.split_once('\n')).filter(|(name, _)| is_name(name));
+    let files: Files = named.map(|(name, text)| (format!("{name}.yaml").into(), text.to_owned())).collect();
+    let applier = if text.starts_with("cvo") { Applier::Cvo } else { Applier::Sequential };
+
+    let before = set_of(&files, applier);
+    let mut report = Report::default();
+    report.add(&before, engine::check(&before, &CATALOG));
+    report.write(Format::Pretty, false, &mut std::io::sink()).unwrap();
+    let repair = |set: &Set| fix::plan(set, &CATALOG, &fix::Nowhere, |_| true).changes;
+    let after = set_of(&changed(files, &repair(&before)), applier);
+    // Quoting may turn a name into a string, so only those that were strings are compared.
+    let copies = |set: &Set, of: &Object| {
+        set.objects().filter(|other| other.kind == of.kind && (of.name.is_empty() || other.name == of.name)).count()
+    };
+    assert!(before.objects().all(|object| copies(&after, object) >= copies(&before, object)));
+    assert!(repair(&after).is_empty());
+}
+
+#[test]
+fn inputs_that_once_crashed_no_longer_do() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/regressions");
+    let paths: Vec<_> = std::fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!paths.is_empty());
+    for bytes in paths.iter().map(|path| std::fs::read(path).unwrap()) {
+        split(&bytes);
+        [scalar, pattern, fix].iter().for_each(|target| target(&String::from_utf8_lossy(&bytes)));
+    }
+}
