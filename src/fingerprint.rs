@@ -1,6 +1,6 @@
 //! The identity of a finding, which survives moved lines and new releases.
 
-use std::path::{Component, Path};
+use std::path::{Component, MAIN_SEPARATOR, Path};
 
 use sha2::{Digest, Sha256};
 
@@ -35,8 +35,15 @@ impl Diagnostic {
             Some(object) if object.kind == "Secret" => String::new(),
             Some(_) => self.location.text().lines().next().unwrap_or_default().trim().trim_matches(['"', '\'']).into(),
             // Text that is no object may be a Secret too. Digits in a message are lines and counts.
-            None => self.message.replace(|character: char| character.is_ascii_digit(), ""),
+            None => self.message_without_folders().replace(|character: char| character.is_ascii_digit(), ""),
         }
+    }
+
+    /// How a path is spelt depends on where the run began.
+    fn message_without_folders(&self) -> String {
+        let folders = self.location.path().ancestors().skip(1).filter(|folder| folder.parent().is_some());
+        let prefixes = folders.map(|folder| format!("{}{MAIN_SEPARATOR}", folder.display()));
+        prefixes.fold(self.message.clone(), |message, prefix| message.replace(&prefix, ""))
     }
 }
 

@@ -74,6 +74,15 @@ fn the_findings_are_those_of_the_command() {
 }
 
 #[test]
+fn the_baseline_holds_for_a_finding_that_names_a_path() {
+    let folder = Folder::new([("app/0000_50_shop_1.yaml", released(namespace("shop"), ""))]);
+    folder.write("app/more/settings.yaml", SETTINGS);
+    assert!(folder.run(&["--format", "short"]).stdout.contains("does not enter app/more"));
+    folder.run(&["--write-baseline"]);
+    assert_eq!(opened(&folder, "app/more/settings.yaml").findings(), NONE);
+}
+
+#[test]
 fn positions_count_utf16_units() {
     let line = "{apiVersion: v1, kind: ConfigMap, data: {a: 𝄞é}, metadata: {name: a, namespace: shop}}\r\n";
     let column = line[..line.find("shop").unwrap()].encode_utf16().count();
@@ -316,6 +325,23 @@ fn a_missing_renderer_is_no_pass() {
     editor.await_findings(&["build-failed built/settings.yaml"]);
     editor.findings();
     assert!(editor.heard_of("window/showMessage")[0]["message"].as_str().unwrap().contains("kustomize"));
+}
+
+#[test]
+fn a_lone_file_has_nothing_else_rendered() {
+    let folder = plain_and_kustomized();
+    folder.write("lone.yaml", format!("{SETTINGS}dta: {{}}\n"));
+    let mut command = folder.command(&["lsp"]);
+    command.env("PATH", folder.path());
+    let mut editor = Editor::launch(&folder, command);
+    editor.request("initialize", json!({"capabilities": {}}));
+    editor.open("lone.yaml");
+    assert_eq!(editor.findings(), ["unknown-field lone.yaml"]);
+    editor.type_in("lone.yaml", NAMESPACE);
+    editor.await_findings(&[]);
+    assert!(editor.heard_of("window/showMessage").is_empty());
+    editor.open("built/settings.yaml");
+    editor.await_findings(&["build-failed built/settings.yaml"]);
 }
 
 #[cfg(unix)]

@@ -42,12 +42,16 @@ impl Client {
         self.folders.extend(event.added.iter().filter_map(|folder| convert::path(&folder.uri)));
     }
 
-    /// The folder in which the command would be run to check this file.
-    pub fn root_of<'a>(&self, file: &'a Path) -> &'a Path {
+    /// The folder in which the command would be run to check this file. None for a file in no project.
+    pub fn project_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
         let above = || file.ancestors().skip(1);
         let top = above().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
         let configured = top.filter(|top| top.join(CONFIG_FILE).exists());
         let opened = || above().find(|folder| self.folders.iter().any(|opened| opened == folder));
-        configured.or_else(opened).or(top).or(file.parent()).unwrap_or(file)
+        configured.or_else(opened).or(top)
+    }
+
+    pub fn root_of<'a>(&self, file: &'a Path) -> &'a Path {
+        self.project_of(file).or(file.parent()).unwrap_or(file)
     }
 }

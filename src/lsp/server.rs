@@ -75,7 +75,7 @@ impl Server {
     }
 
     fn check(&mut self) -> io::Result<()> {
-        self.workspaces.iter_mut().for_each(|workspace| workspace.start_work(&self.background));
+        self.workspaces.iter_mut().for_each(|workspace| workspace.start_work(&self.background, &self.buffers));
         if !std::mem::take(&mut self.is_behind) || self.is_shut_down {
             return Ok(());
         }
@@ -165,11 +165,15 @@ impl Server {
                 self.workspaces.push(Workspace::new(root.to_owned(), path.clone()));
             }
         }
+        for workspace in &mut self.workspaces {
+            workspace.is_makeshift = self.client.project_of(&workspace.first_file).is_none();
+        }
     }
 
     pub fn request(&mut self, request: Request) -> io::Result<()> {
         if request.method.starts_with("textDocument/") && !self.is_shut_down {
-            if self.workspaces.iter().any(Workspace::is_unread) {
+            let uri = parse(request.params["textDocument"]["uri"].clone());
+            if uri.ok().and_then(|uri| self.workspace_of(&convert::path(&uri)?)).is_some_and(Workspace::is_unread) {
                 self.waiting.push(request);
                 return Ok(());
             }
@@ -212,8 +216,11 @@ impl Server {
 
     fn open(&self, uri: &lsp::Uri) -> Option<(&Buffer, &Workspace)> {
         let path = convert::path(uri)?;
-        let workspace = self.workspaces.iter().find(|workspace| speaks_for(workspace, &self.workspaces, &path))?;
-        Some((self.buffers.get(&path)?, workspace))
+        self.buffers.get(&path).zip(self.workspace_of(&path))
+    }
+
+    fn workspace_of(&self, file: &Path) -> Option<&Workspace> {
+        self.workspaces.iter().find(|workspace| speaks_for(workspace, &self.workspaces, file))
     }
 
     /// The distinct answers of the sets that have the file.

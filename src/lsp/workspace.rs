@@ -23,6 +23,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The file for which it was opened.
     pub first_file: PathBuf,
+    /// Whether the root is merely where that file lies, which may be above all that the user owns.
+    pub is_makeshift: bool,
     /// What the user sees, each with the check that found it.
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
     /// Each set as it is typed.
@@ -53,6 +55,7 @@ impl Workspace {
         Self {
             root,
             first_file,
+            is_makeshift: false,
             findings: Vec::new(),
             checks: Vec::new(),
             project: None,
@@ -87,18 +90,23 @@ impl Workspace {
         self.project.is_none() && self.failure.is_none()
     }
 
-    /// Starts what is due. Work that is under way ends first, so that none piles up.
-    pub fn start_work(&mut self, background: &Background) {
-        let entries = self.project.iter().flat_map(|project| &project.sets);
+    /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
+    pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
             let is_rendered = |slot: &Slot| slot.live.loaded().is_some_and(|loaded| loaded.set.is_rendered());
-            let rendered = entries.clone().zip(&self.slots).filter(|(_, slot)| is_rendered(slot));
+            let entries = self.project.iter().flat_map(|project| &project.sets);
+            let rendered = entries.zip(&self.slots).filter(|(_, slot)| is_rendered(slot));
             let rendered = rendered.map(|(entry, _)| entry.settings.paths.clone()).collect();
             self.reading = Some((background.read(self.root.clone(), rendered), changed));
         }
-        for (entry, slot) in entries.zip(&mut self.slots) {
+        let Some(project) = self.project.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering)) else {
+            return;
+        };
+        let in_view = buffers.keys().flat_map(|path| project.sets_of(path));
+        for index in in_view.chain((0..self.slots.len()).filter(|_| !self.is_makeshift)) {
+            let slot = &mut self.slots[index];
             if slot.rendering.is_none() && std::mem::take(&mut slot.needs_rendering) {
-                slot.rendering = Some(background.render(entry.settings.clone()));
+                slot.rendering = Some(background.render(project.sets[index].settings.clone()));
             }
         }
     }
