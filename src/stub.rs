@@ -12,8 +12,12 @@ pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
     }
     // The CVO reports through ClusterVersion instead.
     let deployments =
-        plan.created().filter(|(_, object)| object.kind == "Deployment" && object.name != "cluster-version-operator");
+        plan.created().filter(|(_, object)| may_be_operator(object) && object.name != "cluster-version-operator");
     deployments.min_by_key(|(_, object)| !object.name.contains("operator")).map(|(id, _)| id)
+}
+
+pub fn may_be_operator(object: &Object) -> bool {
+    object.kind == "Deployment" || object.kind == "DaemonSet" && object.name.contains("operator")
 }
 
 /// A name that sorts last in the operator's component.

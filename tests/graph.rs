@@ -239,3 +239,55 @@ fn plans_in_every_format() {
     let needs = &plan["sets"][0]["phases"][0]["lanes"][2]["steps"][1]["objects"][0]["needs"];
     assert_eq!(needs[1], serde_json::json!({"what": "ConfigMap shop/a", "status": "late", "provider": 7, "step": 8}));
 }
+
+#[test]
+fn a_later_copy_replaces_an_earlier_one() {
+    let level = |level| {
+        object("v1", "Namespace", &format!("name: shop, labels: {{pod-security.kubernetes.io/enforce: {level}}}"), "")
+    };
+    let twice = "warning duplicate-object 2.yaml";
+    expect("", [("1.yaml", level("restricted")), ("2.yaml", level("privileged") + &pod(""))], &[twice]);
+    expect(
+        "",
+        [("1.yaml", level("privileged")), ("2.yaml", level("restricted") + &pod(""))],
+        &[twice, "error pod-security 2.yaml"],
+    );
+
+    let backend = || service("guard") + &deployment("guard", "", "");
+    in_order(
+        "",
+        &[webhook("configmaps", ""), webhook("configmaps", "failurePolicy: Ignore"), config_map("a"), backend()],
+        &[twice],
+    );
+    let node_port = |name, port| {
+        core("Service", name, &format!("spec: {{type: NodePort, ports: [{{port: 80, nodePort: {port}}}]}}"))
+    };
+    in_order("", &[node_port("a", 30001), node_port("a", 30002), node_port("b", 30001)], &[twice]);
+}
+
+#[test]
+fn a_second_copy_is_an_update_to_a_webhook() {
+    let with = |operation, second: String, expected: &[&str]| {
+        let hook = webhook("configmaps", "").replace("CREATE", operation);
+        let expected = [&["warning duplicate-object 3.yaml"], expected].concat();
+        in_order("", &[config_map("a"), hook, second, service("guard") + &deployment("guard", "", "")], &expected);
+    };
+    with("CREATE", config_map("a").replace("EUR", "CHF"), &[]);
+    with("UPDATE", config_map("a"), &[]);
+    with("UPDATE", config_map("a").replace("EUR", "CHF"), &["error webhook-order 3.yaml"]);
+}
+
+#[test]
+fn immutable_fields_are_compared_after_defaults() {
+    let (warning, error) = (["warning duplicate-object 2.yaml"], ["error duplicate-object 2.yaml"]);
+    in_order("", &[core("Secret", "a", ""), core("Secret", "a", "type: Opaque")], &warning);
+    in_order("", &[core("Secret", "a", ""), core("Secret", "a", "type: shop/own")], &error);
+    in_order("", &[pod("hostname: a"), pod("hostname: a, dnsPolicy: ClusterFirst").replace("app", "app2")], &warning);
+    in_order("", &[pod("hostname: a"), pod("hostname: b")], &error);
+    let spelt_out = deployment("a", "", "").replace("{matchLabels", "{matchExpressions: [], matchLabels");
+    in_order("", &[deployment("a", "", ""), spelt_out], &warning);
+    let class = |name: &str| {
+        object("scheduling.k8s.io/v1", "PriorityClass", &format!("name: {name}"), "value: 1, globalDefault: true")
+    };
+    in_order("", &[class("a"), class("b")], &error);
+}

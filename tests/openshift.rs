@@ -77,7 +77,11 @@ fn components_that_block_each_other_are_a_cycle() {
         ])
     };
     let stuck = folder(in_depot(), plain(namespace("shop"))).run(&["--format", "short", "."]);
-    assert_eq!(stuck.stdout.matches("error[namespace-order]: a cycle").count(), 1, "{}", stuck.stdout);
+    assert!(
+        stuck.stdout.contains("error[namespace-order]: a cycle") && stuck.stdout.contains("\n1 error in"),
+        "{}",
+        stuck.stdout
+    );
     assert_eq!(folder(plain(namespace("shop")), in_depot()).run(&["."]).status, 0);
 }
 
@@ -234,4 +238,37 @@ fn vendored_crds_check_openshift_kinds() {
     assert_eq!(folder.json(&["manifests"])["summary"]["unchecked"], 1);
     folder.write("vendor/github.com/openshift/api/config/v1/0000_03_config-operator_01_proxies.crd.yaml", vendored);
     assert_eq!(folder.findings(&["manifests"]), ["warning unknown-field manifests/proxy.yaml"]);
+}
+
+#[test]
+fn a_stub_must_not_reach_more_clusters_than_its_operator() {
+    let operator = released(deployment("shop-operator", "", ""), "capability.openshift.io/name: Console");
+    let found = message([("1.yaml", plain(namespace("shop")) + &operator), ("2.yaml", plain(stub()))]);
+    assert!(found.contains("capability Console off get ClusterOperator shop without its operator"), "{found}");
+}
+
+#[test]
+fn the_load_fails_whatever_the_filters_say() {
+    let nameless = object("v1", "ConfigMap", "annotations: {include.release.openshift.io/hypershift: 'false'}", "");
+    expect(CVO, [("a.yaml", plain(namespace("shop")) + &nameless)], &["error invalid-manifest a.yaml"]);
+}
+
+#[test]
+fn a_resource_outlives_neither_its_crd_nor_its_major_version() {
+    let with =
+        |annotation| [("1.yaml", released(crd("Cluster"), annotation)), ("2.yaml", plain(namespace("shop") + &cart()))];
+    expect(CVO, with("release.openshift.io/delete: 'true'"), &["error unknown-kind 2.yaml"]);
+    assert!(message(with("release.openshift.io/major-version: '5'")).contains("major version 4"));
+}
+
+#[test]
+fn the_installer_lets_machine_manifests_repeat_and_skips_later_documents() {
+    let config = || object("machineconfiguration.openshift.io/v1", "MachineConfig", "name: a", "");
+    let second = "99_openshift-machineconfig_b.yaml";
+    expect(
+        BOOTSTRAP,
+        [("99_openshift-machineconfig_a.yaml", config()), (second, config())],
+        &[&format!("warning duplicate-object {second}")],
+    );
+    expect(BOOTSTRAP, [("a.yaml", namespace("shop") + "---\na: [\n")], &["warning yaml-syntax a.yaml"]);
 }

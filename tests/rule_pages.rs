@@ -24,10 +24,22 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     found.map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"])).collect()
 }
 
+const NEEDS_KUSTOMIZE: &str = "build-failed";
+
 #[test]
 fn examples_do_what_their_pages_say() {
+    check_pages(rule_names().into_iter().filter(|rule| rule != NEEDS_KUSTOMIZE));
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn the_example_of_a_failed_build_does_too() {
+    check_pages([NEEDS_KUSTOMIZE.to_owned()]);
+}
+
+fn check_pages(rules: impl IntoIterator<Item = String>) {
     let mut faults = Vec::new();
-    for rule in rule_names() {
+    for rule in rules {
         let page = Folder::empty().run(&["explain", &rule]).stdout;
         if !page.starts_with(&format!("# {rule}\n\n")) || !page.contains("\n## Why\n") {
             faults.push(format!("{rule}: the page is not whole"));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use globset::Glob;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::skipped::{self, never_applied};
 use crate::cluster::openshift::{self, Generated};
@@ -60,10 +61,27 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let mut members = Vec::new();
     let generated: Vec<Generated> = openshift::generated_files().collect();
     let inputs = merge_folders(&mut plan, set);
+    let mut machines = FxHashMap::default();
     for &input in &inputs {
-        plan.read(input);
+        read_first_document(&mut plan, input);
         skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
         let Some(object) = first_object(&mut plan, input) else { continue };
+        // Machine manifests skip the check for repeats, and what exists is never updated.
+        let first = if is_machine_manifest(input) {
+            *machines.entry((&object.kind, &object.namespace, &object.name)).or_insert(object)
+        } else {
+            object
+        };
+        if !std::ptr::eq(first, object) {
+            let diagnostic = object.warning(
+                Rule::DuplicateObject,
+                object.name_span(),
+                format!("{object} is defined twice: only the first is created"),
+            );
+            plan.diagnostics
+                .push(diagnostic.related(first.at_name(), "first defined here").help("merge the two, or rename one"));
+            continue;
+        }
         plan.diagnostics.extend(clash(input, object, &generated, &inputs));
         members.push(plan.add(Member::new(object, input)));
     }
@@ -71,6 +89,23 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let title = Some("create every file, and retry until all exist".to_owned());
     plan.schedule_in_line(vec![Step { title, members, ..Step::default() }]);
     plan
+}
+
+fn is_machine_manifest(input: &Input) -> bool {
+    ["99_openshift-machineconfig_", "99_openshift-cluster-api_", "99_openshift-machine-api_"]
+        .iter()
+        .any(|start| input.name().starts_with(start))
+}
+
+/// A fault in a later document stops nothing, since that document is never converted.
+fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
+    let known = plan.diagnostics.len();
+    plan.read(input);
+    let first = input.file.documents.iter().find(|document| document.content != Content::Empty);
+    let later = plan.diagnostics[known..]
+        .iter_mut()
+        .filter(|found| first.is_some_and(|first| found.location.span.start > first.span.end));
+    later.for_each(|found| found.severity = found.severity.min(Severity::Warning));
 }
 
 /// The files that reach the bootstrap host, by name.

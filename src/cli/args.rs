@@ -116,7 +116,7 @@ pub struct SetArgs {
     /// A folder of JSON schemas, or a cluster's OpenAPI dump (repeatable)
     #[arg(long, value_name = "PATH")]
     pub schemas: Vec<PathBuf>,
-    /// The namespace for objects that name none, as kubectl's and Helm's -n
+    /// Where objects that name no namespace land; for Helm, the release's namespace
     #[arg(long, short, value_name = "NAME")]
     pub namespace: Option<String>,
     /// A Helm values file (repeatable)

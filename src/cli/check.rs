@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::args::CheckArgs;
-use super::{Error, Status, print};
+use super::{Error, Status, print, progress};
 use crate::baseline::Baseline;
 use crate::engine::{self, Outcome};
 use crate::load::{self, Settings};
@@ -27,13 +27,13 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     }
     require_sets(&project, &flags)?;
     let (mut sets, mut failures) = (Vec::new(), Vec::new());
-    for (entry, set) in project.load() {
+    for (entry, set) in progress::during("Reading", || project.load()) {
         match set {
             Ok(set) => sets.push((&entry.settings, set)),
             Err(error) => failures.push(error.to_string()),
         }
     }
-    let mut checked = check(&sets, &mut failures);
+    let mut checked = progress::during("Checking", || check(&sets, &mut failures));
     let hidden = project.policy.apply(&mut checked);
     if args.write_baseline {
         all_done(&failures)?;

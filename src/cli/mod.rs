@@ -8,6 +8,7 @@ mod fix;
 mod lsp;
 mod man;
 mod plan;
+mod progress;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};

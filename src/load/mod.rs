@@ -13,7 +13,7 @@ mod vendored;
 mod walk;
 
 pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
-pub use read::{parse, reason, source};
+pub use read::{files_read, parse, reason, source};
 pub use render::names_a_renderer;
 pub use repository::forget_repositories;
 

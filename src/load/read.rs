@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::applier::render_cvo_template;
 use crate::limits;
@@ -9,7 +10,15 @@ use crate::manifest::File;
 use crate::set::Applier;
 use crate::source::Source;
 
+static FILES_READ: AtomicUsize = AtomicUsize::new(0);
+
+/// By the whole process so far.
+pub fn files_read() -> usize {
+    FILES_READ.load(Ordering::Relaxed)
+}
+
 pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    FILES_READ.fetch_add(1, Ordering::Relaxed);
     let mut file = std::fs::File::open(path)?;
     let size = file.metadata()?.len();
     // A pipe reports no size. For anything else, the size spares a last read to find the end.

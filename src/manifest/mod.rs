@@ -64,6 +64,18 @@ impl File {
         self.documents.iter().all(|document| document.content == Content::Empty)
     }
 
+    /// The text of each broken document, and any that is dropped after the end of a whole one.
+    pub fn unread_text(&self) -> impl Iterator<Item = &str> {
+        let dropped = self.problems.iter().filter(|problem| problem.rule == Rule::NeverApplied).filter_map(|problem| {
+            let start = problem.location.span.start;
+            let document = self.documents.get(self.documents.partition_point(|document| document.span.end <= start))?;
+            Some(Span { start, ..document.span })
+        });
+        let broken =
+            self.documents.iter().filter(|document| document.content == Content::Broken).map(|document| document.span);
+        broken.chain(dropped).map(|span| self.source.slice(span))
+    }
+
     /// The `items` key of each list.
     pub fn lists(&self) -> impl Iterator<Item = Span> {
         self.documents.iter().filter_map(|document| match document.content {

@@ -11,7 +11,7 @@ pub use link::{Link, Supply, Timing};
 pub use providers::{Origin, Provider};
 
 use crate::cluster::Scope;
-use crate::manifest::{Content, Object};
+use crate::manifest::Object;
 use crate::needs::{Key, Placed};
 use crate::plan::{DefaultNamespace, MemberId, Plan};
 use crate::set::Set;
@@ -43,14 +43,7 @@ impl<'a> Model<'a> {
         let namespaces: Vec<&str> =
             plan.members.par_iter().map(|member| kinds.place(member.object, default).namespace).collect();
         let providers = Providers::new(set, plan, &kinds, &namespaces);
-        let broken = (plan.inputs.iter().map(|input| &input.file))
-            .flat_map(|file| {
-                file.documents
-                    .iter()
-                    .filter(|document| document.content == Content::Broken)
-                    .map(|document| file.source.slice(document.span))
-            })
-            .collect();
+        let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
         let mut model = Self {
             set,
             plan,
@@ -115,6 +108,27 @@ impl<'a> Model<'a> {
     /// The manifest of an object, from the set or else from `--existing`.
     pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
         self.providers(key).find(|provider| !provider.is_maker).map(|provider| provider.object)
+    }
+
+    /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
+    fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
+        let (members, install) = (&self.plan.members, self.plan.install());
+        let copies =
+            self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| members[copy].meets(&members[member]));
+        copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
+    }
+
+    /// The copy that `member` repeats.
+    pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
+        self.copy_before(self.placed(member).key(), member).filter(|&copy| copy < member)
+    }
+
+    /// The manifest of an object as it stands when `member` is applied.
+    pub fn manifest_at(&self, key: Key<'a>, member: MemberId) -> Option<&'a Object> {
+        let existing =
+            || self.providers(key).find(|provider| provider.origin == Origin::Existing && !provider.is_maker);
+        let before = self.copy_before(key, member).map(|copy| self.object(copy));
+        before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
     }
 
     /// Whether the set creates the namespace, so that all that is in it at first comes from the set.

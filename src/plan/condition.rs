@@ -8,6 +8,8 @@ use crate::words;
 pub const FEATURE_SETS: [&str; 5] =
     ["Default", "OKD", "TechPreviewNoUpgrade", "DevPreviewNoUpgrade", "CustomNoUpgrade"];
 
+const MAJORS: [u8; 2] = [4, 5];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Condition<'a> {
     /// Empty stands for all, here and in `feature_sets`.
@@ -28,6 +30,7 @@ pub struct World<'a> {
     pub feature_set: &'a str,
     /// The state of the gates that the object does not name.
     other_gates: bool,
+    major: u8,
 }
 
 impl<'a> Condition<'a> {
@@ -40,7 +43,8 @@ impl<'a> Condition<'a> {
             for &feature_set in feature_sets {
                 // The manifests do not say which gates a feature set turns on. The previews turn on most.
                 let other_gates = !self.gates.is_empty() || feature_set.ends_with("NoUpgrade");
-                worlds.push(World { of: self, profile, feature_set, other_gates });
+                let majors = MAJORS.into_iter().filter(|&major| self.allows_major(major));
+                worlds.extend(majors.map(|major| World { of: self, profile, feature_set, other_gates, major }));
             }
         }
         worlds
@@ -54,6 +58,8 @@ impl<'a> Condition<'a> {
             Some(format!("profile {profile}"))
         } else if world.of.gates.is_empty() && !allows(&self.feature_sets, world.feature_set) {
             Some(format!("feature set {}", world.feature_set))
+        } else if !self.allows_major(world.major) {
+            Some(format!("major version {}", world.major))
         } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| gate_state(gate) != *on) {
             Some(format!("feature gate {gate} {}", if *on { "off" } else { "on" }))
         } else {
@@ -72,7 +78,7 @@ impl<'a> Condition<'a> {
             && !gates_clash
             && !gate_against_set(self, other)
             && !gate_against_set(other, self)
-            && (0..=u8::MAX).any(|major| self.allows_major(major) && other.allows_major(major))
+            && MAJORS.into_iter().any(|major| self.allows_major(major) && other.allows_major(major))
     }
 
     /// The clusters that get both, in words. None when nothing narrows them.

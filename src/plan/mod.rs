@@ -231,6 +231,10 @@ impl<'a> Plan<'a> {
         }
     }
 
+    pub fn tombstones(&self) -> impl Iterator<Item = &'a Object> {
+        self.members.iter().filter(|member| member.is_tombstone).map(|member| member.object)
+    }
+
     /// The members that are created, as opposed to deleted.
     pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> {
         self.members

@@ -15,7 +15,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     }
     let stubs = || model.plan.created().filter(|(_, object)| object.is_cluster_operator());
     let misplaced = stubs().filter_map(|(id, _)| too_early(model, id));
-    misplaced.chain(stubs().flat_map(|(_, stub)| invalid(stub))).chain(missing(model)).collect()
+    misplaced
+        .chain(stubs().flat_map(|(_, stub)| invalid(stub)))
+        .chain(stubs().filter_map(|(id, _)| without_operator(model, id)))
+        .chain(missing(model))
+        .collect()
 }
 
 fn missing(model: &Model) -> Option<Diagnostic> {
@@ -61,6 +65,33 @@ fn too_early(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     );
     let diagnostic = diagnostic.label("waits for the operator").related(deployment.at_name(), "never reached");
     Some(with_cure(model, diagnostic, operator, stub, Move::Second))
+}
+
+/// Clusters that get the stub and none of the Deployments that could report to it.
+fn without_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
+    let members = &model.plan.members;
+    let operators: Vec<MemberId> =
+        model.plan.created().filter(|(_, object)| stub::may_be_operator(object)).map(|(id, _)| id).collect();
+    // With a hosted control plane, the operator runs outside the cluster.
+    let worlds = members[stub]
+        .condition
+        .as_ref()?
+        .worlds()
+        .into_iter()
+        .filter(|world| world.profile.is_none_or(|profile| profile.starts_with("self-managed")));
+    let obstacles = |world| {
+        operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&world)).collect::<Option<Vec<_>>>()
+    };
+    let obstacle = worlds.filter_map(obstacles).find_map(|obstacles| obstacles.into_iter().next())?;
+    let object = model.object(stub);
+    let message =
+        format!("clusters with {obstacle} get {object} without its operator, so the CVO waits there for good");
+    let diagnostic = object.warning(Rule::ReleaseAnnotation, object.name_span(), message);
+    Some(
+        diagnostic
+            .related(model.object(operators[0]).at_name(), "left out there")
+            .help("give both the same annotations"),
+    )
 }
 
 fn invalid(stub: &Object) -> Vec<Diagnostic> {

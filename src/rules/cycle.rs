@@ -43,6 +43,12 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// Whether the member's lane gets stuck on install, so that no retry helps it.
+pub fn is_stuck<'m>(model: &'m Model) -> impl Fn(MemberId) -> bool + 'm {
+    let stuck = stuck_lanes(model);
+    move |member| stuck.contains_key(&lane_of(model.plan.install().place(member)))
+}
+
 /// Runs every lane as far as it gets, and returns the hold at which each stuck one stands.
 fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Hold<'m, 'a>> {
     let install = model.plan.install();

@@ -18,6 +18,13 @@ fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
     if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
         return None;
     }
+    if matches!(object.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold") {
+        let message = format!("this {object} is a program's settings, which {} cannot apply", conduct.actor);
+        let diagnostic = object.error(Rule::InvalidManifest, object.kind_span(), message);
+        return Some(
+            diagnostic.help("check its folder by itself, or run kubeorder with no PATH to have the sets found"),
+        );
+    }
     Some(match object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty()) {
         Some(_) if conduct.accepts_generate_name => return None,
         Some(entry) => (object.error(

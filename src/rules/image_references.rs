@@ -7,6 +7,7 @@ use crate::model::Model;
 use crate::needs;
 use crate::rule::Rule;
 use crate::source::Span;
+use crate::words;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
@@ -14,7 +15,31 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());
-    inputs.flat_map(|input| check_file(model, &input.file, input.argument)).collect()
+    let versions = model.plan.inputs.iter().filter_map(|input| unknown_version(&input.file));
+    inputs.flat_map(|input| check_file(model, &input.file, input.argument)).chain(versions).collect()
+}
+
+/// The build replaces `0.0.1-snapshot-<key>` by the version that some image declares for that key.
+fn unknown_version(file: &File) -> Option<Diagnostic> {
+    const MARK: &str = "0.0.1-snapshot-";
+    const KEYS: [&str; 6] = ["kubernetes", "machine-os", "kernel", "crio", "kubectl", "kubernetes-tests"];
+    let text = &file.source.text;
+    let key_at = |at: usize| {
+        text[at + MARK.len()..].split(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit() && c != '-').next()
+    };
+    let (at, key) =
+        text.match_indices(MARK).filter_map(|(at, _)| Some((at, key_at(at)?))).find(|(_, key)| !KEYS.contains(key))?;
+    let message = format!("the release build fails unless an image declares a version for `{key}`");
+    let diagnostic = Diagnostic::new(
+        Rule::ImageReferences,
+        Severity::Warning,
+        file.source.at(Span::new(at, at + MARK.len() + key.len())),
+        message,
+    );
+    Some(diagnostic.help(format!(
+        "write `0.0.1-snapshot` for the release's version; the usual keys are {}",
+        words::list(KEYS, "and")
+    )))
 }
 
 /// The file's keys are read without regard to case.

@@ -1,7 +1,7 @@
 //! `namespace-order`, `crd-order` and `reference-order`: the set has the provider, but too late.
 
 use super::advice::{self, Move};
-use super::{groups, with_others};
+use super::{cycle, groups, with_others};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Link, Model, Provider, Supply, Timing};
 use crate::needs::{Thing, When};
@@ -9,7 +9,11 @@ use crate::plan::{MemberId, Order, Place};
 use crate::rule::Rule;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let late = model.links.iter().filter_map(|link| Some((link, severity(model, link)?)));
+    let mut late: Vec<_> = model.links.iter().filter_map(|link| Some((link, severity(model, link)?))).collect();
+    if !late.is_empty() {
+        let is_in_cycle = cycle::is_stuck(model);
+        late.retain(|(link, severity)| *severity == Severity::Error || !is_in_cycle(link.consumer));
+    }
     // However many CRDs share a run with their resources, the cure is one split.
     let cause = |link: &Link| match link.member().map(|(id, _)| id) {
         Some(id) if shares_lookup(model, link, id) => Err(Place { index: 0, ..model.plan.install().place(id) }),

@@ -108,7 +108,7 @@ fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
     roles()
         .flat_map(|role| role.root["rules"].items())
         .find(|rule| lists(&rule["resources"], resource) && lists(&rule["verbs"], "create"))?;
-    model.plan.created().find_map(|(_, object)| {
+    let mention = model.plan.created().find_map(|(_, object)| {
         let containers =
             needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
         let settings = containers.flat_map(|container| {
@@ -117,7 +117,10 @@ fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
         let rules = object.root["rules"].items().iter().filter(|rule| lists(&rule["resources"], resource));
         let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
         mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
-    })
+    });
+    // Making certificates is what a Job beside a workload is most often for.
+    let job = || model.provided("batch", "Job").find(|job| job.namespace == key.namespace && job.name.contains("cert"));
+    mention.or_else(|| Some(model.manifest(job()?)?.at_name()))
 }
 
 fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {

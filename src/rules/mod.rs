@@ -10,6 +10,7 @@ mod depends_on;
 mod duplicate_object;
 mod identity;
 mod image_references;
+mod immutable;
 mod index_prefix;
 mod late;
 mod missing_namespace;
@@ -18,6 +19,7 @@ mod neighbour;
 mod olm_subscription;
 mod pod_security;
 mod release_gap;
+mod taken;
 mod unknown_kind;
 mod unused_object;
 mod webhook;
@@ -50,6 +52,7 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     pod_security::check,
     neighbour::check,
     release_gap::check,
+    taken::check,
     unknown_kind::check,
     unused_object::check,
     webhook::check,

@@ -72,7 +72,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let object = model.object(member);
     let template = needs::pod_template(object)?;
-    let namespace = model.manifest(Key::of_namespace(model.placed(member).namespace))?;
+    let namespace = model.manifest_at(Key::of_namespace(model.placed(member).namespace), member)?;
     let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
     let (spec, mut violations) = (&template["spec"], Violations::default());
     baseline(template, &mut violations);

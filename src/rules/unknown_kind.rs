@@ -4,7 +4,7 @@ use super::missing_namespace::MOST_SUGGESTIONS;
 use super::{advice, groups, with_others};
 use crate::cluster::{kubernetes, openshift};
 use crate::diagnostic::Diagnostic;
-use crate::manifest::Object;
+use crate::manifest::{OLM, Object};
 use crate::model::{Link, Model, Supply, crd_versions};
 use crate::needs::When;
 use crate::plan::UnknownKind;
@@ -21,7 +21,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     for links in kinds {
         let object = model.object(links[0].consumer);
         let slip = || suggests.then(|| misspelt_custom(model, object)).flatten();
-        match unserved_version(model, object).or_else(|| not_built_in(model, object)).or_else(slip) {
+        match deleted_crd(model, object)
+            .or_else(|| unserved_version(model, object))
+            .or_else(|| not_built_in(model, object))
+            .or_else(slip)
+        {
             Some(diagnostic) => diagnostics.push(with_others(model, diagnostic, &links[1..])),
             None => unexplained.extend(links),
         }
@@ -34,6 +38,20 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let by_group = groups(unexplained, |link| &model.object(link.consumer).group);
     diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
     diagnostics
+}
+
+fn deleted_crd(model: &Model, object: &Object) -> Option<Diagnostic> {
+    let defines = |crd: &Object| {
+        crd.is_crd()
+            && crd.name.split_once('.').is_some_and(|(plural, group)| {
+                group == object.group && plural.starts_with(object.kind.to_lowercase().trim_end_matches('y'))
+            })
+    };
+    let crd = model.plan.tombstones().find(|tombstone| defines(tombstone))?;
+    let message = format!("the CRD of {object} is marked for deletion, so a new cluster never serves its kind");
+    let diagnostic =
+        object.error(Rule::UnknownKind, object.kind_span(), message).related(crd.at_name(), "never created");
+    Some(diagnostic.help("remove this manifest: deleting the CRD deletes its resources too"))
 }
 
 fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
@@ -120,6 +138,9 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
     let is_retried = model.plan.outlasts_unknown_kind(links[0].consumer);
     let diagnostic = match installer {
+        _ if object.group == OLM => {
+            diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing")
+        }
         Some(installer) => {
             diagnostic.related(installer.at_name(), "its operator may bring the CRD").help(if is_retried {
                 "if that operator brings it, this heals once the operator is installed".to_owned()

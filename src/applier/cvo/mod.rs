@@ -52,13 +52,30 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan
 }
 
-/// The objects of a file, less repeats, which are refused before any filter can tell them apart.
+/// The objects of a file, less those that are refused before any filter is looked at.
 fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input)> {
     let mut seen: FxHashMap<_, &Object> = FxHashMap::default();
     let mut objects = Vec::new();
     for object in &input.file.objects {
+        if object.name.is_empty() {
+            let message = format!("this {object} has no name: {LOAD_FAILS}");
+            plan.diagnostics
+                .push(object.error(Rule::InvalidManifest, object.kind_span(), message).help("set `metadata.name`"));
+            plan.dropped.push(object);
+            continue;
+        }
+        if let Some(selector) =
+            object.spec().entry("selector").filter(|entry| object.is("batch", "Job") && !entry.value.is_null())
+        {
+            let diagnostic = object.error(
+                Rule::InvalidValue,
+                selector.key_span,
+                format!("{object} has a selector, which crashes the CVO"),
+            );
+            plan.diagnostics.push(diagnostic.help("remove `spec.selector`: the server sets one"));
+        }
         let first = *seen.entry((&object.group, &object.kind, &object.namespace, &object.name)).or_insert(object);
-        if std::ptr::eq(first, object) || object.name.is_empty() {
+        if std::ptr::eq(first, object) {
             objects.push((object, input));
             continue;
         }

@@ -39,7 +39,9 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> 
     let Some(service) = model.members_named(key).find(meets) else {
         return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(Fault::Absent) };
     };
-    let (object, spec) = (model.object(service), model.object(service).spec());
+    // The first copy creates the Service, and the last has the say on what it is.
+    let object = model.object(model.members_named(key).filter(meets).last().unwrap_or(service));
+    let spec = object.spec();
     let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == hook.port());
     if spec["type"].text() == "ExternalName" {
         return Backend::Elsewhere;

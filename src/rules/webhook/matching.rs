@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Hook;
-use crate::cluster::Scope;
+use crate::cluster::{Scope, kubernetes};
 use crate::manifest::{ADMISSION, CORE};
 use crate::model::{Model, crd_versions};
 use crate::needs::{self, Key, selects};
@@ -43,11 +43,16 @@ impl<'a> Requests<'a> {
             let mut add = |resource, request| {
                 requests.all.entry(resource).or_default().entry(placed.namespace).or_default().push(request)
             };
-            let is_update = model.cluster_has(placed.key());
+            let earlier = model.earlier_copy(member).map(|copy| model.object(copy));
+            if earlier.is_some_and(|earlier| earlier.root == object.root) {
+                // Nothing changes, so nothing is sent.
+                continue;
+            }
+            let is_update = earlier.is_some() || model.cluster_has(placed.key());
             let own = Request {
                 member,
                 is_for_pods: false,
-                is_certain: true,
+                is_certain: earlier.is_some() || !is_update,
                 is_update,
                 version: &object.version,
                 labels: object.labels(),
@@ -58,6 +63,7 @@ impl<'a> Requests<'a> {
             let Some(template) = needs::pod_template(object) else { continue };
             let pods = Request {
                 is_for_pods: true,
+                is_certain: true,
                 is_update: false,
                 version: "v1",
                 labels: &template["metadata"]["labels"],
@@ -87,6 +93,10 @@ impl<'a> Requests<'a> {
         found.retain(|request| {
             hook.member.is_none_or(|id| model.plan.members[id].meets(&model.plan.members[request.member]))
         });
+        // A later copy of the configuration replaces this one.
+        let key = model.kinds.place(hook.object, "").key();
+        let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, hook.object));
+        found.retain(|request| stands(request.member));
         found.sort_by_key(|request| (model.plan.install().place(request.member), request.is_for_pods));
         found.dedup_by_key(|request| (request.member, request.is_for_pods));
         found
@@ -126,7 +136,7 @@ impl<'a> Requests<'a> {
                         continue;
                     };
                     found.push(Request {
-                        is_certain: is_certain && is_sure && !has_conditions && !request.is_update,
+                        is_certain: is_certain && is_sure && !has_conditions && request.is_certain,
                         ..*request
                     });
                 }
@@ -151,8 +161,12 @@ fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
     let object = model.object(request.member);
     let scope = if request.is_for_pods { Some(Scope::Namespaced) } else { model.scope(request.member) };
     let is_equivalent = || {
-        let mut served = model.kinds.crds(&object.group, &object.kind).iter().flat_map(|crd| crd_versions(crd.object));
-        entry["matchPolicy"].text() != "Exact" && served.any(|version| lists(&rule["apiVersions"], version))
+        let served = model.kinds.crds(&object.group, &object.kind).iter().flat_map(|crd| crd_versions(crd.object));
+        let built_in = kubernetes::versions(&object.group, &object.kind)
+            .iter()
+            .filter(|api| api.is_served_in(model.set.target.version));
+        entry["matchPolicy"].text() != "Exact"
+            && served.chain(built_in.map(|api| api.version)).any(|version| lists(&rule["apiVersions"], version))
     };
     lists(&rule["operations"], if request.is_update { "UPDATE" } else { "CREATE" })
         && Scope::named(rule["scope"].text()).is_none_or(|wanted| scope == Some(wanted))
@@ -166,7 +180,8 @@ fn selects_namespace<'a>(model: &Model<'a>, selector: &Node, namespace: &'a str)
         return Some(true);
     }
     let manifest = model.manifest(Key::of_namespace(namespace));
-    let is_certain = manifest.is_some() || selector_keys(selector).all(|key| key == NAME_LABEL);
+    let has_one_copy = model.providers(Key::of_namespace(namespace)).filter(|copy| !copy.is_maker).nth(1).is_none();
+    let is_certain = manifest.is_some() && has_one_copy || selector_keys(selector).all(|key| key == NAME_LABEL);
     selects(selector, |key| if key == NAME_LABEL { Some(namespace) } else { manifest?.labels()[key].as_str() })
         .then_some(is_certain)
 }

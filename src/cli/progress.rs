@@ -1,0 +1,39 @@
+//! A line on the terminal that shows that a long run is getting on.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use crate::{load, words};
+
+/// A run that ends sooner shows nothing.
+const PATIENCE: Duration = Duration::from_millis(700);
+const REFRESH: Duration = Duration::from_millis(100);
+
+/// Runs `work`, which must print nothing. The line is gone by the time that it returns.
+pub fn during<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        return work();
+    }
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let (began, mut wait, mut width) = (Instant::now(), PATIENCE, 0);
+            while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                let line = format!(
+                    "{doing}: {} read, {:.1} s",
+                    words::count(load::files_read(), "file"),
+                    began.elapsed().as_secs_f32()
+                );
+                let _ = write!(io::stderr(), "\r{line}");
+                (wait, width) = (REFRESH, line.len());
+            }
+            if width > 0 {
+                let _ = write!(io::stderr(), "\r{:width$}\r", "");
+            }
+        });
+        let result = work();
+        drop(running);
+        result
+    })
+}

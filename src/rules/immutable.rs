@@ -1,0 +1,104 @@
+//! A second copy of an object that changes a field which the server lets nobody change.
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::{CORE, Object, RBAC};
+use crate::rule::Rule;
+use crate::yaml::Node;
+
+/// Within a Pod spec: what may change, or what the server rewrites so that two spellings are equal.
+const MAY_DIFFER: [&str; 6] =
+    ["resources", "sizeLimit", "divisor", "tolerations", "activeDeadlineSeconds", "terminationGracePeriodSeconds"];
+
+fn fields(first: &Object) -> &'static [&'static str] {
+    match (first.group.as_str(), first.kind.as_str()) {
+        ("apps", "Deployment" | "DaemonSet" | "ReplicaSet") => &["spec.selector"],
+        ("apps", "StatefulSet") => &["spec.selector", "spec.serviceName", "spec.podManagementPolicy"],
+        ("batch", "Job") => &["spec.template.spec", "spec.completionMode"],
+        (RBAC, "RoleBinding" | "ClusterRoleBinding") => &["roleRef.kind", "roleRef.name"],
+        (CORE, "Pod") => &["spec"],
+        (CORE, "Service") => &["spec.clusterIP"],
+        (CORE, "ConfigMap" | "Secret") if first.root["immutable"].is_true() => {
+            &["data", "binaryData", "stringData", "type", "immutable"]
+        }
+        (CORE, "Secret") => &["type"],
+        (CORE, "PersistentVolumeClaim") => {
+            &["spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.volumeName"]
+        }
+        ("storage.k8s.io", "StorageClass") => &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"],
+        ("scheduling.k8s.io", "PriorityClass") => &["value", "preemptionPolicy"],
+        ("node.k8s.io", "RuntimeClass") => &["handler"],
+        ("networking.k8s.io", "IngressClass") => &["spec.controller"],
+        _ if first.is_crd() => &["spec.scope", "spec.names.kind"],
+        _ => &[],
+    }
+}
+
+fn default(path: &str) -> Option<&'static str> {
+    Some(match path {
+        "type" => "Opaque",
+        "reclaimPolicy" => "Delete",
+        "volumeBindingMode" => "Immediate",
+        "preemptionPolicy" => "PreemptLowerPriority",
+        "spec.podManagementPolicy" => "OrderedReady",
+        "spec.completionMode" => "NonIndexed",
+        "spec.volumeMode" => "Filesystem",
+        _ => return None,
+    })
+}
+
+pub fn change(first: &Object, second: &Object, severity: Severity) -> Option<Diagnostic> {
+    fn at<'a>(object: &'a Object, path: &str) -> Option<&'a Node> {
+        path.split('.').try_fold(&object.root, |node, key| node.get(key)).filter(|node| node.as_str() != Some(""))
+    }
+    fields(first).iter().find_map(|&path| {
+        let new = at(second, path)?;
+        let (old, new) = match at(first, path) {
+            None => default(path).filter(|default| *default != new.text()).map(|_| (first.name_span(), new))?,
+            Some(old) if path.ends_with("spec") => {
+                pod_conflict(old, new, second.kind == "Pod").map(|(old, new)| (old.span, new))?
+            }
+            Some(old) => (!is_same(old, new)).then_some((old.span, new))?,
+        };
+        let message = format!("{second} exists by then, and this copy changes `{path}`, which is immutable");
+        let diagnostic =
+            second.diagnostic(Rule::DuplicateObject, severity, new.span, message).field(path).label("refused");
+        Some(
+            diagnostic
+                .related(first.at(old), "first created here")
+                .help("make the two agree, or give this object another name"),
+        )
+    })
+}
+
+/// Equal, where an empty collection is as good as none.
+fn is_same(old: &Node, new: &Node) -> bool {
+    let is_empty = |node: &Node| {
+        node.is_null()
+            || (node.is_mapping() || node.is_sequence()) && node.entries().is_empty() && node.items().is_empty()
+    };
+    if old.is_mapping() && new.is_mapping() && old != new {
+        return old.entries().iter().chain(new.entries()).all(|entry| is_same(&old[&entry.key], &new[&entry.key]));
+    }
+    old == new || is_empty(old) && is_empty(new)
+}
+
+/// A Pod spec has many defaults, so only a value that both copies set can prove a change.
+fn pod_conflict<'a>(old: &'a Node, new: &'a Node, may_change_image: bool) -> Option<(&'a Node, &'a Node)> {
+    if old.is_mapping() {
+        let compared = old
+            .entries()
+            .iter()
+            .filter(|entry| !MAY_DIFFER.contains(&entry.key.as_str()) && !(may_change_image && entry.key == "image"));
+        return compared
+            .into_iter()
+            .find_map(|entry| pod_conflict(&entry.value, new.get(&entry.key)?, may_change_image));
+    }
+    // Admission may add to a list of mappings, so those are paired by name.
+    if old.items().iter().any(Node::is_mapping) {
+        let twin =
+            |item: &Node| new.items().iter().find(|other| item.get("name").is_some() && other["name"] == item["name"]);
+        return old.items().iter().find_map(|item| pod_conflict(item, twin(item)?, may_change_image));
+    }
+    let is_set = |node: &Node| !node.is_null() && node.as_str() != Some("");
+    (is_set(old) && is_set(new) && old != new && (!old.is_sequence() || !old.items().is_empty())).then_some((old, new))
+}

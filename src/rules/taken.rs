@@ -1,0 +1,82 @@
+//! What only one object in a cluster can hold: a node port, or being the default PriorityClass.
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Diagnostic;
+use crate::manifest::{CORE, Object};
+use crate::model::Model;
+use crate::needs::Placed;
+use crate::plan::MemberId;
+use crate::rule::Rule;
+use crate::source::Span;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Claim {
+    NodePort(i64),
+    DefaultPriority,
+}
+
+fn claims(object: &Object) -> Vec<(Claim, Span)> {
+    if object.is(CORE, "Service") {
+        let spec = object.spec();
+        let ports = spec["ports"].items().iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
+        ports
+            .filter_map(|port| Some((Claim::NodePort(port.as_int().filter(|number| *number > 0)?), port.span)))
+            .collect()
+    } else if object.is("scheduling.k8s.io", "PriorityClass") && object.root["globalDefault"].is_true() {
+        vec![(Claim::DefaultPriority, object.root["globalDefault"].span)]
+    } else {
+        Vec::new()
+    }
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let existing = model.set.existing_objects().map(|object| (None, model.kinds.place(object, "")));
+    let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.placed(id))));
+    let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
+    for (member, placed) in objects {
+        for (claim, span) in claims(placed.object) {
+            let holder = holders.entry(claim).or_insert((member, placed, span));
+            let Some(id) = member.filter(|&id| is_held(model, claim, holder.0, holder.1, id)) else {
+                *holder = (member, placed, span);
+                continue;
+            };
+            let (object, owner) = (model.object(id), holder.1.object);
+            let (wish, help) = match claim {
+                Claim::NodePort(number) => {
+                    (format!("asks for node port {number}"), "pick another port, or let the server choose one")
+                }
+                Claim::DefaultPriority => {
+                    ("asks to be the global default".to_owned(), "keep `globalDefault` on one class")
+                }
+            };
+            let diagnostic =
+                object.error(Rule::DuplicateObject, span, format!("{object} {wish}, which {owner} has taken"));
+            diagnostics.push(diagnostic.related(owner.at(holder.2), "taken here").help(help));
+        }
+    }
+    diagnostics
+}
+
+/// Whether another object still holds the claim when `member` is applied.
+fn is_held<'a>(
+    model: &Model<'a>,
+    claim: Claim,
+    holder_id: Option<MemberId>,
+    holder: Placed<'a>,
+    member: MemberId,
+) -> bool {
+    let own = model.placed(member);
+    let may_be_same = holder.object.name == own.object.name
+        && (holder.namespace == own.namespace || holder.namespace.is_empty() || own.namespace.is_empty());
+    let still_claims = |latest: &Object| claims(latest).iter().any(|(other, _)| *other == claim);
+    // With retries, an update that frees the claim may come at any time.
+    let latest = if model.plan.conduct.retries {
+        model.members_named(holder.key()).last().map(|id| model.object(id))
+    } else {
+        model.manifest_at(holder.key(), member)
+    };
+    !may_be_same
+        && holder_id.is_none_or(|id| model.plan.members[id].meets(&model.plan.members[member]))
+        && latest.is_none_or(still_claims)
+}
