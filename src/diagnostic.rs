@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::rule::Rule;
-use crate::source::{Location, Span};
+use crate::source::{Location, Source, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -74,6 +74,16 @@ pub struct Related {
 pub struct Edit {
     pub span: Span,
     pub text: String,
+}
+
+impl Edit {
+    /// Puts quotes around a bare number or boolean. None for an alias, or a value with an anchor or a tag, which
+    /// the quotes would turn into text.
+    pub fn quoting(source: &Source, span: Span) -> Option<Self> {
+        let written = source.slice(span);
+        let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
+        (!written.is_empty() && written.bytes().all(is_bare)).then(|| Self { span, text: format!("\"{written}\"") })
+    }
 }
 
 impl Diagnostic {

@@ -14,13 +14,9 @@ pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<
     let mut verdicts = BTreeMap::new();
     let mut findings = Vec::new();
     for (index, found) in state.wanted() {
-        let Some((edit, file)) = found.edit.as_ref().zip(state.file_at(&found.location)) else { continue };
-        let old = found.location.source.slice(edit.span);
+        let Some(file) = found.edit.as_ref().and(state.file_at(&found.location)) else { continue };
         match verdicts.entry(file).or_insert_with(|| state.draft.may_edit(file)) {
             Err(reason) => state.refuse(index, reason.clone()),
-            Ok(()) if old.starts_with(['&', '*', '!']) => {
-                state.refuse(index, "the value has an anchor, an alias or a tag".to_owned());
-            }
             Ok(()) => findings.push(index),
         }
     }

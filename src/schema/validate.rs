@@ -9,7 +9,7 @@ use super::findings::Findings;
 use super::lower::{PATTERN, REFERENCE};
 use super::place::Place;
 use super::{format, unknown};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Edit};
 use crate::rule::Rule;
 use crate::source::Span;
 use crate::words;
@@ -181,13 +181,9 @@ fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
 /// Advises quoting a plain scalar that YAML did not read as text.
 fn quoted(found: Diagnostic, place: &Place, findings: &Findings) -> Diagnostic {
     let span = place.node.span;
-    let written = findings.object.source.slice(span);
-    let is_plain = !written.is_empty() && written.bytes().all(|c| c.is_ascii_alphanumeric() || b"+-._".contains(&c));
     let is_default = place.ancestors().next().is_some_and(|parent| parent.key == span);
-    if !is_plain || is_default {
-        return found;
-    }
-    let found = found.edit(span, format!("\"{written}\""));
+    let Some(edit) = Edit::quoting(&findings.object.source, span).filter(|_| !is_default) else { return found };
+    let (found, written) = (Diagnostic { edit: Some(edit), ..found }, findings.object.source.slice(span));
     if findings.is_secret(place) {
         return found.help("put the value in quotes");
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Edit, Severity};
 use crate::manifest::Object;
 use crate::plan::{Condition, FEATURE_SETS, Member, Plan};
 use crate::rule::Rule;
@@ -64,12 +64,12 @@ struct Fault {
     /// Worded to follow the object's name. Faults with the same words make one finding.
     problem: String,
     help: String,
-    replacement: Option<String>,
+    edit: Option<Edit>,
 }
 
 fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Fault {
     let problem = format!("reaches no cluster: {}", cause.as_ref());
-    Fault { severity: Severity::Warning, span, problem, help: help.into(), replacement: None }
+    Fault { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
 }
 
 /// Makes members of the objects that some cluster gets, and reports those that none gets by mistake.
@@ -133,20 +133,14 @@ fn group(faults: Vec<(&Object, Fault)>) -> impl Iterator<Item = Diagnostic> {
     let mut groups: BTreeMap<(String, usize), Diagnostic> = BTreeMap::new();
     for (index, (object, fault)) in faults.into_iter().enumerate() {
         // A finding carries one edit, so each that can be repaired stands alone.
-        let key = (fault.problem.clone(), if fault.replacement.is_some() { index } else { usize::MAX });
+        let key = (fault.problem.clone(), if fault.edit.is_some() { index } else { usize::MAX });
         let diagnostic = match groups.remove(&key) {
             Some(group) => group.related(object.at(fault.span), format!("so does {object}")),
             None => object
                 .diagnostic(Rule::ReleaseAnnotation, fault.severity, fault.span, format!("{object} {}", fault.problem))
                 .help(fault.help),
         };
-        groups.insert(
-            key,
-            match fault.replacement {
-                Some(text) => diagnostic.edit(fault.span, text),
-                None => diagnostic,
-            },
-        );
+        groups.insert(key, Diagnostic { edit: fault.edit, ..diagnostic });
     }
     groups.into_values()
 }
@@ -165,9 +159,10 @@ fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition
     if let Some(entry) =
         annotations.entries().iter().find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
     {
-        let (span, is_scalar) = (entry.value.span, !entry.value.is_mapping() && !entry.value.is_sequence());
+        let span = entry.value.span;
         let fault = excluded(span, "one annotation that is not a string voids them all", "quote the value");
-        return Err(Fault { replacement: is_scalar.then(|| format!("\"{}\"", object.source.slice(span))), ..fault });
+        let is_scalar = !entry.value.is_mapping() && !entry.value.is_sequence();
+        return Err(Fault { edit: Edit::quoting(&object.source, span).filter(|_| is_scalar), ..fault });
     }
     let profiles: Vec<&str> =
         profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
@@ -273,5 +268,24 @@ fn odd_delete(object: &Object) -> Option<Fault> {
     } else {
         return None;
     };
-    Some(Fault { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), replacement: None })
+    Some(Fault { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), edit: None })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::object;
+
+    #[test]
+    fn only_a_bare_value_gets_quotes() {
+        let edit = |value: &str| {
+            let head = "apiVersion: v1\nkind: Namespace\nshared: &flag true\nmetadata:\n  annotations:\n    a: ";
+            condition(&object(&format!("{head}{value}\n")), false).err().unwrap().edit.map(|edit| edit.text)
+        };
+        assert_eq!(edit("true").unwrap(), "\"true\"");
+        assert_eq!(edit("-1.50").unwrap(), "\"-1.50\"");
+        for value in ["*flag", "&other true", "!!bool true", "[b]"] {
+            assert_eq!(edit(value), None, "{value}");
+        }
+    }
 }
