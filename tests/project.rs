@@ -9,6 +9,7 @@ const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: sett
 const INVALID: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: Not_Valid\n";
 const WIDGET: &str =
     "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a, namespace: default}\nspec: {secret: key}\n";
+const CHART: &str = "apiVersion: v2\nname: shop\nversion: 1.0.0\n";
 const CONFIG: &str = ".kubeorder.yaml";
 const NOTHING: [&str; 0] = [];
 
@@ -178,4 +179,23 @@ fn a_base_that_two_overlays_share_is_reported_and_silenced_once() {
     assert_eq!(folder.findings(&[]), ["error invalid-value base/a.yaml"]);
     folder.write("base/a.yaml", format!("# kubeorder: ignore[invalid-value, schema]\n{INVALID}"));
     assert_eq!(folder.findings(&[]), ["warning unused-ignore base/a.yaml"]);
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn exclude_reaches_into_charts_and_kustomizations() {
+    let other = INVALID.replace("Not", "Un");
+    let folder = Folder::new([
+        ("app/kustomization.yaml", "resources: [a.yaml, old/b.yaml]\n"),
+        ("app/a.yaml", INVALID),
+        ("app/old/b.yaml", &other),
+        ("chart/Chart.yaml", CHART),
+        ("chart/templates/old/a.yaml", &INVALID.replace("Not", "{{ .Chart.Name }}")),
+    ]);
+    assert_eq!(folder.findings(&[]).len(), 3);
+    folder.write(CONFIG, "version: 1\nexclude: [old]\n");
+    assert_eq!(folder.findings(&[]), ["error invalid-value app/a.yaml"]);
+    assert_eq!(folder.findings(&["app/old/b.yaml"]), ["error invalid-value app/old/b.yaml"]);
+    folder.write("app/old/b.yaml", "kind: [\n");
+    assert_eq!(folder.findings(&["app"]), ["error build-failed app/old/b.yaml"]);
 }

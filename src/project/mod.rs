@@ -130,7 +130,7 @@ impl Project {
 
         let (sets, passed_over) = sets(&here, &config, flags);
         let is_discovered = config.sets.is_empty() && (flags.changed || flags.paths.is_empty());
-        let policy = Policy { levels: config.levels, baseline };
+        let policy = Policy { exclude: config.exclude, levels: config.levels, baseline };
         let fail_on = config.fail_on.unwrap_or(Severity::Error);
         let mut project = Self { sets, passed_over, is_discovered, policy, fail_on, baseline_path: shown };
         if flags.changed {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use std::path::Path;
+
 use globset::GlobSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,13 +33,15 @@ pub struct Levels {
 
 #[derive(Default)]
 pub struct Policy {
+    /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
+    pub(super) exclude: GlobSet,
     /// The last that speaks of a finding decides.
     pub(super) levels: Vec<Levels>,
     pub(super) baseline: Option<Baseline>,
 }
 
 impl Policy {
-    /// Applies ignores, levels and the baseline, and returns how many findings the baseline hid. It reads no file.
+    /// Applies ignores, `exclude`, levels and the baseline, and returns how many findings the baseline hid. It reads no file.
     ///
     /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
     /// finding that several have is kept once.
@@ -45,7 +49,11 @@ impl Policy {
         suppress::apply(checked);
         let mut earlier = FxHashSet::default();
         let is_shared = checked.len() > 1;
-        for (_, Outcome { diagnostics, .. }) in checked.iter_mut() {
+        for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
+            // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
+            if !set.paths.iter().any(|path| self.excludes(path)) {
+                diagnostics.retain(|found| found.rule == Rule::BuildFailed || !self.excludes(found.location.path()));
+            }
             diagnostics.retain_mut(|found| self.severity(found).map(|severity| found.severity = severity).is_some());
             if is_shared {
                 let identity = |found: &Diagnostic| {
@@ -70,6 +78,10 @@ impl Policy {
         let new: FxHashSet<_> = new.iter().map(fix::identity).collect();
         let accepted = all.into_iter().filter(|found| !new.contains(&fix::identity(found)));
         accepted.map(|found| found.location.path().to_owned()).collect()
+    }
+
+    fn excludes(&self, path: &Path) -> bool {
+        !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
     }
 
     fn severity(&self, found: &Diagnostic) -> Option<Severity> {
