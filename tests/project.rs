@@ -199,3 +199,32 @@ fn exclude_reaches_into_charts_and_kustomizations() {
     folder.write("app/old/b.yaml", "kind: [\n");
     assert_eq!(folder.findings(&["app"]), ["error build-failed app/old/b.yaml"]);
 }
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn discovery_passes_over_subcharts_and_what_renders_to_nothing() {
+    let folder = Folder::new([
+        ("placeholder/kustomization.yaml", "kind: Kustomization\nresources: []\n"),
+        ("library/Chart.yaml", &format!("{CHART}type: library\n")),
+        ("optional/Chart.yaml", CHART),
+        ("optional/templates/a.yaml", &format!("{{{{ if .Values.on }}}}\n{NAMESPACE}{{{{ end }}}}\n")),
+    ]);
+    let run = folder.run(&[]);
+    assert!(run.status == 2 && run.stderr.contains("every set renders to nothing"), "{}", run.stderr);
+    assert_eq!(folder.run(&["--changed", "placeholder/kustomization.yaml"]).status, 0);
+
+    // Only its parent has the value that the subchart needs.
+    folder.write("shop/Chart.yaml", CHART);
+    folder.write("shop/values.yaml", "global: {name: shop}\n");
+    folder.write("shop/charts/part/Chart.yaml", CHART.replace("shop", "part"));
+    folder.write("shop/charts/part/templates/a.yaml", NAMESPACE.replace("shop", "{{ .Values.global.name }}"));
+    for arguments in [&[][..], &["plan"], &["fix"], &["--changed", "shop/charts/part/Chart.yaml"]] {
+        let run = folder.run(arguments);
+        assert_eq!((run.status, run.stderr.as_str()), (0, ""), "{arguments:?}");
+    }
+    assert_eq!(folder.json(&[])["summary"]["objects"], 1);
+    folder.write("notes/README", "");
+    for arguments in [&["placeholder"][..], &["library"], &["optional"], &["--existing", "notes"]] {
+        assert_eq!(folder.run(arguments).status, 2, "{arguments:?}");
+    }
+}

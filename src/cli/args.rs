@@ -7,7 +7,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use crate::diagnostic::Severity;
-
 use crate::project::{Flags, Layer};
 use crate::report::Format;
 use crate::set::Applier;

@@ -1,20 +1,17 @@
 //! `kubeorder check`.
 
-use std::collections::hash_map::Entry;
 use std::io::{self, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::args::CheckArgs;
+use super::sets::{self, Failures};
 use super::{Error, Status, print, progress};
 use crate::baseline::Baseline;
 use crate::engine::{self, Outcome};
-use crate::load::{self, Settings};
 use crate::project::{self, Flags, Project};
 use crate::report::{Format, Report, path_text, printable};
-use crate::schema::Catalog;
 use crate::set::Set;
 use crate::words;
 
@@ -25,18 +22,13 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
         print(|out| list_sets(&project, out))?;
         return Ok(Status::Clean);
     }
-    require_sets(&project, &flags)?;
-    let (mut sets, mut failures) = (Vec::new(), Vec::new());
-    for (entry, set) in progress::during("Reading", || project.load()) {
-        match set {
-            Ok(set) => sets.push((&entry.settings, set)),
-            Err(error) => failures.push(error.to_string()),
-        }
-    }
-    let mut checked = progress::during("Checking", || check(&sets, &mut failures));
+    let mut failures = Failures::default();
+    let sets = sets::with_catalogs(&project, &mut failures)?;
+    let check = || sets.par_iter().map(|(set, catalog)| (set, engine::check(set, catalog))).collect();
+    let mut checked: Vec<_> = progress::during("Checking", check);
     let hidden = project.policy.apply(&mut checked);
     if args.write_baseline {
-        all_done(&failures)?;
+        failures.require_none()?;
         return write_baseline(&project.baseline_path, &checked);
     }
     let mut report = Report::default();
@@ -48,9 +40,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     if hidden > 0 && is_for_people {
         print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", words::count(hidden, "finding")))?;
     }
-    all_done(&failures)?;
+    failures.require_none()?;
     // Freeing a large set takes a while, and the process is about to end.
-    let sets: Vec<Set> = sets.into_iter().map(|(_, set)| set).collect();
     std::thread::spawn(move || drop(sets));
     let fail_on = args.fail_on.unwrap_or(project.fail_on);
     Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) { Status::Findings } else { Status::Clean })
@@ -63,34 +54,6 @@ fn refuse(error: project::Error, args: &CheckArgs) -> Result<Project, Error> {
     let report = Report { diagnostics: vec![*diagnostic], ..Report::default() };
     print(|out| report.write(args.format, args.wants_color(), out))?;
     Err(Error::Other(message))
-}
-
-fn check<'a>(sets: &'a [(&Settings, Set)], failures: &mut Vec<String>) -> Vec<(&'a Set, Outcome)> {
-    let mut catalogs = FxHashMap::default();
-    for (settings, set) in sets {
-        if let Entry::Vacant(place) = catalogs.entry((set.target, &settings.schemas)) {
-            place.insert(Catalog::load(set.target, &settings.schemas).map_err(|error| failures.push(error)).ok());
-        }
-    }
-    let ready =
-        sets.par_iter().filter_map(|(settings, set)| Some((set, catalogs[&(set.target, &settings.schemas)].as_ref()?)));
-    ready.map(|(set, catalog)| (set, engine::check(set, catalog))).collect()
-}
-
-/// Only a hook, which runs on any commit, may find nothing to do.
-pub fn require_sets(project: &Project, flags: &Flags) -> Result<(), Error> {
-    if project.sets.is_empty() && !flags.changed {
-        let reason = "found no set; `kubeorder --list-sets` shows what was passed over";
-        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
-    }
-    Ok(())
-}
-
-/// A set that could not be checked is never a pass.
-pub fn all_done(failures: &[String]) -> Result<(), Error> {
-    let mut failures = failures.to_vec();
-    failures.dedup();
-    if failures.is_empty() { Ok(()) } else { Err(Error::Other(failures.join("\nkubeorder: "))) }
 }
 
 fn write_baseline(path: &Path, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {

@@ -8,16 +8,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::args::SetArgs;
-use super::check::{all_done, require_sets};
+use super::sets::{self, Failures};
 use super::{Error, Status, print};
 use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk, Mention};
 use crate::fix::{self, Action, Change};
-
 use crate::project::Project;
 use crate::report::{Format, Report, path_text, printable};
-use crate::schema::Catalog;
 use crate::set::Set;
 use crate::words::count;
 
@@ -34,7 +32,7 @@ pub struct FixArgs {
 #[derive(Default)]
 struct Round {
     left: Report,
-    failures: Vec<String>,
+    failures: Failures,
     /// The worst finding before any change.
     worst: Option<Severity>,
     /// Whether it changed a file that another set reads, which is now out of date.
@@ -42,9 +40,7 @@ struct Round {
 }
 
 pub fn run(args: &FixArgs) -> Result<Status, Error> {
-    let flags = args.set.flags();
-    let project = Project::open(Path::new("."), &flags)?;
-    require_sets(&project, &flags)?;
+    let project = Project::open(Path::new("."), &args.set.flags())?;
     let mut changes = Vec::new();
     let mut last = round(&project, args.diff, &mut changes)?;
     for _ in &project.sets {
@@ -55,28 +51,22 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
     if !last.left.sets.is_empty() {
         print(|out| tell(&changes, &last, args.diff, out))?;
     }
-    all_done(&last.failures)?;
+    last.failures.require_none()?;
     let worst = if args.diff { last.worst } else { last.left.diagnostics.iter().map(|found| found.severity).max() };
     Ok(if worst >= Some(project.fail_on) { Status::Findings } else { Status::Clean })
 }
 
 fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<Round, Error> {
-    let (mut round, mut sets) = (Round::default(), Vec::new());
-    for (entry, set) in project.load() {
-        let with_catalog = |set: Set| Ok((Catalog::load(set.target, &entry.settings.schemas)?, set));
-        match set.map_err(|error| error.to_string()).and_then(with_catalog) {
-            Ok(ready) => sets.push(ready),
-            Err(failure) => round.failures.push(failure),
-        }
-    }
-    let found: Vec<Outcome> = sets.par_iter().map(|(catalog, set)| engine::check(set, catalog)).collect();
-    let mut seen: Vec<_> = sets.iter().map(|(_, set)| set).zip(found.iter().cloned()).collect();
+    let mut round = Round::default();
+    let sets = sets::with_catalogs(project, &mut round.failures)?;
+    let found: Vec<Outcome> = sets.par_iter().map(|(set, catalog)| engine::check(set, catalog)).collect();
+    let mut seen: Vec<_> = sets.iter().map(|(set, _)| set).zip(found.iter().cloned()).collect();
     project.policy.apply(&mut seen);
     let accepted = project.policy.accepted_files(&found);
     round.worst = seen.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
 
     let mut repairs = Vec::new();
-    for (((catalog, set), outcome), (_, seen)) in sets.iter().zip(found).zip(&seen) {
+    for (((set, catalog), outcome), (_, seen)) in sets.iter().zip(found).zip(&seen) {
         let wanted: FxHashSet<_> =
             seen.diagnostics.iter().filter(|found| fix::may_cure(found)).map(fix::identity).collect();
         if wanted.is_empty() || round.is_stale {
@@ -85,8 +75,7 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
         }
         let (shared, surroundings) = (project.shared_files(set), Disk::in_project(project, set, &accepted));
         let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&fix::identity(found)));
-        if !is_diff && let Err(error) = disk::write(&repair.changes) {
-            round.failures.push(error.to_string());
+        if !is_diff && round.failures.note(disk::write(&repair.changes)).is_none() {
             repairs.push((set.clone(), outcome));
             continue;
         }

@@ -9,6 +9,7 @@ mod lsp;
 mod man;
 mod plan;
 mod progress;
+mod sets;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 
 use super::args::SetArgs;
-use super::check::{all_done, require_sets};
+use super::sets::{self, Failures};
 use super::{Error, Status, print};
 use crate::applier;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -31,20 +31,14 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Result<Status, Error> {
-    let flags = args.set.flags();
-    let project = Project::open(Path::new("."), &flags)?;
-    require_sets(&project, &flags)?;
-    let (mut outlines, mut failures) = (Vec::new(), Vec::new());
-    for (_, set) in project.load() {
-        match set.map_err(|error| error.to_string()).and_then(|set| outline(&set, args)) {
-            Ok(outline) => outlines.push(outline),
-            Err(failure) => failures.push(failure),
-        }
-    }
+    let project = Project::open(Path::new("."), &args.set.flags())?;
+    let mut failures = Failures::default();
+    let sets = sets::read(&project, &mut failures)?;
+    let outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
     if !outlines.is_empty() {
         print(|out| outline::write(&outlines, args.format, out))?;
     }
-    all_done(&failures)?;
+    failures.require_none()?;
     Ok(Status::Clean)
 }
 

@@ -241,7 +241,7 @@ fn failure(folder: &Folder, output: &Output, files: &Files, rendering: &Renderin
         return Err(unrendered(folder, said, format!("run `helm dependency build {}`", chart.display())));
     }
     if complaint.contains("library charts are not installable") {
-        return Err(Error::NoManifests(chart.display().to_string(), "it is a library chart"));
+        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" });
     }
     let place = PLACE.captures_iter(&complaint).find_map(|found| {
         let source = files.get(&folder.given.join(&found[1]))?;

@@ -73,6 +73,9 @@ pub enum Error {
     Unreadable { path: PathBuf, reason: String },
     #[error("no manifests in {0}: {1}")]
     NoManifests(String, &'static str),
+    /// A library chart, or a chart or a kustomization whose output is empty.
+    #[error("no manifests in {}: {reason}", path.display())]
+    RendersNothing { path: PathBuf, reason: &'static str },
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
     #[error("cannot render {}: {reason}\nhelp: {help}", path.display())]
     Unrendered { path: PathBuf, reason: String, help: String },
@@ -84,7 +87,7 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
     match &rendering {
         None => require_manifests(&settings.paths, &inputs)?,
         Some(rendering) if inputs.is_empty() && rendering.problems.is_empty() => {
-            return Err(Error::NoManifests(settings.paths[0].display().to_string(), "it renders to nothing"));
+            return Err(Error::RendersNothing { path: settings.paths[0].clone(), reason: "it renders to nothing" });
         }
         Some(_) => {}
     }

@@ -58,6 +58,8 @@ pub struct Project {
     pub passed_over: Vec<PassedOver>,
     /// Whether the sets were found, rather than named by the user.
     pub is_discovered: bool,
+    /// Whether only the sets that a change touches are selected, which may be none.
+    pub is_narrowed: bool,
     pub policy: Policy,
     /// The least severity that fails a run.
     pub fail_on: Severity,
@@ -132,7 +134,15 @@ impl Project {
         let is_discovered = config.sets.is_empty() && (flags.changed || flags.paths.is_empty());
         let policy = Policy { exclude: config.exclude, levels: config.levels, baseline };
         let fail_on = config.fail_on.unwrap_or(Severity::Error);
-        let mut project = Self { sets, passed_over, is_discovered, policy, fail_on, baseline_path: shown };
+        let mut project = Self {
+            sets,
+            passed_over,
+            is_discovered,
+            is_narrowed: flags.changed,
+            policy,
+            fail_on,
+            baseline_path: shown,
+        };
         if flags.changed {
             let own_files: Vec<PathBuf> = config_path.into_iter().chain([baseline_path]).collect();
             changed::select(&mut project, &here.folder, &flags.paths, &own_files);
@@ -152,6 +162,11 @@ impl Project {
         set.inputs.iter().map(Input::path).filter(is_shared).collect()
     }
 
+    /// Whether a set that fails to load so is no set after all. Discovery renders nothing, and so could not tell.
+    pub fn passes_over(&self, error: &load::Error) -> bool {
+        self.is_discovered && matches!(error, load::Error::RendersNothing { .. })
+    }
+
     /// Reads the selected sets, ready to check. One that cannot be read does not stop the others.
     pub fn load(&self) -> Vec<(&Entry, Result<Set, load::Error>)> {
         if !self.sets.iter().any(|entry| entry.is_selected) {
@@ -162,6 +177,7 @@ impl Project {
         let is_awaited = |index| self.sets.iter().any(|entry| entry.is_selected && entry.after.contains(&index));
         (self.sets.iter().zip(sets).enumerate())
             .filter(|(index, (entry, set))| entry.is_selected || set.is_err() && is_awaited(*index))
+            .filter(|(_, (_, set))| !set.as_ref().is_err_and(|error| self.passes_over(error)))
             .map(|(index, (entry, set))| (entry, set.map(|set| neighbours.introduce(self, index, set))))
             .collect()
     }
