@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::load::{self, Error};
-use crate::paths::{absolute, relative};
-use crate::report::path_text;
+use crate::paths::{absolute, path_text, relative};
 
 pub const FILE_NAME: &str = ".kubeorder-baseline.json";
 const VERSION: u32 = 1;

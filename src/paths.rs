@@ -1,11 +1,16 @@
-//! Arithmetic on paths, by their text alone: a file that was deleted has a path too.
+//! Arithmetic on paths. It follows no link, and a file that was deleted has a path too.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 /// With no `.` or `..` in it. The empty path is the current folder.
 pub fn absolute(path: &Path) -> PathBuf {
-    let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
-    whole.components().fold(PathBuf::new(), |mut clean, part| {
+    tidy(&std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned()))
+}
+
+/// A path from the root, with no `.` or `..` in it.
+pub fn tidy(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut clean, part| {
         match part {
             Component::ParentDir => drop(clean.pop()),
             part => clean.push(part),
@@ -23,6 +28,24 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
         Some((ups, down)) => std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect(),
         None => path.to_owned(),
     }
+}
+
+/// The root of the git repository that holds an absolute path.
+pub fn repository_root(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The nearest file or folder of this name in an absolute `folder` or above it, up to the root of its repository.
+pub fn find_upward(folder: &Path, name: &str) -> Option<PathBuf> {
+    let root = repository_root(folder);
+    let within = folder.ancestors().take_while(|above| root.is_none_or(|root| above.starts_with(root)));
+    within.map(|above| above.join(name)).find(|path| path.exists())
+}
+
+/// A path as every format shows it: with forward slashes.
+pub fn path_text(path: &Path) -> Cow<'_, str> {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/").into() } else { text }
 }
 
 #[cfg(test)]

@@ -11,6 +11,9 @@ use crate::rendering::Rendering;
 use crate::source::{Source, file_name};
 use crate::target::Target;
 
+/// The file that lists the images of a release payload.
+pub const IMAGE_REFERENCES: &str = "image-references";
+
 /// What turns the files into API requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Applier {
@@ -96,13 +99,18 @@ impl Input {
         file_name(self.path())
     }
 
+    /// Its path from the PATH that led to it.
+    pub fn below(&self) -> PathBuf {
+        self.path().iter().skip(self.path().iter().count().saturating_sub(self.depth)).collect()
+    }
+
     /// Whether an applier that lists a folder takes it. Letter case counts.
     pub fn has_manifest_extension(&self) -> bool {
         self.depth == 0 || has_manifest_extension(self.path())
     }
 
     pub fn is_image_references(&self) -> bool {
-        self.name() == "image-references"
+        self.name() == IMAGE_REFERENCES
     }
 }
 

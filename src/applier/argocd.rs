@@ -1,7 +1,5 @@
 //! An Argo CD sync: a dry run of everything, then wave after wave, each awaited until it is healthy.
 
-use std::path::PathBuf;
-
 use globset::Glob;
 use rustc_hash::FxHashMap;
 
@@ -62,21 +60,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         let object = plan.object(member);
         (wave, KINDS.iter().position(|kind| *kind == object.kind).unwrap_or(KINDS.len()), &object.name)
     });
-    let tasks = hoist(
-        &plan,
-        tasks,
-        |object| object.is(CORE, "Namespace").then_some(("", &object.name)),
-        |object| {
-            (
-                "",
-                if object.namespace.is_empty() && !object.is_crd() {
-                    namespace.unwrap_or_default()
-                } else {
-                    &object.namespace
-                },
-            )
-        },
-    );
+    let lands_in = |object| ("", namespace_of(object, namespace));
+    let tasks = hoist(&plan, tasks, |object| object.is(CORE, "Namespace").then_some(("", &object.name)), lands_in);
     let tasks = hoist(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
     doubt_early_resources(&mut plan, &tasks);
     let steps = tasks.chunk_by(|(a, _), (b, _)| a == b).map(|tasks| step(&plan, tasks)).collect();
@@ -124,10 +109,9 @@ fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
 }
 
 fn is_selected(owner: &Owner, input: &Input) -> bool {
-    let below: PathBuf = input.path().iter().skip(input.path().iter().count().saturating_sub(input.depth)).collect();
     let matches = |key: &str| {
         let pattern = owner.source["directory"][key].as_str().filter(|pattern| !pattern.is_empty())?;
-        Some(Glob::new(pattern).ok()?.compile_matcher().is_match(&below))
+        Some(Glob::new(pattern).ok()?.compile_matcher().is_match(input.below()))
     };
     matches("include") != Some(false) && matches("exclude") != Some(true)
 }
@@ -161,6 +145,10 @@ fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input
     let unknown_kind = if is_expected { UnknownKind::Expected } else { UnknownKind::FailsAtOnce };
     let wave = (PHASES.iter().position(|known| *known == phase)?, hooks::wave(object));
     Some((wave, plan.add(Member { is_hook, unknown_kind, ..Member::new(object, input) })))
+}
+
+fn namespace_of<'a>(object: &'a Object, default: Option<&'a str>) -> &'a str {
+    if object.namespace.is_empty() && !object.is_crd() { default.unwrap_or_default() } else { &object.namespace }
 }
 
 fn defined_kind(object: &Object) -> Option<(&str, &str)> {

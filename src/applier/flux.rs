@@ -8,7 +8,7 @@ use super::helm::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
 use crate::manifest::{CORE, Object, RBAC};
-use crate::owner::{Owner, Unit};
+use crate::owner::{FLUX_GROUP, Owner, Unit};
 use crate::plan::{
     Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Step, UnknownKind,
 };
@@ -29,7 +29,7 @@ const CONDUCT: Conduct = Conduct {
 };
 
 const GROUPS: &[&str] = &[
-    "kustomize.toolkit.fluxcd.io",
+    FLUX_GROUP,
     "source.toolkit.fluxcd.io",
     "helm.toolkit.fluxcd.io",
     "notification.toolkit.fluxcd.io",

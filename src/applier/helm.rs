@@ -140,10 +140,11 @@ fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
 /// Whether it comes from the `crds/` of the chart or of a subchart. Saved output says so in a comment.
 fn is_in_crds(object: &Object, input: &Input) -> bool {
     let above = object.source.slice(Span { start: 0, end: object.root.span.start });
-    let mut parts: Vec<_> = match above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT)) {
+    let below = match above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT)) {
         Some(name) if input.depth <= 1 => Path::new(name).iter().skip(1).collect(),
-        _ => input.path().iter().skip(input.path().iter().count().saturating_sub(input.depth)).collect(),
+        _ => input.below(),
     };
+    let mut parts: Vec<_> = below.iter().collect();
     while parts.len() > 2 && parts[0] == "charts" {
         parts.drain(..2);
     }

@@ -11,7 +11,7 @@ use super::{Error, Status, print, progress};
 use crate::baseline::Baseline;
 use crate::engine::{self, Outcome};
 use crate::project::{self, Flags, Project};
-use crate::report::{Format, Report, path_text, printable};
+use crate::report::{Format, Report, printable_path};
 use crate::set::Set;
 use crate::words;
 
@@ -62,17 +62,17 @@ fn write_baseline(path: &Path, checked: &[(&Set, Outcome)]) -> Result<Status, Er
     baseline.replace(checked.iter().flat_map(|(set, _)| set.written()).map(|source| source.path.as_path()), &findings);
     baseline.write().map_err(|error| Error::Other(format!("cannot write {}: {error}", path.display())))?;
     let accepted = words::count(findings.len(), "finding");
-    print(|out| writeln!(out, "Accepted {accepted} in {}.", printable(&path_text(path))))?;
+    print(|out| writeln!(out, "Accepted {accepted} in {}.", printable_path(path)))?;
     Ok(Status::Clean)
 }
 
 fn list_sets(project: &Project, out: &mut dyn Write) -> io::Result<()> {
     for entry in project.sets.iter().filter(|entry| entry.is_selected) {
-        let paths: Vec<_> = entry.settings.paths.iter().map(|path| path_text(path)).collect();
-        writeln!(out, "set          {}", printable(&paths.join(" ")))?;
+        let paths: Vec<_> = entry.settings.paths.iter().map(|path| printable_path(path)).collect();
+        writeln!(out, "set          {}", paths.join(" "))?;
     }
     for passed in &project.passed_over {
-        writeln!(out, "passed over  {} ({})", printable(&path_text(&passed.path)), passed.reason)?;
+        writeln!(out, "passed over  {} ({})", printable_path(&passed.path), passed.reason)?;
     }
     Ok(())
 }

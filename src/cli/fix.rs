@@ -15,7 +15,7 @@ use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk, Mention};
 use crate::fix::{self, Action, Change};
 use crate::project::Project;
-use crate::report::{Format, Report, path_text, printable};
+use crate::report::{Format, Report, printable, printable_path};
 use crate::set::Set;
 use crate::words::count;
 
@@ -113,16 +113,14 @@ fn tell(changes: &[Change], round: &Round, is_diff: bool, out: &mut dyn Write) -
     left.write(Format::Pretty, false, out)
 }
 
-fn shown(path: &Path) -> String {
-    printable(&path_text(path)).into_owned()
-}
-
 fn list(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
     for change in changes {
         match &change.action {
-            Action::Create { new, .. } => writeln!(out, "created {}", shown(&new.path))?,
-            Action::Edit { old, .. } => writeln!(out, "edited {}", shown(&old.path))?,
-            Action::Rename { from, to, .. } => writeln!(out, "renamed {} → {}", shown(from), shown(to))?,
+            Action::Create { new, .. } => writeln!(out, "created {}", printable_path(&new.path))?,
+            Action::Edit { old, .. } => writeln!(out, "edited {}", printable_path(&old.path))?,
+            Action::Rename { from, to, .. } => {
+                writeln!(out, "renamed {} → {}", printable_path(from), printable_path(to))?
+            }
         }
         change.reasons.iter().try_for_each(|reason| writeln!(out, "  {}", printable(reason)))?;
     }
@@ -137,7 +135,7 @@ fn list_mentions(mentions: &[Mention], out: &mut dyn Write) -> io::Result<()> {
     let here = Path::new(".").canonicalize().unwrap_or_default();
     for Mention { path, line, name } in mentions {
         let place = line.map_or(" (a symbolic link)".to_owned(), |line| format!(":{line}"));
-        writeln!(out, "  {}{place}: {}", shown(path.strip_prefix(&here).unwrap_or(path)), printable(name))?;
+        writeln!(out, "  {}{place}: {}", printable_path(path.strip_prefix(&here).unwrap_or(path)), printable(name))?;
     }
     writeln!(out)
 }

@@ -1,31 +1,31 @@
 //! Shows changes as a unified diff, for reading: secrets are masked, and control characters escaped.
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
 use super::{Action, Change};
-use crate::report::{mask, path_text, printable};
+use crate::report::{mask, printable, printable_path};
 
 /// After so long, the diff of a huge file is left coarser than it could be.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
-    let shown = |path: &Path| printable(&path_text(path)).into_owned();
     for change in changes {
         change.reasons.iter().try_for_each(|reason| writeln!(out, "# {}", printable(reason)))?;
         match &change.action {
             Action::Create { new, .. } => {
-                writeln!(out, "--- /dev/null\n+++ {}", shown(&new.path))?;
+                writeln!(out, "--- /dev/null\n+++ {}", printable_path(&new.path))?;
                 hunks("", &new.text, out)?;
             }
             Action::Edit { old, new } => {
-                writeln!(out, "--- {0}\n+++ {0}", shown(&old.path))?;
+                writeln!(out, "--- {0}\n+++ {0}", printable_path(&old.path))?;
                 hunks(&old.text, &new.text, out)?;
             }
-            Action::Rename { from, to, .. } => writeln!(out, "rename from {}\nrename to {}", shown(from), shown(to))?,
+            Action::Rename { from, to, .. } => {
+                writeln!(out, "rename from {}\nrename to {}", printable_path(from), printable_path(to))?
+            }
         }
         writeln!(out)?;
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::paths::Folder;
+use super::folder::Folder;
 use super::program::{self, Output, unrendered};
 use super::render::Job;
 use super::{Error, read};
@@ -41,7 +41,7 @@ pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Erro
         files.values().filter(|source| source.file_name() == "values.yaml").map(|source| source.text.clone());
     let given = values.iter().map(|path| match read::bytes(path) {
         Ok(bytes) => Ok(Source::decode(path, bytes).text),
-        Err(error) => Err(Error::Unreadable { path: path.clone(), reason: read::reason(&error) }),
+        Err(error) => Err(read::unreadable(path, &error)),
     });
     for text in defaults.map(Ok).chain(given) {
         yaml::read(&text?)
@@ -140,8 +140,7 @@ fn values(job: &Job) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Error> {
         for name in helm["valueFiles"].items().iter().map(yaml::Node::text) {
             // `/` is the root of this repository, and `$name/` that of a source, which may be this one too.
             let from_root = name.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
-            let path = from_root
-                .map_or(job.folder.real.join(name), |(_, rest)| super::repository::root(job.folder).join(rest));
+            let path = from_root.map_or(job.folder.real.join(name), |(_, rest)| job.folder.root().join(rest));
             match path.canonicalize() {
                 Ok(path) => paths.push(job.folder.show(&path)),
                 Err(_) if helm["ignoreMissingValueFiles"].is_true() => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::paths::Folder;
+use super::folder::Folder;
 use super::read;
 use crate::manifest::File;
 use crate::rendering::{Layer, Patch, Rendering};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::folder::Folder;
 use super::kustomization::{self, Reader};
-use super::paths::Folder;
 use super::program::{self, Output, unrendered};
 use super::render::Job;
 use super::{Error, flux};
@@ -18,7 +18,7 @@ use crate::rendering::{Layer, Rendering};
 use crate::rule::Rule;
 use crate::set::{Applier, Input};
 use crate::source::{Location, Source};
-use crate::yaml;
+use crate::{paths, yaml};
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
 
@@ -78,7 +78,7 @@ fn overrides(job: &Job) -> Option<Layer> {
 
 fn wrapper(job: &Job, scratch: &Path, resources: &[PathBuf], own: &yaml::Node, overrides: Option<&Layer>) -> Value {
     // kustomize takes no absolute path for a folder.
-    let relative = |path: &Path| pathdiff::diff_paths(path, scratch).unwrap_or(path.to_owned()).display().to_string();
+    let relative = |path: &Path| paths::relative(path, scratch).display().to_string();
     let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
     let list = if own["kind"].text() == "Component" { "components" } else { "resources" };
     wrapper[list] = resources.iter().map(|path| relative(path)).collect();

@@ -1,10 +1,10 @@
 //! Reads a set from disk. Nothing that this module feeds touches the file system.
 
 mod flux;
+mod folder;
 mod helm;
 mod kustomization;
 mod kustomize;
-mod paths;
 mod program;
 mod read;
 mod render;
@@ -12,6 +12,7 @@ mod repository;
 mod vendored;
 mod walk;
 
+pub use helm::CHART;
 pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
 pub use read::{files_read, parse, reason, source};
 pub use render::names_a_renderer;
@@ -27,7 +28,9 @@ use crate::applier::detect_platform;
 use crate::diagnostic::Severity;
 use crate::manifest::File;
 use crate::needs::Declaration;
+use crate::paths::absolute;
 use crate::set::{Applier, Input, Set};
+use crate::source::file_name;
 use crate::target::{Platform, Target, Version};
 use crate::words;
 
@@ -57,11 +60,16 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a walk passes this file or folder by.
     pub fn leaves_out(&self, path: &Path) -> bool {
+        let name = file_name(path);
+        if name == ".git" || name.starts_with(".kubeorder") {
+            return true;
+        }
         if self.exclude.is_empty() && self.skip.is_empty() {
             return false;
         }
-        let path = crate::paths::absolute(path);
+        let path = absolute(path);
         self.skip.contains(&path) || self.exclude.is_match(&path)
     }
 }

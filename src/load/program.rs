@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use super::paths::Folder;
+use super::folder::Folder;
 use super::{Error, read};
 use crate::limits;
 

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::Error;
 use crate::applier::render_cvo_template;
 use crate::limits;
 use crate::manifest::File;
@@ -31,12 +32,10 @@ pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// The text of a regular file. A pipe is refused, since it may never end.
-pub fn source(path: &Path) -> Result<Source, super::Error> {
-    let is_regular = std::fs::metadata(path).map(|metadata| metadata.is_file());
+pub fn source(path: &Path) -> Result<Source, Error> {
     let read =
-        is_regular.and_then(|is| if is { bytes(path) } else { Err(io::Error::other("it is not a regular file")) });
-    let bytes = read.map_err(|error| super::Error::Unreadable { path: path.to_owned(), reason: reason(&error) })?;
-    Ok(Source::decode(path, bytes))
+        std::fs::metadata(path).and_then(|metadata| if metadata.is_file() { bytes(path) } else { Err(not_regular()) });
+    Ok(Source::decode(path, read.map_err(|error| unreadable(path, &error))?))
 }
 
 /// Reads to the end. `size` is what the reader is thought to hold.
@@ -55,6 +54,14 @@ pub fn parse(source: Source, applier: Option<Applier>) -> File {
     let rendered =
         applier.is_none_or(|applier| applier == Applier::Cvo).then(|| render_cvo_template(&source)).flatten();
     File::read_rendered(source, rendered.as_deref())
+}
+
+pub fn not_regular() -> io::Error {
+    io::Error::other("it is not a regular file")
+}
+
+pub fn unreadable(path: &Path, error: &io::Error) -> Error {
+    Error::Unreadable { path: path.to_owned(), reason: reason(error) }
 }
 
 /// The system's words, without its error number.

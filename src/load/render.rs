@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::paths::Folder;
+use super::folder::Folder;
 use super::{Error, STDIN, Settings, flux, helm, kustomization, kustomize, repository};
 use crate::applier::{detect_applier, detect_controller};
 use crate::manifest::File;
 use crate::owner::Owner;
 use crate::rendering::Rendering;
-use crate::set::{Applier, Input};
+use crate::set::{Applier, IMAGE_REFERENCES, Input};
 use crate::source::file_name;
 
 pub struct Loaded {
@@ -82,7 +82,7 @@ fn project(path: &Path, asked: Option<Applier>) -> Option<Project> {
     let names_own_file = file_name(path) == helm::CHART || kustomization::FILE_NAMES.contains(&file_name(path));
     let folder = Folder::new(if names_own_file && path.is_file() { path.parent()? } else { path })?;
     let (takes_chart, takes_kustomization) = match asked {
-        None => (true, !folder.real.join("image-references").exists()),
+        None => (true, !folder.real.join(IMAGE_REFERENCES).exists()),
         Some(Applier::ArgoCd) => (true, true),
         Some(applier) => (applier == Applier::Helm, matches!(applier, Applier::Kustomize | Applier::Flux)),
     };

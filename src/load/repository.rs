@@ -8,11 +8,12 @@ use globset::GlobBuilder;
 use ignore::{WalkBuilder, WalkState};
 use regex::bytes::Regex;
 
+use super::folder::{self, Folder};
 use super::kustomization::Reader;
-use super::paths::{self, Folder};
 use super::{STDIN, Settings, flux, read};
 use crate::manifest::{File, Object};
 use crate::owner::{Held, Owner, Repository, Unit, Written, is_flux_kustomization};
+use crate::paths::repository_root;
 use crate::rendering::{Recipe, Rendering};
 use crate::set::{Applier, Input};
 use crate::source::{Source, file_name};
@@ -49,19 +50,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The root of the git repository, or else the folder itself.
-pub fn root(folder: &Folder) -> &Path {
-    folder.real.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder.real)
-}
-
 fn search(folder: &Folder) -> Arc<Search> {
-    let (real, is_relative) = (root(folder).to_owned(), folder.given.is_relative());
+    let (real, is_relative) = (folder.root().to_owned(), folder.given.is_relative());
     let slot = Arc::clone(lock(&SEARCHES).entry((real.clone(), is_relative)).or_default());
     Arc::clone(slot.get_or_init(|| {
-        let root = Folder { given: paths::show(&real, is_relative), real };
+        let root = Folder { given: folder::show(&real, is_relative), real };
         let config = std::fs::read_to_string(root.real.join(".git/config")).ok();
         Arc::new(Search {
-            is_git: root.real.join(".git").exists(),
+            is_git: repository_root(&root.real).is_some(),
             remotes: config.filter(|text| text.contains("[remote ")).map(|text| text.to_lowercase()),
             repository: Arc::new(Repository::new(candidates(&root))),
             manifests: Mutex::default(),
@@ -94,7 +90,7 @@ fn candidates(root: &Folder) -> Vec<Arc<File>> {
     });
     let found: BTreeMap<PathBuf, Vec<u8>> = found.try_iter().collect();
     let read =
-        |(path, bytes): (PathBuf, _)| File::read(Source::decode(paths::show(&path, root.given.is_relative()), bytes));
+        |(path, bytes): (PathBuf, _)| File::read(Source::decode(folder::show(&path, root.given.is_relative()), bytes));
     found.into_iter().map(read).map(Arc::new).collect()
 }
 
@@ -102,14 +98,15 @@ fn candidates(root: &Folder) -> Vec<Arc<File>> {
 pub fn for_dependencies(path: &Path, inputs: &[Input]) -> Option<Arc<Repository>> {
     let mut objects = inputs.iter().flat_map(|input| &input.file.objects);
     objects.find(|object| is_flux_kustomization(object) && object.spec().get("dependsOn").is_some())?;
-    let beside =
-        || Folder::new(path.parent()?).filter(|folder| path != Path::new(STDIN) && root(folder).join(".git").exists());
+    let beside = || {
+        Folder::new(path.parent()?).filter(|folder| path != Path::new(STDIN) && repository_root(&folder.real).is_some())
+    };
     Some(Arc::clone(&search(&Folder::new(path).or_else(beside)?).repository))
 }
 
 /// Where the search would cover only `inputs`, which have been read, they tell whether it could find anything.
 pub fn is_worth_a_search(folder: &Folder, inputs: &[Input]) -> bool {
-    root(folder) != folder.real
+    folder.root() != folder.real
         || inputs.iter().flat_map(|input| &input.file.objects).any(|object| !pointers(object).is_empty())
 }
 
@@ -246,7 +243,7 @@ impl Search {
             .filter(|real| *real != own.real && *real != self.root.real)?;
         let mut manifests = lock(&self.manifests);
         let written = manifests.entry(real.clone()).or_insert_with(|| {
-            let folder = Folder { given: paths::show(&real, self.root.given.is_relative()), real };
+            let folder = Folder { given: folder::show(&real, self.root.given.is_relative()), real };
             let mut rendering = Rendering::default();
             let mut reader = Reader::new(&folder, &mut rendering);
             flux::resources(&flux::entries(&folder.real)).iter().for_each(|resource| reader.resource(resource));

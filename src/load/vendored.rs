@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::read;
 use crate::cluster::openshift;
 use crate::manifest::{File, Object};
+use crate::paths::find_upward;
 use crate::source::{Source, file_name};
 
 const VENDORED_API: &str = "vendor/github.com/openshift/api";
@@ -38,9 +39,7 @@ pub fn openshift_crds<'a>(set: &Path, objects: impl Iterator<Item = &'a Object>)
 
 /// Looks upward from the set, as far as the root of its repository.
 fn vendored_api(set: &Path) -> Option<PathBuf> {
-    let start = set.canonicalize().ok()?;
-    let root = start.ancestors().find(|folder| folder.join(VENDORED_API).is_dir() || folder.join(".git").exists())?;
-    let api = root.join(VENDORED_API);
+    let api = find_upward(&set.canonicalize().ok()?, VENDORED_API)?;
     let from_here = std::env::current_dir().ok().and_then(|here| Some(api.strip_prefix(here).ok()?.to_owned()));
     api.is_dir().then(|| from_here.unwrap_or(api))
 }

@@ -17,7 +17,7 @@ use crate::words;
 type Found = (Arc<File>, usize);
 
 pub fn files(path: &Path, settings: &Settings) -> Result<Vec<Found>, Error> {
-    let unreadable = |error: io::Error| Error::Unreadable { path: path.to_owned(), reason: read::reason(&error) };
+    let unreadable = |error: io::Error| read::unreadable(path, &error);
     let single = |name: &Path, bytes| vec![(Arc::new(read::parse(Source::decode(name, bytes), settings.applier)), 0)];
     if path == Path::new(STDIN) {
         return Ok(single(Path::new("<stdin>"), read::limited(io::stdin().lock(), 0).map_err(unreadable)?));
@@ -31,12 +31,8 @@ pub fn files(path: &Path, settings: &Settings) -> Result<Vec<Found>, Error> {
     } else if metadata.is_file() || is_substitution {
         Ok(single(shown, read::bytes(path).map_err(unreadable)?))
     } else {
-        Err(unreadable(not_regular()))
+        Err(unreadable(read::not_regular()))
     }
-}
-
-fn not_regular() -> io::Error {
-    io::Error::other("it is not a regular file")
 }
 
 fn folder(path: &Path, depth: usize, settings: &Settings) -> io::Result<Vec<Found>> {
@@ -52,7 +48,7 @@ fn folder(path: &Path, depth: usize, settings: &Settings) -> io::Result<Vec<Foun
 }
 
 fn entry(path: PathBuf, kind: FileType, depth: usize, settings: &Settings) -> Vec<Found> {
-    if settings.leaves_out(&path) || file_name(&path) == ".git" || file_name(&path).starts_with(".kubeorder") {
+    if settings.leaves_out(&path) {
         return Vec::new();
     }
     let result = if kind.is_dir() {
@@ -70,7 +66,7 @@ fn entry(path: PathBuf, kind: FileType, depth: usize, settings: &Settings) -> Ve
 fn file(path: &Path, kind: FileType, settings: &Settings) -> io::Result<Arc<File>> {
     let is_regular = if kind.is_symlink() { fs::metadata(path)?.is_file() } else { kind.is_file() };
     if !is_regular {
-        return Err(not_regular());
+        return Err(read::not_regular());
     }
     Ok(Arc::new(read::parse(Source::decode(path, read::bytes(path)?), settings.applier)))
 }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use crate::diagnostic::ObjectName;
 use crate::model::{Link, Model, Supply};
 use crate::needs::When;
+use crate::paths::path_text;
 use crate::plan::{self, MemberId, Order, Schedule};
-use crate::report::path_text;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {

@@ -25,7 +25,7 @@ use crate::baseline::{self, Baseline};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::elsewhere::Named;
 use crate::load::{self, Settings};
-use crate::paths::{absolute, relative};
+use crate::paths::{absolute, find_upward, relative};
 use crate::set::{Input, Set};
 use config::Config;
 
@@ -109,23 +109,19 @@ impl Here {
     fn show(&self, path: &Path) -> PathBuf {
         self.base.as_ref().map_or_else(|| absolute(path), |base| relative(&absolute(path), base))
     }
-
-    /// The nearest file of this name, up to the root of the repository.
-    fn find(&self, name: &str) -> Option<PathBuf> {
-        let last = self.folder.ancestors().find(|folder| folder.join(name).exists() || folder.join(".git").exists())?;
-        Some(last.join(name)).filter(|path| path.exists())
-    }
 }
 
 impl Project {
     /// The project as seen from `folder`. It may have no set. Its paths are absolute if `folder` is.
     pub fn open(folder: &Path, flags: &Flags) -> Result<Self, Error> {
         let here = Here { folder: absolute(folder), base: folder.is_relative().then(|| absolute(Path::new("."))) };
-        let config_path = flags.config.as_deref().map(absolute).or_else(|| here.find(CONFIG_FILE));
+        let config_path = flags.config.as_deref().map(absolute).or_else(|| find_upward(&here.folder, CONFIG_FILE));
         let config = config_path.as_ref().map(|path| config::read(path, &here)).transpose()?.unwrap_or_default();
         let baseline_path = config.baseline.as_deref().map(absolute).unwrap_or_else(|| match &config_path {
             Some(path) => path.with_file_name(baseline::FILE_NAME),
-            None => here.find(baseline::FILE_NAME).unwrap_or_else(|| here.folder.join(baseline::FILE_NAME)),
+            None => {
+                find_upward(&here.folder, baseline::FILE_NAME).unwrap_or_else(|| here.folder.join(baseline::FILE_NAME))
+            }
         });
         let shown = here.show(&baseline_path);
         let baseline = (!flags.no_baseline && shown.exists()).then(|| Baseline::read(&shown)).transpose()?;

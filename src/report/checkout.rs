@@ -1,11 +1,11 @@
 //! Names files as CI services want them: from the root of the repository.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::path_text;
 use crate::diagnostic::Diagnostic;
+use crate::paths::{path_text, repository_root, tidy};
 use crate::source::{Location, Position};
 
 pub struct Checkout {
@@ -17,18 +17,13 @@ impl Checkout {
     /// The repository that holds the current folder, or else that folder.
     pub fn find() -> Self {
         let current = std::env::current_dir().unwrap_or_default();
-        let root = current.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&current).to_owned();
+        let root = repository_root(&current).unwrap_or(&current).to_owned();
         Self { current, root }
     }
 
     /// Relative to the root, and absolute for a file outside it.
     pub fn path(&self, location: &Location) -> PathBuf {
-        let mut whole = PathBuf::new();
-        for part in self.current.join(location.path()).components() {
-            if part != Component::ParentDir || !whole.pop() {
-                whole.push(part);
-            }
-        }
+        let whole = tidy(&self.current.join(location.path()));
         whole.strip_prefix(&self.root).unwrap_or(&whole).to_owned()
     }
 

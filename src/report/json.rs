@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Report, SetSummary, path_text};
+use super::{Report, SetSummary};
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+use crate::paths::path_text;
 use crate::source::Location;
 
 #[derive(Serialize)]

@@ -19,7 +19,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "## kubeorder\n\n{}", code(&report.summary()))?;
     let checkout = Checkout::find();
     let (mut bytes, mut left_out) = (0, report.diagnostics.len());
-    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+    for severity in Severity::ALL {
         let findings = report.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
         for (index, diagnostic) in findings.enumerate() {
             let item = item(diagnostic, &checkout);

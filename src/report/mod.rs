@@ -23,6 +23,7 @@ pub use markdown::code as markdown_code;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
+use crate::paths::path_text;
 use crate::set::{Applier, Set};
 use crate::target::Target;
 use crate::words::count;
@@ -103,7 +104,7 @@ impl Report {
 
     /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
     fn summary(&self) -> String {
-        let found: Vec<String> = [Severity::Error, Severity::Warning, Severity::Note]
+        let found: Vec<String> = Severity::ALL
             .into_iter()
             .filter(|severity| self.count(*severity) > 0)
             .map(|severity| count(self.count(severity), severity.name()))
@@ -133,10 +134,9 @@ impl Report {
     }
 }
 
-/// A path as every format shows it: with forward slashes.
-pub fn path_text(path: &Path) -> Cow<'_, str> {
-    let text = path.to_string_lossy();
-    if cfg!(windows) { text.replace('\\', "/").into() } else { text }
+/// A path, safe for a terminal.
+pub fn printable_path(path: &Path) -> String {
+    printable(&path_text(path)).into_owned()
 }
 
 /// Characters that would move the cursor, recolour the terminal or reorder the line.

@@ -7,13 +7,12 @@ use clap::builder::styling::{AnsiColor, Style};
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use rustc_hash::FxHashMap;
 
+use super::details::LISTED;
 use super::snippet::Snippet;
-use super::{Report, mask, path_text, printable};
+use super::{Report, mask, printable};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::paths::path_text;
 use crate::source::{Location, Source};
-
-/// The first related location gets a snippet. This many more get a line each.
-const LISTED: usize = 5;
 
 pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()> {
     let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
@@ -48,6 +47,7 @@ impl Writer<'_> {
         let (severity, message) = (diagnostic.severity.name(), printable(&diagnostic.message));
         writeln!(self.out, "{accent}{severity}[{}]{accent:#}{bold}: {message}{bold:#}", diagnostic.rule)?;
         self.snippet(&diagnostic.location, diagnostic.label.as_deref())?;
+        // The first related location gets a snippet, and the others a line each.
         for (index, related) in diagnostic.related.iter().enumerate().take(1 + LISTED) {
             let show = if index == 0 { Self::snippet } else { Self::line };
             show(self, &related.location, Some(&related.message))?;

@@ -2,20 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::{Report, path_text, printable};
+use super::{Report, printable, printable_path};
 use crate::source::Position;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for diagnostic in &report.diagnostics {
         let Position { line, column } = diagnostic.location.start();
-        let (path, severity) = (path_text(diagnostic.location.path()), diagnostic.severity.name());
-        writeln!(
-            out,
-            "{}:{line}:{column}: {severity}[{}]: {}",
-            printable(&path),
-            diagnostic.rule,
-            printable(&diagnostic.message)
-        )?;
+        let (path, severity) = (printable_path(diagnostic.location.path()), diagnostic.severity.name());
+        writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
     }
     writeln!(out, "{}", report.summary())
 }

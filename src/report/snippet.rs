@@ -8,7 +8,7 @@ use miette::{
     GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents,
 };
 
-use super::{is_unprintable, path_text, printable};
+use super::{is_unprintable, printable, printable_path};
 use crate::source::{Source, Span};
 
 /// A longer line, such as minified JSON, is cut to about this many bytes around the label.
@@ -44,8 +44,7 @@ impl Snippet {
         let end = (span.end as usize).min(own.end).min(shown.end).max(start);
         let position = source.position(shown.start as u32);
         Self {
-            name: printable(&path_text(&source.path)).into_owned()
-                + if source.is_rendered { " (rendered)" } else { "" },
+            name: printable_path(&source.path) + if source.is_rendered { " (rendered)" } else { "" },
             text: text[shown.clone()].chars().map(harmless).chain(['\n']).collect(),
             first_line: position.line - 1,
             first_column: position.column - 1,

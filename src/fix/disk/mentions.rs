@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::{folder_of, real};
 use crate::fix::{Action, Change};
-use crate::source::file_name;
+use crate::paths::repository_root;
+use crate::source::{Source, file_name};
 
 /// A larger file is data rather than a script or a page.
 const LARGEST: u64 = 4 << 20;
@@ -71,7 +72,7 @@ pub fn mentions(changes: &[Change]) -> Vec<Mention> {
 }
 
 fn root(folder: &Path) -> PathBuf {
-    let repository = folder.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned);
+    let repository = repository_root(folder).map(Path::to_owned);
     let current = || {
         Path::new(".").canonicalize().ok().filter(|current| folder.starts_with(current) && current.parent().is_some())
     };
@@ -84,7 +85,7 @@ fn text_of(path: &Path) -> Option<(String, bool)> {
         return Some((target.to_string_lossy().into_owned(), true));
     }
     fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST)?;
-    let text = crate::source::Source::decode(path, fs::read(path).ok()?).text;
+    let text = Source::decode(path, fs::read(path).ok()?).text;
     (!text.contains('\0')).then_some((text, false))
 }
 

@@ -180,7 +180,7 @@ mod tests {
 
     fn files(root: &Path) -> Files {
         let walk = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
-        let name = |path: &Path| crate::report::path_text(path.strip_prefix(root).unwrap()).into_owned();
+        let name = |path: &Path| crate::paths::path_text(path.strip_prefix(root).unwrap()).into_owned();
         let read = |entry: ignore::DirEntry| Some((name(entry.path()), fs::read_to_string(entry.path()).ok()?));
         walk.filter_map(read).collect()
     }

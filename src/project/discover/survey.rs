@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use super::PassedOver;
 use super::kustomization::Kustomization;
 use super::sniff::{self, Nature, Sniffed};
-use crate::load::{KUSTOMIZATION_NAMES, Settings};
-use crate::set::has_manifest_extension;
+use crate::load::{CHART, KUSTOMIZATION_NAMES, Settings};
+use crate::paths::repository_root;
+use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
 use crate::source::file_name;
 
 #[derive(Default)]
@@ -40,13 +41,10 @@ pub fn folders(root: &Path, left_out: &Settings) -> (BTreeMap<PathBuf, Folder>, 
     let (left_out, report) = (left_out.clone(), pass_over.clone());
     let mut walk = ignore::WalkBuilder::new(root);
     // Only what the repository itself says counts, so that every machine finds the same sets.
-    walk.hidden(false)
-        .ignore(false)
-        .git_global(false)
-        .require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
+    walk.hidden(false).ignore(false).git_global(false).require_git(repository_root(root).is_some());
     walk.filter_entry(move |entry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
-        if left_out.leaves_out(path) || file_name(path) == ".git" || file_name(path).starts_with(".kubeorder") {
+        if left_out.leaves_out(path) {
             return false;
         }
         let reason = is_folder.then(|| reason_to_pass(path)).flatten();
@@ -71,16 +69,15 @@ pub fn folders(root: &Path, left_out: &Settings) -> (BTreeMap<PathBuf, Folder>, 
 
 fn folder(path: &Path, files: Vec<PathBuf>) -> Folder {
     let has = |name| files.iter().any(|file| file_name(file) == name);
-    let is_chart = has("Chart.yaml");
+    let is_chart = has(CHART);
     Folder {
         kustomization: KUSTOMIZATION_NAMES.into_iter().any(has).then(|| Kustomization::read(path)).flatten(),
         is_chart,
         has_go_files: files.iter().any(|file| file_name(file).ends_with(".go")),
         is_go_module: has("go.mod"),
-        has_image_references: has("image-references"),
+        has_image_references: has(IMAGE_REFERENCES),
         files: (files.into_par_iter().filter(|file| has_manifest_extension(file)))
-            .map(|file| (sniff::file(&file), file))
-            .map(|(sniffed, file)| (file, sniffed))
+            .map(|file| (file.clone(), sniff::file(&file)))
             .collect(),
     }
 }
@@ -94,7 +91,7 @@ fn reason_to_pass(folder: &Path) -> Option<&'static str> {
     // Deeper down, `docs` may as well be an application that serves them.
     let is_at_top = || [".git", "go.mod", "Makefile", "README.md"].iter().any(|name| parent.join(name).exists());
     match file_name(folder).to_lowercase().as_str() {
-        _ if parent.join("Chart.yaml").is_file() => None,
+        _ if parent.join(CHART).is_file() => None,
         name if name.starts_with('.') => Some("hidden"),
         "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => Some("vendored or built"),
         "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => Some("test data"),

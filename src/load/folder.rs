@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::paths::{relative, repository_root};
+
 /// A folder that the user named.
 #[derive(Clone)]
 pub struct Folder {
@@ -24,13 +26,22 @@ impl Folder {
         }
     }
 
+    /// The root of its git repository, or else the folder itself.
+    pub fn root(&self) -> &Path {
+        repository_root(&self.real).unwrap_or(&self.real)
+    }
+
     /// The folder's own name, for a message.
     pub fn name(&self) -> PathBuf {
         if self.given.as_os_str().is_empty() { ".".into() } else { self.given.clone() }
     }
 }
 
+/// A canonical path, as it is or from the current folder.
 pub fn show(real: &Path, is_relative: bool) -> PathBuf {
-    let here = is_relative.then(|| Path::new(".").canonicalize().ok()).flatten();
-    here.and_then(|here| pathdiff::diff_paths(real, here)).unwrap_or_else(|| real.to_owned())
+    match is_relative.then(|| Path::new(".").canonicalize().ok()).flatten() {
+        Some(here) if here == real => PathBuf::new(),
+        Some(here) => relative(real, &here),
+        None => real.to_owned(),
+    }
 }
