@@ -1,6 +1,6 @@
 //! What the API server checks in a new object beyond its schema, once it has filled in the defaults.
 
-mod address;
+pub mod address;
 mod admission_policy;
 mod autoscaling;
 mod checks;
@@ -19,7 +19,7 @@ mod metadata;
 mod network_policy;
 mod persistent_volume;
 mod pod;
-mod quantity;
+pub mod quantity;
 mod quota;
 mod rbac;
 mod report;

@@ -1,7 +1,7 @@
 //! The amounts that quantities stand for, and the names of resources.
 
 use super::field::Field;
-use super::format::{Format, QUALIFIED_NAME, is_digits};
+use super::format::{Format, QUALIFIED_NAME};
 use crate::words;
 use crate::yaml::Value;
 
@@ -37,25 +37,44 @@ impl Field<'_> {
     }
 }
 
-/// `None` for what is no quantity, or is too large to compare.
-pub fn thousandths(text: &str) -> Option<i128> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let end = unsigned.find(|next: char| !next.is_ascii_digit() && next != '.').unwrap_or(unsigned.len());
-    let (number, suffix) = unsigned.split_at(end);
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    if number.is_empty() || !(fraction.is_empty() || is_digits(fraction)) {
-        return None;
+/// A quantity as it is written. The server takes one with no digit for zero.
+struct Parts<'a> {
+    whole: &'a str,
+    fraction: Option<&'a str>,
+    /// The powers of two and of ten that its suffix stands for.
+    twos: usize,
+    tens: i64,
+}
+
+impl<'a> Parts<'a> {
+    fn of(text: &'a str) -> Option<Self> {
+        let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+        let (fraction, suffix) = rest.strip_prefix('.').map(digits).unzip();
+        let suffix = suffix.unwrap_or(rest);
+        let rank = |units: &[u8], unit| units.iter().position(|known| known == unit);
+        let (twos, tens) = match suffix.as_bytes() {
+            [] => (0, 0),
+            [unit @ (b'n' | b'u' | b'm')] => (0, -3 * (rank(b"mun", unit)? as i64 + 1)),
+            [unit] => (0, 3 * (rank(b"kMGTPE", unit)? as i64 + 1)),
+            [unit, b'i'] => (10 * (rank(b"KMGTPE", unit)? + 1), 0),
+            _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+        };
+        Some(Self { whole, fraction, twos, tens })
     }
+}
+
+pub fn is_quantity(text: &str) -> bool {
+    !text.is_empty() && Parts::of(text).is_some()
+}
+
+/// `None` for what is no quantity or has no number, or is too large to compare.
+pub fn thousandths(text: &str) -> Option<i128> {
+    let Parts { whole, fraction, twos, tens } = Parts::of(text)?;
+    let fraction = fraction.or((!whole.is_empty()).then_some(""))?;
+    let tens = i32::from(i16::try_from(tens).ok()?);
     let push_digit = |sum: i128, digit: u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
     let digits = whole.bytes().chain(fraction.bytes()).try_fold(0, push_digit)?;
-    let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
-    let (twos, tens) = if let Some(at) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
-        (10 * (at + 1), 0)
-    } else if let Some(at) = position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
-        (0, 3 * (at - 3))
-    } else {
-        (0, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into())
-    };
     let scaled = digits.checked_mul(1 << twos)?;
     let tens = tens + 3 - fraction.len() as i32;
     let power = 10_i128.checked_pow(tens.unsigned_abs())?;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::manifest::{Content, File, Object};
-use crate::source::{Source, Span};
+use crate::source::{Source, Span, indent};
 use crate::yaml;
 
 pub struct Documents<'a> {
@@ -106,10 +106,6 @@ fn is_comment(line: &str) -> bool {
 
 fn is_blank(line: &str) -> bool {
     line.trim().is_empty()
-}
-
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
 }
 
 fn has_separator(part: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The string formats that the server checks. It ignores any other.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
@@ -8,6 +8,8 @@ use chrono::{DateTime, NaiveDate};
 
 use super::pattern;
 use super::url::Url;
+use crate::builtin::address;
+use crate::builtin::quantity::is_quantity;
 
 pub struct Format {
     pub name: &'static str,
@@ -32,7 +34,7 @@ pub static FORMATS: &[Format] = &[
     }),
     format("bsonobjectid", "24 hexadecimal digits", |text| fits("^[[:xdigit:]]{24}$", text)),
     format("byte", "base64", |text| !text.is_empty() && decode_base64(text).is_some()),
-    format("cidr", "a CIDR block such as 10.0.0.0/8", is_cidr),
+    format("cidr", "a CIDR block such as 10.0.0.0/8", |text| address::Range::parse(text).is_some()),
     format("creditcard", "a card number", is_card_number),
     format("date", "a date such as 2025-01-31", is_date),
     format("datetime", "a time such as 2025-01-31T12:00:00Z", is_date_time),
@@ -43,7 +45,7 @@ pub static FORMATS: &[Format] = &[
     }),
     format("hexcolor", "a colour such as #ff8800", |text| fits("^#?(?:[[:xdigit:]]{3}){1,2}$", text)),
     format("hostname", "a host name", is_hostname),
-    format("ipv4", "an IPv4 address", |text| text.contains('.') && lenient_ip(text).is_some()),
+    format("ipv4", "an IPv4 address", |text| text.contains('.') && address::ip(text).is_some()),
     format("ipv6", "an IPv6 address", |text| text.parse::<Ipv6Addr>().is_ok()),
     format("isbn", "an ISBN", |text| is_isbn10(text) || is_isbn13(text)),
     format("isbn10", "an ISBN of 10 digits", is_isbn10),
@@ -87,19 +89,6 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     LIKE_GO.decode(text).ok()
 }
 
-pub fn is_quantity(text: &str) -> bool {
-    let digits = |c: char| c.is_ascii_digit();
-    let rest = text.strip_prefix(['+', '-']).unwrap_or(text).trim_start_matches(digits);
-    let suffix = rest.strip_prefix('.').map_or(rest, |fraction| fraction.trim_start_matches(digits));
-    match suffix.as_bytes() {
-        [] => !text.is_empty(),
-        [unit] => b"numkMGTPE".contains(unit),
-        [unit, b'i'] => b"KMGTPE".contains(unit),
-        [b'e' | b'E', ..] => suffix[1..].parse::<i64>().is_ok(),
-        _ => false,
-    }
-}
-
 fn is_go_time(text: &str) -> bool {
     !text.contains([' ', 't', 'z']) && DateTime::parse_from_rfc3339(&text.replace(',', ".")).is_ok()
 }
@@ -137,24 +126,6 @@ pub fn duration_seconds(text: &str) -> Option<f64> {
         Some(number.trim().parse::<f64>().ok()? * scale)
     });
     seconds.reduce(|sum, term| sum + term).map(|sum| if text.starts_with('-') { -sum } else { sum })
-}
-
-/// The server allows leading zeros here.
-fn lenient_ip(text: &str) -> Option<IpAddr> {
-    if text.contains(':') {
-        return text.parse().ok();
-    }
-    let octets: Option<Vec<u8>> = text.split('.').map(small_number).collect();
-    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets?).ok()?).into())
-}
-
-fn small_number(text: &str) -> Option<u8> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
-}
-
-fn is_cidr(text: &str) -> bool {
-    let parts = text.split_once('/').and_then(|(ip, bits)| lenient_ip(ip).zip(small_number(bits)));
-    parts.is_some_and(|(ip, bits)| bits <= if ip.is_ipv4() { 32 } else { 128 })
 }
 
 fn is_hostname(text: &str) -> bool {

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Ignores;
 use crate::diagnostic::{Diagnostic, Edit};
-use crate::source::{Source, Span};
+use crate::source::{Source, Span, indent};
 use crate::words;
 use crate::yaml::{self, Document};
 
@@ -80,10 +80,6 @@ impl Scalars {
     fn around(&self, offset: u32) -> Option<Span> {
         self.0[..self.0.partition_point(|span| span.start < offset)].last().copied().filter(|span| offset < span.end)
     }
-}
-
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
 }
 
 fn is_content(line: &str) -> bool {

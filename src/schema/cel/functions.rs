@@ -11,8 +11,8 @@ use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
 use super::eval::{Budget, Outcome, Stop, unsupported};
 use super::formats::{NamedFormat, is_strict_cidr};
 use super::value::{as_optional, optional};
+use crate::builtin::quantity::is_quantity;
 use crate::contain::contained;
-use crate::schema::format;
 use crate::schema::pattern::{self, Fault};
 use crate::schema::url::Url;
 
@@ -60,8 +60,8 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false.into()),
             _ => Err(not_convertible(name)),
         },
-        ("isQuantity", [Value::String(text)]) => Ok(format::is_quantity(text).into()),
-        ("quantity", [Value::String(text)]) if !format::is_quantity(text) => Err(not_convertible(name)),
+        ("isQuantity", [Value::String(text)]) => Ok(is_quantity(text).into()),
+        ("quantity", [Value::String(text)]) if !is_quantity(text) => Err(not_convertible(name)),
         ("isCIDR", [Value::String(text)]) => Ok(is_strict_cidr(text).into()),
         ("cidr", [Value::String(text)]) if !is_strict_cidr(text) => Err(not_convertible(name)),
         ("format.named", [Value::String(name)]) => Ok(optional(NamedFormat::named(name))),
