@@ -2,23 +2,17 @@
 //!
 //! The stable interface is the command line and its JSON. [`run`] is that command as a function.
 
-#![allow(dead_code, unused_imports)]
-
 mod applier;
-mod baseline;
 mod builtin;
 mod cli;
 mod cluster;
 mod contain;
 mod diagnostic;
-mod elsewhere;
 mod engine;
-mod fingerprint;
 mod fix;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
-mod hooks;
 mod limits;
 mod load;
 mod lsp;
@@ -27,7 +21,6 @@ mod model;
 mod naming;
 mod needs;
 mod outline;
-mod owner;
 mod paths;
 mod plan;
 mod project;
@@ -38,7 +31,6 @@ mod rules;
 mod schema;
 mod set;
 mod source;
-mod stub;
 mod suppress;
 mod target;
 mod validity;

@@ -1,9 +1,5 @@
 //! File names as a means of ordering: index prefixes and the release payload's run levels.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashSet;
-
 /// `0000_<level>_<component>_<rest>`, as the CVO parses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PayloadName<'a> {
@@ -60,12 +56,12 @@ impl<'a> Indexed<'a> {
 }
 
 /// The run level and component of a payload name, and what follows them.
-fn split_lead(name: &str) -> (&str, &str) {
+pub fn split_lead(name: &str) -> (&str, &str) {
     name.split_at(PayloadName::parse(name).map_or(0, |payload| name.len() - payload.rest.len()))
 }
 
 /// The name without its run level, component or index.
-fn stem(name: &str) -> &str {
+pub fn stem(name: &str) -> &str {
     Indexed::parse(name).filter(|indexed| indexed.separator != ".").map_or(split_lead(name).1, |indexed| indexed.rest)
 }
 
@@ -98,125 +94,6 @@ pub fn name_after(name: &str, other: &str) -> Option<String> {
     next.into_iter().chain([format!("{}zz_{stem}", split_lead(other).0)]).find(|candidate| candidate.as_str() > other)
 }
 
-/// Where a new name is to sort.
-#[derive(Clone, Copy)]
-pub struct Gap<'a> {
-    pub after: Option<&'a str>,
-    pub before: Option<&'a str>,
-    /// Whether the file goes up to just ahead of `before`, rather than down to just behind `after`.
-    pub is_early: bool,
-    /// How many more names are to fit between the new one and `before`.
-    pub room: u64,
-}
-
-/// How the names in a folder are numbered.
-pub struct Style {
-    separator: String,
-    width: usize,
-    /// Each index in use, with its run level and component.
-    used: FxHashSet<String>,
-}
-
-impl Style {
-    /// So many numbers are tried in search of an unused one.
-    const TRIES: usize = 12;
-
-    pub fn of<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let mut counts = BTreeMap::new();
-        for index in names.clone().filter_map(Indexed::parse) {
-            *counts.entry((index.separator, index.digits.len())).or_insert(0) += 1;
-        }
-        let (separator, width) = counts.into_iter().max_by_key(|(_, count)| *count).map_or(("_", 2), |(form, _)| form);
-        let separator = if matches!(separator, "" | ".") { "_" } else { separator }.to_owned();
-        let mut style = Self { separator, width, used: FxHashSet::default() };
-        names.for_each(|name| style.take(name));
-        style
-    }
-
-    pub fn take(&mut self, name: &str) {
-        self.used.extend(Indexed::parse(name).map(|index| format!("{}{}", index.lead, index.digits)));
-    }
-
-    /// Other names for `name`, best first. Not all of them sort into the gap: the caller picks one that does.
-    pub fn names(&self, name: &str, gap: Gap) -> Vec<String> {
-        let bounds = if gap.is_early { [gap.before, gap.after] } else { [gap.after, gap.before] };
-        let mut leads: Vec<&str> = bounds.into_iter().flatten().chain([name]).map(|name| split_lead(name).0).collect();
-        leads.dedup();
-        let mut starts = Vec::new();
-        for lead in leads {
-            let [after, before] = [gap.after, gap.before]
-                .map(|bound| bound.map(split_lead).filter(|(own, _)| *own == lead).map(|(_, rest)| rest));
-            self.starts(lead, Gap { after, before, ..gap }, self.width, &mut starts);
-        }
-        // It would read as a run level.
-        starts.retain(|start| !start.starts_with("0000_") || PayloadName::parse(start).is_some());
-        let own = split_lead(name).1;
-        let with_stem = |start: &String| match Indexed::parse(own) {
-            Some(Indexed { separator: ".", rest, .. }) if rest.contains('.') => format!("{start}{rest}"),
-            Some(Indexed { separator: separator @ ("" | "."), rest, .. }) => {
-                format!("{}{separator}{rest}", &start[..start.len() - 1])
-            }
-            _ => format!("{start}{}", stem(name)),
-        };
-        // The old number tells apart files that differ in nothing else.
-        starts.iter().map(with_stem).chain(starts.iter().map(|start| format!("{start}{own}"))).collect()
-    }
-
-    /// Beginnings of names that follow `lead`, each with its separator. The gap's names are given without `lead`.
-    fn starts(&self, lead: &str, gap: Gap, width: usize, starts: &mut Vec<String>) {
-        let [low, high] =
-            [gap.after, gap.before].map(|bound| bound.and_then(Indexed::parse).filter(|index| index.lead.is_empty()));
-        let model = if gap.is_early { high.or(low) } else { low.or(high) };
-        let width = model.map_or(width, |model| model.digits.len());
-        let separator = match model.map(|model| (model.separator, model.rest)) {
-            Some((".", rest)) if rest.contains('.') => ".",
-            None | Some(("" | ".", _)) => &self.separator,
-            Some((separator, _)) => separator,
-        };
-        let mut numbers: Vec<String> =
-            numbers(low, high, gap, width).iter().map(|number| format!("{lead}{number:0width$}")).collect();
-        numbers.sort_by_key(|number| self.used.contains(number));
-        starts.extend(numbers.into_iter().map(|number| number + separator));
-
-        // With no number free, share a neighbour's, and if need be add a second.
-        let has_separator = |index: &Indexed| !index.separator.is_empty();
-        let mut shared = [high.filter(has_separator), low.filter(has_separator)];
-        if !gap.is_early || low.is_some() {
-            shared.reverse();
-        }
-        let mut shared: Vec<String> = shared.iter().flatten().map(Indexed::prefix).collect();
-        shared.dedup();
-        starts.extend(shared.iter().filter(|_| gap.room == 0).map(|prefix| format!("{lead}{prefix}")));
-        for prefix in &shared {
-            let [after, before] = [gap.after, gap.before].map(|bound| bound?.strip_prefix(prefix.as_str()));
-            self.starts(&format!("{lead}{prefix}"), Gap { after, before, ..gap }, 1, starts);
-        }
-        if let Some(after) = gap.after {
-            let stem = after.rsplit_once('.').map_or(after, |(stem, _)| stem);
-            starts.extend([format!("{lead}zz{separator}"), format!("{lead}zzz{separator}"), format!("{lead}{stem}_")]);
-        }
-    }
-}
-
-/// Numbers of this width strictly between the two, best first.
-fn numbers(low: Option<Indexed>, high: Option<Indexed>, gap: Gap, width: usize) -> Vec<u64> {
-    let first = low.map_or(0, |low| low.number.saturating_add(1));
-    let end = high.map_or(u64::MAX, |high| high.number).min(10u64.saturating_pow(width as u32));
-    let last = end.saturating_sub(gap.room + 1).max(first);
-    let step = |index: Indexed| if index.number.is_multiple_of(10) && index.number > 0 { 5 } else { 1 };
-    let best = match (low, high) {
-        (_, Some(high)) if gap.is_early => high.number.saturating_sub(step(high) * (gap.room + 1)),
-        (Some(low), _) => low.number.saturating_add(step(low)),
-        _ => first,
-    };
-    let best = best.clamp(first, last);
-    let mut numbers: Vec<u64> = (first..=best).rev().take(Style::TRIES).collect();
-    numbers.extend((best..=last).skip(1).take(Style::TRIES));
-    numbers.retain(|&number| number < end);
-    numbers.sort_by_key(|number| number.abs_diff(best));
-    numbers
-}
-
 fn separator_of<'a>(indexed: &Indexed<'a>) -> &'a str {
     if matches!(indexed.separator, "" | ".") { "_" } else { indexed.separator }
 }
@@ -232,12 +109,6 @@ mod tests {
         for malformed in ["0000_50-shop_01.yaml", "0000_50_shop.yaml", "0000_50_a.b_01.yaml", "0001_50_shop_01.yaml"] {
             assert_eq!(PayloadName::parse(malformed), None, "{malformed}");
         }
-    }
-
-    #[test]
-    fn a_gap_with_no_bounds_has_names() {
-        let gap = Gap { after: None, before: None, is_early: true, room: 1 };
-        assert_eq!(Style::of(["00-a.yaml"].into_iter()).names("06_b.yaml", gap)[0], "01-b.yaml");
     }
 
     #[test]

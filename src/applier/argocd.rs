@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use super::helm::{KINDS, not_an_integer};
 use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
-use crate::hooks::{self, ARGO_HOOK, PHASES, WAVE};
+use crate::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::manifest::{CORE, Content, OLM, Object};
 use crate::needs::pod_template;
-use crate::owner::Owner;
 use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Step, UnknownKind};
 use crate::rule::Rule;
+use crate::set::owner::Owner;
 use crate::set::{Input, Set};
 use crate::words;
 

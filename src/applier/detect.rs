@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::bootstrap;
-use crate::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::manifest::Object;
+use crate::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::naming::PayloadName;
-use crate::owner::is_flux_kustomization;
+use crate::set::owner::is_flux_kustomization;
 use crate::set::{Applier, Input};
 use crate::target::Platform;
 

@@ -8,12 +8,12 @@ use super::helm::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
 use crate::manifest::{CORE, Object, RBAC};
-use crate::owner::{FLUX_GROUP, Owner, Unit};
 use crate::plan::{
     Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Step, UnknownKind,
 };
 use crate::rule::Rule;
 use crate::set::Set;
+use crate::set::owner::{FLUX_GROUP, Owner, Unit};
 
 const CONDUCT: Conduct = Conduct {
     actor: "Flux",

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
+use crate::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
 use crate::manifest::{CORE, Object};
 use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Step};
 use crate::rendering::{SOURCE_COMMENT, unknown_hook};

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::args::SetArgs;
 use super::sets::{self, Failures};
 use super::{Error, Status, print};
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk, Mention};
 use crate::fix::{self, Action, Change};
@@ -68,13 +68,13 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
     let mut repairs = Vec::new();
     for (((set, catalog), outcome), (_, seen)) in sets.iter().zip(found).zip(&seen) {
         let wanted: FxHashSet<_> =
-            seen.diagnostics.iter().filter(|found| fix::may_cure(found)).map(fix::identity).collect();
+            seen.diagnostics.iter().filter(|found| fix::may_cure(found)).map(Diagnostic::identity).collect();
         if wanted.is_empty() || round.is_stale {
             repairs.push((set.clone(), outcome));
             continue;
         }
         let (shared, surroundings) = (project.shared_files(set), Disk::in_project(project, set, &accepted));
-        let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&fix::identity(found)));
+        let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&found.identity()));
         if !is_diff && round.failures.note(disk::write(&repair.changes)).is_none() {
             repairs.push((set.clone(), outcome));
             continue;

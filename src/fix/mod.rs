@@ -81,8 +81,10 @@ pub trait Surroundings: Sync {
 }
 
 /// For a set that is only in memory.
+#[cfg(any(test, fuzzing))]
 pub struct Nowhere;
 
+#[cfg(any(test, fuzzing))]
 impl Surroundings for Nowhere {}
 
 /// Cures the findings that `is_wanted` picks from those of the set as it is, and any that their cure uncovers.
@@ -104,18 +106,13 @@ pub fn plan(
 
 /// The changes that cure one finding of the set. Empty when it has no cure.
 pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, finding: &Diagnostic) -> Vec<Change> {
-    plan(set, catalog, surroundings, |found| identity(found) == identity(finding)).changes
+    plan(set, catalog, surroundings, |found| found.identity() == finding.identity()).changes
 }
 
 /// Whether a finding is of a sort that has a cure. It is cheap, and no promise.
 pub fn may_cure(finding: &Diagnostic) -> bool {
     use crate::rule::Rule::{ClusterOperatorMissing, IndexPrefix};
     finding.edit.is_some() || !finding.cure.is_empty() || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)
-}
-
-/// What tells a finding from the others of its set, whatever severity a config gives it.
-pub fn identity(finding: &Diagnostic) -> (crate::rule::Rule, &Path, crate::source::Span, &str) {
-    (finding.rule, finding.location.path(), finding.location.span, &finding.message)
 }
 
 #[cfg(test)]

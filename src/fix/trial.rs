@@ -9,15 +9,16 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::draft::Draft;
 use super::order::Graph;
 use super::{Repair, Surroundings};
+use crate::applier;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::manifest::Object;
 use crate::model::Model;
 use crate::plan::Reorder;
+use crate::rules::stub;
 use crate::schema::Catalog;
 use crate::set::Set;
 use crate::source::Location;
-use crate::{applier, stub};
 
 /// How many objects may be checked in all in the search for the cures that do harm.
 const SEARCH_OBJECTS: usize = 200_000;

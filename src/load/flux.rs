@@ -8,7 +8,7 @@ use ignore::WalkBuilder;
 use regex::{Captures, Regex};
 
 use super::kustomization;
-use crate::owner::Owner;
+use crate::set::owner::Owner;
 use crate::set::{Applier, Input};
 use crate::source::file_name;
 use crate::yaml::Node;

@@ -9,8 +9,8 @@ use super::folder::Folder;
 use super::{Error, STDIN, Settings, flux, helm, kustomization, kustomize, repository};
 use crate::applier::{detect_applier, detect_controller};
 use crate::manifest::File;
-use crate::owner::Owner;
 use crate::rendering::Rendering;
+use crate::set::owner::Owner;
 use crate::set::{Applier, IMAGE_REFERENCES, Input};
 use crate::source::file_name;
 

@@ -13,9 +13,9 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::fix::disk::Disk;
 use crate::load;
 use crate::manifest::Object;
-use crate::owner::is_flux_kustomization;
 use crate::project::{Neighbours, Project};
 use crate::rule::Rule;
+use crate::set::owner::is_flux_kustomization;
 use crate::set::{Set, has_manifest_extension};
 use crate::source::file_name;
 

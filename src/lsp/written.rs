@@ -7,7 +7,7 @@ use crate::source::Location;
 /// For a place in the model, which no one has traced yet.
 pub fn of_object(set: &Set, place: &Location) -> Location {
     let rendering = set.rendering.as_ref().filter(|_| place.source.is_rendered);
-    shown(rendering.and_then(|rendering| rendering.source_of(set, place)).as_ref().unwrap_or(place))
+    shown(rendering.and_then(|rendering| rendering.source_of(set.files(), place)).as_ref().unwrap_or(place))
 }
 
 /// A file as a whole is marked on its first line.

@@ -1,5 +1,6 @@
 //! Turns the documents of a file into objects, and reports those that are none.
 
+pub mod hooks;
 mod object;
 mod syntax;
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::elsewhere::Named;
 use crate::load::Settings;
 use crate::set::Applier;
+use crate::set::elsewhere::Named;
 use crate::target::{Platform, Version};
 
 #[derive(Clone, Debug, Default)]

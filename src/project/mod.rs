@@ -2,6 +2,7 @@
 //!
 //! The way through is [`Project::open`], [`Project::load`], `engine::check` and [`Policy::apply`].
 
+mod baseline;
 mod changed;
 mod config;
 mod discover;
@@ -15,17 +16,17 @@ use globset::GlobSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use baseline::Baseline;
 pub use config::FILE_NAME as CONFIG_FILE;
 pub use discover::{PassedOver, is_other_yaml};
 pub use layer::Layer;
 pub use neighbours::Neighbours;
 pub use policy::Policy;
 
-use crate::baseline::{self, Baseline};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::elsewhere::Named;
 use crate::load::{self, Settings};
 use crate::paths::{absolute, find_upward, relative};
+use crate::set::elsewhere::Named;
 use crate::set::{Input, Set};
 use config::Config;
 

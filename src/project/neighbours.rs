@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Project;
-use crate::elsewhere::{Elsewhere, Siblings};
 use crate::manifest::File;
 use crate::set::Set;
+use crate::set::elsewhere::{Elsewhere, Siblings};
 
 #[derive(Default)]
 pub struct Neighbours {

@@ -1,19 +1,17 @@
 //! Decides which findings the user sees, and how severe each is.
 
-use std::path::PathBuf;
-
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::baseline::Baseline;
+use super::Baseline;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::paths::absolute;
 use crate::rule::Rule;
 use crate::set::Set;
-use crate::{fix, suppress};
+use crate::suppress;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -41,7 +39,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Applies ignores, `exclude`, levels and the baseline, and returns how many findings the baseline hid. It reads no file.
+    /// Applies ignores, `exclude`, levels and the baseline, and counts what the baseline hid. It reads no file.
     ///
     /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
     /// finding that several have is kept once.
@@ -75,8 +73,8 @@ impl Policy {
         // A finding that the config has made milder was accepted as such.
         let mut new = all.iter().map(|&found| Diagnostic { severity: Severity::Note, ..found.clone() }).collect();
         baseline.hide([&mut new]);
-        let new: FxHashSet<_> = new.iter().map(fix::identity).collect();
-        let accepted = all.into_iter().filter(|found| !new.contains(&fix::identity(found)));
+        let new: FxHashSet<_> = new.iter().map(Diagnostic::identity).collect();
+        let accepted = all.into_iter().filter(|found| !new.contains(&found.identity()));
         accepted.map(|found| found.location.path().to_owned()).collect()
     }
 

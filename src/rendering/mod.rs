@@ -14,10 +14,9 @@ pub use recipe::{Layer, Patch, Recipe};
 pub use secrets::Secrets;
 
 use crate::diagnostic::{Diagnostic, Edit, Severity};
-use crate::hooks::HELM_EVENTS;
 use crate::manifest::File;
+use crate::manifest::hooks::HELM_EVENTS;
 use crate::rule::Rule;
-use crate::set::Set;
 use crate::source::{Location, Source};
 use crate::words;
 use trace::{Setter, Trace};
@@ -45,8 +44,8 @@ pub struct Rendering {
 
 impl Rendering {
     /// Moves each finding from the program's output to the file that its author wrote, where there is a way.
-    pub fn map_to_sources(&self, set: &Set, diagnostics: &mut [Diagnostic]) {
-        let mut mapper = self.mapper(set);
+    pub fn map_to_sources<'a>(&'a self, files: impl Iterator<Item = &'a File>, diagnostics: &mut [Diagnostic]) {
+        let mut mapper = self.mapper(files);
         for diagnostic in diagnostics {
             self.doubt_probed_version(diagnostic);
             mapper.map(diagnostic);
@@ -55,12 +54,12 @@ impl Rendering {
     }
 
     /// Where the author wrote what is at this place of the output, if that can be told.
-    pub fn source_of(&self, set: &Set, location: &Location) -> Option<Location> {
-        self.mapper(set).trace(location).map(|trace| trace.location)
+    pub fn source_of<'a>(&'a self, files: impl Iterator<Item = &'a File>, location: &Location) -> Option<Location> {
+        self.mapper(files).trace(location).map(|trace| trace.location)
     }
 
-    fn mapper<'a>(&'a self, set: &'a Set) -> Mapper<'a> {
-        let rendered = set.inputs.iter().map(|input| &*input.file).filter(|file| file.source.is_rendered);
+    fn mapper<'a>(&'a self, files: impl Iterator<Item = &'a File>) -> Mapper<'a> {
+        let rendered = files.filter(|file| file.source.is_rendered);
         let outputs = rendered.map(|file| (Arc::as_ptr(&file.source), file)).collect();
         Mapper { rendering: self, outputs, scrubbed: FxHashMap::default() }
     }

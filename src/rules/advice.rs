@@ -1,7 +1,7 @@
 //! Words the change that puts one object before another.
 
-use crate::hooks::{self, ARGO_HOOK, HELM_HOOK, HELM_WEIGHT, WAVE};
 use crate::manifest::Object;
+use crate::manifest::hooks::{self, ARGO_HOOK, HELM_HOOK, HELM_WEIGHT, WAVE};
 use crate::model::Model;
 use crate::naming::{self, Indexed, PayloadName};
 use crate::plan::{MemberId, Reorder};

@@ -7,7 +7,7 @@ use crate::manifest::Object;
 use crate::model::Model;
 use crate::plan::{MemberId, Order};
 use crate::rule::Rule;
-use crate::stub;
+use crate::rules::stub;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if !model.plan.conduct.is_release {

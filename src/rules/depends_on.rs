@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::model::Model;
-use crate::owner::{Repository, is_dependency, is_flux_kustomization};
 use crate::rule::Rule;
+use crate::set::owner::{Repository, is_dependency, is_flux_kustomization};
 use crate::words;
 use crate::yaml::Node;
 

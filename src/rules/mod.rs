@@ -19,6 +19,7 @@ mod neighbour;
 mod olm_subscription;
 mod pod_security;
 mod release_gap;
+pub mod stub;
 mod taken;
 mod unknown_kind;
 mod unused_object;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 pub use mentions::{Mention, mentions};
-pub use write::{Error, write};
+pub use write::write;
 
 use super::Surroundings;
 use crate::project::Project;
@@ -49,7 +49,7 @@ impl Disk {
     }
 
     /// Keeps these, and the folders above them, from being renamed. The reason is worded to follow a name.
-    pub fn pin<'p>(&mut self, paths: impl Iterator<Item = &'p Path>, reason: &'static str) {
+    fn pin<'p>(&mut self, paths: impl Iterator<Item = &'p Path>, reason: &'static str) {
         for path in paths.map(real) {
             path.ancestors().for_each(|above| _ = self.pinned.entry(above.to_owned()).or_insert(reason));
         }

@@ -7,12 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::NodeId;
 use super::moves::{Item, Row};
+use super::style::{Gap, Style};
 use super::{Edge, Graph, split};
 use crate::applier::{name_in_payload, render_cvo_template};
 use crate::fix::documents::Documents;
 use crate::fix::draft::{Draft, refuse};
 use crate::manifest::{ADMISSION, Object};
-use crate::naming::{self, Gap, PayloadName, Style};
+use crate::naming::{self, PayloadName};
 use crate::source::file_name;
 use crate::words;
 

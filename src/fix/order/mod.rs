@@ -4,6 +4,7 @@ mod arrange;
 mod graph;
 mod moves;
 mod split;
+mod style;
 
 use std::collections::BTreeMap;
 

@@ -1,15 +1,18 @@
 //! A set: the files that are applied together, read and ready to check.
 
+pub mod elsewhere;
+pub mod owner;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::elsewhere::Elsewhere;
 use crate::manifest::{File, Object};
 use crate::needs::Declaration;
-use crate::owner::{Owner, Repository};
 use crate::rendering::Rendering;
 use crate::source::{Source, file_name};
 use crate::target::Target;
+use elsewhere::Elsewhere;
+use owner::{Owner, Repository};
 
 /// The file that lists the images of a release payload.
 pub const IMAGE_REFERENCES: &str = "image-references";
@@ -133,8 +136,12 @@ impl Set {
         as_written.chain(rendered).chain(self.owner.iter().map(|owner| owner.object.source.path.as_path()))
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.inputs.iter().map(|input| &*input.file)
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.inputs.iter().flat_map(|input| &input.file.objects)
+        self.files().flat_map(|file| &file.objects)
     }
 
     /// The files as their authors wrote them, before any rendering.

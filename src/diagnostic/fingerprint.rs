@@ -4,15 +4,10 @@ use std::path::{Component, MAIN_SEPARATOR, Path};
 
 use sha2::{Digest, Sha256};
 
-use crate::diagnostic::Diagnostic;
+use super::Diagnostic;
 
 impl Diagnostic {
-    /// 32 hex digits. Findings that differ only in their place within one object share them.
-    pub fn fingerprint(&self) -> String {
-        self.fingerprint_in(self.location.path())
-    }
-
-    /// The fingerprint, were the file called `path`.
+    /// 32 hex digits, for a file called `path`. Findings that differ only in their place within one object share them.
     pub fn fingerprint_in(&self, path: &Path) -> String {
         let named = path.components().filter(|part| *part != Component::CurDir);
         let file = named.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/");
@@ -63,7 +58,7 @@ mod tests {
 
     fn of(kind: &str, before: &str, value: &str, field: &str) -> String {
         let object = object(&format!("{before}apiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\nx: {value}\n"));
-        object.error(Rule::Schema, object.root["x"].span, before).field(field).fingerprint()
+        object.error(Rule::Schema, object.root["x"].span, before).field(field).fingerprint_in(&object.source.path)
     }
 
     #[test]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Applier;
 use crate::manifest::{Content, File, Object};
-use crate::set::Applier;
 use crate::yaml::Node;
 
 pub const FLUX_GROUP: &str = "kustomize.toolkit.fluxcd.io";

@@ -1,6 +1,6 @@
 //! The annotations by which Helm and Argo CD order objects. Argo CD reads Helm's too.
 
-use crate::manifest::Object;
+use super::Object;
 
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const HELM_WEIGHT: &str = "helm.sh/hook-weight";

@@ -1,5 +1,9 @@
 //! Findings, as plain data.
 
+mod fingerprint;
+
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::rule::Rule;
@@ -127,6 +131,11 @@ impl Diagnostic {
     pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
         self.related.push(Related { location, message: message.into() });
         self
+    }
+
+    /// What tells it from the other findings of its set, whatever severity a config gives it.
+    pub fn identity(&self) -> (Rule, &Path, Span, &str) {
+        (self.rule, self.location.path(), self.location.span, &self.message)
     }
 
     /// The main location, then the related ones.

@@ -6,9 +6,9 @@ use compact_str::CompactString;
 use globset::GlobMatcher;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Set;
 use crate::manifest::{API_EXTENSIONS, File, Object};
 use crate::needs::{Key, Placed};
-use crate::set::Set;
 
 #[derive(Clone, Debug, Default)]
 pub struct Elsewhere {
