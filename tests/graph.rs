@@ -284,6 +284,7 @@ fn immutable_fields_are_compared_after_defaults() {
     in_order("", &[core("Secret", "a", ""), core("Secret", "a", "type: shop/own")], &error);
     in_order("", &[pod("hostname: a"), pod("hostname: a, dnsPolicy: ClusterFirst").replace("app", "app2")], &warning);
     in_order("", &[pod("hostname: a"), pod("hostname: b")], &error);
+    in_order("", &[pod(""), pod("").replace("image:", "args: [a], image:")], &error);
     let spelt_out = deployment("a", "", "").replace("{matchLabels", "{matchExpressions: [], matchLabels");
     in_order("", &[deployment("a", "", ""), spelt_out], &warning);
     let class = |name: &str| {

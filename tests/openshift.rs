@@ -272,3 +272,18 @@ fn the_installer_lets_machine_manifests_repeat_and_skips_later_documents() {
     );
     expect(BOOTSTRAP, [("a.yaml", namespace("shop") + "---\na: [\n")], &["warning yaml-syntax a.yaml"]);
 }
+
+#[test]
+fn a_kind_from_another_component_matters_where_it_holds_up_the_operator() {
+    let monitor = || plain(object("monitoring.coreos.com/v1", "ServiceMonitor", "name: a, namespace: shop", ""));
+    let with_monitor_in = |name| {
+        [
+            ("1.yaml", plain(namespace("shop"))),
+            ("3.yaml", plain(deployment("api", "", "") + &stub())),
+            (name, monitor()),
+        ]
+    };
+    expect(CVO, with_monitor_in("2.yaml"), &["warning crd-order 2.yaml"]);
+    expect(CVO, with_monitor_in("4.yaml"), &[]);
+    expect(CVO, with_monitor_in("0000_90_shop_monitor.yaml"), &[]);
+}

@@ -82,16 +82,18 @@ fn is_same(old: &Node, new: &Node) -> bool {
     old == new || is_empty(old) && is_empty(new)
 }
 
-/// A Pod spec has many defaults, so only a value that both copies set can prove a change.
+/// A Pod spec has many defaults, so as a rule only a value that both copies set proves a change.
 fn pod_conflict<'a>(old: &'a Node, new: &'a Node, may_change_image: bool) -> Option<(&'a Node, &'a Node)> {
     if old.is_mapping() {
-        let compared = old
+        let mut without_default = ["command", "args", "env"].into_iter().filter(|key| old.get(key).is_none());
+        if let Some(added) = without_default.find_map(|key| new.get(key).filter(|added| !added.items().is_empty())) {
+            return Some((old, added));
+        }
+        let mut compared = old
             .entries()
             .iter()
             .filter(|entry| !MAY_DIFFER.contains(&entry.key.as_str()) && !(may_change_image && entry.key == "image"));
-        return compared
-            .into_iter()
-            .find_map(|entry| pod_conflict(&entry.value, new.get(&entry.key)?, may_change_image));
+        return compared.find_map(|entry| pod_conflict(&entry.value, new.get(&entry.key)?, may_change_image));
     }
     // Admission may add to a list of mappings, so those are paired by name.
     if old.items().iter().any(Node::is_mapping) {

@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Link, Model, Supply};
 use crate::naming::PayloadName;
 use crate::needs::When;
+use crate::plan::MemberId;
 use crate::rule::Rule;
 use crate::words;
 
@@ -78,14 +79,25 @@ fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
     (link.need.when <= When::Request && is_ahead && !member.is_tombstone).then_some(level)
 }
 
+fn holds_up_operator(model: &Model, member: MemberId) -> bool {
+    let (install, place) = (model.plan.install(), model.plan.install().place(member));
+    install.lane(place).steps[place.step as usize..].iter().any(|step| !step.awaits.is_empty())
+}
+
 fn too_early(model: &Model, group: &[(&Link, &str)]) -> Diagnostic {
     let (link, level) = group[0];
+    // Monitoring that comes a little late harms nobody, unless the operator is queued behind it.
+    let matters = |(link, _): &(&Link, &str)| {
+        model.object(link.consumer).group != "monitoring.coreos.com" || holds_up_operator(model, link.consumer)
+    };
+    let severity = if group.iter().any(matters) { Severity::Warning } else { Severity::Note };
     let object = model.object(link.consumer);
     let message = format!(
         "{object} needs {}, which another component brings only at run level {level}: an install stalls here until a retry succeeds",
         link.need.thing
     );
-    let diagnostic = (object.warning(rule_for(link.need.thing), link.need.span, message).label("needed here"))
-        .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"));
+    let diagnostic =
+        (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message).label("needed here"))
+            .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"));
     with_others(model, diagnostic, &group[1..].iter().map(|(link, _)| *link).collect::<Vec<_>>())
 }
