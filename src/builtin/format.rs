@@ -127,6 +127,17 @@ pub const DOMAIN_PATH: Format = Format::new(
     "write it like example.com/controller",
 );
 
+pub const WEBHOOK_PATH: Format = Format::new(
+    "a valid path for a webhook",
+    |text| {
+        text == "/"
+            || text.strip_prefix('/').is_some_and(|rest| {
+                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_NAME.accepts(part))
+            })
+    },
+    "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
+);
+
 pub const NO_BACKSTEPS: Format = Format::new("a path free of `..`", has_no_backsteps, "leave out the `..` parts");
 
 pub const RELATIVE_PATH: Format = Format::new(

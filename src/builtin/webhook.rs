@@ -2,7 +2,7 @@
 
 use super::expression::{self, Scope};
 use super::field::Field;
-use super::format::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME};
+use super::format::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME, WEBHOOK_PATH};
 use super::selector::label_selector;
 
 const NAME: Format = Format::new(
@@ -20,17 +20,6 @@ const URL: Format = Format::new(
             && !text.trim_end_matches(['?', '#']).contains(['?', '#'])
     },
     "write it like https://example.com/path, with no user, query or fragment",
-);
-
-const SERVICE_PATH: Format = Format::new(
-    "a valid path for a webhook",
-    |text| {
-        text == "/"
-            || text.strip_prefix('/').is_some_and(|rest| {
-                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_NAME.accepts(part))
-            })
-    },
-    "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
 );
 
 pub fn configuration(root: Field) {
@@ -62,7 +51,7 @@ fn client_config(config: Field) {
     config.with("service", |service| {
         service.requires(&["name", "namespace"]);
         service.at("port").port();
-        service.at("path").matches(&SERVICE_PATH);
+        service.at("path").matches(&WEBHOOK_PATH);
     });
 }
 

@@ -1,7 +1,7 @@
 //! How a CRD converts between its versions.
 
 use super::{distinct, forbid, is_set, label, one_of, require};
-use crate::builtin::format::DNS_NAME;
+use crate::builtin::format::WEBHOOK_PATH;
 use crate::schema::findings::Findings;
 use crate::schema::place::Place;
 use crate::schema::url::Url;
@@ -54,10 +54,7 @@ fn check_service(service: &Place, findings: &mut Findings) {
     if port.node.as_int().is_some_and(|port| !(1..=65535).contains(&port)) {
         findings.invalid(&port, "must be from 1 to 65535");
     }
-    let text = path.node.text().strip_suffix('/').unwrap_or(path.node.text());
-    if !text.is_empty()
-        && !text.strip_prefix('/').is_some_and(|rest| rest.split('/').all(|part| DNS_NAME.accepts(part)))
-    {
+    if !path.node.text().is_empty() && !WEBHOOK_PATH.accepts(path.node.text()) {
         findings.invalid(&path, "must start with a slash, and have only lowercase DNS names as its segments");
     }
 }
