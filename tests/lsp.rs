@@ -6,7 +6,7 @@ mod common;
 
 use client::Editor;
 use common::Folder;
-use common::objects::{cart, config_map, core, crd, deployment, namespace, released};
+use common::objects::{cart, config_map, core, crd, deployment, namespace, object, released};
 use serde_json::{Value, json};
 
 const NONE: [&str; 0] = [];
@@ -349,8 +349,18 @@ fn a_lone_file_has_nothing_else_rendered() {
 fn typing_does_not_wait_for_a_renderer() {
     use std::os::unix::fs::PermissionsExt;
     let folder = plain_and_kustomized();
+    // Flux builds a folder that has no kustomization too, when it has something to change.
+    folder.write(".git/HEAD", "");
+    folder.write("moved/settings.yaml", SETTINGS);
+    let spec = "spec: {path: ./moved, targetNamespace: store, sourceRef: {kind: GitRepository, name: fleet}}";
+    let owner = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: moved, namespace: flux-system", spec);
+    folder.write("cluster/moved.yaml", owner);
+    folder.write(
+        ".kubeorder.yaml",
+        "version: 1\nsets: [{paths: [plain]}, {paths: [built]}, {paths: [moved], applier: flux}]\n",
+    );
     // It runs for as long as the test's folder exists.
-    folder.write("bin/kustomize", "#!/bin/sh\n: >\"$0.started\"\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n");
+    folder.write("bin/kustomize", "#!/bin/sh\necho >>\"$0.started\"\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n");
     std::fs::set_permissions(folder.path().join("bin/kustomize"), std::fs::Permissions::from_mode(0o755)).unwrap();
     let mut command = folder.command(&["lsp"]);
     command
@@ -359,7 +369,8 @@ fn typing_does_not_wait_for_a_renderer() {
     let mut editor = Editor::launch(&folder, command).initialize(Editor::capabilities());
     editor.open("plain/namespace.yaml");
     let mut polls = (0..6000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
-    assert!(polls.any(|_| folder.path().join("bin/kustomize.started").exists()));
+    let started = || std::fs::read(folder.path().join("bin/kustomize.started")).unwrap_or_default().len();
+    assert!(polls.any(|_| started() == 2));
     editor.save("plain/namespace.yaml", &format!("{NAMESPACE}spek: {{}}\n"));
     assert_eq!(editor.findings(), ["unknown-field plain/namespace.yaml"]);
 }

@@ -15,7 +15,6 @@ mod walk;
 pub use helm::CHART;
 pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
 pub use read::{files_read, parse, reason, source};
-pub use render::names_a_renderer;
 pub use repository::forget_repositories;
 
 use std::path::{Path, PathBuf};
@@ -57,6 +56,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// Helm values files.
     pub values: Vec<PathBuf>,
+    /// Whether to stop with [`Error::Deferred`] rather than run a program, which may be slow.
+    pub defers_rendering: bool,
 }
 
 impl Settings {
@@ -87,6 +88,8 @@ pub enum Error {
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
     #[error("cannot render {}: {reason}\nhelp: {help}", path.display())]
     Unrendered { path: PathBuf, reason: String, help: String },
+    #[error("it is not rendered yet")]
+    Deferred,
 }
 
 pub fn set(settings: &Settings) -> Result<Set, Error> {

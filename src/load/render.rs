@@ -51,6 +51,7 @@ pub fn load(settings: &Settings, existing: &[Arc<File>]) -> Result<Loaded, Error
         };
         let job = Job { folder: &folder, argument, applier, owner: loaded.owner.as_ref(), settings, existing };
         loaded.inputs.extend(match project {
+            Some(_) if settings.defers_rendering => return Err(Error::Deferred),
             Some((_, Applier::Helm)) => helm::template(&job, rendering.get_or_insert_default())?,
             Some(_) => kustomize::build(&job, std::slice::from_ref(&folder.real), rendering.get_or_insert_default())?,
             None if applier == Applier::Flux => collect(&job, files, &mut rendering)?,
@@ -70,11 +71,6 @@ pub fn load(settings: &Settings, existing: &[Arc<File>]) -> Result<Loaded, Error
         }
     }
     Ok(Loaded { rendering, ..loaded })
-}
-
-/// Whether a PATH is a chart or a kustomization, so that loading will run a program.
-pub fn names_a_renderer(settings: &Settings) -> bool {
-    settings.paths.iter().any(|path| project(path, settings.applier).is_some())
 }
 
 /// The chart or the kustomization that a PATH stands for, under the applier that was asked for.
@@ -142,6 +138,8 @@ fn collect(job: &Job, mut files: Vec<Input>, rendering: &mut Option<Rendering>) 
     resources.retain(|path| path.is_dir() || kept.contains(job.folder.show(path).as_path()));
     if resources.is_empty() || !resources.iter().any(|path| path.is_dir()) && !flux::changes(job.owner, &files) {
         return Ok(files);
+    } else if job.settings.defers_rendering {
+        return Err(Error::Deferred);
     }
     let built = kustomize::build(job, &resources, rendering.get_or_insert_default())?;
     files.retain(|input| !input.name().ends_with(".yaml") && !input.name().ends_with(".yml"));

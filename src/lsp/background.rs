@@ -65,13 +65,13 @@ impl Background {
         Ok(Self { events, readers, renderers, tickets: AtomicU64::new(0) })
     }
 
-    /// `rendered` holds the PATHs of the sets that are known to need a program.
-    pub fn read(&self, root: PathBuf, rendered: Vec<Vec<PathBuf>>) -> Ticket {
-        self.start(&self.readers, move || read(&root, &rendered), Done::Read)
+    pub fn read(&self, root: PathBuf) -> Ticket {
+        self.start(&self.readers, move || read(&root), Done::Read)
     }
 
     pub fn render(&self, settings: Settings) -> Ticket {
-        self.start(&self.renderers, move || load(&settings), Done::Rendered)
+        let began = SystemTime::now();
+        self.start(&self.renderers, move || loaded(load::set(&settings), &settings, began), Done::Rendered)
     }
 
     fn start<T: 'static>(
@@ -89,7 +89,7 @@ impl Background {
     }
 }
 
-fn read(root: &Path, rendered: &[Vec<PathBuf>]) -> Result<Box<Reading>, Failure> {
+fn read(root: &Path) -> Result<Box<Reading>, Failure> {
     load::forget_repositories();
     let config = load::source(&root.join(CONFIG_FILE)).ok().map(|source| source.text);
     let project = Project::open(root, &Flags::default()).map_err(|error| match error {
@@ -97,15 +97,15 @@ fn read(root: &Path, rendered: &[Vec<PathBuf>]) -> Result<Box<Reading>, Failure>
         other => Failure::Other(other.to_string()),
     })?;
     let sets = project.sets.par_iter().map(|entry| {
-        let is_slow = rendered.contains(&entry.settings.paths) || load::names_a_renderer(&entry.settings);
-        (!is_slow).then(|| load(&entry.settings))
+        let (settings, began) = (Settings { defers_rendering: true, ..entry.settings.clone() }, SystemTime::now());
+        let set = load::set(&settings);
+        (!matches!(set, Err(load::Error::Deferred))).then(|| loaded(set, &settings, began))
     });
     Ok(Box::new(Reading { sets: sets.collect(), config, project }))
 }
 
-fn load(settings: &Settings) -> Loading {
-    let began = SystemTime::now();
-    let set = load::set(settings).map_err(|error| match error {
+fn loaded(set: Result<Set, load::Error>, settings: &Settings, began: SystemTime) -> Loading {
+    let set = set.map_err(|error| match error {
         load::Error::Unrendered { .. } => Failure::Unrendered(error.to_string()),
         other => Failure::Other(other.to_string()),
     })?;

@@ -93,11 +93,7 @@ impl Workspace {
     /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
     pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
-            let is_rendered = |slot: &Slot| slot.live.loaded().is_some_and(|loaded| loaded.set.is_rendered());
-            let entries = self.project.iter().flat_map(|project| &project.sets);
-            let rendered = entries.zip(&self.slots).filter(|(_, slot)| is_rendered(slot));
-            let rendered = rendered.map(|(entry, _)| entry.settings.paths.clone()).collect();
-            self.reading = Some((background.read(self.root.clone(), rendered), changed));
+            self.reading = Some((background.read(self.root.clone()), changed));
         }
         let Some(project) = self.project.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering)) else {
             return;
@@ -239,7 +235,8 @@ impl Workspace {
 impl Slot {
     /// Not every editor reports every change, so the files' times are asked too.
     fn is_out_of_date(&self) -> bool {
-        let Some(loaded) = self.live.loaded() else { return self.rendering.is_none() };
+        let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered());
+        let Some(loaded) = rendered else { return self.rendering.is_none() };
         let is_older = |path: &Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at < loaded.began);
         let existing = loaded.set.existing.iter().map(|file| file.source.path.as_path());
         !loaded.set.fed_by().chain(existing).all(is_older)
