@@ -7,7 +7,7 @@ use crate::model::Model;
 
 use crate::schema::Catalog;
 use crate::set::Set;
-use crate::verdicts::Verdicts;
+use crate::validity::Verdicts;
 use crate::{applier, rules, validity};
 
 #[derive(Clone)]

@@ -34,7 +34,7 @@ mod source;
 mod suppress;
 mod target;
 mod validity;
-mod verdicts;
+
 mod words;
 mod yaml;
 

@@ -152,7 +152,7 @@ fn namespace_of<'a>(object: &'a Object, default: Option<&'a str>) -> &'a str {
 }
 
 fn defined_kind(object: &Object) -> Option<(&str, &str)> {
-    object.is_crd().then(|| (object.spec()["group"].text(), object.spec()["names"]["kind"].text()))
+    object.is_crd().then(|| object.defined_kind())
 }
 
 /// Moves each provider that follows its first user to just before that user, and into its wave.

@@ -173,7 +173,7 @@ fn escalate_needed_drops(plan: &mut Plan) {
             "Namespace" => {
                 object.namespace == dropped.name && openshift::object("Namespace", "", &dropped.name).is_none()
             }
-            _ => object.is(dropped.spec()["group"].text(), dropped.spec()["names"]["kind"].text()),
+            _ => dropped.defined_kind() == (&object.group, &object.kind),
         };
         (dropped.kind == "Namespace" || dropped.is_crd())
             && plan.created().any(|(_, object)| needs(object))

@@ -37,14 +37,14 @@ impl Api {
     }
 }
 
-/// By group and kind.
-static APIS: LazyLock<FxHashMap<(&str, &str), Vec<Api>>> = LazyLock::new(|| {
+/// By kind.
+static APIS: LazyLock<FxHashMap<&str, Vec<Api>>> = LazyLock::new(|| {
     let minor = |cell: &str| cell.parse().ok().map(|minor| Version { minor });
     let mut apis: FxHashMap<_, Vec<Api>> = FxHashMap::default();
     for [group, version, kind, plural, scope, default, since, deprecated, removed, replacement] in
         rows(include_str!("../../schemas/kubernetes/kinds.tsv"))
     {
-        apis.entry((group, kind)).or_default().push(Api {
+        apis.entry(kind).or_default().push(Api {
             group,
             version,
             kind,
@@ -57,6 +57,7 @@ static APIS: LazyLock<FxHashMap<(&str, &str), Vec<Api>>> = LazyLock::new(|| {
             replacement,
         });
     }
+    apis.values_mut().for_each(|apis| apis.sort_by_key(|api| api.group));
     apis
 });
 
@@ -64,9 +65,9 @@ static OBJECTS: LazyLock<FxHashSet<[&str; 3]>> =
     LazyLock::new(|| rows(include_str!("../../schemas/kubernetes/objects.tsv")).collect());
 
 /// Every version that the kind has ever had.
-pub fn versions<'a>(group: &'a str, kind: &'a str) -> &'a [Api] {
-    let apis: &FxHashMap<(&str, &str), Vec<Api>> = &APIS;
-    apis.get(&(group, kind)).map_or(&[], Vec::as_slice)
+pub fn versions(group: &str, kind: &str) -> &'static [Api] {
+    let apis = APIS.get(kind).map_or(&[][..], Vec::as_slice);
+    apis.chunk_by(|a, b| a.group == b.group).find(|apis| apis[0].group == group).unwrap_or_default()
 }
 
 pub fn apis() -> impl Iterator<Item = &'static Api> {
@@ -75,7 +76,8 @@ pub fn apis() -> impl Iterator<Item = &'static Api> {
 
 pub fn has_object(kind: &str, namespace: &str, name: &str) -> bool {
     let in_every_namespace = matches!((kind, name), ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt"));
-    in_every_namespace || OBJECTS.contains(&[kind, namespace, name])
+    let is_reserved = namespace.is_empty() || namespace == "default" || namespace.starts_with("kube-");
+    in_every_namespace || is_reserved && OBJECTS.contains(&[kind, namespace, name])
 }
 
 /// The kind, namespace and name of each object.

@@ -201,7 +201,7 @@ fn served(job: &Job, version: Version) -> Vec<String> {
         kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
     }
     for crd in job.existing.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
-        let (group, kind) = (crd.spec()["group"].text(), crd.spec()["names"]["kind"].text());
+        let (group, kind) = crd.defined_kind();
         kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
     }
     let mut served: Vec<String> =

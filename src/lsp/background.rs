@@ -54,6 +54,8 @@ pub struct Loaded {
 #[derive(Clone)]
 pub enum Failure {
     Config(Box<Diagnostic>),
+    /// It renders to nothing, so there is nothing to say of it.
+    Empty,
     Unrendered(String),
     Other(String),
 }
@@ -106,6 +108,7 @@ fn read(root: &Path) -> Result<Box<Reading>, Failure> {
 
 fn loaded(set: Result<Set, load::Error>, settings: &Settings, began: SystemTime) -> Loading {
     let set = set.map_err(|error| match error {
+        load::Error::RendersNothing { .. } => Failure::Empty,
         load::Error::Unrendered { .. } => Failure::Unrendered(error.to_string()),
         other => Failure::Other(other.to_string()),
     })?;

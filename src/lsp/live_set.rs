@@ -14,7 +14,7 @@ use crate::manifest::{Content, File, Object};
 use crate::schema::Catalog;
 use crate::set::{Input, Set};
 use crate::source::Source;
-use crate::verdicts::Verdicts;
+use crate::validity::Verdicts;
 use crate::{limits, project};
 
 /// Which version of a half-typed buffer counts.

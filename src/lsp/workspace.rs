@@ -179,7 +179,7 @@ impl Workspace {
     pub fn failures(&self) -> impl Iterator<Item = &str> {
         let all = self.failure.iter().chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
         all.filter_map(|failure| match failure {
-            Failure::Config(_) => None,
+            Failure::Config(_) | Failure::Empty => None,
             Failure::Unrendered(reason) | Failure::Other(reason) => Some(reason.as_str()),
         })
     }

@@ -127,8 +127,9 @@ impl File {
                 );
                 continue;
             }
-            self.objects
-                .push(Object { in_list: true, ..Object::new(&self.source, item, document, &api_version, &kind) });
+            let mut object = Object::new(&self.source, item, document, &api_version, &kind);
+            object.in_list = true;
+            self.objects.push(object);
         }
         Content::List(items_key)
     }

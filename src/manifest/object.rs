@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
+use crate::cluster::kubernetes::{self, Api};
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
 use crate::rule::Rule;
 use crate::source::{Location, Source, Span};
@@ -32,11 +33,17 @@ pub struct Object {
     pub name: CompactString,
     /// As written: empty when absent, and not cleared for a cluster-scoped kind.
     pub namespace: CompactString,
+    /// Every version that Kubernetes has had of this kind. Empty for a custom kind.
+    pub built_in_versions: &'static [Api],
+    name_span: Span,
+    namespace_span: Span,
 }
 
 impl Object {
     pub(super) fn new(source: &Arc<Source>, root: Node, document: Span, api_version: &str, kind: &str) -> Self {
         let (group, version) = split_api_version(api_version);
+        let metadata = &root["metadata"];
+        let name_span = first_written(&root, [&metadata["name"], &root["kind"]]);
         Self {
             source: Arc::clone(source),
             document,
@@ -45,8 +52,11 @@ impl Object {
             group: group.into(),
             version: version.into(),
             kind: kind.into(),
-            name: root["metadata"]["name"].text().into(),
-            namespace: root["metadata"]["namespace"].text().into(),
+            name: metadata["name"].text().into(),
+            namespace: metadata["namespace"].text().into(),
+            built_in_versions: kubernetes::versions(group, kind),
+            name_span,
+            namespace_span: metadata.get("namespace").map_or(name_span, |namespace| namespace.span),
             root,
         }
     }
@@ -84,22 +94,31 @@ impl Object {
         &self.metadata()["annotations"]
     }
 
-    /// The span of the first of these nodes that is written, or else of the object's first key.
-    fn span_of(&self, nodes: [&Node; 2]) -> Span {
-        let written = nodes.into_iter().find(|node| !node.is_null()).map(|node| node.span);
-        written.or(self.root.entries().first().map(|entry| entry.key_span)).unwrap_or(self.root.span)
+    /// Of a CRD: the group and the kind that it defines.
+    pub fn defined_kind(&self) -> (&str, &str) {
+        (self.spec()["group"].text(), self.spec()["names"]["kind"].text())
     }
 
     pub fn name_span(&self) -> Span {
-        self.span_of([&self.metadata()["name"], &self.root["kind"]])
+        self.name_span
+    }
+
+    /// That of the name, where no namespace is written.
+    pub fn namespace_span(&self) -> Span {
+        self.namespace_span
     }
 
     pub fn kind_span(&self) -> Span {
-        self.span_of([&self.root["kind"], &self.metadata()["name"]])
+        first_written(&self.root, [&self.root["kind"], &self.metadata()["name"]])
     }
 
     pub fn api_version_span(&self) -> Span {
-        self.span_of([&self.root["apiVersion"], &self.metadata()["name"]])
+        first_written(&self.root, [&self.root["apiVersion"], &self.metadata()["name"]])
+    }
+
+    /// The same object, said to be of another version of its group.
+    pub fn in_version(&self, version: &str) -> Self {
+        Self { api_version: format!("{}/{version}", self.group).into(), version: version.into(), ..self.clone() }
     }
 
     pub fn at(&self, span: Span) -> Location {
@@ -131,6 +150,12 @@ impl Object {
     pub fn warning(&self, rule: Rule, span: Span, message: impl Into<String>) -> Diagnostic {
         self.diagnostic(rule, Severity::Warning, span, message)
     }
+}
+
+/// The span of the first of these nodes that is written, or else of the object's first key.
+fn first_written(root: &Node, nodes: [&Node; 2]) -> Span {
+    let written = nodes.into_iter().find(|node| !node.is_null()).map(|node| node.span);
+    written.or(root.entries().first().map(|entry| entry.key_span)).unwrap_or(root.span)
 }
 
 /// "ConfigMap shop/settings".

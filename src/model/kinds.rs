@@ -27,17 +27,22 @@ impl<'a> Kinds<'a> {
             vendored: FxHashMap::default(),
             aggregated: FxHashSet::default(),
         };
-        let defined = |crd: &'a Object| (crd.spec()["group"].text(), crd.spec()["names"]["kind"].text());
+
         for (object, origin) in Origin::of_all(set, plan) {
             if object.is_crd() {
                 let span = object.spec()["names"].get("kind").map_or(object.name_span(), |kind| kind.span);
-                kinds.crds.entry(defined(object)).or_default().push(Provider { object, origin, span, is_maker: false });
+                kinds.crds.entry(object.defined_kind()).or_default().push(Provider {
+                    object,
+                    origin,
+                    span,
+                    is_maker: false,
+                });
             } else if object.is("apiregistration.k8s.io", "APIService") && object.spec().get("service").is_some() {
                 kinds.aggregated.insert(object.spec()["group"].text());
             }
         }
         for crd in set.vendored.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
-            kinds.vendored.entry(defined(crd)).or_default().push(crd);
+            kinds.vendored.entry(crd.defined_kind()).or_default().push(crd);
         }
         kinds
     }
@@ -76,6 +81,10 @@ impl<'a> Kinds<'a> {
         declared.or_else(|| self.of_platform(group, kind)?.scope)
     }
 
+    pub fn scope_of(&self, object: &'a Object) -> Option<Scope> {
+        object.built_in_versions.first().map_or_else(|| self.scope(&object.group, &object.kind), |api| api.scope)
+    }
+
     /// The resource name, as RBAC and webhook rules write it.
     pub fn plural(&self, group: &'a str, kind: &'a str) -> Option<&'a str> {
         (kubernetes::versions(group, kind).first().map(|api| api.plural))
@@ -89,7 +98,7 @@ impl<'a> Kinds<'a> {
     }
 
     pub fn place(&self, object: &'a Object, default_namespace: &'a str) -> Placed<'a> {
-        let namespace = match self.scope(&object.group, &object.kind) {
+        let namespace = match self.scope_of(object) {
             Some(Scope::Cluster) => "",
             Some(Scope::Namespaced) if object.namespace.is_empty() => default_namespace,
             _ => &object.namespace,

@@ -62,13 +62,13 @@ impl<'a> Model<'a> {
     pub(super) fn link(&self, consumer: MemberId) -> Vec<Link<'a>> {
         let placed = self.placed(consumer);
         let (object, mut needs) = (placed.object, Vec::new());
-        if kubernetes::versions(&object.group, &object.kind).is_empty() {
+        if object.built_in_versions.is_empty() {
             let thing = Thing::Kind { group: &object.group, kind: &object.kind };
             needs.push(Need { thing, when: When::Lookup, span: object.kind_span() });
         }
         if !self.plan.members[consumer].is_tombstone {
             if !placed.namespace.is_empty() {
-                let span = object.metadata().get("namespace").map_or(object.name_span(), |namespace| namespace.span);
+                let span = object.namespace_span();
                 needs.push(Need {
                     thing: Thing::Object(Key::of_namespace(placed.namespace)),
                     when: When::Request,
@@ -84,7 +84,6 @@ impl<'a> Model<'a> {
     pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
         let object = self.object(consumer);
         let (supply, gap) = match need.thing {
-            _ if self.is_unknown(object, need.span) => (Supply::Unsure, None),
             Thing::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
                 (Supply::Cluster(None), None)
             }
@@ -109,7 +108,11 @@ impl<'a> Model<'a> {
                 self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
             }
             Thing::Object(key) => {
-                let key = if need.when == When::Eventually { self.kinds.scoped(key) } else { key };
+                let key = if need.when == When::Eventually && !self.set.declarations.is_empty() {
+                    self.kinds.scoped(key)
+                } else {
+                    key
+                };
                 need.thing = Thing::Object(key);
                 if self.is_built_in(key) {
                     (Supply::Cluster(None), None)
@@ -120,7 +123,8 @@ impl<'a> Model<'a> {
                 }
             }
         };
-        Link { consumer, need, supply, gap }
+        let is_unknown = matches!(supply, Supply::Absent) && self.is_unknown(object, need.span);
+        Link { consumer, need, supply: if is_unknown { Supply::Unsure } else { supply }, gap }
     }
 
     /// Whether the object is there without this set.

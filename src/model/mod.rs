@@ -59,6 +59,11 @@ impl<'a> Model<'a> {
         model
     }
 
+    /// Whether it, or another copy of it, meets a need.
+    pub fn is_used(&self, member: MemberId) -> bool {
+        self.is_used[member] || self.is_needed(self.placed(member).key())
+    }
+
     /// Whether the set provides the object to one of its members.
     pub fn is_needed(&self, key: Key<'a>) -> bool {
         self.providers(key)
@@ -76,8 +81,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn scope(&self, member: MemberId) -> Option<Scope> {
-        let object = self.object(member);
-        self.kinds.scope(&object.group, &object.kind)
+        self.kinds.scope_of(self.object(member))
     }
 
     pub fn links_of(&self, member: MemberId) -> &[Link<'a>] {
@@ -120,7 +124,8 @@ impl<'a> Model<'a> {
 
     /// The copy that `member` repeats.
     pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
-        self.copy_before(self.placed(member).key(), member).filter(|&copy| copy < member)
+        let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.placed(member).key(), member))?;
+        copy.filter(|&copy| copy < member)
     }
 
     /// The manifest of an object as it stands when `member` is applied.

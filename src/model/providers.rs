@@ -54,17 +54,38 @@ impl Provider<'_> {
 }
 
 pub(super) struct Providers<'a> {
-    /// Most keys have one provider, which is kept inline.
-    by_key: FxHashMap<Key<'a>, (Provider<'a>, Vec<Provider<'a>>)>,
-    keys: Vec<Key<'a>>,
-    /// Indices into `keys`, by group, kind and name. Wanted only where something is missing.
+    /// Indices into `entries`.
+    by_key: FxHashMap<Key<'a>, usize>,
+    entries: Vec<Provided<'a>>,
+    /// For each member, whether something before it has its key.
+    pub is_repeat: Vec<bool>,
+    /// Wanted only where something is missing, so built on first use.
+    by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
+}
+
+/// Most keys have one provider, which is kept inline.
+struct Provided<'a> {
+    key: Key<'a>,
+    first: Provider<'a>,
+    others: Vec<Provider<'a>>,
+}
+
+/// Indices into `entries`.
+#[derive(Default)]
+struct OfKind {
+    unsorted: Vec<usize>,
     sorted: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Providers<'a> {
     pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: &[&'a str]) -> Self {
-        let by_key = FxHashMap::with_capacity_and_hasher(plan.members.len(), rustc_hash::FxBuildHasher);
-        let mut providers = Self { by_key, keys: Vec::new(), sorted: OnceLock::new() };
+        let members = plan.members.len();
+        let mut providers = Self {
+            by_key: FxHashMap::with_capacity_and_hasher(members, rustc_hash::FxBuildHasher),
+            entries: Vec::with_capacity(members),
+            is_repeat: vec![false; members],
+            by_kind: OnceLock::new(),
+        };
         for (object, origin) in Origin::of_all(set, plan) {
             let placed = match origin {
                 Origin::Member(id) => Placed { object, namespace: namespaces[id] },
@@ -80,10 +101,7 @@ impl<'a> Providers<'a> {
             if origin == Origin::Existing && !placed.namespace.is_empty() {
                 let key = Key::of_namespace(placed.namespace);
                 if !providers.of(key).any(|known| known.origin == Origin::Existing) {
-                    providers.add(
-                        key,
-                        Provider { object, origin, span: object.metadata()["namespace"].span, is_maker: true },
-                    );
+                    providers.add(key, Provider { object, origin, span: object.namespace_span(), is_maker: true });
                 }
             }
         }
@@ -92,16 +110,20 @@ impl<'a> Providers<'a> {
 
     fn add(&mut self, key: Key<'a>, provider: Provider<'a>) {
         match self.by_key.entry(key) {
-            Entry::Occupied(known) => known.into_mut().1.push(provider),
+            Entry::Occupied(known) => {
+                self.entries[*known.get()].others.push(provider);
+                provider.member().into_iter().for_each(|member| self.is_repeat[member] = true);
+            }
             Entry::Vacant(place) => {
-                place.insert((provider, Vec::new()));
-                self.keys.push(key);
+                place.insert(self.entries.len());
+                self.entries.push(Provided { key, first: provider, others: Vec::new() });
             }
         }
     }
 
     pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> + Clone {
-        self.by_key.get(&key).into_iter().flat_map(|(first, rest)| std::iter::once(first).chain(rest))
+        let entry = self.by_key.get(&key).map(|&index| &self.entries[index]);
+        entry.map(|entry| &entry.first).into_iter().chain(entry.map_or(&[][..], |entry| &entry.others))
     }
 
     /// The keys of one kind, by name, starting at the name `from`.
@@ -112,18 +134,26 @@ impl<'a> Providers<'a> {
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
         let rank = |&index: &usize| {
-            let key = self.keys[index];
-            (key.kind, key.group, key.name, key.namespace)
+            let key = self.entries[index].key;
+            (key.group, key.name, key.namespace)
         };
-        let sorted = self.sorted.get_or_init(|| {
-            let mut sorted: Vec<usize> = (0..self.keys.len()).collect();
+        let sort = |indices: &[usize]| {
+            let mut sorted = indices.to_vec();
             sorted.sort_unstable_by_key(rank);
             sorted
-        });
-        let start = sorted.partition_point(|index| rank(index) < (kind, group, from, ""));
-        sorted[start..]
+        };
+        let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
+        let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| sort(&of_kind.unsorted)));
+        let start = sorted.partition_point(|index| rank(index) < (group, from, ""));
+        sorted[start..].iter().map(|&index| self.entries[index].key).take_while(move |key| key.group == group)
+    }
+
+    fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {
+        let mut by_kind: FxHashMap<&str, OfKind> = FxHashMap::default();
+        self.entries
             .iter()
-            .map(|&index| self.keys[index])
-            .take_while(move |key| key.kind == kind && key.group == group)
+            .enumerate()
+            .for_each(|(index, entry)| by_kind.entry(entry.key.kind).or_default().unsorted.push(index));
+        by_kind.into_iter().map(|(kind, indices)| (kind.into(), indices)).collect()
     }
 }

@@ -9,6 +9,9 @@ const SERVING_CERT: [&str; 2] =
 
 pub(super) fn by_controllers<'a>(Placed { object, namespace }: Placed<'a>) -> Vec<Made<'a>> {
     let mut made = Vec::new();
+    if !object.built_in_versions.is_empty() && !matches!(object.kind.as_str(), "Service" | "Ingress") {
+        return made;
+    }
     let mut add = |(group, kind), namespace, name: &'a Node| {
         if !name.text().is_empty() {
             made.push(Made { key: Key { group, kind, namespace, name: name.text() }, span: name.span });

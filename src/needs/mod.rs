@@ -7,6 +7,7 @@ mod selector;
 mod workload;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 pub use declared::{Declaration, Role};
 pub use selector::{matches_labels, selects};
@@ -17,7 +18,7 @@ use crate::source::Span;
 use crate::yaml::Node;
 
 /// The identity of an object. The version is no part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key<'a> {
     pub group: &'a str,
     pub kind: &'a str,
@@ -37,6 +38,13 @@ impl<'a> Key<'a> {
 
     pub fn is_namespace(&self) -> bool {
         self.kind == "Namespace" && self.group == CORE
+    }
+}
+
+/// The group tells few keys apart, and every need is looked up.
+impl Hash for Key<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.kind, self.namespace, self.name).hash(state);
     }
 }
 

@@ -28,7 +28,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn built_in(object: &Object, target: Version) -> Option<Diagnostic> {
-    let apis = kubernetes::versions(&object.group, &object.kind);
+    let apis = object.built_in_versions;
     let api = apis.iter().find(|api| api.version == object.version);
     if apis.is_empty()
         || api.is_some_and(|api| api.is_served_in(target) && api.deprecated.is_none_or(|since| target < since))

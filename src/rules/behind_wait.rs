@@ -110,8 +110,7 @@ fn late_supplies(model: &Model, workload: MemberId, stub: MemberId, wait: Place)
             "ConfigMap" | "Secret" | "Service" | "Route" => is_operand_namespace(placed.namespace),
             // One that nothing here binds or aggregates is for the operator to bind.
             "ClusterRole" => {
-                !model.is_needed(placed.key())
-                    && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
+                !model.is_used(id) && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
             }
             _ => false,
         }

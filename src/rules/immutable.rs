@@ -92,7 +92,7 @@ fn pod_conflict<'a>(old: &'a Node, new: &'a Node, may_change_image: bool) -> Opt
         let mut compared = old
             .entries()
             .iter()
-            .filter(|entry| !MAY_DIFFER.contains(&entry.key.as_str()) && !(may_change_image && entry.key == "image"));
+            .filter(|entry| !(MAY_DIFFER.contains(&entry.key.as_str()) || may_change_image && entry.key == "image"));
         return compared.find_map(|entry| pod_conflict(&entry.value, new.get(&entry.key)?, may_change_image));
     }
     // Admission may add to a list of mappings, so those are paired by name.

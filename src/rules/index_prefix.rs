@@ -1,8 +1,7 @@
 //! `index-prefix`: the numbers in a folder promise one order, and the names sort in another.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +11,7 @@ use crate::naming::Indexed;
 use crate::plan::Reorder;
 use crate::rule::Rule;
 use crate::set::Input;
-use crate::source::{Location, file_name};
+use crate::source::Location;
 use crate::words;
 
 /// A file or a folder whose name has an index. A folder is shown by its first file.
@@ -26,18 +25,29 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if !matches!(model.plan.conduct.reorder, Reorder::ByFileName) {
         return Vec::new();
     }
-    let mut folders: FxHashMap<(&OsStr, &str), BTreeMap<&str, Named>> = FxHashMap::default();
-    for &input in &model.plan.inputs {
-        for path in input.path().ancestors().take(input.depth) {
-            let name = file_name(path);
-            if let Some(index) = Indexed::parse(name) {
-                let folder = path.parent().unwrap_or(Path::new("")).as_os_str();
-                folders.entry((folder, index.lead)).or_default().entry(name).or_insert(Named { name, index, input });
-            }
-        }
+    let indexed = || model.plan.inputs.iter().flat_map(|&input| indexed_parts(input));
+    let mut styles = indexed().map(|(_, named)| (named.index.digits.len(), named.index.separator));
+    if styles.next().is_none_or(|first| styles.all(|style| style == first)) {
+        return Vec::new();
+    }
+    let mut folders: FxHashMap<(&[u8], &str), BTreeMap<&str, Named>> = FxHashMap::default();
+    for (folder, named) in indexed() {
+        folders.entry((folder, named.index.lead)).or_default().entry(named.name).or_insert(named);
     }
     let in_order = folders.values().map(|entries| entries.values().collect::<Vec<_>>());
     in_order.filter_map(|entries| mixed_widths(&entries).or_else(|| mixed_separators(&entries))).collect()
+}
+
+/// The file and the folders above it, up to the PATH, that have an index: each with its own folder.
+fn indexed_parts(input: &Input) -> impl Iterator<Item = (&[u8], Named<'_>)> {
+    let mut rest = input.path().as_os_str().as_encoded_bytes();
+    (0..input.depth).filter_map(move |_| {
+        let mut parts = rest.rsplitn(2, |&byte| std::path::is_separator(byte.into()));
+        let name = parts.next()?;
+        rest = parts.next().unwrap_or_default();
+        let name = name.first().filter(|first| first.is_ascii_digit()).and_then(|_| str::from_utf8(name).ok())?;
+        Some((rest, Named { name, index: Indexed::parse(name)?, input }))
+    })
 }
 
 fn warning(late: &Named, early: &Named, message: String) -> Diagnostic {

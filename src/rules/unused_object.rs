@@ -9,8 +9,7 @@ use crate::rule::Rule;
 use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let unlinked =
-        model.plan.created().filter(|(id, object)| is_config(object) && !model.is_needed(model.placed(*id).key()));
+    let unlinked = model.plan.created().filter(|(id, object)| is_config(object) && !model.is_used(*id));
     let mut unused: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
     unlinked.for_each(|(_, object)| unused.entry(&object.name).or_default().push(object));
     // An optional reference, a flag or a custom kind's field is no link, so any mention will do.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Hook;
-use crate::cluster::{Scope, kubernetes};
+use crate::cluster::Scope;
 use crate::manifest::{ADMISSION, CORE};
 use crate::model::{Model, crd_versions};
 use crate::needs::{self, Key, selects};
@@ -127,7 +127,9 @@ impl<'a> Requests<'a> {
                 .all
                 .iter()
                 .filter(|((group, resource), _)| lists(&rule["apiGroups"], group) && lists_resource(rule, resource));
-            for (&namespace, requests) in resources.flat_map(|(_, by_namespace)| by_namespace) {
+            for (&namespace, requests) in
+                resources.flat_map(|(_, by_namespace)| candidates(by_namespace, &entry["namespaceSelector"]))
+            {
                 let Some(is_certain) = selects_namespace(model, &entry["namespaceSelector"], namespace) else {
                     continue;
                 };
@@ -143,6 +145,18 @@ impl<'a> Requests<'a> {
             }
         }
         found
+    }
+}
+
+/// The namespaces worth matching: a selector that names them spares a look at all the others.
+fn candidates<'r, 'a>(all: &'r ByNamespace<'a>, selector: &Node) -> Vec<(&'r &'a str, &'r Vec<Request<'a>>)> {
+    let names_them =
+        |expression: &&Node| expression["key"].text() == NAME_LABEL && expression["operator"].text() == "In";
+    let listed =
+        selector["matchExpressions"].items().iter().find(names_them).map(|expression| expression["values"].items());
+    match selector["matchLabels"].get(NAME_LABEL).map(std::slice::from_ref).or(listed) {
+        Some(names) => names.iter().map(Node::text).chain([""]).filter_map(|name| all.get_key_value(name)).collect(),
+        None => all.iter().collect(),
     }
 }
 
@@ -162,9 +176,7 @@ fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
     let scope = if request.is_for_pods { Some(Scope::Namespaced) } else { model.scope(request.member) };
     let is_equivalent = || {
         let served = model.kinds.crds(&object.group, &object.kind).iter().flat_map(|crd| crd_versions(crd.object));
-        let built_in = kubernetes::versions(&object.group, &object.kind)
-            .iter()
-            .filter(|api| api.is_served_in(model.set.target.version));
+        let built_in = object.built_in_versions.iter().filter(|api| api.is_served_in(model.set.target.version));
         entry["matchPolicy"].text() != "Exact"
             && served.chain(built_in.map(|api| api.version)).any(|version| lists(&rule["apiVersions"], version))
     };

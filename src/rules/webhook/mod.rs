@@ -38,10 +38,10 @@ impl<'a> Hook<'a> {
                 .filter_map(|entry| hook(Some(entry), &entry["clientConfig"]))
                 .collect();
         }
-        let conversion = &object.spec()["conversion"];
-        if !object.is_crd() || member.is_none() || conversion["strategy"].text() != "Webhook" {
+        let conversion = (object.is_crd() && member.is_some()).then(|| &object.spec()["conversion"]);
+        let Some(conversion) = conversion.filter(|conversion| conversion["strategy"].text() == "Webhook") else {
             return Vec::new();
-        }
+        };
         hook(None, conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]))
             .into_iter()
             .collect()

@@ -1,10 +1,14 @@
 //! The API server's verdict on each object by itself: its schema, and the checks beyond that.
 
+mod verdicts;
+
+pub use verdicts::Verdicts;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::builtin;
-use crate::cluster::{Scope, kubernetes};
+use crate::cluster::Scope;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Object, RBAC};
 use crate::model::{Model, crd_versions};
@@ -13,8 +17,9 @@ use crate::rule::Rule;
 use crate::schema::{Catalog, Request, Verdict};
 use crate::source::Span;
 use crate::target::Target;
-use crate::verdicts::{Terms, Verdicts};
+
 use crate::yaml::Node;
+use verdicts::Terms;
 
 pub struct Validity {
     pub diagnostics: Vec<Diagnostic>,
@@ -54,7 +59,7 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
 
 /// It is given no model, so that its verdict holds for as long as its arguments do.
 fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
-    let apis = kubernetes::versions(&object.group, &object.kind);
+    let apis = object.built_in_versions;
     let is_gone =
         !apis.is_empty() && !apis.iter().any(|api| api.version == object.version && api.exists_in(target.version));
     let successor = is_gone.then(|| in_successor_version(object));
@@ -92,16 +97,15 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
 fn in_successor_version(object: &Object) -> Option<Object> {
     let is_unchanged =
         object.group == RBAC || matches!(object.kind.as_str(), "CronJob" | "PodDisruptionBudget" | "PriorityClass");
-    (is_unchanged && object.version == "v1beta1").then(|| Object {
-        api_version: format!("{}/v1", object.group).into(),
-        version: "v1".into(),
-        ..object.clone()
-    })
+    (is_unchanged && object.version == "v1beta1").then(|| object.in_version("v1"))
 }
 
 /// The CRDs that the server may hold when the object arrives.
 fn crds<'a>(model: &Model<'a>, member: MemberId) -> Vec<&'a Object> {
     let object = model.object(member);
+    if !object.built_in_versions.is_empty() {
+        return Vec::new();
+    }
     let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
     let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
     let meets = |id: MemberId| model.plan.members[id].meets(&model.plan.members[member]);
