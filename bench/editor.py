@@ -41,7 +41,7 @@ def median_edit_seconds(binary: str, tree: Path) -> float:
 
     with subprocess.Popen([binary, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdin and server.stdout
-        start = {"processId": None, "rootUri": tree.as_uri(), "capabilities": {}}
+        start: dict[str, Any] = {"processId": None, "rootUri": tree.as_uri(), "capabilities": {}}
         send(server.stdin, {"id": 1, "method": "initialize", "params": start})
         receive(server.stdout)
         send(server.stdin, {"method": "initialized", "params": {}})

@@ -159,7 +159,9 @@ def objects(tag, rng, with_webhook):
         *([priority] if priority else []),
         *custom_kind(tag, rng, rng.choice(namespaces)),
         manifest("v1", "ConfigMap", f"{tag}-settings", rng.choice(namespaces)),
-        manifest("v1", "Pod", f"{tag}-pod", home, [account, priority], spec=pod_spec(account, priority)),
+        manifest(
+            "v1", "Pod", f"{tag}-pod", home, [account, priority], spec=pod_spec(account, priority)
+        ),
     ]
     for item in items:
         if item.kind in EDITS and rng.random() < 0.2:
@@ -186,7 +188,10 @@ def write(folder: Path, seed: int):
             number, text = number + rng.randint(1, 20), ""
         first_line = text.count("\n") + 1
         text += f"---\n{json.dumps(item.body, indent=1)}\n"
-        item.file, item.lines = f"{number:0{width}}_part.yaml", range(first_line, text.count("\n") + 1)
+        item.file, item.lines = (
+            f"{number:0{width}}_part.yaml",
+            range(first_line, text.count("\n") + 1),
+        )
         (folder / item.file).write_text(text)
         previous = item
     return applier, items

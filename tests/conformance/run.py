@@ -38,7 +38,9 @@ def apply(cluster, folder, applier, items):
 def gets_no_pods(cluster, item):
     namespace = item.body["metadata"]["namespace"]
     time.sleep(2)
-    return not cluster.get(f"/api/v1/namespaces/{namespace}/pods?labelSelector=app%3Dguard")["items"]
+    return not cluster.get(f"/api/v1/namespaces/{namespace}/pods?labelSelector=app%3Dguard")[
+        "items"
+    ]
 
 
 def touched(diagnostic, items):
@@ -52,7 +54,9 @@ def disagreements(cluster, items, failures, diagnostics):
         # A webhook's fault shows in what it blocks. Any other shows in the object itself.
         blamed = blamed if diagnostic["rule"].startswith("webhook") else blamed[:1]
         deployments = (item for item in blamed if item.kind == "Deployment")
-        return any(i in failures for i in blamed) or any(gets_no_pods(cluster, d) for d in deployments)
+        return any(i in failures for i in blamed) or any(
+            gets_no_pods(cluster, d) for d in deployments
+        )
 
     def is_explained(item):
         if any(item in touched(found, items) for found in diagnostics):
@@ -76,7 +80,9 @@ def one_round(cluster, options, seed, totals):
         folder = Path(name)
         applier, items = folders.write(folder, seed)
         flags = ["--applier", applier, "--kubernetes-version", options.server, "--format", "json"]
-        run = subprocess.run([options.bin, *flags, "."], cwd=folder, capture_output=True, check=False)
+        run = subprocess.run(
+            [options.bin, *flags, "."], cwd=folder, capture_output=True, check=False
+        )
         diagnostics = [d for d in json.loads(run.stdout)["diagnostics"] if d["severity"] != "note"]
         failures = apply(cluster, folder, applier, items)
         faults = list(disagreements(cluster, items, failures, diagnostics))
@@ -91,7 +97,9 @@ def one_round(cluster, options, seed, totals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder")
+    parser.add_argument(
+        "--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder"
+    )
     parser.add_argument("--server", default="1.34.3", help="a kubernetes-server of conda-forge")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
