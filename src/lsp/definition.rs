@@ -6,7 +6,7 @@ use crate::model::{Model, Supply};
 use crate::source::Location;
 
 pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
-    let links = model.links.iter().filter(|link| {
+    let links = model.links().filter(|link| {
         let object = model.object(link.consumer);
         object.source.path == buffer.source.path && {
             let place = written::of_object(model.set, &object.at(link.need.span));

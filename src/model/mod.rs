@@ -22,8 +22,8 @@ pub struct Model<'a> {
     pub set: &'a Set,
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
-    /// In the order of their consumers.
-    pub links: Vec<Link<'a>>,
+    /// For each member, those of its needs.
+    links: Vec<Vec<Link<'a>>>,
     /// For each member, the namespace where it ends up.
     namespaces: Vec<&'a str>,
     providers: Providers<'a>,
@@ -54,8 +54,8 @@ impl<'a> Model<'a> {
             broken,
             is_used: vec![false; plan.members.len()],
         };
-        model.links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.link(member)).collect();
-        model.links.iter().filter_map(Link::member).for_each(|(provider, _)| model.is_used[provider] = true);
+        model.links = (0..plan.members.len()).into_par_iter().map(|member| model.link(member)).collect();
+        model.links.iter().flatten().filter_map(Link::member).for_each(|(provider, _)| model.is_used[provider] = true);
         model
     }
 
@@ -84,9 +84,13 @@ impl<'a> Model<'a> {
         self.kinds.scope_of(self.object(member))
     }
 
+    /// In the order of their consumers.
+    pub fn links(&self) -> impl Iterator<Item = &Link<'a>> {
+        self.links.iter().flatten()
+    }
+
     pub fn links_of(&self, member: MemberId) -> &[Link<'a>] {
-        let start = self.links.partition_point(|link| link.consumer < member);
-        &self.links[start..self.links.partition_point(|link| link.consumer <= member)]
+        &self.links[member]
     }
 
     /// Everything that is, or makes, the object: in the set, left out of it, or in `--existing`.

@@ -9,7 +9,7 @@ use crate::plan::{MemberId, Order, Place};
 use crate::rule::Rule;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let mut late: Vec<_> = model.links.iter().filter_map(|link| Some((link, severity(model, link)?))).collect();
+    let mut late: Vec<_> = model.links().filter_map(|link| Some((link, severity(model, link)?))).collect();
     if !late.is_empty() {
         let is_in_cycle = cycle::is_stuck(model);
         late.retain(|(link, severity)| *severity == Severity::Error || !is_in_cycle(link.consumer));

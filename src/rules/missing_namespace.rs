@@ -11,13 +11,11 @@ use crate::target::Platform;
 use crate::words;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent = model.links.iter().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link
-        .need
-        .thing
-    {
-        Thing::Object(key) if key.is_namespace() => Some((key.name, link)),
-        _ => None,
-    });
+    let absent =
+        model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link.need.thing {
+            Thing::Object(key) if key.is_namespace() => Some((key.name, link)),
+            _ => None,
+        });
     let groups = groups(absent, |(name, _)| *name);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let report = |group: Vec<(&str, &Link)>| {

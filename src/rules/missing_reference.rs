@@ -15,13 +15,11 @@ use crate::words;
 use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent = model.links.iter().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link
-        .need
-        .thing
-    {
-        Thing::Object(key) if !key.is_namespace() => Some((key, link)),
-        _ => None,
-    });
+    let absent =
+        model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link.need.thing {
+            Thing::Object(key) if !key.is_namespace() => Some((key, link)),
+            _ => None,
+        });
     let groups = groups(absent, |(key, _)| *key);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =

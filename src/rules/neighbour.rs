@@ -17,7 +17,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if units.is_empty() {
         return Vec::new();
     }
-    let unsure = model.links.iter().filter(|link| matches!(link.supply, Supply::Unsure));
+    let unsure = model.links().filter(|link| matches!(link.supply, Supply::Unsure));
     let report = |links: Vec<&Link>| {
         let providers: Vec<&Provider> = match links[0].need.thing {
             Thing::Kind { group, .. } if model.plan.own_groups.contains(&group) => return None,

@@ -20,7 +20,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         return Vec::new();
     }
     // What only points at an absent object does no harm.
-    let binding = || model.links.iter().filter(|link| link.need.when <= When::Start);
+    let binding = || model.links().filter(|link| link.need.when <= When::Start);
     let filtered =
         groups(binding().filter_map(|link| Some((link, obstacles(model, link)?))), |(_, obstacles)| obstacles.clone());
     let early = groups(binding().filter_map(|link| Some((link, later_level(model, link)?))), |(link, level)| {

@@ -13,8 +13,7 @@ use crate::target::Platform;
 use crate::words;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.links.iter().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
+    let absent = model.links().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
     let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.thing));
     let suggests = kinds.len() <= MOST_SUGGESTIONS;
     let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());

@@ -52,8 +52,7 @@ impl Graph {
             let step = plan.install().step(plan.install().place(link.consumer));
             link.need.when == When::Lookup && step.kinds_resolved_at.is_some()
         };
-        let apart =
-            model.links.iter().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
+        let apart = model.links().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
         let mut graph = Self {
             is_release: plan.conduct.is_release,
             by_id: nodes.iter().map(|node| node.id).zip(0..).collect(),
@@ -63,7 +62,7 @@ impl Graph {
             files,
             nodes,
         };
-        let needs = model.links.iter().filter_map(|link| Some((link.member()?.0, gate(model, link)?)));
+        let needs = model.links().filter_map(|link| Some((link.member()?.0, gate(model, link)?)));
         let waits = plan
             .install()
             .steps()
