@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures kubeorder's speed and memory on trees that it writes itself. See docs/performance.md."""
+"""Measures kubeorder's speed and memory on trees that it writes itself. See docs/measurements.md."""
 
 import argparse
 import os
