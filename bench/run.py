@@ -17,6 +17,7 @@ import trees
 
 BARE_READ = "find {} -type f -print0 | xargs -0 -P2 cat"
 LARGE = 5000
+IDLE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Cost:
         return f"{self.seconds * 1000:.1f} ms, {self.mebibytes:.0f} MiB"
 
 
-def run_once(command: list[str]) -> Cost:
+def run_once(command: list[str], pause: float) -> Cost:
+    time.sleep(pause)
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -38,9 +40,9 @@ def run_once(command: list[str]) -> Cost:
     return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
 
 
-def measure(commands: list[list[str]], runs: int) -> list[Cost]:
+def measure(commands: list[list[str]], runs: int, pause: float = 0) -> list[Cost]:
     """Medians after a warm-up. The commands take turns, so that noise falls on all alike."""
-    rounds = [[run_once(command) for command in commands] for _ in range(runs + 1)][1:]
+    rounds = [[run_once(command, pause) for command in commands] for _ in range(runs + 1)][1:]
     return [
         Cost(statistics.median(c.seconds for c in costs), max(c.mebibytes for c in costs))
         for costs in zip(*rounds, strict=True)
@@ -75,8 +77,11 @@ class Benchmark:
         for name, cost in zip(others, costs, strict=True):
             print(f"  {name}: {cost}; {cost.seconds / own.seconds:.2f} times as long")
 
-    def growth(self, title: str, write: Callable[[Path, int], None], size: int) -> None:
-        small, large = measure([self.own(self.tree(write, n)) for n in (size, size * 10)], 3)
+    def growth(
+        self, title: str, write: Callable[[Path, int], None], size: int, pause: float = 0
+    ) -> None:
+        commands = [self.own(self.tree(write, n)) for n in (size, size * 10)]
+        small, large = measure(commands, 3, pause)
         time_ratio, memory_ratio = large.seconds / small.seconds, large.mebibytes / small.mebibytes
         print(f"{title}, ten times over: {small} to {large}")
         print(f"  {time_ratio:.1f} times the time, {memory_ratio:.1f} times the memory")
@@ -86,7 +91,9 @@ class Benchmark:
         self.compare("10 objects", 1, 30)
 
     def scale(self) -> None:
-        self.growth("50,000 objects", trees.apps, LARGE)
+        self.growth("50,000 objects, back to back", trees.apps, LARGE)
+        # Back to back, the small run gets memory that the large one has just warmed.
+        self.growth("50,000 objects, each from idle", trees.apps, LARGE, IDLE_SECONDS)
 
     def shapes(self) -> None:
         for title, write in trees.SHAPES.items():

@@ -171,3 +171,12 @@ fn odd_directory_entries_neither_hang_nor_pass() {
         assert!(output.contains("\\u{1b}[2J\\né.yaml") && !output.contains(['\x1b', '\u{202e}']), "{output}");
     }
 }
+
+#[test]
+fn spaces_pasted_from_a_web_page_are_named() {
+    for text in ["apiVersion:\u{a0}v1\nkind:\u{a0}Namespace\n", "apiVersion: v1\nkind:\u{a0}Namespace\nmetadata: {}\n"]
+    {
+        let run = Folder::new([("a.yaml", text)]).run(&["--format", "short", "."]);
+        assert!(run.status == 1 && run.stdout.contains("a no-break space"), "{}", run.stdout);
+    }
+}

@@ -108,6 +108,11 @@ impl File {
         if root.is_null() {
             return Content::Empty;
         }
+        let is_meant_as_manifest = root.text().contains("apiVersion");
+        if let Some(pasted) = is_meant_as_manifest.then(|| syntax::no_break_space(&self.source, document)).flatten() {
+            self.problems.push(pasted);
+            return Content::Broken;
+        }
         let Some((api_version, kind)) = self.type_of(&root, None) else {
             let is_foreign = root.entry("apiVersion").is_none() && root.entry("kind").is_none();
             return if is_foreign { Content::Foreign } else { Content::Broken };

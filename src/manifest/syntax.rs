@@ -73,11 +73,30 @@ fn syntax_error(source: &Arc<Source>, document: Span, error: &SyntaxError) -> Di
             .label("tab")
             .help("YAML indents with spaces only: replace the tab");
     }
+    if let Some(pasted) = no_break_space(source, document) {
+        return pasted;
+    }
     let mut diagnostic = report(error.span, &error.problem);
     if let Some((what, span)) = error.context.as_ref().filter(|_| context_line != line) {
         diagnostic = diagnostic.related(source.at(*span), format!("{what} that starts here"));
     }
     Diagnostic { help: advice(&error.problem).map(str::to_owned), ..diagnostic }
+}
+
+/// Text pasted from a web page has these in place of the spaces that YAML needs.
+pub fn no_break_space(source: &Arc<Source>, document: Span) -> Option<Diagnostic> {
+    const SPACE: char = '\u{a0}';
+    let text = source.slice(document);
+    let is_structural = |&at: &usize| at == 0 || text[..at].ends_with([':', '-', '\n']);
+    let start = document.start as usize + text.match_indices(SPACE).map(|(at, _)| at).find(is_structural)?;
+    let location = source.at(Span::new(start, start + SPACE.len_utf8()));
+    let diagnostic = Diagnostic::new(
+        Rule::YamlSyntax,
+        Severity::Error,
+        location,
+        "a no-break space stands where YAML needs a space",
+    );
+    Some(diagnostic.label("U+00A0").help("replace each with an ordinary space"))
 }
 
 fn template_action(source: &Source, line: Span) -> Option<Span> {
