@@ -44,7 +44,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
     );
     diagnostics.extend(validity.diagnostics);
     diagnostics.extend_from_slice(&model.plan.diagnostics);
-    rules::drop_explained_prefixes(&mut diagnostics);
+
     if let Some(rendering) = &model.set.rendering {
         rendering.map_to_sources(model.set.files(), &mut diagnostics);
     }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::Folder;
+use common::{Folder, objects};
 
 const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
@@ -143,6 +143,64 @@ fn an_annotation_silences_its_own_object() {
     );
     let expected = ["warning unused-ignore a.yaml", "warning invalid-ignore a.yaml", "error invalid-value a.yaml"];
     assert_eq!(folder.findings(&[]), expected);
+}
+
+/// Two ConfigMaps that come before their Namespace, which is one finding.
+fn late_namespace() -> Folder {
+    Folder::new([("a.yaml", SETTINGS), ("b.yaml", &SETTINGS.replace("settings", "prices")), ("z.yaml", NAMESPACE)])
+}
+
+#[test]
+fn to_accept_one_object_of_a_finding_hides_none_of_the_others() {
+    let ignored = format!("# kubeorder: ignore[namespace-order]\n{SETTINGS}");
+    for (file, text) in [
+        ("a.yaml", ignored.as_str()),
+        (CONFIG, "version: 1\noverrides: [{paths: [a.yaml], rules: {namespace-order: off}}]\n"),
+        (CONFIG, "version: 1\noverrides: [{paths: [a.yaml], rules: {namespace-order: warning}}]\n"),
+    ] {
+        let folder = late_namespace();
+        assert_eq!(folder.findings(&["."]), ["error namespace-order a.yaml"]);
+        folder.write(file, text);
+        assert_eq!(folder.findings(&["."]), ["error namespace-order b.yaml"], "{text}");
+        assert!(folder.run(&["."]).stdout.contains("ConfigMap shop/prices is applied before its Namespace"));
+        assert_eq!(folder.run(&["fix", "."]).status, 0, "{text}");
+    }
+}
+
+#[test]
+fn a_baseline_holds_each_object_of_a_finding() {
+    let folder = late_namespace();
+    folder.run(&[".", "--write-baseline"]);
+    std::fs::remove_file(folder.path().join("a.yaml")).unwrap();
+    assert_eq!(folder.findings(&["."]), NOTHING);
+    folder.write("c.yaml", SETTINGS.replace("settings", "stock"));
+    assert_eq!(folder.findings(&["."]), ["error namespace-order c.yaml"]);
+}
+
+#[test]
+fn an_ignore_at_the_cause_covers_every_object() {
+    let folder = late_namespace();
+    folder.write("z.yaml", format!("# kubeorder: ignore[namespace-order]\n{NAMESPACE}"));
+    assert_eq!(folder.findings(&["."]), NOTHING);
+    folder.write("z.yaml", NAMESPACE.replace("shop", "depot"));
+    folder.write("a.yaml", format!("# kubeorder: ignore[missing-namespace]\n{SETTINGS}"));
+    assert_eq!(folder.findings(&["."]), NOTHING);
+}
+
+#[test]
+fn an_ignore_on_a_crd_does_not_cover_its_resources() {
+    let crd = objects::crd("Cluster").replace("object}", "object, properties: {size: {type: integer}}}");
+    let cart = objects::object("shop.example.com/v1", "Cart", "name: main", "size: big");
+    let folder = Folder::new([("a.yaml", crd.replace("---", "# kubeorder: ignore[schema]")), ("b.yaml", cart)]);
+    assert_eq!(folder.findings(&["."]), ["warning unused-ignore a.yaml", "error schema b.yaml"]);
+}
+
+#[test]
+fn a_prefix_is_reported_once_the_error_that_told_of_it_is_off() {
+    let folder = Folder::new([("110_a.yaml", SETTINGS), ("99_b.yaml", NAMESPACE)]);
+    assert_eq!(folder.findings(&["."]), ["error namespace-order 110_a.yaml"]);
+    folder.write(CONFIG, "version: 1\nrules: {namespace-order: off}\n");
+    assert_eq!(folder.findings(&["."]), ["warning index-prefix 99_b.yaml"]);
 }
 
 #[test]

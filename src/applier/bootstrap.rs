@@ -157,8 +157,7 @@ fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object>
     if let Some(second) = later.next() {
         let message = format!("{second} is never applied: the installer takes only the first document of a file");
         let diagnostic = second.warning(Rule::NeverApplied, second.kind_span(), message).label("dropped");
-        let diagnostic =
-            later.fold(diagnostic, |all, object| all.related(object.at(object.kind_span()), "also dropped"));
+        let diagnostic = diagnostic.related_all(later.map(|object| (object.at(object.kind_span()), "also dropped")));
         plan.diagnostics.push(diagnostic.help("give each object a file of its own"));
     }
     plan.dropped.extend(rest);

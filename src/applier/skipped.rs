@@ -32,9 +32,8 @@ pub fn too_deep<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a In
         let (files, actor) = (words::count(inputs.len(), "manifest"), plan.conduct.actor);
         let message = format!("{actor} does not enter {}, so it never applies the {files} there", folder.display());
         let diagnostic = never_applied(inputs[0], message).help(help);
-        plan.diagnostics.push(
-            inputs[1..].iter().fold(diagnostic, |all, input| all.related(input.file.source.whole(), "also skipped")),
-        );
+        plan.diagnostics
+            .push(diagnostic.related_all(inputs[1..].iter().map(|input| (input.file.source.whole(), "also skipped"))));
     }
 }
 

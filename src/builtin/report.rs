@@ -131,7 +131,7 @@ impl Finding<'_> {
 
     pub fn related(self, other: Field, message: &str) -> Self {
         self.amend(|diagnostic, object| {
-            diagnostic.related.push(Related { location: object.at(other.span()), message: message.to_owned() });
+            diagnostic.related.push(Related::party(object.at(other.span()), message));
         })
     }
 }

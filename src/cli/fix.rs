@@ -74,7 +74,9 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
             continue;
         }
         let (shared, surroundings) = (project.shared_files(set), Disk::in_project(project, set, &accepted));
-        let repair = fix::plan(set, catalog, &surroundings, |found| wanted.contains(&found.identity()));
+        let repair = fix::plan(set, catalog, &surroundings, |found| {
+            found.with_peers().any(|peer| wanted.contains(&peer.identity()))
+        });
         if !is_diff && round.failures.note(disk::write(&repair.changes)).is_none() {
             repairs.push((set.clone(), outcome));
             continue;

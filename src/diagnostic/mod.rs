@@ -1,6 +1,9 @@
 //! Findings, as plain data.
 
 mod fingerprint;
+mod group;
+
+pub use group::retain;
 
 use std::path::Path;
 
@@ -72,6 +75,18 @@ pub struct ObjectName {
 pub struct Related {
     pub location: Location,
     pub message: String,
+    pub role: Role,
+}
+
+/// What a related place is to its finding.
+#[derive(Clone, Debug)]
+pub enum Role {
+    /// Another end of the fault, where an ignore silences it too.
+    Party,
+    /// The part of a schema that is broken, which is itself in order.
+    Citation,
+    /// Another object with the same cause, and its finding as it reads alone.
+    Peer(Box<Diagnostic>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +102,12 @@ impl Edit {
         let written = source.slice(span);
         let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
         (!written.is_empty() && written.bytes().all(is_bare)).then(|| Self { span, text: format!("\"{written}\"") })
+    }
+}
+
+impl Related {
+    pub fn party(location: Location, message: impl Into<String>) -> Self {
+        Self { location, message: message.into(), role: Role::Party }
     }
 }
 
@@ -128,8 +149,17 @@ impl Diagnostic {
         self
     }
 
-    pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
-        self.related.push(Related { location, message: message.into() });
+    pub fn related(self, location: Location, message: impl Into<String>) -> Self {
+        self.related_all([(location, message)])
+    }
+
+    pub fn related_all(mut self, places: impl IntoIterator<Item = (Location, impl Into<String>)>) -> Self {
+        self.related.extend(places.into_iter().map(|(location, message)| Related::party(location, message)));
+        self
+    }
+
+    pub fn citing(mut self, location: Location, message: impl Into<String>) -> Self {
+        self.related.push(Related { role: Role::Citation, ..Related::party(location, message) });
         self
     }
 

@@ -106,7 +106,8 @@ pub fn plan(
 
 /// The changes that cure one finding of the set. Empty when it has no cure.
 pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, finding: &Diagnostic) -> Vec<Change> {
-    plan(set, catalog, surroundings, |found| found.identity() == finding.identity()).changes
+    plan(set, catalog, surroundings, |found| found.with_peers().any(|peer| peer.identity() == finding.identity()))
+        .changes
 }
 
 /// Whether a finding is of a sort that has a cure. It is cheap, and no promise.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::load::{self, Error};
 use crate::paths::{absolute, path_text, relative};
 
@@ -62,26 +62,37 @@ impl Baseline {
 
     /// Removes the accepted findings and counts them. One that has grown more severe is new.
     pub fn hide<'a>(&self, lists: impl IntoIterator<Item = &'a mut Vec<Diagnostic>>) -> usize {
+        let (mut is_accepted, mut hidden) = (self.matcher(), 0);
+        for list in lists {
+            let before = list.len();
+            diagnostic::retain(list, |found| !is_accepted(found, found.severity));
+            hidden += before - list.len();
+        }
+        hidden
+    }
+
+    /// Tells whether a finding was accepted at a severity or above. Each entry answers only as often as it counts.
+    pub fn matcher(&self) -> impl FnMut(&Diagnostic, Severity) -> bool {
         let mut left = FxHashMap::<&str, Vec<(Severity, usize)>>::default();
         for accepted in &self.findings {
             left.entry(&accepted.fingerprint).or_default().push((accepted.severity, accepted.count));
         }
-        let mut is_accepted = |found: &Diagnostic| {
+        move |found, least| {
             let fingerprint = found.fingerprint_in(&self.name(found.location.path()));
             let places = left.get_mut(fingerprint.as_str()).into_iter().flatten();
-            let place = places.filter(|(severity, count)| *severity >= found.severity && *count > 0).min();
+            let place = places.filter(|(severity, count)| *severity >= least && *count > 0).min();
             place.map(|(_, count)| *count -= 1).is_some()
-        };
-        lists.into_iter().map(|list| list.extract_if(.., |found| is_accepted(found)).count()).sum()
+        }
     }
 
     /// Accepts `findings` in place of what it held for the `checked` files, and for files that are gone.
     pub fn replace<'a>(&mut self, checked: impl IntoIterator<Item = &'a Path>, findings: &[&'a Diagnostic]) {
-        let checked = checked.into_iter().chain(findings.iter().map(|found| found.location.path()));
+        let findings = || findings.iter().flat_map(|found| found.with_peers());
+        let checked = checked.into_iter().chain(findings().map(|found| found.location.path()));
         let checked: FxHashSet<PathBuf> = checked.map(|file| self.name(file)).collect();
         self.findings.retain(|old| !checked.contains(Path::new(&old.file)) && self.folder.join(&old.file).exists());
         let mut new = BTreeMap::new();
-        for found in findings {
+        for found in findings() {
             let file = self.name(found.location.path());
             let accepted = Accepted {
                 fingerprint: found.fingerprint_in(&file),

@@ -6,12 +6,12 @@ use globset::GlobSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Baseline;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{self, Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::paths::absolute;
 use crate::rule::Rule;
 use crate::set::Set;
-use crate::suppress;
+use crate::{rules, suppress};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -49,10 +49,13 @@ impl Policy {
         let is_shared = checked.len() > 1;
         for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
             // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
-            if !set.paths.iter().any(|path| self.excludes(path)) {
-                diagnostics.retain(|found| found.rule == Rule::BuildFailed || !self.excludes(found.location.path()));
-            }
-            diagnostics.retain_mut(|found| self.severity(found).map(|severity| found.severity = severity).is_some());
+            let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
+            diagnostic::retain(diagnostics, |found| {
+                let is_excluded =
+                    heeds_exclude && found.rule != Rule::BuildFailed && self.excludes(found.location.path());
+                !is_excluded && self.severity(found).map(|severity| found.severity = severity).is_some()
+            });
+            rules::drop_explained_prefixes(diagnostics);
             if is_shared {
                 let identity = |found: &Diagnostic| {
                     (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
@@ -69,12 +72,10 @@ impl Policy {
     /// The files with findings that the baseline hides.
     pub fn accepted_files<'a>(&self, outcomes: impl IntoIterator<Item = &'a Outcome>) -> Vec<PathBuf> {
         let Some(baseline) = &self.baseline else { return Vec::new() };
-        let all: Vec<&Diagnostic> = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).collect();
+        let mut is_accepted = baseline.matcher();
+        let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
         // A finding that the config has made milder was accepted as such.
-        let mut new = all.iter().map(|&found| Diagnostic { severity: Severity::Note, ..found.clone() }).collect();
-        baseline.hide([&mut new]);
-        let new: FxHashSet<_> = new.iter().map(Diagnostic::identity).collect();
-        let accepted = all.into_iter().filter(|found| !new.contains(&found.identity()));
+        let accepted = all.filter(|found| is_accepted(found, Severity::Note));
         accepted.map(|found| found.location.path().to_owned()).collect()
     }
 

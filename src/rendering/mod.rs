@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 pub use recipe::{Layer, Patch, Recipe};
 pub use secrets::Secrets;
 
-use crate::diagnostic::{Diagnostic, Edit, Severity};
+use crate::diagnostic::{Diagnostic, Edit, Related, Role, Severity};
 use crate::manifest::File;
 use crate::manifest::hooks::HELM_EVENTS;
 use crate::rule::Rule;
@@ -46,11 +46,7 @@ impl Rendering {
     /// Moves each finding from the program's output to the file that its author wrote, where there is a way.
     pub fn map_to_sources<'a>(&'a self, files: impl Iterator<Item = &'a File>, diagnostics: &mut [Diagnostic]) {
         let mut mapper = self.mapper(files);
-        for diagnostic in diagnostics {
-            self.doubt_probed_version(diagnostic);
-            mapper.map(diagnostic);
-            self.secrets.scrub_words(diagnostic);
-        }
+        diagnostics.iter_mut().for_each(|diagnostic| mapper.map(diagnostic));
     }
 
     /// Where the author wrote what is at this place of the output, if that can be told.
@@ -82,6 +78,17 @@ struct Mapper<'a> {
 
 impl Mapper<'_> {
     fn map(&mut self, diagnostic: &mut Diagnostic) {
+        for related in &mut diagnostic.related {
+            if let Role::Peer(peer) = &mut related.role {
+                self.map(peer);
+            }
+        }
+        self.rendering.doubt_probed_version(diagnostic);
+        self.relocate(diagnostic);
+        self.rendering.secrets.scrub_words(diagnostic);
+    }
+
+    fn relocate(&mut self, diagnostic: &mut Diagnostic) {
         // No file's name or place decides the order of rendered objects.
         diagnostic.cure.clear();
         for related in &mut diagnostic.related {
@@ -109,9 +116,7 @@ impl Mapper<'_> {
         });
         diagnostic.location = trace.location;
         if trace.setter != Setter::Resource {
-            let related =
-                crate::diagnostic::Related { location: trace.object, message: "the object that this changes".into() };
-            diagnostic.related.push(related);
+            diagnostic.related.push(Related::party(trace.object, "the object that this changes"));
         }
     }
 

@@ -13,14 +13,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let found = objects.filter_map(|object| {
         Some((object, built_in(object, model.set.target.version).or_else(|| custom(model, object))?))
     });
-    let merge =
-        |group: Vec<(&Object, Diagnostic)>| {
-            let mut group = group.into_iter();
-            let (_, first) = group.next()?;
-            Some(group.fold(first, |all, (other, _)| {
-                all.related(other.at(other.api_version_span()), format!("so does {other}"))
-            }))
-        };
+    let merge = |group: Vec<(&Object, Diagnostic)>| {
+        Diagnostic::merge(group.into_iter().map(|(object, found)| (found, format!("so does {object}"))))
+    };
     groups(found, |(object, found)| (&object.api_version, found.rule, found.help.clone()))
         .into_iter()
         .filter_map(merge)

@@ -92,9 +92,8 @@ fn late_rights(
     } else {
         (Severity::Warning, "if it needs them to come up, the wait never ends")
     };
-    let first = model.object(*late.first()?);
-    let message = format!("{first} gives rights to {object}, but only after {actor} has waited for it: {outcome}");
-    Some(report(model, Rule::ReferenceOrder, severity, message, waiter, &late))
+    let fault = format!("gives rights to {object}, but only after {actor} has waited for it: {outcome}");
+    report(model, Rule::ReferenceOrder, severity, &fault, waiter, &late)
 }
 
 /// An operator reports only once its operands are up, and the manifests do not say what those need.
@@ -119,32 +118,34 @@ fn late_supplies(model: &Model, workload: MemberId, stub: MemberId, wait: Place)
     let is_late =
         |&id: &MemberId| !model.plan.members[id].is_tombstone && is_behind(model, workload, wait, id) && is_supply(id);
     let late: Vec<MemberId> = after.filter(is_late).collect();
-    let (first, waiter) = (model.object(*late.first()?), model.object(stub));
-    let message =
-        format!("{first} comes after {waiter}: if the operator needs it to become available, the install hangs");
-    Some(report(model, Rule::ClusterOperatorOrder, Severity::Warning, message, stub, &late))
+    let fault =
+        format!("comes after {}: if the operator needs it to become available, the install hangs", model.object(stub));
+    report(model, Rule::ClusterOperatorOrder, Severity::Warning, &fault, stub, &late)
 }
 
+/// `fault` follows the name of each late member.
 fn report(
     model: &Model,
     rule: Rule,
     severity: Severity,
-    message: String,
+    fault: &str,
     waiter: MemberId,
     late: &[MemberId],
-) -> Diagnostic {
-    let first = model.object(late[0]);
-    let diagnostic = (first.diagnostic(rule, severity, first.name_span(), message).label("applied too late"))
-        .related(model.object(waiter).at_name(), format!("{} waits here", model.plan.conduct.actor));
-    let diagnostic = late[1..]
-        .iter()
-        .fold(diagnostic, |all, &id| all.related(model.object(id).at_name(), format!("so is {}", model.object(id))));
-    let diagnostic =
-        late.iter().fold(diagnostic, |all, &id| all.cure(model.object(id).at_name(), model.object(waiter).at_name()));
-    match late {
-        [.., last] if model.object(waiter).is_cluster_operator() => {
-            diagnostic.help(advice::reorder(model, *last, waiter, Move::Second))
-        }
-        _ => diagnostic.help(advice::reorder(model, late[0], waiter, Move::First)),
-    }
+) -> Option<Diagnostic> {
+    let gate = model.object(waiter);
+    let finding = |&id: &MemberId| {
+        let object = model.object(id);
+        let help = if gate.is_cluster_operator() {
+            advice::reorder(model, late[late.len() - 1], waiter, Move::Second)
+        } else {
+            advice::reorder(model, id, waiter, Move::First)
+        };
+        let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {fault}")))
+            .label("applied too late")
+            .related(gate.at_name(), format!("{} waits here", model.plan.conduct.actor))
+            .cure(object.at_name(), gate.at_name())
+            .help(help);
+        (diagnostic, format!("so is {object}"))
+    };
+    Diagnostic::merge(late.iter().map(finding))
 }

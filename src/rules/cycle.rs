@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::late::rule_for;
+use super::rule_for;
 use crate::diagnostic::Diagnostic;
 use crate::model::{Link, Model};
 use crate::needs::When;
@@ -35,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             first_reached_from.insert(lane, start);
             lane = next(lane);
         }
-        if first_reached_from[&lane] == start && first_reached_from[&start] == start {
+        if first_reached_from[&lane] == start {
             let around = std::iter::successors(Some(lane), |&at| Some(next(at)).filter(|&next| next != lane));
             diagnostics.push(report(model, &around.map(|lane| &stuck[&lane]).collect::<Vec<_>>()));
         }

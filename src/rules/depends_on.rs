@@ -83,10 +83,9 @@ fn cycle(edges: &[Edge]) -> Diagnostic {
     let names: Vec<&str> = edges.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
     let message = format!("{first} waits for itself, and is never applied: {}", names.join(" → "));
     let diagnostic = first.error(Rule::DependsOn, item["name"].span, message).label("waits for this");
-    let diagnostic = edges[1..].iter().fold(diagnostic, |all, (from, item)| {
-        all.related(from.at(item["name"].span), format!("{} waits for this", from.name))
-    });
-    diagnostic.help("drop one of these from its `dependsOn`")
+    let others =
+        edges[1..].iter().map(|(from, item)| (from.at(item["name"].span), format!("{} waits for this", from.name)));
+    diagnostic.related_all(others).help("drop one of these from its `dependsOn`")
 }
 
 fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option<Diagnostic> {

@@ -28,12 +28,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let folder = |member: MemberId| model.object(member).source.path.parent();
     let cause =
         |&(first, second): &(MemberId, MemberId)| (folder(second), (folder(first) == folder(second)).then_some(second));
-    diagnostics.extend(groups(repeats, cause).iter().map(|repeats| {
-        let others = repeats[1..].iter().map(|&(_, other)| model.object(other));
-        others.fold(repeat(model, repeats[0].0, repeats[0].1), |all, other| {
-            all.related(other.at_name(), format!("so is {other}"))
-        })
-    }));
+    let each = |(first, second)| (repeat(model, first, second), format!("so is {}", model.object(second)));
+    diagnostics
+        .extend(groups(repeats, cause).into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(each))));
     diagnostics
 }
 

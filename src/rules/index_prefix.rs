@@ -83,9 +83,10 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
     let message = format!("{} is applied before {}: names sort as text, not by number", early.name, late.name);
     let diagnostic = warning(late, early, message)
         .help(format!("pad every prefix to {width} digits:{}", renames.chain(more).collect::<String>()));
-    Some(overtaken[1..].iter().fold(diagnostic, |all, (late, early)| {
-        all.related(late.input.file.source.whole(), format!("applied after {}", early.index.prefix()))
-    }))
+    let others = overtaken[1..].iter();
+    Some(diagnostic.related_all(
+        others.map(|(late, early)| (late.input.file.source.whole(), format!("applied after {}", early.index.prefix()))),
+    ))
 }
 
 /// Among names with one index, a separator that decides the order against the rest of the name.
@@ -110,7 +111,7 @@ fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
 /// Where the one file out of place is the late provider of an ordering error, that error says it all.
 pub fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
     let number = |location: &Location| Indexed::parse(location.source.file_name()).map(|index| index.number);
-    let cures = diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(|error| &error.cure);
+    let cures = diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::cures);
     let explained: FxHashSet<PathBuf> = cures
         .filter(|cure| number(&cure.first).zip(number(&cure.then)).is_some_and(|(first, then)| first <= then))
         .map(|cure| cure.first.path().to_owned())

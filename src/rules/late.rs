@@ -1,10 +1,10 @@
 //! `namespace-order`, `crd-order` and `reference-order`: the set has the provider, but too late.
 
 use super::advice::{self, Move};
-use super::{cycle, groups, with_others};
+use super::{as_one, cycle, groups, rule_for};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Link, Model, Provider, Supply, Timing};
-use crate::needs::{Thing, When};
+use crate::needs::When;
 use crate::plan::{MemberId, Order, Place};
 use crate::rule::Rule;
 
@@ -35,15 +35,6 @@ fn shares_lookup(model: &Model, link: &Link, provider: MemberId) -> bool {
         && provider.step <= consumer.step
 }
 
-/// The rule that an unmet need of this sort falls under.
-pub fn rule_for(thing: Thing) -> Rule {
-    match thing {
-        Thing::Kind { .. } => Rule::CrdOrder,
-        Thing::Object(key) if key.is_namespace() => Rule::NamespaceOrder,
-        Thing::Object(_) => Rule::ReferenceOrder,
-    }
-}
-
 fn severity(model: &Model, link: &Link) -> Option<Severity> {
     let (provider, timing) = link.member()?;
     let worst = timing.install.max(timing.upgrade.unwrap_or(Order::Met));
@@ -63,7 +54,10 @@ fn severity(model: &Model, link: &Link) -> Option<Severity> {
 fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic> {
     // The earliest of the worst leads, since a provider that precedes it precedes the others.
     group.sort_by_key(|(link, severity)| (std::cmp::Reverse(*severity), model.plan.install().place(link.consumer)));
-    let (link, severity) = group[0];
+    as_one(model, group.into_iter().filter_map(|(link, severity)| Some((link, finding(model, link, severity)?))))
+}
+
+fn finding(model: &Model, link: &Link, severity: Severity) -> Option<Diagnostic> {
     let Supply::Member { provider, id, timing, only_for } = &link.supply else { return None };
     let fault = Fault { model, link, provider, id: *id, timing: *timing };
     let clusters = only_for.as_ref().map(|clusters| format!(" (for {clusters})")).unwrap_or_default();
@@ -73,19 +67,10 @@ fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic
             .label("needed here")
             .related(provider.location(), if link.need.when == When::Lookup { "defined here" } else { "created here" })
             .help(fault.help());
-    let diagnostic = match fault.waiter() {
-        Some(waiter) if waiter != link.consumer => {
-            diagnostic.related(model.object(waiter).at_name(), format!("{} waits here", model.plan.conduct.actor))
-        }
-        _ => diagnostic,
-    };
-    let gate = |link: &Link| model.object(fault.waiter().unwrap_or(link.consumer)).at_name();
-    let diagnostic = group
-        .iter()
-        .filter_map(|(link, _)| Some((link.member()?.0, gate(link))))
-        .fold(diagnostic, |all, (first, then)| all.cure(model.object(first).at_name(), then));
-    let others: Vec<&Link> = group[1..].iter().map(|(link, _)| *link).collect();
-    Some(with_others(model, diagnostic, &others))
+    let gate = fault.waiter().unwrap_or(link.consumer);
+    let wait = (gate != link.consumer)
+        .then(|| (model.object(gate).at_name(), format!("{} waits here", model.plan.conduct.actor)));
+    Some(diagnostic.related_all(wait).cure(model.object(*id).at_name(), model.object(gate).at_name()))
 }
 
 struct Fault<'m, 'a> {
@@ -169,9 +154,8 @@ impl Fault<'_, '_> {
             && matches!(self.model.plan.conduct.reorder, crate::plan::Reorder::ByFileName)
         {
             let step = self.model.plan.install().step(self.places().1);
-            return if step.members.iter().all(|&member| std::ptr::eq(members[member].input, members[consumer].input))
-                && step.title.is_none()
-            {
+            // A step with no title is one file.
+            return if step.title.is_none() {
                 format!(
                     "split {} off into a file of its own that sorts before {}",
                     self.provider.object,

@@ -1,6 +1,6 @@
 //! `missing-namespace`: nothing creates a Namespace that objects live in.
 
-use super::{groups, with_others};
+use super::{MOST_SUGGESTIONS, groups, with_others};
 use crate::cluster::{kubernetes, openshift};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::CORE;
@@ -19,7 +19,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let groups = groups(absent, |(name, _)| *name);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let report = |group: Vec<(&str, &Link)>| {
-        let ((name, link), others) = (group[0], group[1..].iter().map(|(_, link)| *link).collect::<Vec<_>>());
+        let ((name, link), others) = (group[0], group[1..].iter().map(|(_, link)| *link));
         let object = model.object(link.consumer);
         let is_deleted =
             || model.plan.tombstones().any(|tombstone| tombstone.kind == "Namespace" && tombstone.name == name);
@@ -34,14 +34,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         with_others(
             model,
             object.warning(Rule::MissingNamespace, link.need.span, message).label("not created here").help(help),
-            &others,
+            others,
         )
     };
     groups.into_iter().map(report).collect()
 }
-
-/// Each suggestion scans every name, so a run with more findings than this goes without.
-pub const MOST_SUGGESTIONS: usize = 200;
 
 /// A known namespace that `name` is a slip for, or is a cut-down or padded form of.
 pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::missing_namespace::{MOST_SUGGESTIONS, similar_namespace};
-use super::{groups, with_others};
+use super::missing_namespace::similar_namespace;
+use super::{MOST_SUGGESTIONS, groups, with_others};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Object, RBAC};
 use crate::model::{Link, Model, Supply};
@@ -69,7 +69,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
                 .help(format!("add the {}{optional} or, if something else makes it, list it as existing", key.kind))
         }
     };
-    Some(with_others(model, diagnostic, &group[1..].iter().map(|(_, link)| *link).collect::<Vec<_>>()))
+    Some(with_others(model, diagnostic, group[1..].iter().map(|(_, link)| *link)))
 }
 
 /// Whether the absence means something even with no sign of a slip.

@@ -33,7 +33,9 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Link, Model};
+use crate::needs::Thing;
 use crate::plan::MemberId;
+use crate::rule::Rule;
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     api_version::check,
@@ -59,6 +61,9 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     webhook::check,
 ];
 
+/// Each suggestion scans every name, so a run with more findings than this goes without.
+const MOST_SUGGESTIONS: usize = 200;
+
 /// The items that share a key, in the order of each group's first item. One cause, one finding.
 fn groups<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), FxHashMap::default());
@@ -70,12 +75,32 @@ fn groups<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) 
     groups
 }
 
-/// Adds the other consumers of a group as related locations.
-fn with_others(model: &Model, diagnostic: Diagnostic, others: &[&Link]) -> Diagnostic {
-    others.iter().fold(diagnostic, |all, link| {
-        let object = model.object(link.consumer);
-        all.related(object.at(link.need.span), format!("the same for {object}"))
-    })
+/// One finding for needs that fail for one cause.
+fn as_one<'l, 'a: 'l>(model: &Model, each: impl IntoIterator<Item = (&'l Link<'a>, Diagnostic)>) -> Option<Diagnostic> {
+    Diagnostic::merge(each.into_iter().map(|(link, found)| (found, same_for(model, link))))
+}
+
+/// Adds the others that need the same absent thing. To accept its absence once is to accept it for all.
+fn with_others<'l, 'a: 'l>(
+    model: &Model,
+    diagnostic: Diagnostic,
+    others: impl IntoIterator<Item = &'l Link<'a>>,
+) -> Diagnostic {
+    let place = |link: &Link| (model.object(link.consumer).at(link.need.span), same_for(model, link));
+    diagnostic.related_all(others.into_iter().map(place))
+}
+
+fn same_for(model: &Model, link: &Link) -> String {
+    format!("the same for {}", model.object(link.consumer))
+}
+
+/// The rule that an unmet need of this sort falls under.
+fn rule_for(thing: Thing) -> Rule {
+    match thing {
+        Thing::Kind { .. } => Rule::CrdOrder,
+        Thing::Object(key) if key.is_namespace() => Rule::NamespaceOrder,
+        Thing::Object(_) => Rule::ReferenceOrder,
+    }
 }
 
 /// Says, in words and as data for `fix`, that `first` must be applied before `then`.

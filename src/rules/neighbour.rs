@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::late::rule_for;
-use super::{groups, with_others};
+use super::{as_one, groups, rule_for};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::model::{Link, Model, Provider, Supply};
@@ -29,7 +28,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             .into_iter()
             .filter_map(|provider| Some((provider, *units.get(&std::ptr::from_ref(provider.object))?)));
         let (provider, unit) = held.min_by_key(|(_, unit)| unit.order).filter(|(_, unit)| unit.order != Order::Met)?;
-        Some(with_others(model, unordered(model, links[0], provider, unit), &links[1..]))
+        as_one(model, links.into_iter().map(|link| (link, unordered(model, link, provider, unit))))
     };
     groups(unsure, |link| link.need.thing).into_iter().filter_map(report).collect()
 }
@@ -49,5 +48,5 @@ fn unordered(model: &Model, link: &Link, provider: &Provider, unit: &Neighbour) 
         .related(provider.location(), "created here")
         .related(other.at_name(), "applied by this")
         .help(help);
-    model.set.owner.iter().fold(diagnostic, |all, own| all.related(own.object.at_name(), "this applies the folder"))
+    diagnostic.related_all(model.set.owner.iter().map(|own| (own.object.at_name(), "this applies the folder")))
 }

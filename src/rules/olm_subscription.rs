@@ -101,9 +101,8 @@ fn two_groups<'a>(
         .filter_map(|key| model.manifest(**key))
         .chain(subscriptions.iter().copied())
         .filter(|other| !std::ptr::eq(*other, object));
-    Some(others.fold(diagnostic, |all, other| {
-        all.related(other.at_name(), if other.kind == "Subscription" { "never installed" } else { "another one" })
-    }))
+    let note = |other: &Object| if other.kind == "Subscription" { "never installed" } else { "another one" };
+    Some(diagnostic.related_all(others.map(|other| (other.at_name(), note(other)))))
 }
 
 fn catalog<'a>(
@@ -131,8 +130,7 @@ fn catalog<'a>(
             place.span,
             message,
         );
-        let diagnostic =
-            manifest.into_iter().fold(diagnostic, |all, catalog| all.related(catalog.at_name(), "out of sight"));
+        let diagnostic = diagnostic.related_all(manifest.map(|catalog| (catalog.at_name(), "out of sight")));
         return Some(diagnostic.help(format!(
             "move the CatalogSource to {}, and name that here",
             if sees_global { global } else { namespace }

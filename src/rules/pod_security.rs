@@ -94,7 +94,7 @@ fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let diagnostic = (object.diagnostic(Rule::PodSecurity, severity, *span, message).label(*change))
         .related(namespace.at(level.span), "enforced here")
         .help("make these changes, or lower the level of the Namespace");
-    Some(others.iter().fold(diagnostic, |all, (span, change)| all.related(object.at(*span), *change)))
+    Some(diagnostic.related_all(others.iter().map(|(span, change)| (object.at(*span), *change))))
 }
 
 /// The Pod's security context, then each container's.

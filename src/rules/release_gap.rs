@@ -1,8 +1,7 @@
 //! Faults that show only against the rest of a release: clusters that get an object without what it
 //! needs, and objects that run ahead of another component's CRD or Namespace.
 
-use super::late::rule_for;
-use super::{groups, with_others};
+use super::{as_one, groups, rule_for};
 use crate::cluster::openshift::{Arrival, Presence};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::{Link, Model, Supply};
@@ -26,11 +25,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let early = groups(binding().filter_map(|link| Some((link, later_level(model, link)?))), |(link, level)| {
         (*level, rule_for(link.need.thing))
     });
-    filtered
-        .iter()
-        .map(|group| filtered_out(model, group))
-        .chain(early.iter().map(|group| too_early(model, group)))
-        .collect()
+    let filtered = filtered.iter().map(|group| {
+        Diagnostic::merge(group.iter().map(|(link, obstacles)| {
+            let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.thing);
+            (filtered_out(model, link, obstacles), note)
+        }))
+    });
+    filtered.chain(early.iter().map(|group| too_early(model, group))).flatten().collect()
 }
 
 /// What marks the clusters that get the consumer and not the provider.
@@ -45,15 +46,14 @@ fn obstacles(model: &Model, link: &Link) -> Option<String> {
     is_missing.then(|| format!("capability {capability} off"))
 }
 
-fn filtered_out(model: &Model, group: &[(&Link, String)]) -> Diagnostic {
-    let (link, obstacles) = &group[0];
+fn filtered_out(model: &Model, link: &Link, obstacles: &str) -> Diagnostic {
     let object = model.object(link.consumer);
     let message = format!("clusters with {obstacles} get {object} without {}", link.need.thing);
     let is_dormant =
         link.gap.as_ref().is_some_and(|gap| gap.obstacles.iter().all(|obstacle| DORMANT.contains(&obstacle.as_str())));
     let severity = if is_dormant { Severity::Note } else { Severity::Warning };
     let diagnostic = object.diagnostic(Rule::ReleaseAnnotation, severity, link.need.span, message).label("needed here");
-    let diagnostic = match (&link.gap, &link.supply) {
+    match (&link.gap, &link.supply) {
         (Some(gap), _) => {
             diagnostic.related(gap.provider.location(), "left out there").help("give both the same annotations")
         }
@@ -61,11 +61,7 @@ fn filtered_out(model: &Model, group: &[(&Link, String)]) -> Diagnostic {
             diagnostic.help(format!("add {capability} to its `capability.openshift.io/name` annotation, joined by `+`"))
         }
         _ => diagnostic,
-    };
-    group[1..].iter().fold(diagnostic, |all, (link, _)| {
-        let other = model.object(link.consumer);
-        all.related(other.at(link.need.span), format!("{other} lacks {} there too", link.need.thing))
-    })
+    }
 }
 
 /// The run level at which another component supplies the need, if that is not below the consumer's.
@@ -84,20 +80,21 @@ fn holds_up_operator(model: &Model, member: MemberId) -> bool {
     install.lane(place).steps[place.step as usize..].iter().any(|step| !step.awaits.is_empty())
 }
 
-fn too_early(model: &Model, group: &[(&Link, &str)]) -> Diagnostic {
-    let (link, level) = group[0];
+fn too_early(model: &Model, group: &[(&Link, &str)]) -> Option<Diagnostic> {
     // Monitoring that comes a little late harms nobody, unless the operator is queued behind it.
     let matters = |(link, _): &(&Link, &str)| {
         model.object(link.consumer).group != "monitoring.coreos.com" || holds_up_operator(model, link.consumer)
     };
     let severity = if group.iter().any(matters) { Severity::Warning } else { Severity::Note };
+    as_one(model, group.iter().map(|&(link, level)| (link, ahead_of_level(model, link, level, severity))))
+}
+
+fn ahead_of_level(model: &Model, link: &Link, level: &str, severity: Severity) -> Diagnostic {
     let object = model.object(link.consumer);
     let message = format!(
         "{object} needs {}, which another component brings only at run level {level}: an install stalls here until a retry succeeds",
         link.need.thing
     );
-    let diagnostic =
-        (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message).label("needed here"))
-            .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"));
-    with_others(model, diagnostic, &group[1..].iter().map(|(link, _)| *link).collect::<Vec<_>>())
+    (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message).label("needed here"))
+        .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"))
 }

@@ -1,7 +1,6 @@
 //! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
 
-use super::missing_namespace::MOST_SUGGESTIONS;
-use super::{advice, groups, with_others};
+use super::{MOST_SUGGESTIONS, advice, as_one, groups};
 use crate::cluster::{kubernetes, openshift};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::{OLM, Object};
@@ -17,15 +16,17 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.thing));
     let suggests = kinds.len() <= MOST_SUGGESTIONS;
     let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());
-    for links in kinds {
-        let object = model.object(links[0].consumer);
-        let slip = || suggests.then(|| misspelt_custom(model, object)).flatten();
-        match deleted_crd(model, object)
+    let deleted: Vec<&Object> = model.plan.tombstones().filter(|tombstone| tombstone.is_crd()).collect();
+    let explain = |link: &Link| {
+        let object = model.object(link.consumer);
+        deleted_crd(&deleted, object)
             .or_else(|| unserved_version(model, object))
             .or_else(|| not_built_in(model, object))
-            .or_else(slip)
-        {
-            Some(diagnostic) => diagnostics.push(with_others(model, diagnostic, &links[1..])),
+            .or_else(|| suggests.then(|| misspelt_custom(model, object)).flatten())
+    };
+    for links in kinds {
+        match as_one(model, links.iter().map_while(|&link| Some((link, explain(link)?)))) {
+            Some(diagnostic) => diagnostics.push(diagnostic),
             None => unexplained.extend(links),
         }
     }
@@ -39,14 +40,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn deleted_crd(model: &Model, object: &Object) -> Option<Diagnostic> {
+fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
     let defines = |crd: &Object| {
-        crd.is_crd()
-            && crd.name.split_once('.').is_some_and(|(plural, group)| {
-                group == object.group && plural.starts_with(object.kind.to_lowercase().trim_end_matches('y'))
-            })
+        crd.name.split_once('.').is_some_and(|(plural, group)| {
+            group == object.group && plural.starts_with(object.kind.to_lowercase().trim_end_matches('y'))
+        })
     };
-    let crd = model.plan.tombstones().find(|tombstone| defines(tombstone))?;
+    let crd = deleted.iter().find(|crd| defines(crd))?;
     let message = format!("the CRD of {object} is marked for deletion, so a new cluster never serves its kind");
     let diagnostic =
         object.error(Rule::UnknownKind, object.kind_span(), message).related(crd.at_name(), "never created");
@@ -122,11 +122,7 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
         let diagnostic = object.warning(Rule::UnknownKind, object.api_version_span(), message);
         (diagnostic.help(format!("did you mean the group `{meant}`?")), model.kinds.crds(meant, &object.kind))
     };
-    Some(
-        crds.iter()
-            .take(1)
-            .fold(diagnostic, |diagnostic, crd| diagnostic.related(crd.location(), "a similar kind is defined here")),
-    )
+    Some(diagnostic.related_all(crds.first().map(|crd| (crd.location(), "a similar kind is defined here"))))
 }
 
 fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
@@ -154,8 +150,8 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
         None => diagnostic
             .help("add the CRD; or, if the cluster has it, pass it with --existing, and these objects get checked too"),
     };
-    links[1..].iter().fold(diagnostic, |all, link| {
+    diagnostic.related_all(links[1..].iter().map(|link| {
         let other = model.object(link.consumer);
-        all.related(other.at(link.need.span), format!("nor for {other}"))
-    })
+        (other.at(link.need.span), format!("nor for {other}"))
+    }))
 }

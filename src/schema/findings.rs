@@ -61,7 +61,7 @@ impl<'a> Findings<'a> {
     /// Points `diagnostic` at the part of the schema that it breaks.
     pub fn citing(&self, diagnostic: Diagnostic, constraint: Span) -> Diagnostic {
         match self.origin {
-            Some(origin) => diagnostic.related(origin.at(constraint), "declared here"),
+            Some(origin) => diagnostic.citing(origin.at(constraint), "declared here"),
             None => diagnostic,
         }
     }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use comment::edit;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{self, Diagnostic, Role, Severity};
 use crate::engine::Outcome;
 use crate::manifest::{Content, File};
 use crate::rule::Rule;
@@ -93,7 +93,12 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
         is_silenced
     };
     for (_, outcome) in checked.iter_mut() {
-        outcome.diagnostics.retain(|found| found.locations().filter(|place| silence(found.rule, place)).count() == 0);
+        diagnostic::retain(&mut outcome.diagnostics, |found| {
+            let parties = found.related.iter().filter(|related| matches!(related.role, Role::Party));
+            let places = std::iter::once(&found.location).chain(parties.map(|related| &related.location));
+            // Every ignore that covers it counts as used, so none is skipped.
+            places.filter(|place| silence(found.rule, place)).count() == 0
+        });
     }
     for (set, outcome) in checked {
         let shows_all = shows_every_finding(set);

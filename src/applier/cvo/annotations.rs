@@ -124,25 +124,23 @@ fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
     };
     let help = format!("annotate each with `{}: \"true\"`; meanwhile they are checked as if included", KEYS[0]);
     let diagnostic = first.warning(Rule::ReleaseAnnotation, annotations_span(first), message).help(help);
-    others
-        .iter()
-        .fold(diagnostic, |all, other| all.related(other.at(annotations_span(other)), format!("nor does {other}")))
+    diagnostic.related_all(others.iter().map(|other| (other.at(annotations_span(other)), format!("nor does {other}"))))
 }
 
 fn group(faults: Vec<(&Object, Fault)>) -> impl Iterator<Item = Diagnostic> {
-    let mut groups: BTreeMap<(String, usize), Diagnostic> = BTreeMap::new();
+    let mut groups: BTreeMap<(String, usize), Vec<_>> = BTreeMap::new();
     for (index, (object, fault)) in faults.into_iter().enumerate() {
         // A finding carries one edit, so each that can be repaired stands alone.
         let key = (fault.problem.clone(), if fault.edit.is_some() { index } else { usize::MAX });
-        let diagnostic = match groups.remove(&key) {
-            Some(group) => group.related(object.at(fault.span), format!("so does {object}")),
-            None => object
-                .diagnostic(Rule::ReleaseAnnotation, fault.severity, fault.span, format!("{object} {}", fault.problem))
-                .help(fault.help),
-        };
-        groups.insert(key, Diagnostic { edit: fault.edit, ..diagnostic });
+        let message = format!("{object} {}", fault.problem);
+        let diagnostic =
+            object.diagnostic(Rule::ReleaseAnnotation, fault.severity, fault.span, message).help(fault.help);
+        groups
+            .entry(key)
+            .or_default()
+            .push((Diagnostic { edit: fault.edit, ..diagnostic }, format!("so does {object}")));
     }
-    groups.into_values()
+    groups.into_values().filter_map(Diagnostic::merge)
 }
 
 fn annotations_span(object: &Object) -> Span {

@@ -40,14 +40,15 @@ pub fn check(inputs: &[&Input]) -> Vec<Diagnostic> {
         }
     }
     let report = |(fault, files): (String, Vec<(&Input, String)>)| {
-        let (first, better) = &files[0];
         let others = if files.len() > 1 { ", and the others likewise" } else { "" };
-        let message = format!("{} {fault}", first.name());
-        let diagnostic = Diagnostic::new(Rule::IndexPrefix, Severity::Warning, first.file.source.whole(), message)
-            .help(format!("the form is 0000_<level>_<component>_<name>: rename it to {better}{others}"));
-        files[1..].iter().fold(diagnostic, |all, (input, _)| all.related(input.file.source.whole(), "the same fault"))
+        Diagnostic::merge(files.iter().map(|(input, better)| {
+            let message = format!("{} {fault}", input.name());
+            let diagnostic = Diagnostic::new(Rule::IndexPrefix, Severity::Warning, input.file.source.whole(), message)
+                .help(format!("the form is 0000_<level>_<component>_<name>: rename it to {better}{others}"));
+            (diagnostic, "the same fault".to_owned())
+        }))
     };
-    faults.into_iter().map(report).collect()
+    faults.into_iter().filter_map(report).collect()
 }
 
 fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {

@@ -57,7 +57,7 @@ fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = 
         let (file, index) = state.spot_at(location)?;
         state.graph.as_ref()?.node(state.draft.files[file].ids[index])
     };
-    found.cure.iter().filter_map(move |cure| node(&cure.first).zip(node(&cure.then))).filter(|(a, b)| a != b)
+    found.cures().filter_map(move |cure| node(&cure.first).zip(node(&cure.then))).filter(|(a, b)| a != b)
 }
 
 fn crosses_paths(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {

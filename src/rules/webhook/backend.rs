@@ -1,8 +1,9 @@
 //! The Service that a webhook calls, and the Pods behind it.
 
-use super::Hook;
 use super::matching::{Request, Requests};
-use super::order::{MOST_LISTED, subject};
+use super::{Hook, MOST_LISTED};
+use crate::source::Location;
+
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::model::Model;
@@ -95,7 +96,7 @@ pub fn report<'a>(
     let severity =
         if is_proven && blocked.iter().any(|request| request.is_certain) { Severity::Error } else { Severity::Warning };
     let outcome =
-        blocked.first().map(|request| format!(", so it blocks {}", subject(model, request))).unwrap_or_default();
+        blocked.first().map(|request| format!(", so it blocks {}", request.subject(model))).unwrap_or_default();
     let message = format!("{} calls {key}, {cause}{outcome}", hook.title());
     let diagnostic = advise(
         model,
@@ -103,14 +104,14 @@ pub fn report<'a>(
         key,
         fault,
     );
-    let diagnostic = blocked
-        .iter()
-        .take(MOST_LISTED)
-        .fold(diagnostic, |all, request| all.related(model.object(request.member).at_name(), "blocked"));
     let others = hooks.iter().filter(|other| !std::ptr::eq(**other, hook));
-    Some(others.fold(diagnostic, |all, other| {
-        all.related(other.object.at(other.service["name"].span), format!("{} calls it too", other.title()))
-    }))
+    let others =
+        others.map(|other| (other.object.at(other.service["name"].span), format!("{} calls it too", other.title())));
+    Some(diagnostic.related_all(listed(model, &blocked, "blocked")).related_all(others))
+}
+
+fn listed<'n>(model: &Model, requests: &[Request], note: &'n str) -> Vec<(Location, &'n str)> {
+    requests.iter().take(MOST_LISTED).map(|request| (model.object(request.member).at_name(), note)).collect()
 }
 
 fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &Fault) -> Diagnostic {
@@ -151,19 +152,10 @@ fn left_behind(model: &Model, hook: &Hook, blocked: &[Request]) -> Option<Diagno
     let message = format!(
         "the cluster's {} will block {}: it calls {key}, and no working one is in sight",
         hook.title(),
-        subject(model, first)
+        first.subject(model)
     );
     let diagnostic = (object.warning(Rule::WebhookBackend, object.name_span(), message))
         .related(hook.object.at(hook.service["name"].span), "left without its backend")
-        .help(format!(
-            "if a teardown left it behind: kubectl delete {} {}",
-            hook.object.kind.to_lowercase(),
-            hook.object.name
-        ));
-    Some(
-        others
-            .iter()
-            .take(MOST_LISTED)
-            .fold(diagnostic, |all, request| all.related(model.object(request.member).at_name(), "also blocked")),
-    )
+        .help(hook.removal());
+    Some(diagnostic.related_all(listed(model, others, "also blocked")))
 }

@@ -26,6 +26,12 @@ pub struct Request<'a> {
     labels: &'a Node,
 }
 
+impl Request<'_> {
+    pub fn subject(&self, model: &Model) -> String {
+        format!("{}{}", if self.is_for_pods { "the Pods of " } else { "" }, model.object(self.member))
+    }
+}
+
 type ByNamespace<'a> = BTreeMap<&'a str, Vec<Request<'a>>>;
 
 pub struct Requests<'a> {

@@ -16,6 +16,9 @@ use crate::yaml::Node;
 use backend::Backend;
 use matching::Requests;
 
+/// A broad webhook matches most of a set, and a few objects make the point.
+const MOST_LISTED: usize = 20;
+
 /// A webhook that is called through a Service.
 struct Hook<'a> {
     /// The configuration, or the CRD.
@@ -61,6 +64,11 @@ impl<'a> Hook<'a> {
         self.admission.is_none_or(|entry| entry["failurePolicy"].as_str().unwrap_or(default) == "Fail")
     }
 
+    /// The help for a webhook that the cluster has already.
+    fn removal(&self) -> String {
+        format!("if a teardown left it behind: kubectl delete {} {}", self.object.kind.to_lowercase(), self.object.name)
+    }
+
     fn title(&self) -> String {
         match self.admission {
             Some(entry) => format!("webhook {}", entry["name"].text()),
@@ -82,9 +90,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     // A backend that is missing or late is one cause, however many webhooks call it.
     let by_backend = groups(&hooks, |hook| (hook.service_key(), hook.port(), hook.member.is_some()));
     let judge = |hooks: &Vec<&Hook>| match backend::find(model, &requests, hooks[0]) {
-        Backend::Elsewhere => Vec::new(),
-        Backend::Broken(fault) => backend::report(model, &requests, hooks, &fault).into_iter().collect(),
+        Backend::Elsewhere => None,
+        Backend::Broken(fault) => backend::report(model, &requests, hooks, &fault),
         Backend::InSet(parts) => order::check(model, &requests, hooks, &parts),
     };
-    by_backend.par_iter().flat_map_iter(judge).collect()
+    by_backend.par_iter().filter_map(judge).collect()
 }

@@ -1,8 +1,8 @@
 //! A webhook that fails closed refuses what it matches until its backend is up.
 
-use super::Hook;
 use super::backend::Parts;
 use super::matching::{Request, Requests};
+use super::{Hook, MOST_LISTED};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::model::Model;
 use crate::needs::When;
@@ -10,9 +10,6 @@ use crate::plan::{MemberId, Order};
 use crate::rule::Rule;
 use crate::rules::advice::Move;
 use crate::rules::with_cure;
-
-/// A broad webhook matches most of a set, and a few objects make the point.
-pub const MOST_LISTED: usize = 20;
 
 /// From least to most grave.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,11 +22,7 @@ enum Fault {
     BlocksBackend,
 }
 
-pub fn subject(model: &Model, request: &Request) -> String {
-    format!("{}{}", if request.is_for_pods { "the Pods of " } else { "" }, model.object(request.member))
-}
-
-pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>], parts: &Parts) -> Vec<Diagnostic> {
+pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>], parts: &Parts) -> Option<Diagnostic> {
     let backend = members(model, parts);
     let mut faults = Vec::new();
     for &hook in hooks.iter().filter(|hook| hook.fails_closed()) {
@@ -39,15 +32,13 @@ pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>]
         );
     }
     // The graver fault makes the lesser ones moot.
-    let Some(gravest) = faults.iter().map(|(fault, ..)| *fault).max() else { return Vec::new() };
+    let gravest = faults.iter().map(|(fault, ..)| *fault).max()?;
     faults.retain(|(fault, ..)| *fault == gravest);
     faults.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
     faults.dedup_by_key(|(_, _, request)| request.member);
-    let diagnostic = report(model, gravest, faults[0].1, &faults[0].2, parts, &backend);
-    let others = faults[1..].iter().take(MOST_LISTED);
-    vec![others.fold(diagnostic, |all, (_, _, request)| {
-        all.related(model.object(request.member).at_name(), format!("it matches {} too", subject(model, request)))
-    })]
+    Diagnostic::merge(faults.iter().take(1 + MOST_LISTED).map(|(_, hook, request)| {
+        (report(model, gravest, hook, request, parts, &backend), format!("it matches {} too", request.subject(model)))
+    }))
 }
 
 /// The Service, the workload, and what the workload cannot start without.
@@ -90,7 +81,7 @@ fn report(
     parts: &Parts,
     backend: &[MemberId],
 ) -> Diagnostic {
-    let (title, subject, actor) = (hook.title(), subject(model, request), model.plan.conduct.actor);
+    let (title, subject, actor) = (hook.title(), request.subject(model), model.plan.conduct.actor);
     let (matched, workload) = (model.object(request.member), model.object(parts.workload));
     let at_hook = hook.admission.map_or(hook.service.span, |entry| entry["name"].span);
     let severity = if request.is_certain && hook.member.is_some() { Severity::Error } else { Severity::Warning };
@@ -117,11 +108,7 @@ fn report(
             severity,
             format!("the cluster's {title} blocks {subject}, unless its backend is running already"),
         )
-        .help(format!(
-            "if a teardown left it behind: kubectl delete {} {}",
-            hook.object.kind.to_lowercase(),
-            hook.object.name
-        )),
+        .help(hook.removal()),
         (Fault::GuardsOwnPods, _) => {
             let message = format!("{title} matches the Pods that serve it: once none is running, none can be created");
             hook.object

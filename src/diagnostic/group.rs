@@ -1,0 +1,59 @@
+//! One cause gives one finding. Its other objects stay findings of their own within it, so that
+//! accepting one of them hides none of the rest.
+
+use std::cmp::Reverse;
+
+use super::{Diagnostic, Precedence, Related, Role};
+
+impl Diagnostic {
+    /// The first of the findings, with each other one as a related place under its note.
+    pub fn merge(group: impl IntoIterator<Item = (Diagnostic, String)>) -> Option<Self> {
+        let mut group = group.into_iter();
+        let (mut first, _) = group.next()?;
+        first.related.extend(group.map(|(peer, message)| Related {
+            location: peer.location.clone(),
+            message,
+            role: Role::Peer(Box::new(peer)),
+        }));
+        Some(first)
+    }
+
+    /// Itself, then the findings that were merged into it.
+    pub fn with_peers(&self) -> impl Iterator<Item = &Diagnostic> {
+        let peers = self.related.iter().filter_map(|related| match &related.role {
+            Role::Peer(peer) => Some(&**peer),
+            Role::Party | Role::Citation => None,
+        });
+        std::iter::once(self).chain(peers)
+    }
+
+    /// The order that cures it and its peers.
+    pub fn cures(&self) -> impl Iterator<Item = &Precedence> {
+        self.with_peers().flat_map(|found| &found.cure)
+    }
+
+    /// Undoes [`Self::merge`].
+    fn split(mut self) -> Vec<(Diagnostic, String)> {
+        let mut peers = Vec::new();
+        for related in std::mem::take(&mut self.related) {
+            match related.role {
+                Role::Peer(peer) => peers.push((*peer, related.message)),
+                Role::Party | Role::Citation => self.related.push(related),
+            }
+        }
+        let note = self.message.clone();
+        peers.insert(0, (self, note));
+        peers
+    }
+}
+
+/// Keeps what `keep` accepts, and may change. It sees each peer alone, and the most severe that is left leads.
+pub fn retain(diagnostics: &mut Vec<Diagnostic>, mut keep: impl FnMut(&mut Diagnostic) -> bool) {
+    let sift = |found: Diagnostic| {
+        let mut group = found.split();
+        group.retain_mut(|(found, _)| keep(found));
+        group.sort_by_key(|(found, _)| Reverse(found.severity));
+        Diagnostic::merge(group)
+    };
+    *diagnostics = std::mem::take(diagnostics).into_iter().filter_map(sift).collect();
+}
