@@ -53,7 +53,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         diagnostics,
         files: model.plan.file_count(),
         objects: model.plan.members.len(),
-        unchecked: validity.unchecked.len(),
+        unchecked: validity.unchecked,
     }
 }
 

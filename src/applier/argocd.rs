@@ -9,7 +9,7 @@ use crate::diagnostic::Severity;
 use crate::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::manifest::{CORE, Content, OLM, Object};
 use crate::needs::pod_template;
-use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Step, UnknownKind};
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind};
 use crate::rule::Rule;
 use crate::set::owner::Owner;
 use crate::set::{Input, Set};
@@ -24,7 +24,7 @@ const CONDUCT: Conduct = Conduct {
     reorder: Reorder::ByWave,
     // True of hooks. Other objects are reported here.
     accepts_generate_name: true,
-    applies_client_side: true,
+    sending: Sending::ClientSideApply,
     is_release: false,
     placeholder: None,
 };
@@ -40,8 +40,6 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
     let mut plan = Plan::new(Conduct {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
-        unknown_fields: if application_has(set, SERVER_SIDE) { Severity::Error } else { Severity::Warning },
-        applies_client_side: !set.objects().any(|object| has(set, object, SERVER_SIDE) || has(set, object, REPLACE)),
         // The plugins that fill in secrets mark their places so.
         placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
         ..CONDUCT
@@ -74,9 +72,12 @@ fn application_has(set: &Set, option: &str) -> bool {
     options.map(|item| item.text()).any(|item| item == option)
 }
 
-/// Whether a sync option holds for the object.
+/// Whether a sync option holds for the object. Its own word beats the Application's.
 fn has(set: &Set, object: &Object, option: &str) -> bool {
-    application_has(set, option) || hooks::listed(object, "argocd.argoproj.io/sync-options").any(|item| item == option)
+    let own = || hooks::listed(object, "argocd.argoproj.io/sync-options");
+    let is_turned_off =
+        own().any(|item| item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name)));
+    own().any(|item| item == option) || application_has(set, option) && !is_turned_off
 }
 
 /// The files that a directory source reads. With no Application to ask, it is taken to recurse.
@@ -144,7 +145,9 @@ fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input
     let is_expected = has(set, object, "SkipDryRunOnMissingResource=true");
     let unknown_kind = if is_expected { UnknownKind::Expected } else { UnknownKind::FailsAtOnce };
     let wave = (PHASES.iter().position(|known| *known == phase)?, hooks::wave(object));
-    Some((wave, plan.add(Member { is_hook, unknown_kind, ..Member::new(object, input) })))
+    let options = [(REPLACE, Sending::Plain), (SERVER_SIDE, Sending::ServerSideApply)];
+    let sending = options.into_iter().find(|(option, _)| has(set, object, option)).map(|(_, sending)| sending);
+    Some((wave, plan.add(Member { is_hook, unknown_kind, sending, ..Member::new(object, input) })))
 }
 
 fn namespace_of<'a>(object: &'a Object, default: Option<&'a str>) -> &'a str {

@@ -11,7 +11,7 @@ use super::skipped::{self, never_applied};
 use crate::cluster::openshift::{self, Generated};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Content, Object};
-use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Step};
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
 use crate::rule::Rule;
 use crate::set::{Input, Set};
 use crate::source::Span;
@@ -24,7 +24,7 @@ const CONDUCT: Conduct = Conduct {
     duplicates: Duplicates::Refuse,
     reorder: Reorder::Never,
     accepts_generate_name: false,
-    applies_client_side: false,
+    sending: Sending::Plain,
     is_release: false,
     placeholder: None,
 };

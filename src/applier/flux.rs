@@ -9,7 +9,7 @@ use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
 use crate::manifest::{CORE, Object, RBAC};
 use crate::plan::{
-    Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Step, UnknownKind,
+    Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
 };
 use crate::rule::Rule;
 use crate::set::Set;
@@ -23,7 +23,7 @@ const CONDUCT: Conduct = Conduct {
     duplicates: Duplicates::Refuse,
     reorder: Reorder::ByDependency,
     accepts_generate_name: false,
-    applies_client_side: false,
+    sending: Sending::ServerSideApply,
     is_release: false,
     placeholder: Some("${"),
 };

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
 use crate::manifest::{CORE, Object};
-use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Step};
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
 use crate::rendering::{SOURCE_COMMENT, unknown_hook};
 use crate::rule::Rule;
 use crate::set::{Input, Set};
@@ -20,7 +20,7 @@ const CONDUCT: Conduct = Conduct {
     duplicates: Duplicates::Update,
     reorder: Reorder::ByHook,
     accepts_generate_name: true,
-    applies_client_side: false,
+    sending: Sending::Plain,
     is_release: false,
     placeholder: None,
 };
@@ -69,6 +69,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
         // Helm 4 applies on the server's side, which admits no unknown field.
         unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
+        // Saved output does not tell which Helm will install it.
+        sending: if rendering.is_some() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
         ..CONDUCT
     });
     // Helm cannot start without it, so it is there, or `--create-namespace` makes it.
@@ -86,10 +88,13 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
     let (mut crds, mut ordinary, mut hooked) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs.iter().filter(|input| input.has_manifest_extension() || input.file.source.is_rendered) {
         plan.read(input);
+        let mut source = None;
         for object in &input.file.objects {
+            // A file of `crds/` with several documents is named only above the first.
+            source = source_comment(object).or(source);
             let member = Member::new(object, input);
             let unknown = hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
-            if is_in_crds(object, input) {
+            if is_in_crds(source, input) {
                 crds.push(plan.add(member));
             } else if let Some(name) = unknown {
                 plan.diagnostics.push(unknown_hook(object.at(object.annotations()[HELM_HOOK].span), name));
@@ -137,10 +142,15 @@ fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
     (listed.position(|known| known == kind).unwrap_or(usize::MAX), kind)
 }
 
-/// Whether it comes from the `crds/` of the chart or of a subchart. Saved output says so in a comment.
-fn is_in_crds(object: &Object, input: &Input) -> bool {
-    let above = object.source.slice(Span { start: 0, end: object.root.span.start });
-    let below = match above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT)) {
+/// The template that saved output names above the object.
+fn source_comment(object: &Object) -> Option<&str> {
+    let above = object.source.slice(Span { end: object.root.span.start, ..object.document });
+    above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))
+}
+
+/// Whether the template, or else the file, is in the `crds/` of the chart or of a subchart.
+fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
+    let below = match source {
         Some(name) if input.depth <= 1 => Path::new(name).iter().skip(1).collect(),
         _ => input.below(),
     };

@@ -3,7 +3,7 @@
 
 use super::skipped;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Step};
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending, Step};
 use crate::rule::Rule;
 use crate::set::Set;
 
@@ -15,7 +15,7 @@ const CONDUCT: Conduct = Conduct {
     duplicates: Duplicates::Update,
     reorder: Reorder::ByFileName,
     accepts_generate_name: false,
-    applies_client_side: true,
+    sending: Sending::ClientSideApply,
     is_release: false,
     placeholder: None,
 };

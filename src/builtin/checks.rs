@@ -219,7 +219,7 @@ pub fn unique_by<'a, K: Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, Field<
     }
 }
 
-fn repeats<'a, K: Hash + Eq + Copy>(
+pub fn repeats<'a, K: Hash + Eq + Copy>(
     keyed: impl Iterator<Item = (K, Field<'a>)>,
 ) -> impl Iterator<Item = (K, Field<'a>, Field<'a>)> {
     let mut seen = FxHashMap::default();

@@ -26,6 +26,7 @@ mod report;
 mod route;
 mod schedule;
 mod selector;
+mod server_side;
 mod service;
 mod storage;
 #[cfg(test)]
@@ -35,6 +36,7 @@ mod webhook;
 mod workload;
 
 pub use last_applied::too_large_for_client_side_apply;
+pub use server_side::unfit_for_server_side_apply;
 
 use crate::diagnostic::Diagnostic;
 use crate::manifest::Object;

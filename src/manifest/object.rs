@@ -121,6 +121,11 @@ impl Object {
         Self { api_version: format!("{}/{version}", self.group).into(), version: version.into(), ..self.clone() }
     }
 
+    /// The same object with other content, which must keep its type and its name.
+    pub fn with_root(&self, root: Node) -> Self {
+        Self { root, ..self.clone() }
+    }
+
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
     }

@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 pub use declared::{Declaration, Role};
 pub use selector::{matches_labels, selects};
-pub use workload::{containers, pod_template, service_account};
+pub use workload::{containers, pod_template, pod_template_path, service_account};
 
 use crate::manifest::{CORE, Object};
 use crate::source::Span;

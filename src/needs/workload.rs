@@ -8,17 +8,22 @@ use crate::yaml::Node;
 
 /// The node that holds the `metadata` and `spec` of the object's Pods.
 pub fn pod_template(object: &Object) -> Option<&Node> {
-    let template = match (object.group.as_str(), object.kind.as_str()) {
-        (CORE, "Pod") => &object.root,
-        ("batch", "CronJob") => &object.spec()["jobTemplate"]["spec"]["template"],
+    let template = pod_template_path(object)?.iter().fold(&object.root, |node, key| &node[*key]);
+    template.is_mapping().then_some(template)
+}
+
+/// The keys that lead to it.
+pub fn pod_template_path(object: &Object) -> Option<&'static [&'static str]> {
+    match (object.group.as_str(), object.kind.as_str()) {
+        (CORE, "Pod") => Some(&[]),
+        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
         ("apps" | "extensions", "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet")
         | ("batch", "Job")
         | (CORE, "ReplicationController")
         | ("apps.openshift.io", "DeploymentConfig")
-        | ("argoproj.io", "Rollout") => &object.spec()["template"],
-        _ => return None,
-    };
-    template.is_mapping().then_some(template)
+        | ("argoproj.io", "Rollout") => Some(&["spec", "template"]),
+        _ => None,
+    }
 }
 
 pub fn containers(pod_spec: &Node) -> impl Iterator<Item = &Node> {

@@ -49,6 +49,8 @@ pub struct Member<'a> {
     /// A hook is made anew each time it runs, so it may share its name with another object.
     pub is_hook: bool,
     pub unknown_kind: UnknownKind,
+    /// Set where the object asks for another way than the applier's.
+    pub sending: Option<Sending>,
 }
 
 /// What comes of a member whose kind has no CRD in the set, and is not yet served.
@@ -83,8 +85,7 @@ pub struct Conduct<'a> {
     pub duplicates: Duplicates,
     pub reorder: Reorder,
     pub accepts_generate_name: bool,
-    /// Whether it stores a copy of each object in an annotation.
-    pub applies_client_side: bool,
+    pub sending: Sending,
     /// Whether the set is part of an OpenShift release payload.
     pub is_release: bool,
     /// What opens a value that the applier fills in later.
@@ -97,6 +98,17 @@ pub enum DefaultNamespace<'a> {
     Unknown,
     Named(&'a str),
     None,
+}
+
+/// The kind of request that creates an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sending {
+    /// A create, of the object as it is written.
+    Plain,
+    /// kubectl's: it drops nulls, and stores a copy of the object in an annotation.
+    ClientSideApply,
+    /// The server merges lists by key, and keeps nulls.
+    ServerSideApply,
 }
 
 /// What comes of two objects with one identity.
@@ -140,6 +152,7 @@ impl<'a> Member<'a> {
             is_preinstalled: false,
             is_hook: false,
             unknown_kind: UnknownKind::FailsInTurn,
+            sending: None,
         }
     }
 

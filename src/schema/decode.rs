@@ -79,7 +79,10 @@ impl Decoder<'_, '_> {
             } else if is_closed && !member.is_declared() {
                 unknown::report(place, &member, self.findings);
             } else if is_stray_null(&member) {
-                keep(&member, self.default(&member));
+                let is_kept = self.findings.keeps_nulls
+                    && schema.dialect() == Dialect::Structural
+                    && !member.schema.type_name().is_empty();
+                keep(&member, self.default(&member).or_else(|| is_kept.then(|| member.node.clone())));
             } else {
                 keep(&member, Some(self.value(&member, false)));
             }

@@ -19,6 +19,7 @@ pub struct Findings<'a> {
     pub object: &'a Object,
     pub version: Version,
     pub unknown_fields: Severity,
+    pub keeps_nulls: bool,
     /// The file that the schema was read from, if it is the user's.
     pub origin: Option<&'a Arc<Source>>,
     /// An OpenAPI dump calls many fields required that the server does not ask for.
@@ -37,6 +38,7 @@ impl<'a> Findings<'a> {
             object: request.object,
             version,
             unknown_fields: request.unknown_fields,
+            keeps_nulls: request.keeps_nulls,
             origin: None,
             missing_fields: Severity::Error,
             diagnostics: Vec::new(),
@@ -48,7 +50,7 @@ impl<'a> Findings<'a> {
 
     /// An empty collection about the same object, in which an unknown field is an error.
     pub fn strict_twin(&self) -> Self {
-        Self::new(&Request { object: self.object, crd: None, unknown_fields: Severity::Error }, self.version)
+        Self::new(&Request::new(self.object, Severity::Error), self.version)
     }
 
     /// An error whose message is the path and then `fault`: "must be a string".

@@ -46,6 +46,16 @@ pub struct Request<'a> {
     pub crd: Option<&'a Object>,
     /// An error where the applier is strict, a warning where it drops the field.
     pub unknown_fields: Severity,
+    /// Whether the CRD is checked too, so that its own faults are reported.
+    pub crd_is_linted: bool,
+    /// Whether a null in a custom resource is validated, rather than dropped.
+    pub keeps_nulls: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(object: &'a Object, unknown_fields: Severity) -> Self {
+        Self { object, crd: None, unknown_fields, crd_is_linted: true, keeps_nulls: false }
+    }
 }
 
 #[derive(Clone)]
@@ -90,13 +100,14 @@ impl Catalog {
         custom::check(schema, Some(&served.subresources), &mut findings);
         // A fault in the CRD's schema is reported there, and not again at each resource that trips over it.
         let is_broken = || {
-            let faults = self.check_built_in(&Request { object: crd, crd: None, ..*request });
+            let faults = self.check_built_in(&Request::new(crd, request.unknown_fields));
             faults.into_iter().flat_map(|verdict| verdict.diagnostics).any(|fault| {
                 let is_of_rule = fault.field.as_ref().is_some_and(|field| field.contains(document::VALIDATIONS));
                 fault.severity == Severity::Error && schema.node.span.contains(fault.location.span) && !is_of_rule
             })
         };
-        let is_cascade = !findings.diagnostics.is_empty() && *served.is_broken.get_or_init(is_broken);
+        let is_cascade =
+            request.crd_is_linted && !findings.diagnostics.is_empty() && *served.is_broken.get_or_init(is_broken);
         (!is_cascade).then(|| Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
     }
 

@@ -25,7 +25,7 @@ fn catalog(minor: u8, extra: &[PathBuf]) -> Result<Catalog, String> {
 }
 
 fn verdict(catalog: &Catalog, text: &str, crd: Option<&Object>) -> Verdict {
-    catalog.check(&Request { object: &object(text), crd, unknown_fields: Severity::Error })
+    catalog.check(&Request { crd, ..Request::new(&object(text), Severity::Error) })
 }
 
 fn findings(text: &str, crd: Option<&Object>) -> Vec<Diagnostic> {

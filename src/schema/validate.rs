@@ -172,6 +172,9 @@ fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
         Value::Bool(_) | Value::Int(_) | Value::Float(_) if types.contains(&"string") => quoted(found, place, findings),
         Value::String(text) if types == ["integer"] && text.parse::<i64>().is_ok() => found.help("remove the quotes"),
         Value::String(text) if types == ["boolean"] && text.parse::<bool>().is_ok() => found.help("remove the quotes"),
+        Value::Null if findings.keeps_nulls => {
+            found.help("server-side apply does not drop a null: remove it, or give a value")
+        }
         Value::Mapping(_) | Value::String(_) if types == ["array"] => found.help("start each item with a dash"),
         Value::Sequence(_) if types == ["object"] => found.help("write its fields as key: value, with no dash"),
         _ => found,

@@ -1,5 +1,6 @@
 //! The API server's verdict on each object by itself: its schema, and the checks beyond that.
 
+mod nulls;
 mod verdicts;
 
 pub use verdicts::Verdicts;
@@ -12,40 +13,38 @@ use crate::cluster::Scope;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Object, RBAC};
 use crate::model::{Model, crd_versions};
-use crate::plan::MemberId;
+use crate::plan::{MemberId, Sending};
 use crate::rule::Rule;
 use crate::schema::{Catalog, Request, Verdict};
 use crate::source::Span;
 use crate::target::Target;
 
 use crate::yaml::Node;
-use verdicts::Terms;
+use verdicts::{CrdOrigin, Terms};
 
 pub struct Validity {
     pub diagnostics: Vec<Diagnostic>,
-    /// The members whose kind has no schema.
-    pub unchecked: Vec<MemberId>,
+    /// The number of members whose kind has no schema.
+    pub unchecked: usize,
 }
 
 pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Validity {
     let members =
         (0..model.plan.members.len()).into_par_iter().filter(|&member| !model.plan.members[member].is_tombstone);
-    let verdicts = members.map(|member| (member, verdict(model, catalog, known, member)));
-    let notable: Vec<_> = verdicts.filter(|(_, verdict)| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
+    let verdicts = members.map(|member| verdict(model, catalog, known, member));
+    let notable: Vec<_> = verdicts.filter(|verdict| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
     Validity {
-        unchecked: notable.iter().filter(|(_, verdict)| !verdict.checked).map(|(member, _)| *member).collect(),
-        diagnostics: notable.into_iter().flat_map(|(_, verdict)| verdict.diagnostics).collect(),
+        unchecked: notable.iter().filter(|verdict| !verdict.checked).count(),
+        diagnostics: notable.into_iter().flat_map(|verdict| verdict.diagnostics).collect(),
     }
 }
 
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
-    let (object, crds) = (model.object(member), crds(model, member));
-    let terms = Terms {
-        unknown_fields: model.plan.conduct.unknown_fields,
-        applies_client_side: model.plan.conduct.applies_client_side,
-        crds_are_vendored: crds_are_vendored(model, object),
-    };
-    let judge = || judge(object, &crds, terms, model.set.target, catalog);
+    let (object, conduct, (crds, origin)) = (model.object(member), &model.plan.conduct, crds(model, member));
+    let sending = model.plan.members[member].sending.unwrap_or(conduct.sending);
+    let unknown_fields = if sending == Sending::ServerSideApply { Severity::Error } else { conduct.unknown_fields };
+    let terms = Terms { unknown_fields, sending, crds: origin };
+    let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
     let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));
     if !verdict.diagnostics.is_empty() {
         let unknown = unknown_values(model, object);
@@ -58,6 +57,21 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
 }
 
 /// It is given no model, so that its verdict holds for as long as its arguments do.
+fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
+    let mut verdict = judge(object, crds, terms, target, catalog);
+    match terms.sending {
+        Sending::Plain => {}
+        Sending::ClientSideApply => {
+            if let Some(pruned) = nulls::without(object) {
+                nulls::reconcile(&mut verdict.diagnostics, judge(&pruned, crds, terms, target, catalog).diagnostics);
+            }
+            verdict.diagnostics.extend(builtin::too_large_for_client_side_apply(object));
+        }
+        Sending::ServerSideApply => add_new(&mut verdict, builtin::unfit_for_server_side_apply(object, target)),
+    }
+    verdict
+}
+
 fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
     let apis = object.built_in_versions;
     let is_gone =
@@ -69,28 +83,36 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
         // Its fields belong to another version, and the version itself is reported.
         Some(None) => return Verdict { diagnostics: Vec::new(), checked: false },
     };
-    let against = |crd| catalog.check(&Request { object, crd, unknown_fields: terms.unknown_fields });
+    let against = |crd| {
+        catalog.check(&Request {
+            crd,
+            crd_is_linted: terms.crds == CrdOrigin::Set,
+            keeps_nulls: terms.sending == Sending::ServerSideApply,
+            ..Request::new(object, terms.unknown_fields)
+        })
+    };
     // Of a CRD's variants, the object is held to the one that it fits best.
     let by_crd = crds.iter().copied().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
     let mut verdict = by_crd.unwrap_or_else(|| against(None));
 
-    if terms.crds_are_vendored {
+    if terms.crds == CrdOrigin::Vendored {
         // The vendored API may be older than the one that the cluster serves.
         verdict.diagnostics.iter_mut().for_each(|found| found.severity = found.severity.min(Severity::Warning));
     }
 
-    let beyond_schema = builtin::check(object, target);
+    add_new(&mut verdict, builtin::check(object, target));
+    verdict
+}
+
+/// Adds the findings about fields that have none yet.
+fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
     let is_repeat = |found: &Diagnostic| {
         verdict.diagnostics.iter().any(|known| {
             known.severity >= found.severity && (same_field(known, found) || crate::schema::was_meant_as(known, found))
         })
     };
-    let beyond_schema: Vec<Diagnostic> = beyond_schema.into_iter().filter(|found| !is_repeat(found)).collect();
-    verdict.diagnostics.extend(beyond_schema);
-    if terms.applies_client_side {
-        verdict.diagnostics.extend(builtin::too_large_for_client_side_apply(object));
-    }
-    verdict
+    more.retain(|found| !is_repeat(found));
+    verdict.diagnostics.extend(more);
 }
 
 /// The object as a `v1`, for the kinds whose fields did not change on the way there.
@@ -101,10 +123,10 @@ fn in_successor_version(object: &Object) -> Option<Object> {
 }
 
 /// The CRDs that the server may hold when the object arrives.
-fn crds<'a>(model: &Model<'a>, member: MemberId) -> Vec<&'a Object> {
+fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOrigin) {
     let object = model.object(member);
     if !object.built_in_versions.is_empty() {
-        return Vec::new();
+        return (Vec::new(), CrdOrigin::Set);
     }
     let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
     let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
@@ -114,20 +136,14 @@ fn crds<'a>(model: &Model<'a>, member: MemberId) -> Vec<&'a Object> {
         .map(|crd| crd.object)
         .collect();
     if !earlier.is_empty() {
-        return earlier;
+        return (earlier, CrdOrigin::Set);
     }
-    let any: Vec<&Object> = known().map(|crd| crd.object).collect();
-    if any.is_empty() {
-        model.kinds.vendored(&object.group, &object.kind).iter().copied().filter(|crd| serves(crd)).collect()
-    } else {
-        any
+    let vendored = model.kinds.vendored(&object.group, &object.kind);
+    if model.kinds.crds(&object.group, &object.kind).is_empty() && !vendored.is_empty() {
+        return (vendored.iter().copied().filter(|crd| serves(crd)).collect(), CrdOrigin::Vendored);
     }
-}
-
-fn crds_are_vendored<'a>(model: &Model<'a>, object: &'a Object) -> bool {
-    !model.set.vendored.is_empty()
-        && model.kinds.crds(&object.group, &object.kind).is_empty()
-        && !model.kinds.vendored(&object.group, &object.kind).is_empty()
+    let origin = if known().any(|crd| crd.member().is_some()) { CrdOrigin::Set } else { CrdOrigin::Cluster };
+    (known().map(|crd| crd.object).collect(), origin)
 }
 
 /// Whether `inner` is about the field of `outer`, or about one within it.

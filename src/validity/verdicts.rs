@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Severity;
 use crate::manifest::Object;
+use crate::plan::Sending;
 use crate::schema::Verdict;
 use crate::source::{Location, Span};
 
@@ -24,8 +25,15 @@ pub struct Verdicts {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Terms {
     pub unknown_fields: Severity,
-    pub applies_client_side: bool,
-    pub crds_are_vendored: bool,
+    pub sending: Sending,
+    pub crds: CrdOrigin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CrdOrigin {
+    Set,
+    Cluster,
+    Vendored,
 }
 
 /// Its locations keep their sources alive, so that no address comes to mean another file.
@@ -76,7 +84,7 @@ mod tests {
     #[test]
     fn an_object_is_judged_again_only_when_its_grounds_change() {
         let [cart, crd, edited] = [(); 3].map(|()| crate::manifest::object("{apiVersion: v1, kind: A}"));
-        let strict = Terms { unknown_fields: Severity::Error, applies_client_side: true, crds_are_vendored: false };
+        let strict = Terms { unknown_fields: Severity::Error, sending: Sending::Plain, crds: CrdOrigin::Set };
         let lenient = Terms { unknown_fields: Severity::Warning, ..strict };
         let mut verdicts = Verdicts::default();
         let mut is_judged = |object, crd, terms| {

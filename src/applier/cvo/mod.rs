@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::skipped;
 use crate::diagnostic::Severity;
 use crate::manifest::Object;
-use crate::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder};
+use crate::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
 use crate::rule::Rule;
 use crate::set::{Input, Set};
 
@@ -25,7 +25,7 @@ const CONDUCT: Conduct = Conduct {
     duplicates: Duplicates::Alternate,
     reorder: Reorder::ByFileName,
     accepts_generate_name: false,
-    applies_client_side: false,
+    sending: Sending::Plain,
     is_release: true,
     placeholder: None,
 };
