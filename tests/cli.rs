@@ -94,8 +94,14 @@ fn colour_is_only_for_those_who_ask() {
 #[test]
 fn a_secrets_values_are_never_printed() {
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db, namespace: gone}\ndata:\n  a: hunter2!\n  a: hunter3!\n  b: 271828\nstringdata: {c: hunter4}\n";
-    let folder = Folder::new([("a.yaml", secret.to_owned()), ("b.yaml", secret.replace("  b:", "\tb:"))]);
-    for format in ["pretty", "short", "json", "sarif", "github", "junit", "gitlab"] {
+    let folder = Folder::new([
+        ("a.yaml", secret.to_owned()),
+        ("b.yaml", secret.replace("  b:", "\tb:")),
+        ("c.yaml", secret.replace('\n', " ")),
+        ("d.yaml", secret.replace("Secret", "Secert")),
+        ("e.yaml", secret.replace("stringdata: {c: ", "stringData: {c: a,").replace("hunter4", "hunter4!")),
+    ]);
+    for format in ["pretty", "short", "json", "sarif", "github", "junit", "gitlab", "markdown"] {
         let run = folder.run(&["--format", format, "."]);
         assert!(run.status == 1 && !run.stdout.contains("hunter") && !run.stdout.contains("271828"), "{}", run.stdout);
     }

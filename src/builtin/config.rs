@@ -1,10 +1,7 @@
 //! ConfigMaps and Secrets. No message here may quote a value.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use super::field::Field;
-use super::format::DATA_KEY;
+use super::format::{DATA_KEY, decode_base64};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
@@ -33,7 +30,12 @@ fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
 
 pub fn secret(root: Field) {
     let (plain, encoded) = (root.at("stringData"), root.at("data"));
-    contents(plain, encoded);
+    // In `{password: a,b!}`, the end of the value is read as a key, which must not be named.
+    let is_cut = |values: &Field| values.entries().any(|(key, value)| !value.is_set() && !DATA_KEY.accepts(key));
+    match [plain, encoded].into_iter().find(is_cut) {
+        Some(values) => _ = values.fail("has a key that is not valid").help("quote any value that holds a comma"),
+        None => contents(plain, encoded),
+    }
     let Some(kind) = root.at("type").word().filter(|_| plain.is_map() && encoded.is_map()) else { return };
     let has = |key| plain.has_key(key) || encoded.has_key(key);
     // `stringData` wins, and is also where to point if it is the only one written.
@@ -45,8 +47,8 @@ pub fn secret(root: Field) {
         require(key, has(key));
         let value = holder(key).key(key);
         let Some(text) = value.text().filter(|text| has(key) && !text.starts_with("ENC[")) else { return };
-        let bytes = if plain.has_key(key) { Ok(text.into()) } else { STANDARD.decode(text.replace(['\r', '\n'], "")) };
-        value.fail_if(bytes.is_ok_and(|bytes| !is_json_object(&bytes)), "must hold a JSON object");
+        let bytes = if plain.has_key(key) { Some(text.into()) } else { decode_base64(&text.replace(['\r', '\n'], "")) };
+        value.fail_if(bytes.is_some_and(|bytes| !is_json_object(&bytes)), "must hold a JSON object");
     };
     match kind {
         "kubernetes.io/tls" => ["tls.crt", "tls.key"].into_iter().for_each(|key| require(key, has(key))),

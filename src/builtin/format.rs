@@ -1,5 +1,8 @@
 //! The shapes of names, keys and paths.
 
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+
 pub struct Format {
     /// Ends the sentence "... is not".
     noun: &'static str,
@@ -194,4 +197,13 @@ fn is_qualified(text: &str) -> bool {
 
 fn has_no_backsteps(path: &str) -> bool {
     path.split('/').all(|part| part != "..")
+}
+
+/// As Go does, which lets the last digit carry stray bits.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    const LIKE_GO: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    LIKE_GO.decode(text).ok()
 }

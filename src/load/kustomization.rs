@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::folder::Folder;
 use super::read;
-use crate::manifest::File;
+use crate::manifest::{File, is_secret_kind};
 use crate::rendering::{Layer, Patch, Rendering};
 use crate::source::{Location, Source};
 use crate::yaml::{self, Node};
@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
                 .map_or_else(Vec::new, |source| Patch::in_file(&Arc::new(source), &item["target"])),
         };
         for patch in &patches {
-            if patch.root["kind"].text() == "Secret" || patch.target["kind"].text() == "Secret" {
+            if [&patch.root, &patch.target].iter().any(|node| is_secret_kind(node["kind"].text())) {
                 let values = patch.root.items().iter().map(|operation| &operation["value"]);
                 let values = values.chain([&patch.root["data"], &patch.root["stringData"]]);
                 values.for_each(|value| self.rendering.secrets.add_all(value));

@@ -7,7 +7,7 @@ mod syntax;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, split_api_version};
+pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, is_secret_kind, split_api_version};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::rule::Rule;

@@ -9,6 +9,7 @@ use crate::cluster::kubernetes::{self, Api};
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
 use crate::rule::Rule;
 use crate::source::{Location, Source, Span};
+use crate::words;
 use crate::yaml::Node;
 
 pub const CORE: &str = "";
@@ -177,4 +178,9 @@ impl fmt::Display for Object {
 /// The group and the version. The core group is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or((CORE, api_version))
+}
+
+/// Whether an object of this kind is a Secret, or was meant to be one. Its values are then never shown.
+pub fn is_secret_kind(kind: &str) -> bool {
+    kind == "Secret" || kind.eq_ignore_ascii_case("SecretList") || words::nearest(kind, ["Secret"]).is_some()
 }

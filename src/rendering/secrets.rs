@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::diagnostic::Diagnostic;
-use crate::manifest::{Content, File};
+use crate::manifest::{Content, File, is_secret_kind};
 use crate::yaml::{Node, Value};
 
 /// A shorter value turns up in other text by chance, and masking it there would give it away.
@@ -47,7 +47,7 @@ impl Secrets {
 
     /// Adds the data of the file's Secrets. Of one that does not parse, whatever may be a value.
     pub fn add_manifests(&mut self, file: &File) {
-        for secret in file.objects.iter().filter(|object| object.kind == "Secret") {
+        for secret in file.objects.iter().filter(|object| is_secret_kind(&object.kind)) {
             ["data", "stringData"].iter().for_each(|key| self.add_all(&secret.root[*key]));
         }
         let broken = file.documents.iter().filter(|document| document.content == Content::Broken);

@@ -3,6 +3,7 @@
 //! It works from a list of what may be shown, so a value is hidden even where it is misplaced,
 //! overridden, commented out or in a document that does not parse.
 
+use crate::manifest::is_secret_kind;
 use crate::source::Span;
 use crate::yaml::{self, Node};
 
@@ -36,22 +37,24 @@ pub fn mask(text: &str) -> Option<String> {
     Some(masked)
 }
 
-/// Whether the text has `kind: Secret`, however quoted and in any letter case, or a key that only secrets have.
+/// Whether the text has `kind: Secret`, however written, or a key that only secrets have.
 fn declares_secret(text: &str) -> bool {
-    let is_kind = |at: usize| {
-        let before = text[..at].trim_end_matches(['"', '\'', ':', ' ', '\t', '\r', '\n']);
-        before.ends_with("kind") || before.ends_with("Kind")
+    let is_kind = |(at, key): (usize, &str)| {
+        let value = text[at + key.len()..].trim_start_matches(['"', '\'', ' ', '\t']).strip_prefix(':');
+        let mut words = value.unwrap_or_default().split(|c: char| c.is_whitespace() || "\"',}".contains(c));
+        // An anchor, a tag or the head of a block may come first.
+        words.find(|word| !word.is_empty() && !word.starts_with(['&', '!', '|', '>'])).is_some_and(is_secret_kind)
     };
     text.contains("stringData")
         || text.contains("secretGenerator")
-        || ["Secret", "secret"].iter().any(|word| text.match_indices(word).any(|(at, _)| is_kind(at)))
+        || ["kind", "Kind"].iter().any(|key| text.match_indices(key).any(is_kind))
 }
 
 /// A reference to a Secret has a kind too, but a name of its own beside it.
 fn is_secret(node: &Node) -> bool {
-    let kind = node.get("kind").unwrap_or(&node["Kind"]).text().to_lowercase();
+    let kind = node.get("kind").unwrap_or(&node["Kind"]).text();
     let is_reference = node.entry("name").is_some() && node.entry("data").is_none();
-    matches!(kind.as_str(), "secret" | "secrets" | "secretlist") && !is_reference || node.entry("stringData").is_some()
+    is_secret_kind(kind) && !is_reference || node.entry("stringData").is_some()
 }
 
 fn has_secret(root: &Node) -> bool {
@@ -75,7 +78,10 @@ fn show(text: &str, node: &Node, in_secret: bool, shown: &mut Vec<Span>) {
     }
     for entry in node.entries() {
         let has_colon = text[entry.key_span.end as usize..].starts_with(':');
-        shown.push(Span { end: entry.key_span.end + u32::from(has_colon), ..entry.key_span });
+        // In `{password: a,b}`, the end of the value is read as a key.
+        if !in_secret || !entry.value.is_null() || has_colon {
+            shown.push(Span { end: entry.key_span.end + u32::from(has_colon), ..entry.key_span });
+        }
         let is_hidden = match entry.key.as_str() {
             "data" | "stringData" if in_secret || entry.key == "stringData" => true,
             key if PATCH_TEXT.contains(&key) => true,
@@ -110,7 +116,10 @@ fn show_keys_by_line(text: &str, document: Span, shown: &mut Vec<Span>) {
         };
         let key = line.split_once(':').filter(|(key, rest)| is_key(key) && rest.starts_with(char::is_whitespace));
         let length = match key {
-            Some(("apiVersion" | "kind", _)) => line.len(),
+            // Only one word: the line ends may have been lost.
+            Some(("apiVersion" | "kind", rest)) => {
+                line.len() - rest.trim_start().trim_start_matches(|c: char| !c.is_whitespace()).len()
+            }
             Some((key, _)) => key.len() + 1,
             None => 0,
         };
@@ -134,6 +143,10 @@ mod tests {
             "kind: List\nitems:\n- {kind: ConfigMap, metadata: {name: db}, data: {a: &x hunter2}}\n- {kind: Secret, data: {b: *x}}\n",
             "kind: Secret\nmetadata:\n  name: db\n  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: hunter2\n",
             "kind: Secret\ndb:\n\tkey: hunter2\n  hunter2\n",
+            "db:\napiVersion: v1 kind: Secret data: key: hunter2\n",
+            "kind: &k !!str Secret\nmetadata: {name: db}\ndata: {key: hunter2}\n",
+            "kind: Secert\nmetadata: {name: db}\ndata: {key: hunter2}\n",
+            "kind: Secret\nmetadata: {name: db}\nstringData: {key: abc,hunter2}\n",
             "secretGenerator:\n- name: db\n  literals: [key=hunter2]\n",
             "patches:\n- target: {kind: Secret, name: db}\n  patch: |\n    - {op: add, path: /data/a, value: hunter2}\n",
         ] {

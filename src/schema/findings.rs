@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Request;
 use super::place::Place;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{CORE, Object};
+use crate::manifest::{Object, is_secret_kind};
 use crate::rule::Rule;
 use crate::source::{Source, Span};
 use crate::target::Version;
@@ -130,8 +130,8 @@ impl<'a> Findings<'a> {
     }
 
     pub fn is_secret(&self, place: &Place) -> bool {
-        let is_embedded = place.ancestors().any(|above| above.node["kind"].text() == "Secret");
-        is_embedded || self.object.is(CORE, "Secret")
+        let is_embedded = place.ancestors().any(|above| is_secret_kind(above.node["kind"].text()));
+        is_embedded || is_secret_kind(&self.object.kind)
     }
 
     /// `, not "value"`, or nothing if the value is large or secret.

@@ -2,13 +2,12 @@
 
 use std::net::Ipv6Addr;
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use chrono::{DateTime, NaiveDate};
 
 use super::pattern;
 use super::url::Url;
 use crate::builtin::address;
+pub use crate::builtin::format::decode_base64;
 use crate::builtin::quantity::is_quantity;
 
 pub struct Format {
@@ -79,14 +78,6 @@ pub fn description(name: &str) -> &str {
 
 fn fits(pattern: &str, text: &str) -> bool {
     pattern::is_match(&pattern::compile(pattern), text).unwrap_or(true)
-}
-
-pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    const LIKE_GO: GeneralPurpose = GeneralPurpose::new(
-        &base64::alphabet::STANDARD,
-        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-    );
-    LIKE_GO.decode(text).ok()
 }
 
 fn is_go_time(text: &str) -> bool {
