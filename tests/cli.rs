@@ -47,14 +47,24 @@ fn a_missing_stub_is_shown_in_the_help() {
 
 #[test]
 fn a_run_that_cannot_be_done_exits_2_with_the_reason() {
-    let folder =
-        Folder::new([("empty/notes.md", "notes"), ("values/values.yaml", "replicas: 2"), ("ns.yaml", &namespace("a"))]);
+    let folder = Folder::new([
+        ("empty/notes.md", "notes"),
+        ("values/values.yaml", "replicas: 2"),
+        ("ns.yaml", &namespace("a")),
+        ("config.yaml", "{version: 1, exclude: [values]}"),
+    ]);
     for (arguments, reason) in [
         (&["nowhere"][..], "cannot read nowhere: "),
         (&["empty"], "no manifests in empty: found no .yaml"),
         (&["values"], "no manifests in values: no document has an apiVersion"),
         (&["ns.yaml", "--existing", "nowhere"], "cannot read nowhere: "),
         (&["ns.yaml", "--kubernetes-version", "1.12"], "the bundled versions are 1.29, 1.30"),
+        (&["ns.yaml", "--values", "values/values.yaml"], "there is no Chart.yaml"),
+        (&["ns.yaml", "--namespace", "Bad Name"], "is not a valid DNS label"),
+        (&["--format", "json", "plan", "ns.yaml"], "`plan` must come before the flags"),
+        (&["plan", "ns.yaml", "--upgrade"], "--upgrade is for the CVO"),
+        (&["plan", "ns.yaml", "values"], "cannot plan: values/values.yaml:1"),
+        (&["values", "--config", "config.yaml"], "`exclude` in the config leaves it out"),
         (&["explain", "crd-ordre"], "did you mean `crd-order`?"),
     ] {
         let run = folder.run(arguments);

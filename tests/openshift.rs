@@ -287,3 +287,12 @@ fn a_kind_from_another_component_matters_where_it_holds_up_the_operator() {
     expect(CVO, with_monitor_in("4.yaml"), &[]);
     expect(CVO, with_monitor_in("0000_90_shop_monitor.yaml"), &[]);
 }
+
+#[test]
+fn a_stubs_name_stays_a_string() {
+    let operator = namespace("shop") + &deployment("cluster-no-operator", "", "");
+    let folder = common::Folder::new([("0000_50_shop_00_all.yaml", released(operator, ""))]);
+    let run = folder.run(&["fix", "."]);
+    assert_eq!(run.status, 0, "{}", run.stdout);
+    assert!(folder.read("0000_50_shop_01_clusteroperator.yaml").contains("name: \"no\"\n"));
+}

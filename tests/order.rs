@@ -157,3 +157,13 @@ fn sops_values_are_unknown() {
         &["error schema a.yaml"],
     );
 }
+
+#[test]
+fn an_empty_account_name_falls_back_on_the_old_field() {
+    let files = [
+        ("a.yaml", namespace("shop")),
+        ("b.yaml", pod("serviceAccountName: '', serviceAccount: probe")),
+        ("c.yaml", core("ServiceAccount", "probe", "")),
+    ];
+    expect("", files, &["error reference-order b.yaml"]);
+}

@@ -286,3 +286,19 @@ fn discovery_passes_over_subcharts_and_what_renders_to_nothing() {
         assert_eq!(folder.run(arguments).status, 2, "{arguments:?}");
     }
 }
+
+#[test]
+#[ignore = "needs git and helm"]
+fn a_change_to_an_application_or_its_values_checks_the_chart() {
+    let source = "spec: {source: {path: shop, helm: {valueFiles: [../prod.yaml]}}}";
+    let folder = Folder::new([
+        ("shop/Chart.yaml", CHART),
+        ("shop/templates/a.yaml", &NAMESPACE.replace("shop", "{{ .Values.name }}")),
+        ("prod.yaml", "name: Not_Valid\n"),
+        ("other.yaml", "name: shop\n"),
+        ("apps/shop.yaml", &objects::object("argoproj.io/v1alpha1", "Application", "name: shop", source)),
+    ]);
+    assert!(std::process::Command::new("git").arg("init").arg("-q").arg(folder.path()).status().unwrap().success());
+    let status = |file| folder.run(&["--changed", file]).status;
+    assert_eq!(["prod.yaml", "apps/shop.yaml", "other.yaml"].map(status), [1, 1, 0]);
+}

@@ -70,7 +70,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         // Helm 4 applies on the server's side, which admits no unknown field.
         unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
         // Saved output does not tell which Helm will install it.
-        sending: if rendering.is_some() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
+        sending: if set.has_chart() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
         ..CONDUCT
     });
     // Helm cannot start without it, so it is there, or `--create-namespace` makes it.

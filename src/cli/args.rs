@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use crate::builtin::format::DNS_LABEL;
 use crate::diagnostic::Severity;
 use crate::project::{Flags, Layer};
 use crate::report::Format;
@@ -16,7 +17,7 @@ use crate::target::{Platform, Version};
 /// where and why not.
 #[derive(Parser)]
 #[command(name = "kubeorder", version, args_conflicts_with_subcommands = true)]
-#[command(after_help = "Exit status: 0 no error, 1 errors found, 2 the run could not be done.")]
+#[command(after_help = "Exit status: 0 no error, 1 errors found (see --fail-on), 2 the run could not be done.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -33,11 +34,17 @@ pub enum Command {
     /// Repair what can be repaired: order, prefixes, quotes and the ClusterOperator stub
     Fix(super::fix::FixArgs),
     /// Show a rule's page, or list the rules
-    Explain { rule: Option<String> },
+    Explain {
+        /// A rule's name, such as crd-order
+        rule: Option<String>,
+    },
     /// Serve an editor, as a language server on standard input and output
     Lsp,
     /// Print the completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man {
         /// Write the pages of all the commands into this folder instead
@@ -62,18 +69,36 @@ pub struct CheckArgs {
     /// Show the sets and what was passed over, and check nothing
     #[arg(long, conflicts_with_all = ["write_baseline", "format"])]
     pub list_sets: bool,
+    #[command(flatten)]
+    pub color: ColorArgs,
+}
+
+#[derive(Args)]
+pub struct ColorArgs {
     /// When to colour the output; auto honours NO_COLOR
     #[arg(long, value_name = "WHEN", default_value_t)]
     color: ColorChoice,
 }
 
-impl CheckArgs {
-    pub fn wants_color(&self) -> bool {
+impl ColorArgs {
+    pub fn is_wanted(&self) -> bool {
         let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         self.color == ColorChoice::Always
             || self.color == ColorChoice::Auto && !is_refused && std::io::stdout().is_terminal()
     }
+}
+
+impl Cli {
+    /// After a flag, a command is taken for a PATH.
+    pub fn misplaced_command(&self) -> Option<&str> {
+        let first = self.check.set.paths.first().filter(|path| !path.exists())?.to_str()?;
+        Command::has_subcommand(first).then_some(first)
+    }
+}
+
+fn namespace(name: &str) -> Result<String, String> {
+    if DNS_LABEL.accepts(name) { Ok(name.to_owned()) } else { Err(format!("it {}", DNS_LABEL.fault(name))) }
 }
 
 fn severity() -> impl TypedValueParser<Value = Severity> {
@@ -116,7 +141,7 @@ pub struct SetArgs {
     #[arg(long, value_name = "PATH")]
     pub schemas: Vec<PathBuf>,
     /// Where objects that name no namespace land; for Helm, the release's namespace
-    #[arg(long, short, value_name = "NAME")]
+    #[arg(long, short, value_name = "NAME", value_parser = namespace)]
     pub namespace: Option<String>,
     /// A Helm values file (repeatable)
     #[arg(long, value_name = "FILE")]

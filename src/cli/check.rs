@@ -34,7 +34,7 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
     let is_for_people = matches!(args.format, Format::Pretty | Format::Short);
     if !report.sets.is_empty() || failures.is_empty() && !is_for_people {
-        print(|out| report.write(args.format, args.wants_color(), out))?;
+        print(|out| report.write(args.format, args.color.is_wanted(), out))?;
     }
     if hidden > 0 && is_for_people {
         print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", words::count(hidden, "finding")))?;
@@ -51,7 +51,7 @@ fn refuse(error: project::Error, args: &CheckArgs) -> Result<Project, Error> {
     let project::Error::Config(diagnostic) = error else { return Err(error.into()) };
     let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
     let report = Report { diagnostics: vec![*diagnostic], ..Report::default() };
-    print(|out| report.write(args.format, args.wants_color(), out))?;
+    print(|out| report.write(args.format, args.color.is_wanted(), out))?;
     Err(Error::Other(message))
 }
 

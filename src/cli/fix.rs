@@ -7,7 +7,7 @@ use clap::Args;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::args::SetArgs;
+use super::args::{ColorArgs, SetArgs};
 use super::sets::{self, Failures};
 use super::{Error, Status, print};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -26,6 +26,8 @@ pub struct FixArgs {
     /// Show the changes, and write nothing
     #[arg(long)]
     diff: bool,
+    #[command(flatten)]
+    color: ColorArgs,
 }
 
 /// What came of going through all the sets once.
@@ -49,7 +51,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
         }
     }
     if !last.left.sets.is_empty() {
-        print(|out| tell(&changes, &last, args.diff, out))?;
+        print(|out| tell(&changes, &last, args, out))?;
     }
     last.failures.require_none()?;
     let worst = if args.diff { last.worst } else { last.left.diagnostics.iter().map(|found| found.severity).max() };
@@ -94,8 +96,8 @@ fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<
     Ok(round)
 }
 
-fn tell(changes: &[Change], round: &Round, is_diff: bool, out: &mut dyn Write) -> io::Result<()> {
-    let left = &round.left;
+fn tell(changes: &[Change], round: &Round, args: &FixArgs, out: &mut dyn Write) -> io::Result<()> {
+    let (left, is_diff) = (&round.left, args.diff);
     if is_diff {
         fix::diff::write(changes, out)?;
     } else {
@@ -112,7 +114,7 @@ fn tell(changes: &[Change], round: &Round, is_diff: bool, out: &mut dyn Write) -
         (false, true) => writeln!(out, "Made {made}.")?,
         (false, false) => writeln!(out, "Made {made}. These are left:\n")?,
     }
-    left.write(Format::Pretty, false, out)
+    left.write(Format::Pretty, args.color.is_wanted(), out)
 }
 
 fn list(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {

@@ -77,6 +77,9 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
 }
 
 fn execute(cli: Cli) -> Result<Status, Error> {
+    if let Some(command) = cli.misplaced_command() {
+        return Err(Error::Other(format!("`{command}` must come before the flags: kubeorder {command} [OPTIONS]")));
+    }
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args),
         Command::Plan(args) => plan::run(&args),

@@ -35,7 +35,7 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
     let mut failures = Failures::default();
     let sets = sets::read(&project, &mut failures)?;
     let outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
-    if !outlines.is_empty() {
+    if !outlines.is_empty() || failures.is_empty() && matches!(args.format, Format::Json) {
         print(|out| outline::write(&outlines, args.format, out))?;
     }
     failures.require_none()?;
@@ -46,11 +46,20 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
     let plan = applier::plan(set);
     let build_problems = set.rendering.iter().flat_map(|rendering| &rendering.problems);
+    let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
     let is_fatal = |found: &&Diagnostic| {
-        found.severity == Severity::Error && matches!(found.rule, Rule::YamlSyntax | Rule::BuildFailed)
+        found.severity == Severity::Error
+            && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed)
     };
-    if let Some(Diagnostic { location, message, .. }) = build_problems.chain(&plan.diagnostics).find(is_fatal) {
+    if let Some(Diagnostic { location, message, .. }) = build_problems.chain(reading_problems).find(is_fatal) {
         return Err(format!("cannot plan: {}:{}: {message}", location.path().display(), location.start().line));
+    }
+    if args.upgrade && plan.schedules.len() < 2 {
+        return Err(format!(
+            "--upgrade is for the CVO, and the applier of {} is {}",
+            set.paths[0].display(),
+            set.applier.name()
+        ));
     }
     let model = Model::new(set, &plan);
     Ok(if args.delete { Outline::of_teardown(&model) } else { Outline::of_apply(&model, args.upgrade) })

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Error, progress};
 use crate::load::{self, Settings};
-use crate::project::Project;
+use crate::project::{Entry, Project};
 use crate::schema::Catalog;
 use crate::set::Set;
 
@@ -40,6 +40,14 @@ pub fn read<'p>(project: &'p Project, failures: &mut Failures) -> Result<Vec<(&'
             _ => "every set renders to nothing",
         };
         return Err(load::Error::NoManifests(".".to_owned(), reason).into());
+    }
+    let ignores_values = |(entry, set): &(&Entry, Result<Set, _>)| {
+        !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart())
+    };
+    if !project.is_narrowed && sets.iter().all(ignores_values) {
+        return Err(Error::Other(
+            "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
+        ));
     }
     Ok(sets.into_iter().filter_map(|(entry, set)| Some((&entry.settings, failures.note(set)?))).collect())
 }

@@ -35,6 +35,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
+    rendering.has_chart = true;
     let (folder, files) = (job.folder, chart_files(job.folder, rendering));
     let (values, temporary) = values(job)?;
     let defaults =

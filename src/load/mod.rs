@@ -96,6 +96,9 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
     let existing = existing(settings)?;
     let render::Loaded { inputs, applier, evidence, rendering, owner } = render::load(settings, &existing)?;
     match &rendering {
+        None if inputs.is_empty() && settings.paths.iter().all(|path| settings.exclude.is_match(absolute(path))) => {
+            return Err(Error::NoManifests(names(&settings.paths), "`exclude` in the config leaves it out"));
+        }
         None => require_manifests(&settings.paths, &inputs)?,
         Some(rendering) if inputs.is_empty() && rendering.problems.is_empty() => {
             return Err(Error::RendersNothing { path: settings.paths[0].clone(), reason: "it renders to nothing" });
@@ -157,10 +160,14 @@ fn require_manifests(paths: &[PathBuf], inputs: &[Input]) -> Result<(), Error> {
     } else {
         "found no .yaml, .yml or .json file"
     };
+    Err(Error::NoManifests(names(paths), reason))
+}
+
+fn names(paths: &[PathBuf]) -> String {
     let name = |path: &PathBuf| {
         if path == Path::new(STDIN) { "standard input".to_owned() } else { path.display().to_string() }
     };
-    Err(Error::NoManifests(words::list(paths.iter().map(name), "or"), reason))
+    words::list(paths.iter().map(name), "or")
 }
 
 fn existing(settings: &Settings) -> Result<Vec<Arc<File>>, Error> {

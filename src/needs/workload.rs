@@ -32,7 +32,7 @@ pub fn containers(pod_spec: &Node) -> impl Iterator<Item = &Node> {
 
 /// The value that names the Pod's ServiceAccount. Absent, it is `default`.
 pub fn service_account(pod_spec: &Node) -> &Node {
-    pod_spec.get("serviceAccountName").unwrap_or(&pod_spec["serviceAccount"])
+    pod_spec.get("serviceAccountName").filter(|name| name.as_str() != Some("")).unwrap_or(&pod_spec["serviceAccount"])
 }
 
 /// A ConfigMap or a Secret that a Pod does not mark as optional.

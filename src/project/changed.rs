@@ -5,6 +5,7 @@ use std::process::Command;
 
 use super::{CONFIG_FILE, Project};
 use crate::paths::absolute;
+use crate::set::has_manifest_extension;
 use crate::source::file_name;
 
 /// `own_files` are the config and the baseline, which bear on every set.
@@ -20,6 +21,7 @@ pub fn select(project: &mut Project, folder: &Path, changed: &[PathBuf], own_fil
     for (index, entry) in project.sets.iter_mut().enumerate() {
         entry.is_selected = is_touched[index] || entry.after.iter().any(|&earlier| is_touched[earlier]);
     }
+    project.changed = files.into_iter().filter(|file| has_manifest_extension(file)).collect();
 }
 
 /// pre-commit names only files that exist. A rename counts as a deletion too.

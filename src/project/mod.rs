@@ -61,6 +61,8 @@ pub struct Project {
     pub is_discovered: bool,
     /// Whether only the sets that a change touches are selected, which may be none.
     pub is_narrowed: bool,
+    /// The changed files that may be an Application, a Flux Kustomization or the values that one names.
+    changed: FxHashSet<PathBuf>,
     pub policy: Policy,
     /// The least severity that fails a run.
     pub fail_on: Severity,
@@ -136,6 +138,7 @@ impl Project {
             passed_over,
             is_discovered,
             is_narrowed: flags.changed,
+            changed: FxHashSet::default(),
             policy,
             fail_on,
             baseline_path: shown,
@@ -160,20 +163,28 @@ impl Project {
     }
 
     /// Whether a set that fails to load so is no set after all. Discovery renders nothing, and so could not tell.
-    pub fn passes_over(&self, error: &load::Error) -> bool {
+    fn passes_over(&self, error: &load::Error) -> bool {
         self.is_discovered && matches!(error, load::Error::RendersNothing { .. })
     }
 
     /// Reads the selected sets, ready to check. One that cannot be read does not stop the others.
     pub fn load(&self) -> Vec<(&Entry, Result<Set, load::Error>)> {
-        if !self.sets.iter().any(|entry| entry.is_selected) {
+        if self.changed.is_empty() && !self.sets.iter().any(|entry| entry.is_selected) {
             return Vec::new();
         }
         let sets: Vec<_> = self.sets.par_iter().map(|entry| load::set(&entry.settings)).collect();
         let neighbours = Neighbours::new(self, sets.iter().map(|set| set.as_ref().ok()));
         let is_awaited = |index| self.sets.iter().any(|entry| entry.is_selected && entry.after.contains(&index));
+        // Only reading a set tells what points at it.
+        let is_touched = |set: &Set| {
+            !self.changed.is_empty()
+                && set.owner.is_some()
+                && set.fed_by().any(|file| self.changed.contains(&absolute(file)))
+        };
         (self.sets.iter().zip(sets).enumerate())
-            .filter(|(index, (entry, set))| entry.is_selected || set.is_err() && is_awaited(*index))
+            .filter(|(index, (entry, set))| {
+                entry.is_selected || set.as_ref().map_or_else(|_| is_awaited(*index), is_touched)
+            })
             .filter(|(_, (_, set))| !set.as_ref().is_err_and(|error| self.passes_over(error)))
             .map(|(index, (entry, set))| (entry, set.map(|set| neighbours.introduce(self, index, set))))
             .collect()

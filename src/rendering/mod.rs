@@ -35,6 +35,7 @@ pub struct Rendering {
     pub recipe: Recipe,
     /// Whether kustomize was told to leave the objects in the order listed.
     pub keeps_listing: bool,
+    pub has_chart: bool,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     pub is_by_helm_3: bool,

@@ -45,7 +45,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
     let placed = model.placed(workload);
-    let name = needs::service_account(&needs::pod_template(placed.object)?["spec"]).as_str();
+    let name =
+        needs::service_account(&needs::pod_template(placed.object)?["spec"]).as_str().filter(|name| !name.is_empty());
     Some(Key::core("ServiceAccount", placed.namespace, name.unwrap_or("default")))
 }
 

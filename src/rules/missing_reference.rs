@@ -94,7 +94,9 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
-    model.provided("apps", "Deployment").any(|key| key.namespace == namespace)
+    ["Deployment", "StatefulSet", "DaemonSet"]
+        .iter()
+        .any(|kind| model.provided("apps", kind).any(|key| key.namespace == namespace))
 }
 
 /// Where a program of the set is told the name, if the set also grants the right to create such objects.

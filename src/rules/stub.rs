@@ -3,6 +3,7 @@
 use crate::manifest::Object;
 use crate::naming::{self, PayloadName};
 use crate::plan::{MemberId, Plan};
+use crate::yaml;
 
 /// The Deployment of a release component that ships no stub at all.
 pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
@@ -30,7 +31,7 @@ pub fn file_name(plan: &Plan, operator: MemberId) -> String {
 }
 
 pub fn text(deployment: &Object) -> String {
-    let name = deployment.name.trim_start_matches("cluster-").trim_end_matches("-operator");
+    let name = yaml::string(deployment.name.trim_start_matches("cluster-").trim_end_matches("-operator"));
     let mut text = format!("apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nmetadata:\n  name: {name}\n");
     // The stub must reach the same clusters as its operator.
     let is_filter = |key: &str| {
@@ -41,13 +42,15 @@ pub fn text(deployment: &Object) -> String {
     let filters: Vec<_> = deployment.annotations().entries().iter().filter(|entry| is_filter(&entry.key)).collect();
     if !filters.is_empty() {
         text += "  annotations:\n";
-        text.extend(filters.iter().map(|entry| format!("    {}: {}\n", entry.key, entry.value.to_json())));
+        text.extend(
+            filters.iter().map(|entry| format!("    {}: {}\n", yaml::string(&entry.key), entry.value.to_json())),
+        );
     }
     text += "spec: {}\nstatus:\n  versions:\n  - name: operator\n    version: 0.0.1-snapshot\n";
     if !deployment.namespace.is_empty() {
         text += &format!(
             "  relatedObjects:\n  - group: \"\"\n    resource: namespaces\n    name: {}\n",
-            deployment.namespace
+            yaml::string(&deployment.namespace)
         );
     }
     text

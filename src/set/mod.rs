@@ -129,6 +129,10 @@ impl Set {
         self.rendering.is_some()
     }
 
+    pub fn has_chart(&self) -> bool {
+        self.rendering.as_ref().is_some_and(|rendering| rendering.has_chart)
+    }
+
     /// The files on disk that the objects are made from. A file may come more than once.
     pub fn fed_by(&self) -> impl Iterator<Item = &Path> {
         let as_written = self.inputs.iter().filter(|input| !input.file.source.is_rendered).map(Input::path);

@@ -9,6 +9,7 @@ mod scalar;
 mod split;
 mod tree;
 
+pub use scalar::string;
 pub use tree::{Entry, Node, Value};
 
 use crate::source::Span;

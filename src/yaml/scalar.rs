@@ -28,6 +28,16 @@ pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, Stri
     }
 }
 
+/// The text as a scalar that reads back as that string: in quotes, unless it is a plain word.
+pub fn string(text: &str) -> String {
+    let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-./".contains(&byte));
+    match resolve_plain(text) {
+        Ok(Value::String(_)) if is_word => text.to_owned(),
+        _ => serde_json::Value::from(text).to_string(),
+    }
+}
+
 fn resolve_plain(text: &str) -> Result<Value, String> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
