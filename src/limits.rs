@@ -11,3 +11,8 @@ pub const ALIASED_NODES: usize = 1_000_000;
 pub const ALIASED_BYTES: usize = 64 << 20;
 /// The schema errors that are reported for one value. Placing each takes a search.
 pub const SCHEMA_ERRORS: usize = 200;
+
+/// Ends the sentence "it is", of a file past [`FILE_BYTES`].
+pub fn too_large() -> String {
+    format!("larger than the limit of {} MiB", FILE_BYTES >> 20)
+}

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::words;
+
 /// Declares [`Rule`], so that a variant, its name and its page cannot drift apart.
 macro_rules! rules {
     ($($variant:ident = $name:literal,)*) => {
@@ -68,8 +70,8 @@ impl Rule {
 
     /// What to tell someone who wrote `name`, which is no rule.
     pub fn advice_for(name: &str) -> String {
-        match crate::words::nearest(name, Self::ALL.iter().map(|rule| rule.name())) {
-            Some(meant) => format!("did you mean `{meant}`?"),
+        match words::nearest(name, Self::ALL.iter().map(|rule| rule.name())) {
+            Some(meant) => words::did_you_mean(meant),
             None => "`kubeorder explain` lists the rules".to_owned(),
         }
     }

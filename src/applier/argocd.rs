@@ -3,11 +3,11 @@
 use globset::Glob;
 use rustc_hash::FxHashMap;
 
-use super::helm::{KINDS, not_an_integer};
+use super::kind_order::KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
 use crate::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
-use crate::manifest::{CORE, Content, OLM, Object};
+use crate::manifest::{Content, OLM, Object};
 use crate::needs::pod_template;
 use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind};
 use crate::rule::Rule;
@@ -59,7 +59,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         (wave, KINDS.iter().position(|kind| *kind == object.kind).unwrap_or(KINDS.len()), &object.name)
     });
     let lands_in = |object| ("", namespace_of(object, namespace));
-    let tasks = hoist(&plan, tasks, |object| object.is(CORE, "Namespace").then_some(("", &object.name)), lands_in);
+    let tasks = hoist(&plan, tasks, |object| object.is_namespace().then_some(("", &object.name)), lands_in);
     let tasks = hoist(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
     doubt_early_resources(&mut plan, &tasks);
     let steps = tasks.chunk_by(|(a, _), (b, _)| a == b).map(|tasks| step(&plan, tasks)).collect();
@@ -121,17 +121,15 @@ fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input
     let Some(phase) = hooks::phase(object) else {
         if let Some(name) = hooks::listed(object, ARGO_HOOK).next().filter(|name| *name != "Skip") {
             let message = format!("{object} is never applied: Argo CD has no hook `{name}`");
-            let help = words::nearest(name, PHASES).map_or_else(
-                || format!("use {}", words::list(PHASES, "or")),
-                |meant| format!("did you mean `{meant}`?"),
-            );
+            let help = words::nearest(name, PHASES)
+                .map_or_else(|| format!("use {}", words::list(PHASES, "or")), words::did_you_mean);
             let span = object.annotations()[ARGO_HOOK].span;
             plan.diagnostics.push(object.warning(Rule::NeverApplied, span, message).help(help));
         }
         plan.dropped.push(object);
         return None;
     };
-    plan.diagnostics.extend(not_an_integer(object, WAVE, "Argo CD"));
+    plan.diagnostics.extend(hooks::not_an_integer(object, WAVE, "Argo CD"));
     let is_hook = hooks::is_argo_hook(object);
     if let Some(prefix) = object.metadata().get("generateName")
         && object.name.is_empty()

@@ -174,7 +174,7 @@ fn escalate_needed_drops(plan: &mut Plan) {
             }
             _ => dropped.defined_kind() == (&object.group, &object.kind),
         };
-        (dropped.kind == "Namespace" || dropped.is_crd())
+        (dropped.is_namespace() || dropped.is_crd())
             && plan.created().any(|(_, object)| needs(object))
             && !is_replaced()
     };

@@ -4,10 +4,10 @@ use std::ptr;
 
 use rustc_hash::FxHashSet;
 
-use super::helm::WEBHOOK_KINDS;
+use super::kind_order::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::Severity;
-use crate::manifest::{CORE, Object, RBAC};
+use crate::manifest::{Object, RBAC};
 use crate::plan::{
     Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
 };
@@ -112,7 +112,7 @@ fn conduct(set: &Set) -> Conduct<'_> {
 }
 
 fn stage(object: &Object) -> usize {
-    if object.is_crd() || object.is(CORE, "Namespace") || object.is(RBAC, "ClusterRole") {
+    if object.is_crd() || object.is_namespace() || object.is(RBAC, "ClusterRole") {
         0
     } else if object.kind.ends_with("Class") {
         1
@@ -150,7 +150,7 @@ fn neighbours(owner: &Owner) -> Vec<Neighbour<'_>> {
 
 /// The names that a build may give to the unit's Namespaces, other than those that are written.
 fn renamed_namespaces(unit: &Unit) -> impl Iterator<Item = &str> {
-    let written: Vec<&Object> = objects_of(unit).filter(|object| object.is(CORE, "Namespace")).collect();
+    let written: Vec<&Object> = objects_of(unit).filter(|object| object.is_namespace()).collect();
     let target = unit.kustomization.spec()["targetNamespace"].as_str();
     let set = unit.written.namespaces.iter().map(String::as_str).chain(target);
     set.filter(move |name| !written.is_empty() && written.iter().all(|object| object.name != *name))

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::kind_order::{KINDS, WEBHOOK_KINDS};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
 use crate::manifest::{CORE, Object};
@@ -24,42 +25,6 @@ const CONDUCT: Conduct = Conduct {
     is_release: false,
     placeholder: None,
 };
-
-/// The kinds that Helm 3 and Argo CD both order, and in the same way.
-pub const KINDS: [&str; 30] = [
-    "Namespace",
-    "NetworkPolicy",
-    "ResourceQuota",
-    "LimitRange",
-    "PodSecurityPolicy",
-    "PodDisruptionBudget",
-    "ServiceAccount",
-    "Secret",
-    "ConfigMap",
-    "StorageClass",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "CustomResourceDefinition",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "Role",
-    "RoleBinding",
-    "Service",
-    "DaemonSet",
-    "Pod",
-    "ReplicationController",
-    "ReplicaSet",
-    "Deployment",
-    "HorizontalPodAutoscaler",
-    "StatefulSet",
-    "Job",
-    "CronJob",
-    "IngressClass",
-    "Ingress",
-    "APIService",
-];
-
-pub const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let rendering = set.rendering.as_deref();
@@ -100,7 +65,7 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
                 plan.diagnostics.push(unknown_hook(object.at(object.annotations()[HELM_HOOK].span), name));
                 plan.dropped.push(object);
             } else if let Some(event) = hooks::helm_events(object).next() {
-                plan.diagnostics.extend(not_an_integer(object, HELM_WEIGHT, "Helm"));
+                plan.diagnostics.extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
                 hooked.push((event, plan.add(Member { is_hook: true, ..member })));
             } else {
                 ordinary.push(plan.add(member));
@@ -161,16 +126,8 @@ fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
     parts.first().is_some_and(|folder| *folder == "crds")
 }
 
-/// A weight or a wave that is no whole number is passed over without a word.
-pub fn not_an_integer(object: &Object, key: &str, actor: &str) -> Option<Diagnostic> {
-    let value = object.annotations().get(key).filter(|value| value.as_str().is_some())?;
-    let message = format!("`{key}` of {object} is not a whole number, so {actor} ignores it");
-    let diagnostic = object.warning(Rule::InvalidValue, value.span, message).help("write it like \"-1\" or \"5\"");
-    hooks::integer(object, key).is_none().then_some(diagnostic)
-}
-
 fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic> {
-    let is_it = |object: &Object| object.is(CORE, "Namespace") && object.name == name;
+    let is_it = |object: &Object| object.is_namespace() && object.name == name;
     let (_, object) = plan.created().find(|(_, object)| is_it(object))?;
     if set.existing_objects().any(|object| is_it(object) || object.namespace == name) {
         return None;

@@ -6,6 +6,7 @@ mod cvo;
 mod detect;
 mod flux;
 mod helm;
+mod kind_order;
 mod kubectl;
 mod kustomize;
 mod skipped;

@@ -11,6 +11,7 @@ use crate::manifest::Object;
 use crate::rule::Rule;
 use crate::source::Span;
 use crate::target::Target;
+use crate::words;
 
 pub struct Report<'a> {
     pub object: &'a Object,
@@ -126,7 +127,7 @@ impl Finding<'_> {
 
     /// Replaces the help with a guess, if there is one.
     pub fn did_you_mean(self, guess: Option<&str>) -> Self {
-        guess.map_or(self, |guess| self.help(format_args!("did you mean `{guess}`?")))
+        guess.map_or(self, |guess| self.help(words::did_you_mean(guess)))
     }
 
     pub fn related(self, other: Field, message: &str) -> Self {

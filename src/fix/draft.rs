@@ -118,7 +118,7 @@ impl<'a> Draft<'a> {
             Some("is not a file")
         } else if source.undecodable_at.is_some() {
             Some("has bytes that would not be written back as they are")
-        } else if file.input.file.objects.iter().any(|object| object.root["sops"].get("mac").is_some()) {
+        } else if file.input.file.objects.iter().any(|object| object.is_signed_by_sops()) {
             Some("is signed by SOPS")
         } else {
             self.surroundings.against_edit(source)

@@ -8,6 +8,7 @@ use ignore::WalkBuilder;
 use regex::{Captures, Regex};
 
 use super::kustomization;
+use crate::set::has_yaml_extension;
 use crate::set::owner::Owner;
 use crate::set::{Applier, Input};
 use crate::source::file_name;
@@ -45,8 +46,7 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 
 /// Those of `entries` that go into the build.
 pub fn resources(entries: &[PathBuf]) -> Vec<PathBuf> {
-    let is_yaml = |path: &Path| path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
-    entries.iter().filter(|path| is_yaml(path) || path.is_dir()).cloned().collect()
+    entries.iter().filter(|path| has_yaml_extension(path) || path.is_dir()).cloned().collect()
 }
 
 /// Whether the objects that Flux applies differ from the files, so that they have to be built.

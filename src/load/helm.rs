@@ -45,10 +45,7 @@ pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Erro
         Err(error) => Err(read::unreadable(path, &error)),
     });
     for text in defaults.map(Ok).chain(given) {
-        yaml::read(&text?)
-            .iter()
-            .flat_map(|document| &document.root)
-            .for_each(|root| rendering.secrets.add_values(root));
+        yaml::roots(&text?).for_each(|root| rendering.secrets.add_values(&root));
     }
     job.owner.iter().for_each(|owner| rendering.secrets.add_values(&owner.source["helm"]["parameters"]));
     rendering.files.extend(values.iter().filter(|path| !temporary.iter().any(|guard| guard.path() == *path)).cloned());

@@ -38,8 +38,7 @@ impl<'a> Reader<'a> {
             return;
         }
         if let Some(source) = file_in(path).and_then(|file| self.source(&file)) {
-            let roots = yaml::read(&source.text).into_iter().filter_map(|document| document.root.ok());
-            let root = roots.into_iter().find(Node::is_mapping).unwrap_or_else(null);
+            let root = yaml::roots(&source.text).find(Node::is_mapping).unwrap_or_else(|| yaml::ABSENT.clone());
             self.layer(path, Layer { source: Arc::new(source), root });
         } else if let Some(source) = self.source(path) {
             let file = File::read(source);
@@ -116,8 +115,4 @@ impl<'a> Reader<'a> {
             self.rendering.secrets.add(after_key(line).trim_matches(['"', '\'']));
         }
     }
-}
-
-pub fn null() -> Node {
-    Node { span: Default::default(), value: yaml::Value::Null }
 }

@@ -33,7 +33,7 @@ pub fn build(job: &Job, resources: &[PathBuf], rendering: &mut Rendering) -> Res
     let own = reader.rendering.recipe.layers.iter().rfind(|layer| Some(&layer.source.path) == own_file.as_ref());
     let (own, top) = match own {
         Some(layer) => (layer.root.clone(), Arc::clone(&layer.source)),
-        None => (kustomization::null(), Arc::new(Source::new(own_file.unwrap_or(job.folder.name()), ""))),
+        None => (yaml::ABSENT.clone(), Arc::new(Source::new(own_file.unwrap_or(job.folder.name()), ""))),
     };
     let overrides = overrides(job);
     let scratch = tempfile::tempdir().and_then(|scratch| Ok((scratch.path().canonicalize()?, scratch)));
@@ -127,8 +127,7 @@ fn without_origin(text: &str) -> (String, Option<String>) {
     let length = rest.split_inclusive('\n').take_while(|line| line.starts_with("      ")).map(str::len).sum();
     let (origin, below) = rest.split_at(length);
     let above = above.strip_suffix("  annotations:\n").filter(|_| !below.starts_with("    ")).unwrap_or(above);
-    let origin =
-        yaml::read(origin).pop().and_then(|document| document.root.ok()).filter(|root| root.get("repo").is_none());
+    let origin = yaml::roots(origin).next().filter(|root| root.get("repo").is_none());
     let path = origin.and_then(|root| Some(root.get("path").or(root.get("configuredIn"))?.text().to_owned()));
     (format!("{above}{below}"), path)
 }

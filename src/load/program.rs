@@ -70,7 +70,7 @@ fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     let error = loop {
         let status = child.try_wait()?;
         if size(&stdout).max(size(&stderr)) > limits::FILE_BYTES {
-            break io::Error::other(format!("its output is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+            break io::Error::other(format!("its output is {}", limits::too_large()));
         } else if let Some(status) = status {
             return Ok(Output { succeeded: status.success(), stdout: text(stdout)?, stderr: text(stderr)? });
         } else if started.elapsed() > timeout {

@@ -40,7 +40,7 @@ pub fn source(path: &Path) -> Result<Source, Error> {
 
 /// Reads to the end. `size` is what the reader is thought to hold.
 pub fn limited(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
+    let too_large = || io::Error::other(format!("it is {}", limits::too_large()));
     if size > limits::FILE_BYTES {
         return Err(too_large());
     }

@@ -11,7 +11,7 @@ use crate::applier::{detect_applier, detect_controller};
 use crate::manifest::File;
 use crate::rendering::Rendering;
 use crate::set::owner::Owner;
-use crate::set::{Applier, IMAGE_REFERENCES, Input};
+use crate::set::{Applier, IMAGE_REFERENCES, Input, has_yaml_extension};
 use crate::source::file_name;
 
 pub struct Loaded {
@@ -142,6 +142,6 @@ fn collect(job: &Job, mut files: Vec<Input>, rendering: &mut Option<Rendering>) 
         return Err(Error::Deferred);
     }
     let built = kustomize::build(job, &resources, rendering.get_or_insert_default())?;
-    files.retain(|input| !input.name().ends_with(".yaml") && !input.name().ends_with(".yml"));
+    files.retain(|input| !has_yaml_extension(input.path()));
     Ok(built.into_iter().chain(files).collect())
 }

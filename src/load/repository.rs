@@ -15,7 +15,7 @@ use crate::manifest::{File, Object};
 use crate::paths::repository_root;
 use crate::rendering::{Recipe, Rendering};
 use crate::set::owner::{Held, Owner, Repository, Unit, Written, is_flux_kustomization};
-use crate::set::{Applier, Input};
+use crate::set::{Applier, Input, has_yaml_extension};
 use crate::source::{Source, file_name};
 use crate::yaml::Node;
 
@@ -78,9 +78,8 @@ fn candidates(root: &Folder) -> Vec<Arc<File>> {
     walk.filter_entry(|entry| !matches!(file_name(entry.path()), ".git" | "vendor" | "node_modules"));
     walk.build_parallel().run(|| {
         Box::new(|entry| {
-            let is_yaml = |path: &PathBuf| path.extension().is_some_and(|end| end == "yaml" || end == "yml");
             let file = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-            if let Some(path) = file.map(ignore::DirEntry::into_path).filter(is_yaml)
+            if let Some(path) = file.map(ignore::DirEntry::into_path).filter(|path| has_yaml_extension(path))
                 && let Some(bytes) = read::bytes(&path).ok().filter(|bytes| SIGN.is_match(bytes))
             {
                 let _ = sender.send((path, bytes));

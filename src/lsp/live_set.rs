@@ -123,7 +123,7 @@ impl LiveSet {
                 && !project::is_other_yaml(Source::new(path, text))
         };
         crate::set::has_manifest_extension(path)
-            && !buffer.source.file_name().starts_with(".kubeorder")
+            && !rules.settings.leaves_out(path)
             && !text.trim().is_empty()
             && place_of(set, path).is_some()
             && (buffer.is_unsaved || path.exists())
@@ -180,7 +180,7 @@ impl Draft {
     fn new(buffer: &Buffer, before: Option<&Arc<File>>, settings: &Settings) -> Self {
         let Source { path, text, .. } = &*buffer.source;
         let typed = Arc::new(if text.len() as u64 > limits::FILE_BYTES {
-            File::unreadable(path.clone(), &format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20))
+            File::unreadable(path.clone(), &format!("it is {}", limits::too_large()))
         } else {
             load::parse(Source::new(path, text), settings.applier)
         });

@@ -1,6 +1,8 @@
 //! The annotations by which Helm and Argo CD order objects. Argo CD reads Helm's too.
 
 use super::Object;
+use crate::diagnostic::Diagnostic;
+use crate::rule::Rule;
 
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const HELM_WEIGHT: &str = "helm.sh/hook-weight";
@@ -72,4 +74,12 @@ pub fn phase(object: &Object) -> Option<&'static str> {
         _ => "",
     };
     PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|name| translated(name) == *phase))
+}
+
+/// A weight or a wave that is no whole number is passed over without a word.
+pub fn not_an_integer(object: &Object, key: &str, actor: &str) -> Option<Diagnostic> {
+    let value = object.annotations().get(key).filter(|value| value.as_str().is_some())?;
+    let message = format!("`{key}` of {object} is not a whole number, so {actor} ignores it");
+    let diagnostic = object.warning(Rule::InvalidValue, value.span, message).help("write it like \"-1\" or \"5\"");
+    integer(object, key).is_none().then_some(diagnostic)
 }

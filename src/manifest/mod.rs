@@ -7,7 +7,7 @@ mod syntax;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, is_secret_kind, split_api_version};
+pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, is_envelope, is_secret_kind, split_api_version};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::rule::Rule;
@@ -72,9 +72,12 @@ impl File {
             let document = self.documents.get(self.documents.partition_point(|document| document.span.end <= start))?;
             Some(Span { start, ..document.span })
         });
-        let broken =
-            self.documents.iter().filter(|document| document.content == Content::Broken).map(|document| document.span);
-        broken.chain(dropped).map(|span| self.source.slice(span))
+        self.broken_texts().chain(dropped.map(|span| self.source.slice(span)))
+    }
+
+    pub fn broken_texts(&self) -> impl Iterator<Item = &str> {
+        let broken = self.documents.iter().filter(|document| document.content == Content::Broken);
+        broken.map(|document| self.source.slice(document.span))
     }
 
     /// The `items` key of each list.
@@ -172,7 +175,7 @@ impl File {
             format!("this document has no {}", words::list(missing.iter().map(|key| format!("`{key}`")), "and no"));
         let keys = || node.entries().iter().map(|entry| entry.key.as_str());
         match missing.iter().find_map(|key| Some((key, node.entry(words::nearest(key, keys())?)?))) {
-            Some((key, slip)) => self.invalid(slip.key_span, message).help(format!("did you mean `{key}`?")),
+            Some((key, slip)) => self.invalid(slip.key_span, message).help(words::did_you_mean(key)),
             None if missing.len() == 2 => {
                 self.invalid(start, message).help("if it is not a manifest, move it out of the folder or exclude it")
             }

@@ -66,6 +66,20 @@ impl Object {
         self.kind == kind && self.group == group
     }
 
+    pub fn is_namespace(&self) -> bool {
+        self.is(CORE, "Namespace")
+    }
+
+    /// Whether it is a Secret that a controller fills with a ServiceAccount's token.
+    pub fn is_token_secret(&self) -> bool {
+        self.is(CORE, "Secret") && self.root["type"].text() == "kubernetes.io/service-account-token"
+    }
+
+    /// Whether SOPS has signed it, so that any change to its text would break it.
+    pub fn is_signed_by_sops(&self) -> bool {
+        self.root["sops"].get("mac").is_some()
+    }
+
     pub fn is_crd(&self) -> bool {
         self.is(API_EXTENSIONS, "CustomResourceDefinition")
     }
@@ -183,4 +197,9 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 /// Whether an object of this kind is a Secret, or was meant to be one. Its values are then never shown.
 pub fn is_secret_kind(kind: &str) -> bool {
     kind == "Secret" || kind.eq_ignore_ascii_case("SecretList") || words::nearest(kind, ["Secret"]).is_some()
+}
+
+/// Whether it is one of the top-level fields that every object has, whatever its schema.
+pub fn is_envelope(field: &str) -> bool {
+    matches!(field, "apiVersion" | "kind" | "metadata")
 }

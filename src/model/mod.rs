@@ -120,9 +120,8 @@ impl<'a> Model<'a> {
 
     /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
     fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
-        let (members, install) = (&self.plan.members, self.plan.install());
-        let copies =
-            self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| members[copy].meets(&members[member]));
+        let install = self.plan.install();
+        let copies = self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| self.plan.meet(copy, member));
         copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
     }
 

@@ -24,7 +24,7 @@ pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut 
                 );
             }
         }
-        (CORE, "Secret") if object.root["type"].text() == "kubernetes.io/service-account-token" => {
+        (CORE, "Secret") if object.is_token_secret() => {
             needs.add(
                 When::Survival,
                 SERVICE_ACCOUNT,

@@ -155,11 +155,6 @@ impl<'a> Member<'a> {
             sending: None,
         }
     }
-
-    /// Whether some cluster gets both.
-    pub fn meets(&self, other: &Member) -> bool {
-        self.condition.as_ref().zip(other.condition.as_ref()).is_none_or(|(a, b)| a.overlaps(b))
-    }
 }
 
 impl<'a> Plan<'a> {
@@ -219,6 +214,12 @@ impl<'a> Plan<'a> {
             && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
             && step.kinds_resolved_at.is_none()
             && !step.dry_run
+    }
+
+    /// Whether some cluster gets both.
+    pub fn meet(&self, one: MemberId, other: MemberId) -> bool {
+        let [one, other] = [one, other].map(|id| self.members[id].condition.as_ref());
+        one.zip(other).is_none_or(|(one, other)| one.overlaps(other))
     }
 
     pub fn install(&self) -> &Schedule {

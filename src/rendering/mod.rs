@@ -144,7 +144,7 @@ impl Mapper<'_> {
 /// Helm drops an object whose hook it does not know, so this is found either in the output or in the template.
 pub fn unknown_hook(location: Location, name: &str) -> Diagnostic {
     let help = match words::nearest(name, HELM_EVENTS) {
-        Some(meant) => format!("did you mean `{meant}`?"),
+        Some(meant) => words::did_you_mean(meant),
         None if name == "crd-install" => "that hook went with Helm 2: move the CRD to crds/".to_owned(),
         None => "use an event such as `pre-install` or `post-upgrade`".to_owned(),
     };

@@ -56,7 +56,7 @@ impl Patch {
     }
 
     fn read(source: &Arc<Source>, text: &str, within: Within, target: &Node) -> Vec<Patch> {
-        let roots = yaml::read(text).into_iter().filter_map(|document| document.root.ok());
+        let roots = yaml::roots(text);
         roots.map(|root| Patch { source: Arc::clone(source), root, target: target.clone(), within }).collect()
     }
 

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::diagnostic::Diagnostic;
-use crate::manifest::{Content, File, is_secret_kind};
+use crate::manifest::{File, is_secret_kind};
 use crate::yaml::{Node, Value};
 
 /// A shorter value turns up in other text by chance, and masking it there would give it away.
@@ -50,8 +50,7 @@ impl Secrets {
         for secret in file.objects.iter().filter(|object| is_secret_kind(&object.kind)) {
             ["data", "stringData"].iter().for_each(|key| self.add_all(&secret.root[*key]));
         }
-        let broken = file.documents.iter().filter(|document| document.content == Content::Broken);
-        let texts = broken.map(|document| file.source.slice(document.span)).filter(|text| text.contains("Secret"));
+        let texts = file.broken_texts().filter(|text| text.contains("Secret"));
         for (_, value) in texts.flat_map(str::lines).filter_map(|line| line.split_once(": ")) {
             if value.trim() != "Secret" {
                 self.add(value.trim().trim_matches(['"', '\'', '*', '&', '!', '{', '}']));

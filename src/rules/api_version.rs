@@ -7,6 +7,7 @@ use crate::manifest::Object;
 use crate::model::Model;
 use crate::rule::Rule;
 use crate::target::Version;
+use crate::words;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let objects = model.plan.members.iter().map(|member| member.object);
@@ -66,7 +67,7 @@ fn replacement(object: &Object, own: Option<&Api>, target: Version) -> Option<St
     let best =
         candidates.max_by_key(|api| (api.deprecated.is_none(), std::cmp::Reverse(api.version.len()), api.version));
     match (best, object.kind.as_str()) {
-        (Some(api), _) if own.is_none() => Some(format!("did you mean `{}`?", api.api_version())),
+        (Some(api), _) if own.is_none() => Some(words::did_you_mean(api.api_version())),
         (Some(api), _) => Some(format!("use {}, whose fields may differ", api.api_version())),
         (None, "PodSecurityPolicy") => {
             Some("label the Namespace with `pod-security.kubernetes.io/enforce` instead".to_owned())

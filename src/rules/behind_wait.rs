@@ -71,8 +71,7 @@ fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
 }
 
 fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
-    model.plan.install().before_gate(member, wait) == Order::Fails
-        && model.plan.members[member].meets(&model.plan.members[workload])
+    model.plan.install().before_gate(member, wait) == Order::Fails && model.plan.meet(member, workload)
 }
 
 fn late_rights(

@@ -49,7 +49,7 @@ fn too_early(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     };
     let operator = *awaited.iter().rfind(|&&operator| is_behind(0, operator) || is_behind(1, operator))?;
     // Any one of several Deployments may be the one that reports.
-    let meets = |other: &&MemberId| model.plan.members[**other].meets(&model.plan.members[operator]);
+    let meets = |other: &&MemberId| model.plan.meet(**other, operator);
     let is_only_hope = awaited.iter().filter(meets).all(|&other| is_behind(0, other));
     let (severity, outcome) = match (is_behind(0, operator), is_only_hope) {
         (true, true) => (Severity::Error, "the CVO waits there for good"),

@@ -1,6 +1,7 @@
 //! `crd-downgrade`: a stale copy of a CRD takes versions or fields away from the cluster's.
 
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest;
 use crate::manifest::Object;
 use crate::model::{Model, Origin, crd_versions};
 use crate::rule::Rule;
@@ -67,7 +68,7 @@ fn collect_lost(old: &Node, new: &Node, path: &str, lost: &mut Vec<(String, Span
         let path = if path.is_empty() { field.key.to_string() } else { format!("{path}.{}", field.key) };
         match new["properties"].get(&field.key) {
             Some(kept) => collect_lost(&field.value, kept, &path, lost),
-            None if keeps_unknown || matches!(path.as_str(), "apiVersion" | "kind" | "metadata") => {}
+            None if keeps_unknown || manifest::is_envelope(path.as_str()) => {}
             None => lost.push((path, field.key_span)),
         }
     }

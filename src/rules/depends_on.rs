@@ -106,7 +106,7 @@ fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option
     let slip = words::nearest(name, graph.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
     let help = match (namesake, slip) {
         (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
-        (None, Some(meant)) => format!("did you mean `{meant}`?"),
+        (None, Some(meant)) => words::did_you_mean(meant),
         (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),
     };
     let source = |object: &'_ Object| object.spec()["sourceRef"]["name"].text().to_owned();

@@ -65,7 +65,7 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
     let tombstones = model.plan.members.iter().enumerate().filter(|(_, member)| member.is_tombstone);
     let report = |(id, member): (MemberId, &Member)| {
-        let live = model.members_named(model.placed(id).key()).find(|&live| model.plan.members[live].meets(member))?;
+        let live = model.members_named(model.placed(id).key()).find(|&live| model.plan.meet(live, id))?;
         let message = format!("{} is both created and marked for deletion", member.object);
         let diagnostic = member.object.warning(Rule::DuplicateObject, member.object.name_span(), message);
         Some(diagnostic.related(model.object(live).at_name(), "created here").help("delete one of the two manifests"))

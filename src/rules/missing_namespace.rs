@@ -21,13 +21,12 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let report = |group: Vec<(&str, &Link)>| {
         let ((name, link), others) = (group[0], group[1..].iter().map(|(_, link)| *link));
         let object = model.object(link.consumer);
-        let is_deleted =
-            || model.plan.tombstones().any(|tombstone| tombstone.kind == "Namespace" && tombstone.name == name);
+        let is_deleted = || model.plan.tombstones().any(|tombstone| tombstone.is_namespace() && tombstone.name == name);
         let help = match suggests.then(|| similar_namespace(model, name)).flatten() {
             _ if suggests && is_deleted() => {
                 "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
             }
-            Some(meant) => format!("did you mean `{meant}`?"),
+            Some(meant) => words::did_you_mean(meant),
             None => "add the Namespace; or, if the cluster has it, pass its manifest with --existing".to_owned(),
         };
         let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);

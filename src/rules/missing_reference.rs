@@ -12,7 +12,6 @@ use crate::plan::MemberId;
 use crate::rule::Rule;
 use crate::source::Location;
 use crate::words;
-use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -102,19 +101,17 @@ fn hosts_workload(model: &Model, namespace: &str) -> bool {
 /// Where a program of the set is told the name, if the set also grants the right to create such objects.
 fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
     let resource = model.kinds.plural(key.group, key.kind).filter(|_| matches!(key.kind, "Secret" | "ConfigMap"))?;
-    let lists =
-        |list: &Node, item: &str| list.items().iter().any(|listed| listed.text() == item || listed.text() == "*");
     let roles = || model.plan.created().map(|(_, object)| object).filter(|object| object.group == RBAC);
     roles()
         .flat_map(|role| role.root["rules"].items())
-        .find(|rule| lists(&rule["resources"], resource) && lists(&rule["verbs"], "create"))?;
+        .find(|rule| rule["resources"].admits(resource) && rule["verbs"].admits("create"))?;
     let mention = model.plan.created().find_map(|(_, object)| {
         let containers =
             needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
         let settings = containers.flat_map(|container| {
             container["env"].items().iter().map(|variable| &variable["value"]).chain(container["args"].items())
         });
-        let rules = object.root["rules"].items().iter().filter(|rule| lists(&rule["resources"], resource));
+        let rules = object.root["rules"].items().iter().filter(|rule| rule["resources"].admits(resource));
         let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
         mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
     });
@@ -134,7 +131,7 @@ fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
     if let Some(name) =
         words::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
     {
-        return Some(NearMiss { help: format!("did you mean `{name}`?"), location: at(Key { name, ..key }) });
+        return Some(NearMiss { help: words::did_you_mean(name), location: at(Key { name, ..key }) });
     }
     let namespace = Key::of_namespace(key.namespace);
     if !key.namespace.is_empty() && !model.cluster_has(namespace) && model.providers(namespace).next().is_none() {
@@ -163,7 +160,7 @@ fn missing_keys(model: &Model, member: MemberId) -> Vec<Diagnostic> {
             && !model.is_unknown(object, entry.span)
         {
             let help = match words::nearest(entry.text(), keys(first.object)) {
-                Some(meant) => format!("did you mean `{meant}`?"),
+                Some(meant) => words::did_you_mean(meant),
                 None => "add the key, or mark the reference `optional: true`".to_owned(),
             };
             let message = format!("{object} cannot start: {holder} has no key `{}`", entry.text());
@@ -188,6 +185,5 @@ fn keys(holder: &Object) -> impl Iterator<Item = &str> {
 /// Whether a controller adds keys to it.
 fn is_filled_later(holder: &Object) -> bool {
     let mut marks = holder.annotations().entries().iter().chain(holder.labels().entries());
-    holder.root["type"].text() == "kubernetes.io/service-account-token"
-        || marks.any(|mark| mark.key.contains("inject") || mark.key.contains("generator"))
+    holder.is_token_secret() || marks.any(|mark| mark.key.contains("inject") || mark.key.contains("generator"))
 }

@@ -82,7 +82,7 @@ fn two_groups<'a>(
     let is_there = |key: &&Key<'a>| {
         model.cluster_has(**key)
             || model.providers(**key).next().is_none()
-            || model.members_named(**key).any(|other| model.plan.members[other].meets(&model.plan.members[id]))
+            || model.members_named(**key).any(|other| model.plan.meet(other, id))
     };
     let keys: Vec<&Key> = keys.iter().filter(is_there).collect();
     let (object, namespace) = (model.object(id), keys.get(1)?.namespace);
@@ -142,7 +142,7 @@ fn catalog<'a>(
     }
     let help = match (model.namesakes(key).next(), words::nearest(key.name, catalogs.iter().map(|known| known.name))) {
         (Some(other), _) => format!("that CatalogSource is in namespace {}", other.namespace),
-        (None, Some(meant)) => format!("did you mean `{meant}`?"),
+        (None, Some(meant)) => words::did_you_mean(meant),
         (None, None) => "add the CatalogSource or, if the cluster has it, list it as existing".to_owned(),
     };
     Some(

@@ -76,7 +76,5 @@ fn is_held<'a>(
     } else {
         model.manifest_at(holder.key(), member)
     };
-    !may_be_same
-        && holder_id.is_none_or(|id| model.plan.members[id].meets(&model.plan.members[member]))
-        && latest.is_none_or(still_claims)
+    !may_be_same && holder_id.is_none_or(|id| model.plan.meet(id, member)) && latest.is_none_or(still_claims)
 }

@@ -94,7 +94,7 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
     } else if let Some(meant) =
         words::nearest(&object.kind, in_group).or_else(|| words::nearest(&object.kind, served().map(|api| api.kind)))
     {
-        (object.kind_span(), format!("did you mean `{meant}`?"))
+        (object.kind_span(), words::did_you_mean(meant))
     } else if let Some((group, Some(version))) = of_platform {
         (object.api_version_span(), format!("did you mean OpenShift's `apiVersion: {group}/{version}`?"))
     } else {
@@ -113,7 +113,7 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
         let crds = model.kinds.crds(&object.group, meant);
         // Two kinds of one group that differ only in case would claim the same singular name.
         let report = if meant.eq_ignore_ascii_case(&object.kind) { Object::error } else { Object::warning };
-        (report(object, Rule::UnknownKind, object.kind_span(), message).help(format!("did you mean `{meant}`?")), crds)
+        (report(object, Rule::UnknownKind, object.kind_span(), message).help(words::did_you_mean(meant)), crds)
     } else {
         let meant = words::nearest(
             &object.group,

@@ -35,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 fn is_config(object: &Object) -> bool {
     match (object.group.as_str(), object.kind.as_str()) {
         (CORE, "ConfigMap" | "PersistentVolumeClaim") | (RBAC, "Role") => true,
-        (CORE, "Secret") => object.root["type"].text() != "kubernetes.io/service-account-token",
+        (CORE, "Secret") => !object.is_token_secret(),
         (CORE, "ServiceAccount") => object.name != "default",
         _ => false,
     }

@@ -5,6 +5,7 @@ use super::findings::Findings;
 use super::place::Place;
 use super::{bundle, unknown, validate};
 use crate::limits;
+use crate::manifest;
 use crate::source::Span;
 use crate::yaml::{Entry, Node, Value};
 
@@ -71,7 +72,7 @@ impl Decoder<'_, '_> {
             entries.extend(value.map(|value| Entry { key: member.name().into(), key_span: member.key, value }));
         };
         for member in place.entries() {
-            if is_resource && matches!(member.name(), "apiVersion" | "kind" | "metadata") {
+            if is_resource && manifest::is_envelope(member.name()) {
                 if member.name() == "metadata" {
                     check_metadata(&member, self.findings);
                 }

@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 
 use super::instance::{Instance, Tree};
 use super::lower;
-use crate::source::Span;
 use crate::yaml::{self, Node, Value};
 
 pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
@@ -18,8 +17,6 @@ pub const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
 pub const MAP_TYPE: &str = "x-kubernetes-map-type";
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 pub const VALIDATIONS: &str = "x-kubernetes-validations";
-
-pub static NOTHING: Node = Node { span: Span::new(0, 0), value: Value::Null };
 
 /// What a schema leaves unsaid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,8 +86,8 @@ impl Document {
 
     pub fn at(&self, index: usize) -> Schema<'_> {
         let definition = &self.definitions[index];
-        let parse = || yaml::read(definition.json).pop().and_then(|document| document.root.ok());
-        let node = definition.tree.get_or_init(|| parse().unwrap_or_else(|| NOTHING.clone()));
+        let parse = || yaml::roots(definition.json).next();
+        let node = definition.tree.get_or_init(|| parse().unwrap_or_else(|| yaml::ABSENT.clone()));
         Schema { node, definition, document: self }
     }
 
@@ -177,7 +174,7 @@ impl<'a> Schema<'a> {
     /// The validator of the whole definition.
     pub fn validator(self) -> Result<&'a Validator<Tree>, &'a str> {
         let compile = || {
-            let root = self.definition.tree.get().unwrap_or(&NOTHING);
+            let root = self.definition.tree.get().unwrap_or(&yaml::ABSENT);
             lower::compile(Self { node: root, ..self }).map(Box::new)
         };
         self.definition.validator.get_or_init(compile).as_deref().map_err(String::as_str)

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use ignore::WalkBuilder;
 use rustc_hash::FxHashMap;
 
-use super::document::{Dialect, Document, NOTHING, Schema};
+use super::document::{Dialect, Document, Schema};
 use crate::limits;
 use crate::manifest::Object;
 use crate::source::{self, Source};
@@ -176,10 +176,8 @@ fn read_dump(path: &Path) -> Result<Option<Loaded>, String> {
 /// The true schema of a Go type whose published one is too narrow.
 fn self_decoding(name: &str) -> Option<Node> {
     match name.strip_prefix("io.k8s.apimachinery.pkg.")? {
-        "api.resource.Quantity" => {
-            yaml::read(r#"{"type": ["string", "number"], "format": "quantity"}"#).pop()?.root.ok()
-        }
-        "runtime.RawExtension" => Some(NOTHING.clone()),
+        "api.resource.Quantity" => yaml::roots(r#"{"type": ["string", "number"], "format": "quantity"}"#).next(),
+        "runtime.RawExtension" => Some(yaml::ABSENT.clone()),
         _ => None,
     }
 }

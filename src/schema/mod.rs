@@ -26,7 +26,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
 use crate::rule::Rule;
 use crate::target::{Target, Version};
-use document::NOTHING;
+use crate::yaml;
 use external::External;
 use findings::Findings;
 use place::Place;
@@ -131,7 +131,7 @@ impl Catalog {
 
     fn check_metadata(&self, request: &Request) -> Verdict {
         let mut findings = Findings::new(request, self.version);
-        let root = Place::root(request.object, bundle::object_meta(self.version).within(&NOTHING));
+        let root = Place::root(request.object, bundle::object_meta(self.version).within(&yaml::ABSENT));
         decode::check_metadata(&root.get("metadata"), &mut findings);
         Verdict { diagnostics: findings.diagnostics, checked: false }
     }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::document::{NOTHING, Schema};
+use super::document::Schema;
 use crate::manifest::Object;
 use crate::source::Span;
+use crate::yaml;
 use crate::yaml::{Entry, Node};
 
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ impl<'a> Place<'a> {
     pub fn get(&'a self, name: &'a str) -> Self {
         match self.node.entry(name) {
             Some(entry) => self.entry(entry),
-            None => self.member(name, &NOTHING, self.key),
+            None => self.member(name, &yaml::ABSENT, self.key),
         }
     }
 
@@ -53,7 +54,7 @@ impl<'a> Place<'a> {
     fn member(&'a self, name: &'a str, node: &'a Node, key: Span) -> Self {
         let property = self.schema.property(name).map(|schema| (Step::Field(name), schema));
         let declared = property.or_else(|| self.schema.values().map(|schema| (Step::Key(name), schema)));
-        let (step, schema) = declared.unwrap_or((Step::Field(name), self.schema.within(&NOTHING)));
+        let (step, schema) = declared.unwrap_or((Step::Field(name), self.schema.within(&yaml::ABSENT)));
         Self { node, schema, key, parent: Some(self), step }
     }
 
@@ -62,7 +63,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn item(&'a self, index: usize) -> Self {
-        let node = self.node.items().get(index).unwrap_or(&NOTHING);
+        let node = self.node.items().get(index).unwrap_or(&yaml::ABSENT);
         let first_key = node.entries().first().map(|entry| entry.key_span);
         let key = first_key.unwrap_or(if node.span.range().is_empty() { self.key } else { node.span });
         Self { node, schema: self.schema.items(), key, parent: Some(self), step: Step::Index(index) }

@@ -54,7 +54,7 @@ fn in_another_release(parent: &Place, field: &Place, findings: &Findings) -> Opt
 
 fn misspelt(parent: &Place, field: &Place) -> Option<Guess> {
     let meant = words::nearest(field.name(), parent.schema.property_names())?;
-    Some(Guess { help: format!("did you mean {meant}?"), intended: Some(parent.get(meant).to_string()) })
+    Some(Guess { help: words::did_you_mean(meant), intended: Some(parent.get(meant).to_string()) })
 }
 
 /// The field belongs to the mapping above.

@@ -10,6 +10,7 @@ use super::lower::{PATTERN, REFERENCE};
 use super::place::Place;
 use super::{format, unknown};
 use crate::diagnostic::{Diagnostic, Edit};
+use crate::manifest;
 use crate::rule::Rule;
 use crate::source::Span;
 use crate::words;
@@ -78,7 +79,7 @@ fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Fi
             return missing(place, property.as_str().unwrap_or_default(), &constraint, findings);
         }
         Kind::AdditionalProperties { unexpected } => {
-            let is_envelope = |name: &str| place.is_root() && matches!(name, "apiVersion" | "kind" | "metadata");
+            let is_envelope = |name: &str| place.is_root() && manifest::is_envelope(name);
             let names = unexpected.iter().filter(|name| !is_envelope(name)).take(crate::limits::SCHEMA_ERRORS);
             return names.for_each(|name| unknown::report(place, &place.get(name), findings));
         }
@@ -156,7 +157,7 @@ fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnosti
     let found = findings.about(Rule::Schema, place, fault);
     let meant = place.node.as_str().and_then(|text| words::nearest(text, members.iter().filter_map(Json::as_str)));
     match meant.filter(|meant| !meant.is_empty()) {
-        Some(meant) => found.help(format!("did you mean {meant}?")),
+        Some(meant) => found.help(words::did_you_mean(meant)),
         None => found,
     }
 }
@@ -197,7 +198,7 @@ fn quoted(found: Diagnostic, place: &Place, findings: &Findings) -> Diagnostic {
         .help(format!("{reading}: quote it, as \"{written}\""))
 }
 
-pub fn type_in_words(name: &str) -> &str {
+fn type_in_words(name: &str) -> &str {
     match name {
         "array" => "a list",
         "boolean" => "a boolean",

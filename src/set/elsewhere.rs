@@ -82,8 +82,8 @@ impl Siblings {
                     namespaces.or_default().insert(key.namespace.into());
                 }
                 if object.is_crd() {
-                    let defined = [&object.spec()["group"], &object.spec()["names"]["kind"]];
-                    let copies = self.crds.entry(defined.map(|node| node.text().into())).or_default();
+                    let (group, kind) = object.defined_kind();
+                    let copies = self.crds.entry([group.into(), kind.into()]).or_default();
                     copies.extend((copies.len() < MOST_COPIES).then(|| Arc::clone(file)));
                 }
             }

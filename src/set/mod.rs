@@ -123,6 +123,10 @@ pub fn has_manifest_extension(path: &Path) -> bool {
         .any(|extension| path.as_os_str().as_encoded_bytes().ends_with(extension.as_bytes()))
 }
 
+pub fn has_yaml_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+}
+
 impl Set {
     /// Whether loading it runs a program, which reads the files from disk and may be slow.
     pub fn is_rendered(&self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Applier;
-use crate::manifest::{Content, File, Object};
+use crate::manifest::{File, Object};
 use crate::yaml::Node;
 
 pub const FLUX_GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -137,13 +137,9 @@ impl Repository {
         let is_filled_in = |own: &str| own.split_once("${").is_some_and(|(start, _)| name.starts_with(start));
         self.by_name.keys().any(|own| is_filled_in(own))
             || self.files.iter().any(|file| {
-                let broken = file.documents.iter().filter(|document| document.content == Content::Broken);
                 let others =
                     file.objects.iter().filter(|object| !object.is_crd() && !object.kind.ends_with("Kustomization"));
-                let mut texts = broken
-                    .map(|document| document.span)
-                    .chain(others.map(|object| object.document))
-                    .map(|span| file.source.slice(span));
+                let mut texts = file.broken_texts().chain(others.map(|object| file.source.slice(object.document)));
                 texts.any(|text| {
                     text.contains(&format!("{FLUX_GROUP}/v"))
                         && ["{{", "<<", name].iter().any(|sign| text.contains(sign))

@@ -12,7 +12,7 @@ pub use comment::edit;
 
 use crate::diagnostic::{self, Diagnostic, Role, Severity};
 use crate::engine::Outcome;
-use crate::manifest::{Content, File};
+
 use crate::rule::Rule;
 use crate::set::{Input, Set};
 use crate::source::{Location, Source, Span};
@@ -116,9 +116,9 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
 
 /// The finding that an ignore is there for may lie behind a syntax error, a failed build or a template's `if`.
 fn shows_every_finding(set: &Set) -> bool {
-    let is_broken = |file: &File| file.documents.iter().any(|document| document.content == Content::Broken);
     let hides = |input: &Input| {
-        input.has_manifest_extension() && is_broken(&input.file) || input.file.source.template().is_some()
+        input.has_manifest_extension() && input.file.broken_texts().next().is_some()
+            || input.file.source.template().is_some()
     };
     !set.inputs.iter().any(hides) && set.rendering.as_ref().is_none_or(|rendering| rendering.problems.is_empty())
 }

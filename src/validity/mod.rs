@@ -130,7 +130,7 @@ fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOrigin)
     }
     let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
     let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
-    let meets = |id: MemberId| model.plan.members[id].meets(&model.plan.members[member]);
+    let meets = |id: MemberId| model.plan.meet(id, member);
     let earlier: Vec<&Object> = known()
         .filter(|crd| crd.member().is_some_and(|id| meets(id) && model.plan.install().precedes(id, member)))
         .map(|crd| crd.object)
@@ -156,7 +156,7 @@ fn same_field(outer: &Diagnostic, inner: &Diagnostic) -> bool {
 /// Whether the field at fault is taken out before the object is sent.
 fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> bool {
     match found.field.as_deref() {
-        Some("sops") => model.object(member).root["sops"].get("mac").is_some(),
+        Some("sops") => model.object(member).is_signed_by_sops(),
         Some("metadata.namespace") => found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster),
         _ => false,
     }

@@ -10,7 +10,7 @@ mod split;
 mod tree;
 
 pub use scalar::string;
-pub use tree::{Entry, Node, Value};
+pub use tree::{ABSENT, Entry, Node, Value};
 
 use crate::source::Span;
 use build::Budget;
@@ -70,6 +70,11 @@ pub fn looks_like_json(text: &str) -> bool {
 pub fn read(text: &str) -> Vec<Document> {
     read_within(text, &mut Budget::default())
         .unwrap_or_else(|error| vec![Document::broken(Span::new(0, text.len()), error)])
+}
+
+/// The trees of the documents that can be read, for a file whose faults are reported elsewhere or not at all.
+pub fn roots(text: &str) -> impl Iterator<Item = Node> + use<> {
+    read(text).into_iter().filter_map(|document| document.root.ok())
 }
 
 fn read_within(text: &str, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {

@@ -32,7 +32,8 @@ pub struct Entry {
     pub value: Node,
 }
 
-static ABSENT: Node = Node { span: Span::new(0, 0), value: Value::Null };
+/// What stands for a value that is not there.
+pub static ABSENT: Node = Node { span: Span::new(0, 0), value: Value::Null };
 
 impl Node {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
@@ -113,6 +114,11 @@ impl Node {
             Value::Sequence(_) => "a list",
             Value::Mapping(_) => "a mapping",
         }
+    }
+
+    /// Whether a list holds this string, or the wildcard `*`.
+    pub fn admits(&self, item: &str) -> bool {
+        self.items().iter().any(|listed| listed.text() == item || listed.text() == "*")
     }
 
     /// Calls `visit` on this node and on every value below it.

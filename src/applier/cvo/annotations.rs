@@ -210,7 +210,7 @@ fn known_names<'a>(
     let help = if unknown.contains([' ', ',', '+']) {
         format!("join the names with `{separator}`, and no spaces")
     } else if let Some(meant) = words::nearest(unknown, known.iter().copied()) {
-        format!("did you mean `{meant}`?")
+        words::did_you_mean(meant)
     } else {
         format!("the known ones are {}", words::list(known, "and"))
     };
@@ -246,7 +246,7 @@ fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Fault> {
 fn misspelt_key(entry: &Entry) -> Option<Fault> {
     let meant = words::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))?;
     let problem = format!("has the annotation `{}`, which the CVO does not know", entry.key);
-    Some(Fault { problem, ..excluded(entry.key_span, "", format!("did you mean `{meant}`?")) })
+    Some(Fault { problem, ..excluded(entry.key_span, "", words::did_you_mean(meant)) })
 }
 
 fn odd_delete(object: &Object) -> Option<Fault> {

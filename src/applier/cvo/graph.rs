@@ -78,7 +78,7 @@ fn operators(plan: &Plan, all: &[Node], node: &Node, stub: MemberId) -> Vec<Memb
     let deployments = |nodes: &mut dyn Iterator<Item = &Node>| -> Vec<MemberId> {
         let is_candidate = |&id: &MemberId| {
             let member = &plan.members[id];
-            member.object.is("apps", "Deployment") && !member.is_tombstone && member.meets(own)
+            member.object.is("apps", "Deployment") && !member.is_tombstone && plan.meet(id, stub)
         };
         nodes.flat_map(|node| node.members.iter().copied()).filter(is_candidate).collect()
     };

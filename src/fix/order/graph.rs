@@ -112,7 +112,7 @@ fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
         let earlier = copies.entry(model.placed(id).key()).or_default();
-        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| members[other].meets(&members[id]));
+        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.meet(other, id));
         pairs.extend(rivals.map(|&other| (other, id)));
         earlier.push(id);
     }

@@ -149,7 +149,7 @@ fn reword(text: &str) -> (String, Option<String>) {
 pub fn choose(given: &str, known: &[&str]) -> String {
     let is_begun = |name: &&str| given.len() > 2 && name.starts_with(given);
     match words::nearest(given, known.iter().copied()).or_else(|| known.iter().copied().find(is_begun)) {
-        Some(meant) => format!("did you mean `{meant}`?"),
+        Some(meant) => words::did_you_mean(meant),
         None => format!("use {}", words::list(known.iter().map(|name| format!("`{name}`")), "or")),
     }
 }

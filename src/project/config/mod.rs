@@ -19,7 +19,7 @@ use crate::paths::{absolute, path_text};
 use crate::rule::Rule;
 use crate::set::elsewhere::Named;
 use crate::source::{Source, Span, file_name};
-use crate::yaml::{self, Node, Value};
+use crate::yaml::{self, Node};
 use crate::{load, words};
 use format::Word;
 
@@ -68,7 +68,7 @@ impl Reader<'_> {
         let mut roots = documents.into_iter().map(|document| document.root);
         let root = match roots.find(|root| !root.as_ref().is_ok_and(Node::is_null)) {
             Some(root) => root.map_err(|error| self.fault(error.span, error.problem, None))?,
-            None => Node { span: Span::default(), value: Value::Null },
+            None => yaml::ABSENT.clone(),
         };
         let file = format::parse(&self.source.text)
             .map_err(|fault| self.fault(token_at(&root, fault.offset), fault.message, fault.help))?;
@@ -226,7 +226,7 @@ impl Reader<'_> {
         let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
         let names: Vec<String> = beside.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         let help = match words::nearest(file_name(&path), names.iter().map(String::as_str)) {
-            Some(meant) => format!("did you mean `{}`?", path_text(&Path::new(written).with_file_name(meant))),
+            Some(meant) => words::did_you_mean(path_text(&Path::new(written).with_file_name(meant))),
             None => "a path starts at the folder of this file, and is no glob".to_owned(),
         };
         Err(self.fault(node.span, format!("there is no file or folder `{written}`"), Some(help)))

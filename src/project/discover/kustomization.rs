@@ -42,7 +42,7 @@ impl Kustomization {
         let text = load::source(&path).map(|source| source.text).unwrap_or_default();
         let resolve = |written: &str| absolute(&folder.join(written));
         let mut found = Self::default();
-        for root in yaml::read(&text).into_iter().filter_map(|document| document.root.ok()) {
+        for root in yaml::roots(&text) {
             found.is_component |= root["kind"].text() == "Component";
             found.uses.extend(root.get("helmCharts").map(|_| resolve("charts")));
             root.walk(&mut |node| {

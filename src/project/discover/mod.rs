@@ -214,7 +214,5 @@ fn is_step(index: &Indexed) -> bool {
 
 fn is_library(chart: &Path) -> bool {
     let text = load::source(&chart.join(load::CHART)).map(|source| source.text).unwrap_or_default();
-    crate::yaml::read(&text)
-        .iter()
-        .any(|document| document.root.as_ref().is_ok_and(|root| root["type"].text() == "library"))
+    crate::yaml::roots(&text).any(|root| root["type"].text() == "library")
 }

@@ -33,7 +33,7 @@ pub enum Fault<'a> {
 
 pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> Backend<'a> {
     let key = hook.service_key();
-    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.members[own].meets(&model.plan.members[id]));
+    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.meet(own, id));
     if model.cluster_has(key) {
         return Backend::Elsewhere;
     }
@@ -127,7 +127,7 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
                 words::nearest(key.name, neighbours()).or_else(|| neighbours().find(|name| name.contains("webhook")));
             diagnostic.help(match (model.namesakes(key).next(), meant) {
                 (Some(other), _) => format!("did you mean the namespace `{}`?", other.namespace),
-                (None, Some(meant)) => format!("did you mean `{meant}`?"),
+                (None, Some(meant)) => words::did_you_mean(meant),
                 (None, None) => "add the Service or, if something else makes it, list it as existing".to_owned(),
             })
         }

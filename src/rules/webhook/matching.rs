@@ -96,9 +96,7 @@ impl<'a> Requests<'a> {
             Some(entry) => self.admitted(model, entry),
             None => self.converted(hook),
         };
-        found.retain(|request| {
-            hook.member.is_none_or(|id| model.plan.members[id].meets(&model.plan.members[request.member]))
-        });
+        found.retain(|request| hook.member.is_none_or(|id| model.plan.meet(id, request.member)));
         // A later copy of the configuration replaces this one.
         let key = model.kinds.place(hook.object, "").key();
         let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, hook.object));
@@ -132,7 +130,7 @@ impl<'a> Requests<'a> {
             let resources = self
                 .all
                 .iter()
-                .filter(|((group, resource), _)| lists(&rule["apiGroups"], group) && lists_resource(rule, resource));
+                .filter(|((group, resource), _)| rule["apiGroups"].admits(group) && lists_resource(rule, resource));
             for (&namespace, requests) in
                 resources.flat_map(|(_, by_namespace)| candidates(by_namespace, &entry["namespaceSelector"]))
             {
@@ -166,10 +164,6 @@ fn candidates<'r, 'a>(all: &'r ByNamespace<'a>, selector: &Node) -> Vec<(&'r &'a
     }
 }
 
-fn lists(list: &Node, item: &str) -> bool {
-    list.items().iter().any(|listed| listed.text() == "*" || listed.text() == item)
-}
-
 fn lists_resource(rule: &Node, resource: &str) -> bool {
     rule["resources"].items().iter().any(|listed| {
         let main = listed.text().strip_suffix("/*").unwrap_or(listed.text());
@@ -184,11 +178,11 @@ fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
         let served = model.kinds.crds(&object.group, &object.kind).iter().flat_map(|crd| crd_versions(crd.object));
         let built_in = object.built_in_versions.iter().filter(|api| api.is_served_in(model.set.target.version));
         entry["matchPolicy"].text() != "Exact"
-            && served.chain(built_in.map(|api| api.version)).any(|version| lists(&rule["apiVersions"], version))
+            && served.chain(built_in.map(|api| api.version)).any(|version| rule["apiVersions"].admits(version))
     };
-    lists(&rule["operations"], if request.is_update { "UPDATE" } else { "CREATE" })
+    rule["operations"].admits(if request.is_update { "UPDATE" } else { "CREATE" })
         && Scope::named(rule["scope"].text()).is_none_or(|wanted| scope == Some(wanted))
-        && (lists(&rule["apiVersions"], request.version) || is_equivalent())
+        && (rule["apiVersions"].admits(request.version) || is_equivalent())
         && selects(&entry["objectSelector"], |key| request.labels[key].as_str())
 }
 
@@ -210,7 +204,7 @@ fn selects_by_scope(model: &Model, selector: &Node, namespace: &str, request: &R
     let object = model.object(request.member);
     if !namespace.is_empty() || selector_keys(selector).next().is_none() {
         Some(true)
-    } else if object.is(CORE, "Namespace") {
+    } else if object.is_namespace() {
         selects(selector, |key| if key == NAME_LABEL { Some(&object.name) } else { object.labels()[key].as_str() })
             .then_some(true)
     } else if model.scope(request.member) == Some(Scope::Cluster) {

@@ -1,12 +1,14 @@
 //! Walks a CRD's schema, which must be structural: it gives every field one type, outside any `anyOf` and the like.
 
 use super::{forbid, is_set, keywords, rules};
+use crate::manifest;
 use crate::schema::cel::Repeats;
 use crate::schema::document::{
-    Dialect, Document, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, NOTHING, PRESERVE, Schema, VALIDATIONS,
+    Dialect, Document, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema, VALIDATIONS,
 };
 use crate::schema::findings::Findings;
 use crate::schema::place::Place;
+use crate::yaml;
 use crate::yaml::Node;
 
 const ONLY_IN_STRUCTURE: [&str; 13] = [
@@ -44,7 +46,7 @@ pub struct Position<'a> {
 pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
     let before = findings.diagnostics.len();
     check_root(root, has_status, findings);
-    let document = Document::of(NOTHING.clone(), Dialect::Structural);
+    let document = Document::of(yaml::ABSENT.clone(), Dialect::Structural);
     let start = Position {
         schema: document.root().within(root.node),
         is_root: true,
@@ -73,7 +75,7 @@ fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Positi
     let inner = Position { is_root: false, ..position };
     if let Some(entry) = node.entry("properties") {
         for property in place.entry(entry).entries() {
-            let is_envelope = position.is_root && matches!(property.name(), "apiVersion" | "kind" | "metadata");
+            let is_envelope = position.is_root && manifest::is_envelope(property.name());
             let in_envelope = position.in_envelope || is_envelope;
             let schema = schema.within(property.node);
             walk(&property, Position { schema, in_envelope, ..inner }, visit);

@@ -40,7 +40,7 @@ fn status_is_decoded_but_not_validated() {
 
 #[test]
 fn an_unknown_field_gets_a_guess_and_no_second_finding() {
-    assert_eq!(help(&pod("Name: a")), "did you mean name?");
+    assert_eq!(help(&pod("Name: a")), "did you mean `name`?");
     assert_eq!(help(&pod("name: a, dnsPolicy: None")), "dnsPolicy is valid one level up, in spec");
     assert_eq!(
         help(&pod("name: a, ports: [{name: b}], containerPort: 80")),
