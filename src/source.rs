@@ -69,13 +69,17 @@ pub struct Source {
     template: Option<Arc<Source>>,
     line_starts: OnceLock<Vec<u32>>,
     is_ascii: OnceLock<bool>,
+    /// Without that word it holds no ignore, and need not be searched for one.
+    pub mentions_kubeorder: bool,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        let text: String = text.into();
         Self {
             path: path.into(),
-            text: text.into(),
+            mentions_kubeorder: text.contains("kubeorder"),
+            text,
             encoding: Encoding::Utf8,
             undecodable_at: None,
             is_rendered: false,

@@ -204,7 +204,9 @@ impl<'a> Plan<'a> {
 
     /// A program's output may hold several inputs for one file.
     pub fn file_count(&self) -> usize {
-        self.inputs.iter().map(|input| input.path().as_os_str()).collect::<FxHashSet<_>>().len()
+        let (rendered, written): (Vec<&Input>, Vec<_>) =
+            self.inputs.iter().partition(|input| input.file.source.is_rendered);
+        written.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()
     }
 
     /// Whether the applier carries on, and tries again, while the kind of `member` is not served.

@@ -38,10 +38,12 @@ impl Neighbours {
     pub fn introduce(&self, project: &Project, index: usize, mut set: Set) -> Set {
         let entry = &project.sets[index];
         set.existing.extend(entry.after.iter().filter_map(|earlier| self.applied.get(earlier)).flatten().cloned());
-        let mut seen: FxHashSet<_> = set.inputs.iter().map(|input| Arc::as_ptr(&input.file)).collect();
-        let crds = set.objects().flat_map(|object| self.siblings.crds(object));
-        let crds: Vec<_> = crds.filter(|file| seen.insert(Arc::as_ptr(file))).cloned().collect();
-        set.vendored.extend(crds);
+        if project.sets.len() > 1 {
+            let mut seen: FxHashSet<_> = set.inputs.iter().map(|input| Arc::as_ptr(&input.file)).collect();
+            let crds = set.objects().flat_map(|object| self.siblings.crds(object));
+            let crds: Vec<_> = crds.filter(|file| seen.insert(Arc::as_ptr(file))).cloned().collect();
+            set.vendored.extend(crds);
+        }
         set.elsewhere = Elsewhere { named: entry.named.clone(), siblings: Arc::clone(&self.siblings) };
         set
     }

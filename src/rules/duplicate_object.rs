@@ -11,12 +11,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let is_updated = model.plan.conduct.duplicates == Duplicates::Update;
     for (member, object) in model.plan.created().filter(|(member, _)| !model.plan.members[*member].is_hook) {
         let Some(first) = model.earlier_copy(member).filter(|&first| !model.plan.members[first].is_hook) else {
-            // What the cluster has may yet be deleted or replaced first.
-            let mut copies =
-                model.providers(model.placed(member).key()).filter(|_| is_updated && !model.set.existing.is_empty());
-            let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_maker);
-            diagnostics
-                .extend(existing.and_then(|existing| immutable::change(existing.object, object, Severity::Warning)));
+            diagnostics.extend(is_updated.then(|| against_existing(model, member)).flatten());
             continue;
         };
         match is_updated.then(|| immutable::change(model.object(first), object, Severity::Error)).flatten() {
@@ -60,6 +55,16 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     let message = format!("{object} is defined twice{}: {outcome}", clusters.unwrap_or_default());
     let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
     diagnostic.related(first.object.at_name(), "first defined here").help(help)
+}
+
+/// Only a warning: what the cluster has may yet be deleted or replaced first.
+fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
+    if model.set.existing.is_empty() {
+        return None;
+    }
+    let mut copies = model.providers(model.placed(member).key());
+    let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_maker)?;
+    immutable::change(existing.object, model.object(member), Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {

@@ -37,7 +37,7 @@ struct Ignores {
 impl Ignores {
     fn of(source: &Arc<Source>) -> Self {
         let mut ignores = Self::default();
-        if source.text.contains("kubeorder") {
+        if source.mentions_kubeorder {
             let documents = crate::yaml::read(&source.text);
             comment::collect(source, &documents, &mut ignores);
             annotation::collect(source, &documents, &mut ignores);
@@ -102,7 +102,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     }
     for (set, outcome) in checked {
         let shows_all = shows_every_finding(set);
-        for source in set.written().filter(|source| source.text.contains("kubeorder")) {
+        for source in set.written().filter(|source| source.mentions_kubeorder) {
             let ignores = files.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
             let mut found = std::mem::take(&mut ignores.faults);
             let idle = ignores.list.iter().filter(|ignore| shows_all && is_unused(ignore));
