@@ -17,6 +17,11 @@ impl<'a> PayloadName<'a> {
     }
 }
 
+/// Whether the OpenShift installer writes a file of this name.
+pub fn is_installers(name: &str) -> bool {
+    name == "cvo-overrides.yaml" || name.starts_with("99_openshift-")
+}
+
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -1,4 +1,4 @@
-//! Arithmetic on paths. It follows no link, and a file that was deleted has a path too.
+//! Paths, and the way up from them. No link is followed, and a file that was deleted has a path too.
 
 use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};

@@ -11,6 +11,7 @@ use super::skipped::{self, never_applied};
 use crate::cluster::openshift::{self, Generated};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::{Content, Object};
+use crate::naming;
 use crate::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
 use crate::rule::Rule;
 use crate::set::{Input, Set};
@@ -36,9 +37,7 @@ pub fn evidence(inputs: &[Input]) -> Option<String> {
     let placed: Vec<_> =
         inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
     let placed = || placed.iter().copied();
-    if let Some((_, input)) =
-        placed().find(|(_, input)| input.name() == "cvo-overrides.yaml" || input.name().starts_with("99_openshift-"))
-    {
+    if let Some((_, input)) = placed().find(|(_, input)| naming::is_installers(input.name())) {
         return Some(format!("found {}", input.name()));
     }
     // A project may keep `manifests/` and an `openshift/` variant of it, so the names alone prove little.

@@ -1,13 +1,13 @@
 //! Picks the applier and the platform from what the files show.
 
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::bootstrap;
-use crate::manifest::Object;
 use crate::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
+use crate::manifest::{File, Object};
 use crate::naming::PayloadName;
 use crate::set::owner::is_flux_kustomization;
-use crate::set::{Applier, Input};
+use crate::set::{Applier, Input, any_object};
 use crate::target::Platform;
 
 /// The applier, and the evidence for it.
@@ -34,7 +34,7 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
         let has = |key| object.annotations().get(key).is_some();
         (has(WAVE) || has(ARGO_HOOK)) && !has(HELM_HOOK)
     };
-    if inputs.par_iter().any(|input| input.file.objects.iter().any(is_for_argo)) {
+    if any_object(inputs, is_for_argo) {
         return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
     }
     // In a folder, or built by kustomize. One with no namespace is left for something else to finish.
@@ -45,14 +45,17 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
         .then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
 }
 
-pub fn detect_platform<'a>(applier: Applier, mut objects: impl Iterator<Item = &'a Object>) -> Platform {
+pub fn detect_platform(applier: Applier, inputs: &[Input], existing: &[Arc<File>]) -> Platform {
     let is_openshift = |object: &Object| {
         let catalog = if object.kind == "Subscription" { object.spec()["sourceNamespace"].text() } else { "" };
         let namespaces = [object.namespace.as_str(), catalog];
         object.group.ends_with(".openshift.io")
             || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))
     };
-    if matches!(applier, Applier::Cvo | Applier::Bootstrap) || objects.any(is_openshift) {
+    if matches!(applier, Applier::Cvo | Applier::Bootstrap)
+        || any_object(inputs, is_openshift)
+        || existing.iter().flat_map(|file| &file.objects).any(is_openshift)
+    {
         Platform::OpenShift
     } else {
         Platform::Kubernetes

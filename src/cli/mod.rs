@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::load;
-use crate::report::printable;
+use crate::report::printable_lines;
 use args::{Cli, Command};
 
 /// Room for the deepest nesting that the reader admits, in a debug build too.
@@ -69,8 +69,7 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),
         Err(error) => {
-            let lines: Vec<String> = error.to_string().lines().map(|line| printable(line).into_owned()).collect();
-            let _ = writeln!(io::stderr(), "kubeorder: {}", lines.join("\n"));
+            let _ = writeln!(io::stderr(), "kubeorder: {}", printable_lines(&error.to_string(), "\n"));
             ExitCode::from(2)
         }
     }

@@ -163,6 +163,11 @@ impl Diagnostic {
         self
     }
 
+    /// The message, and the help on a line below it.
+    pub fn in_words(&self) -> String {
+        self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\nhelp: {help}", self.message))
+    }
+
     /// What tells it from the other findings of its set, whatever severity a config gives it.
     pub fn identity(&self) -> (Rule, &Path, Span, &str) {
         (self.rule, self.location.path(), self.location.span, &self.message)

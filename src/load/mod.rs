@@ -1,10 +1,11 @@
-//! Reads a set from disk. Nothing that this module feeds touches the file system.
+//! Reads a set from disk. Nothing that this module feeds reads a manifest.
 
 mod flux;
 mod folder;
 mod helm;
 mod kustomization;
 mod kustomize;
+mod pointer;
 mod program;
 mod read;
 mod render;
@@ -107,7 +108,7 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
     }
     let repository = repository::for_dependencies(&settings.paths[0], &inputs);
     let objects = || inputs.iter().map(|input| &input.file).chain(&existing).flat_map(|file| &file.objects);
-    let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, objects()));
+    let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, &inputs, &existing));
     let vendored = match platform {
         Platform::OpenShift => vendored::openshift_crds(&settings.paths[0], objects()),
         Platform::Kubernetes => Vec::new(),

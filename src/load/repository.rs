@@ -1,21 +1,21 @@
 //! Searches a repository, once, for the Applications and Flux Kustomizations that point at its folders.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
-use globset::GlobBuilder;
 use ignore::{WalkBuilder, WalkState};
 use regex::bytes::Regex;
 
 use super::folder::{self, Folder};
 use super::kustomization::Reader;
+use super::pointer::{Pointer, generates, in_repository};
 use super::{STDIN, Settings, flux, read};
 use crate::manifest::{File, Object};
 use crate::paths::repository_root;
 use crate::rendering::{Recipe, Rendering};
 use crate::set::owner::{Held, Owner, Repository, Unit, Written, is_flux_kustomization};
-use crate::set::{Applier, Input, has_yaml_extension};
+use crate::set::{Applier, Input, any_object, has_yaml_extension};
 use crate::source::{Source, file_name};
 use crate::yaml::Node;
 
@@ -32,13 +32,6 @@ struct Search {
     repository: Arc<Repository>,
     /// The manifests of each folder that a Flux Kustomization points at, as they are needed.
     manifests: Mutex<BTreeMap<PathBuf, Arc<Written>>>,
-}
-
-/// One path of an Application or a Flux Kustomization.
-struct Pointer<'a> {
-    applier: Applier,
-    spec: &'a Node,
-    source: &'a Node,
 }
 
 /// Makes the next load search afresh. For a process that outlives a change to the files.
@@ -95,8 +88,9 @@ fn candidates(root: &Folder) -> Vec<Arc<File>> {
 
 /// The repository, where the set has a `dependsOn` that may name something outside it.
 pub fn for_dependencies(path: &Path, inputs: &[Input]) -> Option<Arc<Repository>> {
-    let mut objects = inputs.iter().flat_map(|input| &input.file.objects);
-    objects.find(|object| is_flux_kustomization(object) && object.spec().get("dependsOn").is_some())?;
+    if !any_object(inputs, |object| is_flux_kustomization(object) && object.spec().get("dependsOn").is_some()) {
+        return None;
+    }
     let beside = || {
         Folder::new(path.parent()?).filter(|folder| path != Path::new(STDIN) && repository_root(&folder.real).is_some())
     };
@@ -105,8 +99,7 @@ pub fn for_dependencies(path: &Path, inputs: &[Input]) -> Option<Arc<Repository>
 
 /// Where the search would cover only `inputs`, which have been read, they tell whether it could find anything.
 pub fn is_worth_a_search(folder: &Folder, inputs: &[Input]) -> bool {
-    folder.root() != folder.real
-        || inputs.iter().flat_map(|input| &input.file.objects).any(|object| !pointers(object).is_empty())
+    folder.root() != folder.real || any_object(inputs, |object| !Pointer::all(object).is_empty())
 }
 
 /// What points at the folder. Of several: the one for the namespace that was asked for, or else the first.
@@ -114,7 +107,7 @@ pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
     let search = search(folder);
     let (mut owners, mut delegated) = (Vec::new(), Vec::new());
     for object in search.repository.files.iter().flat_map(Held::all) {
-        for pointer in pointers(&object)
+        for pointer in Pointer::all(&object)
             .into_iter()
             .filter(|pointer| settings.applier.is_none_or(|asked| asked == pointer.applier))
         {
@@ -125,7 +118,7 @@ pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
                     applier: pointer.applier,
                     spec: pointer.spec.clone(),
                     source: pointer.source.clone(),
-                    namespace: namespace(&pointer, folder),
+                    namespace: pointer.namespace(&folder.real),
                     repository: Arc::clone(&search.repository),
                     units: Vec::new(),
                     delegated: Vec::new(),
@@ -140,49 +133,6 @@ pub fn owner(folder: &Folder, settings: &Settings) -> Option<Owner> {
     let others = if owner.applier == Applier::Flux { search.repository.beside(&owner.object) } else { Vec::new() };
     let units = others.into_iter().filter_map(|other| search.unit(other, folder)).collect();
     Some(Owner { units, delegated, ..owner })
-}
-
-fn pointers(object: &Object) -> Vec<Pointer<'_>> {
-    let spec = match (object.group.as_str(), object.kind.as_str()) {
-        ("argoproj.io", "Application") => object.spec(),
-        ("argoproj.io", "ApplicationSet") => &object.spec()["template"]["spec"],
-        _ if is_flux_kustomization(object) => {
-            return vec![Pointer { applier: Applier::Flux, spec: object.spec(), source: object.spec() }];
-        }
-        _ => return Vec::new(),
-    };
-    let sources = spec["sources"].items().iter().chain(spec.get("source"));
-    let with_path = sources.filter(|source| source.get("path").is_some() && source.get("chart").is_none());
-    with_path.map(|source| Pointer { applier: Applier::ArgoCd, spec, source }).collect()
-}
-
-/// A path from the root of a repository, which it cannot leave.
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(path).components().filter(|part| matches!(part, Component::Normal(_))).collect()
-}
-
-/// What stands between the braces of a value that is one parameter of an ApplicationSet.
-fn parameter(text: &str) -> Option<&str> {
-    Some(text.strip_prefix("{{")?.strip_suffix("}}")?.trim().trim_start_matches('.'))
-}
-
-fn namespace(pointer: &Pointer, folder: &Folder) -> Option<String> {
-    let written = pointer.spec.get("targetNamespace").unwrap_or(&pointer.spec["destination"]["namespace"]).text();
-    let name = if parameter(written) == Some("path.basename") { file_name(&folder.real) } else { written };
-    (!name.is_empty() && !name.contains('{')).then(|| name.to_owned())
-}
-
-/// Whether a git generator of the ApplicationSet yields the folder.
-fn generates(set: &Object, folder: &Path) -> bool {
-    let (mut is_included, mut is_excluded) = (false, false);
-    set.spec()["generators"].walk(&mut |node| {
-        for item in node["git"]["directories"].items() {
-            let glob = GlobBuilder::new(item["path"].text()).literal_separator(true).build();
-            let verdict = if item["exclude"].is_true() { &mut is_excluded } else { &mut is_included };
-            *verdict |= glob.is_ok_and(|glob| glob.compile_matcher().is_match(folder));
-        }
-    });
-    is_included && !is_excluded
 }
 
 impl Search {
@@ -207,11 +157,11 @@ impl Search {
     }
 
     fn points_at(&self, object: &Object, pointer: &Pointer, folder: &Folder, was_asked: bool) -> bool {
-        let (written, below) = (pointer.source["path"].text(), folder.real.strip_prefix(&self.root.real));
+        let below = folder.real.strip_prefix(&self.root.real);
         let path = self.path(pointer.source);
         let is_this_repository = self.is_remote(pointer.source["repoURL"].text());
         let is_there = match below {
-            Ok(below) if matches!(parameter(written), Some("path" | "path.path")) => generates(object, below),
+            Ok(below) if pointer.is_generated() => generates(object, below),
             // The root of any repository has this path.
             Ok(below) if path.as_os_str().is_empty() => {
                 below == path && (was_asked || is_this_repository == Some(true))

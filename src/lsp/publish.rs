@@ -10,7 +10,7 @@ use super::buffers::Buffers;
 use super::workspace::Workspace;
 use super::{convert, transport, written};
 use crate::diagnostic::{Diagnostic, Related, Severity};
-use crate::report::printable;
+use crate::report::printable_lines;
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
 const MOST_RELATED: usize = 100;
@@ -77,7 +77,6 @@ pub fn diagnostic(found: &Diagnostic, root: &Path, buffers: &Buffers) -> lsp::Di
         Some(lsp::DiagnosticRelatedInformation { location, message: text_in(root, &related.message) })
     };
     let related: Vec<_> = found.related.iter().take(MOST_RELATED).filter_map(related).collect();
-    let help = found.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
     lsp::Diagnostic {
         range: convert::range(&written::shown(&found.location), buffers),
         severity: Some(match found.severity {
@@ -87,7 +86,7 @@ pub fn diagnostic(found: &Diagnostic, root: &Path, buffers: &Buffers) -> lsp::Di
         }),
         code: Some(lsp::Code::String(found.rule.name().to_owned())),
         source: Some("kubeorder".to_owned()),
-        message: lsp::Message::String(text_in(root, &(found.message.clone() + &help))),
+        message: lsp::Message::String(text_in(root, &found.in_words())),
         related_information: (!related.is_empty()).then_some(related),
         ..lsp::Diagnostic::default()
     }
@@ -102,5 +101,5 @@ pub fn text_in(root: &Path, words: &str) -> String {
 }
 
 fn text(words: &str) -> String {
-    words.lines().map(printable).collect::<Vec<_>>().join("\n")
+    printable_lines(words, "\n")
 }

@@ -190,6 +190,13 @@ impl Workspace {
         if let Some(Failure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
+        self.follow(buffers);
+        self.meet_neighbours();
+        self.check_views();
+    }
+
+    /// Lays the buffers over the sets.
+    fn follow(&mut self, buffers: &Buffers) {
         let Some(project) = &self.project else { return };
         let reach: FxHashSet<(&Path, usize)> =
             buffers.keys().flat_map(|path| project.sets_of(path).into_iter().map(|index| (&**path, index))).collect();
@@ -205,12 +212,18 @@ impl Workspace {
                 );
             }
         }
-        let neighbours = self.neighbours.get_or_insert_with(|| {
-            self.has_news = false;
-            self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
-            let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
-            Neighbours::new(project, sets.iter().map(Option::as_ref))
-        });
+    }
+
+    fn meet_neighbours(&mut self) {
+        let Some(project) = self.project.as_ref().filter(|_| self.neighbours.is_none()) else { return };
+        self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
+        let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
+        (self.neighbours, self.has_news) = (Some(Neighbours::new(project, sets.iter().map(Option::as_ref))), false);
+    }
+
+    /// A half-typed file shows its own findings, and the others show those of its last whole text.
+    fn check_views(&mut self) {
+        let (Some(project), Some(neighbours)) = (&self.project, &self.neighbours) else { return };
         let half_typed: FxHashSet<PathBuf> =
             self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
         let views = if half_typed.is_empty() { &[View::Typed][..] } else { &[View::Steady, View::Typed] };

@@ -4,7 +4,7 @@ use super::{Model, Origin, Provider, crd_versions};
 use crate::cluster::openshift::{self, Arrival, Presence};
 use crate::cluster::{Scope, kubernetes};
 use crate::needs::{Key, Need, Thing, When};
-use crate::plan::{MemberId, Order, Schedule, World};
+use crate::plan::{Condition, MemberId, Order, Schedule, World};
 use crate::target::Platform;
 
 /// More copies of one object than this are a fault of their own, and would make linking quadratic.
@@ -46,6 +46,24 @@ pub struct Gap<'a> {
     pub provider: Provider<'a>,
     /// What marks those clusters: "profile hypershift".
     pub obstacles: Vec<String>,
+}
+
+/// A member that could meet a need.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    provider: Provider<'a>,
+    id: MemberId,
+    timing: Timing,
+}
+
+impl<'a> Candidate<'a> {
+    fn best(all: impl Iterator<Item = Self>) -> Option<Self> {
+        all.min_by_key(|candidate| candidate.timing)
+    }
+
+    fn supply(self, only_for: Option<String>) -> Supply<'a> {
+        Supply::Member { provider: self.provider, id: self.id, timing: self.timing, only_for: only_for.map(Into::into) }
+    }
 }
 
 impl Link<'_> {
@@ -199,43 +217,49 @@ impl<'a> Model<'a> {
         }
         // The tables list an operator's own objects too, so within a release the set's word counts.
         let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
-        let members = providers.clone().filter_map(|provider| {
+        let candidates = providers.clone().filter_map(|&provider| {
             let id = provider.member()?;
-            Some((self.timing(id, consumer, need.when, is_preinstalled), id, *provider))
+            Some(Candidate { provider, id, timing: self.timing(id, consumer, need.when, is_preinstalled) })
         });
-        let supply = |(timing, id, provider), only_for| Supply::Member { provider, id, timing, only_for };
-        let Some(best) = members.clone().min_by_key(|(timing, ..)| *timing) else {
-            let unsure = || with_origin(Origin::Dropped).is_some() || is_unsure();
-            return (
-                platform.map_or_else(|| if unsure() { Supply::Unsure } else { Supply::Absent }, Supply::Release),
-                None,
-            );
-        };
-        let Some(condition) = &self.plan.members[consumer].condition else { return (supply(best, None), None) };
+        let is_dropped = || with_origin(Origin::Dropped).is_some();
+        match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
+            (Some(best), None, _) => (best.supply(None), None),
+            (Some(best), Some(condition), _) => {
+                let (supply, obstacles) = self.in_each_world(condition, candidates);
+                let has_gap = !obstacles.is_empty() && !is_dropped();
+                (supply, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
+            }
+            (None, _, Some(presence)) => (Supply::Release(presence), None),
+            (None, _, None) if is_dropped() || is_unsure() => (Supply::Unsure, None),
+            (None, _, None) => (Supply::Absent, None),
+        }
+    }
 
+    /// The worst supply among the clusters that meet `condition`, and what marks those that have none.
+    fn in_each_world(
+        &self,
+        condition: &Condition,
+        candidates: impl Iterator<Item = Candidate<'a>> + Clone,
+    ) -> (Supply<'a>, Vec<String>) {
         let (worlds, mut choices, mut obstacles) = (condition.worlds(), Vec::new(), Vec::new());
         for world in &worlds {
-            let obstacle =
-                |id: MemberId| self.plan.members[id].condition.as_ref().and_then(|condition| condition.obstacle(world));
-            match members.clone().filter(|(_, id, _)| obstacle(*id).is_none()).min_by_key(|(timing, ..)| *timing) {
+            let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(world);
+            match Candidate::best(candidates.clone().filter(|&candidate| obstacle(candidate).is_none())) {
                 Some(choice) => choices.push((*world, choice)),
                 None => {
                     // A variant for this profile says more about the gap than one for another.
-                    let all = members.clone().filter_map(|(_, id, _)| obstacle(id));
-                    obstacles.extend(
-                        all.min_by_key(|text| text.starts_with("profile")).filter(|text| !obstacles.contains(text)),
-                    );
+                    let telling =
+                        candidates.clone().filter_map(obstacle).min_by_key(|text| text.starts_with("profile"));
+                    obstacles.extend(telling.filter(|text| !obstacles.contains(text)));
                 }
             }
         }
-        let has_gap = !obstacles.is_empty() && with_origin(Origin::Dropped).is_none();
-        let gap = has_gap.then(|| Box::new(Gap { provider: best.2, obstacles }));
-        let Some(&(_, worst)) = choices.iter().rev().max_by_key(|(_, (timing, ..))| *timing) else {
-            return (Supply::Unsure, gap);
-        };
-        let affected: Vec<World> =
-            choices.iter().filter(|(_, (timing, ..))| *timing == worst.0).map(|(world, _)| *world).collect();
-        (supply(worst, World::describe(&affected, &worlds).map(String::into_boxed_str)), gap)
+        let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
+        let supply = worst.map_or(Supply::Unsure, |worst| {
+            let affected = choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(world, _)| world);
+            worst.supply(World::describe(&affected.collect::<Vec<_>>(), &worlds))
+        });
+        (supply, obstacles)
     }
 
     pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {

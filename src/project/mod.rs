@@ -45,12 +45,8 @@ pub struct Flags {
 pub enum Error {
     #[error(transparent)]
     Load(#[from] load::Error),
-    #[error("{}:{}: {}{}", .0.location.path().display(), .0.location.start().line, .0.message, help_line(.0))]
+    #[error("{}:{}: {}", .0.location.path().display(), .0.location.start().line, .0.in_words())]
     Config(Box<Diagnostic>),
-}
-
-fn help_line(diagnostic: &Diagnostic) -> String {
-    diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default()
 }
 
 pub struct Project {

@@ -139,6 +139,11 @@ pub fn printable_path(path: &Path) -> String {
     printable(&path_text(path)).into_owned()
 }
 
+/// Several lines, each safe for a terminal, with `separator` between them.
+pub fn printable_lines(text: &str, separator: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join(separator)
+}
+
 /// Characters that would move the cursor, recolour the terminal or reorder the line.
 fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

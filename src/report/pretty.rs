@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::details::LISTED;
 use super::snippet::Snippet;
-use super::{Report, mask, printable};
+use super::{Report, mask, printable, printable_lines};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::paths::path_text;
 use crate::source::{Location, Source};
@@ -57,8 +57,7 @@ impl Writer<'_> {
         }
         if let Some(help) = &diagnostic.help {
             let cyan = self.style(AnsiColor::Cyan.on_default());
-            let lines: Vec<_> = help.lines().map(printable).collect();
-            writeln!(self.out, "  {cyan}help:{cyan:#} {}", lines.join("\n        "))?;
+            writeln!(self.out, "  {cyan}help:{cyan:#} {}", printable_lines(help, "\n        "))?;
         }
         writeln!(self.out)
     }

@@ -6,6 +6,8 @@ pub mod owner;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::manifest::{File, Object};
 use crate::needs::Declaration;
 use crate::rendering::Rendering;
@@ -115,6 +117,11 @@ impl Input {
     pub fn is_image_references(&self) -> bool {
         self.name() == IMAGE_REFERENCES
     }
+}
+
+/// In parallel, since the answer is mostly no and a large set does not fit in a cache.
+pub fn any_object(inputs: &[Input], test: impl Fn(&Object) -> bool + Sync) -> bool {
+    inputs.par_iter().with_min_len(1024).any(|input| input.file.objects.iter().any(&test))
 }
 
 pub fn has_manifest_extension(path: &Path) -> bool {

@@ -1,4 +1,4 @@
-//! Turns an order among objects into names and texts, one folder at a time.
+//! Turns an order among objects into names, one folder at a time.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,11 @@ use super::graph::NodeId;
 use super::moves::{Item, Row};
 use super::style::{Gap, Style};
 use super::{Edge, Graph, split};
-use crate::applier::{name_in_payload, render_cvo_template};
-use crate::fix::documents::Documents;
+use crate::applier::name_in_payload;
 use crate::fix::draft::{Draft, refuse};
 use crate::manifest::{ADMISSION, Object};
 use crate::naming::{self, PayloadName};
 use crate::source::file_name;
-use crate::words;
 
 /// What is applied as one, as seen from a folder.
 struct Unit<'a> {
@@ -35,12 +33,12 @@ enum Shape {
     Piece,
 }
 
-struct Arranger<'a, 'd> {
-    before: &'a Draft<'d>,
-    graph: &'a Graph,
-    draft: Draft<'d>,
+pub struct Arranger<'a, 'd> {
+    pub before: &'a Draft<'d>,
+    pub graph: &'a Graph,
+    pub draft: Draft<'d>,
     /// For each object that was split off, the index of its new file.
-    split_off: FxHashMap<NodeId, usize>,
+    pub split_off: FxHashMap<NodeId, usize>,
 }
 
 /// The entries of one folder. In a release, those of all its folders.
@@ -91,13 +89,25 @@ impl<'a> Level<'a> {
         self.of_split_node.get(&node).copied().unwrap_or_else(|| self.of_file[&graph.nodes[node].file])
     }
 
+    /// For a unit and whether it must come earlier: the edge to give as the reason, a broken one if there is any.
+    fn causes(&self, graph: &Graph, edges: &[Edge]) -> FxHashMap<(usize, bool), Edge> {
+        let mut causes = FxHashMap::default();
+        for &edge in edges.iter().filter(|&&edge| !graph.holds(edge)).chain(edges) {
+            let (first, then) = self.ends(graph, edge);
+            for end in [(first, true), (then, false)].into_iter().filter(|_| first != then) {
+                causes.entry(end).or_insert(edge);
+            }
+        }
+        causes
+    }
+
     fn ends(&self, graph: &Graph, (first, then): Edge) -> (usize, usize) {
         (self.unit_of(graph, first), self.unit_of(graph, then))
     }
 }
 
 impl<'a> Arranger<'a, '_> {
-    fn object(&self, node: NodeId) -> &'a Object {
+    pub fn object(&self, node: NodeId) -> &'a Object {
         let node = self.graph.nodes[node];
         &self.before.files[node.file].input.file.objects[node.index]
     }
@@ -208,13 +218,7 @@ impl<'a> Arranger<'a, '_> {
         let mut style = Style::of((0..units.len()).filter(|&unit| !moves[unit]).map(|unit| names[unit].as_str()));
         let mut pieces: FxHashMap<usize, Vec<NodeId>> = FxHashMap::default();
         level.of_split_node.iter().for_each(|(&node, &unit)| pieces.entry(unit).or_default().push(node));
-        let mut causes = FxHashMap::default();
-        for &edge in edges.iter().filter(|&&edge| !graph.holds(edge)).chain(edges) {
-            let (first, then) = level.ends(graph, edge);
-            for end in [(first, true), (then, false)].into_iter().filter(|_| first != then) {
-                causes.entry(end).or_insert(edge);
-            }
-        }
+        let causes = level.causes(graph, edges);
 
         for &index in row.order.iter().filter(|&&unit| moves[unit]) {
             let (unit, folder) = (&units[index], self.parent(level, &units[index]));
@@ -271,7 +275,7 @@ impl<'a> Arranger<'a, '_> {
         Ok(())
     }
 
-    fn reason(&self, (first, then): Edge) -> String {
+    pub fn reason(&self, (first, then): Edge) -> String {
         format!("{} must come before {}", self.object(first), self.object(then))
     }
 
@@ -283,58 +287,5 @@ impl<'a> Arranger<'a, '_> {
         };
         let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, "yaml"));
         format!("{stem}-{}.{extension}", kind.to_lowercase())
-    }
-
-    /// Writes each file whose objects change their order, or part.
-    fn write_files(&mut self, edges: &[Edge]) -> Result<(), String> {
-        let nodes = &self.graph.nodes;
-        let mut inner: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
-        for &edge in edges.iter().filter(|&&(first, then)| nodes[first].file == nodes[then].file) {
-            inner.entry(nodes[edge.0].file).or_default().push(edge);
-        }
-        let mut changed: Vec<NodeId> = self.split_off.keys().copied().collect();
-        changed.extend(inner.values().flatten().filter(|(first, then)| first > then).map(|edge| edge.0));
-        let starts: BTreeMap<usize, NodeId> =
-            changed.iter().map(|&node| (nodes[node].file, node - nodes[node].index)).collect();
-        starts
-            .into_iter()
-            .try_for_each(|(file, start)| self.write_file(file, start, &inner.remove(&file).unwrap_or_default()))
-    }
-
-    /// `start` is the node of the file's first object.
-    fn write_file(&mut self, file: usize, start: NodeId, edges: &[Edge]) -> Result<(), String> {
-        let old = &self.before.files[file];
-        self.before.may_edit(file)?;
-        let is_template =
-            render_cvo_template(old.source()).is_some() && old.source().text.lines().any(|line| line.starts_with("{{"));
-        refuse(&old.home, is_template.then_some("has template actions around its documents"))?;
-        let documents =
-            Documents::of(&old.input.file).map_err(|obstacle| format!("{} {obstacle}", old.home.display()))?;
-        let target = |node: NodeId| self.split_off.get(&node).copied().unwrap_or(file);
-        let edges: Vec<Edge> = edges.iter().copied().filter(|&(first, then)| target(first) == target(then)).collect();
-        let mut contents: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for index in Row::new(old.ids.len(), edges.iter().map(|&(first, then)| (first - start, then - start))).order {
-            contents.entry(target(start + index)).or_default().push(index);
-        }
-        let mut moved: Vec<Edge> =
-            edges.into_iter().filter(|&(first, then)| first > then && target(first) == file).collect();
-        moved.sort_unstable();
-        moved.dedup_by_key(|edge| edge.0);
-        let mut reasons: Vec<String> = moved.into_iter().map(|edge| self.reason(edge)).collect();
-        let gone: Vec<NodeId> = (start..start + old.ids.len()).filter(|&node| target(node) != file).collect();
-        reasons.extend(match gone[..] {
-            [] => None,
-            [only] => Some(format!("{} is split off", self.object(only))),
-            _ => Some(format!("{} are split off", words::count(gone.len(), "object"))),
-        });
-        for (target, objects) in contents {
-            let ids = objects.iter().map(|&index| old.ids[index]).collect();
-            let reasons = if target == file { reasons.clone() } else { Vec::new() };
-            self.draft.edit(target, documents.text(&objects, target == file), Some(ids), reasons);
-            let read = self.draft.files[target].input.file.objects.iter().map(|object| &object.root);
-            let is_same = read.eq(objects.iter().map(|&index| &old.input.file.objects[index].root));
-            refuse(&old.home, (!is_same).then_some("would not read the same with its objects moved"))?;
-        }
-        Ok(())
     }
 }

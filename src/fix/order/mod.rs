@@ -3,6 +3,7 @@
 mod arrange;
 mod graph;
 mod moves;
+mod rewrite;
 mod split;
 mod style;
 

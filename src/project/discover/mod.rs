@@ -16,7 +16,7 @@ pub use kustomization::used_by as used_by_kustomization;
 pub use sniff::is_other_yaml;
 
 use crate::load::{self, Settings};
-use crate::naming::{Indexed, PayloadName};
+use crate::naming::{self, Indexed, PayloadName};
 use crate::source::file_name;
 use sniff::Nature;
 use survey::Folder;
@@ -141,8 +141,7 @@ impl Tree<'_> {
 
     fn is_installers(&self, path: &Path) -> bool {
         let halves = ["manifests", "openshift"].map(|name| self.folders.get(&path.join(name)));
-        let is_generated = |name: &str| name == "cvo-overrides.yaml" || name.starts_with("99_openshift-");
-        halves.iter().flatten().any(|half| half.files.iter().any(|(file, _)| is_generated(file_name(file))))
+        halves.iter().flatten().any(|half| half.files.iter().any(|(file, _)| naming::is_installers(file_name(file))))
             || halves[1].is_some_and(|half| half.has_kind("MachineConfig"))
     }
 

@@ -1,0 +1,67 @@
+//! Rewrites the files whose objects an arrangement reorders or splits off.
+
+use std::collections::BTreeMap;
+
+use super::Edge;
+use super::arrange::Arranger;
+use super::graph::NodeId;
+use super::moves::Row;
+use crate::applier::render_cvo_template;
+use crate::fix::documents::Documents;
+use crate::fix::draft::refuse;
+use crate::words;
+
+impl Arranger<'_, '_> {
+    /// Writes each file whose objects change their order, or part.
+    pub fn write_files(&mut self, edges: &[Edge]) -> Result<(), String> {
+        let nodes = &self.graph.nodes;
+        let mut inner: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
+        for &edge in edges.iter().filter(|&&(first, then)| nodes[first].file == nodes[then].file) {
+            inner.entry(nodes[edge.0].file).or_default().push(edge);
+        }
+        let mut changed: Vec<NodeId> = self.split_off.keys().copied().collect();
+        changed.extend(inner.values().flatten().filter(|(first, then)| first > then).map(|edge| edge.0));
+        let starts: BTreeMap<usize, NodeId> =
+            changed.iter().map(|&node| (nodes[node].file, node - nodes[node].index)).collect();
+        starts
+            .into_iter()
+            .try_for_each(|(file, start)| self.write_file(file, start, &inner.remove(&file).unwrap_or_default()))
+    }
+
+    /// `start` is the node of the file's first object.
+    fn write_file(&mut self, file: usize, start: NodeId, edges: &[Edge]) -> Result<(), String> {
+        let old = &self.before.files[file];
+        self.before.may_edit(file)?;
+        let is_template =
+            render_cvo_template(old.source()).is_some() && old.source().text.lines().any(|line| line.starts_with("{{"));
+        refuse(&old.home, is_template.then_some("has template actions around its documents"))?;
+        let documents =
+            Documents::of(&old.input.file).map_err(|obstacle| format!("{} {obstacle}", old.home.display()))?;
+        let target = |node: NodeId| self.split_off.get(&node).copied().unwrap_or(file);
+        let edges: Vec<Edge> = edges.iter().copied().filter(|&(first, then)| target(first) == target(then)).collect();
+        let mut contents: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for index in Row::new(old.ids.len(), edges.iter().map(|&(first, then)| (first - start, then - start))).order {
+            contents.entry(target(start + index)).or_default().push(index);
+        }
+        let mut moved: Vec<Edge> =
+            edges.into_iter().filter(|&(first, then)| first > then && target(first) == file).collect();
+        moved.sort_unstable();
+        moved.dedup_by_key(|edge| edge.0);
+        let mut reasons: Vec<String> = moved.into_iter().map(|edge| self.reason(edge)).collect();
+        let gone: Vec<NodeId> = (start..start + old.ids.len()).filter(|&node| target(node) != file).collect();
+        reasons.extend(match gone[..] {
+            [] => None,
+            [only] => Some(format!("{} is split off", self.object(only))),
+            _ => Some(format!("{} are split off", words::count(gone.len(), "object"))),
+        });
+        for (target, objects) in contents {
+            let ids = objects.iter().map(|&index| old.ids[index]).collect();
+            let reasons = if target == file { reasons.clone() } else { Vec::new() };
+            self.draft.edit(target, documents.text(&objects, target == file), Some(ids), reasons);
+            let read = self.draft.files[target].input.file.objects.iter().map(|object| &object.root);
+            let is_same = read.eq(objects.iter().map(|&index| &old.input.file.objects[index].root));
+            refuse(&old.home, (!is_same).then_some("would not read the same with its objects moved"))?;
+        }
+        Ok(())
+    }
+}
