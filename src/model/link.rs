@@ -79,23 +79,21 @@ impl Link<'_> {
 impl<'a> Model<'a> {
     pub(super) fn link(&self, consumer: MemberId) -> Vec<Link<'a>> {
         let placed = self.placed(consumer);
-        let (object, mut needs) = (placed.object, Vec::new());
-        if object.built_in_versions.is_empty() {
+        let (object, is_created) = (placed.object, !self.plan.members[consumer].is_tombstone);
+        let kind = object.built_in_versions.is_empty().then(|| {
             let thing = Thing::Kind { group: &object.group, kind: &object.kind };
-            needs.push(Need { thing, when: When::Lookup, span: object.kind_span() });
-        }
-        if !self.plan.members[consumer].is_tombstone {
-            if !placed.namespace.is_empty() {
-                let span = object.namespace_span();
-                needs.push(Need {
-                    thing: Thing::Object(Key::of_namespace(placed.namespace)),
-                    when: When::Request,
-                    span,
-                });
-            }
-            needs.extend(placed.references(&self.set.declarations));
-        }
-        needs.into_iter().map(|need| self.resolve(consumer, need)).collect()
+            Need { thing, when: When::Lookup, span: object.kind_span() }
+        });
+        let namespace = (is_created && !placed.namespace.is_empty()).then(|| {
+            let thing = Thing::Object(Key::of_namespace(placed.namespace));
+            Need { thing, when: When::Request, span: object.namespace_span() }
+        });
+        let references = if is_created { placed.references(&self.set.declarations) } else { Vec::new() };
+        let needs = kind.into_iter().chain(namespace).chain(references);
+        // Sized exactly: most objects have one need, and a grown list has room for four.
+        let mut links = Vec::with_capacity(needs.size_hint().0);
+        links.extend(needs.map(|need| self.resolve(consumer, need)));
+        links
     }
 
     /// Who meets a need of `consumer`, and whether in time.

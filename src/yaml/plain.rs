@@ -22,7 +22,8 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
         return None;
     }
     let text = &text[..span.end as usize];
-    let mut reader = Reader { text, at: 0, line_end: 0, column: None, entries: Vec::with_capacity(32), nodes: 0 };
+    let mut reader =
+        Reader { text, at: 0, line_end: 0, column: None, entries: Vec::with_capacity(32), items: Vec::new(), nodes: 0 };
     reader.go_to_content(span.start as usize);
     let root = reader.mapping(reader.column?, 0)?;
     reader.column.is_none().then_some((root, reader.nodes))
@@ -37,6 +38,8 @@ struct Reader<'a> {
     column: Option<usize>,
     /// Those of every open mapping, so that each finished one takes a single allocation.
     entries: Vec<Entry>,
+    /// The same, of every open sequence.
+    items: Vec<Node>,
     nodes: usize,
 }
 
@@ -93,12 +96,12 @@ impl<'a> Reader<'a> {
         let (start, first) = (self.at, self.entries.len());
         loop {
             let length = self.key_length().filter(|_| depth < DEEPEST)?;
-            let Ok(Value::String(key)) = scalar::resolve(&self.rest()[..length], None, true) else { return None };
+            let key = Some(&self.rest()[..length]).filter(|key| scalar::keyword(key).is_none())?;
             let key_span = Span::new(self.at, self.at + length);
             self.at += length + 1;
             self.nodes += 1;
             let value = self.value(column, depth)?;
-            self.entries.push(Entry { key, key_span, value });
+            self.entries.push(Entry { key: key.into(), key_span, value });
             if self.column != Some(column) {
                 break;
             }
@@ -124,20 +127,19 @@ impl<'a> Reader<'a> {
     }
 
     fn sequence(&mut self, column: usize, depth: usize) -> Option<Node> {
-        let (start, mut items) = (self.at, Vec::new());
+        let (start, first) = (self.at, self.items.len());
         while self.is_at_item(column) {
             let dash = self.at;
             self.at += 1;
             self.skip_spaces();
             let is_mapping = self.key_length().is_some();
-            items.push(if is_mapping {
-                self.mapping(column + self.at - dash, depth + 1)?
-            } else {
-                self.inline(column)?
-            });
+            let item =
+                if is_mapping { self.mapping(column + self.at - dash, depth + 1)? } else { self.inline(column)? };
+            self.items.push(item);
         }
+        let items: Box<[Node]> = self.items.drain(first..).collect();
         let end = items.last()?.span.end as usize;
-        (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items.into())))
+        (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items)))
     }
 
     /// A value that starts on the current line, in a collection in `column`.

@@ -39,14 +39,24 @@ pub fn string(text: &str) -> String {
 }
 
 fn resolve_plain(text: &str) -> Result<Value, String> {
-    Ok(match text {
-        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Value::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Value::Bool(false),
+    match text {
         ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" | "-.inf" | "-.Inf"
-        | "-.INF" => return Err("JSON has no infinity and no NaN, so this number cannot be sent".into()),
-        _ => number(text).unwrap_or_else(|| Value::String(text.into())),
-    })
+        | "-.INF" => Err("JSON has no infinity and no NaN, so this number cannot be sent".into()),
+        _ => Ok(keyword(text).or_else(|| number(text)).unwrap_or_else(|| Value::String(text.into()))),
+    }
+}
+
+/// A null or a boolean. Any other text that starts with a letter is a string.
+#[inline]
+pub fn keyword(text: &str) -> Option<Value> {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(Value::Bool(true)),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Some(Value::Bool(false))
+        }
+        _ => None,
+    }
 }
 
 fn number(text: &str) -> Option<Value> {
