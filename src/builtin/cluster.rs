@@ -1,9 +1,14 @@
 //! The small kinds that set a cluster up.
 
+use std::net::IpAddr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::address::{CIDR, Range};
 use super::checks::unique_by;
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME, is_digits};
+use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_digits};
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
@@ -27,6 +32,12 @@ const SIGNER: Format = Format::new(
         })
     },
     "write it like example.com/signer",
+);
+
+pub const CANONICAL_IP: Format = Format::new(
+    "an IP address in its canonical form",
+    |text| text.parse::<IpAddr>().is_ok_and(|address| address.to_string() == text),
+    "write it like 10.0.0.1 or fd00::1: in lower case, with no leading zeros, and as short as it can be",
 );
 
 pub fn namespace(root: Field) {
@@ -53,11 +64,28 @@ pub fn node(root: Field) {
         taints.items().filter_map(|taint| Some(((taint.at("key").word()?, taint.at("effect").word()?), taint))),
         "key and effect",
     );
-    root.at("spec").at("podCIDR").matches(&CIDR);
+    let (first, all) = (root.at("spec").at("podCIDR").matches(&CIDR), root.at("spec").at("podCIDRs"));
+    // Where the two disagree, the server drops the list.
+    if first.is_empty() || all.items().next().is_some_and(|range| range.text() == first.text()) {
+        range_per_family(all);
+    }
+}
+
+pub fn ip_address(root: Field) {
+    let parent = root.at("spec").at("parentRef").present();
+    parent.requires(&["resource", "name"]);
+    parent.at("group").matches(&DNS_NAME);
+    for (_, part) in parent.among(&["resource", "namespace", "name"]) {
+        part.matches(&PATH_SEGMENT);
+    }
 }
 
 pub fn service_cidr(root: Field) {
-    let ranges = root.at("spec").at("cidrs").required().max_items(2).all_match(&CIDR);
+    range_per_family(root.at("spec").at("cidrs").required());
+}
+
+fn range_per_family(ranges: Field) {
+    ranges.max_items(2).all_match(&CIDR);
     unique_by(
         ranges.items().filter_map(|range| Some((Range::parse(range.word()?)?.address.is_ipv4(), range))),
         "IP family",
@@ -131,8 +159,21 @@ pub fn api_service(root: Field) {
 
 pub fn signing_request(root: Field) {
     let spec = root.at("spec");
-    spec.at("request").required();
-    spec.at("signerName").required().matches(&SIGNER);
+    let request = spec.at("request").required();
+    let decoded = request.word().and_then(|text| STANDARD.decode(text.replace(['\r', '\n'], "")).ok());
+    request
+        .fail_if(decoded.is_some_and(|pem| !is_certificate_request(&pem)), "is not a certificate request in PEM")
+        .help("encode in base64 the whole file that starts with -----BEGIN CERTIFICATE REQUEST-----");
+    let signer = spec.at("signerName").required().matches(&SIGNER);
+    signer.fail_if(signer.is("kubernetes.io/legacy-unknown"), "cannot be the legacy signer");
     spec.at("usages").required().distinct();
     spec.at("expirationSeconds").at_least(600);
+}
+
+/// The server reads only the first block.
+fn is_certificate_request(pem: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(pem);
+    let first = text.lines().find_map(|line| line.strip_prefix("-----BEGIN "));
+    first.is_some_and(|kind| kind.trim_end() == "CERTIFICATE REQUEST-----")
+        && text.contains("\n-----END CERTIFICATE REQUEST-----")
 }

@@ -1,11 +1,10 @@
 //! Which checks each kind gets.
 
-use super::address::IP;
 use super::field::Field;
 use super::format::{DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
 use super::{
-    admission_policy, autoscaling, cluster, config, endpoints, flow_control, ingress, job, network_policy,
-    persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
+    admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
+    network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
 };
 use crate::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
 
@@ -14,10 +13,15 @@ pub struct Kind {
     pub is_namespaced: bool,
     /// Whether a finalizer needs a domain. For other kinds the server only warns.
     pub has_strict_finalizers: bool,
+    /// A label that the server sets to the name, whatever is written there.
+    pub name_label: Option<&'static str>,
     pub check: Option<fn(Field)>,
 }
 
-const CUSTOM: Kind = Kind { name: &DNS_NAME, is_namespaced: true, has_strict_finalizers: false, check: None };
+const CUSTOM: Kind =
+    Kind { name: &DNS_NAME, is_namespaced: true, has_strict_finalizers: false, name_label: None, check: None };
+
+const RESOURCE: &str = "resource.k8s.io";
 
 /// The groups that OpenShift serves from its own API servers, where a name such as `app:latest` is usual.
 const AGGREGATED: &[&str] = &["authorization", "image", "oauth", "project", "security", "user"];
@@ -48,7 +52,10 @@ impl Kind {
         // Older versions have other fields and other defaults.
         let is_current = matches!(
             (object.group.as_str(), object.version.as_str()),
-            (_, "v1") | ("autoscaling", "v2") | ("flowcontrol.apiserver.k8s.io", "v1beta3")
+            (_, "v1")
+                | ("autoscaling", "v2")
+                | ("flowcontrol.apiserver.k8s.io", "v1beta3")
+                | (RESOURCE, "v1beta1" | "v1beta2")
         );
         Self { check: kind.check.filter(|_| is_current), ..kind }
     }
@@ -57,8 +64,11 @@ impl Kind {
         match (group, kind) {
             (CORE, "ConfigMap") => namespaced(config::config_map),
             (CORE, "Endpoints") => namespaced(endpoints::endpoints),
+            (CORE, "Event") => namespaced(event::core).named(&PATH_SEGMENT).lax(),
             (CORE, "LimitRange") => namespaced(quota::limit_range),
-            (CORE, "Namespace") => global(cluster::namespace).named(&DNS_LABEL),
+            (CORE, "Namespace") => {
+                Self { name_label: Some("kubernetes.io/metadata.name"), ..global(cluster::namespace).named(&DNS_LABEL) }
+            }
             (CORE, "Node") => global(cluster::node),
             (CORE, "PersistentVolume") => global(persistent_volume::volume),
             (CORE, "PersistentVolumeClaim") => namespaced(persistent_volume::claim),
@@ -84,7 +94,7 @@ impl Kind {
             (RBAC, "Role") => namespaced(rbac::role).named(&PATH_SEGMENT),
             (RBAC, "RoleBinding") => namespaced(rbac::role_binding).named(&PATH_SEGMENT),
             ("discovery.k8s.io", "EndpointSlice") => namespaced(endpoints::endpoint_slice),
-            ("networking.k8s.io", "IPAddress") => CUSTOM.global().named(&IP),
+            ("networking.k8s.io", "IPAddress") => global(cluster::ip_address).named(&cluster::CANONICAL_IP),
             ("networking.k8s.io", "Ingress") => namespaced(ingress::ingress),
             ("networking.k8s.io", "IngressClass") => global(ingress::ingress_class),
             ("networking.k8s.io", "NetworkPolicy") => namespaced(network_policy::network_policy),
@@ -107,9 +117,15 @@ impl Kind {
             }
             ("certificates.k8s.io", "ClusterTrustBundle") => CUSTOM.global().named(&PATH_SEGMENT),
             ("coordination.k8s.io", "Lease") => namespaced(cluster::lease).lax(),
+            ("events.k8s.io", "Event") => namespaced(event::event),
             ("flowcontrol.apiserver.k8s.io", "FlowSchema") => global(flow_control::flow_schema),
             ("flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration") => global(flow_control::priority_level),
             ("node.k8s.io", "RuntimeClass") => global(cluster::runtime_class).lax(),
+            (RESOURCE, "DeviceClass") => global(device::class),
+            (RESOURCE, "DeviceTaintRule") => global(device::taint::rule),
+            (RESOURCE, "ResourceClaim") => namespaced(device::claim::claim),
+            (RESOURCE, "ResourceClaimTemplate") => namespaced(device::claim::template),
+            (RESOURCE, "ResourceSlice") => global(device::slice::slice),
             ("scheduling.k8s.io", "PriorityClass") => global(cluster::priority_class),
             ("route.openshift.io", "Route") => namespaced(route::route).lax(),
             ("project.openshift.io", "Project" | "ProjectRequest") => CUSTOM.global().named(&DNS_LABEL),

@@ -12,7 +12,9 @@ pub fn object(metadata: Field, kind: &Kind) {
     metadata.at("name").matches(kind.name);
     metadata.with("generateName", |prefix| name_prefix(prefix, kind.name));
     metadata.at("namespace").only_if(kind.is_namespaced).matches(&DNS_LABEL);
-    labels_and_annotations(metadata);
+    let overwritten = kind.name_label.filter(|_| !metadata.at("name").is_empty());
+    metadata.at("labels").entries().filter(|(key, _)| Some(*key) != overwritten).for_each(label);
+    metadata.with("annotations", annotations);
     metadata.with("finalizers", |list| finalizers(list, kind.has_strict_finalizers));
     metadata.with("ownerReferences", owner_references);
 }
@@ -29,10 +31,20 @@ pub fn labels_and_annotations(metadata: Field) {
     metadata.with("annotations", annotations);
 }
 
-pub fn labels(labels: Field) {
-    for (key, value) in labels.entries() {
-        value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
+/// The metadata of a claim that a controller will make and name.
+pub fn of_claim_template(metadata: Field) {
+    labels_and_annotations(metadata);
+    for (_, field) in metadata.among(&["name", "generateName", "namespace", "uid", "finalizers", "ownerReferences"]) {
+        field.must_be_empty("here: only labels and annotations are");
     }
+}
+
+pub fn labels(labels: Field) {
+    labels.entries().for_each(label);
+}
+
+fn label((key, value): (&str, Field)) {
+    value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
 }
 
 fn annotations(annotations: Field) {

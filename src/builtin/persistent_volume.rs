@@ -30,14 +30,10 @@ pub fn volume(root: Field) {
 }
 
 fn source<'a>(spec: Field<'a>, name: Field<'a>) {
-    let mut sources = spec.among(volume_driver::SOURCES).chain(spec.among(&["local"]));
-    let Some((kind, source)) = sources.next() else {
+    let Some((kind, source)) = volume_driver::sole_source(spec, &["local"]) else {
         spec.fail_if(spec.is_map(), "names no storage").help("add a source such as csi, nfs, local or hostPath");
         return;
     };
-    if let Some((_, second)) = sources.next() {
-        second.forbidden(format_args!("together with {kind}: a volume has one source"));
-    }
     match kind {
         "local" => {
             source.at("path").required().matches(&NO_BACKSTEPS);

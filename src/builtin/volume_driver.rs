@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::format::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
 
-pub const SOURCES: &[&str] = &[
+const SOURCES: &[&str] = &[
     "hostPath",
     "csi",
     "nfs",
@@ -38,9 +38,19 @@ const ISCSI_NAME: Format = Format::new(
 
 const REGISTRY: Format = Format::new(
     "a list of host:port pairs",
-    |text| text.split(',').all(|pair| pair.contains(':')),
-    "separate the pairs with commas",
+    |text| text.split(',').all(is_host_and_port),
+    "separate the pairs with commas, and put an IPv6 address in brackets",
 );
+
+/// The kind and the settings of a volume's source, which is a driver or one of `others`. A second one is reported.
+pub fn sole_source<'a>(volume: Field<'a>, others: &[&str]) -> Option<(&'a str, Field<'a>)> {
+    let mut sources = volume.among(others).chain(volume.among(SOURCES));
+    let (kind, source) = sources.next()?;
+    if let Some((_, second)) = sources.next() {
+        second.forbidden(format_args!("together with {kind}: a volume has one source"));
+    }
+    Some((kind, source))
+}
 
 /// `name` is that of the volume. CSI differs between the two owners, and is left to them.
 pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
@@ -138,6 +148,13 @@ fn iscsi<'a>(source: Field<'a>, name: Field<'a>) {
     let length: usize = [name, source.at("targetPortal")].iter().filter_map(|part| part.text()).map(str::len).sum();
     initiator
         .fail_if(initiator.is_set() && length > 63, "needs the volume's name and targetPortal to fit in 63 characters");
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let Some((host, port)) = text.rsplit_once(':') else { return false };
+    let bracketed = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let has_brackets = |part: &str| part.contains(['[', ']']);
+    (bracketed.is_some() || !host.contains(':')) && !has_brackets(bracketed.unwrap_or(host)) && !has_brackets(port)
 }
 
 fn is_iscsi_name(text: &str) -> bool {

@@ -20,7 +20,6 @@ pub fn regular(container: Field, pod: &Pod) {
 
 pub fn init(container: Field, pod: &Pod) {
     common(container, pod);
-    distinct_host_ports(std::iter::once(container));
     let policy = container.at("restartPolicy");
     if !container.since(DROPS_POLICY) {
         policy.not_empty().one_of(&["Always"]);
@@ -59,12 +58,19 @@ fn port(port: Field, pod: &Pod) {
     outer.fail_if(differs && pod.spec.at("hostNetwork").is_true(), "must equal containerPort when hostNetwork is true");
 }
 
-pub fn distinct_host_ports<'a>(containers: impl Iterator<Item = Field<'a>>) {
+/// With `binds_all`, a port that has no `hostPort` takes its `containerPort` on the host.
+pub fn distinct_host_ports(spec: Field, binds_all: bool) {
+    no_shared_host_port(spec.list("containers"), binds_all);
+    spec.list("initContainers").for_each(|alone| no_shared_host_port(std::iter::once(alone), binds_all));
+}
+
+fn no_shared_host_port<'a>(containers: impl Iterator<Item = Field<'a>>, binds_all: bool) {
     let bindings = containers.flat_map(|container| container.list("ports")).filter_map(|port| {
-        let number = port.get("hostPort")?.unless_zero();
+        let is_implied = binds_all && port.at("hostPort").int_or(0) == Some(0);
+        let number = port.get(if is_implied { "containerPort" } else { "hostPort" })?.unless_zero();
         Some(((number.int()?, port.at("protocol").text_or("TCP")?, port.at("hostIP").text()?), number))
     });
-    unique_by(bindings, "host port and protocol");
+    unique_by(bindings, if binds_all { "host port (from hostNetwork) and protocol" } else { "host port and protocol" });
 }
 
 fn resize_policies(policies: Field, pod: &Pod) {

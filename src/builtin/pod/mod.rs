@@ -1,6 +1,7 @@
 //! Pods, and the pod templates of workloads.
 
 mod annotation;
+mod budget;
 mod container;
 mod dns;
 mod env;
@@ -27,6 +28,7 @@ struct Pod<'a> {
 pub fn pod(root: Field) {
     let spec = root.at("spec");
     pod_spec(spec, root.at("metadata"), None);
+    with_pod_defaults(spec);
     for container in containers(spec) {
         container.at("image").matches(&TRIMMED);
     }
@@ -45,12 +47,22 @@ pub fn pod_template(root: Field) {
 pub fn template(template: Field) {
     metadata::labels_and_annotations(template.at("metadata"));
     pod_spec(template.at("spec"), template.at("metadata"), None);
+    with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
 /// A StatefulSet's claim templates add to the volumes of its pods. Before 1.34 the server does not check the pod spec.
 pub fn stateful_template<'a>(template: Field<'a>, claim_templates: Field<'a>) {
     metadata::labels_and_annotations(template.at("metadata"));
     pod_spec(template.at("spec").deferred_if(!template.since(34)), template.at("metadata"), Some(claim_templates));
+    with_pod_defaults(template.at("spec").deferred_if(true));
+}
+
+/// The faults that come from defaults which a Pod gets, and a template does not.
+fn with_pod_defaults(spec: Field) {
+    if spec.at("hostNetwork").is_true() {
+        container::distinct_host_ports(spec, true);
+    }
+    budget::with_defaults(spec);
 }
 
 pub fn container_names(spec: Field) -> Names {
@@ -73,12 +85,13 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     spec.at("containers").required().items().for_each(|item| container::regular(item, &pod));
     spec.list("initContainers").for_each(|item| container::init(item, &pod));
     unique(containers(spec).map(|container| container.at("name")));
-    container::distinct_host_ports(spec.list("containers"));
+    container::distinct_host_ports(spec, false);
     spec.at("ephemeralContainers").must_be_empty("in a new pod");
 
     // A claim template replaces the volume of its name.
     let claimed = Names::of(claim_templates.as_slice(), "a claim template");
     let volumes = spec.list("volumes").filter(|volume| volume.at("name").word().is_none_or(|name| claimed.lacks(name)));
+    let volumes = volumes.filter(volume::is_kept);
     unique(volumes.clone().map(|volume| volume.at("name")));
     volumes.for_each(volume::volume);
     spec.at("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
@@ -93,7 +106,7 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     }
     spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
     spec.with("overhead", resources::overhead);
-    spec.with("resources", |resources| resources::of_pod(resources.gated(34), spec));
+    budget::as_written(spec);
     // A StatefulSet sets these two itself.
     for (_, name) in spec.among(&["hostname", "subdomain"]).filter(|_| claim_templates.is_none()) {
         name.matches(&DNS_LABEL);

@@ -1,42 +1,30 @@
 //! Requests and limits.
 
+use rustc_hash::FxHashSet;
+
 use super::Pod;
 use crate::builtin::checks::unique_by;
 use crate::builtin::field::Field;
+use crate::builtin::format::DNS_LABEL;
 use crate::builtin::quantity::{can_overcommit, container_resource_name, is_extended, is_huge_pages, thousandths};
-
-const SIDES: &[&str] = &["limits", "requests"];
 
 pub(super) fn of_container(resources: Field, pod: &Pod) {
     requirements(resources);
-    let claims = resources.at("claims").gated(34);
-    claims.items().for_each(|claim| pod.claims.resolve(claim.at("name").required()));
+    resources.with("claims", |list| claims(list.gated(34), pod));
+}
+
+fn claims(claims: Field, pod: &Pod) {
+    let whole = claims.items().filter(|claim| claim.at("request").is_empty());
+    let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").word()).collect();
+    for claim in claims.items() {
+        let (name, request) = (claim.at("name").required(), claim.at("request").matches(&DNS_LABEL));
+        pod.claims.resolve(name);
+        let is_covered = request.word().is_some() && name.word().is_some_and(|name| whole.contains(name));
+        claim.fail_if(is_covered, "asks for part of a claim that another item takes whole");
+    }
     let keyed =
         claims.items().filter_map(|claim| Some(((claim.at("name").word()?, claim.at("request").text()?), claim)));
     unique_by(keyed, "name and request");
-}
-
-/// The budget that a pod's containers share.
-pub fn of_pod<'a>(resources: Field<'a>, spec: Field<'a>) {
-    for (name, entry) in resources.among(SIDES).flat_map(|(_, list)| list.entries()) {
-        if !matches!(name, "cpu" | "memory") && !is_huge_pages(name) {
-            entry.fail_key("cannot be set for a whole pod").help("only cpu, memory and hugepages can");
-        }
-    }
-    requirements(resources);
-    resources.at("claims").must_be_empty("for a whole pod");
-    let of_containers =
-        |side, name| spec.list("containers").map(move |container| container.at("resources").at(side).key(name));
-    for (name, request) in resources.at("requests").entries().filter(|(name, _)| matches!(*name, "cpu" | "memory")) {
-        let total = of_containers("requests", name).filter_map(Field::amount).fold(0, i128::saturating_add);
-        let is_short = request.amount().is_some_and(|amount| amount < total);
-        request.fail_if(is_short, "is less than the containers request together");
-    }
-    for (name, limit) in resources.at("limits").entries().filter(|(name, _)| matches!(*name, "cpu" | "memory")) {
-        for own in of_containers("limits", name).filter(|own| own.is_set() && exceeds(*own, limit)) {
-            own.fail("is above the limit of the whole pod").related(limit, "the pod's limit");
-        }
-    }
 }
 
 pub fn overhead(list: Field) {
@@ -48,7 +36,7 @@ pub fn exceeds(a: Field, b: Field) -> bool {
     a.amount().zip(b.amount()).is_some_and(|(a, b)| a > b)
 }
 
-fn requirements(resources: Field) {
+pub(super) fn requirements(resources: Field) {
     let (limits, requests) = (resources.at("limits"), resources.at("requests"));
     amounts(limits);
     amounts(requests);

@@ -7,8 +7,17 @@ use crate::builtin::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, RELATIVE_P
 use crate::builtin::{metadata, persistent_volume, volume_driver};
 
 /// Those that a PersistentVolume cannot have.
-const POD_SOURCES: &[&str] =
-    &["configMap", "secret", "emptyDir", "projected", "downwardAPI", "persistentVolumeClaim", "ephemeral", "gitRepo"];
+const POD_SOURCES: &[&str] = &[
+    "configMap",
+    "secret",
+    "emptyDir",
+    "projected",
+    "downwardAPI",
+    "persistentVolumeClaim",
+    "ephemeral",
+    "gitRepo",
+    "image",
+];
 
 const POD_FIELDS: &[&str] =
     &["metadata.name", "metadata.namespace", "metadata.labels", "metadata.annotations", "metadata.uid"];
@@ -19,14 +28,15 @@ const FILE_PATH: Format = Format::new(
     "use a relative path that has no `..` part and does not start with `..`",
 );
 
+/// Before 1.35 the server drops the whole of an image volume.
+pub fn is_kept(volume: &Field) -> bool {
+    volume.since(35) || !volume.has("image")
+}
+
 pub fn volume(volume: Field) {
     let name = volume.at("name").required().matches(&DNS_LABEL);
     // With no source at all it is an emptyDir.
-    let mut sources = volume.among(POD_SOURCES).chain(volume.among(volume_driver::SOURCES));
-    let Some((kind, source)) = sources.next() else { return };
-    if let Some((_, second)) = sources.next() {
-        second.forbidden(format_args!("together with {kind}: a volume has one source"));
-    }
+    let Some((kind, source)) = volume_driver::sole_source(volume, POD_SOURCES) else { return };
     match kind {
         "configMap" => keyed_files(source, "name"),
         "secret" => keyed_files(source, "secretName"),
@@ -35,6 +45,7 @@ pub fn volume(volume: Field) {
         "emptyDir" => _ = source.at("sizeLimit").amount_not_negative(),
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => claim_template(source.at("volumeClaimTemplate").present()),
+        "image" => _ = source.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]),
         "gitRepo" => {
             source.at("repository").required();
             source.at("directory").matches(&FILE_PATH);
@@ -95,10 +106,6 @@ fn projected(projected: Field) {
 }
 
 fn claim_template(template: Field) {
-    let metadata = template.at("metadata");
-    metadata::labels_and_annotations(metadata);
-    for (_, field) in metadata.among(&["name", "generateName", "namespace", "uid", "finalizers", "ownerReferences"]) {
-        field.must_be_empty("here: only labels and annotations are");
-    }
+    metadata::of_claim_template(template.at("metadata"));
     persistent_volume::claim_spec(template.at("spec").only_if(template.is_set()));
 }

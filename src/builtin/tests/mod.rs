@@ -16,6 +16,8 @@ const NETWORK: &str = include_str!("network.yaml");
 const STORAGE: &str = include_str!("storage.yaml");
 const SETTINGS: &str = include_str!("settings.yaml");
 const EXTENSIONS: &str = include_str!("extensions.yaml");
+const DEVICES: &str = include_str!("devices.yaml");
+const CLUSTER: &str = include_str!("cluster.yaml");
 
 fn objects(yaml: &str) -> Vec<Object> {
     let file = File::read(Source::new("fixture.yaml", yaml));
@@ -78,6 +80,16 @@ fn network() {
 }
 
 #[test]
+fn devices() {
+    run(DEVICES, include_str!("devices.cases"));
+}
+
+#[test]
+fn cluster() {
+    run(CLUSTER, include_str!("cluster.cases"));
+}
+
+#[test]
 fn storage() {
     run(STORAGE, include_str!("storage.cases"));
 }
@@ -102,6 +114,10 @@ fn verdicts_follow_the_version() {
         (PODS, "Pod/security", "spec.securityContext.supplementalGroupsPolicy", "Odd", 33, None, Some(Error)),
         (PODS, "PodTemplate/scheduling", "template.spec.dnsConfig.searches", "[_a.example]", 33, Some(Error), None),
         (WORKLOADS, "StatefulSet/stateful", mount, "other", 34, Some(Warning), Some(Error)),
+        (PODS, "Pod/volumes", "spec.volumes.0", "{name: A, image: {reference: a}}", 35, None, Some(Error)),
+        (DEVICES, "ResourceSlice/slice", "spec.devices.0.taints", "[{key: a}]", 36, None, Some(Error)),
+        (DEVICES, "ResourceClaim/flat", "spec.devices.requests.1.deviceClassName", "a", 34, None, Some(Error)),
+        (DEVICES, "DeviceClass/class", "spec.extendedResourceName", "fpga", 36, None, Some(Error)),
         (NETWORK, "Service/balancer", "spec.trafficDistribution", "PreferSameNode", 34, Some(Error), None),
     ] {
         let object = edited(fixtures, id, path, value);
@@ -123,9 +139,13 @@ fn pointers(json: &Json, pointer: &str, all: &mut Vec<String>) {
 #[test]
 fn a_wrong_type_draws_no_finding() {
     let mut drawn = Vec::new();
-    for original in [PODS, WORKLOADS, NETWORK, STORAGE, SETTINGS, EXTENSIONS].into_iter().flat_map(objects) {
+    for original in
+        [PODS, WORKLOADS, NETWORK, STORAGE, SETTINGS, EXTENSIONS, DEVICES, CLUSTER].into_iter().flat_map(objects)
+    {
         let (json, mut all) = (original.root.to_json(), Vec::new());
         pointers(&json, "", &mut all);
+        // The schema gives a driver's parameters no type.
+        all.retain(|pointer| !pointer.ends_with("/opaque/parameters"));
         for pointer in all.iter().filter(|pointer| !matches!(pointer.as_str(), "/apiVersion" | "/kind")) {
             let mut json = json.clone();
             let place = json.pointer_mut(pointer).unwrap();
@@ -173,6 +193,41 @@ fn a_secret_is_never_quoted() {
 fn an_unusual_node_port_is_a_warning() {
     let found = findings(&edited(NETWORK, "Service/balancer", "spec.ports.0.nodePort", "8080"), 34);
     assert_eq!(found.iter().map(|finding| finding.severity).collect::<Vec<_>>(), [Severity::Warning]);
+}
+
+#[test]
+fn a_fault_that_needs_the_defaults_of_a_pod_is_a_warning_in_a_template() {
+    for spec in [
+        "{hostNetwork: true, containers: [{name: a, image: a, ports: [{containerPort: 80}, {containerPort: 80}]}]}",
+        "{resources: {requests: {cpu: 1}}, containers: [{name: a, image: a, resources: {limits: {cpu: 2}}}]}",
+    ] {
+        let found = findings(&edited(PODS, "PodTemplate/scheduling", "template.spec", spec), 34);
+        assert_eq!(found.iter().map(|finding| finding.severity).collect::<Vec<_>>(), [Severity::Warning], "{spec}");
+    }
+}
+
+/// Kubernetes 1.34 refuses these only because it lacks the field, or has its gate off.
+#[test]
+fn a_later_member_of_a_union_is_allowed() {
+    let per_device = "{driver: a, pool: {name: a, resourceSliceCount: 1}, perDeviceNodeSelection: true}";
+    for (id, path, value) in [
+        ("ResourceClaim/claim", "spec.devices.constraints.0", "{distinctAttribute: example.com/card}"),
+        ("ResourceSlice/slice", "spec.devices.0.attributes.model", "{strings: [a, b]}"),
+        ("ResourceSlice/slice", "spec", per_device),
+    ] {
+        assert!(findings(&edited(DEVICES, id, path, value), 37).is_empty(), "{id}: {path}");
+    }
+}
+
+/// The verdicts are those of the server's source: 1.34 does not serve this version.
+#[test]
+fn a_device_taint_rule_is_checked() {
+    let rule = object(
+        "apiVersion: resource.k8s.io/v1\nkind: DeviceTaintRule\nmetadata: {name: drain}\n\
+         spec: {deviceSelector: {pool: rack/one, device: Board}, taint: {key: hot, effect: PreferNoSchedule}}\n",
+    );
+    let fields: Vec<_> = findings(&rule, 37).into_iter().filter_map(|finding| finding.field).collect();
+    assert_eq!(fields, ["spec.deviceSelector.device", "spec.taint.effect"]);
 }
 
 #[test]

@@ -157,3 +157,17 @@ spec:
     - {name: p, storageos: {volumeName: a, volumeNamespace: b, secretRef: {name: c}}}
     - {name: q, gcePersistentDisk: {pdName: a, partition: 1}}
     - {name: r, cinder: {volumeID: a, secretRef: {name: b}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shared}
+spec:
+  hostNetwork: true
+  resources: {requests: {cpu: 3}, limits: {memory: 3Gi}}
+  initContainers:
+    - {name: first, image: a, resources: {requests: {cpu: 3}}, ports: [{containerPort: 80}]}
+    - {name: sidecar, image: a, restartPolicy: Always, resources: {requests: {cpu: 1}}}
+    - {name: last, image: a, resources: {requests: {cpu: 2}}}
+  containers:
+    - {name: web, image: a, resources: {limits: {cpu: 1, memory: 2Gi}}, ports: [{containerPort: 80}]}
+    - {name: log, image: a, resources: {limits: {cpu: 1, memory: 1Gi}}, ports: [{containerPort: 81}]}

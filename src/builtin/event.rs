@@ -1,0 +1,46 @@
+//! Events, in the core group and in their own, which names the same fields differently and is stricter.
+
+use super::field::Field;
+use super::format::QUALIFIED_NAME;
+use super::report::Quoted;
+
+pub fn core(root: Field) {
+    let (time, subject) = (root.at("eventTime"), root.at("involvedObject"));
+    if time.word().is_some() {
+        timed(root, subject, "reportingComponent", "message");
+    } else if time.is_absent() {
+        let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
+        if let Some(own) = own.word() {
+            let differs = theirs.text_or("default").is_some_and(|theirs| theirs != own);
+            theirs.fail_if(differs, format_args!("must be the Event's own namespace, {}", Quoted(own)));
+        }
+    }
+}
+
+pub fn event(root: Field) {
+    root.at("eventTime").required();
+    root.at("type").required_one_of(&["Normal", "Warning"]);
+    timed(root, root.at("regarding"), "reportingController", "note");
+    root.with("series", |series| {
+        series.at("count").required().at_least(2);
+        series.at("lastObservedTime").required();
+    });
+    let (count, source) = (root.at("deprecatedCount").unless_zero(), root.at("deprecatedSource"));
+    count.only_if(count.int().is_some()).forbidden("in a new Event");
+    let times = root.among(&["deprecatedFirstTimestamp", "deprecatedLastTimestamp"]);
+    for (_, field) in times.chain(source.among(&["component", "host"])) {
+        field.must_be_empty("in a new Event");
+    }
+}
+
+/// What an Event with an `eventTime` must hold.
+fn timed<'a>(root: Field<'a>, subject: Field<'a>, controller_key: &'a str, note_key: &'a str) {
+    root.at(controller_key).required().matches(&QUALIFIED_NAME);
+    for key in ["reportingInstance", "action", "reason"] {
+        root.at(key).required().max_bytes(128);
+    }
+    root.at(note_key).max_bytes(1024);
+    let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
+    let needs_namespace = own.word().is_some_and(|own| !matches!(own, "default" | "kube-system"));
+    theirs.fail_if(needs_namespace && theirs.is_empty(), "is required, unless the Event is in default or kube-system");
+}
