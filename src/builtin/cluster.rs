@@ -2,13 +2,12 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use super::address::{CIDR, Range};
 use super::checks::unique_by;
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_digits};
+use super::format::{
+    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64, is_digits,
+};
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
@@ -160,7 +159,7 @@ pub fn api_service(root: Field) {
 pub fn signing_request(root: Field) {
     let spec = root.at("spec");
     let request = spec.at("request").required();
-    let decoded = request.word().and_then(|text| STANDARD.decode(text.replace(['\r', '\n'], "")).ok());
+    let decoded = request.word().and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));
     request
         .fail_if(decoded.is_some_and(|pem| !is_certificate_request(&pem)), "is not a certificate request in PEM")
         .help("encode in base64 the whole file that starts with -----BEGIN CERTIFICATE REQUEST-----");
