@@ -4,6 +4,7 @@
 
 mod applier;
 mod builtin;
+mod cel;
 mod cli;
 mod cluster;
 mod contain;
@@ -17,6 +18,7 @@ mod limits;
 mod load;
 mod lsp;
 mod manifest;
+mod memo;
 mod model;
 mod naming;
 mod needs;

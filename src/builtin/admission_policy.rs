@@ -5,14 +5,12 @@ use super::field::Field;
 use super::format::{DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
 use super::selector::label_selector;
 use super::webhook;
+use crate::cel;
 use crate::manifest::split_api_version;
-
-const RESERVED: &str = "true false null in as break const continue else for function if import let loop package \
-    namespace return var void while";
 
 const VARIABLE: Format = Format::new(
     "a CEL identifier",
-    |text| is_identifier(text) && RESERVED.split(' ').all(|word| word != text),
+    |text| is_identifier(text) && !cel::is_reserved(text),
     "use letters, digits and `_`, with no digit first, and no reserved word",
 );
 
@@ -42,8 +40,9 @@ pub fn policy(root: Field) {
     webhook::match_conditions(spec.at("matchConditions"), &scope);
     scope.is_open = !spec.at("variables").is_list();
     for variable in spec.list("variables") {
-        expression::check(variable.at("expression").required(), &scope);
-        scope.declare(variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name)));
+        let kind = expression::variable(variable.at("expression").required(), &scope);
+        let name = variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name));
+        scope.declare(name, kind);
     }
     let (validations, audits) = (spec.at("validations"), spec.at("auditAnnotations"));
     validations.fail_if(validations.is_empty() && audits.is_empty(), "is required, unless there are auditAnnotations");
@@ -54,13 +53,13 @@ pub fn policy(root: Field) {
             key.word().is_some_and(|key| key.contains('/')),
             "cannot hold `/`: the policy's name is its prefix",
         );
-        expression::check(audit.at("valueExpression").required().max_bytes(5 * 1024), &scope);
+        expression::audit_value(audit.at("valueExpression").required().max_bytes(5 * 1024), &scope);
     }
 }
 
 fn validation(validation: Field, scope: &Scope) {
-    expression::check(validation.at("expression").required(), scope);
-    expression::check(validation.at("messageExpression"), scope);
+    expression::condition(validation.at("expression").required(), scope);
+    expression::message(validation.at("messageExpression"), scope);
     validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
     let message = validation.at("message");
     if let Some(text) = message.word().map(str::trim) {

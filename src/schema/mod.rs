@@ -12,7 +12,6 @@ mod findings;
 mod format;
 mod instance;
 mod lower;
-mod memo;
 pub mod pattern;
 mod place;
 mod served;
@@ -24,6 +23,7 @@ use std::path::PathBuf;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
+use crate::memo;
 use crate::rule::Rule;
 use crate::target::{Target, Version};
 use crate::yaml;

@@ -1,6 +1,9 @@
 //! The sizes from which the server estimates a rule's cost. What a schema does not bound may fill a request.
 
+use rustc_hash::FxHashSet;
+
 use crate::schema::document::{INT_OR_STRING, Schema};
+use crate::yaml::Node;
 
 const REQUEST_BYTES: u64 = 3 << 20;
 
@@ -25,7 +28,7 @@ impl Repeats {
     pub fn of(self, schema: Schema) -> u64 {
         match self {
             Self::AtMost(times) => times,
-            Self::Unbounded => REQUEST_BYTES / (least_bytes(schema) + 1),
+            Self::Unbounded => REQUEST_BYTES / least_bytes(schema.node).saturating_add(1),
         }
     }
 }
@@ -46,23 +49,26 @@ pub fn largest(schema: Schema) -> u64 {
     match (schema.type_name(), declared_bound(schema), schema.values()) {
         ("string", Some(characters), _) => characters.saturating_mul(4),
         ("string", None, _) => longest_member.unwrap_or(room),
-        ("array", bound, _) => bound.unwrap_or_else(|| room / (least_bytes(schema.items()) + 1)),
-        ("object", bound, Some(values)) => bound.unwrap_or_else(|| room / (least_bytes(values) + 6)),
+        ("array", bound, _) => bound.unwrap_or_else(|| room / least_bytes(schema.items().node).saturating_add(1)),
+        ("object", bound, Some(values)) => bound.unwrap_or_else(|| room / least_bytes(values.node).saturating_add(6)),
         _ => 0,
     }
 }
 
 /// Errs on the high side, so that a count derived from it errs on the low side.
-fn least_bytes(schema: Schema) -> u64 {
-    let required = schema.node["required"].items().iter().filter_map(|name| {
-        let property = schema.property(name.text()).filter(|property| property.node["default"].is_null())?;
-        Some(name.text().len() as u64 + least_bytes(property) + 4)
-    });
-    match (schema.type_name(), schema.node["format"].text()) {
-        _ if schema.node[INT_OR_STRING].is_true() => 1,
+fn least_bytes(schema: &Node) -> u64 {
+    match (schema["type"].text(), schema["format"].text()) {
+        _ if schema[INT_OR_STRING].is_true() => 1,
         ("integer" | "number", _) => 1,
         ("boolean", _) => 4,
         ("string", "date" | "date-time" | "duration") => 22,
-        _ => 2 + required.sum::<u64>(),
+        _ => {
+            let required: FxHashSet<&str> = schema["required"].items().iter().map(Node::text).collect();
+            let properties = schema["properties"].entries().iter();
+            properties
+                .filter(|property| required.contains(property.key.as_str()) && property.value["default"].is_null())
+                .map(|property| least_bytes(&property.value).saturating_add(property.key.len() as u64 + 4))
+                .fold(2, u64::saturating_add)
+        }
     }
 }

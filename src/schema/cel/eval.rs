@@ -12,10 +12,10 @@ use kube_cel::cel::objects::{Key, KeyRef, Map};
 use kube_cel::cel::{ExecutionError, IdedExpr, Value};
 
 use super::functions;
-use super::value::{as_optional, optional, property_name};
-
-pub const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+use super::lists::{self, Lists};
+use super::value::{Subject, as_optional, escaped_keyword, optional, property_name};
+use crate::cel::library::TYPE_NAMES;
+use crate::cel::tree::{self, is_two_variable_macro};
 
 /// Ordered by which prevails when both sides of `&&` or `||` stop.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,14 +53,17 @@ impl Budget {
     }
 }
 
-pub fn evaluate(expr: &IdedExpr, this: &Value, budget: &mut Budget) -> Outcome {
-    let variables = vec![("self", Ok(this.clone())), ("oldSelf", Ok(optional(None)))];
-    Evaluator { variables, budget }.eval(expr)
+pub fn evaluate(expr: &IdedExpr, this: &Subject, budget: &mut Budget) -> Outcome {
+    let variables = vec![("self", Ok(this.value.clone())), ("oldSelf", Ok(optional(None)))];
+    Evaluator { variables, lists: Lists::new(&this.unordered), has_empty_sum: false, budget }.eval(expr)
 }
 
 struct Evaluator<'a> {
     /// A macro's result so far may be an error that a later item overrules.
     variables: Vec<(&'a str, Outcome)>,
+    lists: Lists<'a>,
+    /// Whether a zero that has lost its type may be about.
+    has_empty_sum: bool,
     budget: &'a mut Budget,
 }
 
@@ -173,7 +176,7 @@ impl<'a> Evaluator<'a> {
             },
             (_, None, [left, right]) if name.starts_with(['_', '@']) => {
                 let operands = (self.eval(left)?, self.eval(right)?);
-                binary(name, operands, self.budget)
+                binary(name, operands, &mut self.lists, self.budget)
             }
             ("or" | "orValue", Some(target), [fallback]) => {
                 let target = self.eval(target)?;
@@ -210,6 +213,7 @@ impl<'a> Evaluator<'a> {
         }
         let mut results = results.into_iter().map(|(_, result)| result);
         match name {
+            "transformMapEntry" => Err(unsupported(name)),
             "transformList" => Ok(results.collect::<Result<Vec<_>, _>>()?.into()),
             "existsOne" | "exists_one" => {
                 let count = results.try_fold(0, |count, result| Ok(count + usize::from(truth(result)?)))?;
@@ -234,6 +238,13 @@ impl<'a> Evaluator<'a> {
         };
         let arguments = target.into_iter().chain(&call.args).map(|argument| self.eval(argument));
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+        match (name.as_str(), arguments.as_slice()) {
+            ("sum", [Value::List(items)]) => self.has_empty_sum |= items.is_empty(),
+            ("format" | "string" | "type", _) if self.has_empty_sum => {
+                return Err(unsupported("the sum of an empty list"));
+            }
+            _ => {}
+        }
         let has_literal_argument = call.args.iter().any(|argument| matches!(argument.expr, Expr::Literal(_)));
         functions::call(
             &functions::Call { name: &name, arguments, is_method: target.is_some(), has_literal_argument },
@@ -242,17 +253,12 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-pub fn is_two_variable_macro(name: &str) -> bool {
-    matches!(name, "all" | "exists" | "existsOne" | "exists_one" | "transformList" | "transformMap")
-}
-
 pub fn unsupported(what: &str) -> Stop {
     Stop::Unsupported(what.into())
 }
 
 fn identifier(expr: &IdedExpr) -> Result<&str, Stop> {
-    let Expr::Ident(name) = &expr.expr else { return Err(unsupported("a malformed macro")) };
-    Ok(name)
+    tree::identifier(expr).ok_or_else(|| unsupported("a malformed macro"))
 }
 
 fn as_key(value: Value) -> Result<Key, Stop> {
@@ -280,9 +286,10 @@ fn either(decisive: bool, left: Outcome, right: impl FnOnce() -> Outcome) -> Out
 
 fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, Stop> {
     match holder {
+        Some(_) if name.starts_with('`') => Err(unsupported("a name in backticks")),
         Some(Value::Map(map)) => {
             let get = |name: &str| map.get(&KeyRef::String(name)).cloned();
-            Ok(get(name).or_else(|| get(&property_name(name))))
+            Ok(get(name).or_else(|| get(escaped_keyword(name)?)))
         }
         Some(_) => Err(unsupported("a field of this type")),
         None => Ok(None),
@@ -300,7 +307,7 @@ fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, Stop> {
     }
 }
 
-fn binary(operator: &str, (left, right): (Value, Value), budget: &mut Budget) -> Outcome {
+fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut Budget) -> Outcome {
     let holder = as_optional(&left).unwrap_or(Some(&left));
     match (operator, &right) {
         (op::OPT_SELECT, Value::String(name)) => return field(holder, name).map(optional),
@@ -316,6 +323,8 @@ fn binary(operator: &str, (left, right): (Value, Value), budget: &mut Budget) ->
         Value::List(items) if operator == op::ADD => budget.spend(items.len() / 16)?,
         _ => budget.read(&left).map(drop)?,
     }
+    let left = lists::retype_zero(left, &right);
+    let right = lists::retype_zero(right, &left);
     let order = || {
         left.partial_cmp(&right).ok_or_else(|| match (&left, &right) {
             (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
@@ -325,13 +334,19 @@ fn binary(operator: &str, (left, right): (Value, Value), budget: &mut Budget) ->
         })
     };
     match (operator, &right) {
-        (op::IN, Value::List(items)) => Ok(items.contains(&left).into()),
-        (op::EQUALS, _) => Ok(equal(&left, &right, budget)?.into()),
-        (op::NOT_EQUALS, _) => Ok((!equal(&left, &right, budget)?).into()),
+        (op::IN, Value::List(items)) => Ok(lists.contains(items, &left, budget)?.into()),
+        (op::EQUALS, _) => Ok(lists.equal(&left, &right, budget)?.into()),
+        (op::NOT_EQUALS, _) => Ok((!lists.equal(&left, &right, budget)?).into()),
         (op::LESS, _) => Ok(order().map(Ordering::is_lt)?.into()),
         (op::LESS_EQUALS, _) => Ok(order().map(Ordering::is_le)?.into()),
         (op::GREATER, _) => Ok(order().map(Ordering::is_gt)?.into()),
         (op::GREATER_EQUALS, _) => Ok(order().map(Ordering::is_ge)?.into()),
+        (op::ADD, Value::List(more))
+            if let Value::List(set) = &left
+                && lists.is_unordered(set) =>
+        {
+            lists.union(set, more, budget)
+        }
         (op::ADD, _) => (left + right).map_err(arithmetic_failure),
         (op::SUBSTRACT, _) => (left - right).map_err(arithmetic_failure),
         (op::MULTIPLY, _) => (left * right).map_err(arithmetic_failure),
@@ -341,22 +356,7 @@ fn binary(operator: &str, (left, right): (Value, Value), budget: &mut Budget) ->
     }
 }
 
-fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, Stop> {
-    if let (Value::List(ours), Value::List(theirs)) = (left, right)
-        && ours.len() == theirs.len()
-        && ours != theirs
-    {
-        let size = budget.read(right)?;
-        budget.spend(size.saturating_mul(ours.len()))?;
-        if ours.iter().all(|item| theirs.contains(item)) && theirs.iter().all(|item| ours.contains(item)) {
-            // They are equal if a schema makes them sets, which a value no longer tells.
-            return Err(unsupported("a comparison of lists that differ only in order"));
-        }
-    }
-    Ok(left == right)
-}
-
-fn arithmetic_failure(error: ExecutionError) -> Stop {
+pub fn arithmetic_failure(error: ExecutionError) -> Stop {
     match error {
         ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
             Stop::Error("it divides by zero".into())

@@ -8,6 +8,7 @@ use kube_cel::cel::objects::Opaque;
 
 use super::value::optional;
 use crate::builtin::format::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
+use crate::builtin::quantity::{UNIT, thousandths};
 use crate::schema::format;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,4 +54,15 @@ pub fn is_strict_cidr(text: &str) -> bool {
     let address = address.parse::<IpAddr>().ok().filter(|address| address.to_canonical() == *address);
     let length = bits.parse::<u8>().ok().filter(|length| length.to_string() == bits);
     address.zip(length).is_some_and(|(address, length)| length <= if address.is_ipv4() { 32 } else { 128 })
+}
+
+/// The server rounds a quantity to billionths, and caps some at the largest integer.
+pub fn is_kept_exactly(quantity: &str) -> bool {
+    let decimals = quantity.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+    let shift = match quantity.split_once("e-").or(quantity.split_once("E-")) {
+        Some((_, exponent)) => exponent.parse().unwrap_or(usize::MAX),
+        None => ['m', 'u', 'n'].iter().position(|unit| quantity.ends_with(*unit)).map_or(0, |rank| 3 * (rank + 1)),
+    };
+    let is_in_range = thousandths(quantity).is_some_and(|amount| i64::try_from(amount / UNIT).is_ok());
+    is_in_range && shift.saturating_add(decimals) <= 9
 }

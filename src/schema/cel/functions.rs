@@ -8,16 +8,24 @@ use kube_cel::cel::common::ast::{CallExpr, Expr};
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
 
+use super::convert::{self, not_convertible};
 use super::eval::{Budget, Outcome, Stop, unsupported};
-use super::formats::{NamedFormat, is_strict_cidr};
+use super::formats::{NamedFormat, is_kept_exactly, is_strict_cidr};
+use super::lists::sum;
+use super::strings;
 use super::value::{as_optional, optional};
 use crate::builtin::quantity::is_quantity;
+use crate::cel::library::is_listed;
 use crate::contain::contained;
 use crate::schema::pattern::{self, Fault};
 use crate::schema::url::Url;
 
 /// A pattern that is not a literal may have to be compiled anew at every call.
 const COMPILE_STEPS: usize = 20_000;
+
+/// A field that is an integer or a string gets past the compiler, and fails in these if it holds an integer.
+const TAKE_TEXT: &str = "charAt cidr contains endsWith find findAll ip isCIDR isIP isQuantity isSemver isURL lowerAscii \
+    matches quantity replace semver size split startsWith substring trim upperAscii url";
 
 pub struct Call<'a> {
     pub name: &'a str,
@@ -27,7 +35,14 @@ pub struct Call<'a> {
     pub has_literal_argument: bool,
 }
 
-impl Opaque for Url {
+#[derive(Debug, PartialEq, Eq)]
+struct WrittenUrl {
+    parts: Url,
+    /// With the user and the fragment, which count when two are compared.
+    after_scheme: String,
+}
+
+impl Opaque for WrittenUrl {
     fn runtime_type_name(&self) -> &str {
         "kubernetes.URL"
     }
@@ -46,22 +61,30 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
         _ => pay(call, budget)?,
     }
     match (name, call.arguments.as_slice()) {
-        ("size", [Value::String(text)]) => Ok(Value::Int(text.chars().count() as i64)),
-        ("contains", [Value::String(text), Value::String(part)]) => Ok(text.contains(part.as_str()).into()),
-        ("startsWith", [Value::String(text), Value::String(part)]) => Ok(text.starts_with(part.as_str()).into()),
-        ("endsWith", [Value::String(text), Value::String(part)]) => Ok(text.ends_with(part.as_str()).into()),
+        (_, [Value::Int(_), ..]) | ("contains" | "startsWith" | "endsWith", [_, Value::Int(_)])
+            if is_listed(TAKE_TEXT, name) =>
+        {
+            Err(Stop::Error(format!("{name}() is given a number")))
+        }
+        (_, [Value::String(text), rest @ ..]) if let Some(outcome) = strings::method(name, text, rest) => outcome,
+        (_, [value]) if let Some(outcome) = convert::to(name, value) => outcome,
         ("matches" | "find" | "findAll", [Value::String(text), Value::String(pattern), limit @ ..]) => {
             budget.spend(if call.has_literal_argument { 0 } else { COMPILE_STEPS })?;
-            search(name, text, pattern, limit.first(), budget)
+            search(name, text, pattern, strings::limit(limit), budget)
         }
-        ("string", [Value::Bool(flag)]) => Ok(flag.to_string().into()),
-        ("bool", [Value::String(text)]) => match text.as_str() {
-            "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true.into()),
-            "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false.into()),
-            _ => Err(not_convertible(name)),
-        },
+        ("sum", [Value::List(items)]) => sum(items),
+        ("min" | "max", [Value::List(items)]) if items.is_empty() => {
+            Err(Stop::Error(format!("it takes the {name} of an empty list")))
+        }
         ("isQuantity", [Value::String(text)]) => Ok(is_quantity(text).into()),
         ("quantity", [Value::String(text)]) if !is_quantity(text) => Err(not_convertible(name)),
+        ("quantity", [Value::String(text)]) if !is_kept_exactly(text) => {
+            Err(unsupported("so large or fine a quantity"))
+        }
+        // The crate would order versions by what follows the `+`.
+        ("semver", [Value::String(text)]) if let Some((version, _)) = text.split_once('+') => {
+            from_library(call).and_then(|_| from_library(&Call { arguments: vec![version.into()], ..*call }))
+        }
         ("isCIDR", [Value::String(text)]) => Ok(is_strict_cidr(text).into()),
         ("cidr", [Value::String(text)]) if !is_strict_cidr(text) => Err(not_convertible(name)),
         ("format.named", [Value::String(name)]) => Ok(optional(NamedFormat::named(name))),
@@ -74,14 +97,21 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
         ("type", [value]) => type_of(value),
         ("isURL", [Value::String(text)]) => Ok(Url::parse(text).is_some().into()),
         ("url", [Value::String(text)]) => match Url::parse(text) {
-            Some(url) => Ok(Value::Opaque(Arc::new(url))),
+            Some(parts) => {
+                Ok(Value::Opaque(Arc::new(WrittenUrl { after_scheme: text[parts.scheme.len()..].into(), parts })))
+            }
             None => Err(not_convertible(name)),
         },
-        (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<Url>() => url_part(name, url),
+        (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<WrittenUrl>() => {
+            url_part(name, &url.parts)
+        }
         // The crates would ignore the last argument: a time zone, or leave to normalise a version.
         ("semver" | "isSemver", [_, _]) | (_, [Value::Timestamp(_), _]) => Err(unsupported(name)),
+        (_, [Value::Timestamp(time)]) if name.starts_with("get") => {
+            from_library(&Call { arguments: vec![Value::Timestamp(time.to_utc().fixed_offset())], ..*call })
+        }
         // The server's answer hangs on how it happens to store the quantity: `1.5Gi` is no integer there.
-        ("isInteger" | "asInteger", [_]) => Err(unsupported(name)),
+        ("isInteger" | "asInteger" | "asApproximateFloat", [_]) => Err(unsupported(name)),
         _ => from_library(call),
     }
 }
@@ -94,20 +124,13 @@ fn pay(call: &Call, budget: &mut Budget) -> Result<(), Stop> {
         ("lists.range", [Value::Int(count)]) => usize::try_from(*count).unwrap_or_default(),
         ("replace", [_, _, _, ..]) => first.saturating_mul(sizes[2] * 16),
         ("split" | "findAll", _) => first * 16,
-        ("format", [Value::String(template), _]) => {
-            let precisions = template.split("%.").skip(1).filter_map(|rest| {
-                let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-                digits.parse::<usize>().ok()
-            });
-            precisions.fold(0, usize::saturating_add)
-        }
         ("join" | "distinct" | "indexOf" | "lastIndexOf", _) => first.saturating_mul(last),
         (name, _) if name.starts_with("sets.") => first.saturating_mul(last),
         _ => 0,
     })
 }
 
-fn search(name: &str, text: &str, pattern: &str, limit: Option<&Value>, budget: &mut Budget) -> Outcome {
+fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> Outcome {
     let compiled = pattern::compile(pattern);
     let pattern = pattern::runnable(&compiled, text).map_err(|fault| match fault {
         Fault::Invalid(_) => Stop::Error(format!("its pattern {fault}")),
@@ -117,12 +140,11 @@ fn search(name: &str, text: &str, pattern: &str, limit: Option<&Value>, budget: 
     let price = pattern.cost / 256;
     budget.spend(price)?;
     let mut found = pattern.regex.find_iter(text).map(|found| found.as_str());
-    match (name, limit) {
-        ("matches", _) => Ok(found.next().is_some().into()),
-        ("find", _) => Ok(found.next().unwrap_or_default().into()),
-        (_, limit) => {
-            let most = if let Some(Value::Int(most)) = limit { usize::try_from(*most).ok() } else { None };
-            let paid = found.take(most.unwrap_or(usize::MAX)).map(|text| budget.spend(price).map(|()| text));
+    match name {
+        "matches" => Ok(found.next().is_some().into()),
+        "find" => Ok(found.next().unwrap_or_default().into()),
+        _ => {
+            let paid = found.take(limit).map(|text| budget.spend(price).map(|()| text));
             Ok(paid.collect::<Result<Vec<_>, _>>()?.into())
         }
     }
@@ -163,10 +185,6 @@ fn url_part(name: &str, url: &Url) -> Outcome {
     })
 }
 
-fn not_convertible(name: &str) -> Stop {
-    Stop::Error(format!("{name}() is given text that it cannot read"))
-}
-
 fn from_library(call: &Call) -> Outcome {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
     let expr = |expr| IdedExpr { id: 0, expr };
@@ -182,11 +200,9 @@ fn from_library(call: &Call) -> Outcome {
     });
     match (result, call.name, call.arguments.as_slice()) {
         (Some(Ok(value)), ..) => Ok(value),
-        (
-            Some(Err(ExecutionError::FunctionError { .. })),
-            "int" | "double" | "ip" | "semver" | "timestamp" | "duration",
-            [Value::String(_)],
-        ) => Err(not_convertible(call.name)),
+        (Some(Err(ExecutionError::FunctionError { .. })), "int" | "double" | "ip" | "semver", [Value::String(_)]) => {
+            Err(not_convertible(call.name))
+        }
         (Some(Err(ExecutionError::FunctionError { .. })), "substring" | "charAt", [Value::String(_), ..]) => {
             Err(Stop::Error(format!("{}() reaches past the end of the text", call.name)))
         }

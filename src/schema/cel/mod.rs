@@ -1,27 +1,29 @@
 //! The rules in `x-kubernetes-validations`.
 
+mod convert;
 mod cost;
 mod eval;
 mod formats;
 mod functions;
-mod normalise;
-mod parse;
+mod lists;
+mod strings;
 mod types;
 mod value;
 
 pub use cost::Repeats;
-pub use parse::{Unparsed, parse};
-pub use types::{Type, check};
+pub use types::check;
 
 use kube_cel::cel::Value;
 
 use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::Place;
+use crate::cel::parse;
 use crate::diagnostic::Diagnostic;
 use crate::rule::Rule;
 use crate::yaml::Node;
 use eval::{Budget, Stop};
+use value::Subject;
 
 /// The server's own limits are a million for a rule and ten million for an object, in steps of a similar size.
 const RULE_STEPS: usize = 2_000_000;
@@ -36,7 +38,7 @@ pub fn report(place: &Place, findings: &mut Findings) {
         if rules.is_empty() || place.node.is_null() {
             return;
         }
-        let this = value::of(place.node, place.schema);
+        let this = Subject::of(place.node, place.schema);
         for rule in rules {
             let granted = steps_left.min(RULE_STEPS);
             let mut budget = Budget(granted);
@@ -46,7 +48,7 @@ pub fn report(place: &Place, findings: &mut Findings) {
     });
 }
 
-fn run(rule: &Node, place: &Place, this: &Value, budget: &mut Budget, findings: &mut Findings) {
+fn run(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &mut Findings) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
         // There is no old value on create.
@@ -72,7 +74,7 @@ fn broken(rule: &Node, place: &Place, message: String, cause: Option<String>, fi
     findings.diagnostics.push(found);
 }
 
-fn message(rule: &Node, place: &Place, this: &Value, budget: &mut Budget, findings: &Findings) -> String {
+fn message(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &Findings) -> String {
     let mut holds_secret = findings.is_secret(place);
     place.node.walk(&mut |node| holds_secret |= node["kind"].text() == "Secret");
     if let Some(expression) = rule["messageExpression"].as_str().filter(|_| !holds_secret)

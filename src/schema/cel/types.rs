@@ -3,47 +3,31 @@
 //! Whatever is not modelled has the type `Unknown` and costs nothing, so it never leads to a fault.
 
 use kube_cel::cel::IdedExpr;
-use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, LiteralValue, SelectExpr, operators as op};
+use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, SelectExpr, operators as op};
 
-use super::eval::{TYPE_NAMES, is_two_variable_macro};
-use super::parse::{Program, operands};
 use super::{cost, value};
+use crate::cel::{self, Fault, Program, Type, library, tree};
 use crate::schema::document::{EMBEDDED, INT_OR_STRING, Schema};
-use crate::schema::pattern::{self, Fault};
+use crate::schema::pattern;
+use crate::target::Version;
 use crate::words;
 
-const LIBRARIES: &str = "base64 cel format google ip kubernetes lists math net optional optional_type sets strings";
-/// Functions whose result is known, by its type. A name that is a slip for one of these is no function at all.
-const FUNCTIONS: [(Type, &str); 4] = [
-    (Type::Bool, "contains endsWith hasValue isCIDR isIP isQuantity isSemver isSorted isURL matches startsWith"),
-    (Type::Int, "indexOf int lastIndexOf size"),
-    (Type::String, "charAt join lowerAscii replace string substring trim upperAscii"),
-    (Type::Unknown, "all exists exists_one filter has orValue split"),
-];
-/// Functions of other languages, which CEL lacks.
-const FOREIGN: &str = "isEmpty len length match toLowerCase toString toUpperCase";
-/// Real functions that are spelt much like one above.
-const NEAR_NAMES: &str = "cidr containsIP existsOne ip isInf isMask quantity semver sign sort uint url value";
-const STRING_METHODS: &str =
-    "charAt contains endsWith lowerAscii matches replace size split startsWith substring trim upperAscii";
+/// The server has no estimate of the length of what `string()` gives, and so takes it to be endless.
+const ENDLESS: u64 = u64::MAX;
+/// Before this release the server counts nothing for reading a quantity.
+const PARSING_COSTS_SINCE: Version = Version { minor: 30 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Unknown,
-    Null,
-    Bool,
-    Int,
-    Double,
-    String,
-    List,
-    Map,
-    Object,
+pub struct Compiled {
+    pub kind: Type,
+    pub least_cost: u64,
+    /// Whether the cost is from text whose length no bound in the schema limits.
+    pub scans_endless_text: bool,
 }
 
 #[derive(Clone, Copy)]
-pub struct Checked<'a> {
-    pub kind: Type,
-    pub least_cost: u64,
+struct Checked<'a> {
+    kind: Type,
+    least_cost: u64,
     schema: Option<Schema<'a>>,
     /// The most bytes or items that it can have, or zero if that is not known.
     size: u64,
@@ -53,22 +37,6 @@ pub struct Checked<'a> {
     is_root: bool,
 }
 
-impl Type {
-    pub fn in_words(self) -> &'static str {
-        match self {
-            Self::Unknown => "a value",
-            Self::Null => "null",
-            Self::Bool => "a boolean",
-            Self::Int => "an integer",
-            Self::Double => "a double",
-            Self::String => "a string",
-            Self::List => "a list",
-            Self::Map => "a map",
-            Self::Object => "an object",
-        }
-    }
-}
-
 impl<'a> Checked<'a> {
     fn of(kind: Type) -> Self {
         Self { kind, least_cost: 0, schema: None, size: 0, is_resource: false, is_root: false }
@@ -76,7 +44,7 @@ impl<'a> Checked<'a> {
 
     fn declared(schema: Schema<'a>) -> Self {
         let kind = match (schema.type_name(), schema.node["format"].text()) {
-            _ if schema.node[INT_OR_STRING].is_true() => Type::Unknown,
+            _ if schema.node[INT_OR_STRING].is_true() => Type::Dyn,
             ("string", "byte" | "date" | "date-time" | "duration") => Type::Unknown,
             ("string", _) => Type::String,
             ("boolean", _) => Type::Bool,
@@ -87,7 +55,7 @@ impl<'a> Checked<'a> {
             ("object", _) => Type::Object,
             _ => Type::Unknown,
         };
-        let size = if kind == Type::Unknown { 0 } else { cost::largest(schema) };
+        let size = if kind.is_open() { 0 } else { cost::largest(schema) };
         Self { schema: Some(schema), size, is_resource: schema.node[EMBEDDED].is_true(), ..Self::of(kind) }
     }
 
@@ -102,71 +70,81 @@ impl<'a> Checked<'a> {
     }
 }
 
-pub fn check<'a>(
-    program: &'a Program,
-    schema: Schema<'a>,
+pub fn check(
+    program: &Program,
+    schema: Schema,
     is_root: bool,
     old_is_optional: bool,
-) -> Result<Checked<'a>, String> {
+    version: Version,
+) -> Result<Compiled, Fault> {
+    library::check_release(program, |minor| version >= Version { minor })?;
     let mut this = Checked::declared(schema);
     this.is_resource |= is_root;
     this.is_root = is_root;
     let old = if old_is_optional { Checked::of(Type::Unknown) } else { this };
-    Checker { variables: vec![("self", this), ("oldSelf", old)] }.check(&program.root)
+    let mut checker = Checker { variables: vec![("self", this), ("oldSelf", old)], version, has_endless_text: false };
+    let Checked { kind, least_cost, .. } = checker.check(&program.root)?;
+    Ok(Compiled { kind, least_cost, scans_endless_text: checker.has_endless_text && least_cost >= ENDLESS / 10 })
 }
 
 struct Checker<'a> {
     variables: Vec<(&'a str, Checked<'a>)>,
+    version: Version,
+    has_endless_text: bool,
 }
 
 impl<'a> Checker<'a> {
-    fn check(&mut self, expr: &'a IdedExpr) -> Result<Checked<'a>, String> {
-        let kind = match &expr.expr {
-            Expr::Ident(name) => return self.identifier(name),
-            Expr::Select(select) => return self.select(select),
-            Expr::Call(call) => return self.call(call),
-            Expr::Comprehension(each) => return self.comprehension(each),
-            Expr::Literal(LiteralValue::String(text)) => {
-                return Ok(Checked { size: text.inner().chars().count() as u64, ..Checked::of(Type::String) });
+    fn check(&mut self, expr: &'a IdedExpr) -> Result<Checked<'a>, Fault> {
+        match &expr.expr {
+            Expr::Ident(name) => self.identifier(name),
+            Expr::Select(select) => self.select(select),
+            Expr::Call(call) => self.call(call),
+            Expr::Comprehension(each) => self.comprehension(each),
+            other => {
+                let size = tree::string_literal(expr).map_or(0, |text| text.chars().count() as u64);
+                let parts = self.with([], tree::operands(expr))?;
+                Ok(Checked { size, ..Checked::of(Type::of_literal(other)) }.costing(total(&parts)))
             }
-            Expr::Literal(LiteralValue::Boolean(_)) => Type::Bool,
-            Expr::Literal(LiteralValue::Int(_)) => Type::Int,
-            Expr::Literal(LiteralValue::Double(_)) => Type::Double,
-            Expr::Literal(LiteralValue::Null) => Type::Null,
-            Expr::List(_) => Type::List,
-            Expr::Map(_) => Type::Map,
-            _ => Type::Unknown,
-        };
-        let parts = operands(expr).into_iter().map(|part| self.check(part)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Checked::of(kind).costing(total(&parts)))
-    }
-
-    fn identifier(&self, name: &str) -> Result<Checked<'a>, String> {
-        match self.variables.iter().rev().find(|(known, _)| *known == name) {
-            Some((_, variable)) => Ok(variable.costing(1)),
-            None if TYPE_NAMES.contains(&name) || lists(LIBRARIES, name) || name.starts_with('.') => {
-                Ok(Checked::of(Type::Unknown))
-            }
-            None => Err(format!("{name} is not declared; the value is called self")),
         }
     }
 
-    fn select(&mut self, select: &'a SelectExpr) -> Result<Checked<'a>, String> {
-        let (holder, name) = (self.check(&select.operand)?, value::property_name(&select.field));
+    fn with(
+        &mut self,
+        variables: impl IntoIterator<Item = (&'a str, Checked<'a>)>,
+        exprs: impl IntoIterator<Item = &'a IdedExpr>,
+    ) -> Result<Vec<Checked<'a>>, Fault> {
+        let outer = self.variables.len();
+        self.variables.extend(variables);
+        let checked = exprs.into_iter().map(|expr| self.check(expr)).collect();
+        self.variables.truncate(outer);
+        checked
+    }
+
+    fn identifier(&self, name: &str) -> Result<Checked<'a>, Fault> {
+        match self.variables.iter().rev().find(|(known, _)| *known == name) {
+            Some((_, variable)) => Ok(variable.costing(1)),
+            None if library::declares(name) => Ok(Checked::of(Type::Unknown)),
+            None => Err(Fault::new(format!("`{name}` is not declared")).help("the value is called `self`")),
+        }
+    }
+
+    fn select(&mut self, select: &'a SelectExpr) -> Result<Checked<'a>, Fault> {
+        let (holder, name) = (self.check(&select.operand)?, value::property_name(select.field.trim_matches('`')));
         let field = match (holder.kind, holder.schema) {
             (Type::Object, _) if holder.is_resource && matches!(&*name, "apiVersion" | "kind" | "metadata") => {
                 Checked { is_root: holder.is_root && name == "metadata", ..Checked::of(Type::Unknown) }
             }
             (Type::Unknown, None) if holder.is_root && !matches!(&*name, "name" | "generateName") => {
-                return Err(format!("of metadata, a rule sees name and generateName, and not {name}"));
+                return Err(Fault::new(format!(
+                    "of metadata, a rule sees `name` and `generateName`, and not `{name}`"
+                )));
             }
             (Type::Object, Some(schema)) => Checked::declared(schema.property(&name).ok_or_else(|| {
-                let meant = words::nearest(&name, schema.property_names());
-                let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
-                format!("the schema has no field {name} there{hint}")
+                Fault::new(format!("the schema has no field `{name}` there"))
+                    .did_you_mean(words::nearest(&name, schema.property_names()))
             })?),
-            (Type::Map | Type::Object | Type::Unknown, _) => holder.member(),
-            (other, _) => return Err(format!("it asks {} for a field, {name}", other.in_words())),
+            (Type::Map | Type::Object | Type::Unknown | Type::Dyn | Type::OptionalDyn, _) => holder.member(),
+            (other, _) => return Err(Fault::new(format!("it asks {} for a field, `{name}`", other.in_words()))),
         };
         Ok(if select.test {
             Checked::of(Type::Bool).costing(holder.least_cost)
@@ -175,124 +153,76 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Result<Checked<'a>, String> {
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Result<Checked<'a>, Fault> {
         let range = self.check(&each.iter_range)?;
         let item = match range.kind {
             Type::List => range.member(),
-            Type::Map | Type::Unknown => Checked::of(Type::Unknown),
-            other => return Err(format!("it loops over {}", other.in_words())),
+            Type::Map | Type::Unknown | Type::Dyn => Checked::of(Type::Unknown),
+            other => return Err(Fault::new(format!("it loops over {}", other.in_words()))),
         };
         let so_far = Checked::of(self.check(&each.accu_init)?.kind);
-        let outer = self.variables.len();
-        self.variables.extend([(&*each.accu_var, so_far), (&*each.iter_var, item)]);
-        let each_time = total(&[self.check(&each.loop_cond)?, self.check(&each.loop_step)?]);
-        let result = self.check(&each.result)?;
-        self.variables.truncate(outer);
+        let variables = [(&*each.accu_var, so_far), (&*each.iter_var, item)];
+        let each_time = total(&self.with(variables, [&each.loop_cond, &each.loop_step])?);
+        let result = self.with(variables, [&each.result])?[0];
         Ok(result.costing(range.least_cost.saturating_add(range.size.saturating_mul(each_time))))
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Result<Checked<'a>, String> {
+    fn call(&mut self, call: &'a CallExpr) -> Result<Checked<'a>, Fault> {
         let name = call.func_name.as_str();
-        let target = call.target.as_deref().map(|target| self.check(target)).transpose()?;
-        // A macro that the parser does not expand takes its variables as arguments.
-        let binds = is_two_variable_macro(name) || lists("bind optFlatMap optMap sortBy transformMapEntry", name);
-        if binds && target.is_some() {
-            return Ok(Checked::of(Type::Unknown));
-        }
-        let arguments = call.args.iter().map(|argument| self.check(argument));
-        let arguments = target.map(Ok).into_iter().chain(arguments).collect::<Result<Vec<_>, _>>()?;
-        if let ("matches" | "find" | "findAll", Some(Expr::Literal(LiteralValue::String(text)))) =
-            (name, call.args.last().map(|last| &last.expr))
-            && let Err(fault @ Fault::Invalid(_)) = pattern::translate(text.inner())
+        let (variables, rest) = tree::as_macro(call).unwrap_or((Vec::new(), &call.args));
+        let mut arguments = self.with([], call.target.as_deref())?;
+        arguments.extend(self.with(variables.iter().map(|name| (*name, Checked::of(Type::Unknown))), rest)?);
+        if let ("matches" | "find" | "findAll", Some(text)) = (name, call.args.last().and_then(tree::string_literal))
+            && let Err(fault @ pattern::Fault::Invalid(_)) = pattern::translate(text)
         {
-            return Err(format!("its pattern {fault}"));
+            return Err(Fault::new(format!("its pattern {fault}")));
         }
-        if let Some(target) = target.filter(|target| matches!(target.kind, Type::Bool | Type::Int | Type::Double))
-            && lists(STRING_METHODS, name)
-        {
-            return Err(format!("it calls {name} on {}", target.kind.in_words()));
-        }
-        let result = if name.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            Checked::of(function(name)?)
-        } else {
-            operator(name, &arguments)?
+        let kind = cel::result_of(call, &arguments.iter().map(|argument| argument.kind).collect::<Vec<_>>())?;
+        let result = match (name, arguments.as_slice()) {
+            // The body of a macro may never run.
+            _ if !variables.is_empty() => return Ok(Checked::of(kind)),
+            (op::INDEX, [holder, _]) => holder.member(),
+            ("string", [from]) if from.kind.is_scalar() => Checked { size: ENDLESS, ..Checked::of(kind) },
+            (op::ADD, [left, right]) if kind == Type::String => {
+                Checked { size: left.size.saturating_add(right.size), ..Checked::of(kind) }
+            }
+            _ => Checked::of(kind),
         };
-        Ok(result.costing(least_cost(name, &arguments)))
+        self.has_endless_text |= result.size == ENDLESS;
+        Ok(result.costing(self.least_cost(call, &arguments, result)))
     }
-}
 
-fn lists(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
+    fn least_cost(&self, call: &CallExpr, arguments: &[Checked], result: Checked) -> u64 {
+        let scan = |text: &Checked| text.size / 10;
+        let own = match (call.func_name.as_str(), arguments) {
+            (op::CONDITIONAL, [condition, yes, no]) => {
+                return condition.least_cost.saturating_add(yes.least_cost.max(no.least_cost));
+            }
+            // Most releases count nothing for `matches(text, pattern)`.
+            ("matches" | "find" | "findAll", [text, pattern, ..]) if call.target.is_some() => {
+                scan(text).saturating_mul(pattern.size.div_ceil(4))
+            }
+            ("contains", [text, part]) => scan(text).saturating_mul(part.size.div_ceil(10)),
+            ("startsWith" | "endsWith", [_, part]) => scan(part),
+            ("lowerAscii" | "upperAscii" | "trim" | "substring" | "split" | "replace" | "url", [text, ..]) => {
+                scan(text)
+            }
+            ("cidr" | "ip" | "isCIDR" | "isIP" | "isQuantity" | "isSemver" | "quantity" | "semver", [text, ..])
+            | ("isCanonical" | "validate", [_, text])
+                if self.version >= PARSING_COSTS_SINCE =>
+            {
+                scan(text)
+            }
+            (op::ADD, _) => scan(&result),
+            (op::IN, [_, list]) if list.kind == Type::List => list.size,
+            (op::EQUALS | op::NOT_EQUALS, [left, right]) if left.kind == Type::String => scan(left).min(scan(right)),
+            (op::NOT_STRICTLY_FALSE, _) => 1,
+            _ => 0,
+        };
+        total(arguments).saturating_add(own)
+    }
 }
 
 fn total(parts: &[Checked]) -> u64 {
     parts.iter().fold(0, |sum, part| sum.saturating_add(part.least_cost))
-}
-
-fn function(name: &str) -> Result<Type, String> {
-    if let Some((kind, _)) = FUNCTIONS.iter().find(|(_, names)| lists(names, name)) {
-        return Ok(*kind);
-    }
-    match words::nearest(name, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' '))) {
-        Some(meant) if !lists(NEAR_NAMES, name) => Err(format!("there is no function {name}; did you mean {meant}?")),
-        _ if lists(FOREIGN, name) => Err(format!("there is no function {name}")),
-        _ => Ok(Type::Unknown),
-    }
-}
-
-fn operator<'a>(name: &str, operands: &[Checked<'a>]) -> Result<Checked<'a>, String> {
-    let is_number = |kind| matches!(kind, Type::Int | Type::Double);
-    let conditions = match name {
-        op::LOGICAL_AND | op::LOGICAL_OR | op::LOGICAL_NOT => operands,
-        op::CONDITIONAL => &operands[..1],
-        _ => &[],
-    };
-    if let Some(odd) = conditions.iter().find(|operand| !matches!(operand.kind, Type::Bool | Type::Unknown)) {
-        return Err(format!("it uses {} as a condition", odd.kind.in_words()));
-    }
-    let same = |left: Type, right: Type, verb: &str| match (left, right) {
-        (Type::Unknown, _) | (_, Type::Unknown) | (Type::Object, Type::Null) | (Type::Null, Type::Object) => {
-            Ok(Type::Unknown)
-        }
-        _ if left == right => Ok(left),
-        _ => Err(format!("it {verb} {} with {}", left.in_words(), right.in_words())),
-    };
-    Ok(Checked::of(match (name, operands) {
-        (op::CONDITIONAL, [_, yes, no]) if yes.kind != Type::Null && no.kind != Type::Null => {
-            same(yes.kind, no.kind, "alternates")?
-        }
-        (op::INDEX, [holder, _]) => return Ok(holder.member()),
-        (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, [left, right])
-            if is_number(left.kind) && is_number(right.kind) =>
-        {
-            Type::Bool
-        }
-        (
-            op::EQUALS | op::NOT_EQUALS | op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS,
-            [left, right],
-        ) => same(left.kind, right.kind, "compares").and(Ok(Type::Bool))?,
-        (op::ADD | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO, [left, right]) => {
-            same(left.kind, right.kind, "combines")?
-        }
-        (op::LOGICAL_AND | op::LOGICAL_OR | op::LOGICAL_NOT | op::IN, _) => Type::Bool,
-        _ => Type::Unknown,
-    }))
-}
-
-fn least_cost(name: &str, arguments: &[Checked]) -> u64 {
-    let scan = |text: &Checked| text.size / 10;
-    let own = match (name, arguments) {
-        (op::CONDITIONAL, [condition, yes, no]) => {
-            return condition.least_cost.saturating_add(yes.least_cost.max(no.least_cost));
-        }
-        ("matches" | "find" | "findAll", [text, pattern, ..]) => scan(text).saturating_mul(pattern.size.div_ceil(4)),
-        ("contains", [text, part]) => scan(text).saturating_mul(part.size.div_ceil(10)),
-        ("startsWith" | "endsWith", [_, part]) => scan(part),
-        ("lowerAscii" | "upperAscii" | "trim" | "substring" | "split" | "replace", [text, ..]) => scan(text),
-        (op::IN, [_, list]) if list.kind == Type::List => list.size,
-        (op::EQUALS | op::NOT_EQUALS, [left, right]) if left.kind == Type::String => scan(left).min(scan(right)),
-        (op::NOT_STRICTLY_FALSE, _) => 1,
-        _ => 0,
-    };
-    total(arguments).saturating_add(own)
 }

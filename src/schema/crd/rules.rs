@@ -3,13 +3,13 @@
 use super::structure::Position;
 use super::versions::declared_at;
 use super::{is_set, one_of};
+use crate::cel::{Fault, Type, Unparsed, parse};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::rule::Rule;
-use crate::schema::cel::{self, Type, Unparsed};
 use crate::schema::document::{Dialect, Document, VALIDATIONS};
 use crate::schema::findings::Findings;
 use crate::schema::place::Place;
-use crate::schema::{decode, validate};
+use crate::schema::{cel, decode, validate};
 use crate::target::Version;
 
 const MAX_RULE_COST: u64 = 10_000_000;
@@ -43,7 +43,7 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
         if is_set(&expression) {
             compile(&expression, Type::String, position, old_is_optional, findings);
         }
-        match cel::parse(text.node.text()).as_ref().as_ref().map(|program| program.is_transition) {
+        match parse(text.node.text()).as_ref().as_ref().map(|program| program.is_transition) {
             Ok(true) if !position.has_old_value => {
                 findings.invalid(&text, "cannot use oldSelf within a list that is not of type map");
             }
@@ -56,10 +56,10 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
 }
 
 fn compile(expression: &Place, result: Type, position: Position, old_is_optional: bool, findings: &mut Findings) {
-    let parsed = cel::parse(expression.node.text());
+    let parsed = parse(expression.node.text());
     let checked = match &*parsed {
-        Ok(program) => cel::check(program, position.schema, position.is_root, old_is_optional),
-        Err(Unparsed::Syntax(fault)) => Err(fault.clone()),
+        Ok(program) => cel::check(program, position.schema, position.is_root, old_is_optional, findings.version),
+        Err(Unparsed::Syntax(fault)) => Err(Fault::new(fault)),
         Err(Unparsed::Unsupported) => return,
     };
     let times = if result == Type::Bool { position.repeats.of(position.schema) } else { 1 };
@@ -69,9 +69,12 @@ fn compile(expression: &Place, result: Type, position: Position, old_is_optional
             format!("must give {}, not {}", result.in_words(), checked.kind.in_words())
         }
         Ok(checked) if checked.least_cost.saturating_mul(times) > MAX_RULE_COST => {
-            "may cost more than the server allows: bound its lists, maps and strings, and those around it, with \
-             maxItems, maxProperties and maxLength"
-                .into()
+            let remedy = if checked.scans_endless_text {
+                "it takes what string() gives to be endless, so use '%s'.format([...]) instead"
+            } else {
+                "bound its lists, maps and strings, and those around it, with maxItems, maxProperties and maxLength"
+            };
+            format!("may cost more than the server allows: {remedy}")
         }
         Ok(_) => return,
     };

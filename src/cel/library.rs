@@ -1,0 +1,101 @@
+//! The names that an expression can use without declaring them.
+//!
+//! A function is listed without its namespace, and if any library of Kubernetes or extension of cel-go has it, whether
+//! or not a server turns that on. So a name that is missing here is sure to be refused.
+
+use kube_cel::cel::common::ast::Expr;
+
+use super::{Fault, Program, Type, tree};
+use crate::words;
+
+pub const TYPE_NAMES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+
+const NAMESPACES: &str = "base64 cel cidr dyn format google hmac ip json jsonpatch jwt kubernetes lists math net \
+    optional optional_type proto regex semver sets strings url";
+
+const FUNCTIONS: [(Type, &str); 8] = [
+    (
+        Type::Bool,
+        "all allowed bool contains containsCIDR containsIP endsWith equivalent errored exists existsOne exists_one has \
+         hasExt hasValue includes intersects isCIDR isCanonical isFinite isGlobalUnicast isGreaterThan isIP isInf \
+         isInteger isLessThan isLinkLocalMulticast isLinkLocalUnicast isLoopback isMask isNaN isQuantity isSemver \
+         isSorted isURL isUnspecified matches startsWith",
+    ),
+    (
+        Type::Int,
+        "asInteger compareTo family getDate getDayOfMonth getDayOfWeek getDayOfYear getFullYear getHours \
+         getMilliseconds getMinutes getMonth getSeconds indexOf int lastIndexOf major minor patch prefixLength size",
+    ),
+    (Type::Double, "asApproximateFloat double"),
+    (
+        Type::String,
+        "charAt error escapeKey find format getEscapedPath getHost getHostname getPort getScheme join lowerAscii quote \
+         reason replace string substring trim upperAscii",
+    ),
+    (Type::List, "extractAll filter findAll map range split transformList"),
+    (Type::Map, "getQuery transformMap transformMapEntry"),
+    (Type::Dyn, "dyn"),
+    (
+        Type::Unknown,
+        "abs add bind bitAnd bitNot bitOr bitShiftLeft bitShiftRight bitXor byte bytes ceil check cidr claim compute \
+         date datetime decode distinct dns1035Label dns1035LabelPrefix dns1123Label dns1123LabelPrefix \
+         dns1123Subdomain dns1123SubdomainPrefix duration encode extract fieldSelector first flatten floor getExt \
+         greatest group ip labelSelector labelValue last least masked max min name named namespace none of \
+         ofNonZeroValue optFlatMap optMap or orValue parse path presentedBy qualifiedName quantity resource reverse \
+         round semver serviceAccount sign slice sort sortBy sqrt sub subresource sum timestamp trunc type uint unwrap \
+         unwrapOpt uri url uuid validate value verify",
+    ),
+];
+
+/// The first release that takes each in a new expression. That is one after the release that brings it, so that a
+/// cluster can be rolled back.
+const LATECOMERS: [(u8, &str); 5] = [
+    (30, "equivalent format intersects quote"),
+    (31, "cidr ip isCIDR isCanonical isIP"),
+    (32, "fieldSelector labelSelector named validate"),
+    (34, "isSemver semver"),
+    (35, "distinct flatten range reverse slice sort sortBy"),
+];
+const TWO_VARIABLE_MACROS_SINCE: u8 = 33;
+
+/// Functions of other languages, with what CEL has for them.
+const FOREIGN: [(&str, &str); 6] = [
+    ("isEmpty len length", "size"),
+    ("match", "matches"),
+    ("lower toLower toLowerCase", "lowerAscii"),
+    ("str toString", "string"),
+    ("toUpper toUpperCase upper", "upperAscii"),
+    ("any", "exists"),
+];
+
+pub fn is_listed(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+/// Whether it is a type, or the namespace of one or of a function.
+pub fn declares(name: &str) -> bool {
+    TYPE_NAMES.contains(&name) || is_listed(NAMESPACES, name)
+}
+
+pub fn result_type(function: &str) -> Result<Type, Fault> {
+    FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)).map(|(kind, _)| *kind).ok_or_else(|| {
+        let translation = FOREIGN.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
+        let slip = || words::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
+        Fault::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(slip))
+    })
+}
+
+/// `is_since` tells whether the target is Kubernetes 1.`minor` or later.
+pub fn check_release(program: &Program, is_since: impl Fn(u8) -> bool) -> Result<(), Fault> {
+    let too_new = tree::find(&program.root, &|expr| {
+        let Expr::Call(call) = expr else { return None };
+        let name = call.func_name.as_str();
+        let (minor, form) = match tree::as_macro(call) {
+            Some((variables, _)) if variables.len() == 2 => (TWO_VARIABLE_MACROS_SINCE, " with two variables"),
+            _ => (LATECOMERS.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
+        };
+        (!is_since(minor)).then(|| Fault::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
+    });
+    too_new.map_or(Ok(()), Err)
+}

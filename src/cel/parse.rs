@@ -1,0 +1,83 @@
+//! Parses a CEL expression, whatever it holds.
+
+use std::sync::Arc;
+use std::thread;
+
+use kube_cel::cel::IdedExpr;
+use kube_cel::cel::common::ast::Expr;
+use kube_cel::cel::parser::{ParseErrors, Parser};
+
+use super::library::is_listed;
+use super::normalise::normalise;
+use super::tree;
+use crate::contain::contained;
+use crate::memo::Memo;
+
+const MAX_BYTES: usize = 8 << 10;
+const MAX_DEPTH: usize = 100;
+/// The parser recurses once for each operator in a chain, with large frames.
+const PARSER_STACK: usize = 256 << 20;
+
+const RESERVED: &str = "true false null in as break const continue else for function if import let loop package \
+    namespace return var void while";
+
+pub struct Program {
+    pub root: IdedExpr,
+    /// Whether it compares with the value before an update.
+    pub is_transition: bool,
+}
+
+pub enum Unparsed {
+    /// The server refuses it too.
+    Syntax(String),
+    Unsupported,
+}
+
+pub fn parse(text: &str) -> Arc<Result<Program, Unparsed>> {
+    static PARSED: Memo<Result<Program, Unparsed>> = Memo::new(8192);
+    PARSED.get(text, |text| {
+        let parsed = thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK);
+            parser.spawn_scoped(scope, || contained(|| parse_here(text))).ok()?.join().ok()?
+        });
+        parsed.unwrap_or(Err(Unparsed::Unsupported))
+    })
+}
+
+fn parse_here(text: &str) -> Result<Program, Unparsed> {
+    if text.len() > MAX_BYTES {
+        return Err(Unparsed::Unsupported);
+    }
+    // The parser's own limit would pass for a syntax error. `normalise` bounds the nesting instead.
+    let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(u16::MAX);
+    let root = parser.parse(&normalise(text)?).map_err(explain)?;
+    if depth(&root) > MAX_DEPTH {
+        return Err(Unparsed::Unsupported);
+    }
+    if let Some(word) = tree::find(&root, &reserved_variable) {
+        return Err(Unparsed::Syntax(format!("`{word}` is a reserved word, and cannot name a variable")));
+    }
+    Ok(Program { is_transition: root.references().has_variable("oldSelf"), root })
+}
+
+fn explain(failure: ParseErrors) -> Unparsed {
+    let fault = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
+        Some(fault) => fault.split(" expecting {").next(),
+        None if error.msg.contains("has()") => Some("has() takes a field, as in has(a.b); for a key, write 'b' in a"),
+        None => error.msg.contains("argument").then_some(&error.msg),
+    });
+    fault.map_or(Unparsed::Unsupported, |fault| Unparsed::Syntax(fault.into()))
+}
+
+fn depth(expr: &IdedExpr) -> usize {
+    1 + tree::operands(expr).into_iter().map(depth).max().unwrap_or_default()
+}
+
+pub fn is_reserved(word: &str) -> bool {
+    is_listed(RESERVED, word)
+}
+
+fn reserved_variable(expr: &Expr) -> Option<&str> {
+    let Expr::Comprehension(each) = expr else { return None };
+    is_reserved(&each.iter_var).then_some(&each.iter_var)
+}

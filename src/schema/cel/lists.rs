@@ -1,0 +1,101 @@
+//! Lists as the server compares and adds them, which hangs on their `x-kubernetes-list-type`.
+
+use std::sync::Arc;
+
+use chrono::Duration;
+use kube_cel::cel::Value;
+use rustc_hash::FxHashMap;
+
+use super::eval::{Budget, Outcome, Stop, arithmetic_failure, unsupported};
+use super::value::as_optional;
+
+type List = Arc<Vec<Value>>;
+
+/// The lists that are sets or maps. A `Value` cannot say so, and they are known by their address, which holding on to
+/// them keeps from being used again.
+#[derive(Default)]
+pub struct Unordered(FxHashMap<*const Vec<Value>, List>);
+
+impl Unordered {
+    pub fn insert(&mut self, list: &List) {
+        self.0.insert(Arc::as_ptr(list), Arc::clone(list));
+    }
+}
+
+/// What is known of the lists in one evaluation.
+pub struct Lists<'a> {
+    declared: &'a Unordered,
+    unions: Unordered,
+}
+
+impl<'a> Lists<'a> {
+    pub fn new(declared: &'a Unordered) -> Self {
+        Self { declared, unions: Unordered::default() }
+    }
+
+    pub fn is_unordered(&self, list: &List) -> bool {
+        [self.declared, &self.unions].iter().any(|known| known.0.contains_key(&Arc::as_ptr(list)))
+    }
+
+    /// The left side decides whether order counts.
+    pub fn equal(&self, left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, Stop> {
+        match (left, right) {
+            (Value::List(ours), Value::List(theirs)) if ours.len() == theirs.len() => {
+                let is_unordered = self.is_unordered(ours);
+                all(ours.iter().zip(theirs.iter()), |(our, their)| {
+                    Ok(self.equal(our, their, budget)? || (is_unordered && self.contains(ours, their, budget)?))
+                })
+            }
+            (Value::Map(ours), Value::Map(theirs)) if ours.map.len() == theirs.map.len() => {
+                all(ours.map.iter(), |(key, our)| {
+                    theirs.get(key).map_or(Ok(false), |their| self.equal(our, their, budget))
+                })
+            }
+            _ => match (as_optional(left), as_optional(right)) {
+                (Some(Some(ours)), Some(Some(theirs))) => self.equal(ours, theirs, budget),
+                _ => Ok(left == right),
+            },
+        }
+    }
+
+    pub fn contains(&self, items: &[Value], wanted: &Value, budget: &mut Budget) -> Result<bool, Stop> {
+        let is_absent = all(items, |item| {
+            budget.read(item)?;
+            Ok(!self.equal(wanted, item, budget)?)
+        });
+        Ok(!is_absent?)
+    }
+
+    pub fn union(&mut self, set: &List, more: &[Value], budget: &mut Budget) -> Outcome {
+        let mut items = set.to_vec();
+        for item in more {
+            if !matches!(item, Value::String(_) | Value::Int(_)) {
+                return Err(unsupported("a merge of lists by their keys"));
+            }
+            if !self.contains(&items, item, budget)? {
+                items.push(item.clone());
+            }
+        }
+        let items = Arc::new(items);
+        self.unions.insert(&items);
+        Ok(Value::List(items))
+    }
+}
+
+fn all<T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Result<bool, Stop>) -> Result<bool, Stop> {
+    items.into_iter().map(test).find(|result| *result != Ok(true)).unwrap_or(Ok(true))
+}
+
+pub fn sum(items: &[Value]) -> Outcome {
+    let Some((first, rest)) = items.split_first() else { return Ok(Value::Int(0)) };
+    rest.iter().try_fold(first.clone(), |sum, item| (sum + item.clone()).map_err(arithmetic_failure))
+}
+
+/// The sum of an empty list is a zero of its items' type, which only the other operand still tells.
+pub fn retype_zero(operand: Value, other: &Value) -> Value {
+    match (operand, other) {
+        (Value::Int(0), Value::Duration(_) | Value::Timestamp(_)) => Value::Duration(Duration::zero()),
+        (Value::Int(0), Value::Float(_)) => Value::Float(0.0),
+        (operand, _) => operand,
+    }
+}
