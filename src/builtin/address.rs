@@ -3,7 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::field::Field;
-use super::format::{Format, is_digits};
+use super::format::Format;
+use crate::naming::is_number;
 
 pub const IP: Format = Format::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
 
@@ -15,7 +16,7 @@ pub fn ip(text: &str) -> Option<IpAddr> {
     if text.contains(':') {
         return text.parse::<Ipv6Addr>().ok().map(|address| address.to_canonical());
     }
-    let octets: Option<Vec<u8>> = text.split('.').map(|part| part.parse().ok().filter(|_| is_digits(part))).collect();
+    let octets: Option<Vec<u8>> = text.split('.').map(|part| part.parse().ok().filter(|_| is_number(part))).collect();
     Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets?).ok()?).into())
 }
 
@@ -40,7 +41,7 @@ impl Range {
     pub fn parse(text: &str) -> Option<Self> {
         let (address, prefix) = text.split_once('/')?;
         let most = if address.contains(':') { 128 } else { 32 };
-        let prefix = prefix.parse().ok().filter(|length| is_digits(prefix) && *length <= most)?;
+        let prefix = prefix.parse().ok().filter(|length| is_number(prefix) && *length <= most)?;
         let address = if most == 128 { IpAddr::V6(address.parse().ok()?) } else { ip(address)? };
         Some(Self { address, prefix })
     }

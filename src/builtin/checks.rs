@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::field::Field;
 use super::format::{self, Format};
 use super::report::Quoted;
+use crate::naming::is_number;
 use crate::words;
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
@@ -145,7 +146,7 @@ impl<'a> Field<'a> {
     /// A count, or a percentage. Returns the number in either, if it is valid.
     pub fn count_or_percent(self, most_percent: i64) -> Option<i64> {
         let Some(text) = self.node()?.as_str() else { return self.at_least(0).int() };
-        let Some(digits) = text.strip_suffix('%').filter(|digits| format::is_digits(digits)) else {
+        let Some(digits) = text.strip_suffix('%').filter(|digits| is_number(digits)) else {
             self.fail(format_args!("must be an integer or a percentage such as 25%, not {}", Quoted(text)))
                 .help("write an integer without quotes");
             return None;

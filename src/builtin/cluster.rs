@@ -6,11 +6,12 @@ use super::address::{CIDR, Range};
 use super::checks::unique_by;
 use super::field::Field;
 use super::format::{
-    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64, is_digits,
+    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
 };
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
+use crate::naming::is_number;
 
 const SECURITY_VERSION: Format = Format::new(
     "a version of the Pod Security Standards",
@@ -18,7 +19,7 @@ const SECURITY_VERSION: Format = Format::new(
         text == "latest"
             || text
                 .strip_prefix("v1.")
-                .is_some_and(|minor| is_digits(minor) && (minor == "0" || !minor.starts_with('0')))
+                .is_some_and(|minor| is_number(minor) && (minor == "0" || !minor.starts_with('0')))
     },
     "write `latest`, or a version such as v1.30",
 );

@@ -154,10 +154,6 @@ pub const ABSOLUTE_PATH: Format = Format::new("an absolute path", |text| text.st
 pub const TRIMMED: Format =
     Format::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
 
-pub fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
 /// Not empty, and only ASCII letters, digits and `others`.
 pub fn is_made_of(text: &str, others: &[u8]) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))

@@ -33,6 +33,7 @@ mod service;
 mod storage;
 #[cfg(test)]
 mod tests;
+pub mod url;
 mod volume_driver;
 mod webhook;
 mod workload;

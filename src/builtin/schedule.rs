@@ -1,8 +1,8 @@
 //! A CronJob's schedule and time zone. Cron dialects differ, so this follows the server's and no other.
 
 use super::field::Field;
-use super::format::is_digits;
 use super::report::Quoted;
+use crate::naming::is_number;
 use crate::words;
 
 const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
@@ -86,7 +86,7 @@ fn is_duration(text: &str) -> bool {
     text == "0"
         || text.starts_with(in_number)
             && !text.ends_with(in_number)
-            && numbers.all(|number| is_digits(&number.replacen('.', "", 1)))
+            && numbers.all(|number| is_number(&number.replacen('.', "", 1)))
             && units.all(|unit| matches!(unit, "ns" | "us" | "µs" | "μs" | "ms" | "s" | "m" | "h"))
 }
 

@@ -4,22 +4,12 @@ use super::expression::{self, Scope};
 use super::field::Field;
 use super::format::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME, WEBHOOK_PATH};
 use super::selector::label_selector;
+use super::url::WEBHOOK_URL;
 
 const NAME: Format = Format::new(
     "a DNS name of three parts or more",
     |text| DNS_NAME.accepts(text) && text.split('.').count() >= 3,
     "write it like pods.example.com",
-);
-
-const URL: Format = Format::new(
-    "a plain https URL",
-    |text| {
-        let rest = text.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("https"));
-        let host = rest.and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
-        host.is_some_and(|host| !host.is_empty() && !host.contains(['@', ' ']))
-            && !text.trim_end_matches(['?', '#']).contains(['?', '#'])
-    },
-    "write it like https://example.com/path, with no user, query or fragment",
 );
 
 pub fn configuration(root: Field) {
@@ -45,8 +35,8 @@ fn client_config(config: Field) {
     config.exactly_one_of(&["service", "url"]);
     // A URL may hold a password, so it is not quoted.
     let url = config.at("url").not_empty();
-    if let Some(text) = url.word().filter(|text| !URL.accepts(text)) {
-        url.fail(URL.fault(text)).help(URL.help(""));
+    if let Some(text) = url.word().filter(|text| !WEBHOOK_URL.accepts(text)) {
+        url.fail(WEBHOOK_URL.fault(text)).help(WEBHOOK_URL.help(""));
     }
     config.with("service", |service| {
         service.requires(&["name", "namespace"]);
@@ -68,7 +58,7 @@ pub fn matching(owner: Field) {
 pub fn match_conditions(conditions: Field, scope: &Scope) {
     for condition in conditions.max_items(64).distinct_by("name").items() {
         condition.at("name").required().matches(&QUALIFIED_NAME);
-        expression::check(condition.at("expression").required(), scope);
+        expression::condition(condition.at("expression").required(), scope);
     }
 }
 

@@ -5,10 +5,10 @@ use std::net::Ipv6Addr;
 use chrono::{DateTime, NaiveDate};
 
 use super::pattern;
-use super::url::Url;
 use crate::builtin::address;
-pub use crate::builtin::format::decode_base64;
+use crate::builtin::format::decode_base64;
 use crate::builtin::quantity::is_quantity;
+use crate::builtin::url::Url;
 
 pub struct Format {
     pub name: &'static str,

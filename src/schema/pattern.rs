@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
-use super::memo::Memo;
+use crate::memo::Memo;
 
 const MAX_REPEAT: u32 = 1000;
 const MAX_SIZE: usize = 100_000;

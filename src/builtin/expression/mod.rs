@@ -26,11 +26,6 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// An expression that may give anything.
-pub fn check(expression: Field, scope: &Scope) {
-    compile(expression, scope, true);
-}
-
 /// Returns the type of its value.
 pub fn variable(expression: Field, scope: &Scope) -> Type {
     compile(expression, scope, true)

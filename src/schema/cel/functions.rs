@@ -15,10 +15,10 @@ use super::lists::sum;
 use super::strings;
 use super::value::{as_optional, optional};
 use crate::builtin::quantity::is_quantity;
+use crate::builtin::url::Url;
 use crate::cel::library::is_listed;
 use crate::contain::contained;
 use crate::schema::pattern::{self, Fault};
-use crate::schema::url::Url;
 
 /// A pattern that is not a literal may have to be compiled anew at every call.
 const COMPILE_STEPS: usize = 20_000;

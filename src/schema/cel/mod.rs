@@ -20,6 +20,7 @@ use super::findings::Findings;
 use super::place::Place;
 use crate::cel::parse;
 use crate::diagnostic::Diagnostic;
+use crate::manifest::is_secret_kind;
 use crate::rule::Rule;
 use crate::yaml::Node;
 use eval::{Budget, Stop};
@@ -76,7 +77,7 @@ fn broken(rule: &Node, place: &Place, message: String, cause: Option<String>, fi
 
 fn message(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &Findings) -> String {
     let mut holds_secret = findings.is_secret(place);
-    place.node.walk(&mut |node| holds_secret |= node["kind"].text() == "Secret");
+    place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
     if let Some(expression) = rule["messageExpression"].as_str().filter(|_| !holds_secret)
         && let Ok(program) = &*parse(expression)
         && let Ok(Value::String(text)) = eval::evaluate(&program.root, this, budget)

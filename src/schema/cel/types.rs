@@ -7,6 +7,7 @@ use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, SelectExpr, 
 
 use super::{cost, value};
 use crate::cel::{self, Fault, Program, Type, library, tree};
+use crate::manifest::is_envelope;
 use crate::schema::document::{EMBEDDED, INT_OR_STRING, Schema};
 use crate::schema::pattern;
 use crate::target::Version;
@@ -131,7 +132,7 @@ impl<'a> Checker<'a> {
     fn select(&mut self, select: &'a SelectExpr) -> Result<Checked<'a>, Fault> {
         let (holder, name) = (self.check(&select.operand)?, value::property_name(select.field.trim_matches('`')));
         let field = match (holder.kind, holder.schema) {
-            (Type::Object, _) if holder.is_resource && matches!(&*name, "apiVersion" | "kind" | "metadata") => {
+            (Type::Object, _) if holder.is_resource && is_envelope(&name) => {
                 Checked { is_root: holder.is_root && name == "metadata", ..Checked::of(Type::Unknown) }
             }
             (Type::Unknown, None) if holder.is_root && !matches!(&*name, "name" | "generateName") => {

@@ -9,6 +9,7 @@ use kube_cel::cel::Value;
 use kube_cel::cel::objects::OptionalValue;
 
 use super::lists::Unordered;
+use crate::builtin::format::decode_base64;
 use crate::cel::time;
 use crate::schema::document::{LIST_TYPE, Schema};
 use crate::schema::format;
@@ -58,7 +59,7 @@ fn typed(node: &Node, schema: Schema, unordered: &mut Unordered) -> Value {
 
 fn formatted(text: &str, schema: Schema) -> Option<Value> {
     match schema.node["format"].text() {
-        "byte" => format::decode_base64(text).map(Value::from),
+        "byte" => decode_base64(text).map(Value::from),
         "date" => DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Value::Timestamp),
         "date-time" => DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),
         "duration" => time::duration(text).or_else(|| spelt_out_duration(text)).map(Value::Duration),

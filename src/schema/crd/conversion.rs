@@ -2,9 +2,9 @@
 
 use super::{distinct, forbid, is_set, label, one_of, require};
 use crate::builtin::format::WEBHOOK_PATH;
+use crate::builtin::url::WEBHOOK_URL;
 use crate::schema::findings::Findings;
 use crate::schema::place::Place;
-use crate::schema::url::Url;
 
 pub fn check(conversion: &Place, findings: &mut Findings) {
     let (strategy, webhook) = (conversion.get("strategy"), conversion.get("webhook"));
@@ -34,10 +34,7 @@ fn check_client(client: &Place, findings: &mut Findings) {
     let (url, service) = (client.get("url"), client.get("service"));
     match (url.node.as_str(), is_set(&service)) {
         (Some(text), false) => {
-            let has_user = text.split('/').nth(2).is_some_and(|authority| authority.contains('@'));
-            let has_fragment = text.split_once('#').is_some_and(|(_, fragment)| !fragment.is_empty());
-            let is_plain = |url: Url| url.scheme == "https" && !url.host.is_empty() && url.query.is_empty();
-            if has_user || has_fragment || !Url::parse(text.trim_end_matches('#')).is_some_and(is_plain) {
+            if !WEBHOOK_URL.accepts(text) {
                 findings.invalid(&url, "must be an https URL with no user, query or fragment");
             }
         }

@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 use super::decode;
 use super::findings::Findings;
 use super::place::Place;
-use super::url::Url;
 use crate::builtin::format::{DNS_NAME, LETTER_LABEL};
+use crate::builtin::url::Url;
 use crate::rule::Rule;
 use crate::words;
 

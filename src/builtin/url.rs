@@ -1,5 +1,18 @@
 //! URLs as Go reads them, which is laxer than a browser about some things and stricter about others.
 
+use super::format::Format;
+
+pub const WEBHOOK_URL: Format = Format::new(
+    "a plain https URL",
+    |text| {
+        let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
+        let has_user = text.split(['/', '?']).nth(2).is_some_and(|authority| authority.contains('@'));
+        let is_plain = |url: Url| url.scheme == "https" && !url.host.is_empty() && url.query.is_empty();
+        fragment.is_empty() && !has_user && Url::parse(text).is_some_and(is_plain)
+    },
+    "write it like https://example.com/path, with no user, query or fragment",
+);
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Url {
     pub scheme: String,
