@@ -174,11 +174,17 @@ fn has_alphanumeric_ends(text: &str) -> bool {
 }
 
 pub fn is_label(text: &str) -> bool {
-    has_alphanumeric_ends(text) && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    !text.contains('.') && is_subdomain(text)
 }
 
+/// In one pass, since most names and label keys come through here.
 fn is_subdomain(text: &str) -> bool {
-    text.split('.').all(is_label)
+    let mut previous = b'.';
+    let fits = |byte: u8| match (std::mem::replace(&mut previous, byte), byte) {
+        (b'.' | b'-', b'.') | (b'.', b'-') => false,
+        _ => matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'),
+    };
+    text.bytes().all(fits) && has_alphanumeric_ends(text)
 }
 
 fn is_word(text: &str) -> bool {
@@ -202,4 +208,20 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
         GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
     );
     LIKE_GO.decode(text).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subdomain_is_labels_joined_by_dots() {
+        let pattern = regex::Regex::new(r"^[a0]([-a0]*[a0])?(\.[a0]([-a0]*[a0])?)*$").unwrap();
+        let longer = |texts: &Vec<String>| {
+            Some(texts.iter().flat_map(|text| "a0-.A".chars().map(move |next| format!("{text}{next}"))).collect())
+        };
+        for text in std::iter::successors(Some(vec![String::new()]), longer).take(6).flatten() {
+            assert_eq!(is_subdomain(&text), pattern.is_match(&text), "{text}");
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::yaml::{self, Document, DuplicateKey, SyntaxError};
 /// Why the file cannot be read as text at all, if so.
 pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
     let error = |location, message| Diagnostic::new(Rule::YamlSyntax, Severity::Error, location, message);
-    if source.text.contains('\0') {
+    if memchr::memchr(0, source.text.as_bytes()).is_some() {
         let help = "if it is UTF-16, save it with a byte-order mark or as UTF-8; if it is no manifest, move it";
         return Some(error(source.whole(), "this file is binary: it holds NUL bytes").help(help));
     }

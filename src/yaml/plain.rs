@@ -49,8 +49,13 @@ impl<'a> Reader<'a> {
         &self.text[self.at..self.line_end]
     }
 
+    /// The same, where no check for a character's boundary is needed.
+    fn rest_bytes(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..self.line_end]
+    }
+
     fn skip_spaces(&mut self) {
-        self.at += self.rest().bytes().take_while(|&byte| byte == b' ').count();
+        self.at += self.rest_bytes().iter().take_while(|&&byte| byte == b' ').count();
     }
 
     fn go_to_line(&mut self, start: usize) {
@@ -72,11 +77,11 @@ impl<'a> Reader<'a> {
     }
 
     fn is_at_line_end(&self) -> bool {
-        self.at == self.line_end || self.rest().starts_with('#')
+        matches!(self.rest_bytes(), [] | [b'#', ..])
     }
 
     fn is_at_item(&self, column: usize) -> bool {
-        self.column == Some(column) && self.rest().starts_with("- ")
+        self.column == Some(column) && self.rest_bytes().starts_with(b"- ")
     }
 
     fn node(&mut self, start: usize, end: usize, value: Value) -> Node {
@@ -86,7 +91,7 @@ impl<'a> Reader<'a> {
 
     /// The length of the plain key that the rest of the line starts with.
     fn key_length(&self) -> Option<usize> {
-        let rest = self.rest().as_bytes();
+        let rest = self.rest_bytes();
         let length = rest.iter().position(|&byte| matches!(byte, b':' | b' '))?;
         let is_key = rest[length] == b':' && matches!(rest.get(length + 1), None | Some(b' '));
         (is_key && rest[0].is_ascii_alphabetic() && length <= LONGEST_KEY).then_some(length)
