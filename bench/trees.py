@@ -96,6 +96,12 @@ def findings(folder: Path, count: int) -> None:
     (folder / "all.yaml").write_text("".join(faulty))
 
 
+def one_cause(folder: Path, count: int) -> None:
+    """Ten objects for each unit of size, all ahead of their one Namespace."""
+    early = (manifest("v1", "ConfigMap", f"map{n}", "late") for n in range(count * 10))
+    (folder / "all.yaml").write_text("".join(early) + manifest("v1", "Namespace", "late"))
+
+
 def webhooks(folder: Path, count: int) -> None:
     """Apps, every fourth with a webhook over all Deployments of its own namespace."""
     apps(folder, count)
@@ -147,6 +153,7 @@ def variants(folder: Path, count: int) -> None:
 SHAPES: dict[str, Callable[[Path, int], None]] = {
     "one huge file": one_file,
     "many findings": findings,
+    "one cause for many objects": one_cause,
     "many webhooks": webhooks,
     "a long chain": chain,
     "many variants": variants,
