@@ -81,7 +81,7 @@ class Benchmark:
         self, title: str, write: Callable[[Path, int], None], size: int, pause: float = 0
     ) -> None:
         commands = [self.own(self.tree(write, n)) for n in (size, size * 10)]
-        small, large = measure(commands, 3, pause)
+        small, large = measure(commands, 7, pause)
         time_ratio, memory_ratio = large.seconds / small.seconds, large.mebibytes / small.mebibytes
         print(f"{title}, ten times over: {small} to {large}")
         print(f"  {time_ratio:.1f} times the time, {memory_ratio:.1f} times the memory")

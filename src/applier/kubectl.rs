@@ -27,7 +27,7 @@ pub fn conduct(set: &Set) -> Conduct<'_> {
 
 pub fn file_by_file(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(conduct(set));
-    let mut steps = Vec::new();
+    let mut steps = Vec::with_capacity(set.inputs.len());
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         if input.file.is_empty() {
             let message =

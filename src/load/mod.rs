@@ -136,6 +136,7 @@ fn inputs(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Input>, Error> {
     let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
     for (argument, path) in paths.iter().enumerate() {
         let found = walk::files(path, settings)?;
+        inputs.reserve(found.len());
         let mut is_new = |file: &File| paths.len() == 1 || seen.insert(identity(&file.source.path));
         inputs.extend(found.into_iter().filter(|(file, _)| is_new(file)).map(|(file, depth)| Input {
             file,

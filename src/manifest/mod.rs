@@ -98,12 +98,15 @@ impl File {
             file.documents.push(Document { span: Span::new(0, source.text.len()), content: Content::Broken });
             return file;
         }
-        for document in yaml::read(rendered.unwrap_or(&source.text)) {
+        let documents = yaml::read(rendered.unwrap_or(&source.text));
+        file.documents.reserve_exact(documents.len());
+        file.objects.reserve_exact(documents.len());
+        for document in documents {
             file.problems.extend(syntax::problems(&source, &document));
             let content = document.root.map_or(Content::Broken, |root| file.add_document(root, document.span));
             file.documents.push(Document { span: document.span, content });
         }
-        file.objects.shrink_to_fit();
+
         file
     }
 

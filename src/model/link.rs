@@ -77,7 +77,7 @@ impl Link<'_> {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn link(&self, consumer: MemberId) -> Vec<Link<'a>> {
+    pub(super) fn link(&self, consumer: MemberId) -> Box<[Link<'a>]> {
         let placed = self.placed(consumer);
         let (object, is_created) = (placed.object, !self.plan.members[consumer].is_tombstone);
         let kind = object.built_in_versions.is_empty().then(|| {
@@ -89,11 +89,7 @@ impl<'a> Model<'a> {
             Need { thing, when: When::Request, span: object.namespace_span() }
         });
         let references = if is_created { placed.references(&self.set.declarations) } else { Vec::new() };
-        let needs = kind.into_iter().chain(namespace).chain(references);
-        // Sized exactly: most objects have one need, and a grown list has room for four.
-        let mut links = Vec::with_capacity(needs.size_hint().0);
-        links.extend(needs.map(|need| self.resolve(consumer, need)));
-        links
+        kind.into_iter().chain(namespace).chain(references).map(|need| self.resolve(consumer, need)).collect()
     }
 
     /// Who meets a need of `consumer`, and whether in time.

@@ -23,7 +23,7 @@ pub struct Model<'a> {
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
     /// For each member, those of its needs.
-    links: Vec<Vec<Link<'a>>>,
+    links: Vec<Box<[Link<'a>]>>,
     /// For each member, the namespace where it ends up.
     namespaces: Vec<&'a str>,
     providers: Providers<'a>,

@@ -1,9 +1,10 @@
 //! The index of everything that provides an object.
 
-use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Kinds;
 use crate::manifest::Object;
@@ -54,9 +55,7 @@ impl Provider<'_> {
 }
 
 pub(super) struct Providers<'a> {
-    /// Indices into `entries`.
-    by_key: FxHashMap<Key<'a>, usize>,
-    entries: Vec<Provided<'a>>,
+    by_key: IndexMap<Key<'a>, Provided<'a>, FxBuildHasher>,
     /// For each member, whether something before it has its key.
     pub is_repeat: Vec<bool>,
     /// Wanted only where something is missing, so built on first use.
@@ -65,12 +64,11 @@ pub(super) struct Providers<'a> {
 
 /// Most keys have one provider, which is kept inline.
 struct Provided<'a> {
-    key: Key<'a>,
     first: Provider<'a>,
     others: Vec<Provider<'a>>,
 }
 
-/// Indices into `entries`.
+/// Indices into `by_key`.
 #[derive(Default)]
 struct OfKind {
     unsorted: Vec<usize>,
@@ -81,8 +79,7 @@ impl<'a> Providers<'a> {
     pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: &[&'a str]) -> Self {
         let members = plan.members.len();
         let mut providers = Self {
-            by_key: FxHashMap::with_capacity_and_hasher(members, rustc_hash::FxBuildHasher),
-            entries: Vec::with_capacity(members),
+            by_key: IndexMap::with_capacity_and_hasher(members, FxBuildHasher),
             is_repeat: vec![false; members],
             by_kind: OnceLock::new(),
         };
@@ -111,18 +108,15 @@ impl<'a> Providers<'a> {
     fn add(&mut self, key: Key<'a>, provider: Provider<'a>) {
         match self.by_key.entry(key) {
             Entry::Occupied(known) => {
-                self.entries[*known.get()].others.push(provider);
+                known.into_mut().others.push(provider);
                 provider.member().into_iter().for_each(|member| self.is_repeat[member] = true);
             }
-            Entry::Vacant(place) => {
-                place.insert(self.entries.len());
-                self.entries.push(Provided { key, first: provider, others: Vec::new() });
-            }
+            Entry::Vacant(place) => _ = place.insert(Provided { first: provider, others: Vec::new() }),
         }
     }
 
     pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> + Clone {
-        let entry = self.by_key.get(&key).map(|&index| &self.entries[index]);
+        let entry = self.by_key.get(&key);
         entry.map(|entry| &entry.first).into_iter().chain(entry.map_or(&[][..], |entry| &entry.others))
     }
 
@@ -134,7 +128,7 @@ impl<'a> Providers<'a> {
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
         let rank = |&index: &usize| {
-            let key = self.entries[index].key;
+            let key = self.by_key.keys()[index];
             (key.group, key.name, key.namespace)
         };
         let sort = |indices: &[usize]| {
@@ -145,15 +139,15 @@ impl<'a> Providers<'a> {
         let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
         let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| sort(&of_kind.unsorted)));
         let start = sorted.partition_point(|index| rank(index) < (group, from, ""));
-        sorted[start..].iter().map(|&index| self.entries[index].key).take_while(move |key| key.group == group)
+        sorted[start..].iter().map(|&index| self.by_key.keys()[index]).take_while(move |key| key.group == group)
     }
 
     fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {
         let mut by_kind: FxHashMap<&str, OfKind> = FxHashMap::default();
-        self.entries
-            .iter()
+        self.by_key
+            .keys()
             .enumerate()
-            .for_each(|(index, entry)| by_kind.entry(entry.key.kind).or_default().unsorted.push(index));
+            .for_each(|(index, key)| by_kind.entry(key.kind).or_default().unsorted.push(index));
         by_kind.into_iter().map(|(kind, indices)| (kind.into(), indices)).collect()
     }
 }
