@@ -17,6 +17,9 @@ SERVER_FLAGS = [
     "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass,PodSecurity",
 ]
 PROPS = "apiextensions.v1.JSONSchemaProps"
+# Members that a release adds to an enum, with no word in the description of that field.
+# The key is the minor, the group and the end of the route.
+UNANNOUNCED = {(35, "resource.k8s.io/", ("tolerations", ITEM, "effect")): "None"}
 OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 
 
@@ -47,6 +50,13 @@ def carry_over(enforced: Enforced, old: Api, new: Api) -> Enforced:
             if route in enforced.enums and field not in reworded:
                 carried.enums[route] = enforced.enums[route]
     return carried
+
+
+def add_unannounced(enforced: Enforced, minor: int) -> None:
+    for (since, group, end), member in UNANNOUNCED.items():
+        for route, members in enforced.enums.items():
+            if minor >= since and route[0].startswith(group) and route[-len(end) :] == end:
+                enforced.enums[route] = sorted({*members, member})
 
 
 class Release:
@@ -125,7 +135,9 @@ def main() -> None:
     old = from_crate(crate, last)
     for minor in FROM_CRATE:
         new = from_crate(crate, minor)
-        releases[minor] = new, carry_over(releases[last][1], old, new)
+        enforced = carry_over(releases[last][1], old, new)
+        add_unannounced(enforced, minor)
+        releases[minor] = new, enforced
     write_pack(releases)
 
 

@@ -112,3 +112,18 @@ fn a_stateful_set_s_volume_may_give_way_to_a_claim_template() {
         {containers: [{name: a}], volumes: [{name: b, persistentVolumeClaim: {}}]}}";
     assert_eq!(brief(&findings(text, None)), "");
 }
+
+/// No server after 1.34 was asked: the later verdicts are those of `validateDeviceToleration`.
+#[test]
+fn a_device_toleration_takes_the_effects_of_its_release() {
+    for (minor, effect, is_refused) in [(34, "None", true), (35, "None", false), (37, "None", false), (37, "Odd", true)]
+    {
+        let claim = format!(
+            "apiVersion: resource.k8s.io/v1\nkind: ResourceClaim\nmetadata: {{name: a}}\nspec:\n  devices:\n    \
+             requests:\n    - name: a\n      firstAvailable:\n      \
+             - {{name: b, deviceClassName: c, tolerations: [{{key: d, effect: {effect}}}]}}\n"
+        );
+        let found = verdict(&catalog(minor, &[]).unwrap(), &claim, None).diagnostics;
+        assert_eq!(!found.is_empty(), is_refused, "1.{minor}, {effect}");
+    }
+}
