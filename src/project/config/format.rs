@@ -232,6 +232,12 @@ impl FromWord for Level {
 
 impl FromWord for Rule {
     fn from_word(word: &str) -> Result<Self, String> {
-        Rule::named(word).ok_or_else(|| format!("there is no rule `{word}`{HELP}{}", Rule::advice_for(word)))
+        match Rule::named(word) {
+            Some(Rule::InvalidConfig) => {
+                Err(format!("`{word}` takes no level{HELP}remove this key: a faulty config always ends the run"))
+            }
+            Some(rule) => Ok(rule),
+            None => Err(format!("there is no rule `{word}`{HELP}{}", Rule::advice_for(word))),
+        }
     }
 }

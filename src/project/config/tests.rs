@@ -41,7 +41,8 @@ fn the_schema_has_the_readers_keys_and_words() {
     assert_eq!(words(&defined["applier"]["enum"]), appliers.chain(["auto"]).collect());
     let platforms = Platform::ALL.iter().map(|platform| platform.name());
     assert_eq!(words(&defined["platform"]["enum"]), platforms.chain(["auto"]).collect());
-    assert_eq!(words(&defined["rules"]["propertyNames"]["enum"]), Rule::ALL.iter().map(|rule| rule.name()).collect());
+    let rules = Rule::ALL.iter().filter(|rule| **rule != Rule::InvalidConfig).map(|rule| rule.name());
+    assert_eq!(words(&defined["rules"]["propertyNames"]["enum"]), rules.collect());
 }
 
 #[test]
@@ -55,6 +56,7 @@ fn the_schema_and_the_reader_give_one_verdict() {
         ("existing: [{path: src}, {kind: Secret, name: 'a-*'}]", true),
         ("kinds: [{group: a.b, kind: C, provides: [{kind: Secret, name-field: spec.a}]}]", true),
         ("rules: {schema: loud}", false),
+        ("rules: {invalid-config: 'off'}", false),
         ("sets: [{paths: []}]", false),
         ("sets: [{name: a}]", false),
         ("existing: [{path: src, kind: Secret, name: a}]", false),
@@ -80,6 +82,7 @@ fn a_fault_has_its_place_and_its_advice() {
         ("rules:\n  shema: off", "shema", "`schema`"),
         ("rules:\n  schema: warn", "warn", "`warning`"),
         ("rules:\n  schema: note\n  schema: off", "schema", "twice"),
+        ("overrides:\n- {paths: [a], rules: {invalid-config: note}}", "invalid-config", "no level"),
         ("exclude: ['a[']", "'a['", "no glob"),
         ("existing:\n- {kind: Secrte, name: a}", "Secrte", "`Secret`"),
         ("sets:\n- {name: base, paths: [src], after: [bsae]}", "bsae", "`base`"),
