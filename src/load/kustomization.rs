@@ -14,8 +14,46 @@ use crate::yaml::{self, Node};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+/// The fields that hold paths, at any depth.
+const PATH_FIELDS: &[&str] = &[
+    "resources",
+    "bases",
+    "components",
+    "crds",
+    "configurations",
+    "generators",
+    "transformers",
+    "validators",
+    "patches",
+    "patchesStrategicMerge",
+    "path",
+    "files",
+    "envs",
+    "env",
+    "valuesFile",
+    "additionalValuesFiles",
+    "chartHome",
+];
+
 pub fn file_in(folder: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+/// Each text that may name a file or a folder which the build reads. Not all of them exist.
+pub fn paths_in(root: &Node) -> Vec<&str> {
+    let mut paths = Vec::from_iter(root.get("helmCharts").map(|_| "charts"));
+    root.walk(&mut |node| {
+        let fields = node.entries().iter().filter(|entry| PATH_FIELDS.contains(&entry.key.as_str()));
+        let values = fields.flat_map(|entry| entry.value.items().iter().chain([&entry.value]));
+        let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
+        paths.extend(texts.map(after_key));
+    });
+    paths
+}
+
+/// A generator takes its values and its files as `key=value`.
+fn after_key(text: &str) -> &str {
+    text.split_once('=').map_or(text, |(_, value)| value)
 }
 
 /// Gathers into a [`Rendering`]. What cannot be read is for kustomize to report.
@@ -58,16 +96,9 @@ impl<'a> Reader<'a> {
         for item in ["patchesStrategicMerge", "patches", "patchesJson6902"].into_iter().flat_map(list) {
             self.patch(base, &layer, item);
         }
-        for generator in list("secretGenerator") {
-            self.generator(base, generator, true);
-        }
-        for generator in list("configMapGenerator") {
-            self.generator(base, generator, false);
-        }
-        let others =
-            ["transformers", "generators", "configurations", "crds", "replacements"].into_iter().flat_map(list);
-        let others =
-            others.filter_map(|item| base.join(item.get("path").unwrap_or(item).as_str()?).canonicalize().ok());
+        list("secretGenerator").iter().for_each(|generator| self.secret_generator(base, generator));
+        let listed = paths_in(&layer.root).into_iter().filter_map(|path| base.join(path).canonicalize().ok());
+        let others = listed.filter(|path| !self.seen.contains(path));
         self.rendering.files.extend(others.map(|path| self.folder.show(&path)));
         self.rendering.recipe.layers.push(layer);
     }
@@ -103,16 +134,37 @@ impl<'a> Reader<'a> {
         self.rendering.recipe.patches.extend(patches);
     }
 
-    fn generator(&mut self, base: &Path, generator: &Node, is_secret: bool) {
-        let after_key = |text: &str| text.split_once('=').map_or(text, |(_, value)| value).to_owned();
+    fn secret_generator(&mut self, base: &Path, generator: &Node) {
         let mut lines: Vec<String> = generator["literals"].items().iter().map(|item| item.text().to_owned()).collect();
         for item in generator["files"].items().iter().chain(generator["envs"].items()).chain(generator.get("env")) {
             let source = base.join(after_key(item.text())).canonicalize().ok().and_then(|path| self.source(&path));
-            lines.extend(source.iter().filter(|_| is_secret).flat_map(|source| source.text.lines()).map(str::to_owned));
+            lines.extend(source.iter().flat_map(|source| source.text.lines()).map(str::to_owned));
         }
-        for line in lines.iter().filter(|_| is_secret) {
+        for line in &lines {
             self.rendering.secrets.add(line);
             self.rendering.secrets.add(after_key(line).trim_matches(['"', '\'']));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_listed_file_feeds_the_build() {
+        let scratch = tempfile::tempdir().unwrap();
+        let text = "openapi: {path: api.json}\nvalidators: [valid.yaml]\nreplacements: [{path: copy.yaml}]\n\
+                    configMapGenerator: [{name: a, files: [key=app.ini], envs: [app.env]}]\nresources: [absent.yaml]\n";
+        let listed = ["api.json", "app.env", "app.ini", "copy.yaml", "kustomization.yaml", "valid.yaml"];
+        for name in listed.into_iter().chain(["unlisted.yaml"]) {
+            std::fs::write(scratch.path().join(name), text).unwrap();
+        }
+        let (folder, mut rendering) = (Folder::new(scratch.path()).unwrap(), Rendering::default());
+        Reader::new(&folder, &mut rendering).resource(&folder.real);
+        let read: BTreeSet<&str> = rendering.files.iter().map(|path| crate::source::file_name(path)).collect();
+        assert_eq!(read, listed.into());
     }
 }

@@ -14,7 +14,9 @@ mod vendored;
 mod walk;
 
 pub use helm::CHART;
-pub use kustomization::{FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in};
+pub use kustomization::{
+    FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in, paths_in as paths_in_kustomization,
+};
 pub use read::{files_read, parse, reason, source};
 pub use repository::forget_repositories;
 

@@ -6,27 +6,6 @@ use std::path::{Path, PathBuf};
 use crate::paths::absolute;
 use crate::{load, yaml};
 
-/// The fields that hold paths, at any depth.
-const FIELDS: &[&str] = &[
-    "resources",
-    "bases",
-    "components",
-    "crds",
-    "configurations",
-    "generators",
-    "transformers",
-    "validators",
-    "patches",
-    "patchesStrategicMerge",
-    "path",
-    "files",
-    "envs",
-    "env",
-    "valuesFile",
-    "additionalValuesFiles",
-    "chartHome",
-];
-
 #[derive(Default)]
 pub struct Kustomization {
     pub is_component: bool,
@@ -44,15 +23,7 @@ impl Kustomization {
         let mut found = Self::default();
         for root in yaml::roots(&text) {
             found.is_component |= root["kind"].text() == "Component";
-            found.uses.extend(root.get("helmCharts").map(|_| resolve("charts")));
-            root.walk(&mut |node| {
-                let fields = node.entries().iter().filter(|entry| FIELDS.contains(&entry.key.as_str()));
-                let values = fields.flat_map(|entry| entry.value.items().iter().chain([&entry.value]));
-                let written =
-                    values.filter_map(yaml::Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
-                // A generator's file may be given as `key=path`.
-                found.uses.extend(written.map(|text| resolve(text.split_once('=').map_or(text, |(_, path)| path))));
-            });
+            found.uses.extend(load::paths_in_kustomization(&root).into_iter().map(resolve));
         }
         let commented = text.lines().filter_map(|line| line.trim().strip_prefix('#')?.trim_start().strip_prefix("- "));
         found.offers = commented.map(|item| resolve(item.trim())).filter(|path| path != folder).collect();
