@@ -1,23 +1,20 @@
-//! `kubeorder fix`.
+//! `kubeorder fix`: its flags, and what it tells.
+
+mod round;
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Args;
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use super::args::{ColorArgs, SetArgs};
-use super::sets::{self, Failures};
 use super::{Error, Status, print};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::engine::{self, Outcome};
-use crate::fix::disk::{self, Disk, Mention};
+use crate::fix::disk::{self, Mention};
 use crate::fix::{self, Action, Change};
 use crate::project::Project;
-use crate::report::{Format, Report, printable, printable_path};
-use crate::set::Set;
+use crate::report::{Format, printable, printable_path};
 use crate::words::count;
+use round::Round;
 
 #[derive(Args)]
 pub struct FixArgs {
@@ -30,24 +27,13 @@ pub struct FixArgs {
     color: ColorArgs,
 }
 
-/// What came of going through all the sets once.
-#[derive(Default)]
-struct Round {
-    left: Report,
-    failures: Failures,
-    /// The worst finding before any change.
-    worst: Option<Severity>,
-    /// Whether it changed a file that another set reads, which is now out of date.
-    is_stale: bool,
-}
-
 pub fn run(args: &FixArgs) -> Result<Status, Error> {
     let project = Project::open(Path::new("."), &args.set.flags())?;
     let mut changes = Vec::new();
-    let mut last = round(&project, args.diff, &mut changes)?;
+    let mut last = round::run(&project, args.diff, &mut changes)?;
     for _ in &project.sets {
         if last.is_stale {
-            last = round(&project, args.diff, &mut changes)?;
+            last = round::run(&project, args.diff, &mut changes)?;
         }
     }
     if !last.left.sets.is_empty() {
@@ -56,44 +42,6 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
     last.failures.require_none()?;
     let worst = if args.diff { last.worst } else { last.left.diagnostics.iter().map(|found| found.severity).max() };
     Ok(if worst >= Some(project.fail_on) { Status::Findings } else { Status::Clean })
-}
-
-fn round(project: &Project, is_diff: bool, changes: &mut Vec<Change>) -> Result<Round, Error> {
-    let mut round = Round::default();
-    let sets = sets::with_catalogs(project, &mut round.failures)?;
-    let found: Vec<Outcome> = sets.par_iter().map(|(set, catalog)| engine::check(set, catalog)).collect();
-    let mut seen: Vec<_> = sets.iter().map(|(set, _)| set).zip(found.iter().cloned()).collect();
-    project.policy.apply(&mut seen);
-    let accepted = project.policy.accepted_files(&found);
-    round.worst = seen.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
-
-    let mut repairs = Vec::new();
-    for (((set, catalog), outcome), (_, seen)) in sets.iter().zip(found).zip(&seen) {
-        let wanted: FxHashSet<_> =
-            seen.diagnostics.iter().filter(|found| fix::may_cure(found)).map(Diagnostic::identity).collect();
-        if wanted.is_empty() || round.is_stale {
-            repairs.push((set.clone(), outcome));
-            continue;
-        }
-        let (shared, surroundings) = (project.shared_files(set), Disk::in_project(project, set, &accepted));
-        let repair = fix::plan(set, catalog, &surroundings, |found| {
-            found.with_peers().any(|peer| wanted.contains(&peer.identity()))
-        });
-        if !is_diff && round.failures.note(disk::write(&repair.changes)).is_none() {
-            repairs.push((set.clone(), outcome));
-            continue;
-        }
-        let edits_shared =
-            |change: &Change| matches!(&change.action, Action::Edit { old, .. } if shared.contains(old.path.as_path()));
-        round.is_stale = !is_diff && repair.changes.iter().any(edits_shared);
-        changes.extend(repair.changes);
-        repairs.push((repair.set, repair.outcome));
-    }
-    let (sets, outcomes): (Vec<Set>, Vec<Outcome>) = repairs.into_iter().unzip();
-    let mut left: Vec<_> = sets.iter().zip(outcomes).collect();
-    project.policy.apply(&mut left);
-    left.into_iter().for_each(|(set, outcome)| round.left.add(set, outcome));
-    Ok(round)
 }
 
 fn tell(changes: &[Change], round: &Round, args: &FixArgs, out: &mut dyn Write) -> io::Result<()> {

@@ -1,0 +1,61 @@
+//! The rights of a workload's ServiceAccount, placed behind the wait for that workload.
+
+use rustc_hash::FxHashMap;
+
+use super::{is_behind, report};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::manifest::RBAC;
+use crate::model::Model;
+use crate::needs::{self, Key, Thing};
+use crate::plan::{MemberId, Place};
+use crate::rule::Rule;
+
+/// A binding, and the role that it grants where the set has that.
+#[derive(Clone, Copy)]
+pub struct Grant {
+    binding: MemberId,
+    role: Option<MemberId>,
+}
+
+pub fn account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
+    let placed = model.placed(workload);
+    let name =
+        needs::service_account(&needs::pod_template(placed.object)?["spec"]).as_str().filter(|name| !name.is_empty());
+    Some(Key::core("ServiceAccount", placed.namespace, name.unwrap_or("default")))
+}
+
+/// By ServiceAccount.
+pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
+    let mut grants: FxHashMap<Key, Vec<Grant>> = FxHashMap::default();
+    for (binding, _) in
+        model.plan.created().filter(|(_, object)| object.group == RBAC && object.kind.ends_with("Binding"))
+    {
+        let targets = || {
+            model.links_of(binding).iter().filter_map(|link| match link.need.thing {
+                Thing::Object(key) => Some((key, link)),
+                Thing::Kind { .. } => None,
+            })
+        };
+        let role = targets().find(|(key, _)| key.group == RBAC).and_then(|(_, link)| link.member()).map(|(id, _)| id);
+        for (account, _) in targets().filter(|(key, _)| key.kind == "ServiceAccount") {
+            grants.entry(account).or_default().push(Grant { binding, role });
+        }
+    }
+    grants
+}
+
+pub fn check(model: &Model, workload: MemberId, waiter: MemberId, wait: Place, grants: &[Grant]) -> Option<Diagnostic> {
+    let late_part = |grant: &Grant| {
+        [Some(grant.binding), grant.role].into_iter().flatten().find(|&part| is_behind(model, workload, wait, part))
+    };
+    let late: Vec<MemberId> = grants.iter().filter_map(late_part).collect();
+    let (object, actor) = (model.object(workload), model.plan.conduct.actor);
+    // An operator with no rights at all cannot report. Any other workload may be healthy without them.
+    let (severity, outcome) = if late.len() == grants.len() && waiter != workload {
+        (Severity::Error, "it has no other rights, so the install hangs")
+    } else {
+        (Severity::Warning, "if it needs them to come up, the wait never ends")
+    };
+    let fault = format!("gives rights to {object}, but only after {actor} has waited for it: {outcome}");
+    report(model, Rule::ReferenceOrder, severity, &fault, waiter, &late)
+}

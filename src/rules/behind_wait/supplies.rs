@@ -1,0 +1,34 @@
+//! What an operator's operands run on, placed behind the wait for that operator.
+
+use super::{is_behind, report};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::model::Model;
+use crate::plan::{MemberId, Place};
+use crate::rule::Rule;
+
+/// An operator reports only once its operands are up, and the manifests do not say what those need.
+pub fn check(model: &Model, workload: MemberId, stub: MemberId, wait: Place) -> Option<Diagnostic> {
+    let (install, own_namespace) = (model.plan.install(), model.placed(workload).namespace);
+    let is_operand_namespace = |name| name != own_namespace && model.creates_namespace(name);
+    let is_supply = |id: MemberId| {
+        let (placed, object) = (model.placed(id), model.object(id));
+        match object.kind.as_str() {
+            "CustomResourceDefinition" => !model.plan.members[id].is_preinstalled,
+            "CredentialsRequest" => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
+            "Deployment" | "DaemonSet" => install.wait_for(id).is_none(),
+            "ConfigMap" | "Secret" | "Service" | "Route" => is_operand_namespace(placed.namespace),
+            // One that nothing here binds or aggregates is for the operator to bind.
+            "ClusterRole" => {
+                !model.is_used(id) && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
+            }
+            _ => false,
+        }
+    };
+    let after = install.lane(wait).steps[wait.step as usize + 1..].iter().flat_map(|step| step.members.iter().copied());
+    let is_late =
+        |&id: &MemberId| !model.plan.members[id].is_tombstone && is_behind(model, workload, wait, id) && is_supply(id);
+    let late: Vec<MemberId> = after.filter(is_late).collect();
+    let fault =
+        format!("comes after {}: if the operator needs it to become available, the install hangs", model.object(stub));
+    report(model, Rule::ClusterOperatorOrder, Severity::Warning, &fault, stub, &late)
+}
