@@ -43,10 +43,11 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
 pub fn paths_in(root: &Node) -> Vec<&str> {
     let mut paths = Vec::from_iter(root.get("helmCharts").map(|_| "charts"));
     root.walk(&mut |node| {
-        let fields = node.entries().iter().filter(|entry| PATH_FIELDS.contains(&entry.key.as_str()));
-        let values = fields.flat_map(|entry| entry.value.items().iter().chain([&entry.value]));
-        let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
-        paths.extend(texts.map(after_key));
+        for entry in node.entries().iter().filter(|entry| PATH_FIELDS.contains(&entry.key.as_str())) {
+            let values = entry.value.items().iter().chain([&entry.value]);
+            let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
+            paths.extend(texts.map(|text| if entry.key == "files" { after_key(text) } else { text }));
+        }
     });
     paths
 }
@@ -166,5 +167,14 @@ mod tests {
         Reader::new(&folder, &mut rendering).resource(&folder.real);
         let read: BTreeSet<&str> = rendering.files.iter().map(|path| crate::source::file_name(path)).collect();
         assert_eq!(read, listed.into());
+    }
+
+    #[test]
+    fn only_a_generator_s_file_has_a_key() {
+        let text = "resources: ['example.com/a?ref=main']\ntransformers: [tier=web.yaml]\n\
+                    configMapGenerator: [{files: [key=app.ini], envs: [tier=web.env]}]\n";
+        let root = yaml::roots(text).next().unwrap();
+        let paths = BTreeSet::from_iter(paths_in(&root));
+        assert_eq!(paths, ["example.com/a?ref=main", "tier=web.yaml", "app.ini", "tier=web.env"].into());
     }
 }
