@@ -7,20 +7,15 @@ use super::checks::unique_by;
 use super::field::Field;
 use super::format::{
     DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
+    is_unpadded_number,
 };
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
-use crate::naming::is_number;
 
 const SECURITY_VERSION: Format = Format::new(
     "a version of the Pod Security Standards",
-    |text| {
-        text == "latest"
-            || text
-                .strip_prefix("v1.")
-                .is_some_and(|minor| is_number(minor) && (minor == "0" || !minor.starts_with('0')))
-    },
+    |text| text == "latest" || text.strip_prefix("v1.").is_some_and(is_unpadded_number),
     "write `latest`, or a version such as v1.30",
 );
 

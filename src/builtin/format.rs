@@ -3,6 +3,8 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
+use crate::naming::is_number;
+
 pub struct Format {
     /// Ends the sentence "... is not".
     noun: &'static str,
@@ -153,6 +155,11 @@ pub const ABSOLUTE_PATH: Format = Format::new("an absolute path", |text| text.st
 
 pub const TRIMMED: Format =
     Format::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
+
+/// Digits with no leading zero, as in a version.
+pub fn is_unpadded_number(text: &str) -> bool {
+    is_number(text) && (text == "0" || !text.starts_with('0'))
+}
 
 /// Not empty, and only ASCII letters, digits and `others`.
 pub fn is_made_of(text: &str, others: &[u8]) -> bool {

@@ -6,9 +6,9 @@ pub const WEBHOOK_URL: Format = Format::new(
     "a plain https URL",
     |text| {
         let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
-        let has_user = text.split(['/', '?']).nth(2).is_some_and(|authority| authority.contains('@'));
-        let is_plain = |url: Url| url.scheme == "https" && !url.host.is_empty() && url.query.is_empty();
-        fragment.is_empty() && !has_user && Url::parse(text).is_some_and(is_plain)
+        let is_plain =
+            |url: Url| url.scheme == "https" && !url.has_user && !url.host.is_empty() && url.query.is_empty();
+        fragment.is_empty() && Url::parse(text).is_some_and(is_plain)
     },
     "write it like https://example.com/path, with no user, query or fragment",
 );
@@ -16,6 +16,7 @@ pub const WEBHOOK_URL: Format = Format::new(
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Url {
     pub scheme: String,
+    has_user: bool,
     /// With its port, and an IPv6 address in its brackets.
     pub host: String,
     pub path: String,
@@ -49,6 +50,7 @@ impl Url {
         };
         is_valid.then(|| Self {
             scheme: scheme.to_lowercase(),
+            has_user: authority.contains('@'),
             host: host.into(),
             path: path.into(),
             query: query.into(),

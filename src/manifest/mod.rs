@@ -106,7 +106,6 @@ impl File {
             let content = document.root.map_or(Content::Broken, |root| file.add_document(root, document.span));
             file.documents.push(Document { span: document.span, content });
         }
-
         file
     }
 

@@ -16,14 +16,12 @@ pub mod pattern;
 mod place;
 mod served;
 mod unknown;
-
 mod validate;
 
 use std::path::PathBuf;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::manifest::Object;
-
 use crate::rule::Rule;
 use crate::target::{Target, Version};
 use crate::yaml;

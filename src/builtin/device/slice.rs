@@ -2,7 +2,7 @@
 
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
 use crate::builtin::field::Field;
-use crate::builtin::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of};
+use crate::builtin::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of, is_unpadded_number};
 use crate::builtin::selector::node_selector;
 use crate::naming::is_number;
 
@@ -73,12 +73,11 @@ fn attribute(value: Field) {
 }
 
 fn is_semantic_version(text: &str) -> bool {
-    let is_unpadded = |part: &str| is_number(part) && (part == "0" || !part.starts_with('0'));
     let is_word = |part: &str| is_made_of(part, b"-");
     let (rest, build) = text.split_once('+').unwrap_or((text, "0"));
     let (release, preview) = rest.split_once('-').unwrap_or((rest, "0"));
     release.split('.').count() == 3
-        && release.split('.').all(is_unpadded)
-        && preview.split('.').all(|part| if is_number(part) { is_unpadded(part) } else { is_word(part) })
+        && release.split('.').all(is_unpadded_number)
+        && preview.split('.').all(|part| if is_number(part) { is_unpadded_number(part) } else { is_word(part) })
         && build.split('.').all(is_word)
 }
