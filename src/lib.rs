@@ -2,42 +2,23 @@
 //!
 //! The stable interface is the command line and its JSON. [`run`] is that command as a function.
 
-mod applier;
-mod builtin;
+mod base;
 mod cel;
 mod cli;
-mod cluster;
-mod contain;
 mod diagnostic;
 mod engine;
 mod fix;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
-mod limits;
-mod load;
+mod kube;
 mod lsp;
-mod manifest;
-mod memo;
-mod model;
-mod naming;
-mod needs;
-mod outline;
-mod paths;
-mod plan;
-mod project;
-mod rendering;
-mod report;
-mod rule;
+mod order;
+mod output;
+mod repository;
 mod rules;
-mod schema;
 mod set;
-mod source;
-mod suppress;
-mod target;
-mod validity;
-
-mod words;
+mod validate;
 mod yaml;
 
 pub use cli::run;

@@ -6,7 +6,7 @@
 use kube_cel::cel::common::ast::Expr;
 
 use super::{Fault, Program, Type, tree};
-use crate::words;
+use crate::base::wording;
 
 pub const TYPE_NAMES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -81,7 +81,7 @@ pub fn declares(name: &str) -> bool {
 pub fn result_type(function: &str) -> Result<Type, Fault> {
     FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)).map(|(kind, _)| *kind).ok_or_else(|| {
         let translation = FOREIGN.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
-        let slip = || words::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
+        let slip = || wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
         Fault::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(slip))
     })
 }

@@ -10,8 +10,8 @@ use kube_cel::cel::parser::{ParseErrors, Parser};
 use super::library::is_listed;
 use super::normalise::normalise;
 use super::tree;
-use crate::contain::contained;
-use crate::memo::Memo;
+use crate::base::memo::Memo;
+use crate::base::panics::contained;
 
 const MAX_BYTES: usize = 8 << 10;
 const MAX_DEPTH: usize = 100;

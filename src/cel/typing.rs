@@ -6,7 +6,7 @@ use kube_cel::cel::common::ast::{CallExpr, Expr, LiteralValue, operators as op};
 
 use super::library::{self, is_listed};
 use super::{time, tree};
-use crate::words;
+use crate::base::wording;
 
 const STRING_METHODS: &str = "charAt contains endsWith lowerAscii matches replace split startsWith substring trim \
     upperAscii";
@@ -85,7 +85,7 @@ impl Fault {
     }
 
     pub fn did_you_mean(self, guess: Option<&str>) -> Self {
-        Self { help: guess.map(words::did_you_mean).or(self.help), ..self }
+        Self { help: guess.map(wording::did_you_mean).or(self.help), ..self }
     }
 }
 

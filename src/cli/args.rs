@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use crate::builtin::format::DNS_LABEL;
 use crate::diagnostic::Severity;
-use crate::project::{Flags, Layer};
-use crate::report::Format;
+use crate::kube::target::{Platform, Version};
+use crate::output::findings::Format;
+use crate::repository::{Flags, Layer};
 use crate::set::Applier;
-use crate::target::{Platform, Version};
+use crate::validate::kinds::format::DNS_LABEL;
 
 /// Tells you, offline, whether a folder of Kubernetes or OpenShift manifests will apply, and
 /// where and why not.

@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use super::args::CheckArgs;
 use super::sets::{self, Failures};
 use super::{Error, Status, print, progress};
+use crate::base::wording;
 use crate::engine::{self, Outcome};
-use crate::project::{self, Baseline, Flags, Project};
-use crate::report::{Format, Report, printable_path};
+use crate::output::findings::{Format, Report, printable_path};
+use crate::repository::{self, Baseline, Flags, Project};
 use crate::set::Set;
-use crate::words;
 
 pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let flags = Flags { no_baseline: args.set.no_baseline || args.write_baseline, ..args.set.flags() };
@@ -37,7 +37,7 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
         print(|out| report.write(args.format, args.color.is_wanted(), out))?;
     }
     if hidden > 0 && is_for_people {
-        print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", words::count(hidden, "finding")))?;
+        print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", wording::count(hidden, "finding")))?;
     }
     failures.require_none()?;
     // Freeing a large set takes a while, and the process is about to end.
@@ -47,8 +47,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
 }
 
 /// A fault in the config is shown as any finding is, and ends the run.
-fn refuse(error: project::Error, args: &CheckArgs) -> Result<Project, Error> {
-    let project::Error::Config(diagnostic) = error else { return Err(error.into()) };
+fn refuse(error: repository::Error, args: &CheckArgs) -> Result<Project, Error> {
+    let repository::Error::Config(diagnostic) = error else { return Err(error.into()) };
     let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
     let report = Report { diagnostics: vec![*diagnostic], ..Report::default() };
     print(|out| report.write(args.format, args.color.is_wanted(), out))?;
@@ -60,7 +60,7 @@ fn write_baseline(path: &Path, checked: &[(&Set, Outcome)]) -> Result<Status, Er
     let findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
     baseline.replace(checked.iter().flat_map(|(set, _)| set.written()).map(|source| source.path.as_path()), &findings);
     baseline.write().map_err(|error| Error::Other(format!("cannot write {}: {error}", path.display())))?;
-    let accepted = words::count(findings.len(), "finding");
+    let accepted = wording::count(findings.len(), "finding");
     print(|out| writeln!(out, "Accepted {accepted} in {}.", printable_path(path)))?;
     Ok(Status::Clean)
 }

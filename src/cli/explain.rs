@@ -1,7 +1,7 @@
 //! `kubeorder explain`.
 
 use super::{Error, Status, print};
-use crate::rule::Rule;
+use crate::diagnostic::Rule;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
     let text = match name {

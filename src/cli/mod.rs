@@ -17,8 +17,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::load;
-use crate::report::printable_lines;
+use crate::output::findings::printable_lines;
+use crate::repository::load;
 use args::{Cli, Command};
 
 /// Room for the deepest nesting that the reader admits, in a debug build too.
@@ -37,7 +37,7 @@ enum Error {
     #[error(transparent)]
     Load(#[from] load::Error),
     #[error(transparent)]
-    Project(#[from] crate::project::Error),
+    Project(#[from] crate::repository::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error("{0}")]

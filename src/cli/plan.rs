@@ -7,12 +7,11 @@ use clap::Args;
 use super::args::SetArgs;
 use super::sets::{self, Failures};
 use super::{Error, Status, print};
-use crate::applier;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::Model;
-use crate::outline::{self, Format, Outline};
-use crate::project::Project;
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::applier;
+use crate::order::links::Model;
+use crate::output::plan::{self, Format, Outline};
+use crate::repository::Project;
 use crate::set::Set;
 
 #[derive(Args)]
@@ -36,7 +35,7 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
     let sets = sets::read(&project, &mut failures)?;
     let outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
     if !outlines.is_empty() || failures.is_empty() && matches!(args.format, Format::Json) {
-        print(|out| outline::write(&outlines, args.format, out))?;
+        print(|out| plan::write(&outlines, args.format, out))?;
     }
     failures.require_none()?;
     Ok(Status::Clean)

@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::{load, words};
+use crate::base::wording;
+use crate::repository::load;
 
 /// A run that ends sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -22,7 +23,7 @@ pub fn during<T>(doing: &str, work: impl FnOnce() -> T) -> T {
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let line = format!(
                     "{doing}: {} read, {:.1} s",
-                    words::count(load::files_read(), "file"),
+                    wording::count(load::files_read(), "file"),
                     began.elapsed().as_secs_f32()
                 );
                 let _ = write!(io::stderr(), "\r{line}");

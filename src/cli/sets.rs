@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Error, progress};
-use crate::load::{self, Settings};
-use crate::project::{Entry, Project};
-use crate::schema::Catalog;
+use crate::repository::load::{self, Settings};
+use crate::repository::{Entry, Project};
 use crate::set::Set;
+use crate::validate::schema::Catalog;
 
 /// Why some sets could not be done.
 #[derive(Default)]

@@ -53,8 +53,8 @@ fn without_indices(field: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::manifest::object;
-    use crate::rule::Rule;
+    use crate::diagnostic::Rule;
+    use crate::kube::manifest::object;
 
     fn of(kind: &str, before: &str, value: &str, field: &str) -> String {
         let object = object(&format!("{before}apiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\nx: {value}\n"));

@@ -2,15 +2,16 @@
 
 mod fingerprint;
 mod group;
-
-pub use group::retain;
+mod rule;
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::rule::Rule;
-use crate::source::{Location, Source, Span};
+pub use group::retain;
+pub use rule::Rule;
+
+use crate::base::source::{Location, Source, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

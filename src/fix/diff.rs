@@ -6,7 +6,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use super::{Action, Change};
-use crate::report::{mask, printable, printable_path};
+use crate::output::findings::{mask, printable, printable_path};
 
 /// After so long, the diff of a huge file is left coarser than it could be.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::manifest::{Content, File, Object};
-use crate::source::{Source, Span, indent};
+use crate::base::source::{Source, Span, indent};
+use crate::kube::manifest::{Content, File, Object};
 use crate::yaml;
 
 pub struct Documents<'a> {

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Action, Change, Surroundings};
-use crate::load;
-use crate::manifest::File;
+use crate::base::source::{Source, file_name};
+use crate::kube::manifest::File;
+use crate::repository::load;
 use crate::set::{Input, Set};
-use crate::source::{Source, file_name};
 
 /// Names an object in every draft, wherever it has gone.
 pub type ObjectId = usize;

@@ -7,8 +7,7 @@ use rustc_hash::FxHashSet;
 use super::draft::Draft;
 use super::order;
 use super::trial::{Checked, Planner, Refusal};
-use crate::diagnostic::{Diagnostic, Edit};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Edit, Rule};
 
 pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
     let mut verdicts = BTreeMap::new();

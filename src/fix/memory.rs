@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Action, Change};
-use crate::load;
+use crate::base::source::Source;
+use crate::kube::target::{Platform, Target, Version};
+use crate::repository::load;
 use crate::set::{Applier, Input, Set};
-use crate::source::Source;
-use crate::target::{Platform, Target, Version};
 
 pub type Files = BTreeMap<PathBuf, String>;
 

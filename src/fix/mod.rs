@@ -17,11 +17,11 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::base::source::Source;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Outcome;
-use crate::schema::Catalog;
 use crate::set::Set;
-use crate::source::Source;
+use crate::validate::schema::Catalog;
 use trial::{Checked, Planner};
 
 /// One repair can uncover the next: an object has its annotations quoted one at a time.
@@ -112,7 +112,7 @@ pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, f
 
 /// Whether a finding is of a sort that has a cure. It is cheap, and no promise.
 pub fn may_cure(finding: &Diagnostic) -> bool {
-    use crate::rule::Rule::{ClusterOperatorMissing, IndexPrefix};
+    use crate::diagnostic::Rule::{ClusterOperatorMissing, IndexPrefix};
     finding.edit.is_some() || !finding.cure.is_empty() || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)
 }
 

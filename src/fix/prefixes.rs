@@ -7,10 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::order;
 use super::trial::{Checked, Planner, Refusal};
-use crate::applier::better_payload_names;
-use crate::diagnostic::Diagnostic;
-use crate::naming::Indexed;
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::order::applier::better_payload_names;
+use crate::set::naming::Indexed;
 
 #[derive(Clone)]
 struct Rename<'s> {

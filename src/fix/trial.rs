@@ -9,16 +9,16 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::draft::Draft;
 use super::order::Graph;
 use super::{Repair, Surroundings};
-use crate::applier;
+use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
-use crate::manifest::Object;
-use crate::model::Model;
-use crate::plan::Reorder;
+use crate::kube::manifest::Object;
+use crate::order::applier;
+use crate::order::links::Model;
+use crate::order::plan::Reorder;
 use crate::rules::stub;
-use crate::schema::Catalog;
 use crate::set::Set;
-use crate::source::Location;
+use crate::validate::schema::Catalog;
 
 /// How many objects may be checked in all in the search for the cures that do harm.
 const SEARCH_OBJECTS: usize = 200_000;

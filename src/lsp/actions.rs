@@ -10,11 +10,12 @@ use super::client::Client;
 use super::live_set::Checked;
 use super::workspace::Workspace;
 use super::{convert, publish, written};
+use crate::base::source::{Location, Source, Span};
+use crate::base::wording;
 use crate::diagnostic::Diagnostic;
+use crate::engine::suppress;
 use crate::fix::disk::Disk;
 use crate::fix::{self, Action, Change, Surroundings};
-use crate::source::{Location, Source, Span};
-use crate::{suppress, words};
 
 /// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
 pub const RELOAD: &str = "kubeorder.reload";
@@ -78,7 +79,7 @@ impl Actions<'_> {
             Action::Edit { old, .. } => format!("Edit {}: {}", old.file_name(), first.reasons.join("; ")),
             Action::Rename { from, to, .. } => format!("Rename {} to {}", from.display(), to.display()),
         };
-        let more = (!rest.is_empty()).then(|| format!(", and {}", words::count(rest.len(), "more change")));
+        let more = (!rest.is_empty()).then(|| format!(", and {}", wording::count(rest.len(), "more change")));
         Some(publish::text_in(&self.workspace.root, &(title + &more.unwrap_or_default())))
     }
 

@@ -12,10 +12,10 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Event, guarded};
 use crate::diagnostic::Diagnostic;
-use crate::load::{self, Settings};
-use crate::project::{self, CONFIG_FILE, Flags, Project};
-use crate::schema::Catalog;
+use crate::repository::load::{self, Settings};
+use crate::repository::{self, CONFIG_FILE, Flags, Project};
 use crate::set::Set;
+use crate::validate::schema::Catalog;
 
 /// Enough that one renderer that hangs does not hold up the rest.
 const RENDERERS: usize = 4;
@@ -95,7 +95,7 @@ fn read(root: &Path) -> Result<Box<Reading>, Failure> {
     load::forget_repositories();
     let config = load::source(&root.join(CONFIG_FILE)).ok().map(|source| source.text);
     let project = Project::open(root, &Flags::default()).map_err(|error| match error {
-        project::Error::Config(diagnostic) => Failure::Config(diagnostic),
+        repository::Error::Config(diagnostic) => Failure::Config(diagnostic),
         other => Failure::Other(other.to_string()),
     })?;
     let sets = project.sets.par_iter().map(|entry| {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use gen_lsp_types::{Position, TextDocumentContentChangeEvent as Change, TextDocumentItem, Uri};
 
 use super::convert;
-use crate::limits;
-use crate::source::Source;
+use crate::base::limits;
+use crate::base::source::Source;
 
 const MARK: char = '\u{feff}';
 

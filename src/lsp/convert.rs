@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use gen_lsp_types::{self as lsp, Position, Range, Uri};
 
 use super::buffers::Buffers;
-use crate::source::{Location, Source, Span};
+use crate::base::source::{Location, Source, Span};
 
 /// None for what is no file, such as a buffer without a name or one side of a diff.
 pub fn path(uri: &Uri) -> Option<PathBuf> {
-    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| crate::paths::absolute(&path))
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| crate::base::paths::absolute(&path))
 }
 
 pub fn uri(path: &Path, buffers: &Buffers) -> Option<Uri> {

@@ -2,8 +2,8 @@
 
 use super::buffers::Buffer;
 use super::written;
-use crate::model::{Model, Supply};
-use crate::source::Location;
+use crate::base::source::Location;
+use crate::order::links::{Model, Supply};
 
 pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let links = model.links().filter(|link| {

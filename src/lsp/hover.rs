@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::buffers::Buffer;
 use super::{publish, written};
-use crate::model::Model;
-use crate::outline;
-use crate::plan::MemberId;
-use crate::report::markdown_code;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
+use crate::output::findings::markdown_code;
+use crate::output::plan;
 
 /// The lines of one list.
 const MOST_LISTED: usize = 20;
@@ -34,9 +34,9 @@ pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<St
         model.set.applier.name(),
         titles.join(", "),
     );
-    let needs = outline::needs(model, &numbers, member);
+    let needs = plan::needs(model, &numbers, member);
     let needs = needs.iter().map(|(what, source)| format!("needs {}: {source}", code(what)));
-    let waits = outline::waits(model, step);
+    let waits = plan::waits(model, step);
     let waits = waits.iter().map(|wait| format!("the step waits until {}", code(wait)));
     Some(format!("{heading}\n{}{}", list(needs), list(waits)))
 }

@@ -8,14 +8,15 @@ use rustc_hash::FxHashMap;
 
 use super::background::{Failure, Loaded, Loading};
 use super::buffers::{Buffer, Buffers};
+use crate::base::limits;
+use crate::base::source::Source;
 use crate::engine::{self, Outcome};
-use crate::load::{self, Settings};
-use crate::manifest::{Content, File, Object};
-use crate::schema::Catalog;
+use crate::kube::manifest::{Content, File, Object};
+use crate::repository;
+use crate::repository::load::{self, Settings};
 use crate::set::{Input, Set};
-use crate::source::Source;
-use crate::validity::Verdicts;
-use crate::{limits, project};
+use crate::validate::Verdicts;
+use crate::validate::schema::Catalog;
 
 /// Which version of a half-typed buffer counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +121,7 @@ impl LiveSet {
         // Discovery makes a set of each folder, and leaves other programs' YAML out.
         let would_be_found = || {
             set.inputs.iter().any(|input| input.path().parent() == path.parent())
-                && !project::is_other_yaml(Source::new(path, text))
+                && !repository::is_other_yaml(Source::new(path, text))
         };
         crate::set::has_manifest_extension(path)
             && !rules.settings.leaves_out(path)

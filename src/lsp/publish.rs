@@ -10,7 +10,7 @@ use super::buffers::Buffers;
 use super::workspace::Workspace;
 use super::{convert, transport, written};
 use crate::diagnostic::{Diagnostic, Related, Severity};
-use crate::report::printable_lines;
+use crate::output::findings::printable_lines;
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
 const MOST_RELATED: usize = 100;

@@ -15,8 +15,8 @@ use super::client::Client;
 use super::publish::{Publisher, speaks_for};
 use super::workspace::Workspace;
 use super::{convert, definition, guarded, hover, transport};
-use crate::applier;
-use crate::model::Model;
+use crate::order::applier;
+use crate::order::links::Model;
 
 type Refusal = (ErrorCode, String);
 

@@ -9,15 +9,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::background::{Background, Done, Failure, Reading, Ticket};
 use super::buffers::Buffers;
 use super::live_set::{Admission, Checked, LiveSet, View};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::base::source::file_name;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::fix::disk::Disk;
-use crate::load;
-use crate::manifest::Object;
-use crate::project::{Neighbours, Project};
-use crate::rule::Rule;
+use crate::kube::manifest::Object;
+use crate::repository::{Neighbours, Project, load};
 use crate::set::owner::is_flux_kustomization;
 use crate::set::{Set, has_manifest_extension};
-use crate::source::file_name;
 
 pub struct Workspace {
     pub root: PathBuf,

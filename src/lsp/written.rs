@@ -1,8 +1,8 @@
 //! Finds, for a place in a program's output, something to point at in the file that the editor shows.
 
 use super::convert;
+use crate::base::source::Location;
 use crate::set::Set;
-use crate::source::Location;
 
 /// For a place in the model, which no one has traced yet.
 pub fn of_object(set: &Set, place: &Location) -> Location {

@@ -1,11 +1,11 @@
 //! Words the change that puts one object before another.
 
-use crate::manifest::Object;
-use crate::manifest::hooks::{self, ARGO_HOOK, HELM_HOOK, HELM_WEIGHT, WAVE};
-use crate::model::Model;
-use crate::naming::{self, Indexed, PayloadName};
-use crate::plan::{MemberId, Reorder};
-use crate::source::file_name;
+use crate::base::source::file_name;
+use crate::kube::manifest::Object;
+use crate::kube::manifest::hooks::{self, ARGO_HOOK, HELM_HOOK, HELM_WEIGHT, WAVE};
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Reorder};
+use crate::set::naming::{self, Indexed, PayloadName};
 
 /// Which of the two the author should move.
 #[derive(Clone, Copy, PartialEq, Eq)]

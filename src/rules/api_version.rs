@@ -1,13 +1,12 @@
 //! `removed-api` and `deprecated-api`, and versions that a built-in kind never had.
 
 use super::groups;
-use crate::cluster::kubernetes::{self, Api};
-use crate::diagnostic::Diagnostic;
-use crate::manifest::Object;
-use crate::model::Model;
-use crate::rule::Rule;
-use crate::target::Version;
-use crate::words;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::cluster::kubernetes::{self, Api};
+use crate::kube::manifest::Object;
+use crate::kube::target::Version;
+use crate::order::links::Model;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let objects = model.plan.members.iter().map(|member| member.object);
@@ -67,7 +66,7 @@ fn replacement(object: &Object, own: Option<&Api>, target: Version) -> Option<St
     let best =
         candidates.max_by_key(|api| (api.deprecated.is_none(), std::cmp::Reverse(api.version.len()), api.version));
     match (best, object.kind.as_str()) {
-        (Some(api), _) if own.is_none() => Some(words::did_you_mean(api.api_version())),
+        (Some(api), _) if own.is_none() => Some(wording::did_you_mean(api.api_version())),
         (Some(api), _) => Some(format!("use {}, whose fields may differ", api.api_version())),
         (None, "PodSecurityPolicy") => {
             Some("label the Namespace with `pod-security.kubernetes.io/enforce` instead".to_owned())

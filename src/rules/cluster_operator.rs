@@ -2,11 +2,10 @@
 
 use super::advice::Move;
 use super::with_cure;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::Object;
-use crate::model::Model;
-use crate::plan::{MemberId, Order};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Order};
 use crate::rules::stub;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {

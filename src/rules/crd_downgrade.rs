@@ -1,12 +1,11 @@
 //! `crd-downgrade`: a stale copy of a CRD takes versions or fields away from the cluster's.
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest;
-use crate::manifest::Object;
-use crate::model::{Model, Origin, crd_versions};
-use crate::rule::Rule;
-use crate::source::Span;
-use crate::words;
+use crate::base::source::Span;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest;
+use crate::kube::manifest::Object;
+use crate::order::links::{Model, Origin, crd_versions};
 use crate::yaml::Node;
 
 const MOST_NAMED: usize = 3;
@@ -51,7 +50,7 @@ fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
         collect_lost(&theirs["schema"]["openAPIV3Schema"], own["schema"].get("openAPIV3Schema")?, "", &mut lost);
         let (_, first) = lost.first()?;
         let more = lost.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-        let names = words::list(lost.iter().take(MOST_NAMED).map(|(path, _)| format!("`{path}`")).chain(more), "and");
+        let names = wording::list(lost.iter().take(MOST_NAMED).map(|(path, _)| format!("`{path}`")).chain(more), "and");
         let message = format!("this copy of {new} drops {names}, and the server will prune what objects hold there");
         Some(
             new.warning(Rule::CrdDowngrade, own["name"].span, message)

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::rule_for;
+use crate::base::wording;
 use crate::diagnostic::Diagnostic;
-use crate::model::{Link, Model};
-use crate::needs::When;
-use crate::plan::{MemberId, Order, Place};
-use crate::words;
+use crate::kube::needs::When;
+use crate::order::links::{Link, Model};
+use crate::order::plan::{MemberId, Order, Place};
 
 /// A lane cannot pass `gate` until `provider`, in another lane, is applied.
 struct Hold<'m, 'a> {
@@ -86,7 +86,7 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Hold<'m, 'a>> 
 fn report(model: &Model, cycle: &[&Hold]) -> Diagnostic {
     let install = model.plan.install();
     let (first, lanes) = (cycle[0].link, cycle.iter().map(|hold| &install.lane(hold.gate).title));
-    let message = format!("a cycle: {} each stop ahead of what the next one needs", words::list(lanes, "and"));
+    let message = format!("a cycle: {} each stop ahead of what the next one needs", wording::list(lanes, "and"));
     let mut diagnostic = (model.object(first.consumer).error(rule_for(first.need.thing), first.need.span, message))
         .label(format!("needs {}", first.need.thing))
         .help(format!("break the cycle: move {} to the front of its component", model.object(cycle[0].provider)));

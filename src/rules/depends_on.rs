@@ -5,12 +5,11 @@ use std::ptr;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::Object;
-use crate::model::Model;
-use crate::rule::Rule;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::order::links::Model;
 use crate::set::owner::{Repository, is_dependency, is_flux_kustomization};
-use crate::words;
 use crate::yaml::Node;
 
 /// A Kustomization, and the item of its `dependsOn` that leads on.
@@ -103,10 +102,11 @@ fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option
     if namesake.is_some() && !graph.known.iter().any(|other| other.name == name) {
         return None;
     }
-    let slip = words::nearest(name, graph.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
+    let slip =
+        wording::nearest(name, graph.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
     let help = match (namesake, slip) {
         (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
-        (None, Some(meant)) => words::did_you_mean(meant),
+        (None, Some(meant)) => wording::did_you_mean(meant),
         (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),
     };
     let source = |object: &'_ Object| object.spec()["sourceRef"]["name"].text().to_owned();

@@ -1,10 +1,9 @@
 //! `duplicate-object`: one identity in two manifests.
 
 use super::{groups, immutable};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::{Model, Origin};
-use crate::plan::{Duplicates, Member, MemberId};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::links::{Model, Origin};
+use crate::order::plan::{Duplicates, Member, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());

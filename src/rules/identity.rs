@@ -1,10 +1,9 @@
 //! An object's name and namespace, as far as the applier demands them.
 
-use crate::cluster::Scope;
-use crate::diagnostic::Diagnostic;
-use crate::model::Model;
-use crate::plan::{DefaultNamespace, MemberId};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::cluster::Scope;
+use crate::order::links::Model;
+use crate::order::plan::{DefaultNamespace, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     (0..model.plan.members.len())

@@ -1,13 +1,12 @@
 //! `image-references`: the file that tells a release build which images to replace.
 
 use super::groups;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{File, Object};
-use crate::model::Model;
-use crate::needs;
-use crate::rule::Rule;
-use crate::source::Span;
-use crate::words;
+use crate::base::source::Span;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::{File, Object};
+use crate::kube::needs;
+use crate::order::links::Model;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
@@ -38,7 +37,7 @@ fn unknown_version(file: &File) -> Option<Diagnostic> {
     );
     Some(diagnostic.help(format!(
         "write `0.0.1-snapshot` for the release's version; the usual keys are {}",
-        words::list(KEYS, "and")
+        wording::list(KEYS, "and")
     )))
 }
 

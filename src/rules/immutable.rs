@@ -1,8 +1,7 @@
 //! A second copy of an object that changes a field which the server lets nobody change.
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{CORE, Object, RBAC};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::{CORE, Object, RBAC};
 use crate::yaml::Node;
 
 /// Within a Pod spec: what may change, or what the server rewrites so that two spellings are equal.

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::Model;
-use crate::naming::Indexed;
-use crate::plan::Reorder;
-use crate::rule::Rule;
+use crate::base::source::Location;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::links::Model;
+use crate::order::plan::Reorder;
 use crate::set::Input;
-use crate::source::Location;
-use crate::words;
+use crate::set::naming::Indexed;
 
 /// A file or a folder whose name has an index. A folder is shown by its first file.
 struct Named<'a> {
@@ -79,7 +78,7 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
         .len()
         .checked_sub(6)
         .filter(|more| *more > 0)
-        .map(|more| format!("\n  and {}", words::count(more, "other")));
+        .map(|more| format!("\n  and {}", wording::count(more, "other")));
     let message = format!("{} is applied before {}: names sort as text, not by number", early.name, late.name);
     let diagnostic = warning(late, early, message)
         .help(format!("pad every prefix to {width} digits:{}", renames.chain(more).collect::<String>()));

@@ -2,11 +2,10 @@
 
 use super::advice::{self, Move};
 use super::{as_one, cycle, groups, rule_for};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::{Link, Model, Provider, Supply, Timing};
-use crate::needs::When;
-use crate::plan::{MemberId, Order, Place};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::needs::When;
+use crate::order::links::{Link, Model, Provider, Supply, Timing};
+use crate::order::plan::{MemberId, Order, Place};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut late: Vec<_> = model.links().filter_map(|link| Some((link, severity(model, link)?))).collect();
@@ -151,7 +150,7 @@ impl Fault<'_, '_> {
     fn help(&self) -> String {
         let (consumer, members) = (self.link.consumer, &self.model.plan.members);
         if shares_lookup(self.model, self.link, self.id)
-            && matches!(self.model.plan.conduct.reorder, crate::plan::Reorder::ByFileName)
+            && matches!(self.model.plan.conduct.reorder, crate::order::plan::Reorder::ByFileName)
         {
             let step = self.model.plan.install().step(self.places().1);
             // A step with no title is one file.

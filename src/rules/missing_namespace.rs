@@ -1,14 +1,13 @@
 //! `missing-namespace`: nothing creates a Namespace that objects live in.
 
 use super::{MOST_SUGGESTIONS, groups, with_others};
-use crate::cluster::{kubernetes, openshift};
-use crate::diagnostic::Diagnostic;
-use crate::manifest::CORE;
-use crate::model::{Link, Model, Supply};
-use crate::needs::Thing;
-use crate::rule::Rule;
-use crate::target::Platform;
-use crate::words;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::cluster::{kubernetes, openshift};
+use crate::kube::manifest::CORE;
+use crate::kube::needs::Thing;
+use crate::kube::target::Platform;
+use crate::order::links::{Link, Model, Supply};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -26,7 +25,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             _ if suggests && is_deleted() => {
                 "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
             }
-            Some(meant) => words::did_you_mean(meant),
+            Some(meant) => wording::did_you_mean(meant),
             None => "add the Namespace; or, if the cluster has it, pass its manifest with --existing".to_owned(),
         };
         let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
@@ -45,6 +44,6 @@ pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
     let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::objects).into_iter().flatten();
     let known = kubernetes::objects().chain(platform).filter(|[kind, ..]| *kind == "Namespace").map(|[.., name]| name);
     let is_affixed = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|prefix| prefix.ends_with('-'));
-    words::nearest(name, own().chain(known.map(|name| -> &'a str { name })))
+    wording::nearest(name, own().chain(known.map(|name| -> &'a str { name })))
         .or_else(|| own().find(|own| is_affixed(own, name)))
 }

@@ -4,14 +4,13 @@ use rayon::prelude::*;
 
 use super::missing_namespace::similar_namespace;
 use super::{MOST_SUGGESTIONS, groups, with_others};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{Object, RBAC};
-use crate::model::{Link, Model, Supply};
-use crate::needs::{self, Key, Thing, When};
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::source::Location;
-use crate::words;
+use crate::base::source::Location;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::{Object, RBAC};
+use crate::kube::needs::{self, Key, Thing, When};
+use crate::order::links::{Link, Model, Supply};
+use crate::order::plan::MemberId;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -129,9 +128,9 @@ fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
     }
     let neighbours = model.provided(key.group, key.kind).filter(|other| other.namespace == key.namespace);
     if let Some(name) =
-        words::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
+        wording::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
     {
-        return Some(NearMiss { help: words::did_you_mean(name), location: at(Key { name, ..key }) });
+        return Some(NearMiss { help: wording::did_you_mean(name), location: at(Key { name, ..key }) });
     }
     let namespace = Key::of_namespace(key.namespace);
     if !key.namespace.is_empty() && !model.cluster_has(namespace) && model.providers(namespace).next().is_none() {
@@ -159,8 +158,8 @@ fn missing_keys(model: &Model, member: MemberId) -> Vec<Diagnostic> {
         if model.providers(holder).all(|provider| !provider.is_maker && lacks(provider.object))
             && !model.is_unknown(object, entry.span)
         {
-            let help = match words::nearest(entry.text(), keys(first.object)) {
-                Some(meant) => words::did_you_mean(meant),
+            let help = match wording::nearest(entry.text(), keys(first.object)) {
+                Some(meant) => wording::did_you_mean(meant),
                 None => "add the key, or mark the reference `optional: true`".to_owned(),
             };
             let message = format!("{object} cannot start: {holder} has no key `{}`", entry.text());

@@ -25,17 +25,16 @@ mod unknown_kind;
 mod unused_object;
 mod webhook;
 
-pub use index_prefix::drop_explained_prefixes;
-
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
-use crate::model::{Link, Model};
-use crate::needs::Thing;
-use crate::plan::MemberId;
-use crate::rule::Rule;
+pub use index_prefix::drop_explained_prefixes;
+
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::needs::Thing;
+use crate::order::links::{Link, Model};
+use crate::order::plan::MemberId;
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     api_version::check,

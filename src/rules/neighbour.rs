@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::{as_one, groups, rule_for};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::Object;
-use crate::model::{Link, Model, Provider, Supply};
-use crate::needs::Thing;
-use crate::plan::{Neighbour, Order};
+use crate::kube::manifest::Object;
+use crate::kube::needs::Thing;
+use crate::order::links::{Link, Model, Provider, Supply};
+use crate::order::plan::{Neighbour, Order};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let units: FxHashMap<*const Object, &Neighbour> = (model.plan.neighbours.iter())

@@ -1,15 +1,14 @@
 //! `olm-subscription`: every object is accepted, and the operator never installs.
 
 use super::groups;
-use crate::cluster::openshift;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::{OLM, Object};
-use crate::model::Model;
-use crate::needs::Key;
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::target::Platform;
-use crate::words;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::openshift;
+use crate::kube::manifest::{OLM, Object};
+use crate::kube::needs::Key;
+use crate::kube::target::Platform;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
 
 /// What an upstream OLM comes with.
 const UPSTREAM: [[&str; 3]; 3] = [
@@ -87,7 +86,7 @@ fn two_groups<'a>(
     let keys: Vec<&Key> = keys.iter().filter(is_there).collect();
     let (object, namespace) = (model.object(id), keys.get(1)?.namespace);
     let severity = if subscriptions.is_empty() || namespace.is_empty() { Severity::Warning } else { Severity::Error };
-    let names = words::list(keys.iter().map(|key| key.name), "and");
+    let names = wording::list(keys.iter().map(|key| key.name), "and");
     let message = format!(
         "namespace {namespace} has the OperatorGroups {names}, and OLM installs nothing where there is more than one"
     );
@@ -140,9 +139,10 @@ fn catalog<'a>(
     if catalogs.contains(&key) || model.may_be_provided(key) {
         return None;
     }
-    let help = match (model.namesakes(key).next(), words::nearest(key.name, catalogs.iter().map(|known| known.name))) {
+    let help = match (model.namesakes(key).next(), wording::nearest(key.name, catalogs.iter().map(|known| known.name)))
+    {
         (Some(other), _) => format!("that CatalogSource is in namespace {}", other.namespace),
-        (None, Some(meant)) => words::did_you_mean(meant),
+        (None, Some(meant)) => wording::did_you_mean(meant),
         (None, None) => "add the CatalogSource or, if the cluster has it, list it as existing".to_owned(),
     };
     Some(

@@ -1,12 +1,11 @@
 //! `pod-security`: Pods that the level which their Namespace enforces will refuse.
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::Model;
-use crate::needs::{self, Key};
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::source::Span;
-use crate::target::Platform;
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::needs::{self, Key};
+use crate::kube::target::Platform;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
 use crate::yaml::Node;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";

@@ -2,14 +2,13 @@
 //! needs, and objects that run ahead of another component's CRD or Namespace.
 
 use super::{as_one, groups, rule_for};
-use crate::cluster::openshift::{Arrival, Presence};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::{Link, Model, Supply};
-use crate::naming::PayloadName;
-use crate::needs::When;
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::words;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::openshift::{Arrival, Presence};
+use crate::kube::needs::When;
+use crate::order::links::{Link, Model, Supply};
+use crate::order::plan::MemberId;
+use crate::set::naming::PayloadName;
 
 /// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.
 const DORMANT: [&str; 2] = ["profile hypershift", "profile single-node-developer"];
@@ -37,7 +36,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 /// What marks the clusters that get the consumer and not the provider.
 fn obstacles(model: &Model, link: &Link) -> Option<String> {
     if let Some(gap) = &link.gap {
-        return Some(words::list(&gap.obstacles, "or"));
+        return Some(wording::list(&gap.obstacles, "or"));
     }
     let Supply::Release(Presence { capability, .. }) = link.supply else { return None };
     let condition = model.plan.members[link.consumer].condition.as_ref()?;

@@ -1,8 +1,8 @@
 //! The ClusterOperator stub that an operator lacks: for the help to show, and for `fix` to write.
 
-use crate::manifest::Object;
-use crate::naming::{self, PayloadName};
-use crate::plan::{MemberId, Plan};
+use crate::kube::manifest::Object;
+use crate::order::plan::{MemberId, Plan};
+use crate::set::naming::{self, PayloadName};
 use crate::yaml;
 
 /// The Deployment of a release component that ships no stub at all.

@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
-use crate::manifest::{CORE, Object};
-use crate::model::Model;
-use crate::needs::Placed;
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::source::Span;
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::{CORE, Object};
+use crate::kube::needs::Placed;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Claim {

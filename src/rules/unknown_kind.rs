@@ -1,15 +1,14 @@
 //! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
 
 use super::{MOST_SUGGESTIONS, advice, as_one, groups};
-use crate::cluster::{kubernetes, openshift};
-use crate::diagnostic::Diagnostic;
-use crate::manifest::{OLM, Object};
-use crate::model::{Link, Model, Supply, crd_versions};
-use crate::needs::When;
-use crate::plan::UnknownKind;
-use crate::rule::Rule;
-use crate::target::Platform;
-use crate::words;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::cluster::{kubernetes, openshift};
+use crate::kube::manifest::{OLM, Object};
+use crate::kube::needs::When;
+use crate::kube::target::Platform;
+use crate::order::links::{Link, Model, Supply, crd_versions};
+use crate::order::plan::UnknownKind;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
@@ -57,7 +56,7 @@ fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnos
     let (span, version) = (object.api_version_span(), &object.version);
     let use_one = |served: Vec<&str>| match served.as_slice() {
         [] => "mark a version of the CRD as served".to_owned(),
-        _ => format!("use {}", words::list(served.iter().map(|version| format!("{}/{version}", object.group)), "or")),
+        _ => format!("use {}", wording::list(served.iter().map(|version| format!("{}/{version}", object.group)), "or")),
     };
     if let Some(crd) = model.kinds.crds(&object.group, &object.kind).first() {
         let message = format!("{object} uses version {version}, which its CRD does not serve");
@@ -79,7 +78,7 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
     let namesake = served()
         .filter(|api| api.kind == object.kind)
         .max_by_key(|api| (api.group.is_empty(), std::cmp::Reverse(api.version.len()), api.version));
-    let is_group_slip = namesake.is_some_and(|api| words::nearest(&object.group, [api.group]).is_some());
+    let is_group_slip = namesake.is_some_and(|api| wording::nearest(&object.group, [api.group]).is_some());
     if object.group.contains('.') && !is_own_group && !is_group_slip {
         return None;
     }
@@ -91,10 +90,10 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
         .min();
     let (span, help) = if let Some(api) = namesake {
         (object.api_version_span(), format!("did you mean `apiVersion: {}`?", api.api_version()))
-    } else if let Some(meant) =
-        words::nearest(&object.kind, in_group).or_else(|| words::nearest(&object.kind, served().map(|api| api.kind)))
+    } else if let Some(meant) = wording::nearest(&object.kind, in_group)
+        .or_else(|| wording::nearest(&object.kind, served().map(|api| api.kind)))
     {
-        (object.kind_span(), words::did_you_mean(meant))
+        (object.kind_span(), wording::did_you_mean(meant))
     } else if let Some((group, Some(version))) = of_platform {
         (object.api_version_span(), format!("did you mean OpenShift's `apiVersion: {group}/{version}`?"))
     } else {
@@ -109,13 +108,13 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
     let known: Vec<(&str, &str)> =
         model.kinds.custom().chain(platform.map(|known| (known.group, known.kind))).collect();
     let in_group = known.iter().filter(|(group, _)| *group == object.group).map(|(_, kind)| *kind);
-    let (diagnostic, crds) = if let Some(meant) = words::nearest(&object.kind, in_group) {
+    let (diagnostic, crds) = if let Some(meant) = wording::nearest(&object.kind, in_group) {
         let crds = model.kinds.crds(&object.group, meant);
         // Two kinds of one group that differ only in case would claim the same singular name.
         let report = if meant.eq_ignore_ascii_case(&object.kind) { Object::error } else { Object::warning };
-        (report(object, Rule::UnknownKind, object.kind_span(), message).help(words::did_you_mean(meant)), crds)
+        (report(object, Rule::UnknownKind, object.kind_span(), message).help(wording::did_you_mean(meant)), crds)
     } else {
-        let meant = words::nearest(
+        let meant = wording::nearest(
             &object.group,
             known.iter().filter(|(_, kind)| *kind == object.kind).map(|(group, _)| *group),
         )?;
@@ -128,7 +127,7 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
 fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
     let object = model.object(links[0].consumer);
     let kinds = groups(links, |link| link.need.thing);
-    let kinds = words::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
+    let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
     let is_retried = model.plan.outlasts_unknown_kind(links[0].consumer);

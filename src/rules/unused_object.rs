@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
-use crate::manifest::{CORE, Object, RBAC};
-use crate::model::Model;
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::{CORE, Object, RBAC};
+use crate::order::links::Model;
 use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {

@@ -7,8 +7,8 @@ use globset::GlobMatcher;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Set;
-use crate::manifest::{API_EXTENSIONS, File, Object};
-use crate::needs::{Key, Placed};
+use crate::kube::manifest::{API_EXTENSIONS, File, Object};
+use crate::kube::needs::{Key, Placed};
 
 #[derive(Clone, Debug, Default)]
 pub struct Elsewhere {

@@ -1,18 +1,20 @@
 //! A set: the files that are applied together, read and ready to check.
 
 pub mod elsewhere;
+pub mod naming;
 pub mod owner;
+pub mod source_map;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::manifest::{File, Object};
-use crate::needs::Declaration;
-use crate::rendering::Rendering;
-use crate::source::{Source, file_name};
-use crate::target::Target;
+use crate::base::source::{Source, file_name};
+use crate::kube::manifest::{File, Object};
+use crate::kube::needs::Declaration;
+use crate::kube::target::Target;
+use crate::set::source_map::Rendering;
 use elsewhere::Elsewhere;
 use owner::{Owner, Repository};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Applier;
-use crate::manifest::{File, Object};
+use crate::kube::manifest::{File, Object};
 use crate::yaml::Node;
 
 pub const FLUX_GROUP: &str = "kustomize.toolkit.fluxcd.io";

@@ -4,8 +4,8 @@ use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
 use super::{DuplicateKey, Entry, Node, SyntaxError, Value};
-use crate::limits;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::source::Span;
 
 /// What one file has used of its limits.
 #[derive(Clone, Default)]

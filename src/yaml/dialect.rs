@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use libyaml_safer::ScalarStyle;
 
 use super::{SyntaxError, character_at};
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// Each work-around costs a new parse of the document.
 const MOST_REPARSED_BYTES: usize = 32 << 20;

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::build::{Budget, MappingBuilder};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
-use crate::source::Span;
+use crate::base::source::Span;
 
 pub struct Stream {
     /// The values that parse.

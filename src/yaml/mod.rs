@@ -12,7 +12,7 @@ mod tree;
 pub use scalar::string;
 pub use tree::{ABSENT, Entry, Node, Value};
 
-use crate::source::Span;
+use crate::base::source::Span;
 use build::Budget;
 
 /// One piece of a file, between separators.

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::{Budget, MappingBuilder};
 use super::dialect::{self, Input};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
-use crate::contain::contained;
-use crate::source::Span;
+use crate::base::panics::contained;
+use crate::base::source::Span;
 
 pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
     // Files joined with `cat` have a byte-order mark at the start of a later document.

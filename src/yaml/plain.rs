@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use rustc_hash::FxHashSet;
 
 use super::{Entry, Node, Value, scalar};
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// Both far below where libyaml or a limit would have anything to say.
 const DEEPEST: usize = 64;

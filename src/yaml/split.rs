@@ -1,7 +1,7 @@
 //! Cuts a file into documents by lines, before any parsing, as kubectl does.
 
 use super::SyntaxError;
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// The pieces of `text[from..]`, with an error in place of each malformed separator.
 pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, SyntaxError>> {

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use compact_str::CompactString;
 
-use crate::source::Span;
+use crate::base::source::Span;
 
 #[derive(Clone, Debug)]
 pub struct Node {

@@ -9,11 +9,11 @@ use clap::Args;
 
 use super::args::{ColorArgs, SetArgs};
 use super::{Error, Status, print};
+use crate::base::wording::count;
 use crate::fix::disk::{self, Mention};
 use crate::fix::{self, Action, Change};
-use crate::project::Project;
-use crate::report::{Format, printable, printable_path};
-use crate::words::count;
+use crate::output::findings::{Format, printable, printable_path};
+use crate::repository::Project;
 use round::Round;
 
 #[derive(Args)]

@@ -9,8 +9,8 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{self, Disk};
 use crate::fix::{self, Action, Change};
-use crate::project::Project;
-use crate::report::Report;
+use crate::output::findings::Report;
+use crate::repository::Project;
 use crate::set::Set;
 
 #[derive(Default)]

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{folder_of, real};
+use crate::base::paths::repository_root;
+use crate::base::source::{Source, file_name};
 use crate::fix::{Action, Change};
-use crate::paths::repository_root;
-use crate::source::{Source, file_name};
 
 /// A larger file is data rather than a script or a page.
 const LARGEST: u64 = 4 << 20;

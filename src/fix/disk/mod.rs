@@ -12,9 +12,9 @@ pub use mentions::{Mention, mentions};
 pub use write::write;
 
 use super::Surroundings;
-use crate::project::Project;
+use crate::base::source::Source;
+use crate::repository::Project;
 use crate::set::{Input, Set};
-use crate::source::Source;
 
 /// More links in a chain than the system follows.
 const MOST_LINKS: usize = 40;

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::folder_of;
+use crate::base::source::Source;
 use crate::fix::{Action, Change};
-use crate::load;
-use crate::source::Source;
+use crate::repository::load;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot change {}: {reason}; {}", path.display(), match made {
     0 => "nothing was changed".to_owned(),
-    _ => format!("{} could not be taken back, and nothing is lost", crate::words::count(*made, "earlier change")),
+    _ => format!("{} could not be taken back, and nothing is lost", crate::base::wording::count(*made, "earlier change")),
 })]
 pub struct Error {
     path: PathBuf,
@@ -180,7 +180,7 @@ mod tests {
 
     fn files(root: &Path) -> Files {
         let walk = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
-        let name = |path: &Path| crate::paths::path_text(path.strip_prefix(root).unwrap()).into_owned();
+        let name = |path: &Path| crate::base::paths::path_text(path.strip_prefix(root).unwrap()).into_owned();
         let read = |entry: ignore::DirEntry| Some((name(entry.path()), fs::read_to_string(entry.path()).ok()?));
         walk.filter_map(read).collect()
     }

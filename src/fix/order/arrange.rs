@@ -9,11 +9,11 @@ use super::graph::NodeId;
 use super::moves::{Item, Row};
 use super::style::{Gap, Style};
 use super::{Edge, Graph, split};
-use crate::applier::name_in_payload;
+use crate::base::source::file_name;
 use crate::fix::draft::{Draft, refuse};
-use crate::manifest::{ADMISSION, Object};
-use crate::naming::{self, PayloadName};
-use crate::source::file_name;
+use crate::kube::manifest::{ADMISSION, Object};
+use crate::order::applier::name_in_payload;
+use crate::set::naming::{self, PayloadName};
 
 /// What is applied as one, as seen from a folder.
 struct Unit<'a> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fix::draft::{Draft, ObjectId};
-use crate::model::{Link, Model};
-use crate::needs::When;
-use crate::plan::MemberId;
+use crate::kube::needs::When;
+use crate::order::links::{Link, Model};
+use crate::order::plan::MemberId;
 
 /// An index into [`Graph::nodes`].
 pub type NodeId = usize;

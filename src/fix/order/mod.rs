@@ -15,7 +15,7 @@ pub use graph::Graph;
 
 use super::trial::{Checked, Planner, Refusal};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::naming::PayloadName;
+use crate::set::naming::PayloadName;
 use graph::NodeId;
 
 /// A rule names the order that it wants only once that is broken. So often is a plan made anew with what it said.

@@ -6,10 +6,10 @@ use super::Edge;
 use super::arrange::Arranger;
 use super::graph::NodeId;
 use super::moves::Row;
-use crate::applier::render_cvo_template;
+use crate::base::wording;
 use crate::fix::documents::Documents;
 use crate::fix::draft::refuse;
-use crate::words;
+use crate::order::applier::render_cvo_template;
 
 impl Arranger<'_, '_> {
     /// Writes each file whose objects change their order, or part.
@@ -52,7 +52,7 @@ impl Arranger<'_, '_> {
         reasons.extend(match gone[..] {
             [] => None,
             [only] => Some(format!("{} is split off", self.object(only))),
-            _ => Some(format!("{} are split off", words::count(gone.len(), "object"))),
+            _ => Some(format!("{} are split off", wording::count(gone.len(), "object"))),
         });
         for (target, objects) in contents {
             let ids = objects.iter().map(|&index| old.ids[index]).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use crate::naming::{Indexed, PayloadName, split_lead, stem};
+use crate::set::naming::{Indexed, PayloadName, split_lead, stem};
 
 /// Where a new name is to sort.
 #[derive(Clone, Copy)]

@@ -6,10 +6,9 @@ mod supplies;
 use rustc_hash::FxHashSet;
 
 use super::advice::{self, Move};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::Model;
-use crate::plan::{MemberId, Order, Place};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Order, Place};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let install = model.plan.install();

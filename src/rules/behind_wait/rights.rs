@@ -3,12 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{is_behind, report};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::RBAC;
-use crate::model::Model;
-use crate::needs::{self, Key, Thing};
-use crate::plan::{MemberId, Place};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::RBAC;
+use crate::kube::needs::{self, Key, Thing};
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Place};
 
 /// A binding, and the role that it grants where the set has that.
 #[derive(Clone, Copy)]

@@ -2,15 +2,13 @@
 
 use super::matching::{Request, Requests};
 use super::{Hook, MOST_LISTED};
-use crate::source::Location;
-
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::manifest::Object;
-use crate::model::Model;
-use crate::needs::{self, Key, matches_labels};
-use crate::plan::MemberId;
-use crate::rule::Rule;
-use crate::words;
+use crate::base::source::Location;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::kube::needs::{self, Key, matches_labels};
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
 
 pub enum Backend<'a> {
     /// Running already, or beyond what the files show.
@@ -124,10 +122,10 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
                     .map(|other| other.name)
             };
             let meant =
-                words::nearest(key.name, neighbours()).or_else(|| neighbours().find(|name| name.contains("webhook")));
+                wording::nearest(key.name, neighbours()).or_else(|| neighbours().find(|name| name.contains("webhook")));
             diagnostic.help(match (model.namesakes(key).next(), meant) {
                 (Some(other), _) => format!("did you mean the namespace `{}`?", other.namespace),
-                (None, Some(meant)) => words::did_you_mean(meant),
+                (None, Some(meant)) => wording::did_you_mean(meant),
                 (None, None) => "add the Service or, if something else makes it, list it as existing".to_owned(),
             })
         }
@@ -135,7 +133,7 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
             let ports = service.spec()["ports"].items().iter().filter_map(|port| port["port"].as_int());
             let help = format!(
                 "set `port` in the webhook's `service` to {}, or add the port to the Service",
-                words::list(ports, "or")
+                wording::list(ports, "or")
             );
             diagnostic.related(service.at_name(), "the Service").help(help)
         }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Hook;
-use crate::cluster::Scope;
-use crate::manifest::{ADMISSION, CORE};
-use crate::model::{Model, crd_versions};
-use crate::needs::{self, Key, selects};
-use crate::plan::MemberId;
+use crate::kube::cluster::Scope;
+use crate::kube::manifest::{ADMISSION, CORE};
+use crate::kube::needs::{self, Key, selects};
+use crate::order::links::{Model, crd_versions};
+use crate::order::plan::MemberId;
 use crate::yaml::Node;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";

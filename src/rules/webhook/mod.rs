@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::groups;
 use crate::diagnostic::Diagnostic;
-use crate::manifest::{ADMISSION, Object};
-use crate::model::Model;
-use crate::needs::Key;
-use crate::plan::MemberId;
+use crate::kube::manifest::{ADMISSION, Object};
+use crate::kube::needs::Key;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
 use crate::yaml::Node;
 use backend::Backend;
 use matching::Requests;

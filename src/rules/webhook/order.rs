@@ -3,11 +3,10 @@
 use super::backend::Parts;
 use super::matching::{Request, Requests};
 use super::{Hook, MOST_LISTED};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::model::Model;
-use crate::needs::When;
-use crate::plan::{MemberId, Order};
-use crate::rule::Rule;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::needs::When;
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Order};
 use crate::rules::advice::Move;
 use crate::rules::with_cure;
 

@@ -1,0 +1,8 @@
+//! Plumbing that knows nothing of Kubernetes.
+
+pub mod limits;
+pub mod memo;
+pub mod panics;
+pub mod paths;
+pub mod source;
+pub mod wording;

@@ -1,0 +1,93 @@
+//! The name and the manual page of every rule.
+
+use std::fmt;
+
+use crate::base::wording;
+
+/// Declares [`Rule`], so that a variant, its name and its page cannot drift apart.
+macro_rules! rules {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[allow(clippy::enum_variant_names, reason = "a variant is spelt as its rule is")]
+        pub enum Rule { $($variant),* }
+
+        impl Rule {
+            pub const ALL: &[Rule] = &[$(Rule::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Rule::$variant => $name),* }
+            }
+
+            pub fn page(self) -> &'static str {
+                match self { $(Rule::$variant => include_str!(concat!("../../docs/rules/", $name, ".md"))),* }
+            }
+        }
+    };
+}
+
+rules! {
+    YamlSyntax = "yaml-syntax",
+    DuplicateKey = "duplicate-key",
+    InvalidManifest = "invalid-manifest",
+    NeverApplied = "never-applied",
+    BuildFailed = "build-failed",
+    IndexPrefix = "index-prefix",
+    NamespaceOrder = "namespace-order",
+    CrdOrder = "crd-order",
+    ReferenceOrder = "reference-order",
+    WebhookOrder = "webhook-order",
+    DependsOn = "depends-on",
+    MissingNamespace = "missing-namespace",
+    UnknownKind = "unknown-kind",
+    MissingReference = "missing-reference",
+    WebhookBackend = "webhook-backend",
+    DuplicateObject = "duplicate-object",
+    OlmSubscription = "olm-subscription",
+    PodSecurity = "pod-security",
+    CrdDowngrade = "crd-downgrade",
+    UnusedObject = "unused-object",
+    Schema = "schema",
+    UnknownField = "unknown-field",
+    InvalidValue = "invalid-value",
+    CelRule = "cel-rule",
+    RemovedApi = "removed-api",
+    DeprecatedApi = "deprecated-api",
+    NamespaceRequired = "namespace-required",
+    ClusterOperatorMissing = "clusteroperator-missing",
+    ClusterOperatorOrder = "clusteroperator-order",
+    ClusterOperatorInvalid = "clusteroperator-invalid",
+    ReleaseAnnotation = "release-annotation",
+    ImageReferences = "image-references",
+    InvalidConfig = "invalid-config",
+    InvalidIgnore = "invalid-ignore",
+    UnusedIgnore = "unused-ignore",
+}
+
+impl Rule {
+    pub fn named(name: &str) -> Option<Rule> {
+        Self::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+
+    /// What to tell someone who wrote `name`, which is no rule.
+    pub fn advice_for(name: &str) -> String {
+        match wording::nearest(name, Self::ALL.iter().map(|rule| rule.name())) {
+            Some(meant) => wording::did_you_mean(meant),
+            None => "`kubeorder explain` lists the rules".to_owned(),
+        }
+    }
+
+    /// The line under the title of the page.
+    pub fn summary(self) -> &'static str {
+        self.page().lines().nth(2).unwrap_or_default()
+    }
+
+    pub fn is_on_by_default(self) -> bool {
+        self != Rule::UnusedObject
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,67 @@
+//! Checks a set. The command, the hook and the editor all come through here.
+
+pub mod suppress;
+
+use rayon::prelude::*;
+
+use crate::diagnostic::Diagnostic;
+use crate::order::applier;
+use crate::order::links::Model;
+use crate::set::Set;
+use crate::validate::Verdicts;
+use crate::validate::schema::Catalog;
+use crate::{rules, validate};
+
+#[derive(Clone)]
+pub struct Outcome {
+    /// Sorted, and with the findings of rules that are off by default.
+    pub diagnostics: Vec<Diagnostic>,
+    pub files: usize,
+    pub objects: usize,
+    /// The objects that no schema was found for.
+    pub unchecked: usize,
+}
+
+pub fn check(set: &Set, catalog: &Catalog) -> Outcome {
+    let plan = applier::plan(set);
+    check_model(&Model::new(set, &plan), catalog)
+}
+
+/// As [`check`], for a set that is checked over and over with the same catalog.
+pub fn check_again(set: &Set, catalog: &Catalog, verdicts: &mut Verdicts) -> Outcome {
+    let plan = applier::plan(set);
+    let outcome = outcome(&Model::new(set, &plan), catalog, Some(verdicts));
+    verdicts.settle();
+    outcome
+}
+
+pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
+    outcome(model, catalog, None)
+}
+
+fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Outcome {
+    let (validity, mut diagnostics) = rayon::join(
+        || validate::check(model, catalog, verdicts),
+        || rules::CHECKS.par_iter().flat_map_iter(|check| check(model)).collect::<Vec<_>>(),
+    );
+    diagnostics.extend(validity.diagnostics);
+    diagnostics.extend_from_slice(&model.plan.diagnostics);
+
+    if let Some(rendering) = &model.set.rendering {
+        rendering.map_to_sources(model.set.files(), &mut diagnostics);
+    }
+    sort(&mut diagnostics);
+    Outcome {
+        diagnostics,
+        files: model.plan.file_count(),
+        objects: model.plan.members.len(),
+        unchecked: validity.unchecked,
+    }
+}
+
+pub fn sort(diagnostics: &mut [Diagnostic]) {
+    diagnostics.sort_by(|a, b| {
+        let place = a.location.path().cmp(b.location.path()).then(a.location.span.start.cmp(&b.location.span.start));
+        place.then(a.rule.name().cmp(b.rule.name())).then_with(|| a.message.cmp(&b.message))
+    });
+}

@@ -1,0 +1,167 @@
+//! `# kubeorder: ignore[rule, rule]`, at the end of a line or on a line above it.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::Ignores;
+use crate::base::source::{Source, Span, indent};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Edit};
+use crate::yaml::{self, Document};
+
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|[ \t])(#[ \t]*kubeorder(:?)[ \t]*([\w-]+)[ \t]*(?:\[([^\]\r\n]*)\])?)")
+        .expect("a valid pattern")
+});
+
+pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignores) {
+    let scalars = Scalars::of(source, documents);
+    for found in DIRECTIVE.captures_iter(&source.text) {
+        let Some(whole) = found.get(1) else { continue };
+        let (span, verb) = (Span::new(whole.start(), whole.end()), &found[3]);
+        let line = source.line_index(span.start);
+        let before = source.slice(Span { start: source.line_span(line).start, end: span.start }).trim();
+        if before.starts_with('#') || scalars.around(span.start).is_some() {
+            continue;
+        }
+        let is_meant = || matches!(verb, "ignore" | "disable" | "skip") || wording::nearest(verb, ["ignore"]).is_some();
+        match (&found[2], verb, found.get(4)) {
+            (":", "ignore", Some(names)) => {
+                let (scope, covers_file) = scope(source, line, is_content(before));
+                ignores.add(names.as_str(), &source.at(span), scope, covers_file);
+            }
+            (colon, _, names) if names.is_some() || !colon.is_empty() && is_meant() => {
+                ignores.fault(source.at(span), "this comment ignores nothing", "write `# kubeorder: ignore[RULE]`");
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The change to the finding's file that silences it. None where no comment can stand.
+pub fn edit(diagnostic: &Diagnostic) -> Option<Edit> {
+    let source = &diagnostic.location.source;
+    if yaml::looks_like_json(&source.text) || source.file_name().ends_with(".json") {
+        return None;
+    }
+    let documents = yaml::read(&source.text);
+    let scalars = Scalars::of(source, &documents);
+    let mut line = source.line_span(source.line_index(diagnostic.location.span.start));
+    while let Some(scalar) = scalars.around(line.start) {
+        line = source.line_span(source.line_index(scalar.start));
+    }
+    let indent = " ".repeat(indent(source.slice(line)));
+    let text = format!("{indent}# kubeorder: ignore[{}]{}", diagnostic.rule, source.newline());
+    Some(Edit { span: Span { start: line.start, end: line.start }, text })
+}
+
+/// The spans in which a `#` is text, in order.
+struct Scalars(Vec<Span>);
+
+impl Scalars {
+    fn of(source: &Source, documents: &[Document]) -> Self {
+        let mut spans = Vec::new();
+        for root in documents.iter().filter_map(|document| document.root.as_ref().ok()) {
+            root.walk(&mut |node| {
+                spans.extend(node.entries().iter().map(|entry| entry.key_span));
+                spans.extend(node.as_str().map(|_| node.span));
+            });
+        }
+        spans.sort_unstable();
+        // A comment may follow the `|` or `>` that opens a block.
+        for span in spans.iter_mut().filter(|span| source.slice(**span).starts_with(['|', '>'])).collect::<Vec<_>>() {
+            span.start = (source.line_span(source.line_index(span.start)).end - 1).min(span.end);
+        }
+        Self(spans)
+    }
+
+    /// The one that began before `offset` and goes on past it.
+    fn around(&self, offset: u32) -> Option<Span> {
+        self.0[..self.0.partition_point(|span| span.start < offset)].last().copied().filter(|span| offset < span.end)
+    }
+}
+
+fn is_content(line: &str) -> bool {
+    !line.trim().is_empty() && !line.trim_start().starts_with('#') && !line.starts_with("---")
+}
+
+/// What a comment on line `index` covers, and whether it heads the file.
+///
+/// That is its line, or else the next, with all that is nested under it. Above a document, it is the document.
+fn scope(source: &Source, index: usize, is_trailing: bool) -> (Span, bool) {
+    let text = |index| source.slice(source.line_span(index));
+    let first = (index..source.line_count()).find(|&index| is_content(text(index))).unwrap_or(index);
+    let mut earlier = (0..first).rev().map(text).take_while(|line| !line.starts_with("---"));
+    let heads_document = !is_trailing && !earlier.any(is_content);
+    let is_item = |line: &str| line.trim_start().starts_with("- ") || line.trim() == "-";
+    let is_nested = |line: &str| {
+        let (depth, top) = (indent(line), indent(text(first)));
+        heads_document || !is_content(line) || depth > top || depth == top && is_item(line) && !is_item(text(first))
+    };
+    let is_outside = |&index: &usize| text(index).starts_with("---") || !is_nested(text(index));
+    let end = (first + 1..source.line_count()).find(is_outside).unwrap_or(source.line_count());
+    let span = Span { start: source.line_span(index).start, end: source.line_span(end).start };
+    (span, heads_document && !(0..first).map(text).any(is_content))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::{Rule, Severity};
+
+    /// Whether a finding at `HERE` is silenced. `@` stands for the comment.
+    fn is_silenced(text: &str) -> bool {
+        let source = Arc::new(Source::new("a.yaml", text.replace('@', "# kubeorder: ignore[schema]")));
+        let at = source.text.find("HERE").unwrap();
+        Ignores::of(&source).silence(Rule::Schema, &source.at(Span::new(at, at + 4)))
+    }
+
+    #[test]
+    fn a_comment_covers_its_line_and_what_is_nested_under_it() {
+        for text in [
+            "a: 1\nb: HERE @ since it is so\n",
+            "a: 1\n@\n# more\n\nb: HERE\n",
+            "a: 1\nb: @\n- c\n- HERE\n",
+            "a: 1\nb: | @\n  HERE\n",
+            "a: |\n  text\n@\nb: HERE\n",
+            "a: 1\r\n@\r\nb: HERE\r\n",
+            "@\n---\na: 1\nb: HERE\n",
+            "a: 1\n--- @\na: 1\nb: HERE\n",
+            "a: 1\n@\nb: [HERE\n",
+        ] {
+            assert!(is_silenced(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_comment_covers_no_more() {
+        for text in [
+            "a: 1 @\nb: HERE\n",
+            "a:\n- b @\n- HERE\n",
+            "@\na: 1\n---\nb: HERE\n",
+            "a: 1\n# b: 2 @\nc: HERE\n",
+            "a: 'HERE @'\n",
+            "a: |\n  @\nb: HERE\n",
+            "a: \"HERE\n  @\n  \"\n",
+        ] {
+            assert!(!is_silenced(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_edit_silences_the_finding_and_keeps_the_data() {
+        for text in
+            ["HERE: 1\n", "a:\n  - b: HERE\r\n", "a: |\n  one\n  HERE\n", "a: 'one\n  HERE'\n", "a: |\n  x\nb: HERE"]
+        {
+            let at = text.find("HERE").unwrap();
+            let place = Arc::new(Source::new("a.yaml", text)).at(Span::new(at, at + 4));
+            let edit = edit(&Diagnostic::new(Rule::Schema, Severity::Error, place, "")).unwrap();
+            let mut edited = text.to_owned();
+            edited.replace_range(edit.span.range(), &edit.text);
+            assert!(is_silenced(&edited), "{edited}");
+            let data = |text| yaml::read(text).remove(0).root.unwrap();
+            assert_eq!(data(&edited), data(text));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Ignore comments and annotations: applies them, and reports those that are unused or misspelt.
+
+mod annotation;
+mod comment;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use comment::edit;
+
+use crate::base::source::{Location, Source, Span};
+use crate::diagnostic::{self, Diagnostic, Role, Rule, Severity};
+use crate::engine::Outcome;
+use crate::set::{Input, Set};
+
+/// One rule, silenced in one part of a file.
+struct Ignore {
+    rule: Rule,
+    /// The rule's name, where it is written.
+    written: Location,
+    scope: Span,
+    /// Whether it also covers findings about the file as a whole.
+    covers_file: bool,
+    is_used: bool,
+}
+
+#[derive(Default)]
+struct Ignores {
+    list: Vec<Ignore>,
+    faults: Vec<Diagnostic>,
+}
+
+impl Ignores {
+    fn of(source: &Arc<Source>) -> Self {
+        let mut ignores = Self::default();
+        if source.mentions_kubeorder {
+            let documents = crate::yaml::read(&source.text);
+            comment::collect(source, &documents, &mut ignores);
+            annotation::collect(source, &documents, &mut ignores);
+        }
+        ignores
+    }
+
+    fn fault(&mut self, place: Location, message: impl Into<String>, help: impl Into<String>) {
+        self.faults.push(Diagnostic::new(Rule::InvalidIgnore, Severity::Warning, place, message).help(help));
+    }
+
+    /// Adds each of the comma-separated `names`, which are written at `place`.
+    fn add(&mut self, names: &str, place: &Location, scope: Span, covers_file: bool) {
+        let names: Vec<&str> = names.split([',', ' ', '\n']).filter(|name| !name.is_empty()).collect();
+        if names.is_empty() {
+            self.fault(place.clone(), "this ignore names no rule", Rule::advice_for(""));
+        }
+        for name in names {
+            let start = place.text().find(name).map(|at| place.span.start as usize + at);
+            let written = place.source.at(start.map_or(place.span, |start| Span::new(start, start + name.len())));
+            match Rule::named(name) {
+                Some(rule) => self.list.push(Ignore { rule, written, scope, covers_file, is_used: false }),
+                None => self.fault(written, format!("there is no rule `{name}` to ignore"), Rule::advice_for(name)),
+            }
+        }
+    }
+
+    fn silence(&mut self, rule: Rule, place: &Location) -> bool {
+        let covers = |ignore: &Ignore| {
+            if place.is_whole_file() {
+                ignore.covers_file
+            } else {
+                ignore.scope.range().contains(&(place.span.start as usize))
+            }
+        };
+        let matching = self.list.iter_mut().filter(|ignore| ignore.rule == rule && covers(ignore));
+        matching.map(|ignore| ignore.is_used = true).count() > 0
+    }
+}
+
+/// Takes the silenced findings out, and puts findings about the ignores themselves in.
+pub fn apply(checked: &mut [(&Set, Outcome)]) {
+    let (mut files, mut outputs) = (FxHashMap::<Box<Path>, Ignores>::default(), FxHashMap::default());
+    // Rendered text does not tell which ignore of the written files it had from.
+    let mut used_in_output = FxHashSet::default();
+    let mut silence = |rule, place: &Location| {
+        let read = || Ignores::of(&place.source);
+        if !place.source.is_rendered {
+            return files.entry(place.path().into()).or_insert_with(read).silence(rule, place);
+        }
+        let is_silenced = outputs.entry(Arc::as_ptr(&place.source)).or_insert_with(read).silence(rule, place);
+        used_in_output.extend(is_silenced.then_some(rule));
+        is_silenced
+    };
+    for (_, outcome) in checked.iter_mut() {
+        diagnostic::retain(&mut outcome.diagnostics, |found| {
+            let parties = found.related.iter().filter(|related| matches!(related.role, Role::Party));
+            let places = std::iter::once(&found.location).chain(parties.map(|related| &related.location));
+            // Every ignore that covers it counts as used, so none is skipped.
+            places.filter(|place| silence(found.rule, place)).count() == 0
+        });
+    }
+    for (set, outcome) in checked {
+        let shows_all = shows_every_finding(set);
+        for source in set.written().filter(|source| source.mentions_kubeorder) {
+            let ignores = files.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
+            let mut found = std::mem::take(&mut ignores.faults);
+            let idle = ignores.list.iter().filter(|ignore| shows_all && is_unused(ignore));
+            found.extend(idle.filter(|ignore| !used_in_output.contains(&ignore.rule)).map(unused));
+            found.retain(|found| !ignores.silence(found.rule, &found.location));
+            ignores.list.clear();
+            outcome.diagnostics.extend(found);
+        }
+    }
+}
+
+/// The finding that an ignore is there for may lie behind a syntax error, a failed build or a template's `if`.
+fn shows_every_finding(set: &Set) -> bool {
+    let hides = |input: &Input| {
+        input.has_manifest_extension() && input.file.broken_texts().next().is_some()
+            || input.file.source.template().is_some()
+    };
+    !set.inputs.iter().any(hides) && set.rendering.as_ref().is_none_or(|rendering| rendering.problems.is_empty())
+}
+
+fn is_unused(ignore: &Ignore) -> bool {
+    !ignore.is_used && !matches!(ignore.rule, Rule::UnusedIgnore | Rule::InvalidIgnore)
+}
+
+fn unused(ignore: &Ignore) -> Diagnostic {
+    let message = format!("there is no `{}` finding here to ignore", ignore.rule);
+    let diagnostic = Diagnostic::new(Rule::UnusedIgnore, Severity::Warning, ignore.written.clone(), message);
+    diagnostic.label("unused").help("delete it, or move it to the line that the finding points at")
+}

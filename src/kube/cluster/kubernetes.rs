@@ -1,0 +1,101 @@
+//! The kinds and objects of Kubernetes itself.
+
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Scope, rows};
+use crate::kube::target::Version;
+
+/// One version of one built-in kind.
+#[derive(Debug)]
+pub struct Api {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    pub scope: Option<Scope>,
+    pub on_by_default: bool,
+    pub since: Option<Version>,
+    pub deprecated: Option<Version>,
+    pub removed: Option<Version>,
+    /// An apiVersion, or empty.
+    pub replacement: &'static str,
+}
+
+impl Api {
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.to_owned() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    pub fn exists_in(&self, version: Version) -> bool {
+        self.since.is_none_or(|since| since <= version) && self.removed.is_none_or(|removed| version < removed)
+    }
+
+    pub fn is_served_in(&self, version: Version) -> bool {
+        self.on_by_default && self.exists_in(version)
+    }
+}
+
+/// By kind.
+static APIS: LazyLock<FxHashMap<&str, Vec<Api>>> = LazyLock::new(|| {
+    let minor = |cell: &str| cell.parse().ok().map(|minor| Version { minor });
+    let mut apis: FxHashMap<_, Vec<Api>> = FxHashMap::default();
+    for [group, version, kind, plural, scope, default, since, deprecated, removed, replacement] in
+        rows(include_str!("../../../schemas/kubernetes/kinds.tsv"))
+    {
+        apis.entry(kind).or_default().push(Api {
+            group,
+            version,
+            kind,
+            plural,
+            scope: Scope::named(scope),
+            on_by_default: default == "on",
+            since: minor(since),
+            deprecated: minor(deprecated),
+            removed: minor(removed),
+            replacement,
+        });
+    }
+    apis.values_mut().for_each(|apis| apis.sort_by_key(|api| api.group));
+    apis
+});
+
+static OBJECTS: LazyLock<FxHashSet<[&str; 3]>> =
+    LazyLock::new(|| rows(include_str!("../../../schemas/kubernetes/objects.tsv")).collect());
+
+/// Every version that the kind has ever had.
+pub fn versions(group: &str, kind: &str) -> &'static [Api] {
+    let apis = APIS.get(kind).map_or(&[][..], Vec::as_slice);
+    apis.chunk_by(|a, b| a.group == b.group).find(|apis| apis[0].group == group).unwrap_or_default()
+}
+
+pub fn apis() -> impl Iterator<Item = &'static Api> {
+    APIS.values().flatten()
+}
+
+pub fn has_object(kind: &str, namespace: &str, name: &str) -> bool {
+    let in_every_namespace = matches!((kind, name), ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt"));
+    let is_reserved = namespace.is_empty() || namespace == "default" || namespace.starts_with("kube-");
+    in_every_namespace || is_reserved && OBJECTS.contains(&[kind, namespace, name])
+}
+
+/// The kind, namespace and name of each object.
+pub fn objects() -> impl Iterator<Item = [&'static str; 3]> {
+    OBJECTS.iter().copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_are_whole() {
+        assert!(apis().all(|api| api.scope.is_some() && !api.plural.is_empty()));
+        let served = |version| {
+            versions("batch", "CronJob").iter().any(|api| api.version == version && api.is_served_in(Version::NEWEST))
+        };
+        assert!(served("v1") && !served("v1beta1"));
+        assert!(has_object("Namespace", "", "kube-system") && !has_object("Namespace", "", "shop"));
+    }
+}

@@ -1,0 +1,84 @@
+//! The annotations by which Helm and Argo CD order objects. Argo CD reads Helm's too.
+
+use super::Object;
+use crate::diagnostic::{Diagnostic, Rule};
+
+pub const HELM_HOOK: &str = "helm.sh/hook";
+pub const HELM_WEIGHT: &str = "helm.sh/hook-weight";
+pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+pub const WAVE: &str = "argocd.argoproj.io/sync-wave";
+
+/// In the order of a release's life. `test-success` is the old name of `test`.
+pub const HELM_EVENTS: [&str; 10] = [
+    "pre-install",
+    "post-install",
+    "test",
+    "test-success",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "pre-delete",
+    "post-delete",
+];
+
+/// In the order of an application's life.
+pub const PHASES: [&str; 6] = ["PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"];
+
+/// The items of an annotation that holds a list with commas.
+pub fn listed<'a>(object: &'a Object, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    object.annotations()[key].text().split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// The event that Helm takes a hook's name for. Letter case does not count.
+pub fn helm_event(name: &str) -> Option<&'static str> {
+    HELM_EVENTS.into_iter().find(|event| event.eq_ignore_ascii_case(name))
+}
+
+/// The events at which Helm runs the object, earliest first.
+pub fn helm_events(object: &Object) -> impl Iterator<Item = &'static str> {
+    HELM_EVENTS.into_iter().filter(|event| listed(object, HELM_HOOK).any(|name| name.eq_ignore_ascii_case(event)))
+}
+
+pub fn integer(object: &Object, key: &str) -> Option<i64> {
+    object.annotations()[key].text().parse().ok()
+}
+
+pub fn weight(object: &Object) -> i64 {
+    integer(object, HELM_WEIGHT).unwrap_or(0)
+}
+
+pub fn wave(object: &Object) -> i64 {
+    integer(object, WAVE).unwrap_or_else(|| weight(object))
+}
+
+pub fn is_argo_hook(object: &Object) -> bool {
+    object.annotations().get(ARGO_HOOK).is_some() || listed(object, HELM_HOOK).any(|name| name != "crd-install")
+}
+
+/// The first phase in which Argo CD applies the object. None when it never does.
+pub fn phase(object: &Object) -> Option<&'static str> {
+    if !is_argo_hook(object) {
+        return Some("Sync");
+    }
+    let own = PHASES.into_iter().find(|phase| listed(object, ARGO_HOOK).any(|name| name == *phase));
+    if own.is_some() || listed(object, ARGO_HOOK).any(|name| name == "Skip") {
+        return own;
+    }
+    let translated = |name| match name {
+        "pre-install" | "pre-upgrade" => "PreSync",
+        "post-install" | "post-upgrade" => "PostSync",
+        "pre-delete" => "PreDelete",
+        "post-delete" => "PostDelete",
+        _ => "",
+    };
+    PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|name| translated(name) == *phase))
+}
+
+/// A weight or a wave that is no whole number is passed over without a word.
+pub fn not_an_integer(object: &Object, key: &str, actor: &str) -> Option<Diagnostic> {
+    let value = object.annotations().get(key).filter(|value| value.as_str().is_some())?;
+    let message = format!("`{key}` of {object} is not a whole number, so {actor} ignores it");
+    let diagnostic = object.warning(Rule::InvalidValue, value.span, message).help("write it like \"-1\" or \"5\"");
+    integer(object, key).is_none().then_some(diagnostic)
+}

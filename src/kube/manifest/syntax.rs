@@ -1,0 +1,181 @@
+//! Words what the YAML reader found, naming the usual cause where there is one.
+
+use std::sync::Arc;
+
+use crate::base::source::{Source, Span};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::yaml::{self, Document, DuplicateKey, SyntaxError};
+
+/// Why the file cannot be read as text at all, if so.
+pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
+    let error = |location, message| Diagnostic::new(Rule::YamlSyntax, Severity::Error, location, message);
+    if memchr::memchr(0, source.text.as_bytes()).is_some() {
+        let help = "if it is UTF-16, save it with a byte-order mark or as UTF-8; if it is no manifest, move it";
+        return Some(error(source.whole(), "this file is binary: it holds NUL bytes").help(help));
+    }
+    // Go's JSON decoder replaces such bytes and goes on.
+    let at = source.undecodable_at.filter(|_| !yaml::looks_like_json(&source.text))?;
+    let span = Span::new(at, at + char::REPLACEMENT_CHARACTER.len_utf8());
+    Some(
+        error(source.at(span), "this file is not valid UTF-8")
+            .label("the first bad byte")
+            .help("save the file as UTF-8"),
+    )
+}
+
+pub fn problems(source: &Arc<Source>, document: &Document) -> Vec<Diagnostic> {
+    if let Err(error) = &document.root {
+        return vec![syntax_error(source, document.span, error)];
+    }
+    let mut problems = duplicate_keys(source, &document.duplicates);
+    problems.extend(document.dropped.map(|span| {
+        Diagnostic::new(
+            Rule::NeverApplied,
+            Severity::Warning,
+            source.at(span),
+            "the document ends above this line, and the rest is dropped",
+        )
+        .label("never read")
+        .help("a `...` line, or a line indented less than the first, ends a document: use `---` to start another")
+    }));
+    problems
+}
+
+/// The part of `span` that is on its first line.
+pub fn first_line(source: &Source, span: Span) -> Span {
+    Span { end: span.start + source.slice(span).lines().next().unwrap_or_default().len() as u32, ..span }
+}
+
+fn syntax_error(source: &Arc<Source>, document: Span, error: &SyntaxError) -> Diagnostic {
+    let report = |span, message: &str| Diagnostic::new(Rule::YamlSyntax, Severity::Error, source.at(span), message);
+    let line = source.line_index(error.span.start);
+    let lines =
+        || (source.line_index(document.start)..=source.line_index(document.end)).map(|index| source.line_span(index));
+
+    if let Some(marker) =
+        lines().find(|line| ["<<<<<<< ", ">>>>>>> "].iter().any(|m| source.slice(*line).starts_with(m)))
+    {
+        return report(first_line(source, marker), "a merge conflict was left in this file")
+            .label("conflict marker")
+            .help("keep one side, and delete the `<<<<<<<`, `=======` and `>>>>>>>` lines");
+    }
+    let context_line = error.context.as_ref().map_or(line, |(_, span)| source.line_index(span.start));
+    if let Some(action) =
+        [line, context_line].into_iter().find_map(|line| template_action(source, source.line_span(line)))
+    {
+        return report(action, "this template was never rendered")
+            .label("not valid YAML")
+            .help("render the file first, or quote the value if the braces are meant as text");
+    }
+    if source.slice(error.span) == "\t" || error.problem.contains("tab character") {
+        return report(error.span, "a tab is used for indentation")
+            .label("tab")
+            .help("YAML indents with spaces only: replace the tab");
+    }
+    if let Some(pasted) = no_break_space(source, document) {
+        return pasted;
+    }
+    let mut diagnostic = report(error.span, &error.problem);
+    if let Some((what, span)) = error.context.as_ref().filter(|_| context_line != line) {
+        diagnostic = diagnostic.related(source.at(*span), format!("{what} that starts here"));
+    }
+    Diagnostic { help: advice(&error.problem).map(str::to_owned), ..diagnostic }
+}
+
+/// Text pasted from a web page has these in place of the spaces that YAML needs.
+pub fn no_break_space(source: &Arc<Source>, document: Span) -> Option<Diagnostic> {
+    const SPACE: char = '\u{a0}';
+    let text = source.slice(document);
+    let is_structural = |&at: &usize| at == 0 || text[..at].ends_with([':', '-', '\n']);
+    let start = document.start as usize + text.match_indices(SPACE).map(|(at, _)| at).find(is_structural)?;
+    let location = source.at(Span::new(start, start + SPACE.len_utf8()));
+    let diagnostic = Diagnostic::new(
+        Rule::YamlSyntax,
+        Severity::Error,
+        location,
+        "a no-break space stands where YAML needs a space",
+    );
+    Some(diagnostic.label("U+00A0").help("replace each with an ordinary space"))
+}
+
+fn template_action(source: &Source, line: Span) -> Option<Span> {
+    let text = source.slice(line);
+    let open = text.find("{{").or_else(|| text.find("{%"))?;
+    let close = text[open..].find("}}").or_else(|| text[open..].find("%}"))? + open + 2;
+    let is_quoted = text[..open].contains(['"', '\'']);
+    (!is_quoted).then(|| Span::new(line.start as usize + open, line.start as usize + close))
+}
+
+fn advice(problem: &str) -> Option<&'static str> {
+    const ADVICE: &[(&str, &str)] = &[
+        (
+            "mapping values are not allowed",
+            "check the indentation of this line and the one above; quote a value that holds `: `",
+        ),
+        (
+            "did not find expected key",
+            "indent this line like the other keys of its mapping; check the line above for a stray quote",
+        ),
+        ("did not find expected '-'", "indent this line like the other items of its list"),
+        ("block sequence entries are not allowed", "start the list on a line of its own, or quote the value"),
+        (
+            "could not find expected ':'",
+            "a key needs `: ` after it, with the space; the next line of a value must be indented",
+        ),
+        ("did not find expected ','", "close the bracket, or quote the value that holds `,`, `:` or a bracket"),
+        ("found unexpected end of stream", "close the quote"),
+        ("found unknown escape", "double the backslash, or use single quotes"),
+        ("cannot start any token", "quote a value that starts with `@`, `%` or a backtick"),
+        ("expected <document start>", "kubectl takes no `%YAML` directive: delete the line"),
+        ("expected alphabetic or numeric", "quote a value that starts with `*` or `&`"),
+        ("unknown anchor", "define the anchor above, in this same document; quote a value that starts with `*`"),
+        ("cannot hold `?`", "quote the value"),
+        ("no infinity", "quote the value"),
+        (
+            "only a comment may follow",
+            "write exactly `---` on a line of its own; as it is, the document above is lost too",
+        ),
+    ];
+    ADVICE.iter().find(|(part, _)| problem.contains(part)).map(|(_, advice)| *advice)
+}
+
+fn duplicate_keys(source: &Arc<Source>, duplicates: &[DuplicateKey]) -> Vec<Diagnostic> {
+    let report =
+        |severity, span, message: String| Diagnostic::new(Rule::DuplicateKey, severity, source.at(span), message);
+    let repeats = |key: &str| duplicates.iter().any(|duplicate| duplicate.at_top_level && duplicate.key == key);
+    let two_objects = repeats("kind") && repeats("metadata");
+    let (run_together, others): (Vec<_>, Vec<_>) =
+        duplicates.iter().partition(|duplicate| two_objects && duplicate.at_top_level);
+
+    let mut diagnostics = Vec::new();
+    // The first key to repeat starts every object after the first.
+    for start in run_together.iter().filter(|duplicate| duplicate.key == run_together[0].key) {
+        let line = source.line_span(source.line_index(start.second.start));
+        let diagnostic = report(
+            Severity::Warning,
+            start.second,
+            "a `---` is missing, so two objects merge and the first is lost".into(),
+        )
+        .label("a new object starts here")
+        .related(source.at(start.first), "this object is overwritten")
+        .help("add a `---` line above the new object");
+        let starts_line = line.start == start.second.start;
+        diagnostics.push(if starts_line {
+            diagnostic.edit(Span { end: line.start, ..line }, format!("---{}", source.newline()))
+        } else {
+            diagnostic
+        });
+    }
+    diagnostics.extend(others.into_iter().map(|duplicate| {
+        let (severity, outcome, help) = if duplicate.same_value {
+            (Severity::Note, "with the same value", "delete one of the two")
+        } else {
+            (Severity::Warning, "and the first value is dropped", "merge the two, or rename one")
+        };
+        report(severity, duplicate.second, format!("key `{}` is set twice, {outcome}", duplicate.key))
+            .label("this one wins")
+            .related(source.at(duplicate.first), "first set here")
+            .help(help)
+    }));
+    diagnostics
+}

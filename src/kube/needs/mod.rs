@@ -1,0 +1,169 @@
+//! What each object provides, and what it needs. Nothing here knows of order or of other objects.
+
+mod declared;
+mod made;
+mod references;
+mod selector;
+mod workload;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+pub use declared::{Declaration, Role};
+pub use selector::{matches_labels, selects};
+pub use workload::{containers, pod_template, pod_template_path, service_account};
+
+use crate::base::source::Span;
+use crate::kube::manifest::{CORE, Object};
+use crate::yaml::Node;
+
+/// The identity of an object. The version is no part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    /// Empty for a cluster-scoped object, and for one left to a default that is not known here.
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Key<'a> {
+    pub fn core(kind: &'a str, namespace: &'a str, name: &'a str) -> Self {
+        Self { group: CORE, kind, namespace, name }
+    }
+
+    pub fn of_namespace(name: &'a str) -> Self {
+        Self::core("Namespace", "", name)
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.kind == "Namespace" && self.group == CORE
+    }
+}
+
+/// The group tells few keys apart, and every need is looked up.
+impl Hash for Key<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.kind, self.namespace, self.name).hash(state);
+    }
+}
+
+impl fmt::Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Thing<'a> {
+    Kind { group: &'a str, kind: &'a str },
+    Object(Key<'a>),
+}
+
+impl fmt::Display for Thing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kind { kind, .. } => write!(f, "kind {kind}"),
+            Self::Object(key) => key.fmt(f),
+        }
+    }
+}
+
+/// The moment by which a need must be met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum When {
+    /// When the applier looks up the object's kind.
+    Lookup,
+    /// When the object is sent: the server refuses it otherwise.
+    Request,
+    /// Just after that: a controller deletes it otherwise.
+    Survival,
+    /// When the workload's controller asks for Pods, which it keeps trying.
+    PodAdmission,
+    /// Before the workload's containers can start.
+    Start,
+    /// As `Start`, once a container mounts the volume. None does, so for now the Pod starts without it.
+    Mount,
+    /// At some time. Nothing fails meanwhile.
+    Eventually,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Need<'a> {
+    pub thing: Thing<'a>,
+    pub when: When,
+    /// The value that names the thing.
+    pub span: Span,
+}
+
+/// An object that comes to exist because of another.
+#[derive(Clone, Copy, Debug)]
+pub struct Made<'a> {
+    pub key: Key<'a>,
+    /// The value that names it.
+    pub span: Span,
+}
+
+/// An object, in the namespace where it ends up.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub object: &'a Object,
+    pub namespace: &'a str,
+}
+
+impl<'a> Placed<'a> {
+    pub fn key(self) -> Key<'a> {
+        Key { group: &self.object.group, kind: &self.object.kind, namespace: self.namespace, name: &self.object.name }
+    }
+
+    /// What the object refers to, apart from its own kind and namespace.
+    pub fn references(self, declarations: &'a [Declaration]) -> Vec<Need<'a>> {
+        let mut needs = Needs(Vec::new());
+        workload::collect(self, &mut needs);
+        references::collect(self, &mut needs);
+        let declared = declared::targets(self, declarations, Role::Needs);
+        needs.0.extend(declared.map(|Made { key, span }| Need {
+            thing: Thing::Object(key),
+            when: When::Eventually,
+            span,
+        }));
+        needs.0
+    }
+
+    /// What a controller makes of the object.
+    pub fn makes(self, declarations: &'a [Declaration]) -> Vec<Made<'a>> {
+        let mut made = made::by_controllers(self);
+        made.extend(declared::targets(self, declarations, Role::Provides));
+        made
+    }
+
+    /// The keys of ConfigMaps and Secrets that the object reads, each with its holder.
+    pub fn entries_read(self) -> Vec<(Key<'a>, &'a Node)> {
+        workload::entries_read(self)
+    }
+}
+
+struct Needs<'a>(Vec<Need<'a>>);
+
+impl<'a> Needs<'a> {
+    /// Adds a need for the object that `name` names, if it names one.
+    fn add(&mut self, when: When, (group, kind): (&'a str, &'a str), namespace: &'a str, name: &'a Node) {
+        if !name.text().is_empty() {
+            let thing = Thing::Object(Key { group, kind, namespace, name: name.text() });
+            self.0.push(Need { thing, when, span: name.span });
+        }
+    }
+}
+
+const CONFIG_MAP: (&str, &str) = (CORE, "ConfigMap");
+const SECRET: (&str, &str) = (CORE, "Secret");
+const SERVICE: (&str, &str) = (CORE, "Service");
+const SERVICE_ACCOUNT: (&str, &str) = (CORE, "ServiceAccount");
+
+/// The text of `node`, or `default` where it has none.
+fn text_or<'a>(node: &'a Node, default: &'a str) -> &'a str {
+    Some(node.text()).filter(|text| !text.is_empty()).unwrap_or(default)
+}

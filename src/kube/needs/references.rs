@@ -1,0 +1,64 @@
+//! What kinds other than workloads point at.
+
+use super::{Needs, Placed, SECRET, SERVICE, SERVICE_ACCOUNT, When, text_or};
+use crate::kube::manifest::{CORE, RBAC, split_api_version};
+
+pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut Needs<'a>) {
+    let spec = || object.spec();
+    match (object.group.as_str(), object.kind.as_str()) {
+        (RBAC, "RoleBinding" | "ClusterRoleBinding") => {
+            let role = &object.root["roleRef"];
+            match role["kind"].text() {
+                "Role" => needs.add(When::Eventually, (RBAC, "Role"), namespace, &role["name"]),
+                "ClusterRole" => needs.add(When::Eventually, (RBAC, "ClusterRole"), "", &role["name"]),
+                _ => {}
+            }
+            for subject in
+                object.root["subjects"].items().iter().filter(|subject| subject["kind"].text() == "ServiceAccount")
+            {
+                needs.add(
+                    When::Eventually,
+                    SERVICE_ACCOUNT,
+                    text_or(&subject["namespace"], namespace),
+                    &subject["name"],
+                );
+            }
+        }
+        (CORE, "Secret") if object.is_token_secret() => {
+            needs.add(
+                When::Survival,
+                SERVICE_ACCOUNT,
+                namespace,
+                &object.annotations()["kubernetes.io/service-account.name"],
+            );
+        }
+        ("networking.k8s.io", "Ingress") => {
+            let paths = spec()["rules"].items().iter().flat_map(|rule| rule["http"]["paths"].items());
+            for backend in paths.map(|path| &path["backend"]).chain([&spec()["defaultBackend"]]) {
+                // The AWS load balancer controller takes such a name for an action, not a Service.
+                if backend["service"]["port"]["name"].text() != "use-annotation" {
+                    needs.add(When::Eventually, SERVICE, namespace, &backend["service"]["name"]);
+                }
+            }
+            for tls in spec()["tls"].items() {
+                needs.add(When::Eventually, SECRET, namespace, &tls["secretName"]);
+            }
+        }
+        ("route.openshift.io", "Route") => {
+            for target in spec()["alternateBackends"].items().iter().chain([&spec()["to"]]) {
+                needs.add(When::Eventually, SERVICE, namespace, &target["name"]);
+            }
+        }
+        ("autoscaling", "HorizontalPodAutoscaler")
+        | ("autoscaling.k8s.io", "VerticalPodAutoscaler")
+        | ("keda.sh", "ScaledObject") => {
+            let target = spec().get("scaleTargetRef").unwrap_or(&spec()["targetRef"]);
+            let (group, _) = split_api_version(text_or(&target["apiVersion"], "apps/v1"));
+            needs.add(When::Eventually, (group, text_or(&target["kind"], "Deployment")), namespace, &target["name"]);
+        }
+        ("apiregistration.k8s.io", "APIService") => {
+            needs.add(When::Eventually, SERVICE, spec()["service"]["namespace"].text(), &spec()["service"]["name"]);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,124 @@
+//! What a Pod needs, and so what every kind that makes Pods needs.
+
+use rustc_hash::FxHashSet;
+
+use super::{CONFIG_MAP, Key, Needs, Placed, SECRET, SERVICE_ACCOUNT, When};
+use crate::kube::manifest::{CORE, Object};
+use crate::yaml::Node;
+
+/// The node that holds the `metadata` and `spec` of the object's Pods.
+pub fn pod_template(object: &Object) -> Option<&Node> {
+    let template = pod_template_path(object)?.iter().fold(&object.root, |node, key| &node[*key]);
+    template.is_mapping().then_some(template)
+}
+
+/// The keys that lead to it.
+pub fn pod_template_path(object: &Object) -> Option<&'static [&'static str]> {
+    match (object.group.as_str(), object.kind.as_str()) {
+        (CORE, "Pod") => Some(&[]),
+        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
+        ("apps" | "extensions", "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet")
+        | ("batch", "Job")
+        | (CORE, "ReplicationController")
+        | ("apps.openshift.io", "DeploymentConfig")
+        | ("argoproj.io", "Rollout") => Some(&["spec", "template"]),
+        _ => None,
+    }
+}
+
+pub fn containers(pod_spec: &Node) -> impl Iterator<Item = &Node> {
+    pod_spec["initContainers"].items().iter().chain(pod_spec["containers"].items())
+}
+
+/// The value that names the Pod's ServiceAccount. Absent, it is `default`.
+pub fn service_account(pod_spec: &Node) -> &Node {
+    pod_spec.get("serviceAccountName").filter(|name| name.as_str() != Some("")).unwrap_or(&pod_spec["serviceAccount"])
+}
+
+/// A ConfigMap or a Secret that a Pod does not mark as optional.
+struct Source<'a> {
+    when: When,
+    kind: (&'static str, &'static str),
+    name: &'a Node,
+    /// The reference itself, which may list keys.
+    reference: &'a Node,
+}
+
+pub(super) fn collect<'a>(placed: Placed<'a>, needs: &mut Needs<'a>) {
+    let Some(template) = pod_template(placed.object) else { return };
+    let (spec, namespace) = (&template["spec"], placed.namespace);
+    // A bare Pod meets admission at once. A controller's Pods are tried again.
+    let admission = if placed.object.kind == "Pod" { When::Request } else { When::PodAdmission };
+    needs.add(admission, SERVICE_ACCOUNT, namespace, service_account(spec));
+    needs.add(admission, ("scheduling.k8s.io", "PriorityClass"), "", &spec["priorityClassName"]);
+    needs.add(admission, ("node.k8s.io", "RuntimeClass"), "", &spec["runtimeClassName"]);
+    for volume in volumes(placed.object, spec) {
+        needs.add(
+            When::Start,
+            (CORE, "PersistentVolumeClaim"),
+            namespace,
+            &volume["persistentVolumeClaim"]["claimName"],
+        );
+    }
+    for source in sources(placed.object, spec) {
+        needs.add(source.when, source.kind, namespace, source.name);
+    }
+}
+
+pub(super) fn entries_read(placed: Placed<'_>) -> Vec<(Key<'_>, &Node)> {
+    let Some(template) = pod_template(placed.object) else { return Vec::new() };
+    let mut entries = Vec::new();
+    for Source { kind: (_, kind), name, reference, .. } in
+        sources(placed.object, &template["spec"]).into_iter().filter(|source| source.when == When::Start)
+    {
+        let keys = reference["items"].items().iter().chain([reference]).filter_map(|item| item.get("key"));
+        entries.extend(keys.map(|key| (Key::core(kind, placed.namespace, name.text()), key)));
+    }
+    entries
+}
+
+/// A StatefulSet's claim template replaces the volume of its name.
+fn volumes<'a>(object: &'a Object, spec: &'a Node) -> impl Iterator<Item = &'a Node> {
+    let templates = object.spec()["volumeClaimTemplates"].items();
+    spec["volumes"]
+        .items()
+        .iter()
+        .filter(|volume| !templates.iter().any(|claim| claim["metadata"]["name"] == volume["name"]))
+}
+
+fn mounted_names(spec: &Node) -> FxHashSet<&str> {
+    let uses = containers(spec)
+        .flat_map(|container| container["volumeMounts"].items().iter().chain(container["volumeDevices"].items()));
+    uses.map(|mount| mount["name"].text()).collect()
+}
+
+fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
+    let mut sources = Vec::new();
+    let mut add = |when, kind, reference: &'a Node, name_key: &str| {
+        if let Some(name) = reference.get(name_key).filter(|_| !reference["optional"].is_true()) {
+            sources.push(Source { when, kind, name, reference });
+        }
+    };
+    let mounted = mounted_names(spec);
+    for volume in volumes(object, spec) {
+        // The kubelet sets up only the volumes that a container uses.
+        let when = if mounted.contains(volume["name"].text()) { When::Start } else { When::Mount };
+        add(when, CONFIG_MAP, &volume["configMap"], "name");
+        add(when, SECRET, &volume["secret"], "secretName");
+        for projection in volume["projected"]["sources"].items() {
+            add(when, CONFIG_MAP, &projection["configMap"], "name");
+            add(when, SECRET, &projection["secret"], "name");
+        }
+    }
+    for container in containers(spec) {
+        for variable in container["env"].items() {
+            add(When::Start, CONFIG_MAP, &variable["valueFrom"]["configMapKeyRef"], "name");
+            add(When::Start, SECRET, &variable["valueFrom"]["secretKeyRef"], "name");
+        }
+        for all in container["envFrom"].items() {
+            add(When::Start, CONFIG_MAP, &all["configMapRef"], "name");
+            add(When::Start, SECRET, &all["secretRef"], "name");
+        }
+    }
+    sources
+}

@@ -1,0 +1,60 @@
+//! The cluster that a set is checked against.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::base::wording;
+
+/// A Kubernetes release that has bundled schemas, by its minor number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    pub minor: u8,
+}
+
+impl Version {
+    pub const OLDEST: Version = Version { minor: 29 };
+    pub const NEWEST: Version = Version { minor: 37 };
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.minor)
+    }
+}
+
+/// Takes `1.34`, `v1.34` and `1.34.3`.
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bundled = || (Self::OLDEST.minor..=Self::NEWEST.minor).map(|minor| Version { minor });
+        let minor =
+            text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        bundled().find(|version| Some(version.minor) == minor).ok_or_else(|| {
+            format!("Kubernetes {text} is not bundled; the bundled versions are {}", wording::list(bundled(), "and"))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Platform {
+    Kubernetes,
+    OpenShift,
+}
+
+impl Platform {
+    pub const ALL: &[Platform] = &[Self::Kubernetes, Self::OpenShift];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kubernetes => "kubernetes",
+            Self::OpenShift => "openshift",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub version: Version,
+    pub platform: Platform,
+}

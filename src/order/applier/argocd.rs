@@ -1,0 +1,204 @@
+//! An Argo CD sync: a dry run of everything, then wave after wave, each awaited until it is healthy.
+
+use globset::Glob;
+use rustc_hash::FxHashMap;
+
+use super::kind_order::KINDS;
+use super::skipped::{self, never_applied};
+use crate::base::wording;
+use crate::diagnostic::{Rule, Severity};
+use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
+use crate::kube::manifest::{Content, OLM, Object};
+use crate::kube::needs::pod_template;
+use crate::order::plan::{
+    Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind,
+};
+use crate::set::owner::Owner;
+use crate::set::{Input, Set};
+
+const CONDUCT: Conduct = Conduct {
+    actor: "Argo CD",
+    retries: true,
+    default_namespace: DefaultNamespace::Unknown,
+    unknown_fields: Severity::Warning,
+    duplicates: Duplicates::LastWins,
+    reorder: Reorder::ByWave,
+    // True of hooks. Other objects are reported here.
+    accepts_generate_name: true,
+    sending: Sending::ClientSideApply,
+    is_release: false,
+    placeholder: None,
+};
+
+const SERVER_SIDE: &str = "ServerSideApply=true";
+const REPLACE: &str = "Replace=true";
+
+/// The index of a phase, and a wave.
+type Wave = (usize, i64);
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let owner = set.owner.as_deref();
+    let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
+    let mut plan = Plan::new(Conduct {
+        default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
+        // The plugins that fill in secrets mark their places so.
+        placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
+        ..CONDUCT
+    });
+    plan.own_groups = &["argoproj.io"];
+    plan.own_namespaces.extend(namespace.filter(|_| application_has(set, "CreateNamespace=true")));
+    plan.own_namespaces.extend(owner.map(|owner| owner.object.namespace.as_str()));
+
+    let inputs = if set.is_rendered() { set.inputs.iter().collect() } else { directory(&mut plan, set) };
+    let mut tasks = Vec::new();
+    for input in inputs {
+        plan.read(input);
+        tasks.extend(input.file.objects.iter().filter_map(|object| take(&mut plan, set, object, input)));
+    }
+    tasks.sort_by_cached_key(|&(wave, member)| {
+        let object = plan.object(member);
+        (wave, KINDS.iter().position(|kind| *kind == object.kind).unwrap_or(KINDS.len()), &object.name)
+    });
+    let lands_in = |object| ("", namespace_of(object, namespace));
+    let tasks = hoist(&plan, tasks, |object| object.is_namespace().then_some(("", &object.name)), lands_in);
+    let tasks = hoist(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
+    doubt_early_resources(&mut plan, &tasks);
+    let steps = tasks.chunk_by(|(a, _), (b, _)| a == b).map(|tasks| step(&plan, tasks)).collect();
+    plan.schedule_in_line(steps);
+    plan
+}
+
+fn application_has(set: &Set, option: &str) -> bool {
+    let options = set.owner.iter().flat_map(|owner| owner.spec["syncPolicy"]["syncOptions"].items());
+    options.map(|item| item.text()).any(|item| item == option)
+}
+
+/// Whether a sync option holds for the object. Its own word beats the Application's.
+fn has(set: &Set, object: &Object, option: &str) -> bool {
+    let own = || hooks::listed(object, "argocd.argoproj.io/sync-options");
+    let is_turned_off =
+        own().any(|item| item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name)));
+    own().any(|item| item == option) || application_has(set, option) && !is_turned_off
+}
+
+/// The files that a directory source reads. With no Application to ask, it is taken to recurse.
+fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
+    let mut inputs: Vec<&Input> = set.inputs.iter().collect();
+    if let Some(owner) = &set.owner {
+        inputs.retain(|input| is_selected(owner, input));
+        if !owner.source["directory"]["recurse"].is_true() && owner.source.entry("plugin").is_none() {
+            let is_delegated = |input: &Input| owner.delegated.iter().any(|folder| input.path().starts_with(folder));
+            let deeper = inputs.extract_if(.., |input| input.depth > 1).filter(|input| !is_delegated(input));
+            skipped::too_deep(plan, deeper, &format!("set `directory.recurse: true` in {}", *owner.object));
+        }
+    }
+    inputs.retain(|input| !input.file.source.text.contains("+argocd:skip-file-rendering"));
+    let mut inputs = skipped::by_extension(plan, inputs);
+    inputs.retain(|input| {
+        let (file, has) = (&input.file, |key| input.file.source.text.contains(key));
+        let first = file.documents.iter().find(|document| document.content != Content::Empty);
+        let is_ignored = first.is_some_and(|first| matches!(first.content, Content::Foreign | Content::Broken))
+            && !file.source.text.is_empty()
+            && !["apiVersion:", "kind:", "metadata:"].into_iter().all(has)
+            && !["\"apiVersion\"", "\"kind\"", "\"metadata\""].into_iter().all(has);
+        if is_ignored && has("metadata:") && (has("kind:") || has("apiVersion:")) {
+            let message = format!("{} is never applied: Argo CD takes it for some other YAML", input.name());
+            plan.diagnostics.push(never_applied(input, message).help("give it an `apiVersion` and a `kind`"));
+        }
+        !is_ignored
+    });
+    inputs
+}
+
+fn is_selected(owner: &Owner, input: &Input) -> bool {
+    let matches = |key: &str| {
+        let pattern = owner.source["directory"][key].as_str().filter(|pattern| !pattern.is_empty())?;
+        Some(Glob::new(pattern).ok()?.compile_matcher().is_match(input.below()))
+    };
+    matches("include") != Some(false) && matches("exclude") != Some(true)
+}
+
+fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<(Wave, MemberId)> {
+    let Some(phase) = hooks::phase(object) else {
+        if let Some(name) = hooks::listed(object, ARGO_HOOK).next().filter(|name| *name != "Skip") {
+            let message = format!("{object} is never applied: Argo CD has no hook `{name}`");
+            let help = wording::nearest(name, PHASES)
+                .map_or_else(|| format!("use {}", wording::list(PHASES, "or")), wording::did_you_mean);
+            let span = object.annotations()[ARGO_HOOK].span;
+            plan.diagnostics.push(object.warning(Rule::NeverApplied, span, message).help(help));
+        }
+        plan.dropped.push(object);
+        return None;
+    };
+    plan.diagnostics.extend(hooks::not_an_integer(object, WAVE, "Argo CD"));
+    let is_hook = hooks::is_argo_hook(object);
+    if let Some(prefix) = object.metadata().get("generateName")
+        && object.name.is_empty()
+        && !is_hook
+        && !has(set, object, REPLACE)
+    {
+        let message = format!("this {object} has no name, and Argo CD generates one only for a hook");
+        let help = format!("set `metadata.name`, or annotate it with `{ARGO_HOOK}: Sync`");
+        plan.diagnostics.push(object.error(Rule::InvalidManifest, prefix.span, message).help(help));
+    }
+    let is_expected = has(set, object, "SkipDryRunOnMissingResource=true");
+    let unknown_kind = if is_expected { UnknownKind::Expected } else { UnknownKind::FailsAtOnce };
+    let wave = (PHASES.iter().position(|known| *known == phase)?, hooks::wave(object));
+    let options = [(REPLACE, Sending::Plain), (SERVER_SIDE, Sending::ServerSideApply)];
+    let sending = options.into_iter().find(|(option, _)| has(set, object, option)).map(|(_, sending)| sending);
+    Some((wave, plan.add(Member { is_hook, unknown_kind, sending, ..Member::new(object, input) })))
+}
+
+fn namespace_of<'a>(object: &'a Object, default: Option<&'a str>) -> &'a str {
+    if object.namespace.is_empty() && !object.is_crd() { default.unwrap_or_default() } else { &object.namespace }
+}
+
+fn defined_kind(object: &Object) -> Option<(&str, &str)> {
+    object.is_crd().then(|| object.defined_kind())
+}
+
+/// Moves each provider that follows its first user to just before that user, and into its wave.
+fn hoist<'a>(
+    plan: &Plan<'a>,
+    tasks: Vec<(Wave, MemberId)>,
+    provides: impl Fn(&'a Object) -> Option<(&'a str, &'a str)>,
+    uses: impl Fn(&'a Object) -> (&'a str, &'a str),
+) -> Vec<(Wave, MemberId)> {
+    let (mut first_users, mut moved) = (FxHashMap::default(), Vec::new());
+    for (place, &(_, member)) in tasks.iter().enumerate() {
+        let object = plan.object(member);
+        let user = provides(object).and_then(|thing| first_users.get(&thing).copied());
+        if provides(object).is_none() {
+            first_users.entry(uses(object)).or_insert(place);
+        }
+        moved.push((user.unwrap_or(place), user.is_none(), member));
+    }
+    moved.sort_by_key(|&(place, stays, _)| (place, stays));
+    moved.into_iter().map(|(place, _, member)| (tasks[place].0, member)).collect()
+}
+
+/// Skipping the dry run is no help to a resource whose wave holds up every Subscription.
+fn doubt_early_resources(plan: &mut Plan, tasks: &[(Wave, MemberId)]) {
+    let Some(&(first, _)) = tasks.iter().find(|(_, member)| plan.object(*member).installs_crds()) else { return };
+    for &(_, member) in tasks.iter().take_while(|(wave, _)| *wave < first) {
+        plan.members[member].unknown_kind = UnknownKind::FailsAtOnce;
+    }
+}
+
+fn step(plan: &Plan, tasks: &[(Wave, MemberId)]) -> Step {
+    let (phase, wave) = tasks[0].0;
+    let members: Vec<MemberId> = tasks.iter().map(|&(_, member)| member).collect();
+    let awaits = members.iter().copied().filter(|&member| is_awaited(plan.object(member))).collect();
+    Step { title: Some(format!("{}, wave {wave}", PHASES[phase])), members, awaits, ..Step::default() }
+}
+
+/// Whether the object stays unhealthy until its Pods, or its operator, run.
+fn is_awaited(object: &Object) -> bool {
+    let spec = object.spec();
+    let is_idle = spec["replicas"].as_int() == Some(0)
+        || spec["paused"].is_true()
+        || spec["suspend"].is_true()
+        || object.kind == "DaemonSet" && spec["updateStrategy"]["type"].text() == "OnDelete";
+    let has_no_check = matches!(object.kind.as_str(), "CronJob" | "ReplicationController");
+    object.is(OLM, "Subscription") || pod_template(object).is_some() && !is_idle && !has_no_check
+}

@@ -1,0 +1,221 @@
+//! The OpenShift installer's `manifests/` and `openshift/`. They are merged into one folder, and
+//! the first document of each file is created, over and over, until all exist.
+
+use std::collections::BTreeMap;
+
+use globset::Glob;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::skipped::{self, never_applied};
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::openshift::{self, Generated};
+use crate::kube::manifest::{Content, Object};
+use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
+use crate::set::{Input, Set, naming};
+
+const CONDUCT: Conduct = Conduct {
+    actor: "the installer",
+    retries: true,
+    default_namespace: DefaultNamespace::None,
+    unknown_fields: Severity::Warning,
+    duplicates: Duplicates::Refuse,
+    reorder: Reorder::Never,
+    accepts_generate_name: false,
+    sending: Sending::Plain,
+    is_release: false,
+    placeholder: None,
+};
+
+const LOAD_FAILS: &str = "loading stops, and nothing is created";
+
+/// What shows these to be the installer's folders, if anything does.
+pub fn evidence(inputs: &[Input]) -> Option<String> {
+    let placed: Vec<_> =
+        inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
+    let placed = || placed.iter().copied();
+    if let Some((_, input)) = placed().find(|(_, input)| naming::is_installers(input.name())) {
+        return Some(format!("found {}", input.name()));
+    }
+    // A project may keep `manifests/` and an `openshift/` variant of it, so the names alone prove little.
+    let has = |name| placed().any(|(folder, _)| folder == name);
+    let is_install_time = |object: &Object| object.group == "machineconfiguration.openshift.io";
+    let only_these = inputs.iter().all(|input| folder(input).is_some() || input.file.objects.is_empty());
+    let configures_machines = placed().any(|(_, input)| input.file.objects.iter().any(is_install_time));
+    (has("openshift") && (configures_machines || has("manifests") && only_these))
+        .then(|| "found the installer's folders".to_owned())
+}
+
+fn folder(input: &Input) -> Option<&str> {
+    let parent =
+        input.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into())).nth(1)?;
+    ["manifests", "openshift"].into_iter().find(|name| name.as_bytes() == parent)
+}
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let mut plan = Plan::new(CONDUCT);
+    let mut members = Vec::new();
+    let generated: Vec<Generated> = openshift::generated_files().collect();
+    let inputs = merge_folders(&mut plan, set);
+    let mut machines = FxHashMap::default();
+    for &input in &inputs {
+        read_first_document(&mut plan, input);
+        skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
+        let Some(object) = first_object(&mut plan, input) else { continue };
+        // Machine manifests skip the check for repeats, and what exists is never updated.
+        let first = if is_machine_manifest(input) {
+            *machines.entry((&object.kind, &object.namespace, &object.name)).or_insert(object)
+        } else {
+            object
+        };
+        if !std::ptr::eq(first, object) {
+            let diagnostic = object.warning(
+                Rule::DuplicateObject,
+                object.name_span(),
+                format!("{object} is defined twice: only the first is created"),
+            );
+            plan.diagnostics
+                .push(diagnostic.related(first.at_name(), "first defined here").help("merge the two, or rename one"));
+            continue;
+        }
+        plan.diagnostics.extend(clash(input, object, &generated, &inputs));
+        members.push(plan.add(Member::new(object, input)));
+    }
+    escalate_needed_drops(&mut plan);
+    let title = Some("create every file, and retry until all exist".to_owned());
+    plan.schedule_in_line(vec![Step { title, members, ..Step::default() }]);
+    plan
+}
+
+fn is_machine_manifest(input: &Input) -> bool {
+    ["99_openshift-machineconfig_", "99_openshift-cluster-api_", "99_openshift-machine-api_"]
+        .iter()
+        .any(|start| input.name().starts_with(start))
+}
+
+/// A fault in a later document stops nothing, since that document is never converted.
+fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
+    let known = plan.diagnostics.len();
+    plan.read(input);
+    let first = input.file.documents.iter().find(|document| document.content != Content::Empty);
+    let later = plan.diagnostics[known..]
+        .iter_mut()
+        .filter(|found| first.is_some_and(|first| found.location.span.start > first.span.end));
+    later.for_each(|found| found.severity = found.severity.min(Severity::Warning));
+}
+
+/// The files that reach the bootstrap host, by name.
+fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
+    // A PATH is either the install folder, which holds the two, or a folder of manifests.
+    let holds_folders = |argument| {
+        set.inputs.iter().any(|input| input.argument == argument && input.depth == 2 && folder(input).is_some())
+    };
+    let install_folders: Vec<bool> = (0..set.paths.len()).map(holds_folders).collect();
+    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| {
+        if install_folders[input.argument] { input.depth == 2 && folder(input).is_some() } else { input.depth <= 1 }
+    });
+    let far = far.into_iter().filter(|input| input.depth > 1);
+    skipped::too_deep(plan, far, "move them directly into manifests/ or openshift/");
+
+    let mut inputs = skipped::by_extension(plan, near);
+    inputs.sort_by_key(|input| folder(input) == Some("openshift"));
+    let mut merged = BTreeMap::new();
+    for input in inputs {
+        if input.name().starts_with('.') && folder(input) == Some("openshift") {
+            let message = format!("{} is never applied: dot files in openshift/ are not copied", input.name());
+            plan.diagnostics.push(never_applied(input, message).help("drop the leading dot"));
+            plan.dropped.extend(&input.file.objects);
+        } else if let Some(lost) = merged.insert(input.name(), input) {
+            let message =
+                format!("{} is never applied: {} is copied over it", lost.path().display(), input.path().display());
+            let diagnostic = never_applied(lost, message).related(input.file.source.whole(), "this one wins");
+            plan.diagnostics.push(diagnostic.help("rename one of the two"));
+            plan.dropped.extend(&lost.file.objects);
+        }
+    }
+    merged.into_values().collect()
+}
+
+/// The one object that the installer takes from a file. The others are reported.
+fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object> {
+    let file = &input.file;
+    // Comments above the first `---` make no document for the installer, which does not cut by lines.
+    let first = file.documents.iter().find(|document| document.content != Content::Empty)?;
+    let before = file.source.slice(Span { start: 0, end: first.span.start });
+    if before.lines().filter(|line| line.starts_with("---")).count() > 1 {
+        let message = format!("the first document of {} is empty: {LOAD_FAILS}", input.name());
+        let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, file.source.whole(), message);
+        plan.diagnostics.push(diagnostic.help("delete all but one of the `---` lines above the object"));
+    }
+    let (taken, rest): (Vec<_>, Vec<_>) =
+        file.objects.iter().partition(|object| object.document == first.span && !object.in_list);
+    let mut later = rest.iter().filter(|object| object.document != first.span);
+    if let Some(second) = later.next() {
+        let message = format!("{second} is never applied: the installer takes only the first document of a file");
+        let diagnostic = second.warning(Rule::NeverApplied, second.kind_span(), message).label("dropped");
+        let diagnostic = diagnostic.related_all(later.map(|object| (object.at(object.kind_span()), "also dropped")));
+        plan.diagnostics.push(diagnostic.help("give each object a file of its own"));
+    }
+    plan.dropped.extend(rest);
+    taken.first().copied()
+}
+
+/// A dropped Namespace or CRD that another file needs keeps the bootstrap from ever finishing.
+fn escalate_needed_drops(plan: &mut Plan) {
+    let is_needed = |dropped: &Object| {
+        let is_replaced = || plan.created().any(|(_, other)| other.kind == dropped.kind && other.name == dropped.name);
+        let needs = |object: &Object| match dropped.kind.as_str() {
+            "Namespace" => {
+                object.namespace == dropped.name && openshift::object("Namespace", "", &dropped.name).is_none()
+            }
+            _ => dropped.defined_kind() == (&object.group, &object.kind),
+        };
+        (dropped.is_namespace() || dropped.is_crd())
+            && plan.created().any(|(_, object)| needs(object))
+            && !is_replaced()
+    };
+    let needed: Vec<&Object> = plan.dropped.iter().copied().filter(|dropped| is_needed(dropped)).collect();
+    for diagnostic in plan.diagnostics.iter_mut().filter(|diagnostic| diagnostic.rule == Rule::NeverApplied) {
+        if let Some(object) =
+            needed.iter().find(|object| diagnostic.locations().any(|location| location.path() == object.source.path))
+        {
+            diagnostic.severity = Severity::Error;
+            diagnostic.message += &format!("; other files need {object}, so the bootstrap never finishes");
+        }
+    }
+}
+
+/// Compares a file with those that the installer generates.
+fn clash(input: &Input, object: &Object, generated: &[Generated], inputs: &[&Input]) -> Option<Diagnostic> {
+    let is_named = |input: &Input, generated: &Generated| match generated.file.split_once('*') {
+        Some(_) => Glob::new(generated.file).is_ok_and(|glob| glob.compile_matcher().is_match(input.name())),
+        None => generated.file == input.name(),
+    };
+    let same_kind = |generated: &Generated| object.is(generated.group, generated.kind);
+    if let Some(replaced) = generated.iter().find(|generated| generated.file == input.name()) {
+        // An edited copy of the generated file is the usual way to change it.
+        let message = format!(
+            "{} has the name of a generated file, and displaces the installer's {}",
+            input.name(),
+            replaced.kind
+        );
+        return (!generated.iter().any(|generated| is_named(input, generated) && same_kind(generated)))
+            .then(|| never_applied(input, message).help("rename the file, unless that is the intent"));
+    }
+    let twin = generated.iter().find(|generated| {
+        same_kind(generated)
+            && !generated.name.is_empty()
+            && object.name == generated.name
+            && object.namespace == generated.namespace
+    })?;
+    // Where the generated file is in the set, it is compared like any other.
+    if inputs.iter().any(|input| is_named(input, twin)) {
+        return None;
+    }
+    let path = format!("{}/{}", twin.folder, twin.file);
+    let (severity, when) = if twin.always { (Severity::Error, "") } else { (Severity::Warning, " for some installs") };
+    let message = format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
+    let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
+    Some(diagnostic.help(format!("edit {path} instead, or give this file that name to replace it")))
+}

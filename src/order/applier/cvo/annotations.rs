@@ -1,0 +1,288 @@
+//! The annotations that decide which clusters get an object. The CVO drops an object whose
+//! annotations are wrong with no more than a log line.
+
+use std::collections::BTreeMap;
+
+use crate::base::source::Span;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Edit, Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::order::plan::{Condition, FEATURE_SETS, Member, Plan};
+use crate::set::Input;
+use crate::yaml::{Entry, Node};
+
+const INCLUDE: &str = "include.release.openshift.io/";
+const EXCLUDE_HOSTED: &str = "exclude.release.openshift.io/internal-openshift-hosted";
+const FEATURE_SET: &str = "release.openshift.io/feature-set";
+const FEATURE_GATE: &str = "release.openshift.io/feature-gate";
+const MAJOR_VERSION: &str = "release.openshift.io/major-version";
+const CAPABILITY: &str = "capability.openshift.io/name";
+const DELETE: &str = "release.openshift.io/delete";
+const BOOTSTRAP_REQUIRED: &str = "release.openshift.io/bootstrap-required";
+
+const KEYS: [&str; 12] = [
+    "include.release.openshift.io/self-managed-high-availability",
+    "include.release.openshift.io/ibm-cloud-managed",
+    "include.release.openshift.io/hypershift",
+    "include.release.openshift.io/single-node-developer",
+    "release.openshift.io/create-only",
+    EXCLUDE_HOSTED,
+    FEATURE_SET,
+    FEATURE_GATE,
+    MAJOR_VERSION,
+    CAPABILITY,
+    DELETE,
+    BOOTSTRAP_REQUIRED,
+];
+
+const CAPABILITIES: [&str; 19] = [
+    "baremetal",
+    "marketplace",
+    "openshift-samples",
+    "Build",
+    "CloudControllerManager",
+    "CloudCredential",
+    "ClusterAPI",
+    "CompatibilityRequirements",
+    "Console",
+    "CSISnapshot",
+    "DeploymentConfig",
+    "ImageRegistry",
+    "Ingress",
+    "Insights",
+    "MachineAPI",
+    "NodeTuning",
+    "OperatorLifecycleManager",
+    "OperatorLifecycleManagerV1",
+    "Storage",
+];
+
+struct Fault {
+    severity: Severity,
+    span: Span,
+    /// Worded to follow the object's name. Faults with the same words make one finding.
+    problem: String,
+    help: String,
+    edit: Option<Edit>,
+}
+
+fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Fault {
+    let problem = format!("reaches no cluster: {}", cause.as_ref());
+    Fault { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
+}
+
+/// Makes members of the objects that some cluster gets, and reports those that none gets by mistake.
+pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
+    let unprofiled: Vec<&Object> =
+        objects.iter().map(|(object, _)| *object).filter(|object| profile_entries(object).next().is_none()).collect();
+    // Where most objects name no profile, leaving them out would leave little to check.
+    let requires_profile = unprofiled.len() * 2 <= objects.len();
+    let mut faults: Vec<(&Object, Fault)> = Vec::new();
+    for &(object, input) in objects {
+        let annotations = object.annotations();
+        let slips = annotations.entries().iter().filter_map(misspelt_key).chain(odd_delete(object));
+        faults.extend(slips.map(|fault| (object, fault)));
+        // HyperShift's control plane applies such files itself.
+        let is_hosted =
+            requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
+        match if is_hosted { Ok(None) } else { condition(object, requires_profile) } {
+            Ok(Some(condition)) => {
+                plan.add(Member {
+                    condition: Some(Box::new(condition)),
+                    // The code that handles a ClusterOperator never looks at this annotation.
+                    is_tombstone: annotations.get(DELETE).is_some() && !object.is_cluster_operator(),
+                    is_preinstalled: annotations[BOOTSTRAP_REQUIRED].text() == "true",
+                    ..Member::new(object, input)
+                });
+            }
+            Ok(None) => plan.dropped.push(object),
+            Err(fault) => {
+                let is_explained = annotations
+                    .entries()
+                    .iter()
+                    .any(|entry| entry.key.starts_with("inc") && misspelt_key(entry).is_some());
+                faults.extend((!is_explained).then_some((object, fault)));
+                plan.dropped.push(object);
+            }
+        }
+    }
+    plan.diagnostics.extend((!requires_profile).then(|| mostly_unprofiled(&unprofiled, objects.len())));
+    plan.diagnostics.extend(group(faults));
+}
+
+fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
+    let first = unprofiled[0];
+    let (message, others) = match unprofiled.len() {
+        count if count == total => {
+            ("no object here names a cluster profile, so a current CVO applies none of them".to_owned(), &[][..])
+        }
+        count => (
+            format!("{count} of {total} objects name no cluster profile, so a current CVO skips them"),
+            &unprofiled[1..],
+        ),
+    };
+    let help = format!("annotate each with `{}: \"true\"`; meanwhile they are checked as if included", KEYS[0]);
+    let diagnostic = first.warning(Rule::ReleaseAnnotation, annotations_span(first), message).help(help);
+    diagnostic.related_all(others.iter().map(|other| (other.at(annotations_span(other)), format!("nor does {other}"))))
+}
+
+fn group(faults: Vec<(&Object, Fault)>) -> impl Iterator<Item = Diagnostic> {
+    let mut groups: BTreeMap<(String, usize), Vec<_>> = BTreeMap::new();
+    for (index, (object, fault)) in faults.into_iter().enumerate() {
+        // A finding carries one edit, so each that can be repaired stands alone.
+        let key = (fault.problem.clone(), if fault.edit.is_some() { index } else { usize::MAX });
+        let message = format!("{object} {}", fault.problem);
+        let diagnostic =
+            object.diagnostic(Rule::ReleaseAnnotation, fault.severity, fault.span, message).help(fault.help);
+        groups
+            .entry(key)
+            .or_default()
+            .push((Diagnostic { edit: fault.edit, ..diagnostic }, format!("so does {object}")));
+    }
+    groups.into_values().filter_map(Diagnostic::merge)
+}
+
+fn annotations_span(object: &Object) -> Span {
+    object.metadata().entry("annotations").map_or(object.name_span(), |entry| entry.key_span)
+}
+
+fn profile_entries(object: &Object) -> impl Iterator<Item = (&str, &Node)> {
+    object.annotations().entries().iter().filter_map(|entry| Some((entry.key.strip_prefix(INCLUDE)?, &entry.value)))
+}
+
+/// None for an object that is left out on purpose.
+fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Fault> {
+    let annotations = object.annotations();
+    if let Some(entry) =
+        annotations.entries().iter().find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
+    {
+        let span = entry.value.span;
+        let fault = excluded(span, "one annotation that is not a string voids them all", "quote the value");
+        let is_scalar = !entry.value.is_mapping() && !entry.value.is_sequence();
+        return Err(Fault { edit: Edit::quoting(&object.source, span).filter(|_| is_scalar), ..fault });
+    }
+    let profiles: Vec<&str> =
+        profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
+    if profiles.is_empty() && (requires_profile || profile_entries(object).next().is_some()) {
+        return match profile_entries(object).find(|(_, value)| !value.text().starts_with("false")) {
+            Some((_, value)) => {
+                Err(excluded(value.span, "a profile's value must be exactly \"true\"", "write \"true\""))
+            }
+            None if profile_entries(object).next().is_some() => Ok(None),
+            None => Err(excluded(
+                annotations_span(object),
+                "it names no cluster profile",
+                format!("add the annotation `{}: \"true\"`", KEYS[0]),
+            )),
+        };
+    }
+    if let (Some(_), Some(gate)) = (annotations.get(FEATURE_SET), annotations.get(FEATURE_GATE)) {
+        return Err(excluded(
+            gate.span,
+            "it names both a feature set and a feature gate",
+            "keep one of the two annotations",
+        ));
+    }
+    Ok(Some(Condition {
+        profiles,
+        feature_sets: known_names(annotations.get(FEATURE_SET), ',', "feature set", &FEATURE_SETS)?,
+        capabilities: known_names(
+            annotations.get(CAPABILITY).filter(|value| value.text() != ""),
+            '+',
+            "capability",
+            &CAPABILITIES,
+        )?,
+        gates: signed_items(&annotations[FEATURE_GATE]).collect(),
+        majors: majors(object)?,
+    }))
+}
+
+fn known_names<'a>(
+    value: Option<&'a Node>,
+    separator: char,
+    noun: &str,
+    known: &[&str],
+) -> Result<Vec<&'a str>, Fault> {
+    let Some(value) = value else { return Ok(Vec::new()) };
+    let names: Vec<&str> = value.text().split(separator).collect();
+    let Some(unknown) = names.iter().find(|name| !known.contains(name)) else { return Ok(names) };
+    let help = if unknown.contains([' ', ',', '+']) {
+        format!("join the names with `{separator}`, and no spaces")
+    } else if let Some(meant) = wording::nearest(unknown, known.iter().copied()) {
+        wording::did_you_mean(meant)
+    } else {
+        format!("the known ones are {}", wording::list(known, "and"))
+    };
+    Err(excluded(value.span, format!("`{unknown}` is not a known {noun}"), help))
+}
+
+/// The items of a comma list, each with whether it is free of a leading `-`.
+fn signed_items(value: &Node) -> impl Iterator<Item = (&str, bool)> {
+    let items = value.text().split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(|item| item.strip_prefix('-').map_or((item, true), |name| (name, false)))
+}
+
+fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Fault> {
+    let Some(value) = object.annotations().get(MAJOR_VERSION) else { return Ok(Vec::new()) };
+    if !object.is_crd() && object.kind != "FeatureGate" {
+        return Err(excluded(
+            value.span,
+            "only a CRD or a FeatureGate may name a major version",
+            "remove the annotation",
+        ));
+    }
+    let majors: Option<Vec<(u8, bool)>> =
+        signed_items(value).map(|(major, wanted)| Some((major.parse().ok()?, wanted))).collect();
+    majors.filter(|majors| !majors.iter().any(|&(major, wanted)| majors.contains(&(major, !wanted)))).ok_or_else(|| {
+        excluded(
+            value.span,
+            "its major versions are malformed or contradict each other",
+            "write a list such as `4` or `-5`",
+        )
+    })
+}
+
+fn misspelt_key(entry: &Entry) -> Option<Fault> {
+    let meant = wording::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))?;
+    let problem = format!("has the annotation `{}`, which the CVO does not know", entry.key);
+    Some(Fault { problem, ..excluded(entry.key_span, "", wording::did_you_mean(meant)) })
+}
+
+fn odd_delete(object: &Object) -> Option<Fault> {
+    let value = object.annotations().get(DELETE)?;
+    let (severity, problem, help) = if object.is_cluster_operator() {
+        (
+            Severity::Warning,
+            "is marked for deletion, which the CVO ignores on a ClusterOperator",
+            "remove the manifest instead",
+        )
+    } else if value.as_str()? != "true" {
+        (
+            Severity::Error,
+            "stops the CVO: the delete annotation takes only \"true\"",
+            "write \"true\", or remove the annotation",
+        )
+    } else {
+        return None;
+    };
+    Some(Fault { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), edit: None })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kube::manifest::object;
+
+    #[test]
+    fn only_a_bare_value_gets_quotes() {
+        let edit = |value: &str| {
+            let head = "apiVersion: v1\nkind: Namespace\nshared: &flag true\nmetadata:\n  annotations:\n    a: ";
+            condition(&object(&format!("{head}{value}\n")), false).err().unwrap().edit.map(|edit| edit.text)
+        };
+        assert_eq!(edit("true").unwrap(), "\"true\"");
+        assert_eq!(edit("-1.50").unwrap(), "\"-1.50\"");
+        for value in ["*flag", "&other true", "!!bool true", "[b]"] {
+            assert_eq!(edit(value), None, "{value}");
+        }
+    }
+}

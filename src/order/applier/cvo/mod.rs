@@ -1,0 +1,88 @@
+//! OpenShift's Cluster Version Operator, applying one operator's part of a release payload.
+
+mod annotations;
+mod graph;
+mod names;
+mod template;
+
+use rustc_hash::FxHashMap;
+
+pub use names::{better_payload_names, name_in_payload};
+pub use template::render as render_template;
+
+use super::skipped;
+use crate::diagnostic::{Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
+use crate::set::{Input, Set};
+
+const CONDUCT: Conduct = Conduct {
+    actor: "the CVO",
+    retries: true,
+    default_namespace: DefaultNamespace::None,
+    unknown_fields: Severity::Warning,
+    duplicates: Duplicates::Alternate,
+    reorder: Reorder::ByFileName,
+    accepts_generate_name: false,
+    sending: Sending::Plain,
+    is_release: true,
+    placeholder: None,
+};
+
+const LOAD_FAILS: &str = "the whole payload fails to load";
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let is_own = set.inputs.iter().any(|input| template::is_the_cvos_own(input.name()));
+    let mut plan = Plan::new(Conduct { placeholder: is_own.then_some("{{"), ..CONDUCT });
+    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| input.depth <= 1);
+    skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");
+    let near = near.into_iter().filter(|input| !input.is_image_references());
+    let mut inputs = skipped::by_extension(&mut plan, near);
+    inputs.sort_by_cached_key(|input| names::in_payload(input));
+    plan.diagnostics.extend(names::check(&inputs));
+
+    for &input in &inputs {
+        plan.read(input);
+        skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
+    }
+    let objects = inputs.iter().flat_map(|&input| load(&mut plan, input)).collect::<Vec<_>>();
+    annotations::select(&mut plan, &objects);
+    graph::schedule(&mut plan);
+    plan
+}
+
+/// The objects of a file, less those that are refused before any filter is looked at.
+fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input)> {
+    let mut seen: FxHashMap<_, &Object> = FxHashMap::default();
+    let mut objects = Vec::new();
+    for object in &input.file.objects {
+        if object.name.is_empty() {
+            let message = format!("this {object} has no name: {LOAD_FAILS}");
+            plan.diagnostics
+                .push(object.error(Rule::InvalidManifest, object.kind_span(), message).help("set `metadata.name`"));
+            plan.dropped.push(object);
+            continue;
+        }
+        if let Some(selector) =
+            object.spec().entry("selector").filter(|entry| object.is("batch", "Job") && !entry.value.is_null())
+        {
+            let diagnostic = object.error(
+                Rule::InvalidValue,
+                selector.key_span,
+                format!("{object} has a selector, which crashes the CVO"),
+            );
+            plan.diagnostics.push(diagnostic.help("remove `spec.selector`: the server sets one"));
+        }
+        let first = *seen.entry((&object.group, &object.kind, &object.namespace, &object.name)).or_insert(object);
+        if std::ptr::eq(first, object) {
+            objects.push((object, input));
+            continue;
+        }
+        let message = format!("{object} is in this file twice: {LOAD_FAILS}");
+        let diagnostic =
+            object.error(Rule::DuplicateObject, object.name_span(), message).related(first.at_name(), "first here");
+        plan.diagnostics.push(diagnostic.help("give each variant a file of its own, or delete one"));
+        plan.dropped.push(object);
+    }
+    objects
+}

@@ -1,0 +1,131 @@
+//! The name that a file has in the payload, and names that the CVO reads otherwise than meant.
+
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::set::Input;
+use crate::set::naming::{PayloadName, is_number};
+
+/// Stands for the image's tag, which the folder does not record.
+pub const OWN_IMAGE: &str = "IMAGE";
+
+/// `oc adm release new` puts a file with no `0000_` prefix at run level 50, under the image's tag.
+pub fn in_payload(input: &Input) -> String {
+    name_in_payload(input.name(), input)
+}
+
+/// The same, were the file called `name`.
+pub fn name_in_payload(name: &str, input: &Input) -> String {
+    match name {
+        name if name.starts_with("0000_") => name.to_owned(),
+        name => format!("0000_50_{OWN_IMAGE}{}_{name}", if input.depth == 0 { 0 } else { input.argument }),
+    }
+}
+
+/// For each malformed name, the one that was meant, where that can be told.
+pub fn better_payload_names(inputs: &[&Input]) -> Vec<Option<String>> {
+    let usual = usual_component(inputs);
+    let better = |input: &&Input| Some(fault(input.name(), usual)?.1).filter(|name| PayloadName::parse(name).is_some());
+    inputs.iter().map(better).collect()
+}
+
+/// One finding for each way in which names are malformed.
+pub fn check(inputs: &[&Input]) -> Vec<Diagnostic> {
+    let usual = usual_component(inputs);
+    let mut faults: BTreeMap<String, Vec<(&Input, String)>> = BTreeMap::new();
+    for &input in inputs {
+        if let Some((fault, better)) = fault(input.name(), usual) {
+            faults.entry(fault).or_default().push((input, better));
+        }
+    }
+    let report = |(fault, files): (String, Vec<(&Input, String)>)| {
+        let others = if files.len() > 1 { ", and the others likewise" } else { "" };
+        Diagnostic::merge(files.iter().map(|(input, better)| {
+            let message = format!("{} {fault}", input.name());
+            let diagnostic = Diagnostic::new(Rule::IndexPrefix, Severity::Warning, input.file.source.whole(), message)
+                .help(format!("the form is 0000_<level>_<component>_<name>: rename it to {better}{others}"));
+            (diagnostic, "the same fault".to_owned())
+        }))
+    };
+    faults.into_iter().filter_map(report).collect()
+}
+
+fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for name in inputs.iter().filter_map(|input| PayloadName::parse(input.name())) {
+        *counts.entry(name.component).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(component, _)| component)
+}
+
+/// What is wrong, worded to follow the name, and a better name.
+fn fault(name: &str, usual: Option<&str>) -> Option<(String, String)> {
+    let Some(parsed) = PayloadName::parse(name) else { return unparsed(name, usual) };
+    let PayloadName { level, component, rest } = parsed;
+    if level.len() != 2 {
+        let fault =
+            format!("has run level {level}, which is compared as text with the two-digit levels of the payload");
+        let number = level.parse::<u8>().ok().filter(|number| *number < 100).unwrap_or(99);
+        return Some((fault, format!("0000_{number:02}_{component}_{rest}")));
+    }
+    if let Some((_, index)) =
+        usual.and_then(|usual| component.split_once(usual)).filter(|(before, _)| before.is_empty())
+        && index.strip_prefix('-').is_some_and(|index| index.starts_with(|c: char| c.is_ascii_digit()))
+    {
+        let usual = usual.unwrap_or_default();
+        return Some((
+            format!("is outside component {usual}: a dash joins its index to the name"),
+            format!("0000_{level}_{usual}_{}_{rest}", &index[1..]),
+        ));
+    }
+    // Words between the component and the index were meant as part of the component.
+    let words: Vec<&str> = rest.split('_').take_while(|word| !word.starts_with(|c: char| c.is_ascii_digit())).collect();
+    let indexed = rest.get(words.iter().map(|word| word.len() + 1).sum::<usize>()..).filter(|_| !words.is_empty())?;
+    let fault = format!("is in a component called just `{component}`: a component ends at the first underscore");
+    Some((fault, format!("0000_{level}_{component}-{}_{indexed}", words.join("-"))))
+}
+
+fn unparsed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
+    let (zeros, after) = name.split_once(['_', '-'])?;
+    let (level, after) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
+    let after = after.trim_start_matches(['_', '-']);
+    let fault = if name.starts_with("0000_") {
+        "has no run level and component that the CVO can read, so it is applied apart from its component"
+    } else if is_number(zeros) && zeros.starts_with("000") && zeros != "000" && level.len() == 2 {
+        "does not start with 0000_, so its run level is ignored"
+    } else {
+        return None;
+    };
+    let level = if level.is_empty() { "50" } else { level };
+    let better = format!("0000_{level}_{after}");
+    if PayloadName::parse(&better).is_some() {
+        return Some((fault.to_owned(), better));
+    }
+    let component = usual.unwrap_or("<component>");
+    let rest = after.strip_prefix(component).unwrap_or(after).trim_start_matches(['_', '-']);
+    Some((fault.to_owned(), format!("0000_{level}_{component}_{rest}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn malformed_names_get_a_better_one() {
+        for (name, better) in [
+            ("0000_50-shop_06_cm.yaml", "0000_50_shop_06_cm.yaml"),
+            ("0000_50_shop-06-cm.yaml", "0000_50_shop_06-cm.yaml"),
+            ("0000_50_shop-06_cm.yaml", "0000_50_shop_06_cm.yaml"),
+            ("0000_50_01-cm.yaml", "0000_50_shop_01-cm.yaml"),
+            ("0001_00_shop_01_cm.yaml", "0000_00_shop_01_cm.yaml"),
+            ("0000_5_shop_01_cm.yaml", "0000_05_shop_01_cm.yaml"),
+            ("0000_50_my_big_shop_01_cm.yaml", "0000_50_my-big-shop_01_cm.yaml"),
+        ] {
+            assert_eq!(fault(name, Some("shop")).unwrap().1, better);
+        }
+        for name in ["0000_50_shop_01_cm.yaml", "0000_50_shop_network_policy.yaml", "01_02_cm.yaml", "0010_10_cm.yaml"]
+        {
+            assert_eq!(fault(name, Some("shop")), None, "{name}");
+        }
+    }
+}

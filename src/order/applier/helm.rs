@@ -1,0 +1,142 @@
+//! `helm install`: `crds/`, a lookup of every ordinary object's kind, pre-install hooks, the objects by
+//! kind, and post-install hooks. Hooks of later events follow, each event as if it came next.
+
+use std::path::Path;
+
+use super::kind_order::{KINDS, WEBHOOK_KINDS};
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
+use crate::kube::manifest::{CORE, Object};
+use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
+use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
+use crate::set::{Input, Set};
+
+const CONDUCT: Conduct = Conduct {
+    actor: "Helm",
+    retries: false,
+    default_namespace: DefaultNamespace::Unknown,
+    unknown_fields: Severity::Error,
+    duplicates: Duplicates::Update,
+    reorder: Reorder::ByHook,
+    accepts_generate_name: true,
+    sending: Sending::Plain,
+    is_release: false,
+    placeholder: None,
+};
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let rendering = set.rendering.as_deref();
+    let is_helm_3 = rendering.is_some_and(|rendering| rendering.is_by_helm_3);
+    let namespace = set.namespace.as_deref().or(rendering.and_then(|rendering| rendering.namespace.as_deref()));
+    let mut plan = Plan::new(Conduct {
+        default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
+        // Helm 4 applies on the server's side, which admits no unknown field.
+        unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
+        // Saved output does not tell which Helm will install it.
+        sending: if set.has_chart() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
+        ..CONDUCT
+    });
+    // Helm cannot start without it, so it is there, or `--create-namespace` makes it.
+    plan.own_namespaces.extend(namespace);
+    let mut steps = Vec::new();
+    for release in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
+        install(&mut plan, release, is_helm_3, &mut steps);
+    }
+    plan.schedule_in_line(steps);
+    plan.diagnostics.extend(namespace.and_then(|namespace| templated_namespace(set, &plan, namespace)));
+    plan
+}
+
+fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps: &mut Vec<Step>) {
+    let (mut crds, mut ordinary, mut hooked) = (Vec::new(), Vec::new(), Vec::new());
+    for input in inputs.iter().filter(|input| input.has_manifest_extension() || input.file.source.is_rendered) {
+        plan.read(input);
+        let mut source = None;
+        for object in &input.file.objects {
+            // A file of `crds/` with several documents is named only above the first.
+            source = source_comment(object).or(source);
+            let member = Member::new(object, input);
+            let unknown = hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
+            if is_in_crds(source, input) {
+                crds.push(plan.add(member));
+            } else if let Some(name) = unknown {
+                plan.diagnostics.push(unknown_hook(object.at(object.annotations()[HELM_HOOK].span), name));
+                plan.dropped.push(object);
+            } else if let Some(event) = hooks::helm_events(object).next() {
+                plan.diagnostics.extend(hooks::not_an_integer(object, HELM_WEIGHT, "Helm"));
+                hooked.push((event, plan.add(Member { is_hook: true, ..member })));
+            } else {
+                ordinary.push(plan.add(member));
+            }
+        }
+    }
+    let rank = |member: MemberId| kind_rank(&plan.object(member).kind, is_helm_3);
+    ordinary.sort_by_cached_key(|&member| rank(member));
+    hooked.sort_by_cached_key(|&(event, member)| {
+        let (object, event) = (plan.object(member), HELM_EVENTS.iter().position(|known| *known == event));
+        (event, hooks::weight(object), &object.name, rank(member))
+    });
+    let hook = |&(event, member): &(&str, MemberId)| {
+        let object = plan.object(member);
+        let is_awaited = object.is("batch", "Job") || object.is(CORE, "Pod");
+        Step {
+            title: Some(format!("{event} hook, weight {}", hooks::weight(object))),
+            members: vec![member],
+            awaits: is_awaited.then_some(member).into_iter().collect(),
+            ..Step::default()
+        }
+    };
+    if !crds.is_empty() {
+        steps.push(Step { title: Some("crds/".to_owned()), members: crds, ..Step::default() });
+    }
+    let kinds_resolved_at = Some(steps.len());
+    let (before, after) = hooked.split_at(hooked.partition_point(|(event, _)| *event == "pre-install"));
+    steps.extend(before.iter().map(hook));
+    if !ordinary.is_empty() {
+        let title = Some("templates, by kind".to_owned());
+        steps.push(Step { title, members: ordinary, kinds_resolved_at, ..Step::default() });
+    }
+    steps.extend(after.iter().map(hook));
+}
+
+fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
+    let webhooks = WEBHOOK_KINDS.into_iter().filter(|_| !is_helm_3);
+    let mut listed = std::iter::once("PriorityClass").chain(KINDS).chain(webhooks);
+    (listed.position(|known| known == kind).unwrap_or(usize::MAX), kind)
+}
+
+/// The template that saved output names above the object.
+fn source_comment(object: &Object) -> Option<&str> {
+    let above = object.source.slice(Span { end: object.root.span.start, ..object.document });
+    above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))
+}
+
+/// Whether the template, or else the file, is in the `crds/` of the chart or of a subchart.
+fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
+    let below = match source {
+        Some(name) if input.depth <= 1 => Path::new(name).iter().skip(1).collect(),
+        _ => input.below(),
+    };
+    let mut parts: Vec<_> = below.iter().collect();
+    while parts.len() > 2 && parts[0] == "charts" {
+        parts.drain(..2);
+    }
+    parts.first().is_some_and(|folder| *folder == "crds")
+}
+
+fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic> {
+    let is_it = |object: &Object| object.is_namespace() && object.name == name;
+    let (_, object) = plan.created().find(|(_, object)| is_it(object))?;
+    if set.existing_objects().any(|object| is_it(object) || object.namespace == name) {
+        return None;
+    }
+    // With no namespace given, the chart may be meant for a release in another one.
+    let severity = if set.namespace.is_some() { Severity::Error } else { Severity::Warning };
+    let message =
+        format!("{object} comes too late: without --create-namespace, Helm fails to store the release there first");
+    let diagnostic = object.diagnostic(Rule::NamespaceOrder, severity, object.name_span(), message);
+    Some(
+        diagnostic.label("the release's own namespace").help("drop this template, and install with --create-namespace"),
+    )
+}

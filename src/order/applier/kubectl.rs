@@ -1,0 +1,54 @@
+//! `kubectl apply`, once for each file or once for all. It neither waits nor retries, and it looks
+//! up every kind of a run before it sends anything.
+
+use super::skipped;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending, Step};
+use crate::set::Set;
+
+const CONDUCT: Conduct = Conduct {
+    actor: "kubectl",
+    retries: false,
+    default_namespace: DefaultNamespace::Unknown,
+    unknown_fields: Severity::Error,
+    duplicates: Duplicates::Update,
+    reorder: Reorder::ByFileName,
+    accepts_generate_name: false,
+    sending: Sending::ClientSideApply,
+    is_release: false,
+    placeholder: None,
+};
+
+pub fn conduct(set: &Set) -> Conduct<'_> {
+    let default_namespace = set.namespace.as_deref().map_or(DefaultNamespace::Unknown, DefaultNamespace::Named);
+    Conduct { default_namespace, ..CONDUCT }
+}
+
+pub fn file_by_file(set: &Set) -> Plan<'_> {
+    let mut plan = Plan::new(conduct(set));
+    let mut steps = Vec::with_capacity(set.inputs.len());
+    for input in skipped::by_extension(&mut plan, &set.inputs) {
+        if input.file.is_empty() {
+            let message =
+                format!("{} holds no object, and `kubectl apply -f` on it alone exits with an error", input.name());
+            let diagnostic =
+                Diagnostic::new(Rule::InvalidManifest, Severity::Warning, input.file.source.whole(), message);
+            plan.diagnostics.push(diagnostic.help("delete the file, or give it another extension"));
+        }
+        let members = plan.add_file(input);
+        if !members.is_empty() {
+            steps.push(Step { members, kinds_resolved_at: Some(steps.len()), ..Step::default() });
+        }
+    }
+    plan.schedule_in_line(steps);
+    plan
+}
+
+pub fn at_once(set: &Set) -> Plan<'_> {
+    let mut plan = Plan::new(conduct(set));
+    let inputs = skipped::by_extension(&mut plan, &set.inputs);
+    let members = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
+    let title = Some("kubectl apply -R -f".to_owned());
+    plan.schedule_in_line(vec![Step { title, members, kinds_resolved_at: Some(0), ..Step::default() }]);
+    plan
+}

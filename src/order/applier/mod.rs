@@ -1,0 +1,33 @@
+//! One module for each applier. Each turns a set into a [`Plan`].
+
+mod argocd;
+mod bootstrap;
+mod cvo;
+mod detect;
+mod flux;
+mod helm;
+mod kind_order;
+mod kubectl;
+mod kustomize;
+mod skipped;
+
+pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};
+pub use detect::{detect_applier, detect_controller, detect_platform};
+
+use crate::order::plan::Plan;
+use crate::set::{Applier, Set};
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let mut plan = match set.applier {
+        Applier::Sequential => kubectl::file_by_file(set),
+        Applier::Kubectl => kubectl::at_once(set),
+        Applier::Cvo => cvo::plan(set),
+        Applier::Bootstrap => bootstrap::plan(set),
+        Applier::Kustomize => kustomize::plan(set),
+        Applier::Helm => helm::plan(set),
+        Applier::ArgoCd => argocd::plan(set),
+        Applier::Flux => flux::plan(set),
+    };
+    plan.diagnostics.extend(set.rendering.iter().flat_map(|rendering| rendering.problems.iter().cloned()));
+    plan
+}

@@ -1,0 +1,56 @@
+//! Manifests that an applier passes over without a word.
+
+use std::collections::BTreeMap;
+
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::order::plan::Plan;
+use crate::set::Input;
+
+/// The inputs whose extension the applier takes. Manifests among the others are reported.
+pub fn by_extension<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a Input>) -> Vec<&'a Input> {
+    let (taken, skipped): (Vec<_>, Vec<_>) = inputs.into_iter().partition(|input| input.has_manifest_extension());
+    for input in skipped.into_iter().filter(|input| !input.file.objects.is_empty() && !input.is_image_references()) {
+        let (actor, name) = (plan.conduct.actor, input.name());
+        let stem = name.split_once('.').map_or(name, |(stem, _)| stem);
+        let message = format!("{name} is never applied: {actor} reads only .yaml, .yml and .json, in lower case");
+        plan.diagnostics.push(never_applied(input, message).help(format!("rename it to {stem}.yaml")));
+        plan.dropped.extend(&input.file.objects);
+    }
+    taken
+}
+
+/// Reports the manifests among `inputs`, which lie deeper than the applier looks: one finding a folder.
+pub fn too_deep<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a Input>, help: &str) {
+    let mut folders: BTreeMap<_, Vec<&Input>> = BTreeMap::new();
+    for input in inputs.into_iter().filter(|input| input.has_manifest_extension() && !input.file.objects.is_empty()) {
+        folders.entry(input.path().parent().unwrap_or(input.path())).or_default().push(input);
+        plan.dropped.extend(&input.file.objects);
+    }
+    for (folder, inputs) in folders {
+        let (files, actor) = (wording::count(inputs.len(), "manifest"), plan.conduct.actor);
+        let message = format!("{actor} does not enter {}, so it never applies the {files} there", folder.display());
+        let diagnostic = never_applied(inputs[0], message).help(help);
+        plan.diagnostics
+            .push(diagnostic.related_all(inputs[1..].iter().map(|input| (input.file.source.whole(), "also skipped"))));
+    }
+}
+
+pub fn never_applied(input: &Input, message: String) -> Diagnostic {
+    Diagnostic::new(Rule::NeverApplied, Severity::Warning, input.file.source.whole(), message)
+}
+
+/// For an applier that wants one object in each document, and one in the first document at least.
+pub fn refuse_lists_and_empty_files(plan: &mut Plan, input: &Input, outcome: &str) {
+    let (source, actor) = (&input.file.source, plan.conduct.actor);
+    let error = |location, message: String| Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, message);
+    for items in input.file.lists() {
+        let diagnostic = error(source.at(items), format!("{actor} does not expand a list: {outcome}"));
+        plan.diagnostics.push(diagnostic.label("a list").help("give each item a file of its own"));
+    }
+    if input.file.is_empty() {
+        plan.diagnostics.push(
+            error(source.whole(), format!("{} holds no object: {outcome}", input.name())).help("delete the file"),
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! What is known of each kind: from Kubernetes, from CRDs, and from the platform.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Origin, Provider};
+use crate::kube::cluster::{Scope, kubernetes, openshift};
+use crate::kube::manifest::Object;
+use crate::kube::needs::{Key, Placed};
+use crate::kube::target::Platform;
+use crate::order::plan::Plan;
+use crate::set::Set;
+
+pub struct Kinds<'a> {
+    platform: Platform,
+    /// By group and kind. The set's CRDs come first, in plan order.
+    crds: FxHashMap<(&'a str, &'a str), Vec<Provider<'a>>>,
+    vendored: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
+    /// The groups that an APIService hands to another server.
+    aggregated: FxHashSet<&'a str>,
+}
+
+impl<'a> Kinds<'a> {
+    pub fn new(set: &'a Set, plan: &'a Plan<'a>) -> Self {
+        let mut kinds = Self {
+            platform: set.target.platform,
+            crds: FxHashMap::default(),
+            vendored: FxHashMap::default(),
+            aggregated: FxHashSet::default(),
+        };
+
+        for (object, origin) in Origin::of_all(set, plan) {
+            if object.is_crd() {
+                let span = object.spec()["names"].get("kind").map_or(object.name_span(), |kind| kind.span);
+                kinds.crds.entry(object.defined_kind()).or_default().push(Provider {
+                    object,
+                    origin,
+                    span,
+                    is_maker: false,
+                });
+            } else if object.is("apiregistration.k8s.io", "APIService") && object.spec().get("service").is_some() {
+                kinds.aggregated.insert(object.spec()["group"].text());
+            }
+        }
+        for crd in set.vendored.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
+            kinds.vendored.entry(crd.defined_kind()).or_default().push(crd);
+        }
+        kinds
+    }
+
+    pub fn crds(&self, group: &'a str, kind: &'a str) -> &[Provider<'a>] {
+        self.crds.get(&(group, kind)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The group and kind of every CRD.
+    pub fn custom(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.crds.keys().copied()
+    }
+
+    /// A CRD may have a variant for each feature set.
+    pub fn vendored(&self, group: &'a str, kind: &'a str) -> &[&'a Object] {
+        self.vendored.get(&(group, kind)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn of_platform(&self, group: &'a str, kind: &'a str) -> Option<&'a openshift::Kind> {
+        (self.platform == Platform::OpenShift).then(|| openshift::kind(group, kind)).flatten()
+    }
+
+    pub fn is_aggregated(&self, group: &str) -> bool {
+        self.aggregated.contains(group)
+    }
+
+    fn any_crd(&self, group: &'a str, kind: &'a str) -> Option<&'a Object> {
+        self.crds(group, kind).first().map(|crd| crd.object).or(self.vendored(group, kind).first().copied())
+    }
+
+    pub fn scope(&self, group: &'a str, kind: &'a str) -> Option<Scope> {
+        if let Some(api) = kubernetes::versions(group, kind).first() {
+            return api.scope;
+        }
+        let declared = self.any_crd(group, kind).and_then(|crd| Scope::named(crd.spec()["scope"].text()));
+        declared.or_else(|| self.of_platform(group, kind)?.scope)
+    }
+
+    pub fn scope_of(&self, object: &'a Object) -> Option<Scope> {
+        object.built_in_versions.first().map_or_else(|| self.scope(&object.group, &object.kind), |api| api.scope)
+    }
+
+    /// The resource name, as RBAC and webhook rules write it.
+    pub fn plural(&self, group: &'a str, kind: &'a str) -> Option<&'a str> {
+        (kubernetes::versions(group, kind).first().map(|api| api.plural))
+            .or_else(|| self.any_crd(group, kind)?.spec()["names"]["plural"].as_str())
+            .or_else(|| Some(self.of_platform(group, kind)?.plural))
+    }
+
+    /// The key without its namespace, if its kind has none.
+    pub fn scoped(&self, key: Key<'a>) -> Key<'a> {
+        if self.scope(key.group, key.kind) == Some(Scope::Cluster) { Key { namespace: "", ..key } } else { key }
+    }
+
+    pub fn place(&self, object: &'a Object, default_namespace: &'a str) -> Placed<'a> {
+        let namespace = match self.scope_of(object) {
+            Some(Scope::Cluster) => "",
+            Some(Scope::Namespaced) if object.namespace.is_empty() => default_namespace,
+            _ => &object.namespace,
+        };
+        Placed { object, namespace }
+    }
+}
+
+/// The versions that a CRD serves.
+pub fn crd_versions(crd: &Object) -> impl Iterator<Item = &str> {
+    let listed = crd.spec()["versions"].items();
+    // A v1beta1 CRD may name a single version instead.
+    let single = crd.spec()["version"].as_str().filter(|_| listed.is_empty());
+    listed
+        .iter()
+        .filter(|version| version["served"].as_bool() != Some(false))
+        .map(|version| version["name"].text())
+        .chain(single)
+}

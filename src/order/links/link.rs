@@ -1,0 +1,286 @@
+//! Resolves each need to its supply.
+
+use super::{Model, Origin, Provider, crd_versions};
+use crate::kube::cluster::openshift::{self, Arrival, Presence};
+use crate::kube::cluster::{Scope, kubernetes};
+use crate::kube::needs::{Key, Need, Thing, When};
+use crate::kube::target::Platform;
+use crate::order::plan::{Condition, MemberId, Order, Schedule, World};
+
+/// More copies of one object than this are a fault of their own, and would make linking quadratic.
+pub(super) const MOST_VARIANTS: usize = 64;
+
+pub struct Link<'a> {
+    pub consumer: MemberId,
+    pub need: Need<'a>,
+    pub supply: Supply<'a>,
+    /// Set when some clusters get the consumer without any provider.
+    pub gap: Option<Box<Gap<'a>>>,
+}
+
+pub enum Supply<'a> {
+    /// From the set. Of several providers: the best one, in the cluster where that is worst.
+    Member {
+        provider: Provider<'a>,
+        id: MemberId,
+        timing: Timing,
+        only_for: Option<Box<str>>,
+    },
+    /// The cluster has it from the start, and `--existing` may hold its manifest.
+    Cluster(Option<Provider<'a>>),
+    /// From another part of the release that the set belongs to.
+    Release(Presence),
+    /// Neither found nor ruled out, or the reason for its absence is reported elsewhere.
+    Unsure,
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timing {
+    pub install: Order,
+    /// On the upgrade that first brings the provider, for an applier that has such a schedule.
+    pub upgrade: Option<Order>,
+}
+
+pub struct Gap<'a> {
+    pub provider: Provider<'a>,
+    /// What marks those clusters: "profile hypershift".
+    pub obstacles: Vec<String>,
+}
+
+/// A member that could meet a need.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    provider: Provider<'a>,
+    id: MemberId,
+    timing: Timing,
+}
+
+impl<'a> Candidate<'a> {
+    fn best(all: impl Iterator<Item = Self>) -> Option<Self> {
+        all.min_by_key(|candidate| candidate.timing)
+    }
+
+    fn supply(self, only_for: Option<String>) -> Supply<'a> {
+        Supply::Member { provider: self.provider, id: self.id, timing: self.timing, only_for: only_for.map(Into::into) }
+    }
+}
+
+impl Link<'_> {
+    /// The member that meets the need, and how well.
+    pub fn member(&self) -> Option<(MemberId, Timing)> {
+        match self.supply {
+            Supply::Member { id, timing, .. } => Some((id, timing)),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Model<'a> {
+    pub(super) fn link(&self, consumer: MemberId) -> Box<[Link<'a>]> {
+        let placed = self.placed(consumer);
+        let (object, is_created) = (placed.object, !self.plan.members[consumer].is_tombstone);
+        let kind = object.built_in_versions.is_empty().then(|| {
+            let thing = Thing::Kind { group: &object.group, kind: &object.kind };
+            Need { thing, when: When::Lookup, span: object.kind_span() }
+        });
+        let namespace = (is_created && !placed.namespace.is_empty()).then(|| {
+            let thing = Thing::Object(Key::of_namespace(placed.namespace));
+            Need { thing, when: When::Request, span: object.namespace_span() }
+        });
+        let references = if is_created { placed.references(&self.set.declarations) } else { Vec::new() };
+        kind.into_iter().chain(namespace).chain(references).map(|need| self.resolve(consumer, need)).collect()
+    }
+
+    /// Who meets a need of `consumer`, and whether in time.
+    pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
+        let object = self.object(consumer);
+        let (supply, gap) = match need.thing {
+            Thing::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
+                (Supply::Cluster(None), None)
+            }
+            Thing::Kind { group, kind } => {
+                let serving = self
+                    .kinds
+                    .crds(group, kind)
+                    .iter()
+                    .filter(|crd| crd_versions(crd.object).any(|version| version == object.version));
+                let platform = self
+                    .kinds
+                    .of_platform(group, kind)
+                    .filter(|known| known.versions().any(|version| version == object.version));
+                let is_a_siblings =
+                    || self.kinds.crds(group, kind).is_empty() && !self.set.elsewhere.siblings.crds(object).is_empty();
+                let is_unsure = || {
+                    is_a_siblings()
+                        || self.plan.own_groups.contains(&group)
+                        || self.kinds.is_aggregated(group)
+                        || self.is_in_broken_document(&format!(".{group}"))
+                };
+                self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
+            }
+            Thing::Object(key) => {
+                let key = if need.when == When::Eventually && !self.set.declarations.is_empty() {
+                    self.kinds.scoped(key)
+                } else {
+                    key
+                };
+                need.thing = Thing::Object(key);
+                if self.is_built_in(key) {
+                    (Supply::Cluster(None), None)
+                } else {
+                    self.choose(consumer, need, self.providers.of(key), self.platform_object(key), || {
+                        self.may_be_provided(key)
+                    })
+                }
+            }
+        };
+        let is_unknown = matches!(supply, Supply::Absent) && self.is_unknown(object, need.span);
+        Link { consumer, need, supply: if is_unknown { Supply::Unsure } else { supply }, gap }
+    }
+
+    /// Whether the object is there without this set.
+    pub fn cluster_has(&self, key: Key<'a>) -> bool {
+        self.is_of_platform(key) || self.providers(key).any(|provider| provider.origin == Origin::Existing)
+    }
+
+    /// Whether every new cluster has it. Within a release, the set's own objects do not count.
+    pub fn is_of_platform(&self, key: Key<'a>) -> bool {
+        let is_own = || self.plan.conduct.is_release && self.providers(key).next().is_some();
+        self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
+    }
+
+    /// Whether it would be rash to call the object missing, though no member is that object.
+    pub fn may_be_provided(&self, key: Key<'a>) -> bool {
+        self.providers(key).next().is_some()
+            || self.is_in_broken_document(key.name)
+            || self.may_share_namespace(key)
+            || self.is_claimed_by_template(key)
+            || self.set.elsewhere.siblings.provide(key)
+    }
+
+    fn is_built_in(&self, key: Key) -> bool {
+        kubernetes::has_object(key.kind, key.namespace, key.name)
+            || self.set.elsewhere.cluster_has(key)
+            || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
+    }
+
+    fn platform_object(&self, key: Key) -> Option<Presence> {
+        (self.set.target.platform == Platform::OpenShift)
+            .then(|| openshift::object(key.kind, key.namespace, key.name))
+            .flatten()
+    }
+
+    /// An object with no namespace lands in one that is not known here, which may be the right one.
+    fn may_share_namespace(&self, key: Key<'a>) -> bool {
+        self.kinds.scope(key.group, key.kind) != Some(Scope::Cluster)
+            && self.namesakes(key).next().is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
+    }
+
+    /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.
+    fn is_claimed_by_template(&self, key: Key<'a>) -> bool {
+        let Some((stem, _)) = key.name.rsplit_once('-').filter(|_| key.kind == "PersistentVolumeClaim") else {
+            return false;
+        };
+        stem.match_indices('-').any(|(at, _)| {
+            let set = self.manifest(Key { group: "apps", kind: "StatefulSet", name: &stem[at + 1..], ..key });
+            set.is_some_and(|set| {
+                set.spec()["volumeClaimTemplates"]
+                    .items()
+                    .iter()
+                    .any(|claim| claim["metadata"]["name"].text() == &stem[..at])
+            })
+        })
+    }
+
+    fn choose<'s>(
+        &'s self,
+        consumer: MemberId,
+        need: Need,
+        providers: impl Iterator<Item = &'s Provider<'a>> + Clone,
+        platform: Option<Presence>,
+        is_unsure: impl FnOnce() -> bool,
+    ) -> (Supply<'a>, Option<Box<Gap<'a>>>) {
+        let providers = providers.take(MOST_VARIANTS);
+        let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin).copied();
+        if let Some(existing) = with_origin(Origin::Existing) {
+            return (Supply::Cluster(Some(existing)), None);
+        }
+        if platform.is_some() && !self.plan.conduct.is_release {
+            return (Supply::Cluster(None), None);
+        }
+        // The tables list an operator's own objects too, so within a release the set's word counts.
+        let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
+        let candidates = providers.clone().filter_map(|&provider| {
+            let id = provider.member()?;
+            Some(Candidate { provider, id, timing: self.timing(id, consumer, need.when, is_preinstalled) })
+        });
+        let is_dropped = || with_origin(Origin::Dropped).is_some();
+        match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
+            (Some(best), None, _) => (best.supply(None), None),
+            (Some(best), Some(condition), _) => {
+                let (supply, obstacles) = self.in_each_world(condition, candidates);
+                let has_gap = !obstacles.is_empty() && !is_dropped();
+                (supply, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
+            }
+            (None, _, Some(presence)) => (Supply::Release(presence), None),
+            (None, _, None) if is_dropped() || is_unsure() => (Supply::Unsure, None),
+            (None, _, None) => (Supply::Absent, None),
+        }
+    }
+
+    /// The worst supply among the clusters that meet `condition`, and what marks those that have none.
+    fn in_each_world(
+        &self,
+        condition: &Condition,
+        candidates: impl Iterator<Item = Candidate<'a>> + Clone,
+    ) -> (Supply<'a>, Vec<String>) {
+        let (worlds, mut choices, mut obstacles) = (condition.worlds(), Vec::new(), Vec::new());
+        for world in &worlds {
+            let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(world);
+            match Candidate::best(candidates.clone().filter(|&candidate| obstacle(candidate).is_none())) {
+                Some(choice) => choices.push((*world, choice)),
+                None => {
+                    // A variant for this profile says more about the gap than one for another.
+                    let telling =
+                        candidates.clone().filter_map(obstacle).min_by_key(|text| text.starts_with("profile"));
+                    obstacles.extend(telling.filter(|text| !obstacles.contains(text)));
+                }
+            }
+        }
+        let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
+        let supply = worst.map_or(Supply::Unsure, |worst| {
+            let affected = choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(world, _)| world);
+            worst.supply(World::describe(&affected.collect::<Vec<_>>(), &worlds))
+        });
+        (supply, obstacles)
+    }
+
+    pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {
+        let mut orders = self.plan.schedules.iter().map(|schedule| order(schedule, provider, consumer, when));
+        let (install, upgrade) = (orders.next().unwrap_or(Order::Met), orders.next());
+        let is_preinstalled = is_preinstalled || self.plan.members[provider].is_preinstalled;
+        Timing { install: if is_preinstalled { Order::Met } else { install }, upgrade }
+    }
+}
+
+fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When) -> Order {
+    let (place, needed_at) = (schedule.place(provider), schedule.place(consumer));
+    // A wait that precedes the workload itself is a fault of its own.
+    let is_behind_wait = || {
+        let wait = schedule.wait_for(consumer).filter(|wait| !wait.precedes(needed_at));
+        wait.is_some_and(|wait| schedule.before_gate(provider, wait) == Order::Fails)
+    };
+    match when {
+        When::Lookup => schedule.before_lookup(provider, consumer),
+        When::Request => schedule.before_request(provider, consumer),
+        _ if place.precedes(needed_at) => Order::Met,
+        When::Survival => Order::Races,
+        When::PodAdmission | When::Start if is_behind_wait() => Order::Fails,
+        When::PodAdmission if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) => {
+            Order::Races
+        }
+        When::Mount if is_behind_wait() => Order::Races,
+        When::PodAdmission | When::Start | When::Mount | When::Eventually => Order::Heals,
+    }
+}

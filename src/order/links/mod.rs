@@ -1,0 +1,158 @@
+//! A plan walked against the cluster: for every need of every object, who meets it and whether in time.
+
+mod kinds;
+mod link;
+mod providers;
+
+use rayon::prelude::*;
+
+pub use kinds::{Kinds, crd_versions};
+pub use link::{Link, Supply, Timing};
+pub use providers::{Origin, Provider};
+
+use crate::base::source::Span;
+use crate::kube::cluster::Scope;
+use crate::kube::manifest::Object;
+use crate::kube::needs::{Key, Placed};
+use crate::order::plan::{DefaultNamespace, MemberId, Plan};
+use crate::set::Set;
+use providers::Providers;
+
+pub struct Model<'a> {
+    pub set: &'a Set,
+    pub plan: &'a Plan<'a>,
+    pub kinds: Kinds<'a>,
+    /// For each member, those of its needs.
+    links: Vec<Box<[Link<'a>]>>,
+    /// For each member, the namespace where it ends up.
+    namespaces: Vec<&'a str>,
+    providers: Providers<'a>,
+    /// The text of each document that could not be read.
+    broken: Vec<&'a str>,
+    /// For each member, whether it meets a need.
+    is_used: Vec<bool>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(set: &'a Set, plan: &'a Plan<'a>) -> Self {
+        let kinds = Kinds::new(set, plan);
+        let default = match plan.conduct.default_namespace {
+            DefaultNamespace::Named(name) => name,
+            DefaultNamespace::Unknown | DefaultNamespace::None => "",
+        };
+        let namespaces: Vec<&str> =
+            plan.members.par_iter().map(|member| kinds.place(member.object, default).namespace).collect();
+        let providers = Providers::new(set, plan, &kinds, &namespaces);
+        let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
+        let mut model = Self {
+            set,
+            plan,
+            kinds,
+            links: Vec::new(),
+            namespaces,
+            providers,
+            broken,
+            is_used: vec![false; plan.members.len()],
+        };
+        model.links = (0..plan.members.len()).into_par_iter().map(|member| model.link(member)).collect();
+        model.links.iter().flatten().filter_map(Link::member).for_each(|(provider, _)| model.is_used[provider] = true);
+        model
+    }
+
+    /// Whether it, or another copy of it, meets a need.
+    pub fn is_used(&self, member: MemberId) -> bool {
+        self.is_used[member] || self.is_needed(self.placed(member).key())
+    }
+
+    /// Whether the set provides the object to one of its members.
+    pub fn is_needed(&self, key: Key<'a>) -> bool {
+        self.providers(key)
+            .take(link::MOST_VARIANTS)
+            .filter_map(Provider::member)
+            .any(|provider| self.is_used[provider])
+    }
+
+    pub fn object(&self, member: MemberId) -> &'a Object {
+        self.plan.object(member)
+    }
+
+    pub fn placed(&self, member: MemberId) -> Placed<'a> {
+        Placed { object: self.object(member), namespace: self.namespaces[member] }
+    }
+
+    pub fn scope(&self, member: MemberId) -> Option<Scope> {
+        self.kinds.scope_of(self.object(member))
+    }
+
+    /// In the order of their consumers.
+    pub fn links(&self) -> impl Iterator<Item = &Link<'a>> {
+        self.links.iter().flatten()
+    }
+
+    pub fn links_of(&self, member: MemberId) -> &[Link<'a>] {
+        &self.links[member]
+    }
+
+    /// Everything that is, or makes, the object: in the set, left out of it, or in `--existing`.
+    pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> {
+        self.providers.of(key)
+    }
+
+    /// The key of everything provided that is of this kind.
+    pub fn provided(&self, group: &'a str, kind: &'a str) -> impl Iterator<Item = Key<'a>> + Clone {
+        self.providers.of_kind(group, kind, "")
+    }
+
+    /// Those of one kind and name, in any namespace.
+    pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
+        self.providers.of_kind(key.group, key.kind, key.name).take_while(move |other| other.name == key.name)
+    }
+
+    /// The members that are this very object.
+    pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
+        self.providers(key).filter(|provider| !provider.is_maker).filter_map(Provider::member)
+    }
+
+    /// The manifest of an object, from the set or else from `--existing`.
+    pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
+        self.providers(key).find(|provider| !provider.is_maker).map(|provider| provider.object)
+    }
+
+    /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
+    fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
+        let install = self.plan.install();
+        let copies = self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| self.plan.meet(copy, member));
+        copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
+    }
+
+    /// The copy that `member` repeats.
+    pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
+        let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.placed(member).key(), member))?;
+        copy.filter(|&copy| copy < member)
+    }
+
+    /// The manifest of an object as it stands when `member` is applied.
+    pub fn manifest_at(&self, key: Key<'a>, member: MemberId) -> Option<&'a Object> {
+        let existing =
+            || self.providers(key).find(|provider| provider.origin == Origin::Existing && !provider.is_maker);
+        let before = self.copy_before(key, member).map(|copy| self.object(copy));
+        before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
+    }
+
+    /// Whether the set creates the namespace, so that all that is in it at first comes from the set.
+    pub fn creates_namespace(&self, name: &'a str) -> bool {
+        let key = Key::of_namespace(name);
+        self.providers(key).any(|provider| provider.member().is_some()) && !self.cluster_has(key)
+    }
+
+    /// Whether a document that could not be read might be the one that provides `name`.
+    pub fn is_in_broken_document(&self, name: &str) -> bool {
+        self.broken.iter().any(|text| text.contains(name))
+    }
+
+    /// Whether the value is filled in or decrypted later, and so is not known here.
+    pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
+        self.plan.conduct.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
+            || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
+    }
+}

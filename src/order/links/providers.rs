@@ -1,0 +1,153 @@
+//! The index of everything that provides an object.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Kinds;
+use crate::base::source::{Location, Span};
+use crate::kube::manifest::Object;
+use crate::kube::needs::{Key, Placed};
+use crate::order::plan::{MemberId, Plan};
+use crate::set::Set;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Provider<'a> {
+    pub object: &'a Object,
+    pub origin: Origin,
+    /// The value that names what it provides.
+    pub span: Span,
+    /// Whether a controller makes the thing of this object, rather than the object being the thing.
+    pub is_maker: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Member(MemberId),
+    Existing,
+    /// The applier leaves it out, which has been reported; or it is one of a neighbour's.
+    Dropped,
+}
+
+impl Origin {
+    /// Every object that provides anything.
+    pub(super) fn of_all<'a>(set: &'a Set, plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, Origin)> {
+        (plan.created().map(|(id, object)| (object, Origin::Member(id))))
+            .chain(set.existing_objects().map(|object| (object, Origin::Existing)))
+            .chain(plan.dropped.iter().map(|object| (*object, Origin::Dropped)))
+            .chain(plan.neighbours.iter().flat_map(|unit| &unit.objects).map(|object| (*object, Origin::Dropped)))
+    }
+}
+
+impl Provider<'_> {
+    pub fn member(&self) -> Option<MemberId> {
+        match self.origin {
+            Origin::Member(id) => Some(id),
+            Origin::Existing | Origin::Dropped => None,
+        }
+    }
+
+    pub fn location(&self) -> Location {
+        self.object.at(self.span)
+    }
+}
+
+pub(super) struct Providers<'a> {
+    by_key: IndexMap<Key<'a>, Provided<'a>, FxBuildHasher>,
+    /// For each member, whether something before it has its key.
+    pub is_repeat: Vec<bool>,
+    /// Wanted only where something is missing, so built on first use.
+    by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
+}
+
+/// Most keys have one provider, which is kept inline.
+struct Provided<'a> {
+    first: Provider<'a>,
+    others: Vec<Provider<'a>>,
+}
+
+/// Indices into `by_key`.
+#[derive(Default)]
+struct OfKind {
+    unsorted: Vec<usize>,
+    sorted: OnceLock<Vec<usize>>,
+}
+
+impl<'a> Providers<'a> {
+    pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: &[&'a str]) -> Self {
+        let members = plan.members.len();
+        let mut providers = Self {
+            by_key: IndexMap::with_capacity_and_hasher(members, FxBuildHasher),
+            is_repeat: vec![false; members],
+            by_kind: OnceLock::new(),
+        };
+        for (object, origin) in Origin::of_all(set, plan) {
+            let placed = match origin {
+                Origin::Member(id) => Placed { object, namespace: namespaces[id] },
+                Origin::Existing | Origin::Dropped => kinds.place(object, ""),
+            };
+            if !object.name.is_empty() {
+                providers.add(placed.key(), Provider { object, origin, span: object.name_span(), is_maker: false });
+            }
+            for made in placed.makes(&set.declarations) {
+                providers.add(kinds.scoped(made.key), Provider { object, origin, span: made.span, is_maker: true });
+            }
+            // An object that the cluster has shows that its namespace is there too.
+            if origin == Origin::Existing && !placed.namespace.is_empty() {
+                let key = Key::of_namespace(placed.namespace);
+                if !providers.of(key).any(|known| known.origin == Origin::Existing) {
+                    providers.add(key, Provider { object, origin, span: object.namespace_span(), is_maker: true });
+                }
+            }
+        }
+        providers
+    }
+
+    fn add(&mut self, key: Key<'a>, provider: Provider<'a>) {
+        match self.by_key.entry(key) {
+            Entry::Occupied(known) => {
+                known.into_mut().others.push(provider);
+                provider.member().into_iter().for_each(|member| self.is_repeat[member] = true);
+            }
+            Entry::Vacant(place) => _ = place.insert(Provided { first: provider, others: Vec::new() }),
+        }
+    }
+
+    pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> + Clone {
+        let entry = self.by_key.get(&key);
+        entry.map(|entry| &entry.first).into_iter().chain(entry.map_or(&[][..], |entry| &entry.others))
+    }
+
+    /// The keys of one kind, by name, starting at the name `from`.
+    pub fn of_kind(
+        &self,
+        group: &'a str,
+        kind: &'a str,
+        from: &str,
+    ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
+        let rank = |&index: &usize| {
+            let key = self.by_key.keys()[index];
+            (key.group, key.name, key.namespace)
+        };
+        let sort = |indices: &[usize]| {
+            let mut sorted = indices.to_vec();
+            sorted.sort_unstable_by_key(rank);
+            sorted
+        };
+        let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
+        let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| sort(&of_kind.unsorted)));
+        let start = sorted.partition_point(|index| rank(index) < (group, from, ""));
+        sorted[start..].iter().map(|&index| self.by_key.keys()[index]).take_while(move |key| key.group == group)
+    }
+
+    fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {
+        let mut by_kind: FxHashMap<&str, OfKind> = FxHashMap::default();
+        self.by_key
+            .keys()
+            .enumerate()
+            .for_each(|(index, key)| by_kind.entry(key.kind).or_default().unsorted.push(index));
+        by_kind.into_iter().map(|(kind, indices)| (kind.into(), indices)).collect()
+    }
+}

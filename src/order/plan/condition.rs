@@ -1,0 +1,125 @@
+//! Which clusters get an object of a release: by profile, feature set, gate and capability.
+//!
+//! Combinations are never enumerated. Enabling a capability only adds objects, so the one cluster
+//! worth asking about is the one with just the capabilities that the consumer itself requires.
+
+use crate::base::wording;
+
+pub const FEATURE_SETS: [&str; 5] =
+    ["Default", "OKD", "TechPreviewNoUpgrade", "DevPreviewNoUpgrade", "CustomNoUpgrade"];
+
+const MAJORS: [u8; 2] = [4, 5];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Condition<'a> {
+    /// Empty stands for all, here and in `feature_sets`.
+    pub profiles: Vec<&'a str>,
+    pub feature_sets: Vec<&'a str>,
+    /// Each gate, and whether it must be on.
+    pub gates: Vec<(&'a str, bool)>,
+    pub capabilities: Vec<&'a str>,
+    /// Each major version, and whether it is asked for or ruled out.
+    pub majors: Vec<(u8, bool)>,
+}
+
+/// One of the leanest clusters that get a given object.
+#[derive(Clone, Copy, Debug)]
+pub struct World<'a> {
+    of: &'a Condition<'a>,
+    pub profile: Option<&'a str>,
+    pub feature_set: &'a str,
+    /// The state of the gates that the object does not name.
+    other_gates: bool,
+    major: u8,
+}
+
+impl<'a> Condition<'a> {
+    pub fn worlds(&'a self) -> Vec<World<'a>> {
+        let profiles =
+            if self.profiles.is_empty() { vec![None] } else { self.profiles.iter().copied().map(Some).collect() };
+        let feature_sets = if self.feature_sets.is_empty() { &FEATURE_SETS[..] } else { &self.feature_sets };
+        let mut worlds = Vec::new();
+        for profile in profiles {
+            for &feature_set in feature_sets {
+                // The manifests do not say which gates a feature set turns on. The previews turn on most.
+                let other_gates = !self.gates.is_empty() || feature_set.ends_with("NoUpgrade");
+                let majors = MAJORS.into_iter().filter(|&major| self.allows_major(major));
+                worlds.extend(majors.map(|major| World { of: self, profile, feature_set, other_gates, major }));
+            }
+        }
+        worlds
+    }
+
+    /// What keeps the object out of that cluster, worded to follow "clusters with".
+    pub fn obstacle(&self, world: &World) -> Option<String> {
+        let gate_state =
+            |gate: &str| world.of.gates.iter().find(|(own, _)| *own == gate).map_or(world.other_gates, |(_, on)| *on);
+        if let Some(profile) = world.profile.filter(|profile| !allows(&self.profiles, profile)) {
+            Some(format!("profile {profile}"))
+        } else if world.of.gates.is_empty() && !allows(&self.feature_sets, world.feature_set) {
+            Some(format!("feature set {}", world.feature_set))
+        } else if !self.allows_major(world.major) {
+            Some(format!("major version {}", world.major))
+        } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| gate_state(gate) != *on) {
+            Some(format!("feature gate {gate} {}", if *on { "off" } else { "on" }))
+        } else {
+            let missing = self.capabilities.iter().find(|capability| !world.of.capabilities.contains(capability));
+            missing.map(|capability| format!("capability {capability} off"))
+        }
+    }
+
+    /// Whether some cluster is sure to get both.
+    pub fn overlaps(&self, other: &Condition) -> bool {
+        let intersect = |a: &[&str], b: &[&str]| a.is_empty() || a.iter().any(|item| allows(b, item));
+        let gates_clash = self.gates.iter().any(|&(gate, on)| other.gates.contains(&(gate, !on)));
+        let gate_against_set = |a: &Condition, b: &Condition| !a.gates.is_empty() && !b.feature_sets.is_empty();
+        intersect(&self.profiles, &other.profiles)
+            && intersect(&self.feature_sets, &other.feature_sets)
+            && !gates_clash
+            && !gate_against_set(self, other)
+            && !gate_against_set(other, self)
+            && MAJORS.into_iter().any(|major| self.allows_major(major) && other.allows_major(major))
+    }
+
+    /// The clusters that get both, in words. None when nothing narrows them.
+    pub fn describe_overlap(&self, other: &Condition) -> Option<String> {
+        let shared = |noun: &str, a: &[&str], b: &[&str]| {
+            let (a, b) = if a.is_empty() { (b, a) } else { (a, b) };
+            (!a.is_empty()).then(|| format!("{noun} {}", wording::list(a.iter().filter(|item| allows(b, item)), "or")))
+        };
+        let parts = [
+            shared("profile", &self.profiles, &other.profiles),
+            shared("feature set", &self.feature_sets, &other.feature_sets),
+        ];
+        parts.iter().any(Option::is_some).then(|| wording::list(parts.into_iter().flatten(), "and"))
+    }
+
+    fn allows_major(&self, major: u8) -> bool {
+        let asks_for_any = self.majors.iter().any(|(_, wanted)| *wanted);
+        !self.majors.contains(&(major, false)) && (!asks_for_any || self.majors.contains(&(major, true)))
+    }
+}
+
+impl World<'_> {
+    /// Those of `all` that `some` are, in words. None when they are all of them.
+    pub fn describe(some: &[World], all: &[World]) -> Option<String> {
+        fn narrowed<'a>(
+            noun: &str,
+            some: &[World<'a>],
+            all: &[World<'a>],
+            axis: fn(&World<'a>) -> &'a str,
+        ) -> Option<String> {
+            let values = |worlds: &[World<'a>]| worlds.iter().map(axis).collect::<std::collections::BTreeSet<_>>();
+            (values(some) != values(all)).then(|| format!("{noun} {}", wording::list(values(some), "or")))
+        }
+        let parts = [
+            narrowed("profile", some, all, |world| world.profile.unwrap_or_default()),
+            narrowed("feature set", some, all, |world| world.feature_set),
+        ];
+        parts.iter().any(Option::is_some).then(|| wording::list(parts.into_iter().flatten(), "and"))
+    }
+}
+
+fn allows(allowed: &[&str], item: &str) -> bool {
+    allowed.is_empty() || allowed.contains(&item)
+}

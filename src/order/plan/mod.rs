@@ -1,0 +1,262 @@
+//! What an applier makes of a set: which objects it sends, in what order, and where it waits.
+//!
+//! Rules put their questions to a [`Plan`], and never ask which applier made it.
+
+mod condition;
+mod schedule;
+
+use rustc_hash::FxHashSet;
+
+pub use condition::{Condition, FEATURE_SETS, World};
+pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::manifest::Object;
+use crate::set::Input;
+
+/// An index into [`Plan::members`].
+pub type MemberId = usize;
+
+pub struct Plan<'a> {
+    pub conduct: Conduct<'a>,
+    /// The files that the applier reads.
+    pub inputs: Vec<&'a Input>,
+    /// The objects that it sends.
+    pub members: Vec<Member<'a>>,
+    /// The first is the install. The CVO has a second, for an upgrade.
+    pub schedules: Vec<Schedule>,
+    /// Objects that it leaves out, by a fault that is among `diagnostics`.
+    pub dropped: Vec<&'a Object>,
+    /// Namespaces that it creates without a manifest.
+    pub own_namespaces: Vec<&'a str>,
+    /// API groups that are there because the applier is: those of its own kinds.
+    pub own_groups: &'static [&'static str],
+    /// What the same applier puts into the cluster from other folders.
+    pub neighbours: Vec<Neighbour<'a>>,
+    /// What goes wrong as it loads the files.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub struct Member<'a> {
+    pub object: &'a Object,
+    pub input: &'a Input,
+    /// The clusters that get it. None stands for all.
+    pub condition: Option<Box<Condition<'a>>>,
+    /// A tombstone is deleted rather than created: it provides nothing, and needs only its kind.
+    pub is_tombstone: bool,
+    /// Whether the cluster has it before the install's first step.
+    pub is_preinstalled: bool,
+    /// A hook is made anew each time it runs, so it may share its name with another object.
+    pub is_hook: bool,
+    pub unknown_kind: UnknownKind,
+    /// Set where the object asks for another way than the applier's.
+    pub sending: Option<Sending>,
+}
+
+/// What comes of a member whose kind has no CRD in the set, and is not yet served.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnknownKind {
+    /// It fails at its step.
+    FailsInTurn,
+    /// A check of the whole set fails, before anything is sent.
+    FailsAtOnce,
+    /// The author has arranged for something else to bring the kind.
+    Expected,
+}
+
+/// A unit that is applied apart from the set. Its objects provide, and are not linted.
+pub struct Neighbour<'a> {
+    /// What applies it.
+    pub owner: &'a Object,
+    pub objects: Vec<&'a Object>,
+    /// Whether its objects are there in time for the set's.
+    pub order: Order,
+}
+
+/// How an applier behaves, apart from order.
+#[derive(Clone, Copy)]
+pub struct Conduct<'a> {
+    /// The subject of a sentence: "kubectl", "the CVO".
+    pub actor: &'static str,
+    /// Whether it tries again what failed.
+    pub retries: bool,
+    pub default_namespace: DefaultNamespace<'a>,
+    pub unknown_fields: Severity,
+    pub duplicates: Duplicates,
+    pub reorder: Reorder,
+    pub accepts_generate_name: bool,
+    pub sending: Sending,
+    /// Whether the set is part of an OpenShift release payload.
+    pub is_release: bool,
+    /// What opens a value that the applier fills in later.
+    pub placeholder: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DefaultNamespace<'a> {
+    /// Taken from the command line or the kubeconfig, so not known here.
+    Unknown,
+    Named(&'a str),
+    None,
+}
+
+/// The kind of request that creates an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sending {
+    /// A create, of the object as it is written.
+    Plain,
+    /// kubectl's: it drops nulls, and stores a copy of the object in an annotation.
+    ClientSideApply,
+    /// The server merges lists by key, and keeps nulls.
+    ServerSideApply,
+}
+
+/// What comes of two objects with one identity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Duplicates {
+    /// The later is sent as an update.
+    Update,
+    /// Only the later is sent.
+    LastWins,
+    /// Both are sent on every pass, each undoing the other.
+    Alternate,
+    /// The applier gives up.
+    Refuse,
+}
+
+/// How an author changes the order.
+#[derive(Clone, Copy)]
+pub enum Reorder {
+    /// Order does not decide anything.
+    Never,
+    ByFileName,
+    /// By the place in a kustomization's `resources`.
+    ByListing,
+    /// By a kustomization's order of kinds.
+    ByKind,
+    /// By Helm's `crds/`, hooks and weights.
+    ByHook,
+    /// By Argo CD's phases and waves.
+    ByWave,
+    /// By splitting the set, and naming one part in the other's `dependsOn`.
+    ByDependency,
+}
+
+impl<'a> Member<'a> {
+    pub fn new(object: &'a Object, input: &'a Input) -> Self {
+        Self {
+            object,
+            input,
+            condition: None,
+            is_tombstone: false,
+            is_preinstalled: false,
+            is_hook: false,
+            unknown_kind: UnknownKind::FailsInTurn,
+            sending: None,
+        }
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(conduct: Conduct<'a>) -> Self {
+        Self {
+            conduct,
+            inputs: Vec::new(),
+            members: Vec::new(),
+            schedules: Vec::new(),
+            dropped: Vec::new(),
+            own_namespaces: Vec::new(),
+            own_groups: &[],
+            neighbours: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, member: Member<'a>) -> MemberId {
+        self.members.push(member);
+        self.members.len() - 1
+    }
+
+    /// Takes a file as kubectl would, and returns its objects.
+    pub fn add_file(&mut self, input: &'a Input) -> Vec<MemberId> {
+        self.read(input);
+        input.file.objects.iter().map(|object| self.add(Member::new(object, input))).collect()
+    }
+
+    /// Notes that the applier parses the file, and so meets its faults.
+    pub fn read(&mut self, input: &'a Input) {
+        self.inputs.push(input);
+        self.diagnostics.extend_from_slice(&input.file.problems);
+    }
+
+    /// Adds a schedule, which must place every member.
+    pub fn schedule(&mut self, name: &'static str, phases: Vec<Phase>) {
+        self.schedules.push(Schedule::new(name, phases, self.members.len(), self.conduct.retries));
+    }
+
+    /// Adds the only schedule of an applier that does one thing at a time.
+    pub fn schedule_in_line(&mut self, steps: Vec<Step>) {
+        self.schedule(
+            "install",
+            vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }],
+        );
+    }
+
+    /// A program's output may hold several inputs for one file.
+    pub fn file_count(&self) -> usize {
+        let (rendered, written): (Vec<&Input>, Vec<_>) =
+            self.inputs.iter().partition(|input| input.file.source.is_rendered);
+        written.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()
+    }
+
+    /// Whether the applier carries on, and tries again, while the kind of `member` is not served.
+    pub fn outlasts_unknown_kind(&self, member: MemberId) -> bool {
+        let step = self.install().step(self.install().place(member));
+        self.conduct.retries
+            && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
+            && step.kinds_resolved_at.is_none()
+            && !step.dry_run
+    }
+
+    /// Whether some cluster gets both.
+    pub fn meet(&self, one: MemberId, other: MemberId) -> bool {
+        let [one, other] = [one, other].map(|id| self.members[id].condition.as_ref());
+        one.zip(other).is_none_or(|(one, other)| one.overlaps(other))
+    }
+
+    pub fn install(&self) -> &Schedule {
+        &self.schedules[0]
+    }
+
+    pub fn object(&self, member: MemberId) -> &'a Object {
+        self.members[member].object
+    }
+
+    pub fn step_title(&self, step: &Step) -> String {
+        let file = || step.members.first().map(|&member| self.members[member].input.path().display().to_string());
+        step.title.clone().or_else(file).unwrap_or_default()
+    }
+
+    /// The member at which `schedule` waits for `workload`: the workload itself, or a stub.
+    pub fn waiter(&self, workload: MemberId, schedule: &Schedule) -> Option<MemberId> {
+        let wait = schedule.wait_for(workload)?;
+        if wait.shares_step(schedule.place(workload)) {
+            Some(workload)
+        } else {
+            schedule.step(wait).members.first().copied()
+        }
+    }
+
+    pub fn tombstones(&self) -> impl Iterator<Item = &'a Object> {
+        self.members.iter().filter(|member| member.is_tombstone).map(|member| member.object)
+    }
+
+    /// The members that are created, as opposed to deleted.
+    pub fn created(&self) -> impl Iterator<Item = (MemberId, &'a Object)> {
+        self.members
+            .iter()
+            .enumerate()
+            .filter(|(_, member)| !member.is_tombstone)
+            .map(|(id, member)| (id, member.object))
+    }
+}

@@ -1,0 +1,58 @@
+//! Workflow commands, which GitHub Actions turns into annotations.
+
+use std::io::{self, Write};
+
+use super::checkout::Checkout;
+use super::{Report, details, printable};
+use crate::base::source::Location;
+use crate::diagnostic::Severity;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let checkout = Checkout::find();
+    for diagnostic in &report.diagnostics {
+        let command = match diagnostic.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "notice",
+        };
+        let (file, range) = (property(&checkout.file(&diagnostic.location)), range(&diagnostic.location));
+        // The log shows none of the properties, so the text names the place again.
+        let text = data(&details::in_full(diagnostic, &checkout));
+        writeln!(out, "::{command} title=kubeorder ({}),file={file},{range}::{text}", diagnostic.rule)?;
+    }
+    writeln!(out, "{}", inert(&report.summary()))
+}
+
+/// The runner obeys `##[command]` anywhere in a line that is not a command already.
+fn inert(line: &str) -> String {
+    line.replace("##[", "## [")
+}
+
+/// An annotation may have columns only if it is on one line.
+fn range(location: &Location) -> String {
+    let location = location.on_disk();
+    let (start, end) = (location.start(), location.end());
+    if location.is_whole_file() || start.line != end.line {
+        format!("line={},endLine={}", start.line, location.last_line())
+    } else {
+        format!("line={},endLine={},col={},endColumn={}", start.line, end.line, start.column, end.column)
+    }
+}
+
+fn data(text: &str) -> String {
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_line_holds_no_command() {
+        assert_eq!(inert("a ###[error] ##[group]"), "a ### [error] ## [group]");
+    }
+}

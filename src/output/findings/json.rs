@@ -1,0 +1,122 @@
+//! The JSON format. Fields may be added, and none is ever renamed or removed.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Report, SetSummary};
+use crate::base::paths::path_text;
+use crate::base::source::Location;
+use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+
+#[derive(Serialize)]
+struct Root<'a> {
+    version: u32,
+    diagnostics: Vec<Finding<'a>>,
+    summary: Summary,
+    sets: Vec<Set<'a>>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    severity: Severity,
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    object: Option<&'a ObjectName>,
+    field: Option<&'a str>,
+    related: Vec<Related<'a>>,
+    help: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: Cow<'a, str>,
+    line: usize,
+    column: usize,
+    end_line: usize,
+    end_column: usize,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    files: usize,
+    objects: usize,
+    errors: usize,
+    warnings: usize,
+    notes: usize,
+    unchecked: usize,
+}
+
+#[derive(Serialize)]
+struct Set<'a> {
+    paths: Vec<Cow<'a, str>>,
+    applier: &'static str,
+    evidence: &'a str,
+    platform: &'static str,
+    kubernetes_version: String,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let summary = Summary {
+        files: report.total(|set| set.files),
+        objects: report.total(|set| set.objects),
+        errors: report.count(Severity::Error),
+        warnings: report.count(Severity::Warning),
+        notes: report.count(Severity::Note),
+        unchecked: report.total(|set| set.unchecked),
+    };
+    let diagnostics = report.diagnostics.iter().map(finding).collect();
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &Root { version: 1, diagnostics, summary, sets: report.sets.iter().map(set).collect() },
+    )?;
+    writeln!(out)
+}
+
+fn finding(diagnostic: &Diagnostic) -> Finding<'_> {
+    Finding {
+        rule: diagnostic.rule.name(),
+        severity: diagnostic.severity,
+        message: &diagnostic.message,
+        place: place(&diagnostic.location),
+        object: diagnostic.object.as_ref(),
+        field: diagnostic.field.as_deref(),
+        related: diagnostic
+            .related
+            .iter()
+            .map(|related| Related { place: place(&related.location), message: &related.message })
+            .collect(),
+        help: diagnostic.help.as_deref(),
+    }
+}
+
+fn place(location: &Location) -> Place<'_> {
+    let (start, end) = (location.start(), location.end());
+    Place {
+        file: path_text(location.path()),
+        line: start.line,
+        column: start.column,
+        end_line: end.line,
+        end_column: end.column,
+    }
+}
+
+fn set(set: &SetSummary) -> Set<'_> {
+    Set {
+        paths: set.paths.iter().map(|path| path_text(path)).collect(),
+        applier: set.applier.name(),
+        evidence: &set.evidence,
+        platform: set.target.platform.name(),
+        kubernetes_version: set.target.version.to_string(),
+    }
+}

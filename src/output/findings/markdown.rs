@@ -1,0 +1,87 @@
+//! Markdown, for a job summary.
+//!
+//! Whatever a user may have written goes in a code span. Backslashes would not do: GitHub finds
+//! mentions, addresses and emoji in the text after it has removed them.
+
+use std::io::{self, Write};
+
+use super::checkout::Checkout;
+use super::{Report, details, printable};
+use crate::base::wording::count;
+use crate::diagnostic::{Diagnostic, Severity};
+
+/// GitHub drops a summary of over 1 MiB. The rest of that is room for the headings.
+const LIST_BYTES: usize = 1_000_000;
+/// This also keeps a span's delimiter below the 80 backticks that GitHub reads.
+const SPAN_BYTES: usize = 2_000;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "## kubeorder\n\n{}", code(&report.summary()))?;
+    let checkout = Checkout::find();
+    let (mut bytes, mut left_out) = (0, report.diagnostics.len());
+    for severity in Severity::ALL {
+        let findings = report.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
+        for (index, diagnostic) in findings.enumerate() {
+            let item = item(diagnostic, &checkout);
+            bytes += item.len();
+            if bytes > LIST_BYTES {
+                return writeln!(out, "\nLeft out for want of room: {}.", count(left_out, "finding"));
+            }
+            if index == 0 {
+                writeln!(out, "\n### {}\n", count(report.count(severity), severity.name()))?;
+            }
+            out.write_all(item.as_bytes())?;
+            left_out -= 1;
+        }
+    }
+    Ok(())
+}
+
+fn item(diagnostic: &Diagnostic, checkout: &Checkout) -> String {
+    let (place, message) = (code(&checkout.place(&diagnostic.location)), code(&diagnostic.message));
+    let details = details::lines(diagnostic, checkout);
+    let details = details.iter().filter(|line| !line.trim().is_empty()).map(|line| format!("  - {}\n", code(line)));
+    format!("- **{}** at {place}: {message}\n{}", diagnostic.rule, details.collect::<String>())
+}
+
+/// A code span, in which any text stays text.
+pub fn code(text: &str) -> String {
+    let whole = printable(text);
+    let text = &whole[..whole.floor_char_boundary(SPAN_BYTES)];
+    let ellipsis = if text.len() < whole.len() { "…" } else { "" };
+    // Only a run of the very same length ends a span.
+    let runs: Vec<usize> = text.split(|character| character != '`').map(str::len).collect();
+    let delimiter = "`".repeat((1..).find(|length| !runs.contains(length)).unwrap_or(1));
+    let padding = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
+    format!("{delimiter}{padding}{text}{ellipsis}{padding}{delimiter}")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::base::source::Source;
+    use crate::diagnostic::Rule;
+
+    #[test]
+    fn no_run_of_backticks_ends_a_span() {
+        assert_eq!(code("`a``b"), "``` `a``b ```");
+        let every_run: String = (1..100).map(|length| "`".repeat(length) + "a").collect();
+        assert!(code(&every_run).find(' ').unwrap() < 80);
+    }
+
+    #[test]
+    fn a_long_report_fits_a_job_summary_and_keeps_its_errors() {
+        let location = Arc::new(Source::new("a.yaml", "")).whole();
+        let finding = |severity, message: &str| Diagnostic::new(Rule::Schema, severity, location.clone(), message);
+        let mut diagnostics = vec![finding(Severity::Warning, &"é".repeat(SPAN_BYTES)); 600];
+        diagnostics.push(finding(Severity::Error, "the last"));
+        let mut out = Vec::new();
+        write(&Report { diagnostics, ..Report::default() }, &mut out).unwrap();
+        let text = String::from_utf8(out).unwrap();
+        assert!(text.len() < 1 << 20 && text.contains("`the last`"));
+        let left_out = 601 - text.matches("\n- **").count();
+        assert!(text.ends_with(&format!("room: {left_out} findings.\n")));
+    }
+}

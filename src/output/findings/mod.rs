@@ -1,0 +1,157 @@
+//! Writes findings for people and for programs. One file for each format.
+
+mod checkout;
+mod details;
+mod github;
+mod gitlab;
+mod json;
+mod junit;
+mod markdown;
+pub mod mask;
+mod pretty;
+mod sarif;
+mod short;
+mod snippet;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub use markdown::code as markdown_code;
+pub use mask::mask;
+
+use crate::base::paths::path_text;
+use crate::base::wording::count;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::Outcome;
+use crate::kube::target::Target;
+use crate::set::{Applier, Set};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// With snippets of the source
+    #[default]
+    Pretty,
+    /// One line for each finding
+    Short,
+    /// For scripts
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations in GitHub Actions
+    Github,
+    /// JUnit XML, for a test report
+    Junit,
+    /// GitLab's Code Quality report
+    Gitlab,
+    /// For a job summary
+    Markdown,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub diagnostics: Vec<Diagnostic>,
+    pub sets: Vec<SetSummary>,
+}
+
+pub struct SetSummary {
+    pub paths: Vec<PathBuf>,
+    pub applier: Applier,
+    pub evidence: String,
+    pub target: Target,
+    pub files: usize,
+    pub objects: usize,
+    pub unchecked: usize,
+}
+
+impl Report {
+    pub fn add(&mut self, set: &Set, outcome: Outcome) {
+        let Outcome { diagnostics, files, objects, unchecked } = outcome;
+        self.diagnostics.extend(diagnostics);
+        let (paths, evidence) = (set.paths.clone(), set.evidence.clone());
+        self.sets.push(SetSummary {
+            paths,
+            applier: set.applier,
+            evidence,
+            target: set.target,
+            files,
+            objects,
+            unchecked,
+        });
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    fn total(&self, of: fn(&SetSummary) -> usize) -> usize {
+        self.sets.iter().map(of).sum()
+    }
+
+    pub fn write(&self, format: Format, color: bool, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::Pretty => pretty::write(self, color, out),
+            Format::Short => short::write(self, out),
+            Format::Json => json::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Github => github::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Gitlab => gitlab::write(self, out),
+            Format::Markdown => markdown::write(self, out),
+        }
+    }
+
+    /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
+    fn summary(&self) -> String {
+        let found: Vec<String> = Severity::ALL
+            .into_iter()
+            .filter(|severity| self.count(*severity) > 0)
+            .map(|severity| count(self.count(severity), severity.name()))
+            .collect();
+        let found = if found.is_empty() { "No problems".to_owned() } else { found.join(", ") };
+        if self.sets.is_empty() {
+            return format!("{found}.");
+        }
+        let (objects, files) =
+            (count(self.total(|set| set.objects), "object"), count(self.total(|set| set.files), "file"));
+        let unchecked = match self.total(|set| set.unchecked) {
+            0 => String::new(),
+            number => format!("; {number} unchecked for want of a schema"),
+        };
+        let applier = match self.sets.as_slice() {
+            [set] => format!("Applier: {} ({})", set.applier.name(), set.evidence),
+            sets => {
+                let uses = |applier: &Applier| sets.iter().filter(|set| set.applier == *applier).count();
+                let each = Applier::ALL
+                    .iter()
+                    .filter(|applier| uses(applier) > 0)
+                    .map(|applier| format!("{} {}", uses(applier), applier.name()));
+                format!("Sets: {}", each.collect::<Vec<_>>().join(", "))
+            }
+        };
+        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.")).into_owned()
+    }
+}
+
+/// A path, safe for a terminal.
+pub fn printable_path(path: &Path) -> String {
+    printable(&path_text(path)).into_owned()
+}
+
+/// Several lines, each safe for a terminal, with `separator` between them.
+pub fn printable_lines(text: &str, separator: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join(separator)
+}
+
+/// Characters that would move the cursor, recolour the terminal or reorder the line.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with every character that a terminal would act on escaped.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

@@ -1,0 +1,80 @@
+//! The format for people: a heading, a snippet for each end of the fault, and the change to make.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use clap::builder::styling::{AnsiColor, Style};
+use miette::{GraphicalReportHandler, GraphicalTheme};
+use rustc_hash::FxHashMap;
+
+use super::details::LISTED;
+use super::snippet::Snippet;
+use super::{Report, mask, printable, printable_lines};
+use crate::base::paths::path_text;
+use crate::base::source::{Location, Source};
+use crate::diagnostic::{Diagnostic, Severity};
+
+pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()> {
+    let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false);
+    let mut writer = Writer { out, color, handler, masked: FxHashMap::default() };
+    for diagnostic in &report.diagnostics {
+        writer.diagnostic(diagnostic)?;
+    }
+    let bold = writer.style(Style::new().bold());
+    writeln!(writer.out, "{bold}{}{bold:#}", report.summary())
+}
+
+struct Writer<'a> {
+    out: &'a mut dyn Write,
+    color: bool,
+    handler: GraphicalReportHandler,
+    masked: FxHashMap<*const Source, Option<String>>,
+}
+
+impl Writer<'_> {
+    fn style(&self, style: Style) -> Style {
+        if self.color { style } else { Style::new() }
+    }
+
+    fn diagnostic(&mut self, diagnostic: &Diagnostic) -> io::Result<()> {
+        let hue = match diagnostic.severity {
+            Severity::Error => AnsiColor::Red,
+            Severity::Warning => AnsiColor::Yellow,
+            Severity::Note => AnsiColor::Cyan,
+        };
+        let (accent, bold) = (self.style(hue.on_default().bold()), self.style(Style::new().bold()));
+        let (severity, message) = (diagnostic.severity.name(), printable(&diagnostic.message));
+        writeln!(self.out, "{accent}{severity}[{}]{accent:#}{bold}: {message}{bold:#}", diagnostic.rule)?;
+        self.snippet(&diagnostic.location, diagnostic.label.as_deref())?;
+        // The first related location gets a snippet, and the others a line each.
+        for (index, related) in diagnostic.related.iter().enumerate().take(1 + LISTED) {
+            let show = if index == 0 { Self::snippet } else { Self::line };
+            show(self, &related.location, Some(&related.message))?;
+        }
+        if let Some(more @ 1..) = diagnostic.related.len().checked_sub(1 + LISTED) {
+            writeln!(self.out, "  and {more} more")?;
+        }
+        if let Some(help) = &diagnostic.help {
+            let cyan = self.style(AnsiColor::Cyan.on_default());
+            writeln!(self.out, "  {cyan}help:{cyan:#} {}", printable_lines(help, "\n        "))?;
+        }
+        writeln!(self.out)
+    }
+
+    fn snippet(&mut self, location: &Location, label: Option<&str>) -> io::Result<()> {
+        if location.is_whole_file() {
+            return self.line(location, label);
+        }
+        let source = &location.source;
+        let masked = self.masked.entry(Arc::as_ptr(source)).or_insert_with(|| mask::mask(&source.text));
+        let snippet = Snippet::new(source, masked.as_ref().unwrap_or(&source.text), location.span, label);
+        self.out.write_all(snippet.render(&self.handler).as_bytes())
+    }
+
+    fn line(&mut self, location: &Location, label: Option<&str>) -> io::Result<()> {
+        let line = if location.is_whole_file() { String::new() } else { format!(":{}", location.start().line) };
+        let label = label.map(|label| format!(": {label}")).unwrap_or_default();
+        writeln!(self.out, "  → {}", printable(&format!("{}{line}{label}", path_text(location.path()))))
+    }
+}

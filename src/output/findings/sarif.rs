@@ -1,0 +1,106 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+
+use super::checkout::Checkout;
+use super::{Report, details, printable};
+use crate::base::source::Location;
+use crate::diagnostic::{Diagnostic, Rule};
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let checkout = Checkout::find();
+    let rules: BTreeSet<Rule> = report.diagnostics.iter().map(|diagnostic| diagnostic.rule).collect();
+    let results = checkout.fingerprinted(&report.diagnostics).map(|(diagnostic, fingerprint)| {
+        json!({
+            "ruleId": diagnostic.rule.name(),
+            "ruleIndex": rules.range(..diagnostic.rule).count(),
+            "level": diagnostic.severity.name(),
+            "message": {"text": message(diagnostic)},
+            "locations": [{"physicalLocation": physical(&diagnostic.location, &checkout)}],
+            "relatedLocations": related(diagnostic, &checkout),
+            "partialFingerprints": {"kubeorder/v1": fingerprint},
+        })
+    });
+    let driver = json!({
+        "name": "kubeorder",
+        "semanticVersion": env!("CARGO_PKG_VERSION"),
+        "rules": rules.iter().copied().map(rule).collect::<Value>(),
+    });
+    let mut run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints"});
+    run["results"] = results.collect();
+    let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
+    log["runs"] = Value::Array(vec![run]);
+    serde_json::to_writer_pretty(&mut *out, &log)?;
+    writeln!(out)
+}
+
+fn rule(rule: Rule) -> Value {
+    json!({
+        "id": rule.name(),
+        "shortDescription": {"text": rule.summary()},
+        "fullDescription": {"text": rule.summary()},
+        "help": {"text": rule.page(), "markdown": rule.page()},
+    })
+}
+
+/// GitHub shows a related location only where the message links to it.
+fn message(diagnostic: &Diagnostic) -> String {
+    let related = diagnostic.related.iter().take(details::LISTED).zip(1..);
+    let links = related.map(|(related, id)| format!("[{}]({id})", without_links(&plain(&related.message))));
+    let help = details::help(diagnostic).into_iter().map(|line| text(&line));
+    std::iter::once(text(&diagnostic.message)).chain(links).chain(help).collect::<Vec<_>>().join("\n")
+}
+
+fn related(diagnostic: &Diagnostic, checkout: &Checkout) -> Value {
+    let locations = diagnostic.related.iter().zip(1..).map(|(related, id)| {
+        let place = physical(&related.location, checkout);
+        json!({"id": id, "physicalLocation": place, "message": {"text": text(&related.message)}})
+    });
+    locations.collect()
+}
+
+/// Brackets are escaped only where they could make a link, to keep `containers[0]` easy to read.
+fn text(text: &str) -> String {
+    if text.contains("](") { without_links(&plain(text)) } else { plain(text) }
+}
+
+/// A single brace would open a placeholder.
+fn plain(text: &str) -> String {
+    printable(text).replace('{', "{{").replace('}', "}}")
+}
+
+fn without_links(text: &str) -> String {
+    text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")
+}
+
+fn physical(location: &Location, checkout: &Checkout) -> Value {
+    let location = &location.on_disk();
+    let (start, end) = (location.start(), location.end());
+    let region = if location.is_whole_file() {
+        json!({"startLine": 1})
+    } else {
+        json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+    };
+    json!({"artifactLocation": artifact(&checkout.path(location)), "region": region})
+}
+
+fn artifact(path: &Path) -> Value {
+    let mut uri = percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED).to_string();
+    if cfg!(windows) {
+        // The one colon that a path can have there is the drive's.
+        uri = uri.replace("%5C", "/").replace("%3A", ":");
+    }
+    if path.has_root() {
+        json!({"uri": format!("file:///{}", uri.trim_start_matches('/'))})
+    } else {
+        json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
+    }
+}

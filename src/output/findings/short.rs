@@ -1,0 +1,15 @@
+//! One line for each finding, in the form that editors and `grep` know.
+
+use std::io::{self, Write};
+
+use super::{Report, printable, printable_path};
+use crate::base::source::Position;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for diagnostic in &report.diagnostics {
+        let Position { line, column } = diagnostic.location.start();
+        let (path, severity) = (printable_path(diagnostic.location.path()), diagnostic.severity.name());
+        writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
+    }
+    writeln!(out, "{}", report.summary())
+}

@@ -1,0 +1,194 @@
+//! A plan as it is shown to people and programs: plain data, with a file for each format.
+
+mod graph;
+mod teardown;
+mod text;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::base::paths::path_text;
+use crate::diagnostic::ObjectName;
+use crate::kube::needs::When;
+use crate::order::links::{Link, Model, Supply};
+use crate::order::plan::{self, MemberId, Order, Schedule};
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Mermaid,
+    Dot,
+}
+
+#[derive(Serialize)]
+pub struct Outline {
+    paths: Vec<String>,
+    applier: &'static str,
+    evidence: String,
+    /// "install", "upgrade" or "delete".
+    schedule: &'static str,
+    phases: Vec<Phase>,
+    /// Objects that a teardown leaves, since the cluster had them before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<Item>,
+}
+
+#[derive(Serialize)]
+struct Phase {
+    title: String,
+    lanes: Vec<Lane>,
+}
+
+#[derive(Serialize)]
+struct Lane {
+    title: String,
+    steps: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    number: usize,
+    title: String,
+    objects: Vec<Item>,
+    /// What must hold before the next step starts.
+    waits: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Item {
+    id: MemberId,
+    #[serde(flatten)]
+    name: ObjectName,
+    #[serde(skip)]
+    title: String,
+    action: &'static str,
+    file: String,
+    line: usize,
+    needs: Vec<Needed>,
+}
+
+#[derive(Serialize)]
+struct Needed {
+    what: String,
+    status: Status,
+    /// The id of the object that provides it, and its step.
+    provider: Option<MemberId>,
+    step: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Met,
+    Heals,
+    Races,
+    Late,
+    Cluster,
+    Unknown,
+    Missing,
+}
+
+impl Outline {
+    /// The install, or the upgrade where the applier has such a schedule.
+    pub fn of_apply(model: &Model, is_upgrade: bool) -> Self {
+        let schedule = model.plan.schedules.get(usize::from(is_upgrade)).unwrap_or(model.plan.install());
+        let numbers = schedule.step_numbers();
+        let mut next_number = 1..;
+        let mut step = |step: &plan::Step| Step {
+            number: next_number.next().unwrap_or_default(),
+            title: model.plan.step_title(step),
+            objects: step.members.iter().map(|&member| applied(model, schedule, &numbers, member)).collect(),
+            waits: waits(model, step),
+        };
+        let mut lane =
+            |lane: &plan::Lane| Lane { title: lane.title.clone(), steps: lane.steps.iter().map(&mut step).collect() };
+        let phases = schedule
+            .phases
+            .iter()
+            .map(|phase| Phase { title: phase.title.clone(), lanes: phase.lanes.iter().map(&mut lane).collect() });
+        Self::new(model, schedule.name, phases.collect())
+    }
+
+    fn new(model: &Model, schedule: &'static str, phases: Vec<Phase>) -> Self {
+        let paths = model.set.paths.iter().map(|path| path_text(path).into_owned()).collect();
+        Self {
+            paths,
+            applier: model.set.applier.name(),
+            evidence: model.set.evidence.clone(),
+            schedule,
+            phases,
+            kept: Vec::new(),
+        }
+    }
+}
+
+pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Text => text::write(outlines, out),
+        Format::Mermaid => graph::mermaid(outlines, out),
+        Format::Dot => graph::dot(outlines, out),
+        Format::Json => {
+            serde_json::to_writer_pretty(&mut *out, &serde_json::json!({"version": 1, "sets": outlines}))?;
+            writeln!(out)
+        }
+    }
+}
+
+/// What a member needs in the install, and where each comes from.
+pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
+    let item = applied(model, model.plan.install(), numbers, member);
+    item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
+}
+
+fn item(model: &Model, member: MemberId, action: &'static str) -> Item {
+    let object = model.object(member);
+    let location = object.at_name();
+    let (file, line) = (path_text(location.path()).into_owned(), location.start().line);
+    Item { id: member, name: object.identity(), title: object.to_string(), action, file, line, needs: Vec::new() }
+}
+
+fn applied(model: &Model, schedule: &Schedule, numbers: &[usize], member: MemberId) -> Item {
+    let mut needs: Vec<Needed> = Vec::new();
+    for link in model.links_of(member) {
+        let (what, provider) = (link.need.thing.to_string(), link.member().map(|(id, _)| id));
+        if !needs.iter().any(|known| known.what == what) {
+            needs.push(Needed {
+                what,
+                status: status(link, schedule.name == "upgrade"),
+                provider,
+                step: provider.map(|id| numbers[id]),
+            });
+        }
+    }
+    Item { needs, ..item(model, member, if model.plan.members[member].is_tombstone { "delete" } else { "apply" }) }
+}
+
+fn status(link: &Link, is_upgrade: bool) -> Status {
+    match link.supply {
+        Supply::Member { timing, .. } => match timing.upgrade.filter(|_| is_upgrade).unwrap_or(timing.install) {
+            Order::Met => Status::Met,
+            Order::Heals if link.need.when == When::Eventually => Status::Met,
+            Order::Heals => Status::Heals,
+            Order::Races => Status::Races,
+            Order::Fails => Status::Late,
+        },
+        Supply::Cluster(_) | Supply::Release(_) => Status::Cluster,
+        Supply::Unsure => Status::Unknown,
+        Supply::Absent => Status::Missing,
+    }
+}
+
+pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
+    let stubs = step
+        .members
+        .iter()
+        .map(|&member| model.object(member))
+        .filter(|object| model.plan.conduct.is_release && object.is_cluster_operator());
+    let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", model.object(awaited)));
+    let mut waits: Vec<String> = healthy.chain(stubs.map(|stub| format!("{stub} reports Available"))).collect();
+    waits.dedup();
+    waits
+}

@@ -1,0 +1,83 @@
+//! An order of deletion that leaves the cluster working.
+
+use super::{Lane, Outline, Phase, Step, item};
+use crate::kube::cluster::kubernetes;
+use crate::kube::manifest::{ADMISSION, OLM, Object};
+use crate::kube::needs;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Interceptors,
+    CustomResources,
+    Workloads,
+    Rest,
+    Definitions,
+    Namespaces,
+}
+
+impl Stage {
+    fn of(object: &Object) -> Self {
+        if object.group == ADMISSION || object.kind == "APIService" {
+            Self::Interceptors
+        } else if object.is_crd() {
+            Self::Definitions
+        } else if object.is("", "Namespace") || object.group == "project.openshift.io" {
+            Self::Namespaces
+        } else if object.is(OLM, "OperatorGroup")
+            || object.is(OLM, "CatalogSource")
+            || object.kind == "SecurityContextConstraints"
+        {
+            Self::Rest
+        } else if object.group == OLM || object.kind == "HelmRelease" {
+            // These stand for an operator, which its resources' finalizers need.
+            Self::Workloads
+        } else if !kubernetes::apis().any(|api| api.group == object.group) {
+            Self::CustomResources
+        } else if needs::pod_template(object).is_some() {
+            Self::Workloads
+        } else {
+            Self::Rest
+        }
+    }
+
+    /// The title, and what to wait for.
+    fn words(self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Interceptors => {
+                ("webhooks and APIServices, which would block requests once their backend is gone", None)
+            }
+            Self::CustomResources => {
+                ("custom resources, while their operator can still finalize them", Some("they are gone"))
+            }
+            Self::Workloads => ("workloads and operators", Some("their Pods are gone")),
+            Self::Rest => ("configuration, storage, networking and access", None),
+            Self::Definitions => ("CRDs, with every resource of their kinds that is left", Some("they are gone")),
+            Self::Namespaces => ("Namespaces, with everything that is left in them", None),
+        }
+    }
+}
+
+impl Outline {
+    pub fn of_teardown(model: &Model) -> Self {
+        let is_first_copy =
+            |&id: &MemberId| model.members_named(model.placed(id).key()).next().is_none_or(|first| first == id);
+        let members = model.plan.created().map(|(id, _)| id).filter(is_first_copy);
+        let (kept, deleted): (Vec<_>, Vec<_>) = members.partition(|&id| model.is_of_platform(model.placed(id).key()));
+        let mut deleted: Vec<(Stage, MemberId)> =
+            deleted.into_iter().map(|id| (Stage::of(model.object(id)), id)).collect();
+        deleted.sort_by_key(|&(stage, id)| (stage, std::cmp::Reverse(model.plan.install().place(id))));
+        let step = |(members, number): (&[(Stage, MemberId)], usize)| {
+            let (title, wait) = members[0].0.words();
+            let objects = members.iter().map(|&(_, id)| item(model, id, "delete")).collect();
+            Step { number, title: title.to_owned(), objects, waits: wait.into_iter().map(str::to_owned).collect() }
+        };
+        let steps = deleted.chunk_by(|a, b| a.0 == b.0).zip(1..).map(step).collect();
+        let phases = vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }];
+        Self {
+            kept: kept.into_iter().map(|id| item(model, id, "keep")).collect(),
+            ..Self::new(model, "delete", phases)
+        }
+    }
+}

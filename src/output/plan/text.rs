@@ -1,0 +1,61 @@
+//! A plan as indented text.
+
+use std::io::{self, Write};
+
+use super::{Item, Needed, Outline, Phase, Status, Step};
+use crate::base::wording;
+use crate::output::findings::printable;
+
+pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
+    let mut lines = Vec::new();
+    for outline in outlines {
+        let Outline { schedule, applier, evidence, .. } = outline;
+        lines.extend((!lines.is_empty()).then(String::new));
+        lines.push(format!("The {schedule} plan of `{}`. Applier: {applier} ({evidence}).", outline.paths.join(" ")));
+        outline.phases.iter().for_each(|phase| add_phase(phase, schedule, &mut lines));
+        if !outline.kept.is_empty() {
+            lines.extend([String::new(), "Keep, as part of the cluster itself:".to_owned()]);
+            lines.extend(outline.kept.iter().map(|item| format!("       {}", item.title)));
+        }
+    }
+    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+}
+
+fn add_phase(phase: &Phase, schedule: &str, lines: &mut Vec<String>) {
+    if !phase.title.is_empty() {
+        let together = if phase.lanes.len() > 1 {
+            format!(": {} side by side", wording::count(phase.lanes.len(), "lane"))
+        } else {
+            String::new()
+        };
+        lines.extend([String::new(), format!("== {}{together}", phase.title)]);
+    }
+    for lane in &phase.lanes {
+        lines.push(String::new());
+        lines.extend((!lane.title.is_empty()).then(|| format!("-- {}", lane.title)));
+        lane.steps.iter().for_each(|step| add_step(step, schedule, lines));
+    }
+}
+
+fn add_step(step: &Step, schedule: &str, lines: &mut Vec<String>) {
+    lines.push(format!("{:>3}. {}", step.number, step.title));
+    for Item { title, action, needs, .. } in &step.objects {
+        let mark = if *action == "delete" && schedule != "delete" { " (deleted)" } else { "" };
+        lines.push(format!("       {title}{mark}"));
+        lines.extend(needs.iter().map(|need| format!("         needs {}: {}", need.what, source(need))));
+    }
+    lines.extend(step.waits.iter().map(|wait| format!("     wait until {wait}")));
+}
+
+pub(super) fn source(need: &Needed) -> String {
+    let step = need.step.unwrap_or_default();
+    match need.status {
+        Status::Met => format!("step {step}"),
+        Status::Heals => format!("step {step}, which heals on retry"),
+        Status::Races => format!("step {step}, a race"),
+        Status::Late => format!("step {step}, TOO LATE"),
+        Status::Cluster => "in the cluster".to_owned(),
+        Status::Unknown => "not known here".to_owned(),
+        Status::Missing => "MISSING".to_owned(),
+    }
+}

@@ -1,0 +1,281 @@
+//! Reads `.kubeorder.yaml`, and resolves its paths, globs and names.
+
+mod format;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use super::policy::Levels;
+use super::{Error, Here, Layer};
+use crate::base::paths::{absolute, path_text};
+use crate::base::source::{Source, Span, file_name};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::kubernetes;
+use crate::kube::needs::{Declaration, Role};
+use crate::repository::load;
+use crate::set::elsewhere::Named;
+use crate::yaml::{self, Node};
+use format::Word;
+
+pub const FILE_NAME: &str = ".kubeorder.yaml";
+
+#[derive(Default)]
+pub struct Config {
+    pub defaults: Layer,
+    pub sets: Vec<Set>,
+    pub exclude: GlobSet,
+    pub levels: Vec<Levels>,
+    pub fail_on: Option<Severity>,
+    pub baseline: Option<PathBuf>,
+    pub declarations: Vec<Declaration>,
+}
+
+pub struct Set {
+    pub paths: Vec<PathBuf>,
+    pub after: Vec<usize>,
+    pub layer: Layer,
+}
+
+pub(super) fn read(path: &Path, here: &Here) -> Result<Config, Error> {
+    let source = Arc::new(load::source(&here.show(path))?);
+    Reader { source, folder: absolute(&path.join("..")), here }.config()
+}
+
+/// Beside each typed value goes its node, which has the span.
+struct Reader<'a> {
+    source: Arc<Source>,
+    folder: PathBuf,
+    here: &'a Here,
+}
+
+impl Reader<'_> {
+    fn fault(&self, span: Span, message: impl Into<String>, help: Option<String>) -> Error {
+        let diagnostic = Diagnostic::new(Rule::InvalidConfig, Severity::Error, self.source.at(span), message);
+        Error::Config(Box::new(Diagnostic { help, ..diagnostic }))
+    }
+
+    fn config(&self) -> Result<Config, Error> {
+        let documents = yaml::read(&self.source.text);
+        if let Some(repeat) = documents.iter().flat_map(|document| &document.duplicates).next() {
+            return Err(self.fault(repeat.second, format!("`{}` is given twice", repeat.key), None));
+        }
+        let mut roots = documents.into_iter().map(|document| document.root);
+        let root = match roots.find(|root| !root.as_ref().is_ok_and(Node::is_null)) {
+            Some(root) => root.map_err(|error| self.fault(error.span, error.problem, None))?,
+            None => yaml::ABSENT.clone(),
+        };
+        let file = format::parse(&self.source.text)
+            .map_err(|fault| self.fault(token_at(&root, fault.offset), fault.message, fault.help))?;
+
+        let format::File { applier, platform, kubernetes_version, namespace, existing, schemas, .. } = file;
+        let top =
+            format::Set { applier, platform, kubernetes_version, namespace, existing, schemas, ..Default::default() };
+        let rules = |rules: &format::Rules| rules.iter().map(|(rule, level)| (rule.0, level.0)).collect();
+        let mut levels = vec![Levels { paths: None, rules: rules(&file.rules) }];
+        for (written, node) in with_nodes(&file.overrides, &root["overrides"]) {
+            levels.push(Levels {
+                paths: Some(self.globs(&written.paths, &node["paths"])?),
+                rules: rules(&written.rules),
+            });
+        }
+        Ok(Config {
+            defaults: self.layer(&top, &root)?,
+            sets: self.sets(&file.sets, &root["sets"])?,
+            exclude: self.globs(&file.exclude, &root["exclude"])?,
+            levels,
+            fail_on: file.fail_on.map(|Word(severity)| severity),
+            baseline: file.baseline.map(|path| self.folder.join(path)),
+            declarations: self.declarations(&file.kinds, &root["kinds"])?,
+        })
+    }
+
+    fn sets(&self, sets: &[format::Set], list: &Node) -> Result<Vec<Set>, Error> {
+        let index_of = |name: &str| sets.iter().position(|set| set.name.as_deref() == Some(name));
+        let mut resolved = Vec::new();
+        for (index, (set, node)) in with_nodes(sets, list).enumerate() {
+            if let Some(name) = set.name.as_ref().filter(|name| index_of(name) != Some(index)) {
+                return Err(self.fault(node["name"].span, format!("two sets are named `{name}`"), None));
+            }
+            if set.paths.is_empty() {
+                return Err(self.fault(node["paths"].span, "a set needs at least one path", None));
+            }
+            let earlier = with_nodes(&set.after, &node["after"]).map(|(name, node)| {
+                index_of(name).ok_or_else(|| {
+                    let names: Vec<&str> = sets.iter().filter_map(|set| set.name.as_deref()).collect();
+                    let help = if names.is_empty() {
+                        "give that set a `name`".to_owned()
+                    } else {
+                        format::choose(name, &names)
+                    };
+                    self.fault(node.span, format!("no set is named `{name}`"), Some(help))
+                })
+            });
+            let (after, paths) = (earlier.collect::<Result<_, _>>()?, self.paths(&set.paths, &node["paths"])?);
+            resolved.push(Set { paths, after, layer: self.layer(set, node)? });
+        }
+        let closed: Vec<_> = (0..sets.len()).map(|index| all_before(&resolved, index)).collect();
+        for (index, (earlier, node)) in with_nodes(&closed, list).enumerate() {
+            if earlier.contains(&index) {
+                return Err(self.fault(node["after"].span, "by way of `after`, this set comes after itself", None));
+            }
+            resolved[index].after = earlier.iter().copied().collect();
+        }
+        Ok(resolved)
+    }
+
+    fn layer(&self, set: &format::Set, node: &Node) -> Result<Layer, Error> {
+        let mut layer = Layer {
+            applier: set.applier.map(|Word(applier)| applier),
+            platform: set.platform.map(|Word(platform)| platform),
+            version: set.kubernetes_version.map(|Word(version)| version),
+            namespace: set.namespace.clone(),
+            schemas: self.paths(&set.schemas, &node["schemas"])?,
+            values: self.paths(&set.values, &node["values"])?,
+            ..Layer::default()
+        };
+        for (existing, node) in with_nodes(&set.existing, &node["existing"]) {
+            match existing {
+                format::Existing { path: Some(path), group: None, kind: None, namespace: None, name: None } => {
+                    layer.existing.push(self.path(path, &node["path"])?);
+                }
+                format::Existing { path: None, group, kind: Some(kind), namespace, name: Some(name) } => {
+                    self.check_kind(group.as_deref(), kind, node)?;
+                    let name = Glob::new(name).map_err(|error| self.bad_glob(&node["name"], &error))?.compile_matcher();
+                    layer.named.push(Named {
+                        group: group.clone(),
+                        kind: kind.clone(),
+                        namespace: namespace.clone(),
+                        name,
+                    });
+                }
+                _ => return Err(self.fault(node.span, "give either `path` alone, or `kind` and `name`", None)),
+            }
+        }
+        Ok(layer)
+    }
+
+    fn declarations(&self, kinds: &[format::Kind], list: &Node) -> Result<Vec<Declaration>, Error> {
+        let mut declarations = Vec::new();
+        for (kind, node) in with_nodes(kinds, list) {
+            self.check_kind(Some(&kind.group), &kind.kind, node)?;
+            for (role, targets, key) in
+                [(Role::Provides, &kind.provides, "provides"), (Role::Needs, &kind.references, "references")]
+            {
+                for (target, node) in with_nodes(targets, &node[key]) {
+                    self.check_kind(Some(&target.group), &target.kind, node)?;
+                    self.check_field(&node["name-field"])?;
+                    self.check_field(&node["namespace-field"])?;
+                    declarations.push(Declaration {
+                        role,
+                        group: kind.group.clone(),
+                        kind: kind.kind.clone(),
+                        target_group: target.group.clone(),
+                        target_kind: target.kind.clone(),
+                        name_path: target.name_field.clone(),
+                        namespace_path: target.namespace_field.clone(),
+                    });
+                }
+            }
+        }
+        Ok(declarations)
+    }
+
+    /// A kind that matches nothing would do nothing, without a word.
+    fn check_kind(&self, group: Option<&str>, kind: &str, node: &Node) -> Result<(), Error> {
+        if let Some((bare, _)) = group.and_then(|group| group.split_once('/')) {
+            return Err(self.fault(node["group"].span, "a group has no version", Some(format!("write `{bare}`"))));
+        }
+        let namesake = kubernetes::apis().find(|api| api.kind == kind);
+        let slip = wording::nearest(kind, kubernetes::apis().map(|api| api.kind));
+        let help = match (group, namesake, slip) {
+            (Some(group), ..) if group.contains('.') || !kubernetes::versions(group, kind).is_empty() => return Ok(()),
+            (None, Some(_), _) | (None, None, None) => return Ok(()),
+            (Some(_), Some(api), _) => format!("write `group: \"{}\"`", api.group),
+            (_, None, Some(meant)) => format!("did you mean `{meant}`? If not, give its `group`"),
+            (Some(_), None, None) => "give its `group`".to_owned(),
+        };
+        Err(self.fault(node["kind"].span, format!("there is no kind `{kind}` in this group"), Some(help)))
+    }
+
+    fn check_field(&self, node: &Node) -> Result<(), Error> {
+        if node
+            .as_str()
+            .is_some_and(|field| field.split('.').any(|key| key.is_empty() || key.contains(['[', '$', '*'])))
+        {
+            let help = "write it as `spec.users.secretName`; a list on the way stands for each of its items";
+            return Err(self.fault(node.span, "a field is keys joined by dots", Some(help.to_owned())));
+        }
+        Ok(())
+    }
+
+    fn paths(&self, paths: &[String], list: &Node) -> Result<Vec<PathBuf>, Error> {
+        with_nodes(paths, list).map(|(path, node)| self.path(path, node)).collect()
+    }
+
+    fn path(&self, written: &str, node: &Node) -> Result<PathBuf, Error> {
+        let path = self.folder.join(written);
+        if path.exists() {
+            return Ok(self.here.show(&path));
+        }
+        let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let names: Vec<String> = beside.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let help = match wording::nearest(file_name(&path), names.iter().map(String::as_str)) {
+            Some(meant) => wording::did_you_mean(path_text(&Path::new(written).with_file_name(meant))),
+            None => "a path starts at the folder of this file, and is no glob".to_owned(),
+        };
+        Err(self.fault(node.span, format!("there is no file or folder `{written}`"), Some(help)))
+    }
+
+    /// As in `.gitignore`, a pattern with no slash inside it matches at any depth, and a folder stands for all in it.
+    fn globs(&self, patterns: &[String], list: &Node) -> Result<GlobSet, Error> {
+        let mut globs = GlobSet::builder();
+        let folder = globset::escape(path_text(&self.folder).trim_end_matches('/'));
+        for (pattern, node) in with_nodes(patterns, list) {
+            let pattern = pattern.trim_end_matches('/');
+            if pattern.is_empty() || pattern.starts_with('!') || pattern.split('/').any(|part| part == "..") {
+                return Err(self.fault(node.span, "a pattern cannot be empty, start with `!` or hold `..`", None));
+            }
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            for inside in ["", "/**"] {
+                let whole = format!("{folder}/{depth}{pattern}{inside}");
+                let glob = GlobBuilder::new(&whole).literal_separator(true).backslash_escape(false).build();
+                globs.add(glob.map_err(|error| self.bad_glob(node, &error))?);
+            }
+        }
+        globs.build().map_err(|error| self.bad_glob(list, &error))
+    }
+
+    fn bad_glob(&self, node: &Node, error: &globset::Error) -> Error {
+        self.fault(node.span, format!("this is no glob: {}", error.kind()), None)
+    }
+}
+
+/// Where the two readers disagree on a list, the list itself stands in for an item.
+fn with_nodes<'a, T>(values: &'a [T], list: &'a Node) -> impl Iterator<Item = (&'a T, &'a Node)> {
+    values.iter().zip(list.items().iter().chain(std::iter::repeat(list)))
+}
+
+/// The innermost key or value that starts at `offset`.
+fn token_at(root: &Node, offset: usize) -> Span {
+    let mut spans = Vec::new();
+    root.walk(&mut |node| spans.extend(node.entries().iter().map(|entry| entry.key_span).chain([node.span])));
+    let starting = spans.into_iter().filter(|span| span.start as usize == offset);
+    starting.min().unwrap_or(Span::new(offset, offset))
+}
+
+fn all_before(sets: &[Set], index: usize) -> BTreeSet<usize> {
+    let (mut found, mut waiting) = (BTreeSet::new(), sets[index].after.clone());
+    while let Some(earlier) = waiting.pop() {
+        if found.insert(earlier) {
+            waiting.extend(&sets[earlier].after);
+        }
+    }
+    found
+}

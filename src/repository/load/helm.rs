@@ -1,0 +1,254 @@
+//! Renders a chart with `helm template`, and cuts that output up by template.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::Regex;
+use tempfile::NamedTempFile;
+
+use super::folder::Folder;
+use super::program::{self, Output, unrendered};
+use super::render::Job;
+use super::{Error, read};
+use crate::base::source::{Source, Span};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::{kubernetes, openshift};
+use crate::kube::manifest::{File, hooks};
+use crate::kube::target::{Platform, Version};
+use crate::order::links::crd_versions;
+use crate::set::Input;
+use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
+use crate::yaml;
+
+pub const CHART: &str = "Chart.yaml";
+
+/// The text of the chart's files, by the name that they are shown under.
+type Files = BTreeMap<PathBuf, Arc<Source>>;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
+    rendering.has_chart = true;
+    let (folder, files) = (job.folder, chart_files(job.folder, rendering));
+    let (values, temporary) = values(job)?;
+    let defaults =
+        files.values().filter(|source| source.file_name() == "values.yaml").map(|source| source.text.clone());
+    let given = values.iter().map(|path| match read::bytes(path) {
+        Ok(bytes) => Ok(Source::decode(path, bytes).text),
+        Err(error) => Err(read::unreadable(path, &error)),
+    });
+    for text in defaults.map(Ok).chain(given) {
+        yaml::roots(&text?).for_each(|root| rendering.secrets.add_values(&root));
+    }
+    job.owner.iter().for_each(|owner| rendering.secrets.add_values(&owner.source["helm"]["parameters"]));
+    rendering.files.extend(values.iter().filter(|path| !temporary.iter().any(|guard| guard.path() == *path)).cloned());
+
+    let owners_namespace = job.owner.and_then(|owner| owner.namespace.as_deref());
+    let namespace = job.settings.namespace.as_deref().or(owners_namespace).unwrap_or("default");
+    let output = program::run(command(job, namespace, &values), folder)?;
+    let output = output.ok_or_else(|| unrendered(folder, "helm is not on PATH", "install Helm"))?;
+    if !output.succeeded {
+        rendering.problems.push(failure(folder, &output, &files, rendering)?);
+        return Ok(Vec::new());
+    }
+    rendering.namespace = Some(namespace.to_owned());
+    rendering.is_by_helm_3 = is_helm_3(folder);
+    static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
+    let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
+    rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
+
+    let inputs: Vec<Input> = (by_template(&output.stdout).into_iter())
+        .map(|(name, text)| {
+            let below: PathBuf = Path::new(name).iter().skip(1).collect();
+            let (path, depth) = (folder.given.join(&below), below.iter().count());
+            let source = match files.get(&path) {
+                // Such a file is its own output, so its lines are the real ones.
+                Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
+                template => Source::rendered(path, text, template.cloned()),
+            };
+            Input { file: Arc::new(File::read(source)), argument: job.argument, depth }
+        })
+        .collect();
+    let is_read_whole =
+        |source: &Source| inputs.iter().any(|input| input.path() == source.path && !input.file.source.is_rendered);
+    let unseen = files.values().filter(|source| output.stderr.contains("unknown hook") && !is_read_whole(source));
+    rendering.problems.extend(unseen.flat_map(|source| dropped_hooks(source, &output.stderr)));
+    Ok(inputs)
+}
+
+fn is_static(file: &Source, below: &Path) -> bool {
+    // Helm takes any file for a template, and the appliers take only a manifest's extension.
+    crate::set::has_manifest_extension(below) && (below.starts_with("crds") || !file.text.contains("{{"))
+}
+
+/// Output that was piped in, as one input for each template. None when it is not Helm's.
+pub fn split(piped: &Input) -> Option<Vec<Input>> {
+    let text = &piped.file.source.text;
+    let inputs = by_template(text).into_iter().map(|(name, text)| Input {
+        file: Arc::new(File::read(Source::rendered(name, text, None))),
+        argument: piped.argument,
+        depth: Path::new(name).iter().count().saturating_sub(1),
+    });
+    let start = text.trim_start().strip_prefix("---")?.trim_start();
+    start.starts_with(SOURCE_COMMENT).then(|| inputs.collect())
+}
+
+/// The documents of each template, in the order of each template's first.
+fn by_template(output: &str) -> Vec<(&str, String)> {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^---\r?\n# Source: ([^\r\n]+)\r?\n"));
+    let mut templates: Vec<(&str, String)> = Vec::new();
+    let names = HEADER.captures_iter(output).map(|header| header.extract::<1>().1[0]);
+    for (name, text) in names.zip(HEADER.split(output).skip(1)) {
+        match templates.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, known)) => known.extend(["---\n", text]),
+            None => templates.push((name, text.to_owned())),
+        }
+    }
+    templates
+}
+
+fn chart_files(folder: &Folder, rendering: &mut Rendering) -> Files {
+    let mut walk = ignore::WalkBuilder::new(&folder.real);
+    let walk = walk.standard_filters(false).hidden(true).follow_links(true).build().flatten();
+    let mut files = Files::new();
+    for path in walk.map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
+        let shown = folder.show(&path);
+        let is_text =
+            path.extension().is_some_and(|end| ["yaml", "yml", "json", "tpl", "txt"].iter().any(|known| end == *known));
+        if let Some(bytes) = is_text.then(|| read::bytes(&path).ok()).flatten() {
+            files.insert(shown.clone(), Arc::new(Source::decode(&shown, bytes)));
+        }
+        rendering.files.push(shown);
+    }
+    files
+}
+
+/// The values files, from the weakest to the strongest, and the temporary ones among them.
+fn values(job: &Job) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Error> {
+    let (mut paths, mut temporary) = (Vec::new(), Vec::new());
+    if let Some(owner) = job.owner {
+        let helm = &owner.source["helm"];
+        for name in helm["valueFiles"].items().iter().map(yaml::Node::text) {
+            // `/` is the root of this repository, and `$name/` that of a source, which may be this one too.
+            let from_root = name.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
+            let path = from_root.map_or(job.folder.real.join(name), |(_, rest)| job.folder.root().join(rest));
+            match path.canonicalize() {
+                Ok(path) => paths.push(job.folder.show(&path)),
+                Err(_) if helm["ignoreMissingValueFiles"].is_true() => {}
+                Err(_) => {
+                    let reason = format!("{} names the values file {name}, which is not here", *owner.object);
+                    return Err(unrendered(
+                        job.folder,
+                        reason,
+                        "correct the path, or run with --applier helm and --values",
+                    ));
+                }
+            }
+        }
+        let inline = helm.get("valuesObject").map(|values| values.to_json().to_string());
+        if let Some(text) = inline.or(helm["values"].as_str().map(str::to_owned)) {
+            let file = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+            let file =
+                file.map_err(|error| unrendered(job.folder, error.to_string(), "set TMPDIR to a writable folder"))?;
+            paths.push(file.path().to_owned());
+            temporary.push(file);
+        }
+    }
+    paths.extend(job.settings.values.iter().cloned());
+    Ok((paths, temporary))
+}
+
+fn command(job: &Job, namespace: &str, values: &[PathBuf]) -> Command {
+    let version = job.settings.version.unwrap_or(Version::NEWEST);
+    let helm = job.owner.map(|owner| &owner.source["helm"]);
+    let names = helm
+        .map(|helm| helm["releaseName"].text())
+        .into_iter()
+        .chain(job.owner.map(|owner| owner.object.name.as_str()));
+    let release = names.into_iter().find(|name| !name.is_empty() && !name.contains("{{")).unwrap_or("release");
+    let mut command = Command::new("helm");
+    command.args(["template", &format!("--namespace={namespace}"), &format!("--kube-version={version}.0")]);
+    command.arg(format!("--api-versions={}", served(job, version).join(",")));
+    command.args(helm.is_none_or(|helm| !helm["skipCrds"].is_true()).then_some("--include-crds"));
+    for path in values {
+        command.arg("--values").arg(Path::new(".").join(path));
+    }
+    for parameter in helm.iter().flat_map(|helm| helm["parameters"].items()) {
+        let flag = if parameter["forceString"].is_true() { "--set-string" } else { "--set" };
+        let value = parameter["value"].text();
+        let value =
+            if value.starts_with('{') { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") };
+        command.arg(format!("{flag}={}={value}", parameter["name"].text()));
+    }
+    command.args(["--", release]).arg(&job.folder.real);
+    command
+}
+
+/// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind there.
+fn served(job: &Job, version: Version) -> Vec<String> {
+    let built_in = kubernetes::apis().filter(|api| api.is_served_in(version));
+    let mut kinds: Vec<(String, &str)> = built_in.map(|api| (api.api_version().to_string(), api.kind)).collect();
+    for kind in openshift::kinds().filter(|_| job.settings.platform == Some(Platform::OpenShift)) {
+        kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
+    }
+    for crd in job.existing.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
+        let (group, kind) = crd.defined_kind();
+        kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
+    }
+    let mut served: Vec<String> =
+        kinds.into_iter().flat_map(|(version, kind)| [format!("{version}/{kind}"), version]).collect();
+    served.sort_unstable();
+    served.dedup();
+    served
+}
+
+fn is_helm_3(folder: &Folder) -> bool {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    *ANSWER.get_or_init(|| {
+        let mut command = Command::new("helm");
+        command.args(["version", "--short"]);
+        program::run(command, folder).is_ok_and(|output| output.is_some_and(|output| output.stdout.starts_with("v3.")))
+    })
+}
+
+/// Helm's log names the hook of an object that it drops, but not the template.
+fn dropped_hooks(template: &Arc<Source>, log: &str) -> Vec<Diagnostic> {
+    static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
+    let values = HOOK.captures_iter(&template.text).filter_map(|found| found.get(1));
+    let report = |value: regex::Match| {
+        let name = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())?;
+        log.contains(name).then(|| unknown_hook(template.at(Span::new(value.start(), value.end())), name))
+    };
+    values.filter_map(report).collect()
+}
+
+/// A fault of the chart is a finding. What this machine cannot render ends the run.
+fn failure(folder: &Folder, output: &Output, files: &Files, rendering: &Rendering) -> Result<Diagnostic, Error> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
+    let (complaint, chart) = (output.complaint(), folder.name());
+    let said = format!("helm says: {}", rendering.secrets.scrub(&complaint));
+    if complaint.contains("missing in charts/") {
+        return Err(unrendered(folder, said, format!("run `helm dependency build {}`", chart.display())));
+    }
+    if complaint.contains("library charts are not installable") {
+        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" });
+    }
+    let place = PLACE.captures_iter(&complaint).find_map(|found| {
+        let source = files.get(&folder.given.join(&found[1]))?;
+        let line = found.get(2).and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
+        Some(source.at(line.map(|line| source.line_span(line)).unwrap_or_default()))
+    });
+    let location = place.unwrap_or_else(|| Arc::new(Source::new(folder.given.join(CHART), "")).whole());
+    let help = if complaint.contains("YAML parse error") {
+        format!("the line is one of the output: see it with `helm template --debug {}`", chart.display())
+    } else {
+        "if the chart needs values, pass them with --values".to_owned()
+    };
+    Ok(Diagnostic::new(Rule::BuildFailed, Severity::Error, location, format!("the chart does not render; {said}"))
+        .help(help))
+}

@@ -1,0 +1,45 @@
+//! Finds the CRDs of OpenShift kinds in the repository's vendored copy of openshift/api.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::read;
+use crate::base::paths::find_upward;
+use crate::base::source::{Source, file_name};
+use crate::kube::cluster::openshift;
+use crate::kube::manifest::{File, Object};
+
+const VENDORED_API: &str = "vendor/github.com/openshift/api";
+
+/// The files that may define the kinds of `objects`. There are hundreds, so the name picks them.
+pub fn openshift_crds<'a>(set: &Path, objects: impl Iterator<Item = &'a Object>) -> Vec<Arc<File>> {
+    let Some(root) = vendored_api(set) else { return Vec::new() };
+    let used: FxHashSet<(&str, &str)> = objects.map(|object| (object.group.as_str(), object.kind.as_str())).collect();
+    let stems: Vec<String> = (used.iter().filter(|(group, _)| group.ends_with(".openshift.io")))
+        .flat_map(|(group, kind)| [openshift::kind(group, kind).map_or(*kind, |known| known.plural), kind])
+        .map(str::to_lowercase)
+        .collect();
+    let is_wanted = |path: &PathBuf| {
+        let name = file_name(path);
+        name.contains(".crd") && name.ends_with(".yaml") && stems.iter().any(|stem| name.contains(stem))
+    };
+    let walk = ignore::WalkBuilder::new(root).standard_filters(false).sort_by_file_path(Path::cmp).build();
+    let paths: Vec<PathBuf> = walk
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+        .map(ignore::DirEntry::into_path)
+        .filter(is_wanted)
+        .collect();
+    let files = paths.into_par_iter().filter_map(|path| Some(Source::decode(&path, read::bytes(&path).ok()?)));
+    files.map(|source| Arc::new(File::read(source))).collect()
+}
+
+/// Looks upward from the set, as far as the root of its repository.
+fn vendored_api(set: &Path) -> Option<PathBuf> {
+    let api = find_upward(&set.canonicalize().ok()?, VENDORED_API)?;
+    let from_here = std::env::current_dir().ok().and_then(|here| Some(api.strip_prefix(here).ok()?.to_owned()));
+    api.is_dir().then(|| from_here.unwrap_or(api))
+}

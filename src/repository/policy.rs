@@ -1,0 +1,99 @@
+//! Decides which findings the user sees, and how severe each is.
+
+use std::path::{Path, PathBuf};
+
+use globset::GlobSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Baseline;
+use crate::base::paths::absolute;
+use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::engine::{self, Outcome, suppress};
+use crate::rules;
+use crate::set::Set;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Off,
+    /// With the severity that the rule gives each finding.
+    On,
+    Fixed(Severity),
+}
+
+/// The levels of some rules, for some files.
+#[derive(Debug)]
+pub struct Levels {
+    /// Matched against absolute paths. None stands for every file.
+    pub paths: Option<GlobSet>,
+    pub rules: FxHashMap<Rule, Level>,
+}
+
+#[derive(Default)]
+pub struct Policy {
+    /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
+    pub(super) exclude: GlobSet,
+    /// The last that speaks of a finding decides.
+    pub(super) levels: Vec<Levels>,
+    pub(super) baseline: Option<Baseline>,
+}
+
+impl Policy {
+    /// Applies ignores, `exclude`, levels and the baseline, and counts what the baseline hid. It reads no file.
+    ///
+    /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
+    /// finding that several have is kept once.
+    pub fn apply(&self, checked: &mut [(&Set, Outcome)]) -> usize {
+        suppress::apply(checked);
+        let mut earlier = FxHashSet::default();
+        let is_shared = checked.len() > 1;
+        for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
+            // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
+            let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
+            diagnostic::retain(diagnostics, |found| {
+                let is_excluded =
+                    heeds_exclude && found.rule != Rule::BuildFailed && self.excludes(found.location.path());
+                !is_excluded && self.severity(found).map(|severity| found.severity = severity).is_some()
+            });
+            rules::drop_explained_prefixes(diagnostics);
+            if is_shared {
+                let identity = |found: &Diagnostic| {
+                    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
+                };
+                diagnostics.retain(|found| !earlier.contains(&identity(found)));
+                earlier.extend(diagnostics.iter().map(identity));
+            }
+            engine::sort(diagnostics);
+        }
+        let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
+        self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists))
+    }
+
+    /// The files with findings that the baseline hides.
+    pub fn accepted_files<'a>(&self, outcomes: impl IntoIterator<Item = &'a Outcome>) -> Vec<PathBuf> {
+        let Some(baseline) = &self.baseline else { return Vec::new() };
+        let mut is_accepted = baseline.matcher();
+        let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
+        // A finding that the config has made milder was accepted as such.
+        let accepted = all.filter(|found| is_accepted(found, Severity::Note));
+        accepted.map(|found| found.location.path().to_owned()).collect()
+    }
+
+    fn excludes(&self, path: &Path) -> bool {
+        !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
+    }
+
+    fn severity(&self, found: &Diagnostic) -> Option<Severity> {
+        let covers = |paths: &GlobSet| paths.is_match(absolute(found.location.path()));
+        let level = self
+            .levels
+            .iter()
+            .rev()
+            .find_map(|levels| levels.rules.get(&found.rule).filter(|_| levels.paths.as_ref().is_none_or(covers)));
+        match level {
+            Some(Level::Off) => None,
+            Some(Level::On) => Some(found.severity),
+            Some(Level::Fixed(severity)) => Some(*severity),
+            None => found.rule.is_on_by_default().then_some(found.severity),
+        }
+    }
+}

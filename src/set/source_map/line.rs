@@ -1,0 +1,58 @@
+//! Finds the line of a template that a line of its output most likely came from.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::base::source::{Location, Source, Span};
+
+impl Location {
+    /// The place to mark in the file on disk. For rendered text it is a guess, or else the whole file.
+    pub fn on_disk(&self) -> Location {
+        match self.source.template() {
+            _ if !self.source.is_rendered => self.clone(),
+            Some(template) if !self.is_whole_file() => template.at(in_template(self, template).unwrap_or_default()),
+            _ => self.source.whole(),
+        }
+    }
+}
+
+fn in_template(location: &Location, template: &Source) -> Option<Span> {
+    let (output, line): (Vec<_>, _) = (location.source.text.lines().map(outline).collect(), location.start().line - 1);
+    // Helm sorts the documents of a template, so only the one at hand is compared.
+    let start = output.get(..line)?.iter().rposition(|line| *line == "---").map_or(0, |above| above + 1);
+    let document = output[start..].split(|line| *line == "---").next()?;
+    let written: Vec<_> = template.text.lines().map(outline).collect();
+    let changes = capture_diff_slices(Algorithm::Patience, document, &written);
+    let mut changes = changes.iter().map(|change| change.as_tag_tuple());
+    let (tag, from, to) = changes.find(|(_, from, _)| from.contains(&(line - start)))?;
+    let index = match tag {
+        DiffTag::Equal => to.start + (line - start - from.start),
+        DiffTag::Delete => to.start.saturating_sub(1),
+        DiffTag::Insert | DiffTag::Replace => to.start,
+    };
+    let (span, text) = (template.line_span(index), template.slice(template.line_span(index)));
+    Some(Span::new(span.end as usize - text.trim_start().len(), span.start as usize + text.trim_end().len()))
+        .filter(|span| span.start < span.end)
+}
+
+/// What a line keeps when its value is filled in: its key. The kind tells documents apart.
+fn outline(line: &str) -> &str {
+    line.split_once(':').filter(|(key, _)| *key != "kind").map_or(line.trim_end(), |(key, _)| key)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn a_value_is_found_below_an_expanded_block() {
+        let template =
+            "{{- if .on }}\nkind: Pod\nlabels:\n  {{- include \"l\" . }}\nspec:\n  port: {{ .port }}\n{{- end }}\n";
+        let text = "kind: Pod\nlabels:\n  a: b\n  c: d\n  e: f\nspec:\n  port: 0\n";
+        let output = Arc::new(Source::rendered("a", text, Some(Arc::new(Source::new("a", template)))));
+        let found = |needle| output.at(text.find(needle).map(|at| Span::new(at, at + 1)).unwrap()).on_disk();
+        assert_eq!(found("0").text(), "port: {{ .port }}");
+        assert_eq!(found("c: d").start().line, 4);
+    }
+}

@@ -1,0 +1,82 @@
+//! The files of a kustomize build, as their authors wrote them.
+
+use std::sync::Arc;
+
+use regex::Regex;
+
+use crate::base::source::{Location, Source, Span};
+use crate::kube::manifest::{File, Object};
+use crate::yaml::{self, Node};
+
+/// Layers and patches are in the order in which they take effect.
+#[derive(Debug, Default)]
+pub struct Recipe {
+    pub layers: Vec<Layer>,
+    pub resources: Vec<Arc<File>>,
+    pub patches: Vec<Patch>,
+}
+
+/// A kustomization, or the part of an Application or a Flux Kustomization that acts as one.
+#[derive(Debug)]
+pub struct Layer {
+    pub source: Arc<Source>,
+    pub root: Node,
+}
+
+#[derive(Debug)]
+pub struct Patch {
+    pub source: Arc<Source>,
+    /// A part of an object, or a list of JSON Patch operations.
+    pub root: Node,
+    pub target: Node,
+    within: Within,
+}
+
+/// Where the spans of a patch's tree lie in its file.
+#[derive(Clone, Copy, Debug)]
+enum Within {
+    Offset(u32),
+    /// A quoted or folded string, whose text is not the file's.
+    String(Span),
+}
+
+impl Patch {
+    pub fn in_file(source: &Arc<Source>, target: &Node) -> Vec<Patch> {
+        Self::read(source, &source.text, Within::Offset(0), target)
+    }
+
+    pub fn inline(source: &Arc<Source>, string: &Node, target: &Node) -> Vec<Patch> {
+        // A literal block is YAML as it stands in the file, only indented.
+        match source.slice(string.span).split_once('\n').filter(|(header, _)| header.starts_with('|')) {
+            Some((header, body)) => {
+                Self::read(source, body, Within::Offset(string.span.start + header.len() as u32 + 1), target)
+            }
+            None => Self::read(source, string.text(), Within::String(string.span), target),
+        }
+    }
+
+    fn read(source: &Arc<Source>, text: &str, within: Within, target: &Node) -> Vec<Patch> {
+        let roots = yaml::roots(text);
+        roots.map(|root| Patch { source: Arc::clone(source), root, target: target.clone(), within }).collect()
+    }
+
+    pub fn at(&self, span: Span) -> Location {
+        self.source.at(match self.within {
+            Within::Offset(offset) => Span { start: span.start + offset, end: span.end + offset },
+            Within::String(whole) => whole,
+        })
+    }
+
+    /// By kind and name alone. `written` is the object's name before any prefix or suffix.
+    pub fn may_target(&self, object: &Object, written: &str) -> bool {
+        if !self.target.is_mapping() {
+            let name = self.root["metadata"]["name"].text();
+            return self.root["kind"].text() == object.kind && name.contains(written) && object.name.contains(name);
+        }
+        let matches = |key: &str, text: &str| {
+            let pattern = self.target[key].text();
+            pattern.is_empty() || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(text))
+        };
+        matches("kind", &object.kind) && (matches("name", written) || matches("name", &object.name))
+    }
+}

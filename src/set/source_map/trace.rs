@@ -1,0 +1,187 @@
+//! Follows a place in kustomize's output back to the resource, patch or kustomization that put it there.
+
+use super::{Layer, Patch, Recipe};
+use crate::base::source::{Location, Span};
+use crate::kube::manifest::Object;
+use crate::yaml::Node;
+
+/// The keys that identify an item of a list, wherever a patch moves it.
+const ITEM_KEYS: [&str; 5] = ["mountPath", "name", "containerPort", "port", "key"];
+
+pub struct Trace {
+    pub location: Location,
+    pub setter: Setter,
+    /// Whether the location holds the very key or value that is in the output.
+    pub is_exact: bool,
+    /// The name of the object, where it is first written.
+    pub object: Location,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Setter {
+    Resource,
+    Patch,
+    Kustomization,
+}
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Key(&'a str),
+    Item(usize, &'a Node),
+}
+
+/// A key or a value in the output.
+struct Place<'a> {
+    steps: Vec<Step<'a>>,
+    value: &'a Node,
+    is_key: bool,
+}
+
+/// As far as a path leads in another tree.
+struct Reached<'a> {
+    node: &'a Node,
+    key: Option<Span>,
+    is_whole: bool,
+}
+
+pub fn follow(recipe: &Recipe, object: &Object, span: Span) -> Option<Trace> {
+    let place = Place::of(&object.root, span);
+    let Some(written) = resource(recipe, object) else {
+        let name = generator(recipe, object)?;
+        return Some(Trace { location: name.clone(), setter: Setter::Resource, is_exact: false, object: name });
+    };
+    let trace = |location, setter, is_exact| Trace { location, setter, is_exact, object: written.at_name() };
+    let reached = descend(&written.root, &place.steps);
+    let in_resource = place.span_in(&reached).map(|span| trace(written.at(span), Setter::Resource, true));
+    let in_patch = || {
+        let mut patches = recipe.patches.iter().rev().filter(|patch| patch.may_target(object, &written.name));
+        let (patch, span) = patches.find_map(|patch| Some((patch, place.span_in_patch(patch)?)))?;
+        // Nothing would mask a Secret's value in a list of operations.
+        let is_bare_secret = object.kind == "Secret" && patch.root.is_sequence();
+        Some(trace(if is_bare_secret { patch.source.whole() } else { patch.at(span) }, Setter::Patch, !is_bare_secret))
+    };
+    let in_layer = || {
+        let location = recipe.layers.iter().rev().find_map(|layer| place.in_layer(layer))?;
+        Some(trace(location, Setter::Kustomization, false))
+    };
+    let nearest = || {
+        let span = if reached.is_whole && !place.is_key { Some(reached.node.span) } else { reached.key };
+        trace(written.at(span.unwrap_or(written.name_span())), Setter::Resource, false)
+    };
+    Some(in_resource.or_else(in_patch).or_else(in_layer).unwrap_or_else(nearest))
+}
+
+/// The object as it is written. The build may have changed its name and its namespace.
+fn resource<'a>(recipe: &'a Recipe, object: &Object) -> Option<&'a Object> {
+    let file = recipe.resources.iter().find(|file| file.source.path == object.source.path)?;
+    let likeness = |written: &&Object| {
+        (
+            object.name.contains(written.name.as_str()).then_some(written.name.len()),
+            written.namespace == object.namespace,
+        )
+    };
+    file.objects.iter().filter(|written| written.kind == object.kind).max_by_key(likeness)
+}
+
+/// The name of the generator that made the object.
+fn generator(recipe: &Recipe, object: &Object) -> Option<Location> {
+    let layer = recipe.layers.iter().find(|layer| layer.source.path == object.source.path)?;
+    let key = match object.kind.as_str() {
+        "Secret" => "secretGenerator",
+        "ConfigMap" => "configMapGenerator",
+        _ => return None,
+    };
+    let names = layer.root[key].items().iter().filter_map(|generator| generator.get("name"));
+    let name = names.filter(|name| object.name.contains(name.text())).max_by_key(|name| name.text().len())?;
+    Some(layer.source.at(name.span))
+}
+
+impl<'a> Place<'a> {
+    fn of(root: &'a Node, span: Span) -> Self {
+        let mut place = Self { steps: Vec::new(), value: root, is_key: false };
+        while !place.is_key {
+            let entries = place.value.entries().iter();
+            let mut children = (entries
+                .map(|entry| (Step::Key(&entry.key), &entry.value, entry.key_span.contains(span))))
+            .chain(place.value.items().iter().enumerate().map(|(index, item)| (Step::Item(index, item), item, false)));
+            let Some((step, value, is_key)) = children.find(|(_, value, is_key)| *is_key || value.span.contains(span))
+            else {
+                break;
+            };
+            place.steps.push(step);
+            (place.value, place.is_key) = (value, is_key);
+        }
+        place
+    }
+
+    /// A scalar counts only where it has the value of the output.
+    fn span_in(&self, reached: &Reached) -> Option<Span> {
+        let is_container = self.value.is_mapping() || self.value.is_sequence();
+        match reached.is_whole {
+            true if self.is_key => reached.key.or(Some(reached.node.span)),
+            true if is_container || reached.node == self.value => Some(reached.node.span),
+            _ => None,
+        }
+    }
+
+    fn span_in_patch(&self, patch: &Patch) -> Option<Span> {
+        if !patch.root.is_sequence() {
+            return self.span_in(&descend(&patch.root, &self.steps));
+        }
+        patch.root.items().iter().rev().find_map(|operation| {
+            let pointer: Vec<&str> = operation["path"].text().split('/').skip(1).collect();
+            let (above, below) = self.steps.split_at_checked(pointer.len())?;
+            let is_on_the_way = above.iter().zip(&pointer).all(|(step, part)| match step {
+                Step::Key(key) => *key == part.replace("~1", "/").replace("~0", "~"),
+                Step::Item(index, _) => *part == "-" || part.parse() == Ok(*index),
+            });
+            let mut reached = descend(operation.get("value").filter(|_| is_on_the_way)?, below);
+            if below.is_empty() {
+                reached.key = Some(operation["path"].span);
+            }
+            self.span_in(&reached)
+        })
+    }
+
+    /// The field of a kustomization that sets this: a namespace, a count of replicas, a label.
+    fn in_layer(&self, layer: &Layer) -> Option<Location> {
+        let Some(&Step::Key(key)) = self.steps.last() else { return None };
+        let root = &layer.root;
+        let of_each = |list: &str, field: &'static str| root[list].items().iter().map(move |item| &item[field]);
+        let maps = [&root["commonLabels"], &root["commonAnnotations"]].into_iter().chain(of_each("labels", "pairs"));
+        let mut entries = maps.filter_map(|map| map.entry(key));
+        let span = match key {
+            _ if self.is_key => entries.next()?.key_span,
+            "namespace" => {
+                ["namespace", "targetNamespace"].iter().map(|key| &root[*key]).find(|set| *set == self.value)?.span
+            }
+            "replicas" => of_each("replicas", "count").find(|count| *count == self.value)?.span,
+            _ => entries.find(|entry| entry.value == *self.value)?.value.span,
+        };
+        Some(layer.source.at(span))
+    }
+}
+
+fn descend<'a>(root: &'a Node, steps: &[Step]) -> Reached<'a> {
+    let mut reached = Reached { node: root, key: None, is_whole: false };
+    for step in steps {
+        let next = match *step {
+            Step::Key(key) => reached.node.entry(key).map(|entry| (&entry.value, Some(entry.key_span))),
+            Step::Item(index, item) => counterpart(reached.node.items(), index, item).map(|item| (item, reached.key)),
+        };
+        let Some(next) = next else { return reached };
+        (reached.node, reached.key) = next;
+    }
+    Reached { is_whole: true, ..reached }
+}
+
+fn counterpart<'a>(items: &'a [Node], index: usize, item: &Node) -> Option<&'a Node> {
+    // Of equal items, the one at the same index is the one that is meant.
+    let candidates = || items.get(index).into_iter().chain(items);
+    let Some(key) = ITEM_KEYS.into_iter().find(|key| item.get(key).is_some()) else {
+        return candidates().find(|other| *other == item).or(items.get(index));
+    };
+    // The name of a reference gains the prefix and the suffix of what it refers to.
+    let is_renamed = |other: &&Node| other[key].as_str().is_some_and(|name| item[key].text().contains(name));
+    candidates().find(|other| other[key] == item[key]).or(items.get(index).filter(is_renamed))
+}

@@ -1,0 +1,62 @@
+//! IP addresses and ranges, read as leniently as the server reads them.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use super::field::Field;
+use super::format::Format;
+use crate::set::naming::is_number;
+
+pub const IP: Format = Format::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
+
+pub const CIDR: Format =
+    Format::new("a CIDR range", |text| Range::parse(text).is_some(), "write it like 10.0.0.0/8 or fd00::/64");
+
+/// Unlike the standard library, the server takes leading zeros.
+pub fn ip(text: &str) -> Option<IpAddr> {
+    if text.contains(':') {
+        return text.parse::<Ipv6Addr>().ok().map(|address| address.to_canonical());
+    }
+    let octets: Option<Vec<u8>> = text.split('.').map(|part| part.parse().ok().filter(|_| is_number(part))).collect();
+    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets?).ok()?).into())
+}
+
+/// An address that traffic from elsewhere can be sent to.
+pub fn routable(field: Field) {
+    let Some(address) = field.required().matches(&IP).word().and_then(ip) else { return };
+    let is_link_local = match address {
+        IpAddr::V4(v4) => v4.is_link_local() || v4.octets().starts_with(&[224, 0, 0]),
+        IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[0] & 0xff0f == 0xff02,
+    };
+    let is_special = is_link_local || address.is_unspecified() || address.is_loopback();
+    field.fail_if(is_special, "cannot be an unspecified, loopback or link-local address");
+}
+
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub address: IpAddr,
+    prefix: u32,
+}
+
+impl Range {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (address, prefix) = text.split_once('/')?;
+        let most = if address.contains(':') { 128 } else { 32 };
+        let prefix = prefix.parse().ok().filter(|length| is_number(prefix) && *length <= most)?;
+        let address = if most == 128 { IpAddr::V6(address.parse().ok()?) } else { ip(address)? };
+        Some(Self { address, prefix })
+    }
+
+    /// The address, aligned to the left.
+    fn bits(self) -> u128 {
+        match self.address {
+            IpAddr::V4(v4) => u128::from(v4.to_bits()) << 96,
+            IpAddr::V6(v6) => v6.to_bits(),
+        }
+    }
+
+    pub fn strictly_contains(self, other: Self) -> bool {
+        self.address.is_ipv4() == other.address.is_ipv4()
+            && self.prefix < other.prefix
+            && (self.bits() ^ other.bits()).leading_zeros() >= self.prefix
+    }
+}

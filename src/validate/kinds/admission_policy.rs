@@ -1,0 +1,92 @@
+//! ValidatingAdmissionPolicies and their bindings.
+
+use super::expression::{self, Scope};
+use super::field::Field;
+use super::format::{DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
+use super::selector::label_selector;
+use super::webhook;
+use crate::cel;
+use crate::kube::manifest::split_api_version;
+
+const VARIABLE: Format = Format::new(
+    "a CEL identifier",
+    |text| is_identifier(text) && !cel::is_reserved(text),
+    "use letters, digits and `_`, with no digit first, and no reserved word",
+);
+
+const KIND: Format =
+    Format::new("a valid kind", |text| LETTER_LABEL.accepts(&text.to_lowercase()), "write it like ConfigMap");
+
+const API_VERSION: Format = Format::new(
+    "a valid apiVersion",
+    |text| {
+        let (group, version) = split_api_version(text);
+        (group.is_empty() || DNS_NAME.accepts(group)) && LETTER_LABEL.accepts(version)
+    },
+    "write it like v1 or example.com/v1",
+);
+
+pub fn policy(root: Field) {
+    let spec = root.at("spec");
+    webhook::failure_policy(spec);
+    spec.with("paramKind", |kind| {
+        kind.at("apiVersion").required().matches(&API_VERSION);
+        kind.at("kind").required().matches(&KIND);
+    });
+    spec.at("matchConstraints").at("resourceRules").required();
+    match_resources(spec.at("matchConstraints"));
+
+    let mut scope = Scope { has_params: spec.has("paramKind"), ..Scope::default() };
+    webhook::match_conditions(spec.at("matchConditions"), &scope);
+    scope.is_open = !spec.at("variables").is_list();
+    for variable in spec.list("variables") {
+        let kind = expression::variable(variable.at("expression").required(), &scope);
+        let name = variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name));
+        scope.declare(name, kind);
+    }
+    let (validations, audits) = (spec.at("validations"), spec.at("auditAnnotations"));
+    validations.fail_if(validations.is_empty() && audits.is_empty(), "is required, unless there are auditAnnotations");
+    validations.items().for_each(|item| validation(item, &scope));
+    for audit in audits.max_items(20).distinct_by("key").items() {
+        let key = audit.at("key").required().matches(&QUALIFIED_NAME);
+        key.fail_if(
+            key.word().is_some_and(|key| key.contains('/')),
+            "cannot hold `/`: the policy's name is its prefix",
+        );
+        expression::audit_value(audit.at("valueExpression").required().max_bytes(5 * 1024), &scope);
+    }
+}
+
+fn validation(validation: Field, scope: &Scope) {
+    expression::condition(validation.at("expression").required(), scope);
+    expression::message(validation.at("messageExpression"), scope);
+    validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
+    let message = validation.at("message");
+    if let Some(text) = message.word().map(str::trim) {
+        message.fail_if(text.is_empty(), "must not be blank");
+        message.fail_if(text.contains(['\n', '\r']), "must be a single line");
+    }
+}
+
+fn match_resources(matching: Field) {
+    webhook::matching(matching);
+    for rule in matching.list("resourceRules").chain(matching.list("excludeResourceRules")) {
+        webhook::rule(rule);
+        rule.at("resourceNames").distinct().items().for_each(|name| _ = name.matches(&PATH_SEGMENT));
+    }
+}
+
+pub fn binding(root: Field) {
+    let spec = root.at("spec");
+    spec.at("policyName").required().matches(&DNS_NAME);
+    spec.with("matchResources", match_resources);
+    let actions = spec.at("validationActions").required().all_one_of(&["Deny", "Warn", "Audit"]).distinct();
+    actions.fail_if(actions.holds("Deny") && actions.holds("Warn"), "cannot hold both Deny and Warn");
+    spec.with("paramRef", |reference| {
+        let (name, selector) = (reference.at("name").matches(&PATH_SEGMENT), reference.at("selector"));
+        reference.fail_if(name.is_empty() && selector.is_absent(), "must set name or selector");
+        selector.only_if(name.is_filled()).forbidden("together with a name");
+        label_selector(selector);
+        reference.at("parameterNotFoundAction").required_one_of(&["Allow", "Deny"]);
+    });
+}

@@ -1,0 +1,83 @@
+//! ResourceSlices, in which a driver lists its devices.
+
+use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
+use crate::set::naming::is_number;
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of, is_unpadded_number};
+use crate::validate::kinds::selector::node_selector;
+
+const MAX_DEVICES: usize = 128;
+const MAX_VALUE_BYTES: usize = 64;
+
+pub(super) const POOL: Format = Format::new(
+    "a valid pool name",
+    |text| text.split('/').all(|part| DNS_NAME.accepts(part)),
+    "use one or more lower-case DNS names, joined by `/`",
+)
+.up_to(253);
+
+const VERSION: Format =
+    Format::new("a semantic version", is_semantic_version, "write it like 1.2.0 or 1.2.0-rc.1, with no `v`")
+        .up_to(MAX_VALUE_BYTES);
+
+pub fn slice(root: Field) {
+    let (spec, is_v1beta1) = (root.at("spec").present(), is_v1beta1(root));
+    spec.at("driver").required().matches(&CSI_DRIVER);
+    let pool = spec.at("pool").present();
+    pool.at("name").required().matches(&POOL);
+    pool.at("resourceSliceCount").required().at_least(1);
+    pool.at("generation").at_least(0);
+    nodes(spec, is_v1beta1);
+    for device in spec.at("devices").max_items(MAX_DEVICES).distinct_by("name").items() {
+        device.at("name").required().matches(&DNS_LABEL);
+        description(if is_v1beta1 { device.at("basic") } else { device });
+    }
+}
+
+/// Which nodes can reach the devices.
+fn nodes(spec: Field, takes_blanks: bool) {
+    let (name, selector, all) = (spec.at("nodeName").matches(&DNS_NAME), spec.at("nodeSelector"), spec.at("allNodes"));
+    if !takes_blanks {
+        name.not_empty();
+        all.fail_if(all.is_false(), "must be true or be left out");
+    }
+    spec.with("nodeSelector", node_selector);
+    selector.at("nodeSelectorTerms").max_items(1);
+    let ways = [("nodeName", name.word().is_some()), ("nodeSelector", selector.is_set()), ("allNodes", all.is_true())];
+    spec.at_most_one_of(&ways.iter().filter(|(_, is_used)| *is_used).map(|(key, _)| *key).collect::<Vec<_>>());
+    spec.fail_if(
+        name.is_empty() && selector.is_absent() && all.is_off() && spec.at("perDeviceNodeSelection").is_off(),
+        "must set one of nodeName, nodeSelector, allNodes or perDeviceNodeSelection",
+    );
+}
+
+fn description(device: Field) {
+    let (attributes, capacities) = (device.at("attributes"), device.at("capacity"));
+    let entries = || attributes.entries().chain(capacities.entries());
+    entries().for_each(|(name, entry)| _ = entry.key_matches(name, &ATTRIBUTE));
+    let count = entries().count();
+    device.fail_if(
+        count > MAX_ITEMS,
+        format_args!("has {count} attributes and capacities, and the limit is {MAX_ITEMS}"),
+    );
+    attributes.entries().for_each(|(_, value)| attribute(value));
+    device.at("taints").gated(36).items().for_each(taint::taint);
+}
+
+fn attribute(value: Field) {
+    // Lists are behind a gate, so one is neither demanded nor refused.
+    let is_list = value.among(&["bools", "ints", "strings", "versions"]).next().is_some();
+    value.only_if(!is_list).exactly_one_of(&["string", "int", "bool", "version"]);
+    value.at("string").max_bytes(MAX_VALUE_BYTES);
+    value.at("version").not_empty().matches(&VERSION);
+}
+
+fn is_semantic_version(text: &str) -> bool {
+    let is_word = |part: &str| is_made_of(part, b"-");
+    let (rest, build) = text.split_once('+').unwrap_or((text, "0"));
+    let (release, preview) = rest.split_once('-').unwrap_or((rest, "0"));
+    release.split('.').count() == 3
+        && release.split('.').all(is_unpadded_number)
+        && preview.split('.').all(|part| if is_number(part) { is_unpadded_number(part) } else { is_word(part) })
+        && build.split('.').all(is_word)
+}

@@ -1,0 +1,27 @@
+//! The taints of devices, the rules that add them, and tolerations of them.
+
+use super::slice::POOL;
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
+
+pub fn rule(root: Field) {
+    let selector = root.at("spec").at("deviceSelector");
+    for (key, format) in [("driver", &CSI_DRIVER), ("pool", &POOL), ("device", &DNS_LABEL)] {
+        selector.at(key).not_empty().matches(format);
+    }
+    taint(root.at("spec").at("taint").present());
+}
+
+pub(super) fn taint(taint: Field) {
+    taint.at("key").required().matches(&QUALIFIED_NAME);
+    taint.at("value").matches(&LABEL_VALUE);
+    taint.at("effect").required_one_of(&["NoSchedule", "NoExecute", "None"]);
+}
+
+/// Unlike a pod's, it needs no key to compare a value.
+pub(super) fn toleration(toleration: Field) {
+    toleration.at("key").matches(&QUALIFIED_NAME);
+    let operator = toleration.at("operator").one_of(&["Equal", "Exists"]);
+    toleration.at("value").only_if(operator.is("Exists")).must_be_empty("when operator is Exists");
+    toleration.at("value").matches(&LABEL_VALUE);
+}

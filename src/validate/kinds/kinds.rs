@@ -1,0 +1,138 @@
+//! Which checks each kind gets.
+
+use super::field::Field;
+use super::format::{DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
+use super::{
+    admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
+    network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
+};
+use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
+
+pub struct Kind {
+    pub name: &'static Format,
+    pub is_namespaced: bool,
+    /// Whether a finalizer needs a domain. For other kinds the server only warns.
+    pub has_strict_finalizers: bool,
+    /// A label that the server sets to the name, whatever is written there.
+    pub name_label: Option<&'static str>,
+    pub check: Option<fn(Field)>,
+}
+
+const CUSTOM: Kind =
+    Kind { name: &DNS_NAME, is_namespaced: true, has_strict_finalizers: false, name_label: None, check: None };
+
+const RESOURCE: &str = "resource.k8s.io";
+
+/// The groups that OpenShift serves from its own API servers, where a name such as `app:latest` is usual.
+const AGGREGATED: &[&str] = &["authorization", "image", "oauth", "project", "security", "user"];
+
+fn namespaced(check: fn(Field)) -> Kind {
+    Kind { has_strict_finalizers: true, check: Some(check), ..CUSTOM }
+}
+
+fn global(check: fn(Field)) -> Kind {
+    namespaced(check).global()
+}
+
+impl Kind {
+    fn named(self, name: &'static Format) -> Self {
+        Self { name, ..self }
+    }
+
+    fn global(self) -> Self {
+        Self { is_namespaced: false, ..self }
+    }
+
+    fn lax(self) -> Self {
+        Self { has_strict_finalizers: false, ..self }
+    }
+
+    pub fn of(object: &Object) -> Self {
+        let kind = Self::lookup(&object.group, &object.kind);
+        // Older versions have other fields and other defaults.
+        let is_current = matches!(
+            (object.group.as_str(), object.version.as_str()),
+            (_, "v1")
+                | ("autoscaling", "v2")
+                | ("flowcontrol.apiserver.k8s.io", "v1beta3")
+                | (RESOURCE, "v1beta1" | "v1beta2")
+        );
+        Self { check: kind.check.filter(|_| is_current), ..kind }
+    }
+
+    fn lookup(group: &str, kind: &str) -> Self {
+        match (group, kind) {
+            (CORE, "ConfigMap") => namespaced(config::config_map),
+            (CORE, "Endpoints") => namespaced(endpoints::endpoints),
+            (CORE, "Event") => namespaced(event::core).named(&PATH_SEGMENT).lax(),
+            (CORE, "LimitRange") => namespaced(quota::limit_range),
+            (CORE, "Namespace") => {
+                Self { name_label: Some("kubernetes.io/metadata.name"), ..global(cluster::namespace).named(&DNS_LABEL) }
+            }
+            (CORE, "Node") => global(cluster::node),
+            (CORE, "PersistentVolume") => global(persistent_volume::volume),
+            (CORE, "PersistentVolumeClaim") => namespaced(persistent_volume::claim),
+            (CORE, "Pod") => namespaced(pod::pod),
+            (CORE, "PodTemplate") => namespaced(pod::pod_template),
+            (CORE, "ReplicationController") => namespaced(workload::replication_controller),
+            (CORE, "ResourceQuota") => namespaced(quota::resource_quota),
+            (CORE, "Secret") => namespaced(config::secret),
+            (CORE, "Service") => namespaced(service::service).named(&LETTER_LABEL),
+            (CORE, "ServiceAccount") => Self { has_strict_finalizers: true, ..CUSTOM },
+            (CORE, _) => CUSTOM.named(&PATH_SEGMENT),
+            ("apps", "ControllerRevision") => namespaced(workload::controller_revision),
+            ("apps", "DaemonSet") => namespaced(workload::daemon_set),
+            ("apps", "Deployment") => namespaced(workload::deployment),
+            ("apps", "ReplicaSet") => namespaced(workload::replica_set),
+            ("apps", "StatefulSet") => namespaced(workload::stateful_set).named(&DNS_LABEL),
+            ("batch", "CronJob") => namespaced(job::cron_job),
+            ("batch", "Job") => namespaced(job::job),
+            ("autoscaling", "HorizontalPodAutoscaler") => namespaced(autoscaling::autoscaler),
+            ("policy", "PodDisruptionBudget") => namespaced(quota::disruption_budget).named(&PATH_SEGMENT).lax(),
+            (RBAC, "ClusterRole") => global(rbac::cluster_role).named(&PATH_SEGMENT),
+            (RBAC, "ClusterRoleBinding") => global(rbac::cluster_role_binding).named(&PATH_SEGMENT),
+            (RBAC, "Role") => namespaced(rbac::role).named(&PATH_SEGMENT),
+            (RBAC, "RoleBinding") => namespaced(rbac::role_binding).named(&PATH_SEGMENT),
+            ("discovery.k8s.io", "EndpointSlice") => namespaced(endpoints::endpoint_slice),
+            ("networking.k8s.io", "IPAddress") => global(cluster::ip_address).named(&cluster::CANONICAL_IP),
+            ("networking.k8s.io", "Ingress") => namespaced(ingress::ingress),
+            ("networking.k8s.io", "IngressClass") => global(ingress::ingress_class),
+            ("networking.k8s.io", "NetworkPolicy") => namespaced(network_policy::network_policy),
+            ("networking.k8s.io", "ServiceCIDR") => global(cluster::service_cidr),
+            ("storage.k8s.io", "CSIDriver") => global(storage::csi_driver),
+            ("storage.k8s.io", "CSINode") => global(storage::csi_node),
+            ("storage.k8s.io", "CSIStorageCapacity") => namespaced(storage::csi_storage_capacity),
+            ("storage.k8s.io", "StorageClass") => global(storage::storage_class),
+            ("storage.k8s.io", "VolumeAttachment") => global(storage::volume_attachment),
+            ("storage.k8s.io", "VolumeAttributesClass") => global(storage::volume_attributes_class),
+            (ADMISSION, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
+                global(webhook::configuration).lax()
+            }
+            (ADMISSION, "ValidatingAdmissionPolicy") => global(admission_policy::policy).lax(),
+            (ADMISSION, "ValidatingAdmissionPolicyBinding") => global(admission_policy::binding).lax(),
+            (ADMISSION | API_EXTENSIONS, _) => CUSTOM.global(),
+            ("apiregistration.k8s.io", "APIService") => global(cluster::api_service).named(&PATH_SEGMENT).lax(),
+            ("certificates.k8s.io", "CertificateSigningRequest") => {
+                global(cluster::signing_request).named(&PATH_SEGMENT)
+            }
+            ("certificates.k8s.io", "ClusterTrustBundle") => CUSTOM.global().named(&PATH_SEGMENT),
+            ("coordination.k8s.io", "Lease") => namespaced(cluster::lease).lax(),
+            ("events.k8s.io", "Event") => namespaced(event::event),
+            ("flowcontrol.apiserver.k8s.io", "FlowSchema") => global(flow_control::flow_schema),
+            ("flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration") => global(flow_control::priority_level),
+            ("node.k8s.io", "RuntimeClass") => global(cluster::runtime_class).lax(),
+            (RESOURCE, "DeviceClass") => global(device::class),
+            (RESOURCE, "DeviceTaintRule") => global(device::taint::rule),
+            (RESOURCE, "ResourceClaim") => namespaced(device::claim::claim),
+            (RESOURCE, "ResourceClaimTemplate") => namespaced(device::claim::template),
+            (RESOURCE, "ResourceSlice") => global(device::slice::slice),
+            ("scheduling.k8s.io", "PriorityClass") => global(cluster::priority_class),
+            ("route.openshift.io", "Route") => namespaced(route::route).lax(),
+            ("project.openshift.io", "Project" | "ProjectRequest") => CUSTOM.global().named(&DNS_LABEL),
+            _ if group.strip_suffix(".openshift.io").is_some_and(|area| AGGREGATED.contains(&area)) => {
+                CUSTOM.named(&PATH_SEGMENT)
+            }
+            _ => CUSTOM,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Objects too large for client-side apply, which stores a copy of each in one of its annotations.
+
+use super::metadata::{ANNOTATION_BYTES, annotation_bytes};
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::Object;
+
+const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
+    // Escapes make JSON at most six times as long as its YAML. Only an alias can add more.
+    let text = object.source.slice(object.document);
+    if text.len() < ANNOTATION_BYTES / 8 && memchr::memchr(b'&', text.as_bytes()).is_none() {
+        return None;
+    }
+    let own = annotation_bytes(object.annotations());
+    let previous =
+        object.annotations().entry(ANNOTATION).map_or(0, |entry| ANNOTATION.len() + entry.value.text().len());
+    let size = own - previous + ANNOTATION.len() + copy_bytes(object);
+    // Annotations that are too large by themselves are an error already.
+    (size > ANNOTATION_BYTES && own <= ANNOTATION_BYTES).then(|| {
+        let message = format!(
+            "{object} is too large for client-side apply: with a copy of it, its annotations hold {size} bytes, \
+             and the limit is {ANNOTATION_BYTES}"
+        );
+        object
+            .warning(Rule::InvalidValue, object.name_span(), message)
+            .field("metadata.annotations")
+            .help("use server-side apply (`kubectl apply --server-side`, or ServerSideApply=true in Argo CD)")
+    })
+}
+
+fn copy_bytes(object: &Object) -> usize {
+    let mut copy = object.root.to_json();
+    if let Some(annotations) = copy.pointer_mut("/metadata/annotations").and_then(|value| value.as_object_mut()) {
+        annotations.remove(ANNOTATION);
+    }
+    // kubectl writes each of these three as a six-character escape, and ends with a newline.
+    let json = copy.to_string();
+    json.len() + 5 * memchr::memchr3_iter(b'<', b'>', b'&', json.as_bytes()).count() + 1
+}

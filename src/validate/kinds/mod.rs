@@ -1,0 +1,57 @@
+//! What the API server checks in a new object beyond its schema, once it has filled in the defaults.
+
+pub mod address;
+mod admission_policy;
+mod autoscaling;
+mod checks;
+mod cluster;
+mod config;
+mod device;
+mod endpoints;
+mod event;
+mod expression;
+mod field;
+mod flow_control;
+pub mod format;
+mod ingress;
+mod job;
+mod kinds;
+mod last_applied;
+mod metadata;
+mod network_policy;
+mod persistent_volume;
+mod pod;
+pub mod quantity;
+mod quota;
+mod rbac;
+mod report;
+mod route;
+mod schedule;
+mod selector;
+mod server_side;
+mod service;
+mod storage;
+#[cfg(test)]
+mod tests;
+pub mod url;
+mod volume_driver;
+mod webhook;
+mod workload;
+
+pub use last_applied::too_large_for_client_side_apply;
+pub use server_side::unfit_for_server_side_apply;
+
+use crate::diagnostic::Diagnostic;
+use crate::kube::manifest::Object;
+use crate::kube::target::Target;
+
+/// A custom resource, or a kind that is not known, has only its `metadata` checked.
+pub fn check(object: &Object, target: Target) -> Vec<Diagnostic> {
+    let report = report::Report::new(object, target);
+    let (root, kind) = (field::Field::root(&report), kinds::Kind::of(object));
+    metadata::object(root.at("metadata"), &kind);
+    if let Some(check) = kind.check {
+        check(root);
+    }
+    report.take_findings()
+}

@@ -1,0 +1,81 @@
+//! The requests and limits of a whole pod, which its containers share.
+
+use super::resources::{self, exceeds};
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::quantity::is_huge_pages;
+
+const SHARED: [&str; 2] = ["cpu", "memory"];
+/// More sizes of huge pages than this are not added up, which would take quadratic time.
+const PAGE_SIZES: usize = 16;
+
+pub fn as_written(spec: Field) {
+    let Some(budget) = budget(spec) else { return };
+    for (name, entry) in budget.among(&["limits", "requests"]).flat_map(|(_, list)| list.entries()) {
+        if !SHARED.contains(&name) && !is_huge_pages(name) {
+            entry.fail_key("cannot be set for a whole pod").help("only cpu, memory and hugepages can");
+        }
+    }
+    resources::requirements(budget);
+    budget.at("claims").must_be_empty("for a whole pod");
+    for (name, request) in budget.at("requests").entries().filter(|(name, _)| SHARED.contains(name)) {
+        let total = peak(spec, |own| own.at("requests").key(name));
+        covers(request, total, "is less than the containers request together");
+    }
+    for (name, limit) in budget.at("limits").entries().filter(|(name, _)| SHARED.contains(name)) {
+        for own in limits_above(limit, spec, name) {
+            own.fail("is above the limit of the whole pod").related(limit, "the pod's limit");
+        }
+    }
+    for (name, limit) in budget.at("limits").entries().filter(|(name, _)| is_huge_pages(name)).take(PAGE_SIZES) {
+        let total = peak(spec, |own| own.at("limits").key(name));
+        covers(limit, total, "is less than the limits of the containers together");
+    }
+}
+
+/// In a Pod, a container's request defaults to its limit, and the pod's request to those of its containers.
+pub fn with_defaults(spec: Field) {
+    let Some(budget) = budget(spec) else { return };
+    for name in SHARED {
+        let total = peak(spec, |own| request_or_limit(own, name));
+        let bound = request_or_limit(budget, name);
+        let limit = budget.at("limits").key(name);
+        let is_reported = limit.is_set() && limits_above(limit, spec, name).next().is_some();
+        covers(
+            bound.only_if(bound.is_set() && !is_reported),
+            total,
+            "is less than the containers request together, counting a limit where there is no request",
+        );
+    }
+}
+
+fn budget(spec: Field) -> Option<Field> {
+    spec.get("resources").filter(|budget| budget.since(34))
+}
+
+fn limits_above<'a>(limit: Field<'a>, spec: Field<'a>, name: &'a str) -> impl Iterator<Item = Field<'a>> {
+    let limits = spec.list("containers").map(move |container| container.at("resources").at("limits").key(name));
+    limits.filter(move |own| own.is_set() && exceeds(*own, limit))
+}
+
+fn request_or_limit<'a>(resources: Field<'a>, name: &'a str) -> Field<'a> {
+    let requests = resources.at("requests");
+    if requests.has_key(name) || !requests.is_map() { requests.key(name) } else { resources.at("limits").key(name) }
+}
+
+fn covers(bound: Field, total: i128, problem: &str) {
+    bound.fail_if(bound.amount().is_some_and(|amount| amount < total), problem);
+}
+
+/// The most that is needed at one time. An init container runs beside only the sidecars that come before it.
+fn peak<'a>(spec: Field<'a>, entry_in: impl Fn(Field<'a>) -> Field<'a>) -> i128 {
+    let amount = |container: Field<'a>| entry_in(container.at("resources")).amount().unwrap_or(0);
+    let (mut sidecars, mut at_start) = (0_i128, 0);
+    for container in spec.list("initContainers") {
+        let running = sidecars.saturating_add(amount(container));
+        at_start = at_start.max(running);
+        if container.at("restartPolicy").is("Always") {
+            sidecars = running;
+        }
+    }
+    spec.list("containers").map(amount).fold(sidecars, i128::saturating_add).max(at_start)
+}

@@ -1,0 +1,38 @@
+//! How a pod resolves names.
+
+use crate::validate::kinds::address::IP;
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::format::{DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
+
+const SEARCH_DOMAIN: Format = Format::new(
+    "a valid search domain",
+    |text| {
+        let is_part = |part: &str| is_label(&part.strip_prefix('_').unwrap_or(part).replace('_', "-"));
+        text == "." || text.strip_suffix('.').unwrap_or(text).split('.').all(is_part)
+    },
+    "use lower-case letters, digits, `-`, `_` and `.`",
+)
+.up_to(254);
+
+pub fn pod(spec: Field) {
+    if spec.at("dnsPolicy").one_of(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]).is("None") {
+        let servers = spec.at("dnsConfig").at("nameservers");
+        servers.fail_if(servers.is_empty(), "is required when dnsPolicy is None");
+    }
+    spec.with("dnsConfig", config);
+    for alias in spec.list("hostAliases") {
+        alias.at("ip").required().matches(&IP);
+        alias.at("hostnames").all_match(&DNS_NAME);
+    }
+}
+
+fn config(config: Field) {
+    config.at("nameservers").max_items(3).all_match(&IP);
+    let searches = config.at("searches").max_items(32);
+    searches.all_match(if config.since(33) { &SEARCH_DOMAIN } else { &ROOTED_DNS_NAME });
+    let length: usize = searches.items().filter_map(Field::text).map(|domain| domain.len() + 1).sum();
+    searches.fail_if(length > 2049, "must fit in 2048 characters, with a space between domains");
+    for option in config.list("options") {
+        option.at("name").required();
+    }
+}

@@ -1,0 +1,80 @@
+//! Requests and limits.
+
+use rustc_hash::FxHashSet;
+
+use super::Pod;
+use crate::validate::kinds::checks::unique_by;
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::format::DNS_LABEL;
+use crate::validate::kinds::quantity::{
+    can_overcommit, container_resource_name, is_extended, is_huge_pages, thousandths,
+};
+
+pub(super) fn of_container(resources: Field, pod: &Pod) {
+    requirements(resources);
+    resources.with("claims", |list| claims(list.gated(34), pod));
+}
+
+fn claims(claims: Field, pod: &Pod) {
+    let whole = claims.items().filter(|claim| claim.at("request").is_empty());
+    let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").word()).collect();
+    for claim in claims.items() {
+        let (name, request) = (claim.at("name").required(), claim.at("request").matches(&DNS_LABEL));
+        pod.claims.resolve(name);
+        let is_covered = request.word().is_some() && name.word().is_some_and(|name| whole.contains(name));
+        claim.fail_if(is_covered, "asks for part of a claim that another item takes whole");
+    }
+    let keyed =
+        claims.items().filter_map(|claim| Some(((claim.at("name").word()?, claim.at("request").text()?), claim)));
+    unique_by(keyed, "name and request");
+}
+
+pub fn overhead(list: Field) {
+    amounts(list);
+    huge_pages_have_company(list, &[list]);
+}
+
+pub fn exceeds(a: Field, b: Field) -> bool {
+    a.amount().zip(b.amount()).is_some_and(|(a, b)| a > b)
+}
+
+pub(super) fn requirements(resources: Field) {
+    let (limits, requests) = (resources.at("limits"), resources.at("requests"));
+    amounts(limits);
+    amounts(requests);
+    for (name, request) in requests.entries().filter(|_| limits.is_map()) {
+        let limit = limits.key(name);
+        if !limits.has_key(name) {
+            request.fail_if(!can_overcommit(name), "needs a limit of the same amount");
+        } else if limit.amount() < Some(0) {
+            continue;
+        } else if exceeds(request, limit) {
+            request
+                .fail("is above its limit")
+                .related(limit, "the limit")
+                .help("lower the request, or raise the limit");
+        } else if !can_overcommit(name) && exceeds(limit, request) {
+            request.fail("must equal its limit, as it cannot be overcommitted").related(limit, "the limit");
+        }
+    }
+    huge_pages_have_company(resources, &[limits, requests]);
+}
+
+fn amounts(list: Field) {
+    for (name, entry) in list.entries() {
+        container_resource_name(name, entry);
+        entry.amount_not_negative().only_if(is_extended(name)).amount_whole();
+        if let Some(size) = name.strip_prefix("hugepages-") {
+            let page = thousandths(size).filter(|page| *page > 0);
+            let is_ragged = entry.amount().is_some_and(|amount| page.is_none_or(|page| amount % page != 0));
+            entry.fail_if(is_ragged, "must be a whole number of pages of that size");
+        }
+    }
+}
+
+fn huge_pages_have_company(owner: Field, lists: &[Field]) {
+    let names =
+        || lists.iter().filter_map(|list| list.node()).flat_map(|list| list.entries()).map(|entry| entry.key.as_str());
+    let is_alone = names().any(is_huge_pages) && !names().any(|name| matches!(name, "cpu" | "memory"));
+    owner.fail_if(is_alone && lists.iter().all(|list| list.is_map()), "must set cpu or memory along with hugepages");
+}

@@ -1,0 +1,111 @@
+//! The volumes of a pod.
+
+use super::env;
+use crate::validate::kinds::checks::unique;
+use crate::validate::kinds::field::Field;
+use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, RELATIVE_PATH};
+use crate::validate::kinds::{metadata, persistent_volume, volume_driver};
+
+/// Those that a PersistentVolume cannot have.
+const POD_SOURCES: &[&str] = &[
+    "configMap",
+    "secret",
+    "emptyDir",
+    "projected",
+    "downwardAPI",
+    "persistentVolumeClaim",
+    "ephemeral",
+    "gitRepo",
+    "image",
+];
+
+const POD_FIELDS: &[&str] =
+    &["metadata.name", "metadata.namespace", "metadata.labels", "metadata.annotations", "metadata.uid"];
+
+const FILE_PATH: Format = Format::new(
+    "a path inside the volume",
+    |text| RELATIVE_PATH.accepts(text) && !text.starts_with(".."),
+    "use a relative path that has no `..` part and does not start with `..`",
+);
+
+/// Before 1.35 the server drops the whole of an image volume.
+pub fn is_kept(volume: &Field) -> bool {
+    volume.since(35) || !volume.has("image")
+}
+
+pub fn volume(volume: Field) {
+    let name = volume.at("name").required().matches(&DNS_LABEL);
+    // With no source at all it is an emptyDir.
+    let Some((kind, source)) = volume_driver::sole_source(volume, POD_SOURCES) else { return };
+    match kind {
+        "configMap" => keyed_files(source, "name"),
+        "secret" => keyed_files(source, "secretName"),
+        "downwardAPI" => source.list("items").for_each(downward_file),
+        "projected" => projected(source),
+        "emptyDir" => _ = source.at("sizeLimit").amount_not_negative(),
+        "persistentVolumeClaim" => source.requires(&["claimName"]),
+        "ephemeral" => claim_template(source.at("volumeClaimTemplate").present()),
+        "image" => _ = source.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]),
+        "gitRepo" => {
+            source.at("repository").required();
+            source.at("directory").matches(&FILE_PATH);
+        }
+        "csi" => {
+            source.at("driver").required().matches(&CSI_DRIVER);
+            source.with("nodePublishSecretRef", |secret| _ = secret.at("name").required().matches(&DNS_NAME));
+        }
+        _ => volume_driver::source(kind, source, name),
+    }
+    source.with("defaultMode", mode);
+}
+
+fn mode(mode: Field) {
+    mode.fail_if(
+        mode.int().is_some_and(|bits| !(0..=0o777).contains(&bits)),
+        "must be from 0 to 0777 (511 in decimal)",
+    )
+    .help("a mode is read as octal only with a leading zero, as in 0644; in JSON write 420");
+}
+
+fn file(file: Field) {
+    file.at("path").required().matches(&FILE_PATH);
+    file.with("mode", mode);
+}
+
+fn keyed_files<'a>(source: Field<'a>, name_key: &'a str) {
+    source.at(name_key).required();
+    for item in source.list("items") {
+        item.at("key").required();
+        file(item);
+    }
+}
+
+fn downward_file(item: Field) {
+    file(item);
+    item.exactly_one_of(&["fieldRef", "resourceFieldRef"]);
+    item.with("fieldRef", |reference| env::field_ref(reference, POD_FIELDS));
+    item.with("resourceFieldRef", |reference| {
+        reference.at("containerName").required();
+        env::resource_field_ref(reference);
+    });
+}
+
+fn projected(projected: Field) {
+    const WITH_ITEMS: &[&str] = &["configMap", "secret", "downwardAPI"];
+    for source in projected.list("sources") {
+        source.at_most_one_of(&["configMap", "secret", "downwardAPI", "serviceAccountToken"]);
+        source.among(&["configMap", "secret"]).for_each(|(_, files)| keyed_files(files, "name"));
+        source.at("downwardAPI").list("items").for_each(downward_file);
+        source.with("serviceAccountToken", |token| {
+            token.at("expirationSeconds").between(600, 1 << 32);
+            token.at("path").required().matches(&FILE_PATH);
+        });
+    }
+    let sources = projected.list("sources").flat_map(|source| source.among(WITH_ITEMS));
+    unique(sources.flat_map(|(_, source)| source.list("items")).map(|item| item.at("path")));
+}
+
+fn claim_template(template: Field) {
+    metadata::of_claim_template(template.at("metadata"));
+    persistent_volume::claim_spec(template.at("spec").only_if(template.is_set()));
+}

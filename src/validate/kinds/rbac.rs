@@ -1,0 +1,60 @@
+//! Roles and their bindings.
+
+use super::field::Field;
+use super::format::{DNS_NAME, PATH_SEGMENT};
+use super::selector::label_selector;
+use crate::kube::manifest::RBAC;
+
+pub fn role(root: Field) {
+    for rule in root.list("rules") {
+        rule.at("nonResourceURLs").must_be_empty("in a Role: only a ClusterRole can grant them");
+        policy_rule(rule);
+    }
+}
+
+pub fn cluster_role(root: Field) {
+    root.list("rules").for_each(policy_rule);
+    root.with("aggregationRule", |rule| rule.at("clusterRoleSelectors").required().items().for_each(label_selector));
+}
+
+fn policy_rule(rule: Field) {
+    rule.at("verbs").required();
+    let urls = rule.at("nonResourceURLs");
+    if urls.is_empty() {
+        let groups = rule.at("apiGroups");
+        groups.fail_if(groups.is_empty(), "is required").help("for the core group write apiGroups: [\"\"]");
+        rule.at("resources").required();
+    } else if rule.among(&["apiGroups", "resources", "resourceNames"]).any(|(_, list)| list.is_filled()) {
+        urls.fail_if(urls.count() > 0, "cannot share a rule with resources").help("make it a rule of its own");
+    }
+}
+
+pub fn role_binding(root: Field) {
+    binding(root, &["Role", "ClusterRole"]);
+}
+
+pub fn cluster_role_binding(root: Field) {
+    binding(root, &["ClusterRole"]);
+    for subject in root.list("subjects").filter(|subject| subject.at("kind").is("ServiceAccount")) {
+        let namespace = subject.at("namespace");
+        namespace.fail_if(namespace.is_empty(), "is required for a ServiceAccount in a ClusterRoleBinding");
+    }
+}
+
+fn binding(root: Field, role_kinds: &[&str]) {
+    let role = root.at("roleRef").present();
+    role.at("apiGroup").one_of(&[RBAC]);
+    role.at("kind").required_one_of(role_kinds);
+    role.at("name").required().matches(&PATH_SEGMENT);
+    for subject in root.list("subjects") {
+        let (name, group) = (subject.at("name").required(), subject.at("apiGroup"));
+        match subject.at("kind").required_one_of(&["ServiceAccount", "User", "Group"]).word() {
+            Some("ServiceAccount") => {
+                name.matches(&DNS_NAME);
+                group.must_be_empty("for a ServiceAccount");
+            }
+            Some("User" | "Group") => _ = group.one_of(&[RBAC]),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The API server's verdict on each object by itself: its schema, and the checks beyond that.
+
+pub mod kinds;
+mod nulls;
+pub mod schema;
+mod verdicts;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+pub use verdicts::Verdicts;
+
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::Scope;
+use crate::kube::manifest::{Object, RBAC};
+use crate::kube::target::Target;
+use crate::order::links::{Model, crd_versions};
+use crate::order::plan::{MemberId, Sending};
+use crate::validate::schema::{Catalog, Request, Verdict};
+use crate::yaml::Node;
+use verdicts::{CrdOrigin, Terms};
+
+pub struct Validity {
+    pub diagnostics: Vec<Diagnostic>,
+    /// The number of members whose kind has no schema.
+    pub unchecked: usize,
+}
+
+pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Validity {
+    let members =
+        (0..model.plan.members.len()).into_par_iter().filter(|&member| !model.plan.members[member].is_tombstone);
+    let verdicts = members.map(|member| verdict(model, catalog, known, member));
+    let notable: Vec<_> = verdicts.filter(|verdict| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
+    Validity {
+        unchecked: notable.iter().filter(|verdict| !verdict.checked).count(),
+        diagnostics: notable.into_iter().flat_map(|verdict| verdict.diagnostics).collect(),
+    }
+}
+
+fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
+    let (object, conduct, (crds, origin)) = (model.object(member), &model.plan.conduct, crds(model, member));
+    let sending = model.plan.members[member].sending.unwrap_or(conduct.sending);
+    let unknown_fields = if sending == Sending::ServerSideApply { Severity::Error } else { conduct.unknown_fields };
+    let terms = Terms { unknown_fields, sending, crds: origin };
+    let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
+    let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));
+    if !verdict.diagnostics.is_empty() {
+        let unknown = unknown_values(model, object);
+        verdict.diagnostics.retain(|found| {
+            (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
+                && !never_reaches_server(model, member, found)
+        });
+    }
+    verdict
+}
+
+/// It is given no model, so that its verdict holds for as long as its arguments do.
+fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
+    let mut verdict = judge(object, crds, terms, target, catalog);
+    match terms.sending {
+        Sending::Plain => {}
+        Sending::ClientSideApply => {
+            if let Some(pruned) = nulls::without(object) {
+                nulls::reconcile(&mut verdict.diagnostics, judge(&pruned, crds, terms, target, catalog).diagnostics);
+            }
+            verdict.diagnostics.extend(kinds::too_large_for_client_side_apply(object));
+        }
+        Sending::ServerSideApply => add_new(&mut verdict, kinds::unfit_for_server_side_apply(object, target)),
+    }
+    verdict
+}
+
+fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
+    let apis = object.built_in_versions;
+    let is_gone =
+        !apis.is_empty() && !apis.iter().any(|api| api.version == object.version && api.exists_in(target.version));
+    let successor = is_gone.then(|| in_successor_version(object));
+    let object = match &successor {
+        None => object,
+        Some(Some(successor)) => successor,
+        // Its fields belong to another version, and the version itself is reported.
+        Some(None) => return Verdict { diagnostics: Vec::new(), checked: false },
+    };
+    let against = |crd| {
+        catalog.check(&Request {
+            crd,
+            crd_is_linted: terms.crds == CrdOrigin::Set,
+            keeps_nulls: terms.sending == Sending::ServerSideApply,
+            ..Request::new(object, terms.unknown_fields)
+        })
+    };
+    // Of a CRD's variants, the object is held to the one that it fits best.
+    let by_crd = crds.iter().copied().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
+    let mut verdict = by_crd.unwrap_or_else(|| against(None));
+
+    if terms.crds == CrdOrigin::Vendored {
+        // The vendored API may be older than the one that the cluster serves.
+        verdict.diagnostics.iter_mut().for_each(|found| found.severity = found.severity.min(Severity::Warning));
+    }
+
+    add_new(&mut verdict, kinds::check(object, target));
+    verdict
+}
+
+/// Adds the findings about fields that have none yet.
+fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
+    let is_repeat = |found: &Diagnostic| {
+        verdict.diagnostics.iter().any(|known| {
+            known.severity >= found.severity
+                && (same_field(known, found) || crate::validate::schema::was_meant_as(known, found))
+        })
+    };
+    more.retain(|found| !is_repeat(found));
+    verdict.diagnostics.extend(more);
+}
+
+/// The object as a `v1`, for the kinds whose fields did not change on the way there.
+fn in_successor_version(object: &Object) -> Option<Object> {
+    let is_unchanged =
+        object.group == RBAC || matches!(object.kind.as_str(), "CronJob" | "PodDisruptionBudget" | "PriorityClass");
+    (is_unchanged && object.version == "v1beta1").then(|| object.in_version("v1"))
+}
+
+/// The CRDs that the server may hold when the object arrives.
+fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOrigin) {
+    let object = model.object(member);
+    if !object.built_in_versions.is_empty() {
+        return (Vec::new(), CrdOrigin::Set);
+    }
+    let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
+    let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
+    let meets = |id: MemberId| model.plan.meet(id, member);
+    let earlier: Vec<&Object> = known()
+        .filter(|crd| crd.member().is_some_and(|id| meets(id) && model.plan.install().precedes(id, member)))
+        .map(|crd| crd.object)
+        .collect();
+    if !earlier.is_empty() {
+        return (earlier, CrdOrigin::Set);
+    }
+    let vendored = model.kinds.vendored(&object.group, &object.kind);
+    if model.kinds.crds(&object.group, &object.kind).is_empty() && !vendored.is_empty() {
+        return (vendored.iter().copied().filter(|crd| serves(crd)).collect(), CrdOrigin::Vendored);
+    }
+    let origin = if known().any(|crd| crd.member().is_some()) { CrdOrigin::Set } else { CrdOrigin::Cluster };
+    (known().map(|crd| crd.object).collect(), origin)
+}
+
+/// Whether `inner` is about the field of `outer`, or about one within it.
+fn same_field(outer: &Diagnostic, inner: &Diagnostic) -> bool {
+    let below =
+        outer.field.as_ref().zip(inner.field.as_ref()).and_then(|(outer, inner)| inner.strip_prefix(outer.as_str()));
+    below.is_some_and(|below| below.is_empty() || below.starts_with(['.', '[']))
+}
+
+/// Whether the field at fault is taken out before the object is sent.
+fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> bool {
+    match found.field.as_deref() {
+        Some("sops") => model.object(member).is_signed_by_sops(),
+        Some("metadata.namespace") => found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster),
+        _ => false,
+    }
+}
+
+/// The spans of the values that are filled in later, and of the keys above them.
+fn unknown_values(model: &Model, object: &Object) -> FxHashSet<Span> {
+    let is_unknown = |node: &Node| node.as_str().is_some() && model.is_unknown(object, node.span);
+    let mut spans = FxHashSet::default();
+    object.root.walk(&mut |node| {
+        spans.extend(is_unknown(node).then_some(node.span));
+        let entries =
+            node.entries().iter().filter(|entry| is_unknown(&entry.value) || model.is_unknown(object, entry.key_span));
+        spans.extend(entries.map(|entry| entry.key_span));
+    });
+    spans
+}

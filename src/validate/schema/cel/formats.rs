@@ -1,0 +1,68 @@
+//! The `format` library, and the tests of text that `kube-cel` is laxer or stricter about than the server.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use kube_cel::cel::Value;
+use kube_cel::cel::objects::Opaque;
+
+use super::value::optional;
+use crate::validate::kinds::format::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
+use crate::validate::kinds::quantity::{UNIT, thousandths};
+use crate::validate::schema::format;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct NamedFormat(String);
+
+impl Opaque for NamedFormat {
+    fn runtime_type_name(&self) -> &str {
+        "kubernetes.NamedFormat"
+    }
+}
+
+impl NamedFormat {
+    pub fn named(name: &str) -> Option<Value> {
+        accepts(name, "").map(|_| Value::Opaque(Arc::new(Self(name.into()))))
+    }
+
+    /// An optional list of faults.
+    pub fn validate(&self, text: &str) -> Value {
+        let is_faulty = accepts(&self.0, text) == Some(false);
+        optional(is_faulty.then(|| vec![format!("must have the format {}", self.0)].into()))
+    }
+}
+
+fn accepts(name: &str, text: &str) -> Option<bool> {
+    Some(match name {
+        "dns1123Label" => DNS_LABEL.accepts(text),
+        "dns1035Label" => LETTER_LABEL.accepts(text),
+        "dns1123Subdomain" => DNS_NAME.accepts(text),
+        "dns1123LabelPrefix" | "dns1035LabelPrefix" | "dns1123SubdomainPrefix" => {
+            let stem = text.strip_suffix('-').filter(|stem| !stem.is_empty());
+            accepts(name.trim_end_matches("Prefix"), &stem.map_or(text.into(), |stem| format!("{stem}a")))?
+        }
+        "labelValue" => LABEL_VALUE.accepts(text),
+        "qualifiedName" => QUALIFIED_NAME.accepts(text),
+        "byte" | "date" | "datetime" | "uri" | "uuid" => (format::named(name, false)?.accepts)(text),
+        _ => return None,
+    })
+}
+
+/// With no leading zeros, and no IPv4 address inside an IPv6 one.
+pub fn is_strict_cidr(text: &str) -> bool {
+    let Some((address, bits)) = text.split_once('/') else { return false };
+    let address = address.parse::<IpAddr>().ok().filter(|address| address.to_canonical() == *address);
+    let length = bits.parse::<u8>().ok().filter(|length| length.to_string() == bits);
+    address.zip(length).is_some_and(|(address, length)| length <= if address.is_ipv4() { 32 } else { 128 })
+}
+
+/// The server rounds a quantity to billionths, and caps some at the largest integer.
+pub fn is_kept_exactly(quantity: &str) -> bool {
+    let decimals = quantity.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+    let shift = match quantity.split_once("e-").or(quantity.split_once("E-")) {
+        Some((_, exponent)) => exponent.parse().unwrap_or(usize::MAX),
+        None => ['m', 'u', 'n'].iter().position(|unit| quantity.ends_with(*unit)).map_or(0, |rank| 3 * (rank + 1)),
+    };
+    let is_in_range = thousandths(quantity).is_some_and(|amount| i64::try_from(amount / UNIT).is_ok());
+    is_in_range && shift.saturating_add(decimals) <= 9
+}

@@ -1,0 +1,211 @@
+//! The functions of a rule: those of `kube-cel`, except where it parts from the server.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use kube_cel::KubeCelExt;
+use kube_cel::cel::common::ast::{CallExpr, Expr};
+use kube_cel::cel::objects::Opaque;
+use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
+
+use super::convert::{self, not_convertible};
+use super::eval::{Budget, Outcome, Stop, unsupported};
+use super::formats::{NamedFormat, is_kept_exactly, is_strict_cidr};
+use super::lists::sum;
+use super::strings;
+use super::value::{as_optional, optional};
+use crate::base::panics::contained;
+use crate::cel::library::is_listed;
+use crate::validate::kinds::quantity::is_quantity;
+use crate::validate::kinds::url::Url;
+use crate::validate::schema::pattern::{self, Fault};
+
+/// A pattern that is not a literal may have to be compiled anew at every call.
+const COMPILE_STEPS: usize = 20_000;
+
+/// A field that is an integer or a string gets past the compiler, and fails in these if it holds an integer.
+const TAKE_TEXT: &str = "charAt cidr contains endsWith find findAll ip isCIDR isIP isQuantity isSemver isURL lowerAscii \
+    matches quantity replace semver size split startsWith substring trim upperAscii url";
+
+pub struct Call<'a> {
+    pub name: &'a str,
+    /// Of a method, the first is its target.
+    pub arguments: Vec<Value>,
+    pub is_method: bool,
+    pub has_literal_argument: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct WrittenUrl {
+    parts: Url,
+    /// With the user and the fragment, which count when two are compared.
+    after_scheme: String,
+}
+
+impl Opaque for WrittenUrl {
+    fn runtime_type_name(&self) -> &str {
+        "kubernetes.URL"
+    }
+}
+
+pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
+    let name = call.name;
+    match (name, call.arguments.as_slice()) {
+        ("size", [Value::List(items)]) => return Ok(Value::Int(items.len() as i64)),
+        ("size", [Value::Map(map)]) => return Ok(Value::Int(map.map.len() as i64)),
+        ("hasValue" | "value", [value]) => {
+            let inner = as_optional(value).ok_or_else(|| unsupported(name))?;
+            let missing = || Stop::Error("it takes the value of something that is not set".into());
+            return if name == "value" { inner.cloned().ok_or_else(missing) } else { Ok(inner.is_some().into()) };
+        }
+        _ => pay(call, budget)?,
+    }
+    match (name, call.arguments.as_slice()) {
+        (_, [Value::Int(_), ..]) | ("contains" | "startsWith" | "endsWith", [_, Value::Int(_)])
+            if is_listed(TAKE_TEXT, name) =>
+        {
+            Err(Stop::Error(format!("{name}() is given a number")))
+        }
+        (_, [Value::String(text), rest @ ..]) if let Some(outcome) = strings::method(name, text, rest) => outcome,
+        (_, [value]) if let Some(outcome) = convert::to(name, value) => outcome,
+        ("matches" | "find" | "findAll", [Value::String(text), Value::String(pattern), limit @ ..]) => {
+            budget.spend(if call.has_literal_argument { 0 } else { COMPILE_STEPS })?;
+            search(name, text, pattern, strings::limit(limit), budget)
+        }
+        ("sum", [Value::List(items)]) => sum(items),
+        ("min" | "max", [Value::List(items)]) if items.is_empty() => {
+            Err(Stop::Error(format!("it takes the {name} of an empty list")))
+        }
+        ("isQuantity", [Value::String(text)]) => Ok(is_quantity(text).into()),
+        ("quantity", [Value::String(text)]) if !is_quantity(text) => Err(not_convertible(name)),
+        ("quantity", [Value::String(text)]) if !is_kept_exactly(text) => {
+            Err(unsupported("so large or fine a quantity"))
+        }
+        // The crate would order versions by what follows the `+`.
+        ("semver", [Value::String(text)]) if let Some((version, _)) = text.split_once('+') => {
+            from_library(call).and_then(|_| from_library(&Call { arguments: vec![version.into()], ..*call }))
+        }
+        ("isCIDR", [Value::String(text)]) => Ok(is_strict_cidr(text).into()),
+        ("cidr", [Value::String(text)]) if !is_strict_cidr(text) => Err(not_convertible(name)),
+        ("format.named", [Value::String(name)]) => Ok(optional(NamedFormat::named(name))),
+        (_, []) if let Some(format) = name.strip_prefix("format.").and_then(NamedFormat::named) => Ok(format),
+        ("validate", [Value::Opaque(opaque), Value::String(text)]) => {
+            opaque.downcast_ref::<NamedFormat>().map(|format| format.validate(text)).ok_or_else(|| unsupported(name))
+        }
+        ("dyn", [value]) => Ok(value.clone()),
+        ("optional.of", [value]) => Ok(optional(Some(value.clone()))),
+        ("type", [value]) => type_of(value),
+        ("isURL", [Value::String(text)]) => Ok(Url::parse(text).is_some().into()),
+        ("url", [Value::String(text)]) => match Url::parse(text) {
+            Some(parts) => {
+                Ok(Value::Opaque(Arc::new(WrittenUrl { after_scheme: text[parts.scheme.len()..].into(), parts })))
+            }
+            None => Err(not_convertible(name)),
+        },
+        (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<WrittenUrl>() => {
+            url_part(name, &url.parts)
+        }
+        // The crates would ignore the last argument: a time zone, or leave to normalise a version.
+        ("semver" | "isSemver", [_, _]) | (_, [Value::Timestamp(_), _]) => Err(unsupported(name)),
+        (_, [Value::Timestamp(time)]) if name.starts_with("get") => {
+            from_library(&Call { arguments: vec![Value::Timestamp(time.to_utc().fixed_offset())], ..*call })
+        }
+        // The server's answer hangs on how it happens to store the quantity: `1.5Gi` is no integer there.
+        ("isInteger" | "asInteger" | "asApproximateFloat", [_]) => Err(unsupported(name)),
+        _ => from_library(call),
+    }
+}
+
+/// Pays ahead for the most that the call can read or build.
+fn pay(call: &Call, budget: &mut Budget) -> Result<(), Stop> {
+    let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
+    let (first, last) = (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
+    budget.spend(match (call.name, call.arguments.as_slice()) {
+        ("lists.range", [Value::Int(count)]) => usize::try_from(*count).unwrap_or_default(),
+        ("replace", [_, _, _, ..]) => first.saturating_mul(sizes[2] * 16),
+        ("split" | "findAll", _) => first * 16,
+        ("join" | "distinct" | "indexOf" | "lastIndexOf", _) => first.saturating_mul(last),
+        (name, _) if name.starts_with("sets.") => first.saturating_mul(last),
+        _ => 0,
+    })
+}
+
+fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> Outcome {
+    let compiled = pattern::compile(pattern);
+    let pattern = pattern::runnable(&compiled, text).map_err(|fault| match fault {
+        Fault::Invalid(_) => Stop::Error(format!("its pattern {fault}")),
+        Fault::Unsupported => unsupported("its pattern"),
+        Fault::TooCostly => Stop::OverBudget,
+    })?;
+    let price = pattern.cost / 256;
+    budget.spend(price)?;
+    let mut found = pattern.regex.find_iter(text).map(|found| found.as_str());
+    match name {
+        "matches" => Ok(found.next().is_some().into()),
+        "find" => Ok(found.next().unwrap_or_default().into()),
+        _ => {
+            let paid = found.take(limit).map(|text| budget.spend(price).map(|()| text));
+            Ok(paid.collect::<Result<Vec<_>, _>>()?.into())
+        }
+    }
+}
+
+pub fn type_named(name: &str) -> Value {
+    Value::Function(Arc::new(name.into()), None)
+}
+
+fn type_of(value: &Value) -> Outcome {
+    Ok(type_named(match value {
+        Value::Bool(_) => "bool",
+        Value::Bytes(_) => "bytes",
+        Value::Float(_) => "double",
+        Value::Function(..) => "type",
+        Value::Int(_) => "int",
+        Value::List(_) => "list",
+        Value::Null => "null_type",
+        Value::String(_) => "string",
+        Value::UInt(_) => "uint",
+        _ => return Err(unsupported("type() of this value")),
+    }))
+}
+
+fn url_part(name: &str, url: &Url) -> Outcome {
+    Ok(match name {
+        "getScheme" => url.scheme.as_str().into(),
+        "getHost" => url.host.as_str().into(),
+        "getHostname" => url.hostname_and_port().0.into(),
+        "getPort" => url.hostname_and_port().1.into(),
+        "getEscapedPath" => url.escaped_path().into(),
+        "getQuery" => {
+            let mut query: HashMap<String, Vec<String>> = HashMap::new();
+            url.query_pairs().for_each(|(key, value)| query.entry(key).or_default().push(value));
+            query.into()
+        }
+        _ => return Err(unsupported(name)),
+    })
+}
+
+fn from_library(call: &Call) -> Outcome {
+    static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
+    let expr = |expr| IdedExpr { id: 0, expr };
+    let result = contained(|| {
+        let mut scope = LIBRARY.new_inner_scope();
+        let mut args = Vec::new();
+        for (number, argument) in call.arguments.iter().enumerate() {
+            scope.add_variable_from_value(number.to_string(), argument.clone());
+            args.push(expr(Expr::Ident(number.to_string())));
+        }
+        let target = call.is_method.then(|| Box::new(args.remove(0)));
+        scope.resolve(&expr(Expr::Call(CallExpr { func_name: call.name.into(), target, args })))
+    });
+    match (result, call.name, call.arguments.as_slice()) {
+        (Some(Ok(value)), ..) => Ok(value),
+        (Some(Err(ExecutionError::FunctionError { .. })), "int" | "double" | "ip" | "semver", [Value::String(_)]) => {
+            Err(not_convertible(call.name))
+        }
+        (Some(Err(ExecutionError::FunctionError { .. })), "substring" | "charAt", [Value::String(_), ..]) => {
+            Err(Stop::Error(format!("{}() reaches past the end of the text", call.name)))
+        }
+        _ => Err(Stop::Unsupported(format!("this use of {}()", call.name))),
+    }
+}

@@ -1,0 +1,112 @@
+//! The rules in `x-kubernetes-validations`.
+
+mod convert;
+mod cost;
+mod eval;
+mod formats;
+mod functions;
+mod lists;
+mod strings;
+mod types;
+mod value;
+
+use kube_cel::cel::Value;
+
+pub use cost::Repeats;
+pub use types::check;
+
+use super::document::VALIDATIONS;
+use super::findings::Findings;
+use super::place::Place;
+use crate::cel::parse;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::is_secret_kind;
+use crate::yaml::Node;
+use eval::{Budget, Stop};
+use value::Subject;
+
+/// The server's own limits are a million for a rule and ten million for an object, in steps of a similar size.
+const RULE_STEPS: usize = 2_000_000;
+const OBJECT_STEPS: usize = 10_000_000;
+const LONGEST_MESSAGE: usize = 5 << 10;
+
+/// Runs the rules on a value and on all within it.
+pub fn report(place: &Place, findings: &mut Findings) {
+    let mut steps_left = OBJECT_STEPS;
+    place.walk(&mut |place| {
+        let rules = place.schema.node[VALIDATIONS].items();
+        if rules.is_empty() || place.node.is_null() {
+            return;
+        }
+        let this = Subject::of(place.node, place.schema);
+        for rule in rules {
+            let granted = steps_left.min(RULE_STEPS);
+            let mut budget = Budget(granted);
+            run(rule, place, &this, &mut budget, findings);
+            steps_left -= granted - budget.0;
+        }
+    });
+}
+
+fn run(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &mut Findings) {
+    let text = &rule["rule"];
+    let outcome = match &*parse(text.text()) {
+        // There is no old value on create.
+        Ok(program) if program.is_transition && !rule["optionalOldSelf"].is_true() => return,
+        Ok(program) => eval::truth(eval::evaluate(&program.root, this, budget)),
+        Err(_) => Err(eval::unsupported("its syntax")),
+    };
+    let why = match outcome {
+        Ok(true) => return,
+        Ok(false) => return broken(rule, place, message(rule, place, this, budget, findings), None, findings),
+        Err(Stop::Error(cause)) => return broken(rule, place, fixed_message(rule), Some(cause), findings),
+        Err(Stop::Unsupported(what)) => format!("kubeorder cannot run a rule, because of {what}"),
+        Err(Stop::OverBudget) => "a rule is too costly to run".into(),
+    };
+    findings.unchecked(Rule::CelRule, place, &why, text.span);
+}
+
+fn broken(rule: &Node, place: &Place, message: String, cause: Option<String>, findings: &mut Findings) {
+    let steps = field_path(rule["fieldPath"].text()).unwrap_or_default();
+    let found = place.follow(&steps, |at| findings.about(Rule::CelRule, at, format!("breaks a rule: {message}")));
+    let help = cause.map(|cause| format!("the rule cannot be evaluated, since {cause}, and that counts as broken"));
+    let found = findings.citing(Diagnostic { help, ..found }, rule["rule"].span);
+    findings.diagnostics.push(found);
+}
+
+fn message(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &Findings) -> String {
+    let mut holds_secret = findings.is_secret(place);
+    place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
+    if let Some(expression) = rule["messageExpression"].as_str().filter(|_| !holds_secret)
+        && let Ok(program) = &*parse(expression)
+        && let Ok(Value::String(text)) = eval::evaluate(&program.root, this, budget)
+        && (1..=LONGEST_MESSAGE).contains(&text.trim().len())
+        && !text.trim().contains('\n')
+    {
+        return text.trim().into();
+    }
+    fixed_message(rule)
+}
+
+fn fixed_message(rule: &Node) -> String {
+    let text = Some(rule["message"].text()).filter(|text| !text.is_empty()).unwrap_or(rule["rule"].text());
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The names in a path such as `.limits['example.com/gpu']`.
+pub fn field_path(mut path: &str) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    while !path.is_empty() {
+        let (name, rest) = match path.strip_prefix("['") {
+            Some(rest) => rest.split_once("']").map(|(name, rest)| (name.replace("\\'", "'"), rest))?,
+            None => {
+                let rest = path.strip_prefix('.')?;
+                let (name, rest) = rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len()));
+                (name.into(), rest)
+            }
+        };
+        names.push(name);
+        path = rest;
+    }
+    (names.len() <= crate::base::limits::NESTING).then_some(names)
+}

@@ -1,0 +1,83 @@
+//! What each keyword of a CRD's schema may hold, wherever it stands.
+
+use super::{distinct, forbid, is_set, one_of};
+use crate::validate::schema::document::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
+use crate::validate::schema::findings::Findings;
+use crate::validate::schema::pattern::{self, Fault};
+use crate::validate::schema::place::Place;
+
+const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
+
+pub fn check(schema: &Place, findings: &mut Findings) {
+    let node = schema.node;
+    for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
+        let (keyword, value) = (|| schema.entry(entry), &entry.value);
+        match entry.key.as_str() {
+            "type" if !value.text().is_empty() && !TYPES.contains(&value.text()) => {
+                one_of(&keyword(), &TYPES, findings)
+            }
+            "definitions" | "patternProperties" if value.entries().is_empty() => {}
+            "$ref" | "$schema" | "id" | "additionalItems" | "definitions" | "dependencies" | "patternProperties"
+                if is_set(&keyword()) || value.as_bool().is_some() =>
+            {
+                findings.invalid(&keyword(), "is not supported in a CRD");
+            }
+            "uniqueItems" => forbid(&keyword(), "cannot be true; use x-kubernetes-list-type: set", findings),
+            "additionalProperties" if !value.is_true() && !node["properties"].entries().is_empty() => {
+                findings.invalid(&keyword(), "cannot be set beside properties");
+            }
+            "pattern" => {
+                if let Err(fault @ Fault::Invalid(_)) = pattern::translate(value.text()) {
+                    findings.invalid(&keyword(), fault.to_string());
+                }
+            }
+            PRESERVE if !value.is_true() => findings.invalid(&keyword(), "must be true, or left out"),
+            MAP_TYPE if node["type"].text() != "object" => findings.invalid(&keyword(), "needs type: object"),
+            MAP_TYPE => one_of(&keyword(), &["atomic", "granular"], findings),
+            LIST_TYPE if node["type"].text() != "array" => findings.invalid(&keyword(), "needs type: array"),
+            LIST_TYPE => check_list_type(schema, &keyword(), findings),
+            MAP_KEYS if node[LIST_TYPE].text() != "map" => {
+                forbid(&keyword(), "needs x-kubernetes-list-type: map", findings);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn check_list_type(list: &Place, list_type: &Place, findings: &mut Findings) {
+    let items = list.get("items");
+    match (list_type.node.text(), items.node["type"].text()) {
+        ("set", "object") if items.node[MAP_TYPE].text() != "atomic" => {
+            findings.invalid(&items.get(MAP_TYPE), "must be atomic for the items of a set");
+        }
+        ("set", "array") if !matches!(items.node[LIST_TYPE].text(), "" | "atomic") => {
+            findings.invalid(&items.get(LIST_TYPE), "must be atomic for the items of a set");
+        }
+        ("map", "object") => check_map_keys(&list.get(MAP_KEYS), &items, findings),
+        ("map", _) if is_set(&items) => findings.invalid(&items.get("type"), "must be object in a list of type map"),
+        _ => one_of(list_type, &["atomic", "map", "set"], findings),
+    }
+    if matches!(list_type.node.text(), "map" | "set") {
+        forbid(&items.get("nullable"), "cannot be true in a list of type map or set", findings);
+    }
+}
+
+fn check_map_keys(keys: &Place, items: &Place, findings: &mut Findings) {
+    if !is_set(keys) {
+        findings.invalid(keys, "is required for a list of type map");
+    }
+    distinct(keys, &[], findings);
+    for key in keys.items() {
+        let field = &items.node["properties"][key.node.text()];
+        let fault = match field["type"].text() {
+            _ if field.is_null() => "must name a property of the items",
+            "array" | "object" => "must name a scalar property",
+            _ if field["nullable"].is_true() => "must name a property that is not nullable",
+            _ if field["default"].is_null() && !items.node["required"].items().contains(key.node) => {
+                "must name a property that is required or has a default"
+            }
+            _ => continue,
+        };
+        findings.invalid(&key, fault);
+    }
+}

@@ -1,0 +1,140 @@
+//! Checks a CustomResourceDefinition as the server does on create.
+
+mod conversion;
+mod keywords;
+mod rules;
+mod structure;
+mod versions;
+
+use rustc_hash::FxHashSet;
+
+use super::decode;
+use super::findings::Findings;
+use super::place::Place;
+use crate::base::wording;
+use crate::diagnostic::Rule;
+use crate::validate::kinds::format::{DNS_NAME, LETTER_LABEL};
+use crate::validate::kinds::url::Url;
+
+const APPROVAL: &str = "api-approved.kubernetes.io";
+
+/// `root` is under the bundled schema of the kind.
+pub fn check(root: &Place, findings: &mut Findings) {
+    decode::check_typed(root, findings);
+    // A value of the wrong type reads as a missing one below.
+    let is_mistyped = findings.diagnostics.iter().any(|found| found.rule == Rule::Schema);
+    let spec = root.get("spec");
+    if is_mistyped || !require(&spec, findings) {
+        return;
+    }
+    let before = findings.diagnostics.len();
+    check_group(&spec.get("group"), findings);
+    check_names(&spec.get("names"), findings);
+    if findings.diagnostics.len() == before {
+        check_identity(root, findings);
+    }
+    let scope = spec.get("scope");
+    if require(&scope, findings) {
+        one_of(&scope, &["Cluster", "Namespaced"], findings);
+    }
+    let preserve = spec.get("preserveUnknownFields");
+    if preserve.node.is_true() {
+        findings.invalid(&preserve, "cannot be true; set x-kubernetes-preserve-unknown-fields in the schema");
+    }
+    versions::check(&spec.get("versions"), findings);
+    conversion::check(&spec.get("conversion"), findings);
+}
+
+fn check_group(group: &Place, findings: &mut Findings) {
+    let text = group.node.text();
+    if require(group, findings) && !(DNS_NAME.accepts(text) && text.contains('.')) {
+        findings.invalid(group, "must be a lowercase domain name with a dot, such as example.com");
+    }
+}
+
+fn check_names(names: &Place, findings: &mut Findings) {
+    if !require(names, findings) {
+        return;
+    }
+    let [plural, singular, kind, list_kind, short_names, categories] =
+        ["plural", "singular", "kind", "listKind", "shortNames", "categories"].map(|name| names.get(name));
+    require(&plural, findings);
+    require(&kind, findings);
+    let is_set = |name: &Place| !name.node.text().is_empty();
+    for name in [plural, singular].into_iter().filter(is_set).chain(short_names.items()).chain(categories.items()) {
+        label(&name, findings);
+    }
+    for name in [kind, list_kind].into_iter().filter(is_set) {
+        if !LETTER_LABEL.accepts(&name.node.text().to_lowercase()) {
+            findings.invalid(&name, "must be at most 63 letters, digits and inner dashes, starting with a letter");
+        }
+    }
+    if is_set(&kind) && kind.node == list_kind.node {
+        findings.invalid(&list_kind, "must differ from the kind");
+    } else if !is_set(&list_kind) && !LETTER_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
+        findings.invalid(&kind, "is too long to have List appended for its listKind");
+    }
+}
+
+/// The name and the approval, which both follow from a sound group.
+fn check_identity(root: &Place, findings: &mut Findings) {
+    let (spec, metadata) = (&root.node["spec"], root.get("metadata"));
+    let (group, plural) = (spec["group"].text(), spec["names"]["plural"].text());
+    let (name, expected) = (metadata.get("name"), format!("{plural}.{group}"));
+    if !name.node.text().is_empty() && !group.is_empty() && !plural.is_empty() && name.node.text() != expected {
+        findings.invalid(&name, format!("must be {expected}: the plural, a dot and the group"));
+    }
+    let annotations = metadata.get("annotations");
+    let approval = annotations.get(APPROVAL);
+    let is_protected = [".k8s.io", ".kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(domain));
+    let text = approval.node.text();
+    let is_approved = text.starts_with("unapproved") || Url::parse(text).is_some_and(|url| !url.host.is_empty());
+    if is_protected && !is_approved {
+        let fault = format!("must link to the approval of the group {group}, or start with \"unapproved\"");
+        findings.invalid(&approval, fault);
+    }
+}
+
+fn label(name: &Place, findings: &mut Findings) {
+    if !LETTER_LABEL.accepts(name.node.text()) {
+        findings.invalid(name, "must be at most 63 lowercase letters, digits and inner dashes, starting with a letter");
+    }
+}
+
+/// Whether Go reads it as anything but a zero value. An empty mapping counts, as it makes a pointer.
+fn is_set(place: &Place) -> bool {
+    let node = place.node;
+    let is_empty_list = node.is_sequence() && node.items().is_empty();
+    !(node.is_null() || is_empty_list || node.as_str() == Some("") || node.as_bool() == Some(false))
+}
+
+fn require(place: &Place, findings: &mut Findings) -> bool {
+    if !is_set(place) {
+        findings.invalid(place, "is required");
+    }
+    is_set(place)
+}
+
+fn forbid(place: &Place, reason: &str, findings: &mut Findings) {
+    if is_set(place) {
+        findings.invalid(place, reason);
+    }
+}
+
+fn one_of(place: &Place, members: &[&str], findings: &mut Findings) {
+    if place.node.as_str().is_some_and(|text| !members.contains(&text)) {
+        findings.invalid(place, format!("must be {}{}", wording::list(members, "or"), findings.not_this(place)));
+    }
+}
+
+/// No two items of `list` have the same text at `path`.
+fn distinct(list: &Place, path: &[&str], findings: &mut Findings) {
+    let mut seen = FxHashSet::default();
+    for item in list.items() {
+        item.follow(path, |name| {
+            if is_set(name) && !seen.insert(name.node.text().to_owned()) {
+                findings.invalid(name, format!("repeats {}", name.node.text()));
+            }
+        });
+    }
+}

@@ -1,0 +1,106 @@
+//! The CEL rules and the defaults of a CRD's schema.
+
+use super::structure::Position;
+use super::versions::declared_at;
+use super::{is_set, one_of};
+use crate::cel::{Fault, Type, Unparsed, parse};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::target::Version;
+use crate::validate::schema::document::{Dialect, Document, VALIDATIONS};
+use crate::validate::schema::findings::Findings;
+use crate::validate::schema::place::Place;
+use crate::validate::schema::{cel, decode, validate};
+
+const MAX_RULE_COST: u64 = 10_000_000;
+/// Before this release the server drops `optionalOldSelf`.
+const OPTIONAL_OLD_SELF_SINCE: Version = Version { minor: 30 };
+const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
+
+pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
+    let Some(entry) = schema.node.entry(VALIDATIONS) else { return };
+    for rule in schema.entry(entry).items() {
+        let [text, message, expression, reason, path, optional] =
+            ["rule", "message", "messageExpression", "reason", "fieldPath", "optionalOldSelf"]
+                .map(|name| rule.get(name));
+        let is_blank = |place: &Place| place.node.text().trim().is_empty();
+        let has_lines = |place: &Place| place.node.text().trim().contains(['\n', '\r']);
+        if is_blank(&text) {
+            findings.invalid(&text, "is required");
+            continue;
+        }
+        if is_set(&message) && (is_blank(&message) || has_lines(&message)) {
+            findings.invalid(&message, "must be one line of text");
+        } else if has_lines(&text) && !is_set(&message) {
+            findings.invalid(&message, "is required for a rule of several lines");
+        }
+        one_of(&reason, &REASONS, findings);
+        if is_set(&path) && declared_at(schema.node, path.node.text()).is_none() {
+            findings.invalid(&path, "must lead to a field below this schema, as .size or ['a.b'] do");
+        }
+        let old_is_optional = optional.node.is_true();
+        compile(&text, Type::Bool, position, old_is_optional, findings);
+        if is_set(&expression) {
+            compile(&expression, Type::String, position, old_is_optional, findings);
+        }
+        match parse(text.node.text()).as_ref().as_ref().map(|program| program.is_transition) {
+            Ok(true) if !position.has_old_value => {
+                findings.invalid(&text, "cannot use oldSelf within a list that is not of type map");
+            }
+            Ok(false) if !optional.node.is_null() && findings.version >= OPTIONAL_OLD_SELF_SINCE => {
+                findings.invalid(&optional, "needs a rule that uses oldSelf")
+            }
+            _ => {}
+        }
+    }
+}
+
+fn compile(expression: &Place, result: Type, position: Position, old_is_optional: bool, findings: &mut Findings) {
+    let parsed = parse(expression.node.text());
+    let checked = match &*parsed {
+        Ok(program) => cel::check(program, position.schema, position.is_root, old_is_optional, findings.version),
+        Err(Unparsed::Syntax(fault)) => Err(Fault::new(fault)),
+        Err(Unparsed::Unsupported) => return,
+    };
+    let times = if result == Type::Bool { position.repeats.of(position.schema) } else { 1 };
+    let fault = match checked {
+        Err(fault) => format!("does not compile: {fault}"),
+        Ok(checked) if ![result, Type::Unknown].contains(&checked.kind) => {
+            format!("must give {}, not {}", result.in_words(), checked.kind.in_words())
+        }
+        Ok(checked) if checked.least_cost.saturating_mul(times) > MAX_RULE_COST => {
+            let remedy = if checked.scans_endless_text {
+                "it takes what string() gives to be endless, so use '%s'.format([...]) instead"
+            } else {
+                "bound its lists, maps and strings, and those around it, with maxItems, maxProperties and maxLength"
+            };
+            format!("may cost more than the server allows: {remedy}")
+        }
+        Ok(_) => return,
+    };
+    findings.invalid(expression, fault);
+}
+
+/// A default must satisfy its schema as it stands: the defaults of its own fields are not filled in.
+pub fn check_default(schema: &Place, position: Position, findings: &mut Findings) {
+    let Some(entry) = schema.node.entry("default").filter(|entry| !entry.value.is_null()) else { return };
+    let default = schema.entry(entry);
+    if position.in_envelope {
+        return findings.invalid(&default, "cannot be set within apiVersion, kind or metadata");
+    }
+    if position.in_map {
+        return;
+    }
+    let document = Document::of(schema.node.clone(), Dialect::Structural);
+    let default = default.under(document.root());
+    let mut faults = findings.strict_twin();
+    decode::decode(&default, &mut faults);
+    if !faults.has_errors() {
+        validate::report(&default, &mut faults);
+    }
+    if !faults.has_errors() {
+        cel::report(&default, &mut faults);
+    }
+    for fault in faults.diagnostics.into_iter().filter(|fault| fault.severity == Severity::Error) {
+        findings.add(Diagnostic { rule: Rule::InvalidValue, ..fault });
+    }
+}

@@ -1,0 +1,194 @@
+//! Walks a CRD's schema, which must be structural: it gives every field one type, outside any `anyOf` and the like.
+
+use super::{forbid, is_set, keywords, rules};
+use crate::kube::manifest;
+use crate::validate::schema::cel::Repeats;
+use crate::validate::schema::document::{
+    Dialect, Document, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema, VALIDATIONS,
+};
+use crate::validate::schema::findings::Findings;
+use crate::validate::schema::place::Place;
+use crate::yaml;
+use crate::yaml::Node;
+
+const ONLY_IN_STRUCTURE: [&str; 13] = [
+    "type",
+    "additionalProperties",
+    "default",
+    "description",
+    "nullable",
+    "title",
+    EMBEDDED,
+    INT_OR_STRING,
+    LIST_TYPE,
+    MAP_KEYS,
+    MAP_TYPE,
+    PRESERVE,
+    VALIDATIONS,
+];
+const NOT_BESIDE_STATUS: [&str; 10] =
+    ["allOf", "anyOf", "oneOf", "not", "default", "enum", "maxProperties", "minProperties", EMBEDDED, MAP_TYPE];
+
+/// Where a schema stands in the whole.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    /// The same schema, to check values against.
+    pub schema: Schema<'a>,
+    pub is_root: bool,
+    /// Under `apiVersion`, `kind` or `metadata` of the object itself.
+    pub in_envelope: bool,
+    pub in_map: bool,
+    /// Whether an update can tell which old value a new one replaces.
+    pub has_old_value: bool,
+    pub repeats: Repeats,
+}
+
+pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
+    let before = findings.diagnostics.len();
+    check_root(root, has_status, findings);
+    let document = Document::of(yaml::ABSENT.clone(), Dialect::Structural);
+    let start = Position {
+        schema: document.root().within(root.node),
+        is_root: true,
+        in_envelope: false,
+        in_map: false,
+        has_old_value: true,
+        repeats: Repeats::ONCE,
+    };
+    walk(root, start, &mut |place, position| {
+        keywords::check(place, findings);
+        check_shape(place, position, findings);
+        check_alternatives(place, position.is_root.then_some(place.node), true, findings);
+    });
+    // Rules and defaults mean nothing until the structure is sound.
+    if findings.diagnostics.len() == before && !(findings.has_errors() && findings.has_unknown_within(root)) {
+        walk(root, start, &mut |place, position| {
+            rules::check(place, position, findings);
+            rules::check_default(place, position, findings);
+        });
+    }
+}
+
+fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Position)) {
+    visit(place, position);
+    let (node, schema) = (place.node, position.schema);
+    let inner = Position { is_root: false, ..position };
+    if let Some(entry) = node.entry("properties") {
+        for property in place.entry(entry).entries() {
+            let is_envelope = position.is_root && manifest::is_envelope(property.name());
+            let in_envelope = position.in_envelope || is_envelope;
+            let schema = schema.within(property.node);
+            walk(&property, Position { schema, in_envelope, ..inner }, visit);
+        }
+    }
+    let members = Position { repeats: position.repeats.within(schema), ..inner };
+    if node["items"].is_mapping() {
+        let has_old_value = position.has_old_value && node[LIST_TYPE].text() == "map";
+        walk(&place.get("items"), Position { schema: schema.items(), has_old_value, ..members }, visit);
+    }
+    if let Some(schema) = schema.values().filter(|values| values.node.is_mapping()) {
+        walk(&place.get("additionalProperties"), Position { schema, in_map: true, ..members }, visit);
+    }
+}
+
+fn check_root(root: &Place, has_status: bool, findings: &mut Findings) {
+    forbid(&root.get("nullable"), "cannot be true at the root", findings);
+    for keyword in NOT_BESIDE_STATUS.into_iter().filter(|_| has_status) {
+        forbid(&root.get(keyword), "cannot be at the root when there is a status subresource", findings);
+    }
+    if !matches!(root.node["type"].text(), "" | "object") {
+        findings.invalid(&root.get("type"), "must be object at the root");
+    }
+    root.follow(&["properties", "metadata"], |metadata| {
+        const FAULT: &str = "cannot be declared: of metadata, a schema may only constrain name and generateName";
+        let is_free = |name: &str| matches!(name, "type" | "default" | "properties" | "example" | "externalDocs");
+        for keyword in metadata.entries().filter(|keyword| !is_free(keyword.name()) && keyword.is_declared()) {
+            forbid(&keyword, FAULT, findings);
+        }
+        for field in metadata.get("properties").entries() {
+            if !matches!(field.name(), "name" | "generateName") {
+                findings.invalid(&field, FAULT);
+            }
+        }
+    });
+}
+
+fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
+    let node = place.node;
+    let (kind, is_embedded, preserves) = (node["type"].text(), node[EMBEDDED].is_true(), node[PRESERVE].is_true());
+    let mut fault = |keyword: &str, fault: &str| findings.invalid(&place.get(keyword), fault);
+    if is_embedded && kind != "object" {
+        fault("type", "must be object for an embedded resource");
+    } else if kind.is_empty() && !preserves && !node[INT_OR_STRING].is_true() {
+        fault("type", "is required: a structural schema gives every field a type");
+    } else if kind == "array" && node["items"].is_null() {
+        fault("items", "is required for an array");
+    }
+    if node[INT_OR_STRING].is_true() && (preserves || is_embedded) {
+        fault(if preserves { PRESERVE } else { EMBEDDED }, "cannot be true for an int-or-string");
+    }
+    if is_embedded && !preserves && node["properties"].entries().is_empty() {
+        fault("properties", "is required for an embedded resource, unless it preserves unknown fields");
+    }
+    if is_embedded && position.in_envelope {
+        fault(EMBEDDED, "cannot be true within metadata");
+    }
+    if !(position.is_root || is_embedded) {
+        return;
+    }
+    if !node["additionalProperties"].is_null() {
+        fault("additionalProperties", "cannot be set on a whole resource");
+    }
+    for (name, expected) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+        if node["properties"].get(name).is_some_and(|field| field["type"].text() != expected) {
+            place.follow(&["properties", name, "type"], |kind| findings.invalid(kind, format!("must be {expected}")));
+        }
+    }
+}
+
+/// Checks the schemas under `allOf`, `anyOf`, `oneOf` and `not`. Those at the root may only mention what
+/// `structure` declares.
+fn check_alternatives(place: &Place, structure: Option<&Node>, is_structural: bool, findings: &mut Findings) {
+    for entry in place.node.entries().iter().filter(|entry| matches!(&*entry.key, "allOf" | "anyOf" | "oneOf" | "not"))
+    {
+        let keyword = place.entry(entry);
+        let follows_first_all_of = || {
+            let list = place.parent.filter(|list| list.name() == "allOf");
+            list.is_some_and(|list| list.node.items().first().is_some_and(|first| std::ptr::eq(first, place.node)))
+        };
+        if entry.key == "anyOf" && is_int_or_string(keyword.node) && (is_structural || follows_first_all_of()) {
+            continue;
+        }
+        for alternative in keyword.items().chain(keyword.node.is_mapping().then_some(keyword)) {
+            check_alternative(&alternative, structure, findings);
+        }
+    }
+}
+
+fn is_int_or_string(choices: &Node) -> bool {
+    let types = choices.items().iter().map(|choice| (choice.entries().len(), choice["type"].text()));
+    types.eq([(1, "integer"), (1, "string")])
+}
+
+fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Findings) {
+    const UNDECLARED: &str = "must also be declared outside allOf, anyOf, oneOf and not";
+    keywords::check(place, findings);
+    for keyword in place.entries().filter(|keyword| ONLY_IN_STRUCTURE.contains(&keyword.name())) {
+        if is_set(&keyword) || (keyword.name() == "default" && !keyword.node.is_null()) {
+            findings.invalid(&keyword, "cannot be set within allOf, anyOf, oneOf or not");
+        }
+    }
+    check_alternatives(place, structure, false, findings);
+    let (properties, items) = (place.get("properties"), place.get("items"));
+    let fields = properties.entries().map(|field| (field, structure.map(|outer| &outer["properties"][field.name()])));
+    let items = items.node.is_mapping().then(|| (items, structure.map(|outer| &outer["items"])));
+    for (inner, declared) in fields.chain(items) {
+        if inner.name() == "metadata" {
+            findings.invalid(&inner, "cannot be constrained within allOf, anyOf, oneOf or not");
+        } else if declared.is_some_and(Node::is_null) {
+            findings.invalid(&inner, UNDECLARED);
+        } else {
+            check_alternative(&inner, declared, findings);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Checks a custom resource, in the server's order: decode, drop the status, validate, run the rules.
+
+use rustc_hash::FxHashMap;
+
+use super::document::{EMBEDDED, LIST_TYPE, MAP_KEYS, Schema, VALIDATIONS};
+use super::findings::Findings;
+use super::place::Place;
+use super::{cel, decode, embedded, pattern, validate};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::yaml::{Entry, Node, Value};
+
+const LONGEST_NAME_PREFIX: usize = 58;
+
+/// `subresources` is that field of the CRD's version. Without a CRD, the status is taken to be one, as it mostly is.
+pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) {
+    let object = findings.object;
+    let root = Place::root(object, schema);
+    let mut decoded = decode::decode(&root, findings);
+    if subresources.map_or(!schema.requires("status"), |known| known.get("status").is_some()) {
+        edit_entries(&mut decoded, |entries| entries.retain(|entry| entry.key != "status"));
+    }
+    let is_named = !object.name.is_empty() || generate_name(&mut decoded);
+    let root = root.holding(&decoded);
+    validate::report(&root, findings);
+    // As on the server, rules are not run on what is malformed: they would only repeat the finding.
+    let is_well_formed = is_named && !findings.has_errors();
+    let mut has_rules = false;
+    root.walk(&mut |place| {
+        has_rules |= place.schema.node[VALIDATIONS].is_sequence();
+        check_extensions(place, findings);
+    });
+    if let Some(known) = subresources {
+        check_scale(&root, &known["scale"], findings);
+    }
+    if has_rules && is_well_formed {
+        cel::report(&root, findings);
+    }
+}
+
+fn edit_entries(node: &mut Node, edit: impl FnOnce(&mut Vec<Entry>)) {
+    if let Value::Mapping(entries) = &mut node.value {
+        let mut edited = std::mem::take(entries).into_vec();
+        edit(&mut edited);
+        *entries = edited.into();
+    }
+}
+
+/// Names the object after its `generateName`, if it has one, as the server does before it validates.
+fn generate_name(root: &mut Node) -> bool {
+    let prefix = root["metadata"]["generateName"].clone();
+    let Some(text) = prefix.as_str().filter(|text| !text.is_empty()) else { return false };
+    let name = format!("{}bcdfg", &text[..text.floor_char_boundary(LONGEST_NAME_PREFIX)]);
+    let value = Node { span: prefix.span, value: Value::String(name.into()) };
+    edit_entries(root, |entries| {
+        let Some(metadata) = entries.iter_mut().find(|entry| entry.key == "metadata") else { return };
+        edit_entries(&mut metadata.value, |entries| {
+            entries.retain(|entry| entry.key != "name");
+            entries.push(Entry { key: "name".into(), key_span: prefix.span, value });
+        });
+    });
+    true
+}
+
+/// What JSON Schema does not cover.
+fn check_extensions(place: &Place, findings: &mut Findings) {
+    let schema = place.schema.node;
+    match &place.node.value {
+        Value::String(text) => {
+            if let Some(entry) = schema.entry("pattern")
+                && let Err(fault) = pattern::runnable(&pattern::compile(entry.value.text()), text)
+            {
+                findings.unchecked(Rule::Schema, place, &format!("its pattern {fault}"), entry.key_span);
+            }
+        }
+        Value::Sequence(items) if items.len() > 1 => check_repeats(place, findings),
+        Value::Mapping(_) if schema[EMBEDDED].is_true() && !place.is_root() => embedded::check(place, findings),
+        _ => {}
+    }
+}
+
+fn check_repeats(list: &Place, findings: &mut Findings) {
+    let Some(list_type) = list.schema.node.entry(LIST_TYPE) else { return };
+    let keys: Vec<&str> = list.schema.node[MAP_KEYS].items().iter().map(Node::text).collect();
+    let mut firsts = FxHashMap::default();
+    for item in list.items() {
+        let (mut identity, what) = match list_type.value.text() {
+            "set" => (item.node.to_json(), "value".into()),
+            "map" if keys.iter().all(|key| item.node.get(key).is_none()) => continue,
+            "map" => (keys.iter().map(|key| item.node[key].to_json()).collect(), wording::list(&keys, "and")),
+            _ => return,
+        };
+        identity.sort_all_objects();
+        let Some(first) = firsts.get(&identity) else {
+            firsts.insert(identity, item);
+            continue;
+        };
+        let found = findings.about(Rule::Schema, &item, format!("has the same {what} as an earlier item"));
+        let found = found.related(findings.object.at(first.span()), "the earlier item");
+        findings.add(findings.citing(found, list_type.key_span));
+    }
+}
+
+fn check_scale(root: &Place, scale: &Node, findings: &mut Findings) {
+    for setting in scale.entries() {
+        let Some(steps) = cel::field_path(setting.value.text()).filter(|steps| !steps.is_empty()) else { continue };
+        let found: Option<Diagnostic> = root.follow(&steps, |place| {
+            let is_count = place.node.as_int().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
+            let fault = match setting.key.as_str() {
+                _ if place.node.is_null() => None,
+                "labelSelectorPath" => {
+                    place.node.as_str().is_none().then_some("must be a string, as the scale's selector")
+                }
+                _ => (!is_count).then_some("must be a count of replicas, from 0 to 2147483647"),
+            };
+            fault.map(|fault| findings.about(Rule::Schema, place, fault))
+        });
+        if let Some(found) = found {
+            findings.add(findings.citing(found, setting.key_span));
+        }
+    }
+}

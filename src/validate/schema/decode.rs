@@ -1,0 +1,149 @@
+//! Makes of a value what the server does before it validates: no unknown fields, no stray nulls, defaults set.
+
+use super::document::{Dialect, EMBEDDED, Schema};
+use super::findings::Findings;
+use super::place::Place;
+use super::{bundle, unknown, validate};
+use crate::base::limits;
+use crate::base::source::Span;
+use crate::kube::manifest;
+use crate::yaml::{Entry, Node, Value};
+
+/// Defaults within defaults multiply, and a schema that refers to itself can set them without end.
+const MAX_DEFAULTS: usize = 100_000;
+
+/// Checks a value that the server reads into a Go type.
+pub fn check_typed(place: &Place, findings: &mut Findings) {
+    if !place.schema.validator().is_ok_and(|validator| validator.is_valid(place.schema.instance(place.node))) {
+        let decoded = decode(place, findings);
+        validate::report(&place.holding(&decoded), findings);
+    }
+}
+
+pub fn check_metadata(metadata: &Place, findings: &mut Findings) {
+    if !metadata.node.is_null() {
+        let origin = findings.origin.take();
+        check_typed(&metadata.under(bundle::object_meta(findings.version)), findings);
+        findings.origin = origin;
+    }
+}
+
+/// Reports the unknown fields that it drops.
+pub fn decode(place: &Place, findings: &mut Findings) -> Node {
+    Decoder { findings, defaults_left: MAX_DEFAULTS }.value(place, false)
+}
+
+struct Decoder<'a, 'b> {
+    findings: &'a mut Findings<'b>,
+    defaults_left: usize,
+}
+
+impl Decoder<'_, '_> {
+    /// `is_preserved` is set for the items of a list that preserves unknown fields.
+    fn value(&mut self, place: &Place, is_preserved: bool) -> Node {
+        let is_preserved = is_preserved || place.schema.preserves_unknown_fields();
+        let value = match &place.node.value {
+            _ if !place.is_declared() => return place.node.clone(),
+            Value::Mapping(_) => Value::Mapping(self.entries(place, is_preserved)),
+            Value::Sequence(_) if is_byte_list(place) => Value::String("".into()),
+            Value::Sequence(_) => Value::Sequence(place.items().map(|item| self.item(&item, is_preserved)).collect()),
+            scalar => scalar.clone(),
+        };
+        Node { span: place.node.span, value }
+    }
+
+    fn item(&mut self, item: &Place, is_preserved: bool) -> Node {
+        if !is_stray_null(item) {
+            return self.value(item, is_preserved);
+        }
+        if item.schema.dialect() == Dialect::Go {
+            return Node { span: item.node.span, value: zero(item.schema) };
+        }
+        self.default(item).unwrap_or_else(|| item.node.clone())
+    }
+
+    fn entries(&mut self, place: &Place, is_preserved: bool) -> Box<[Entry]> {
+        let schema = place.schema;
+        let is_custom = schema.dialect() != Dialect::Go;
+        let is_resource = is_custom && (place.is_root() || schema.node[EMBEDDED].is_true());
+        let is_closed = !is_preserved && schema.is_closed();
+        let mut entries = Vec::with_capacity(place.node.entries().len());
+        let mut keep = |member: &Place, value: Option<Node>| {
+            entries.extend(value.map(|value| Entry { key: member.name().into(), key_span: member.key, value }));
+        };
+        for member in place.entries() {
+            if is_resource && manifest::is_envelope(member.name()) {
+                if member.name() == "metadata" {
+                    check_metadata(&member, self.findings);
+                }
+                keep(&member, Some(without_nulls(member.node)).filter(|node| !node.is_null()));
+            } else if is_closed && !member.is_declared() {
+                unknown::report(place, &member, self.findings);
+            } else if is_stray_null(&member) {
+                let is_kept = self.findings.keeps_nulls
+                    && schema.dialect() == Dialect::Structural
+                    && !member.schema.type_name().is_empty();
+                keep(&member, self.default(&member).or_else(|| is_kept.then(|| member.node.clone())));
+            } else {
+                keep(&member, Some(self.value(&member, false)));
+            }
+        }
+        for property in schema.node["properties"].entries().iter().filter(|_| is_custom) {
+            if property.value.get("default").is_some() && place.node.entry(&property.key).is_none() {
+                let member = place.get(&property.key);
+                keep(&member, self.default(&member));
+            }
+        }
+        entries.into()
+    }
+
+    fn default(&mut self, place: &Place) -> Option<Node> {
+        let default = place.schema.node.get("default").filter(|_| place.schema.dialect() != Dialect::Go)?;
+        let mut size = 0;
+        default.walk(&mut |_| size += 1);
+        self.defaults_left = self.defaults_left.checked_sub(size)?;
+        let is_shallow = place.ancestors().count() < limits::NESTING;
+        is_shallow.then(|| self.value(&place.holding(&moved(default, place.key)), false))
+    }
+}
+
+fn is_stray_null(place: &Place) -> bool {
+    let schema = place.schema.node;
+    let allows_null = schema["nullable"].is_true() || schema["type"].items().iter().any(|name| name.text() == "null");
+    place.node.is_null() && schema.is_mapping() && !allows_null
+}
+
+/// Go reads bytes from a list of numbers as well as from base64.
+fn is_byte_list(place: &Place) -> bool {
+    let is_byte = |item: &Node| item.as_int().is_some_and(|number| u8::try_from(number).is_ok());
+    place.schema.dialect() == Dialect::Go
+        && place.schema.node["format"].text() == "byte"
+        && place.node.items().iter().all(is_byte)
+}
+
+fn zero(schema: Schema) -> Value {
+    match schema.node["type"].items().first().map_or(schema.type_name(), Node::text) {
+        "string" => Value::String("".into()),
+        "integer" | "number" => Value::Int(0),
+        "boolean" => Value::Bool(false),
+        "array" => Value::Sequence([].into()),
+        _ => Value::Mapping([].into()),
+    }
+}
+
+fn without_nulls(node: &Node) -> Node {
+    let Value::Mapping(entries) = &node.value else { return node.clone() };
+    let kept = entries.iter().filter(|entry| !entry.value.is_null()).cloned();
+    Node { span: node.span, value: Value::Mapping(kept.collect()) }
+}
+
+/// A copy that stands at `span`, since its own spans are those of another file.
+fn moved(node: &Node, span: Span) -> Node {
+    let entry = |entry: &Entry| Entry { key: entry.key.clone(), key_span: span, value: moved(&entry.value, span) };
+    let value = match &node.value {
+        Value::Mapping(entries) => Value::Mapping(entries.iter().map(entry).collect()),
+        Value::Sequence(items) => Value::Sequence(items.iter().map(|item| moved(item, span)).collect()),
+        scalar => scalar.clone(),
+    };
+    Node { span, value }
+}

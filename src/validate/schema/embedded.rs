@@ -1,0 +1,45 @@
+//! A whole object within a custom resource.
+
+use super::bundle;
+use super::document::EMBEDDED;
+use super::findings::Findings;
+use super::place::Place;
+use crate::diagnostic::Rule;
+use crate::validate::kinds::format::{
+    DNS_LABEL, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
+};
+
+pub fn check(resource: &Place, findings: &mut Findings) {
+    for field in ["apiVersion", "kind"].map(|name| resource.get(name)) {
+        let text = field.node.text();
+        let fault = match field.name() {
+            _ if text.is_empty() => "must be set, as a string, since this is an embedded object",
+            "apiVersion" if text.matches('/').count() > 1 => "must be a version, or a group and a version",
+            "kind" if !LETTER_LABEL.accepts(&text.to_lowercase()) => "must be letters, digits and dashes",
+            _ => continue,
+        };
+        if !findings.is_explained(&field) {
+            let found = findings.about(Rule::Schema, &field, fault);
+            findings.add(findings.citing(found, resource.schema.node[EMBEDDED].span));
+        }
+    }
+    check_metadata(&resource.get("metadata").under(bundle::object_meta(findings.version)), findings);
+}
+
+fn check_metadata(metadata: &Place, findings: &mut Findings) {
+    let mut check = |place: &Place, text: &str, format: &Format| {
+        if !text.is_empty() && !format.accepts(text) {
+            findings.invalid(place, format.fault(text));
+        }
+    };
+    for (field, format) in [(metadata.get("name"), &PATH_SEGMENT), (metadata.get("namespace"), &DNS_LABEL)] {
+        check(&field, field.node.text(), format);
+    }
+    for label in metadata.get("labels").entries() {
+        check(&label, label.name(), &QUALIFIED_NAME);
+        check(&label, label.node.text(), &LABEL_VALUE);
+    }
+    for annotation in metadata.get("annotations").entries() {
+        check(&annotation, annotation.name(), &QUALIFIED_ANY_CASE);
+    }
+}

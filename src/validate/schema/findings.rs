@@ -1,0 +1,144 @@
+//! Collects the findings about one object, one for each cause.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Request;
+use super::place::Place;
+use crate::base::source::{Source, Span};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::{Object, is_secret_kind};
+use crate::kube::target::Version;
+use crate::yaml::Value;
+
+const LONGEST_SHOWN: usize = 60;
+
+pub struct Findings<'a> {
+    pub object: &'a Object,
+    pub version: Version,
+    pub unknown_fields: Severity,
+    pub keeps_nulls: bool,
+    /// The file that the schema was read from, if it is the user's.
+    pub origin: Option<&'a Arc<Source>>,
+    /// An OpenAPI dump calls many fields required that the server does not ask for.
+    pub missing_fields: Severity,
+    pub diagnostics: Vec<Diagnostic>,
+    reported: FxHashSet<String>,
+    /// The field that each unknown field was meant to be, and the finding about it.
+    intended: FxHashMap<String, usize>,
+    /// The mappings that lost an unknown field.
+    pruned: FxHashSet<String>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(request: &Request<'a>, version: Version) -> Self {
+        Self {
+            object: request.object,
+            version,
+            unknown_fields: request.unknown_fields,
+            keeps_nulls: request.keeps_nulls,
+            origin: None,
+            missing_fields: Severity::Error,
+            diagnostics: Vec::new(),
+            reported: FxHashSet::default(),
+            intended: FxHashMap::default(),
+            pruned: FxHashSet::default(),
+        }
+    }
+
+    /// An empty collection about the same object, in which an unknown field is an error.
+    pub fn strict_twin(&self) -> Self {
+        Self::new(&Request::new(self.object, Severity::Error), self.version)
+    }
+
+    /// An error whose message is the path and then `fault`: "must be a string".
+    pub fn about(&self, rule: Rule, place: &Place, fault: impl AsRef<str>) -> Diagnostic {
+        let (object, path, fault) = (self.object, place.to_string(), fault.as_ref());
+        let message = if place.is_root() { format!("{object} {fault}") } else { format!("{object}: {path} {fault}") };
+        object.error(rule, place.span(), message).field(path)
+    }
+
+    /// Points `diagnostic` at the part of the schema that it breaks.
+    pub fn citing(&self, diagnostic: Diagnostic, constraint: Span) -> Diagnostic {
+        match self.origin {
+            Some(origin) => diagnostic.citing(origin.at(constraint), "declared here"),
+            None => diagnostic,
+        }
+    }
+
+    /// Adds a finding, unless its field has an error already.
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        let field = diagnostic.field.clone().unwrap_or_default();
+        if diagnostic.severity != Severity::Error || self.reported.insert(field) {
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    pub fn invalid(&mut self, place: &Place, fault: impl AsRef<str>) {
+        if !self.is_explained(place) {
+            self.add(self.about(Rule::InvalidValue, place, fault));
+        }
+    }
+
+    pub fn unchecked(&mut self, rule: Rule, place: &Place, why: &str, constraint: Span) {
+        let note = self.about(rule, place, format!("is not fully checked: {why}"));
+        let note = self.citing(Diagnostic { severity: Severity::Note, ..note }, constraint);
+        let is_repeat = |other: &Diagnostic| {
+            other.severity == Severity::Note && other.related.first().is_some_and(|at| at.location.span == constraint)
+        };
+        if !self.diagnostics.iter().rev().any(is_repeat) {
+            self.add(note);
+        }
+    }
+
+    pub fn add_unknown(&mut self, parent: &Place, intended: Option<String>, diagnostic: Diagnostic) {
+        self.pruned.insert(parent.to_string());
+        if let Some(path) = intended {
+            self.intended.insert(path, self.diagnostics.len());
+        }
+        self.diagnostics.push(diagnostic);
+    }
+
+    /// Whether an unknown field accounts for this one being missing. That makes it an error under any applier.
+    pub fn is_explained(&mut self, missing: &Place) -> bool {
+        let Some(&index) = self.intended.get(&missing.to_string()).filter(|_| missing.node.is_null()) else {
+            return false;
+        };
+        let unknown = &mut self.diagnostics[index];
+        if unknown.severity < self.missing_fields {
+            unknown.severity = self.missing_fields;
+            unknown.label = Some(format!("dropped, which leaves the required {} missing", missing.name()));
+        }
+        true
+    }
+
+    /// Whether this mapping is short of a field that was refused as unknown.
+    pub fn is_pruned(&self, place: &Place) -> bool {
+        self.unknown_fields == Severity::Error && self.pruned.contains(&place.to_string())
+    }
+
+    /// Whether the mapping at `place`, or one below it, has an unknown field.
+    pub fn has_unknown_within(&self, place: &Place) -> bool {
+        let path = place.to_string();
+        self.pruned.iter().any(|pruned| pruned.starts_with(&path))
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    pub fn is_secret(&self, place: &Place) -> bool {
+        let is_embedded = place.ancestors().any(|above| is_secret_kind(above.node["kind"].text()));
+        is_embedded || is_secret_kind(&self.object.kind)
+    }
+
+    /// `, not "value"`, or nothing if the value is large or secret.
+    pub fn not_this(&self, place: &Place) -> String {
+        match &place.node.value {
+            Value::Mapping(_) | Value::Sequence(_) => String::new(),
+            _ if self.is_secret(place) || place.node.text().len() > LONGEST_SHOWN => String::new(),
+            _ => format!(", not {}", place.node.to_json()),
+        }
+    }
+}

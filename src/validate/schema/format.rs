@@ -1,0 +1,159 @@
+//! The string formats that the server checks. It ignores any other.
+
+use std::net::Ipv6Addr;
+
+use chrono::{DateTime, NaiveDate};
+
+use super::pattern;
+use crate::validate::kinds::address;
+use crate::validate::kinds::format::decode_base64;
+use crate::validate::kinds::quantity::is_quantity;
+use crate::validate::kinds::url::Url;
+
+pub struct Format {
+    pub name: &'static str,
+    description: &'static str,
+    pub accepts: fn(&str) -> bool,
+}
+
+const fn format(name: &'static str, description: &'static str, accepts: fn(&str) -> bool) -> Format {
+    Format { name, description, accepts }
+}
+
+/// The first of these are how Go types decode, and the rest are the formats of a CRD.
+const GO_FORMATS: usize = 4;
+pub static FORMATS: &[Format] = &[
+    format("base64", "base64", |text| decode_base64(&text.replace(['\r', '\n'], "")).is_some()),
+    format("quantity", "a quantity such as 500m or 2Gi", |text| {
+        is_quantity(text.trim_matches(|c: char| c.is_whitespace() && !c.is_ascii_control()))
+    }),
+    format("rfc3339", "a time such as 2025-01-31T12:00:00Z", is_go_time),
+    format("rfc3339-micro", "a time such as 2025-01-31T12:00:00.000000Z", |text| {
+        is_go_time(text) && fits(r"[.,]\d{6}[Z+-]", text)
+    }),
+    format("bsonobjectid", "24 hexadecimal digits", |text| fits("^[[:xdigit:]]{24}$", text)),
+    format("byte", "base64", |text| !text.is_empty() && decode_base64(text).is_some()),
+    format("cidr", "a CIDR block such as 10.0.0.0/8", |text| address::Range::parse(text).is_some()),
+    format("creditcard", "a card number", is_card_number),
+    format("date", "a date such as 2025-01-31", is_date),
+    format("datetime", "a time such as 2025-01-31T12:00:00Z", is_date_time),
+    format("duration", "a duration such as 1h30m", |text| duration_seconds(text).is_some()),
+    format("email", "an email address", |text| {
+        let address = r#"(?:[^\s"(),:;<>@\[\]\\.]+(?:\.[^\s"(),:;<>@\[\]\\.]+)*|".+")@\s*[^\s"(),;<>@\\.]+(?:\.[^\s"(),;<>@\\.]+)*"#;
+        fits(&format!(r"^\s*(?:{address}|.*<\s*{address}>|.+:\s*{address}\s*;)\s*(?:\(.*\)\s*)?$"), text)
+    }),
+    format("hexcolor", "a colour such as #ff8800", |text| fits("^#?(?:[[:xdigit:]]{3}){1,2}$", text)),
+    format("hostname", "a host name", is_hostname),
+    format("ipv4", "an IPv4 address", |text| text.contains('.') && address::ip(text).is_some()),
+    format("ipv6", "an IPv6 address", |text| text.parse::<Ipv6Addr>().is_ok()),
+    format("isbn", "an ISBN", |text| is_isbn10(text) || is_isbn13(text)),
+    format("isbn10", "an ISBN of 10 digits", is_isbn10),
+    format("isbn13", "an ISBN of 13 digits", is_isbn13),
+    format("mac", "a MAC address", is_mac),
+    format("rgbcolor", "a colour such as rgb(255,136,0)", |text| {
+        let channel = r"\s*(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\s*";
+        fits(&format!(r"^rgb\({channel},{channel},{channel}\)$"), text)
+    }),
+    format("ssn", "a social security number", |text| fits(r"^\d{3}[- ]\d{2}[- ]\d{4}$", text)),
+    format("uri", "an absolute URI or path", |text| Url::parse(text).is_some()),
+    format("uuid", "a UUID", |text| is_uuid(text, "[[:xdigit:]]", "[[:xdigit:]]")),
+    format("uuid3", "a version 3 UUID", |text| is_uuid(text, "3", "[[:xdigit:]]")),
+    format("uuid4", "a version 4 UUID", |text| is_uuid(text, "4", "[89abAB]")),
+    format("uuid5", "a version 5 UUID", |text| is_uuid(text, "5", "[89abAB]")),
+];
+
+pub fn named(name: &str, of_go_type: bool) -> Option<&'static Format> {
+    let (go, custom) = FORMATS.split_at(GO_FORMATS);
+    match name {
+        "" => None,
+        "byte" if of_go_type => go.first(),
+        _ if of_go_type => go.iter().find(|format| format.name == name),
+        _ => custom.iter().find(|format| format.name.chars().eq(name.chars().filter(|c| *c != '-'))),
+    }
+}
+
+pub fn description(name: &str) -> &str {
+    FORMATS.iter().find(|format| format.name == name).map_or(name, |format| format.description)
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    pattern::is_match(&pattern::compile(pattern), text).unwrap_or(true)
+}
+
+fn is_go_time(text: &str) -> bool {
+    !text.contains([' ', 't', 'z']) && DateTime::parse_from_rfc3339(&text.replace(',', ".")).is_ok()
+}
+
+fn is_date(text: &str) -> bool {
+    fits(r"^\d{4}-\d\d-\d\d$", text) && text.parse::<NaiveDate>().is_ok()
+}
+
+fn is_date_time(text: &str) -> bool {
+    let mut parts = text.split(['T', 't']);
+    let clock = r"^(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:.\d+)?(?:[Zz]|[+-]\d\d:\d\d)$";
+    parts.next().is_some_and(is_date) && parts.next().is_some_and(|time| fits(clock, time))
+}
+
+/// Go's durations, and spelt-out ones such as `3 days`.
+pub fn duration_seconds(text: &str) -> Option<f64> {
+    const UNITS: &[(&[&str], &str, f64)] = &[
+        (&["ns"], "nano", 1e-9),
+        (&["us", "µs", "μs"], "micro", 1e-6),
+        (&["ms"], "milli", 1e-3),
+        (&["s"], "sec", 1.0),
+        (&["m"], "min", 60.0),
+        (&["h", "hr"], "hour", 3600.0),
+        (&["d"], "day", 86_400.0),
+        (&["w", "wk"], "week", 604_800.0),
+    ];
+    if text.strip_prefix(['+', '-']).unwrap_or(text) == "0" {
+        return Some(0.0);
+    }
+    let terms = pattern::compile(r"(?:\d+\.?\d*|\.\d+)\s*[A-Za-zµμ]+");
+    let seconds = pattern::runnable(&terms, text).ok()?.regex.find_iter(text).filter_map(|term| {
+        let (number, unit) = term.as_str().split_at(term.as_str().find(char::is_alphabetic)?);
+        let unit = unit.to_lowercase();
+        let (.., scale) = UNITS.iter().find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;
+        Some(number.trim().parse::<f64>().ok()? * scale)
+    });
+    seconds.reduce(|sum, term| sum + term).map(|sum| if text.starts_with('-') { -sum } else { sum })
+}
+
+fn is_hostname(text: &str) -> bool {
+    let edge = r"[a-zA-Z0-9\pS\pL]";
+    let shape = format!(r"^(?:{edge}(?:-?{edge}*)?|(?:{edge}(?:-*{edge})*\.)+[a-zA-Z\pL]{{2}}[a-zA-Z\pL]*)$");
+    text.len() <= 255 && text.split('.').all(|label| label.len() <= 63) && fits(&shape, text)
+}
+
+fn is_mac(text: &str) -> bool {
+    [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, width)| {
+        let is_group = |group: &str| group.len() == width && group.bytes().all(|c| c.is_ascii_hexdigit());
+        text.split(separator).all(is_group) && [12, 16, 40].contains(&(text.split(separator).count() * width))
+    })
+}
+
+fn is_uuid(text: &str, version: &str, variant: &str) -> bool {
+    let hex = "[[:xdigit:]]";
+    fits(&format!("^{hex}{{8}}-?{hex}{{4}}-?{version}{hex}{{3}}-?{variant}{hex}{{3}}-?{hex}{{12}}$"), text)
+}
+
+fn isbn_digits(text: &str) -> Option<Vec<u32>> {
+    let marks = text.chars().filter(|c| *c != '-' && !c.is_whitespace());
+    marks.map(|c| if c == 'X' { Some(10) } else { c.to_digit(10) }).collect()
+}
+
+fn is_isbn10(text: &str) -> bool {
+    let weighted = |digits: &[u32]| digits.iter().zip(1..).map(|(digit, weight)| digit * weight).sum::<u32>();
+    isbn_digits(text).is_some_and(|digits| digits.len() == 10 && weighted(&digits).is_multiple_of(11))
+}
+
+fn is_isbn13(text: &str) -> bool {
+    let weighted = |digits: &[u32]| digits.iter().zip([1, 3].iter().cycle()).map(|(a, b)| a * b).sum::<u32>();
+    isbn_digits(text).is_some_and(|digits| digits.len() == 13 && weighted(&digits).is_multiple_of(10))
+}
+
+fn is_card_number(text: &str) -> bool {
+    let digits: Vec<u32> = text.chars().rev().filter_map(|c| c.to_digit(10)).collect();
+    let doubled = digits.iter().zip([1, 2].iter().cycle()).map(|(digit, factor)| digit * factor);
+    (13..=16).contains(&digits.len()) && doubled.map(|term| term / 10 + term % 10).sum::<u32>().is_multiple_of(10)
+}

@@ -1,0 +1,188 @@
+//! Lets jsonschema read our tree in place.
+
+use std::borrow::Cow;
+use std::slice;
+
+use compact_str::CompactString;
+use jsonschema::JsonType;
+use jsonschema::json::{self, Json, JsonNumber, NodeIdentity};
+
+use super::document::Document;
+use crate::base::source::Span;
+use crate::yaml::{Entry, Node, Value};
+
+pub struct Tree;
+
+#[derive(Clone, Copy)]
+pub struct Instance<'a> {
+    pub node: &'a Node,
+    /// Where references lead. It travels with the value, so that no validator holds its own document.
+    pub document: Option<&'a Document>,
+    /// The references followed since the last step into the value, to break a cycle of them.
+    pub hops: u8,
+}
+
+pub struct Number(serde_json::Number);
+
+pub struct Children<'a, T> {
+    rest: slice::Iter<'a, T>,
+    document: Option<&'a Document>,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(node: &'a Node, document: Option<&'a Document>) -> Self {
+        Self { node, document, hops: 0 }
+    }
+}
+
+impl Json for Tree {
+    type Node<'a> = Instance<'a>;
+    type PreparedKey = CompactString;
+    type StringBuffer = ();
+
+    // A lookup is a scan, so one pass over the members is always the cheaper way.
+    const MEMBERS_PER_PROPERTY: usize = 1 << 16;
+    const ACYCLIC: bool = true;
+
+    fn prepare_key(key: &str) -> CompactString {
+        key.into()
+    }
+
+    fn with_string_node<T>((): &mut (), text: &str, visit: impl FnOnce(Instance<'_>) -> T) -> T {
+        visit(Instance::new(&Node { span: Span::default(), value: Value::String(text.into()) }, None))
+    }
+}
+
+impl<'a> json::Node<'a, Tree> for Instance<'a> {
+    type Object = Self;
+    type Array = Self;
+    type Number = Number;
+
+    fn as_object(&self) -> Option<Self> {
+        self.node.is_mapping().then_some(*self)
+    }
+
+    fn as_array(&self) -> Option<Self> {
+        self.node.is_sequence().then_some(*self)
+    }
+
+    fn as_string(&self) -> Option<Cow<'a, str>> {
+        self.node.as_str().map(Cow::Borrowed)
+    }
+
+    fn as_number(&self) -> Option<Number> {
+        match self.node.value {
+            Value::Int(number) => Some(Number(number.into())),
+            Value::Float(number) => serde_json::Number::from_f64(number).map(Number),
+            _ => None,
+        }
+    }
+
+    fn as_boolean(&self) -> Option<bool> {
+        self.node.as_bool()
+    }
+
+    fn is_null(&self) -> bool {
+        self.node.is_null()
+    }
+
+    fn json_type(&self) -> JsonType {
+        match self.node.value {
+            Value::Null => JsonType::Null,
+            Value::Bool(_) => JsonType::Boolean,
+            Value::Int(_) | Value::Float(_) => JsonType::Number,
+            Value::String(_) => JsonType::String,
+            Value::Sequence(_) => JsonType::Array,
+            Value::Mapping(_) => JsonType::Object,
+        }
+    }
+
+    fn equals_value(&self, expected: &serde_json::Value) -> bool {
+        match self.node.as_str() {
+            Some(text) => expected == text,
+            None => json::cmp::equal(&self.node.to_json(), expected),
+        }
+    }
+
+    fn to_value(&self) -> Cow<'a, serde_json::Value> {
+        Cow::Owned(self.node.to_json())
+    }
+
+    fn identity(&self) -> Option<NodeIdentity> {
+        Some(NodeIdentity::new(std::ptr::from_ref(self.node).addr()))
+    }
+}
+
+impl<'a> json::Object<'a, Tree> for Instance<'a> {
+    type Node = Self;
+    type MemberName = &'a str;
+    type MembersIter = Children<'a, Entry>;
+
+    fn len(&self) -> usize {
+        self.node.entries().len()
+    }
+
+    fn get(&self, key: &CompactString) -> Option<Self> {
+        self.node.entry(key).map(|entry| Self::new(&entry.value, self.document))
+    }
+
+    fn members(&self) -> Children<'a, Entry> {
+        Children { rest: self.node.entries().iter(), document: self.document }
+    }
+}
+
+impl<'a> json::Array<'a, Tree> for Instance<'a> {
+    type Node = Self;
+    type ElementsIter = Children<'a, Node>;
+
+    fn len(&self) -> usize {
+        self.node.items().len()
+    }
+
+    fn elements(&self) -> Children<'a, Node> {
+        Children { rest: self.node.items().iter(), document: self.document }
+    }
+}
+
+impl<'a> Iterator for Children<'a, Entry> {
+    type Item = (&'a str, Instance<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.rest.next().map(|entry| (entry.key.as_str(), Instance::new(&entry.value, self.document)))
+    }
+}
+
+impl<'a> Iterator for Children<'a, Node> {
+    type Item = Instance<'a>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.rest.next().map(|node| Instance::new(node, self.document))
+    }
+}
+
+impl JsonNumber for Number {
+    fn as_u64(&self) -> Option<u64> {
+        self.0.as_u64()
+    }
+
+    fn as_i64(&self) -> Option<i64> {
+        self.0.as_i64()
+    }
+
+    fn as_f64(&self) -> Option<f64> {
+        self.0.as_f64()
+    }
+
+    fn as_str(&self) -> Cow<'_, str> {
+        self.0.to_string().into()
+    }
+
+    fn to_number(&self) -> Cow<'_, serde_json::Number> {
+        Cow::Borrowed(&self.0)
+    }
+
+    /// To the server, a whole number beyond 64 bits is no integer.
+    fn is_integer(&self) -> bool {
+        self.0.is_i64()
+    }
+}

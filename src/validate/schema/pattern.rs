@@ -1,0 +1,377 @@
+//! Runs RE2 patterns, as Go reads them, on the `regex` crate.
+
+use std::fmt::{self, Write};
+use std::sync::{Arc, OnceLock};
+
+use regex::{Regex, RegexBuilder};
+
+use crate::base::memo::Memo;
+
+const MAX_REPEAT: u32 = 1000;
+const MAX_SIZE: usize = 100_000;
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+/// Follows each Unicode class, and changes nothing until it is replaced.
+const ANY: &str = r"&&\p{Any}";
+/// Matching takes at worst the length of the text times the size of the pattern, its repeats written out.
+const MAX_STEPS: usize = 200_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The server refuses it too.
+    Invalid(&'static str),
+    /// It may well be valid.
+    Unsupported,
+    TooCostly,
+}
+
+pub struct Pattern {
+    translated: String,
+    size: usize,
+    /// A repeated Unicode class takes megabytes, so text that is all ASCII gets a form without them.
+    for_ascii: Regex,
+    for_unicode: OnceLock<Result<Regex, Fault>>,
+}
+
+pub struct Runnable<'a> {
+    pub regex: &'a Regex,
+    /// The most steps that one search takes.
+    pub cost: usize,
+}
+
+pub type Compiled = Result<Pattern, Fault>;
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Invalid(why) => write!(f, "is not valid RE2: {why}"),
+            Self::Unsupported => f.write_str("uses syntax that kubeorder cannot run"),
+            Self::TooCostly => f.write_str("is too costly to run"),
+        }
+    }
+}
+
+pub fn compile(pattern: &str) -> Arc<Compiled> {
+    static COMPILED: Memo<Compiled> = Memo::new(1024);
+    COMPILED.get(pattern, |pattern| {
+        let (translated, size) = translate(pattern)?;
+        if size > MAX_SIZE {
+            return Err(Fault::TooCostly);
+        }
+        let for_ascii = build(&translated.replace(ANY, "&&[:ascii:]"))?;
+        Ok(Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
+    })
+}
+
+fn build(translated: &str) -> Result<Regex, Fault> {
+    RegexBuilder::new(translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
+        regex::Error::CompiledTooBig(_) => Fault::TooCostly,
+        _ => Fault::Unsupported,
+    })
+}
+
+/// The pattern, if it can be run on `text`.
+pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, Fault> {
+    let pattern = compiled.as_ref().map_err(Fault::clone)?;
+    let cost = pattern.size.saturating_mul(text.len() + 1);
+    let regex = match text.is_ascii() || !pattern.translated.contains(ANY) {
+        _ if cost > MAX_STEPS => return Err(Fault::TooCostly),
+        true => &pattern.for_ascii,
+        false => pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(Fault::clone)?,
+    };
+    Ok(Runnable { regex, cost })
+}
+
+pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, Fault> {
+    runnable(compiled, text).map(|pattern| pattern.regex.is_match(text))
+}
+
+/// The same pattern in the syntax of `regex`, and its size with its repeats written out.
+pub fn translate(pattern: &str) -> Result<(String, usize), Fault> {
+    let mut translator =
+        Translator { rest: pattern, output: String::new(), open: Vec::new(), size: 0, last: Last::Nothing };
+    while let Some(next) = translator.next() {
+        translator.token(next)?;
+    }
+    if !translator.open.is_empty() {
+        return Err(Fault::Invalid("a group is not closed"));
+    }
+    Ok((translator.output, translator.size))
+}
+
+struct Translator<'a> {
+    rest: &'a str,
+    output: String,
+    /// The size so far at the start of each open group.
+    open: Vec<usize>,
+    size: usize,
+    last: Last,
+}
+
+/// What a repeat would apply to.
+#[derive(Clone, Copy)]
+enum Last {
+    Nothing,
+    Repeat,
+    Atom { size: usize },
+}
+
+enum Atom {
+    Literal(char),
+    Class(String),
+}
+
+impl Translator<'_> {
+    fn next(&mut self) -> Option<char> {
+        let next = self.rest.chars().next()?;
+        self.rest = &self.rest[next.len_utf8()..];
+        Some(next)
+    }
+
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn until(&mut self, end: &str) -> Option<String> {
+        let (before, after) = self.rest.split_once(end)?;
+        self.rest = after;
+        Some(before.into())
+    }
+
+    fn atom(&mut self, text: impl fmt::Display) {
+        let _ = write!(self.output, "{text}");
+        self.size = self.size.saturating_add(1);
+        self.last = Last::Atom { size: 1 };
+    }
+
+    fn token(&mut self, first: char) -> Result<(), Fault> {
+        match first {
+            '(' => self.group()?,
+            ')' => {
+                let start = self.open.pop().ok_or(Fault::Invalid("a ) closes no group"))?;
+                self.output.push(')');
+                self.last = Last::Atom { size: self.size - start };
+            }
+            '|' => {
+                self.output.push('|');
+                self.last = Last::Nothing;
+            }
+            '*' | '+' | '?' => self.repeat(&first.to_string(), 1)?,
+            '{' => self.braces()?,
+            '^' | '$' | '.' => self.atom(first),
+            '[' => {
+                let class = self.class()?;
+                self.atom(class);
+            }
+            '\\' => self.escape_outside_class()?,
+            literal => self.atom(Atom::Literal(literal)),
+        }
+        Ok(())
+    }
+
+    fn group(&mut self) -> Result<(), Fault> {
+        let mut flags = String::new();
+        if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.rest.starts_with(opening)) {
+            return Err(Fault::Invalid("there is no lookahead or lookbehind"));
+        } else if self.eat("?P<") || self.eat("?<") {
+            let is_name =
+                |name: &String| !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+            self.until(">").filter(is_name).ok_or(Fault::Invalid("a group's name is malformed"))?;
+        } else if self.eat("?") {
+            while !self.eat(":") {
+                match self.next() {
+                    Some(flag @ ('i' | 'm' | 's' | 'U' | '-')) => flags.push(flag),
+                    Some(')') if flags.is_empty() => return Ok(()),
+                    Some(')') => return write!(self.output, "(?{flags})").map_err(|_| Fault::Unsupported),
+                    _ => return Err(Fault::Invalid("the only flags are i, m, s and U")),
+                }
+            }
+        }
+        let _ = write!(self.output, "(?{flags}:");
+        self.open.push(self.size);
+        self.last = Last::Nothing;
+        Ok(())
+    }
+
+    fn repeat(&mut self, operator: &str, times: u32) -> Result<(), Fault> {
+        let size = match self.last {
+            Last::Atom { size } => size,
+            Last::Nothing => return Err(Fault::Invalid("a repeat has nothing before it")),
+            Last::Repeat => return Err(Fault::Invalid("a repeat follows a repeat")),
+        };
+        self.size = self.size.saturating_add(size.saturating_mul(times.saturating_sub(1) as usize));
+        self.output.push_str(operator);
+        if self.eat("?") {
+            self.output.push('?');
+        }
+        self.last = Last::Repeat;
+        Ok(())
+    }
+
+    /// Braces that do not hold a count are plain text.
+    fn braces(&mut self) -> Result<(), Fault> {
+        let count = |text: &str| {
+            let is_count = text == "0" || text.starts_with(|c| matches!(c, '1'..='9'));
+            is_count.then(|| text.parse().unwrap_or(u32::MAX))
+        };
+        let (inside, after) = self.rest.split_at(self.rest.find(|c| !matches!(c, '0'..='9' | ',')).unwrap_or(0));
+        let bounds = match inside.split_once(',') {
+            _ if !after.starts_with('}') || inside.matches(',').count() > 1 => None,
+            Some((least, "")) => count(least).zip(count(least)),
+            Some((least, most)) => count(least).zip(count(most)),
+            None => count(inside).zip(count(inside)),
+        };
+        match bounds {
+            None => self.atom(Atom::Literal('{')),
+            Some((_, most)) if most > MAX_REPEAT => return Err(Fault::Invalid("a repeat count is over 1000")),
+            Some((least, most)) if least > most => return Err(Fault::Invalid("a repeat's bounds are reversed")),
+            Some((_, most)) => {
+                self.rest = &after[1..];
+                self.repeat(&format!("{{{inside}}}"), most)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn escape_outside_class(&mut self) -> Result<(), Fault> {
+        let anchors = [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")];
+        if let Some((_, anchor)) = anchors.into_iter().find(|(letter, _)| self.eat(letter)) {
+            self.atom(anchor);
+        } else if self.eat("Q") {
+            let text = self.until(r"\E").unwrap_or_else(|| std::mem::take(&mut self.rest).into());
+            text.chars().for_each(|literal| self.atom(Atom::Literal(literal)));
+        } else {
+            let atom = self.escape()?;
+            self.atom(atom);
+        }
+        Ok(())
+    }
+
+    fn escape(&mut self) -> Result<Atom, Fault> {
+        const UNKNOWN: Fault = Fault::Invalid("it has an unknown escape, or a backreference");
+        let is_octal = |c: char| c.is_digit(8);
+        let letter = self.next().ok_or(Fault::Invalid("it ends in a backslash"))?;
+        let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
+        let code = match letter {
+            'd' | 'D' => return Ok(Atom::Class(format!("[{negation}0-9]"))),
+            's' | 'S' => return Ok(Atom::Class(format!(r"[{negation}\t\n\f\r ]"))),
+            'w' | 'W' => return Ok(Atom::Class(format!("[{negation}0-9A-Za-z_]"))),
+            'p' | 'P' => {
+                let name =
+                    if self.eat("{") { self.until("}") } else { self.next().map(String::from) }.ok_or(UNKNOWN)?;
+                let is_negated = name.starts_with('^') != (letter == 'P');
+                let name = name.trim_start_matches('^');
+                return Ok(Atom::Class(format!(r"[\{}{{{name}}}{ANY}]", if is_negated { 'P' } else { 'p' })));
+            }
+            '0'..='7' if letter == '0' || self.rest.starts_with(is_octal) => {
+                let more = self.rest.chars().take(2).take_while(|c| is_octal(*c)).count();
+                let digits: String = std::iter::once(letter).chain((0..more).filter_map(|_| self.next())).collect();
+                u32::from_str_radix(&digits, 8).ok()
+            }
+            'x' => {
+                let digits = if self.eat("{") { self.until("}") } else { (0..2).map(|_| self.next()).collect() };
+                digits.and_then(|digits| u32::from_str_radix(&digits, 16).ok()).filter(|code| *code <= 0x10ffff)
+            }
+            'a' => Some(7),
+            't' => Some(9),
+            'n' => Some(10),
+            'v' => Some(11),
+            'f' => Some(12),
+            'r' => Some(13),
+            _ => (letter.is_ascii() && !letter.is_ascii_alphanumeric()).then_some(letter.into()),
+        };
+        char::from_u32(code.ok_or(UNKNOWN)?).map(Atom::Literal).ok_or(Fault::Unsupported)
+    }
+
+    fn class(&mut self) -> Result<String, Fault> {
+        let mut class = String::from(if self.eat("^") { "[^" } else { "[" });
+        let mut is_first = true;
+        while std::mem::take(&mut is_first) || !self.eat("]") {
+            let member = self.class_member()?;
+            let _ = write!(class, "{member}");
+            if let Atom::Literal(low) = member
+                && !self.rest.starts_with("-]")
+                && self.eat("-")
+            {
+                match self.class_character()? {
+                    Atom::Literal(high) if low <= high => write!(class, "-{}", Atom::Literal(high)).ok(),
+                    _ => return Err(Fault::Invalid("a range of characters is malformed")),
+                };
+            }
+        }
+        Ok(class + "]")
+    }
+
+    fn class_member(&mut self) -> Result<Atom, Fault> {
+        const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
+        let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) else {
+            return self.class_character();
+        };
+        self.rest = rest;
+        let is_known = NAMES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name));
+        is_known.then(|| Atom::Class(format!("[:{name}:]"))).ok_or(Fault::Invalid("it names an unknown class"))
+    }
+
+    fn class_character(&mut self) -> Result<Atom, Fault> {
+        match self.next().ok_or(Fault::Invalid("a [ is not closed"))? {
+            '\\' => self.escape(),
+            literal => Ok(Atom::Literal(literal)),
+        }
+    }
+}
+
+impl fmt::Display for Atom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Literal(plain) if plain.is_alphanumeric() => f.write_char(*plain),
+            Self::Literal(other) => write!(f, r"\x{{{:x}}}", u32::from(*other)),
+            Self::Class(class) => f.write_str(class),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_as_go_does() {
+        let cases = [
+            (r"^\d+$", "٣", false),
+            (r"^\w+$", "é", false),
+            (r"^\s$", "\u{b}", false),
+            (r"^[\w-.]+$", "a-b.c", true),
+            (r"^[a&&b]+$", "&", true),
+            (r"^[[a]+$", "[a", true),
+            (r"^[]a]+$", "]a", true),
+            (r"^[^\D]$", "7", true),
+            (r"^[+--]$", ",", true),
+            (r"^\${a}$", "${a}", true),
+            (r"^a{,2}$", "a{,2}", true),
+            (r"^a{2,3}?$", "aaaa", false),
+            (r"^\Q.*\E+$", ".**", true),
+            (r"^\<\101\x42\>$", "<AB>", true),
+            (r"^(?i)(?P<x>a)[[:digit:]]\p{^Greek}$", "A1z", true),
+            (r"^[\pL-]{1,63}$", "é-a", true),
+            (r"^[^\pL]$", "é", false),
+            (r"a\b", "aé", true),
+            (r"^a$", "a\n", false),
+        ];
+        for (pattern, text, expected) in cases {
+            assert_eq!(is_match(&compile(pattern), text), Ok(expected), "{pattern} on {text:?}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_go_refuses() {
+        for pattern in ["(?=a)", "(?<!a)b", r"(a)\1", "a**", "*a", "a{1001}", "(a", "a)", "[a", "[z-a]", r"\e", "(?x)a"]
+        {
+            assert!(matches!(translate(pattern), Err(Fault::Invalid(_))), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn declines_what_would_take_too_long() {
+        assert_eq!(is_match(&compile(r"(\pL{1000}){1000}"), "a"), Err(Fault::TooCostly));
+        assert_eq!(is_match(&compile("[ab]*a[ab]{1000}c"), &"ab".repeat(500_000)), Err(Fault::TooCostly));
+    }
+}

@@ -1,0 +1,129 @@
+//! A value in an object, with its schema and the way to it.
+
+use std::fmt;
+
+use super::document::Schema;
+use crate::base::source::Span;
+use crate::kube::manifest::Object;
+use crate::yaml;
+use crate::yaml::{Entry, Node};
+
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub node: &'a Node,
+    pub schema: Schema<'a>,
+    /// The nearest key that is written, where a finding about a mapping or a missing field points.
+    pub key: Span,
+    pub parent: Option<&'a Place<'a>>,
+    step: Step<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Root,
+    Field(&'a str),
+    Key(&'a str),
+    Index(usize),
+}
+
+impl<'a> Place<'a> {
+    pub fn root(object: &'a Object, schema: Schema<'a>) -> Self {
+        Self { node: &object.root, schema, key: object.kind_span(), parent: None, step: Step::Root }
+    }
+
+    pub fn holding(self, node: &'a Node) -> Self {
+        Self { node, ..self }
+    }
+
+    pub fn under(self, schema: Schema<'a>) -> Self {
+        Self { schema, ..self }
+    }
+
+    /// The field or map value called `name`, written or not.
+    pub fn get(&'a self, name: &'a str) -> Self {
+        match self.node.entry(name) {
+            Some(entry) => self.entry(entry),
+            None => self.member(name, &yaml::ABSENT, self.key),
+        }
+    }
+
+    pub fn entry(&'a self, entry: &'a Entry) -> Self {
+        self.member(&entry.key, &entry.value, entry.key_span)
+    }
+
+    fn member(&'a self, name: &'a str, node: &'a Node, key: Span) -> Self {
+        let property = self.schema.property(name).map(|schema| (Step::Field(name), schema));
+        let declared = property.or_else(|| self.schema.values().map(|schema| (Step::Key(name), schema)));
+        let (step, schema) = declared.unwrap_or((Step::Field(name), self.schema.within(&yaml::ABSENT)));
+        Self { node, schema, key, parent: Some(self), step }
+    }
+
+    pub fn entries(&'a self) -> impl Iterator<Item = Self> {
+        self.node.entries().iter().map(|entry| self.entry(entry))
+    }
+
+    pub fn item(&'a self, index: usize) -> Self {
+        let node = self.node.items().get(index).unwrap_or(&yaml::ABSENT);
+        let first_key = node.entries().first().map(|entry| entry.key_span);
+        let key = first_key.unwrap_or(if node.span.range().is_empty() { self.key } else { node.span });
+        Self { node, schema: self.schema.items(), key, parent: Some(self), step: Step::Index(index) }
+    }
+
+    pub fn items(&'a self) -> impl Iterator<Item = Self> {
+        (0..self.node.items().len()).map(|index| self.item(index))
+    }
+
+    /// Calls `visit` on the place that `steps` lead to. In a list, a step is an index.
+    pub fn follow<T>(&self, steps: &[impl AsRef<str>], visit: impl FnOnce(&Place) -> T) -> T {
+        let Some((step, rest)) = steps.split_first() else { return visit(self) };
+        match step.as_ref().parse() {
+            Ok(index) if self.node.is_sequence() => self.item(index).follow(rest, visit),
+            _ => self.get(step.as_ref()).follow(rest, visit),
+        }
+    }
+
+    /// Calls `visit` here, and on every value below that has a schema.
+    pub fn walk(&self, visit: &mut impl FnMut(&Place)) {
+        visit(self);
+        self.entries().chain(self.items()).filter(Place::is_declared).for_each(|child| child.walk(visit));
+    }
+
+    /// The name of the field, or the key in the map.
+    pub fn name(&self) -> &'a str {
+        match self.step {
+            Step::Field(name) | Step::Key(name) => name,
+            Step::Root | Step::Index(_) => "",
+        }
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.parent.is_none()
+    }
+
+    pub fn is_declared(&self) -> bool {
+        !self.schema.node.is_null()
+    }
+
+    pub fn ancestors(&self) -> impl Iterator<Item = &'a Place<'a>> {
+        std::iter::successors(self.parent, |place| place.parent)
+    }
+
+    /// A scalar itself, and the key of anything larger.
+    pub fn span(&self) -> Span {
+        let is_large = self.node.is_mapping() || self.node.is_sequence();
+        if is_large || self.node.span.range().is_empty() { self.key } else { self.node.span }
+    }
+}
+
+/// The path, as the server writes it.
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(parent) = self.parent else { return Ok(()) };
+        match self.step {
+            Step::Field(name) if !parent.is_root() => write!(f, "{parent}.{name}"),
+            Step::Key(key) if !parent.is_root() => write!(f, "{parent}[{key}]"),
+            Step::Index(index) => write!(f, "{parent}[{index}]"),
+            _ => f.write_str(self.name()),
+        }
+    }
+}

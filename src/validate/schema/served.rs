@@ -1,0 +1,59 @@
+//! The schemas of the CRDs in use, compiled once for as long as their file stays as it is.
+
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak};
+
+use rustc_hash::FxHashMap;
+
+use super::document::{Dialect, Document};
+use crate::base::source::{Source, Span};
+use crate::kube::manifest::Object;
+use crate::yaml::Node;
+
+/// One version of a CRD.
+pub struct Served {
+    pub document: Document,
+    pub subresources: Node,
+    /// Whether the server would refuse the schema itself. Only asked once a resource breaks it.
+    pub is_broken: OnceLock<bool>,
+    /// Keeps the address in the key from being used again, and tells when the file is gone.
+    source: Weak<Source>,
+}
+
+#[derive(Default)]
+pub struct ServedCache(RwLock<FxHashMap<(usize, Span), Arc<Served>>>);
+
+impl ServedCache {
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.0.read().unwrap().len()
+    }
+
+    pub fn get(&self, crd: &Object, version: &str) -> Option<Arc<Served>> {
+        let spec = crd.spec();
+        let listed = spec["versions"].items().iter().find(|listed| listed["name"].text() == version);
+        let listed = listed.or((spec["version"].text() == version).then_some(spec))?;
+        let key = (Arc::as_ptr(&crd.source).addr(), listed.span);
+        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Some(Arc::clone(known));
+        }
+        let served = Arc::new(Served::new(crd, listed)?);
+        let mut cache = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        cache.retain(|_, served| served.source.strong_count() > 0);
+        Some(Arc::clone(cache.entry(key).or_insert(served)))
+    }
+}
+
+impl Served {
+    /// A v1beta1 CRD may give one schema for all versions, and keeps unknown fields unless it says not to.
+    fn new(crd: &Object, version: &Node) -> Option<Self> {
+        let spec = crd.spec();
+        let schema = &version.get("schema").or(spec.get("validation"))?["openAPIV3Schema"];
+        let is_open = spec["preserveUnknownFields"].as_bool().unwrap_or(crd.version == "v1beta1");
+        schema.is_mapping().then(|| Self {
+            document: Document::of(schema.clone(), if is_open { Dialect::Open } else { Dialect::Structural }),
+            subresources: version.get("subresources").unwrap_or(&spec["subresources"]).clone(),
+            is_broken: OnceLock::new(),
+            source: Arc::downgrade(&crd.source),
+        })
+    }
+}

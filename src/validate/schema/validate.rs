@@ -1,0 +1,211 @@
+//! Runs jsonschema on a decoded value, and puts each of its errors into words.
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::Value as Json;
+
+use super::document::{Dialect, INT_OR_STRING, Schema};
+use super::findings::Findings;
+use super::lower::{PATTERN, REFERENCE};
+use super::place::Place;
+use super::{format, unknown};
+use crate::base::source::Span;
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Edit, Rule};
+use crate::kube::manifest;
+use crate::yaml::{Node, Value};
+
+/// `place.schema` is the root of a definition.
+pub fn report(place: &Place, findings: &mut Findings) {
+    report_within(place.schema, place, 0, findings);
+}
+
+fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Findings) {
+    let validator = match definition.validator() {
+        Ok(validator) => validator,
+        Err(why) => {
+            let why = format!("its schema cannot be used, as {why}");
+            return findings.unchecked(Rule::Schema, place, &why, definition.node.span);
+        }
+    };
+    let instance = definition.instance(place.node);
+    if hops > Schema::MAX_HOPS || validator.is_valid(instance) {
+        return;
+    }
+    let mut errors: Vec<ValidationError> =
+        validator.iter_errors(instance).take(crate::base::limits::SCHEMA_ERRORS).collect();
+    // A field gets one error, and a wrong type is the cause of any other.
+    errors.sort_by_key(|error| !matches!(error.kind(), Kind::Type { .. }));
+    for error in &errors {
+        let path = steps(error.instance_path().as_str());
+        place.follow(&path, |at| match error.kind() {
+            Kind::Custom { keyword, message } if keyword == REFERENCE => {
+                let target = definition.document.at(message.parse().unwrap_or_default());
+                report_within(target, at, if path.is_empty() { hops + 1 } else { 0 }, findings);
+            }
+            kind => explain(kind, at, constraint(definition.node, error), findings),
+        });
+    }
+}
+
+/// The keyword that an error is about, in the schema as it was written.
+struct Constraint<'a> {
+    schema: &'a Node,
+    value: &'a Node,
+    span: Span,
+}
+
+fn constraint<'a>(root: &'a Node, error: &ValidationError) -> Constraint<'a> {
+    let mut found = Constraint { schema: root, value: root, span: root.span };
+    for step in steps(error.schema_path().as_str()) {
+        let schema = found.value;
+        let item = step.parse().ok().and_then(|index: usize| schema.items().get(index));
+        match (schema.entry(if step == PATTERN { "pattern" } else { &step }), item) {
+            (Some(entry), _) => found = Constraint { schema, value: &entry.value, span: entry.key_span },
+            (None, Some(value)) => found = Constraint { schema, value, ..found },
+            (None, None) => return Constraint { schema, ..found },
+        }
+    }
+    found
+}
+
+fn steps(pointer: &str) -> Vec<String> {
+    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
+}
+
+fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Findings) {
+    let found = match kind {
+        Kind::Required { property } => {
+            return missing(place, property.as_str().unwrap_or_default(), &constraint, findings);
+        }
+        Kind::AdditionalProperties { unexpected } => {
+            let is_envelope = |name: &str| place.is_root() && manifest::is_envelope(name);
+            let names = unexpected.iter().filter(|name| !is_envelope(name)).take(crate::base::limits::SCHEMA_ERRORS);
+            return names.for_each(|name| unknown::report(place, &place.get(name), findings));
+        }
+        Kind::MinProperties { .. } | Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } if findings.is_pruned(place) => {
+            return;
+        }
+        Kind::Type { .. } => wrong_type(place, constraint.schema, findings),
+        Kind::Enum { options } => not_a_member(place, options, findings),
+        // The server holds a null to its type and enum only.
+        _ if place.node.is_null() => return,
+        _ => findings.about(Rule::Schema, place, fault(kind, place, &constraint, findings)),
+    };
+    findings.add(findings.citing(found, constraint.span));
+}
+
+fn fault(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findings) -> String {
+    let not_this = findings.not_this(place);
+    let length = place.node.text().chars().count() + place.node.items().len() + place.node.entries().len();
+    let sized = |bound: &str, limit: &u64, noun: &str| {
+        format!("must have at {bound} {}, and has {length}", wording::count(*limit as usize, noun))
+    };
+    match kind {
+        Kind::Minimum { limit } => format!("must be at least {limit}{not_this}"),
+        Kind::Maximum { limit } => format!("must be at most {limit}{not_this}"),
+        Kind::ExclusiveMinimum { limit } => format!("must be more than {limit}{not_this}"),
+        Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}{not_this}"),
+        Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}{not_this}"),
+        Kind::MinLength { limit } => sized("least", limit, "character"),
+        Kind::MaxLength { limit } => sized("most", limit, "character"),
+        Kind::MinItems { limit } => sized("least", limit, "item"),
+        Kind::MaxItems { limit } => sized("most", limit, "item"),
+        Kind::MinProperties { limit } => sized("least", limit, "field"),
+        Kind::MaxProperties { limit } => sized("most", limit, "field"),
+        Kind::Constant { expected_value } => format!("must be {expected_value}{not_this}"),
+        Kind::Custom { message: pattern, .. } => format!("must match {pattern}{not_this}"),
+        Kind::Format { format } => format!("must be {}{not_this}", format::description(format)),
+        Kind::UniqueItems => "must not repeat an item".into(),
+        Kind::FalseSchema => "is not allowed".into(),
+        Kind::AnyOf { .. } => alternatives("at least one", constraint.value),
+        Kind::OneOfNotValid { .. } | Kind::OneOfMultipleValid { .. } => alternatives("exactly one", constraint.value),
+        Kind::Not { .. } => "has a form that its schema rules out".into(),
+        other => format!("does not satisfy {} in its schema", other.keyword()),
+    }
+}
+
+/// Most alternatives are a choice between fields, which can then be named.
+fn alternatives(how_many: &str, choices: &Node) -> String {
+    let field = |choice| match (Node::entries(choice), choice["required"].items()) {
+        ([_], [only]) => only.as_str(),
+        _ => None,
+    };
+    match choices.items().iter().map(field).collect::<Option<Vec<&str>>>() {
+        Some(fields) => format!("must set {how_many} of {}", wording::list(fields, "and")),
+        None => format!("must fit {how_many} of the forms that its schema allows"),
+    }
+}
+
+fn missing(parent: &Place, name: &str, constraint: &Constraint, findings: &mut Findings) {
+    let place = parent.get(name);
+    if !findings.is_explained(&place) {
+        let found = findings.about(Rule::Schema, &place, "is required").label(format!("has no {name}"));
+        let entry = constraint.value.items().iter().find(|item| item.text() == name);
+        let found = findings.citing(found, entry.map_or(constraint.span, |item| item.span));
+        let is_unproven = findings.origin.is_some();
+        let severity = if is_unproven { findings.missing_fields } else { found.severity };
+        findings.add(Diagnostic { severity, ..found });
+    }
+}
+
+fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnostic {
+    let members = members.as_array().map_or(&[][..], Vec::as_slice);
+    // Of a built-in kind, the empty string only stands for the default.
+    let shown = members.iter().filter(|member| place.schema.dialect() != Dialect::Go || *member != "");
+    let fault = format!("must be {}{}", wording::list(shown, "or"), findings.not_this(place));
+    let found = findings.about(Rule::Schema, place, fault);
+    let meant = place.node.as_str().and_then(|text| wording::nearest(text, members.iter().filter_map(Json::as_str)));
+    match meant.filter(|meant| !meant.is_empty()) {
+        Some(meant) => found.help(wording::did_you_mean(meant)),
+        None => found,
+    }
+}
+
+fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
+    let mut types: Vec<&str> = schema["type"].items().iter().map(Node::text).chain(schema["type"].as_str()).collect();
+    if schema[INT_OR_STRING].is_true() || schema["format"].text() == "int-or-string" {
+        types = vec!["integer", "string"];
+    }
+    let expected = wording::list(types.iter().map(|name| type_in_words(name)), "or");
+    let found = findings.about(Rule::Schema, place, format!("must be {expected}, not {}", place.node.type_name()));
+    match &place.node.value {
+        Value::Bool(_) | Value::Int(_) | Value::Float(_) if types.contains(&"string") => quoted(found, place, findings),
+        Value::String(text) if types == ["integer"] && text.parse::<i64>().is_ok() => found.help("remove the quotes"),
+        Value::String(text) if types == ["boolean"] && text.parse::<bool>().is_ok() => found.help("remove the quotes"),
+        Value::Null if findings.keeps_nulls => {
+            found.help("server-side apply does not drop a null: remove it, or give a value")
+        }
+        Value::Mapping(_) | Value::String(_) if types == ["array"] => found.help("start each item with a dash"),
+        Value::Sequence(_) if types == ["object"] => found.help("write its fields as key: value, with no dash"),
+        _ => found,
+    }
+}
+
+/// Advises quoting a plain scalar that YAML did not read as text.
+fn quoted(found: Diagnostic, place: &Place, findings: &Findings) -> Diagnostic {
+    let span = place.node.span;
+    let is_default = place.ancestors().next().is_some_and(|parent| parent.key == span);
+    let Some(edit) = Edit::quoting(&findings.object.source, span).filter(|_| !is_default) else { return found };
+    let (found, written) = (Diagnostic { edit: Some(edit), ..found }, findings.object.source.slice(span));
+    if findings.is_secret(place) {
+        return found.help("put the value in quotes");
+    }
+    let noun = if place.node.as_bool().is_some() { "boolean" } else { "number" };
+    let reading = format!("{written} is read as the {noun} {}", place.node.to_json());
+    found
+        .label(format!("read as the {noun} {}", place.node.to_json()))
+        .help(format!("{reading}: quote it, as \"{written}\""))
+}
+
+fn type_in_words(name: &str) -> &str {
+    match name {
+        "array" => "a list",
+        "boolean" => "a boolean",
+        "integer" => "an integer",
+        "number" => "a number",
+        "object" => "a mapping",
+        "string" => "a string",
+        other => other,
+    }
+}
