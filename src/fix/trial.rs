@@ -88,7 +88,7 @@ impl<'a> Planner<'a> {
         let plan = applier::plan(&set);
         let model = Model::new(&set, &plan);
         let outcome = engine::check_model(&model, self.catalog);
-        let goes_by_name = matches!(plan.conduct.reorder, Reorder::ByFileName) && !set.is_rendered();
+        let goes_by_name = matches!(plan.behaviour.reorder, Reorder::ByFileName) && !set.is_rendered();
         let graph = goes_by_name.then(|| Graph::new(&model, &draft, &files));
         let stub = stub::operator_without_stub(&plan).map(|operator| Stub {
             file_name: stub::file_name(&plan, operator),

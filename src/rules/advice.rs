@@ -17,7 +17,7 @@ pub enum Move {
 /// How to get `first` applied before `second`.
 pub fn reorder(model: &Model, first: MemberId, second: MemberId, which: Move) -> String {
     let (early, late) = (model.object(first), model.object(second));
-    match model.plan.conduct.reorder {
+    match model.plan.behaviour.reorder {
         Reorder::Never => format!("apply {early} beforehand"),
         Reorder::ByFileName => by_file_name(model, first, second, which),
         Reorder::ByListing | Reorder::ByKind if early.is_crd() => {
@@ -37,7 +37,7 @@ pub fn reorder(model: &Model, first: MemberId, second: MemberId, which: Move) ->
 
 /// How to hold back a custom resource until an operator in the same set has brought its CRD.
 pub fn after_operator(model: &Model) -> &'static str {
-    match model.plan.conduct.reorder {
+    match model.plan.behaviour.reorder {
         Reorder::ByWave => {
             "put this in a later wave, with `argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true`"
         }
@@ -82,7 +82,7 @@ fn by_file_name(model: &Model, first: MemberId, second: MemberId, which: Move) -
     if std::ptr::eq(early.input, late.input) {
         return format!("move {} above {} in {}", early.object, late.object, early.input.name());
     }
-    if early.input.argument != late.input.argument && !model.plan.conduct.is_release {
+    if early.input.argument != late.input.argument && !model.plan.behaviour.is_release {
         let [early, late] = [early, late].map(|member| model.set.paths[member.input.argument].display());
         return format!("give {early} before {late}");
     }
@@ -98,7 +98,7 @@ fn by_file_name(model: &Model, first: MemberId, second: MemberId, which: Move) -
     };
     // A name with no run level lands at level 50, wherever it sorts in the folder.
     let is_same_scheme =
-        !model.plan.conduct.is_release || PayloadName::parse(other).is_some() || PayloadName::parse(moved).is_none();
+        !model.plan.behaviour.is_release || PayloadName::parse(other).is_some() || PayloadName::parse(moved).is_none();
     match renamed.filter(|_| is_same_scheme) {
         Some(renamed) => format!("rename {moved} to {renamed}, so that it sorts {side} {other}"),
         None => format!("rename {moved} so that it is applied {side} {other}"),

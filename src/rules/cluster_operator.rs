@@ -9,7 +9,7 @@ use crate::order::plan::{MemberId, Order};
 use crate::rules::stub;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.conduct.is_release {
+    if !model.plan.behaviour.is_release {
         return Vec::new();
     }
     let stubs = || model.plan.created().filter(|(_, object)| object.is_cluster_operator());
@@ -72,16 +72,16 @@ fn without_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let operators: Vec<MemberId> =
         model.plan.created().filter(|(_, object)| stub::may_be_operator(object)).map(|(id, _)| id).collect();
     // With a hosted control plane, the operator runs outside the cluster.
-    let worlds = members[stub]
+    let variants = members[stub]
         .condition
         .as_ref()?
-        .worlds()
+        .variants()
         .into_iter()
-        .filter(|world| world.profile.is_none_or(|profile| profile.starts_with("self-managed")));
-    let obstacles = |world| {
-        operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&world)).collect::<Option<Vec<_>>>()
+        .filter(|variant| variant.profile.is_none_or(|profile| profile.starts_with("self-managed")));
+    let obstacles = |variant| {
+        operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&variant)).collect::<Option<Vec<_>>>()
     };
-    let obstacle = worlds.filter_map(obstacles).find_map(|obstacles| obstacles.into_iter().next())?;
+    let obstacle = variants.filter_map(obstacles).find_map(|obstacles| obstacles.into_iter().next())?;
     let object = model.object(stub);
     let message =
         format!("clusters with {obstacle} get {object} without its operator, so the CVO waits there for good");

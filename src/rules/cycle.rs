@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rule_for;
+use super::ordering_rule;
 use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::kube::needs::When;
@@ -87,15 +87,16 @@ fn report(model: &Model, cycle: &[&Hold]) -> Diagnostic {
     let install = model.plan.install();
     let (first, lanes) = (cycle[0].link, cycle.iter().map(|hold| &install.lane(hold.gate).title));
     let message = format!("a cycle: {} each stop ahead of what the next one needs", wording::list(lanes, "and"));
-    let mut diagnostic = (model.object(first.consumer).error(rule_for(first.need.thing), first.need.span, message))
-        .label(format!("needs {}", first.need.thing))
-        .help(format!("break the cycle: move {} to the front of its component", model.object(cycle[0].provider)));
+    let mut diagnostic =
+        (model.object(first.consumer).error(ordering_rule(first.need.requirement), first.need.span, message))
+            .label(format!("needs {}", first.need.requirement))
+            .help(format!("break the cycle: move {} to the front of its component", model.object(cycle[0].provider)));
     for (hold, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
         let (provider, blocked) = (model.object(hold.provider), model.object(next.link.consumer));
         diagnostic = diagnostic.related(provider.at_name(), format!("{provider} comes after {blocked}"));
         if next.link.consumer != first.consumer {
             diagnostic = diagnostic
-                .related(blocked.at(next.link.need.span), format!("{blocked} needs {}", next.link.need.thing));
+                .related(blocked.at(next.link.need.span), format!("{blocked} needs {}", next.link.need.requirement));
         }
     }
     diagnostic

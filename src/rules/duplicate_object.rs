@@ -7,7 +7,7 @@ use crate::order::plan::{Duplicates, Member, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
-    let is_updated = model.plan.conduct.duplicates == Duplicates::Update;
+    let is_updated = model.plan.behaviour.duplicates == Duplicates::Update;
     for (member, object) in model.plan.created().filter(|(member, _)| !model.plan.members[*member].is_hook) {
         let Some(first) = model.earlier_copy(member).filter(|&first| !model.plan.members[first].is_hook) else {
             diagnostics.extend(is_updated.then(|| against_existing(model, member)).flatten());
@@ -29,10 +29,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
-    let (conduct, first, second) = (&model.plan.conduct, &model.plan.members[first], &model.plan.members[second]);
+    let (behaviour, first, second) = (&model.plan.behaviour, &model.plan.members[first], &model.plan.members[second]);
     let (object, is_same) = (second.object, first.object.root == second.object.root);
-    let (severity, outcome) = match conduct.duplicates {
-        Duplicates::Refuse => (Severity::Error, format!("{} refuses that", conduct.actor)),
+    let (severity, outcome) = match behaviour.duplicates {
+        Duplicates::Refuse => (Severity::Error, format!("{} refuses that", behaviour.actor)),
         _ if is_same => (Severity::Warning, "a change to only one copy will be lost".to_owned()),
         Duplicates::Update | Duplicates::LastWins => {
             (Severity::Warning, "this copy silently replaces the first".to_owned())
@@ -43,7 +43,7 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     let clusters = conditions.and_then(|(a, b)| a.describe_overlap(b)).map(|clusters| format!(" for {clusters}"));
     let help = match (is_same, &clusters) {
         _ if first.input.path().parent() != second.input.path().parent()
-            && conduct.duplicates == Duplicates::Update =>
+            && behaviour.duplicates == Duplicates::Update =>
         {
             "keep one copy; if the two folders are alternatives, check them one at a time"
         }

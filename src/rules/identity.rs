@@ -12,24 +12,24 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let (object, conduct) = (model.object(member), &model.plan.conduct);
+    let (object, behaviour) = (model.object(member), &model.plan.behaviour);
     // A name of the wrong type is for the schema to report.
     if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
         return None;
     }
     if matches!(object.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold") {
-        let message = format!("this {object} is a program's settings, which {} cannot apply", conduct.actor);
+        let message = format!("this {object} is a program's settings, which {} cannot apply", behaviour.actor);
         let diagnostic = object.error(Rule::InvalidManifest, object.kind_span(), message);
         return Some(
             diagnostic.help("check its folder by itself, or run kubeorder with no PATH to have the sets found"),
         );
     }
     Some(match object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty()) {
-        Some(_) if conduct.accepts_generate_name => return None,
+        Some(_) if behaviour.accepts_generate_name => return None,
         Some(entry) => (object.error(
             Rule::InvalidManifest,
             entry.key_span,
-            format!("this {object} has no name, and {} cannot apply by generateName", conduct.actor),
+            format!("this {object} has no name, and {} cannot apply by generateName", behaviour.actor),
         ))
         .help("set `metadata.name`"),
         None => {
@@ -40,8 +40,8 @@ fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
 }
 
 fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let (object, conduct) = (model.object(member), &model.plan.conduct);
-    if conduct.default_namespace != DefaultNamespace::None
+    let (object, behaviour) = (model.object(member), &model.plan.behaviour);
+    if behaviour.default_namespace != DefaultNamespace::None
         || !object.namespace.is_empty()
         || model.scope(member) != Some(Scope::Namespaced)
     {
@@ -51,6 +51,6 @@ fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
         [only] => format!("add `namespace: {}` to its metadata", only.name),
         _ => "set `metadata.namespace`".to_owned(),
     };
-    let message = format!("{object} has no namespace, and {} supplies none", conduct.actor);
+    let message = format!("{object} has no namespace, and {} supplies none", behaviour.actor);
     Some(object.error(Rule::NamespaceRequired, object.name_span(), message).help(help))
 }

@@ -10,7 +10,7 @@ use crate::order::links::Model;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.conduct.is_release {
+    if !model.plan.behaviour.is_release {
         return Vec::new();
     }
     let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());

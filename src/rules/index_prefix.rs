@@ -21,7 +21,7 @@ struct Named<'a> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !matches!(model.plan.conduct.reorder, Reorder::ByFileName) {
+    if !matches!(model.plan.behaviour.reorder, Reorder::ByFileName) {
         return Vec::new();
     }
     let indexed = || model.plan.inputs.iter().flat_map(|&input| indexed_parts(input));

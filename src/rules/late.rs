@@ -1,7 +1,7 @@
 //! `namespace-order`, `crd-order` and `reference-order`: the set has the provider, but too late.
 
 use super::advice::{self, Move};
-use super::{as_one, cycle, groups, rule_for};
+use super::{as_one, cycle, groups, ordering_rule};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Provider, Supply, Timing};
@@ -18,7 +18,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         Some(id) if shares_lookup(model, link, id) => Err(Place { index: 0, ..model.plan.install().place(id) }),
         id => Ok(id),
     };
-    groups(late, |(link, _)| (cause(link), rule_for(link.need.thing)))
+    groups(late, |(link, _)| (cause(link), ordering_rule(link.need.requirement)))
         .into_iter()
         .filter_map(|group| report(model, group))
         .collect()
@@ -38,7 +38,8 @@ fn severity(model: &Model, link: &Link) -> Option<Severity> {
     let (provider, timing) = link.member()?;
     let worst = timing.install.max(timing.upgrade.unwrap_or(Order::Met));
     // With no CRD at hand, the kind may be cluster-scoped, and its namespace of no account.
-    let is_proven = rule_for(link.need.thing) != Rule::NamespaceOrder || model.scope(link.consumer).is_some();
+    let is_proven =
+        ordering_rule(link.need.requirement) != Rule::NamespaceOrder || model.scope(link.consumer).is_some();
     let is_refused_at_first =
         link.need.when <= When::Request && timing.install == Order::Heals && timing.upgrade == Some(Order::Heals);
     match timing.install {
@@ -61,14 +62,18 @@ fn finding(model: &Model, link: &Link, severity: Severity) -> Option<Diagnostic>
     let fault = Fault { model, link, provider, id: *id, timing: *timing };
     let clusters = only_for.as_ref().map(|clusters| format!(" (for {clusters})")).unwrap_or_default();
     let message = format!("{}{}{clusters}", fault.what(), fault.outcome());
-    let diagnostic =
-        (model.object(link.consumer).diagnostic(rule_for(link.need.thing), severity, link.need.span, message))
-            .label("needed here")
-            .related(provider.location(), if link.need.when == When::Lookup { "defined here" } else { "created here" })
-            .help(fault.help());
+    let diagnostic = (model.object(link.consumer).diagnostic(
+        ordering_rule(link.need.requirement),
+        severity,
+        link.need.span,
+        message,
+    ))
+    .label("needed here")
+    .related(provider.location(), if link.need.when == When::Lookup { "defined here" } else { "created here" })
+    .help(fault.help());
     let gate = fault.waiter().unwrap_or(link.consumer);
     let wait = (gate != link.consumer)
-        .then(|| (model.object(gate).at_name(), format!("{} waits here", model.plan.conduct.actor)));
+        .then(|| (model.object(gate).at_name(), format!("{} waits here", model.plan.behaviour.actor)));
     Some(diagnostic.related_all(wait).cure(model.object(*id).at_name(), model.object(gate).at_name()))
 }
 
@@ -95,8 +100,8 @@ impl Fault<'_, '_> {
     }
 
     fn what(&self) -> String {
-        let (object, thing, actor) =
-            (self.model.object(self.link.consumer), self.link.need.thing, self.model.plan.conduct.actor);
+        let (object, requirement, actor) =
+            (self.model.object(self.link.consumer), self.link.need.requirement, self.model.plan.behaviour.actor);
         if shares_lookup(self.model, self.link, self.id) {
             return format!(
                 "{object} is applied together with its CRD, and {actor} looks up every kind before it sends anything"
@@ -109,20 +114,22 @@ impl Fault<'_, '_> {
                 self.model.object(waiter).to_string()
             };
             return format!(
-                "{object} cannot start without {thing}, which {actor} applies only after it has waited for {wait}"
+                "{object} cannot start without {requirement}, which {actor} applies only after it has waited for {wait}"
             );
         }
-        match (rule_for(thing), self.link.need.when) {
+        match (ordering_rule(requirement), self.link.need.when) {
             (Rule::CrdOrder, _) => format!("{object} is applied before its CRD"),
             (Rule::NamespaceOrder, _) => format!("{object} is applied before its Namespace"),
-            (_, When::Request) => format!("{object} is refused, since it is applied before {thing}"),
+            (_, When::Request) => format!("{object} is refused, since it is applied before {requirement}"),
             (_, When::Mount) => format!(
-                "{object} has a volume from {thing}, which comes after {actor} has waited for it: that hangs as soon as a container mounts the volume"
+                "{object} has a volume from {requirement}, which comes after {actor} has waited for it: that hangs as soon as a container mounts the volume"
             ),
             (_, When::Survival) => {
-                format!("{object} is applied before {thing}, and is deleted if that is absent when it is first seen")
+                format!(
+                    "{object} is applied before {requirement}, and is deleted if that is absent when it is first seen"
+                )
             }
-            _ => format!("{object} is applied before {thing}, so its first Pods are refused"),
+            _ => format!("{object} is applied before {requirement}, so its first Pods are refused"),
         }
     }
 
@@ -150,7 +157,7 @@ impl Fault<'_, '_> {
     fn help(&self) -> String {
         let (consumer, members) = (self.link.consumer, &self.model.plan.members);
         if shares_lookup(self.model, self.link, self.id)
-            && matches!(self.model.plan.conduct.reorder, crate::order::plan::Reorder::ByFileName)
+            && matches!(self.model.plan.behaviour.reorder, crate::order::plan::Reorder::ByFileName)
         {
             let step = self.model.plan.install().step(self.places().1);
             // A step with no title is one file.

@@ -5,16 +5,17 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::manifest::CORE;
-use crate::kube::needs::Thing;
+use crate::kube::needs::Requirement;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Supply};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link.need.thing {
-            Thing::Object(key) if key.is_namespace() => Some((key.name, link)),
+    let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {
+        match link.need.requirement {
+            Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
             _ => None,
-        });
+        }
+    });
     let groups = groups(absent, |(name, _)| *name);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let report = |group: Vec<(&str, &Link)>| {

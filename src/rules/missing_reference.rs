@@ -8,16 +8,17 @@ use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{Object, RBAC};
-use crate::kube::needs::{self, Key, Thing, When};
+use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Supply};
 use crate::order::plan::MemberId;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| match link.need.thing {
-            Thing::Object(key) if !key.is_namespace() => Some((key, link)),
+    let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {
+        match link.need.requirement {
+            Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
             _ => None,
-        });
+        }
+    });
     let groups = groups(absent, |(key, _)| *key);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
@@ -82,10 +83,10 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
             model.creates_namespace(key.namespace) && hosts_workload(model, key.namespace)
         }
         // Add-ons and distributions bring roles of their own.
-        "ClusterRole" if is_binding => !key.name.starts_with("system:") && !model.plan.conduct.is_release,
+        "ClusterRole" if is_binding => !key.name.starts_with("system:") && !model.plan.behaviour.is_release,
         // What lies in someone else's namespace is theirs to create.
         _ => {
-            key.namespace == model.placed(link.consumer).namespace && !(is_binding && model.plan.conduct.is_release)
+            key.namespace == model.placed(link.consumer).namespace && !(is_binding && model.plan.behaviour.is_release)
                 || model.creates_namespace(key.namespace)
         }
     }

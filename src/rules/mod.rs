@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 pub use index_prefix::drop_explained_prefixes;
 
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::kube::needs::Thing;
+use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model};
 use crate::order::plan::MemberId;
 
@@ -93,12 +93,11 @@ fn same_for(model: &Model, link: &Link) -> String {
     format!("the same for {}", model.object(link.consumer))
 }
 
-/// The rule that an unmet need of this sort falls under.
-fn rule_for(thing: Thing) -> Rule {
-    match thing {
-        Thing::Kind { .. } => Rule::CrdOrder,
-        Thing::Object(key) if key.is_namespace() => Rule::NamespaceOrder,
-        Thing::Object(_) => Rule::ReferenceOrder,
+fn ordering_rule(requirement: Requirement) -> Rule {
+    match requirement {
+        Requirement::Kind { .. } => Rule::CrdOrder,
+        Requirement::Object(key) if key.is_namespace() => Rule::NamespaceOrder,
+        Requirement::Object(_) => Rule::ReferenceOrder,
     }
 }
 

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{as_one, groups, rule_for};
+use super::{as_one, groups, ordering_rule};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
-use crate::kube::needs::Thing;
+use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model, Provider, Supply};
 use crate::order::plan::{Neighbour, Order};
 
@@ -18,11 +18,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     }
     let unsure = model.links().filter(|link| matches!(link.supply, Supply::Unsure));
     let report = |links: Vec<&Link>| {
-        let providers: Vec<&Provider> = match links[0].need.thing {
-            Thing::Kind { group, .. } if model.plan.own_groups.contains(&group) => return None,
-            Thing::Kind { group, kind } => model.kinds.crds(group, kind).iter().collect(),
-            Thing::Object(key) if key.is_namespace() => model.providers(key).collect(),
-            Thing::Object(_) => return None,
+        let providers: Vec<&Provider> = match links[0].need.requirement {
+            Requirement::Kind { group, .. } if model.plan.own_groups.contains(&group) => return None,
+            Requirement::Kind { group, kind } => model.kinds.crds(group, kind).iter().collect(),
+            Requirement::Object(key) if key.is_namespace() => model.providers(key).collect(),
+            Requirement::Object(_) => return None,
         };
         let held = providers
             .into_iter()
@@ -30,7 +30,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         let (provider, unit) = held.min_by_key(|(_, unit)| unit.order).filter(|(_, unit)| unit.order != Order::Met)?;
         as_one(model, links.into_iter().map(|link| (link, unordered(model, link, provider, unit))))
     };
-    groups(unsure, |link| link.need.thing).into_iter().filter_map(report).collect()
+    groups(unsure, |link| link.need.requirement).into_iter().filter_map(report).collect()
 }
 
 fn unordered(model: &Model, link: &Link, provider: &Provider, unit: &Neighbour) -> Diagnostic {
@@ -42,8 +42,8 @@ fn unordered(model: &Model, link: &Link, provider: &Provider, unit: &Neighbour) 
         let help = format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name);
         (Severity::Warning, "which nothing puts first: this fails until a retry comes late enough", help)
     };
-    let message = format!("{object} needs {} from {other}, {outcome}", link.need.thing);
-    let diagnostic = (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message))
+    let message = format!("{object} needs {} from {other}, {outcome}", link.need.requirement);
+    let diagnostic = (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message))
         .label("needed here")
         .related(provider.location(), "created here")
         .related(other.at_name(), "applied by this")

@@ -1,7 +1,7 @@
 //! Faults that show only against the rest of a release: clusters that get an object without what it
 //! needs, and objects that run ahead of another component's CRD or Namespace.
 
-use super::{as_one, groups, rule_for};
+use super::{as_one, groups, ordering_rule};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{Arrival, Presence};
@@ -14,7 +14,7 @@ use crate::set::naming::PayloadName;
 const DORMANT: [&str; 2] = ["profile hypershift", "profile single-node-developer"];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.conduct.is_release {
+    if !model.plan.behaviour.is_release {
         return Vec::new();
     }
     // What only points at an absent object does no harm.
@@ -22,11 +22,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let filtered =
         groups(binding().filter_map(|link| Some((link, obstacles(model, link)?))), |(_, obstacles)| obstacles.clone());
     let early = groups(binding().filter_map(|link| Some((link, later_level(model, link)?))), |(link, level)| {
-        (*level, rule_for(link.need.thing))
+        (*level, ordering_rule(link.need.requirement))
     });
     let filtered = filtered.iter().map(|group| {
         Diagnostic::merge(group.iter().map(|(link, obstacles)| {
-            let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.thing);
+            let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
             (filtered_out(model, link, obstacles), note)
         }))
     });
@@ -47,7 +47,7 @@ fn obstacles(model: &Model, link: &Link) -> Option<String> {
 
 fn filtered_out(model: &Model, link: &Link, obstacles: &str) -> Diagnostic {
     let object = model.object(link.consumer);
-    let message = format!("clusters with {obstacles} get {object} without {}", link.need.thing);
+    let message = format!("clusters with {obstacles} get {object} without {}", link.need.requirement);
     let is_dormant =
         link.gap.as_ref().is_some_and(|gap| gap.obstacles.iter().all(|obstacle| DORMANT.contains(&obstacle.as_str())));
     let severity = if is_dormant { Severity::Note } else { Severity::Warning };
@@ -92,8 +92,8 @@ fn ahead_of_level(model: &Model, link: &Link, level: &str, severity: Severity) -
     let object = model.object(link.consumer);
     let message = format!(
         "{object} needs {}, which another component brings only at run level {level}: an install stalls here until a retry succeeds",
-        link.need.thing
+        link.need.requirement
     );
-    (object.diagnostic(rule_for(link.need.thing), severity, link.need.span, message).label("needed here"))
+    (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message).label("needed here"))
         .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"))
 }

@@ -8,7 +8,7 @@ use crate::yaml;
 /// The Deployment of a release component that ships no stub at all.
 pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
     let all = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
-    if !plan.conduct.is_release || all.into_iter().any(Object::is_cluster_operator) {
+    if !plan.behaviour.is_release || all.into_iter().any(Object::is_cluster_operator) {
         return None;
     }
     // The CVO reports through ClusterVersion instead.

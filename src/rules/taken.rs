@@ -70,7 +70,7 @@ fn is_held<'a>(
         && (holder.namespace == own.namespace || holder.namespace.is_empty() || own.namespace.is_empty());
     let still_claims = |latest: &Object| claims(latest).iter().any(|(other, _)| *other == claim);
     // With retries, an update that frees the claim may come at any time.
-    let latest = if model.plan.conduct.retries {
+    let latest = if model.plan.behaviour.retries {
         model.members_named(holder.key()).last().map(|id| model.object(id))
     } else {
         model.manifest_at(holder.key(), member)

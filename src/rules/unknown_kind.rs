@@ -12,7 +12,7 @@ use crate::order::plan::UnknownKind;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
-    let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.thing));
+    let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.requirement));
     let suggests = kinds.len() <= MOST_SUGGESTIONS;
     let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());
     let deleted: Vec<&Object> = model.plan.tombstones().filter(|tombstone| tombstone.is_crd()).collect();
@@ -126,7 +126,7 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
 
 fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
     let object = model.object(links[0].consumer);
-    let kinds = groups(links, |link| link.need.thing);
+    let kinds = groups(links, |link| link.need.requirement);
     let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
@@ -141,7 +141,7 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
             } else {
                 format!(
                     "if that operator brings it, {} will not wait for it: {}",
-                    model.plan.conduct.actor,
+                    model.plan.behaviour.actor,
                     advice::after_operator(model)
                 )
             })

@@ -39,9 +39,9 @@ pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Vali
 }
 
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
-    let (object, conduct, (crds, origin)) = (model.object(member), &model.plan.conduct, crds(model, member));
-    let sending = model.plan.members[member].sending.unwrap_or(conduct.sending);
-    let unknown_fields = if sending == Sending::ServerSideApply { Severity::Error } else { conduct.unknown_fields };
+    let (object, behaviour, (crds, origin)) = (model.object(member), &model.plan.behaviour, crds(model, member));
+    let sending = model.plan.members[member].sending.unwrap_or(behaviour.sending);
+    let unknown_fields = if sending == Sending::ServerSideApply { Severity::Error } else { behaviour.unknown_fields };
     let terms = Terms { unknown_fields, sending, crds: origin };
     let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
     let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));

@@ -54,7 +54,7 @@ impl Graph {
         };
         let apart = model.links().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
         let mut graph = Self {
-            is_release: plan.conduct.is_release,
+            is_release: plan.behaviour.is_release,
             by_id: nodes.iter().map(|node| node.id).zip(0..).collect(),
             duplicates: duplicates(model).into_iter().map(pair).collect(),
             apart: apart.map(pair).collect(),

@@ -58,12 +58,12 @@ impl fmt::Display for Key<'_> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Thing<'a> {
+pub enum Requirement<'a> {
     Kind { group: &'a str, kind: &'a str },
     Object(Key<'a>),
 }
 
-impl fmt::Display for Thing<'_> {
+impl fmt::Display for Requirement<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Kind { kind, .. } => write!(f, "kind {kind}"),
@@ -93,7 +93,7 @@ pub enum When {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Need<'a> {
-    pub thing: Thing<'a>,
+    pub requirement: Requirement<'a>,
     pub when: When,
     /// The value that names the thing.
     pub span: Span,
@@ -126,7 +126,7 @@ impl<'a> Placed<'a> {
         references::collect(self, &mut needs);
         let declared = declared::targets(self, declarations, Role::Needs);
         needs.0.extend(declared.map(|Made { key, span }| Need {
-            thing: Thing::Object(key),
+            requirement: Requirement::Object(key),
             when: When::Eventually,
             span,
         }));
@@ -152,8 +152,8 @@ impl<'a> Needs<'a> {
     /// Adds a need for the object that `name` names, if it names one.
     fn add(&mut self, when: When, (group, kind): (&'a str, &'a str), namespace: &'a str, name: &'a Node) {
         if !name.text().is_empty() {
-            let thing = Thing::Object(Key { group, kind, namespace, name: name.text() });
-            self.0.push(Need { thing, when, span: name.span });
+            let requirement = Requirement::Object(Key { group, kind, namespace, name: name.text() });
+            self.0.push(Need { requirement, when, span: name.span });
         }
     }
 }

@@ -11,12 +11,12 @@ use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::kube::manifest::{Content, OLM, Object};
 use crate::kube::needs::pod_template;
 use crate::order::plan::{
-    Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind,
+    Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind,
 };
 use crate::set::owner::Owner;
 use crate::set::{Input, Set};
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Argo CD",
     retries: true,
     default_namespace: DefaultNamespace::Unknown,
@@ -39,11 +39,11 @@ type Wave = (usize, i64);
 pub fn plan(set: &Set) -> Plan<'_> {
     let owner = set.owner.as_deref();
     let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
-    let mut plan = Plan::new(Conduct {
+    let mut plan = Plan::new(Behaviour {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
         // The plugins that fill in secrets mark their places so.
         placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
-        ..CONDUCT
+        ..BEHAVIOUR
     });
     plan.own_groups = &["argoproj.io"];
     plan.own_namespaces.extend(namespace.filter(|_| application_has(set, "CreateNamespace=true")));
@@ -167,7 +167,7 @@ fn hoist<'a>(
     let (mut first_users, mut moved) = (FxHashMap::default(), Vec::new());
     for (place, &(_, member)) in tasks.iter().enumerate() {
         let object = plan.object(member);
-        let user = provides(object).and_then(|thing| first_users.get(&thing).copied());
+        let user = provides(object).and_then(|requirement| first_users.get(&requirement).copied());
         if provides(object).is_none() {
             first_users.entry(uses(object)).or_insert(place);
         }

@@ -12,10 +12,10 @@ use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{self, Generated};
 use crate::kube::manifest::{Content, Object};
-use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
+use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
 use crate::set::{Input, Set, naming};
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "the installer",
     retries: true,
     default_namespace: DefaultNamespace::None,
@@ -54,7 +54,7 @@ fn folder(input: &Input) -> Option<&str> {
 }
 
 pub fn plan(set: &Set) -> Plan<'_> {
-    let mut plan = Plan::new(CONDUCT);
+    let mut plan = Plan::new(BEHAVIOUR);
     let mut members = Vec::new();
     let generated: Vec<Generated> = openshift::generated_files().collect();
     let inputs = merge_folders(&mut plan, set);

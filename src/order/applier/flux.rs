@@ -9,12 +9,12 @@ use super::skipped::{self, never_applied};
 use crate::diagnostic::{Rule, Severity};
 use crate::kube::manifest::{Object, RBAC};
 use crate::order::plan::{
-    Conduct, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
+    Behaviour, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
 };
 use crate::set::Set;
 use crate::set::owner::{FLUX_GROUP, Owner, Unit};
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Flux",
     retries: true,
     default_namespace: DefaultNamespace::None,
@@ -55,7 +55,7 @@ const FIRST_KINDS: [&str; 13] = [
 ];
 
 pub fn plan(set: &Set) -> Plan<'_> {
-    let mut plan = Plan::new(conduct(set));
+    let mut plan = Plan::new(behaviour(set));
     plan.own_groups = GROUPS;
     plan.own_namespaces.push("flux-system");
     if let Some(owner) = &set.owner {
@@ -98,7 +98,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
 }
 
 /// A Kustomization as it is written may yet be patched by the one that applies it.
-fn conduct(set: &Set) -> Conduct<'_> {
+fn behaviour(set: &Set) -> Behaviour<'_> {
     let may_have =
         |field| set.owner.as_ref().map(|owner| owner.spec.get(field).is_some() || owner.repository.may_patch(field));
     let default_namespace = match &set.namespace {
@@ -106,8 +106,8 @@ fn conduct(set: &Set) -> Conduct<'_> {
         None if may_have("targetNamespace") == Some(true) => DefaultNamespace::Unknown,
         None => DefaultNamespace::None,
     };
-    let placeholder = CONDUCT.placeholder.filter(|_| may_have("postBuild") != Some(false));
-    Conduct { default_namespace, placeholder, ..CONDUCT }
+    let placeholder = BEHAVIOUR.placeholder.filter(|_| may_have("postBuild") != Some(false));
+    Behaviour { default_namespace, placeholder, ..BEHAVIOUR }
 }
 
 fn stage(object: &Object) -> usize {

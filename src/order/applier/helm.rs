@@ -8,11 +8,11 @@ use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
 use crate::kube::manifest::{CORE, Object};
-use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
+use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
 use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
 use crate::set::{Input, Set};
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Helm",
     retries: false,
     default_namespace: DefaultNamespace::Unknown,
@@ -29,13 +29,13 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let rendering = set.rendering.as_deref();
     let is_helm_3 = rendering.is_some_and(|rendering| rendering.is_by_helm_3);
     let namespace = set.namespace.as_deref().or(rendering.and_then(|rendering| rendering.namespace.as_deref()));
-    let mut plan = Plan::new(Conduct {
+    let mut plan = Plan::new(Behaviour {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
         // Helm 4 applies on the server's side, which admits no unknown field.
         unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
         // Saved output does not tell which Helm will install it.
         sending: if set.has_chart() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
-        ..CONDUCT
+        ..BEHAVIOUR
     });
     // Helm cannot start without it, so it is there, or `--create-namespace` makes it.
     plan.own_namespaces.extend(namespace);

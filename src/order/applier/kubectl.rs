@@ -3,10 +3,10 @@
 
 use super::skipped;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending, Step};
+use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Reorder, Sending, Step};
 use crate::set::Set;
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "kubectl",
     retries: false,
     default_namespace: DefaultNamespace::Unknown,
@@ -19,13 +19,13 @@ const CONDUCT: Conduct = Conduct {
     placeholder: None,
 };
 
-pub fn conduct(set: &Set) -> Conduct<'_> {
+pub fn behaviour(set: &Set) -> Behaviour<'_> {
     let default_namespace = set.namespace.as_deref().map_or(DefaultNamespace::Unknown, DefaultNamespace::Named);
-    Conduct { default_namespace, ..CONDUCT }
+    Behaviour { default_namespace, ..BEHAVIOUR }
 }
 
 pub fn file_by_file(set: &Set) -> Plan<'_> {
-    let mut plan = Plan::new(conduct(set));
+    let mut plan = Plan::new(behaviour(set));
     let mut steps = Vec::with_capacity(set.inputs.len());
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         if input.file.is_empty() {
@@ -45,7 +45,7 @@ pub fn file_by_file(set: &Set) -> Plan<'_> {
 }
 
 pub fn at_once(set: &Set) -> Plan<'_> {
-    let mut plan = Plan::new(conduct(set));
+    let mut plan = Plan::new(behaviour(set));
     let inputs = skipped::by_extension(&mut plan, &set.inputs);
     let members = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
     let title = Some("kubectl apply -R -f".to_owned());

@@ -3,9 +3,9 @@
 use super::{Model, Origin, Provider, crd_versions};
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
 use crate::kube::cluster::{Scope, kubernetes};
-use crate::kube::needs::{Key, Need, Thing, When};
+use crate::kube::needs::{Key, Need, Requirement, When};
 use crate::kube::target::Platform;
-use crate::order::plan::{Condition, MemberId, Order, Schedule, World};
+use crate::order::plan::{ClusterVariant, Condition, MemberId, Order, Schedule};
 
 /// More copies of one object than this are a fault of their own, and would make linking quadratic.
 pub(super) const MOST_VARIANTS: usize = 64;
@@ -81,12 +81,12 @@ impl<'a> Model<'a> {
         let placed = self.placed(consumer);
         let (object, is_created) = (placed.object, !self.plan.members[consumer].is_tombstone);
         let kind = object.built_in_versions.is_empty().then(|| {
-            let thing = Thing::Kind { group: &object.group, kind: &object.kind };
-            Need { thing, when: When::Lookup, span: object.kind_span() }
+            let requirement = Requirement::Kind { group: &object.group, kind: &object.kind };
+            Need { requirement, when: When::Lookup, span: object.kind_span() }
         });
         let namespace = (is_created && !placed.namespace.is_empty()).then(|| {
-            let thing = Thing::Object(Key::of_namespace(placed.namespace));
-            Need { thing, when: When::Request, span: object.namespace_span() }
+            let requirement = Requirement::Object(Key::of_namespace(placed.namespace));
+            Need { requirement, when: When::Request, span: object.namespace_span() }
         });
         let references = if is_created { placed.references(&self.set.declarations) } else { Vec::new() };
         kind.into_iter().chain(namespace).chain(references).map(|need| self.resolve(consumer, need)).collect()
@@ -95,11 +95,11 @@ impl<'a> Model<'a> {
     /// Who meets a need of `consumer`, and whether in time.
     pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
         let object = self.object(consumer);
-        let (supply, gap) = match need.thing {
-            Thing::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
+        let (supply, gap) = match need.requirement {
+            Requirement::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
                 (Supply::Cluster(None), None)
             }
-            Thing::Kind { group, kind } => {
+            Requirement::Kind { group, kind } => {
                 let serving = self
                     .kinds
                     .crds(group, kind)
@@ -119,13 +119,13 @@ impl<'a> Model<'a> {
                 };
                 self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
             }
-            Thing::Object(key) => {
+            Requirement::Object(key) => {
                 let key = if need.when == When::Eventually && !self.set.declarations.is_empty() {
                     self.kinds.scoped(key)
                 } else {
                     key
                 };
-                need.thing = Thing::Object(key);
+                need.requirement = Requirement::Object(key);
                 if self.is_built_in(key) {
                     (Supply::Cluster(None), None)
                 } else {
@@ -146,7 +146,7 @@ impl<'a> Model<'a> {
 
     /// Whether every new cluster has it. Within a release, the set's own objects do not count.
     pub fn is_of_platform(&self, key: Key<'a>) -> bool {
-        let is_own = || self.plan.conduct.is_release && self.providers(key).next().is_some();
+        let is_own = || self.plan.behaviour.is_release && self.providers(key).next().is_some();
         self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
     }
 
@@ -206,7 +206,7 @@ impl<'a> Model<'a> {
         if let Some(existing) = with_origin(Origin::Existing) {
             return (Supply::Cluster(Some(existing)), None);
         }
-        if platform.is_some() && !self.plan.conduct.is_release {
+        if platform.is_some() && !self.plan.behaviour.is_release {
             return (Supply::Cluster(None), None);
         }
         // The tables list an operator's own objects too, so within a release the set's word counts.
@@ -219,7 +219,7 @@ impl<'a> Model<'a> {
         match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
             (Some(best), None, _) => (best.supply(None), None),
             (Some(best), Some(condition), _) => {
-                let (supply, obstacles) = self.in_each_world(condition, candidates);
+                let (supply, obstacles) = self.in_each_variant(condition, candidates);
                 let has_gap = !obstacles.is_empty() && !is_dropped();
                 (supply, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
             }
@@ -230,16 +230,16 @@ impl<'a> Model<'a> {
     }
 
     /// The worst supply among the clusters that meet `condition`, and what marks those that have none.
-    fn in_each_world(
+    fn in_each_variant(
         &self,
         condition: &Condition,
         candidates: impl Iterator<Item = Candidate<'a>> + Clone,
     ) -> (Supply<'a>, Vec<String>) {
-        let (worlds, mut choices, mut obstacles) = (condition.worlds(), Vec::new(), Vec::new());
-        for world in &worlds {
-            let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(world);
+        let (variants, mut choices, mut obstacles) = (condition.variants(), Vec::new(), Vec::new());
+        for variant in &variants {
+            let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(variant);
             match Candidate::best(candidates.clone().filter(|&candidate| obstacle(candidate).is_none())) {
-                Some(choice) => choices.push((*world, choice)),
+                Some(choice) => choices.push((*variant, choice)),
                 None => {
                     // A variant for this profile says more about the gap than one for another.
                     let telling =
@@ -250,8 +250,9 @@ impl<'a> Model<'a> {
         }
         let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
         let supply = worst.map_or(Supply::Unsure, |worst| {
-            let affected = choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(world, _)| world);
-            worst.supply(World::describe(&affected.collect::<Vec<_>>(), &worlds))
+            let affected =
+                choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(variant, _)| variant);
+            worst.supply(ClusterVariant::describe(&affected.collect::<Vec<_>>(), &variants))
         });
         (supply, obstacles)
     }

@@ -36,7 +36,7 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(set: &'a Set, plan: &'a Plan<'a>) -> Self {
         let kinds = Kinds::new(set, plan);
-        let default = match plan.conduct.default_namespace {
+        let default = match plan.behaviour.default_namespace {
             DefaultNamespace::Named(name) => name,
             DefaultNamespace::Unknown | DefaultNamespace::None => "",
         };
@@ -152,7 +152,7 @@ impl<'a> Model<'a> {
 
     /// Whether the value is filled in or decrypted later, and so is not known here.
     pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
-        self.plan.conduct.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
+        self.plan.behaviour.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
             || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
     }
 }

@@ -24,7 +24,7 @@ pub struct Condition<'a> {
 
 /// One of the leanest clusters that get a given object.
 #[derive(Clone, Copy, Debug)]
-pub struct World<'a> {
+pub struct ClusterVariant<'a> {
     of: &'a Condition<'a>,
     pub profile: Option<&'a str>,
     pub feature_set: &'a str,
@@ -34,36 +34,43 @@ pub struct World<'a> {
 }
 
 impl<'a> Condition<'a> {
-    pub fn worlds(&'a self) -> Vec<World<'a>> {
+    pub fn variants(&'a self) -> Vec<ClusterVariant<'a>> {
         let profiles =
             if self.profiles.is_empty() { vec![None] } else { self.profiles.iter().copied().map(Some).collect() };
         let feature_sets = if self.feature_sets.is_empty() { &FEATURE_SETS[..] } else { &self.feature_sets };
-        let mut worlds = Vec::new();
+        let mut variants = Vec::new();
         for profile in profiles {
             for &feature_set in feature_sets {
                 // The manifests do not say which gates a feature set turns on. The previews turn on most.
                 let other_gates = !self.gates.is_empty() || feature_set.ends_with("NoUpgrade");
                 let majors = MAJORS.into_iter().filter(|&major| self.allows_major(major));
-                worlds.extend(majors.map(|major| World { of: self, profile, feature_set, other_gates, major }));
+                variants.extend(majors.map(|major| ClusterVariant {
+                    of: self,
+                    profile,
+                    feature_set,
+                    other_gates,
+                    major,
+                }));
             }
         }
-        worlds
+        variants
     }
 
     /// What keeps the object out of that cluster, worded to follow "clusters with".
-    pub fn obstacle(&self, world: &World) -> Option<String> {
-        let gate_state =
-            |gate: &str| world.of.gates.iter().find(|(own, _)| *own == gate).map_or(world.other_gates, |(_, on)| *on);
-        if let Some(profile) = world.profile.filter(|profile| !allows(&self.profiles, profile)) {
+    pub fn obstacle(&self, variant: &ClusterVariant) -> Option<String> {
+        let gate_state = |gate: &str| {
+            variant.of.gates.iter().find(|(own, _)| *own == gate).map_or(variant.other_gates, |(_, on)| *on)
+        };
+        if let Some(profile) = variant.profile.filter(|profile| !allows(&self.profiles, profile)) {
             Some(format!("profile {profile}"))
-        } else if world.of.gates.is_empty() && !allows(&self.feature_sets, world.feature_set) {
-            Some(format!("feature set {}", world.feature_set))
-        } else if !self.allows_major(world.major) {
-            Some(format!("major version {}", world.major))
+        } else if variant.of.gates.is_empty() && !allows(&self.feature_sets, variant.feature_set) {
+            Some(format!("feature set {}", variant.feature_set))
+        } else if !self.allows_major(variant.major) {
+            Some(format!("major version {}", variant.major))
         } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| gate_state(gate) != *on) {
             Some(format!("feature gate {gate} {}", if *on { "off" } else { "on" }))
         } else {
-            let missing = self.capabilities.iter().find(|capability| !world.of.capabilities.contains(capability));
+            let missing = self.capabilities.iter().find(|capability| !variant.of.capabilities.contains(capability));
             missing.map(|capability| format!("capability {capability} off"))
         }
     }
@@ -100,21 +107,22 @@ impl<'a> Condition<'a> {
     }
 }
 
-impl World<'_> {
+impl ClusterVariant<'_> {
     /// Those of `all` that `some` are, in words. None when they are all of them.
-    pub fn describe(some: &[World], all: &[World]) -> Option<String> {
+    pub fn describe(some: &[ClusterVariant], all: &[ClusterVariant]) -> Option<String> {
         fn narrowed<'a>(
             noun: &str,
-            some: &[World<'a>],
-            all: &[World<'a>],
-            axis: fn(&World<'a>) -> &'a str,
+            some: &[ClusterVariant<'a>],
+            all: &[ClusterVariant<'a>],
+            axis: fn(&ClusterVariant<'a>) -> &'a str,
         ) -> Option<String> {
-            let values = |worlds: &[World<'a>]| worlds.iter().map(axis).collect::<std::collections::BTreeSet<_>>();
+            let values =
+                |variants: &[ClusterVariant<'a>]| variants.iter().map(axis).collect::<std::collections::BTreeSet<_>>();
             (values(some) != values(all)).then(|| format!("{noun} {}", wording::list(values(some), "or")))
         }
         let parts = [
-            narrowed("profile", some, all, |world| world.profile.unwrap_or_default()),
-            narrowed("feature set", some, all, |world| world.feature_set),
+            narrowed("profile", some, all, |variant| variant.profile.unwrap_or_default()),
+            narrowed("feature set", some, all, |variant| variant.feature_set),
         ];
         parts.iter().any(Option::is_some).then(|| wording::list(parts.into_iter().flatten(), "and"))
     }

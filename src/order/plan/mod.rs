@@ -7,7 +7,7 @@ mod schedule;
 
 use rustc_hash::FxHashSet;
 
-pub use condition::{Condition, FEATURE_SETS, World};
+pub use condition::{ClusterVariant, Condition, FEATURE_SETS};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
 
 use crate::diagnostic::{Diagnostic, Severity};
@@ -18,7 +18,7 @@ use crate::set::Input;
 pub type MemberId = usize;
 
 pub struct Plan<'a> {
-    pub conduct: Conduct<'a>,
+    pub behaviour: Behaviour<'a>,
     /// The files that the applier reads.
     pub inputs: Vec<&'a Input>,
     /// The objects that it sends.
@@ -75,7 +75,7 @@ pub struct Neighbour<'a> {
 
 /// How an applier behaves, apart from order.
 #[derive(Clone, Copy)]
-pub struct Conduct<'a> {
+pub struct Behaviour<'a> {
     /// The subject of a sentence: "kubectl", "the CVO".
     pub actor: &'static str,
     /// Whether it tries again what failed.
@@ -158,9 +158,9 @@ impl<'a> Member<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(conduct: Conduct<'a>) -> Self {
+    pub fn new(behaviour: Behaviour<'a>) -> Self {
         Self {
-            conduct,
+            behaviour,
             inputs: Vec::new(),
             members: Vec::new(),
             schedules: Vec::new(),
@@ -191,7 +191,7 @@ impl<'a> Plan<'a> {
 
     /// Adds a schedule, which must place every member.
     pub fn schedule(&mut self, name: &'static str, phases: Vec<Phase>) {
-        self.schedules.push(Schedule::new(name, phases, self.members.len(), self.conduct.retries));
+        self.schedules.push(Schedule::new(name, phases, self.members.len(), self.behaviour.retries));
     }
 
     /// Adds the only schedule of an applier that does one thing at a time.
@@ -212,7 +212,7 @@ impl<'a> Plan<'a> {
     /// Whether the applier carries on, and tries again, while the kind of `member` is not served.
     pub fn outlasts_unknown_kind(&self, member: MemberId) -> bool {
         let step = self.install().step(self.install().place(member));
-        self.conduct.retries
+        self.behaviour.retries
             && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
             && step.kinds_resolved_at.is_none()
             && !step.dry_run

@@ -153,7 +153,7 @@ fn item(model: &Model, member: MemberId, action: &'static str) -> Item {
 fn applied(model: &Model, schedule: &Schedule, numbers: &[usize], member: MemberId) -> Item {
     let mut needs: Vec<Needed> = Vec::new();
     for link in model.links_of(member) {
-        let (what, provider) = (link.need.thing.to_string(), link.member().map(|(id, _)| id));
+        let (what, provider) = (link.need.requirement.to_string(), link.member().map(|(id, _)| id));
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
                 what,
@@ -186,7 +186,7 @@ pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
         .members
         .iter()
         .map(|&member| model.object(member))
-        .filter(|object| model.plan.conduct.is_release && object.is_cluster_operator());
+        .filter(|object| model.plan.behaviour.is_release && object.is_cluster_operator());
     let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", model.object(awaited)));
     let mut waits: Vec<String> = healthy.chain(stubs.map(|stub| format!("{stub} reports Available"))).collect();
     waits.dedup();

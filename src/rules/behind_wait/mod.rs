@@ -58,7 +58,7 @@ fn report(
         };
         let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {fault}")))
             .label("applied too late")
-            .related(gate.at_name(), format!("{} waits here", model.plan.conduct.actor))
+            .related(gate.at_name(), format!("{} waits here", model.plan.behaviour.actor))
             .cure(object.at_name(), gate.at_name())
             .help(help);
         (diagnostic, format!("so is {object}"))

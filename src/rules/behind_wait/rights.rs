@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{is_behind, report};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::RBAC;
-use crate::kube::needs::{self, Key, Thing};
+use crate::kube::needs::{self, Key, Requirement};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Place};
 
@@ -30,9 +30,9 @@ pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
         model.plan.created().filter(|(_, object)| object.group == RBAC && object.kind.ends_with("Binding"))
     {
         let targets = || {
-            model.links_of(binding).iter().filter_map(|link| match link.need.thing {
-                Thing::Object(key) => Some((key, link)),
-                Thing::Kind { .. } => None,
+            model.links_of(binding).iter().filter_map(|link| match link.need.requirement {
+                Requirement::Object(key) => Some((key, link)),
+                Requirement::Kind { .. } => None,
             })
         };
         let role = targets().find(|(key, _)| key.group == RBAC).and_then(|(_, link)| link.member()).map(|(id, _)| id);
@@ -48,7 +48,7 @@ pub fn check(model: &Model, workload: MemberId, waiter: MemberId, wait: Place, g
         [Some(grant.binding), grant.role].into_iter().flatten().find(|&part| is_behind(model, workload, wait, part))
     };
     let late: Vec<MemberId> = grants.iter().filter_map(late_part).collect();
-    let (object, actor) = (model.object(workload), model.plan.conduct.actor);
+    let (object, actor) = (model.object(workload), model.plan.behaviour.actor);
     // An operator with no rights at all cannot report. Any other workload may be healthy without them.
     let (severity, outcome) = if late.len() == grants.len() && waiter != workload {
         (Severity::Error, "it has no other rights, so the install hangs")

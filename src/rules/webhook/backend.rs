@@ -86,7 +86,7 @@ pub fn report<'a>(
         // An operator in the set may create the Service, which helps only where the applier retries.
         Fault::Absent => (
             "which nothing here creates".to_owned(),
-            model.creates_namespace(key.namespace) && !model.plan.conduct.retries,
+            model.creates_namespace(key.namespace) && !model.plan.behaviour.retries,
         ),
         Fault::WrongPort(_) => (format!("which has no port {}", hook.port()), true),
         Fault::NoPods(_) => ("which selects no Pods here".to_owned(), false),

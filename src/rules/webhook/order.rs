@@ -68,7 +68,7 @@ fn fault(model: &Model, hook: &Hook, request: &Request, parts: &Parts, backend: 
     } else if backend.iter().any(is_too_late) {
         Some(Fault::BackendLater)
     } else {
-        (!model.plan.conduct.retries && !request.is_for_pods && !was_awaited(request.member)).then_some(Fault::Race)
+        (!model.plan.behaviour.retries && !request.is_for_pods && !was_awaited(request.member)).then_some(Fault::Race)
     }
 }
 
@@ -80,7 +80,7 @@ fn report(
     parts: &Parts,
     backend: &[MemberId],
 ) -> Diagnostic {
-    let (title, subject, actor) = (hook.title(), request.subject(model), model.plan.conduct.actor);
+    let (title, subject, actor) = (hook.title(), request.subject(model), model.plan.behaviour.actor);
     let (matched, workload) = (model.object(request.member), model.object(parts.workload));
     let at_hook = hook.admission.map_or(hook.service.span, |entry| entry["name"].span);
     let severity = if request.is_certain && hook.member.is_some() { Severity::Error } else { Severity::Warning };

@@ -13,10 +13,10 @@ pub use template::render as render_template;
 use super::skipped;
 use crate::diagnostic::{Rule, Severity};
 use crate::kube::manifest::Object;
-use crate::order::plan::{Conduct, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
+use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
 use crate::set::{Input, Set};
 
-const CONDUCT: Conduct = Conduct {
+const BEHAVIOUR: Behaviour = Behaviour {
     actor: "the CVO",
     retries: true,
     default_namespace: DefaultNamespace::None,
@@ -33,7 +33,7 @@ const LOAD_FAILS: &str = "the whole payload fails to load";
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let is_own = set.inputs.iter().any(|input| template::is_the_cvos_own(input.name()));
-    let mut plan = Plan::new(Conduct { placeholder: is_own.then_some("{{"), ..CONDUCT });
+    let mut plan = Plan::new(Behaviour { placeholder: is_own.then_some("{{"), ..BEHAVIOUR });
     let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| input.depth <= 1);
     skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");
     let near = near.into_iter().filter(|input| !input.is_image_references());
