@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use crate::base::source::Source;
 use crate::diagnostic::Rule;
 use crate::fix::memory::{Files, changed, set_of};
+use crate::kube::formats::pattern;
 use crate::kube::manifest::{File, Object};
 use crate::output::findings::{Format, Report};
 use crate::set::{Applier, Set};
-use crate::validate::schema::{Catalog, pattern};
+use crate::validate::schema::Catalog;
 use crate::{engine, fix, yaml};
 
 /// Any bytes are cut into documents in order, and both readers give one tree with sound spans.

@@ -3,7 +3,6 @@
 pub mod library;
 mod normalise;
 mod parse;
-pub mod time;
 pub mod tree;
 mod typing;
 

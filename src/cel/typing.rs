@@ -5,8 +5,9 @@ use std::fmt::{self, Display};
 use kube_cel::cel::common::ast::{CallExpr, Expr, LiteralValue, operators as op};
 
 use super::library::{self, is_listed};
-use super::{time, tree};
+use super::tree;
 use crate::base::wording;
+use crate::kube::formats::time;
 
 const STRING_METHODS: &str = "charAt contains endsWith lowerAscii matches replace split startsWith substring trim \
     upperAscii";

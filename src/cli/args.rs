@@ -7,11 +7,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use crate::diagnostic::Severity;
+use crate::kube::formats::DNS_LABEL;
 use crate::kube::target::{Platform, Version};
 use crate::output::findings::Format;
 use crate::repository::{Flags, Layer};
 use crate::set::Applier;
-use crate::validate::kinds::format::DNS_LABEL;
 
 /// Tells you, offline, whether a folder of Kubernetes or OpenShift manifests will apply, and
 /// where and why not.

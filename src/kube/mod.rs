@@ -1,6 +1,7 @@
 //! What Kubernetes is: objects, versions, what a new cluster has, and what objects need and provide.
 
 pub mod cluster;
+pub mod formats;
 pub mod manifest;
 pub mod needs;
 pub mod target;

@@ -1,5 +1,7 @@
 //! File names as a means of ordering: index prefixes and the release payload's run levels.
 
+use crate::kube::formats::is_number;
+
 /// `0000_<level>_<component>_<rest>`, as the CVO parses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PayloadName<'a> {
@@ -20,10 +22,6 @@ impl<'a> PayloadName<'a> {
 /// Whether the OpenShift installer writes a file of this name.
 pub fn is_installers(name: &str) -> bool {
     name == "cvo-overrides.yaml" || name.starts_with("99_openshift-")
-}
-
-pub fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// A name cut around its index: `0000_50_shop_` `04` `_` `deployment.yaml`.

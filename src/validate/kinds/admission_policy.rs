@@ -2,10 +2,10 @@
 
 use super::expression::{self, Scope};
 use super::field::Field;
-use super::format::{DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
 use super::selector::label_selector;
 use super::webhook;
 use crate::cel;
+use crate::kube::formats::{DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
 use crate::kube::manifest::split_api_version;
 
 const VARIABLE: Format = Format::new(

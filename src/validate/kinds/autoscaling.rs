@@ -1,8 +1,8 @@
 //! HorizontalPodAutoscalers.
 
 use super::field::Field;
-use super::format::{DNS_LABEL, PATH_SEGMENT};
-use super::quantity::CONTAINER_RESOURCE;
+use super::resource::CONTAINER_RESOURCE;
+use crate::kube::formats::{DNS_LABEL, PATH_SEGMENT};
 
 const SOURCES: &[(&str, &str)] = &[
     ("Resource", "resource"),

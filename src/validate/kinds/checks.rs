@@ -7,10 +7,9 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::field::Field;
-use super::format::{self, Format};
 use super::report::Quoted;
 use crate::base::wording;
-use crate::set::naming::is_number;
+use crate::kube::formats::{self, Format, is_number};
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
@@ -140,7 +139,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn port_or_name(self) -> Self {
-        self.port().not_empty().matches(&format::PORT_NAME)
+        self.port().not_empty().matches(&formats::PORT_NAME)
     }
 
     /// A count, or a percentage. Returns the number in either, if it is valid.
@@ -244,7 +243,7 @@ impl<'a> Names<'a> {
         let names = lists
             .iter()
             .flat_map(|list| list.items())
-            .map(|item| name_of(item).word().filter(|name| format::is_label(name)));
+            .map(|item| name_of(item).word().filter(|name| formats::is_label(name)));
         let mut sorted = names.collect::<Option<Vec<_>>>().filter(|_| lists.iter().all(|list| list.is_list()));
         sorted.iter_mut().for_each(|names| names.sort_unstable());
         Self { sorted, what }

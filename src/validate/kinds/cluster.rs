@@ -2,16 +2,16 @@
 
 use std::net::IpAddr;
 
-use super::address::{CIDR, Range};
 use super::checks::unique_by;
 use super::field::Field;
-use super::format::{
-    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
-    is_unpadded_number,
-};
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
+use crate::kube::formats::address::{CIDR, Range};
+use crate::kube::formats::{
+    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
+    is_unpadded_number,
+};
 
 const SECURITY_VERSION: Format = Format::new(
     "a version of the Pod Security Standards",

@@ -1,7 +1,7 @@
 //! ConfigMaps and Secrets. No message here may quote a value.
 
 use super::field::Field;
-use super::format::{DATA_KEY, decode_base64};
+use crate::kube::formats::{DATA_KEY, decode_base64};
 
 const MAX_BYTES: usize = 1024 * 1024;
 

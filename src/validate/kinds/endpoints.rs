@@ -1,9 +1,12 @@
 //! Endpoints and EndpointSlices.
 
+use std::net::IpAddr;
+
 use super::checks::{PROTOCOLS, unique_by};
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, QUALIFIED_NAME, ROOTED_DNS_NAME};
-use super::{address, service};
+use super::service;
+use crate::kube::formats::address::{self, IP};
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, QUALIFIED_NAME, ROOTED_DNS_NAME};
 
 const DOMAIN: Format = Format::new(
     "a fully qualified domain name",
@@ -20,7 +23,7 @@ pub fn endpoints(root: Field) {
         let (ready, waiting) = (subset.at("addresses"), subset.at("notReadyAddresses"));
         subset.fail_if(ready.is_empty() && waiting.is_empty(), "must have addresses or notReadyAddresses");
         for endpoint in ready.items().chain(waiting.items()) {
-            address::routable(endpoint.at("ip"));
+            routable(endpoint.at("ip"));
             endpoint.at("hostname").matches(&DNS_LABEL);
             endpoint.at("nodeName").not_empty().matches(&DNS_NAME);
         }
@@ -54,10 +57,21 @@ fn slice_address(item: Field, family: Field) {
     match family.word() {
         Some("FQDN") => _ = item.required().matches(&DOMAIN),
         Some(family @ ("IPv4" | "IPv6")) => {
-            address::routable(item);
+            routable(item);
             let is_other = item.word().and_then(address::ip).is_some_and(|ip| ip.is_ipv4() != (family == "IPv4"));
             item.fail_if(is_other, format_args!("is not an {family} address, as addressType says"));
         }
         _ => {}
     }
+}
+
+/// An address that traffic from elsewhere can be sent to.
+pub fn routable(field: Field) {
+    let Some(address) = field.required().matches(&IP).word().and_then(address::ip) else { return };
+    let is_link_local = match address {
+        IpAddr::V4(v4) => v4.is_link_local() || v4.octets().starts_with(&[224, 0, 0]),
+        IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[0] & 0xff0f == 0xff02,
+    };
+    let is_special = is_link_local || address.is_unspecified() || address.is_loopback();
+    field.fail_if(is_special, "cannot be an unspecified, loopback or link-local address");
 }

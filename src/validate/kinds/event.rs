@@ -1,8 +1,8 @@
 //! Events, in the core group and in their own, which names the same fields differently and is stricter.
 
 use super::field::Field;
-use super::format::QUALIFIED_NAME;
 use super::report::Quoted;
+use crate::kube::formats::QUALIFIED_NAME;
 
 pub fn core(root: Field) {
     let (time, subject) = (root.at("eventTime"), root.at("involvedObject"));

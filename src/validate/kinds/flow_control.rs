@@ -1,7 +1,7 @@
 //! FlowSchemas and PriorityLevelConfigurations.
 
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, Format};
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format};
 
 const VERBS: &[&str] =
     &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "proxy", "*"];

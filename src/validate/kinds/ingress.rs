@@ -1,8 +1,8 @@
 //! Ingresses and their classes.
 
-use super::address;
 use super::field::Field;
-use super::format::{
+use crate::kube::formats::address;
+use crate::kube::formats::{
     ABSOLUTE_PATH, DNS_LABEL, DNS_NAME, DOMAIN_PATH, HOST_PATTERN, LETTER_LABEL, PATH_SEGMENT, PORT_NAME,
 };
 

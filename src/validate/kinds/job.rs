@@ -2,10 +2,10 @@
 
 use super::checks::Names;
 use super::field::Field;
-use super::format::{DNS_LABEL, DOMAIN_PATH, QUALIFIED_NAME};
 use super::report::Quoted;
 use super::selector::{label_selector, selects_template};
 use super::{pod, schedule};
+use crate::kube::formats::{DNS_LABEL, DOMAIN_PATH, QUALIFIED_NAME};
 
 const MAX_INDEXED: i64 = 100_000;
 

@@ -1,11 +1,11 @@
 //! Which checks each kind gets.
 
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
 use super::{
     admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
     network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
 };
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT};
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
 
 pub struct Kind {

@@ -1,9 +1,9 @@
 //! The `metadata` that every object has.
 
 use super::field::Field;
-use super::format::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use super::kinds::Kind;
 use super::report::Quoted;
+use crate::kube::formats::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use crate::yaml::Node;
 
 pub const ANNOTATION_BYTES: usize = 256 * 1024;

@@ -1,6 +1,5 @@
 //! What the API server checks in a new object beyond its schema, once it has filled in the defaults.
 
-pub mod address;
 mod admission_policy;
 mod autoscaling;
 mod checks;
@@ -12,7 +11,6 @@ mod event;
 mod expression;
 mod field;
 mod flow_control;
-pub mod format;
 mod ingress;
 mod job;
 mod kinds;
@@ -21,10 +19,10 @@ mod metadata;
 mod network_policy;
 mod persistent_volume;
 mod pod;
-pub mod quantity;
 mod quota;
 mod rbac;
 mod report;
+mod resource;
 mod route;
 mod schedule;
 mod selector;
@@ -33,7 +31,6 @@ mod service;
 mod storage;
 #[cfg(test)]
 mod tests;
-pub mod url;
 mod volume_driver;
 mod webhook;
 mod workload;

@@ -1,9 +1,9 @@
 //! NetworkPolicies.
 
-use super::address::{CIDR, Range};
 use super::checks::PROTOCOLS;
 use super::field::Field;
 use super::selector::label_selector;
+use crate::kube::formats::address::{CIDR, Range};
 
 pub fn network_policy(root: Field) {
     let spec = root.at("spec");

@@ -1,9 +1,9 @@
 //! PersistentVolumes and their claims.
 
 use super::field::Field;
-use super::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, NO_BACKSTEPS};
 use super::selector::{label_selector, node_selector};
 use super::volume_driver;
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, NO_BACKSTEPS};
 
 const CSI_SECRETS: &[&str] =
     &["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];

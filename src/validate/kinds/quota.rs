@@ -1,10 +1,11 @@
 //! What bounds a namespace or a set of pods: ResourceQuota, LimitRange and PodDisruptionBudget.
 
 use super::field::Field;
-use super::format::QUALIFIED_NAME;
 use super::pod::resources::exceeds;
-use super::quantity::{UNIT, can_overcommit, container_resource_name, is_extended, resource_name};
+use super::resource::{can_overcommit, container_resource_name, is_extended, resource_name};
 use super::selector::{label_selector, operator_and_values};
+use crate::kube::formats::QUALIFIED_NAME;
+use crate::kube::formats::quantity::UNIT;
 
 /// The amounts come first, then from `pods` on the counts.
 const QUOTA_RESOURCES: &[&str] = &[

@@ -1,8 +1,8 @@
 //! Roles and their bindings.
 
 use super::field::Field;
-use super::format::{DNS_NAME, PATH_SEGMENT};
 use super::selector::label_selector;
+use crate::kube::formats::{DNS_NAME, PATH_SEGMENT};
 use crate::kube::manifest::RBAC;
 
 pub fn role(root: Field) {

@@ -1,7 +1,7 @@
 //! OpenShift's Routes.
 
 use super::field::Field;
-use super::format::{ABSOLUTE_PATH, DNS_NAME};
+use crate::kube::formats::{ABSOLUTE_PATH, DNS_NAME};
 
 pub fn route(root: Field) {
     let spec = root.at("spec");

@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::report::Quoted;
 use crate::base::wording;
-use crate::set::naming::is_number;
+use crate::kube::formats::is_number;
 
 const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 

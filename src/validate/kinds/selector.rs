@@ -1,9 +1,9 @@
 //! Selectors of labels and of nodes.
 
 use super::field::Field;
-use super::format::{DNS_NAME, LABEL_VALUE, QUALIFIED_NAME};
 use super::metadata;
 use super::report::Quoted;
+use crate::kube::formats::{DNS_NAME, LABEL_VALUE, QUALIFIED_NAME};
 
 pub fn label_selector(selector: Field) {
     selector.with("matchLabels", metadata::labels);

@@ -1,10 +1,11 @@
 //! Services.
 
-use super::address::{self, CIDR, IP};
 use super::checks::{PROTOCOLS, unique_by};
+use super::endpoints;
 use super::field::Field;
-use super::format::{DNS_LABEL, PORT_NAME, QUALIFIED_NAME, ROOTED_DNS_NAME};
 use super::metadata;
+use crate::kube::formats::address::{self, CIDR, IP};
+use crate::kube::formats::{DNS_LABEL, PORT_NAME, QUALIFIED_NAME, ROOTED_DNS_NAME};
 
 const TYPES: &[&str] = &["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"];
 const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];
@@ -25,7 +26,7 @@ pub fn service(root: Field) {
         unique_by(keyed, "number and protocol");
     }
     spec.with("selector", metadata::labels);
-    spec.list("externalIPs").for_each(address::routable);
+    spec.list("externalIPs").for_each(endpoints::routable);
     if spec.at("sessionAffinity").one_of(&["None", "ClientIP"]).is("ClientIP") {
         spec.at("sessionAffinityConfig").at("clientIP").at("timeoutSeconds").between(1, 86400);
     }

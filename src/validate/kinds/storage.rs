@@ -2,8 +2,8 @@
 
 use super::checks::unique_by;
 use super::field::Field;
-use super::format::{CSI_DRIVER, DNS_NAME, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use super::selector::label_selector;
+use crate::kube::formats::{CSI_DRIVER, DNS_NAME, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 
 pub fn storage_class(root: Field) {
     root.at("provisioner").required().matches(&QUALIFIED_ANY_CASE);

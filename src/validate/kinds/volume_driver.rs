@@ -1,7 +1,7 @@
 //! The in-tree storage drivers, which a pod's volume and a PersistentVolume can both name.
 
 use super::field::Field;
-use super::format::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
+use crate::kube::formats::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
 
 const SOURCES: &[&str] = &[
     "hostPath",

@@ -2,9 +2,9 @@
 
 use super::expression::{self, Scope};
 use super::field::Field;
-use super::format::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME, WEBHOOK_PATH};
 use super::selector::label_selector;
-use super::url::WEBHOOK_URL;
+use crate::kube::formats::url::WEBHOOK_URL;
+use crate::kube::formats::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME, WEBHOOK_PATH};
 
 const NAME: Format = Format::new(
     "a DNS name of three parts or more",

@@ -1,9 +1,9 @@
 //! The workloads that keep pods running.
 
 use super::field::Field;
-use super::format::DNS_LABEL;
 use super::selector::{labels_match, owning_selector, template_labels};
 use super::{persistent_volume, pod};
+use crate::kube::formats::DNS_LABEL;
 
 pub fn deployment(root: Field) {
     let spec = root.at("spec");

@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use super::document::{EMBEDDED, LIST_TYPE, MAP_KEYS, Schema, VALIDATIONS};
 use super::findings::Findings;
 use super::place::Place;
-use super::{cel, decode, embedded, pattern, validate};
+use super::{cel, decode, embedded, validate};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::formats::pattern;
 use crate::yaml::{Entry, Node, Value};
 
 const LONGEST_NAME_PREFIX: usize = 58;

@@ -5,7 +5,7 @@ use super::document::EMBEDDED;
 use super::findings::Findings;
 use super::place::Place;
 use crate::diagnostic::Rule;
-use crate::validate::kinds::format::{
+use crate::kube::formats::{
     DNS_LABEL, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
 };
 

@@ -6,9 +6,9 @@ use jsonschema::{Draft, Keyword, Retrieve, ValidationError, ValidationOptions, V
 use serde_json::{Map, Value as Json, json};
 
 use super::document::{Dialect, INT_OR_STRING, Schema};
-use super::format::{self, FORMATS};
 use super::instance::{Instance, Tree};
-use super::pattern::{self, Compiled};
+use crate::kube::formats::openapi::{self, FORMATS};
+use crate::kube::formats::pattern::{self, Compiled};
 use crate::yaml::Node;
 
 /// Stands for `$ref`, so that a definition is compiled only once a value reaches it.
@@ -87,7 +87,7 @@ fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
     if node[INT_OR_STRING].is_true() || name == "int-or-string" {
         set("type", json!(["integer", "string"]));
     }
-    if let Some(format) = format::named(name, is_go) {
+    if let Some(format) = openapi::named(name, is_go) {
         set("format", format.name.into());
     }
     if let Some(pattern) = node["pattern"].as_str() {

@@ -8,10 +8,11 @@ use super::document::{Dialect, INT_OR_STRING, Schema};
 use super::findings::Findings;
 use super::lower::{PATTERN, REFERENCE};
 use super::place::Place;
-use super::{format, unknown};
+use super::unknown;
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
+use crate::kube::formats::openapi;
 use crate::kube::manifest;
 use crate::yaml::{Node, Value};
 
@@ -115,7 +116,7 @@ fn fault(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Finding
         Kind::MaxProperties { limit } => sized("most", limit, "field"),
         Kind::Constant { expected_value } => format!("must be {expected_value}{not_this}"),
         Kind::Custom { message: pattern, .. } => format!("must match {pattern}{not_this}"),
-        Kind::Format { format } => format!("must be {}{not_this}", format::description(format)),
+        Kind::Format { format } => format!("must be {}{not_this}", openapi::description(format)),
         Kind::UniqueItems => "must not repeat an item".into(),
         Kind::FalseSchema => "is not allowed".into(),
         Kind::AnyOf { .. } => alternatives("at least one", constraint.value),

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::formats::is_number;
 use crate::set::Input;
-use crate::set::naming::{PayloadName, is_number};
+use crate::set::naming::PayloadName;
 
 /// Stands for the image's tag, which the folder does not record.
 pub const OWN_IMAGE: &str = "IMAGE";

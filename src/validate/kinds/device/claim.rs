@@ -2,8 +2,8 @@
 
 use super::{MAX_ITEMS, configuration, is_attribute, is_v1beta1, selectors, taint};
 use crate::base::wording;
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DNS_LABEL, DNS_NAME, Format};
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::report::Quoted;
 

@@ -5,8 +5,8 @@ pub mod slice;
 pub mod taint;
 
 use super::field::Field;
-use super::format::{CSI_DRIVER, Format, QUALIFIED_NAME, is_identifier};
-use super::quantity::is_extended;
+use super::resource::is_extended;
+use crate::kube::formats::{CSI_DRIVER, Format, QUALIFIED_NAME, is_identifier};
 
 /// The limit of most lists in this group.
 const MAX_ITEMS: usize = 32;

@@ -1,9 +1,9 @@
 //! ResourceSlices, in which a driver lists its devices.
 
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
-use crate::set::naming::is_number;
+use crate::kube::formats::is_number;
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of, is_unpadded_number};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of, is_unpadded_number};
 use crate::validate::kinds::selector::node_selector;
 
 const MAX_DEVICES: usize = 128;

@@ -1,8 +1,8 @@
 //! The taints of devices, the rules that add them, and tolerations of them.
 
 use super::slice::POOL;
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 
 pub fn rule(root: Field) {
     let selector = root.at("spec").at("deviceSelector");

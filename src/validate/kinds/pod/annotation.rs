@@ -1,8 +1,8 @@
 //! The annotations of a pod that the server reads.
 
 use super::Pod;
+use crate::kube::formats::RELATIVE_PATH;
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::RELATIVE_PATH;
 use crate::validate::kinds::report::Quoted;
 
 pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {

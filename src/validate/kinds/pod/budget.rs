@@ -2,7 +2,7 @@
 
 use super::resources::{self, exceeds};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::quantity::is_huge_pages;
+use crate::validate::kinds::resource::is_huge_pages;
 
 const SHARED: [&str; 2] = ["cpu", "memory"];
 /// More sizes of huge pages than this are not added up, which would take quadratic time.

@@ -1,9 +1,9 @@
 //! Containers, and what sets an init container apart.
 
 use super::{Pod, env, mounts, probe, resources, security};
+use crate::kube::formats::{DNS_LABEL, PORT_NAME};
 use crate::validate::kinds::checks::{PROTOCOLS, unique_by};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DNS_LABEL, PORT_NAME};
 
 /// The release from which any container may have a restart policy of its own.
 const RESTART_RULES: u8 = 35;

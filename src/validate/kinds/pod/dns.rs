@@ -1,8 +1,8 @@
 //! How a pod resolves names.
 
-use crate::validate::kinds::address::IP;
+use crate::kube::formats::address::IP;
+use crate::kube::formats::{DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
 
 const SEARCH_DOMAIN: Format = Format::new(
     "a valid search domain",

@@ -1,11 +1,12 @@
 //! Environment variables, and the downward API that volumes share with them.
 
 use crate::base::wording;
+use crate::kube::formats::quantity::thousandths;
+use crate::kube::formats::{DATA_KEY, DNS_NAME, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DATA_KEY, DNS_NAME, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
 use crate::validate::kinds::metadata::name_prefix;
-use crate::validate::kinds::quantity::{is_huge_pages, thousandths};
 use crate::validate::kinds::report::Quoted;
+use crate::validate::kinds::resource::is_huge_pages;
 
 const STRICT_NAME: Format = Format::new(
     "a valid variable name before Kubernetes 1.32",

@@ -14,8 +14,8 @@ mod volume;
 
 use super::checks::{Names, unique};
 use super::field::Field;
-use super::format::{DNS_LABEL, DNS_NAME, QUALIFIED_NAME, TRIMMED};
 use super::metadata;
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, QUALIFIED_NAME, TRIMMED};
 
 /// What a container's checks need to know of its pod.
 struct Pod<'a> {

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Pod;
+use crate::kube::formats::{NO_BACKSTEPS, RELATIVE_PATH};
 use crate::validate::kinds::checks::unique;
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{NO_BACKSTEPS, RELATIVE_PATH};
 
 pub fn container(container: Field, pod: &Pod) {
     let (mounts, devices) = (container.at("volumeMounts"), container.at("volumeDevices"));

@@ -1,8 +1,8 @@
 //! Probes and lifecycle hooks.
 
 use super::Pod;
+use crate::kube::formats::{Format, is_made_of};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{Format, is_made_of};
 
 const HEADER_NAME: Format =
     Format::new("a valid header name", |text| is_made_of(text, b"-"), "use letters, digits and `-`");

@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::Pod;
+use crate::kube::formats::DNS_LABEL;
+use crate::kube::formats::quantity::thousandths;
 use crate::validate::kinds::checks::unique_by;
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::DNS_LABEL;
-use crate::validate::kinds::quantity::{
-    can_overcommit, container_resource_name, is_extended, is_huge_pages, thousandths,
-};
+use crate::validate::kinds::resource::{can_overcommit, container_resource_name, is_extended, is_huge_pages};
 
 pub(super) fn of_container(resources: Field, pod: &Pod) {
     requirements(resources);

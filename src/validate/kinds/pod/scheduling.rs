@@ -1,8 +1,8 @@
 //! Where a pod may run: affinity, tolerations and spread.
 
+use crate::kube::formats::{DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::checks::unique_by;
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::selector::{label_selector, node_selector, node_selector_term};
 

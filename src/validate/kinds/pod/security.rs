@@ -1,8 +1,8 @@
 //! Security contexts, host namespaces, and what each operating system allows.
 
 use super::{Pod, containers};
+use crate::kube::formats::{DNS_NAME, Format, RELATIVE_PATH, TRIMMED, is_label};
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{DNS_NAME, Format, RELATIVE_PATH, TRIMMED, is_label};
 
 const SYSCTL: Format = Format::new(
     "a valid sysctl name",

@@ -1,9 +1,9 @@
 //! The volumes of a pod.
 
 use super::env;
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, RELATIVE_PATH};
 use crate::validate::kinds::checks::unique;
 use crate::validate::kinds::field::Field;
-use crate::validate::kinds::format::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, RELATIVE_PATH};
 use crate::validate::kinds::{metadata, persistent_volume, volume_driver};
 
 /// Those that a PersistentVolume cannot have.

@@ -4,7 +4,7 @@ use chrono::{DateTime, Duration, FixedOffset, SecondsFormat};
 use kube_cel::cel::Value;
 
 use super::eval::{Outcome, Stop, unsupported};
-use crate::cel::time::{self, Unread};
+use crate::kube::formats::time::{self, Unread};
 
 /// `None` for a call that is not one of them.
 pub fn to(type_name: &str, value: &Value) -> Option<Outcome> {

@@ -7,9 +7,9 @@ use kube_cel::cel::Value;
 use kube_cel::cel::objects::Opaque;
 
 use super::value::optional;
-use crate::validate::kinds::format::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
-use crate::validate::kinds::quantity::{UNIT, thousandths};
-use crate::validate::schema::format;
+use crate::kube::formats::openapi;
+use crate::kube::formats::quantity::{UNIT, thousandths};
+use crate::kube::formats::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct NamedFormat(String);
@@ -43,7 +43,7 @@ fn accepts(name: &str, text: &str) -> Option<bool> {
         }
         "labelValue" => LABEL_VALUE.accepts(text),
         "qualifiedName" => QUALIFIED_NAME.accepts(text),
-        "byte" | "date" | "datetime" | "uri" | "uuid" => (format::named(name, false)?.accepts)(text),
+        "byte" | "date" | "datetime" | "uri" | "uuid" => (openapi::named(name, false)?.accepts)(text),
         _ => return None,
     })
 }

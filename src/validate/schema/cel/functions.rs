@@ -16,9 +16,9 @@ use super::strings;
 use super::value::{as_optional, optional};
 use crate::base::panics::contained;
 use crate::cel::library::is_listed;
-use crate::validate::kinds::quantity::is_quantity;
-use crate::validate::kinds::url::Url;
-use crate::validate::schema::pattern::{self, Fault};
+use crate::kube::formats::pattern::{self, Fault};
+use crate::kube::formats::quantity::is_quantity;
+use crate::kube::formats::url::Url;
 
 /// A pattern that is not a literal may have to be compiled anew at every call.
 const COMPILE_STEPS: usize = 20_000;

@@ -8,10 +8,10 @@ use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, SelectExpr, 
 use super::{cost, value};
 use crate::base::wording;
 use crate::cel::{self, Fault, Program, Type, library, tree};
+use crate::kube::formats::pattern;
 use crate::kube::manifest::is_envelope;
 use crate::kube::target::Version;
 use crate::validate::schema::document::{EMBEDDED, INT_OR_STRING, Schema};
-use crate::validate::schema::pattern;
 
 /// The server has no estimate of the length of what `string()` gives, and so takes it to be endless.
 const ENDLESS: u64 = u64::MAX;

@@ -9,10 +9,10 @@ use kube_cel::cel::Value;
 use kube_cel::cel::objects::OptionalValue;
 
 use super::lists::Unordered;
-use crate::cel::time;
-use crate::validate::kinds::format::decode_base64;
+use crate::kube::formats::decode_base64;
+use crate::kube::formats::openapi;
+use crate::kube::formats::time;
 use crate::validate::schema::document::{LIST_TYPE, Schema};
-use crate::validate::schema::format;
 use crate::yaml::{self, Node};
 
 /// The value that a rule calls `self`.
@@ -69,7 +69,7 @@ fn formatted(text: &str, schema: Schema) -> Option<Value> {
 
 /// The server passes over signs and points here: `-1.5d` is five days.
 fn spelt_out_duration(text: &str) -> Option<Duration> {
-    let seconds = format::duration_seconds(&text.replace(['-', '.'], "_"))?;
+    let seconds = openapi::duration_seconds(&text.replace(['-', '.'], "_"))?;
     Some(Duration::nanoseconds((seconds * 1e9).round() as i64))
 }
 

@@ -1,8 +1,8 @@
 //! How a CRD converts between its versions.
 
 use super::{distinct, forbid, is_set, label, one_of, require};
-use crate::validate::kinds::format::WEBHOOK_PATH;
-use crate::validate::kinds::url::WEBHOOK_URL;
+use crate::kube::formats::WEBHOOK_PATH;
+use crate::kube::formats::url::WEBHOOK_URL;
 use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::Place;
 

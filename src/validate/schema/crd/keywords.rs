@@ -1,9 +1,9 @@
 //! What each keyword of a CRD's schema may hold, wherever it stands.
 
 use super::{distinct, forbid, is_set, one_of};
+use crate::kube::formats::pattern::{self, Fault};
 use crate::validate::schema::document::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::pattern::{self, Fault};
 use crate::validate::schema::place::Place;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];

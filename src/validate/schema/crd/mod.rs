@@ -13,8 +13,8 @@ use super::findings::Findings;
 use super::place::Place;
 use crate::base::wording;
 use crate::diagnostic::Rule;
-use crate::validate::kinds::format::{DNS_NAME, LETTER_LABEL};
-use crate::validate::kinds::url::Url;
+use crate::kube::formats::url::Url;
+use crate::kube::formats::{DNS_NAME, LETTER_LABEL};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 

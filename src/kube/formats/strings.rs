@@ -3,8 +3,6 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-use crate::set::naming::is_number;
-
 pub struct Format {
     /// Ends the sentence "... is not".
     noun: &'static str,
@@ -155,6 +153,11 @@ pub const ABSOLUTE_PATH: Format = Format::new("an absolute path", |text| text.st
 
 pub const TRIMMED: Format =
     Format::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
+
+/// One or more ASCII digits, with no sign.
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
 
 /// Digits with no leading zero, as in a version.
 pub fn is_unpadded_number(text: &str) -> bool {

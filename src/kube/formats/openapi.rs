@@ -4,11 +4,9 @@ use std::net::Ipv6Addr;
 
 use chrono::{DateTime, NaiveDate};
 
-use super::pattern;
-use crate::validate::kinds::address;
-use crate::validate::kinds::format::decode_base64;
-use crate::validate::kinds::quantity::is_quantity;
-use crate::validate::kinds::url::Url;
+use super::quantity::is_quantity;
+use super::url::Url;
+use super::{address, decode_base64, pattern};
 
 pub struct Format {
     pub name: &'static str,

@@ -1,6 +1,6 @@
 //! URLs as Go reads them, which is laxer than a browser about some things and stricter about others.
 
-use super::format::Format;
+use super::Format;
 
 pub const WEBHOOK_URL: Format = Format::new(
     "a plain https URL",

@@ -2,9 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::field::Field;
-use super::format::Format;
-use crate::set::naming::is_number;
+use super::{Format, is_number};
 
 pub const IP: Format = Format::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
 
@@ -18,17 +16,6 @@ pub fn ip(text: &str) -> Option<IpAddr> {
     }
     let octets: Option<Vec<u8>> = text.split('.').map(|part| part.parse().ok().filter(|_| is_number(part))).collect();
     Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets?).ok()?).into())
-}
-
-/// An address that traffic from elsewhere can be sent to.
-pub fn routable(field: Field) {
-    let Some(address) = field.required().matches(&IP).word().and_then(ip) else { return };
-    let is_link_local = match address {
-        IpAddr::V4(v4) => v4.is_link_local() || v4.octets().starts_with(&[224, 0, 0]),
-        IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[0] & 0xff0f == 0xff02,
-    };
-    let is_special = is_link_local || address.is_unspecified() || address.is_loopback();
-    field.fail_if(is_special, "cannot be an unspecified, loopback or link-local address");
 }
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,49 @@
+//! The amounts that quantities stand for.
+
+/// One whole unit, in the thousandths that amounts are counted in.
+pub const UNIT: i128 = 1000;
+
+/// A quantity as it is written. The server takes one with no digit for zero.
+struct Parts<'a> {
+    whole: &'a str,
+    fraction: Option<&'a str>,
+    /// The powers of two and of ten that its suffix stands for.
+    twos: usize,
+    tens: i64,
+}
+
+impl<'a> Parts<'a> {
+    fn of(text: &'a str) -> Option<Self> {
+        let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+        let (fraction, suffix) = rest.strip_prefix('.').map(digits).unzip();
+        let suffix = suffix.unwrap_or(rest);
+        let rank = |units: &[u8], unit| units.iter().position(|known| known == unit);
+        let (twos, tens) = match suffix.as_bytes() {
+            [] => (0, 0),
+            [unit @ (b'n' | b'u' | b'm')] => (0, -3 * (rank(b"mun", unit)? as i64 + 1)),
+            [unit] => (0, 3 * (rank(b"kMGTPE", unit)? as i64 + 1)),
+            [unit, b'i'] => (10 * (rank(b"KMGTPE", unit)? + 1), 0),
+            _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+        };
+        Some(Self { whole, fraction, twos, tens })
+    }
+}
+
+pub fn is_quantity(text: &str) -> bool {
+    !text.is_empty() && Parts::of(text).is_some()
+}
+
+/// `None` for what is no quantity or has no number, or is too large to compare.
+pub fn thousandths(text: &str) -> Option<i128> {
+    let Parts { whole, fraction, twos, tens } = Parts::of(text)?;
+    let fraction = fraction.or((!whole.is_empty()).then_some(""))?;
+    let tens = i32::from(i16::try_from(tens).ok()?);
+    let push_digit = |sum: i128, digit: u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
+    let digits = whole.bytes().chain(fraction.bytes()).try_fold(0, push_digit)?;
+    let scaled = digits.checked_mul(1 << twos)?;
+    let tens = tens + 3 - fraction.len() as i32;
+    let power = 10_i128.checked_pow(tens.unsigned_abs())?;
+    let size = if tens >= 0 { scaled.checked_mul(power)? } else { scaled / power + i128::from(scaled % power != 0) };
+    Some(if text.starts_with('-') { -size } else { size })
+}
