@@ -1,5 +1,7 @@
 //! What the CEL of a CRD's rules and the CEL of admission have in common: syntax, functions and plain types.
 
+pub mod escape;
+pub mod eval;
 pub mod library;
 mod normalise;
 mod parse;

@@ -1,12 +1,6 @@
 //! The rules in `x-kubernetes-validations`.
 
-mod convert;
 mod cost;
-mod eval;
-mod formats;
-mod functions;
-mod lists;
-mod strings;
 mod types;
 mod value;
 
@@ -18,12 +12,11 @@ pub use types::check;
 use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::Place;
+use crate::cel::eval::{self, Budget, Stop, Subject};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
 use crate::yaml::Node;
-use eval::{Budget, Stop};
-use value::Subject;
 
 /// The server's own limits are a million for a rule and ten million for an object, in steps of a similar size.
 const RULE_STEPS: usize = 2_000_000;
@@ -38,7 +31,7 @@ pub fn report(place: &Place, findings: &mut Findings) {
         if rules.is_empty() || place.node.is_null() {
             return;
         }
-        let this = Subject::of(place.node, place.schema);
+        let this = value::subject(place.node, place.schema);
         for rule in rules {
             let granted = steps_left.min(RULE_STEPS);
             let mut budget = Budget(granted);

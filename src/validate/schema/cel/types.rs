@@ -5,7 +5,7 @@
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, SelectExpr, operators as op};
 
-use super::{cost, value};
+use super::cost;
 use crate::base::wording;
 use crate::cel::{self, Fault, Program, Type, library, tree};
 use crate::kube::formats::pattern;
@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
     }
 
     fn select(&mut self, select: &'a SelectExpr) -> Result<Checked<'a>, Fault> {
-        let (holder, name) = (self.check(&select.operand)?, value::property_name(select.field.trim_matches('`')));
+        let (holder, name) = (self.check(&select.operand)?, cel::escape::property_name(select.field.trim_matches('`')));
         let field = match (holder.kind, holder.schema) {
             (Type::Object, _) if holder.is_resource && is_envelope(&name) => {
                 Checked { is_root: holder.is_root && name == "metadata", ..Checked::of(Type::Unknown) }

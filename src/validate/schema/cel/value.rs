@@ -1,31 +1,22 @@
 //! A value as a rule sees it, typed by its schema.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Duration};
 use kube_cel::cel::Value;
-use kube_cel::cel::objects::OptionalValue;
 
-use super::lists::Unordered;
+use crate::cel::escape::field_name;
+use crate::cel::eval::{Subject, Unordered};
 use crate::kube::formats::decode_base64;
 use crate::kube::formats::openapi;
 use crate::kube::formats::time;
 use crate::validate::schema::document::{LIST_TYPE, Schema};
 use crate::yaml::{self, Node};
 
-/// The value that a rule calls `self`.
-pub struct Subject {
-    pub value: Value,
-    pub unordered: Unordered,
-}
-
-impl Subject {
-    pub fn of(node: &Node, schema: Schema) -> Self {
-        let mut unordered = Unordered::default();
-        Self { value: typed(node, schema, &mut unordered), unordered }
-    }
+pub fn subject(node: &Node, schema: Schema) -> Subject {
+    let mut unordered = Unordered::default();
+    Subject { value: typed(node, schema, &mut unordered), unordered }
 }
 
 fn typed(node: &Node, schema: Schema, unordered: &mut Unordered) -> Value {
@@ -71,37 +62,4 @@ fn formatted(text: &str, schema: Schema) -> Option<Value> {
 fn spelt_out_duration(text: &str) -> Option<Duration> {
     let seconds = openapi::duration_seconds(&text.replace(['-', '.'], "_"))?;
     Some(Duration::nanoseconds((seconds * 1e9).round() as i64))
-}
-
-pub fn optional(value: Option<Value>) -> Value {
-    Value::Opaque(Arc::new(value.map_or_else(OptionalValue::none, OptionalValue::of)))
-}
-
-/// The content of an optional, or `None` for any other value.
-pub fn as_optional(value: &Value) -> Option<Option<&Value>> {
-    let Value::Opaque(opaque) = value else { return None };
-    opaque.downcast_ref::<OptionalValue>().map(OptionalValue::value)
-}
-
-const ESCAPES: [(&str, &str); 4] = [("__dash__", "-"), ("__dot__", "."), ("__slash__", "/"), ("__underscores__", "__")];
-
-/// How a rule spells a property. The keys of a map are not escaped.
-fn field_name(property: &str) -> String {
-    let escapes = ESCAPES.iter().rev().filter(|(_, text)| property.contains(text));
-    escapes.fold(property.to_owned(), |name, (escape, text)| name.replace(text, escape))
-}
-
-/// The keyword in a field such as `__if__`.
-pub fn escaped_keyword(field: &str) -> Option<&str> {
-    field.strip_prefix("__")?.strip_suffix("__")
-}
-
-/// The property that a rule means by `field`: `max__dash__age` is `max-age`, and `__if__` is `if`.
-pub fn property_name(field: &str) -> Cow<'_, str> {
-    if !field.contains("__") {
-        return field.into();
-    }
-    let name = ESCAPES.iter().fold(field.to_owned(), |name, (escape, text)| name.replace(escape, text));
-    let keyword = escaped_keyword(field).filter(|_| name == field);
-    keyword.map_or(name.into(), Cow::Borrowed)
 }

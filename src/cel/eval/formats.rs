@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kube_cel::cel::Value;
 use kube_cel::cel::objects::Opaque;
 
-use super::value::optional;
+use super::optional::optional;
 use crate::kube::formats::openapi;
 use crate::kube::formats::quantity::{UNIT, thousandths};
 use crate::kube::formats::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};

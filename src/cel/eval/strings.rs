@@ -3,7 +3,7 @@
 use kube_cel::cel::Value;
 
 use super::convert;
-use super::eval::{Outcome, unsupported};
+use super::{Outcome, unsupported};
 
 /// `None` for a call that is not one of them.
 pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<Outcome> {

@@ -3,6 +3,13 @@
 //! The `cel` crate's own interpreter has no budget, and parts from the server on optional fields and on errors
 //! inside macros. So the language is run here, and only library functions are left to the crates.
 
+mod convert;
+mod formats;
+mod functions;
+mod lists;
+mod optional;
+mod strings;
+
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,11 +18,13 @@ use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, L
 use kube_cel::cel::objects::{Key, KeyRef, Map};
 use kube_cel::cel::{ExecutionError, IdedExpr, Value};
 
-use super::functions;
-use super::lists::{self, Lists};
-use super::value::{Subject, as_optional, escaped_keyword, optional, property_name};
+pub use lists::Unordered;
+
+use crate::cel::escape::{escaped_keyword, property_name};
 use crate::cel::library::TYPE_NAMES;
 use crate::cel::tree::{self, is_two_variable_macro};
+use lists::Lists;
+use optional::{as_optional, optional};
 
 /// Ordered by which prevails when both sides of `&&` or `||` stop.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +60,12 @@ impl Budget {
         }
         Ok(before - self.0)
     }
+}
+
+/// The value that a rule calls `self`.
+pub struct Subject {
+    pub value: Value,
+    pub unordered: Unordered,
 }
 
 pub fn evaluate(expr: &IdedExpr, this: &Subject, budget: &mut Budget) -> Outcome {

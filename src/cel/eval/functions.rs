@@ -9,11 +9,11 @@ use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
 
 use super::convert::{self, not_convertible};
-use super::eval::{Budget, Outcome, Stop, unsupported};
 use super::formats::{NamedFormat, is_kept_exactly, is_strict_cidr};
 use super::lists::sum;
+use super::optional::{as_optional, optional};
 use super::strings;
-use super::value::{as_optional, optional};
+use super::{Budget, Outcome, Stop, unsupported};
 use crate::base::panics::contained;
 use crate::cel::library::is_listed;
 use crate::kube::formats::pattern::{self, Fault};

@@ -6,8 +6,8 @@ use chrono::Duration;
 use kube_cel::cel::Value;
 use rustc_hash::FxHashMap;
 
-use super::eval::{Budget, Outcome, Stop, arithmetic_failure, unsupported};
-use super::value::as_optional;
+use super::optional::as_optional;
+use super::{Budget, Outcome, Stop, arithmetic_failure, unsupported};
 
 type List = Arc<Vec<Value>>;
 

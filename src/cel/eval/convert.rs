@@ -3,7 +3,7 @@
 use chrono::{DateTime, Duration, FixedOffset, SecondsFormat};
 use kube_cel::cel::Value;
 
-use super::eval::{Outcome, Stop, unsupported};
+use super::{Outcome, Stop, unsupported};
 use crate::kube::formats::time::{self, Unread};
 
 /// `None` for a call that is not one of them.
