@@ -1,35 +1,19 @@
 //! The rules that need more than one object. Each is a question put to the [`Model`].
 
+mod admission;
 mod advice;
-mod api_version;
-mod behind_wait;
-mod cluster_operator;
-mod crd_downgrade;
-mod cycle;
-mod depends_on;
-mod duplicate_object;
-mod identity;
-mod image_references;
-mod immutable;
-mod index_prefix;
-mod late;
-mod missing_namespace;
-mod missing_reference;
-mod neighbour;
-mod olm_subscription;
-mod pod_security;
-mod release_gap;
-pub mod stub;
-mod taken;
-mod unknown_kind;
-mod unused_object;
-mod webhook;
+mod gitops;
+mod objects;
+mod openshift;
+mod order;
+mod references;
 
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-pub use index_prefix::drop_explained_prefixes;
+pub use openshift::stub;
+pub use order::index_prefix::drop_explained_prefixes;
 
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
@@ -37,27 +21,27 @@ use crate::order::links::{Link, Model};
 use crate::order::plan::MemberId;
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
-    api_version::check,
-    behind_wait::check,
-    cluster_operator::check,
-    crd_downgrade::check,
-    cycle::check,
-    depends_on::check,
-    duplicate_object::check,
-    identity::check,
-    image_references::check,
-    index_prefix::check,
-    late::check,
-    missing_namespace::check,
-    missing_reference::check,
-    olm_subscription::check,
-    pod_security::check,
-    neighbour::check,
-    release_gap::check,
-    taken::check,
-    unknown_kind::check,
-    unused_object::check,
-    webhook::check,
+    admission::pod_security::check,
+    admission::webhook::check,
+    gitops::depends_on::check,
+    gitops::neighbour::check,
+    objects::crd_downgrade::check,
+    objects::duplicate_object::check,
+    objects::duplicate_object::unique_value::check,
+    objects::namespace_required::check,
+    objects::removed_api::check,
+    openshift::clusteroperator_order::check,
+    openshift::image_references::check,
+    openshift::olm_subscription::check,
+    openshift::release_annotation::check,
+    order::behind_wait::check,
+    order::cycle::check,
+    order::index_prefix::check,
+    order::late_provider::check,
+    references::missing_namespace::check,
+    references::missing_reference::check,
+    references::unknown_kind::check,
+    references::unused_object::check,
 ];
 
 /// Each suggestion scans every name, so a run with more findings than this goes without.

@@ -1,6 +1,5 @@
 //! `olm-subscription`: every object is accepted, and the operator never installs.
 
-use super::groups;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
@@ -9,6 +8,7 @@ use crate::kube::needs::Key;
 use crate::kube::target::Platform;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::rules::groups;
 
 /// What an upstream OLM comes with.
 const UPSTREAM: [[&str; 3]; 3] = [

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{as_one, groups, ordering_rule};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model, Provider, Supply};
 use crate::order::plan::{Neighbour, Order};
+use crate::rules::{as_one, groups, ordering_rule};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let units: FxHashMap<*const Object, &Neighbour> = (model.plan.neighbours.iter())

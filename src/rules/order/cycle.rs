@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ordering_rule;
 use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model};
 use crate::order::plan::{MemberId, Order, Place};
+use crate::rules::ordering_rule;
 
 /// A lane cannot pass `gate` until `provider`, in another lane, is applied.
 struct Hold<'m, 'a> {

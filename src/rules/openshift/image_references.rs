@@ -1,12 +1,12 @@
 //! `image-references`: the file that tells a release build which images to replace.
 
-use super::groups;
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
+use crate::rules::groups;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {

@@ -1,13 +1,13 @@
 //! Faults that show only against the rest of a release: clusters that get an object without what it
 //! needs, and objects that run ahead of another component's CRD or Namespace.
 
-use super::{as_one, groups, ordering_rule};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{Arrival, Presence};
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Supply};
 use crate::order::plan::MemberId;
+use crate::rules::{as_one, groups, ordering_rule};
 use crate::set::naming::PayloadName;
 
 /// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.

@@ -1,14 +1,13 @@
 //! What an awaited workload may need without naming it, placed behind the wait for that workload.
 
-mod rights;
-mod supplies;
-
 use rustc_hash::FxHashSet;
 
-use super::advice::{self, Move};
+use super::late_rbac;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Order, Place};
+use crate::rules::advice::{self, Move};
+use crate::rules::openshift::late_operand;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let install = model.plan.install();
@@ -17,30 +16,30 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if waits.is_empty() {
         return Vec::new();
     }
-    let (grants, mut reported) = (rights::grants(model), FxHashSet::default());
+    let (grants, mut reported) = (late_rbac::grants(model), FxHashSet::default());
     // A wait that precedes the workload itself is a fault of its own.
     let waits = waits.into_iter().filter(|(workload, wait)| !wait.precedes(install.place(*workload)));
     let mut diagnostics = Vec::new();
     for (workload, wait) in waits {
-        let Some(account) = rights::account(model, workload) else { continue };
+        let Some(account) = late_rbac::account(model, workload) else { continue };
         let own = grants.get(&account).map_or(&[][..], Vec::as_slice);
         let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
         if reported.insert((Some(account), waiter)) {
-            diagnostics.extend(rights::check(model, workload, waiter, wait, own));
+            diagnostics.extend(late_rbac::check(model, workload, waiter, wait, own));
         }
         if model.object(waiter).is_cluster_operator() && reported.insert((None, waiter)) {
-            diagnostics.extend(supplies::check(model, workload, waiter, wait));
+            diagnostics.extend(late_operand::check(model, workload, waiter, wait));
         }
     }
     diagnostics
 }
 
-fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
+pub fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
     model.plan.install().before_gate(member, wait) == Order::Fails && model.plan.meet(member, workload)
 }
 
 /// `fault` follows the name of each late member.
-fn report(
+pub fn report(
     model: &Model,
     rule: Rule,
     severity: Severity,

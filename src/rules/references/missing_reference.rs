@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::missing_namespace::similar_namespace;
-use super::{MOST_SUGGESTIONS, groups, with_others};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -11,6 +10,7 @@ use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Supply};
 use crate::order::plan::MemberId;
+use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {

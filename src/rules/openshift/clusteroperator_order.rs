@@ -1,12 +1,12 @@
 //! The ClusterOperator stub, at which the CVO waits until the operator reports that it is up.
 
-use super::advice::Move;
-use super::with_cure;
+use super::stub;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Order};
-use crate::rules::stub;
+use crate::rules::advice::Move;
+use crate::rules::with_cure;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if !model.plan.behaviour.is_release {

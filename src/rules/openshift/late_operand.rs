@@ -1,9 +1,9 @@
 //! What an operator's operands run on, placed behind the wait for that operator.
 
-use super::{is_behind, report};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Place};
+use crate::rules::order::behind_wait::{is_behind, report};
 
 /// An operator reports only once its operands are up, and the manifests do not say what those need.
 pub fn check(model: &Model, workload: MemberId, stub: MemberId, wait: Place) -> Option<Diagnostic> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{is_behind, report};
+use super::behind_wait::{is_behind, report};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::RBAC;
 use crate::kube::needs::{self, Key, Requirement};

@@ -1,37 +1,34 @@
 //! `webhook-backend` and `webhook-order`: admission and conversion webhooks, and what serves them.
 
-mod backend;
-mod matching;
-mod order;
-
 use rayon::prelude::*;
 
-use super::groups;
+use super::matching::Requests;
+use super::webhook_backend::{self, Backend};
+use super::webhook_order;
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::{ADMISSION, Object};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::rules::groups;
 use crate::yaml::Node;
-use backend::Backend;
-use matching::Requests;
 
 /// A broad webhook matches most of a set, and a few objects make the point.
-const MOST_LISTED: usize = 20;
+pub const MOST_LISTED: usize = 20;
 
 /// A webhook that is called through a Service.
-struct Hook<'a> {
+pub struct Hook<'a> {
     /// The configuration, or the CRD.
-    object: &'a Object,
+    pub object: &'a Object,
     /// None for one from `--existing`.
-    member: Option<MemberId>,
+    pub member: Option<MemberId>,
     /// The entry of `webhooks`. None for a CRD's conversion webhook.
-    admission: Option<&'a Node>,
-    service: &'a Node,
+    pub admission: Option<&'a Node>,
+    pub service: &'a Node,
 }
 
 impl<'a> Hook<'a> {
-    fn of(object: &'a Object, member: Option<MemberId>) -> Vec<Self> {
+    pub fn of(object: &'a Object, member: Option<MemberId>) -> Vec<Self> {
         let hook =
             |admission, client: &'a Node| Some(Self { object, member, admission, service: client.get("service")? });
         if object.group == ADMISSION {
@@ -50,26 +47,26 @@ impl<'a> Hook<'a> {
             .collect()
     }
 
-    fn service_key(&self) -> Key<'a> {
+    pub fn service_key(&self) -> Key<'a> {
         Key::core("Service", self.service["namespace"].text(), self.service["name"].text())
     }
 
-    fn port(&self) -> i64 {
+    pub fn port(&self) -> i64 {
         self.service["port"].as_int().unwrap_or(443)
     }
 
-    fn fails_closed(&self) -> bool {
+    pub fn fails_closed(&self) -> bool {
         // The default was Ignore until v1.
         let default = if self.object.version == "v1" { "Fail" } else { "Ignore" };
         self.admission.is_none_or(|entry| entry["failurePolicy"].as_str().unwrap_or(default) == "Fail")
     }
 
     /// The help for a webhook that the cluster has already.
-    fn removal(&self) -> String {
+    pub fn removal(&self) -> String {
         format!("if a teardown left it behind: kubectl delete {} {}", self.object.kind.to_lowercase(), self.object.name)
     }
 
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         match self.admission {
             Some(entry) => format!("webhook {}", entry["name"].text()),
             None => format!("the conversion webhook of {}", self.object.name),
@@ -89,10 +86,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let requests = Requests::new(model);
     // A backend that is missing or late is one cause, however many webhooks call it.
     let by_backend = groups(&hooks, |hook| (hook.service_key(), hook.port(), hook.member.is_some()));
-    let judge = |hooks: &Vec<&Hook>| match backend::find(model, &requests, hooks[0]) {
+    let judge = |hooks: &Vec<&Hook>| match webhook_backend::find(model, &requests, hooks[0]) {
         Backend::Elsewhere => None,
-        Backend::Broken(fault) => backend::report(model, &requests, hooks, &fault),
-        Backend::InSet(parts) => order::check(model, &requests, hooks, &parts),
+        Backend::Broken(fault) => webhook_backend::report(model, &requests, hooks, &fault),
+        Backend::InSet(parts) => webhook_order::check(model, &requests, hooks, &parts),
     };
     by_backend.par_iter().filter_map(judge).collect()
 }

@@ -1,7 +1,7 @@
 //! The Service that a webhook calls, and the Pods behind it.
 
 use super::matching::{Request, Requests};
-use super::{Hook, MOST_LISTED};
+use super::webhook::{Hook, MOST_LISTED};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};

@@ -1,6 +1,5 @@
 //! `missing-namespace`: nothing creates a Namespace that objects live in.
 
-use super::{MOST_SUGGESTIONS, groups, with_others};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::{kubernetes, openshift};
@@ -8,6 +7,7 @@ use crate::kube::manifest::CORE;
 use crate::kube::needs::Requirement;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Supply};
+use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {

@@ -1,8 +1,8 @@
 //! A webhook that fails closed refuses what it matches until its backend is up.
 
-use super::backend::Parts;
 use super::matching::{Request, Requests};
-use super::{Hook, MOST_LISTED};
+use super::webhook::{Hook, MOST_LISTED};
+use super::webhook_backend::Parts;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::Model;

@@ -1,12 +1,12 @@
 //! `removed-api` and `deprecated-api`, and versions that a built-in kind never had.
 
-use super::groups;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::kubernetes::{self, Api};
 use crate::kube::manifest::Object;
 use crate::kube::target::Version;
 use crate::order::links::Model;
+use crate::rules::groups;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let objects = model.plan.members.iter().map(|member| member.object);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Hook;
+use super::webhook::Hook;
 use crate::kube::cluster::Scope;
 use crate::kube::manifest::{ADMISSION, CORE};
 use crate::kube::needs::{self, Key, selects};

@@ -1,9 +1,12 @@
 //! `duplicate-object`: one identity in two manifests.
 
-use super::{groups, immutable};
+mod immutable_field;
+pub mod unique_value;
+
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::{Model, Origin};
 use crate::order::plan::{Duplicates, Member, MemberId};
+use crate::rules::groups;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
@@ -13,7 +16,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             diagnostics.extend(is_updated.then(|| against_existing(model, member)).flatten());
             continue;
         };
-        match is_updated.then(|| immutable::change(model.object(first), object, Severity::Error)).flatten() {
+        match is_updated.then(|| immutable_field::change(model.object(first), object, Severity::Error)).flatten() {
             Some(change) => diagnostics.push(change),
             None => repeats.push((first, member)),
         }
@@ -63,7 +66,7 @@ fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
     }
     let mut copies = model.providers(model.placed(member).key());
     let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_maker)?;
-    immutable::change(existing.object, model.object(member), Severity::Warning)
+    immutable_field::change(existing.object, model.object(member), Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {

@@ -1,11 +1,12 @@
 //! `namespace-order`, `crd-order` and `reference-order`: the set has the provider, but too late.
 
-use super::advice::{self, Move};
-use super::{as_one, cycle, groups, ordering_rule};
+use super::cycle;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Provider, Supply, Timing};
 use crate::order::plan::{MemberId, Order, Place};
+use crate::rules::advice::{self, Move};
+use crate::rules::{as_one, groups, ordering_rule};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut late: Vec<_> = model.links().filter_map(|link| Some((link, severity(model, link)?))).collect();

@@ -1,6 +1,5 @@
 //! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
 
-use super::{MOST_SUGGESTIONS, advice, as_one, groups};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::{kubernetes, openshift};
@@ -9,6 +8,7 @@ use crate::kube::needs::When;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Supply, crd_versions};
 use crate::order::plan::UnknownKind;
+use crate::rules::{MOST_SUGGESTIONS, advice, as_one, groups};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent = model.links().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));

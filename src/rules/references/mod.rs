@@ -1,0 +1,6 @@
+//! An object refers to something that nothing provides, or nothing refers to it.
+
+pub mod missing_namespace;
+pub mod missing_reference;
+pub mod unknown_kind;
+pub mod unused_object;
