@@ -37,7 +37,7 @@ LISTED = {
 }
 
 KIND_COLUMNS = "group version kind plural scope default since deprecated removed replacement"
-OBJECT_COLUMNS = "kind namespace name"
+OBJECT_COLUMNS = "kind group namespace name"
 
 WARNING = re.compile(
     r"is deprecated in v1\.(?P<deprecated>\d+)\+"
@@ -107,7 +107,7 @@ def initial_objects(cluster: Cluster, resources: Iterable[Resource]) -> Iterator
         if resource.plural in LISTED:
             for item in cluster.get(resource.path)["items"]:
                 metadata = item["metadata"]
-                yield resource.kind, metadata.get("namespace", ""), metadata["name"]
+                yield resource.kind, resource.group, metadata.get("namespace", ""), metadata["name"]
 
 
 def record(lifecycles: Lifecycles, resource: Resource, minor: int, *, default: bool) -> Lifecycle:

@@ -53,7 +53,7 @@ fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
     if let Some(Diagnostic { location, message, .. }) = build_problems.chain(reading_problems).find(is_fatal) {
         return Err(format!("cannot plan: {}:{}: {message}", location.path().display(), location.start().line));
     }
-    if args.upgrade && plan.schedules.len() < 2 {
+    if args.upgrade && plan.upgrade().is_none() {
         return Err(format!(
             "--upgrade is for the CVO, and the applier of {} is {}",
             set.paths[0].display(),

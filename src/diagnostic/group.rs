@@ -22,7 +22,7 @@ impl Diagnostic {
     pub fn with_peers(&self) -> impl Iterator<Item = &Diagnostic> {
         let peers = self.related.iter().filter_map(|related| match &related.role {
             Role::Peer(peer) => Some(&**peer),
-            Role::Party | Role::Citation => None,
+            Role::Involved | Role::Citation => None,
         });
         std::iter::once(self).chain(peers)
     }
@@ -38,7 +38,7 @@ impl Diagnostic {
         for related in std::mem::take(&mut self.related) {
             match related.role {
                 Role::Peer(peer) => peers.push((*peer, related.message)),
-                Role::Party | Role::Citation => self.related.push(related),
+                Role::Involved | Role::Citation => self.related.push(related),
             }
         }
         let note = self.message.clone();

@@ -83,7 +83,7 @@ pub struct Related {
 #[derive(Clone, Debug)]
 pub enum Role {
     /// Another end of the fault, where an ignore silences it too.
-    Party,
+    Involved,
     /// The part of a schema that is broken, which is itself in order.
     Citation,
     /// Another object with the same cause, and its finding as it reads alone.
@@ -107,8 +107,8 @@ impl Edit {
 }
 
 impl Related {
-    pub fn party(location: Location, message: impl Into<String>) -> Self {
-        Self { location, message: message.into(), role: Role::Party }
+    pub fn new(location: Location, message: impl Into<String>) -> Self {
+        Self { location, message: message.into(), role: Role::Involved }
     }
 }
 
@@ -155,12 +155,12 @@ impl Diagnostic {
     }
 
     pub fn related_all(mut self, places: impl IntoIterator<Item = (Location, impl Into<String>)>) -> Self {
-        self.related.extend(places.into_iter().map(|(location, message)| Related::party(location, message)));
+        self.related.extend(places.into_iter().map(|(location, message)| Related::new(location, message)));
         self
     }
 
     pub fn citing(mut self, location: Location, message: impl Into<String>) -> Self {
-        self.related.push(Related { role: Role::Citation, ..Related::party(location, message) });
+        self.related.push(Related { role: Role::Citation, ..Related::new(location, message) });
         self
     }
 

@@ -15,7 +15,6 @@ use crate::engine::{self, Outcome};
 use crate::kube::manifest::Object;
 use crate::order::applier;
 use crate::order::links::Model;
-use crate::order::plan::Reorder;
 use crate::rules::stub;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
@@ -88,9 +87,9 @@ impl<'a> Planner<'a> {
         let plan = applier::plan(&set);
         let model = Model::new(&set, &plan);
         let outcome = engine::check_model(&model, self.catalog);
-        let goes_by_name = matches!(plan.behaviour.reorder, Reorder::ByFileName) && !set.is_rendered();
+        let goes_by_name = plan.behaviour.orders_by_file_name && !set.is_rendered();
         let graph = goes_by_name.then(|| Graph::new(&model, &draft, &files));
-        let stub = stub::operator_without_stub(&plan).map(|operator| Stub {
+        let stub = stub::operator_without_stub(&model).map(|operator| Stub {
             file_name: stub::file_name(&plan, operator),
             text: stub::text(plan.object(operator)),
         });

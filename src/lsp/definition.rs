@@ -3,7 +3,7 @@
 use super::buffers::Buffer;
 use super::written;
 use crate::base::source::Location;
-use crate::order::links::{Model, Supply};
+use crate::order::links::{Model, Resolution};
 
 pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let links = model.links().filter(|link| {
@@ -13,8 +13,8 @@ pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
             (place.span.start..=place.span.end).contains(&offset) && buffer.shows(&place.source)
         }
     });
-    let providers = links.filter_map(|link| match link.supply {
-        Supply::Member { provider, .. } | Supply::Cluster(Some(provider)) => Some(provider),
+    let providers = links.filter_map(|link| match link.resolution {
+        Resolution::Member { provider, .. } | Resolution::Cluster(Some(provider)) => Some(provider),
         _ => link.gap.as_ref().map(|gap| gap.provider),
     });
     providers.map(|provider| written::of_object(model.set, &provider.location())).collect()

@@ -82,7 +82,7 @@ fn by_file_name(model: &Model, first: MemberId, second: MemberId, which: Move) -
     if std::ptr::eq(early.input, late.input) {
         return format!("move {} above {} in {}", early.object, late.object, early.input.name());
     }
-    if early.input.argument != late.input.argument && !model.plan.behaviour.is_release {
+    if early.input.argument != late.input.argument && !model.plan.behaviour.is_platform_component {
         let [early, late] = [early, late].map(|member| model.set.paths[member.input.argument].display());
         return format!("give {early} before {late}");
     }
@@ -97,8 +97,9 @@ fn by_file_name(model: &Model, first: MemberId, second: MemberId, which: Move) -
         Move::Second => (late, naming::name_after(late, early), "after", early),
     };
     // A name with no run level lands at level 50, wherever it sorts in the folder.
-    let is_same_scheme =
-        !model.plan.behaviour.is_release || PayloadName::parse(other).is_some() || PayloadName::parse(moved).is_none();
+    let is_same_scheme = !model.plan.behaviour.is_platform_component
+        || PayloadName::parse(other).is_some()
+        || PayloadName::parse(moved).is_none();
     match renamed.filter(|_| is_same_scheme) {
         Some(renamed) => format!("rename {moved} to {renamed}, so that it sorts {side} {other}"),
         None => format!("rename {moved} so that it is applied {side} {other}"),

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Set;
 use crate::kube::manifest::{API_EXTENSIONS, File, Object};
-use crate::kube::needs::{Key, Placed};
+use crate::kube::needs::{AppliedObject, Key};
 
 #[derive(Clone, Debug, Default)]
 pub struct Elsewhere {
@@ -76,8 +76,9 @@ impl Siblings {
         for file in set.inputs.iter().map(|input| &input.file) {
             for object in &file.objects {
                 let written = Some(object.namespace.as_str()).filter(|namespace| !namespace.is_empty());
-                let placed = Placed { object, namespace: written.or(set.namespace.as_deref()).unwrap_or_default() };
-                for key in placed.makes(&set.declarations).iter().map(|made| made.key).chain([placed.key()]) {
+                let placed =
+                    AppliedObject { object, namespace: written.or(set.namespace.as_deref()).unwrap_or_default() };
+                for key in placed.generates(&set.declarations).iter().map(|made| made.key).chain([placed.key()]) {
                     let namespaces = self.objects.entry([key.group, key.kind, key.name].map(Into::into));
                     namespaces.or_default().insert(key.namespace.into());
                 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Applier;
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, Object};
 use crate::yaml::Node;
 
@@ -74,7 +75,7 @@ pub struct Repository {
 
 /// A whole one. Without a source, it is a patch for one.
 pub fn is_flux_kustomization(object: &Object) -> bool {
-    object.is(FLUX_GROUP, "Kustomization") && object.spec().get("sourceRef").is_some()
+    object.is(GroupKind::new(FLUX_GROUP, "Kustomization")) && object.spec().get("sourceRef").is_some()
 }
 
 /// Whether `target` is what an item of the `dependsOn` of `from` names. A build may yet set a namespace.
@@ -149,7 +150,7 @@ impl Repository {
 }
 
 fn is_patch(object: &Object) -> bool {
-    object.is(FLUX_GROUP, "Kustomization") && !is_flux_kustomization(object)
+    object.is(GroupKind::new(FLUX_GROUP, "Kustomization")) && !is_flux_kustomization(object)
 }
 
 /// Each cluster of a repository has its own Kustomization of a name, in a folder of its own.

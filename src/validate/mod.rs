@@ -130,7 +130,7 @@ fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOrigin)
     }
     let serves = |crd: &Object| crd_versions(crd).any(|version| version == object.version);
     let known = || model.kinds.crds(&object.group, &object.kind).iter().filter(|crd| serves(crd.object));
-    let meets = |id: MemberId| model.plan.meet(id, member);
+    let meets = |id: MemberId| model.plan.coexist(id, member);
     let earlier: Vec<&Object> = known()
         .filter(|crd| crd.member().is_some_and(|id| meets(id) && model.plan.install().precedes(id, member)))
         .map(|crd| crd.object)

@@ -92,7 +92,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     };
     for (_, outcome) in checked.iter_mut() {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
-            let parties = found.related.iter().filter(|related| matches!(related.role, Role::Party));
+            let parties = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
             let places = std::iter::once(&found.location).chain(parties.map(|related| &related.location));
             // Every ignore that covers it counts as used, so none is skipped.
             places.filter(|place| silence(found.rule, place)).count() == 0

@@ -8,6 +8,7 @@ use crate::fix::draft::{Draft, ObjectId};
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model};
 use crate::order::plan::MemberId;
+use crate::set::Applier;
 
 /// An index into [`Graph::nodes`].
 pub type NodeId = usize;
@@ -54,7 +55,7 @@ impl Graph {
         };
         let apart = model.links().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
         let mut graph = Self {
-            is_release: plan.behaviour.is_release,
+            is_release: model.set.applier == Applier::Cvo,
             by_id: nodes.iter().map(|node| node.id).zip(0..).collect(),
             duplicates: duplicates(model).into_iter().map(pair).collect(),
             apart: apart.map(pair).collect(),
@@ -97,7 +98,7 @@ impl Graph {
 /// The member that the provider has to precede. None where a late provider simply heals.
 fn gate(model: &Model, link: &Link) -> Option<MemberId> {
     let (plan, consumer) = (model.plan, link.consumer);
-    let stops = || plan.schedules.iter().any(|schedule| schedule.step(schedule.place(consumer)).stops_on_refused_pods);
+    let stops = || plan.schedules().any(|schedule| schedule.step(schedule.place(consumer)).stops_on_refused_pods);
     match link.need.when {
         When::Lookup | When::Request | When::Survival => Some(consumer),
         When::PodAdmission if stops() => Some(consumer),
@@ -111,8 +112,8 @@ fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
     let (members, mut pairs) = (&model.plan.members, Vec::new());
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
-        let earlier = copies.entry(model.placed(id).key()).or_default();
-        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.meet(other, id));
+        let earlier = copies.entry(model.key(id)).or_default();
+        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
         pairs.extend(rivals.map(|&other| (other, id)));
         earlier.push(id);
     }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Scope, rows};
+use crate::kube::kind;
+use crate::kube::needs::Key;
 use crate::kube::target::Version;
 
 /// One version of one built-in kind.
@@ -61,8 +63,10 @@ static APIS: LazyLock<FxHashMap<&str, Vec<Api>>> = LazyLock::new(|| {
     apis
 });
 
-static OBJECTS: LazyLock<FxHashSet<[&str; 3]>> =
-    LazyLock::new(|| rows(include_str!("../../../schemas/kubernetes/objects.tsv")).collect());
+static OBJECTS: LazyLock<FxHashSet<Key>> = LazyLock::new(|| {
+    let table = rows(include_str!("../../../schemas/kubernetes/objects.tsv"));
+    table.map(|[kind, group, namespace, name]| Key { group, kind, namespace, name }).collect()
+});
 
 /// Every version that the kind has ever had.
 pub fn versions(group: &str, kind: &str) -> &'static [Api] {
@@ -74,14 +78,18 @@ pub fn apis() -> impl Iterator<Item = &'static Api> {
     APIS.values().flatten()
 }
 
-pub fn has_object(kind: &str, namespace: &str, name: &str) -> bool {
-    let in_every_namespace = matches!((kind, name), ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt"));
-    let is_reserved = namespace.is_empty() || namespace == "default" || namespace.starts_with("kube-");
-    in_every_namespace || is_reserved && OBJECTS.contains(&[kind, namespace, name])
+/// Whether every new cluster has the object.
+pub fn has_object(key: Key) -> bool {
+    let in_every_namespace = matches!(
+        (key.group_kind(), key.name),
+        (kind::SERVICE_ACCOUNT, "default") | (kind::CONFIG_MAP, "kube-root-ca.crt")
+    );
+    // The table has no other namespaces, so most keys need no lookup.
+    let may_be_listed = key.namespace.is_empty() || key.namespace == "default" || key.namespace.starts_with("kube-");
+    in_every_namespace || may_be_listed && OBJECTS.contains(&key)
 }
 
-/// The kind, namespace and name of each object.
-pub fn objects() -> impl Iterator<Item = [&'static str; 3]> {
+pub fn objects() -> impl Iterator<Item = Key<'static>> {
     OBJECTS.iter().copied()
 }
 
@@ -96,6 +104,14 @@ mod tests {
             versions("batch", "CronJob").iter().any(|api| api.version == version && api.is_served_in(Version::NEWEST))
         };
         assert!(served("v1") && !served("v1beta1"));
-        assert!(has_object("Namespace", "", "kube-system") && !has_object("Namespace", "", "shop"));
+        assert!(has_object(Key::of_namespace("kube-system")) && !has_object(Key::of_namespace("shop")));
+        assert!(objects().all(|key| !versions(key.group, key.kind).is_empty()));
+    }
+
+    #[test]
+    fn a_kind_of_another_group_is_another_object() {
+        for key in [Key::new(kind::CLUSTER_ROLE, "", "admin"), Key::new(kind::SERVICE_ACCOUNT, "shop", "default")] {
+            assert!(has_object(key) && !has_object(Key { group: "example.test", ..key }), "{key}");
+        }
     }
 }

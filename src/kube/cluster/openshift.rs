@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::{Scope, rows};
+use crate::kube::kind;
+use crate::kube::needs::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arrival {
@@ -58,10 +60,10 @@ static KINDS: LazyLock<FxHashMap<(&str, &str), Kind>> = LazyLock::new(|| {
         .collect()
 });
 
-static OBJECTS: LazyLock<FxHashMap<[&str; 3], Presence>> = LazyLock::new(|| {
+static OBJECTS: LazyLock<FxHashMap<Key, Presence>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/objects.tsv"))
-        .map(|[kind, namespace, name, arrives, capability]| {
-            ([kind, namespace, name], Presence::new(arrives, capability))
+        .map(|[kind, group, namespace, name, arrives, capability]| {
+            (Key { group, kind, namespace, name }, Presence::new(arrives, capability))
         })
         .collect()
 });
@@ -75,22 +77,23 @@ pub fn kinds() -> impl Iterator<Item = &'static Kind> {
     KINDS.values()
 }
 
-pub fn object(kind: &str, namespace: &str, name: &str) -> Option<Presence> {
-    let in_every_namespace =
-        matches!((kind, name), ("ServiceAccount", "builder" | "deployer") | ("ConfigMap", "openshift-service-ca.crt"));
+pub fn object(key: Key) -> Option<Presence> {
+    let in_every_namespace = matches!(
+        (key.group_kind(), key.name),
+        (kind::SERVICE_ACCOUNT, "builder" | "deployer") | (kind::CONFIG_MAP, "openshift-service-ca.crt")
+    );
     if in_every_namespace {
         return Some(Presence { arrives: Arrival::Runtime, capability: "" });
     }
-    OBJECTS.get(&[kind, namespace, name]).copied()
+    OBJECTS.get(&key).copied()
 }
 
-/// The kind, namespace and name of each object.
-pub fn objects() -> impl Iterator<Item = [&'static str; 3]> {
+pub fn objects() -> impl Iterator<Item = Key<'static>> {
     OBJECTS.keys().copied()
 }
 
 /// A file that `openshift-install` writes, and the object in it.
-pub struct Generated {
+pub struct GeneratedFile {
     pub folder: &'static str,
     /// A glob.
     pub file: &'static str,
@@ -102,9 +105,9 @@ pub struct Generated {
     pub always: bool,
 }
 
-pub fn generated_files() -> impl Iterator<Item = Generated> {
+pub fn generated_files() -> impl Iterator<Item = GeneratedFile> {
     rows(include_str!("../../../schemas/openshift/installer.tsv")).map(
-        |[folder, file, group, kind, namespace, name, written]| Generated {
+        |[folder, file, group, kind, namespace, name, written]| GeneratedFile {
             folder,
             file,
             group,
@@ -119,6 +122,7 @@ pub fn generated_files() -> impl Iterator<Item = Generated> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kube::cluster::kubernetes;
 
     #[test]
     fn the_tables_are_whole() {
@@ -128,7 +132,10 @@ mod tests {
                 assert!(level.len() == 2 && level.parse::<u8>().is_ok(), "{level}");
             }
         }
-        assert_eq!(object("Namespace", "", "openshift-config").unwrap().arrives, Arrival::Bootstrap);
+        assert_eq!(object(Key::of_namespace("openshift-config")).unwrap().arrives, Arrival::Bootstrap);
+        let is_served =
+            |key: Key| kind(key.group, key.kind).is_some() || !kubernetes::versions(key.group, key.kind).is_empty();
+        assert!(objects().all(is_served));
         assert!(generated_files().all(|generated| globset::Glob::new(generated.file).is_ok()));
     }
 }

@@ -9,6 +9,7 @@ use crate::base::source::{Location, Source, Span};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, ObjectName, Rule, Severity};
 use crate::kube::cluster::kubernetes::{self, Api};
+use crate::kube::kind::{self, GroupKind};
 use crate::yaml::Node;
 
 pub const CORE: &str = "";
@@ -61,17 +62,40 @@ impl Object {
         }
     }
 
-    pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.kind == kind && self.group == group
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::new(&self.group, &self.kind)
+    }
+
+    pub fn is(&self, kind: GroupKind) -> bool {
+        self.kind == kind.kind && self.group == kind.group
+    }
+
+    /// In `apps`, or in the `extensions` group that came before it.
+    pub fn is_deployment(&self) -> bool {
+        self.is(kind::DEPLOYMENT) || self.is(kind::EXTENSIONS_DEPLOYMENT)
+    }
+
+    /// In `apps`, or in the `extensions` group that came before it.
+    pub fn is_daemon_set(&self) -> bool {
+        self.is(kind::DAEMON_SET) || self.is(kind::EXTENSIONS_DAEMON_SET)
+    }
+
+    pub fn is_role_binding(&self) -> bool {
+        self.is(kind::ROLE_BINDING) || self.is(kind::CLUSTER_ROLE_BINDING)
+    }
+
+    /// Whether it is the config file of a command-line tool, which looks like a manifest but is never sent to a cluster.
+    pub fn is_tool_config(&self) -> bool {
+        matches!(self.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold")
     }
 
     pub fn is_namespace(&self) -> bool {
-        self.is(CORE, "Namespace")
+        self.is(kind::NAMESPACE)
     }
 
     /// Whether it is a Secret that a controller fills with a ServiceAccount's token.
     pub fn is_token_secret(&self) -> bool {
-        self.is(CORE, "Secret") && self.root["type"].text() == "kubernetes.io/service-account-token"
+        self.is(kind::SECRET) && self.root["type"].text() == "kubernetes.io/service-account-token"
     }
 
     /// Whether SOPS has signed it, so that any change to its text would break it.
@@ -80,16 +104,16 @@ impl Object {
     }
 
     pub fn is_crd(&self) -> bool {
-        self.is(API_EXTENSIONS, "CustomResourceDefinition")
+        self.is(kind::CRD)
     }
 
     pub fn is_cluster_operator(&self) -> bool {
-        self.is("config.openshift.io", "ClusterOperator")
+        self.is(kind::CLUSTER_OPERATOR)
     }
 
     /// Whether a controller installs an operator for it, whose CRDs the manifests do not show.
     pub fn installs_crds(&self) -> bool {
-        self.is(OLM, "Subscription") || self.is("helm.toolkit.fluxcd.io", "HelmRelease")
+        self.is(kind::SUBSCRIPTION) || self.is(kind::HELM_RELEASE)
     }
 
     pub fn metadata(&self) -> &Node {

@@ -1,6 +1,7 @@
 //! Providers and references that the user declares for custom kinds.
 
-use super::{Key, Made, Placed};
+use super::{AppliedObject, Generated, Key};
+use crate::kube::kind::GroupKind;
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,23 +25,26 @@ pub struct Declaration {
 }
 
 pub(super) fn targets<'a>(
-    placed: Placed<'a>,
+    applied: AppliedObject<'a>,
     declarations: &'a [Declaration],
     role: Role,
-) -> impl Iterator<Item = Made<'a>> {
+) -> impl Iterator<Item = Generated<'a>> {
     let applies = move |declaration: &&Declaration| {
-        declaration.role == role && placed.object.is(&declaration.group, &declaration.kind)
+        declaration.role == role && applied.object.is(GroupKind::new(&declaration.group, &declaration.kind))
     };
     declarations.iter().filter(applies).flat_map(move |declaration| {
-        let names = select(&placed.object.root, &declaration.name_path);
+        let names = select(&applied.object.root, &declaration.name_path);
         let namespaces =
-            declaration.namespace_path.as_ref().map(|path| select(&placed.object.root, path)).unwrap_or_default();
+            declaration.namespace_path.as_ref().map(|path| select(&applied.object.root, path)).unwrap_or_default();
         names.into_iter().enumerate().filter(|(_, name)| !name.text().is_empty()).map(move |(index, name)| {
-            let namespace =
-                namespaces.get(index).or(namespaces.first()).and_then(|node| node.as_str()).unwrap_or(placed.namespace);
+            let namespace = namespaces
+                .get(index)
+                .or(namespaces.first())
+                .and_then(|node| node.as_str())
+                .unwrap_or(applied.namespace);
             let key =
                 Key { group: &declaration.target_group, kind: &declaration.target_kind, namespace, name: name.text() };
-            Made { key, span: name.span }
+            Generated { key, span: name.span }
         })
     })
 }

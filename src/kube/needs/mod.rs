@@ -1,7 +1,7 @@
 //! What each object provides, and what it needs. Nothing here knows of order or of other objects.
 
 mod declared;
-mod made;
+mod generated;
 mod references;
 mod selector;
 mod workload;
@@ -14,7 +14,8 @@ pub use selector::{matches_labels, selects};
 pub use workload::{containers, pod_template, pod_template_path, service_account};
 
 use crate::base::source::Span;
-use crate::kube::manifest::{CORE, Object};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::Object;
 use crate::yaml::Node;
 
 /// The identity of an object. The version is no part of it.
@@ -28,16 +29,24 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub fn core(kind: &'a str, namespace: &'a str, name: &'a str) -> Self {
-        Self { group: CORE, kind, namespace, name }
+    pub const fn new(GroupKind { group, kind }: GroupKind<'a>, namespace: &'a str, name: &'a str) -> Self {
+        Self { group, kind, namespace, name }
+    }
+
+    pub fn group_kind(&self) -> GroupKind<'a> {
+        GroupKind::new(self.group, self.kind)
+    }
+
+    pub fn is(&self, kind: GroupKind) -> bool {
+        self.group_kind() == kind
     }
 
     pub fn of_namespace(name: &'a str) -> Self {
-        Self::core("Namespace", "", name)
+        Self::new(kind::NAMESPACE, "", name)
     }
 
     pub fn is_namespace(&self) -> bool {
-        self.kind == "Namespace" && self.group == CORE
+        self.is(kind::NAMESPACE)
     }
 }
 
@@ -101,7 +110,7 @@ pub struct Need<'a> {
 
 /// An object that comes to exist because of another.
 #[derive(Clone, Copy, Debug)]
-pub struct Made<'a> {
+pub struct Generated<'a> {
     pub key: Key<'a>,
     /// The value that names it.
     pub span: Span,
@@ -109,12 +118,12 @@ pub struct Made<'a> {
 
 /// An object, in the namespace where it ends up.
 #[derive(Clone, Copy)]
-pub struct Placed<'a> {
+pub struct AppliedObject<'a> {
     pub object: &'a Object,
     pub namespace: &'a str,
 }
 
-impl<'a> Placed<'a> {
+impl<'a> AppliedObject<'a> {
     pub fn key(self) -> Key<'a> {
         Key { group: &self.object.group, kind: &self.object.kind, namespace: self.namespace, name: &self.object.name }
     }
@@ -125,7 +134,7 @@ impl<'a> Placed<'a> {
         workload::collect(self, &mut needs);
         references::collect(self, &mut needs);
         let declared = declared::targets(self, declarations, Role::Needs);
-        needs.0.extend(declared.map(|Made { key, span }| Need {
+        needs.0.extend(declared.map(|Generated { key, span }| Need {
             requirement: Requirement::Object(key),
             when: When::Eventually,
             span,
@@ -134,10 +143,10 @@ impl<'a> Placed<'a> {
     }
 
     /// What a controller makes of the object.
-    pub fn makes(self, declarations: &'a [Declaration]) -> Vec<Made<'a>> {
-        let mut made = made::by_controllers(self);
-        made.extend(declared::targets(self, declarations, Role::Provides));
-        made
+    pub fn generates(self, declarations: &'a [Declaration]) -> Vec<Generated<'a>> {
+        let mut generated = generated::by_controllers(self);
+        generated.extend(declared::targets(self, declarations, Role::Provides));
+        generated
     }
 
     /// The keys of ConfigMaps and Secrets that the object reads, each with its holder.
@@ -150,18 +159,13 @@ struct Needs<'a>(Vec<Need<'a>>);
 
 impl<'a> Needs<'a> {
     /// Adds a need for the object that `name` names, if it names one.
-    fn add(&mut self, when: When, (group, kind): (&'a str, &'a str), namespace: &'a str, name: &'a Node) {
+    fn add(&mut self, when: When, kind: GroupKind<'a>, namespace: &'a str, name: &'a Node) {
         if !name.text().is_empty() {
-            let requirement = Requirement::Object(Key { group, kind, namespace, name: name.text() });
+            let requirement = Requirement::Object(Key::new(kind, namespace, name.text()));
             self.0.push(Need { requirement, when, span: name.span });
         }
     }
 }
-
-const CONFIG_MAP: (&str, &str) = (CORE, "ConfigMap");
-const SECRET: (&str, &str) = (CORE, "Secret");
-const SERVICE: (&str, &str) = (CORE, "Service");
-const SERVICE_ACCOUNT: (&str, &str) = (CORE, "ServiceAccount");
 
 /// The text of `node`, or `default` where it has none.
 fn text_or<'a>(node: &'a Node, default: &'a str) -> &'a str {

@@ -1,16 +1,17 @@
 //! What kinds other than workloads point at.
 
-use super::{Needs, Placed, SECRET, SERVICE, SERVICE_ACCOUNT, When, text_or};
+use super::{AppliedObject, Needs, When, text_or};
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{CORE, RBAC, split_api_version};
 
-pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut Needs<'a>) {
+pub(super) fn collect<'a>(AppliedObject { object, namespace }: AppliedObject<'a>, needs: &mut Needs<'a>) {
     let spec = || object.spec();
     match (object.group.as_str(), object.kind.as_str()) {
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => {
             let role = &object.root["roleRef"];
             match role["kind"].text() {
-                "Role" => needs.add(When::Eventually, (RBAC, "Role"), namespace, &role["name"]),
-                "ClusterRole" => needs.add(When::Eventually, (RBAC, "ClusterRole"), "", &role["name"]),
+                "Role" => needs.add(When::Eventually, kind::ROLE, namespace, &role["name"]),
+                "ClusterRole" => needs.add(When::Eventually, kind::CLUSTER_ROLE, "", &role["name"]),
                 _ => {}
             }
             for subject in
@@ -18,7 +19,7 @@ pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut 
             {
                 needs.add(
                     When::Eventually,
-                    SERVICE_ACCOUNT,
+                    kind::SERVICE_ACCOUNT,
                     text_or(&subject["namespace"], namespace),
                     &subject["name"],
                 );
@@ -27,7 +28,7 @@ pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut 
         (CORE, "Secret") if object.is_token_secret() => {
             needs.add(
                 When::Survival,
-                SERVICE_ACCOUNT,
+                kind::SERVICE_ACCOUNT,
                 namespace,
                 &object.annotations()["kubernetes.io/service-account.name"],
             );
@@ -37,16 +38,16 @@ pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut 
             for backend in paths.map(|path| &path["backend"]).chain([&spec()["defaultBackend"]]) {
                 // The AWS load balancer controller takes such a name for an action, not a Service.
                 if backend["service"]["port"]["name"].text() != "use-annotation" {
-                    needs.add(When::Eventually, SERVICE, namespace, &backend["service"]["name"]);
+                    needs.add(When::Eventually, kind::SERVICE, namespace, &backend["service"]["name"]);
                 }
             }
             for tls in spec()["tls"].items() {
-                needs.add(When::Eventually, SECRET, namespace, &tls["secretName"]);
+                needs.add(When::Eventually, kind::SECRET, namespace, &tls["secretName"]);
             }
         }
         ("route.openshift.io", "Route") => {
             for target in spec()["alternateBackends"].items().iter().chain([&spec()["to"]]) {
-                needs.add(When::Eventually, SERVICE, namespace, &target["name"]);
+                needs.add(When::Eventually, kind::SERVICE, namespace, &target["name"]);
             }
         }
         ("autoscaling", "HorizontalPodAutoscaler")
@@ -54,10 +55,16 @@ pub(super) fn collect<'a>(Placed { object, namespace }: Placed<'a>, needs: &mut 
         | ("keda.sh", "ScaledObject") => {
             let target = spec().get("scaleTargetRef").unwrap_or(&spec()["targetRef"]);
             let (group, _) = split_api_version(text_or(&target["apiVersion"], "apps/v1"));
-            needs.add(When::Eventually, (group, text_or(&target["kind"], "Deployment")), namespace, &target["name"]);
+            let kind = GroupKind::new(group, text_or(&target["kind"], "Deployment"));
+            needs.add(When::Eventually, kind, namespace, &target["name"]);
         }
         ("apiregistration.k8s.io", "APIService") => {
-            needs.add(When::Eventually, SERVICE, spec()["service"]["namespace"].text(), &spec()["service"]["name"]);
+            needs.add(
+                When::Eventually,
+                kind::SERVICE,
+                spec()["service"]["namespace"].text(),
+                &spec()["service"]["name"],
+            );
         }
         _ => {}
     }

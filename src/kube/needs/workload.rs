@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{CONFIG_MAP, Key, Needs, Placed, SECRET, SERVICE_ACCOUNT, When};
+use super::{AppliedObject, Key, Needs, When};
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{CORE, Object};
 use crate::yaml::Node;
 
@@ -38,41 +39,36 @@ pub fn service_account(pod_spec: &Node) -> &Node {
 /// A ConfigMap or a Secret that a Pod does not mark as optional.
 struct Source<'a> {
     when: When,
-    kind: (&'static str, &'static str),
+    kind: GroupKind<'static>,
     name: &'a Node,
     /// The reference itself, which may list keys.
     reference: &'a Node,
 }
 
-pub(super) fn collect<'a>(placed: Placed<'a>, needs: &mut Needs<'a>) {
-    let Some(template) = pod_template(placed.object) else { return };
-    let (spec, namespace) = (&template["spec"], placed.namespace);
+pub(super) fn collect<'a>(applied: AppliedObject<'a>, needs: &mut Needs<'a>) {
+    let Some(template) = pod_template(applied.object) else { return };
+    let (spec, namespace) = (&template["spec"], applied.namespace);
     // A bare Pod meets admission at once. A controller's Pods are tried again.
-    let admission = if placed.object.kind == "Pod" { When::Request } else { When::PodAdmission };
-    needs.add(admission, SERVICE_ACCOUNT, namespace, service_account(spec));
-    needs.add(admission, ("scheduling.k8s.io", "PriorityClass"), "", &spec["priorityClassName"]);
-    needs.add(admission, ("node.k8s.io", "RuntimeClass"), "", &spec["runtimeClassName"]);
-    for volume in volumes(placed.object, spec) {
-        needs.add(
-            When::Start,
-            (CORE, "PersistentVolumeClaim"),
-            namespace,
-            &volume["persistentVolumeClaim"]["claimName"],
-        );
+    let admission = if applied.object.is(kind::POD) { When::Request } else { When::PodAdmission };
+    needs.add(admission, kind::SERVICE_ACCOUNT, namespace, service_account(spec));
+    needs.add(admission, kind::PRIORITY_CLASS, "", &spec["priorityClassName"]);
+    needs.add(admission, kind::RUNTIME_CLASS, "", &spec["runtimeClassName"]);
+    for volume in volumes(applied.object, spec) {
+        needs.add(When::Start, kind::PERSISTENT_VOLUME_CLAIM, namespace, &volume["persistentVolumeClaim"]["claimName"]);
     }
-    for source in sources(placed.object, spec) {
+    for source in sources(applied.object, spec) {
         needs.add(source.when, source.kind, namespace, source.name);
     }
 }
 
-pub(super) fn entries_read(placed: Placed<'_>) -> Vec<(Key<'_>, &Node)> {
-    let Some(template) = pod_template(placed.object) else { return Vec::new() };
+pub(super) fn entries_read(applied: AppliedObject<'_>) -> Vec<(Key<'_>, &Node)> {
+    let Some(template) = pod_template(applied.object) else { return Vec::new() };
     let mut entries = Vec::new();
-    for Source { kind: (_, kind), name, reference, .. } in
-        sources(placed.object, &template["spec"]).into_iter().filter(|source| source.when == When::Start)
+    for Source { kind, name, reference, .. } in
+        sources(applied.object, &template["spec"]).into_iter().filter(|source| source.when == When::Start)
     {
         let keys = reference["items"].items().iter().chain([reference]).filter_map(|item| item.get("key"));
-        entries.extend(keys.map(|key| (Key::core(kind, placed.namespace, name.text()), key)));
+        entries.extend(keys.map(|key| (Key::new(kind, applied.namespace, name.text()), key)));
     }
     entries
 }
@@ -103,21 +99,21 @@ fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
     for volume in volumes(object, spec) {
         // The kubelet sets up only the volumes that a container uses.
         let when = if mounted.contains(volume["name"].text()) { When::Start } else { When::Mount };
-        add(when, CONFIG_MAP, &volume["configMap"], "name");
-        add(when, SECRET, &volume["secret"], "secretName");
+        add(when, kind::CONFIG_MAP, &volume["configMap"], "name");
+        add(when, kind::SECRET, &volume["secret"], "secretName");
         for projection in volume["projected"]["sources"].items() {
-            add(when, CONFIG_MAP, &projection["configMap"], "name");
-            add(when, SECRET, &projection["secret"], "name");
+            add(when, kind::CONFIG_MAP, &projection["configMap"], "name");
+            add(when, kind::SECRET, &projection["secret"], "name");
         }
     }
     for container in containers(spec) {
         for variable in container["env"].items() {
-            add(When::Start, CONFIG_MAP, &variable["valueFrom"]["configMapKeyRef"], "name");
-            add(When::Start, SECRET, &variable["valueFrom"]["secretKeyRef"], "name");
+            add(When::Start, kind::CONFIG_MAP, &variable["valueFrom"]["configMapKeyRef"], "name");
+            add(When::Start, kind::SECRET, &variable["valueFrom"]["secretKeyRef"], "name");
         }
         for all in container["envFrom"].items() {
-            add(When::Start, CONFIG_MAP, &all["configMapRef"], "name");
-            add(When::Start, SECRET, &all["secretRef"], "name");
+            add(When::Start, kind::CONFIG_MAP, &all["configMapRef"], "name");
+            add(When::Start, kind::SECRET, &all["secretRef"], "name");
         }
     }
     sources

@@ -7,8 +7,9 @@ use super::kind_order::KINDS;
 use super::skipped::{self, never_applied};
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
-use crate::kube::manifest::{Content, OLM, Object};
+use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::pod_template;
 use crate::order::plan::{
     Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind,
@@ -26,7 +27,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     // True of hooks. Other objects are reported here.
     accepts_generate_name: true,
     sending: Sending::ClientSideApply,
-    is_release: false,
+    is_platform_component: false,
+    orders_by_file_name: false,
     placeholder: None,
 };
 
@@ -198,7 +200,7 @@ fn is_awaited(object: &Object) -> bool {
     let is_idle = spec["replicas"].as_int() == Some(0)
         || spec["paused"].is_true()
         || spec["suspend"].is_true()
-        || object.kind == "DaemonSet" && spec["updateStrategy"]["type"].text() == "OnDelete";
-    let has_no_check = matches!(object.kind.as_str(), "CronJob" | "ReplicationController");
-    object.is(OLM, "Subscription") || pod_template(object).is_some() && !is_idle && !has_no_check
+        || object.is_daemon_set() && spec["updateStrategy"]["type"].text() == "OnDelete";
+    let has_no_check = matches!(object.group_kind(), kind::CRON_JOB | kind::REPLICATION_CONTROLLER);
+    object.is(kind::SUBSCRIPTION) || pod_template(object).is_some() && !is_idle && !has_no_check
 }

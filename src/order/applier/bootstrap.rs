@@ -10,8 +10,10 @@ use rustc_hash::FxHashMap;
 use super::skipped::{self, never_applied};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::cluster::openshift::{self, Generated};
+use crate::kube::cluster::openshift::{self, GeneratedFile};
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Content, Object};
+use crate::kube::needs::Key;
 use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
 use crate::set::{Input, Set, naming};
 
@@ -24,7 +26,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     reorder: Reorder::Never,
     accepts_generate_name: false,
     sending: Sending::Plain,
-    is_release: false,
+    is_platform_component: false,
+    orders_by_file_name: false,
     placeholder: None,
 };
 
@@ -32,17 +35,17 @@ const LOAD_FAILS: &str = "loading stops, and nothing is created";
 
 /// What shows these to be the installer's folders, if anything does.
 pub fn evidence(inputs: &[Input]) -> Option<String> {
-    let placed: Vec<_> =
+    let in_folders: Vec<_> =
         inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
-    let placed = || placed.iter().copied();
-    if let Some((_, input)) = placed().find(|(_, input)| naming::is_installers(input.name())) {
+    let in_folders = || in_folders.iter().copied();
+    if let Some((_, input)) = in_folders().find(|(_, input)| naming::is_installers(input.name())) {
         return Some(format!("found {}", input.name()));
     }
     // A project may keep `manifests/` and an `openshift/` variant of it, so the names alone prove little.
-    let has = |name| placed().any(|(folder, _)| folder == name);
+    let has = |name| in_folders().any(|(folder, _)| folder == name);
     let is_install_time = |object: &Object| object.group == "machineconfiguration.openshift.io";
     let only_these = inputs.iter().all(|input| folder(input).is_some() || input.file.objects.is_empty());
-    let configures_machines = placed().any(|(_, input)| input.file.objects.iter().any(is_install_time));
+    let configures_machines = in_folders().any(|(_, input)| input.file.objects.iter().any(is_install_time));
     (has("openshift") && (configures_machines || has("manifests") && only_these))
         .then(|| "found the installer's folders".to_owned())
 }
@@ -56,7 +59,7 @@ fn folder(input: &Input) -> Option<&str> {
 pub fn plan(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(BEHAVIOUR);
     let mut members = Vec::new();
-    let generated: Vec<Generated> = openshift::generated_files().collect();
+    let generated: Vec<GeneratedFile> = openshift::generated_files().collect();
     let inputs = merge_folders(&mut plan, set);
     let mut machines = FxHashMap::default();
     for &input in &inputs {
@@ -65,7 +68,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         let Some(object) = first_object(&mut plan, input) else { continue };
         // Machine manifests skip the check for repeats, and what exists is never updated.
         let first = if is_machine_manifest(input) {
-            *machines.entry((&object.kind, &object.namespace, &object.name)).or_insert(object)
+            *machines.entry((object.group_kind(), &object.namespace, &object.name)).or_insert(object)
         } else {
             object
         };
@@ -164,10 +167,11 @@ fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object>
 /// A dropped Namespace or CRD that another file needs keeps the bootstrap from ever finishing.
 fn escalate_needed_drops(plan: &mut Plan) {
     let is_needed = |dropped: &Object| {
-        let is_replaced = || plan.created().any(|(_, other)| other.kind == dropped.kind && other.name == dropped.name);
-        let needs = |object: &Object| match dropped.kind.as_str() {
-            "Namespace" => {
-                object.namespace == dropped.name && openshift::object("Namespace", "", &dropped.name).is_none()
+        let is_replaced =
+            || plan.created().any(|(_, other)| other.is(dropped.group_kind()) && other.name == dropped.name);
+        let needs = |object: &Object| match dropped.group_kind() {
+            kind::NAMESPACE => {
+                object.namespace == dropped.name && openshift::object(Key::of_namespace(&dropped.name)).is_none()
             }
             _ => dropped.defined_kind() == (&object.group, &object.kind),
         };
@@ -187,12 +191,12 @@ fn escalate_needed_drops(plan: &mut Plan) {
 }
 
 /// Compares a file with those that the installer generates.
-fn clash(input: &Input, object: &Object, generated: &[Generated], inputs: &[&Input]) -> Option<Diagnostic> {
-    let is_named = |input: &Input, generated: &Generated| match generated.file.split_once('*') {
+fn clash(input: &Input, object: &Object, generated: &[GeneratedFile], inputs: &[&Input]) -> Option<Diagnostic> {
+    let is_named = |input: &Input, generated: &GeneratedFile| match generated.file.split_once('*') {
         Some(_) => Glob::new(generated.file).is_ok_and(|glob| glob.compile_matcher().is_match(input.name())),
         None => generated.file == input.name(),
     };
-    let same_kind = |generated: &Generated| object.is(generated.group, generated.kind);
+    let same_kind = |generated: &GeneratedFile| object.is(GroupKind::new(generated.group, generated.kind));
     if let Some(replaced) = generated.iter().find(|generated| generated.file == input.name()) {
         // An edited copy of the generated file is the usual way to change it.
         let message = format!(

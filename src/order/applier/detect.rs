@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::bootstrap;
+use crate::kube::kind;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::kube::manifest::{File, Object};
 use crate::kube::target::Platform;
@@ -47,7 +48,7 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
 
 pub fn detect_platform(applier: Applier, inputs: &[Input], existing: &[Arc<File>]) -> Platform {
     let is_openshift = |object: &Object| {
-        let catalog = if object.kind == "Subscription" { object.spec()["sourceNamespace"].text() } else { "" };
+        let catalog = if object.is(kind::SUBSCRIPTION) { object.spec()["sourceNamespace"].text() } else { "" };
         let namespaces = [object.namespace.as_str(), catalog];
         object.group.ends_with(".openshift.io")
             || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 use super::kind_order::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
 use crate::diagnostic::{Rule, Severity};
-use crate::kube::manifest::{Object, RBAC};
+use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::order::plan::{
     Behaviour, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
 };
@@ -23,7 +24,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     reorder: Reorder::ByDependency,
     accepts_generate_name: false,
     sending: Sending::ServerSideApply,
-    is_release: false,
+    is_platform_component: false,
+    orders_by_file_name: false,
     placeholder: Some("${"),
 };
 
@@ -111,7 +113,7 @@ fn behaviour(set: &Set) -> Behaviour<'_> {
 }
 
 fn stage(object: &Object) -> usize {
-    if object.is_crd() || object.is_namespace() || object.is(RBAC, "ClusterRole") {
+    if object.is_crd() || object.is_namespace() || object.is(kind::CLUSTER_ROLE) {
         0
     } else if object.kind.ends_with("Class") {
         1

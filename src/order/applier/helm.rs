@@ -6,8 +6,9 @@ use std::path::Path;
 use super::kind_order::{KINDS, WEBHOOK_KINDS};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
-use crate::kube::manifest::{CORE, Object};
 use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
 use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
 use crate::set::{Input, Set};
@@ -21,7 +22,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     reorder: Reorder::ByHook,
     accepts_generate_name: true,
     sending: Sending::Plain,
-    is_release: false,
+    is_platform_component: false,
+    orders_by_file_name: false,
     placeholder: None,
 };
 
@@ -79,7 +81,7 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
     });
     let hook = |&(event, member): &(&str, MemberId)| {
         let object = plan.object(member);
-        let is_awaited = object.is("batch", "Job") || object.is(CORE, "Pod");
+        let is_awaited = object.is(kind::JOB) || object.is(kind::POD);
         Step {
             title: Some(format!("{event} hook, weight {}", hooks::weight(object))),
             members: vec![member],

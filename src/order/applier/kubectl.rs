@@ -15,7 +15,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     reorder: Reorder::ByFileName,
     accepts_generate_name: false,
     sending: Sending::ClientSideApply,
-    is_release: false,
+    is_platform_component: false,
+    orders_by_file_name: true,
     placeholder: None,
 };
 

@@ -7,7 +7,7 @@ use crate::set::Set;
 pub fn plan(set: &Set) -> Plan<'_> {
     let keeps_listing = set.rendering.as_ref().is_some_and(|rendering| rendering.keeps_listing);
     let reorder = if keeps_listing { Reorder::ByListing } else { Reorder::ByKind };
-    let mut plan = Plan::new(Behaviour { reorder, ..kubectl::behaviour(set) });
+    let mut plan = Plan::new(Behaviour { reorder, orders_by_file_name: false, ..kubectl::behaviour(set) });
     let mut steps = Vec::new();
     for run in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
         let inputs = run.iter().filter(|input| input.has_manifest_extension());

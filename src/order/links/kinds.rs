@@ -4,8 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, Provider};
 use crate::kube::cluster::{Scope, kubernetes, openshift};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::kube::needs::{Key, Placed};
+use crate::kube::needs::{AppliedObject, Key};
 use crate::kube::target::Platform;
 use crate::order::plan::Plan;
 use crate::set::Set;
@@ -35,9 +36,9 @@ impl<'a> Kinds<'a> {
                     object,
                     origin,
                     span,
-                    is_maker: false,
+                    is_generator: false,
                 });
-            } else if object.is("apiregistration.k8s.io", "APIService") && object.spec().get("service").is_some() {
+            } else if object.is(kind::API_SERVICE) && object.spec().get("service").is_some() {
                 kinds.aggregated.insert(object.spec()["group"].text());
             }
         }
@@ -97,13 +98,13 @@ impl<'a> Kinds<'a> {
         if self.scope(key.group, key.kind) == Some(Scope::Cluster) { Key { namespace: "", ..key } } else { key }
     }
 
-    pub fn place(&self, object: &'a Object, default_namespace: &'a str) -> Placed<'a> {
+    pub fn as_applied(&self, object: &'a Object, default_namespace: &'a str) -> AppliedObject<'a> {
         let namespace = match self.scope_of(object) {
             Some(Scope::Cluster) => "",
             Some(Scope::Namespaced) if object.namespace.is_empty() => default_namespace,
             _ => &object.namespace,
         };
-        Placed { object, namespace }
+        AppliedObject { object, namespace }
     }
 }
 

@@ -1,11 +1,12 @@
-//! Resolves each need to its supply.
+//! Resolves each need to its resolution.
 
 use super::{Model, Origin, Provider, crd_versions};
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
 use crate::kube::cluster::{Scope, kubernetes};
+use crate::kube::kind;
 use crate::kube::needs::{Key, Need, Requirement, When};
 use crate::kube::target::Platform;
-use crate::order::plan::{ClusterVariant, Condition, MemberId, Order, Schedule};
+use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule};
 
 /// More copies of one object than this are a fault of their own, and would make linking quadratic.
 pub(super) const MOST_VARIANTS: usize = 64;
@@ -13,12 +14,12 @@ pub(super) const MOST_VARIANTS: usize = 64;
 pub struct Link<'a> {
     pub consumer: MemberId,
     pub need: Need<'a>,
-    pub supply: Supply<'a>,
+    pub resolution: Resolution<'a>,
     /// Set when some clusters get the consumer without any provider.
     pub gap: Option<Box<Gap<'a>>>,
 }
 
-pub enum Supply<'a> {
+pub enum Resolution<'a> {
     /// From the set. Of several providers: the best one, in the cluster where that is worst.
     Member {
         provider: Provider<'a>,
@@ -44,8 +45,8 @@ pub struct Timing {
 
 pub struct Gap<'a> {
     pub provider: Provider<'a>,
-    /// What marks those clusters: "profile hypershift".
-    pub obstacles: Vec<String>,
+    /// What keeps the providers out of those clusters.
+    pub obstacles: Vec<Obstacle<'a>>,
 }
 
 /// A member that could meet a need.
@@ -61,16 +62,21 @@ impl<'a> Candidate<'a> {
         all.min_by_key(|candidate| candidate.timing)
     }
 
-    fn supply(self, only_for: Option<String>) -> Supply<'a> {
-        Supply::Member { provider: self.provider, id: self.id, timing: self.timing, only_for: only_for.map(Into::into) }
+    fn resolution(self, only_for: Option<String>) -> Resolution<'a> {
+        Resolution::Member {
+            provider: self.provider,
+            id: self.id,
+            timing: self.timing,
+            only_for: only_for.map(Into::into),
+        }
     }
 }
 
 impl Link<'_> {
     /// The member that meets the need, and how well.
     pub fn member(&self) -> Option<(MemberId, Timing)> {
-        match self.supply {
-            Supply::Member { id, timing, .. } => Some((id, timing)),
+        match self.resolution {
+            Resolution::Member { id, timing, .. } => Some((id, timing)),
             _ => None,
         }
     }
@@ -78,26 +84,26 @@ impl Link<'_> {
 
 impl<'a> Model<'a> {
     pub(super) fn link(&self, consumer: MemberId) -> Box<[Link<'a>]> {
-        let placed = self.placed(consumer);
-        let (object, is_created) = (placed.object, !self.plan.members[consumer].is_tombstone);
+        let applied = self.applied(consumer);
+        let (object, is_created) = (applied.object, !self.plan.members[consumer].is_tombstone);
         let kind = object.built_in_versions.is_empty().then(|| {
             let requirement = Requirement::Kind { group: &object.group, kind: &object.kind };
             Need { requirement, when: When::Lookup, span: object.kind_span() }
         });
-        let namespace = (is_created && !placed.namespace.is_empty()).then(|| {
-            let requirement = Requirement::Object(Key::of_namespace(placed.namespace));
+        let namespace = (is_created && !applied.namespace.is_empty()).then(|| {
+            let requirement = Requirement::Object(Key::of_namespace(applied.namespace));
             Need { requirement, when: When::Request, span: object.namespace_span() }
         });
-        let references = if is_created { placed.references(&self.set.declarations) } else { Vec::new() };
+        let references = if is_created { applied.references(&self.set.declarations) } else { Vec::new() };
         kind.into_iter().chain(namespace).chain(references).map(|need| self.resolve(consumer, need)).collect()
     }
 
     /// Who meets a need of `consumer`, and whether in time.
     pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
         let object = self.object(consumer);
-        let (supply, gap) = match need.requirement {
+        let (resolution, gap) = match need.requirement {
             Requirement::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
-                (Supply::Cluster(None), None)
+                (Resolution::Cluster(None), None)
             }
             Requirement::Kind { group, kind } => {
                 let serving = self
@@ -127,7 +133,7 @@ impl<'a> Model<'a> {
                 };
                 need.requirement = Requirement::Object(key);
                 if self.is_built_in(key) {
-                    (Supply::Cluster(None), None)
+                    (Resolution::Cluster(None), None)
                 } else {
                     self.choose(consumer, need, self.providers.of(key), self.platform_object(key), || {
                         self.may_be_provided(key)
@@ -135,8 +141,8 @@ impl<'a> Model<'a> {
                 }
             }
         };
-        let is_unknown = matches!(supply, Supply::Absent) && self.is_unknown(object, need.span);
-        Link { consumer, need, supply: if is_unknown { Supply::Unsure } else { supply }, gap }
+        let is_unknown = matches!(resolution, Resolution::Absent) && self.is_unknown(object, need.span);
+        Link { consumer, need, resolution: if is_unknown { Resolution::Unsure } else { resolution }, gap }
     }
 
     /// Whether the object is there without this set.
@@ -146,7 +152,7 @@ impl<'a> Model<'a> {
 
     /// Whether every new cluster has it. Within a release, the set's own objects do not count.
     pub fn is_of_platform(&self, key: Key<'a>) -> bool {
-        let is_own = || self.plan.behaviour.is_release && self.providers(key).next().is_some();
+        let is_own = || self.plan.behaviour.is_platform_component && self.providers(key).next().is_some();
         self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
     }
 
@@ -160,15 +166,13 @@ impl<'a> Model<'a> {
     }
 
     fn is_built_in(&self, key: Key) -> bool {
-        kubernetes::has_object(key.kind, key.namespace, key.name)
+        kubernetes::has_object(key)
             || self.set.elsewhere.cluster_has(key)
             || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
     }
 
     fn platform_object(&self, key: Key) -> Option<Presence> {
-        (self.set.target.platform == Platform::OpenShift)
-            .then(|| openshift::object(key.kind, key.namespace, key.name))
-            .flatten()
+        (self.set.target.platform == Platform::OpenShift).then(|| openshift::object(key)).flatten()
     }
 
     /// An object with no namespace lands in one that is not known here, which may be the right one.
@@ -179,11 +183,11 @@ impl<'a> Model<'a> {
 
     /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.
     fn is_claimed_by_template(&self, key: Key<'a>) -> bool {
-        let Some((stem, _)) = key.name.rsplit_once('-').filter(|_| key.kind == "PersistentVolumeClaim") else {
+        let Some((stem, _)) = key.name.rsplit_once('-').filter(|_| key.is(kind::PERSISTENT_VOLUME_CLAIM)) else {
             return false;
         };
         stem.match_indices('-').any(|(at, _)| {
-            let set = self.manifest(Key { group: "apps", kind: "StatefulSet", name: &stem[at + 1..], ..key });
+            let set = self.manifest(Key::new(kind::STATEFUL_SET, key.namespace, &stem[at + 1..]));
             set.is_some_and(|set| {
                 set.spec()["volumeClaimTemplates"]
                     .items()
@@ -200,14 +204,14 @@ impl<'a> Model<'a> {
         providers: impl Iterator<Item = &'s Provider<'a>> + Clone,
         platform: Option<Presence>,
         is_unsure: impl FnOnce() -> bool,
-    ) -> (Supply<'a>, Option<Box<Gap<'a>>>) {
+    ) -> (Resolution<'a>, Option<Box<Gap<'a>>>) {
         let providers = providers.take(MOST_VARIANTS);
         let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin).copied();
         if let Some(existing) = with_origin(Origin::Existing) {
-            return (Supply::Cluster(Some(existing)), None);
+            return (Resolution::Cluster(Some(existing)), None);
         }
-        if platform.is_some() && !self.plan.behaviour.is_release {
-            return (Supply::Cluster(None), None);
+        if platform.is_some() && !self.plan.behaviour.is_platform_component {
+            return (Resolution::Cluster(None), None);
         }
         // The tables list an operator's own objects too, so within a release the set's word counts.
         let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
@@ -217,24 +221,24 @@ impl<'a> Model<'a> {
         });
         let is_dropped = || with_origin(Origin::Dropped).is_some();
         match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
-            (Some(best), None, _) => (best.supply(None), None),
+            (Some(best), None, _) => (best.resolution(None), None),
             (Some(best), Some(condition), _) => {
-                let (supply, obstacles) = self.in_each_variant(condition, candidates);
+                let (resolution, obstacles) = self.in_each_variant(condition, candidates);
                 let has_gap = !obstacles.is_empty() && !is_dropped();
-                (supply, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
+                (resolution, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
             }
-            (None, _, Some(presence)) => (Supply::Release(presence), None),
-            (None, _, None) if is_dropped() || is_unsure() => (Supply::Unsure, None),
-            (None, _, None) => (Supply::Absent, None),
+            (None, _, Some(presence)) => (Resolution::Release(presence), None),
+            (None, _, None) if is_dropped() || is_unsure() => (Resolution::Unsure, None),
+            (None, _, None) => (Resolution::Absent, None),
         }
     }
 
-    /// The worst supply among the clusters that meet `condition`, and what marks those that have none.
+    /// The worst resolution among the clusters that meet `condition`, and what marks those that have none.
     fn in_each_variant(
         &self,
-        condition: &Condition,
+        condition: &'a Condition<'a>,
         candidates: impl Iterator<Item = Candidate<'a>> + Clone,
-    ) -> (Supply<'a>, Vec<String>) {
+    ) -> (Resolution<'a>, Vec<Obstacle<'a>>) {
         let (variants, mut choices, mut obstacles) = (condition.variants(), Vec::new(), Vec::new());
         for variant in &variants {
             let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(variant);
@@ -242,24 +246,26 @@ impl<'a> Model<'a> {
                 Some(choice) => choices.push((*variant, choice)),
                 None => {
                     // A variant for this profile says more about the gap than one for another.
-                    let telling =
-                        candidates.clone().filter_map(obstacle).min_by_key(|text| text.starts_with("profile"));
-                    obstacles.extend(telling.filter(|text| !obstacles.contains(text)));
+                    let telling = candidates
+                        .clone()
+                        .filter_map(obstacle)
+                        .min_by_key(|obstacle| matches!(obstacle, Obstacle::Profile(_)));
+                    obstacles.extend(telling.filter(|obstacle| !obstacles.contains(obstacle)));
                 }
             }
         }
         let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
-        let supply = worst.map_or(Supply::Unsure, |worst| {
+        let resolution = worst.map_or(Resolution::Unsure, |worst| {
             let affected =
                 choices.iter().filter(|(_, choice)| choice.timing == worst.timing).map(|&(variant, _)| variant);
-            worst.supply(ClusterVariant::describe(&affected.collect::<Vec<_>>(), &variants))
+            worst.resolution(ClusterVariant::describe(&affected.collect::<Vec<_>>(), &variants))
         });
-        (supply, obstacles)
+        (resolution, obstacles)
     }
 
     pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {
-        let mut orders = self.plan.schedules.iter().map(|schedule| order(schedule, provider, consumer, when));
-        let (install, upgrade) = (orders.next().unwrap_or(Order::Met), orders.next());
+        let order_in = |schedule| order(schedule, provider, consumer, when);
+        let (install, upgrade) = (order_in(self.plan.install()), self.plan.upgrade().map(order_in));
         let is_preinstalled = is_preinstalled || self.plan.members[provider].is_preinstalled;
         Timing { install: if is_preinstalled { Order::Met } else { install }, upgrade }
     }

@@ -7,13 +7,14 @@ mod providers;
 use rayon::prelude::*;
 
 pub use kinds::{Kinds, crd_versions};
-pub use link::{Link, Supply, Timing};
+pub use link::{Link, Resolution, Timing};
 pub use providers::{Origin, Provider};
 
 use crate::base::source::Span;
 use crate::kube::cluster::Scope;
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
-use crate::kube::needs::{Key, Placed};
+use crate::kube::needs::{AppliedObject, Key};
 use crate::order::plan::{DefaultNamespace, MemberId, Plan};
 use crate::set::Set;
 use providers::Providers;
@@ -41,7 +42,7 @@ impl<'a> Model<'a> {
             DefaultNamespace::Unknown | DefaultNamespace::None => "",
         };
         let namespaces: Vec<&str> =
-            plan.members.par_iter().map(|member| kinds.place(member.object, default).namespace).collect();
+            plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
         let providers = Providers::new(set, plan, &kinds, &namespaces);
         let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
         let mut model = Self {
@@ -61,7 +62,7 @@ impl<'a> Model<'a> {
 
     /// Whether it, or another copy of it, meets a need.
     pub fn is_used(&self, member: MemberId) -> bool {
-        self.is_used[member] || self.is_needed(self.placed(member).key())
+        self.is_used[member] || self.is_needed(self.key(member))
     }
 
     /// Whether the set provides the object to one of its members.
@@ -76,8 +77,17 @@ impl<'a> Model<'a> {
         self.plan.object(member)
     }
 
-    pub fn placed(&self, member: MemberId) -> Placed<'a> {
-        Placed { object: self.object(member), namespace: self.namespaces[member] }
+    /// The namespace that the member ends up in. Empty if it is cluster-scoped, or its namespace is not known.
+    pub fn namespace(&self, member: MemberId) -> &'a str {
+        self.namespaces[member]
+    }
+
+    pub fn key(&self, member: MemberId) -> Key<'a> {
+        self.applied(member).key()
+    }
+
+    pub fn applied(&self, member: MemberId) -> AppliedObject<'a> {
+        AppliedObject { object: self.object(member), namespace: self.namespaces[member] }
     }
 
     pub fn scope(&self, member: MemberId) -> Option<Scope> {
@@ -99,42 +109,42 @@ impl<'a> Model<'a> {
     }
 
     /// The key of everything provided that is of this kind.
-    pub fn provided(&self, group: &'a str, kind: &'a str) -> impl Iterator<Item = Key<'a>> + Clone {
-        self.providers.of_kind(group, kind, "")
+    pub fn provided(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> + Clone {
+        self.providers.of_kind(kind, "")
     }
 
     /// Those of one kind and name, in any namespace.
     pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
-        self.providers.of_kind(key.group, key.kind, key.name).take_while(move |other| other.name == key.name)
+        self.providers.of_kind(key.group_kind(), key.name).take_while(move |other| other.name == key.name)
     }
 
     /// The members that are this very object.
     pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
-        self.providers(key).filter(|provider| !provider.is_maker).filter_map(Provider::member)
+        self.providers(key).filter(|provider| !provider.is_generator).filter_map(Provider::member)
     }
 
     /// The manifest of an object, from the set or else from `--existing`.
     pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
-        self.providers(key).find(|provider| !provider.is_maker).map(|provider| provider.object)
+        self.providers(key).find(|provider| !provider.is_generator).map(|provider| provider.object)
     }
 
     /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
     fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
         let install = self.plan.install();
-        let copies = self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| self.plan.meet(copy, member));
+        let copies = self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| self.plan.coexist(copy, member));
         copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
     }
 
     /// The copy that `member` repeats.
     pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
-        let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.placed(member).key(), member))?;
+        let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.key(member), member))?;
         copy.filter(|&copy| copy < member)
     }
 
     /// The manifest of an object as it stands when `member` is applied.
     pub fn manifest_at(&self, key: Key<'a>, member: MemberId) -> Option<&'a Object> {
         let existing =
-            || self.providers(key).find(|provider| provider.origin == Origin::Existing && !provider.is_maker);
+            || self.providers(key).find(|provider| provider.origin == Origin::Existing && !provider.is_generator);
         let before = self.copy_before(key, member).map(|copy| self.object(copy));
         before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
     }

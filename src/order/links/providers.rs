@@ -8,8 +8,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Kinds;
 use crate::base::source::{Location, Span};
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
-use crate::kube::needs::{Key, Placed};
+use crate::kube::needs::{AppliedObject, Key};
 use crate::order::plan::{MemberId, Plan};
 use crate::set::Set;
 
@@ -20,7 +21,7 @@ pub struct Provider<'a> {
     /// The value that names what it provides.
     pub span: Span,
     /// Whether a controller makes the thing of this object, rather than the object being the thing.
-    pub is_maker: bool,
+    pub is_generator: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,21 +85,25 @@ impl<'a> Providers<'a> {
             by_kind: OnceLock::new(),
         };
         for (object, origin) in Origin::of_all(set, plan) {
-            let placed = match origin {
-                Origin::Member(id) => Placed { object, namespace: namespaces[id] },
-                Origin::Existing | Origin::Dropped => kinds.place(object, ""),
+            let applied = match origin {
+                Origin::Member(id) => AppliedObject { object, namespace: namespaces[id] },
+                Origin::Existing | Origin::Dropped => kinds.as_applied(object, ""),
             };
             if !object.name.is_empty() {
-                providers.add(placed.key(), Provider { object, origin, span: object.name_span(), is_maker: false });
+                providers
+                    .add(applied.key(), Provider { object, origin, span: object.name_span(), is_generator: false });
             }
-            for made in placed.makes(&set.declarations) {
-                providers.add(kinds.scoped(made.key), Provider { object, origin, span: made.span, is_maker: true });
+            for generated in applied.generates(&set.declarations) {
+                providers.add(
+                    kinds.scoped(generated.key),
+                    Provider { object, origin, span: generated.span, is_generator: true },
+                );
             }
             // An object that the cluster has shows that its namespace is there too.
-            if origin == Origin::Existing && !placed.namespace.is_empty() {
-                let key = Key::of_namespace(placed.namespace);
+            if origin == Origin::Existing && !applied.namespace.is_empty() {
+                let key = Key::of_namespace(applied.namespace);
                 if !providers.of(key).any(|known| known.origin == Origin::Existing) {
-                    providers.add(key, Provider { object, origin, span: object.namespace_span(), is_maker: true });
+                    providers.add(key, Provider { object, origin, span: object.namespace_span(), is_generator: true });
                 }
             }
         }
@@ -123,8 +128,7 @@ impl<'a> Providers<'a> {
     /// The keys of one kind, by name, starting at the name `from`.
     pub fn of_kind(
         &self,
-        group: &'a str,
-        kind: &'a str,
+        GroupKind { group, kind }: GroupKind<'a>,
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
         let rank = |&index: &usize| {

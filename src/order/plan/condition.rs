@@ -3,6 +3,8 @@
 //! Combinations are never enumerated. Enabling a capability only adds objects, so the one cluster
 //! worth asking about is the one with just the capabilities that the consumer itself requires.
 
+use std::fmt;
+
 use crate::base::wording;
 
 pub const FEATURE_SETS: [&str; 5] =
@@ -33,6 +35,29 @@ pub struct ClusterVariant<'a> {
     major: u8,
 }
 
+/// The setting of a cluster that keeps an object out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Obstacle<'a> {
+    Profile(&'a str),
+    FeatureSet(&'a str),
+    MajorVersion(u8),
+    FeatureGate { name: &'a str, is_on: bool },
+    CapabilityOff(&'a str),
+}
+
+/// Worded to follow "clusters with".
+impl fmt::Display for Obstacle<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Profile(name) => write!(f, "profile {name}"),
+            Self::FeatureSet(name) => write!(f, "feature set {name}"),
+            Self::MajorVersion(major) => write!(f, "major version {major}"),
+            Self::FeatureGate { name, is_on } => write!(f, "feature gate {name} {}", if *is_on { "on" } else { "off" }),
+            Self::CapabilityOff(name) => write!(f, "capability {name} off"),
+        }
+    }
+}
+
 impl<'a> Condition<'a> {
     pub fn variants(&'a self) -> Vec<ClusterVariant<'a>> {
         let profiles =
@@ -56,22 +81,22 @@ impl<'a> Condition<'a> {
         variants
     }
 
-    /// What keeps the object out of that cluster, worded to follow "clusters with".
-    pub fn obstacle(&self, variant: &ClusterVariant) -> Option<String> {
+    /// What keeps the object out of that cluster, if anything does.
+    pub fn obstacle(&self, variant: &ClusterVariant<'a>) -> Option<Obstacle<'a>> {
         let gate_state = |gate: &str| {
             variant.of.gates.iter().find(|(own, _)| *own == gate).map_or(variant.other_gates, |(_, on)| *on)
         };
         if let Some(profile) = variant.profile.filter(|profile| !allows(&self.profiles, profile)) {
-            Some(format!("profile {profile}"))
+            Some(Obstacle::Profile(profile))
         } else if variant.of.gates.is_empty() && !allows(&self.feature_sets, variant.feature_set) {
-            Some(format!("feature set {}", variant.feature_set))
+            Some(Obstacle::FeatureSet(variant.feature_set))
         } else if !self.allows_major(variant.major) {
-            Some(format!("major version {}", variant.major))
+            Some(Obstacle::MajorVersion(variant.major))
         } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| gate_state(gate) != *on) {
-            Some(format!("feature gate {gate} {}", if *on { "off" } else { "on" }))
+            Some(Obstacle::FeatureGate { name: gate, is_on: !on })
         } else {
             let missing = self.capabilities.iter().find(|capability| !variant.of.capabilities.contains(capability));
-            missing.map(|capability| format!("capability {capability} off"))
+            missing.map(|capability| Obstacle::CapabilityOff(capability))
         }
     }
 

@@ -7,7 +7,7 @@ mod schedule;
 
 use rustc_hash::FxHashSet;
 
-pub use condition::{ClusterVariant, Condition, FEATURE_SETS};
+pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
 
 use crate::diagnostic::{Diagnostic, Severity};
@@ -23,8 +23,8 @@ pub struct Plan<'a> {
     pub inputs: Vec<&'a Input>,
     /// The objects that it sends.
     pub members: Vec<Member<'a>>,
-    /// The first is the install. The CVO has a second, for an upgrade.
-    pub schedules: Vec<Schedule>,
+    install: Schedule,
+    upgrade: Option<Schedule>,
     /// Objects that it leaves out, by a fault that is among `diagnostics`.
     pub dropped: Vec<&'a Object>,
     /// Namespaces that it creates without a manifest.
@@ -86,8 +86,11 @@ pub struct Behaviour<'a> {
     pub reorder: Reorder,
     pub accepts_generate_name: bool,
     pub sending: Sending,
-    /// Whether the set is part of an OpenShift release payload.
-    pub is_release: bool,
+    /// Whether the set is one of the components that make up the platform. What a new cluster has may then be the
+    /// set's own objects, and other components, which are not in sight, are installed beside it.
+    pub is_platform_component: bool,
+    /// Whether the names of the files decide the order in which their objects are sent.
+    pub orders_by_file_name: bool,
     /// What opens a value that the applier fills in later.
     pub placeholder: Option<&'static str>,
 }
@@ -163,7 +166,8 @@ impl<'a> Plan<'a> {
             behaviour,
             inputs: Vec::new(),
             members: Vec::new(),
-            schedules: Vec::new(),
+            install: Schedule::default(),
+            upgrade: None,
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
             own_groups: &[],
@@ -189,17 +193,19 @@ impl<'a> Plan<'a> {
         self.diagnostics.extend_from_slice(&input.file.problems);
     }
 
-    /// Adds a schedule, which must place every member.
-    pub fn schedule(&mut self, name: &'static str, phases: Vec<Phase>) {
-        self.schedules.push(Schedule::new(name, phases, self.members.len(), self.behaviour.retries));
+    /// Sets the order of an install. The phases must hold every member.
+    pub fn schedule_install(&mut self, phases: Vec<Phase>) {
+        self.install = Schedule::new(phases, self.members.len(), self.behaviour.retries);
     }
 
-    /// Adds the only schedule of an applier that does one thing at a time.
+    /// Sets the order of an upgrade. The phases must hold every member.
+    pub fn schedule_upgrade(&mut self, phases: Vec<Phase>) {
+        self.upgrade = Some(Schedule::new(phases, self.members.len(), self.behaviour.retries));
+    }
+
+    /// Sets the order of an install for an applier that does one thing at a time.
     pub fn schedule_in_line(&mut self, steps: Vec<Step>) {
-        self.schedule(
-            "install",
-            vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }],
-        );
+        self.schedule_install(vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }]);
     }
 
     /// A program's output may hold several inputs for one file.
@@ -219,13 +225,22 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether some cluster gets both.
-    pub fn meet(&self, one: MemberId, other: MemberId) -> bool {
+    pub fn coexist(&self, one: MemberId, other: MemberId) -> bool {
         let [one, other] = [one, other].map(|id| self.members[id].condition.as_ref());
         one.zip(other).is_none_or(|(one, other)| one.overlaps(other))
     }
 
     pub fn install(&self) -> &Schedule {
-        &self.schedules[0]
+        &self.install
+    }
+
+    /// None where the applier upgrades in the same order as it installs.
+    pub fn upgrade(&self) -> Option<&Schedule> {
+        self.upgrade.as_ref()
+    }
+
+    pub fn schedules(&self) -> impl Iterator<Item = &Schedule> {
+        std::iter::once(self.install()).chain(self.upgrade())
     }
 
     pub fn object(&self, member: MemberId) -> &'a Object {

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::MemberId;
 
+#[derive(Default)]
 pub struct Schedule {
-    pub name: &'static str,
     pub phases: Vec<Phase>,
     retries: bool,
     places: Vec<Place>,
@@ -75,8 +75,8 @@ pub enum Order {
 }
 
 impl Schedule {
-    pub(super) fn new(name: &'static str, phases: Vec<Phase>, members: usize, retries: bool) -> Self {
-        let mut schedule = Self { name, phases, retries, places: Vec::new(), waits: FxHashMap::default() };
+    pub(super) fn new(phases: Vec<Phase>, members: usize, retries: bool) -> Self {
+        let mut schedule = Self { phases, retries, places: Vec::new(), waits: FxHashMap::default() };
         let (mut places, mut waits) = (vec![Place::default(); members], FxHashMap::default());
         for (start, step) in schedule.steps() {
             for (index, &member) in (0..).zip(&step.members) {

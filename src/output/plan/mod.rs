@@ -11,8 +11,9 @@ use serde::Serialize;
 use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Supply};
-use crate::order::plan::{self, MemberId, Order, Schedule};
+use crate::order::links::{Link, Model, Resolution};
+use crate::order::plan::{self, MemberId, Order};
+use crate::set::Applier;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {
@@ -94,13 +95,14 @@ enum Status {
 impl Outline {
     /// The install, or the upgrade where the applier has such a schedule.
     pub fn of_apply(model: &Model, is_upgrade: bool) -> Self {
-        let schedule = model.plan.schedules.get(usize::from(is_upgrade)).unwrap_or(model.plan.install());
+        let upgrade = model.plan.upgrade().filter(|_| is_upgrade);
+        let (name, schedule) = upgrade.map_or(("install", model.plan.install()), |upgrade| ("upgrade", upgrade));
         let numbers = schedule.step_numbers();
         let mut next_number = 1..;
         let mut step = |step: &plan::Step| Step {
             number: next_number.next().unwrap_or_default(),
             title: model.plan.step_title(step),
-            objects: step.members.iter().map(|&member| applied(model, schedule, &numbers, member)).collect(),
+            objects: step.members.iter().map(|&member| applied(model, is_upgrade, &numbers, member)).collect(),
             waits: waits(model, step),
         };
         let mut lane =
@@ -109,7 +111,7 @@ impl Outline {
             .phases
             .iter()
             .map(|phase| Phase { title: phase.title.clone(), lanes: phase.lanes.iter().map(&mut lane).collect() });
-        Self::new(model, schedule.name, phases.collect())
+        Self::new(model, name, phases.collect())
     }
 
     fn new(model: &Model, schedule: &'static str, phases: Vec<Phase>) -> Self {
@@ -139,7 +141,7 @@ pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::R
 
 /// What a member needs in the install, and where each comes from.
 pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
-    let item = applied(model, model.plan.install(), numbers, member);
+    let item = applied(model, false, numbers, member);
     item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
 }
 
@@ -150,14 +152,14 @@ fn item(model: &Model, member: MemberId, action: &'static str) -> Item {
     Item { id: member, name: object.identity(), title: object.to_string(), action, file, line, needs: Vec::new() }
 }
 
-fn applied(model: &Model, schedule: &Schedule, numbers: &[usize], member: MemberId) -> Item {
+fn applied(model: &Model, is_upgrade: bool, numbers: &[usize], member: MemberId) -> Item {
     let mut needs: Vec<Needed> = Vec::new();
     for link in model.links_of(member) {
         let (what, provider) = (link.need.requirement.to_string(), link.member().map(|(id, _)| id));
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
                 what,
-                status: status(link, schedule.name == "upgrade"),
+                status: status(link, is_upgrade),
                 provider,
                 step: provider.map(|id| numbers[id]),
             });
@@ -167,17 +169,17 @@ fn applied(model: &Model, schedule: &Schedule, numbers: &[usize], member: Member
 }
 
 fn status(link: &Link, is_upgrade: bool) -> Status {
-    match link.supply {
-        Supply::Member { timing, .. } => match timing.upgrade.filter(|_| is_upgrade).unwrap_or(timing.install) {
+    match link.resolution {
+        Resolution::Member { timing, .. } => match timing.upgrade.filter(|_| is_upgrade).unwrap_or(timing.install) {
             Order::Met => Status::Met,
             Order::Heals if link.need.when == When::Eventually => Status::Met,
             Order::Heals => Status::Heals,
             Order::Races => Status::Races,
             Order::Fails => Status::Late,
         },
-        Supply::Cluster(_) | Supply::Release(_) => Status::Cluster,
-        Supply::Unsure => Status::Unknown,
-        Supply::Absent => Status::Missing,
+        Resolution::Cluster(_) | Resolution::Release(_) => Status::Cluster,
+        Resolution::Unsure => Status::Unknown,
+        Resolution::Absent => Status::Missing,
     }
 }
 
@@ -186,7 +188,7 @@ pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
         .members
         .iter()
         .map(|&member| model.object(member))
-        .filter(|object| model.plan.behaviour.is_release && object.is_cluster_operator());
+        .filter(|object| model.set.applier == Applier::Cvo && object.is_cluster_operator());
     let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", model.object(awaited)));
     let mut waits: Vec<String> = healthy.chain(stubs.map(|stub| format!("{stub} reports Available"))).collect();
     waits.dedup();

@@ -2,6 +2,7 @@
 
 use super::{Lane, Outline, Phase, Step, item};
 use crate::kube::cluster::kubernetes;
+use crate::kube::kind;
 use crate::kube::manifest::{ADMISSION, OLM, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
@@ -23,10 +24,10 @@ impl Stage {
             Self::Interceptors
         } else if object.is_crd() {
             Self::Definitions
-        } else if object.is("", "Namespace") || object.group == "project.openshift.io" {
+        } else if object.is(kind::NAMESPACE) || object.group == "project.openshift.io" {
             Self::Namespaces
-        } else if object.is(OLM, "OperatorGroup")
-            || object.is(OLM, "CatalogSource")
+        } else if object.is(kind::OPERATOR_GROUP)
+            || object.is(kind::CATALOG_SOURCE)
             || object.kind == "SecurityContextConstraints"
         {
             Self::Rest
@@ -61,10 +62,9 @@ impl Stage {
 
 impl Outline {
     pub fn of_teardown(model: &Model) -> Self {
-        let is_first_copy =
-            |&id: &MemberId| model.members_named(model.placed(id).key()).next().is_none_or(|first| first == id);
+        let is_first_copy = |&id: &MemberId| model.members_named(model.key(id)).next().is_none_or(|first| first == id);
         let members = model.plan.created().map(|(id, _)| id).filter(is_first_copy);
-        let (kept, deleted): (Vec<_>, Vec<_>) = members.partition(|&id| model.is_of_platform(model.placed(id).key()));
+        let (kept, deleted): (Vec<_>, Vec<_>) = members.partition(|&id| model.is_of_platform(model.key(id)));
         let mut deleted: Vec<(Stage, MemberId)> =
             deleted.into_iter().map(|id| (Stage::of(model.object(id)), id)).collect();
         deleted.sort_by_key(|&(stage, id)| (stage, std::cmp::Reverse(model.plan.install().place(id))));

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::webhook::Hook;
 use crate::kube::cluster::Scope;
+use crate::kube::kind;
 use crate::kube::manifest::{ADMISSION, CORE};
 use crate::kube::needs::{self, Key, selects};
 use crate::order::links::{Model, crd_versions};
@@ -45,16 +46,16 @@ impl<'a> Requests<'a> {
         let mut requests = Self { all: BTreeMap::new(), workloads: FxHashMap::default() };
         // So that a bad webhook can be removed, the server calls none for this group.
         for (member, object) in model.plan.created().filter(|(_, object)| object.group != ADMISSION) {
-            let placed = model.placed(member);
+            let applied = model.applied(member);
             let mut add = |resource, request| {
-                requests.all.entry(resource).or_default().entry(placed.namespace).or_default().push(request)
+                requests.all.entry(resource).or_default().entry(applied.namespace).or_default().push(request)
             };
             let earlier = model.earlier_copy(member).map(|copy| model.object(copy));
             if earlier.is_some_and(|earlier| earlier.root == object.root) {
                 // Nothing changes, so nothing is sent.
                 continue;
             }
-            let is_update = earlier.is_some() || model.cluster_has(placed.key());
+            let is_update = earlier.is_some() || model.cluster_has(applied.key());
             let own = Request {
                 member,
                 is_for_pods: false,
@@ -75,13 +76,13 @@ impl<'a> Requests<'a> {
                 labels: &template["metadata"]["labels"],
                 ..own
             };
-            if object.kind != "Pod" {
+            if !object.is(kind::POD) {
                 add((CORE, "pods"), pods);
             }
-            if object.kind == "Deployment" {
+            if object.is_deployment() {
                 add(("apps", "replicasets"), pods);
             }
-            requests.workloads.entry(placed.namespace).or_default().push(member);
+            requests.workloads.entry(applied.namespace).or_default().push(member);
         }
         requests
     }
@@ -96,9 +97,9 @@ impl<'a> Requests<'a> {
             Some(entry) => self.admitted(model, entry),
             None => self.converted(hook),
         };
-        found.retain(|request| hook.member.is_none_or(|id| model.plan.meet(id, request.member)));
+        found.retain(|request| hook.member.is_none_or(|id| model.plan.coexist(id, request.member)));
         // A later copy of the configuration replaces this one.
-        let key = model.kinds.place(hook.object, "").key();
+        let key = model.kinds.as_applied(hook.object, "").key();
         let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, hook.object));
         found.retain(|request| stands(request.member));
         found.sort_by_key(|request| (model.plan.install().place(request.member), request.is_for_pods));
@@ -192,7 +193,7 @@ fn selects_namespace<'a>(model: &Model<'a>, selector: &Node, namespace: &'a str)
         return Some(true);
     }
     let manifest = model.manifest(Key::of_namespace(namespace));
-    let has_one_copy = model.providers(Key::of_namespace(namespace)).filter(|copy| !copy.is_maker).nth(1).is_none();
+    let has_one_copy = model.providers(Key::of_namespace(namespace)).filter(|copy| !copy.is_generator).nth(1).is_none();
     let is_certain = manifest.is_some() && has_one_copy || selector_keys(selector).all(|key| key == NAME_LABEL);
     selects(selector, |key| if key == NAME_LABEL { Some(namespace) } else { manifest?.labels()[key].as_str() })
         .then_some(is_certain)

@@ -2,6 +2,7 @@
 
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::needs::{self, Key};
 use crate::kube::target::Platform;
 use crate::order::links::Model;
@@ -71,7 +72,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let object = model.object(member);
     let template = needs::pod_template(object)?;
-    let namespace = model.manifest_at(Key::of_namespace(model.placed(member).namespace), member)?;
+    let namespace = model.manifest_at(Key::of_namespace(model.namespace(member)), member)?;
     let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
     let (spec, mut violations) = (&template["spec"], Violations::default());
     baseline(template, &mut violations);
@@ -86,9 +87,9 @@ fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
     // The label can pin an older version of the standard, and a cluster can exempt the Pod.
     let is_pinned =
         namespace.labels().get(&format!("{ENFORCE}-version")).is_some_and(|version| version.text() != "latest");
-    let stops_applier = object.kind == "Pod" || model.plan.install().wait_for(member).is_some();
+    let stops_applier = object.is(kind::POD) || model.plan.install().wait_for(member).is_some();
     let severity = if stops_applier && !is_pinned { Severity::Error } else { Severity::Warning };
-    let subject = if object.kind == "Pod" { format!("{object} is") } else { format!("the Pods of {object} are") };
+    let subject = if object.is(kind::POD) { format!("{object} is") } else { format!("the Pods of {object} are") };
     let message = format!("{subject} refused: the Namespace enforces the {} Pod Security level", level.text());
     let diagnostic = (object.diagnostic(Rule::PodSecurity, severity, *span, message).label(*change))
         .related(namespace.at(level.span), "enforced here")

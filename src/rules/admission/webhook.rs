@@ -6,6 +6,7 @@ use super::matching::Requests;
 use super::webhook_backend::{self, Backend};
 use super::webhook_order;
 use crate::diagnostic::Diagnostic;
+use crate::kube::kind;
 use crate::kube::manifest::{ADMISSION, Object};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
@@ -48,7 +49,7 @@ impl<'a> Hook<'a> {
     }
 
     pub fn service_key(&self) -> Key<'a> {
-        Key::core("Service", self.service["namespace"].text(), self.service["name"].text())
+        Key::new(kind::SERVICE, self.service["namespace"].text(), self.service["name"].text())
     }
 
     pub fn port(&self) -> i64 {

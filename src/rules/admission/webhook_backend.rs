@@ -31,7 +31,7 @@ pub enum Fault<'a> {
 
 pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> Backend<'a> {
     let key = hook.service_key();
-    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.meet(own, id));
+    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.coexist(own, id));
     if model.cluster_has(key) {
         return Backend::Elsewhere;
     }
@@ -117,7 +117,7 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
         Fault::Absent => {
             let neighbours = || {
                 model
-                    .provided(key.group, key.kind)
+                    .provided(key.group_kind())
                     .filter(|other| other.namespace == key.namespace)
                     .map(|other| other.name)
             };

@@ -86,7 +86,7 @@ fn report(
     let severity = if request.is_certain && hook.member.is_some() { Severity::Error } else { Severity::Warning };
     let exempt = format!(
         "exempt namespace {} with a namespaceSelector on `kubernetes.io/metadata.name`",
-        model.placed(parts.service).namespace
+        model.namespace(parts.service)
     );
     let on_matched = |severity, message: String| {
         matched

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Requirement;
-use crate::order::links::{Link, Model, Provider, Supply};
+use crate::order::links::{Link, Model, Provider, Resolution};
 use crate::order::plan::{Neighbour, Order};
 use crate::rules::{as_one, groups, ordering_rule};
 
@@ -16,7 +16,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if units.is_empty() {
         return Vec::new();
     }
-    let unsure = model.links().filter(|link| matches!(link.supply, Supply::Unsure));
+    let unsure = model.links().filter(|link| matches!(link.resolution, Resolution::Unsure));
     let report = |links: Vec<&Link>| {
         let providers: Vec<&Provider> = match links[0].need.requirement {
             Requirement::Kind { group, .. } if model.plan.own_groups.contains(&group) => return None,

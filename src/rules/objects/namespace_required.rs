@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::Scope;
+use crate::kube::kind;
 use crate::order::links::Model;
 use crate::order::plan::{DefaultNamespace, MemberId};
 
@@ -17,7 +18,7 @@ fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
     if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
         return None;
     }
-    if matches!(object.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold") {
+    if object.is_tool_config() {
         let message = format!("this {object} is a program's settings, which {} cannot apply", behaviour.actor);
         let diagnostic = object.error(Rule::InvalidManifest, object.kind_span(), message);
         return Some(
@@ -47,7 +48,7 @@ fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
     {
         return None;
     }
-    let help = match model.provided("", "Namespace").take(2).collect::<Vec<_>>().as_slice() {
+    let help = match model.provided(kind::NAMESPACE).take(2).collect::<Vec<_>>().as_slice() {
         [only] => format!("add `namespace: {}` to its metadata", only.name),
         _ => "set `metadata.namespace`".to_owned(),
     };

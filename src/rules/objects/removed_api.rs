@@ -3,6 +3,7 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::kubernetes::{self, Api};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::target::Version;
 use crate::order::links::Model;
@@ -65,13 +66,13 @@ fn replacement(object: &Object, own: Option<&Api>, target: Version) -> Option<St
         .filter(|api| api.is_served_in(target) && api.api_version() != object.api_version);
     let best =
         candidates.max_by_key(|api| (api.deprecated.is_none(), std::cmp::Reverse(api.version.len()), api.version));
-    match (best, object.kind.as_str()) {
+    match (best, object.group_kind()) {
         (Some(api), _) if own.is_none() => Some(wording::did_you_mean(api.api_version())),
         (Some(api), _) => Some(format!("use {}, whose fields may differ", api.api_version())),
-        (None, "PodSecurityPolicy") => {
+        (None, kind::POD_SECURITY_POLICY | kind::EXTENSIONS_POD_SECURITY_POLICY) => {
             Some("label the Namespace with `pod-security.kubernetes.io/enforce` instead".to_owned())
         }
-        (None, "Endpoints") => Some("use an EndpointSlice of discovery.k8s.io/v1".to_owned()),
+        (None, kind::ENDPOINTS) => Some("use an EndpointSlice of discovery.k8s.io/v1".to_owned()),
         (None, _) => None,
     }
 }

@@ -4,12 +4,13 @@ use super::stub;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Order};
+use crate::order::plan::{MemberId, Order, Schedule};
 use crate::rules::advice::Move;
 use crate::rules::with_cure;
+use crate::set::Applier;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.behaviour.is_release {
+    if model.set.applier != Applier::Cvo {
         return Vec::new();
     }
     let stubs = || model.plan.created().filter(|(_, object)| object.is_cluster_operator());
@@ -22,8 +23,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn missing(model: &Model) -> Option<Diagnostic> {
-    let operator =
-        stub::operator_without_stub(model.plan).filter(|_| !model.is_in_broken_document("ClusterOperator"))?;
+    let operator = stub::operator_without_stub(model).filter(|_| !model.is_in_broken_document("ClusterOperator"))?;
     let object = model.object(operator);
     let message = format!("{object} has no ClusterOperator stub, so installs and upgrades do not wait for it");
     let (file, text) = (stub::file_name(model.plan, operator), stub::text(object));
@@ -39,18 +39,14 @@ fn missing(model: &Model) -> Option<Diagnostic> {
 fn too_early(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let (object, install) = (model.object(stub), model.plan.install());
     let awaited = &install.step(install.place(stub)).awaits;
-    let is_behind = |schedule: usize, operator| {
-        model
-            .plan
-            .schedules
-            .get(schedule)
-            .is_some_and(|schedule| schedule.before_gate(operator, schedule.place(stub)) == Order::Fails)
-    };
-    let operator = *awaited.iter().rfind(|&&operator| is_behind(0, operator) || is_behind(1, operator))?;
+    let is_behind =
+        |schedule: &Schedule, operator| schedule.before_gate(operator, schedule.place(stub)) == Order::Fails;
+    let operator =
+        *awaited.iter().rfind(|&&operator| model.plan.schedules().any(|schedule| is_behind(schedule, operator)))?;
     // Any one of several Deployments may be the one that reports.
-    let meets = |other: &&MemberId| model.plan.meet(**other, operator);
-    let is_only_hope = awaited.iter().filter(meets).all(|&other| is_behind(0, other));
-    let (severity, outcome) = match (is_behind(0, operator), is_only_hope) {
+    let meets = |other: &&MemberId| model.plan.coexist(**other, operator);
+    let is_only_hope = awaited.iter().filter(meets).all(|&other| is_behind(install, other));
+    let (severity, outcome) = match (is_behind(install, operator), is_only_hope) {
         (true, true) => (Severity::Error, "the CVO waits there for good"),
         (true, false) => (Severity::Warning, "if that is what reports to it, the CVO waits there for good"),
         (false, _) => (Severity::Warning, "an install heals, but every upgrade waits there for good"),

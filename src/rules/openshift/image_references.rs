@@ -3,14 +3,16 @@
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
 use crate::rules::groups;
+use crate::set::Applier;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.behaviour.is_release {
+    if model.set.applier != Applier::Cvo {
         return Vec::new();
     }
     let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());
@@ -111,7 +113,7 @@ fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Ve
     for (_, object) in model
         .plan
         .created()
-        .filter(|(id, object)| model.plan.members[*id].input.argument == argument && object.kind != "Secret")
+        .filter(|(id, object)| model.plan.members[*id].input.argument == argument && !object.is(kind::SECRET))
     {
         let containers =
             needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));

@@ -1,23 +1,24 @@
 //! What an operator's operands run on, placed behind the wait for that operator.
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Place};
 use crate::rules::order::behind_wait::{is_behind, report};
 
 /// An operator reports only once its operands are up, and the manifests do not say what those need.
 pub fn check(model: &Model, workload: MemberId, stub: MemberId, wait: Place) -> Option<Diagnostic> {
-    let (install, own_namespace) = (model.plan.install(), model.placed(workload).namespace);
+    let (install, own_namespace) = (model.plan.install(), model.namespace(workload));
     let is_operand_namespace = |name| name != own_namespace && model.creates_namespace(name);
     let is_supply = |id: MemberId| {
-        let (placed, object) = (model.placed(id), model.object(id));
-        match object.kind.as_str() {
-            "CustomResourceDefinition" => !model.plan.members[id].is_preinstalled,
-            "CredentialsRequest" => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
-            "Deployment" | "DaemonSet" => install.wait_for(id).is_none(),
-            "ConfigMap" | "Secret" | "Service" | "Route" => is_operand_namespace(placed.namespace),
+        let (applied, object) = (model.applied(id), model.object(id));
+        match object.group_kind() {
+            kind::CRD => !model.plan.members[id].is_preinstalled,
+            kind::CREDENTIALS_REQUEST => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
+            _ if object.is_deployment() || object.is_daemon_set() => install.wait_for(id).is_none(),
+            kind::CONFIG_MAP | kind::SECRET | kind::SERVICE | kind::ROUTE => is_operand_namespace(applied.namespace),
             // One that nothing here binds or aggregates is for the operator to bind.
-            "ClusterRole" => {
+            kind::CLUSTER_ROLE => {
                 !model.is_used(id) && !object.labels().entries().iter().any(|label| label.key.contains("aggregate-to"))
             }
             _ => false,

@@ -3,7 +3,8 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
-use crate::kube::manifest::{OLM, Object};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::kube::target::Platform;
 use crate::order::links::Model;
@@ -11,24 +12,24 @@ use crate::order::plan::MemberId;
 use crate::rules::groups;
 
 /// What an upstream OLM comes with.
-const UPSTREAM: [[&str; 3]; 3] = [
-    ["OperatorGroup", "operators", "global-operators"],
-    ["OperatorGroup", "olm", "olm-operators"],
-    ["CatalogSource", "olm", "operatorhubio-catalog"],
+const UPSTREAM: [Key; 3] = [
+    Key::new(kind::OPERATOR_GROUP, "operators", "global-operators"),
+    Key::new(kind::OPERATOR_GROUP, "olm", "olm-operators"),
+    Key::new(kind::CATALOG_SOURCE, "olm", "operatorhubio-catalog"),
 ];
 const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-resolution";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let of_olm =
-        model.plan.created().filter(|(_, object)| object.is(OLM, "Subscription") || object.is(OLM, "OperatorGroup"));
-    let placed =
+        model.plan.created().filter(|(_, object)| object.is(kind::SUBSCRIPTION) || object.is(kind::OPERATOR_GROUP));
+    let applied =
         of_olm.map(|(id, _)| id).filter(|&id| !model.is_unknown(model.object(id), model.object(id).metadata().span));
     let mut diagnostics = Vec::new();
-    for members in groups(placed, |&id| model.placed(id).namespace) {
-        let namespace = model.placed(members[0]).namespace;
-        let operator_groups = known(model, "OperatorGroup", namespace);
+    for members in groups(applied, |&id| model.namespace(id)) {
+        let namespace = model.applied(members[0]).namespace;
+        let operator_groups = known(model, kind::OPERATOR_GROUP, namespace);
         let subscriptions: Vec<&Object> =
-            members.iter().map(|&id| model.object(id)).filter(|object| object.kind == "Subscription").collect();
+            members.iter().map(|&id| model.object(id)).filter(|object| object.is(kind::SUBSCRIPTION)).collect();
         diagnostics.extend(match operator_groups.as_slice() {
             [] => no_group(model, namespace, &subscriptions),
             [_] => None,
@@ -45,14 +46,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 /// The objects of an OLM kind in one namespace: the set's, the cluster's and OLM's own.
-fn known<'a>(model: &Model<'a>, kind: &'a str, namespace: &'a str) -> Vec<Key<'a>> {
-    let shipped: Vec<[&str; 3]> = match model.set.target.platform {
-        Platform::OpenShift => openshift::objects().filter(|[own, ..]| *own == kind).collect(),
-        Platform::Kubernetes => UPSTREAM.into_iter().filter(|[own, ..]| *own == kind).collect(),
+fn known<'a>(model: &Model<'a>, kind: GroupKind<'a>, namespace: &'a str) -> Vec<Key<'a>> {
+    let shipped: Vec<Key> = match model.set.target.platform {
+        Platform::OpenShift => openshift::objects().collect(),
+        Platform::Kubernetes => UPSTREAM.to_vec(),
     };
-    let shipped = shipped.into_iter().map(|[kind, namespace, name]| Key { group: OLM, kind, namespace, name });
-    let mut keys: Vec<Key> =
-        shipped.chain(model.provided(OLM, kind)).filter(|key| key.namespace == namespace).collect();
+    let shipped = shipped.into_iter().filter(|key| key.is(kind));
+    let mut keys: Vec<Key> = shipped.chain(model.provided(kind)).filter(|key| key.namespace == namespace).collect();
     keys.sort_unstable();
     keys.dedup();
     keys
@@ -60,7 +60,7 @@ fn known<'a>(model: &Model<'a>, kind: &'a str, namespace: &'a str) -> Vec<Key<'a
 
 fn no_group<'a>(model: &Model<'a>, namespace: &'a str, subscriptions: &[&Object]) -> Option<Diagnostic> {
     let may_have_one = model.is_in_broken_document("OperatorGroup")
-        || model.provided(OLM, "OperatorGroup").any(|key| key.namespace.is_empty());
+        || model.provided(kind::OPERATOR_GROUP).any(|key| key.namespace.is_empty());
     let first = subscriptions.first().filter(|_| !may_have_one && !namespace.is_empty())?;
     let message = format!("{first} installs nothing without an OperatorGroup in its namespace, and there is none here");
     Some(
@@ -76,12 +76,12 @@ fn two_groups<'a>(
     keys: &[Key<'a>],
     subscriptions: &[&Object],
 ) -> Option<Diagnostic> {
-    let id = *members.iter().rfind(|&&id| model.object(id).kind == "OperatorGroup").or(members.first())?;
+    let id = *members.iter().rfind(|&&id| model.object(id).is(kind::OPERATOR_GROUP)).or(members.first())?;
     // Another set's OperatorGroup may be an alternative to this one, and a variant never meets it.
     let is_there = |key: &&Key<'a>| {
         model.cluster_has(**key)
             || model.providers(**key).next().is_none()
-            || model.members_named(**key).any(|other| model.plan.meet(other, id))
+            || model.members_named(**key).any(|other| model.plan.coexist(other, id))
     };
     let keys: Vec<&Key> = keys.iter().filter(is_there).collect();
     let (object, namespace) = (model.object(id), keys.get(1)?.namespace);
@@ -100,7 +100,7 @@ fn two_groups<'a>(
         .filter_map(|key| model.manifest(**key))
         .chain(subscriptions.iter().copied())
         .filter(|other| !std::ptr::eq(*other, object));
-    let note = |other: &Object| if other.kind == "Subscription" { "never installed" } else { "another one" };
+    let note = |other: &Object| if other.is(kind::SUBSCRIPTION) { "never installed" } else { "another one" };
     Some(diagnostic.related_all(others.map(|other| (other.at_name(), note(other)))))
 }
 
@@ -114,7 +114,7 @@ fn catalog<'a>(
     if model.is_unknown(subscription, name.span) || model.is_unknown(subscription, place.span) {
         return None;
     }
-    let key = Key { group: OLM, kind: "CatalogSource", namespace: place.text(), name: name.text() };
+    let key = Key::new(kind::CATALOG_SOURCE, place.text(), name.text());
     let is_openshift = model.set.target.platform == Platform::OpenShift;
     let global = if is_openshift { "openshift-marketplace" } else { "olm" };
     if key.namespace != namespace && !namespace.is_empty() && !(sees_global && key.namespace == global) {
@@ -135,7 +135,7 @@ fn catalog<'a>(
             if sees_global { global } else { namespace }
         )));
     }
-    let catalogs = known(model, "CatalogSource", key.namespace);
+    let catalogs = known(model, kind::CATALOG_SOURCE, key.namespace);
     if catalogs.contains(&key) || model.may_be_provided(key) {
         return None;
     }

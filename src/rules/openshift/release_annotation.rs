@@ -5,16 +5,17 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{Arrival, Presence};
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Supply};
-use crate::order::plan::MemberId;
+use crate::order::links::{Link, Model, Resolution};
+use crate::order::plan::{MemberId, Obstacle};
 use crate::rules::{as_one, groups, ordering_rule};
+use crate::set::Applier;
 use crate::set::naming::PayloadName;
 
 /// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.
-const DORMANT: [&str; 2] = ["profile hypershift", "profile single-node-developer"];
+const DORMANT: [Obstacle; 2] = [Obstacle::Profile("hypershift"), Obstacle::Profile("single-node-developer")];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !model.plan.behaviour.is_release {
+    if model.set.applier != Applier::Cvo {
         return Vec::new();
     }
     // What only points at an absent object does no harm.
@@ -34,29 +35,29 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 /// What marks the clusters that get the consumer and not the provider.
-fn obstacles(model: &Model, link: &Link) -> Option<String> {
+fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
     if let Some(gap) = &link.gap {
-        return Some(wording::list(&gap.obstacles, "or"));
+        return Some(gap.obstacles.clone());
     }
-    let Supply::Release(Presence { capability, .. }) = link.supply else { return None };
+    let Resolution::Release(Presence { capability, .. }) = link.resolution else { return None };
     let condition = model.plan.members[link.consumer].condition.as_ref()?;
     let is_missing =
         !capability.is_empty() && !condition.capabilities.contains(&capability) && !condition.profiles.is_empty();
-    is_missing.then(|| format!("capability {capability} off"))
+    is_missing.then(|| vec![Obstacle::CapabilityOff(capability)])
 }
 
-fn filtered_out(model: &Model, link: &Link, obstacles: &str) -> Diagnostic {
+fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnostic {
     let object = model.object(link.consumer);
-    let message = format!("clusters with {obstacles} get {object} without {}", link.need.requirement);
-    let is_dormant =
-        link.gap.as_ref().is_some_and(|gap| gap.obstacles.iter().all(|obstacle| DORMANT.contains(&obstacle.as_str())));
+    let message =
+        format!("clusters with {} get {object} without {}", wording::list(obstacles, "or"), link.need.requirement);
+    let is_dormant = obstacles.iter().all(|obstacle| DORMANT.contains(obstacle));
     let severity = if is_dormant { Severity::Note } else { Severity::Warning };
     let diagnostic = object.diagnostic(Rule::ReleaseAnnotation, severity, link.need.span, message).label("needed here");
-    match (&link.gap, &link.supply) {
+    match (&link.gap, &link.resolution) {
         (Some(gap), _) => {
             diagnostic.related(gap.provider.location(), "left out there").help("give both the same annotations")
         }
-        (None, Supply::Release(Presence { capability, .. })) => {
+        (None, Resolution::Release(Presence { capability, .. })) => {
             diagnostic.help(format!("add {capability} to its `capability.openshift.io/name` annotation, joined by `+`"))
         }
         _ => diagnostic,
@@ -65,7 +66,7 @@ fn filtered_out(model: &Model, link: &Link, obstacles: &str) -> Diagnostic {
 
 /// The run level at which another component supplies the need, if that is not below the consumer's.
 fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
-    let Supply::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.supply else { return None };
+    let Resolution::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.resolution else { return None };
     let member = &model.plan.members[link.consumer];
     let own = PayloadName::parse(member.input.name()).map_or("50", |name| name.level);
     // What arrives at the object's own level from openshift/api is, as a rule, part of the same image.

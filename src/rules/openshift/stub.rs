@@ -1,14 +1,17 @@
 //! The ClusterOperator stub that an operator lacks: for the help to show, and for `fix` to write.
 
 use crate::kube::manifest::Object;
+use crate::order::links::Model;
 use crate::order::plan::{MemberId, Plan};
+use crate::set::Applier;
 use crate::set::naming::{self, PayloadName};
 use crate::yaml;
 
 /// The Deployment of a release component that ships no stub at all.
-pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
+pub fn operator_without_stub(model: &Model) -> Option<MemberId> {
+    let plan = model.plan;
     let all = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
-    if !plan.behaviour.is_release || all.into_iter().any(Object::is_cluster_operator) {
+    if model.set.applier != Applier::Cvo || all.into_iter().any(Object::is_cluster_operator) {
         return None;
     }
     // The CVO reports through ClusterVersion instead.
@@ -18,7 +21,7 @@ pub fn operator_without_stub(plan: &Plan) -> Option<MemberId> {
 }
 
 pub fn may_be_operator(object: &Object) -> bool {
-    object.kind == "Deployment" || object.kind == "DaemonSet" && object.name.contains("operator")
+    object.is_deployment() || object.is_daemon_set() && object.name.contains("operator")
 }
 
 /// A name that sorts last in the operator's component.

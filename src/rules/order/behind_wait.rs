@@ -35,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 pub fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
-    model.plan.install().before_gate(member, wait) == Order::Fails && model.plan.meet(member, workload)
+    model.plan.install().before_gate(member, wait) == Order::Fails && model.plan.coexist(member, workload)
 }
 
 /// `fault` follows the name of each late member.

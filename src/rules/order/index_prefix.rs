@@ -9,7 +9,6 @@ use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
-use crate::order::plan::Reorder;
 use crate::set::Input;
 use crate::set::naming::Indexed;
 
@@ -21,7 +20,7 @@ struct Named<'a> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if !matches!(model.plan.behaviour.reorder, Reorder::ByFileName) {
+    if !model.plan.behaviour.orders_by_file_name {
         return Vec::new();
     }
     let indexed = || model.plan.inputs.iter().flat_map(|&input| indexed_parts(input));

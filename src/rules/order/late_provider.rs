@@ -3,7 +3,7 @@
 use super::cycle;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Provider, Supply, Timing};
+use crate::order::links::{Link, Model, Provider, Resolution, Timing};
 use crate::order::plan::{MemberId, Order, Place};
 use crate::rules::advice::{self, Move};
 use crate::rules::{as_one, groups, ordering_rule};
@@ -59,7 +59,7 @@ fn report(model: &Model, mut group: Vec<(&Link, Severity)>) -> Option<Diagnostic
 }
 
 fn finding(model: &Model, link: &Link, severity: Severity) -> Option<Diagnostic> {
-    let Supply::Member { provider, id, timing, only_for } = &link.supply else { return None };
+    let Resolution::Member { provider, id, timing, only_for } = &link.resolution else { return None };
     let fault = Fault { model, link, provider, id: *id, timing: *timing };
     let clusters = only_for.as_ref().map(|clusters| format!(" (for {clusters})")).unwrap_or_default();
     let message = format!("{}{}{clusters}", fault.what(), fault.outcome());
@@ -95,7 +95,7 @@ impl Fault<'_, '_> {
     /// The member at which the applier waits for the consumer, when that wait is the fault.
     fn waiter(&self) -> Option<MemberId> {
         let is_waited_for = matches!(self.link.need.when, When::PodAdmission | When::Start);
-        let mut schedules = self.model.plan.schedules.iter().zip([Some(self.timing.install), self.timing.upgrade]);
+        let mut schedules = self.model.plan.schedules().zip([Some(self.timing.install), self.timing.upgrade]);
         let (schedule, _) = schedules.find(|(_, order)| is_waited_for && *order == Some(Order::Fails))?;
         self.model.plan.waiter(self.link.consumer, schedule)
     }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::behind_wait::{is_behind, report};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::RBAC;
 use crate::kube::needs::{self, Key, Requirement};
 use crate::order::links::Model;
@@ -17,18 +18,16 @@ pub struct Grant {
 }
 
 pub fn account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
-    let placed = model.placed(workload);
+    let applied = model.applied(workload);
     let name =
-        needs::service_account(&needs::pod_template(placed.object)?["spec"]).as_str().filter(|name| !name.is_empty());
-    Some(Key::core("ServiceAccount", placed.namespace, name.unwrap_or("default")))
+        needs::service_account(&needs::pod_template(applied.object)?["spec"]).as_str().filter(|name| !name.is_empty());
+    Some(Key::new(kind::SERVICE_ACCOUNT, applied.namespace, name.unwrap_or("default")))
 }
 
 /// By ServiceAccount.
 pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
     let mut grants: FxHashMap<Key, Vec<Grant>> = FxHashMap::default();
-    for (binding, _) in
-        model.plan.created().filter(|(_, object)| object.group == RBAC && object.kind.ends_with("Binding"))
-    {
+    for (binding, _) in model.plan.created().filter(|(_, object)| object.is_role_binding()) {
         let targets = || {
             model.links_of(binding).iter().filter_map(|link| match link.need.requirement {
                 Requirement::Object(key) => Some((key, link)),
@@ -36,7 +35,7 @@ pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
             })
         };
         let role = targets().find(|(key, _)| key.group == RBAC).and_then(|(_, link)| link.member()).map(|(id, _)| id);
-        for (account, _) in targets().filter(|(key, _)| key.kind == "ServiceAccount") {
+        for (account, _) in targets().filter(|(key, _)| key.is(kind::SERVICE_ACCOUNT)) {
             grants.entry(account).or_default().push(Grant { binding, role });
         }
     }

@@ -3,19 +3,20 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::{kubernetes, openshift};
-use crate::kube::manifest::CORE;
+use crate::kube::kind;
 use crate::kube::needs::Requirement;
 use crate::kube::target::Platform;
-use crate::order::links::{Link, Model, Supply};
+use crate::order::links::{Link, Model, Resolution};
 use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {
-        match link.need.requirement {
-            Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
-            _ => None,
-        }
-    });
+    let absent =
+        model.links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
+            match link.need.requirement {
+                Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
+                _ => None,
+            }
+        });
     let groups = groups(absent, |(name, _)| *name);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let report = |group: Vec<(&str, &Link)>| {
@@ -41,9 +42,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// A known namespace that `name` is a slip for, or is a cut-down or padded form of.
 pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
-    let own = || model.provided(CORE, "Namespace").map(|key| key.name);
+    let own = || model.provided(kind::NAMESPACE).map(|key| key.name);
     let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::objects).into_iter().flatten();
-    let known = kubernetes::objects().chain(platform).filter(|[kind, ..]| *kind == "Namespace").map(|[.., name]| name);
+    let known = kubernetes::objects().chain(platform).filter(|key| key.is_namespace()).map(|key| key.name);
     let is_affixed = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|prefix| prefix.ends_with('-'));
     wording::nearest(name, own().chain(known.map(|name| -> &'a str { name })))
         .or_else(|| own().find(|own| is_affixed(own, name)))

@@ -6,19 +6,21 @@ use super::missing_namespace::similar_namespace;
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
-use crate::order::links::{Link, Model, Supply};
+use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::MemberId;
 use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent = model.links().filter(|link| matches!(link.supply, Supply::Absent)).filter_map(|link| {
-        match link.need.requirement {
-            Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
-            _ => None,
-        }
-    });
+    let absent =
+        model.links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
+            match link.need.requirement {
+                Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
+                _ => None,
+            }
+        });
     let groups = groups(absent, |(key, _)| *key);
     let suggests = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
@@ -59,11 +61,12 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
         Some(NearMiss { help, location: Some(location) }) => diagnostic.related(location, "this is close").help(help),
         Some(NearMiss { help, location: None }) => diagnostic.help(help),
         None => {
-            let optional = if matches!(key.kind, "ConfigMap" | "Secret") && link.need.when == When::Start {
-                ", mark the reference `optional: true`,"
-            } else {
-                ""
-            };
+            let optional =
+                if matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET) && link.need.when == When::Start {
+                    ", mark the reference `optional: true`,"
+                } else {
+                    ""
+                };
             diagnostic
                 .help(format!("add the {}{optional} or, if something else makes it, list it as existing", key.kind))
         }
@@ -76,31 +79,37 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     if link.need.when != When::Eventually {
         return true;
     }
-    let is_binding = model.object(link.consumer).kind.ends_with("RoleBinding");
-    match key.kind {
+    let is_binding = model.object(link.consumer).is_role_binding();
+    match key.group_kind() {
         // Rights are often granted ahead, to an account that an operator or another team creates.
-        "ServiceAccount" if is_binding => {
+        kind::SERVICE_ACCOUNT if is_binding => {
             model.creates_namespace(key.namespace) && hosts_workload(model, key.namespace)
         }
         // Add-ons and distributions bring roles of their own.
-        "ClusterRole" if is_binding => !key.name.starts_with("system:") && !model.plan.behaviour.is_release,
+        kind::CLUSTER_ROLE if is_binding => {
+            !key.name.starts_with("system:") && !model.plan.behaviour.is_platform_component
+        }
         // What lies in someone else's namespace is theirs to create.
         _ => {
-            key.namespace == model.placed(link.consumer).namespace && !(is_binding && model.plan.behaviour.is_release)
+            key.namespace == model.namespace(link.consumer)
+                && !(is_binding && model.plan.behaviour.is_platform_component)
                 || model.creates_namespace(key.namespace)
         }
     }
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
-    ["Deployment", "StatefulSet", "DaemonSet"]
-        .iter()
-        .any(|kind| model.provided("apps", kind).any(|key| key.namespace == namespace))
+    [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET]
+        .into_iter()
+        .any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
 }
 
 /// Where a program of the set is told the name, if the set also grants the right to create such objects.
 fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
-    let resource = model.kinds.plural(key.group, key.kind).filter(|_| matches!(key.kind, "Secret" | "ConfigMap"))?;
+    let resource = model
+        .kinds
+        .plural(key.group, key.kind)
+        .filter(|_| matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET))?;
     let roles = || model.plan.created().map(|(_, object)| object).filter(|object| object.group == RBAC);
     roles()
         .flat_map(|role| role.root["rules"].items())
@@ -116,7 +125,7 @@ fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
         mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
     });
     // Making certificates is what a Job beside a workload is most often for.
-    let job = || model.provided("batch", "Job").find(|job| job.namespace == key.namespace && job.name.contains("cert"));
+    let job = || model.provided(kind::JOB).find(|job| job.namespace == key.namespace && job.name.contains("cert"));
     mention.or_else(|| Some(model.manifest(job()?)?.at_name()))
 }
 
@@ -127,7 +136,7 @@ fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
         let help = format!("{} {} is in namespace {}: put both in the same one", key.kind, key.name, other.namespace);
         return Some(NearMiss { help, location: at(other) });
     }
-    let neighbours = model.provided(key.group, key.kind).filter(|other| other.namespace == key.namespace);
+    let neighbours = model.provided(key.group_kind()).filter(|other| other.namespace == key.namespace);
     if let Some(name) =
         wording::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
     {
@@ -149,14 +158,14 @@ fn missing_keys(model: &Model, member: MemberId) -> Vec<Diagnostic> {
     if model.plan.members[member].is_tombstone {
         return diagnostics;
     }
-    for (holder, entry) in model.placed(member).entries_read() {
+    for (holder, entry) in model.applied(member).entries_read() {
         let lacks = |provider: &Object| {
             keys(provider).next().is_some()
                 && !is_filled_later(provider)
                 && !keys(provider).any(|key| key == entry.text())
         };
         let Some(first) = model.providers(holder).next() else { continue };
-        if model.providers(holder).all(|provider| !provider.is_maker && lacks(provider.object))
+        if model.providers(holder).all(|provider| !provider.is_generator && lacks(provider.object))
             && !model.is_unknown(object, entry.span)
         {
             let help = match wording::nearest(entry.text(), keys(first.object)) {

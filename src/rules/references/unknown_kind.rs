@@ -6,12 +6,13 @@ use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::manifest::{OLM, Object};
 use crate::kube::needs::When;
 use crate::kube::target::Platform;
-use crate::order::links::{Link, Model, Supply, crd_versions};
+use crate::order::links::{Link, Model, Resolution, crd_versions};
 use crate::order::plan::UnknownKind;
 use crate::rules::{MOST_SUGGESTIONS, advice, as_one, groups};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent = model.links().filter(|link| link.need.when == When::Lookup && matches!(link.supply, Supply::Absent));
+    let absent =
+        model.links().filter(|link| link.need.when == When::Lookup && matches!(link.resolution, Resolution::Absent));
     let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.requirement));
     let suggests = kinds.len() <= MOST_SUGGESTIONS;
     let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());

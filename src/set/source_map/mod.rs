@@ -116,7 +116,7 @@ impl Mapper<'_> {
         });
         diagnostic.location = trace.location;
         if trace.setter != Setter::Resource {
-            diagnostic.related.push(Related::party(trace.object, "the object that this changes"));
+            diagnostic.related.push(Related::new(trace.object, "the object that this changes"));
         }
     }
 

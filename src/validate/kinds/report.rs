@@ -131,7 +131,7 @@ impl Finding<'_> {
 
     pub fn related(self, other: Field, message: &str) -> Self {
         self.amend(|diagnostic, object| {
-            diagnostic.related.push(Related::party(object.at(other.span()), message));
+            diagnostic.related.push(Related::new(object.at(other.span()), message));
         })
     }
 }

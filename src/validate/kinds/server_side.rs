@@ -4,7 +4,8 @@ use super::checks::repeats;
 use super::field::Field;
 use super::report::Report;
 use crate::diagnostic::Diagnostic;
-use crate::kube::manifest::{CORE, Object};
+use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::kube::target::Target;
 
 pub fn unfit_for_server_side_apply(object: &Object, target: Target) -> Vec<Diagnostic> {
@@ -12,7 +13,7 @@ pub fn unfit_for_server_side_apply(object: &Object, target: Target) -> Vec<Diagn
     let root = Field::root(&report);
     let finalizers = root.at("metadata").list("finalizers");
     refuse_repeats(finalizers.filter_map(|item| Some((item.word()?, item))), "value");
-    if object.is(CORE, "ServiceAccount") {
+    if object.is(kind::SERVICE_ACCOUNT) {
         keyed_by(root.at("secrets"), "name");
     }
     if let Some(path) = crate::kube::needs::pod_template_path(object).filter(|_| !object.built_in_versions.is_empty()) {

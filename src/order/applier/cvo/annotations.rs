@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Condition, FEATURE_SETS, Member, Plan};
 use crate::set::Input;
@@ -224,7 +225,7 @@ fn signed_items(value: &Node) -> impl Iterator<Item = (&str, bool)> {
 
 fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Fault> {
     let Some(value) = object.annotations().get(MAJOR_VERSION) else { return Ok(Vec::new()) };
-    if !object.is_crd() && object.kind != "FeatureGate" {
+    if !object.is_crd() && !object.is(kind::FEATURE_GATE) {
         return Err(excluded(
             value.span,
             "only a CRD or a FeatureGate may name a major version",

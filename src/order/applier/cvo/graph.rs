@@ -3,6 +3,7 @@
 //! level at a time. A Job splits the whole payload in both.
 
 use super::names::{self, OWN_IMAGE};
+use crate::kube::kind;
 use crate::order::plan::{Lane, MemberId, Phase, Plan, Step};
 use crate::set::naming::PayloadName;
 
@@ -26,8 +27,8 @@ pub fn schedule(plan: &mut Plan) {
     let same_level = |a: &Node, b: &Node| side_by_side(a, b) && a.level().is_some() && a.level() == b.level();
     let install = nodes.chunk_by(side_by_side).map(|chunk| phase(plan, &nodes, chunk, false)).collect();
     let upgrade = nodes.chunk_by(same_level).map(|chunk| phase(plan, &nodes, chunk, true)).collect();
-    plan.schedule("install", install);
-    plan.schedule("upgrade", upgrade);
+    plan.schedule_install(install);
+    plan.schedule_upgrade(upgrade);
 }
 
 fn nodes(plan: &Plan) -> Vec<Node> {
@@ -35,7 +36,7 @@ fn nodes(plan: &Plan) -> Vec<Node> {
     for (id, member) in plan.members.iter().enumerate() {
         let name = names::in_payload(member.input);
         let key = PayloadName::parse(&name).map(|name| (name.level.to_owned(), name.component.to_owned()));
-        let is_job = member.object.is("batch", "Job");
+        let is_job = member.object.is(kind::JOB);
         match nodes.last_mut() {
             Some(last) if key.is_some() && last.key == key && !is_job && !last.is_job => last.members.push(id),
             _ => nodes.push(Node { key, members: vec![id], is_job }),
@@ -65,7 +66,7 @@ fn lane(plan: &Plan, all: &[Node], node: &Node, is_upgrade: bool) -> Lane {
     let step = |&member: &MemberId| Step {
         members: vec![member],
         awaits: if plan.object(member).is_cluster_operator() { operators(plan, all, node, member) } else { Vec::new() },
-        stops_on_refused_pods: is_upgrade && plan.object(member).is("apps", "Deployment"),
+        stops_on_refused_pods: is_upgrade && plan.object(member).is(kind::DEPLOYMENT),
         ..Step::default()
     };
     Lane { title, steps: node.members.iter().map(step).collect() }
@@ -78,7 +79,7 @@ fn operators(plan: &Plan, all: &[Node], node: &Node, stub: MemberId) -> Vec<Memb
     let deployments = |nodes: &mut dyn Iterator<Item = &Node>| -> Vec<MemberId> {
         let is_candidate = |&id: &MemberId| {
             let member = &plan.members[id];
-            member.object.is("apps", "Deployment") && !member.is_tombstone && plan.meet(id, stub)
+            member.object.is(kind::DEPLOYMENT) && !member.is_tombstone && plan.coexist(id, stub)
         };
         nodes.flat_map(|node| node.members.iter().copied()).filter(is_candidate).collect()
     };

@@ -12,6 +12,7 @@ pub use template::render as render_template;
 
 use super::skipped;
 use crate::diagnostic::{Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
 use crate::set::{Input, Set};
@@ -25,7 +26,8 @@ const BEHAVIOUR: Behaviour = Behaviour {
     reorder: Reorder::ByFileName,
     accepts_generate_name: false,
     sending: Sending::Plain,
-    is_release: true,
+    is_platform_component: true,
+    orders_by_file_name: true,
     placeholder: None,
 };
 
@@ -64,7 +66,7 @@ fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input
             continue;
         }
         if let Some(selector) =
-            object.spec().entry("selector").filter(|entry| object.is("batch", "Job") && !entry.value.is_null())
+            object.spec().entry("selector").filter(|entry| object.is(kind::JOB) && !entry.value.is_null())
         {
             let diagnostic = object.error(
                 Rule::InvalidValue,

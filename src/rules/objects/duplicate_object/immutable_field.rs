@@ -1,6 +1,7 @@
 //! A second copy of an object that changes a field which the server lets nobody change.
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::{CORE, Object, RBAC};
 use crate::yaml::Node;
 
@@ -54,7 +55,7 @@ pub fn change(first: &Object, second: &Object, severity: Severity) -> Option<Dia
         let (old, new) = match at(first, path) {
             None => default(path).filter(|default| *default != new.text()).map(|_| (first.name_span(), new))?,
             Some(old) if path.ends_with("spec") => {
-                pod_conflict(old, new, second.kind == "Pod").map(|(old, new)| (old.span, new))?
+                pod_conflict(old, new, second.is(kind::POD)).map(|(old, new)| (old.span, new))?
             }
             Some(old) => (!is_same(old, new)).then_some((old.span, new))?,
         };

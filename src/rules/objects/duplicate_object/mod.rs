@@ -64,15 +64,15 @@ fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
     if model.set.existing.is_empty() {
         return None;
     }
-    let mut copies = model.providers(model.placed(member).key());
-    let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_maker)?;
+    let mut copies = model.providers(model.key(member));
+    let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_generator)?;
     immutable_field::change(existing.object, model.object(member), Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
     let tombstones = model.plan.members.iter().enumerate().filter(|(_, member)| member.is_tombstone);
     let report = |(id, member): (MemberId, &Member)| {
-        let live = model.members_named(model.placed(id).key()).find(|&live| model.plan.meet(live, id))?;
+        let live = model.members_named(model.key(id)).find(|&live| model.plan.coexist(live, id))?;
         let message = format!("{} is both created and marked for deletion", member.object);
         let diagnostic = member.object.warning(Rule::DuplicateObject, member.object.name_span(), message);
         Some(diagnostic.related(model.object(live).at_name(), "created here").help("delete one of the two manifests"))

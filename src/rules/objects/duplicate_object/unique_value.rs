@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::kube::manifest::{CORE, Object};
-use crate::kube::needs::Placed;
+use crate::kube::kind;
+use crate::kube::manifest::Object;
+use crate::kube::needs::AppliedObject;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
@@ -16,13 +17,13 @@ enum Claim {
 }
 
 fn claims(object: &Object) -> Vec<(Claim, Span)> {
-    if object.is(CORE, "Service") {
+    if object.is(kind::SERVICE) {
         let spec = object.spec();
         let ports = spec["ports"].items().iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
         ports
             .filter_map(|port| Some((Claim::NodePort(port.as_int().filter(|number| *number > 0)?), port.span)))
             .collect()
-    } else if object.is("scheduling.k8s.io", "PriorityClass") && object.root["globalDefault"].is_true() {
+    } else if object.is(kind::PRIORITY_CLASS) && object.root["globalDefault"].is_true() {
         vec![(Claim::DefaultPriority, object.root["globalDefault"].span)]
     } else {
         Vec::new()
@@ -30,14 +31,14 @@ fn claims(object: &Object) -> Vec<(Claim, Span)> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let existing = model.set.existing_objects().map(|object| (None, model.kinds.place(object, "")));
-    let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.placed(id))));
+    let existing = model.set.existing_objects().map(|object| (None, model.kinds.as_applied(object, "")));
+    let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.applied(id))));
     let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
-    for (member, placed) in objects {
-        for (claim, span) in claims(placed.object) {
-            let holder = holders.entry(claim).or_insert((member, placed, span));
+    for (member, applied) in objects {
+        for (claim, span) in claims(applied.object) {
+            let holder = holders.entry(claim).or_insert((member, applied, span));
             let Some(id) = member.filter(|&id| is_held(model, claim, holder.0, holder.1, id)) else {
-                *holder = (member, placed, span);
+                *holder = (member, applied, span);
                 continue;
             };
             let (object, owner) = (model.object(id), holder.1.object);
@@ -62,10 +63,10 @@ fn is_held<'a>(
     model: &Model<'a>,
     claim: Claim,
     holder_id: Option<MemberId>,
-    holder: Placed<'a>,
+    holder: AppliedObject<'a>,
     member: MemberId,
 ) -> bool {
-    let own = model.placed(member);
+    let own = model.applied(member);
     let may_be_same = holder.object.name == own.object.name
         && (holder.namespace == own.namespace || holder.namespace.is_empty() || own.namespace.is_empty());
     let still_claims = |latest: &Object| claims(latest).iter().any(|(other, _)| *other == claim);
@@ -75,5 +76,5 @@ fn is_held<'a>(
     } else {
         model.manifest_at(holder.key(), member)
     };
-    !may_be_same && holder_id.is_none_or(|id| model.plan.meet(id, member)) && latest.is_none_or(still_claims)
+    !may_be_same && holder_id.is_none_or(|id| model.plan.coexist(id, member)) && latest.is_none_or(still_claims)
 }
