@@ -6,10 +6,13 @@ mod baseline;
 mod changed;
 mod config;
 mod discover;
-mod layer;
+mod files;
+mod folder;
 pub mod load;
 mod neighbours;
 mod policy;
+mod render;
+mod settings;
 
 use std::path::{Path, PathBuf};
 
@@ -20,9 +23,9 @@ use rustc_hash::FxHashSet;
 pub use baseline::Baseline;
 pub use config::FILE_NAME as CONFIG_FILE;
 pub use discover::{PassedOver, is_other_yaml};
-pub use layer::Layer;
 pub use neighbours::Neighbours;
 pub use policy::Policy;
+pub use settings::Layer;
 
 use crate::base::paths::{absolute, find_upward, relative};
 use crate::diagnostic::{Diagnostic, Severity};

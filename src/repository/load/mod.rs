@@ -1,15 +1,7 @@
 //! Reads a set from disk. Nothing that this module feeds reads a manifest.
 
-mod flux;
-mod folder;
-mod helm;
-mod kustomization;
-mod kustomize;
 mod pointer;
-mod program;
-mod read;
-mod render;
-mod repository;
+pub mod repository;
 mod vendored;
 mod walk;
 
@@ -19,11 +11,13 @@ use std::sync::Arc;
 use globset::GlobSet;
 use rustc_hash::FxHashSet;
 
-pub use helm::CHART;
-pub use kustomization::{
+pub use super::files::{files_read, parse, reason, source};
+pub use super::render::helm::CHART;
+pub use super::render::recipe::{
     FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in, paths_in as paths_in_kustomization,
 };
-pub use read::{files_read, parse, reason, source};
+use super::render::{flux, recipe as kustomization};
+use super::{files as read, folder, render};
 pub use repository::forget_repositories;
 
 use crate::base::paths::absolute;
@@ -134,7 +128,7 @@ pub fn set(settings: &Settings) -> Result<Set, Error> {
 }
 
 /// The files of all the PATHs. One that is reached twice counts at its first place.
-fn inputs(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Input>, Error> {
+pub fn inputs(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Input>, Error> {
     let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
     for (argument, path) in paths.iter().enumerate() {
         let found = walk::files(path, settings)?;

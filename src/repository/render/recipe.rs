@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::folder::Folder;
 use super::read;
 use crate::base::source::{Location, Source};
 use crate::kube::manifest::{File, is_secret_kind};
+use crate::repository::folder::Folder;
 use crate::set::source_map::{Layer, Patch, Rendering};
 use crate::yaml::{self, Node};
 

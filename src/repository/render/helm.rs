@@ -9,9 +9,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::folder::Folder;
+use super::Job;
 use super::program::{self, Output, unrendered};
-use super::render::Job;
 use super::{Error, read};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -19,6 +18,7 @@ use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::manifest::{File, hooks};
 use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
+use crate::repository::folder::Folder;
 use crate::set::Input;
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
 use crate::yaml;

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Error;
+use super::load::Error;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::kube::manifest::File;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use ignore::WalkBuilder;
 use regex::{Captures, Regex};
 
-use super::kustomization;
+use super::recipe as kustomization;
 use crate::base::source::file_name;
 use crate::set::owner::Owner;
 use crate::set::{Applier, Input, has_yaml_extension};

@@ -5,9 +5,9 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use super::folder::Folder;
 use super::{Error, read};
 use crate::base::limits;
+use crate::repository::folder::Folder;
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_RENDER_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;

@@ -1,18 +1,26 @@
 //! Settles what applies the PATHs, and runs the programs that turn them into objects.
 
+pub mod flux;
+pub mod helm;
+mod kustomize;
+mod program;
+pub mod recipe;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::folder::Folder;
-use super::{Error, STDIN, Settings, flux, helm, kustomization, kustomize, repository};
 use crate::base::source::file_name;
 use crate::kube::manifest::File;
 use crate::order::applier::{detect_applier, detect_controller};
+use crate::repository::files as read;
+use crate::repository::folder::Folder;
+use crate::repository::load::{Error, STDIN, Settings, repository};
 use crate::set::owner::Owner;
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, IMAGE_REFERENCES, Input, has_yaml_extension};
+use recipe as kustomization;
 
 pub struct Loaded {
     pub inputs: Vec<Input>,
@@ -92,7 +100,7 @@ fn project(path: &Path, asked: Option<Applier>) -> Option<Project> {
 fn choose(settings: &Settings, projects: &[Option<Project>]) -> Result<Loaded, Error> {
     let (arguments, paths): (Vec<usize>, Vec<PathBuf>) =
         settings.paths.iter().cloned().enumerate().filter(|(argument, _)| projects[*argument].is_none()).unzip();
-    let mut inputs = super::inputs(&paths, settings)?;
+    let mut inputs = super::load::inputs(&paths, settings)?;
     inputs.iter_mut().for_each(|input| input.argument = arguments[input.argument]);
 
     let is_piped_chart = || settings.paths == [Path::new(STDIN)] && inputs.first().and_then(helm::split).is_some();

@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::folder::Folder;
-use super::kustomization::{self, Reader};
+use super::Job;
 use super::program::{self, Output, unrendered};
-use super::render::Job;
+use super::recipe::{self as kustomization, Reader};
 use super::{Error, flux};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
+use crate::repository::folder::Folder;
 use crate::set::source_map::{Layer, Rendering};
 use crate::set::{Applier, Input};
 use crate::yaml;
