@@ -1,7 +1,9 @@
-//! The rules that need more than one object. Each is a question put to the [`Model`].
+//! The rules that need more than one object. Each reads the [`Model`], and returns its findings.
+//!
+//! A rule is in the file of its name. `gitops` and `openshift` are about one controller or platform. The other
+//! folders hold general rules, which never ask which applier made the plan.
 
 mod admission;
-mod advice;
 mod gitops;
 mod objects;
 mod openshift;
@@ -18,7 +20,7 @@ pub use order::index_prefix::drop_explained_prefixes;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model};
-use crate::order::plan::MemberId;
+use crate::order::plan::{MemberId, Move, Reordering};
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
@@ -26,29 +28,28 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     gitops::depends_on::check,
     gitops::neighbour::check,
     objects::crd_downgrade::check,
+    objects::deprecated_api::check,
     objects::duplicate_object::check,
-    objects::duplicate_object::unique_value::check,
+    objects::invalid_manifest::check,
     objects::namespace_required::check,
     objects::removed_api::check,
-    openshift::clusteroperator_order::check,
-    openshift::image_references::check,
     openshift::olm_subscription::check,
-    openshift::release_annotation::check,
-    order::behind_wait::check,
+    openshift::check_payload,
     order::cycle::check,
     order::index_prefix::check,
     order::late_provider::check,
+    order::late_rbac::check,
     references::missing_namespace::check,
     references::missing_reference::check,
     references::unknown_kind::check,
     references::unused_object::check,
 ];
 
-/// Each suggestion scans every name, so a run with more findings than this goes without.
+/// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.
 const MOST_SUGGESTIONS: usize = 200;
 
-/// The items that share a key, in the order of each group's first item. One cause, one finding.
-fn groups<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+/// Groups the items by key, keeping their order. Rules use it to give one finding for each cause.
+fn group_by<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), FxHashMap::default());
     for item in items {
         let position = *positions.entry(key(&item)).or_insert(groups.len());
@@ -58,13 +59,16 @@ fn groups<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) 
     groups
 }
 
-/// One finding for needs that fail for one cause.
-fn as_one<'l, 'a: 'l>(model: &Model, each: impl IntoIterator<Item = (&'l Link<'a>, Diagnostic)>) -> Option<Diagnostic> {
-    Diagnostic::merge(each.into_iter().map(|(link, found)| (found, same_for(model, link))))
+/// Merges the findings of several consumers that fail for one cause. Each can still be ignored by itself.
+fn merge_consumers<'l, 'a: 'l>(
+    model: &Model,
+    findings: impl IntoIterator<Item = (&'l Link<'a>, Diagnostic)>,
+) -> Option<Diagnostic> {
+    Diagnostic::merge(findings.into_iter().map(|(link, found)| (found, same_for(model, link))))
 }
 
-/// Adds the others that need the same absent thing. To accept its absence once is to accept it for all.
-fn with_others<'l, 'a: 'l>(
+/// Lists the other consumers of a missing object as related places. An ignore at any of them silences the finding.
+fn with_other_consumers<'l, 'a: 'l>(
     model: &Model,
     diagnostic: Diagnostic,
     others: impl IntoIterator<Item = &'l Link<'a>>,
@@ -85,15 +89,24 @@ fn ordering_rule(requirement: Requirement) -> Rule {
     }
 }
 
-/// Says, in words and as data for `fix`, that `first` must be applied before `then`.
-fn with_cure(
+fn reordering<'a>(model: &Model<'a>, first: MemberId, second: MemberId, moved: Move) -> Reordering<'a> {
+    Reordering { set: model.set, first: &model.plan.members[first], second: &model.plan.members[second], moved }
+}
+
+/// The applier's advice on how to get `first` applied before `second`.
+fn reorder_help(model: &Model, first: MemberId, second: MemberId, moved: Move) -> String {
+    model.plan.behaviour.advice.reorder(&reordering(model, first, second, moved))
+}
+
+/// Says that `first` must be applied before `second`: as help for the reader, and as data for `fix`.
+fn with_reordering(
     model: &Model,
     diagnostic: Diagnostic,
     first: MemberId,
-    then: MemberId,
-    which: advice::Move,
+    second: MemberId,
+    moved: Move,
 ) -> Diagnostic {
     diagnostic
-        .help(advice::reorder(model, first, then, which))
-        .cure(model.object(first).at_name(), model.object(then).at_name())
+        .help(reorder_help(model, first, second, moved))
+        .cure(model.object(first).at_name(), model.object(second).at_name())
 }

@@ -17,7 +17,7 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
                 ignores.add(entry.value.text(), &source.at(entry.value.span), object.span, true);
             } else if entry.key.starts_with("kubeorder/") || wording::nearest(&entry.key, [KEY]).is_some() {
                 let message = format!("there is no annotation `{}`", entry.key);
-                ignores.fault(source.at(entry.key_span), message, wording::did_you_mean(KEY));
+                ignores.report_invalid(source.at(entry.key_span), message, wording::did_you_mean(KEY));
             }
         }
     }

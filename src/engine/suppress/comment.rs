@@ -32,7 +32,11 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
                 ignores.add(names.as_str(), &source.at(span), scope, covers_file);
             }
             (colon, _, names) if names.is_some() || !colon.is_empty() && is_meant() => {
-                ignores.fault(source.at(span), "this comment ignores nothing", "write `# kubeorder: ignore[RULE]`");
+                ignores.report_invalid(
+                    source.at(span),
+                    "this comment ignores nothing",
+                    "write `# kubeorder: ignore[RULE]`",
+                );
             }
             _ => {}
         }

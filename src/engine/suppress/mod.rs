@@ -29,7 +29,7 @@ struct Ignore {
 #[derive(Default)]
 struct Ignores {
     list: Vec<Ignore>,
-    faults: Vec<Diagnostic>,
+    invalid: Vec<Diagnostic>,
 }
 
 impl Ignores {
@@ -43,22 +43,24 @@ impl Ignores {
         ignores
     }
 
-    fn fault(&mut self, place: Location, message: impl Into<String>, help: impl Into<String>) {
-        self.faults.push(Diagnostic::new(Rule::InvalidIgnore, Severity::Warning, place, message).help(help));
+    fn report_invalid(&mut self, place: Location, message: impl Into<String>, help: impl Into<String>) {
+        self.invalid.push(Diagnostic::new(Rule::InvalidIgnore, Severity::Warning, place, message).help(help));
     }
 
     /// Adds each of the comma-separated `names`, which are written at `place`.
     fn add(&mut self, names: &str, place: &Location, scope: Span, covers_file: bool) {
         let names: Vec<&str> = names.split([',', ' ', '\n']).filter(|name| !name.is_empty()).collect();
         if names.is_empty() {
-            self.fault(place.clone(), "this ignore names no rule", Rule::advice_for(""));
+            self.report_invalid(place.clone(), "this ignore names no rule", Rule::advice_for(""));
         }
         for name in names {
             let start = place.text().find(name).map(|at| place.span.start as usize + at);
             let written = place.source.at(start.map_or(place.span, |start| Span::new(start, start + name.len())));
             match Rule::named(name) {
                 Some(rule) => self.list.push(Ignore { rule, written, scope, covers_file, is_used: false }),
-                None => self.fault(written, format!("there is no rule `{name}` to ignore"), Rule::advice_for(name)),
+                None => {
+                    self.report_invalid(written, format!("there is no rule `{name}` to ignore"), Rule::advice_for(name))
+                }
             }
         }
     }
@@ -92,8 +94,8 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     };
     for (_, outcome) in checked.iter_mut() {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
-            let parties = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
-            let places = std::iter::once(&found.location).chain(parties.map(|related| &related.location));
+            let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
+            let places = std::iter::once(&found.location).chain(involved.map(|related| &related.location));
             // Every ignore that covers it counts as used, so none is skipped.
             places.filter(|place| silence(found.rule, place)).count() == 0
         });
@@ -102,7 +104,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
         let shows_all = shows_every_finding(set);
         for source in set.written().filter(|source| source.mentions_kubeorder) {
             let ignores = files.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
-            let mut found = std::mem::take(&mut ignores.faults);
+            let mut found = std::mem::take(&mut ignores.invalid);
             let idle = ignores.list.iter().filter(|ignore| shows_all && is_unused(ignore));
             found.extend(idle.filter(|ignore| !used_in_output.contains(&ignore.rule)).map(unused));
             found.retain(|found| !ignores.silence(found.rule, &found.location));

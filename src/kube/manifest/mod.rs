@@ -176,7 +176,7 @@ impl File {
             format!("this document has no {}", wording::list(missing.iter().map(|key| format!("`{key}`")), "and no"));
         let keys = || node.entries().iter().map(|entry| entry.key.as_str());
         match missing.iter().find_map(|key| Some((key, node.entry(wording::nearest(key, keys())?)?))) {
-            Some((key, slip)) => self.invalid(slip.key_span, message).help(wording::did_you_mean(key)),
+            Some((key, typo)) => self.invalid(typo.key_span, message).help(wording::did_you_mean(key)),
             None if missing.len() == 2 => {
                 self.invalid(start, message).help("if it is not a manifest, move it out of the folder or exclude it")
             }

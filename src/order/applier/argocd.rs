@@ -12,7 +12,7 @@ use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::pod_template;
 use crate::order::plan::{
-    Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step, UnknownKind,
+    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step, UnknownKind,
 };
 use crate::set::owner::Owner;
 use crate::set::{Input, Set};
@@ -23,7 +23,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::Unknown,
     unknown_fields: Severity::Warning,
     duplicates: Duplicates::LastWins,
-    reorder: Reorder::ByWave,
+    advice: &ArgoCdAdvice,
     // True of hooks. Other objects are reported here.
     accepts_generate_name: true,
     sending: Sending::ClientSideApply,
@@ -203,4 +203,24 @@ fn is_awaited(object: &Object) -> bool {
         || object.is_daemon_set() && spec["updateStrategy"]["type"].text() == "OnDelete";
     let has_no_check = matches!(object.group_kind(), kind::CRON_JOB | kind::REPLICATION_CONTROLLER);
     object.is(kind::SUBSCRIPTION) || pod_template(object).is_some() && !is_idle && !has_no_check
+}
+
+struct ArgoCdAdvice;
+
+impl Advice for ArgoCdAdvice {
+    fn reorder(&self, change: &Reordering) -> String {
+        let (first, second) = (change.first.object, change.second.object);
+        let wave = format!("`{WAVE}: \"{}\"`", hooks::wave(second).saturating_sub(1));
+        match hooks::phase(second) {
+            Some(phase) if hooks::phase(first) != Some(phase) && phase != "Sync" => {
+                format!("annotate {first} with `{ARGO_HOOK}: {phase}` and {wave}, or run {second} in a later phase")
+            }
+            phase if hooks::phase(first) != phase => format!("drop the hook from {first}, and annotate it with {wave}"),
+            _ => format!("annotate {first} with {wave}, or move {second} to a later wave"),
+        }
+    }
+
+    fn wait_for_operator(&self) -> &'static str {
+        "put this in a later wave, with `argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true`"
+    }
 }

@@ -14,7 +14,7 @@ use crate::kube::cluster::openshift::{self, GeneratedFile};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::Key;
-use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reorder, Sending, Step};
+use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reordering, Sending, Step};
 use crate::set::{Input, Set, naming};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -23,7 +23,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::None,
     unknown_fields: Severity::Warning,
     duplicates: Duplicates::Refuse,
-    reorder: Reorder::Never,
+    advice: &InstallerAdvice,
     accepts_generate_name: false,
     sending: Sending::Plain,
     is_platform_component: false,
@@ -222,4 +222,13 @@ fn clash(input: &Input, object: &Object, generated: &[GeneratedFile], inputs: &[
     let message = format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
     let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
     Some(diagnostic.help(format!("edit {path} instead, or give this file that name to replace it")))
+}
+
+struct InstallerAdvice;
+
+impl Advice for InstallerAdvice {
+    /// No order of the files makes a difference, so the object has to come from somewhere else.
+    fn reorder(&self, change: &Reordering) -> String {
+        format!("apply {} beforehand", change.first.object)
+    }
 }

@@ -10,7 +10,8 @@ use crate::diagnostic::{Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{
-    Behaviour, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reorder, Sending, Step, UnknownKind,
+    Advice, Behaviour, DefaultNamespace, Duplicates, MemberId, Neighbour, Order, Plan, Reordering, Sending, Step,
+    UnknownKind,
 };
 use crate::set::Set;
 use crate::set::owner::{FLUX_GROUP, Owner, Unit};
@@ -21,7 +22,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::None,
     unknown_fields: Severity::Error,
     duplicates: Duplicates::Refuse,
-    reorder: Reorder::ByDependency,
+    advice: &FluxAdvice,
     accepts_generate_name: false,
     sending: Sending::ServerSideApply,
     is_platform_component: false,
@@ -172,4 +173,17 @@ fn ancestors<'a>(owner: &'a Owner, start: &'a Object, parents: bool) -> FxHashSe
         open.extend(next.filter(|object| found.insert(ptr::from_ref(*object))));
     }
     found
+}
+
+struct FluxAdvice;
+
+impl Advice for FluxAdvice {
+    fn reorder(&self, change: &Reordering) -> String {
+        let (first, second) = (change.first.object, change.second.object);
+        format!("move {second} to a Kustomization of its own, whose `dependsOn` names the one with {first}")
+    }
+
+    fn wait_for_operator(&self) -> &'static str {
+        "move this to a Kustomization of its own, whose `dependsOn` names the operator's"
+    }
 }

@@ -9,7 +9,9 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
-use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reorder, Sending, Step};
+use crate::order::plan::{
+    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
+};
 use crate::set::source_map::{SOURCE_COMMENT, unknown_hook};
 use crate::set::{Input, Set};
 
@@ -19,7 +21,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::Unknown,
     unknown_fields: Severity::Error,
     duplicates: Duplicates::Update,
-    reorder: Reorder::ByHook,
+    advice: &HelmAdvice,
     accepts_generate_name: true,
     sending: Sending::Plain,
     is_platform_component: false,
@@ -141,4 +143,22 @@ fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic>
     Some(
         diagnostic.label("the release's own namespace").help("drop this template, and install with --create-namespace"),
     )
+}
+
+struct HelmAdvice;
+
+impl Advice for HelmAdvice {
+    fn reorder(&self, change: &Reordering) -> String {
+        let (first, second) = (change.first.object, change.second.object);
+        if first.is_crd() {
+            return format!("move {first} to the chart's crds/ folder, which Helm installs first");
+        }
+        let Some(event) = hooks::helm_events(second).next() else {
+            return format!(
+                "Helm sorts by kind: annotate {second} with `{HELM_HOOK}: post-install`, so that it comes after"
+            );
+        };
+        let weight = hooks::weight(second).saturating_sub(1);
+        format!("annotate {first} with `{HELM_HOOK}: {event}` and `{HELM_WEIGHT}: \"{weight}\"`, or run {second} later")
+    }
 }

@@ -1,9 +1,9 @@
 //! `kubectl apply`, once for each file or once for all. It neither waits nor retries, and it looks
 //! up every kind of a run before it sends anything.
 
-use super::skipped;
+use super::{rename_advice, skipped};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Reorder, Sending, Step};
+use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, Plan, Reordering, Sending, Step};
 use crate::set::Set;
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -12,7 +12,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::Unknown,
     unknown_fields: Severity::Error,
     duplicates: Duplicates::Update,
-    reorder: Reorder::ByFileName,
+    advice: &KubectlAdvice::FileByFile,
     accepts_generate_name: false,
     sending: Sending::ClientSideApply,
     is_platform_component: false,
@@ -46,10 +46,40 @@ pub fn file_by_file(set: &Set) -> Plan<'_> {
 }
 
 pub fn at_once(set: &Set) -> Plan<'_> {
-    let mut plan = Plan::new(behaviour(set));
+    let mut plan = Plan::new(Behaviour { advice: &KubectlAdvice::AtOnce, ..behaviour(set) });
     let inputs = skipped::by_extension(&mut plan, &set.inputs);
     let members = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
     let title = Some("kubectl apply -R -f".to_owned());
     plan.schedule_in_line(vec![Step { title, members, kinds_resolved_at: Some(0), ..Step::default() }]);
     plan
+}
+
+enum KubectlAdvice {
+    FileByFile,
+    AtOnce,
+}
+
+impl Advice for KubectlAdvice {
+    fn reorder(&self, change: &Reordering) -> String {
+        let (first, second) = (change.first.input, change.second.input);
+        if std::ptr::eq(first, second) {
+            rename_advice::within_file(change)
+        } else if first.argument == second.argument {
+            rename_advice::between_files(change, |_, _| true)
+        } else {
+            let [first, second] = [first, second].map(|input| change.set.paths[input.argument].display());
+            format!("give {first} before {second}")
+        }
+    }
+
+    fn separate_crd(&self, Reordering { first, second, .. }: &Reordering) -> String {
+        match self {
+            Self::FileByFile => {
+                format!("split {} off into a file of its own that sorts before {}", first.object, second.input.name())
+            }
+            Self::AtOnce => "no order of names cures this: split the CRDs off into a folder of their own, \
+                             and apply that in an earlier run"
+                .to_owned(),
+        }
+    }
 }

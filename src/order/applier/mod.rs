@@ -9,6 +9,7 @@ mod helm;
 mod kind_order;
 mod kubectl;
 mod kustomize;
+mod rename_advice;
 mod skipped;
 
 pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};

@@ -6,7 +6,7 @@ use crate::kube::cluster::{Scope, kubernetes};
 use crate::kube::kind;
 use crate::kube::needs::{Key, Need, Requirement, When};
 use crate::kube::target::Platform;
-use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule};
+use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule, Timing};
 
 /// More copies of one object than this are a fault of their own, and would make linking quadratic.
 pub(super) const MOST_VARIANTS: usize = 64;
@@ -34,13 +34,6 @@ pub enum Resolution<'a> {
     /// Neither found nor ruled out, or the reason for its absence is reported elsewhere.
     Unsure,
     Absent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Timing {
-    pub install: Order,
-    /// On the upgrade that first brings the provider, for an applier that has such a schedule.
-    pub upgrade: Option<Order>,
 }
 
 pub struct Gap<'a> {

@@ -7,7 +7,7 @@ mod providers;
 use rayon::prelude::*;
 
 pub use kinds::{Kinds, crd_versions};
-pub use link::{Link, Resolution, Timing};
+pub use link::{Link, Resolution};
 pub use providers::{Origin, Provider};
 
 use crate::base::source::Span;

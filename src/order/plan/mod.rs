@@ -2,13 +2,15 @@
 //!
 //! Rules put their questions to a [`Plan`], and never ask which applier made it.
 
+mod advice;
 mod condition;
 mod schedule;
 
 use rustc_hash::FxHashSet;
 
+pub use advice::{Advice, Lateness, Move, Reordering};
 pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
-pub use schedule::{Lane, Order, Phase, Place, Schedule, Step};
+pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
@@ -83,7 +85,7 @@ pub struct Behaviour<'a> {
     pub default_namespace: DefaultNamespace<'a>,
     pub unknown_fields: Severity,
     pub duplicates: Duplicates,
-    pub reorder: Reorder,
+    pub advice: &'static dyn Advice,
     pub accepts_generate_name: bool,
     pub sending: Sending,
     /// Whether the set is one of the components that make up the platform. What a new cluster has may then be the
@@ -125,24 +127,6 @@ pub enum Duplicates {
     Alternate,
     /// The applier gives up.
     Refuse,
-}
-
-/// How an author changes the order.
-#[derive(Clone, Copy)]
-pub enum Reorder {
-    /// Order does not decide anything.
-    Never,
-    ByFileName,
-    /// By the place in a kustomization's `resources`.
-    ByListing,
-    /// By a kustomization's order of kinds.
-    ByKind,
-    /// By Helm's `crds/`, hooks and weights.
-    ByHook,
-    /// By Argo CD's phases and waves.
-    ByWave,
-    /// By splitting the set, and naming one part in the other's `dependsOn`.
-    ByDependency,
 }
 
 impl<'a> Member<'a> {

@@ -74,6 +74,14 @@ pub enum Order {
     Fails,
 }
 
+/// Whether a provider is there in time, under each of the schedules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timing {
+    pub install: Order,
+    /// On the upgrade that first brings the provider, for an applier that has such a schedule.
+    pub upgrade: Option<Order>,
+}
+
 impl Schedule {
     pub(super) fn new(phases: Vec<Phase>, members: usize, retries: bool) -> Self {
         let mut schedule = Self { phases, retries, places: Vec::new(), waits: FxHashMap::default() };

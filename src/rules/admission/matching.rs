@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::webhook::Hook;
+use super::webhook::Webhook;
 use crate::kube::cluster::Scope;
 use crate::kube::kind;
 use crate::kube::manifest::{ADMISSION, CORE};
@@ -92,15 +92,15 @@ impl<'a> Requests<'a> {
     }
 
     /// The requests that the webhook is called for, in plan order.
-    pub fn matching(&self, model: &Model<'a>, hook: &Hook<'a>) -> Vec<Request<'a>> {
-        let mut found = match hook.admission {
+    pub fn matching(&self, model: &Model<'a>, webhook: &Webhook<'a>) -> Vec<Request<'a>> {
+        let mut found = match webhook.admission {
             Some(entry) => self.admitted(model, entry),
-            None => self.converted(hook),
+            None => self.converted(webhook),
         };
-        found.retain(|request| hook.member.is_none_or(|id| model.plan.coexist(id, request.member)));
+        found.retain(|request| webhook.member.is_none_or(|id| model.plan.coexist(id, request.member)));
         // A later copy of the configuration replaces this one.
-        let key = model.kinds.as_applied(hook.object, "").key();
-        let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, hook.object));
+        let key = model.kinds.as_applied(webhook.object, "").key();
+        let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, webhook.object));
         found.retain(|request| stands(request.member));
         found.sort_by_key(|request| (model.plan.install().place(request.member), request.is_for_pods));
         found.dedup_by_key(|request| (request.member, request.is_for_pods));
@@ -108,8 +108,8 @@ impl<'a> Requests<'a> {
     }
 
     /// A custom resource is converted when it is not written in the version that is stored.
-    fn converted(&self, hook: &Hook<'a>) -> Vec<Request<'a>> {
-        let spec = hook.object.spec();
+    fn converted(&self, webhook: &Webhook<'a>) -> Vec<Request<'a>> {
+        let spec = webhook.object.spec();
         let stored = spec["versions"]
             .items()
             .iter()

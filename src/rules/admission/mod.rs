@@ -1,7 +1,7 @@
 //! Webhooks and Pod Security, which refuse objects that are valid in themselves.
 
-pub mod matching;
+mod matching;
 pub mod pod_security;
 pub mod webhook;
-pub mod webhook_backend;
-pub mod webhook_order;
+mod webhook_backend;
+mod webhook_order;

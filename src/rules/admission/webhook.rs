@@ -11,14 +11,14 @@ use crate::kube::manifest::{ADMISSION, Object};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::rules::groups;
+use crate::rules::group_by;
 use crate::yaml::Node;
 
 /// A broad webhook matches most of a set, and a few objects make the point.
 pub const MOST_LISTED: usize = 20;
 
 /// A webhook that is called through a Service.
-pub struct Hook<'a> {
+pub struct Webhook<'a> {
     /// The configuration, or the CRD.
     pub object: &'a Object,
     /// None for one from `--existing`.
@@ -28,22 +28,22 @@ pub struct Hook<'a> {
     pub service: &'a Node,
 }
 
-impl<'a> Hook<'a> {
+impl<'a> Webhook<'a> {
     pub fn of(object: &'a Object, member: Option<MemberId>) -> Vec<Self> {
-        let hook =
+        let webhook =
             |admission, client: &'a Node| Some(Self { object, member, admission, service: client.get("service")? });
         if object.group == ADMISSION {
             return object.root["webhooks"]
                 .items()
                 .iter()
-                .filter_map(|entry| hook(Some(entry), &entry["clientConfig"]))
+                .filter_map(|entry| webhook(Some(entry), &entry["clientConfig"]))
                 .collect();
         }
         let conversion = (object.is_crd() && member.is_some()).then(|| &object.spec()["conversion"]);
         let Some(conversion) = conversion.filter(|conversion| conversion["strategy"].text() == "Webhook") else {
             return Vec::new();
         };
-        hook(None, conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]))
+        webhook(None, conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]))
             .into_iter()
             .collect()
     }
@@ -63,7 +63,7 @@ impl<'a> Hook<'a> {
     }
 
     /// The help for a webhook that the cluster has already.
-    pub fn removal(&self) -> String {
+    pub fn removal_help(&self) -> String {
         format!("if a teardown left it behind: kubectl delete {} {}", self.object.kind.to_lowercase(), self.object.name)
     }
 
@@ -78,19 +78,21 @@ impl<'a> Hook<'a> {
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let existing = model.set.existing_objects().map(|object| (None, object));
     let objects = existing.chain(model.plan.created().map(|(id, object)| (Some(id), object)));
-    let is_known =
-        |hook: &Hook| !hook.service_key().name.is_empty() && !model.is_unknown(hook.object, hook.service.span);
-    let hooks: Vec<Hook> = objects.flat_map(|(member, object)| Hook::of(object, member)).filter(is_known).collect();
-    if hooks.is_empty() {
+    let is_known = |webhook: &Webhook| {
+        !webhook.service_key().name.is_empty() && !model.is_unknown(webhook.object, webhook.service.span)
+    };
+    let webhooks: Vec<Webhook> =
+        objects.flat_map(|(member, object)| Webhook::of(object, member)).filter(is_known).collect();
+    if webhooks.is_empty() {
         return Vec::new();
     }
     let requests = Requests::new(model);
     // A backend that is missing or late is one cause, however many webhooks call it.
-    let by_backend = groups(&hooks, |hook| (hook.service_key(), hook.port(), hook.member.is_some()));
-    let judge = |hooks: &Vec<&Hook>| match webhook_backend::find(model, &requests, hooks[0]) {
+    let by_backend = group_by(&webhooks, |webhook| (webhook.service_key(), webhook.port(), webhook.member.is_some()));
+    let judge = |webhooks: &Vec<&Webhook>| match webhook_backend::find(model, &requests, webhooks[0]) {
         Backend::Elsewhere => None,
-        Backend::Broken(fault) => webhook_backend::report(model, &requests, hooks, &fault),
-        Backend::InSet(parts) => webhook_order::check(model, &requests, hooks, &parts),
+        Backend::Broken(problem) => webhook_backend::report(model, &requests, webhooks, &problem),
+        Backend::InSet(parts) => webhook_order::check(model, &requests, webhooks, &parts),
     };
     by_backend.par_iter().filter_map(judge).collect()
 }

@@ -1,7 +1,7 @@
 //! The Service that a webhook calls, and the Pods behind it.
 
 use super::matching::{Request, Requests};
-use super::webhook::{Hook, MOST_LISTED};
+use super::webhook::{MOST_LISTED, Webhook};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -13,96 +13,97 @@ use crate::order::plan::MemberId;
 pub enum Backend<'a> {
     /// Running already, or beyond what the files show.
     Elsewhere,
-    Broken(Fault<'a>),
-    InSet(Parts),
+    Broken(BackendProblem<'a>),
+    InSet(BackendMembers),
 }
 
-pub struct Parts {
+pub struct BackendMembers {
     pub service: MemberId,
     /// The first workload whose Pods the Service selects.
     pub workload: MemberId,
 }
 
-pub enum Fault<'a> {
+pub enum BackendProblem<'a> {
     Absent,
     WrongPort(&'a Object),
     NoPods(&'a Object),
 }
 
-pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, hook: &Hook<'a>) -> Backend<'a> {
-    let key = hook.service_key();
-    let meets = |&id: &MemberId| hook.member.is_none_or(|own| model.plan.coexist(own, id));
+pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a>) -> Backend<'a> {
+    let key = webhook.service_key();
+    let coexists = |&id: &MemberId| webhook.member.is_none_or(|own| model.plan.coexist(own, id));
     if model.cluster_has(key) {
         return Backend::Elsewhere;
     }
-    let Some(service) = model.members_named(key).find(meets) else {
-        return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(Fault::Absent) };
+    let Some(service) = model.members_named(key).find(coexists) else {
+        return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(BackendProblem::Absent) };
     };
     // The first copy creates the Service, and the last has the say on what it is.
-    let object = model.object(model.members_named(key).filter(meets).last().unwrap_or(service));
+    let object = model.object(model.members_named(key).filter(coexists).last().unwrap_or(service));
     let spec = object.spec();
-    let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == hook.port());
+    let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == webhook.port());
     if spec["type"].text() == "ExternalName" {
         return Backend::Elsewhere;
     } else if !spec["ports"].items().iter().any(may_be_port) {
-        return Backend::Broken(Fault::WrongPort(object));
+        return Backend::Broken(BackendProblem::WrongPort(object));
     }
     let is_selected = |object| {
         needs::pod_template(object)
             .is_some_and(|template| matches_labels(&spec["selector"], &template["metadata"]["labels"]))
     };
     let candidates =
-        requests.workloads_in(key.namespace).iter().chain(requests.workloads_in("")).copied().filter(meets);
+        requests.workloads_in(key.namespace).iter().chain(requests.workloads_in("")).copied().filter(coexists);
     match candidates.filter(|&id| is_selected(model.object(id))).min_by_key(|&id| model.plan.install().place(id)) {
-        Some(workload) => Backend::InSet(Parts { service, workload }),
+        Some(workload) => Backend::InSet(BackendMembers { service, workload }),
         None if spec["selector"].entries().is_empty() || model.is_in_broken_document("containers") => {
             Backend::Elsewhere
         }
         None if model.set.existing_objects().chain(model.plan.dropped.iter().copied()).any(is_selected) => {
             Backend::Elsewhere
         }
-        None => Backend::Broken(Fault::NoPods(object)),
+        None => Backend::Broken(BackendProblem::NoPods(object)),
     }
 }
 
 pub fn report<'a>(
     model: &Model<'a>,
     requests: &Requests<'a>,
-    hooks: &[&Hook<'a>],
-    fault: &Fault,
+    webhooks: &[&Webhook<'a>],
+    problem: &BackendProblem,
 ) -> Option<Diagnostic> {
-    let blocked_by = |hook: &Hook<'a>| {
-        let mut matched = if hook.fails_closed() { requests.matching(model, hook) } else { Vec::new() };
-        matched.retain(|request| hook.member.is_none_or(|id| model.plan.install().precedes(id, request.member)));
+    let blocked_by = |webhook: &Webhook<'a>| {
+        let mut matched = if webhook.fails_closed() { requests.matching(model, webhook) } else { Vec::new() };
+        matched.retain(|request| webhook.member.is_none_or(|id| model.plan.install().precedes(id, request.member)));
         matched
     };
-    let blocking = hooks.iter().map(|hook| (*hook, blocked_by(hook))).find(|(_, blocked)| !blocked.is_empty());
-    let (hook, blocked) = blocking.unwrap_or((hooks[0], Vec::new()));
-    if hook.member.is_none() {
-        return left_behind(model, hook, &blocked);
+    let blocking =
+        webhooks.iter().map(|webhook| (*webhook, blocked_by(webhook))).find(|(_, blocked)| !blocked.is_empty());
+    let (webhook, blocked) = blocking.unwrap_or((webhooks[0], Vec::new()));
+    if webhook.member.is_none() {
+        return left_behind(model, webhook, &blocked);
     }
-    let key = hook.service_key();
-    let (cause, is_proven) = match fault {
+    let key = webhook.service_key();
+    let (cause, is_proven) = match problem {
         // An operator in the set may create the Service, which helps only where the applier retries.
-        Fault::Absent => (
+        BackendProblem::Absent => (
             "which nothing here creates".to_owned(),
             model.creates_namespace(key.namespace) && !model.plan.behaviour.retries,
         ),
-        Fault::WrongPort(_) => (format!("which has no port {}", hook.port()), true),
-        Fault::NoPods(_) => ("which selects no Pods here".to_owned(), false),
+        BackendProblem::WrongPort(_) => (format!("which has no port {}", webhook.port()), true),
+        BackendProblem::NoPods(_) => ("which selects no Pods here".to_owned(), false),
     };
     let severity =
         if is_proven && blocked.iter().any(|request| request.is_certain) { Severity::Error } else { Severity::Warning };
     let outcome =
         blocked.first().map(|request| format!(", so it blocks {}", request.subject(model))).unwrap_or_default();
-    let message = format!("{} calls {key}, {cause}{outcome}", hook.title());
+    let message = format!("{} calls {key}, {cause}{outcome}", webhook.title());
     let diagnostic = advise(
         model,
-        hook.object.diagnostic(Rule::WebhookBackend, severity, hook.service["name"].span, message),
+        webhook.object.diagnostic(Rule::WebhookBackend, severity, webhook.service["name"].span, message),
         key,
-        fault,
+        problem,
     );
-    let others = hooks.iter().filter(|other| !std::ptr::eq(**other, hook));
+    let others = webhooks.iter().filter(|other| !std::ptr::eq(**other, webhook));
     let others =
         others.map(|other| (other.object.at(other.service["name"].span), format!("{} calls it too", other.title())));
     Some(diagnostic.related_all(listed(model, &blocked, "blocked")).related_all(others))
@@ -112,24 +113,24 @@ fn listed<'n>(model: &Model, requests: &[Request], note: &'n str) -> Vec<(Locati
     requests.iter().take(MOST_LISTED).map(|request| (model.object(request.member).at_name(), note)).collect()
 }
 
-fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &Fault) -> Diagnostic {
-    match fault {
-        Fault::Absent => {
-            let neighbours = || {
+fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, problem: &BackendProblem) -> Diagnostic {
+    match problem {
+        BackendProblem::Absent => {
+            let in_same_namespace = || {
                 model
                     .provided(key.group_kind())
                     .filter(|other| other.namespace == key.namespace)
                     .map(|other| other.name)
             };
-            let meant =
-                wording::nearest(key.name, neighbours()).or_else(|| neighbours().find(|name| name.contains("webhook")));
+            let meant = wording::nearest(key.name, in_same_namespace())
+                .or_else(|| in_same_namespace().find(|name| name.contains("webhook")));
             diagnostic.help(match (model.namesakes(key).next(), meant) {
                 (Some(other), _) => format!("did you mean the namespace `{}`?", other.namespace),
                 (None, Some(meant)) => wording::did_you_mean(meant),
                 (None, None) => "add the Service or, if something else makes it, list it as existing".to_owned(),
             })
         }
-        Fault::WrongPort(service) => {
+        BackendProblem::WrongPort(service) => {
             let ports = service.spec()["ports"].items().iter().filter_map(|port| port["port"].as_int());
             let help = format!(
                 "set `port` in the webhook's `service` to {}, or add the port to the Service",
@@ -137,23 +138,23 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, fault: &F
             );
             diagnostic.related(service.at_name(), "the Service").help(help)
         }
-        Fault::NoPods(service) => diagnostic
+        BackendProblem::NoPods(service) => diagnostic
             .related(service.at(service.spec()["selector"].span), "matches no Pod template")
             .help("make the selector match the labels of the Pods that serve the webhook"),
     }
 }
 
 /// `--existing` need not be the whole cluster, so the Service may be there after all.
-fn left_behind(model: &Model, hook: &Hook, blocked: &[Request]) -> Option<Diagnostic> {
+fn left_behind(model: &Model, webhook: &Webhook, blocked: &[Request]) -> Option<Diagnostic> {
     let (first, others) = blocked.split_first()?;
-    let (object, key) = (model.object(first.member), hook.service_key());
+    let (object, key) = (model.object(first.member), webhook.service_key());
     let message = format!(
         "the cluster's {} will block {}: it calls {key}, and no working one is in sight",
-        hook.title(),
+        webhook.title(),
         first.subject(model)
     );
     let diagnostic = (object.warning(Rule::WebhookBackend, object.name_span(), message))
-        .related(hook.object.at(hook.service["name"].span), "left without its backend")
-        .help(hook.removal());
+        .related(webhook.object.at(webhook.service["name"].span), "left without its backend")
+        .help(webhook.removal_help());
     Some(diagnostic.related_all(listed(model, others, "also blocked")))
 }

@@ -1,59 +1,71 @@
 //! A webhook that fails closed refuses what it matches until its backend is up.
 
 use super::matching::{Request, Requests};
-use super::webhook::{Hook, MOST_LISTED};
-use super::webhook_backend::Parts;
+use super::webhook::{MOST_LISTED, Webhook};
+use super::webhook_backend::BackendMembers;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::Model;
+use crate::order::plan::Move;
 use crate::order::plan::{MemberId, Order};
-use crate::rules::advice::Move;
-use crate::rules::with_cure;
+use crate::rules::with_reordering;
 
 /// From least to most grave.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
+enum Conflict {
     /// The backend is applied first, but nothing waits for it to be ready.
     Race,
     /// It matches its own Pods, which are asked for just before it takes effect.
-    GuardsOwnPods,
+    MatchesOwnPods,
     BackendLater,
     BlocksBackend,
 }
 
-pub fn check<'a>(model: &Model<'a>, requests: &Requests<'a>, hooks: &[&Hook<'a>], parts: &Parts) -> Option<Diagnostic> {
+pub fn check<'a>(
+    model: &Model<'a>,
+    requests: &Requests<'a>,
+    webhooks: &[&Webhook<'a>],
+    parts: &BackendMembers,
+) -> Option<Diagnostic> {
     let backend = members(model, parts);
-    let mut faults = Vec::new();
-    for &hook in hooks.iter().filter(|hook| hook.fails_closed()) {
-        let matched = requests.matching(model, hook).into_iter();
-        faults.extend(
-            matched.filter_map(|request| Some((fault(model, hook, &request, parts, &backend)?, hook, request))),
+    let mut conflicts = Vec::new();
+    for &webhook in webhooks.iter().filter(|webhook| webhook.fails_closed()) {
+        let matched = requests.matching(model, webhook).into_iter();
+        conflicts.extend(
+            matched
+                .filter_map(|request| Some((conflict(model, webhook, &request, parts, &backend)?, webhook, request))),
         );
     }
-    // The graver fault makes the lesser ones moot.
-    let gravest = faults.iter().map(|(fault, ..)| *fault).max()?;
-    faults.retain(|(fault, ..)| *fault == gravest);
-    faults.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
-    faults.dedup_by_key(|(_, _, request)| request.member);
-    Diagnostic::merge(faults.iter().take(1 + MOST_LISTED).map(|(_, hook, request)| {
-        (report(model, gravest, hook, request, parts, &backend), format!("it matches {} too", request.subject(model)))
+    // The graver conflict makes the lesser ones moot.
+    let worst = conflicts.iter().map(|(conflict, ..)| *conflict).max()?;
+    conflicts.retain(|(conflict, ..)| *conflict == worst);
+    conflicts.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
+    conflicts.dedup_by_key(|(_, _, request)| request.member);
+    Diagnostic::merge(conflicts.iter().take(1 + MOST_LISTED).map(|(_, webhook, request)| {
+        (report(model, worst, webhook, request, parts, &backend), format!("it matches {} too", request.subject(model)))
     }))
 }
 
 /// The Service, the workload, and what the workload cannot start without.
-fn members(model: &Model, parts: &Parts) -> Vec<MemberId> {
+fn members(model: &Model, parts: &BackendMembers) -> Vec<MemberId> {
     let needed = model.links_of(parts.workload).iter().filter(|link| link.need.when <= When::Start);
     let needed = needed.filter_map(|link| link.member()).map(|(id, _)| id);
     [parts.service, parts.workload].into_iter().chain(needed).collect()
 }
 
-fn fault(model: &Model, hook: &Hook, request: &Request, parts: &Parts, backend: &[MemberId]) -> Option<Fault> {
+fn conflict(
+    model: &Model,
+    webhook: &Webhook,
+    request: &Request,
+    parts: &BackendMembers,
+    backend: &[MemberId],
+) -> Option<Conflict> {
     let install = model.plan.install();
-    let is_active = hook.member.is_none_or(|id| install.precedes(id, request.member));
+    let is_active = webhook.member.is_none_or(|id| install.precedes(id, request.member));
     let was_awaited =
         |by: MemberId| install.wait_for(parts.workload).is_some_and(|wait| wait.precedes(install.place(by)));
     if request.is_for_pods && request.member == parts.workload {
-        return Some(if is_active { Fault::BlocksBackend } else { Fault::GuardsOwnPods });
+        return Some(if is_active { Conflict::BlocksBackend } else { Conflict::MatchesOwnPods });
     }
     // A controller keeps asking for Pods, so they only come late.
     if !is_active || request.is_for_pods && install.wait_for(request.member).is_none() {
@@ -64,26 +76,27 @@ fn fault(model: &Model, hook: &Hook, request: &Request, parts: &Parts, backend: 
         None => install.before_request(part, request.member) == Order::Fails,
     };
     if backend.contains(&request.member) {
-        Some(Fault::BlocksBackend)
+        Some(Conflict::BlocksBackend)
     } else if backend.iter().any(is_too_late) {
-        Some(Fault::BackendLater)
+        Some(Conflict::BackendLater)
     } else {
-        (!model.plan.behaviour.retries && !request.is_for_pods && !was_awaited(request.member)).then_some(Fault::Race)
+        (!model.plan.behaviour.retries && !request.is_for_pods && !was_awaited(request.member))
+            .then_some(Conflict::Race)
     }
 }
 
 fn report(
     model: &Model,
-    fault: Fault,
-    hook: &Hook,
+    conflict: Conflict,
+    webhook: &Webhook,
     request: &Request,
-    parts: &Parts,
+    parts: &BackendMembers,
     backend: &[MemberId],
 ) -> Diagnostic {
-    let (title, subject, actor) = (hook.title(), request.subject(model), model.plan.behaviour.actor);
+    let (title, subject, actor) = (webhook.title(), request.subject(model), model.plan.behaviour.actor);
     let (matched, workload) = (model.object(request.member), model.object(parts.workload));
-    let at_hook = hook.admission.map_or(hook.service.span, |entry| entry["name"].span);
-    let severity = if request.is_certain && hook.member.is_some() { Severity::Error } else { Severity::Warning };
+    let at_webhook = webhook.admission.map_or(webhook.service.span, |entry| entry["name"].span);
+    let severity = if request.is_certain && webhook.member.is_some() { Severity::Error } else { Severity::Warning };
     let exempt = format!(
         "exempt namespace {} with a namespaceSelector on `kubernetes.io/metadata.name`",
         model.namespace(parts.service)
@@ -91,42 +104,43 @@ fn report(
     let on_matched = |severity, message: String| {
         matched
             .diagnostic(Rule::WebhookOrder, severity, matched.name_span(), message)
-            .related(hook.object.at(at_hook), "this webhook fails closed")
+            .related(webhook.object.at(at_webhook), "this webhook fails closed")
     };
     let last = backend.iter().copied().max_by_key(|&part| model.plan.install().place(part)).unwrap_or(parts.workload);
-    match (fault, hook.member) {
-        (Fault::BlocksBackend, Some(id)) if !request.is_for_pods && hook.admission.is_some() => {
+    match (conflict, webhook.member) {
+        (Conflict::BlocksBackend, Some(id)) if !request.is_for_pods && webhook.admission.is_some() => {
             let diagnostic =
                 on_matched(severity, format!("a cycle: {title} blocks {subject}, which it needs in order to answer"));
-            with_cure(model, diagnostic, last, id, Move::Second)
+            with_reordering(model, diagnostic, last, id, Move::Second)
         }
-        (Fault::BlocksBackend, Some(_)) => {
+        (Conflict::BlocksBackend, Some(_)) => {
             on_matched(severity, format!("a cycle: {title} blocks {subject}, which would serve it")).help(exempt)
         }
-        (Fault::BlocksBackend | Fault::BackendLater, None) => on_matched(
+        (Conflict::BlocksBackend | Conflict::BackendLater, None) => on_matched(
             severity,
             format!("the cluster's {title} blocks {subject}, unless its backend is running already"),
         )
-        .help(hook.removal()),
-        (Fault::GuardsOwnPods, _) => {
+        .help(webhook.removal_help()),
+        (Conflict::MatchesOwnPods, _) => {
             let message = format!("{title} matches the Pods that serve it: once none is running, none can be created");
-            hook.object
-                .warning(Rule::WebhookOrder, at_hook, message)
+            webhook
+                .object
+                .warning(Rule::WebhookOrder, at_webhook, message)
                 .related(workload.at_name(), "its backend")
                 .help(exempt)
         }
-        (Fault::BackendLater, Some(id)) => {
+        (Conflict::BackendLater, Some(id)) => {
             let diagnostic = on_matched(
                 severity,
                 format!("{title} refuses {subject}: {} comes later, so nothing answers", model.object(last)),
             );
             let diagnostic = diagnostic.related(model.object(last).at_name(), "applied too late");
-            match hook.admission {
-                Some(_) => with_cure(model, diagnostic, request.member, id, Move::Second),
-                None => with_cure(model, diagnostic, last, request.member, Move::Second),
+            match webhook.admission {
+                Some(_) => with_reordering(model, diagnostic, request.member, id, Move::Second),
+                None => with_reordering(model, diagnostic, last, request.member, Move::Second),
             }
         }
-        (Fault::Race, _) => on_matched(
+        (Conflict::Race, _) => on_matched(
             Severity::Warning,
             format!("{subject} races {title}: {actor} does not wait for its backend to be ready"),
         )

@@ -102,9 +102,9 @@ fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option
     if namesake.is_some() && !graph.known.iter().any(|other| other.name == name) {
         return None;
     }
-    let slip =
+    let typo =
         wording::nearest(name, graph.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
-    let help = match (namesake, slip) {
+    let help = match (namesake, typo) {
         (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
         (None, Some(meant)) => wording::did_you_mean(meant),
         (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),

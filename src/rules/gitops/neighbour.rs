@@ -7,7 +7,7 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model, Provider, Resolution};
 use crate::order::plan::{Neighbour, Order};
-use crate::rules::{as_one, groups, ordering_rule};
+use crate::rules::{group_by, merge_consumers, ordering_rule};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let units: FxHashMap<*const Object, &Neighbour> = (model.plan.neighbours.iter())
@@ -28,9 +28,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             .into_iter()
             .filter_map(|provider| Some((provider, *units.get(&std::ptr::from_ref(provider.object))?)));
         let (provider, unit) = held.min_by_key(|(_, unit)| unit.order).filter(|(_, unit)| unit.order != Order::Met)?;
-        as_one(model, links.into_iter().map(|link| (link, unordered(model, link, provider, unit))))
+        merge_consumers(model, links.into_iter().map(|link| (link, unordered(model, link, provider, unit))))
     };
-    groups(unsure, |link| link.need.requirement).into_iter().filter_map(report).collect()
+    group_by(unsure, |link| link.need.requirement).into_iter().filter_map(report).collect()
 }
 
 fn unordered(model: &Model, link: &Link, provider: &Provider, unit: &Neighbour) -> Diagnostic {

@@ -1,5 +1,6 @@
-//! An object's name and namespace, as far as the applier demands them.
+//! `namespace-required`: a namespaced object has no namespace, and the applier has no default.
 
+use super::invalid_manifest::nameless;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::Scope;
 use crate::kube::kind;
@@ -7,37 +8,9 @@ use crate::order::links::Model;
 use crate::order::plan::{DefaultNamespace, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    (0..model.plan.members.len())
-        .filter_map(|member| nameless(model, member).or_else(|| without_namespace(model, member)))
-        .collect()
-}
-
-fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let (object, behaviour) = (model.object(member), &model.plan.behaviour);
-    // A name of the wrong type is for the schema to report.
-    if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
-        return None;
-    }
-    if object.is_tool_config() {
-        let message = format!("this {object} is a program's settings, which {} cannot apply", behaviour.actor);
-        let diagnostic = object.error(Rule::InvalidManifest, object.kind_span(), message);
-        return Some(
-            diagnostic.help("check its folder by itself, or run kubeorder with no PATH to have the sets found"),
-        );
-    }
-    Some(match object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty()) {
-        Some(_) if behaviour.accepts_generate_name => return None,
-        Some(entry) => (object.error(
-            Rule::InvalidManifest,
-            entry.key_span,
-            format!("this {object} has no name, and {} cannot apply by generateName", behaviour.actor),
-        ))
-        .help("set `metadata.name`"),
-        None => {
-            let span = object.root.entry("metadata").map_or(object.kind_span(), |entry| entry.key_span);
-            object.error(Rule::InvalidManifest, span, format!("this {object} has no name")).help("set `metadata.name`")
-        }
-    })
+    // An object that has no name either is reported for that alone.
+    let missing = |member| without_namespace(model, member).filter(|_| nameless(model, member).is_none());
+    (0..model.plan.members.len()).filter_map(missing).collect()
 }
 
 fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {

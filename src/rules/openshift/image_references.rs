@@ -7,14 +7,10 @@ use crate::kube::kind;
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
-use crate::rules::groups;
-use crate::set::Applier;
+use crate::rules::group_by;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if model.set.applier != Applier::Cvo {
-        return Vec::new();
-    }
     let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());
     let versions = model.plan.inputs.iter().filter_map(|input| unknown_version(&input.file));
     inputs.flat_map(|input| check_file(model, &input.file, input.argument)).chain(versions).collect()
@@ -83,8 +79,9 @@ fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
         diagnostics
             .push(report(Severity::Error, tag.span, message).help("set it to the pull spec that the manifests use"));
     }
-    for same in
-        groups(tags.iter().map(|tag| source_of(tag)), |source| source.text()).into_iter().filter(|same| same.len() > 1)
+    for same in group_by(tags.iter().map(|tag| source_of(tag)), |source| source.text())
+        .into_iter()
+        .filter(|same| same.len() > 1)
     {
         let diagnostic = report(
             Severity::Error,
@@ -147,7 +144,7 @@ fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Ve
                 .help(format!("add a tag to image-references with `from: {{kind: DockerImage, name: {image}}}`")),
         }
     };
-    groups(found, |(_, _, image)| *image).into_iter().map(report).collect()
+    group_by(found, |(_, _, image)| *image).into_iter().map(report).collect()
 }
 
 /// The build replaces a tag's pull spec, with or without a further tag or digest.

@@ -1,8 +1,30 @@
 //! Rules about OpenShift: release payloads, and the operators that OLM installs.
 
-pub mod clusteroperator_order;
-pub mod image_references;
-pub mod late_operand;
+mod clusteroperator_invalid;
+mod clusteroperator_missing;
+mod clusteroperator_order;
+mod image_references;
 pub mod olm_subscription;
-pub mod release_annotation;
+mod release_annotation;
+mod run_level_order;
 pub mod stub;
+
+use crate::diagnostic::Diagnostic;
+use crate::order::links::Model;
+use crate::set::Applier;
+
+/// Runs the rules that hold only for a set that the CVO applies.
+pub fn check_payload(model: &Model) -> Vec<Diagnostic> {
+    if model.set.applier != Applier::Cvo {
+        return Vec::new();
+    }
+    let checks = [
+        clusteroperator_invalid::check,
+        clusteroperator_missing::check,
+        clusteroperator_order::check,
+        image_references::check,
+        release_annotation::check,
+        run_level_order::check,
+    ];
+    checks.into_iter().flat_map(|check| check(model)).collect()
+}

@@ -9,7 +9,7 @@ use crate::kube::needs::Key;
 use crate::kube::target::Platform;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::rules::groups;
+use crate::rules::group_by;
 
 /// What an upstream OLM comes with.
 const UPSTREAM: [Key; 3] = [
@@ -25,7 +25,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let applied =
         of_olm.map(|(id, _)| id).filter(|&id| !model.is_unknown(model.object(id), model.object(id).metadata().span));
     let mut diagnostics = Vec::new();
-    for members in groups(applied, |&id| model.namespace(id)) {
+    for members in group_by(applied, |&id| model.namespace(id)) {
         let namespace = model.applied(members[0]).namespace;
         let operator_groups = known(model, kind::OPERATOR_GROUP, namespace);
         let subscriptions: Vec<&Object> =

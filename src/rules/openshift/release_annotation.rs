@@ -1,40 +1,34 @@
-//! Faults that show only against the rest of a release: clusters that get an object without what it
-//! needs, and objects that run ahead of another component's CRD or Namespace.
+//! `release-annotation`: some clusters get an object without what it needs, because the two are annotated for
+//! different profiles, feature sets or capabilities. Annotations that are wrong in themselves are found as the
+//! payload is loaded, in `order/applier/cvo/annotations.rs`.
 
+use super::stub;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::cluster::openshift::{Arrival, Presence};
+use crate::kube::cluster::openshift::Presence;
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::{MemberId, Obstacle};
-use crate::rules::{as_one, groups, ordering_rule};
-use crate::set::Applier;
-use crate::set::naming::PayloadName;
+use crate::rules::group_by;
 
 /// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.
-const DORMANT: [Obstacle; 2] = [Obstacle::Profile("hypershift"), Obstacle::Profile("single-node-developer")];
+const UNUSED_PROFILES: [Obstacle; 2] = [Obstacle::Profile("hypershift"), Obstacle::Profile("single-node-developer")];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if model.set.applier != Applier::Cvo {
-        return Vec::new();
-    }
-    // What only points at an absent object does no harm.
-    let binding = || model.links().filter(|link| link.need.when <= When::Start);
-    let filtered =
-        groups(binding().filter_map(|link| Some((link, obstacles(model, link)?))), |(_, obstacles)| obstacles.clone());
-    let early = groups(binding().filter_map(|link| Some((link, later_level(model, link)?))), |(link, level)| {
-        (*level, ordering_rule(link.need.requirement))
-    });
-    let filtered = filtered.iter().map(|group| {
+    // Only these needs keep an object from being created, or its Pods from starting.
+    let required = model.links().filter(|link| link.need.when <= When::Start);
+    let gaps = required.filter_map(|link| Some((link, obstacles(model, link)?)));
+    let report = |group: Vec<(&Link, Vec<Obstacle>)>| {
         Diagnostic::merge(group.iter().map(|(link, obstacles)| {
             let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
             (filtered_out(model, link, obstacles), note)
         }))
-    });
-    filtered.chain(early.iter().map(|group| too_early(model, group))).flatten().collect()
+    };
+    let gaps = group_by(gaps, |(_, obstacles)| obstacles.clone()).into_iter().filter_map(report);
+    gaps.chain(stub::all(model).filter_map(|stub| without_operator(model, stub))).collect()
 }
 
-/// What marks the clusters that get the consumer and not the provider.
+/// The settings under which a cluster gets the consumer but not the provider. None if there is no such cluster.
 fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
     if let Some(gap) = &link.gap {
         return Some(gap.obstacles.clone());
@@ -50,8 +44,8 @@ fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnosti
     let object = model.object(link.consumer);
     let message =
         format!("clusters with {} get {object} without {}", wording::list(obstacles, "or"), link.need.requirement);
-    let is_dormant = obstacles.iter().all(|obstacle| DORMANT.contains(obstacle));
-    let severity = if is_dormant { Severity::Note } else { Severity::Warning };
+    let is_hypothetical = obstacles.iter().all(|obstacle| UNUSED_PROFILES.contains(obstacle));
+    let severity = if is_hypothetical { Severity::Note } else { Severity::Warning };
     let diagnostic = object.diagnostic(Rule::ReleaseAnnotation, severity, link.need.span, message).label("needed here");
     match (&link.gap, &link.resolution) {
         (Some(gap), _) => {
@@ -64,37 +58,29 @@ fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnosti
     }
 }
 
-/// The run level at which another component supplies the need, if that is not below the consumer's.
-fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
-    let Resolution::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.resolution else { return None };
-    let member = &model.plan.members[link.consumer];
-    let own = PayloadName::parse(member.input.name()).map_or("50", |name| name.level);
-    // What arrives at the object's own level from openshift/api is, as a rule, part of the same image.
-    let is_foreign = link.need.when == When::Lookup && !member.object.group.ends_with(".openshift.io");
-    let is_ahead = level > own || level == own && is_foreign;
-    (link.need.when <= When::Request && is_ahead && !member.is_tombstone).then_some(level)
-}
-
-fn holds_up_operator(model: &Model, member: MemberId) -> bool {
-    let (install, place) = (model.plan.install(), model.plan.install().place(member));
-    install.lane(place).steps[place.step as usize..].iter().any(|step| !step.awaits.is_empty())
-}
-
-fn too_early(model: &Model, group: &[(&Link, &str)]) -> Option<Diagnostic> {
-    // Monitoring that comes a little late harms nobody, unless the operator is queued behind it.
-    let matters = |(link, _): &(&Link, &str)| {
-        model.object(link.consumer).group != "monitoring.coreos.com" || holds_up_operator(model, link.consumer)
+/// Reports a stub that some cluster gets without any of the workloads that could report to it.
+fn without_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
+    let members = &model.plan.members;
+    let operators: Vec<MemberId> =
+        model.plan.created().filter(|(_, object)| stub::may_be_operator(object)).map(|(id, _)| id).collect();
+    // Under the other profiles the control plane is hosted, and the operator may run there instead of in the cluster.
+    let variants = members[stub]
+        .condition
+        .as_ref()?
+        .variants()
+        .into_iter()
+        .filter(|variant| variant.profile.is_none_or(|profile| profile.starts_with("self-managed")));
+    let obstacles = |variant| {
+        operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&variant)).collect::<Option<Vec<_>>>()
     };
-    let severity = if group.iter().any(matters) { Severity::Warning } else { Severity::Note };
-    as_one(model, group.iter().map(|&(link, level)| (link, ahead_of_level(model, link, level, severity))))
-}
-
-fn ahead_of_level(model: &Model, link: &Link, level: &str, severity: Severity) -> Diagnostic {
-    let object = model.object(link.consumer);
-    let message = format!(
-        "{object} needs {}, which another component brings only at run level {level}: an install stalls here until a retry succeeds",
-        link.need.requirement
-    );
-    (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message).label("needed here"))
-        .help(format!("move it to a file above run level {level}, such as 0000_90_<component>_…"))
+    let obstacle = variants.filter_map(obstacles).find_map(|obstacles| obstacles.into_iter().next())?;
+    let object = model.object(stub);
+    let message =
+        format!("clusters with {obstacle} get {object} without its operator, so the CVO waits there for good");
+    let diagnostic = object.warning(Rule::ReleaseAnnotation, object.name_span(), message);
+    Some(
+        diagnostic
+            .related(model.object(operators[0]).at_name(), "left out there")
+            .help("give both the same annotations"),
+    )
 }

@@ -1,4 +1,6 @@
-//! The ClusterOperator stub that an operator lacks: for the help to show, and for `fix` to write.
+//! ClusterOperator stubs: finding them, and writing the one that an operator lacks, for the help and for `fix`.
+//!
+//! A stub is a ClusterOperator manifest in the payload. The CVO waits there until the operator has filled in its status.
 
 use crate::kube::manifest::Object;
 use crate::order::links::Model;
@@ -7,11 +9,17 @@ use crate::set::Applier;
 use crate::set::naming::{self, PayloadName};
 use crate::yaml;
 
-/// The Deployment of a release component that ships no stub at all.
+/// The set's ClusterOperator stubs.
+pub fn all<'m>(model: &'m Model) -> impl Iterator<Item = MemberId> + 'm {
+    model.plan.created().filter(|(_, object)| object.is_cluster_operator()).map(|(id, _)| id)
+}
+
+/// The operator of a release component that ships no stub at all. Of several workloads, one with `operator` in its
+/// name is preferred, since OpenShift names its operators so.
 pub fn operator_without_stub(model: &Model) -> Option<MemberId> {
     let plan = model.plan;
-    let all = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
-    if model.set.applier != Applier::Cvo || all.into_iter().any(Object::is_cluster_operator) {
+    let objects = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
+    if model.set.applier != Applier::Cvo || objects.into_iter().any(Object::is_cluster_operator) {
         return None;
     }
     // The CVO reports through ClusterVersion instead.
@@ -20,6 +28,7 @@ pub fn operator_without_stub(model: &Model) -> Option<MemberId> {
     deployments.min_by_key(|(_, object)| !object.name.contains("operator")).map(|(id, _)| id)
 }
 
+/// A heuristic: a DaemonSet is usually an agent on each node, so it counts only if its name says otherwise.
 pub fn may_be_operator(object: &Object) -> bool {
     object.is_deployment() || object.is_daemon_set() && object.name.contains("operator")
 }

@@ -1,66 +1,67 @@
-//! What an awaited workload may need without naming it, placed behind the wait for that workload.
+//! A workload can need an object without naming it, as it needs its RBAC. If the applier gets to that object only
+//! after it has waited for the workload, the wait never ends. The rules about such objects share this file.
 
-use rustc_hash::FxHashSet;
-
-use super::late_rbac;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::needs;
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Order, Place};
-use crate::rules::advice::{self, Move};
-use crate::rules::openshift::late_operand;
+use crate::order::plan::{MemberId, Move, Order, Place};
+use crate::rules::reorder_help;
 
-pub fn check(model: &Model) -> Vec<Diagnostic> {
+/// A point in the install at which the applier waits for a workload.
+pub struct Wait {
+    pub workload: MemberId,
+    /// The workload itself, or a later object on which the workload reports its status.
+    pub waiter: MemberId,
+    pub place: Place,
+}
+
+/// Leaves out a wait that comes before its own workload, which is reported by itself.
+pub fn waits<'m>(model: &'m Model) -> impl Iterator<Item = Wait> + 'm {
     let install = model.plan.install();
-    let waits: Vec<(MemberId, Place)> =
-        model.plan.created().filter_map(|(id, _)| Some((id, install.wait_for(id)?))).collect();
-    if waits.is_empty() {
-        return Vec::new();
-    }
-    let (grants, mut reported) = (late_rbac::grants(model), FxHashSet::default());
-    // A wait that precedes the workload itself is a fault of its own.
-    let waits = waits.into_iter().filter(|(workload, wait)| !wait.precedes(install.place(*workload)));
-    let mut diagnostics = Vec::new();
-    for (workload, wait) in waits {
-        let Some(account) = late_rbac::account(model, workload) else { continue };
-        let own = grants.get(&account).map_or(&[][..], Vec::as_slice);
+    model.plan.created().filter_map(move |(workload, object)| {
+        let place = install.wait_for(workload).filter(|wait| !wait.precedes(install.place(workload)))?;
         let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
-        if reported.insert((Some(account), waiter)) {
-            diagnostics.extend(late_rbac::check(model, workload, waiter, wait, own));
-        }
-        if model.object(waiter).is_cluster_operator() && reported.insert((None, waiter)) {
-            diagnostics.extend(late_operand::check(model, workload, waiter, wait));
-        }
+        needs::pod_template(object).map(|_| Wait { workload, waiter, place })
+    })
+}
+
+impl Wait {
+    /// Whether the applier waits for a status that the workload has to write, rather than for its Pods.
+    pub fn is_for_reported_status(&self) -> bool {
+        self.waiter != self.workload
     }
-    diagnostics
-}
 
-pub fn is_behind(model: &Model, workload: MemberId, wait: Place, member: MemberId) -> bool {
-    model.plan.install().before_gate(member, wait) == Order::Fails && model.plan.coexist(member, workload)
-}
+    /// Whether `member` is applied only once the wait is over.
+    pub fn holds_up(&self, model: &Model, member: MemberId) -> bool {
+        model.plan.install().before_gate(member, self.place) == Order::Fails
+            && model.plan.coexist(member, self.workload)
+    }
 
-/// `fault` follows the name of each late member.
-pub fn report(
-    model: &Model,
-    rule: Rule,
-    severity: Severity,
-    fault: &str,
-    waiter: MemberId,
-    late: &[MemberId],
-) -> Option<Diagnostic> {
-    let gate = model.object(waiter);
-    let finding = |&id: &MemberId| {
-        let object = model.object(id);
-        let help = if gate.is_cluster_operator() {
-            advice::reorder(model, late[late.len() - 1], waiter, Move::Second)
-        } else {
-            advice::reorder(model, id, waiter, Move::First)
+    /// One finding for all the `late` members. `problem` is worded to follow the name of each.
+    pub fn report(
+        &self,
+        model: &Model,
+        rule: Rule,
+        severity: Severity,
+        problem: &str,
+        late: &[MemberId],
+    ) -> Option<Diagnostic> {
+        let (waiter, last) = (model.object(self.waiter), *late.last()?);
+        let finding = |&id: &MemberId| {
+            let object = model.object(id);
+            // Nothing depends on an object that is only waited at, so moving that one is the smallest change.
+            let help = if self.is_for_reported_status() {
+                reorder_help(model, last, self.waiter, Move::Second)
+            } else {
+                reorder_help(model, id, self.waiter, Move::First)
+            };
+            let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {problem}")))
+                .label("applied too late")
+                .related(waiter.at_name(), format!("{} waits here", model.plan.behaviour.actor))
+                .cure(object.at_name(), waiter.at_name())
+                .help(help);
+            (diagnostic, format!("so is {object}"))
         };
-        let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {fault}")))
-            .label("applied too late")
-            .related(gate.at_name(), format!("{} waits here", model.plan.behaviour.actor))
-            .cure(object.at_name(), gate.at_name())
-            .help(help);
-        (diagnostic, format!("so is {object}"))
-    };
-    Diagnostic::merge(late.iter().map(finding))
+        Diagnostic::merge(late.iter().map(finding))
+    }
 }

@@ -1,4 +1,5 @@
-//! Lanes that run side by side, each stuck ahead of what another needs.
+//! A deadlock between lanes that run side by side: each stops before an object that another needs. It is reported
+//! as `namespace-order`, `crd-order` or `reference-order`, by what the first lane is waiting for.
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +11,7 @@ use crate::order::plan::{MemberId, Order, Place};
 use crate::rules::ordering_rule;
 
 /// A lane cannot pass `gate` until `provider`, in another lane, is applied.
-struct Hold<'m, 'a> {
+struct Blocker<'m, 'a> {
     gate: Place,
     provider: MemberId,
     link: &'m Link<'a>,
@@ -49,10 +50,10 @@ pub fn is_stuck<'m>(model: &'m Model) -> impl Fn(MemberId) -> bool + 'm {
     move |member| stuck.contains_key(&lane_of(model.plan.install().place(member)))
 }
 
-/// Runs every lane as far as it gets, and returns the hold at which each stuck one stands.
-fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Hold<'m, 'a>> {
+/// Runs every lane as far as it gets, and returns what blocks each one that cannot finish.
+fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a>> {
     let install = model.plan.install();
-    let mut holds: FxHashMap<LaneId, Vec<Hold>> = FxHashMap::default();
+    let mut blockers: FxHashMap<LaneId, Vec<Blocker>> = FxHashMap::default();
     for link in model.links() {
         let Some((provider, _)) = link.member().filter(|(_, timing)| timing.install == Order::Heals) else { continue };
         let gate = match link.need.when {
@@ -62,37 +63,42 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Hold<'m, 'a>> 
         };
         let place = install.place(provider);
         if let Some(gate) = gate.filter(|gate| gate.phase == place.phase && gate.lane != place.lane) {
-            holds.entry(lane_of(gate)).or_default().push(Hold { gate, provider, link });
+            blockers.entry(lane_of(gate)).or_default().push(Blocker { gate, provider, link });
         }
     }
-    holds.values_mut().for_each(|holds| holds.sort_by_key(|hold| std::cmp::Reverse(hold.gate)));
+    blockers.values_mut().for_each(|blockers| blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.gate)));
 
-    let mut ready: Vec<LaneId> = holds.keys().copied().collect();
+    let mut ready: Vec<LaneId> = blockers.keys().copied().collect();
     let mut waiting_on: FxHashMap<LaneId, Vec<LaneId>> = FxHashMap::default();
     while let Some(lane) = ready.pop() {
-        while let Some(hold) = holds[&lane].last() {
-            let place = install.place(hold.provider);
-            if holds.get(&lane_of(place)).and_then(|holds| holds.last()).is_some_and(|other| other.gate <= place) {
+        while let Some(blocker) = blockers[&lane].last() {
+            let place = install.place(blocker.provider);
+            if blockers
+                .get(&lane_of(place))
+                .and_then(|blockers| blockers.last())
+                .is_some_and(|other| other.gate <= place)
+            {
                 waiting_on.entry(lane_of(place)).or_default().push(lane);
                 break;
             }
-            holds.entry(lane).or_default().pop();
+            blockers.entry(lane).or_default().pop();
             ready.extend(waiting_on.remove(&lane).unwrap_or_default());
         }
     }
-    holds.into_iter().filter_map(|(lane, mut holds)| Some((lane, holds.pop()?))).collect()
+    blockers.into_iter().filter_map(|(lane, mut blockers)| Some((lane, blockers.pop()?))).collect()
 }
 
-fn report(model: &Model, cycle: &[&Hold]) -> Diagnostic {
+fn report(model: &Model, cycle: &[&Blocker]) -> Diagnostic {
     let install = model.plan.install();
-    let (first, lanes) = (cycle[0].link, cycle.iter().map(|hold| &install.lane(hold.gate).title));
+    let (first, lanes) = (cycle[0].link, cycle.iter().map(|blocker| &install.lane(blocker.gate).title));
     let message = format!("a cycle: {} each stop ahead of what the next one needs", wording::list(lanes, "and"));
+    let advice = model.plan.behaviour.advice.break_cycle(model.object(cycle[0].provider));
     let mut diagnostic =
         (model.object(first.consumer).error(ordering_rule(first.need.requirement), first.need.span, message))
             .label(format!("needs {}", first.need.requirement))
-            .help(format!("break the cycle: move {} to the front of its component", model.object(cycle[0].provider)));
-    for (hold, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-        let (provider, blocked) = (model.object(hold.provider), model.object(next.link.consumer));
+            .help(format!("break the cycle: {advice}"));
+    for (blocker, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
+        let (provider, blocked) = (model.object(blocker.provider), model.object(next.link.consumer));
         diagnostic = diagnostic.related(provider.at_name(), format!("{provider} comes after {blocked}"));
         if next.link.consumer != first.consumer {
             diagnostic = diagnostic

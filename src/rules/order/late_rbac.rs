@@ -1,31 +1,44 @@
-//! The rights of a workload's ServiceAccount, placed behind the wait for that workload.
+//! `reference-order`: a workload's ServiceAccount gets its permissions only after the applier has waited for the
+//! workload.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::behind_wait::{is_behind, report};
+use super::behind_wait::{self, Wait};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::RBAC;
 use crate::kube::needs::{self, Key, Requirement};
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Place};
+use crate::order::plan::MemberId;
 
-/// A binding, and the role that it grants where the set has that.
 #[derive(Clone, Copy)]
-pub struct Grant {
+struct Grant {
     binding: MemberId,
+    /// None where the role is not in the set.
     role: Option<MemberId>,
 }
 
-pub fn account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
-    let applied = model.applied(workload);
-    let name =
-        needs::service_account(&needs::pod_template(applied.object)?["spec"]).as_str().filter(|name| !name.is_empty());
-    Some(Key::new(kind::SERVICE_ACCOUNT, applied.namespace, name.unwrap_or("default")))
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let waits: Vec<Wait> = behind_wait::waits(model).collect();
+    if waits.is_empty() {
+        return Vec::new();
+    }
+    let (grants, mut seen) = (grants_by_account(model), FxHashSet::default());
+    let check_once = |wait: &Wait| {
+        let account = service_account(model, wait.workload)?;
+        let grants = grants.get(&account).filter(|_| seen.insert((account, wait.waiter)))?;
+        report(model, wait, grants)
+    };
+    waits.iter().filter_map(check_once).collect()
 }
 
-/// By ServiceAccount.
-pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
+fn service_account<'a>(model: &Model<'a>, workload: MemberId) -> Option<Key<'a>> {
+    let pod_spec = &needs::pod_template(model.object(workload))?["spec"];
+    let name = needs::service_account(pod_spec).as_str().filter(|name| !name.is_empty());
+    Some(Key::new(kind::SERVICE_ACCOUNT, model.namespace(workload), name.unwrap_or("default")))
+}
+
+fn grants_by_account<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
     let mut grants: FxHashMap<Key, Vec<Grant>> = FxHashMap::default();
     for (binding, _) in model.plan.created().filter(|(_, object)| object.is_role_binding()) {
         let targets = || {
@@ -42,18 +55,18 @@ pub fn grants<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
     grants
 }
 
-pub fn check(model: &Model, workload: MemberId, waiter: MemberId, wait: Place, grants: &[Grant]) -> Option<Diagnostic> {
+fn report(model: &Model, wait: &Wait, grants: &[Grant]) -> Option<Diagnostic> {
     let late_part = |grant: &Grant| {
-        [Some(grant.binding), grant.role].into_iter().flatten().find(|&part| is_behind(model, workload, wait, part))
+        [Some(grant.binding), grant.role].into_iter().flatten().find(|&part| wait.holds_up(model, part))
     };
     let late: Vec<MemberId> = grants.iter().filter_map(late_part).collect();
-    let (object, actor) = (model.object(workload), model.plan.behaviour.actor);
-    // An operator with no rights at all cannot report. Any other workload may be healthy without them.
-    let (severity, outcome) = if late.len() == grants.len() && waiter != workload {
+    let (object, actor) = (model.object(wait.workload), model.plan.behaviour.actor);
+    // With no permissions at all a workload cannot write a status, though its Pods may well be healthy.
+    let (severity, outcome) = if late.len() == grants.len() && wait.is_for_reported_status() {
         (Severity::Error, "it has no other rights, so the install hangs")
     } else {
         (Severity::Warning, "if it needs them to come up, the wait never ends")
     };
-    let fault = format!("gives rights to {object}, but only after {actor} has waited for it: {outcome}");
-    report(model, Rule::ReferenceOrder, severity, &fault, waiter, &late)
+    let problem = format!("gives rights to {object}, but only after {actor} has waited for it: {outcome}");
+    wait.report(model, Rule::ReferenceOrder, severity, &problem, &late)
 }

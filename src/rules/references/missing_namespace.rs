@@ -7,7 +7,7 @@ use crate::kube::kind;
 use crate::kube::needs::Requirement;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution};
-use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
+use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -17,21 +17,21 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
                 _ => None,
             }
         });
-    let groups = groups(absent, |(name, _)| *name);
-    let suggests = groups.len() <= MOST_SUGGESTIONS;
+    let groups = group_by(absent, |(name, _)| *name);
+    let should_suggest = groups.len() <= MOST_SUGGESTIONS;
     let report = |group: Vec<(&str, &Link)>| {
         let ((name, link), others) = (group[0], group[1..].iter().map(|(_, link)| *link));
         let object = model.object(link.consumer);
         let is_deleted = || model.plan.tombstones().any(|tombstone| tombstone.is_namespace() && tombstone.name == name);
-        let help = match suggests.then(|| similar_namespace(model, name)).flatten() {
-            _ if suggests && is_deleted() => {
+        let help = match should_suggest.then(|| similar_namespace(model, name)).flatten() {
+            _ if should_suggest && is_deleted() => {
                 "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
             }
             Some(meant) => wording::did_you_mean(meant),
             None => "add the Namespace; or, if the cluster has it, pass its manifest with --existing".to_owned(),
         };
         let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
-        with_others(
+        with_other_consumers(
             model,
             object.warning(Rule::MissingNamespace, link.need.span, message).label("not created here").help(help),
             others,
@@ -40,7 +40,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     groups.into_iter().map(report).collect()
 }
 
-/// A known namespace that `name` is a slip for, or is a cut-down or padded form of.
+/// A known namespace that `name` is a typo for, or is a cut-down or padded form of.
 pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
     let own = || model.provided(kind::NAMESPACE).map(|key| key.name);
     let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::objects).into_iter().flatten();

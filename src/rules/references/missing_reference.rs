@@ -11,7 +11,7 @@ use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::MemberId;
-use crate::rules::{MOST_SUGGESTIONS, groups, with_others};
+use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -21,10 +21,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
                 _ => None,
             }
         });
-    let groups = groups(absent, |(key, _)| *key);
-    let suggests = groups.len() <= MOST_SUGGESTIONS;
+    let groups = group_by(absent, |(key, _)| *key);
+    let should_suggest = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
-        groups.into_iter().filter_map(|group| report(model, group, suggests)).collect();
+        groups.into_iter().filter_map(|group| report(model, group, should_suggest)).collect();
     diagnostics
         .par_extend((0..model.plan.members.len()).into_par_iter().flat_map_iter(|member| missing_keys(model, member)));
     diagnostics
@@ -35,11 +35,11 @@ struct NearMiss {
     location: Option<Location>,
 }
 
-fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: bool) -> Option<Diagnostic> {
+fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_suggest: bool) -> Option<Diagnostic> {
     group.sort_by_key(|(_, link)| link.need.when);
     let (key, link) = group[0];
     let object = model.object(link.consumer);
-    let near_miss = suggests.then(|| near_miss(model, key)).flatten();
+    let near_miss = should_suggest.then(|| near_miss(model, key)).flatten();
     if near_miss.is_none() && !is_worth_a_warning(model, key, link) {
         return None;
     }
@@ -52,7 +52,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
-    if let Some(mention) = suggests.then(|| made_at_run_time(model, key)).flatten() {
+    if let Some(mention) = should_suggest.then(|| made_at_run_time(model, key)).flatten() {
         let diagnostic = object.diagnostic(Rule::MissingReference, Severity::Note, link.need.span, message);
         return Some(diagnostic.related(mention, "a program here may create it as it runs"));
     }
@@ -71,10 +71,10 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, suggests: boo
                 .help(format!("add the {}{optional} or, if something else makes it, list it as existing", key.kind))
         }
     };
-    Some(with_others(model, diagnostic, group[1..].iter().map(|(_, link)| *link)))
+    Some(with_other_consumers(model, diagnostic, group[1..].iter().map(|(_, link)| *link)))
 }
 
-/// Whether the absence means something even with no sign of a slip.
+/// Whether the absence means something even with no sign of a typo.
 fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
     if link.need.when != When::Eventually {
         return true;
@@ -136,9 +136,9 @@ fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
         let help = format!("{} {} is in namespace {}: put both in the same one", key.kind, key.name, other.namespace);
         return Some(NearMiss { help, location: at(other) });
     }
-    let neighbours = model.provided(key.group_kind()).filter(|other| other.namespace == key.namespace);
+    let in_same_namespace = model.provided(key.group_kind()).filter(|other| other.namespace == key.namespace);
     if let Some(name) =
-        wording::nearest(key.name, neighbours.clone().filter(|other| !is_used(other)).map(|other| other.name))
+        wording::nearest(key.name, in_same_namespace.clone().filter(|other| !is_used(other)).map(|other| other.name))
     {
         return Some(NearMiss { help: wording::did_you_mean(name), location: at(Key { name, ..key }) });
     }

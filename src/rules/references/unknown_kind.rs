@@ -8,13 +8,13 @@ use crate::kube::needs::When;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution, crd_versions};
 use crate::order::plan::UnknownKind;
-use crate::rules::{MOST_SUGGESTIONS, advice, as_one, groups};
+use crate::rules::{MOST_SUGGESTIONS, group_by, merge_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
         model.links().filter(|link| link.need.when == When::Lookup && matches!(link.resolution, Resolution::Absent));
-    let kinds = groups(absent, |link| (&model.object(link.consumer).api_version, link.need.requirement));
-    let suggests = kinds.len() <= MOST_SUGGESTIONS;
+    let kinds = group_by(absent, |link| (&model.object(link.consumer).api_version, link.need.requirement));
+    let should_suggest = kinds.len() <= MOST_SUGGESTIONS;
     let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());
     let deleted: Vec<&Object> = model.plan.tombstones().filter(|tombstone| tombstone.is_crd()).collect();
     let explain = |link: &Link| {
@@ -22,10 +22,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         deleted_crd(&deleted, object)
             .or_else(|| unserved_version(model, object))
             .or_else(|| not_built_in(model, object))
-            .or_else(|| suggests.then(|| misspelt_custom(model, object)).flatten())
+            .or_else(|| should_suggest.then(|| misspelt_custom(model, object)).flatten())
     };
     for links in kinds {
-        match as_one(model, links.iter().map_while(|&link| Some((link, explain(link)?)))) {
+        match merge_consumers(model, links.iter().map_while(|&link| Some((link, explain(link)?)))) {
             Some(diagnostic) => diagnostics.push(diagnostic),
             None => unexplained.extend(links),
         }
@@ -35,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         .then(|| model.plan.created().map(|(_, object)| object).find(|object| object.installs_crds()))
         .flatten();
     unexplained.retain(|link| model.plan.members[link.consumer].unknown_kind != UnknownKind::Expected);
-    let by_group = groups(unexplained, |link| &model.object(link.consumer).group);
+    let by_group = group_by(unexplained, |link| &model.object(link.consumer).group);
     diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
     diagnostics
 }
@@ -79,8 +79,8 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
     let namesake = served()
         .filter(|api| api.kind == object.kind)
         .max_by_key(|api| (api.group.is_empty(), std::cmp::Reverse(api.version.len()), api.version));
-    let is_group_slip = namesake.is_some_and(|api| wording::nearest(&object.group, [api.group]).is_some());
-    if object.group.contains('.') && !is_own_group && !is_group_slip {
+    let is_group_typo = namesake.is_some_and(|api| wording::nearest(&object.group, [api.group]).is_some());
+    if object.group.contains('.') && !is_own_group && !is_group_typo {
         return None;
     }
     let message = format!("Kubernetes has no kind {} in {}", object.kind, object.api_version);
@@ -127,7 +127,7 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
 
 fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
     let object = model.object(links[0].consumer);
-    let kinds = groups(links, |link| link.need.requirement);
+    let kinds = group_by(links, |link| link.need.requirement);
     let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
@@ -143,7 +143,7 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
                 format!(
                     "if that operator brings it, {} will not wait for it: {}",
                     model.plan.behaviour.actor,
-                    advice::after_operator(model)
+                    model.plan.behaviour.advice.wait_for_operator()
                 )
             })
         }

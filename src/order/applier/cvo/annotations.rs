@@ -58,18 +58,18 @@ const CAPABILITIES: [&str; 19] = [
     "Storage",
 ];
 
-struct Fault {
+struct Mistake {
     severity: Severity,
     span: Span,
-    /// Worded to follow the object's name. Faults with the same words make one finding.
+    /// Worded to follow the object's name. Mistakes with the same words make one finding.
     problem: String,
     help: String,
     edit: Option<Edit>,
 }
 
-fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Fault {
+fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Mistake {
     let problem = format!("reaches no cluster: {}", cause.as_ref());
-    Fault { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
+    Mistake { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
 }
 
 /// Makes members of the objects that some cluster gets, and reports those that none gets by mistake.
@@ -78,11 +78,11 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
         objects.iter().map(|(object, _)| *object).filter(|object| profile_entries(object).next().is_none()).collect();
     // Where most objects name no profile, leaving them out would leave little to check.
     let requires_profile = unprofiled.len() * 2 <= objects.len();
-    let mut faults: Vec<(&Object, Fault)> = Vec::new();
+    let mut mistakes: Vec<(&Object, Mistake)> = Vec::new();
     for &(object, input) in objects {
         let annotations = object.annotations();
-        let slips = annotations.entries().iter().filter_map(misspelt_key).chain(odd_delete(object));
-        faults.extend(slips.map(|fault| (object, fault)));
+        let unrelated_to_filters = annotations.entries().iter().filter_map(misspelt_key).chain(odd_delete(object));
+        mistakes.extend(unrelated_to_filters.map(|mistake| (object, mistake)));
         // HyperShift's control plane applies such files itself.
         let is_hosted =
             requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
@@ -97,18 +97,18 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
                 });
             }
             Ok(None) => plan.dropped.push(object),
-            Err(fault) => {
+            Err(mistake) => {
                 let is_explained = annotations
                     .entries()
                     .iter()
                     .any(|entry| entry.key.starts_with("inc") && misspelt_key(entry).is_some());
-                faults.extend((!is_explained).then_some((object, fault)));
+                mistakes.extend((!is_explained).then_some((object, mistake)));
                 plan.dropped.push(object);
             }
         }
     }
     plan.diagnostics.extend((!requires_profile).then(|| mostly_unprofiled(&unprofiled, objects.len())));
-    plan.diagnostics.extend(group(faults));
+    plan.diagnostics.extend(group(mistakes));
 }
 
 fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
@@ -127,18 +127,18 @@ fn mostly_unprofiled(unprofiled: &[&Object], total: usize) -> Diagnostic {
     diagnostic.related_all(others.iter().map(|other| (other.at(annotations_span(other)), format!("nor does {other}"))))
 }
 
-fn group(faults: Vec<(&Object, Fault)>) -> impl Iterator<Item = Diagnostic> {
+fn group(mistakes: Vec<(&Object, Mistake)>) -> impl Iterator<Item = Diagnostic> {
     let mut groups: BTreeMap<(String, usize), Vec<_>> = BTreeMap::new();
-    for (index, (object, fault)) in faults.into_iter().enumerate() {
+    for (index, (object, mistake)) in mistakes.into_iter().enumerate() {
         // A finding carries one edit, so each that can be repaired stands alone.
-        let key = (fault.problem.clone(), if fault.edit.is_some() { index } else { usize::MAX });
-        let message = format!("{object} {}", fault.problem);
+        let key = (mistake.problem.clone(), if mistake.edit.is_some() { index } else { usize::MAX });
+        let message = format!("{object} {}", mistake.problem);
         let diagnostic =
-            object.diagnostic(Rule::ReleaseAnnotation, fault.severity, fault.span, message).help(fault.help);
+            object.diagnostic(Rule::ReleaseAnnotation, mistake.severity, mistake.span, message).help(mistake.help);
         groups
             .entry(key)
             .or_default()
-            .push((Diagnostic { edit: fault.edit, ..diagnostic }, format!("so does {object}")));
+            .push((Diagnostic { edit: mistake.edit, ..diagnostic }, format!("so does {object}")));
     }
     groups.into_values().filter_map(Diagnostic::merge)
 }
@@ -152,15 +152,15 @@ fn profile_entries(object: &Object) -> impl Iterator<Item = (&str, &Node)> {
 }
 
 /// None for an object that is left out on purpose.
-fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Fault> {
+fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Mistake> {
     let annotations = object.annotations();
     if let Some(entry) =
         annotations.entries().iter().find(|entry| entry.value.as_str().is_none() && !entry.value.is_null())
     {
         let span = entry.value.span;
-        let fault = excluded(span, "one annotation that is not a string voids them all", "quote the value");
+        let mistake = excluded(span, "one annotation that is not a string voids them all", "quote the value");
         let is_scalar = !entry.value.is_mapping() && !entry.value.is_sequence();
-        return Err(Fault { edit: Edit::quoting(&object.source, span).filter(|_| is_scalar), ..fault });
+        return Err(Mistake { edit: Edit::quoting(&object.source, span).filter(|_| is_scalar), ..mistake });
     }
     let profiles: Vec<&str> =
         profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
@@ -203,7 +203,7 @@ fn known_names<'a>(
     separator: char,
     noun: &str,
     known: &[&str],
-) -> Result<Vec<&'a str>, Fault> {
+) -> Result<Vec<&'a str>, Mistake> {
     let Some(value) = value else { return Ok(Vec::new()) };
     let names: Vec<&str> = value.text().split(separator).collect();
     let Some(unknown) = names.iter().find(|name| !known.contains(name)) else { return Ok(names) };
@@ -223,7 +223,7 @@ fn signed_items(value: &Node) -> impl Iterator<Item = (&str, bool)> {
     items.map(|item| item.strip_prefix('-').map_or((item, true), |name| (name, false)))
 }
 
-fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Fault> {
+fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Mistake> {
     let Some(value) = object.annotations().get(MAJOR_VERSION) else { return Ok(Vec::new()) };
     if !object.is_crd() && !object.is(kind::FEATURE_GATE) {
         return Err(excluded(
@@ -243,13 +243,13 @@ fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Fault> {
     })
 }
 
-fn misspelt_key(entry: &Entry) -> Option<Fault> {
+fn misspelt_key(entry: &Entry) -> Option<Mistake> {
     let meant = wording::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))?;
     let problem = format!("has the annotation `{}`, which the CVO does not know", entry.key);
-    Some(Fault { problem, ..excluded(entry.key_span, "", wording::did_you_mean(meant)) })
+    Some(Mistake { problem, ..excluded(entry.key_span, "", wording::did_you_mean(meant)) })
 }
 
-fn odd_delete(object: &Object) -> Option<Fault> {
+fn odd_delete(object: &Object) -> Option<Mistake> {
     let value = object.annotations().get(DELETE)?;
     let (severity, problem, help) = if object.is_cluster_operator() {
         (
@@ -266,7 +266,7 @@ fn odd_delete(object: &Object) -> Option<Fault> {
     } else {
         return None;
     };
-    Some(Fault { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), edit: None })
+    Some(Mistake { severity, span: value.span, problem: problem.to_owned(), help: help.to_owned(), edit: None })
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! OpenShift's Cluster Version Operator, applying one operator's part of a release payload.
 
+mod advice;
 mod annotations;
 mod graph;
 mod names;
@@ -14,7 +15,7 @@ use super::skipped;
 use crate::diagnostic::{Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Reorder, Sending};
+use crate::order::plan::{Behaviour, DefaultNamespace, Duplicates, Plan, Sending};
 use crate::set::{Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -23,7 +24,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     default_namespace: DefaultNamespace::None,
     unknown_fields: Severity::Warning,
     duplicates: Duplicates::Alternate,
-    reorder: Reorder::ByFileName,
+    advice: &advice::CvoAdvice,
     accepts_generate_name: false,
     sending: Sending::Plain,
     is_platform_component: true,

@@ -26,29 +26,30 @@ pub fn name_in_payload(name: &str, input: &Input) -> String {
 /// For each malformed name, the one that was meant, where that can be told.
 pub fn better_payload_names(inputs: &[&Input]) -> Vec<Option<String>> {
     let usual = usual_component(inputs);
-    let better = |input: &&Input| Some(fault(input.name(), usual)?.1).filter(|name| PayloadName::parse(name).is_some());
+    let better =
+        |input: &&Input| Some(malformed(input.name(), usual)?.1).filter(|name| PayloadName::parse(name).is_some());
     inputs.iter().map(better).collect()
 }
 
 /// One finding for each way in which names are malformed.
 pub fn check(inputs: &[&Input]) -> Vec<Diagnostic> {
     let usual = usual_component(inputs);
-    let mut faults: BTreeMap<String, Vec<(&Input, String)>> = BTreeMap::new();
+    let mut problems: BTreeMap<String, Vec<(&Input, String)>> = BTreeMap::new();
     for &input in inputs {
-        if let Some((fault, better)) = fault(input.name(), usual) {
-            faults.entry(fault).or_default().push((input, better));
+        if let Some((problem, better)) = malformed(input.name(), usual) {
+            problems.entry(problem).or_default().push((input, better));
         }
     }
-    let report = |(fault, files): (String, Vec<(&Input, String)>)| {
+    let report = |(problem, files): (String, Vec<(&Input, String)>)| {
         let others = if files.len() > 1 { ", and the others likewise" } else { "" };
         Diagnostic::merge(files.iter().map(|(input, better)| {
-            let message = format!("{} {fault}", input.name());
+            let message = format!("{} {problem}", input.name());
             let diagnostic = Diagnostic::new(Rule::IndexPrefix, Severity::Warning, input.file.source.whole(), message)
                 .help(format!("the form is 0000_<level>_<component>_<name>: rename it to {better}{others}"));
             (diagnostic, "the same fault".to_owned())
         }))
     };
-    faults.into_iter().filter_map(report).collect()
+    problems.into_iter().filter_map(report).collect()
 }
 
 fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {
@@ -60,14 +61,14 @@ fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {
 }
 
 /// What is wrong, worded to follow the name, and a better name.
-fn fault(name: &str, usual: Option<&str>) -> Option<(String, String)> {
+fn malformed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     let Some(parsed) = PayloadName::parse(name) else { return unparsed(name, usual) };
     let PayloadName { level, component, rest } = parsed;
     if level.len() != 2 {
-        let fault =
+        let problem =
             format!("has run level {level}, which is compared as text with the two-digit levels of the payload");
         let number = level.parse::<u8>().ok().filter(|number| *number < 100).unwrap_or(99);
-        return Some((fault, format!("0000_{number:02}_{component}_{rest}")));
+        return Some((problem, format!("0000_{number:02}_{component}_{rest}")));
     }
     if let Some((_, index)) =
         usual.and_then(|usual| component.split_once(usual)).filter(|(before, _)| before.is_empty())
@@ -82,15 +83,15 @@ fn fault(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     // Words between the component and the index were meant as part of the component.
     let words: Vec<&str> = rest.split('_').take_while(|word| !word.starts_with(|c: char| c.is_ascii_digit())).collect();
     let indexed = rest.get(words.iter().map(|word| word.len() + 1).sum::<usize>()..).filter(|_| !words.is_empty())?;
-    let fault = format!("is in a component called just `{component}`: a component ends at the first underscore");
-    Some((fault, format!("0000_{level}_{component}-{}_{indexed}", words.join("-"))))
+    let problem = format!("is in a component called just `{component}`: a component ends at the first underscore");
+    Some((problem, format!("0000_{level}_{component}-{}_{indexed}", words.join("-"))))
 }
 
 fn unparsed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     let (zeros, after) = name.split_once(['_', '-'])?;
     let (level, after) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
     let after = after.trim_start_matches(['_', '-']);
-    let fault = if name.starts_with("0000_") {
+    let problem = if name.starts_with("0000_") {
         "has no run level and component that the CVO can read, so it is applied apart from its component"
     } else if is_number(zeros) && zeros.starts_with("000") && zeros != "000" && level.len() == 2 {
         "does not start with 0000_, so its run level is ignored"
@@ -100,11 +101,11 @@ fn unparsed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     let level = if level.is_empty() { "50" } else { level };
     let better = format!("0000_{level}_{after}");
     if PayloadName::parse(&better).is_some() {
-        return Some((fault.to_owned(), better));
+        return Some((problem.to_owned(), better));
     }
     let component = usual.unwrap_or("<component>");
     let rest = after.strip_prefix(component).unwrap_or(after).trim_start_matches(['_', '-']);
-    Some((fault.to_owned(), format!("0000_{level}_{component}_{rest}")))
+    Some((problem.to_owned(), format!("0000_{level}_{component}_{rest}")))
 }
 
 #[cfg(test)]
@@ -122,11 +123,11 @@ mod tests {
             ("0000_5_shop_01_cm.yaml", "0000_05_shop_01_cm.yaml"),
             ("0000_50_my_big_shop_01_cm.yaml", "0000_50_my-big-shop_01_cm.yaml"),
         ] {
-            assert_eq!(fault(name, Some("shop")).unwrap().1, better);
+            assert_eq!(malformed(name, Some("shop")).unwrap().1, better);
         }
         for name in ["0000_50_shop_01_cm.yaml", "0000_50_shop_network_policy.yaml", "01_02_cm.yaml", "0010_10_cm.yaml"]
         {
-            assert_eq!(fault(name, Some("shop")), None, "{name}");
+            assert_eq!(malformed(name, Some("shop")), None, "{name}");
         }
     }
 }

@@ -1,12 +1,12 @@
 //! `duplicate-object`: one identity in two manifests.
 
 mod immutable_field;
-pub mod unique_value;
+mod unique_value;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::{Model, Origin};
 use crate::order::plan::{Duplicates, Member, MemberId};
-use crate::rules::groups;
+use crate::rules::group_by;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
@@ -26,8 +26,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let cause =
         |&(first, second): &(MemberId, MemberId)| (folder(second), (folder(first) == folder(second)).then_some(second));
     let each = |(first, second)| (repeat(model, first, second), format!("so is {}", model.object(second)));
-    diagnostics
-        .extend(groups(repeats, cause).into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(each))));
+    diagnostics.extend(
+        group_by(repeats, cause).into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(each))),
+    );
+    diagnostics.extend(unique_value::check(model));
     diagnostics
 }
 

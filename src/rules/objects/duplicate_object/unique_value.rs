@@ -11,20 +11,20 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Claim {
+enum UniqueValue {
     NodePort(i64),
     DefaultPriority,
 }
 
-fn claims(object: &Object) -> Vec<(Claim, Span)> {
+fn unique_values(object: &Object) -> Vec<(UniqueValue, Span)> {
     if object.is(kind::SERVICE) {
         let spec = object.spec();
         let ports = spec["ports"].items().iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
         ports
-            .filter_map(|port| Some((Claim::NodePort(port.as_int().filter(|number| *number > 0)?), port.span)))
+            .filter_map(|port| Some((UniqueValue::NodePort(port.as_int().filter(|number| *number > 0)?), port.span)))
             .collect()
     } else if object.is(kind::PRIORITY_CLASS) && object.root["globalDefault"].is_true() {
-        vec![(Claim::DefaultPriority, object.root["globalDefault"].span)]
+        vec![(UniqueValue::DefaultPriority, object.root["globalDefault"].span)]
     } else {
         Vec::new()
     }
@@ -35,33 +35,33 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.applied(id))));
     let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for (member, applied) in objects {
-        for (claim, span) in claims(applied.object) {
-            let holder = holders.entry(claim).or_insert((member, applied, span));
-            let Some(id) = member.filter(|&id| is_held(model, claim, holder.0, holder.1, id)) else {
+        for (value, span) in unique_values(applied.object) {
+            let holder = holders.entry(value).or_insert((member, applied, span));
+            let Some(id) = member.filter(|&id| is_held(model, value, holder.0, holder.1, id)) else {
                 *holder = (member, applied, span);
                 continue;
             };
             let (object, owner) = (model.object(id), holder.1.object);
-            let (wish, help) = match claim {
-                Claim::NodePort(number) => {
+            let (request, help) = match value {
+                UniqueValue::NodePort(number) => {
                     (format!("asks for node port {number}"), "pick another port, or let the server choose one")
                 }
-                Claim::DefaultPriority => {
+                UniqueValue::DefaultPriority => {
                     ("asks to be the global default".to_owned(), "keep `globalDefault` on one class")
                 }
             };
             let diagnostic =
-                object.error(Rule::DuplicateObject, span, format!("{object} {wish}, which {owner} has taken"));
+                object.error(Rule::DuplicateObject, span, format!("{object} {request}, which {owner} has taken"));
             diagnostics.push(diagnostic.related(owner.at(holder.2), "taken here").help(help));
         }
     }
     diagnostics
 }
 
-/// Whether another object still holds the claim when `member` is applied.
+/// Whether another object still holds the value when `member` is applied.
 fn is_held<'a>(
     model: &Model<'a>,
-    claim: Claim,
+    value: UniqueValue,
     holder_id: Option<MemberId>,
     holder: AppliedObject<'a>,
     member: MemberId,
@@ -69,12 +69,12 @@ fn is_held<'a>(
     let own = model.applied(member);
     let may_be_same = holder.object.name == own.object.name
         && (holder.namespace == own.namespace || holder.namespace.is_empty() || own.namespace.is_empty());
-    let still_claims = |latest: &Object| claims(latest).iter().any(|(other, _)| *other == claim);
-    // With retries, an update that frees the claim may come at any time.
+    let still_holds = |latest: &Object| unique_values(latest).iter().any(|(other, _)| *other == value);
+    // With retries, an update that frees the value may come at any time.
     let latest = if model.plan.behaviour.retries {
         model.members_named(holder.key()).last().map(|id| model.object(id))
     } else {
         model.manifest_at(holder.key(), member)
     };
-    !may_be_same && holder_id.is_none_or(|id| model.plan.coexist(id, member)) && latest.is_none_or(still_claims)
+    !may_be_same && holder_id.is_none_or(|id| model.plan.coexist(id, member)) && latest.is_none_or(still_holds)
 }
