@@ -2,6 +2,7 @@
 
 pub mod hooks;
 mod object;
+mod separator;
 mod syntax;
 
 use std::path::PathBuf;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::separator;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::yaml::{self, Document, DuplicateKey, SyntaxError};
+use crate::yaml::{self, Document, DuplicateKey, Node, SyntaxError};
 
 /// Why the file cannot be read as text at all, if so.
 pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
@@ -24,10 +25,10 @@ pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
 }
 
 pub fn problems(source: &Arc<Source>, document: &Document) -> Vec<Diagnostic> {
-    if let Err(error) = &document.root {
-        return vec![syntax_error(source, document.span, error)];
-    }
-    let mut problems = duplicate_keys(source, &document.duplicates);
+    let mut problems = match &document.root {
+        Ok(root) => duplicate_keys(source, document, root),
+        Err(error) => return vec![syntax_error(source, document.span, error)],
+    };
     problems.extend(document.dropped.map(|span| {
         Diagnostic::new(
             Rule::NeverApplied,
@@ -139,43 +140,45 @@ fn advice(problem: &str) -> Option<&'static str> {
     ADVICE.iter().find(|(part, _)| problem.contains(part)).map(|(_, advice)| *advice)
 }
 
-fn duplicate_keys(source: &Arc<Source>, duplicates: &[DuplicateKey]) -> Vec<Diagnostic> {
-    let report =
-        |severity, span, message: String| Diagnostic::new(Rule::DuplicateKey, severity, source.at(span), message);
+fn duplicate_keys(source: &Arc<Source>, document: &Document, root: &Node) -> Vec<Diagnostic> {
+    let duplicates = &document.duplicates;
     let repeats = |key: &str| duplicates.iter().any(|duplicate| duplicate.at_top_level && duplicate.key == key);
     let two_objects = repeats("kind") && repeats("metadata");
     let (run_together, others): (Vec<_>, Vec<_>) =
         duplicates.iter().partition(|duplicate| two_objects && duplicate.at_top_level);
 
-    let mut diagnostics = Vec::new();
-    // The first key to repeat starts every object after the first.
-    for start in run_together.iter().filter(|duplicate| duplicate.key == run_together[0].key) {
-        let line = source.line_span(source.line_index(start.second.start));
-        let diagnostic = report(
-            Severity::Warning,
-            start.second,
-            "a `---` is missing, so two objects merge and the first is lost".into(),
-        )
-        .label("a new object starts here")
-        .related(source.at(start.first), "this object is overwritten")
-        .help("add a `---` line above the new object");
-        let starts_line = line.start == start.second.start;
-        diagnostics.push(if starts_line {
-            diagnostic.edit(Span { end: line.start, ..line }, format!("---{}", source.newline()))
-        } else {
-            diagnostic
-        });
-    }
+    let places = two_objects.then(|| separator::places(source, document.span, root, duplicates)).flatten();
+    // The first key to repeat does so once in every object after the first.
+    let repeats = run_together.iter().filter(|duplicate| duplicate.key == run_together[0].key);
+    let mut diagnostics: Vec<_> = repeats.map(|repeat| missing_separator(source, repeat, places.as_deref())).collect();
     diagnostics.extend(others.into_iter().map(|duplicate| {
         let (severity, outcome, help) = if duplicate.same_value {
             (Severity::Note, "with the same value", "delete one of the two")
         } else {
             (Severity::Warning, "and the first value is dropped", "merge the two, or rename one")
         };
-        report(severity, duplicate.second, format!("key `{}` is set twice, {outcome}", duplicate.key))
+        let message = format!("key `{}` is set twice, {outcome}", duplicate.key);
+        Diagnostic::new(Rule::DuplicateKey, severity, source.at(duplicate.second), message)
             .label("this one wins")
             .related(source.at(duplicate.first), "first set here")
             .help(help)
     }));
     diagnostics
+}
+
+/// `places` are the offsets at which the document lacks a `---`, if they are clear.
+fn missing_separator(source: &Arc<Source>, repeat: &DuplicateKey, places: Option<&[u32]>) -> Diagnostic {
+    let message = "a `---` is missing, so two objects merge and the first is lost";
+    let diagnostic = Diagnostic::new(Rule::DuplicateKey, Severity::Warning, source.at(repeat.second), message)
+        .related(source.at(repeat.first), "this object is overwritten");
+    let place = places.and_then(|places| places[..places.partition_point(|&at| at <= repeat.second.start)].last());
+    match place {
+        Some(&start) => diagnostic
+            .label("a new object starts here")
+            .help("add a `---` line above the new object")
+            .edit(Span { start, end: start }, format!("---{}", source.newline())),
+        None => diagnostic
+            .label("a new object starts here, or further up")
+            .help("add a `---` line above the new object by hand: it is ambiguous which keys belong to which object"),
+    }
 }
