@@ -56,7 +56,7 @@ pub fn fix(text: &str) {
     let mut report = Report::default();
     report.add(&before, engine::check(&before, &CATALOG));
     report.write(Format::Pretty, false, &mut std::io::sink()).unwrap();
-    let repair = |set: &Set| fix::plan(set, &CATALOG, &fix::Nowhere, |_| true).changes;
+    let repair = |set: &Set| fix::plan(set, &CATALOG, &fix::InMemory, |_| true).changes;
     let after = set_of(&changed(files, &repair(&before)), applier);
     // Quoting may turn a name into a string, so only those that were strings are compared.
     let copies = |set: &Set, of: &Object| {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::Obstacle;
 use crate::base::source::{Source, Span, indent};
 use crate::kube::manifest::{Content, File, Object};
 use crate::yaml;
@@ -11,37 +12,34 @@ pub struct Documents<'a> {
     file: &'a File,
     is_json: bool,
     /// The documents that hold objects. Each starts with its `---`, if it has one.
-    documents: Row<'a>,
+    documents: Parts<'a>,
     /// For each object, its document and its place among that document's objects.
     objects: Vec<(usize, usize)>,
     /// For each document that is a list, its items.
-    lists: Vec<Option<Row<'a>>>,
+    lists: Vec<Option<Parts<'a>>>,
 }
 
 /// Parts that can trade places, and the text around them.
-struct Row<'a> {
+struct Parts<'a> {
     head: &'a str,
     parts: Vec<Range<usize>>,
     /// What goes between two parts. Empty where each part is whole lines.
-    joint: &'a str,
+    separator: &'a str,
     tail: &'a str,
 }
 
 impl<'a> Documents<'a> {
-    /// The error is worded to follow the file's name.
-    pub fn of(file: &'a File) -> Result<Self, &'static str> {
+    pub fn of(file: &'a File) -> Result<Self, Obstacle> {
         let (source, text) = (&file.source, file.source.text.as_str());
         let groups: Vec<&[Object]> = file.objects.chunk_by(|a, b| a.document == b.document).collect();
         if file.documents.iter().filter(|document| document.content != Content::Empty).count() != groups.len() {
-            return Err("has a document that is not a manifest");
+            return Err(Obstacle::ForeignDocument);
         }
         let is_json = yaml::looks_like_json(text) && !text.contains("\n---");
         let spans: Vec<Span> = groups.iter().map(|group| group[0].document).collect();
         let documents = if is_json { json_documents(source, &spans) } else { yaml_documents(source, &spans) };
         let list = |(group, part): (&&[Object], &Range<usize>)| match group {
-            [_, _, ..] => {
-                items(source, group, part.clone()).map(Some).ok_or("has a list whose items cannot be told apart")
-            }
+            [_, _, ..] => items(source, group, part.clone()).map(Some).ok_or(Obstacle::InseparableItems),
             _ => Ok(None),
         };
         let lists = groups.iter().zip(&documents.parts).map(list).collect::<Result<_, _>>()?;
@@ -53,16 +51,16 @@ impl<'a> Documents<'a> {
     /// The text of a file with these objects. Only the original keeps the comments that belong to no object.
     pub fn text(&self, objects: &[usize], is_original: bool) -> String {
         let (whole, newline) = (&self.file.source.text, self.file.source.newline());
-        let spots: Vec<(usize, usize)> = objects.iter().map(|&object| self.objects[object]).collect();
+        let places: Vec<(usize, usize)> = objects.iter().map(|&object| self.objects[object]).collect();
         let mut text = if is_original { self.documents.head } else { "" }.to_owned();
         let opens_with_separator = has_separator(&whole[self.documents.parts[0].clone()]);
-        for (position, run) in spots.chunk_by(|a, b| a.0 == b.0).enumerate() {
+        for (position, run) in places.chunk_by(|a, b| a.0 == b.0).enumerate() {
             let part: Cow<str> = match &self.lists[run[0].0] {
                 Some(list) => list.join(whole, run.iter().map(|(_, item)| *item), newline).into(),
                 None => whole[self.documents.parts[run[0].0].clone()].into(),
             };
             if self.is_json {
-                text += if position > 0 { self.documents.joint } else { "" };
+                text += if position > 0 { self.documents.separator } else { "" };
                 text += &part;
                 continue;
             }
@@ -80,13 +78,13 @@ impl<'a> Documents<'a> {
     }
 }
 
-impl Row<'_> {
+impl Parts<'_> {
     fn join(&self, whole: &str, parts: impl Iterator<Item = usize>, newline: &str) -> String {
         let mut text = self.head.to_owned();
         for (position, part) in parts.enumerate() {
-            text += if position > 0 { self.joint } else { "" };
+            text += if position > 0 { self.separator } else { "" };
             text += &whole[self.parts[part].clone()];
-            if self.joint.is_empty() {
+            if self.separator.is_empty() {
                 end_line(&mut text, newline);
             }
         }
@@ -112,7 +110,7 @@ fn has_separator(part: &str) -> bool {
     part.lines().find(|line| !is_comment(line) && !is_blank(line)).is_some_and(|line| line.starts_with("---"))
 }
 
-/// The length of the lines at the start, or with `rev` at the end, that all fit.
+/// The total length of the lines up to the first that does not fit.
 fn length_of<'t>(lines: impl Iterator<Item = &'t str>, fits: impl Fn(&str) -> bool) -> usize {
     lines.take_while(|line| fits(line)).map(str::len).sum()
 }
@@ -121,17 +119,17 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split_inclusive('\n')
 }
 
-fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> Row<'a> {
+fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
     let trimmed = |span: &Span| {
         let (text, start) = (source.slice(*span), span.start as usize);
         start + text.len() - text.trim_start().len()..start + text.trim_end().len()
     };
     let parts: Vec<_> = spans.iter().map(trimmed).collect();
     let (start, end) = (parts.first().map_or(0, |part| part.start), parts.last().map_or(0, |part| part.end));
-    Row { head: &source.text[..start], parts, joint: source.newline(), tail: &source.text[end..] }
+    Parts { head: &source.text[..start], parts, separator: source.newline(), tail: &source.text[end..] }
 }
 
-fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Row<'a> {
+fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
     let text = source.text.as_str();
     let mut cuts = vec![header_length(source, spans.first().copied().unwrap_or_default())];
     for (position, span) in spans.iter().enumerate() {
@@ -142,10 +140,11 @@ fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Row<'a> {
         cuts.push(span.end as usize - if stand_apart && position + 1 < spans.len() { comments } else { 0 });
     }
     let parts = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    Row { head: &text[..cuts[0]], parts, joint: "", tail: &text[cuts[cuts.len() - 1]..] }
+    Parts { head: &text[..cuts[0]], parts, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
 }
 
-/// What is about the whole file: all above the first object's `---`, or else opening comments that stand apart.
+/// The length of the text that is about the whole file, such as a licence. That is everything above the first
+/// object's `---`, or else the opening comments if a blank line follows them.
 fn header_length(source: &Source, first: Span) -> usize {
     if first.start > 0 {
         return source.line_span(source.line_index(first.start - 1)).start as usize;
@@ -155,20 +154,20 @@ fn header_length(source: &Source, first: Span) -> usize {
     if blanks > 0 { comments + blanks } else { 0 }
 }
 
-fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Option<Row<'a>> {
+fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Option<Parts<'a>> {
     let text = source.text.as_str();
     let spans: Vec<Range<usize>> = items.iter().map(|item| item.root.span.range()).collect();
     let is_flow = text.get(..spans[0].start)?.trim_end().ends_with('[');
-    let (parts, joint) = if is_flow {
+    let (parts, separator) = if is_flow {
         let is_comma =
             |pair: &[Range<usize>]| text.get(pair[0].end..pair[1].start).is_some_and(|gap| gap.trim() == ",");
-        let joint = text.get(spans[0].end..spans[1].start).filter(|_| spans.windows(2).all(is_comma))?;
-        (spans, joint)
+        let separator = text.get(spans[0].end..spans[1].start).filter(|_| spans.windows(2).all(is_comma))?;
+        (spans, separator)
     } else {
         (block_items(source, &spans, document.end)?, "")
     };
     let (head, tail) = (text.get(document.start..parts[0].start)?, text.get(parts.last()?.end..document.end)?);
-    Some(Row { head, parts, joint, tail })
+    Some(Parts { head, parts, separator, tail })
 }
 
 /// Each item's lines, from the comments above its dash.

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Action, Change, Surroundings};
+use super::surroundings::unless;
+use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
 use crate::kube::manifest::File;
 use crate::repository::load;
 use crate::set::{Input, Set};
 
-/// Names an object in every draft, wherever it has gone.
+/// Identifies an object across drafts, even when it moves to another place or file.
 pub type ObjectId = usize;
 
 #[derive(Clone)]
@@ -30,7 +31,7 @@ pub struct Draft<'a> {
 
 #[derive(Clone)]
 pub struct DraftFile {
-    /// Its path, with every folder under its original name.
+    /// Its present name, in its folder as that was named at first. A renamed folder does not change it.
     pub home: PathBuf,
     pub input: Input,
     /// One for each of its objects.
@@ -43,7 +44,14 @@ pub struct DraftFile {
 #[derive(Clone)]
 enum Origin {
     Read(Arc<Source>),
-    New { like: PathBuf },
+    /// It holds objects that were in the file at `from`.
+    SplitOff {
+        from: PathBuf,
+    },
+    /// Its content is new, and belongs with the file at `neighbour`.
+    Generated {
+        neighbour: PathBuf,
+    },
 }
 
 impl DraftFile {
@@ -56,10 +64,11 @@ impl DraftFile {
         self.home.ancestors().nth(self.input.depth.saturating_sub(level)).unwrap_or(&self.home)
     }
 
+    /// The path that it was read from. For a new file, that of the file that it was made from.
     pub fn original_path(&self) -> &Path {
         match &self.origin {
             Origin::Read(source) => &source.path,
-            Origin::New { like } => like,
+            Origin::SplitOff { from: path } | Origin::Generated { neighbour: path } => path,
         }
     }
 }
@@ -112,36 +121,66 @@ impl<'a> Draft<'a> {
     pub fn may_edit(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
         let Origin::Read(source) = &file.origin else { return Ok(()) };
-        let obstacle = if self.original.is_rendered() || source.is_rendered {
-            Some("is checked as a program renders it")
-        } else if file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(load::STDIN) {
-            Some("is not a file")
-        } else if source.undecodable_at.is_some() {
-            Some("has bytes that would not be written back as they are")
-        } else if file.input.file.objects.iter().any(|object| object.is_signed_by_sops()) {
-            Some("is signed by SOPS")
-        } else {
-            self.surroundings.against_edit(source)
-        };
-        refuse(&source.path, obstacle)
+        let is_stdin = file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(load::STDIN);
+        let is_signed = file.input.file.objects.iter().any(|object| object.is_signed_by_sops());
+        unless(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
+            .and(unless(is_stdin, Obstacle::StandardInput))
+            .and(unless(source.undecodable_at.is_some(), Obstacle::Undecodable))
+            .and(unless(is_signed, Obstacle::SignedBySops))
+            .and_then(|()| self.surroundings.may_edit(&source.path))
+            .map_err(|obstacle| obstacle.about(&source.path))
     }
 
-    /// Whether the file or folder that leads to a file at this level may go into `folder` under a new name.
+    /// Whether objects may leave the file for a new one.
+    pub fn may_split(&self, index: usize) -> Result<(), String> {
+        let file = &self.files[index];
+        let Origin::Read(source) = &file.origin else { return Ok(()) };
+        self.may_edit(index)?;
+        unless(file.input.depth == 0, Obstacle::GivenAsPath)
+            .and_then(|()| self.surroundings.may_split(&source.path))
+            .map_err(|obstacle| obstacle.about(&source.path))
+    }
+
+    /// Whether `entry`, which is the file at `index` or a folder above it, may get some new name in `folder`.
     pub fn may_rename(&self, index: usize, entry: &Path, folder: &Path) -> Result<(), String> {
         let file = &self.files[index];
         let from = match &file.origin {
             _ if entry != file.home => entry,
             Origin::Read(source) => &source.path,
-            Origin::New { .. } => return Ok(()),
+            Origin::SplitOff { .. } | Origin::Generated { .. } => return Ok(()),
         };
-        let obstacle = if file.input.depth == 0 {
-            Some("is a PATH of its own: give its folder instead")
-        } else if from.file_name().is_none_or(|name| name.to_str().is_none()) {
-            Some("has a name that is not Unicode")
-        } else {
-            self.surroundings.against_rename(from, &folder.join(file_name(from)))
-        };
-        refuse(from, obstacle)
+        unless(file.input.depth == 0, Obstacle::GivenAsPath)
+            .and(unless(from.file_name().is_none_or(|name| name.to_str().is_none()), Obstacle::NameNotUnicode))
+            .and_then(|()| self.surroundings.may_rename(from, folder))
+            .map_err(|obstacle| obstacle.about(from))
+    }
+
+    /// Whether the content of `entry`, which is the file at `index` or a folder above it, may be stored at `new`.
+    pub fn keeps_standing(&self, index: usize, entry: &Path, new: &Path) -> Result<(), String> {
+        let file = &self.files[index];
+        let old = if entry == file.home { file.original_path() } else { entry };
+        match &file.origin {
+            Origin::Generated { neighbour } if entry == file.home => (self.surroundings.may_create(neighbour, new))
+                .map_err(|obstacle| obstacle.about(Path::new("a new file"))),
+            _ => self.surroundings.keeps_standing(old, new).map_err(|obstacle| obstacle.about(old)),
+        }
+    }
+
+    /// Each name is vetted alone when it is picked. This vets the paths in which several new names come together.
+    pub fn all_keep_standing(&self) -> Result<(), String> {
+        for (index, file) in self.files.iter().enumerate() {
+            let path = self.path(&file.home);
+            if file.home != file.original_path() && path != file.home {
+                self.keeps_standing(index, &file.home, &path)?;
+            }
+        }
+        for folder in self.folders.keys() {
+            if folder.ancestors().skip(1).any(|above| self.folders.contains_key(above)) {
+                let path = self.path(folder);
+                self.surroundings.keeps_standing(folder, &path).map_err(|obstacle| obstacle.about(folder))?;
+            }
+        }
+        Ok(())
     }
 
     fn parse(&self, like: &Source, path: PathBuf, text: String) -> Arc<File> {
@@ -150,7 +189,7 @@ impl<'a> Draft<'a> {
         Arc::new(load::parse(source, Some(self.original.applier)))
     }
 
-    /// Without `ids`, the objects are taken to be the same ones if they are as many.
+    /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number changes.
     pub fn edit(&mut self, index: usize, text: String, ids: Option<Vec<ObjectId>>, reasons: Vec<String>) {
         let old = &self.files[index];
         let parsed = self.parse(old.source(), old.source().path.clone(), text);
@@ -161,22 +200,28 @@ impl<'a> Draft<'a> {
         file.edit_reasons.extend(reasons);
     }
 
-    /// Adds a file that is stored like the one at index `like`, and returns its own index.
-    pub fn create(
-        &mut self,
-        like: usize,
-        home: PathBuf,
-        text: String,
-        ids: Option<Vec<ObjectId>>,
-        reason: String,
-    ) -> usize {
+    /// Adds an empty file for objects that leave the file at index `from`, and returns its own index.
+    pub fn split_off(&mut self, from: usize, home: PathBuf, reason: String) -> usize {
+        let origin = Origin::SplitOff { from: self.files[from].original_path().to_owned() };
+        self.add(from, origin, home, String::new(), reason)
+    }
+
+    /// Adds a file with new content beside the file at index `neighbour`.
+    pub fn generate(&mut self, neighbour: usize, home: PathBuf, text: String, reason: String) -> Result<(), String> {
+        let origin = Origin::Generated { neighbour: self.files[neighbour].original_path().to_owned() };
+        let index = self.add(neighbour, origin, home.clone(), text, reason);
+        self.keeps_standing(index, &home, &home)
+    }
+
+    /// The new file gets the encoding of the file at index `like`.
+    fn add(&mut self, like: usize, origin: Origin, home: PathBuf, text: String, reason: String) -> usize {
         let model = self.files[like].clone();
         let file = self.parse(model.source(), self.path(&home), text);
         self.taken.insert(home.clone());
         let new = DraftFile {
-            ids: ids.unwrap_or_else(|| self.new_ids(&file)),
+            ids: self.new_ids(&file),
             input: Input { file, depth: depth_at(&model, &home), ..model.input },
-            origin: Origin::New { like: model.original_path().to_owned() },
+            origin,
             home,
             edit_reasons: vec![reason],
             name_reason: None,
@@ -229,7 +274,7 @@ impl<'a> Draft<'a> {
             };
             let change = |action| Change { action, reasons: file.edit_reasons.clone() };
             match &file.origin {
-                Origin::New { like } => {
+                Origin::SplitOff { from: like } | Origin::Generated { neighbour: like } => {
                     creations.push(change(Action::Create { new: text_at(&file.home), like: like.clone() }));
                 }
                 Origin::Read(old) => {
@@ -245,9 +290,10 @@ impl<'a> Draft<'a> {
         let renamed_folder = |(from, (name, reason)): (&PathBuf, &(String, String))| {
             (from.clone(), from.with_file_name(name), Some(reason.clone()), true)
         };
-        let inhabited: FxHashSet<&Path> = self.files.iter().flat_map(|file| file.home.ancestors()).collect();
-        renames.extend(self.folders.iter().filter(|(from, _)| inhabited.contains(from.as_path())).map(renamed_folder));
-        // What is in a folder goes before the folder. Beyond that, no two names that keep their order ever cross.
+        let in_use: FxHashSet<&Path> = self.files.iter().flat_map(|file| file.home.ancestors()).collect();
+        renames.extend(self.folders.iter().filter(|(from, _)| in_use.contains(from.as_path())).map(renamed_folder));
+        // What is in a folder is renamed before the folder. At one depth, names that move up go first, lowest first,
+        // and then those that move down, highest first. So two files that end in their old order never swap midway.
         renames.sort_by(|(a_from, a_to, ..), (b_from, b_to, ..)| {
             let rank = |from: &PathBuf, to: &PathBuf| (std::cmp::Reverse(from.components().count()), to > from);
             let within = if a_to > a_from { b_to.cmp(a_to) } else { a_to.cmp(b_to) };
@@ -263,8 +309,4 @@ impl<'a> Draft<'a> {
 
 fn depth_at(file: &DraftFile, home: &Path) -> usize {
     file.input.depth + home.components().count() - file.home.components().count()
-}
-
-pub fn refuse(path: &Path, obstacle: Option<&str>) -> Result<(), String> {
-    obstacle.map_or(Ok(()), |obstacle| Err(format!("{} {obstacle}", path.display())))
 }

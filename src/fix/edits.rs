@@ -33,7 +33,7 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
     let (mut draft, mut made) = (state.draft.clone(), Vec::new());
     for (file, mut edits) in by_file {
         edits.sort_by_key(|(_, edit)| edit.span);
-        // Of edits that overlap, the later waits for the next round.
+        // Of edits that overlap, the later waits for the next step.
         edits.dedup_by(|(_, later), (_, earlier)| later.span.start < earlier.span.end || later.span == earlier.span);
         let (old, mut text, mut copied) = (&state.draft.files[file].source().text, String::new(), 0);
         for &(index, edit) in &edits {
@@ -46,6 +46,7 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
         draft.edit(file, text + &old[copied..], None, reasons);
     }
     let edited = planner.check(draft);
+    // An edit has failed if the same rule offers another at its start or its end.
     let offer = |found: &Diagnostic| {
         Some((found.rule, edited.file_at(&found.location)?, found.edit.as_ref()?.span.start as usize))
     };
@@ -57,14 +58,13 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
     Ok(order::follow_up(planner, state, edited)?)
 }
 
-/// It never quotes the value, which may be a secret.
+/// A repeated key is cured by a `---`, and every other edit adds quotes. The value is left out: it may be a secret.
 fn describe(found: &Diagnostic, edit: &Edit) -> String {
     let line = found.location.source.position(edit.span.start).line;
     match &found.field {
-        _ if edit.text.starts_with("---") => format!("a `---` above line {line}"),
-        Some(field) if edit.text.starts_with('"') => format!("quotes around `{field}`, on line {line}"),
-        None if edit.text.starts_with('"') => format!("quotes around the value on line {line}"),
-        _ => format!("the cure for {}, on line {line}", found.rule),
+        _ if found.rule == Rule::DuplicateKey => format!("a `---` above line {line}"),
+        Some(field) => format!("quotes around `{field}`, on line {line}"),
+        None => format!("quotes around the value on line {line}"),
     }
 }
 
@@ -92,6 +92,6 @@ fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, S
     let reason =
         "a ClusterOperator stub. The operator must now report its status to it, or installs and upgrades hang there";
     let mut draft = state.draft.clone();
-    draft.create(operator, home, stub.text.replace('\n', file.source().newline()), None, reason.to_owned());
+    draft.generate(operator, home, stub.text.replace('\n', file.source().newline()), reason.to_owned())?;
     Ok(draft)
 }

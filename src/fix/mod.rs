@@ -12,10 +12,16 @@ mod edits;
 pub mod memory;
 mod order;
 mod prefixes;
+pub mod round;
+mod surroundings;
 mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+#[cfg(any(test, fuzzing))]
+pub use surroundings::InMemory;
+pub use surroundings::{Difference, Obstacle, Surroundings};
 
 use crate::base::source::Source;
 use crate::diagnostic::Diagnostic;
@@ -24,8 +30,8 @@ use crate::set::Set;
 use crate::validate::schema::Catalog;
 use trial::{Checked, Planner};
 
-/// One repair can uncover the next: an object has its annotations quoted one at a time.
-const MOST_ROUNDS: usize = 64;
+/// One repair can uncover the next. For example, the CVO reports only the first unquoted annotation of an object.
+const MOST_STEPS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -41,7 +47,7 @@ pub enum Action {
         new: Arc<Source>,
         like: PathBuf,
     },
-    /// Both have the path from before any rename.
+    /// New text for a file. Both sources have the path from before any rename.
     Edit {
         old: Arc<Source>,
         new: Arc<Source>,
@@ -53,39 +59,25 @@ pub enum Action {
     },
 }
 
+impl Action {
+    /// The file or folder that it creates, edits or renames.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Create { new, .. } | Self::Edit { new, .. } => &new.path,
+            Self::Rename { from, .. } => from,
+        }
+    }
+}
+
 pub struct Repair {
-    /// In an order that loses nothing, wherever it is cut short. Each path holds when its turn comes.
+    /// To be made in this order: each path is right once the changes before it are made, and stopping after any
+    /// change loses no object.
     pub changes: Vec<Change>,
     /// The set once the changes are made.
     pub set: Set,
     /// What the engine finds in it. Where a cure was ruled out, the finding's help says why.
     pub outcome: Outcome,
 }
-
-/// What the set does not tell about the place where its files lie.
-pub trait Surroundings: Sync {
-    /// Whether something that is not in the set has this path.
-    fn has(&self, _path: &Path) -> bool {
-        false
-    }
-
-    /// What speaks against rewriting the file, worded to follow its name.
-    fn against_edit(&self, _source: &Source) -> Option<&'static str> {
-        None
-    }
-
-    /// What speaks against giving the file or folder this other path, worded to follow its name.
-    fn against_rename(&self, _from: &Path, _to: &Path) -> Option<&'static str> {
-        None
-    }
-}
-
-/// For a set that is only in memory.
-#[cfg(any(test, fuzzing))]
-pub struct Nowhere;
-
-#[cfg(any(test, fuzzing))]
-impl Surroundings for Nowhere {}
 
 /// Cures the findings that `is_wanted` picks from those of the set as it is, and any that their cure uncovers.
 pub fn plan(
@@ -97,7 +89,7 @@ pub fn plan(
     let (planner, mut state) = Planner::start(set, catalog, surroundings, is_wanted);
     let passes: [for<'d> fn(&Planner, &Checked<'d>) -> Option<Checked<'d>>; 4] =
         [edits::quote_and_separate, prefixes::cure, edits::add_stub, order::cure];
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MOST_STEPS {
         let Some(better) = passes.iter().find_map(|pass| pass(&planner, &state)) else { break };
         state = better;
     }
@@ -110,7 +102,7 @@ pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, f
         .changes
 }
 
-/// Whether a finding is of a sort that has a cure. It is cheap, and no promise.
+/// A quick test for whether a finding is worth planning for. The plan may still find no cure.
 pub fn may_cure(finding: &Diagnostic) -> bool {
     use crate::diagnostic::Rule::{ClusterOperatorMissing, IndexPrefix};
     finding.edit.is_some() || !finding.cure.is_empty() || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)

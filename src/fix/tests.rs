@@ -83,7 +83,7 @@ fn cures_every_shuffle(applier: Applier) {
         let rng = &mut Rng::with_seed(seed);
         let applications = rng.usize(1..4);
         let before = shuffled(rng, applications, applier);
-        let repair = plan(&set_of(&before, applier), &catalog, &Nowhere, |_| true);
+        let repair = plan(&set_of(&before, applier), &catalog, &InMemory, |_| true);
         let after = changed(before.clone(), &repair.changes);
         let set = set_of(&after, applier);
         let is_fault = |found: &&Diagnostic| found.severity > Severity::Note && found.rule.is_on_by_default();
@@ -98,7 +98,7 @@ fn cures_every_shuffle(applier: Applier) {
         assert_eq!(faults(&repair.outcome), [], "seed {seed}: {:?}", after.keys());
         assert_eq!(faults(&engine::check(&set, &catalog)), [], "seed {seed}");
         assert_eq!(documents(&before), documents(&after), "seed {seed}");
-        assert!(plan(&set, &catalog, &Nowhere, |_| true).changes.is_empty(), "seed {seed}");
+        assert!(plan(&set, &catalog, &InMemory, |_| true).changes.is_empty(), "seed {seed}");
         repaired += u64::from(before != after);
     }
     assert!(repaired > seeds * 3 / 4);
@@ -123,6 +123,6 @@ fn one_finding_is_cured_alone() {
     let catalog = Catalog::load(set.target, &[]).unwrap();
     let mut findings = engine::check(&set, &catalog).diagnostics;
     findings.retain(may_cure);
-    let after = changed(files, &plan_one(&set, &catalog, &Nowhere, &findings[1]));
+    let after = changed(files, &plan_one(&set, &catalog, &InMemory, &findings[1]));
     assert!(after.keys().eq(["10_x.yaml", "20_x.yaml", "25_x.yaml", "30_x.yaml"].map(Path::new)), "{after:?}");
 }

@@ -1,4 +1,4 @@
-//! Puts a draft to the engine, and finds out which of many cures hold up.
+//! Checks a draft with the engine, and finds out which of many cures can be made together.
 
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
@@ -19,7 +19,7 @@ use crate::rules::stub;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
-/// How many objects may be checked in all in the search for the cures that do harm.
+/// When a batch of cures fails, it is bisected to find the ones at fault. That search may check this many objects.
 const SEARCH_OBJECTS: usize = 200_000;
 
 pub struct Planner<'a> {
@@ -50,9 +50,9 @@ pub struct Stub {
 
 /// Why some cures were ruled out.
 pub enum Refusal {
-    /// These findings are to blame.
+    /// The cures of these findings are at fault, each for its own reason.
     Of(Vec<(usize, String)>),
-    /// It is not known which.
+    /// Some cure of the batch is at fault, and it is not known which.
     Any(String),
 }
 
@@ -102,7 +102,7 @@ impl<'a> Planner<'a> {
         state
     }
 
-    /// The best that `attempt` makes of `state`, with as many of the findings as go through together.
+    /// Cures as many of the findings as `attempt` accepts together, and records why each other one was refused.
     pub fn settle<'d>(
         &self,
         state: &Checked<'d>,
@@ -170,8 +170,8 @@ impl Checked<'_> {
         self.files.get(location.path()).copied()
     }
 
-    /// The index of the file, and of the object in it.
-    pub fn spot_at(&self, location: &Location) -> Option<(usize, usize)> {
+    /// The index of the file at a location, and that of the object within the file.
+    pub fn object_at(&self, location: &Location) -> Option<(usize, usize)> {
         let file = self.file_at(location).filter(|_| !location.is_whole_file())?;
         let objects = &self.draft.files[file].input.file.objects;
         let extent = |object: &Object| if object.in_list { object.root.span } else { object.document };
@@ -179,9 +179,9 @@ impl Checked<'_> {
         objects[index].document.contains(location.span).then_some((file, index))
     }
 
-    /// Stands for the object at a place, or else for the file, in every draft.
+    /// A hash of the object at a location, or else of the file, that is the same in every draft.
     fn subject(&self, location: &Location) -> u64 {
-        match self.spot_at(location) {
+        match self.object_at(location) {
             Some((file, index)) => {
                 let object = &self.draft.files[file].input.file.objects[index];
                 FxBuildHasher.hash_one((&object.group, &object.kind, &object.namespace, &object.name))
@@ -190,13 +190,14 @@ impl Checked<'_> {
         }
     }
 
-    /// Stands for a finding in every draft.
+    /// A hash of a finding that is the same in every draft.
     fn signature(&self, found: &Diagnostic) -> u64 {
         FxBuildHasher.hash_one((found.rule, self.subject(&found.location), &found.field, found.location.text()))
     }
 
-    /// The errors and warnings here that `earlier` does not have. Which object leads a finding may change.
-    fn news<'s>(&'s self, earlier: &Checked) -> impl Iterator<Item = &'s Diagnostic> + use<'s> {
+    /// The errors and warnings that `earlier` does not have. A merged finding is not new just because another of its
+    /// objects now leads it.
+    fn new_findings<'s>(&'s self, earlier: &Checked) -> impl Iterator<Item = &'s Diagnostic> + use<'s> {
         let mut known = FxHashMap::default();
         for found in earlier.findings() {
             for location in found.locations() {
@@ -212,9 +213,11 @@ impl Checked<'_> {
         self.findings().iter().filter(is_new).collect::<Vec<_>>().into_iter()
     }
 
-    /// Refuses a draft that has an error which `earlier` does not, or in which another copy of an object wins.
+    /// Refuses a draft that has a new error, in which another copy of an object wins, or that changes how git or the
+    /// config treats a file.
     pub fn does_no_harm(&self, earlier: &Checked) -> Result<(), String> {
-        if let Some(error) = self.news(earlier).find(|found| found.severity == Severity::Error) {
+        self.draft.all_keep_standing()?;
+        if let Some(error) = self.new_findings(earlier).find(|found| found.severity == Severity::Error) {
             return Err(format!("the cure would bring an error: {}", error.message));
         }
         match earlier.graph.as_ref().zip(self.graph.as_ref()) {
@@ -231,7 +234,7 @@ impl Checked<'_> {
             [Severity::Error, Severity::Warning]
                 .map(|severity| state.findings().iter().filter(|found| found.severity == severity).count())
         };
-        match self.news(earlier).next() {
+        match self.new_findings(earlier).next() {
             _ if tally(self) < tally(earlier) => Ok(()),
             Some(other) => Err(format!("the cure would bring a warning: {}", other.message)),
             None => Err("no order of files and documents cures it".to_owned()),

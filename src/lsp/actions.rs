@@ -14,8 +14,8 @@ use crate::base::source::{Location, Source, Span};
 use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::engine::suppress;
-use crate::fix::disk::Disk;
-use crate::fix::{self, Action, Change, Surroundings};
+use crate::fix::disk::{AroundSet, Disk, Worktree};
+use crate::fix::{self, Action, Change, Obstacle, Surroundings};
 
 /// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
 pub const RELOAD: &str = "kubeorder.reload";
@@ -41,7 +41,9 @@ impl Actions<'_> {
         };
         let findings = self.workspace.findings.iter().filter(|(found, _)| is_here(found));
         let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MOST_FINDINGS);
-        let cures = findings.clone().filter_map(|(found, checked)| self.cure(found, checked));
+        let worktree = Worktree::new(&self.workspace.root);
+        let disk = self.workspace.disk(&worktree);
+        let cures = findings.clone().filter_map(|(found, checked)| self.cure(found, checked, disk.as_ref()?));
         let mut actions = Vec::<CodeAction>::new();
         for action in cures.chain(findings.filter_map(|(found, _)| self.ignore(found))) {
             if actions.iter().all(|known| known.edit != action.edit) {
@@ -51,11 +53,11 @@ impl Actions<'_> {
         actions
     }
 
-    fn cure(&self, found: &Diagnostic, checked: &Checked) -> Option<CodeAction> {
+    fn cure(&self, found: &Diagnostic, checked: &Checked, disk: &Disk) -> Option<CodeAction> {
         if !fix::may_cure(found) {
             return None;
         }
-        let around = Around { disk: self.workspace.disk_around(&checked.set)?, buffers: self.buffers };
+        let around = Around { disk: disk.around(&checked.set), buffers: self.buffers };
         let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
         let title = self.title(&changes)?;
         let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
@@ -150,7 +152,7 @@ fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
 
 /// The disk, and buffers that are not on it yet.
 struct Around<'a> {
-    disk: Disk,
+    disk: AroundSet<'a>,
     buffers: &'a Buffers,
 }
 
@@ -159,11 +161,27 @@ impl Surroundings for Around<'_> {
         self.buffers.contains_key(path) || self.disk.has(path)
     }
 
-    fn against_edit(&self, source: &Source) -> Option<&'static str> {
-        self.disk.against_edit(source).filter(|_| !self.buffers.contains_key(&source.path))
+    fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {
+        match self.disk.may_edit(file) {
+            // The editor saves an open file in its own way, which keeps its links.
+            Err(obstacle) if obstacle != Obstacle::ReadOnly && self.buffers.contains_key(file) => Ok(()),
+            verdict => verdict,
+        }
     }
 
-    fn against_rename(&self, from: &Path, to: &Path) -> Option<&'static str> {
-        if self.disk.has(from) { self.disk.against_rename(from, to) } else { Some("is not saved yet") }
+    fn may_split(&self, file: &Path) -> Result<(), Obstacle> {
+        self.disk.may_split(file)
+    }
+
+    fn may_rename(&self, entry: &Path, folder: &Path) -> Result<(), Obstacle> {
+        if self.disk.has(entry) { self.disk.may_rename(entry, folder) } else { Err(Obstacle::Unsaved) }
+    }
+
+    fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+        self.disk.keeps_standing(old, new)
+    }
+
+    fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {
+        self.disk.may_create(neighbour, new)
     }
 }

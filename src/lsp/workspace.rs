@@ -11,11 +11,11 @@ use super::buffers::Buffers;
 use super::live_set::{Admission, Checked, LiveSet, View};
 use crate::base::source::file_name;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::fix::disk::Disk;
+use crate::fix::disk::{Disk, Worktree};
 use crate::kube::manifest::Object;
 use crate::repository::{Neighbours, Project, load};
+use crate::set::has_manifest_extension;
 use crate::set::owner::is_flux_kustomization;
-use crate::set::{Set, has_manifest_extension};
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -167,10 +167,10 @@ impl Workspace {
     }
 
     /// What a fix to one of its sets must respect.
-    pub fn disk_around(&self, set: &Set) -> Option<Disk> {
+    pub fn disk<'a>(&'a self, worktree: &'a Worktree) -> Option<Disk<'a>> {
         let project = self.project.as_ref()?;
         let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
-        Some(Disk::in_project(project, set, &accepted))
+        Some(Disk::new(worktree, project, accepted))
     }
 
     /// What kept sets from being checked.

@@ -68,6 +68,8 @@ pub struct Project {
     pub fail_on: Severity,
     /// Where the baseline is, or would be written.
     pub baseline_path: PathBuf,
+    /// The paths that the config names, also for sets that this run leaves out.
+    configured_paths: Vec<PathBuf>,
 }
 
 /// A set that is not read yet.
@@ -131,6 +133,7 @@ impl Project {
 
         let (sets, passed_over) = sets(&here, &config, flags);
         let is_discovered = config.sets.is_empty() && (flags.changed || flags.paths.is_empty());
+        let configured_paths = config.paths().cloned().collect();
         let policy = Policy { exclude: config.exclude, levels: config.levels, baseline };
         let fail_on = config.fail_on.unwrap_or(Severity::Error);
         let mut project = Self {
@@ -142,6 +145,7 @@ impl Project {
             policy,
             fail_on,
             baseline_path: shown,
+            configured_paths,
         };
         if flags.changed {
             let own_files: Vec<PathBuf> = config_path.into_iter().chain([baseline_path]).collect();
@@ -154,6 +158,13 @@ impl Project {
     pub fn sets_of(&self, file: &Path) -> Vec<usize> {
         let file = absolute(file);
         (0..self.sets.len()).filter(|&index| self.sets[index].draws_on(&file)).collect()
+    }
+
+    /// The files and folders that a set or the config names, and that would be missed under another name.
+    pub fn named_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let settings = self.sets.iter().map(|entry| &entry.settings);
+        let of_sets = settings.flat_map(|set| [&set.paths, &set.existing, &set.schemas, &set.values]).flatten();
+        of_sets.chain(&self.configured_paths).chain([&self.baseline_path])
     }
 
     /// The files of a set that another set lists or builds on. One that merely comes after it follows a rename.

@@ -75,10 +75,19 @@ impl Policy {
         let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
         // A finding that the config has made milder was accepted as such.
         let accepted = all.filter(|found| is_accepted(found, Severity::Note));
-        accepted.map(|found| found.location.path().to_owned()).collect()
+        // A finding with no object is known by its message, which may name the files of its related places.
+        let named =
+            accepted.flat_map(|found| found.locations().take(if found.object.is_some() { 1 } else { usize::MAX }));
+        named.map(|location| location.path().to_owned()).collect()
     }
 
-    fn excludes(&self, path: &Path) -> bool {
+    /// The indices of the `overrides` whose paths cover the file.
+    pub fn overrides_of(&self, file: &Path) -> impl Iterator<Item = usize> {
+        let covers = move |paths: &GlobSet| paths.is_match(absolute(file));
+        (0..self.levels.len()).filter(move |&index| self.levels[index].paths.as_ref().is_some_and(covers))
+    }
+
+    pub fn excludes(&self, path: &Path) -> bool {
         !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
     }
 

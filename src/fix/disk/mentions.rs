@@ -7,12 +7,11 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{folder_of, real};
-use crate::base::paths::repository_root;
+use super::{Worktree, folder_of, real};
 use crate::base::source::{Source, file_name};
 use crate::fix::{Action, Change};
 
-/// A larger file is data rather than a script or a page.
+/// Larger files are not searched: they are data rather than scripts or pages.
 const LARGEST: u64 = 4 << 20;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +29,7 @@ struct Renamed {
     is_folder: bool,
 }
 
-/// Outside a repository, it looks below the current folder if the files are there, or else in their own folders.
-pub fn mentions(changes: &[Change]) -> Vec<Mention> {
+pub fn mentions(worktree: &Worktree, changes: &[Change]) -> Vec<Mention> {
     let mut renamed: FxHashMap<&str, Vec<Renamed>> = FxHashMap::default();
     for change in changes {
         if let Action::Rename { from, is_folder, .. } = &change.action {
@@ -39,9 +37,10 @@ pub fn mentions(changes: &[Change]) -> Vec<Mention> {
             renamed.entry(file_name(from)).or_default().push(Renamed { folder, is_folder: *is_folder });
         }
     }
-    let mut roots: Vec<PathBuf> = renamed.values().flatten().map(|renamed| root(&renamed.folder)).collect();
+    let mut roots: Vec<&Path> =
+        renamed.values().flatten().map(|renamed| worktree.root_above(&renamed.folder)).collect();
     roots.sort();
-    roots.dedup_by(|inner, outer| inner.starts_with(outer));
+    roots.dedup_by(|inner, outer| inner.starts_with(*outer));
     let names: Vec<&str> = renamed.keys().copied().collect();
     let Ok(searcher) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&names) else {
         return Vec::new();
@@ -69,14 +68,6 @@ pub fn mentions(changes: &[Change]) -> Vec<Mention> {
     found.sort();
     found.dedup();
     found
-}
-
-fn root(folder: &Path) -> PathBuf {
-    let repository = repository_root(folder).map(Path::to_owned);
-    let current = || {
-        Path::new(".").canonicalize().ok().filter(|current| folder.starts_with(current) && current.parent().is_some())
-    };
-    repository.or_else(current).unwrap_or_else(|| folder.to_owned())
 }
 
 /// A text file's content, or a link's target, and whether it is the latter.

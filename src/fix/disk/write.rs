@@ -22,27 +22,25 @@ use crate::repository::load;
 pub struct Error {
     path: PathBuf,
     reason: String,
-    /// How many of the changes stand.
+    /// How many of the changes were made and could not be taken back.
     made: usize,
 }
 
 pub fn write(changes: &[Change]) -> Result<(), Error> {
-    Writer { gate: &mut || Ok(()) }.write(changes)
+    Writer { before_operation: &mut || Ok(()) }.write(changes)
 }
 
 struct Writer<'a> {
     /// Called ahead of each operation, so that a test can fail it.
-    gate: &'a mut dyn FnMut() -> io::Result<()>,
+    before_operation: &'a mut dyn FnMut() -> io::Result<()>,
 }
 
 impl Writer<'_> {
     fn write(&mut self, changes: &[Change]) -> Result<(), Error> {
-        let failure = |change: &Change, error: io::Error, made| {
-            let path = match &change.action {
-                Action::Create { new, .. } | Action::Edit { new, .. } => new.path.clone(),
-                Action::Rename { from, .. } => from.clone(),
-            };
-            Error { path, reason: load::reason(&error), made }
+        let failure = |change: &Change, error: io::Error, made| Error {
+            path: change.action.path().to_owned(),
+            reason: load::reason(&error),
+            made,
         };
         let staged =
             changes.iter().map(|change| self.prepare(&change.action).map_err(|error| failure(change, error, 0)));
@@ -58,7 +56,7 @@ impl Writer<'_> {
                 }
             });
             if let Err(error) = result {
-                // Their space may be what it takes to write the old texts back.
+                // On a full disk, writing the old texts back may need the space of the temporary files.
                 drop(staged);
                 while made > 0 && self.undo(&changes[made - 1].action).is_ok() {
                     made -= 1;
@@ -90,7 +88,7 @@ impl Writer<'_> {
         match action {
             Action::Create { new, .. } => {
                 self.require_unchanged(new)?;
-                (self.gate)()?;
+                (self.before_operation)()?;
                 fs::remove_file(&new.path)
             }
             Action::Edit { old, new } => {
@@ -104,11 +102,11 @@ impl Writer<'_> {
 
     /// Writes the text beside its place, with the mode and, where that is allowed, the owner of `like`.
     fn stage(&mut self, source: &Source, like: &Path) -> io::Result<TempPath> {
-        (self.gate)()?;
+        (self.before_operation)()?;
         let model = fs::metadata(like)?;
         let mut file =
             tempfile::Builder::new().prefix(".kubeorder-").suffix(".tmp").tempfile_in(folder_of(&source.path))?;
-        (self.gate)()?;
+        (self.before_operation)()?;
         file.as_file_mut().write_all(&source.encoding.encode(&source.text))?;
         #[cfg(unix)]
         {
@@ -117,13 +115,13 @@ impl Writer<'_> {
                 .or_else(|_| fchown(file.as_file(), None, Some(model.gid())));
         }
         file.as_file().set_permissions(model.permissions())?;
-        (self.gate)()?;
+        (self.before_operation)()?;
         file.as_file().sync_all()?;
         Ok(file.into_temp_path())
     }
 
     fn require_unchanged(&mut self, source: &Source) -> io::Result<()> {
-        (self.gate)()?;
+        (self.before_operation)()?;
         let is_same = fs::symlink_metadata(&source.path)?.is_file()
             && fs::read(&source.path)? == source.encoding.encode(&source.text);
         if is_same { Ok(()) } else { Err(io::Error::other("it has changed since it was read")) }
@@ -131,12 +129,12 @@ impl Writer<'_> {
 
     fn replace(&mut self, old: &Source, staged: TempPath) -> io::Result<()> {
         self.require_unchanged(old)?;
-        (self.gate)()?;
+        (self.before_operation)()?;
         staged.persist(&old.path).map_err(|failure| failure.error)
     }
 
     fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
-        (self.gate)()?;
+        (self.before_operation)()?;
         rename_new(from, to).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => io::Error::other(format!("there is now a file {}", to.display())),
             _ => error,
@@ -146,7 +144,7 @@ impl Writer<'_> {
     /// Not every system lets a folder be synced.
     fn sync_folder(&mut self, file: &Path) -> io::Result<()> {
         use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-        (self.gate)()?;
+        (self.before_operation)()?;
         match fs::File::open(folder_of(file)).and_then(|folder| folder.sync_all()) {
             Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
             result => result,
@@ -165,7 +163,7 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
             result => return Ok(result?),
         }
     }
-    // Elsewhere, the look and the rename are two steps.
+    // Without an atomic way, a file that appears between the check and the rename is overwritten.
     if fs::symlink_metadata(to).is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
 }
 
@@ -212,12 +210,12 @@ mod tests {
     fn run(fails: impl Fn(usize) -> bool) -> (Files, Result<(), Error>, Files) {
         let ((folder, changes), mut count) = (scene(), 0);
         let before = files(folder.path());
-        let gate = &mut || {
+        let before_operation = &mut || {
             assert_nothing_lost(&files(folder.path()));
             count += 1;
             if fails(count) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
         };
-        let result = Writer { gate }.write(&changes);
+        let result = Writer { before_operation }.write(&changes);
         (before, result, files(folder.path()))
     }
 

@@ -13,7 +13,7 @@ use crate::set::Applier;
 /// An index into [`Graph::nodes`].
 pub type NodeId = usize;
 
-/// Of many copies of one object, each is compared with so many before it.
+/// Each copy of an object is compared with at most this many earlier copies, which keeps the work linear.
 const MOST_VARIANTS: usize = 16;
 
 pub struct Graph {
@@ -21,7 +21,7 @@ pub struct Graph {
     /// The files that the applier reads, in its order, as indices into the draft.
     pub files: Vec<usize>,
     pub nodes: Vec<Node>,
-    /// The order that is right today, and matters.
+    /// The pairs that are in the right order already, and must stay so.
     pub kept: Vec<(NodeId, NodeId)>,
     by_id: FxHashMap<ObjectId, NodeId>,
     duplicates: Vec<(NodeId, NodeId)>,
@@ -33,7 +33,7 @@ pub struct Graph {
 pub struct Node {
     pub id: ObjectId,
     pub file: usize,
-    /// Among the objects of the file.
+    /// Its position among the objects of the file.
     pub index: usize,
 }
 
@@ -77,12 +77,12 @@ impl Graph {
         self.by_id.get(&id).copied()
     }
 
-    pub fn is_apart(&self, edge: (NodeId, NodeId)) -> bool {
+    pub fn needs_two_files(&self, edge: (NodeId, NodeId)) -> bool {
         self.apart.contains(&edge)
     }
 
     pub fn holds(&self, (first, then): (NodeId, NodeId)) -> bool {
-        first < then && (self.nodes[first].file != self.nodes[then].file || !self.is_apart((first, then)))
+        first < then && (self.nodes[first].file != self.nodes[then].file || !self.needs_two_files((first, then)))
     }
 
     /// The same two objects in this graph.
@@ -113,8 +113,8 @@ fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
         let earlier = copies.entry(model.key(id)).or_default();
-        let rivals = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
-        pairs.extend(rivals.map(|&other| (other, id)));
+        let overwritten = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
+        pairs.extend(overwritten.map(|&other| (other, id)));
         earlier.push(id);
     }
     pairs

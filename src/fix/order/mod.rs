@@ -3,6 +3,7 @@
 mod arrange;
 mod graph;
 mod moves;
+mod names;
 mod rewrite;
 mod split;
 mod style;
@@ -18,8 +19,9 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::set::naming::PayloadName;
 use graph::NodeId;
 
-/// A rule names the order that it wants only once that is broken. So often is a plan made anew with what it said.
-const MOST_LESSONS: usize = 8;
+/// A rule tells which order it needs only once that order is broken. So an arrangement can bring new findings, and is
+/// then made again with their edges added, at most this many times.
+const MOST_ARRANGEMENTS: usize = 8;
 
 /// The first must be applied before the second.
 type Edge = (NodeId, NodeId);
@@ -46,7 +48,7 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
     })
 }
 
-/// Judges a change of another sort, after curing the faults of order that it uncovers.
+/// Accepts an edit or a rename if it does no harm, or does none once the faults of order that it uncovers are cured.
 pub fn follow_up<'d>(planner: &Planner, before: &Checked<'d>, changed: Checked<'d>) -> Result<Checked<'d>, String> {
     let Err(harm) = changed.does_no_harm(before) else { return Ok(changed) };
     let ordered = cure(planner, &changed).ok_or(harm)?;
@@ -55,7 +57,7 @@ pub fn follow_up<'d>(planner: &Planner, before: &Checked<'d>, changed: Checked<'
 
 fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = Edge> {
     let node = |location| {
-        let (file, index) = state.spot_at(location)?;
+        let (file, index) = state.object_at(location)?;
         state.graph.as_ref()?.node(state.draft.files[file].ids[index])
     };
     found.cures().filter_map(move |cure| node(&cure.first).zip(node(&cure.then))).filter(|(a, b)| a != b)
@@ -83,14 +85,14 @@ fn attempt<'d>(
         if culprits.is_empty() { Ok(()) } else { Err(Refusal::Of(culprits)) }
     };
     let mut all: Vec<Edge> = wanted.iter().map(|(_, edge)| *edge).chain(graph.kept.iter().copied()).collect();
-    let knots = split::knots(graph.nodes.len(), all.iter().copied());
+    let components = split::strong_components(graph.nodes.len(), all.iter().copied());
     let cycle = "the objects need each other in a cycle, or a duplicate would change sides";
-    blame(&|(first, then)| knots[first] == knots[then], cycle)?;
+    blame(&|(first, then)| components[first] == components[then], cycle)?;
 
     let asked_before = state.findings().iter().flat_map(|found| edges(state, found));
     let mut known: FxHashSet<Edge> = all.iter().copied().chain(asked_before).collect();
     let (mut best, mut harm) = (None, String::new());
-    for _ in 0..MOST_LESSONS {
+    for _ in 0..MOST_ARRANGEMENTS {
         let draft = match arrange::arrange(&state.draft, graph, &all) {
             Ok(draft) => draft,
             Err(_) if best.is_some() => break,
@@ -102,15 +104,15 @@ fn attempt<'d>(
         let still_asked: FxHashSet<Edge> = arranged.findings().iter().flat_map(asked_by).collect();
         blame(&|edge| still_asked.contains(&edge), "no order of files and documents cures it")?;
 
-        let lessons = arranged.wanted().flat_map(|(_, found)| asked_by(found));
-        let lessons: Vec<Edge> =
-            lessons.filter(|&edge| !crosses_paths(state, graph, edge) && known.insert(edge)).collect();
+        let new_edges = arranged.wanted().flat_map(|(_, found)| asked_by(found));
+        let new_edges: Vec<Edge> =
+            new_edges.filter(|&edge| !crosses_paths(state, graph, edge) && known.insert(edge)).collect();
         match arranged.does_no_harm(state).and_then(|()| arranged.does_good(state)) {
             Ok(()) => best = Some(arranged),
             Err(reason) => harm = reason,
         }
-        all.extend(&lessons);
-        if lessons.is_empty() || has_cycle(graph, &all) {
+        all.extend(&new_edges);
+        if new_edges.is_empty() || has_cycle(graph, &all) {
             break;
         }
     }
@@ -118,6 +120,6 @@ fn attempt<'d>(
 }
 
 fn has_cycle(graph: &Graph, edges: &[Edge]) -> bool {
-    let knots = split::knots(graph.nodes.len(), edges.iter().copied());
-    edges.iter().any(|&(first, then)| knots[first] == knots[then])
+    let components = split::strong_components(graph.nodes.len(), edges.iter().copied());
+    edges.iter().any(|&(first, then)| components[first] == components[then])
 }

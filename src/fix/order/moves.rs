@@ -1,26 +1,29 @@
-//! Picks few items of a row to move, so that the rest can stay where they are.
+//! Picks few items of a sequence to move, so that the rest can stay where they are.
 //!
-//! The least such choice takes a matching over all pairs. This takes the best of four greedy ones, in near-linear time.
+//! Finding the smallest choice would take a matching over all pairs. Instead, this makes four greedy choices in
+//! near-linear time, and takes the cheapest.
 
 use std::collections::BinaryHeap;
 
 /// Items by their present position, and which must precede which. There is no cycle.
-pub struct Row {
+pub struct Sequence {
+    /// For each item, those that must precede it.
     pub before: Vec<Vec<usize>>,
+    /// For each item, those that must follow it.
     pub after: Vec<Vec<usize>>,
-    /// An order that suits every edge, in which an item is pulled up to just before the first that needs it.
+    /// A topological order. An item that is out of place comes just before the first one that needs it.
     pub order: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Item {
-    /// Of moving it. Zero for one that has no position yet.
+    /// The cost of moving it. Zero for one that has no position yet.
     pub cost: u64,
-    /// Whether it belongs at the end, so that it rather than the other of a pair should move.
+    /// Whether it belongs at the end, as a webhook does. At equal cost, such an item is the one that moves.
     pub goes_last: bool,
 }
 
-impl Row {
+impl Sequence {
     pub fn new(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
         let mut edges: Vec<_> = edges.filter(|(first, then)| first != then).collect();
         edges.sort_unstable();
@@ -48,20 +51,25 @@ impl Row {
     pub fn choose(&self, items: &[Item]) -> Vec<bool> {
         let new: Vec<bool> = items.iter().map(|item| item.cost == 0).collect();
         let covered = self.cover(items, new.clone());
-        let choices = [self.pull(covered.clone()), self.push(covered), self.pull(new.clone()), self.push(new)];
+        let choices = [
+            self.move_earlier(covered.clone()),
+            self.move_later(covered),
+            self.move_earlier(new.clone()),
+            self.move_later(new),
+        ];
         let cost =
             |moves: &Vec<bool>| items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum::<u64>();
-        choices.map(|moves| self.spare(items, moves)).into_iter().min_by_key(cost).unwrap_or_default()
+        choices.map(|moves| self.drop_needless(items, moves)).into_iter().min_by_key(cost).unwrap_or_default()
     }
 
     /// Moves one of each pair that is the wrong way round: first those that are in the most such pairs.
     fn cover(&self, items: &[Item], mut moves: Vec<bool>) -> Vec<bool> {
-        let rivals = |item: usize| {
+        let inversions = |item: usize| {
             let late = self.before[item].iter().filter(move |&&other| other > item);
             late.chain(self.after[item].iter().filter(move |&&other| other < item)).copied()
         };
         let rank = |item: usize, moves: &[bool]| {
-            let count = rivals(item).filter(|&other| !moves[other]).count() as u64;
+            let count = inversions(item).filter(|&other| !moves[other]).count() as u64;
             ((count << 32) / items[item].cost.max(1), items[item].goes_last, item)
         };
         let mut queue: BinaryHeap<_> =
@@ -76,7 +84,7 @@ impl Row {
     }
 
     /// Also moves each item that has to get ahead of one that stays.
-    fn pull(&self, mut moves: Vec<bool>) -> Vec<bool> {
+    fn move_earlier(&self, mut moves: Vec<bool>) -> Vec<bool> {
         let mut limits = vec![usize::MAX; moves.len()];
         for &item in self.order.iter().rev() {
             let limit = self.after[item].iter().map(|&later| limits[later]).min().unwrap_or(usize::MAX);
@@ -87,12 +95,12 @@ impl Row {
     }
 
     /// Also moves each item that has to get behind one that stays.
-    fn push(&self, moves: Vec<bool>) -> Vec<bool> {
+    fn move_later(&self, moves: Vec<bool>) -> Vec<bool> {
         self.sweep(moves, |item, moves, floor| moves || floor > Some(item))
     }
 
-    /// Lets each item stay that can after all.
-    fn spare(&self, items: &[Item], moves: Vec<bool>) -> Vec<bool> {
+    /// Takes back each move that the other moves have made unnecessary.
+    fn drop_needless(&self, items: &[Item], moves: Vec<bool>) -> Vec<bool> {
         let ceilings = self.ceilings(&moves);
         let is_misplaced = |item: usize, floor: Option<usize>| {
             floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item)
@@ -100,7 +108,8 @@ impl Row {
         self.sweep(moves, |item, moves, floor| moves && (items[item].cost == 0 || is_misplaced(item, floor)))
     }
 
-    /// Decides on each item in turn, given the last that stays of those that must precede it.
+    /// Decides for each item in turn whether it moves. `decide` gets the item, the decision so far, and the item's
+    /// floor: the last unmoved item that must precede it.
     fn sweep(&self, mut moves: Vec<bool>, decide: impl Fn(usize, bool, Option<usize>) -> bool) -> Vec<bool> {
         let mut floors: Vec<Option<usize>> = vec![None; moves.len()];
         for &item in &self.order {
@@ -111,7 +120,7 @@ impl Row {
         moves
     }
 
-    /// For each item, the first that stays of those that it must precede.
+    /// For each item, its ceiling: the first unmoved item that must follow it.
     pub fn ceilings(&self, moves: &[bool]) -> Vec<Option<usize>> {
         let mut ceilings: Vec<Option<usize>> = vec![None; moves.len()];
         for &item in self.order.iter().rev() {
@@ -122,17 +131,17 @@ impl Row {
     }
 
     /// For each item, the length of the longest chain of moved ones that must follow it.
-    pub fn trains(&self, moves: &[bool]) -> Vec<u64> {
-        let mut trains = vec![0u64; moves.len()];
+    pub fn chain_lengths(&self, moves: &[bool]) -> Vec<u64> {
+        let mut chain_lengths = vec![0u64; moves.len()];
         for &item in self.order.iter().rev() {
-            trains[item] = self.after[item]
+            chain_lengths[item] = self.after[item]
                 .iter()
                 .filter(|&&later| moves[later])
-                .map(|&later| trains[later] + 1)
+                .map(|&later| chain_lengths[later] + 1)
                 .max()
                 .unwrap_or(0);
         }
-        trains
+        chain_lengths
     }
 }
 
@@ -141,7 +150,8 @@ mod tests {
     use super::*;
 
     fn moved(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-        let moves = Row::new(count, edges.iter().copied()).choose(&vec![Item { cost: 1, goes_last: false }; count]);
+        let moves =
+            Sequence::new(count, edges.iter().copied()).choose(&vec![Item { cost: 1, goes_last: false }; count]);
         (0..count).filter(|&item| moves[item]).collect()
     }
 

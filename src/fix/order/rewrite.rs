@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::Edge;
 use super::arrange::Arranger;
 use super::graph::NodeId;
-use super::moves::Row;
+use super::moves::Sequence;
 use crate::base::wording;
+use crate::fix::Obstacle;
 use crate::fix::documents::Documents;
-use crate::fix::draft::refuse;
 use crate::order::applier::render_cvo_template;
 
 impl Arranger<'_, '_> {
-    /// Writes each file whose objects change their order, or part.
+    /// Gives new text to each file whose objects are reordered or split off.
     pub fn write_files(&mut self, edges: &[Edge]) -> Result<(), String> {
         let nodes = &self.graph.nodes;
         let mut inner: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
@@ -34,13 +34,16 @@ impl Arranger<'_, '_> {
         self.before.may_edit(file)?;
         let is_template =
             render_cvo_template(old.source()).is_some() && old.source().text.lines().any(|line| line.starts_with("{{"));
-        refuse(&old.home, is_template.then_some("has template actions around its documents"))?;
-        let documents =
-            Documents::of(&old.input.file).map_err(|obstacle| format!("{} {obstacle}", old.home.display()))?;
+        if is_template {
+            return Err(Obstacle::Template.about(&old.home));
+        }
+        let documents = Documents::of(&old.input.file).map_err(|obstacle| obstacle.about(&old.home))?;
         let target = |node: NodeId| self.split_off.get(&node).copied().unwrap_or(file);
         let edges: Vec<Edge> = edges.iter().copied().filter(|&(first, then)| target(first) == target(then)).collect();
         let mut contents: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for index in Row::new(old.ids.len(), edges.iter().map(|&(first, then)| (first - start, then - start))).order {
+        for index in
+            Sequence::new(old.ids.len(), edges.iter().map(|&(first, then)| (first - start, then - start))).order
+        {
             contents.entry(target(start + index)).or_default().push(index);
         }
         let mut moved: Vec<Edge> =
@@ -60,7 +63,9 @@ impl Arranger<'_, '_> {
             self.draft.edit(target, documents.text(&objects, target == file), Some(ids), reasons);
             let read = self.draft.files[target].input.file.objects.iter().map(|object| &object.root);
             let is_same = read.eq(objects.iter().map(|&index| &old.input.file.objects[index].root));
-            refuse(&old.home, (!is_same).then_some("would not read the same with its objects moved"))?;
+            if !is_same {
+                return Err(Obstacle::DependsOnLayout.about(&old.home));
+            }
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub struct Style {
 }
 
 impl Style {
-    /// So many numbers are tried in search of an unused one.
+    /// How many numbers on each side of the best one are tried, in search of an unused one.
     const TRIES: usize = 12;
 
     pub fn of<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Self {
@@ -56,7 +56,7 @@ impl Style {
                 .map(|bound| bound.map(split_lead).filter(|(own, _)| *own == lead).map(|(_, rest)| rest));
             self.starts(lead, Gap { after, before, ..gap }, self.width, &mut starts);
         }
-        // It would read as a run level.
+        // The CVO would take a plain index of 0000 for the start of a payload name.
         starts.retain(|start| !start.starts_with("0000_") || PayloadName::parse(start).is_some());
         let own = split_lead(name).1;
         let with_stem = |start: &String| match Indexed::parse(own) {

@@ -36,6 +36,15 @@ pub struct Config {
     pub declarations: Vec<Declaration>,
 }
 
+impl Config {
+    /// Every file and folder that it names.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let layers = self.sets.iter().map(|set| &set.layer).chain([&self.defaults]);
+        let read = layers.flat_map(|layer| [&layer.existing, &layer.schemas, &layer.values]);
+        self.sets.iter().map(|set| &set.paths).chain(read).flatten()
+    }
+}
+
 pub struct Set {
     pub paths: Vec<PathBuf>,
     pub after: Vec<usize>,

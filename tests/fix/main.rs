@@ -1,71 +1,16 @@
 //! `kubeorder fix`, run on scratch folders.
 
+#[path = "../common/mod.rs"]
 mod common;
+#[cfg(unix)]
+mod links_and_modes;
+mod standing;
+mod support;
 
-use std::collections::BTreeMap;
 use std::fs;
 
 use common::{Folder, Run, snapshot};
-
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
-const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: first\n";
-const CRD: &str = "\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: widgets.example.com
-spec:
-  group: example.com
-  scope: Cluster
-  names: {kind: Widget, plural: widgets}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
-";
-const OPERATOR: &str = "\
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: shop-operator
-  namespace: shop
-spec:
-  selector: {matchLabels: {app: shop}}
-  template:
-    metadata: {labels: {app: shop}}
-    spec: {containers: [{name: operator, image: shop}]}
-";
-
-fn in_release(manifest: &str) -> String {
-    let annotation = "annotations:\n    include.release.openshift.io/self-managed-high-availability: \"true\"";
-    manifest.replacen("metadata:\n", &format!("metadata:\n  {annotation}\n"), 1)
-}
-
-fn contents(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
-    let entries = ignore::WalkBuilder::new(folder.path()).standard_filters(false).build().flatten();
-    let read = |entry: ignore::DirEntry| {
-        let name = entry.path().strip_prefix(folder.path()).unwrap().to_str().unwrap().replace('\\', "/");
-        Some((name, fs::read(entry.path()).ok()?))
-    };
-    entries.filter_map(read).collect()
-}
-
-fn names(folder: &Folder) -> Vec<String> {
-    contents(folder).into_keys().collect()
-}
-
-/// Runs `fix`, and makes sure that `--diff` before it and a second run after it change nothing.
-#[track_caller]
-fn fix(folder: &Folder, arguments: &[&str], status: i32) -> Run {
-    let before = contents(folder);
-    folder.run(&[&["fix", "--diff"], arguments].concat());
-    assert_eq!(contents(folder), before);
-    let run = folder.run(&[&["fix"], arguments].concat());
-    assert_eq!(run.status, status, "{}{}", run.stdout, run.stderr);
-    let after = contents(folder);
-    assert_eq!(folder.run(&[&["fix"], arguments].concat()).status, status);
-    assert_eq!(contents(folder), after);
-    assert_eq!(folder.run(arguments).status, status);
-    run
-}
+use support::*;
 
 #[test]
 fn a_new_name_is_in_the_folders_style() {
@@ -250,37 +195,35 @@ fn what_the_baseline_accepts_stays_accepted() {
     assert_eq!(folder.read("20_ns.yaml"), typed);
 }
 
-#[cfg(unix)]
-mod unix {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    use super::*;
-
-    #[test]
-    fn both_parts_of_a_split_file_keep_its_mode() {
-        let folder = Folder::new([("a.yaml", format!("{CRD}---\n{WIDGET}"))]);
-        fs::set_permissions(folder.path().join("a.yaml"), fs::Permissions::from_mode(0o640)).unwrap();
+#[test]
+fn numbers_get_the_width_that_takes_the_fewest_renames() {
+    let files = |names: &[&str]| {
+        Folder::new(names.iter().zip(0..).map(|(name, n)| (name, NAMESPACE.replace("shop", &format!("n{n}")))))
+    };
+    for (before, after) in [
+        (["01-a.yaml", "02-b.yaml", "03-c.yaml", "010-d.yaml"], ["01-a.yaml", "02-b.yaml", "03-c.yaml", "10-d.yaml"]),
+        (["1-a.yaml", "2-b.yaml", "3-c.yaml", "04-d.yaml"], ["1-a.yaml", "2-b.yaml", "3-c.yaml", "4-d.yaml"]),
+        (["1-a.yaml", "2-b.yaml", "3-c.yaml", "10-d.yaml"], ["01-a.yaml", "02-b.yaml", "03-c.yaml", "10-d.yaml"]),
+        (["01-a.yaml", "2-b.yaml", "10-c.yaml", "2024-d.yaml"], ["01-a.yaml", "02-b.yaml", "10-c.yaml", "2024-d.yaml"]),
+    ] {
+        let folder = files(&before);
         fix(&folder, &["."], 0);
-        for name in ["a-crd.yaml", "a.yaml"] {
-            assert_eq!(fs::metadata(folder.path().join(name)).unwrap().permissions().mode() & 0o777, 0o640);
-        }
+        assert_eq!(names(&folder), after);
     }
+}
 
-    #[test]
-    fn a_link_is_renamed_and_never_written_through() {
-        let text = format!("{NAMESPACE}  labels: {{a: 1}}\n");
-        let folder = Folder::new([("set/10_cm.yaml", SETTINGS), ("ns.yaml", &text)]);
-        symlink("../ns.yaml", folder.path().join("set/20_ns.yaml")).unwrap();
-        assert!(fix(&folder, &["set"], 1).stdout.contains("symbolic link"));
-        assert!(folder.path().join("set/05_ns.yaml").is_symlink());
-        assert_eq!(folder.read("ns.yaml"), text);
-    }
+#[test]
+fn a_separator_goes_above_the_comments_of_the_new_object() {
+    let folder = Folder::new([("a.yaml", format!("{NAMESPACE}\n# The settings\n{SETTINGS}"))]);
+    fix(&folder, &["."], 0);
+    assert_eq!(folder.read("a.yaml"), format!("{NAMESPACE}\n---\n# The settings\n{SETTINGS}"));
+}
 
-    #[test]
-    fn the_target_of_a_link_keeps_its_name() {
-        let folder = Folder::new([("10_cm.yaml", SETTINGS), ("20_ns.yaml", NAMESPACE)]);
-        symlink("20_ns.yaml", folder.path().join("30_again.yaml")).unwrap();
-        fix(&folder, &["."], 0);
-        assert_eq!(names(&folder), ["20_ns.yaml", "25_cm.yaml", "30_again.yaml"]);
-    }
+#[test]
+fn a_separator_whose_place_is_ambiguous_is_not_added() {
+    let prices = SETTINGS.replace("settings", "prices");
+    let text = format!("{NAMESPACE}---\n{SETTINGS}\n# Prices\ndata:\n  tea: cheap\n{prices}");
+    let folder = Folder::new([("a.yaml", &text)]);
+    assert!(fix(&folder, &["."], 0).stdout.contains("ambiguous"));
+    assert_eq!(folder.read("a.yaml"), text);
 }

@@ -1,0 +1,38 @@
+//! Tells which creation rule of a `.sops.yaml` covers a path, and so with which keys SOPS would encrypt the file.
+//!
+//! Follows `parseCreationRuleForFile` in SOPS' `config/config.go`.
+
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::base::paths::path_text;
+use crate::repository::load;
+use crate::yaml;
+
+#[derive(Default)]
+pub struct CreationRules {
+    /// The `path_regex` of each rule, by the folder of the config. None where it does not compile.
+    patterns: FxHashMap<PathBuf, Vec<Option<Regex>>>,
+}
+
+impl CreationRules {
+    /// The index of the first rule that matches, in each config above the absolute `path` that has one.
+    ///
+    /// SOPS takes the config nearest to the folder that it is run in, so any of them may be the one in use.
+    pub fn covering(&mut self, path: &Path) -> Vec<usize> {
+        let first_match = |folder: &Path| {
+            let name = path_text(path.strip_prefix(folder).ok()?);
+            let patterns = self.patterns.entry(folder.to_owned()).or_insert_with(|| read_patterns(folder));
+            patterns.iter().position(|pattern| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name)))
+        };
+        path.ancestors().skip(1).filter_map(first_match).collect()
+    }
+}
+
+fn read_patterns(folder: &Path) -> Vec<Option<Regex>> {
+    let config = load::source(&folder.join(".sops.yaml")).ok().and_then(|source| yaml::roots(&source.text).next());
+    let rules = config.iter().flat_map(|config| config["creation_rules"].items());
+    rules.map(|rule| Regex::new(rule["path_regex"].text()).ok()).collect()
+}

@@ -1,0 +1,107 @@
+//! What `fix` learns from the disk and from git. Each fact is looked up when it is first needed, and then kept.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::git::{self, Git};
+use super::pins::Pins;
+use super::sops::CreationRules;
+use super::{real, real_folder};
+use crate::base::paths::repository_root;
+use crate::fix::{Difference, Obstacle};
+use crate::repository::load;
+
+/// All sets of a run share one. Make another once files have changed.
+pub struct Worktree {
+    /// The real path of the folder that the user works in.
+    here: PathBuf,
+    most_entries: usize,
+    /// By the root of the tree that was searched. None for a tree that is too large.
+    references: Mutex<FxHashMap<PathBuf, Option<Arc<Pins>>>>,
+    /// By the root of the repository.
+    gits: Mutex<FxHashMap<PathBuf, Result<Git, Obstacle>>>,
+    sops: Mutex<CreationRules>,
+}
+
+/// How git and SOPS treat a file because of its path.
+#[derive(Default)]
+pub struct Standing {
+    pub is_ignored: bool,
+    attributes: Vec<Vec<u8>>,
+    sops_rules: Vec<usize>,
+}
+
+impl Standing {
+    pub fn difference_to(&self, new: &Standing) -> Option<Difference> {
+        let mut attributes = git::ATTRIBUTES.into_iter().zip(self.attributes.iter().zip(&new.attributes));
+        match (self.is_ignored, new.is_ignored) {
+            (false, true) => Some(Difference::BecomesIgnored),
+            (true, false) => Some(Difference::NoLongerIgnored),
+            _ => match attributes.find(|(_, (old, new))| old != new) {
+                Some((attribute, _)) => Some(Difference::GitAttribute(attribute)),
+                None => (self.sops_rules != new.sops_rules).then_some(Difference::SopsRule),
+            },
+        }
+    }
+}
+
+impl Worktree {
+    /// For making changes: it searches a tree of any size for links.
+    pub fn new(here: &Path) -> Self {
+        let (references, gits, sops) = Default::default();
+        Self { here: real_folder(here), most_entries: usize::MAX, references, gits, sops }
+    }
+
+    /// For the names in a finding's help, which are not worth a long search.
+    pub fn for_advice(here: &Path) -> Self {
+        Self { most_entries: 100_000, ..Self::new(here) }
+    }
+
+    /// The tree in which to look for what refers to the files of a real `folder`.
+    ///
+    /// It is the user's repository, which also covers a submodule, or else the repository of the folder. Outside
+    /// any, it is the folder that the user works in, or else the folder itself.
+    pub fn root_above<'a>(&'a self, folder: &'a Path) -> &'a Path {
+        let holds_folder = |root: &&Path| folder.starts_with(root) && root.parent().is_some();
+        (repository_root(&self.here).filter(holds_folder))
+            .or_else(|| repository_root(folder))
+            .or_else(|| Some(self.here.as_path()).filter(holds_folder))
+            .unwrap_or(folder)
+    }
+
+    /// What the links and kustomizations around a real `folder` refer to.
+    pub(super) fn references_around(&self, folder: &Path) -> Result<Arc<Pins>, Obstacle> {
+        let root = self.root_above(folder);
+        let search = || Pins::of_references_below(root, self.most_entries).map(Arc::new);
+        lock(&self.references).entry(root.to_owned()).or_insert_with(search).clone().ok_or(Obstacle::TreeTooLarge)
+    }
+
+    pub(super) fn standing(&self, file: &Path) -> Result<Standing, Obstacle> {
+        let file = real(file);
+        let sops_rules = lock(&self.sops).covering(&file);
+        let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {
+            return Ok(Standing { sops_rules, ..Standing::default() });
+        };
+        let failed = |error: io::Error| Obstacle::GitFailed(load::reason(&error));
+        let mut gits = lock(&self.gits);
+        let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(failed));
+        let (git, name) = (git.as_mut().map_err(|failure| failure.clone())?, file.strip_prefix(root).unwrap_or(&file));
+        Ok(Standing {
+            is_ignored: git.ignores(name).map_err(failed)?,
+            attributes: git.attributes(name).map_err(failed)?,
+            sops_rules,
+        })
+    }
+}
+
+/// In a linked worktree or a submodule, `.git` is a file. Git passes over a `.git` folder that has no `HEAD`.
+fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,216 @@
+//! Decides which entries of a folder move, and gives each a name that sorts into its new place.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Edge;
+use super::arrange::{Arranger, Level, Shape, Unit};
+use super::graph::NodeId;
+use super::moves::{Item, Sequence};
+use super::style::{Gap, Style};
+use crate::base::source::file_name;
+use crate::kube::manifest::ADMISSION;
+use crate::order::applier::name_in_payload;
+use crate::set::naming::{Indexed, PayloadName};
+
+/// The cost of moving an entry that may not be renamed, or for which no name was found.
+const IMMOVABLE: u64 = 1 << 24;
+
+/// How often the entries to move are chosen anew, after some of them turned out to have no suitable name.
+const MOST_CHOICES: usize = 4;
+
+/// A new name for a unit.
+struct Move {
+    unit: usize,
+    home: PathBuf,
+    /// Whether it moves ahead of another unit, rather than behind one.
+    is_early: bool,
+}
+
+/// A unit for which no name was found.
+struct Stuck {
+    unit: usize,
+    reason: String,
+}
+
+/// The objects of each unit that is split off.
+type Pieces = FxHashMap<usize, Vec<NodeId>>;
+
+impl<'a> Arranger<'a, '_> {
+    /// Renames and creates entries of the level until they sort as the edges demand.
+    pub fn name_units(&mut self, level: &Level<'a>, edges: &[Edge]) -> Result<(), String> {
+        let sequence = Sequence::new(level.units.len(), edges.iter().map(|&edge| level.ends(self.graph, edge)));
+        let mut pieces = Pieces::default();
+        level.of_split_node.iter().for_each(|(&node, &unit)| pieces.entry(unit).or_default().push(node));
+        let causes = level.causes(self.graph, edges);
+        for Move { unit, home, is_early } in self.choose_moves(level, &sequence, &pieces)? {
+            let cause = causes.get(&(unit, is_early)).or(causes.get(&(unit, !is_early)));
+            let reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
+            self.place(&level.units[unit], pieces.get(&unit), home, reason);
+        }
+        Ok(())
+    }
+
+    /// The cheapest moves for which there are names. If an entry cannot move up, those that need it move down.
+    fn choose_moves(&self, level: &Level, sequence: &Sequence, pieces: &Pieces) -> Result<Vec<Move>, String> {
+        let (mut items, mut first_reason) = (self.items(level, sequence), None);
+        for _ in 0..MOST_CHOICES {
+            let stuck = match self.find_names(level, sequence, pieces, &sequence.choose(&items)) {
+                Ok(moves) => return Ok(moves),
+                Err(stuck) => stuck,
+            };
+            let mut has_other_choice = false;
+            for Stuck { unit, reason } in stuck {
+                first_reason.get_or_insert(reason);
+                // A unit of no cost is new to the folder, and needs a name in any case.
+                if (1..IMMOVABLE).contains(&items[unit].cost) {
+                    (items[unit].cost, has_other_choice) = (IMMOVABLE, true);
+                }
+            }
+            if !has_other_choice {
+                break;
+            }
+        }
+        Err(first_reason.unwrap_or_default())
+    }
+
+    /// The folder that a unit of this level is in.
+    fn parent(&self, level: &Level, unit: &Unit) -> &'a Path {
+        self.before.files[unit.files[0]].entry(level.depth).parent().unwrap_or(Path::new(""))
+    }
+
+    fn items(&self, level: &Level, sequence: &Sequence) -> Vec<Item> {
+        const OTHER_COMPONENT: u64 = 16;
+        let component =
+            |unit: usize| PayloadName::parse(self.before.name(level.units[unit].entry)).map(|name| name.component);
+        let item = |(index, unit): (usize, &Unit)| {
+            let mut item = self.item(level, unit);
+            // A provider that left its component would run side by side with the rest of its own consumers.
+            let would_leave =
+                sequence.after[index].iter().any(|&then| then < index && component(then) != component(index));
+            if self.graph.is_release && item.cost > 0 && would_leave {
+                item.cost += OTHER_COMPONENT;
+            }
+            item
+        };
+        level.units.iter().enumerate().map(item).collect()
+    }
+
+    fn item(&self, level: &Level, unit: &Unit) -> Item {
+        let cost = match unit.shape {
+            Shape::Lifted | Shape::Piece => 0,
+            _ if self.before.may_rename(unit.files[0], unit.entry, self.parent(level, unit)).is_err() => IMMOVABLE,
+            Shape::File => 2,
+            Shape::Folder => 3,
+        };
+        let objects = &self.before.files[unit.files[0]].input.file.objects;
+        Item { cost, goes_last: objects.iter().any(|object| object.is_cluster_operator() || object.group == ADMISSION) }
+    }
+
+    /// What the applier would sort the unit by, if it had this name.
+    fn sort_key(&self, unit: &Unit, name: &str) -> String {
+        if self.graph.is_release {
+            name_in_payload(name, &self.before.files[unit.files[0]].input)
+        } else {
+            name.to_owned()
+        }
+    }
+
+    /// Finds a name for each unit that `moves`, between the names of those that must precede and follow it.
+    fn find_names(
+        &self,
+        level: &Level,
+        sequence: &Sequence,
+        pieces: &Pieces,
+        moves: &[bool],
+    ) -> Result<Vec<Move>, Vec<Stuck>> {
+        let units = &level.units;
+        let (ceilings, chain_lengths) = (sequence.ceilings(moves), sequence.chain_lengths(moves));
+        let mut names: Vec<String> = units.iter().map(|unit| self.before.name(unit.entry).to_owned()).collect();
+        let mut style = Style::of((0..units.len()).filter(|&unit| !moves[unit]).map(|unit| names[unit].as_str()));
+        let (mut found, mut stuck, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
+
+        for &index in sequence.order.iter().filter(|&&unit| moves[unit]) {
+            let (unit, folder) = (&units[index], self.parent(level, &units[index]));
+            let key = |other: usize| self.sort_key(&units[other], &names[other]);
+            let floor = sequence.before[index].iter().copied().max_by_key(|&other| key(other));
+            let ceiling = ceilings[index];
+            let (lowest, highest) = (floor.map(key), ceiling.map(key));
+            let fits = |name: &String| {
+                let key = self.sort_key(unit, name);
+                lowest.as_ref().is_none_or(|lowest| *lowest < key)
+                    && highest.as_ref().is_none_or(|highest| key < *highest)
+            };
+            let own =
+                pieces.get(&index).map_or_else(|| names[index].clone(), |nodes| self.piece_name(&names[index], nodes));
+            if matches!(unit.shape, Shape::File | Shape::Folder) && fits(&own) {
+                continue;
+            }
+            let is_early = floor.is_none() || ceiling.is_some_and(|ceiling| ceiling < index);
+            let gap = Gap {
+                after: floor.map(|floor| names[floor].as_str()),
+                before: ceiling.map(|ceiling| names[ceiling].as_str()),
+                is_early,
+                room: chain_lengths[index],
+            };
+            let unnumbered = Indexed::parse(&own).is_none().then(|| own.clone());
+            let candidates = unnumbered.into_iter().chain(style.names(&own, gap)).filter(fits);
+            let free = candidates.map(|name| folder.join(name)).filter(|home| !taken.contains(home));
+            match self.first_allowed(unit, folder, free) {
+                Ok(home) => {
+                    names[index] = file_name(&home).to_owned();
+                    style.take(&names[index]);
+                    taken.insert(home.clone());
+                    found.push(Move { unit: index, home, is_early });
+                }
+                Err(reason) => stuck.push(Stuck { unit: index, reason }),
+            }
+        }
+        if stuck.is_empty() { Ok(found) } else { Err(stuck) }
+    }
+
+    /// The first of the paths in `folder` that the unit may take, or else why it may not take the best of them.
+    fn first_allowed(
+        &self,
+        unit: &Unit,
+        folder: &Path,
+        homes: impl Iterator<Item = PathBuf>,
+    ) -> Result<PathBuf, String> {
+        let file = unit.files[0];
+        match unit.shape {
+            Shape::Piece => self.before.may_split(file)?,
+            Shape::File | Shape::Folder | Shape::Lifted => self.before.may_rename(file, unit.entry, folder)?,
+        }
+        let mut first_reason = None;
+        for home in homes.filter(|home| self.draft.is_free(home)) {
+            match self.before.keeps_standing(file, unit.entry, &home) {
+                Ok(()) => return Ok(home),
+                Err(reason) => _ = first_reason.get_or_insert(reason),
+            }
+        }
+        Err(first_reason.unwrap_or_else(|| format!("no free name puts {} in its place", unit.entry.display())))
+    }
+
+    fn place(&mut self, unit: &Unit, piece: Option<&Vec<NodeId>>, home: PathBuf, mut reason: String) {
+        let file = unit.files[0];
+        let lane = |name| PayloadName::parse(name).map(|name| (name.level, name.component));
+        if self.graph.is_release && lane(file_name(&home)) != lane(self.before.name(unit.entry)) {
+            reason += ". It is now in another run level or component: review what that means for upgrades";
+        }
+        let Some(nodes) = piece else { return self.draft.rename(file, unit.entry, home, reason) };
+        let reason = format!("split off from {}, since {reason}", file_name(self.before.files[file].original_path()));
+        let new = self.draft.split_off(file, home, reason);
+        self.split_off.extend(nodes.iter().map(|&node| (node, new)));
+    }
+
+    /// `shop.yaml` gives `shop-crd.yaml`.
+    fn piece_name(&self, whole: &str, nodes: &[NodeId]) -> String {
+        let kind = match nodes.iter().map(|&node| self.object(node)).find(|object| object.is_crd()) {
+            Some(_) => "crd".to_owned(),
+            None => self.object(nodes[0]).kind.chars().filter(char::is_ascii_alphanumeric).collect(),
+        };
+        let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, "yaml"));
+        format!("{stem}-{}.{extension}", kind.to_lowercase())
+    }
+}
