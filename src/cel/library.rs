@@ -5,8 +5,9 @@
 
 use kube_cel::cel::common::ast::Expr;
 
-use super::{Fault, Program, Type, tree};
+use super::{CompileError, Program, Type, tree};
 use crate::base::wording;
+use crate::kube::target::Version;
 
 pub const TYPE_NAMES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -78,16 +79,16 @@ pub fn declares(name: &str) -> bool {
     TYPE_NAMES.contains(&name) || is_listed(NAMESPACES, name)
 }
 
-pub fn result_type(function: &str) -> Result<Type, Fault> {
+pub fn result_type(function: &str) -> Result<Type, CompileError> {
     FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)).map(|(kind, _)| *kind).ok_or_else(|| {
         let translation = FOREIGN.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
         let slip = || wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
-        Fault::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(slip))
+        CompileError::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(slip))
     })
 }
 
-/// `is_since` tells whether the target is Kubernetes 1.`minor` or later.
-pub fn check_release(program: &Program, is_since: impl Fn(u8) -> bool) -> Result<(), Fault> {
+/// Refuses a function or macro that is too new for this version of the server.
+pub fn check_availability(program: &Program, version: Version) -> Result<(), CompileError> {
     let too_new = tree::find(&program.root, &|expr| {
         let Expr::Call(call) = expr else { return None };
         let name = call.func_name.as_str();
@@ -95,7 +96,8 @@ pub fn check_release(program: &Program, is_since: impl Fn(u8) -> bool) -> Result
             Some((variables, _)) if variables.len() == 2 => (TWO_VARIABLE_MACROS_SINCE, " with two variables"),
             _ => (LATECOMERS.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
         };
-        (!is_since(minor)).then(|| Fault::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
+        (version < Version { minor })
+            .then(|| CompileError::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
     });
     too_new.map_or(Ok(()), Err)
 }

@@ -1,12 +1,19 @@
-//! What the CEL of a CRD's rules and the CEL of admission have in common: syntax, functions and plain types.
+//! The Common Expression Language, as CRD validation rules and admission use it.
+//!
+//! [`parse`] turns text into a [`Program`]. [`check`] tells whether the API server would compile it, given an
+//! [`Environment`] that declares the variables. [`eval::evaluate`] runs it, given their values.
 
+mod check;
+mod error;
 pub mod escape;
 pub mod eval;
-pub mod library;
+mod library;
 mod normalise;
 mod parse;
-pub mod tree;
-mod typing;
+mod tree;
+mod types;
 
-pub use parse::{Program, Unparsed, is_reserved, parse};
-pub use typing::{Fault, Type, result_of};
+pub use check::{Declaration, Environment, check};
+pub use error::CompileError;
+pub use parse::{ParseError, Program, is_reserved, parse};
+pub use types::Type;

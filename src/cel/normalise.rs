@@ -3,13 +3,13 @@
 
 use std::fmt::Write;
 
-use super::parse::Unparsed;
+use super::parse::ParseError;
 
 const MAX_NESTING: usize = 32;
 const BINARY_OPERATORS: [&str; 12] = ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "*", "/", "%"];
 
 /// Strings lose their raw and triple-quoted forms and all but one kind of escape, and `!!` and `--` cancel.
-pub fn normalise(mut text: &str) -> Result<String, Unparsed> {
+pub fn normalise(mut text: &str) -> Result<String, ParseError> {
     let (mut output, mut closers) = (String::new(), Vec::new());
     while let Some(next) = text.chars().next() {
         let before = output.trim_end();
@@ -18,13 +18,13 @@ pub fn normalise(mut text: &str) -> Result<String, Unparsed> {
             '/' if text.starts_with("//") => length = text.find('\n').unwrap_or(text.len()),
             _ if let Some(operator) = BINARY_OPERATORS.iter().find(|operator| text.starts_with(**operator)) => {
                 if awaits_operand(before) {
-                    return Err(Unparsed::Syntax(format!("a value is missing before `{operator}`")));
+                    return Err(ParseError::Syntax(format!("a value is missing before `{operator}`")));
                 }
                 length = operator.len();
                 output += operator;
             }
             '=' | '&' | '|' => {
-                return Err(Unparsed::Syntax(format!("`{next}` is not an operator, though `{next}{next}` is")));
+                return Err(ParseError::Syntax(format!("`{next}` is not an operator, though `{next}{next}` is")));
             }
             '!' if before.ends_with('!') => output.truncate(before.len() - 1),
             '-' if before.strip_suffix('-').is_some_and(awaits_operand) => output.truncate(before.len() - 1),
@@ -34,7 +34,7 @@ pub fn normalise(mut text: &str) -> Result<String, Unparsed> {
             }
             '\'' | '"' => {
                 let prefix = output.split_off(output.trim_end_matches(['r', 'R', 'b', 'B']).len()).to_lowercase();
-                length = push_string(text, &prefix, &mut output).map_err(Unparsed::Syntax)?;
+                length = push_string(text, &prefix, &mut output).map_err(ParseError::Syntax)?;
             }
             other => {
                 match_bracket(other, &mut closers)?;
@@ -44,8 +44,8 @@ pub fn normalise(mut text: &str) -> Result<String, Unparsed> {
         text = &text[length..];
     }
     match closers.pop() {
-        Some(closer) => Err(Unparsed::Syntax(format!("a `{closer}` is missing"))),
-        None if awaits_operand(&output) => Err(Unparsed::Syntax("it ends where a value should follow".into())),
+        Some(closer) => Err(ParseError::Syntax(format!("a `{closer}` is missing"))),
+        None if awaits_operand(&output) => Err(ParseError::Syntax("it ends where a value should follow".into())),
         None => Ok(output),
     }
 }
@@ -54,17 +54,17 @@ fn awaits_operand(before: &str) -> bool {
     before.trim_end().chars().next_back().is_none_or(|last| "=&|<>+-*/%!?:,.([{".contains(last))
 }
 
-fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), Unparsed> {
+fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), ParseError> {
     match character {
         '(' => closers.push(')'),
         '[' => closers.push(']'),
         '{' => closers.push('}'),
         ')' | ']' | '}' if closers.pop() != Some(character) => {
-            return Err(Unparsed::Syntax(format!("a `{character}` is out of place")));
+            return Err(ParseError::Syntax(format!("a `{character}` is out of place")));
         }
         _ => {}
     }
-    if closers.len() > MAX_NESTING { Err(Unparsed::Unsupported) } else { Ok(()) }
+    if closers.len() > MAX_NESTING { Err(ParseError::Unsupported) } else { Ok(()) }
 }
 
 /// Rewrites the string or bytes that `text` starts with, and returns its length there.

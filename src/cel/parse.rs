@@ -27,46 +27,46 @@ pub struct Program {
     pub is_transition: bool,
 }
 
-pub enum Unparsed {
+pub enum ParseError {
     /// The server refuses it too.
     Syntax(String),
     Unsupported,
 }
 
-pub fn parse(text: &str) -> Arc<Result<Program, Unparsed>> {
-    static PARSED: Memo<Result<Program, Unparsed>> = Memo::new(8192);
+pub fn parse(text: &str) -> Arc<Result<Program, ParseError>> {
+    static PARSED: Memo<Result<Program, ParseError>> = Memo::new(8192);
     PARSED.get(text, |text| {
         let parsed = thread::scope(|scope| {
             let parser = thread::Builder::new().stack_size(PARSER_STACK);
             parser.spawn_scoped(scope, || contained(|| parse_here(text))).ok()?.join().ok()?
         });
-        parsed.unwrap_or(Err(Unparsed::Unsupported))
+        parsed.unwrap_or(Err(ParseError::Unsupported))
     })
 }
 
-fn parse_here(text: &str) -> Result<Program, Unparsed> {
+fn parse_here(text: &str) -> Result<Program, ParseError> {
     if text.len() > MAX_BYTES {
-        return Err(Unparsed::Unsupported);
+        return Err(ParseError::Unsupported);
     }
     // The parser's own limit would pass for a syntax error. `normalise` bounds the nesting instead.
     let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(u16::MAX);
     let root = parser.parse(&normalise(text)?).map_err(explain)?;
     if depth(&root) > MAX_DEPTH {
-        return Err(Unparsed::Unsupported);
+        return Err(ParseError::Unsupported);
     }
     if let Some(word) = tree::find(&root, &reserved_variable) {
-        return Err(Unparsed::Syntax(format!("`{word}` is a reserved word, and cannot name a variable")));
+        return Err(ParseError::Syntax(format!("`{word}` is a reserved word, and cannot name a variable")));
     }
     Ok(Program { is_transition: root.references().has_variable("oldSelf"), root })
 }
 
-fn explain(failure: ParseErrors) -> Unparsed {
+fn explain(failure: ParseErrors) -> ParseError {
     let fault = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
         Some(fault) => fault.split(" expecting {").next(),
         None if error.msg.contains("has()") => Some("has() takes a field, as in has(a.b); for a key, write 'b' in a"),
         None => error.msg.contains("argument").then_some(&error.msg),
     });
-    fault.map_or(Unparsed::Unsupported, |fault| Unparsed::Syntax(fault.into()))
+    fault.map_or(ParseError::Unsupported, |fault| ParseError::Syntax(fault.into()))
 }
 
 fn depth(expr: &IdedExpr) -> usize {

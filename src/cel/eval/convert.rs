@@ -3,11 +3,12 @@
 use chrono::{DateTime, Duration, FixedOffset, SecondsFormat};
 use kube_cel::cel::Value;
 
-use super::{Outcome, Stop, unsupported};
-use crate::kube::formats::time::{self, Unread};
+use super::{EvalError, EvalResult, unsupported};
+use crate::kube::formats::duration;
+use crate::kube::formats::timestamp::{self, TimestampError};
 
 /// `None` for a call that is not one of them.
-pub fn to(type_name: &str, value: &Value) -> Option<Outcome> {
+pub fn to(type_name: &str, value: &Value) -> Option<EvalResult> {
     let unreadable = || not_convertible(type_name);
     Some(match (type_name, value) {
         ("string", _) => Ok(text_of(value)?.into()),
@@ -19,11 +20,11 @@ pub fn to(type_name: &str, value: &Value) -> Option<Outcome> {
         ("double", Value::String(text)) if text.contains('_') || text.to_lowercase().contains("0x") => {
             Err(unsupported("a number in Go's notation"))
         }
-        ("duration", Value::String(text)) => time::duration(text).map(Value::Duration).ok_or_else(unreadable),
-        ("timestamp", Value::String(text)) => match time::timestamp(text) {
+        ("duration", Value::String(text)) => duration::parse_go(text).map(Value::Duration).ok_or_else(unreadable),
+        ("timestamp", Value::String(text)) => match timestamp::parse(text) {
             Ok(time) => Ok(Value::Timestamp(time)),
-            Err(Unread::Invalid) => Err(unreadable()),
-            Err(Unread::Lax) => Err(unsupported("a time that is not quite RFC 3339")),
+            Err(TimestampError::Invalid) => Err(unreadable()),
+            Err(TimestampError::Lax) => Err(unsupported("a time that is not quite RFC 3339")),
         },
         ("int", Value::Timestamp(time)) => Ok(time.timestamp().into()),
         ("bool", Value::Bool(_)) | ("duration", Value::Duration(_)) | ("timestamp", Value::Timestamp(_)) => {
@@ -33,8 +34,8 @@ pub fn to(type_name: &str, value: &Value) -> Option<Outcome> {
     })
 }
 
-pub fn not_convertible(function: &str) -> Stop {
-    Stop::Error(format!("{function}() is given text that it cannot read"))
+pub fn not_convertible(function: &str) -> EvalError {
+    EvalError::Runtime(format!("{function}() is given text that it cannot read"))
 }
 
 /// Of a scalar.

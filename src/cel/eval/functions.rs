@@ -13,10 +13,10 @@ use super::formats::{NamedFormat, is_kept_exactly, is_strict_cidr};
 use super::lists::sum;
 use super::optional::{as_optional, optional};
 use super::strings;
-use super::{Budget, Outcome, Stop, unsupported};
+use super::{Budget, EvalError, EvalResult, unsupported};
 use crate::base::panics::contained;
 use crate::cel::library::is_listed;
-use crate::kube::formats::pattern::{self, Fault};
+use crate::kube::formats::pattern::{self, PatternError};
 use crate::kube::formats::quantity::is_quantity;
 use crate::kube::formats::url::Url;
 
@@ -48,14 +48,14 @@ impl Opaque for WrittenUrl {
     }
 }
 
-pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
+pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
     let name = call.name;
     match (name, call.arguments.as_slice()) {
         ("size", [Value::List(items)]) => return Ok(Value::Int(items.len() as i64)),
         ("size", [Value::Map(map)]) => return Ok(Value::Int(map.map.len() as i64)),
         ("hasValue" | "value", [value]) => {
             let inner = as_optional(value).ok_or_else(|| unsupported(name))?;
-            let missing = || Stop::Error("it takes the value of something that is not set".into());
+            let missing = || EvalError::Runtime("it takes the value of something that is not set".into());
             return if name == "value" { inner.cloned().ok_or_else(missing) } else { Ok(inner.is_some().into()) };
         }
         _ => pay(call, budget)?,
@@ -64,7 +64,7 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
         (_, [Value::Int(_), ..]) | ("contains" | "startsWith" | "endsWith", [_, Value::Int(_)])
             if is_listed(TAKE_TEXT, name) =>
         {
-            Err(Stop::Error(format!("{name}() is given a number")))
+            Err(EvalError::Runtime(format!("{name}() is given a number")))
         }
         (_, [Value::String(text), rest @ ..]) if let Some(outcome) = strings::method(name, text, rest) => outcome,
         (_, [value]) if let Some(outcome) = convert::to(name, value) => outcome,
@@ -74,7 +74,7 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
         }
         ("sum", [Value::List(items)]) => sum(items),
         ("min" | "max", [Value::List(items)]) if items.is_empty() => {
-            Err(Stop::Error(format!("it takes the {name} of an empty list")))
+            Err(EvalError::Runtime(format!("it takes the {name} of an empty list")))
         }
         ("isQuantity", [Value::String(text)]) => Ok(is_quantity(text).into()),
         ("quantity", [Value::String(text)]) if !is_quantity(text) => Err(not_convertible(name)),
@@ -117,7 +117,7 @@ pub fn call(call: &Call, budget: &mut Budget) -> Outcome {
 }
 
 /// Pays ahead for the most that the call can read or build.
-fn pay(call: &Call, budget: &mut Budget) -> Result<(), Stop> {
+fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
     let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
     let (first, last) = (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
     budget.spend(match (call.name, call.arguments.as_slice()) {
@@ -130,12 +130,12 @@ fn pay(call: &Call, budget: &mut Budget) -> Result<(), Stop> {
     })
 }
 
-fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> Outcome {
+fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> EvalResult {
     let compiled = pattern::compile(pattern);
     let pattern = pattern::runnable(&compiled, text).map_err(|fault| match fault {
-        Fault::Invalid(_) => Stop::Error(format!("its pattern {fault}")),
-        Fault::Unsupported => unsupported("its pattern"),
-        Fault::TooCostly => Stop::OverBudget,
+        PatternError::Invalid(_) => EvalError::Runtime(format!("its pattern {fault}")),
+        PatternError::Unsupported => unsupported("its pattern"),
+        PatternError::TooCostly => EvalError::OverBudget,
     })?;
     let price = pattern.cost / 256;
     budget.spend(price)?;
@@ -154,7 +154,7 @@ pub fn type_named(name: &str) -> Value {
     Value::Function(Arc::new(name.into()), None)
 }
 
-fn type_of(value: &Value) -> Outcome {
+fn type_of(value: &Value) -> EvalResult {
     Ok(type_named(match value {
         Value::Bool(_) => "bool",
         Value::Bytes(_) => "bytes",
@@ -169,7 +169,7 @@ fn type_of(value: &Value) -> Outcome {
     }))
 }
 
-fn url_part(name: &str, url: &Url) -> Outcome {
+fn url_part(name: &str, url: &Url) -> EvalResult {
     Ok(match name {
         "getScheme" => url.scheme.as_str().into(),
         "getHost" => url.host.as_str().into(),
@@ -185,7 +185,7 @@ fn url_part(name: &str, url: &Url) -> Outcome {
     })
 }
 
-fn from_library(call: &Call) -> Outcome {
+fn from_library(call: &Call) -> EvalResult {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
     let expr = |expr| IdedExpr { id: 0, expr };
     let result = contained(|| {
@@ -204,8 +204,8 @@ fn from_library(call: &Call) -> Outcome {
             Err(not_convertible(call.name))
         }
         (Some(Err(ExecutionError::FunctionError { .. })), "substring" | "charAt", [Value::String(_), ..]) => {
-            Err(Stop::Error(format!("{}() reaches past the end of the text", call.name)))
+            Err(EvalError::Runtime(format!("{}() reaches past the end of the text", call.name)))
         }
-        _ => Err(Stop::Unsupported(format!("this use of {}()", call.name))),
+        _ => Err(EvalError::Unsupported(format!("this use of {}()", call.name))),
     }
 }

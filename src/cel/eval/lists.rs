@@ -7,9 +7,9 @@ use kube_cel::cel::Value;
 use rustc_hash::FxHashMap;
 
 use super::optional::as_optional;
-use super::{Budget, Outcome, Stop, arithmetic_failure, unsupported};
+use super::{Budget, EvalError, EvalResult, arithmetic_failure, unsupported};
 
-type List = Arc<Vec<Value>>;
+pub type List = Arc<Vec<Value>>;
 
 /// The lists that are sets or maps. A `Value` cannot say so, and they are known by their address, which holding on to
 /// them keeps from being used again.
@@ -38,7 +38,7 @@ impl<'a> Lists<'a> {
     }
 
     /// The left side decides whether order counts.
-    pub fn equal(&self, left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, Stop> {
+    pub fn equal(&self, left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, EvalError> {
         match (left, right) {
             (Value::List(ours), Value::List(theirs)) if ours.len() == theirs.len() => {
                 let is_unordered = self.is_unordered(ours);
@@ -58,7 +58,7 @@ impl<'a> Lists<'a> {
         }
     }
 
-    pub fn contains(&self, items: &[Value], wanted: &Value, budget: &mut Budget) -> Result<bool, Stop> {
+    pub fn contains(&self, items: &[Value], wanted: &Value, budget: &mut Budget) -> Result<bool, EvalError> {
         let is_absent = all(items, |item| {
             budget.read(item)?;
             Ok(!self.equal(wanted, item, budget)?)
@@ -66,7 +66,7 @@ impl<'a> Lists<'a> {
         Ok(!is_absent?)
     }
 
-    pub fn union(&mut self, set: &List, more: &[Value], budget: &mut Budget) -> Outcome {
+    pub fn union(&mut self, set: &List, more: &[Value], budget: &mut Budget) -> EvalResult {
         let mut items = set.to_vec();
         for item in more {
             if !matches!(item, Value::String(_) | Value::Int(_)) {
@@ -82,11 +82,14 @@ impl<'a> Lists<'a> {
     }
 }
 
-fn all<T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Result<bool, Stop>) -> Result<bool, Stop> {
+fn all<T>(
+    items: impl IntoIterator<Item = T>,
+    test: impl FnMut(T) -> Result<bool, EvalError>,
+) -> Result<bool, EvalError> {
     items.into_iter().map(test).find(|result| *result != Ok(true)).unwrap_or(Ok(true))
 }
 
-pub fn sum(items: &[Value]) -> Outcome {
+pub fn sum(items: &[Value]) -> EvalResult {
     let Some((first, rest)) = items.split_first() else { return Ok(Value::Int(0)) };
     rest.iter().try_fold(first.clone(), |sum, item| (sum + item.clone()).map_err(arithmetic_failure))
 }

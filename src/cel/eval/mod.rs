@@ -3,52 +3,59 @@
 //! The `cel` crate's own interpreter has no budget, and parts from the server on optional fields and on errors
 //! inside macros. So the language is run here, and only library functions are left to the crates.
 
+mod activation;
 mod convert;
 mod formats;
 mod functions;
 mod lists;
 mod optional;
 mod strings;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, MapExpr, operators as op};
+use kube_cel::cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, MapExpr, SelectExpr, operators as op,
+};
 use kube_cel::cel::objects::{Key, KeyRef, Map};
 use kube_cel::cel::{ExecutionError, IdedExpr, Value};
 
-pub use lists::Unordered;
+pub use activation::{Activation, untyped_value};
+pub use optional::optional;
 
+use crate::cel::Program;
 use crate::cel::escape::{escaped_keyword, property_name};
 use crate::cel::library::TYPE_NAMES;
 use crate::cel::tree::{self, is_two_variable_macro};
 use lists::Lists;
-use optional::{as_optional, optional};
+use optional::as_optional;
 
 /// Ordered by which prevails when both sides of `&&` or `||` stop.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stop {
+pub enum EvalError {
     /// The server's evaluation fails too, which refuses the object.
-    Error(String),
+    Runtime(String),
     /// Names what cannot be run here.
     Unsupported(String),
     OverBudget,
 }
 
-pub type Outcome = Result<Value, Stop>;
+pub type EvalResult = Result<Value, EvalError>;
 
 pub struct Budget(pub usize);
 
 impl Budget {
-    pub fn spend(&mut self, steps: usize) -> Result<(), Stop> {
+    pub fn spend(&mut self, steps: usize) -> Result<(), EvalError> {
         let left = self.0.checked_sub(steps);
         self.0 = left.unwrap_or_default();
-        left.map(drop).ok_or(Stop::OverBudget)
+        left.map(drop).ok_or(EvalError::OverBudget)
     }
 
     /// Pays for reading all of a value, and returns the price.
-    pub fn read(&mut self, value: &Value) -> Result<usize, Stop> {
+    pub fn read(&mut self, value: &Value) -> Result<usize, EvalError> {
         let before = self.0;
         self.spend(1)?;
         match value {
@@ -62,20 +69,20 @@ impl Budget {
     }
 }
 
-/// The value that a rule calls `self`.
-pub struct Subject {
-    pub value: Value,
-    pub unordered: Unordered,
+pub fn evaluate(program: &Program, activation: &Activation, budget: &mut Budget) -> EvalResult {
+    let lists = Lists::new(&activation.unordered);
+    Evaluator { activation, locals: Vec::new(), lists, has_empty_sum: false, budget }.eval(&program.root)
 }
 
-pub fn evaluate(expr: &IdedExpr, this: &Subject, budget: &mut Budget) -> Outcome {
-    let variables = vec![("self", Ok(this.value.clone())), ("oldSelf", Ok(optional(None)))];
-    Evaluator { variables, lists: Lists::new(&this.unordered), has_empty_sum: false, budget }.eval(expr)
+/// Evaluates an expression that must give a boolean.
+pub fn evaluate_condition(program: &Program, activation: &Activation, budget: &mut Budget) -> Result<bool, EvalError> {
+    as_bool(evaluate(program, activation, budget))
 }
 
 struct Evaluator<'a> {
-    /// A macro's result so far may be an error that a later item overrules.
-    variables: Vec<(&'a str, Outcome)>,
+    activation: &'a Activation,
+    /// The variables of the enclosing macros. An accumulator may hold an error, which a later item can overrule.
+    locals: Vec<(&'a str, EvalResult)>,
     lists: Lists<'a>,
     /// Whether a zero that has lost its type may be about.
     has_empty_sum: bool,
@@ -83,7 +90,7 @@ struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    fn eval(&mut self, expr: &'a IdedExpr) -> Outcome {
+    fn eval(&mut self, expr: &'a IdedExpr) -> EvalResult {
         self.budget.spend(1)?;
         match &expr.expr {
             Expr::Literal(literal) => Value::try_from(literal.to_val().as_ref()).map_err(|_| unsupported("a literal")),
@@ -92,13 +99,18 @@ impl<'a> Evaluator<'a> {
                 None if TYPE_NAMES.contains(&name.as_str()) => Ok(functions::type_named(name)),
                 None => Err(unsupported(name)),
             },
+            Expr::Select(select) if let Some(value) = self.qualified_variable(select) => {
+                value.clone().map(|value| if select.test { true.into() } else { value })
+            }
             Expr::Select(select) => {
                 let operand = self.eval(&select.operand)?;
                 let found = field(as_optional(&operand).unwrap_or(Some(&operand)), &select.field)?;
                 match found {
                     _ if select.test => Ok(found.is_some().into()),
                     _ if as_optional(&operand).is_some() => Ok(optional(found)),
-                    _ => found.ok_or_else(|| Stop::Error(format!("{} is not set", property_name(&select.field)))),
+                    _ => {
+                        found.ok_or_else(|| EvalError::Runtime(format!("{} is not set", property_name(&select.field))))
+                    }
                 }
             }
             Expr::List(list) => self.list(list),
@@ -109,25 +121,32 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn variable(&self, name: &str) -> Option<&Outcome> {
-        self.variables.iter().rev().find(|(known, _)| *known == name).map(|(_, value)| value)
+    fn variable(&self, name: &str) -> Option<&EvalResult> {
+        let local = self.locals.iter().rev().find(|(known, _)| *known == name);
+        local.map(|(_, value)| value).or_else(|| self.activation.get(name))
     }
 
-    fn with(&mut self, bindings: impl IntoIterator<Item = (&'a str, Outcome)>, expr: &'a IdedExpr) -> Outcome {
-        let outer = self.variables.len();
-        self.variables.extend(bindings);
+    /// The variable called `a.b`, if `a` is not a variable itself.
+    fn qualified_variable(&self, select: &SelectExpr) -> Option<&EvalResult> {
+        let prefix = tree::identifier(&select.operand).filter(|prefix| self.variable(prefix).is_none())?;
+        self.activation.get(&format!("{prefix}.{}", select.field))
+    }
+
+    fn with(&mut self, bindings: impl IntoIterator<Item = (&'a str, EvalResult)>, expr: &'a IdedExpr) -> EvalResult {
+        let outer = self.locals.len();
+        self.locals.extend(bindings);
         let result = self.eval(expr);
-        self.variables.truncate(outer);
+        self.locals.truncate(outer);
         result
     }
 
     /// An element marked `?` is left out when it is an empty optional.
-    fn element(&mut self, expr: &'a IdedExpr, is_optional: bool) -> Result<Option<Value>, Stop> {
+    fn element(&mut self, expr: &'a IdedExpr, is_optional: bool) -> Result<Option<Value>, EvalError> {
         let value = self.eval(expr)?;
         Ok(if is_optional { as_optional(&value).flatten().cloned() } else { Some(value) })
     }
 
-    fn list(&mut self, list: &'a ListExpr) -> Outcome {
+    fn list(&mut self, list: &'a ListExpr) -> EvalResult {
         let mut items = Vec::new();
         for (index, element) in list.elements.iter().enumerate() {
             items.extend(self.element(element, list.optional_indices.contains(&index))?);
@@ -135,7 +154,7 @@ impl<'a> Evaluator<'a> {
         Ok(items.into())
     }
 
-    fn map(&mut self, map: &'a MapExpr) -> Outcome {
+    fn map(&mut self, map: &'a MapExpr) -> EvalResult {
         let mut members = HashMap::new();
         for entry in &map.entries {
             let EntryExpr::MapEntry(pair) = &entry.expr else { return Err(unsupported("an object literal")) };
@@ -146,7 +165,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The indexes and items of a list, or the keys and values of a map.
-    fn pairs(&mut self, range: &Value) -> Result<Vec<(Value, Value)>, Stop> {
+    fn pairs(&mut self, range: &Value) -> Result<Vec<(Value, Value)>, EvalError> {
         let pairs: Vec<_> = match range {
             Value::List(items) => (0..).map(Value::Int).zip(items.iter().cloned()).collect(),
             Value::Map(map) => {
@@ -159,7 +178,7 @@ impl<'a> Evaluator<'a> {
         self.budget.spend(pairs.len()).map(|()| pairs)
     }
 
-    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Outcome {
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> EvalResult {
         let range = self.eval(&each.iter_range)?;
         let mut so_far = self.eval(&each.accu_init);
         for (key, value) in self.pairs(&range)? {
@@ -172,7 +191,7 @@ impl<'a> Evaluator<'a> {
         self.with([(&*each.accu_var, so_far)], &each.result)
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Outcome {
+    fn call(&mut self, call: &'a CallExpr) -> EvalResult {
         let name = call.func_name.as_str();
         match (name, call.target.as_deref(), call.args.as_slice()) {
             (op::LOGICAL_AND | op::LOGICAL_OR, None, [left, right]) => {
@@ -180,11 +199,11 @@ impl<'a> Evaluator<'a> {
                 either(name == op::LOGICAL_OR, left, || self.eval(right))
             }
             (op::CONDITIONAL, None, [condition, yes, no]) => {
-                let is_met = truth(self.eval(condition))?;
+                let is_met = as_bool(self.eval(condition))?;
                 self.eval(if is_met { yes } else { no })
             }
-            (op::LOGICAL_NOT, None, [operand]) => Ok((!truth(self.eval(operand))?).into()),
-            (op::NOT_STRICTLY_FALSE, None, [operand]) => Ok(truth(self.eval(operand)).unwrap_or(true).into()),
+            (op::LOGICAL_NOT, None, [operand]) => Ok((!as_bool(self.eval(operand))?).into()),
+            (op::NOT_STRICTLY_FALSE, None, [operand]) => Ok(as_bool(self.eval(operand)).unwrap_or(true).into()),
             (op::NEGATE, None, [operand]) => match self.eval(operand)? {
                 Value::Float(number) => Ok(Value::Float(-number)),
                 other => (Value::Int(0) - other).map_err(arithmetic_failure),
@@ -214,24 +233,30 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn two_variable_macro(&mut self, name: &str, range: &Value, names: [&'a str; 2], body: &'a [IdedExpr]) -> Outcome {
+    fn two_variable_macro(
+        &mut self,
+        name: &str,
+        range: &Value,
+        names: [&'a str; 2],
+        body: &'a [IdedExpr],
+    ) -> EvalResult {
         let mut results = Vec::new();
         for (key, value) in self.pairs(range)? {
             let bindings = || names.into_iter().zip([Ok(key.clone()), Ok(value.clone())]);
-            if body.len() == 1 || truth(self.with(bindings(), &body[0]))? {
+            if body.len() == 1 || as_bool(self.with(bindings(), &body[0]))? {
                 results.push((key.clone(), self.with(bindings(), &body[body.len() - 1])));
             }
         }
         if name == "transformMap" {
             let members = results.into_iter().map(|(key, value)| Ok((as_key(key)?, value?)));
-            return Ok(Value::Map(Map { map: Arc::new(members.collect::<Result<_, Stop>>()?) }));
+            return Ok(Value::Map(Map { map: Arc::new(members.collect::<Result<_, EvalError>>()?) }));
         }
         let mut results = results.into_iter().map(|(_, result)| result);
         match name {
             "transformMapEntry" => Err(unsupported(name)),
             "transformList" => Ok(results.collect::<Result<Vec<_>, _>>()?.into()),
             "existsOne" | "exists_one" => {
-                let count = results.try_fold(0, |count, result| Ok(count + usize::from(truth(result)?)))?;
+                let count = results.try_fold(0, |count, result| Ok(count + usize::from(as_bool(result)?)))?;
                 Ok((count == 1).into())
             }
             _ => {
@@ -244,7 +269,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn function(&mut self, call: &'a CallExpr) -> Outcome {
+    fn function(&mut self, call: &'a CallExpr) -> EvalResult {
         let (name, target) = match call.target.as_deref() {
             Some(IdedExpr { expr: Expr::Ident(library), .. }) if self.variable(library).is_none() => {
                 (format!("{library}.{}", call.func_name), None)
@@ -268,30 +293,30 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-pub fn unsupported(what: &str) -> Stop {
-    Stop::Unsupported(what.into())
+pub fn unsupported(what: &str) -> EvalError {
+    EvalError::Unsupported(what.into())
 }
 
-fn identifier(expr: &IdedExpr) -> Result<&str, Stop> {
+fn identifier(expr: &IdedExpr) -> Result<&str, EvalError> {
     tree::identifier(expr).ok_or_else(|| unsupported("a malformed macro"))
 }
 
-fn as_key(value: Value) -> Result<Key, Stop> {
+fn as_key(value: Value) -> Result<Key, EvalError> {
     value.try_into().map_err(|_| unsupported("a key of this type"))
 }
 
-pub fn truth(outcome: Outcome) -> Result<bool, Stop> {
+fn as_bool(outcome: EvalResult) -> Result<bool, EvalError> {
     let Value::Bool(flag) = outcome? else { return Err(unsupported("a condition that is not a boolean")) };
     Ok(flag)
 }
 
 /// `&&` or `||`: a side that is `decisive` settles it, even if the other is an error.
-fn either(decisive: bool, left: Outcome, right: impl FnOnce() -> Outcome) -> Outcome {
-    let left = truth(left);
+fn either(decisive: bool, left: EvalResult, right: impl FnOnce() -> EvalResult) -> EvalResult {
+    let left = as_bool(left);
     if left == Ok(decisive) {
         return Ok(decisive.into());
     }
-    match (left, truth(right())) {
+    match (left, as_bool(right())) {
         (_, Ok(right)) if right == decisive => Ok(decisive.into()),
         (Err(left), Err(right)) => Err(left.max(right)),
         (Err(stop), _) | (_, Err(stop)) => Err(stop),
@@ -299,7 +324,7 @@ fn either(decisive: bool, left: Outcome, right: impl FnOnce() -> Outcome) -> Out
     }
 }
 
-fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, Stop> {
+fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, EvalError> {
     match holder {
         Some(_) if name.starts_with('`') => Err(unsupported("a name in backticks")),
         Some(Value::Map(map)) => {
@@ -311,7 +336,7 @@ fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, Stop> {
     }
 }
 
-fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, Stop> {
+fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, EvalError> {
     match (holder, key) {
         (Some(Value::List(items)), Value::Int(at)) => {
             Ok(usize::try_from(*at).ok().and_then(|at| items.get(at)).cloned())
@@ -322,12 +347,13 @@ fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, Stop> {
     }
 }
 
-fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut Budget) -> Outcome {
+fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut Budget) -> EvalResult {
     let holder = as_optional(&left).unwrap_or(Some(&left));
     match (operator, &right) {
         (op::OPT_SELECT, Value::String(name)) => return field(holder, name).map(optional),
         (op::INDEX, key) if as_optional(&left).is_none() => {
-            return index(holder, key)?.ok_or_else(|| Stop::Error("it asks for an item that is not there".into()));
+            return index(holder, key)?
+                .ok_or_else(|| EvalError::Runtime("it asks for an item that is not there".into()));
         }
         (op::INDEX | op::OPT_INDEX, key) => return index(holder, key).map(optional),
         (op::IN, Value::Map(_)) => return Ok(index(Some(&right), &left)?.is_some().into()),
@@ -343,7 +369,7 @@ fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budg
     let order = || {
         left.partial_cmp(&right).ok_or_else(|| match (&left, &right) {
             (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
-                Stop::Error("it compares text with a number".into())
+                EvalError::Runtime("it compares text with a number".into())
             }
             _ => unsupported("a comparison of these types"),
         })
@@ -371,12 +397,12 @@ fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budg
     }
 }
 
-pub fn arithmetic_failure(error: ExecutionError) -> Stop {
+pub fn arithmetic_failure(error: ExecutionError) -> EvalError {
     match error {
         ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
-            Stop::Error("it divides by zero".into())
+            EvalError::Runtime("it divides by zero".into())
         }
-        ExecutionError::Overflow(..) => Stop::Error("a number overflows".into()),
+        ExecutionError::Overflow(..) => EvalError::Runtime("a number overflows".into()),
         _ => unsupported("arithmetic on these types"),
     }
 }

@@ -3,10 +3,10 @@
 use kube_cel::cel::Value;
 
 use super::convert;
-use super::{Outcome, unsupported};
+use super::{EvalResult, unsupported};
 
 /// `None` for a call that is not one of them.
-pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<Outcome> {
+pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<EvalResult> {
     let length = || text.chars().count() as i64;
     Some(Ok(match (name, arguments) {
         ("size", []) => length().into(),

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate};
 
 use super::quantity::is_quantity;
 use super::url::Url;
-use super::{address, decode_base64, pattern};
+use super::{address, decode_base64, duration, pattern};
 
 pub struct Format {
     pub name: &'static str,
@@ -35,7 +35,7 @@ pub static FORMATS: &[Format] = &[
     format("creditcard", "a card number", is_card_number),
     format("date", "a date such as 2025-01-31", is_date),
     format("datetime", "a time such as 2025-01-31T12:00:00Z", is_date_time),
-    format("duration", "a duration such as 1h30m", |text| duration_seconds(text).is_some()),
+    format("duration", "a duration such as 1h30m", |text| duration::parse_openapi(text).is_some()),
     format("email", "an email address", |text| {
         let address = r#"(?:[^\s"(),:;<>@\[\]\\.]+(?:\.[^\s"(),:;<>@\[\]\\.]+)*|".+")@\s*[^\s"(),;<>@\\.]+(?:\.[^\s"(),;<>@\\.]+)*"#;
         fits(&format!(r"^\s*(?:{address}|.*<\s*{address}>|.+:\s*{address}\s*;)\s*(?:\(.*\)\s*)?$"), text)
@@ -90,31 +90,6 @@ fn is_date_time(text: &str) -> bool {
     let mut parts = text.split(['T', 't']);
     let clock = r"^(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:.\d+)?(?:[Zz]|[+-]\d\d:\d\d)$";
     parts.next().is_some_and(is_date) && parts.next().is_some_and(|time| fits(clock, time))
-}
-
-/// Go's durations, and spelt-out ones such as `3 days`.
-pub fn duration_seconds(text: &str) -> Option<f64> {
-    const UNITS: &[(&[&str], &str, f64)] = &[
-        (&["ns"], "nano", 1e-9),
-        (&["us", "µs", "μs"], "micro", 1e-6),
-        (&["ms"], "milli", 1e-3),
-        (&["s"], "sec", 1.0),
-        (&["m"], "min", 60.0),
-        (&["h", "hr"], "hour", 3600.0),
-        (&["d"], "day", 86_400.0),
-        (&["w", "wk"], "week", 604_800.0),
-    ];
-    if text.strip_prefix(['+', '-']).unwrap_or(text) == "0" {
-        return Some(0.0);
-    }
-    let terms = pattern::compile(r"(?:\d+\.?\d*|\.\d+)\s*[A-Za-zµμ]+");
-    let seconds = pattern::runnable(&terms, text).ok()?.regex.find_iter(text).filter_map(|term| {
-        let (number, unit) = term.as_str().split_at(term.as_str().find(char::is_alphabetic)?);
-        let unit = unit.to_lowercase();
-        let (.., scale) = UNITS.iter().find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;
-        Some(number.trim().parse::<f64>().ok()? * scale)
-    });
-    seconds.reduce(|sum, term| sum + term).map(|sum| if text.starts_with('-') { -sum } else { sum })
 }
 
 fn is_hostname(text: &str) -> bool {

@@ -16,7 +16,7 @@ const ANY: &str = r"&&\p{Any}";
 const MAX_STEPS: usize = 200_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum PatternError {
     /// The server refuses it too.
     Invalid(&'static str),
     /// It may well be valid.
@@ -29,7 +29,7 @@ pub struct Pattern {
     size: usize,
     /// A repeated Unicode class takes megabytes, so text that is all ASCII gets a form without them.
     for_ascii: Regex,
-    for_unicode: OnceLock<Result<Regex, Fault>>,
+    for_unicode: OnceLock<Result<Regex, PatternError>>,
 }
 
 pub struct Runnable<'a> {
@@ -38,9 +38,9 @@ pub struct Runnable<'a> {
     pub cost: usize,
 }
 
-pub type Compiled = Result<Pattern, Fault>;
+pub type Compiled = Result<Pattern, PatternError>;
 
-impl fmt::Display for Fault {
+impl fmt::Display for PatternError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Invalid(why) => write!(f, "is not valid RE2: {why}"),
@@ -55,45 +55,47 @@ pub fn compile(pattern: &str) -> Arc<Compiled> {
     COMPILED.get(pattern, |pattern| {
         let (translated, size) = translate(pattern)?;
         if size > MAX_SIZE {
-            return Err(Fault::TooCostly);
+            return Err(PatternError::TooCostly);
         }
         let for_ascii = build(&translated.replace(ANY, "&&[:ascii:]"))?;
         Ok(Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
     })
 }
 
-fn build(translated: &str) -> Result<Regex, Fault> {
+fn build(translated: &str) -> Result<Regex, PatternError> {
     RegexBuilder::new(translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => Fault::TooCostly,
-        _ => Fault::Unsupported,
+        regex::Error::CompiledTooBig(_) => PatternError::TooCostly,
+        _ => PatternError::Unsupported,
     })
 }
 
 /// The pattern, if it can be run on `text`.
-pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, Fault> {
-    let pattern = compiled.as_ref().map_err(Fault::clone)?;
+pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, PatternError> {
+    let pattern = compiled.as_ref().map_err(PatternError::clone)?;
     let cost = pattern.size.saturating_mul(text.len() + 1);
     let regex = match text.is_ascii() || !pattern.translated.contains(ANY) {
-        _ if cost > MAX_STEPS => return Err(Fault::TooCostly),
+        _ if cost > MAX_STEPS => return Err(PatternError::TooCostly),
         true => &pattern.for_ascii,
-        false => pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(Fault::clone)?,
+        false => {
+            pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(PatternError::clone)?
+        }
     };
     Ok(Runnable { regex, cost })
 }
 
-pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, Fault> {
+pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, PatternError> {
     runnable(compiled, text).map(|pattern| pattern.regex.is_match(text))
 }
 
 /// The same pattern in the syntax of `regex`, and its size with its repeats written out.
-pub fn translate(pattern: &str) -> Result<(String, usize), Fault> {
+pub fn translate(pattern: &str) -> Result<(String, usize), PatternError> {
     let mut translator =
         Translator { rest: pattern, output: String::new(), open: Vec::new(), size: 0, last: Last::Nothing };
     while let Some(next) = translator.next() {
         translator.token(next)?;
     }
     if !translator.open.is_empty() {
-        return Err(Fault::Invalid("a group is not closed"));
+        return Err(PatternError::Invalid("a group is not closed"));
     }
     Ok((translator.output, translator.size))
 }
@@ -143,11 +145,11 @@ impl Translator<'_> {
         self.last = Last::Atom { size: 1 };
     }
 
-    fn token(&mut self, first: char) -> Result<(), Fault> {
+    fn token(&mut self, first: char) -> Result<(), PatternError> {
         match first {
             '(' => self.group()?,
             ')' => {
-                let start = self.open.pop().ok_or(Fault::Invalid("a ) closes no group"))?;
+                let start = self.open.pop().ok_or(PatternError::Invalid("a ) closes no group"))?;
                 self.output.push(')');
                 self.last = Last::Atom { size: self.size - start };
             }
@@ -168,21 +170,21 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn group(&mut self) -> Result<(), Fault> {
+    fn group(&mut self) -> Result<(), PatternError> {
         let mut flags = String::new();
         if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.rest.starts_with(opening)) {
-            return Err(Fault::Invalid("there is no lookahead or lookbehind"));
+            return Err(PatternError::Invalid("there is no lookahead or lookbehind"));
         } else if self.eat("?P<") || self.eat("?<") {
             let is_name =
                 |name: &String| !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
-            self.until(">").filter(is_name).ok_or(Fault::Invalid("a group's name is malformed"))?;
+            self.until(">").filter(is_name).ok_or(PatternError::Invalid("a group's name is malformed"))?;
         } else if self.eat("?") {
             while !self.eat(":") {
                 match self.next() {
                     Some(flag @ ('i' | 'm' | 's' | 'U' | '-')) => flags.push(flag),
                     Some(')') if flags.is_empty() => return Ok(()),
-                    Some(')') => return write!(self.output, "(?{flags})").map_err(|_| Fault::Unsupported),
-                    _ => return Err(Fault::Invalid("the only flags are i, m, s and U")),
+                    Some(')') => return write!(self.output, "(?{flags})").map_err(|_| PatternError::Unsupported),
+                    _ => return Err(PatternError::Invalid("the only flags are i, m, s and U")),
                 }
             }
         }
@@ -192,11 +194,11 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn repeat(&mut self, operator: &str, times: u32) -> Result<(), Fault> {
+    fn repeat(&mut self, operator: &str, times: u32) -> Result<(), PatternError> {
         let size = match self.last {
             Last::Atom { size } => size,
-            Last::Nothing => return Err(Fault::Invalid("a repeat has nothing before it")),
-            Last::Repeat => return Err(Fault::Invalid("a repeat follows a repeat")),
+            Last::Nothing => return Err(PatternError::Invalid("a repeat has nothing before it")),
+            Last::Repeat => return Err(PatternError::Invalid("a repeat follows a repeat")),
         };
         self.size = self.size.saturating_add(size.saturating_mul(times.saturating_sub(1) as usize));
         self.output.push_str(operator);
@@ -208,7 +210,7 @@ impl Translator<'_> {
     }
 
     /// Braces that do not hold a count are plain text.
-    fn braces(&mut self) -> Result<(), Fault> {
+    fn braces(&mut self) -> Result<(), PatternError> {
         let count = |text: &str| {
             let is_count = text == "0" || text.starts_with(|c| matches!(c, '1'..='9'));
             is_count.then(|| text.parse().unwrap_or(u32::MAX))
@@ -222,8 +224,8 @@ impl Translator<'_> {
         };
         match bounds {
             None => self.atom(Atom::Literal('{')),
-            Some((_, most)) if most > MAX_REPEAT => return Err(Fault::Invalid("a repeat count is over 1000")),
-            Some((least, most)) if least > most => return Err(Fault::Invalid("a repeat's bounds are reversed")),
+            Some((_, most)) if most > MAX_REPEAT => return Err(PatternError::Invalid("a repeat count is over 1000")),
+            Some((least, most)) if least > most => return Err(PatternError::Invalid("a repeat's bounds are reversed")),
             Some((_, most)) => {
                 self.rest = &after[1..];
                 self.repeat(&format!("{{{inside}}}"), most)?;
@@ -232,7 +234,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn escape_outside_class(&mut self) -> Result<(), Fault> {
+    fn escape_outside_class(&mut self) -> Result<(), PatternError> {
         let anchors = [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")];
         if let Some((_, anchor)) = anchors.into_iter().find(|(letter, _)| self.eat(letter)) {
             self.atom(anchor);
@@ -246,10 +248,10 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn escape(&mut self) -> Result<Atom, Fault> {
-        const UNKNOWN: Fault = Fault::Invalid("it has an unknown escape, or a backreference");
+    fn escape(&mut self) -> Result<Atom, PatternError> {
+        const UNKNOWN: PatternError = PatternError::Invalid("it has an unknown escape, or a backreference");
         let is_octal = |c: char| c.is_digit(8);
-        let letter = self.next().ok_or(Fault::Invalid("it ends in a backslash"))?;
+        let letter = self.next().ok_or(PatternError::Invalid("it ends in a backslash"))?;
         let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
         let code = match letter {
             'd' | 'D' => return Ok(Atom::Class(format!("[{negation}0-9]"))),
@@ -279,10 +281,10 @@ impl Translator<'_> {
             'r' => Some(13),
             _ => (letter.is_ascii() && !letter.is_ascii_alphanumeric()).then_some(letter.into()),
         };
-        char::from_u32(code.ok_or(UNKNOWN)?).map(Atom::Literal).ok_or(Fault::Unsupported)
+        char::from_u32(code.ok_or(UNKNOWN)?).map(Atom::Literal).ok_or(PatternError::Unsupported)
     }
 
-    fn class(&mut self) -> Result<String, Fault> {
+    fn class(&mut self) -> Result<String, PatternError> {
         let mut class = String::from(if self.eat("^") { "[^" } else { "[" });
         let mut is_first = true;
         while std::mem::take(&mut is_first) || !self.eat("]") {
@@ -294,25 +296,25 @@ impl Translator<'_> {
             {
                 match self.class_character()? {
                     Atom::Literal(high) if low <= high => write!(class, "-{}", Atom::Literal(high)).ok(),
-                    _ => return Err(Fault::Invalid("a range of characters is malformed")),
+                    _ => return Err(PatternError::Invalid("a range of characters is malformed")),
                 };
             }
         }
         Ok(class + "]")
     }
 
-    fn class_member(&mut self) -> Result<Atom, Fault> {
+    fn class_member(&mut self) -> Result<Atom, PatternError> {
         const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
         let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) else {
             return self.class_character();
         };
         self.rest = rest;
         let is_known = NAMES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name));
-        is_known.then(|| Atom::Class(format!("[:{name}:]"))).ok_or(Fault::Invalid("it names an unknown class"))
+        is_known.then(|| Atom::Class(format!("[:{name}:]"))).ok_or(PatternError::Invalid("it names an unknown class"))
     }
 
-    fn class_character(&mut self) -> Result<Atom, Fault> {
-        match self.next().ok_or(Fault::Invalid("a [ is not closed"))? {
+    fn class_character(&mut self) -> Result<Atom, PatternError> {
+        match self.next().ok_or(PatternError::Invalid("a [ is not closed"))? {
             '\\' => self.escape(),
             literal => Ok(Atom::Literal(literal)),
         }
@@ -365,13 +367,13 @@ mod tests {
     fn refuses_what_go_refuses() {
         for pattern in ["(?=a)", "(?<!a)b", r"(a)\1", "a**", "*a", "a{1001}", "(a", "a)", "[a", "[z-a]", r"\e", "(?x)a"]
         {
-            assert!(matches!(translate(pattern), Err(Fault::Invalid(_))), "{pattern}");
+            assert!(matches!(translate(pattern), Err(PatternError::Invalid(_))), "{pattern}");
         }
     }
 
     #[test]
     fn declines_what_would_take_too_long() {
-        assert_eq!(is_match(&compile(r"(\pL{1000}){1000}"), "a"), Err(Fault::TooCostly));
-        assert_eq!(is_match(&compile("[ab]*a[ab]{1000}c"), &"ab".repeat(500_000)), Err(Fault::TooCostly));
+        assert_eq!(is_match(&compile(r"(\pL{1000}){1000}"), "a"), Err(PatternError::TooCostly));
+        assert_eq!(is_match(&compile("[ab]*a[ab]{1000}c"), &"ab".repeat(500_000)), Err(PatternError::TooCostly));
     }
 }

@@ -38,7 +38,7 @@ pub fn policy(root: Field) {
 
     let mut scope = Scope { has_params: spec.has("paramKind"), ..Scope::default() };
     webhook::match_conditions(spec.at("matchConditions"), &scope);
-    scope.is_open = !spec.at("variables").is_list();
+    scope.has_unnamed_variables = !spec.at("variables").is_list();
     for variable in spec.list("variables") {
         let kind = expression::variable(variable.at("expression").required(), &scope);
         let name = variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name));

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use super::report::{Finding, Report, Step};
 use crate::base::source::Span;
 use crate::diagnostic::Severity;
+use crate::kube::target::Version;
 use crate::yaml::{Node, Value};
 
 #[derive(Clone, Copy)]
@@ -110,9 +111,14 @@ impl<'a> Field<'a> {
         Self { is_deferred, ..self }
     }
 
+    /// The Kubernetes version that the object is checked against.
+    pub fn version(self) -> Version {
+        self.report.target.version
+    }
+
     /// Whether the target is Kubernetes 1.`minor` or later.
     pub fn since(self, minor: u8) -> bool {
-        self.report.target.version.minor >= minor
+        self.version().minor >= minor
     }
 
     /// A field whose feature gate is on by default from 1.`minor`. Before that the server drops it unchecked.

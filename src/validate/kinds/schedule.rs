@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::report::Quoted;
 use crate::base::wording;
-use crate::kube::formats::is_number;
+use crate::kube::formats::duration;
 
 const SHORTHANDS: &[&str] = &["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 
@@ -42,7 +42,7 @@ pub fn cron(schedule: Field) {
 
 fn fault(schedule: &str) -> Option<String> {
     if let Some(interval) = schedule.strip_prefix("@every ") {
-        return (!is_duration(interval)).then(|| "needs a duration such as 1h30m".to_owned());
+        return duration::parse_go(interval).is_none().then(|| "needs a duration such as 1h30m".to_owned());
     }
     if schedule.starts_with('@') {
         return (!SHORTHANDS.contains(&schedule)).then(|| "is not a known shorthand".to_owned());
@@ -76,18 +76,6 @@ impl Column {
         let number = named.map(|at| self.least + at as i64).or_else(|| text.parse().ok())?;
         (self.least..=self.most).contains(&number).then_some(number)
     }
-}
-
-fn is_duration(text: &str) -> bool {
-    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let in_number = |next: char| next.is_ascii_digit() || next == '.';
-    let mut numbers = text.split(|next| !in_number(next)).filter(|number| !number.is_empty());
-    let mut units = text.split(in_number).filter(|unit| !unit.is_empty());
-    text == "0"
-        || text.starts_with(in_number)
-            && !text.ends_with(in_number)
-            && numbers.all(|number| is_number(&number.replacen('.', "", 1)))
-            && units.all(|unit| matches!(unit, "ns" | "us" | "µs" | "μs" | "ms" | "s" | "m" | "h"))
 }
 
 pub fn time_zone(zone: Field) {

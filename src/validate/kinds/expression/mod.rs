@@ -1,32 +1,17 @@
-//! The CEL expressions of webhooks and admission policies: their syntax, their names, and the types that are certain.
+//! Whether the CEL expressions of webhooks and admission policies compile, and give the type that they must.
+//!
+//! Follows `CompileCELExpression` in k8s.io/apiserver's `pkg/admission/plugin/cel/compile.go`.
 
-mod checker;
-mod inputs;
+mod environment;
 #[cfg(test)]
 mod tests;
 
+pub use environment::Scope;
+
 use super::field::Field;
-use crate::cel::{self, Type, Unparsed, library};
+use crate::cel::{self, ParseError, Type};
 
-/// What an expression can refer to, besides the request.
-#[derive(Default)]
-pub struct Scope<'a> {
-    pub has_params: bool,
-    pub variables: Vec<(&'a str, Type)>,
-    /// Whether there may be more variables, whose names are malformed.
-    pub is_open: bool,
-}
-
-impl<'a> Scope<'a> {
-    pub fn declare(&mut self, name: Option<&'a str>, kind: Type) {
-        self.is_open |= name.is_none();
-        // The server forgets the type of a variable that is an object or an optional.
-        let kind = if matches!(kind, Type::Object | Type::OptionalDyn) { Type::Dyn } else { kind };
-        self.variables.extend(name.map(|name| (name, kind)));
-    }
-}
-
-/// Returns the type of its value.
+/// Checks one of a policy's `variables`, and returns the type of its value.
 pub fn variable(expression: Field, scope: &Scope) -> Type {
     compile(expression, scope, true)
 }
@@ -60,17 +45,16 @@ fn compile(expression: Field, scope: &Scope, has_authorizer: bool) -> Type {
     let parsed = cel::parse(text);
     let program = match &*parsed {
         Ok(program) => program,
-        Err(Unparsed::Syntax(fault)) => {
-            expression.fail(format_args!("is not valid CEL: {fault}"));
+        Err(ParseError::Syntax(error)) => {
+            expression.fail(format_args!("is not valid CEL: {error}"));
             return Type::Unknown;
         }
-        Err(Unparsed::Unsupported) => return Type::Unknown,
+        Err(ParseError::Unsupported) => return Type::Unknown,
     };
-    let checked = library::check_release(program, |minor| expression.since(minor))
-        .and_then(|()| checker::type_of(program, scope, has_authorizer));
-    checked.unwrap_or_else(|fault| {
-        let finding = expression.fail(format_args!("does not compile: {}", fault.problem));
-        if let Some(help) = fault.help {
+    let checked = cel::check(program, &scope.environment(has_authorizer, expression.version()));
+    checked.map(|compiled| compiled.result_type).unwrap_or_else(|error| {
+        let finding = expression.fail(format_args!("does not compile: {}", error.problem));
+        if let Some(help) = error.help {
             finding.help(help);
         }
         Type::Unknown

@@ -45,6 +45,8 @@ fn a_fault_is_named() {
         ("has(object['a'])", "for a key, write 'b' in a"),
         ("len(object.a)", "there is no function `len`; did you mean `size`?"),
         ("request.?operaton", "`request` has no field `operaton`; did you mean `operation`?"),
+        ("object.a.matches('(')", "its pattern is not valid RE2: a group is not closed"),
+        ("object.a.findAll('(?=a)')", "there is no lookahead or lookbehind"),
         ("Object{a: objct.a}", "`objct` is not declared; did you mean `object`?"),
     ] {
         let said = said(expression);

@@ -1,18 +1,18 @@
 //! The rules in `x-kubernetes-validations`.
 
-mod cost;
+mod size;
 mod types;
 mod value;
 
 use kube_cel::cel::Value;
 
-pub use cost::Repeats;
-pub use types::check;
+pub use size::Cardinality;
+pub use types::environment;
 
 use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::Place;
-use crate::cel::eval::{self, Budget, Stop, Subject};
+use crate::cel::eval::{self, Activation, Budget, EvalError};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
@@ -31,35 +31,39 @@ pub fn report(place: &Place, findings: &mut Findings) {
         if rules.is_empty() || place.node.is_null() {
             return;
         }
-        let this = value::subject(place.node, place.schema);
+        let activation = value::activation(place.node, place.schema);
         for rule in rules {
             let granted = steps_left.min(RULE_STEPS);
             let mut budget = Budget(granted);
-            run(rule, place, &this, &mut budget, findings);
+            run(rule, place, &activation, &mut budget, findings);
             steps_left -= granted - budget.0;
         }
     });
 }
 
-fn run(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &mut Findings) {
+fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &mut Findings) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
         // There is no old value on create.
         Ok(program) if program.is_transition && !rule["optionalOldSelf"].is_true() => return,
-        Ok(program) => eval::truth(eval::evaluate(&program.root, this, budget)),
+        Ok(program) => eval::evaluate_condition(program, activation, budget),
         Err(_) => Err(eval::unsupported("its syntax")),
     };
     let why = match outcome {
         Ok(true) => return,
-        Ok(false) => return broken(rule, place, message(rule, place, this, budget, findings), None, findings),
-        Err(Stop::Error(cause)) => return broken(rule, place, fixed_message(rule), Some(cause), findings),
-        Err(Stop::Unsupported(what)) => format!("kubeorder cannot run a rule, because of {what}"),
-        Err(Stop::OverBudget) => "a rule is too costly to run".into(),
+        Ok(false) => {
+            return report_violation(rule, place, message(rule, place, activation, budget, findings), None, findings);
+        }
+        Err(EvalError::Runtime(cause)) => {
+            return report_violation(rule, place, fixed_message(rule), Some(cause), findings);
+        }
+        Err(EvalError::Unsupported(what)) => format!("kubeorder cannot run a rule, because of {what}"),
+        Err(EvalError::OverBudget) => "a rule is too costly to run".into(),
     };
     findings.unchecked(Rule::CelRule, place, &why, text.span);
 }
 
-fn broken(rule: &Node, place: &Place, message: String, cause: Option<String>, findings: &mut Findings) {
+fn report_violation(rule: &Node, place: &Place, message: String, cause: Option<String>, findings: &mut Findings) {
     let steps = field_path(rule["fieldPath"].text()).unwrap_or_default();
     let found = place.follow(&steps, |at| findings.about(Rule::CelRule, at, format!("breaks a rule: {message}")));
     let help = cause.map(|cause| format!("the rule cannot be evaluated, since {cause}, and that counts as broken"));
@@ -67,12 +71,12 @@ fn broken(rule: &Node, place: &Place, message: String, cause: Option<String>, fi
     findings.diagnostics.push(found);
 }
 
-fn message(rule: &Node, place: &Place, this: &Subject, budget: &mut Budget, findings: &Findings) -> String {
+fn message(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &Findings) -> String {
     let mut holds_secret = findings.is_secret(place);
     place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
     if let Some(expression) = rule["messageExpression"].as_str().filter(|_| !holds_secret)
         && let Ok(program) = &*parse(expression)
-        && let Ok(Value::String(text)) = eval::evaluate(&program.root, this, budget)
+        && let Ok(Value::String(text)) = eval::evaluate(program, activation, budget)
         && (1..=LONGEST_MESSAGE).contains(&text.trim().len())
         && !text.trim().contains('\n')
     {

@@ -1,36 +1,34 @@
-//! A value as a rule sees it, typed by its schema.
+//! Converts a value for a rule. Its schema decides what is a double, a timestamp or a set, and which names are escaped.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use chrono::{DateTime, Duration};
+use chrono::DateTime;
 use kube_cel::cel::Value;
 
 use crate::cel::escape::field_name;
-use crate::cel::eval::{Subject, Unordered};
-use crate::kube::formats::decode_base64;
-use crate::kube::formats::openapi;
-use crate::kube::formats::time;
+use crate::cel::eval::{Activation, optional, untyped_value};
+use crate::kube::formats::{decode_base64, duration};
 use crate::validate::schema::document::{LIST_TYPE, Schema};
 use crate::yaml::{self, Node};
 
-pub fn subject(node: &Node, schema: Schema) -> Subject {
-    let mut unordered = Unordered::default();
-    Subject { value: typed(node, schema, &mut unordered), unordered }
+/// The variables of a rule on a value that is being created, for which `oldSelf` is an empty optional.
+pub fn activation(node: &Node, schema: Schema) -> Activation {
+    let mut activation = Activation::default();
+    let value = typed(node, schema, &mut activation);
+    activation.bind("self", Ok(value));
+    activation.bind("oldSelf", Ok(optional(None)));
+    activation
 }
 
-fn typed(node: &Node, schema: Schema, unordered: &mut Unordered) -> Value {
+fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value {
     match &node.value {
-        yaml::Value::Null => Value::Null,
-        yaml::Value::Bool(flag) => Value::Bool(*flag),
         yaml::Value::Int(number) if schema.type_name() == "number" => Value::Float(*number as f64),
-        yaml::Value::Int(number) => Value::Int(*number),
-        yaml::Value::Float(number) => Value::Float(*number),
-        yaml::Value::String(text) => formatted(text, schema).unwrap_or_else(|| text.as_str().into()),
+        yaml::Value::String(text) if let Some(value) = formatted(text, schema) => value,
         yaml::Value::Sequence(items) => {
-            let items = Arc::new(items.iter().map(|item| typed(item, schema.items(), unordered)).collect());
+            let items = Arc::new(items.iter().map(|item| typed(item, schema.items(), activation)).collect());
             if matches!(schema.node[LIST_TYPE].text(), "set" | "map") {
-                unordered.insert(&items);
+                activation.mark_unordered(&items);
             }
             Value::List(items)
         }
@@ -41,10 +39,11 @@ fn typed(node: &Node, schema: Schema, unordered: &mut Unordered) -> Value {
                     Some(property) => (field_name(&entry.key), property),
                     None => (entry.key.to_string(), schema.within(&schema.node["additionalProperties"])),
                 };
-                Some((name, typed(&entry.value, schema, unordered)))
+                Some((name, typed(&entry.value, schema, activation)))
             });
             members.collect::<HashMap<_, _>>().into()
         }
+        _ => untyped_value(node),
     }
 }
 
@@ -53,13 +52,7 @@ fn formatted(text: &str, schema: Schema) -> Option<Value> {
         "byte" => decode_base64(text).map(Value::from),
         "date" => DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Value::Timestamp),
         "date-time" => DateTime::parse_from_rfc3339(text).ok().map(Value::Timestamp),
-        "duration" => time::duration(text).or_else(|| spelt_out_duration(text)).map(Value::Duration),
+        "duration" => duration::parse_openapi(text).map(Value::Duration),
         _ => None,
     }
-}
-
-/// The server passes over signs and points here: `-1.5d` is five days.
-fn spelt_out_duration(text: &str) -> Option<Duration> {
-    let seconds = openapi::duration_seconds(&text.replace(['-', '.'], "_"))?;
-    Some(Duration::nanoseconds((seconds * 1e9).round() as i64))
 }

@@ -1,7 +1,7 @@
 //! What each keyword of a CRD's schema may hold, wherever it stands.
 
 use super::{distinct, forbid, is_set, one_of};
-use crate::kube::formats::pattern::{self, Fault};
+use crate::kube::formats::pattern::{self, PatternError};
 use crate::validate::schema::document::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
 use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::Place;
@@ -27,7 +27,7 @@ pub fn check(schema: &Place, findings: &mut Findings) {
                 findings.invalid(&keyword(), "cannot be set beside properties");
             }
             "pattern" => {
-                if let Err(fault @ Fault::Invalid(_)) = pattern::translate(value.text()) {
+                if let Err(fault @ PatternError::Invalid(_)) = pattern::translate(value.text()) {
                     findings.invalid(&keyword(), fault.to_string());
                 }
             }

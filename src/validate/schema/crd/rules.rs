@@ -3,13 +3,13 @@
 use super::structure::Position;
 use super::versions::declared_at;
 use super::{is_set, one_of};
-use crate::cel::{Fault, Type, Unparsed, parse};
+use crate::cel::{self, CompileError, ParseError, Type, parse};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::target::Version;
 use crate::validate::schema::document::{Dialect, Document, VALIDATIONS};
 use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::Place;
-use crate::validate::schema::{cel, decode, validate};
+use crate::validate::schema::{cel as crd_cel, decode, validate};
 
 const MAX_RULE_COST: u64 = 10_000_000;
 /// Before this release the server drops `optionalOldSelf`.
@@ -56,19 +56,20 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
 
 fn compile(expression: &Place, result: Type, position: Position, old_is_optional: bool, findings: &mut Findings) {
     let parsed = parse(expression.node.text());
+    let environment = crd_cel::environment(position.schema, position.is_root, old_is_optional, findings.version);
     let checked = match &*parsed {
-        Ok(program) => cel::check(program, position.schema, position.is_root, old_is_optional, findings.version),
-        Err(Unparsed::Syntax(fault)) => Err(Fault::new(fault)),
-        Err(Unparsed::Unsupported) => return,
+        Ok(program) => cel::check(program, &environment),
+        Err(ParseError::Syntax(fault)) => Err(CompileError::new(fault)),
+        Err(ParseError::Unsupported) => return,
     };
-    let times = if result == Type::Bool { position.repeats.of(position.schema) } else { 1 };
+    let times = if result == Type::Bool { position.cardinality.of(position.schema) } else { 1 };
     let fault = match checked {
         Err(fault) => format!("does not compile: {fault}"),
-        Ok(checked) if ![result, Type::Unknown].contains(&checked.kind) => {
-            format!("must give {}, not {}", result.in_words(), checked.kind.in_words())
+        Ok(checked) if ![result, Type::Unknown].contains(&checked.result_type) => {
+            format!("must give {}, not {}", result.in_words(), checked.result_type.in_words())
         }
-        Ok(checked) if checked.least_cost.saturating_mul(times) > MAX_RULE_COST => {
-            let remedy = if checked.scans_endless_text {
+        Ok(checked) if checked.min_cost.saturating_mul(times) > MAX_RULE_COST => {
+            let remedy = if checked.scans_unbounded_string {
                 "it takes what string() gives to be endless, so use '%s'.format([...]) instead"
             } else {
                 "bound its lists, maps and strings, and those around it, with maxItems, maxProperties and maxLength"
@@ -98,7 +99,7 @@ pub fn check_default(schema: &Place, position: Position, findings: &mut Findings
         validate::report(&default, &mut faults);
     }
     if !faults.has_errors() {
-        cel::report(&default, &mut faults);
+        crd_cel::report(&default, &mut faults);
     }
     for fault in faults.diagnostics.into_iter().filter(|fault| fault.severity == Severity::Error) {
         findings.add(Diagnostic { rule: Rule::InvalidValue, ..fault });

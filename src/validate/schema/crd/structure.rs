@@ -2,7 +2,7 @@
 
 use super::{forbid, is_set, keywords, rules};
 use crate::kube::manifest;
-use crate::validate::schema::cel::Repeats;
+use crate::validate::schema::cel::Cardinality;
 use crate::validate::schema::document::{
     Dialect, Document, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema, VALIDATIONS,
 };
@@ -40,7 +40,7 @@ pub struct Position<'a> {
     pub in_map: bool,
     /// Whether an update can tell which old value a new one replaces.
     pub has_old_value: bool,
-    pub repeats: Repeats,
+    pub cardinality: Cardinality,
 }
 
 pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
@@ -53,7 +53,7 @@ pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
         in_envelope: false,
         in_map: false,
         has_old_value: true,
-        repeats: Repeats::ONCE,
+        cardinality: Cardinality::ONCE,
     };
     walk(root, start, &mut |place, position| {
         keywords::check(place, findings);
@@ -81,7 +81,7 @@ fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Positi
             walk(&property, Position { schema, in_envelope, ..inner }, visit);
         }
     }
-    let members = Position { repeats: position.repeats.within(schema), ..inner };
+    let members = Position { cardinality: position.cardinality.within(schema), ..inner };
     if node["items"].is_mapping() {
         let has_old_value = position.has_old_value && node[LIST_TYPE].text() == "map";
         walk(&place.get("items"), Position { schema: schema.items(), has_old_value, ..members }, visit);

@@ -138,11 +138,24 @@ fn a_rule_that_does_not_compile_says_what_to_write() {
         ("self.s.startswith('a')", "did you mean `startsWith`?"),
         ("self.l.all(i, x, x != self.unsett)", "did you mean `unset`?"),
         ("self.num", "must give a boolean, not a value of any type"),
+        ("self.num.a", "must give a boolean, not a value of any type"),
+        ("self.num[0]", "must give a boolean, not a value of any type"),
+        ("self.?unsett.hasValue()", "did you mean `unset`?"),
+        ("self.s.?a.hasValue()", "it asks a string for a field, `a`"),
+        ("slef.i > 0", "did you mean `self`?"),
+        ("spec.i > 0", "the value is called `self`"),
         ("self.l.all(x, isCIDR(x))", "maxProperties and maxLength"),
         ("self.l.all(x, x + 'a' != '')", "maxProperties and maxLength"),
     ] {
         let said = refusal(&with_rule(rule, ""), 34);
         assert!(said.ends_with(ending), "{rule}: {said}");
+    }
+}
+
+#[test]
+fn optional_fields_and_values_of_any_type_compile() {
+    for rule in ["self.?a__dash__b.hasValue()", "self.m.?a.hasValue()", "self.num.a == 1", "dyn(self.w).all(x, x.b)"] {
+        assert_eq!(refusal(&with_rule(rule, ""), 34), "", "{rule}");
     }
 }
 

@@ -9,12 +9,12 @@ const REQUEST_BYTES: u64 = 3 << 20;
 
 /// How often a value can occur in one object, from the bounds of the lists and maps around it.
 #[derive(Clone, Copy)]
-pub enum Repeats {
+pub enum Cardinality {
     AtMost(u64),
     Unbounded,
 }
 
-impl Repeats {
+impl Cardinality {
     pub const ONCE: Self = Self::AtMost(1);
 
     /// For the members of `container`.
@@ -28,7 +28,7 @@ impl Repeats {
     pub fn of(self, schema: Schema) -> u64 {
         match self {
             Self::AtMost(times) => times,
-            Self::Unbounded => REQUEST_BYTES / least_bytes(schema.node).saturating_add(1),
+            Self::Unbounded => REQUEST_BYTES / min_serialized_size(schema.node).saturating_add(1),
         }
     }
 }
@@ -43,20 +43,24 @@ fn declared_bound(schema: Schema) -> Option<u64> {
 }
 
 /// The most bytes of a string, items of a list or entries of a map.
-pub fn largest(schema: Schema) -> u64 {
+pub fn max_size(schema: Schema) -> u64 {
     let room = REQUEST_BYTES - 2;
     let longest_member = schema.node["enum"].items().iter().map(|member| member.text().len() as u64).max();
     match (schema.type_name(), declared_bound(schema), schema.values()) {
         ("string", Some(characters), _) => characters.saturating_mul(4),
         ("string", None, _) => longest_member.unwrap_or(room),
-        ("array", bound, _) => bound.unwrap_or_else(|| room / least_bytes(schema.items().node).saturating_add(1)),
-        ("object", bound, Some(values)) => bound.unwrap_or_else(|| room / least_bytes(values.node).saturating_add(6)),
+        ("array", bound, _) => {
+            bound.unwrap_or_else(|| room / min_serialized_size(schema.items().node).saturating_add(1))
+        }
+        ("object", bound, Some(values)) => {
+            bound.unwrap_or_else(|| room / min_serialized_size(values.node).saturating_add(6))
+        }
         _ => 0,
     }
 }
 
 /// Errs on the high side, so that a count derived from it errs on the low side.
-fn least_bytes(schema: &Node) -> u64 {
+fn min_serialized_size(schema: &Node) -> u64 {
     match (schema["type"].text(), schema["format"].text()) {
         _ if schema[INT_OR_STRING].is_true() => 1,
         ("integer" | "number", _) => 1,
@@ -67,7 +71,7 @@ fn least_bytes(schema: &Node) -> u64 {
             let properties = schema["properties"].entries().iter();
             properties
                 .filter(|property| required.contains(property.key.as_str()) && property.value["default"].is_null())
-                .map(|property| least_bytes(&property.value).saturating_add(property.key.len() as u64 + 4))
+                .map(|property| min_serialized_size(&property.value).saturating_add(property.key.len() as u64 + 4))
                 .fold(2, u64::saturating_add)
         }
     }
