@@ -1,7 +1,7 @@
 //! The `metadata` that every object has.
 
 use super::field::Field;
-use super::kinds::Kind;
+use super::registry::Kind;
 use super::report::Quoted;
 use crate::kube::formats::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use crate::yaml::Node;

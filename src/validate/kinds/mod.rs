@@ -13,7 +13,6 @@ mod field;
 mod flow_control;
 mod ingress;
 mod job;
-mod kinds;
 mod last_applied;
 mod metadata;
 mod network_policy;
@@ -21,6 +20,7 @@ mod persistent_volume;
 mod pod;
 mod quota;
 mod rbac;
+mod registry;
 mod report;
 mod resource;
 mod route;
@@ -45,7 +45,7 @@ use crate::kube::target::Target;
 /// A custom resource, or a kind that is not known, has only its `metadata` checked.
 pub fn check(object: &Object, target: Target) -> Vec<Diagnostic> {
     let report = report::Report::new(object, target);
-    let (root, kind) = (field::Field::root(&report), kinds::Kind::of(object));
+    let (root, kind) = (field::Field::root(&report), registry::Kind::of(object));
     metadata::object(root.at("metadata"), &kind);
     if let Some(check) = kind.check {
         check(root);

@@ -1,11 +1,11 @@
 //! Pods, and the pod templates of workloads.
 
 mod annotation;
-mod budget;
 mod container;
 mod dns;
 mod env;
 mod mounts;
+mod pod_resources;
 mod probe;
 pub mod resources;
 pub mod scheduling;
@@ -62,7 +62,7 @@ fn with_pod_defaults(spec: Field) {
     if spec.at("hostNetwork").is_true() {
         container::distinct_host_ports(spec, true);
     }
-    budget::with_defaults(spec);
+    pod_resources::with_defaults(spec);
 }
 
 pub fn container_names(spec: Field) -> Names {
@@ -106,7 +106,7 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     }
     spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
     spec.with("overhead", resources::overhead);
-    budget::as_written(spec);
+    pod_resources::as_written(spec);
     // A StatefulSet sets these two itself.
     for (_, name) in spec.among(&["hostname", "subdomain"]).filter(|_| claim_templates.is_none()) {
         name.matches(&DNS_LABEL);
