@@ -1,4 +1,4 @@
-//! A bounded cache of what is compiled from a text.
+//! A cache of values that are compiled from text, such as patterns. It is emptied when it reaches its capacity.
 
 use std::sync::{Arc, PoisonError, RwLock};
 

@@ -4,20 +4,20 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-/// None if `work` panics. Such a panic prints nothing.
-pub fn contained<T>(work: impl FnOnce() -> T) -> Option<T> {
-    thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
+/// Runs `work`, and returns `None` if it panics. The panic prints nothing.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if !IS_CONTAINED.get() {
+            if !IS_CATCHING.get() {
                 usual(info);
             }
         }));
     });
-    IS_CONTAINED.set(true);
+    IS_CATCHING.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CONTAINED.set(false);
+    IS_CATCHING.set(false);
     result.ok()
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// The candidate that `word` is most likely a slip for, if any is close enough.
+/// The candidate that `word` is most likely a typo of, if any is close enough.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lower = word.to_lowercase();
     let allowed = if word.len() < 3 { 0 } else { (word.len() / 4).clamp(1, 3) };

@@ -1,10 +1,12 @@
-//! How the name of a property is spelt in an expression.
+//! How the name of a schema's property is escaped in an expression.
+//!
+//! Follows `Escape` and `Unescape` in k8s.io/apiserver's `pkg/cel/escaping.go`.
 
 use std::borrow::Cow;
 
 const ESCAPES: [(&str, &str); 4] = [("__dash__", "-"), ("__dot__", "."), ("__slash__", "/"), ("__underscores__", "__")];
 
-/// How a rule spells a property. The keys of a map are not escaped.
+/// The name by which a rule selects a property. The keys of a map are not escaped.
 pub fn field_name(property: &str) -> String {
     let escapes = ESCAPES.iter().rev().filter(|(_, text)| property.contains(text));
     escapes.fold(property.to_owned(), |name, (escape, text)| name.replace(text, escape))

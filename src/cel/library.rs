@@ -1,7 +1,7 @@
-//! The names that an expression can use without declaring them.
+//! The functions, types and namespaces that an expression can use without declaring them.
 //!
-//! A function is listed without its namespace, and if any library of Kubernetes or extension of cel-go has it, whether
-//! or not a server turns that on. So a name that is missing here is sure to be refused.
+//! A function is listed by its bare name (`abs` for `math.abs`). The list covers every Kubernetes library and cel-go
+//! extension, even those that no server enables, so a name that is missing here is sure to be refused.
 
 use kube_cel::cel::common::ast::Expr;
 
@@ -49,9 +49,9 @@ const FUNCTIONS: [(Type, &str); 8] = [
     ),
 ];
 
-/// The first release that takes each in a new expression. That is one after the release that brings it, so that a
-/// cluster can be rolled back.
-const LATECOMERS: [(u8, &str); 5] = [
+/// The first minor version that accepts each function in a new expression. That is one release after the function is
+/// added, so that a cluster can be rolled back. Follows k8s.io/apiserver's `pkg/cel/environment/base.go`.
+const AVAILABLE_SINCE: [(u8, &str); 5] = [
     (30, "equivalent format intersects quote"),
     (31, "cidr ip isCIDR isCanonical isIP"),
     (32, "fieldSelector labelSelector named validate"),
@@ -60,8 +60,8 @@ const LATECOMERS: [(u8, &str); 5] = [
 ];
 const TWO_VARIABLE_MACROS_SINCE: u8 = 33;
 
-/// Functions of other languages, with what CEL has for them.
-const FOREIGN: [(&str, &str); 6] = [
+/// Names that people bring from other languages, each with its CEL equivalent.
+const FROM_OTHER_LANGUAGES: [(&str, &str); 6] = [
     ("isEmpty len length", "size"),
     ("match", "matches"),
     ("lower toLower toLowerCase", "lowerAscii"),
@@ -74,16 +74,17 @@ pub fn is_listed(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
 }
 
-/// Whether it is a type, or the namespace of one or of a function.
+/// Whether `name` is a built-in type, or the namespace of a type or function.
 pub fn declares(name: &str) -> bool {
     TYPE_NAMES.contains(&name) || is_listed(NAMESPACES, name)
 }
 
 pub fn result_type(function: &str) -> Result<Type, CompileError> {
     FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)).map(|(kind, _)| *kind).ok_or_else(|| {
-        let translation = FOREIGN.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
-        let slip = || wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
-        CompileError::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(slip))
+        let translation =
+            FROM_OTHER_LANGUAGES.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
+        let typo = || wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
+        CompileError::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(typo))
     })
 }
 
@@ -94,7 +95,7 @@ pub fn check_availability(program: &Program, version: Version) -> Result<(), Com
         let name = call.func_name.as_str();
         let (minor, form) = match tree::as_macro(call) {
             Some((variables, _)) if variables.len() == 2 => (TWO_VARIABLE_MACROS_SINCE, " with two variables"),
-            _ => (LATECOMERS.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
+            _ => (AVAILABLE_SINCE.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
         };
         (version < Version { minor })
             .then(|| CompileError::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))

@@ -1,5 +1,5 @@
-//! Rewrites what the `cel` parser gets wrong into an equal form that it gets right, and names the commonest slips,
-//! which that parser words badly or not at all.
+//! Prepares an expression for the `cel` crate's parser. Syntax that the parser misreads is rewritten into an equivalent
+//! form, and common mistakes get a clearer message than the parser would give.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ use super::parse::ParseError;
 const MAX_NESTING: usize = 32;
 const BINARY_OPERATORS: [&str; 12] = ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "*", "/", "%"];
 
-/// Strings lose their raw and triple-quoted forms and all but one kind of escape, and `!!` and `--` cancel.
+/// Rewrites each string literal as a plain double-quoted one with numeric escapes, and removes `!!` and `--`.
 pub fn normalise(mut text: &str) -> Result<String, ParseError> {
     let (mut output, mut closers) = (String::new(), Vec::new());
     while let Some(next) = text.chars().next() {
@@ -67,7 +67,7 @@ fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), ParseEr
     if closers.len() > MAX_NESTING { Err(ParseError::Unsupported) } else { Ok(()) }
 }
 
-/// Rewrites the string or bytes that `text` starts with, and returns its length there.
+/// Rewrites the string or bytes literal at the start of `text`, and returns how many bytes of `text` it took up.
 fn push_string(text: &str, prefix: &str, output: &mut String) -> Result<usize, String> {
     let (is_raw, is_bytes) = (prefix.contains('r'), prefix.contains('b'));
     let quote = ["'''", "\"\"\""].into_iter().find(|quote| text.starts_with(quote)).unwrap_or(&text[..1]);

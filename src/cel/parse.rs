@@ -1,4 +1,4 @@
-//! Parses a CEL expression, whatever it holds.
+//! Parses a CEL expression. No input can make it panic or overflow the stack.
 
 use std::sync::Arc;
 use std::thread;
@@ -11,7 +11,7 @@ use super::library::is_listed;
 use super::normalise::normalise;
 use super::tree;
 use crate::base::memo::Memo;
-use crate::base::panics::contained;
+use crate::base::panics::catch_panic;
 
 const MAX_BYTES: usize = 8 << 10;
 const MAX_DEPTH: usize = 100;
@@ -23,13 +23,14 @@ const RESERVED: &str = "true false null in as break const continue else for func
 
 pub struct Program {
     pub root: IdedExpr,
-    /// Whether it compares with the value before an update.
+    /// Whether it reads `oldSelf`, which makes a CRD's rule a transition rule.
     pub is_transition: bool,
 }
 
 pub enum ParseError {
     /// The server refuses it too.
     Syntax(String),
+    /// The expression may be valid, but it is too large or too deep, or the parser cannot read it.
     Unsupported,
 }
 
@@ -38,7 +39,7 @@ pub fn parse(text: &str) -> Arc<Result<Program, ParseError>> {
     PARSED.get(text, |text| {
         let parsed = thread::scope(|scope| {
             let parser = thread::Builder::new().stack_size(PARSER_STACK);
-            parser.spawn_scoped(scope, || contained(|| parse_here(text))).ok()?.join().ok()?
+            parser.spawn_scoped(scope, || catch_panic(|| parse_here(text))).ok()?.join().ok()?
         });
         parsed.unwrap_or(Err(ParseError::Unsupported))
     })
@@ -61,12 +62,12 @@ fn parse_here(text: &str) -> Result<Program, ParseError> {
 }
 
 fn explain(failure: ParseErrors) -> ParseError {
-    let fault = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
-        Some(fault) => fault.split(" expecting {").next(),
+    let problem = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
+        Some(problem) => problem.split(" expecting {").next(),
         None if error.msg.contains("has()") => Some("has() takes a field, as in has(a.b); for a key, write 'b' in a"),
         None => error.msg.contains("argument").then_some(&error.msg),
     });
-    fault.map_or(ParseError::Unsupported, |fault| ParseError::Syntax(fault.into()))
+    problem.map_or(ParseError::Unsupported, |problem| ParseError::Syntax(problem.into()))
 }
 
 fn depth(expr: &IdedExpr) -> usize {

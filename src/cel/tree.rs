@@ -1,4 +1,4 @@
-//! The parts of a parsed expression.
+//! Helpers for walking the syntax tree of an expression.
 
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
@@ -22,7 +22,7 @@ fn parts(entry: &EntryExpr) -> Vec<&IdedExpr> {
     }
 }
 
-/// The first thing that `look` finds in an expression, or in one within it.
+/// Calls `look` on `expr` and then on each subexpression, and returns its first result.
 pub fn find<'a, T>(expr: &'a IdedExpr, look: &impl Fn(&'a Expr) -> Option<T>) -> Option<T> {
     look(&expr.expr).or_else(|| operands(expr).into_iter().find_map(|operand| find(operand, look)))
 }
@@ -37,7 +37,8 @@ pub fn string_literal(expr: &IdedExpr) -> Option<&str> {
     Some(text.inner())
 }
 
-/// A macro that the parser leaves as a call: the variables that it declares, and the arguments that see them.
+/// The parser does not expand every macro. For one that it left as a call, returns the variables that the macro
+/// declares, and the arguments in which they are in scope.
 pub fn as_macro(call: &CallExpr) -> Option<(Vec<&str>, &[IdedExpr])> {
     let count = match call.func_name.as_str() {
         "bind" | "optFlatMap" | "optMap" | "sortBy" => 1,

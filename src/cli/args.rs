@@ -98,7 +98,7 @@ impl Cli {
 }
 
 fn namespace(name: &str) -> Result<String, String> {
-    if DNS_LABEL.accepts(name) { Ok(name.to_owned()) } else { Err(format!("it {}", DNS_LABEL.fault(name))) }
+    if DNS_LABEL.accepts(name) { Ok(name.to_owned()) } else { Err(format!("it {}", DNS_LABEL.problem(name))) }
 }
 
 fn severity() -> impl TypedValueParser<Value = Severity> {

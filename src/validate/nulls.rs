@@ -1,5 +1,5 @@
-//! Client-side apply drops the keys whose value is null, from kubectl 1.31 on. Which kubectl runs is not
-//! known here, so a fault that holds only with the nulls, or only without them, is a warning.
+//! From kubectl 1.31, client-side apply drops the keys whose value is null. The version of kubectl is not known here,
+//! so an error that only occurs with the nulls, or only without them, becomes a warning.
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
@@ -32,20 +32,23 @@ fn pruned(node: &Node) -> Node {
     Node { span: node.span, value }
 }
 
-/// Leaves in `found` as errors only those of an object that either kubectl fails on. `when_pruned` are the findings without the nulls.
+/// Keeps the errors in `found` only if the object fails with either kubectl. `when_pruned` holds the findings for the
+/// object without its nulls.
 pub fn reconcile(found: &mut Vec<Diagnostic>, mut when_pruned: Vec<Diagnostic>) {
     let is_error = |found: &Diagnostic| found.severity == Severity::Error;
     when_pruned.retain(is_error);
     if !found.iter().any(is_error) {
-        found.extend(when_pruned.into_iter().map(|fault| doubted(fault, "once kubectl 1.31 or later drops the nulls")));
+        found.extend(
+            when_pruned.into_iter().map(|error| as_warning(error, "once kubectl 1.31 or later drops the nulls")),
+        );
     } else if when_pruned.is_empty() {
-        let doubt = |fault| {
-            if is_error(&fault) { doubted(fault, "unless kubectl 1.31 or later drops the nulls") } else { fault }
+        let downgrade = |error| {
+            if is_error(&error) { as_warning(error, "unless kubectl 1.31 or later drops the nulls") } else { error }
         };
-        *found = std::mem::take(found).into_iter().map(doubt).collect();
+        *found = std::mem::take(found).into_iter().map(downgrade).collect();
     }
 }
 
-fn doubted(fault: Diagnostic, condition: &str) -> Diagnostic {
-    Diagnostic { severity: Severity::Warning, message: format!("{}, {condition}", fault.message), ..fault }
+fn as_warning(error: Diagnostic, condition: &str) -> Diagnostic {
+    Diagnostic { severity: Severity::Warning, message: format!("{}, {condition}", error.message), ..error }
 }

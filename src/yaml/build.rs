@@ -7,7 +7,7 @@ use super::{DuplicateKey, Entry, Node, SyntaxError, Value};
 use crate::base::limits;
 use crate::base::source::Span;
 
-/// What one file has used of its limits.
+/// How much of the limits in `base::limits` one file has used.
 #[derive(Clone, Default)]
 pub struct Budget {
     documents: usize,
@@ -22,7 +22,7 @@ impl Budget {
         self.check(depth, span)
     }
 
-    /// Whether there is room for a whole tree. If not, nothing is spent.
+    /// Counts the nodes of a whole tree, if they fit within the limit. Otherwise counts nothing and returns false.
     pub fn admit_nodes(&mut self, nodes: usize) -> bool {
         let fits = self.nodes + nodes <= limits::NODES;
         self.nodes += if fits { nodes } else { 0 };

@@ -10,7 +10,7 @@ use libyaml_safer::ScalarStyle;
 use super::{SyntaxError, character_at};
 use crate::base::source::Span;
 
-/// Each work-around costs a new parse of the document.
+/// Each work-around parses the document again. This limits the total.
 const MOST_REPARSED_BYTES: usize = 32 << 20;
 
 pub struct Input<'a> {
@@ -26,7 +26,7 @@ impl<'a> Input<'a> {
     pub fn new(original: &'a str, span: Span) -> Self {
         let piece = &original[span.range()];
         let mut bytes = Cow::Borrowed(piece.as_bytes());
-        // kubectl ends every line, and libyaml-safer panics on a block scalar that is not ended.
+        // kubectl adds a missing final newline. Without one, libyaml-safer panics on a block scalar.
         if !piece.ends_with('\n') {
             bytes.to_mut().push(b'\n');
         }
@@ -37,7 +37,7 @@ impl<'a> Input<'a> {
         &self.bytes
     }
 
-    /// Whether Go accepts what libyaml refused here, and another attempt is in order.
+    /// If kubectl accepts what libyaml refused here, patches the input and returns true. The caller then parses again.
     pub fn work_around(&mut self, error: &SyntaxError) -> bool {
         self.attempts += 1;
         let at = error.span.start as usize - self.start;
@@ -79,7 +79,7 @@ fn escaped_slash(written: &str) -> Option<usize> {
     written.match_indices("\\/").map(|(at, _)| at).find(|&at| !follows_escape(at))
 }
 
-/// For a document that libyaml-safer panics on. The one known cause is `[!tag, …]`.
+/// The error for a document that libyaml-safer panics on. The only known cause is `[!tag, …]`.
 pub fn unreadable(text: &str, span: Span) -> SyntaxError {
     let at = span.start as usize + text[span.range()].find('!').unwrap_or_default();
     SyntaxError::new(
@@ -88,7 +88,7 @@ pub fn unreadable(text: &str, span: Span) -> SyntaxError {
     )
 }
 
-/// libyaml refuses these too, but does not say where they are.
+/// Finds a character that YAML forbids. libyaml refuses it too, but does not say where it is.
 pub fn forbidden_character(text: &str, span: Span) -> Option<SyntaxError> {
     let piece = &text[span.range()];
     if piece.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {

@@ -32,7 +32,7 @@ pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
         // Each level scans its text anew, so a deep tree is refused before any is built.
         reader.budget.admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
         let document = Document { span, root: reader.node(raw, 0), duplicates: reader.duplicates, dropped: None };
-        budget.admit_document(document.fault_or_start(text))?;
+        budget.admit_document(document.error_or_start(text))?;
         documents.push(document);
     }
     Ok(Stream { documents, failure: None })

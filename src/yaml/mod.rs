@@ -1,4 +1,6 @@
 //! Reads YAML and JSON as kubectl does, into trees whose keys and values keep their spans.
+//!
+//! Follows `NewYAMLOrJSONDecoder` in k8s.io/apimachinery's `pkg/util/yaml/decoder.go`.
 
 mod build;
 mod dialect;
@@ -15,15 +17,15 @@ pub use tree::{ABSENT, Entry, Node, Value};
 use crate::base::source::Span;
 use build::Budget;
 
-/// One piece of a file, between separators.
+/// One document of a file: the text between two `---` separators.
 #[derive(Debug)]
 pub struct Document {
-    /// The whole piece, with its comments and without the separators.
+    /// Includes its comments, but not the separators.
     pub span: Span,
-    /// Null for a piece that holds only comments.
+    /// Null if the document holds only comments.
     pub root: Result<Node, SyntaxError>,
     pub duplicates: Vec<DuplicateKey>,
-    /// The start of text that follows the document's end, which kubectl drops without a word.
+    /// The start of any text after the document's end, which kubectl silently ignores.
     pub dropped: Option<Span>,
 }
 
@@ -45,7 +47,7 @@ pub struct DuplicateKey {
 }
 
 impl Document {
-    fn fault_or_start(&self, text: &str) -> Span {
+    fn error_or_start(&self, text: &str) -> Span {
         self.root.as_ref().map_or_else(|error| error.span, |_| character_at(text, self.span.start as usize))
     }
 
@@ -72,7 +74,7 @@ pub fn read(text: &str) -> Vec<Document> {
         .unwrap_or_else(|error| vec![Document::broken(Span::new(0, text.len()), error)])
 }
 
-/// The trees of the documents that can be read, for a file whose faults are reported elsewhere or not at all.
+/// The trees of the documents that parse. For callers that do not report syntax errors.
 pub fn roots(text: &str) -> impl Iterator<Item = Node> + use<> {
     read(text).into_iter().filter_map(|document| document.root.ok())
 }
@@ -100,12 +102,12 @@ fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Result<Vec<Documen
             },
             Err(error) => Document::broken(error.span, error),
         };
-        budget.admit_document(document.fault_or_start(text)).map(|()| document)
+        budget.admit_document(document.error_or_start(text)).map(|()| document)
     };
     split::pieces(text, from).map(read).collect()
 }
 
-/// Panics where the short cut reads a piece of `text` otherwise than libyaml. Returns how many it read.
+/// Panics if the fast path in `plain.rs` and libyaml read a document differently. Returns how many the fast path read.
 #[cfg(any(test, fuzzing))]
 pub fn assert_readers_agree(text: &str) -> usize {
     let pieces = split::pieces(text, 0).flatten();

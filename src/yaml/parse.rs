@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::{Budget, MappingBuilder};
 use super::dialect::{self, Input};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
-use crate::base::panics::contained;
+use crate::base::panics::catch_panic;
 use crate::base::source::Span;
 
 pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
@@ -21,7 +21,7 @@ pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
     let mut input = Input::new(text, span);
     loop {
         let mut attempt = budget.clone();
-        let document = contained(|| Builder::new(text, span, &input, &mut attempt).document())
+        let document = catch_panic(|| Builder::new(text, span, &input, &mut attempt).document())
             .unwrap_or_else(|| Document::broken(span, dialect::unreadable(text, span)));
         if !document.root.as_ref().is_err_and(|error| input.work_around(error)) {
             *budget = attempt;
@@ -200,7 +200,7 @@ fn merge_sources(value: &Node) -> &[Node] {
     if value.is_sequence() { value.items() } else { std::slice::from_ref(value) }
 }
 
-/// In the order to set them in: of several sources, the first wins.
+/// The entries that a `<<` key merges in, ordered so that the first of several sources is set last, and wins.
 fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, SyntaxError> {
     if !merge_sources(value).iter().all(Node::is_mapping) {
         return Err(SyntaxError::new("`<<` merges a mapping or a list of mappings", value.span));

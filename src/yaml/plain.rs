@@ -1,4 +1,4 @@
-//! A short cut for plain block YAML, which most manifests are: several times as fast as libyaml.
+//! A fast path for plain block YAML, which most manifests are: several times as fast as libyaml.
 //!
 //! It never reports an error. At the first thing it is not sure of, it gives up and libyaml reads
 //! the document. Tests and the fuzzer hold it to the very tree, spans and all, that libyaml gives.
@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{Entry, Node, Value, scalar};
 use crate::base::source::Span;
 
-/// Both far below where libyaml or a limit would have anything to say.
+/// The fast path gives up at these sizes, well before libyaml or `base::limits` would refuse the input.
 const DEEPEST: usize = 64;
 const LONGEST_KEY: usize = 512;
 const LARGEST_DOCUMENT: usize = 1 << 20;
@@ -30,15 +30,15 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
 }
 
 struct Reader<'a> {
-    /// Up to the end of the document.
+    /// The file's text, cut off at the end of this document.
     text: &'a str,
     at: usize,
     line_end: usize,
     /// The indentation of the current line. None at the end of the document.
     column: Option<usize>,
-    /// Those of every open mapping, so that each finished one takes a single allocation.
+    /// A stack of the entries of all unfinished mappings, so that a finished mapping takes a single allocation.
     entries: Vec<Entry>,
-    /// The same, of every open sequence.
+    /// The same for the items of unfinished sequences.
     items: Vec<Node>,
     nodes: usize,
 }
@@ -49,7 +49,7 @@ impl<'a> Reader<'a> {
         &self.text[self.at..self.line_end]
     }
 
-    /// The same, where no check for a character's boundary is needed.
+    /// Like `rest`, but without the check for a character boundary.
     fn rest_bytes(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..self.line_end]
     }
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
         (self.column < Some(column) && are_unique(&entries)).then(|| self.node(start, end, Value::Mapping(entries)))
     }
 
-    /// What follows the colon of a key in `column`.
+    /// Reads the value after the colon of a key that is indented to `column`.
     fn value(&mut self, column: usize, depth: usize) -> Option<Node> {
         let after_colon = self.at;
         self.skip_spaces();
@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
         (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items)))
     }
 
-    /// A value that starts on the current line, in a collection in `column`.
+    /// Reads a value that starts on the current line, within a collection that is indented to `column`.
     fn inline(&mut self, column: usize) -> Option<Node> {
         let start = self.at;
         let node = match self.rest() {
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         self.go_to_content(self.line_end + 1);
-        // A deeper line would continue the value.
+        // A more deeply indented line would continue the value, which is left to libyaml.
         (self.column <= Some(column)).then_some(node)
     }
 
@@ -231,7 +231,8 @@ fn starts_plain(text: &[u8]) -> bool {
     text.iter().find(|&&byte| byte != b'-').is_some_and(is_safe)
 }
 
-/// Up to a comment, or to the end of the item. None where a colon or a bracket could mean more.
+/// The length of a plain scalar, up to a comment or the end of the item. `None` if a colon or a bracket in it might be
+/// syntax.
 fn plain_length(text: &[u8], in_flow: bool) -> Option<usize> {
     for (at, &byte) in text.iter().enumerate() {
         match byte {

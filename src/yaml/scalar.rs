@@ -28,7 +28,7 @@ pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, Stri
     }
 }
 
-/// The text as a scalar that reads back as that string: in quotes, unless it is a plain word.
+/// Writes `text` as a YAML scalar that reads back as the same string. It is quoted unless it is a plain word.
 pub fn string(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-./".contains(&byte));

@@ -1,4 +1,6 @@
 //! Cuts a file into documents by lines, before any parsing, as kubectl does.
+//!
+//! Follows `NewYAMLReader` in k8s.io/apimachinery's `pkg/util/yaml/decoder.go`.
 
 use super::SyntaxError;
 use crate::base::source::Span;
@@ -13,9 +15,9 @@ pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, Synt
         start = line_start + line.len();
         let rest = line.get(3..).unwrap_or_default().trim();
         let span = Span::new(line_start, line_start + line.trim_end().len());
-        let fault = (!rest.is_empty() && !rest.starts_with('#'))
+        let problem = (!rest.is_empty() && !rest.starts_with('#'))
             .then(|| Err(SyntaxError::new("only a comment may follow the `---` between documents", span)));
-        piece.into_iter().chain(fault)
+        piece.into_iter().chain(problem)
     })
 }
 

@@ -32,7 +32,7 @@ pub struct Entry {
     pub value: Node,
 }
 
-/// What stands for a value that is not there.
+/// The null that indexing returns for a missing key.
 pub static ABSENT: Node = Node { span: Span::new(0, 0), value: Value::Null };
 
 impl Node {
@@ -40,7 +40,7 @@ impl Node {
         self.entries().iter().find(|entry| entry.key == key)
     }
 
-    /// The value under `key`. As for the server, a null is no value.
+    /// The value under `key`. A null counts as absent, as it does on the server.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value).filter(|value| !value.is_null())
     }
@@ -152,7 +152,7 @@ impl Index<&str> for Node {
     }
 }
 
-/// Equal as data, wherever they stand and in whatever order their keys are written.
+/// Compares the data only. Spans and the order of keys are ignored.
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {

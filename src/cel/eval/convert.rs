@@ -1,4 +1,4 @@
-//! The conversions in which `kube-cel` parts from the server, which reads and writes values as Go does.
+//! The type conversions in which `kube-cel` differs from the API server, which parses and prints values as Go does.
 
 use chrono::{DateTime, Duration, FixedOffset, SecondsFormat};
 use kube_cel::cel::Value;
@@ -7,7 +7,7 @@ use super::{EvalError, EvalResult, unsupported};
 use crate::kube::formats::duration;
 use crate::kube::formats::timestamp::{self, TimestampError};
 
-/// `None` for a call that is not one of them.
+/// Returns `None` if the call is not one that this module handles.
 pub fn to(type_name: &str, value: &Value) -> Option<EvalResult> {
     let unreadable = || not_convertible(type_name);
     Some(match (type_name, value) {
@@ -38,7 +38,7 @@ pub fn not_convertible(function: &str) -> EvalError {
     EvalError::Runtime(format!("{function}() is given text that it cannot read"))
 }
 
-/// Of a scalar.
+/// What `string()` gives. `None` for a value that is not a scalar.
 pub fn text_of(value: &Value) -> Option<String> {
     Some(match value {
         Value::String(text) => text.to_string(),
@@ -52,7 +52,7 @@ pub fn text_of(value: &Value) -> Option<String> {
     })
 }
 
-/// Go's `%g`.
+/// Prints a number as Go's `%g` does.
 fn double_text(number: f64) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
@@ -66,7 +66,7 @@ fn duration_text(duration: Duration) -> String {
     format!("{}s", duration.num_seconds() as f64 + f64::from(duration.subsec_nanos()) / 1e9)
 }
 
-/// In its own zone, with no zeros at the end of its fraction.
+/// Prints a time in its own zone, with no trailing zeros in the fraction.
 fn timestamp_text(time: &DateTime<FixedOffset>) -> String {
     let text = time.to_rfc3339_opts(SecondsFormat::Nanos, true);
     let (clock, zone) = text.split_at(text.rfind(['Z', '+', '-']).unwrap_or(text.len()));

@@ -1,4 +1,6 @@
-//! The `format` library, and the tests of text that `kube-cel` is laxer or stricter about than the server.
+//! Kubernetes' `format` library, and the string checks in which `kube-cel` is laxer or stricter than the API server.
+//!
+//! Follows k8s.io/apiserver's `pkg/cel/library/format.go`.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -9,7 +11,7 @@ use kube_cel::cel::objects::Opaque;
 use super::optional::optional;
 use crate::kube::formats::openapi;
 use crate::kube::formats::quantity::{UNIT, thousandths};
-use crate::kube::formats::{DNS_LABEL, DNS_NAME, LABEL_VALUE, LETTER_LABEL, QUALIFIED_NAME};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, QUALIFIED_NAME};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct NamedFormat(String);
@@ -25,18 +27,18 @@ impl NamedFormat {
         accepts(name, "").map(|_| Value::Opaque(Arc::new(Self(name.into()))))
     }
 
-    /// An optional list of faults.
+    /// Returns an optional, which is empty for valid text and otherwise holds a list of messages.
     pub fn validate(&self, text: &str) -> Value {
-        let is_faulty = accepts(&self.0, text) == Some(false);
-        optional(is_faulty.then(|| vec![format!("must have the format {}", self.0)].into()))
+        let is_invalid = accepts(&self.0, text) == Some(false);
+        optional(is_invalid.then(|| vec![format!("must have the format {}", self.0)].into()))
     }
 }
 
 fn accepts(name: &str, text: &str) -> Option<bool> {
     Some(match name {
         "dns1123Label" => DNS_LABEL.accepts(text),
-        "dns1035Label" => LETTER_LABEL.accepts(text),
-        "dns1123Subdomain" => DNS_NAME.accepts(text),
+        "dns1035Label" => DNS_1035_LABEL.accepts(text),
+        "dns1123Subdomain" => DNS_SUBDOMAIN.accepts(text),
         "dns1123LabelPrefix" | "dns1035LabelPrefix" | "dns1123SubdomainPrefix" => {
             let stem = text.strip_suffix('-').filter(|stem| !stem.is_empty());
             accepts(name.trim_end_matches("Prefix"), &stem.map_or(text.into(), |stem| format!("{stem}a")))?
@@ -48,7 +50,7 @@ fn accepts(name: &str, text: &str) -> Option<bool> {
     })
 }
 
-/// With no leading zeros, and no IPv4 address inside an IPv6 one.
+/// CEL is stricter than an object's fields: it allows no leading zeros, and no IPv4-mapped IPv6 address.
 pub fn is_strict_cidr(text: &str) -> bool {
     let Some((address, bits)) = text.split_once('/') else { return false };
     let address = address.parse::<IpAddr>().ok().filter(|address| address.to_canonical() == *address);
@@ -56,7 +58,7 @@ pub fn is_strict_cidr(text: &str) -> bool {
     address.zip(length).is_some_and(|(address, length)| length <= if address.is_ipv4() { 32 } else { 128 })
 }
 
-/// The server rounds a quantity to billionths, and caps some at the largest integer.
+/// Whether the server stores this quantity without loss. It rounds to billionths, and caps some at the largest integer.
 pub fn is_kept_exactly(quantity: &str) -> bool {
     let decimals = quantity.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
     let shift = match quantity.split_once("e-").or(quantity.split_once("E-")) {

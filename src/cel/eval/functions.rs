@@ -1,4 +1,4 @@
-//! The functions of a rule: those of `kube-cel`, except where it parts from the server.
+//! Calls a library function. Most come from `kube-cel`; those in which it differs from the API server are written here.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -14,7 +14,7 @@ use super::lists::sum;
 use super::optional::{as_optional, optional};
 use super::strings;
 use super::{Budget, EvalError, EvalResult, unsupported};
-use crate::base::panics::contained;
+use crate::base::panics::catch_panic;
 use crate::cel::library::is_listed;
 use crate::kube::formats::pattern::{self, PatternError};
 use crate::kube::formats::quantity::is_quantity;
@@ -23,13 +23,13 @@ use crate::kube::formats::url::Url;
 /// A pattern that is not a literal may have to be compiled anew at every call.
 const COMPILE_STEPS: usize = 20_000;
 
-/// A field that is an integer or a string gets past the compiler, and fails in these if it holds an integer.
+/// Functions that need a string. An int-or-string field passes the type checker, and fails here if it holds an integer.
 const TAKE_TEXT: &str = "charAt cidr contains endsWith find findAll ip isCIDR isIP isQuantity isSemver isURL lowerAscii \
     matches quantity replace semver size split startsWith substring trim upperAscii url";
 
 pub struct Call<'a> {
     pub name: &'a str,
-    /// Of a method, the first is its target.
+    /// For a method, the first is its receiver.
     pub arguments: Vec<Value>,
     pub is_method: bool,
     pub has_literal_argument: bool,
@@ -38,7 +38,7 @@ pub struct Call<'a> {
 #[derive(Debug, PartialEq, Eq)]
 struct WrittenUrl {
     parts: Url,
-    /// With the user and the fragment, which count when two are compared.
+    /// The text after the scheme. It includes the user and the fragment, which count when two URLs are compared.
     after_scheme: String,
 }
 
@@ -105,18 +105,18 @@ pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
         (_, [Value::Opaque(opaque)]) if let Some(url) = opaque.downcast_ref::<WrittenUrl>() => {
             url_part(name, &url.parts)
         }
-        // The crates would ignore the last argument: a time zone, or leave to normalise a version.
+        // The crates would ignore the last argument, which is a time zone or the flag that normalises a version.
         ("semver" | "isSemver", [_, _]) | (_, [Value::Timestamp(_), _]) => Err(unsupported(name)),
         (_, [Value::Timestamp(time)]) if name.starts_with("get") => {
             from_library(&Call { arguments: vec![Value::Timestamp(time.to_utc().fixed_offset())], ..*call })
         }
-        // The server's answer hangs on how it happens to store the quantity: `1.5Gi` is no integer there.
+        // The server's answer depends on how it happens to store the quantity: `1.5Gi` is not an integer there.
         ("isInteger" | "asInteger" | "asApproximateFloat", [_]) => Err(unsupported(name)),
         _ => from_library(call),
     }
 }
 
-/// Pays ahead for the most that the call can read or build.
+/// Spends in advance for the most that the call can read or build.
 fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
     let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
     let (first, last) = (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
@@ -132,8 +132,8 @@ fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
 
 fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> EvalResult {
     let compiled = pattern::compile(pattern);
-    let pattern = pattern::runnable(&compiled, text).map_err(|fault| match fault {
-        PatternError::Invalid(_) => EvalError::Runtime(format!("its pattern {fault}")),
+    let pattern = pattern::runnable(&compiled, text).map_err(|problem| match problem {
+        PatternError::Invalid(_) => EvalError::Runtime(format!("its pattern {problem}")),
         PatternError::Unsupported => unsupported("its pattern"),
         PatternError::TooCostly => EvalError::OverBudget,
     })?;
@@ -188,7 +188,7 @@ fn url_part(name: &str, url: &Url) -> EvalResult {
 fn from_library(call: &Call) -> EvalResult {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
     let expr = |expr| IdedExpr { id: 0, expr };
-    let result = contained(|| {
+    let result = catch_panic(|| {
         let mut scope = LIBRARY.new_inner_scope();
         let mut args = Vec::new();
         for (number, argument) in call.arguments.iter().enumerate() {

@@ -1,4 +1,6 @@
-//! Lists as the server compares and adds them, which hangs on their `x-kubernetes-list-type`.
+//! Equality and `+` on lists, which depend on a list's `x-kubernetes-list-type`.
+//!
+//! Follows k8s.io/apiserver's `pkg/cel/common/valuesunstructured.go`.
 
 use std::sync::Arc;
 
@@ -11,8 +13,8 @@ use super::{Budget, EvalError, EvalResult, arithmetic_failure, unsupported};
 
 pub type List = Arc<Vec<Value>>;
 
-/// The lists that are sets or maps. A `Value` cannot say so, and they are known by their address, which holding on to
-/// them keeps from being used again.
+/// The lists of type `set` or `map`. A `Value` has no room for that mark, so they are recognised by their address. Each
+/// list is kept alive here, so that its address cannot be reused.
 #[derive(Default)]
 pub struct Unordered(FxHashMap<*const Vec<Value>, List>);
 
@@ -22,7 +24,7 @@ impl Unordered {
     }
 }
 
-/// What is known of the lists in one evaluation.
+/// The unordered lists of one evaluation: those in its variables, and the unions that it has built from them.
 pub struct Lists<'a> {
     declared: &'a Unordered,
     unions: Unordered,
@@ -37,7 +39,7 @@ impl<'a> Lists<'a> {
         [self.declared, &self.unions].iter().any(|known| known.0.contains_key(&Arc::as_ptr(list)))
     }
 
-    /// The left side decides whether order counts.
+    /// Order is ignored if the list on the left is unordered. The one on the right has no say.
     pub fn equal(&self, left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, EvalError> {
         match (left, right) {
             (Value::List(ours), Value::List(theirs)) if ours.len() == theirs.len() => {
@@ -94,7 +96,8 @@ pub fn sum(items: &[Value]) -> EvalResult {
     rest.iter().try_fold(first.clone(), |sum, item| (sum + item.clone()).map_err(arithmetic_failure))
 }
 
-/// The sum of an empty list is a zero of its items' type, which only the other operand still tells.
+/// The sum of an empty list is a zero of the items' type. That type is not known here, so take it from the other
+/// operand.
 pub fn retype_zero(operand: Value, other: &Value) -> Value {
     match (operand, other) {
         (Value::Int(0), Value::Duration(_) | Value::Timestamp(_)) => Value::Duration(Duration::zero()),

@@ -1,7 +1,7 @@
 //! Evaluates an expression within a budget.
 //!
-//! The `cel` crate's own interpreter has no budget, and parts from the server on optional fields and on errors
-//! inside macros. So the language is run here, and only library functions are left to the crates.
+//! The `cel` crate's own interpreter has no budget, and it differs from the API server on optional fields and on errors
+//! inside macros. So the language itself is evaluated here, and only library functions are left to the crates.
 
 mod activation;
 mod convert;
@@ -33,12 +33,12 @@ use crate::cel::tree::{self, is_two_variable_macro};
 use lists::Lists;
 use optional::as_optional;
 
-/// Ordered by which prevails when both sides of `&&` or `||` stop.
+/// Why an expression has no value. If both sides of `&&` or `||` fail, the later variant wins.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EvalError {
-    /// The server's evaluation fails too, which refuses the object.
+    /// The evaluation fails on the server too.
     Runtime(String),
-    /// Names what cannot be run here.
+    /// The server may well succeed, but this evaluator lacks the feature that is named.
     Unsupported(String),
     OverBudget,
 }
@@ -54,7 +54,7 @@ impl Budget {
         left.map(drop).ok_or(EvalError::OverBudget)
     }
 
-    /// Pays for reading all of a value, and returns the price.
+    /// Spends the steps that it takes to read the whole of a value, and returns their number.
     pub fn read(&mut self, value: &Value) -> Result<usize, EvalError> {
         let before = self.0;
         self.spend(1)?;
@@ -84,7 +84,8 @@ struct Evaluator<'a> {
     /// The variables of the enclosing macros. An accumulator may hold an error, which a later item can overrule.
     locals: Vec<(&'a str, EvalResult)>,
     lists: Lists<'a>,
-    /// Whether a zero that has lost its type may be about.
+    /// Set once `sum()` was called on an empty list. The zero that it gave may have the wrong type, so the functions
+    /// that would reveal the type are unsupported from then on.
     has_empty_sum: bool,
     budget: &'a mut Budget,
 }
@@ -310,7 +311,7 @@ fn as_bool(outcome: EvalResult) -> Result<bool, EvalError> {
     Ok(flag)
 }
 
-/// `&&` or `||`: a side that is `decisive` settles it, even if the other is an error.
+/// `&&` or `||`. A side that equals `decisive` settles the result, even if the other side is an error.
 fn either(decisive: bool, left: EvalResult, right: impl FnOnce() -> EvalResult) -> EvalResult {
     let left = as_bool(left);
     if left == Ok(decisive) {

@@ -1,11 +1,11 @@
-//! The methods of a string in which `kube-cel` parts from the server.
+//! The string methods in which `kube-cel` differs from the API server.
 
 use kube_cel::cel::Value;
 
 use super::convert;
 use super::{EvalResult, unsupported};
 
-/// `None` for a call that is not one of them.
+/// Returns `None` if the call is not one that this module handles.
 pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<EvalResult> {
     let length = || text.chars().count() as i64;
     Some(Ok(match (name, arguments) {
@@ -28,7 +28,7 @@ pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<EvalResult>
     }))
 }
 
-/// A count that is negative, or not given, is no limit.
+/// A count that is negative or missing means no limit.
 pub fn limit(count: &[Value]) -> usize {
     if let [Value::Int(count)] = count { usize::try_from(*count).unwrap_or(usize::MAX) } else { usize::MAX }
 }
@@ -42,7 +42,7 @@ fn split<'a>(text: &'a str, separator: &str, most: usize) -> Vec<&'a str> {
     starts.iter().zip(ends).map(|(start, end)| &text[*start..end]).collect()
 }
 
-/// Only `%s` of a scalar and `%d`. The server writes the others by a locale, or in a notation of its own.
+/// Supports `%s` for scalars, and `%d`. The server prints the other verbs by locale, or in a notation of its own.
 fn format(template: &str, values: &[Value]) -> Option<String> {
     let (mut output, mut values, mut marks) = (String::new(), values.iter(), template.chars());
     while let Some(mark) = marks.next() {

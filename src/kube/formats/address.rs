@@ -1,4 +1,7 @@
 //! IP addresses and ranges, read as leniently as the server reads them.
+//!
+//! Follows `IsValidIPForLegacyField` and `IsValidCIDRForLegacyField` in k8s.io/apimachinery's
+//! `pkg/util/validation/ip.go`.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -7,9 +10,9 @@ use super::{Format, is_number};
 pub const IP: Format = Format::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
 
 pub const CIDR: Format =
-    Format::new("a CIDR range", |text| Range::parse(text).is_some(), "write it like 10.0.0.0/8 or fd00::/64");
+    Format::new("a CIDR range", |text| Cidr::parse(text).is_some(), "write it like 10.0.0.0/8 or fd00::/64");
 
-/// Unlike the standard library, the server takes leading zeros.
+/// Unlike Rust's parser, the server accepts leading zeros.
 pub fn ip(text: &str) -> Option<IpAddr> {
     if text.contains(':') {
         return text.parse::<Ipv6Addr>().ok().map(|address| address.to_canonical());
@@ -19,12 +22,12 @@ pub fn ip(text: &str) -> Option<IpAddr> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Range {
+pub struct Cidr {
     pub address: IpAddr,
     prefix: u32,
 }
 
-impl Range {
+impl Cidr {
     pub fn parse(text: &str) -> Option<Self> {
         let (address, prefix) = text.split_once('/')?;
         let most = if address.contains(':') { 128 } else { 32 };
@@ -33,7 +36,7 @@ impl Range {
         Some(Self { address, prefix })
     }
 
-    /// The address, aligned to the left.
+    /// The address in the highest bits, so that prefixes compare the same way in both families.
     fn bits(self) -> u128 {
         match self.address {
             IpAddr::V4(v4) => u128::from(v4.to_bits()) << 96,

@@ -1,4 +1,7 @@
-//! The string formats that the server checks. It ignores any other.
+//! The values of a schema's `format` that the API server checks. It ignores any other.
+//!
+//! Follows k8s.io/apiextensions-apiserver's `pkg/apiserver/validation/formats.go`, and k8s.io/kube-openapi's
+//! `pkg/validation/strfmt/default.go`.
 
 use std::net::Ipv6Addr;
 
@@ -18,7 +21,8 @@ const fn format(name: &'static str, description: &'static str, accepts: fn(&str)
     Format { name, description, accepts }
 }
 
-/// The first of these are how Go types decode, and the rest are the formats of a CRD.
+/// This many of `FORMATS`, from the start, describe how the Go types of built-in kinds are decoded. The rest are the
+/// formats that a CRD can use.
 const GO_FORMATS: usize = 4;
 pub static FORMATS: &[Format] = &[
     format("base64", "base64", |text| decode_base64(&text.replace(['\r', '\n'], "")).is_some()),
@@ -31,7 +35,7 @@ pub static FORMATS: &[Format] = &[
     }),
     format("bsonobjectid", "24 hexadecimal digits", |text| fits("^[[:xdigit:]]{24}$", text)),
     format("byte", "base64", |text| !text.is_empty() && decode_base64(text).is_some()),
-    format("cidr", "a CIDR block such as 10.0.0.0/8", |text| address::Range::parse(text).is_some()),
+    format("cidr", "a CIDR block such as 10.0.0.0/8", |text| address::Cidr::parse(text).is_some()),
     format("creditcard", "a card number", is_card_number),
     format("date", "a date such as 2025-01-31", is_date),
     format("datetime", "a time such as 2025-01-31T12:00:00Z", is_date_time),

@@ -10,16 +10,17 @@ use crate::base::memo::Memo;
 const MAX_REPEAT: u32 = 1000;
 const MAX_SIZE: usize = 100_000;
 const MAX_COMPILED_BYTES: usize = 32 << 20;
-/// Follows each Unicode class, and changes nothing until it is replaced.
+/// A no-op that is written after each Unicode class. Replacing it restricts the class to ASCII.
 const ANY: &str = r"&&\p{Any}";
-/// Matching takes at worst the length of the text times the size of the pattern, its repeats written out.
+/// The limit for one match. At worst it takes the length of the text times the size of the pattern with repeats
+/// expanded.
 const MAX_STEPS: usize = 200_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PatternError {
     /// The server refuses it too.
     Invalid(&'static str),
-    /// It may well be valid.
+    /// The pattern may be valid, but the `regex` crate cannot run it.
     Unsupported,
     TooCostly,
 }
@@ -27,7 +28,7 @@ pub enum PatternError {
 pub struct Pattern {
     translated: String,
     size: usize,
-    /// A repeated Unicode class takes megabytes, so text that is all ASCII gets a form without them.
+    /// A repeated Unicode class compiles to megabytes, so ASCII text is matched with the classes cut down to ASCII.
     for_ascii: Regex,
     for_unicode: OnceLock<Result<Regex, PatternError>>,
 }
@@ -87,7 +88,7 @@ pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, PatternError> {
     runnable(compiled, text).map(|pattern| pattern.regex.is_match(text))
 }
 
-/// The same pattern in the syntax of `regex`, and its size with its repeats written out.
+/// Returns the pattern in the syntax of the `regex` crate, and its size with repeats expanded.
 pub fn translate(pattern: &str) -> Result<(String, usize), PatternError> {
     let mut translator =
         Translator { rest: pattern, output: String::new(), open: Vec::new(), size: 0, last: Last::Nothing };

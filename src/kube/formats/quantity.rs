@@ -1,9 +1,11 @@
-//! The amounts that quantities stand for.
+//! Quantities such as `500m` and `2Gi`.
+//!
+//! Follows `ParseQuantity` in k8s.io/apimachinery's `pkg/api/resource/quantity.go`.
 
-/// One whole unit, in the thousandths that amounts are counted in.
+/// Amounts are counted in thousandths, so this is the quantity `1`.
 pub const UNIT: i128 = 1000;
 
-/// A quantity as it is written. The server takes one with no digit for zero.
+/// The parts of a quantity's text. The server reads a quantity with no digits as zero.
 struct Parts<'a> {
     whole: &'a str,
     fraction: Option<&'a str>,
@@ -34,7 +36,7 @@ pub fn is_quantity(text: &str) -> bool {
     !text.is_empty() && Parts::of(text).is_some()
 }
 
-/// `None` for what is no quantity or has no number, or is too large to compare.
+/// The amount in thousandths. `None` if the text is not a quantity, has no digits, or is too large to compare.
 pub fn thousandths(text: &str) -> Option<i128> {
     let Parts { whole, fraction, twos, tens } = Parts::of(text)?;
     let fraction = fraction.or((!whole.is_empty()).then_some(""))?;

@@ -1,10 +1,12 @@
-//! The shapes of names, keys and paths.
+//! The formats of names, keys and paths, each with the wording for a value that does not match.
+//!
+//! Follows k8s.io/apimachinery's `pkg/util/validation/validation.go`.
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 pub struct Format {
-    /// Ends the sentence "... is not".
+    /// Completes the message "... is not", as in "a valid DNS label".
     noun: &'static str,
     max_bytes: usize,
     test: fn(&str) -> bool,
@@ -24,7 +26,7 @@ impl Format {
         text.len() <= self.max_bytes && (self.test)(text)
     }
 
-    pub fn fault(&self, text: &str) -> String {
+    pub fn problem(&self, text: &str) -> String {
         if (self.test)(text) {
             format!("is {} characters long, and the limit is {}", text.len(), self.max_bytes)
         } else {
@@ -51,7 +53,7 @@ pub const DNS_LABEL: Format = Format::new(
 )
 .up_to(63);
 
-pub const LETTER_LABEL: Format = Format::new(
+pub const DNS_1035_LABEL: Format = Format::new(
     "a valid DNS label that starts with a letter",
     |text| is_label(text) && text.starts_with(|first: char| first.is_ascii_lowercase()),
     "use lower-case letters, digits and `-`, with a letter first and a letter or digit last",
@@ -61,7 +63,7 @@ pub const LETTER_LABEL: Format = Format::new(
 const SUBDOMAIN_RULE: &str =
     "use lower-case letters, digits, `-` and `.`, with a letter or digit at each end of a part";
 
-pub const DNS_NAME: Format = Format::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
+pub const DNS_SUBDOMAIN: Format = Format::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
 
 pub const HOST_PATTERN: Format = Format::new(
     "a valid host name",
@@ -70,8 +72,8 @@ pub const HOST_PATTERN: Format = Format::new(
 )
 .up_to(253);
 
-/// A DNS name that may end in the root's dot.
-pub const ROOTED_DNS_NAME: Format =
+/// A DNS name that may have a trailing dot.
+pub const DNS_SUBDOMAIN_WITH_DOT: Format =
     Format::new("a valid DNS name", |text| is_subdomain(text.strip_suffix('.').unwrap_or(text)), SUBDOMAIN_RULE)
         .up_to(254);
 
@@ -125,7 +127,7 @@ pub const DOMAIN_PATH: Format = Format::new(
     "a domain followed by a path",
     |text| {
         text.split_once('/')
-            .is_some_and(|(domain, path)| DNS_NAME.accepts(domain) && is_made_of(path, b"/-._~%!$&'()*+,;=:"))
+            .is_some_and(|(domain, path)| DNS_SUBDOMAIN.accepts(domain) && is_made_of(path, b"/-._~%!$&'()*+,;=:"))
     },
     "write it like example.com/controller",
 );
@@ -135,7 +137,7 @@ pub const WEBHOOK_PATH: Format = Format::new(
     |text| {
         text == "/"
             || text.strip_prefix('/').is_some_and(|rest| {
-                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_NAME.accepts(part))
+                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_SUBDOMAIN.accepts(part))
             })
     },
     "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
@@ -187,7 +189,7 @@ pub fn is_label(text: &str) -> bool {
     !text.contains('.') && is_subdomain(text)
 }
 
-/// In one pass, since most names and label keys come through here.
+/// Makes a single pass, because most names and label keys come through here.
 fn is_subdomain(text: &str) -> bool {
     let mut previous = b'.';
     let fits = |byte: u8| match (std::mem::replace(&mut previous, byte), byte) {
@@ -204,14 +206,14 @@ fn is_word(text: &str) -> bool {
 
 fn is_qualified(text: &str) -> bool {
     let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
-    name.len() <= 63 && is_word(name) && prefix.is_none_or(|prefix| DNS_NAME.accepts(prefix))
+    name.len() <= 63 && is_word(name) && prefix.is_none_or(|prefix| DNS_SUBDOMAIN.accepts(prefix))
 }
 
 fn has_no_backsteps(path: &str) -> bool {
     path.split('/').all(|part| part != "..")
 }
 
-/// As Go does, which lets the last digit carry stray bits.
+/// Decodes as Go does, which ignores the unused bits of the last digit.
 pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     const LIKE_GO: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,

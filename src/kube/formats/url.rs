@@ -1,7 +1,8 @@
-//! URLs as Go reads them, which is laxer than a browser about some things and stricter about others.
+//! URLs as Go's `net/url` reads them, which is laxer than a browser in some ways and stricter in others.
 
 use super::Format;
 
+/// Follows `ValidateWebhookURL` in k8s.io/apiserver's `pkg/util/webhook/validation.go`.
 pub const WEBHOOK_URL: Format = Format::new(
     "a plain https URL",
     |text| {
@@ -17,7 +18,7 @@ pub const WEBHOOK_URL: Format = Format::new(
 pub struct Url {
     pub scheme: String,
     has_user: bool,
-    /// With its port, and an IPv6 address in its brackets.
+    /// Includes the port, and the brackets of an IPv6 address.
     pub host: String,
     pub path: String,
     pub query: String,

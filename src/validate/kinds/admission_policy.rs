@@ -1,11 +1,13 @@
 //! ValidatingAdmissionPolicies and their bindings.
+//!
+//! Follows Kubernetes' `pkg/apis/admissionregistration/validation/validation.go`.
 
 use super::expression::{self, Scope};
 use super::field::Field;
 use super::selector::label_selector;
 use super::webhook;
 use crate::cel;
-use crate::kube::formats::{DNS_NAME, Format, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
 use crate::kube::manifest::split_api_version;
 
 const VARIABLE: Format = Format::new(
@@ -15,17 +17,18 @@ const VARIABLE: Format = Format::new(
 );
 
 const KIND: Format =
-    Format::new("a valid kind", |text| LETTER_LABEL.accepts(&text.to_lowercase()), "write it like ConfigMap");
+    Format::new("a valid kind", |text| DNS_1035_LABEL.accepts(&text.to_lowercase()), "write it like ConfigMap");
 
 const API_VERSION: Format = Format::new(
     "a valid apiVersion",
     |text| {
         let (group, version) = split_api_version(text);
-        (group.is_empty() || DNS_NAME.accepts(group)) && LETTER_LABEL.accepts(version)
+        (group.is_empty() || DNS_SUBDOMAIN.accepts(group)) && DNS_1035_LABEL.accepts(version)
     },
     "write it like v1 or example.com/v1",
 );
 
+/// Follows `validateValidatingAdmissionPolicySpec`.
 pub fn policy(root: Field) {
     let spec = root.at("spec");
     webhook::failure_policy(spec);
@@ -41,7 +44,8 @@ pub fn policy(root: Field) {
     scope.has_unnamed_variables = !spec.at("variables").is_list();
     for variable in spec.list("variables") {
         let kind = expression::variable(variable.at("expression").required(), &scope);
-        let name = variable.at("name").required().matches(&VARIABLE).word().filter(|name| VARIABLE.accepts(name));
+        let name =
+            variable.at("name").required().matches(&VARIABLE).non_empty_text().filter(|name| VARIABLE.accepts(name));
         scope.declare(name, kind);
     }
     let (validations, audits) = (spec.at("validations"), spec.at("auditAnnotations"));
@@ -50,24 +54,26 @@ pub fn policy(root: Field) {
     for audit in audits.max_items(20).distinct_by("key").items() {
         let key = audit.at("key").required().matches(&QUALIFIED_NAME);
         key.fail_if(
-            key.word().is_some_and(|key| key.contains('/')),
+            key.non_empty_text().is_some_and(|key| key.contains('/')),
             "cannot hold `/`: the policy's name is its prefix",
         );
         expression::audit_value(audit.at("valueExpression").required().max_bytes(5 * 1024), &scope);
     }
 }
 
+/// Follows `validateValidation`.
 fn validation(validation: Field, scope: &Scope) {
     expression::condition(validation.at("expression").required(), scope);
     expression::message(validation.at("messageExpression"), scope);
     validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
     let message = validation.at("message");
-    if let Some(text) = message.word().map(str::trim) {
+    if let Some(text) = message.non_empty_text().map(str::trim) {
         message.fail_if(text.is_empty(), "must not be blank");
         message.fail_if(text.contains(['\n', '\r']), "must be a single line");
     }
 }
 
+/// Follows `validateMatchResources`.
 fn match_resources(matching: Field) {
     webhook::matching(matching);
     for rule in matching.list("resourceRules").chain(matching.list("excludeResourceRules")) {
@@ -76,12 +82,13 @@ fn match_resources(matching: Field) {
     }
 }
 
+/// Follows `validateValidatingAdmissionPolicyBindingSpec`.
 pub fn binding(root: Field) {
     let spec = root.at("spec");
-    spec.at("policyName").required().matches(&DNS_NAME);
+    spec.at("policyName").required().matches(&DNS_SUBDOMAIN);
     spec.with("matchResources", match_resources);
     let actions = spec.at("validationActions").required().all_one_of(&["Deny", "Warn", "Audit"]).distinct();
-    actions.fail_if(actions.holds("Deny") && actions.holds("Warn"), "cannot hold both Deny and Warn");
+    actions.fail_if(actions.contains("Deny") && actions.contains("Warn"), "cannot hold both Deny and Warn");
     spec.with("paramRef", |reference| {
         let (name, selector) = (reference.at("name").matches(&PATH_SEGMENT), reference.at("selector"));
         reference.fail_if(name.is_empty() && selector.is_absent(), "must set name or selector");

@@ -1,4 +1,6 @@
 //! HorizontalPodAutoscalers.
+//!
+//! Follows Kubernetes' `pkg/apis/autoscaling/validation/validation.go`.
 
 use super::field::Field;
 use super::resource::CONTAINER_RESOURCE;
@@ -12,6 +14,7 @@ const SOURCES: &[(&str, &str)] = &[
     ("External", "external"),
 ];
 
+/// Follows `validateHorizontalPodAutoscalerSpec`.
 pub fn autoscaler(root: Field) {
     let spec = root.at("spec");
     let target = spec.at("scaleTargetRef");
@@ -20,11 +23,11 @@ pub fn autoscaler(root: Field) {
     let has_no_group =
         version.text().is_some_and(|text| text.split_once('/').is_none_or(|(group, _)| group.is_empty()));
     version.fail_if(
-        has_no_group && target.at("kind").word().is_some_and(|kind| kind != "ReplicationController"),
+        has_no_group && target.at("kind").non_empty_text().is_some_and(|kind| kind != "ReplicationController"),
         "must name the API group, as in apps/v1",
     );
     let (least, most) = (spec.at("minReplicas"), spec.at("maxReplicas").required().at_least(1));
-    // No server past 1.34 was at hand to tell whether that gate is still off by default.
+    // Up to 1.34, HPAScaleToZero is off by default. That is not verified for later releases, so they get a warning.
     if least.int() == Some(0) && spec.since(35) {
         least.warn("is 0, which is refused unless the HPAScaleToZero feature gate is on");
     } else {
@@ -36,13 +39,18 @@ pub fn autoscaler(root: Field) {
     spec.at("behavior").among(&["scaleUp", "scaleDown"]).for_each(|(_, rules)| scaling_rules(rules));
 }
 
+/// Follows `ValidateCrossVersionObjectReference`.
 fn reference(reference: Field) {
     reference.at("kind").required().matches(&PATH_SEGMENT);
     reference.at("name").required().matches(&PATH_SEGMENT);
     let version = reference.at("apiVersion").gated(34);
-    version.fail_if(version.word().is_some_and(|text| text.matches('/').count() > 1), "cannot hold more than one `/`");
+    version.fail_if(
+        version.non_empty_text().is_some_and(|text| text.matches('/').count() > 1),
+        "cannot hold more than one `/`",
+    );
 }
 
+/// Follows `validateMetricSpec`.
 fn metric(metric: Field) {
     metric.tagged_union("type", SOURCES);
     for (key, source) in SOURCES.iter().filter_map(|(_, key)| Some((*key, metric.get(key)?))) {
@@ -75,6 +83,7 @@ fn metric(metric: Field) {
     }
 }
 
+/// Follows `validateScalingRules`.
 fn scaling_rules(rules: Field) {
     rules.at("stabilizationWindowSeconds").between(0, 3600);
     rules.at("selectPolicy").not_empty().one_of(&["Max", "Min", "Disabled"]);

@@ -51,8 +51,8 @@ impl<'a> Field<'a> {
 
     /// A string that is not empty must have this format.
     pub fn matches(self, format: &Format) -> Self {
-        if let Some(text) = self.word().filter(|text| !format.accepts(text)) {
-            self.fail(format_args!("{} {}", Quoted(text), format.fault(text))).help(format.help(text));
+        if let Some(text) = self.non_empty_text().filter(|text| !format.accepts(text)) {
+            self.fail(format_args!("{} {}", Quoted(text), format.problem(text))).help(format.help(text));
         }
         self
     }
@@ -60,7 +60,7 @@ impl<'a> Field<'a> {
     /// The key of this entry of a map must have this format.
     pub fn key_matches(self, key: &str, format: &Format) -> Self {
         if !format.accepts(key) {
-            self.fail_key(format_args!("has a key that {}", format.fault(key))).help(format.help(key));
+            self.fail_key(format_args!("has a key that {}", format.problem(key))).help(format.help(key));
         }
         self
     }
@@ -75,7 +75,7 @@ impl<'a> Field<'a> {
 
     /// A string that is not empty must be one of `values`.
     pub fn one_of(self, values: &[&str]) -> Self {
-        if let Some(text) = self.word().filter(|text| !values.contains(text)) {
+        if let Some(text) = self.non_empty_text().filter(|text| !values.contains(text)) {
             self.fail(format_args!("must be {}, not {}", wording::list(values, "or"), Quoted(text)))
                 .did_you_mean(wording::nearest(text, values.iter().copied()));
         }
@@ -171,7 +171,9 @@ impl<'a> Field<'a> {
 
     /// A union, in which the field `tag` names the one member that is set. `members` pairs each tag with its key.
     pub fn tagged_union(self, tag: &'a str, members: &[(&str, &'a str)]) {
-        let Some(chosen) = self.at(tag).word().filter(|chosen| members.iter().any(|(name, _)| name == chosen)) else {
+        let Some(chosen) =
+            self.at(tag).non_empty_text().filter(|chosen| members.iter().any(|(name, _)| name == chosen))
+        else {
             self.at(tag).required_one_of(&members.iter().map(|(name, _)| *name).collect::<Vec<_>>());
             return;
         };
@@ -200,14 +202,14 @@ impl<'a> Field<'a> {
 
     /// A list in which `*` may only stand alone.
     pub fn lone_wildcard(self) -> Self {
-        self.fail_if(self.count() > 1 && self.holds("*"), "cannot hold `*` together with other items");
+        self.fail_if(self.count() > 1 && self.contains("*"), "cannot hold `*` together with other items");
         self
     }
 }
 
-/// No two of these strings are the same, empty ones aside.
+/// Reports each string that repeats an earlier one. Empty strings are skipped.
 pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
-    for (text, first, again) in repeats(fields.filter_map(|field| Some((field.word()?, field)))) {
+    for (text, first, again) in repeats(fields.filter_map(|field| Some((field.non_empty_text()?, field)))) {
         again.fail(format_args!("{} is used twice", Quoted(text))).related(first, "first used here");
     }
 }
@@ -231,7 +233,7 @@ pub fn repeats<'a, K: Hash + Eq + Copy>(
 
 /// The names that a list declares, for checking references to them.
 pub struct Names<'a> {
-    /// `None` when one is missing, malformed or unknown: a reference may then be meant for that one.
+    /// `None` if any name is missing, malformed or unknown. A reference may be meant for that name, so none is refused.
     sorted: Option<Vec<&'a str>>,
     what: &'static str,
 }
@@ -243,7 +245,7 @@ impl<'a> Names<'a> {
         let names = lists
             .iter()
             .flat_map(|list| list.items())
-            .map(|item| name_of(item).word().filter(|name| formats::is_label(name)));
+            .map(|item| name_of(item).non_empty_text().filter(|name| formats::is_label(name)));
         let mut sorted = names.collect::<Option<Vec<_>>>().filter(|_| lists.iter().all(|list| list.is_list()));
         sorted.iter_mut().for_each(|names| names.sort_unstable());
         Self { sorted, what }
@@ -254,9 +256,9 @@ impl<'a> Names<'a> {
     }
 
     pub fn resolve(&self, reference: Field) {
-        /// More than this are not searched for a near miss, which would take quadratic time.
+        /// How many names are searched for a suggestion. With no limit, the search would take quadratic time.
         const GUESSES: usize = 100;
-        if let Some(name) = reference.word().filter(|name| self.lacks(name)) {
+        if let Some(name) = reference.non_empty_text().filter(|name| self.lacks(name)) {
             reference
                 .fail(format_args!("{} is not the name of {}", Quoted(name), self.what))
                 .did_you_mean(wording::nearest(name, self.sorted.iter().flatten().copied().take(GUESSES)));

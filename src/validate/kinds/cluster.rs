@@ -1,4 +1,6 @@
-//! The small kinds that set a cluster up.
+//! The kinds that have too few checks for a file of their own, such as Namespace, Node and PriorityClass.
+//!
+//! Each function names the file in Kubernetes that it follows.
 
 use std::net::IpAddr;
 
@@ -7,9 +9,9 @@ use super::field::Field;
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
-use crate::kube::formats::address::{CIDR, Range};
+use crate::kube::formats::address::{CIDR, Cidr};
 use crate::kube::formats::{
-    DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
+    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
     is_unpadded_number,
 };
 
@@ -23,7 +25,9 @@ const SIGNER: Format = Format::new(
     "a valid signer name",
     |text| {
         text.split_once('/').is_some_and(|(domain, path)| {
-            domain.contains('.') && DNS_NAME.accepts(domain) && path.split('.').all(|part| DNS_NAME.accepts(part))
+            domain.contains('.')
+                && DNS_SUBDOMAIN.accepts(domain)
+                && path.split('.').all(|part| DNS_SUBDOMAIN.accepts(part))
         })
     },
     "write it like example.com/signer",
@@ -35,6 +39,7 @@ pub const CANONICAL_IP: Format = Format::new(
     "write it like 10.0.0.1 or fd00::1: in lower case, with no leading zeros, and as short as it can be",
 );
 
+/// Follows `ValidateNamespace` in `pkg/apis/core/validation/validation.go`.
 pub fn namespace(root: Field) {
     root.at("spec").with("finalizers", |list| metadata::finalizers(list, true));
     for (key, label) in root.at("metadata").at("labels").entries() {
@@ -48,6 +53,7 @@ pub fn namespace(root: Field) {
     }
 }
 
+/// Follows `ValidateNode` in `pkg/apis/core/validation/validation.go`.
 pub fn node(root: Field) {
     let taints = root.at("spec").at("taints");
     for taint in taints.items() {
@@ -56,25 +62,29 @@ pub fn node(root: Field) {
         taint.at("effect").required_one_of(TAINT_EFFECTS);
     }
     unique_by(
-        taints.items().filter_map(|taint| Some(((taint.at("key").word()?, taint.at("effect").word()?), taint))),
+        taints.items().filter_map(|taint| {
+            Some(((taint.at("key").non_empty_text()?, taint.at("effect").non_empty_text()?), taint))
+        }),
         "key and effect",
     );
     let (first, all) = (root.at("spec").at("podCIDR").matches(&CIDR), root.at("spec").at("podCIDRs"));
-    // Where the two disagree, the server drops the list.
+    // If `podCIDR` is not the first of `podCIDRs`, the server drops the list.
     if first.is_empty() || all.items().next().is_some_and(|range| range.text() == first.text()) {
         range_per_family(all);
     }
 }
 
+/// Follows `ValidateIPAddress` in `pkg/apis/networking/validation/validation.go`.
 pub fn ip_address(root: Field) {
     let parent = root.at("spec").at("parentRef").present();
     parent.requires(&["resource", "name"]);
-    parent.at("group").matches(&DNS_NAME);
+    parent.at("group").matches(&DNS_SUBDOMAIN);
     for (_, part) in parent.among(&["resource", "namespace", "name"]) {
         part.matches(&PATH_SEGMENT);
     }
 }
 
+/// Follows `ValidateServiceCIDR` in `pkg/apis/networking/validation/validation.go`.
 pub fn service_cidr(root: Field) {
     range_per_family(root.at("spec").at("cidrs").required());
 }
@@ -82,11 +92,12 @@ pub fn service_cidr(root: Field) {
 fn range_per_family(ranges: Field) {
     ranges.max_items(2).all_match(&CIDR);
     unique_by(
-        ranges.items().filter_map(|range| Some((Range::parse(range.word()?)?.address.is_ipv4(), range))),
+        ranges.items().filter_map(|range| Some((Cidr::parse(range.non_empty_text()?)?.address.is_ipv4(), range))),
         "IP family",
     );
 }
 
+/// Follows `ValidatePriorityClass` in `pkg/apis/scheduling/validation/validation.go`.
 pub fn priority_class(root: Field) {
     let (name, value) = (root.at("metadata").at("name"), root.at("value"));
     root.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
@@ -106,6 +117,7 @@ pub fn priority_class(root: Field) {
         .fail_if(value.int_or(0).is_some_and(|number| number != fixed), format_args!("must be {fixed} for this class"));
 }
 
+/// Follows `ValidateRuntimeClass` in `pkg/apis/node/validation/validation.go`.
 pub fn runtime_class(root: Field) {
     root.at("handler").required().matches(&DNS_LABEL);
     root.at("overhead").with("podFixed", resources::overhead);
@@ -119,6 +131,7 @@ pub fn runtime_class(root: Field) {
     unique_by(keyed, "key, operator, value and effect");
 }
 
+/// Follows `ValidateLeaseSpec` in `pkg/apis/coordination/validation/validation.go`.
 pub fn lease(root: Field) {
     root.at("spec").at("leaseDurationSeconds").at_least(1);
     root.at("spec").at("leaseTransitions").at_least(0);
@@ -126,16 +139,20 @@ pub fn lease(root: Field) {
 
 pub fn api_service(root: Field) {
     let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
-    let version = spec.at("version").required().matches(&LETTER_LABEL);
-    let group =
-        spec.at("group").only_if(version.is_not("v1") || spec.at("group").is_filled()).required().matches(&DNS_NAME);
-    if let (Some(version), Some(group)) = (version.word(), spec.at("group").text().filter(|_| !group.is_empty()))
-        && LETTER_LABEL.accepts(version)
-        && (group.is_empty() || DNS_NAME.accepts(group))
+    let version = spec.at("version").required().matches(&DNS_1035_LABEL);
+    let group = spec
+        .at("group")
+        .only_if(version.is_not("v1") || spec.at("group").is_filled())
+        .required()
+        .matches(&DNS_SUBDOMAIN);
+    if let (Some(version), Some(group)) =
+        (version.non_empty_text(), spec.at("group").text().filter(|_| !group.is_empty()))
+        && DNS_1035_LABEL.accepts(version)
+        && (group.is_empty() || DNS_SUBDOMAIN.accepts(group))
     {
         let expected = format!("{version}.{group}");
         name.fail_if(
-            name.word().is_some_and(|name| name != expected),
+            name.non_empty_text().is_some_and(|name| name != expected),
             format_args!("must be {expected}, from spec.version and spec.group"),
         );
     }
@@ -152,10 +169,11 @@ pub fn api_service(root: Field) {
     }
 }
 
+/// Follows `ValidateCertificateSigningRequestCreate` in `pkg/apis/certificates/validation/validation.go`.
 pub fn signing_request(root: Field) {
     let spec = root.at("spec");
     let request = spec.at("request").required();
-    let decoded = request.word().and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));
+    let decoded = request.non_empty_text().and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));
     request
         .fail_if(decoded.is_some_and(|pem| !is_certificate_request(&pem)), "is not a certificate request in PEM")
         .help("encode in base64 the whole file that starts with -----BEGIN CERTIFICATE REQUEST-----");
@@ -165,7 +183,7 @@ pub fn signing_request(root: Field) {
     spec.at("expirationSeconds").at_least(600);
 }
 
-/// The server reads only the first block.
+/// The server reads only the first PEM block.
 fn is_certificate_request(pem: &[u8]) -> bool {
     let text = String::from_utf8_lossy(pem);
     let first = text.lines().find_map(|line| line.strip_prefix("-----BEGIN "));

@@ -1,10 +1,13 @@
 //! ConfigMaps and Secrets. No message here may quote a value.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::field::Field;
 use crate::kube::formats::{DATA_KEY, decode_base64};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
+/// Follows `ValidateConfigMap`.
 pub fn config_map(root: Field) {
     let (plain, encoded) = (root.at("data"), root.at("binaryData"));
     contents(plain, encoded);
@@ -28,17 +31,18 @@ fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
     larger.fail_if(size > MAX_BYTES, format_args!("brings the object to {size} bytes, and the limit is {MAX_BYTES}"));
 }
 
+/// Follows `ValidateSecret`.
 pub fn secret(root: Field) {
     let (plain, encoded) = (root.at("stringData"), root.at("data"));
-    // In `{password: a,b!}`, the end of the value is read as a key, which must not be named.
+    // In `{password: a,b!}`, YAML reads `b!` as a key. It is really part of the secret, so no message may quote it.
     let is_cut = |values: &Field| values.entries().any(|(key, value)| !value.is_set() && !DATA_KEY.accepts(key));
     match [plain, encoded].into_iter().find(is_cut) {
         Some(values) => _ = values.fail("has a key that is not valid").help("quote any value that holds a comma"),
         None => contents(plain, encoded),
     }
-    let Some(kind) = root.at("type").word().filter(|_| plain.is_map() && encoded.is_map()) else { return };
+    let Some(kind) = root.at("type").non_empty_text().filter(|_| plain.is_map() && encoded.is_map()) else { return };
     let has = |key| plain.has_key(key) || encoded.has_key(key);
-    // `stringData` wins, and is also where to point if it is the only one written.
+    // `stringData` overrides `data`. A missing key is reported under `stringData` if that is the only one written.
     let holder = |key| if plain.has_key(key) || encoded.is_absent() && plain.is_set() { plain } else { encoded };
     let require = |key, is_met: bool| {
         holder(key).key(key).fail_if(!is_met, format_args!("is required when type is {kind}"));
@@ -71,7 +75,7 @@ pub fn secret(root: Field) {
     }
 }
 
-/// The server takes a null for an empty object.
+/// The server accepts `null` as an empty object.
 fn is_json_object(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() && text.trim_start().starts_with(['{', 'n'])

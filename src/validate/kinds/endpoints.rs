@@ -1,4 +1,7 @@
 //! Endpoints and EndpointSlices.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`, and Kubernetes'
+//! `pkg/apis/discovery/validation/validation.go`.
 
 use std::net::IpAddr;
 
@@ -6,18 +9,19 @@ use super::checks::{PROTOCOLS, unique_by};
 use super::field::Field;
 use super::service;
 use crate::kube::formats::address::{self, IP};
-use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format, LABEL_VALUE, QUALIFIED_NAME, ROOTED_DNS_NAME};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, LABEL_VALUE, QUALIFIED_NAME};
 
 const DOMAIN: Format = Format::new(
     "a fully qualified domain name",
     |text| {
-        ROOTED_DNS_NAME.accepts(text)
+        DNS_SUBDOMAIN_WITH_DOT.accepts(text)
             && text.trim_end_matches('.').contains('.')
             && text.split('.').all(|part| part.len() <= 63)
     },
     "use a lower-case DNS name of two parts or more",
 );
 
+/// Follows `ValidateEndpoints`.
 pub fn endpoints(root: Field) {
     for subset in root.list("subsets") {
         let (ready, waiting) = (subset.at("addresses"), subset.at("notReadyAddresses"));
@@ -25,23 +29,24 @@ pub fn endpoints(root: Field) {
         for endpoint in ready.items().chain(waiting.items()) {
             routable(endpoint.at("ip"));
             endpoint.at("hostname").matches(&DNS_LABEL);
-            endpoint.at("nodeName").not_empty().matches(&DNS_NAME);
+            endpoint.at("nodeName").not_empty().matches(&DNS_SUBDOMAIN);
         }
         service::port_list(subset.at("ports"));
     }
 }
 
+/// Follows `ValidateEndpointSlice`.
 pub fn endpoint_slice(root: Field) {
     let family = root.at("addressType").required_one_of(&["IPv4", "IPv6", "FQDN"]);
     for endpoint in root.at("endpoints").max_items(1000).items() {
         endpoint.at("addresses").required().max_items(100).items().for_each(|item| slice_address(item, family));
         endpoint.at("hostname").not_empty().matches(&DNS_LABEL);
-        endpoint.at("nodeName").not_empty().matches(&DNS_NAME);
+        endpoint.at("nodeName").not_empty().matches(&DNS_SUBDOMAIN);
         for zone in endpoint.at("hints").at("forZones").max_items(8).distinct_by("name").items() {
             zone.at("name").matches(&LABEL_VALUE);
         }
         for node in endpoint.at("hints").at("forNodes").gated(34).max_items(8).distinct_by("name").items() {
-            node.at("name").required().matches(&DNS_NAME);
+            node.at("name").required().matches(&DNS_SUBDOMAIN);
         }
     }
     let ports = root.at("ports").max_items(20_000);
@@ -54,20 +59,22 @@ pub fn endpoint_slice(root: Field) {
 }
 
 fn slice_address(item: Field, family: Field) {
-    match family.word() {
+    match family.non_empty_text() {
         Some("FQDN") => _ = item.required().matches(&DOMAIN),
         Some(family @ ("IPv4" | "IPv6")) => {
             routable(item);
-            let is_other = item.word().and_then(address::ip).is_some_and(|ip| ip.is_ipv4() != (family == "IPv4"));
+            let is_other =
+                item.non_empty_text().and_then(address::ip).is_some_and(|ip| ip.is_ipv4() != (family == "IPv4"));
             item.fail_if(is_other, format_args!("is not an {family} address, as addressType says"));
         }
         _ => {}
     }
 }
 
-/// An address that traffic from elsewhere can be sent to.
+/// An address that other hosts can send traffic to.
+/// Follows `ValidateEndpointIP`.
 pub fn routable(field: Field) {
-    let Some(address) = field.required().matches(&IP).word().and_then(address::ip) else { return };
+    let Some(address) = field.required().matches(&IP).non_empty_text().and_then(address::ip) else { return };
     let is_link_local = match address {
         IpAddr::V4(v4) => v4.is_link_local() || v4.octets().starts_with(&[224, 0, 0]),
         IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[0] & 0xff0f == 0xff02,

@@ -1,22 +1,26 @@
-//! Events, in the core group and in their own, which names the same fields differently and is stricter.
+//! Events, in the core group and in `events.k8s.io`. The latter has other names for the same fields, and is stricter.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/events.go`.
 
 use super::field::Field;
 use super::report::Quoted;
 use crate::kube::formats::QUALIFIED_NAME;
 
+/// Follows `legacyValidateEvent`.
 pub fn core(root: Field) {
     let (time, subject) = (root.at("eventTime"), root.at("involvedObject"));
-    if time.word().is_some() {
+    if time.non_empty_text().is_some() {
         timed(root, subject, "reportingComponent", "message");
     } else if time.is_absent() {
         let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
-        if let Some(own) = own.word() {
+        if let Some(own) = own.non_empty_text() {
             let differs = theirs.text_or("default").is_some_and(|theirs| theirs != own);
             theirs.fail_if(differs, format_args!("must be the Event's own namespace, {}", Quoted(own)));
         }
     }
 }
 
+/// Follows `ValidateEventCreate`.
 pub fn event(root: Field) {
     root.at("eventTime").required();
     root.at("type").required_one_of(&["Normal", "Warning"]);
@@ -41,6 +45,6 @@ fn timed<'a>(root: Field<'a>, subject: Field<'a>, controller_key: &'a str, note_
     }
     root.at(note_key).max_bytes(1024);
     let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
-    let needs_namespace = own.word().is_some_and(|own| !matches!(own, "default" | "kube-system"));
+    let needs_namespace = own.non_empty_text().is_some_and(|own| !matches!(own, "default" | "kube-system"));
     theirs.fail_if(needs_namespace && theirs.is_empty(), "is required, unless the Event is in default or kube-system");
 }

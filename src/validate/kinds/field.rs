@@ -1,7 +1,7 @@
-//! A cursor over an object, which knows the way it came and can report a finding there.
+//! A cursor into an object. It remembers its path, so that a check can report a finding at that field.
 //!
-//! A field is written, absent (a null is absent), or unknown: of the wrong type, or below something that is. The
-//! schema reports wrong types, so every question about an unknown field is answered in the way that draws no finding.
+//! A field is in one of three states: written, absent (which includes null), or unknown. It is unknown if it or a
+//! parent has the wrong type. The schema check reports that, so every check here passes on an unknown field.
 
 use std::fmt::Display;
 
@@ -15,9 +15,9 @@ use crate::yaml::{Node, Value};
 pub struct Field<'a> {
     report: &'a Report<'a>,
     state: State<'a>,
-    /// The last step of its path, in the report's trail.
+    /// The index of the last step of its path in the report.
     place: u32,
-    /// Whether a fault here only stops the pods, and not the object itself.
+    /// Whether the server accepts the object despite an error here, and only refuses the Pods made from it.
     is_deferred: bool,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// Those of `keys` that are written, in the file's order.
+    /// The fields among `keys` that are written, in the order of the file.
     pub fn among(self, keys: &[&str]) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = self.node().map_or(&[][..], Node::entries).iter();
         entries.filter(|entry| !entry.value.is_null() && keys.contains(&entry.key.as_str())).map(move |entry| {
@@ -101,12 +101,13 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// This field, or an unknown one if `condition` is false, which ends a chain of checks.
+    /// Makes the field unknown if `condition` is false, which skips the rest of a chain of checks.
     pub fn only_if(self, condition: bool) -> Self {
         if condition { self } else { Self { state: State::Unknown, ..self } }
     }
 
-    /// Part of a pod template that the server only checks when a pod is made from it. Its errors become warnings.
+    /// Marks a part of a pod template that the server only checks when a Pod is made from it. Its errors become
+    /// warnings.
     pub fn deferred_if(self, is_deferred: bool) -> Self {
         Self { is_deferred, ..self }
     }
@@ -145,7 +146,7 @@ impl<'a> Field<'a> {
         self.node().is_some_and(|node| node.get(key).is_some())
     }
 
-    /// Whether an entry of a map is written, be it as a null.
+    /// Whether a map has this key, even with a null value.
     pub fn has_key(self, key: &str) -> bool {
         self.lookup(key).is_some()
     }
@@ -164,12 +165,12 @@ impl<'a> Field<'a> {
         self.is_set() && !self.is_empty()
     }
 
-    /// Whether it can be read as a mapping, if only as an empty one.
+    /// Whether it is a mapping, or is absent and so reads as an empty one.
     pub fn is_map(self) -> bool {
         self.is_absent() || self.node().is_some_and(Node::is_mapping)
     }
 
-    /// Whether it can be read as a list, if only as an empty one.
+    /// Whether it is a list, or is absent and so reads as an empty one.
     pub fn is_list(self) -> bool {
         self.is_absent() || self.node().is_some_and(Node::is_sequence)
     }
@@ -180,7 +181,7 @@ impl<'a> Field<'a> {
     }
 
     /// Whether a list of strings holds `text`.
-    pub fn holds(self, text: &str) -> bool {
+    pub fn contains(self, text: &str) -> bool {
         self.node().is_some_and(|node| node.items().iter().any(|item| item.as_str() == Some(text)))
     }
 
@@ -190,7 +191,7 @@ impl<'a> Field<'a> {
     }
 
     /// The string, if there is one that is not empty.
-    pub fn word(self) -> Option<&'a str> {
+    pub fn non_empty_text(self) -> Option<&'a str> {
         self.text().filter(|text| !text.is_empty())
     }
 
@@ -243,7 +244,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// A scalar is pointed at itself; anything else by its key, to keep the snippet short.
+    /// A finding points at a scalar's value. For a mapping or a list it points at the key, to keep the snippet short.
     fn scalar_span(self) -> Option<Span> {
         self.node().filter(|node| !node.is_mapping() && !node.is_sequence()).map(|node| node.span)
     }
@@ -262,7 +263,7 @@ impl<'a> Field<'a> {
         if is_wrong { self.fail(problem) } else { Finding::NONE }
     }
 
-    /// Reports what only some clusters refuse.
+    /// Reports a warning, for something that only some clusters refuse.
     pub fn warn(self, problem: impl Display) -> Finding<'a> {
         self.add(Severity::Warning, self.scalar_span(), &problem)
     }

@@ -1,7 +1,9 @@
 //! FlowSchemas and PriorityLevelConfigurations.
+//!
+//! Follows Kubernetes' `pkg/apis/flowcontrol/validation/validation.go`.
 
 use super::field::Field;
-use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 
 const VERBS: &[&str] =
     &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "proxy", "*"];
@@ -18,11 +20,12 @@ const URL_PATH: Format = Format::new(
     "start it with `/`; a wildcard can only be `*` alone or `/*` at the end",
 );
 
+/// Follows `ValidateFlowSchemaSpec`.
 pub fn flow_schema(root: Field) {
     let spec = root.at("spec");
     let is_exempt = root.at("metadata").at("name").is("exempt");
     spec.at("matchingPrecedence").unless_zero().between(if is_exempt { 1 } else { 2 }, 10_000);
-    spec.at("priorityLevelConfiguration").at("name").required().matches(&DNS_NAME);
+    spec.at("priorityLevelConfiguration").at("name").required().matches(&DNS_SUBDOMAIN);
     spec.with("distinguisherMethod", |method| _ = method.at("type").required_one_of(&["ByUser", "ByNamespace"]));
     for rule in spec.list("rules") {
         rule.at("subjects").required().items().for_each(subject);
@@ -38,25 +41,28 @@ pub fn flow_schema(root: Field) {
     }
 }
 
+/// Follows `ValidateFlowSchemaSubject`.
 fn subject(subject: Field) {
     subject.tagged_union("kind", &[("ServiceAccount", "serviceAccount"), ("User", "user"), ("Group", "group")]);
     subject.among(&["user", "group"]).for_each(|(_, who)| who.requires(&["name"]));
     subject.with("serviceAccount", |account| {
         let name = account.at("name").required();
-        name.only_if(!name.is("*")).matches(&DNS_NAME);
+        name.only_if(!name.is("*")).matches(&DNS_SUBDOMAIN);
         account.at("namespace").required().matches(&DNS_LABEL);
     });
 }
 
+/// Follows `ValidateFlowSchemaResourcePolicyRule`.
 fn resource_rule(rule: Field) {
     rule.at("apiGroups").required().lone_wildcard();
     rule.at("resources").required().lone_wildcard();
     let namespaces = rule.at("namespaces").lone_wildcard();
     namespaces
         .fail_if(namespaces.is_empty() && rule.at("clusterScope").is_off(), "is required, unless clusterScope is true");
-    namespaces.only_if(!namespaces.holds("*")).all_match(&DNS_LABEL);
+    namespaces.only_if(!namespaces.contains("*")).all_match(&DNS_LABEL);
 }
 
+/// Follows `ValidatePriorityLevelConfigurationSpec`.
 pub fn priority_level(root: Field) {
     let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
     let (kind, limited) = (spec.at("type").required_one_of(&["Limited", "Exempt"]), spec.at("limited"));
@@ -78,9 +84,10 @@ pub fn priority_level(root: Field) {
     }
 }
 
+/// Follows `ValidateLimitResponse`.
 fn limit_response(response: Field) {
     let queuing = response.at("queuing");
-    match response.at("type").required_one_of(&["Queue", "Reject"]).word() {
+    match response.at("type").required_one_of(&["Queue", "Reject"]).non_empty_text() {
         Some("Reject") => queuing.forbidden("when type is Reject"),
         Some("Queue") => _ = queuing.fail_if(queuing.is_absent(), "is required when type is Queue"),
         _ => {}
@@ -88,9 +95,15 @@ fn limit_response(response: Field) {
     queuing.none_negative(&["queueLengthLimit", "handSize"]);
     let (queues, hand) = (queuing.at("queues").between(0, 10_000_000), queuing.at("handSize"));
     let size = |field: Field, default| field.int_or(0).map(|number| if number == 0 { default } else { number });
-    if let (Some(deck @ 1..=10_000_000), Some(cards)) = (size(queues, 64), size(hand, 8)) {
-        hand.fail_if(cards > deck, format_args!("is {cards}, which is more than the {deck} queues"));
-        // A hand is dealt from a hash of 60 bits.
-        hand.fail_if((deck as f64).log2() * cards as f64 > 60.0, format_args!("is too large for {deck} queues"));
+    if let (Some(queue_count @ 1..=10_000_000), Some(hand_size)) = (size(queues, 64), size(hand, 8)) {
+        hand.fail_if(
+            hand_size > queue_count,
+            format_args!("is {hand_size}, which is more than the {queue_count} queues"),
+        );
+        // Shuffle sharding picks `handSize` queues from a 60-bit hash, so the choice must fit in 60 bits.
+        hand.fail_if(
+            (queue_count as f64).log2() * hand_size as f64 > 60.0,
+            format_args!("is too large for {queue_count} queues"),
+        );
     }
 }

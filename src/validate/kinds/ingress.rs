@@ -1,11 +1,14 @@
 //! Ingresses and their classes.
+//!
+//! Follows Kubernetes' `pkg/apis/networking/validation/validation.go`.
 
 use super::field::Field;
 use crate::kube::formats::address;
 use crate::kube::formats::{
-    ABSOLUTE_PATH, DNS_LABEL, DNS_NAME, DOMAIN_PATH, HOST_PATTERN, LETTER_LABEL, PATH_SEGMENT, PORT_NAME,
+    ABSOLUTE_PATH, DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, DOMAIN_PATH, HOST_PATTERN, PATH_SEGMENT, PORT_NAME,
 };
 
+/// Follows `ValidateIngressCreate`.
 pub fn ingress(root: Field) {
     let spec = root.at("spec");
     spec.fail_if(
@@ -16,13 +19,13 @@ pub fn ingress(root: Field) {
     spec.list("rules").for_each(rule);
     for tls in spec.list("tls") {
         tls.at("hosts").all_match(&HOST_PATTERN);
-        tls.at("secretName").matches(&DNS_NAME);
+        tls.at("secretName").matches(&DNS_SUBDOMAIN);
     }
-    let class = spec.at("ingressClassName").not_empty().matches(&DNS_NAME);
+    let class = spec.at("ingressClassName").not_empty().matches(&DNS_SUBDOMAIN);
     let annotation = root.at("metadata").at("annotations").key("kubernetes.io/ingress.class");
     annotation
         .fail_if(
-            annotation.is_set() && class.word().is_some_and(|name| annotation.is_not(name)),
+            annotation.is_set() && class.non_empty_text().is_some_and(|name| annotation.is_not(name)),
             "differs from spec.ingressClassName",
         )
         .related(class, "the class")
@@ -31,10 +34,11 @@ pub fn ingress(root: Field) {
 
 fn rule(rule: Field) {
     let host = rule.at("host").matches(&HOST_PATTERN);
-    host.fail_if(host.word().and_then(address::ip).is_some(), "must be a DNS name, not an IP address");
+    host.fail_if(host.non_empty_text().and_then(address::ip).is_some(), "must be a DNS name, not an IP address");
     rule.with("http", |http| http.at("paths").required().items().for_each(http_path));
 }
 
+/// Follows `validateHTTPIngressPath`.
 fn http_path(entry: Field) {
     let kind = entry.at("pathType").required_one_of(&["Exact", "Prefix", "ImplementationSpecific"]);
     let path = entry.at("path").matches(&ABSOLUTE_PATH);
@@ -48,11 +52,12 @@ fn http_path(entry: Field) {
     backend(entry.at("backend"));
 }
 
+/// Follows `validateIngressBackend`.
 fn backend(backend: Field) {
     backend.exactly_one_of(&["service", "resource"]);
     backend.with("resource", typed_reference);
     let Some(service) = backend.get("service") else { return };
-    service.at("name").required().matches(&LETTER_LABEL);
+    service.at("name").required().matches(&DNS_1035_LABEL);
     let port = service.at("port");
     let (name, number) = (port.at("name").matches(&PORT_NAME), port.at("number").unless_zero().port());
     port.fail_if(name.is_empty() && port.at("number").int_or(0) == Some(0), "must have a name or a number");
@@ -60,11 +65,12 @@ fn backend(backend: Field) {
 }
 
 fn typed_reference(reference: Field) {
-    reference.at("apiGroup").not_empty().matches(&DNS_NAME);
+    reference.at("apiGroup").not_empty().matches(&DNS_SUBDOMAIN);
     reference.at("kind").required().matches(&PATH_SEGMENT);
     reference.at("name").required().matches(&PATH_SEGMENT);
 }
 
+/// Follows `ValidateIngressClass`.
 pub fn ingress_class(root: Field) {
     root.at("spec").at("controller").required().matches(&DOMAIN_PATH).max_bytes(250);
     let Some(parameters) = root.at("spec").get("parameters") else { return };

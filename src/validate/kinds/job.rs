@@ -1,4 +1,6 @@
 //! Jobs and CronJobs.
+//!
+//! Follows Kubernetes' `pkg/apis/batch/validation/validation.go`.
 
 use super::checks::Names;
 use super::field::Field;
@@ -9,6 +11,7 @@ use crate::kube::formats::{DNS_LABEL, DOMAIN_PATH, QUALIFIED_NAME};
 
 const MAX_INDEXED: i64 = 100_000;
 
+/// Follows `ValidateJob`.
 pub fn job(root: Field) {
     let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
     job_spec(spec);
@@ -17,8 +20,8 @@ pub fn job(root: Field) {
     } else if spec.at("manualSelector").is_off() {
         generated_selector(spec, name);
     }
-    // An indexed pod's host name is the Job's name and its index.
-    if let (Some(text), Some(completions @ 1..)) = (name.word(), spec.at("completions").int()) {
+    // The hostname of a pod in an Indexed Job is the Job's name followed by the index.
+    if let (Some(text), Some(completions @ 1..)) = (name.non_empty_text(), spec.at("completions").int()) {
         let is_unfit =
             spec.at("completionMode").is("Indexed") && !DNS_LABEL.accepts(&format!("{text}-{}", completions - 1));
         name.fail_if(is_unfit, "must make a DNS label with an index appended: no dots, and 63 characters in all");
@@ -26,13 +29,14 @@ pub fn job(root: Field) {
 }
 
 /// The server labels the pods with the Job's name and uid, and selects on those.
+/// Follows `validateGeneratedSelector`.
 fn generated_selector(spec: Field, name: Field) {
     const EXPORTED: &str = "remove it, since the server generates it, or set manualSelector: true";
     name.max_bytes(63);
     let (selector, labels) = (spec.at("selector"), spec.at("template").at("metadata").at("labels"));
     label_selector(selector);
     let is_name_label = |key: &str| matches!(key, "job-name" | "batch.kubernetes.io/job-name");
-    let is_wrong_name = |label: Field| name.word().is_some_and(|name| label.is_not(name));
+    let is_wrong_name = |label: Field| name.non_empty_text().is_some_and(|name| label.is_not(name));
     let is_foreign =
         selector.at("matchLabels").entries().any(|(key, label)| !is_name_label(key) || is_wrong_name(label));
     if selector.fail_if(is_foreign, "is not allowed without manualSelector").help(EXPORTED).is_made() {
@@ -45,6 +49,7 @@ fn generated_selector(spec: Field, name: Field) {
     }
 }
 
+/// Follows `ValidateCronJobCreate`.
 pub fn cron_job(root: Field) {
     let spec = root.at("spec");
     // The controller appends 11 characters to name each Job.
@@ -62,6 +67,7 @@ pub fn cron_job(root: Field) {
     }
 }
 
+/// Follows `validateJobSpec`.
 fn job_spec(spec: Field) {
     spec.none_negative(&[
         "parallelism",
@@ -97,7 +103,7 @@ fn job_spec(spec: Field) {
 }
 
 fn indexed(spec: Field, success: Field) {
-    // With neither set, both default to 1.
+    // If neither `completions` nor `parallelism` is set, both default to 1.
     let completions = spec.at("completions");
     completions
         .fail_if(completions.is_absent() && spec.has("parallelism"), "is required when completionMode is Indexed");
@@ -115,6 +121,7 @@ fn indexed(spec: Field, success: Field) {
     }
 }
 
+/// Follows `validateSuccessPolicyRule`.
 fn success_rule(rule: Field, completions: i64) {
     let (indexes, count) = (rule.at("succeededIndexes"), rule.at("succeededCount").between(0, completions));
     rule.fail_if(indexes.is_absent() && count.is_absent(), "must set succeededIndexes or succeededCount");
@@ -141,6 +148,7 @@ fn count_indexes(text: &str, completions: i64) -> Option<i64> {
     Some(count)
 }
 
+/// Follows `validatePodFailurePolicyRule`.
 fn failure_rule(rule: Field, spec: Field, containers: &Names) {
     let action = rule.at("action").required_one_of(&["FailJob", "FailIndex", "Ignore", "Count"]);
     action.fail_if(

@@ -7,7 +7,7 @@ use crate::kube::manifest::Object;
 const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
-    // Escapes make JSON at most six times as long as its YAML. Only an alias can add more.
+    // Skip small objects. Escaping makes JSON at most six times as long as the YAML, unless an alias expands it.
     let text = object.source.slice(object.document);
     if text.len() < ANNOTATION_BYTES / 8 && memchr::memchr(b'&', text.as_bytes()).is_none() {
         return None;

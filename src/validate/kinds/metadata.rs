@@ -1,4 +1,6 @@
 //! The `metadata` that every object has.
+//!
+//! Follows k8s.io/apimachinery's `pkg/api/validation/objectmeta.go`.
 
 use super::field::Field;
 use super::registry::Kind;
@@ -8,6 +10,7 @@ use crate::yaml::Node;
 
 pub const ANNOTATION_BYTES: usize = 256 * 1024;
 
+/// Follows `ValidateObjectMetaAccessor`.
 pub fn object(metadata: Field, kind: &Kind) {
     metadata.at("name").matches(kind.name);
     metadata.with("generateName", |prefix| name_prefix(prefix, kind.name));
@@ -21,7 +24,7 @@ pub fn object(metadata: Field, kind: &Kind) {
 
 /// The server appends random characters, so a prefix may end in `-`.
 pub fn name_prefix(prefix: Field, format: &Format) {
-    let Some(text) = prefix.word() else { return };
+    let Some(text) = prefix.non_empty_text() else { return };
     let completed = text.strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
     prefix.only_if(!completed.is_some_and(|name| format.accepts(&name))).matches(format);
 }
@@ -31,7 +34,7 @@ pub fn labels_and_annotations(metadata: Field) {
     metadata.with("annotations", annotations);
 }
 
-/// The metadata of a claim that a controller will make and name.
+/// The metadata in a claim template. The controller names the claim, so only labels and annotations are allowed.
 pub fn of_claim_template(metadata: Field) {
     labels_and_annotations(metadata);
     for (_, field) in metadata.among(&["name", "generateName", "namespace", "uid", "finalizers", "ownerReferences"]) {
@@ -47,6 +50,7 @@ fn label((key, value): (&str, Field)) {
     value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
 }
 
+/// Follows `ValidateAnnotations`.
 fn annotations(annotations: Field) {
     for (key, value) in annotations.entries() {
         value.key_matches(key, &QUALIFIED_ANY_CASE);
@@ -61,32 +65,36 @@ pub fn annotation_bytes(annotations: &Node) -> usize {
     annotations.entries().iter().map(|entry| entry.key.len() + entry.value.text().len()).sum()
 }
 
+/// Follows `ValidateFinalizers`.
 pub fn finalizers(list: Field, is_strict: bool) {
     list.all_match(&QUALIFIED_NAME);
     let is_standard = |name: &str| matches!(name, "kubernetes" | "orphan" | "foregroundDeletion");
     for item in list.items() {
-        if let Some(name) = item.word().filter(|name| is_strict && !name.contains('/') && !is_standard(name)) {
+        if let Some(name) = item.non_empty_text().filter(|name| is_strict && !name.contains('/') && !is_standard(name))
+        {
             item.fail(format_args!("{} needs a domain", Quoted(name))).help("write it like example.com/cleanup");
         }
     }
     list.fail_if(
-        list.holds("orphan") && list.holds("foregroundDeletion"),
+        list.contains("orphan") && list.contains("foregroundDeletion"),
         "cannot hold both orphan and foregroundDeletion",
     );
 }
 
+/// Follows `ValidateOwnerReferences`.
 fn owner_references(owners: Field) {
     for owner in owners.items() {
         owner.requires(&["apiVersion", "kind", "name"]);
         let uid = owner.at("uid");
         uid.fail_if(uid.is_empty(), "is required").help("an owner's uid is only known once it exists in the cluster");
         let version = owner.at("apiVersion");
-        let is_malformed = version.word().is_some_and(|text| text.ends_with('/') || text.matches('/').count() > 1);
+        let is_malformed =
+            version.non_empty_text().is_some_and(|text| text.ends_with('/') || text.matches('/').count() > 1);
         version.fail_if(is_malformed, "must be a version, or a group and a version such as apps/v1");
         owner.fail_if(version.is("v1") && owner.at("kind").is("Event"), "is an Event, which cannot own anything");
     }
     let mut controllers = owners.items().filter(|owner| owner.at("controller").is_true());
-    // The server drops exact repeats.
+    // The server drops an owner reference that repeats another exactly.
     let first = controllers.next().and_then(Field::node);
     for extra in controllers.filter(|owner| owner.node() != first) {
         extra.at("controller").fail("can be true for only one owner");

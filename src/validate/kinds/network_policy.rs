@@ -1,10 +1,13 @@
 //! NetworkPolicies.
+//!
+//! Follows Kubernetes' `pkg/apis/networking/validation/validation.go`.
 
 use super::checks::PROTOCOLS;
 use super::field::Field;
 use super::selector::label_selector;
-use crate::kube::formats::address::{CIDR, Range};
+use crate::kube::formats::address::{CIDR, Cidr};
 
+/// Follows `ValidateNetworkPolicySpec`.
 pub fn network_policy(root: Field) {
     let spec = root.at("spec");
     spec.with("podSelector", label_selector);
@@ -17,6 +20,7 @@ pub fn network_policy(root: Field) {
     }
 }
 
+/// Follows `ValidateNetworkPolicyPort`.
 fn port(entry: Field) {
     entry.at("protocol").not_empty().one_of(PROTOCOLS);
     let (first, last) = (entry.at("port").port_or_name(), entry.at("endPort").port());
@@ -24,6 +28,7 @@ fn port(entry: Field) {
     last.fail_if(last.int().is_some() && last.int() < first.int(), "must not be below port");
 }
 
+/// Follows `ValidateNetworkPolicyPeer`.
 fn peer(peer: Field) {
     let selectors = || peer.among(&["podSelector", "namespaceSelector"]);
     selectors().for_each(|(_, selector)| label_selector(selector));
@@ -37,9 +42,9 @@ fn peer(peer: Field) {
     if let Some((name, _)) = selectors().next() {
         block.fail(format_args!("cannot be set together with {name}")).help("make it a list item of its own");
     }
-    let whole = block.at("cidr").required().matches(&CIDR).word().and_then(Range::parse);
+    let whole = block.at("cidr").required().matches(&CIDR).non_empty_text().and_then(Cidr::parse);
     for exception in block.at("except").all_match(&CIDR).items() {
-        let ranges = whole.zip(exception.word().and_then(Range::parse));
+        let ranges = whole.zip(exception.non_empty_text().and_then(Cidr::parse));
         exception.fail_if(
             ranges.is_some_and(|(whole, part)| !whole.strictly_contains(part)),
             "must be a smaller range inside cidr",

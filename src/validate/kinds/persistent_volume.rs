@@ -1,13 +1,16 @@
 //! PersistentVolumes and their claims.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::field::Field;
 use super::selector::{label_selector, node_selector};
 use super::volume_driver;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, NO_BACKSTEPS};
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, NO_BACKSTEPS};
 
 const CSI_SECRETS: &[&str] =
     &["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];
 
+/// Follows `ValidatePersistentVolume`.
 pub fn volume(root: Field) {
     let spec = root.at("spec");
     shared(spec);
@@ -20,7 +23,7 @@ pub fn volume(root: Field) {
     let is_root = spec
         .at("hostPath")
         .at("path")
-        .word()
+        .non_empty_text()
         .is_some_and(|path| path.split('/').all(|part| matches!(part, "" | ".")) && path.starts_with('/'));
     policy.fail_if(is_root && policy.is("Recycle"), "cannot be Recycle for the host's root folder");
     spec.with("nodeAffinity", |affinity| node_selector(affinity.at("required")));
@@ -43,7 +46,7 @@ fn source<'a>(spec: Field<'a>, name: Field<'a>) {
             source.at("driver").required().matches(&CSI_DRIVER);
             source.at("volumeHandle").required();
             for (_, secret) in source.among(CSI_SECRETS) {
-                secret.at("name").required().matches(&DNS_NAME);
+                secret.at("name").required().matches(&DNS_SUBDOMAIN);
                 secret.at("namespace").required().matches(&DNS_LABEL);
             }
         }
@@ -58,22 +61,24 @@ fn source<'a>(spec: Field<'a>, name: Field<'a>) {
 fn shared(spec: Field) {
     let modes = spec.at("accessModes").required();
     modes.all_one_of(&["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
-    let is_mixed = modes.holds("ReadWriteOncePod") && modes.items().any(|mode| mode.is_not("ReadWriteOncePod"));
+    let is_mixed = modes.contains("ReadWriteOncePod") && modes.items().any(|mode| mode.is_not("ReadWriteOncePod"));
     modes.fail_if(is_mixed, "cannot hold ReadWriteOncePod together with other modes");
-    spec.at("storageClassName").matches(&DNS_NAME);
-    spec.at("volumeAttributesClassName").gated(34).matches(&DNS_NAME);
+    spec.at("storageClassName").matches(&DNS_SUBDOMAIN);
+    spec.at("volumeAttributesClassName").gated(34).matches(&DNS_SUBDOMAIN);
     spec.at("volumeMode").not_empty().one_of(&["Filesystem", "Block"]);
 }
 
+/// Follows `ValidatePersistentVolumeClaim`.
 pub fn claim(root: Field) {
     let spec = root.at("spec");
     let source = spec.at("dataSource");
-    // On its own, the server drops a dataSource that it does not know.
+    // If there is no `dataSourceRef`, the server drops a `dataSource` of a kind that it does not know.
     let is_known = source.at("kind").is("PersistentVolumeClaim") && source.at("apiGroup").is("")
         || source.at("kind").is("VolumeSnapshot") && source.at("apiGroup").is("snapshot.storage.k8s.io");
     claim_with_source(spec, source.only_if(is_known || spec.has("dataSourceRef")));
 }
 
+/// Follows `ValidatePersistentVolumeClaimSpec`.
 pub fn claim_spec(spec: Field) {
     claim_with_source(spec, spec.at("dataSource"));
 }
@@ -83,11 +88,11 @@ fn claim_with_source<'a>(spec: Field<'a>, source: Field<'a>) {
     spec.with("selector", label_selector);
     spec.at("resources").at("requests").key("storage").present().amount_positive();
     let reference = spec.at("dataSourceRef");
-    // One from another namespace is behind a gate, and is dropped.
+    // A reference to another namespace needs a feature gate that is off by default, so the server drops it.
     let reference = reference.only_if(reference.at("namespace").is_empty());
     for origin in [source, reference].into_iter().filter(|origin| origin.is_set()) {
         origin.requires(&["name", "kind"]);
-        if origin.at("apiGroup").matches(&DNS_NAME).is_empty() {
+        if origin.at("apiGroup").matches(&DNS_SUBDOMAIN).is_empty() {
             origin.at("kind").one_of(&["PersistentVolumeClaim"]);
         }
     }

@@ -1,4 +1,7 @@
-//! What bounds a namespace or a set of pods: ResourceQuota, LimitRange and PodDisruptionBudget.
+//! ResourceQuotas, LimitRanges and PodDisruptionBudgets.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`, and Kubernetes'
+//! `pkg/apis/policy/validation/validation.go`.
 
 use super::field::Field;
 use super::pod::resources::exceeds;
@@ -7,7 +10,7 @@ use super::selector::{label_selector, operator_and_values};
 use crate::kube::formats::QUALIFIED_NAME;
 use crate::kube::formats::quantity::UNIT;
 
-/// The amounts come first, then from `pods` on the counts.
+/// The order matters: the resources from `pods` onwards are counts of objects.
 const QUOTA_RESOURCES: &[&str] = &[
     "cpu",
     "memory",
@@ -41,6 +44,7 @@ const SCOPES: &[&str] = &[
     "VolumeAttributesClass",
 ];
 
+/// Follows `ValidateResourceQuotaSpec`.
 pub fn resource_quota(root: Field) {
     let spec = root.at("spec");
     let hard = spec.at("hard");
@@ -53,8 +57,10 @@ pub fn resource_quota(root: Field) {
     let expressions = spec.at("scopeSelector").list("matchExpressions");
     scopes(expressions.clone().map(|expression| expression.at("scopeName")), hard);
     for expression in expressions {
-        let has_values =
-            matches!(expression.at("scopeName").word(), Some("PriorityClass" | "VolumeAttributesClass") | None);
+        let has_values = matches!(
+            expression.at("scopeName").non_empty_text(),
+            Some("PriorityClass" | "VolumeAttributesClass") | None
+        );
         operator_and_values(
             expression,
             if has_values { &["In", "NotIn", "Exists", "DoesNotExist"] } else { &["Exists"] },
@@ -67,7 +73,7 @@ fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
     for scope in scopes {
         let known = if scope.since(33) { SCOPES } else { &SCOPES[..SCOPES.len() - 1] };
         let Some(name) =
-            scope.required_one_of(known).word().filter(|name| known.contains(name) && !seen.contains(name))
+            scope.required_one_of(known).non_empty_text().filter(|name| known.contains(name) && !seen.contains(name))
         else {
             continue;
         };
@@ -97,6 +103,7 @@ fn covers(scope: &str, resource: &str) -> bool {
     }
 }
 
+/// Follows `ValidateLimitRange`.
 pub fn limit_range(root: Field) {
     root.at("spec").at("limits").distinct_by("type").items().for_each(limit);
 }
@@ -105,7 +112,7 @@ fn limit(limit: Field) {
     /// From the lowest to the highest.
     const BOUNDS: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let kind = limit.at("type").required().matches(&QUALIFIED_NAME);
-    kind.only_if(!kind.word().is_some_and(|name| name.contains('/'))).one_of(&[
+    kind.only_if(!kind.non_empty_text().is_some_and(|name| name.contains('/'))).one_of(&[
         "Container",
         "Pod",
         "PersistentVolumeClaim",
@@ -154,6 +161,7 @@ fn limit(limit: Field) {
     }
 }
 
+/// Follows `ValidatePodDisruptionBudgetSpec`.
 pub fn disruption_budget(root: Field) {
     const BOUNDS: &[&str] = &["minAvailable", "maxUnavailable"];
     let spec = root.at("spec");

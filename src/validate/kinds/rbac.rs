@@ -1,10 +1,13 @@
 //! Roles and their bindings.
+//!
+//! Follows Kubernetes' `pkg/apis/rbac/validation/validation.go`.
 
 use super::field::Field;
 use super::selector::label_selector;
-use crate::kube::formats::{DNS_NAME, PATH_SEGMENT};
+use crate::kube::formats::{DNS_SUBDOMAIN, PATH_SEGMENT};
 use crate::kube::manifest::RBAC;
 
+/// Follows `ValidateRole`.
 pub fn role(root: Field) {
     for rule in root.list("rules") {
         rule.at("nonResourceURLs").must_be_empty("in a Role: only a ClusterRole can grant them");
@@ -12,11 +15,13 @@ pub fn role(root: Field) {
     }
 }
 
+/// Follows `ValidateClusterRole`.
 pub fn cluster_role(root: Field) {
     root.list("rules").for_each(policy_rule);
     root.with("aggregationRule", |rule| rule.at("clusterRoleSelectors").required().items().for_each(label_selector));
 }
 
+/// Follows `ValidatePolicyRule`.
 fn policy_rule(rule: Field) {
     rule.at("verbs").required();
     let urls = rule.at("nonResourceURLs");
@@ -29,10 +34,12 @@ fn policy_rule(rule: Field) {
     }
 }
 
+/// Follows `ValidateRoleBinding`.
 pub fn role_binding(root: Field) {
     binding(root, &["Role", "ClusterRole"]);
 }
 
+/// Follows `ValidateClusterRoleBinding`.
 pub fn cluster_role_binding(root: Field) {
     binding(root, &["ClusterRole"]);
     for subject in root.list("subjects").filter(|subject| subject.at("kind").is("ServiceAccount")) {
@@ -48,9 +55,9 @@ fn binding(root: Field, role_kinds: &[&str]) {
     role.at("name").required().matches(&PATH_SEGMENT);
     for subject in root.list("subjects") {
         let (name, group) = (subject.at("name").required(), subject.at("apiGroup"));
-        match subject.at("kind").required_one_of(&["ServiceAccount", "User", "Group"]).word() {
+        match subject.at("kind").required_one_of(&["ServiceAccount", "User", "Group"]).non_empty_text() {
             Some("ServiceAccount") => {
-                name.matches(&DNS_NAME);
+                name.matches(&DNS_SUBDOMAIN);
                 group.must_be_empty("for a ServiceAccount");
             }
             Some("User" | "Group") => _ = group.one_of(&[RBAC]),

@@ -15,11 +15,11 @@ use crate::kube::target::Target;
 pub struct Report<'a> {
     pub object: &'a Object,
     pub target: Target,
-    /// Every step that a cursor took, so that a cursor need only remember its last.
-    trail: RefCell<Vec<Place<'a>>>,
+    /// Every step that any cursor has taken, each linked to its parent. A cursor then only stores one index.
+    steps: RefCell<Vec<PathStep<'a>>>,
     findings: RefCell<Vec<Diagnostic>>,
     /// The paths that have a finding.
-    blamed: RefCell<FxHashSet<String>>,
+    reported_paths: RefCell<FxHashSet<String>>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,10 +30,10 @@ pub enum Step<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct PathStep<'a> {
     parent: u32,
     step: Step<'a>,
-    /// The key, or the item of a list. `None` when it is not written.
+    /// The span of the key or list item. `None` if it is not in the file.
     span: Option<Span>,
 }
 
@@ -41,8 +41,8 @@ impl<'a> Report<'a> {
     pub const ROOT: u32 = u32::MAX;
 
     pub fn new(object: &'a Object, target: Target) -> Self {
-        let trail = RefCell::new(Vec::with_capacity(128));
-        Self { object, target, trail, findings: RefCell::default(), blamed: RefCell::default() }
+        let steps = RefCell::new(Vec::with_capacity(128));
+        Self { object, target, steps, findings: RefCell::default(), reported_paths: RefCell::default() }
     }
 
     pub fn take_findings(&self) -> Vec<Diagnostic> {
@@ -50,36 +50,36 @@ impl<'a> Report<'a> {
     }
 
     pub fn step(&self, parent: u32, step: Step<'a>, span: Option<Span>) -> u32 {
-        let mut trail = self.trail.borrow_mut();
-        trail.push(Place { parent, step, span });
-        trail.len() as u32 - 1
+        let mut steps = self.steps.borrow_mut();
+        steps.push(PathStep { parent, step, span });
+        steps.len() as u32 - 1
     }
 
-    /// From the root down to `place`.
-    fn route(&self, place: u32) -> Vec<Place<'a>> {
-        let trail = self.trail.borrow();
-        let at = |place: u32| trail.get(place as usize).copied();
-        let mut route: Vec<Place> = std::iter::successors(at(place), |place| at(place.parent)).collect();
-        route.reverse();
-        route
+    /// The steps from the root down to `place`.
+    fn steps_to(&self, place: u32) -> Vec<PathStep<'a>> {
+        let steps = self.steps.borrow();
+        let at = |place: u32| steps.get(place as usize).copied();
+        let mut steps: Vec<PathStep> = std::iter::successors(at(place), |place| at(place.parent)).collect();
+        steps.reverse();
+        steps
     }
 
-    /// The last key on the way to `place` that is written. For an item of a list, its first line.
+    /// The deepest key on the path to `place` that is in the file. For a list item, its first line.
     pub fn nearest_key(&self, place: u32) -> Span {
-        let span = self.route(place).iter().rev().find_map(|place| place.span).unwrap_or(self.object.kind_span());
+        let span = self.steps_to(place).iter().rev().find_map(|place| place.span).unwrap_or(self.object.kind_span());
         let first_line = self.object.source.slice(span).lines().next().unwrap_or_default();
         Span { end: span.start + first_line.trim_end().len() as u32, ..span }
     }
 
-    /// Keeps only the first finding about a field, or about anything below a missing one.
+    /// Adds a finding, unless the field already has one. All the fields below a missing field count as that one field.
     #[cold]
     pub fn add(&'a self, place: u32, severity: Severity, span: Option<Span>, problem: &dyn Display) -> Finding<'a> {
-        let route = self.route(place);
-        let cause = route.iter().position(|place| place.span.is_none()).map_or(&route[..], |gap| &route[..=gap]);
-        if !self.blamed.borrow_mut().insert(path(cause)) {
+        let steps = self.steps_to(place);
+        let cause = steps.iter().position(|place| place.span.is_none()).map_or(&steps[..], |gap| &steps[..=gap]);
+        if !self.reported_paths.borrow_mut().insert(path(cause)) {
             return Finding::NONE;
         }
-        let (object, field) = (self.object, path(&route));
+        let (object, field) = (self.object, path(&steps));
         let span = span.unwrap_or_else(|| self.nearest_key(place));
         let diagnostic = if field.is_empty() {
             object.diagnostic(Rule::InvalidValue, severity, span, format!("{object} {problem}"))
@@ -92,8 +92,8 @@ impl<'a> Report<'a> {
     }
 }
 
-fn path(route: &[Place]) -> String {
-    let steps = route.iter().enumerate().map(|(depth, place)| match place.step {
+fn path(steps: &[PathStep]) -> String {
+    let steps = steps.iter().enumerate().map(|(depth, place)| match place.step {
         Step::Field(name) if depth == 0 => name.to_owned(),
         Step::Field(name) => format!(".{name}"),
         Step::Key(key) => format!("[{key}]"),
@@ -102,7 +102,7 @@ fn path(route: &[Place]) -> String {
     steps.collect()
 }
 
-/// The finding that a check made, if it made one, for adding to.
+/// A handle for adding help to the finding that a check made. It does nothing if the check passed.
 #[derive(Clone, Copy)]
 pub struct Finding<'a>(Option<(&'a Report<'a>, usize)>);
 

@@ -1,4 +1,6 @@
 //! The names of compute resources, and checks on their amounts.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::field::Field;
 use crate::base::wording;
@@ -39,7 +41,7 @@ pub fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
-/// A device or the like, which is counted in whole units.
+/// Whether it is an extended resource, such as `example.com/gpu`. Those are counted in whole units.
 pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }
@@ -49,6 +51,7 @@ pub fn can_overcommit(name: &str) -> bool {
 }
 
 /// Without a domain, a resource must be one of `standard` or start with one of `prefixes`.
+/// Follows `validateResourceName`.
 pub fn resource_name(name: &str, entry: Field, standard: &[&str], prefixes: &[&str]) {
     if standard.contains(&name) {
         return;
@@ -62,6 +65,7 @@ pub fn resource_name(name: &str, entry: Field, standard: &[&str], prefixes: &[&s
     }
 }
 
+/// Follows `validateContainerResourceName`.
 pub fn container_resource_name(name: &str, entry: Field) {
     resource_name(name, entry, COMPUTE, &["hugepages-"]);
     if name.starts_with("requests.") && name.contains('/') && !name.contains("kubernetes.io/") {

@@ -1,12 +1,14 @@
 //! OpenShift's Routes.
+//!
+//! Follows `validateRoute` in openshift/library-go's `pkg/route/validation/validation.go`.
 
 use super::field::Field;
-use crate::kube::formats::{ABSOLUTE_PATH, DNS_NAME};
+use crate::kube::formats::{ABSOLUTE_PATH, DNS_SUBDOMAIN};
 
 pub fn route(root: Field) {
     let spec = root.at("spec");
-    let host = spec.at("host").matches(&DNS_NAME);
-    spec.at("subdomain").matches(&DNS_NAME);
+    let host = spec.at("host").matches(&DNS_SUBDOMAIN);
+    spec.at("subdomain").matches(&DNS_SUBDOMAIN);
     let path = spec.at("path").matches(&ABSOLUTE_PATH);
     backend(spec.at("to"));
     spec.at("alternateBackends").max_items(3).items().for_each(backend);
@@ -16,7 +18,7 @@ pub fn route(root: Field) {
 
     let Some(tls) = spec.get("tls") else { return };
     let insecure = tls.at("insecureEdgeTerminationPolicy").one_of(&["None", "Allow", "Redirect"]);
-    match tls.at("termination").required_one_of(&["edge", "passthrough", "reencrypt"]).word() {
+    match tls.at("termination").required_one_of(&["edge", "passthrough", "reencrypt"]).non_empty_text() {
         Some("passthrough") => {
             const WHEN: &str = "when termination is passthrough";
             path.must_be_empty(WHEN);

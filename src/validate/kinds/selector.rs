@@ -1,10 +1,14 @@
 //! Selectors of labels and of nodes.
+//!
+//! Follows k8s.io/apimachinery's `pkg/apis/meta/v1/validation/validation.go`, and Kubernetes'
+//! `pkg/apis/core/validation/validation.go`.
 
 use super::field::Field;
 use super::metadata;
 use super::report::Quoted;
-use crate::kube::formats::{DNS_NAME, LABEL_VALUE, QUALIFIED_NAME};
+use crate::kube::formats::{DNS_SUBDOMAIN, LABEL_VALUE, QUALIFIED_NAME};
 
+/// Follows `ValidateLabelSelector`.
 pub fn label_selector(selector: Field) {
     selector.with("matchLabels", metadata::labels);
     for expression in selector.list("matchExpressions") {
@@ -26,7 +30,8 @@ fn requirement(expression: Field, operators: &[&str]) {
 
 pub fn operator_and_values(expression: Field, operators: &[&str]) {
     let values = expression.at("values");
-    match expression.at("operator").required_one_of(operators).word().filter(|name| operators.contains(name)) {
+    match expression.at("operator").required_one_of(operators).non_empty_text().filter(|name| operators.contains(name))
+    {
         Some(name @ ("In" | "NotIn")) => {
             values.fail_if(values.is_empty(), format_args!("needs a value when operator is {name}"));
         }
@@ -41,6 +46,7 @@ pub fn operator_and_values(expression: Field, operators: &[&str]) {
     }
 }
 
+/// Follows `ValidateNodeSelector`.
 pub fn node_selector(selector: Field) {
     for term in selector.at("nodeSelectorTerms").required().items() {
         node_selector_term(term);
@@ -50,6 +56,7 @@ pub fn node_selector(selector: Field) {
     }
 }
 
+/// Follows `ValidateNodeSelectorTerm`.
 pub fn node_selector_term(term: Field) {
     for expression in term.list("matchExpressions") {
         requirement(expression, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
@@ -57,11 +64,11 @@ pub fn node_selector_term(term: Field) {
     for expression in term.list("matchFields") {
         expression.at("key").required_one_of(&["metadata.name"]);
         expression.at("operator").required_one_of(&["In", "NotIn"]);
-        expression.at("values").required().max_items(1).all_match(&DNS_NAME);
+        expression.at("values").required().max_items(1).all_match(&DNS_SUBDOMAIN);
     }
 }
 
-/// A workload's selector: it must select something, and its own template.
+/// A workload's selector must not be empty, and must match the labels of its own pod template.
 pub fn owning_selector(spec: Field) {
     let selector = spec.at("selector").present();
     let is_blank = selector.at("matchLabels").is_empty() && selector.at("matchExpressions").is_empty();
@@ -80,7 +87,7 @@ pub fn selects_template<'a>(selector: Field<'a>, spec: Field<'a>) {
     }
 }
 
-/// Unknown when the template is missing, which is the cause to report.
+/// The labels of the pod template. They are unknown if the template is missing, so that only that is reported.
 pub fn template_labels(spec: Field) -> Field {
     spec.at("template").at("metadata").at("labels").only_if(spec.at("template").is_filled())
 }
@@ -104,11 +111,11 @@ pub fn labels_match<'a>(wanted: Field<'a>, labels: Field<'a>) {
 
 /// `None` when the expression is malformed.
 fn is_met<'a>(expression: Field<'a>, labels: Field<'a>) -> Option<bool> {
-    let key = expression.at("key").word().filter(|key| QUALIFIED_NAME.accepts(key))?;
+    let key = expression.at("key").non_empty_text().filter(|key| QUALIFIED_NAME.accepts(key))?;
     let (values, exists) = (expression.at("values"), labels.has_key(key));
     let listed: Vec<&str> = values.items().map(Field::text).collect::<Option<_>>()?;
     let is_listed = exists && listed.contains(&labels.key(key).text()?);
-    match (expression.at("operator").word()?, listed.is_empty()) {
+    match (expression.at("operator").non_empty_text()?, listed.is_empty()) {
         ("In", false) => Some(is_listed),
         ("NotIn", false) => Some(!is_listed),
         ("Exists", true) => Some(exists),

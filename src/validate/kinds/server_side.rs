@@ -12,7 +12,7 @@ pub fn unfit_for_server_side_apply(object: &Object, target: Target) -> Vec<Diagn
     let report = Report::new(object, target);
     let root = Field::root(&report);
     let finalizers = root.at("metadata").list("finalizers");
-    refuse_repeats(finalizers.filter_map(|item| Some((item.word()?, item))), "value");
+    refuse_repeats(finalizers.filter_map(|item| Some((item.non_empty_text()?, item))), "value");
     if object.is(kind::SERVICE_ACCOUNT) {
         keyed_by(root.at("secrets"), "name");
     }
@@ -29,14 +29,17 @@ fn pod_spec(spec: Field) {
         keyed_by(container.at("env"), "name");
         let ports = container.list("ports").filter_map(|port| {
             let number = port.at("containerPort");
-            Some(((number.int()?, port.at("protocol").word().unwrap_or("TCP")), number))
+            Some(((number.int()?, port.at("protocol").non_empty_text().unwrap_or("TCP")), number))
         });
         refuse_repeats(ports, "port and protocol");
     }
 }
 
 fn keyed_by<'a>(list: Field<'a>, key: &'a str) {
-    refuse_repeats(list.items().map(|item| item.at(key)).filter_map(|field| Some((field.word()?, field))), key);
+    refuse_repeats(
+        list.items().map(|item| item.at(key)).filter_map(|field| Some((field.non_empty_text()?, field))),
+        key,
+    );
 }
 
 fn refuse_repeats<'a, K: std::hash::Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, Field<'a>)>, what: &str) {

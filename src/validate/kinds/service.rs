@@ -1,16 +1,19 @@
 //! Services.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::checks::{PROTOCOLS, unique_by};
 use super::endpoints;
 use super::field::Field;
 use super::metadata;
 use crate::kube::formats::address::{self, CIDR, IP};
-use crate::kube::formats::{DNS_LABEL, PORT_NAME, QUALIFIED_NAME, ROOTED_DNS_NAME};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN_WITH_DOT, PORT_NAME, QUALIFIED_NAME};
 
 const TYPES: &[&str] = &["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"];
 const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];
 const ONLY_BALANCERS: &str = "unless type is LoadBalancer";
 
+/// Follows `ValidateServiceCreate`.
 pub fn service(root: Field) {
     let spec = root.at("spec");
     let ports = spec.at("ports");
@@ -37,16 +40,18 @@ pub fn service(root: Field) {
     let annotations = root.at("metadata").at("annotations");
     topology_annotations(annotations);
 
-    let Some(kind) = spec.at("type").one_of(TYPES).text_or("ClusterIP").filter(|kind| TYPES.contains(kind)) else {
+    let Some(service_type) =
+        spec.at("type").one_of(TYPES).text_or("ClusterIP").filter(|service_type| TYPES.contains(service_type))
+    else {
         return;
     };
-    if kind == "ExternalName" {
+    if service_type == "ExternalName" {
         external_name(spec)
     } else {
-        cluster_ips(spec, kind)
+        cluster_ips(spec, service_type)
     }
-    exposure(spec, kind);
-    load_balancer(spec, kind, annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges"));
+    exposure(spec, service_type);
+    load_balancer(spec, service_type, annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges"));
 }
 
 /// Shared with Endpoints.
@@ -72,16 +77,17 @@ fn topology_annotations(annotations: Field) {
 }
 
 fn external_name(spec: Field) {
-    spec.at("externalName").required().matches(&ROOTED_DNS_NAME);
+    spec.at("externalName").required().matches(&DNS_SUBDOMAIN_WITH_DOT);
     for (_, field) in spec.among(&["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]) {
         field.must_be_empty("when type is ExternalName");
     }
 }
 
-fn cluster_ips(spec: Field, kind: &str) {
+/// Follows `ValidateServiceClusterIPsRelatedFields`.
+fn cluster_ips(spec: Field, service_type: &str) {
     let (first, all) = (spec.at("clusterIP"), spec.at("clusterIPs").max_items(2));
     if first.is("None") {
-        first.fail_if(kind != "ClusterIP", format_args!("cannot be None when type is {kind}"));
+        first.fail_if(service_type != "ClusterIP", format_args!("cannot be None when type is {service_type}"));
         all.max_items(1);
     } else if first.text().is_some() {
         first.matches(&IP);
@@ -96,7 +102,7 @@ fn cluster_ips(spec: Field, kind: &str) {
     policy.fail_if(is_dual && policy.is("SingleStack"), "cannot be SingleStack with two families or addresses");
 
     let addresses = [Some(first), all.items().nth(1).map(|second| second.required().matches(&IP))];
-    let is_v6 = addresses.map(|field| Some(address::ip(field?.word()?)?.is_ipv6()));
+    let is_v6 = addresses.map(|field| Some(address::ip(field?.non_empty_text()?)?.is_ipv6()));
     all.fail_if(is_v6[0].is_some() && is_v6[0] == is_v6[1], "must hold one address of each family");
     for (family, is_v6) in families.items().zip(is_v6) {
         let other = is_v6.map(|is_v6| if is_v6 { "IPv4" } else { "IPv6" });
@@ -104,16 +110,18 @@ fn cluster_ips(spec: Field, kind: &str) {
     }
 }
 
-fn exposure(spec: Field, kind: &str) {
+fn exposure(spec: Field, service_type: &str) {
     for number in spec.list("ports").map(|port| port.at("nodePort").unless_zero()) {
-        match kind {
+        match service_type {
             "ClusterIP" => number.forbidden("unless type is NodePort or LoadBalancer"),
             "ExternalName" => {}
             _ => node_port(number),
         }
     }
     let policy = spec.at("externalTrafficPolicy");
-    if matches!(kind, "NodePort" | "LoadBalancer") || (kind == "ClusterIP" && !spec.at("externalIPs").is_empty()) {
+    if matches!(service_type, "NodePort" | "LoadBalancer")
+        || (service_type == "ClusterIP" && !spec.at("externalIPs").is_empty())
+    {
         policy.one_of(TRAFFIC_POLICIES);
     } else {
         policy.must_be_empty("for a Service that cannot be reached from outside");
@@ -121,7 +129,7 @@ fn exposure(spec: Field, kind: &str) {
     let health = spec.at("healthCheckNodePort").unless_zero();
     let is_taken = health.int().is_some() && spec.list("ports").any(|port| port.at("nodePort").int() == health.int());
     health.fail_if(is_taken, "is the nodePort of one of the ports");
-    if kind == "LoadBalancer" && !policy.is_not("Local") {
+    if service_type == "LoadBalancer" && !policy.is_not("Local") {
         node_port(health);
     } else {
         health.forbidden("unless type is LoadBalancer and externalTrafficPolicy is Local");
@@ -136,9 +144,9 @@ fn node_port(number: Field) {
     }
 }
 
-fn load_balancer(spec: Field, kind: &str, ranges_annotation: Field) {
+fn load_balancer(spec: Field, service_type: &str, ranges_annotation: Field) {
     let ranges = spec.at("loadBalancerSourceRanges");
-    if kind != "LoadBalancer" {
+    if service_type != "LoadBalancer" {
         ranges.must_be_empty(ONLY_BALANCERS);
         ranges_annotation.forbidden(ONLY_BALANCERS);
         spec.among(&["allocateLoadBalancerNodePorts", "loadBalancerClass"])
@@ -150,7 +158,7 @@ fn load_balancer(spec: Field, kind: &str, ranges_annotation: Field) {
     for range in ranges.items() {
         range.only_if(!range.text().is_some_and(is_range)).required().matches(&CIDR);
     }
-    if let Some(text) = ranges_annotation.word().filter(|text| ranges.is_empty() && !text.trim().is_empty()) {
+    if let Some(text) = ranges_annotation.non_empty_text().filter(|text| ranges.is_empty() && !text.trim().is_empty()) {
         ranges_annotation.fail_if(!text.split(',').all(is_range), "must be CIDR ranges, separated by commas");
     }
 }

@@ -1,10 +1,13 @@
 //! The kinds of `storage.k8s.io`.
+//!
+//! Follows Kubernetes' `pkg/apis/storage/validation/validation.go`.
 
 use super::checks::unique_by;
 use super::field::Field;
 use super::selector::label_selector;
-use crate::kube::formats::{CSI_DRIVER, DNS_NAME, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
+use crate::kube::formats::{CSI_DRIVER, DNS_SUBDOMAIN, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 
+/// Follows `ValidateStorageClass`.
 pub fn storage_class(root: Field) {
     root.at("provisioner").required().matches(&QUALIFIED_ANY_CASE);
     parameters(root.at("parameters"));
@@ -34,11 +37,13 @@ fn parameters(parameters: Field) {
     parameters.fail_if(count > 512 || bytes > 256 * 1024, "must fit in 512 entries and 256 KiB");
 }
 
+/// Follows `ValidateVolumeAttributesClass`.
 pub fn volume_attributes_class(root: Field) {
     root.at("driverName").required().matches(&QUALIFIED_ANY_CASE);
     parameters(root.at("parameters").required());
 }
 
+/// Follows `ValidateCSIDriver`.
 pub fn csi_driver(root: Field) {
     let spec = root.at("spec");
     spec.at("fsGroupPolicy").not_empty().one_of(&["ReadWriteOnceWithFSType", "File", "None"]);
@@ -51,6 +56,7 @@ pub fn csi_driver(root: Field) {
     }
 }
 
+/// Follows `ValidateCSINode`.
 pub fn csi_node(root: Field) {
     for driver in root.at("spec").at("drivers").distinct_by("name").items() {
         driver.at("name").required().matches(&CSI_DRIVER);
@@ -60,16 +66,18 @@ pub fn csi_node(root: Field) {
     }
 }
 
+/// Follows `ValidateCSIStorageCapacity`.
 pub fn csi_storage_capacity(root: Field) {
-    root.at("storageClassName").required().matches(&DNS_NAME);
+    root.at("storageClassName").required().matches(&DNS_SUBDOMAIN);
     root.with("nodeTopology", label_selector);
     root.at("capacity").amount_not_negative();
 }
 
+/// Follows `ValidateVolumeAttachment`.
 pub fn volume_attachment(root: Field) {
     let spec = root.at("spec");
     spec.at("attacher").required().matches(&CSI_DRIVER);
-    spec.at("nodeName").required().matches(&DNS_NAME);
+    spec.at("nodeName").required().matches(&DNS_SUBDOMAIN);
     spec.at("source").exactly_one_of(&["persistentVolumeName", "inlineVolumeSpec"]);
-    spec.at("source").at("persistentVolumeName").not_empty().matches(&DNS_NAME);
+    spec.at("source").at("persistentVolumeName").not_empty().matches(&DNS_SUBDOMAIN);
 }

@@ -1,4 +1,7 @@
 //! The in-tree storage drivers, which a pod's volume and a PersistentVolume can both name.
+//!
+//! Follows `validateVolumeSource` and `ValidatePersistentVolumeSpec` in Kubernetes'
+//! `pkg/apis/core/validation/validation.go`.
 
 use super::field::Field;
 use crate::kube::formats::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
@@ -42,7 +45,8 @@ const REGISTRY: Format = Format::new(
     "separate the pairs with commas, and put an IPv6 address in brackets",
 );
 
-/// The kind and the settings of a volume's source, which is a driver or one of `others`. A second one is reported.
+/// Returns the key and the settings of a volume's source, which is a driver or one of `others`. Reports a second
+/// source.
 pub fn sole_source<'a>(volume: Field<'a>, others: &[&str]) -> Option<(&'a str, Field<'a>)> {
     let mut sources = volume.among(others).chain(volume.among(SOURCES));
     let (kind, source) = sources.next()?;
@@ -52,7 +56,8 @@ pub fn sole_source<'a>(volume: Field<'a>, others: &[&str]) -> Option<(&'a str, F
     Some((kind, source))
 }
 
-/// `name` is that of the volume. CSI differs between the two owners, and is left to them.
+/// `name` is the volume's name. A CSI source has other fields in a pod than in a PersistentVolume, so the caller checks
+/// it.
 pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
     let source = source.only_if(source.is_map());
     source.requires(required_fields(kind));
@@ -72,7 +77,7 @@ pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
         "flocker" => {
             let (dataset, uuid) = (source.at("datasetName"), source.at("datasetUUID"));
             source.fail_if(dataset.is_empty() == uuid.is_empty(), "must set one of datasetName or datasetUUID");
-            dataset.fail_if(dataset.word().is_some_and(|text| text.contains('/')), "cannot hold `/`");
+            dataset.fail_if(dataset.non_empty_text().is_some_and(|text| text.contains('/')), "cannot hold `/`");
         }
         "iscsi" => iscsi(source, name),
         "quobyte" => {
@@ -109,6 +114,7 @@ fn required_fields(kind: &str) -> &'static [&'static str] {
     }
 }
 
+/// Follows `validateAzureDisk`.
 fn azure_disk(disk: Field) {
     disk.at("cachingMode").not_empty().one_of(&["None", "ReadOnly", "ReadWrite"]);
     let (kind, start) = match disk.at("kind").not_empty().one_of(&["Shared", "Dedicated", "Managed"]).text_or("Shared")
@@ -119,11 +125,12 @@ fn azure_disk(disk: Field) {
     };
     let uri = disk.at("diskURI");
     uri.fail_if(
-        uri.word().is_some_and(|uri| !uri.starts_with(start)),
+        uri.non_empty_text().is_some_and(|uri| !uri.starts_with(start)),
         format_args!("must start with {start} when kind is {kind}"),
     );
 }
 
+/// Follows `validateFCVolumeSource`.
 fn fibre_channel(source: Field) {
     let (targets, ids) = (source.at("targetWWNs"), source.at("wwids"));
     source.fail_if(targets.is_empty() == ids.is_empty(), "must set one of targetWWNs or wwids");
@@ -139,6 +146,7 @@ fn flex_options(options: Field) {
     }
 }
 
+/// Follows `validateISCSIVolumeSource`.
 fn iscsi<'a>(source: Field<'a>, name: Field<'a>) {
     source.at("iqn").matches(&ISCSI_NAME);
     source.at("lun").between(0, 255);

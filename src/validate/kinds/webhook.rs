@@ -1,17 +1,20 @@
 //! Admission webhooks, and the rules for matching requests that admission policies share with them.
+//!
+//! Follows Kubernetes' `pkg/apis/admissionregistration/validation/validation.go`.
 
 use super::expression::{self, Scope};
 use super::field::Field;
 use super::selector::label_selector;
 use crate::kube::formats::url::WEBHOOK_URL;
-use crate::kube::formats::{DNS_NAME, Format, LETTER_LABEL, QUALIFIED_NAME, WEBHOOK_PATH};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, QUALIFIED_NAME, WEBHOOK_PATH};
 
 const NAME: Format = Format::new(
     "a DNS name of three parts or more",
-    |text| DNS_NAME.accepts(text) && text.split('.').count() >= 3,
+    |text| DNS_SUBDOMAIN.accepts(text) && text.split('.').count() >= 3,
     "write it like pods.example.com",
 );
 
+/// Follows `validateValidatingWebhook`.
 pub fn configuration(root: Field) {
     for webhook in root.at("webhooks").distinct_by("name").items() {
         webhook.at("name").required().matches(&NAME);
@@ -23,9 +26,11 @@ pub fn configuration(root: Field) {
         webhook.at("sideEffects").required_one_of(&["None", "NoneOnDryRun"]);
         webhook.at("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
         webhook.at("timeoutSeconds").between(1, 30);
-        let versions = webhook.at("admissionReviewVersions").required().all_match(&LETTER_LABEL).distinct();
+        let versions = webhook.at("admissionReviewVersions").required().all_match(&DNS_1035_LABEL).distinct();
         let is_foreign = |version: Field| {
-            version.word().is_some_and(|name| LETTER_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
+            version
+                .non_empty_text()
+                .is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
         };
         versions.fail_if(versions.count() > 0 && versions.items().all(is_foreign), "must include v1 or v1beta1");
     }
@@ -35,8 +40,8 @@ fn client_config(config: Field) {
     config.exactly_one_of(&["service", "url"]);
     // A URL may hold a password, so it is not quoted.
     let url = config.at("url").not_empty();
-    if let Some(text) = url.word().filter(|text| !WEBHOOK_URL.accepts(text)) {
-        url.fail(WEBHOOK_URL.fault(text)).help(WEBHOOK_URL.help(""));
+    if let Some(text) = url.non_empty_text().filter(|text| !WEBHOOK_URL.accepts(text)) {
+        url.fail(WEBHOOK_URL.problem(text)).help(WEBHOOK_URL.help(""));
     }
     config.with("service", |service| {
         service.requires(&["name", "namespace"]);
@@ -55,6 +60,7 @@ pub fn matching(owner: Field) {
     owner.with("objectSelector", label_selector);
 }
 
+/// Follows `validateMatchConditions`.
 pub fn match_conditions(conditions: Field, scope: &Scope) {
     for condition in conditions.max_items(64).distinct_by("name").items() {
         condition.at("name").required().matches(&QUALIFIED_NAME);
@@ -62,6 +68,7 @@ pub fn match_conditions(conditions: Field, scope: &Scope) {
     }
 }
 
+/// Follows `validateRuleWithOperations`.
 pub fn rule(rule: Field) {
     rule.at("operations").required().lone_wildcard().all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     rule.at("apiGroups").required().lone_wildcard();
@@ -70,12 +77,13 @@ pub fn rule(rule: Field) {
     resources(rule.at("resources").required());
 }
 
-/// The server objects to a subresource only if the wildcard that covers it comes first.
+/// The server refuses a subresource that a wildcard covers only if the wildcard is listed first.
+/// Follows `validateResources`.
 fn resources(resources: Field) {
     let mut wildcards: Vec<(&str, &str)> = Vec::new();
     let mut last_plain = None;
     for item in resources.items() {
-        let Some(text) = item.required().word() else { continue };
+        let Some(text) = item.required().non_empty_text() else { continue };
         let Some((resource, part)) = text.split_once('/') else {
             last_plain = Some(text);
             continue;
@@ -87,7 +95,8 @@ fn resources(resources: Field) {
             wildcards.push((resource, part));
         }
     }
-    resources.fail_if(resources.count() > 1 && resources.holds("*/*"), "cannot hold `*/*` together with other items");
-    let is_covered = resources.holds("*") && last_plain != Some("*");
+    resources
+        .fail_if(resources.count() > 1 && resources.contains("*/*"), "cannot hold `*/*` together with other items");
+    let is_covered = resources.contains("*") && last_plain != Some("*");
     resources.fail_if(is_covered, "cannot hold `*` together with resources that it covers");
 }

@@ -1,10 +1,13 @@
 //! The workloads that keep pods running.
+//!
+//! Follows Kubernetes' `pkg/apis/apps/validation/validation.go`.
 
 use super::field::Field;
 use super::selector::{labels_match, owning_selector, template_labels};
 use super::{persistent_volume, pod};
 use crate::kube::formats::DNS_LABEL;
 
+/// Follows `ValidateDeploymentSpec`.
 pub fn deployment(root: Field) {
     let spec = root.at("spec");
     replica_set(root);
@@ -29,6 +32,7 @@ pub fn deployment(root: Field) {
     }
 }
 
+/// Follows `ValidateReplicaSetSpec`.
 pub fn replica_set(root: Field) {
     let spec = root.at("spec");
     owning_selector(spec);
@@ -36,6 +40,7 @@ pub fn replica_set(root: Field) {
     pod::template(spec.at("template"));
 }
 
+/// Follows `ValidateReplicationControllerSpec` in `pkg/apis/core/validation/validation.go`.
 pub fn replication_controller(root: Field) {
     let spec = root.at("spec");
     keeps_running(spec);
@@ -53,6 +58,7 @@ fn keeps_running(spec: Field) {
     pod.at("activeDeadlineSeconds").forbidden("in a workload that keeps its pods running");
 }
 
+/// Follows `ValidateDaemonSetSpec`.
 pub fn daemon_set(root: Field) {
     let spec = root.at("spec");
     replica_set(root);
@@ -73,6 +79,7 @@ pub fn daemon_set(root: Field) {
     }
 }
 
+/// Follows `ValidateStatefulSetSpec`.
 pub fn stateful_set(root: Field) {
     let spec = root.at("spec");
     owning_selector(spec);
@@ -96,6 +103,7 @@ pub fn stateful_set(root: Field) {
     strategy.at("rollingUpdate").at("partition").at_least(0);
 }
 
+/// Follows `ValidateControllerRevisionCreate`.
 pub fn controller_revision(root: Field) {
     root.at("data").present();
     root.at("revision").at_least(0);

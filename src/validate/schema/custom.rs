@@ -1,4 +1,6 @@
 //! Checks a custom resource, in the server's order: decode, drop the status, validate, run the rules.
+//!
+//! Follows `Validate` in k8s.io/apiextensions-apiserver's `pkg/registry/customresource/validator.go`.
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +15,7 @@ use crate::yaml::{Entry, Node, Value};
 
 const LONGEST_NAME_PREFIX: usize = 58;
 
-/// `subresources` is that field of the CRD's version. Without a CRD, the status is taken to be one, as it mostly is.
+/// `subresources` comes from the CRD's version. With no CRD, `status` is assumed to be a subresource, as it usually is.
 pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) {
     let object = findings.object;
     let root = Place::root(object, schema);
@@ -24,7 +26,7 @@ pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Finding
     let is_named = !object.name.is_empty() || generate_name(&mut decoded);
     let root = root.holding(&decoded);
     validate::report(&root, findings);
-    // As on the server, rules are not run on what is malformed: they would only repeat the finding.
+    // Like the server, skip the CEL rules if the object has errors already. They would only repeat the finding.
     let is_well_formed = is_named && !findings.has_errors();
     let mut has_rules = false;
     root.walk(&mut |place| {
@@ -63,15 +65,15 @@ fn generate_name(root: &mut Node) -> bool {
     true
 }
 
-/// What JSON Schema does not cover.
+/// Checks the `x-kubernetes-*` extensions, and notes a pattern that could not be run.
 fn check_extensions(place: &Place, findings: &mut Findings) {
     let schema = place.schema.node;
     match &place.node.value {
         Value::String(text) => {
             if let Some(entry) = schema.entry("pattern")
-                && let Err(fault) = pattern::runnable(&pattern::compile(entry.value.text()), text)
+                && let Err(problem) = pattern::runnable(&pattern::compile(entry.value.text()), text)
             {
-                findings.unchecked(Rule::Schema, place, &format!("its pattern {fault}"), entry.key_span);
+                findings.unchecked(Rule::Schema, place, &format!("its pattern {problem}"), entry.key_span);
             }
         }
         Value::Sequence(items) if items.len() > 1 => check_repeats(place, findings),
@@ -80,6 +82,7 @@ fn check_extensions(place: &Place, findings: &mut Findings) {
     }
 }
 
+/// Follows `ValidateListSetsAndMaps` in `pkg/apiserver/schema/listtype/validation.go`.
 fn check_repeats(list: &Place, findings: &mut Findings) {
     let Some(list_type) = list.schema.node.entry(LIST_TYPE) else { return };
     let keys: Vec<&str> = list.schema.node[MAP_KEYS].items().iter().map(Node::text).collect();
@@ -102,19 +105,20 @@ fn check_repeats(list: &Place, findings: &mut Findings) {
     }
 }
 
+/// Follows `ValidateScaleSpec`.
 fn check_scale(root: &Place, scale: &Node, findings: &mut Findings) {
     for setting in scale.entries() {
         let Some(steps) = cel::field_path(setting.value.text()).filter(|steps| !steps.is_empty()) else { continue };
         let found: Option<Diagnostic> = root.follow(&steps, |place| {
             let is_count = place.node.as_int().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
-            let fault = match setting.key.as_str() {
+            let problem = match setting.key.as_str() {
                 _ if place.node.is_null() => None,
                 "labelSelectorPath" => {
                     place.node.as_str().is_none().then_some("must be a string, as the scale's selector")
                 }
                 _ => (!is_count).then_some("must be a count of replicas, from 0 to 2147483647"),
             };
-            fault.map(|fault| findings.about(Rule::Schema, place, fault))
+            problem.map(|problem| findings.about(Rule::Schema, place, problem))
         });
         if let Some(found) = found {
             findings.add(findings.citing(found, setting.key_span));

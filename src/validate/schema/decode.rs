@@ -1,4 +1,7 @@
-//! Makes of a value what the server does before it validates: no unknown fields, no stray nulls, defaults set.
+//! Prepares a value as the API server does before it validates: prunes unknown fields and nulls, and sets defaults.
+//!
+//! Follows `Prune` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/pruning/algorithm.go`, and `Default` in
+//! k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/defaulting/algorithm.go`.
 
 use super::document::{Dialect, EMBEDDED, Schema};
 use super::findings::Findings;
@@ -9,7 +12,7 @@ use crate::base::source::Span;
 use crate::kube::manifest;
 use crate::yaml::{Entry, Node, Value};
 
-/// Defaults within defaults multiply, and a schema that refers to itself can set them without end.
+/// The limit on defaults set in one object. Nested defaults multiply, and a recursive schema could add them forever.
 const MAX_DEFAULTS: usize = 100_000;
 
 /// Checks a value that the server reads into a Go type.
@@ -28,7 +31,7 @@ pub fn check_metadata(metadata: &Place, findings: &mut Findings) {
     }
 }
 
-/// Reports the unknown fields that it drops.
+/// Returns the pruned and defaulted value, and reports the unknown fields that were pruned.
 pub fn decode(place: &Place, findings: &mut Findings) -> Node {
     Decoder { findings, defaults_left: MAX_DEFAULTS }.value(place, false)
 }
@@ -137,7 +140,7 @@ fn without_nulls(node: &Node) -> Node {
     Node { span: node.span, value: Value::Mapping(kept.collect()) }
 }
 
-/// A copy that stands at `span`, since its own spans are those of another file.
+/// Copies a default and gives every node `span`, because its own spans point into the schema's file.
 fn moved(node: &Node, span: Span) -> Node {
     let entry = |entry: &Entry| Entry { key: entry.key.clone(), key_span: span, value: moved(&entry.value, span) };
     let value = match &node.value {

@@ -18,14 +18,15 @@ pub const MAP_TYPE: &str = "x-kubernetes-map-type";
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 pub const VALIDATIONS: &str = "x-kubernetes-validations";
 
-/// What a schema leaves unsaid.
+/// The conventions that apply where a schema says nothing, such as whether unknown fields are allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// It describes a Go type: a null is the zero value, and a struct takes no other fields.
+    /// The schema of a built-in kind, which describes a Go type. A null is the zero value, and a struct has no other
+    /// fields.
     Go,
-    /// A CRD's: defaults apply, and a mapping takes no other fields unless it preserves them.
+    /// The schema of a CRD. Defaults apply, and undeclared fields are unknown unless the schema preserves them.
     Structural,
-    /// As `Structural`, but a mapping takes other fields unless it forbids them.
+    /// Like `Structural`, but undeclared fields are allowed unless the schema forbids them.
     Open,
 }
 

@@ -1,4 +1,7 @@
-//! A whole object within a custom resource.
+//! An embedded resource: a whole Kubernetes object within a custom resource.
+//!
+//! Follows `validateEmbeddedResource` in k8s.io/apiextensions-apiserver's
+//! `pkg/apiserver/schema/objectmeta/validation.go`.
 
 use super::bundle;
 use super::document::EMBEDDED;
@@ -6,20 +9,20 @@ use super::findings::Findings;
 use super::place::Place;
 use crate::diagnostic::Rule;
 use crate::kube::formats::{
-    DNS_LABEL, Format, LABEL_VALUE, LETTER_LABEL, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
+    DNS_1035_LABEL, DNS_LABEL, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
 };
 
 pub fn check(resource: &Place, findings: &mut Findings) {
     for field in ["apiVersion", "kind"].map(|name| resource.get(name)) {
         let text = field.node.text();
-        let fault = match field.name() {
+        let problem = match field.name() {
             _ if text.is_empty() => "must be set, as a string, since this is an embedded object",
             "apiVersion" if text.matches('/').count() > 1 => "must be a version, or a group and a version",
-            "kind" if !LETTER_LABEL.accepts(&text.to_lowercase()) => "must be letters, digits and dashes",
+            "kind" if !DNS_1035_LABEL.accepts(&text.to_lowercase()) => "must be letters, digits and dashes",
             _ => continue,
         };
         if !findings.is_explained(&field) {
-            let found = findings.about(Rule::Schema, &field, fault);
+            let found = findings.about(Rule::Schema, &field, problem);
             findings.add(findings.citing(found, resource.schema.node[EMBEDDED].span));
         }
     }
@@ -29,7 +32,7 @@ pub fn check(resource: &Place, findings: &mut Findings) {
 fn check_metadata(metadata: &Place, findings: &mut Findings) {
     let mut check = |place: &Place, text: &str, format: &Format| {
         if !text.is_empty() && !format.accepts(text) {
-            findings.invalid(place, format.fault(text));
+            findings.invalid(place, format.problem(text));
         }
     };
     for (field, format) in [(metadata.get("name"), &PATH_SEGMENT), (metadata.get("namespace"), &DNS_LABEL)] {

@@ -21,13 +21,14 @@ pub struct Findings<'a> {
     pub keeps_nulls: bool,
     /// The file that the schema was read from, if it is the user's.
     pub origin: Option<&'a Arc<Source>>,
-    /// An OpenAPI dump calls many fields required that the server does not ask for.
+    /// The severity of a missing required field. An OpenAPI dump marks many fields as required that the server does not
+    /// need.
     pub missing_fields: Severity,
     pub diagnostics: Vec<Diagnostic>,
     reported: FxHashSet<String>,
-    /// The field that each unknown field was meant to be, and the finding about it.
+    /// Maps the path that a misspelt field was meant to have to the index of the finding about it.
     intended: FxHashMap<String, usize>,
-    /// The mappings that lost an unknown field.
+    /// The paths of the mappings from which an unknown field was pruned.
     pruned: FxHashSet<String>,
 }
 
@@ -48,14 +49,15 @@ impl<'a> Findings<'a> {
     }
 
     /// An empty collection about the same object, in which an unknown field is an error.
-    pub fn strict_twin(&self) -> Self {
+    pub fn empty_and_strict(&self) -> Self {
         Self::new(&Request::new(self.object, Severity::Error), self.version)
     }
 
-    /// An error whose message is the path and then `fault`: "must be a string".
-    pub fn about(&self, rule: Rule, place: &Place, fault: impl AsRef<str>) -> Diagnostic {
-        let (object, path, fault) = (self.object, place.to_string(), fault.as_ref());
-        let message = if place.is_root() { format!("{object} {fault}") } else { format!("{object}: {path} {fault}") };
+    /// An error whose message is the path and then `problem`: "must be a string".
+    pub fn about(&self, rule: Rule, place: &Place, problem: impl AsRef<str>) -> Diagnostic {
+        let (object, path, problem) = (self.object, place.to_string(), problem.as_ref());
+        let message =
+            if place.is_root() { format!("{object} {problem}") } else { format!("{object}: {path} {problem}") };
         object.error(rule, place.span(), message).field(path)
     }
 
@@ -75,9 +77,9 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub fn invalid(&mut self, place: &Place, fault: impl AsRef<str>) {
+    pub fn invalid(&mut self, place: &Place, problem: impl AsRef<str>) {
         if !self.is_explained(place) {
-            self.add(self.about(Rule::InvalidValue, place, fault));
+            self.add(self.about(Rule::InvalidValue, place, problem));
         }
     }
 
@@ -100,7 +102,8 @@ impl<'a> Findings<'a> {
         self.diagnostics.push(diagnostic);
     }
 
-    /// Whether an unknown field accounts for this one being missing. That makes it an error under any applier.
+    /// Whether this field is only missing because it was misspelt. If so, the finding about the misspelling takes on
+    /// the severity of a missing field, since the server refuses the object even if the applier ignores unknown fields.
     pub fn is_explained(&mut self, missing: &Place) -> bool {
         let Some(&index) = self.intended.get(&missing.to_string()).filter(|_| missing.node.is_null()) else {
             return false;
@@ -113,7 +116,7 @@ impl<'a> Findings<'a> {
         true
     }
 
-    /// Whether this mapping is short of a field that was refused as unknown.
+    /// Whether this mapping had an unknown field that was reported as an error.
     pub fn is_pruned(&self, place: &Place) -> bool {
         self.unknown_fields == Severity::Error && self.pruned.contains(&place.to_string())
     }
@@ -128,6 +131,8 @@ impl<'a> Findings<'a> {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
+    /// Whether the value must not be shown. The group is ignored on purpose: a Secret with a mistyped `apiVersion`
+    /// still holds secrets.
     pub fn is_secret(&self, place: &Place) -> bool {
         let is_embedded = place.ancestors().any(|above| is_secret_kind(above.node["kind"].text()));
         is_embedded || is_secret_kind(&self.object.kind)

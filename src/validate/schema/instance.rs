@@ -16,9 +16,9 @@ pub struct Tree;
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {
     pub node: &'a Node,
-    /// Where references lead. It travels with the value, so that no validator holds its own document.
+    /// The document in which a `$ref` is looked up. The value carries it, since the document owns the validators.
     pub document: Option<&'a Document>,
-    /// The references followed since the last step into the value, to break a cycle of them.
+    /// How many references were followed at this value. It is limited, to break a cycle of references.
     pub hops: u8,
 }
 
@@ -40,7 +40,7 @@ impl Json for Tree {
     type PreparedKey = CompactString;
     type StringBuffer = ();
 
-    // A lookup is a scan, so one pass over the members is always the cheaper way.
+    // Looking up a key is a linear scan here, so make jsonschema iterate over the members instead.
     const MEMBERS_PER_PROPERTY: usize = 1 << 16;
     const ACYCLIC: bool = true;
 
@@ -181,7 +181,7 @@ impl JsonNumber for Number {
         Cow::Borrowed(&self.0)
     }
 
-    /// To the server, a whole number beyond 64 bits is no integer.
+    /// The server does not accept a whole number beyond 64 bits as an integer.
     fn is_integer(&self) -> bool {
         self.0.is_i64()
     }

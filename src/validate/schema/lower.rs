@@ -1,4 +1,6 @@
 //! Turns a Kubernetes schema into JSON Schema, keeping its layout so that an error leads back to the original.
+//!
+//! Follows `ConvertJSONSchemaProps` in k8s.io/apiextensions-apiserver's `pkg/apiserver/validation/validation.go`.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -11,9 +13,9 @@ use crate::kube::formats::openapi::{self, FORMATS};
 use crate::kube::formats::pattern::{self, Compiled};
 use crate::yaml::Node;
 
-/// Stands for `$ref`, so that a definition is compiled only once a value reaches it.
+/// A custom keyword that replaces `$ref`, so that a definition is only compiled when a value needs it.
 pub const REFERENCE: &str = "x-reference";
-/// Stands for `pattern`, which jsonschema would hold to the syntax of JavaScript.
+/// A custom keyword that replaces `pattern`, which jsonschema would read as JavaScript syntax rather than RE2.
 pub const PATTERN: &str = "x-pattern";
 
 static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, Tree>> = LazyLock::new(|| {
@@ -56,7 +58,7 @@ fn lower(schema: Schema) -> Result<Json, String> {
             "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" | "propertyNames" => {
                 child(value)?
             }
-            // The server never finds a null among the members of a CRD's enum.
+            // On the server, a null never matches a CRD's enum, even one that lists null.
             "required" | "enum" => distinct(value, schema.dialect() == Dialect::Open),
             "type" if value.as_str() == Some("") => continue,
             "exclusiveMinimum" | "exclusiveMaximum" if value.as_bool().is_some() => continue,
@@ -109,7 +111,7 @@ fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
     }
 }
 
-/// The server allows a repeat where JSON Schema does not.
+/// Removes duplicates, which the server allows in `required` and `enum` but JSON Schema does not.
 fn distinct(list: &Node, keeps_null: bool) -> Json {
     let mut seen = rustc_hash::FxHashSet::default();
     list.items()
@@ -128,7 +130,8 @@ impl<'i> Keyword<'i, Tree> for Reference {
         document.at(self.0).validator().is_ok_and(|validator| validator.is_valid(instance))
     }
 
-    /// The message is the definition's index, from which the caller finds the errors within.
+    /// The error's message is the index of the definition. The caller validates against that to get the detailed
+    /// errors.
     fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
         self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom(self.0.to_string()))
     }
@@ -140,7 +143,7 @@ struct Pattern {
 }
 
 impl<'i> Keyword<'i, Tree> for Pattern {
-    /// A pattern that cannot be run passes here, and `custom` notes it.
+    /// A pattern that cannot be run accepts everything here. `custom.rs` adds a note that it went unchecked.
     fn is_valid(&self, instance: Instance<'i>) -> bool {
         let Some(text) = instance.node.as_str() else { return true };
         pattern::is_match(self.compiled.get_or_init(|| pattern::compile(&self.text)), text).unwrap_or(true)

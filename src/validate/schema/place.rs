@@ -1,4 +1,4 @@
-//! A value in an object, with its schema and the way to it.
+//! A cursor into an object: a value, with its schema and its path.
 
 use std::fmt;
 
@@ -108,7 +108,7 @@ impl<'a> Place<'a> {
         std::iter::successors(self.parent, |place| place.parent)
     }
 
-    /// A scalar itself, and the key of anything larger.
+    /// Where a finding points: at a scalar's value, or at the key of a mapping or a list.
     pub fn span(&self) -> Span {
         let is_large = self.node.is_mapping() || self.node.is_sequence();
         if is_large || self.node.span.range().is_empty() { self.key } else { self.node.span }

@@ -1,4 +1,4 @@
-//! The schemas of the CRDs in use, compiled once for as long as their file stays as it is.
+//! A cache of the compiled schemas of CRDs. An entry lasts until its file changes.
 
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak};
 
@@ -13,9 +13,10 @@ use crate::yaml::Node;
 pub struct Served {
     pub document: Document,
     pub subresources: Node,
-    /// Whether the server would refuse the schema itself. Only asked once a resource breaks it.
+    /// Whether the server would refuse the schema itself. It is only worked out when a resource fails validation.
     pub is_broken: OnceLock<bool>,
-    /// Keeps the address in the key from being used again, and tells when the file is gone.
+    /// The cache's key holds the address of this source. The weak pointer keeps that address from being reused, and
+    /// shows when the file has been dropped.
     source: Weak<Source>,
 }
 

@@ -7,7 +7,7 @@ use super::place::Place;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 
-/// More fields than this are no help as a list.
+/// The help lists the valid fields only if there are at most this many.
 const MOST_LISTED: usize = 8;
 
 struct Guess {
@@ -32,7 +32,7 @@ pub fn report(parent: &Place, field: &Place, findings: &mut Findings) {
     findings.add_unknown(parent, intended, found);
 }
 
-/// Whether `other` is about the field that the unknown one in `known` was meant to be.
+/// Whether `known` reports a misspelt field, and `other` is about the field that was meant.
 pub fn was_meant_as(known: &Diagnostic, other: &Diagnostic) -> bool {
     fn split(found: &Diagnostic) -> Option<(&str, &str)> {
         found.field.as_deref().map(|path| path.rsplit_once('.').unwrap_or(("", path)))
@@ -56,7 +56,7 @@ fn misspelt(parent: &Place, field: &Place) -> Option<Guess> {
     Some(Guess { help: wording::did_you_mean(meant), intended: Some(parent.get(meant).to_string()) })
 }
 
-/// The field belongs to the mapping above.
+/// Guesses that the field is indented too far, and belongs to the enclosing mapping.
 fn misplaced_inward(parent: &Place, field: &Place) -> Option<Guess> {
     let above = parent.ancestors().find(|above| above.node.is_mapping())?;
     let name = field.name();
@@ -66,7 +66,7 @@ fn misplaced_inward(parent: &Place, field: &Place) -> Option<Guess> {
     })
 }
 
-/// The field belongs to a mapping below: best the one written just before it, which it has slipped out of.
+/// Guesses that the field is not indented enough. The likeliest parent is the mapping written just before it.
 fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
     let name = field.name();
     let guess = |home: &Place| {
@@ -79,7 +79,7 @@ fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
         let gap = field.key.start.wrapping_sub(home.key.start);
         (!is_written, !home.schema.requires(name), gap)
     });
-    // A field that is written elsewhere says more than a slip of spelling, but an unwritten one says less.
+    // If the name also looks like a typo, only suggest a parent that is actually written in the file.
     let has_near_miss = misspelt(parent, field).is_some();
     homes.iter().filter(|home| !has_near_miss || parent.node.entry(home.name()).is_some()).find_map(|home| {
         let items = (0..home.node.items().len().max(1)).rev().map(|index| home.item(index));

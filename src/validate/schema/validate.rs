@@ -16,7 +16,7 @@ use crate::kube::formats::openapi;
 use crate::kube::manifest;
 use crate::yaml::{Node, Value};
 
-/// `place.schema` is the root of a definition.
+/// Reports where the value breaks its schema. `place.schema` must be the root of a definition.
 pub fn report(place: &Place, findings: &mut Findings) {
     report_within(place.schema, place, 0, findings);
 }
@@ -35,7 +35,7 @@ fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Fin
     }
     let mut errors: Vec<ValidationError> =
         validator.iter_errors(instance).take(crate::base::limits::SCHEMA_ERRORS).collect();
-    // A field gets one error, and a wrong type is the cause of any other.
+    // Only the first error of a field is kept. Put type errors first, since they cause the others.
     errors.sort_by_key(|error| !matches!(error.kind(), Kind::Type { .. }));
     for error in &errors {
         let path = steps(error.instance_path().as_str());
@@ -89,14 +89,14 @@ fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Fi
         }
         Kind::Type { .. } => wrong_type(place, constraint.schema, findings),
         Kind::Enum { options } => not_a_member(place, options, findings),
-        // The server holds a null to its type and enum only.
+        // The server checks a null only against `type` and `enum`.
         _ if place.node.is_null() => return,
-        _ => findings.about(Rule::Schema, place, fault(kind, place, &constraint, findings)),
+        _ => findings.about(Rule::Schema, place, problem(kind, place, &constraint, findings)),
     };
     findings.add(findings.citing(found, constraint.span));
 }
 
-fn fault(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findings) -> String {
+fn problem(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findings) -> String {
     let not_this = findings.not_this(place);
     let length = place.node.text().chars().count() + place.node.items().len() + place.node.entries().len();
     let sized = |bound: &str, limit: &u64, noun: &str| {
@@ -126,7 +126,7 @@ fn fault(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Finding
     }
 }
 
-/// Most alternatives are a choice between fields, which can then be named.
+/// Words a failed `anyOf` or `oneOf`. Most are a choice between required fields, so the message can name those.
 fn alternatives(how_many: &str, choices: &Node) -> String {
     let field = |choice| match (Node::entries(choice), choice["required"].items()) {
         ([_], [only]) => only.as_str(),
@@ -152,10 +152,10 @@ fn missing(parent: &Place, name: &str, constraint: &Constraint, findings: &mut F
 
 fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnostic {
     let members = members.as_array().map_or(&[][..], Vec::as_slice);
-    // Of a built-in kind, the empty string only stands for the default.
+    // In a built-in kind, the empty string only means the default, so it is not offered as a choice.
     let shown = members.iter().filter(|member| place.schema.dialect() != Dialect::Go || *member != "");
-    let fault = format!("must be {}{}", wording::list(shown, "or"), findings.not_this(place));
-    let found = findings.about(Rule::Schema, place, fault);
+    let problem = format!("must be {}{}", wording::list(shown, "or"), findings.not_this(place));
+    let found = findings.about(Rule::Schema, place, problem);
     let meant = place.node.as_str().and_then(|text| wording::nearest(text, members.iter().filter_map(Json::as_str)));
     match meant.filter(|meant| !meant.is_empty()) {
         Some(meant) => found.help(wording::did_you_mean(meant)),

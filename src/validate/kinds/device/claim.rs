@@ -1,8 +1,10 @@
 //! ResourceClaims and their templates.
+//!
+//! Follows Kubernetes' `pkg/apis/resource/validation/validation.go`.
 
 use super::{MAX_ITEMS, configuration, is_attribute, is_v1beta1, selectors, taint};
 use crate::base::wording;
-use crate::kube::formats::{DNS_LABEL, DNS_NAME, Format};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::report::Quoted;
@@ -15,22 +17,25 @@ const FULL_ATTRIBUTE: Format = Format::new(
     "write it like example.com/numaNode: a domain and `/`, then up to 32 letters, digits and `_`",
 );
 
+/// Follows `ValidateResourceClaim`.
 pub fn claim(root: Field) {
     devices(root.at("spec").at("devices"), is_v1beta1(root));
 }
 
+/// Follows `ValidateResourceClaimTemplate`.
 pub fn template(root: Field) {
     let template = root.at("spec");
     metadata::of_claim_template(template.at("metadata"));
     devices(template.at("spec").at("devices"), is_v1beta1(root));
 }
 
+/// Follows `validateDeviceClaim`.
 fn devices(devices: Field, is_flat: bool) {
     let requests = devices.at("requests").max_items(MAX_ITEMS).distinct_by("name");
     for request in requests.items() {
         request.at("name").required().matches(&DNS_LABEL);
         let list = request.at("firstAvailable");
-        // Before 1.34 a gate decides whether the list counts.
+        // Before 1.34, `firstAvailable` depends on a feature gate, so it may or may not count.
         let list = list.only_if(list.since(34) || list.is_empty());
         if is_flat {
             flat_request(request, list)
@@ -78,7 +83,7 @@ fn alternatives(list: Field) {
 }
 
 fn wanted_devices(request: Field) {
-    request.at("deviceClassName").required().matches(&DNS_NAME);
+    request.at("deviceClassName").required().matches(&DNS_SUBDOMAIN);
     selectors(request);
     let mode = request.at("allocationMode").one_of(&["ExactCount", "All"]);
     let count = request.at("count").unless_zero();
@@ -87,11 +92,14 @@ fn wanted_devices(request: Field) {
     request.at("tolerations").gated(34).items().for_each(taint::toleration);
 }
 
-/// Each `request` and `request/alternative`. `None` when the requests are at fault, which is the cause to report.
+/// The names that can be referred to: each `request` and `request/alternative`. `None` if the requests are themselves
+/// invalid, so that only that is reported.
+/// Follows `gatherRequestNames`.
 fn request_names(requests: Field) -> Option<Vec<String>> {
     fn named(list: Field<'_>, limit: usize) -> Option<Vec<(&str, Field<'_>)>> {
-        let items =
-            list.items().map(|item| Some((item.at("name").word().filter(|name| DNS_LABEL.accepts(name))?, item)));
+        let items = list
+            .items()
+            .map(|item| Some((item.at("name").non_empty_text().filter(|name| DNS_LABEL.accepts(name))?, item)));
         (list.is_list() && list.count() <= limit).then(|| items.collect())?
     }
     let mut names = Vec::new();
@@ -105,7 +113,7 @@ fn request_names(requests: Field) -> Option<Vec<String>> {
 
 fn references(list: Field, names: Option<&[String]>) {
     for reference in list.max_items(MAX_ITEMS).distinct().items() {
-        let Some((text, names)) = reference.required().word().zip(names) else { continue };
+        let Some((text, names)) = reference.required().non_empty_text().zip(names) else { continue };
         if !names.iter().any(|name| name == text) {
             reference
                 .fail(format_args!("{} is not the name of a request of the claim", Quoted(text)))

@@ -1,4 +1,6 @@
 //! The kinds of dynamic resource allocation, and the parts that they share.
+//!
+//! Follows Kubernetes' `pkg/apis/resource/validation/validation.go`.
 
 pub mod claim;
 pub mod slice;
@@ -25,6 +27,7 @@ const EXTENDED_RESOURCE: Format = Format::new(
     "write it like example.com/gpu, in a domain other than kubernetes.io",
 );
 
+/// Follows `ValidateDeviceClass`.
 pub fn class(root: Field) {
     let spec = root.at("spec");
     selectors(spec);
@@ -43,6 +46,7 @@ fn selectors(owner: Field) {
     }
 }
 
+/// Follows `validateDeviceConfiguration`.
 fn configuration(config: Field) {
     let opaque = config.at("opaque").present().only_if(config.has("opaque"));
     opaque.at("driver").required().matches(&CSI_DRIVER);
@@ -57,7 +61,7 @@ fn is_attribute(text: &str) -> bool {
     let is_id = |id: &str| id.len() <= 32 && is_identifier(id);
     match text.split_once('/') {
         None => is_id(text),
-        // The server lets a name with a second `/` through.
+        // The server does not check a name that has a second `/`.
         Some((domain, id)) => id.contains('/') || CSI_DRIVER.accepts(domain) && is_id(id),
     }
 }

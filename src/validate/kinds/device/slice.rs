@@ -1,8 +1,10 @@
 //! ResourceSlices, in which a driver lists its devices.
+//!
+//! Follows Kubernetes' `pkg/apis/resource/validation/validation.go`.
 
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
 use crate::kube::formats::is_number;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, is_made_of, is_unpadded_number};
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, is_made_of, is_unpadded_number};
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::selector::node_selector;
 
@@ -11,7 +13,7 @@ const MAX_VALUE_BYTES: usize = 64;
 
 pub(super) const POOL: Format = Format::new(
     "a valid pool name",
-    |text| text.split('/').all(|part| DNS_NAME.accepts(part)),
+    |text| text.split('/').all(|part| DNS_SUBDOMAIN.accepts(part)),
     "use one or more lower-case DNS names, joined by `/`",
 )
 .up_to(253);
@@ -20,6 +22,7 @@ const VERSION: Format =
     Format::new("a semantic version", is_semantic_version, "write it like 1.2.0 or 1.2.0-rc.1, with no `v`")
         .up_to(MAX_VALUE_BYTES);
 
+/// Follows `validateResourceSliceSpec`.
 pub fn slice(root: Field) {
     let (spec, is_v1beta1) = (root.at("spec").present(), is_v1beta1(root));
     spec.at("driver").required().matches(&CSI_DRIVER);
@@ -36,14 +39,19 @@ pub fn slice(root: Field) {
 
 /// Which nodes can reach the devices.
 fn nodes(spec: Field, takes_blanks: bool) {
-    let (name, selector, all) = (spec.at("nodeName").matches(&DNS_NAME), spec.at("nodeSelector"), spec.at("allNodes"));
+    let (name, selector, all) =
+        (spec.at("nodeName").matches(&DNS_SUBDOMAIN), spec.at("nodeSelector"), spec.at("allNodes"));
     if !takes_blanks {
         name.not_empty();
         all.fail_if(all.is_false(), "must be true or be left out");
     }
     spec.with("nodeSelector", node_selector);
     selector.at("nodeSelectorTerms").max_items(1);
-    let ways = [("nodeName", name.word().is_some()), ("nodeSelector", selector.is_set()), ("allNodes", all.is_true())];
+    let ways = [
+        ("nodeName", name.non_empty_text().is_some()),
+        ("nodeSelector", selector.is_set()),
+        ("allNodes", all.is_true()),
+    ];
     spec.at_most_one_of(&ways.iter().filter(|(_, is_used)| *is_used).map(|(key, _)| *key).collect::<Vec<_>>());
     spec.fail_if(
         name.is_empty() && selector.is_absent() && all.is_off() && spec.at("perDeviceNodeSelection").is_off(),
@@ -64,8 +72,9 @@ fn description(device: Field) {
     device.at("taints").gated(36).items().for_each(taint::taint);
 }
 
+/// Follows `validateDeviceAttribute`.
 fn attribute(value: Field) {
-    // Lists are behind a gate, so one is neither demanded nor refused.
+    // List values depend on a feature gate, so an attribute that has one is not checked for its other values.
     let is_list = value.among(&["bools", "ints", "strings", "versions"]).next().is_some();
     value.only_if(!is_list).exactly_one_of(&["string", "int", "bool", "version"]);
     value.at("string").max_bytes(MAX_VALUE_BYTES);

@@ -1,9 +1,12 @@
 //! The taints of devices, the rules that add them, and tolerations of them.
+//!
+//! Follows Kubernetes' `pkg/apis/resource/validation/validation.go`.
 
 use super::slice::POOL;
 use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::field::Field;
 
+/// Follows `ValidateDeviceTaintRule`.
 pub fn rule(root: Field) {
     let selector = root.at("spec").at("deviceSelector");
     for (key, format) in [("driver", &CSI_DRIVER), ("pool", &POOL), ("device", &DNS_LABEL)] {
@@ -18,7 +21,8 @@ pub(super) fn taint(taint: Field) {
     taint.at("effect").required_one_of(&["NoSchedule", "NoExecute", "None"]);
 }
 
-/// Unlike a pod's, it needs no key to compare a value.
+/// Unlike a pod's toleration, this may have a value without a key.
+/// Follows `validateDeviceToleration`.
 pub(super) fn toleration(toleration: Field) {
     toleration.at("key").matches(&QUALIFIED_NAME);
     let operator = toleration.at("operator").one_of(&["Equal", "Exists"]);

@@ -41,7 +41,7 @@ fn expect(expression: Field, wanted: Type, found: Type) {
 }
 
 fn compile(expression: Field, scope: &Scope, has_authorizer: bool) -> Type {
-    let Some(text) = expression.word() else { return Type::Unknown };
+    let Some(text) = expression.non_empty_text() else { return Type::Unknown };
     let parsed = cel::parse(text);
     let program = match &*parsed {
         Ok(program) => program,

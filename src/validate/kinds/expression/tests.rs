@@ -20,7 +20,7 @@ spec:
 }
 
 #[test]
-fn what_some_server_may_take_is_no_fault() {
+fn what_some_server_may_take_is_no_error() {
     for expression in [
         "Object{spec: Object.spec{?replicas: object.?spec.replicas}}",
         "[JSONPatch{op: 'add', path: '/' + jsonpatch.escapeKey('a/b')}]",
@@ -36,7 +36,7 @@ fn what_some_server_may_take_is_no_fault() {
 }
 
 #[test]
-fn a_fault_is_named() {
+fn an_error_is_named() {
     for (expression, ending) in [
         ("object.a == == 1", "a value is missing before `==`"),
         ("object.a = 1", "`=` is not an operator, though `==` is"),

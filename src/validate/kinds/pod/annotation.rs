@@ -1,10 +1,13 @@
 //! The annotations of a pod that the server reads.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::Pod;
 use crate::kube::formats::RELATIVE_PATH;
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::report::Quoted;
 
+/// Follows `ValidatePodSpecificAnnotations`.
 pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {
     let spec = pod.spec;
     let Some(text) = value.text() else { return };

@@ -1,4 +1,6 @@
 //! Containers, and what sets an init container apart.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::{Pod, env, mounts, probe, resources, security};
 use crate::kube::formats::{DNS_LABEL, PORT_NAME};
@@ -7,9 +9,10 @@ use crate::validate::kinds::field::Field;
 
 /// The release from which any container may have a restart policy of its own.
 const RESTART_RULES: u8 = 35;
-/// The release before that drops such a policy, where older ones refuse it.
+/// This release silently drops such a policy. Older releases refuse it.
 const DROPS_POLICY: u8 = 34;
 
+/// Follows `validateContainers`.
 pub fn regular(container: Field, pod: &Pod) {
     common(container, pod);
     probe::container(container, pod);
@@ -18,6 +21,7 @@ pub fn regular(container: Field, pod: &Pod) {
     }
 }
 
+/// Follows `validateInitContainers`.
 pub fn init(container: Field, pod: &Pod) {
     common(container, pod);
     let policy = container.at("restartPolicy");
@@ -33,6 +37,7 @@ pub fn init(container: Field, pod: &Pod) {
     }
 }
 
+/// Follows `validateContainerCommon`.
 fn common(container: Field, pod: &Pod) {
     container.at("name").required().matches(&DNS_LABEL);
     container.at("image").required();
@@ -50,6 +55,7 @@ fn common(container: Field, pod: &Pod) {
     container.with("securityContext", |context| security::container(context, pod));
 }
 
+/// Follows `validateContainerPorts`.
 fn port(port: Field, pod: &Pod) {
     port.at("name").matches(&PORT_NAME);
     port.at("protocol").one_of(PROTOCOLS);
@@ -58,7 +64,7 @@ fn port(port: Field, pod: &Pod) {
     outer.fail_if(differs && pod.spec.at("hostNetwork").is_true(), "must equal containerPort when hostNetwork is true");
 }
 
-/// With `binds_all`, a port that has no `hostPort` takes its `containerPort` on the host.
+/// With `binds_all`, as under `hostNetwork`, a port that has no `hostPort` binds its `containerPort` on the host.
 pub fn distinct_host_ports(spec: Field, binds_all: bool) {
     no_shared_host_port(spec.list("containers"), binds_all);
     spec.list("initContainers").for_each(|alone| no_shared_host_port(std::iter::once(alone), binds_all));
@@ -73,6 +79,7 @@ fn no_shared_host_port<'a>(containers: impl Iterator<Item = Field<'a>>, binds_al
     unique_by(bindings, if binds_all { "host port (from hostNetwork) and protocol" } else { "host port and protocol" });
 }
 
+/// Follows `validateResizePolicy`.
 fn resize_policies(policies: Field, pod: &Pod) {
     for policy in policies.distinct_by("resourceName").items() {
         policy.at("resourceName").required_one_of(&["cpu", "memory"]);

@@ -1,7 +1,9 @@
 //! How a pod resolves names.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use crate::kube::formats::address::IP;
-use crate::kube::formats::{DNS_NAME, Format, ROOTED_DNS_NAME, is_label};
+use crate::kube::formats::{DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, is_label};
 use crate::validate::kinds::field::Field;
 
 const SEARCH_DOMAIN: Format = Format::new(
@@ -22,14 +24,15 @@ pub fn pod(spec: Field) {
     spec.with("dnsConfig", config);
     for alias in spec.list("hostAliases") {
         alias.at("ip").required().matches(&IP);
-        alias.at("hostnames").all_match(&DNS_NAME);
+        alias.at("hostnames").all_match(&DNS_SUBDOMAIN);
     }
 }
 
+/// Follows `validatePodDNSConfig`.
 fn config(config: Field) {
     config.at("nameservers").max_items(3).all_match(&IP);
     let searches = config.at("searches").max_items(32);
-    searches.all_match(if config.since(33) { &SEARCH_DOMAIN } else { &ROOTED_DNS_NAME });
+    searches.all_match(if config.since(33) { &SEARCH_DOMAIN } else { &DNS_SUBDOMAIN_WITH_DOT });
     let length: usize = searches.items().filter_map(Field::text).map(|domain| domain.len() + 1).sum();
     searches.fail_if(length > 2049, "must fit in 2048 characters, with a space between domains");
     for option in config.list("options") {

@@ -1,8 +1,10 @@
 //! Environment variables, and the downward API that volumes share with them.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use crate::base::wording;
 use crate::kube::formats::quantity::thousandths;
-use crate::kube::formats::{DATA_KEY, DNS_NAME, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
+use crate::kube::formats::{DATA_KEY, DNS_SUBDOMAIN, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::metadata::name_prefix;
 use crate::validate::kinds::report::Quoted;
@@ -45,37 +47,40 @@ fn variable_name(name: Field) {
     name.matches(if name.since(32) { &RELAXED_NAME } else { &STRICT_NAME });
 }
 
+/// Follows `ValidateEnv`.
 pub fn variable(variable: Field) {
     variable_name(variable.at("name").required());
     let Some(source) = variable.get("valueFrom") else { return };
     if !source.at("fileKeyRef").gated(35).is_set() {
         source.exactly_one_of(&["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
     }
-    if variable.at("value").word().is_some() {
+    if variable.at("value").non_empty_text().is_some() {
         source.forbidden("together with a value");
     }
     // `spec.host` is an old name of `spec.nodeName`.
     source.with("fieldRef", |to| field_ref(to.only_if(!to.at("fieldPath").is("spec.host")), POD_FIELDS));
     source.with("resourceFieldRef", resource_field_ref);
     for (_, reference) in source.among(&["configMapKeyRef", "secretKeyRef"]) {
-        reference.at("name").required().matches(&DNS_NAME);
+        reference.at("name").required().matches(&DNS_SUBDOMAIN);
         reference.at("key").required().matches(&DATA_KEY);
     }
 }
 
+/// Follows `ValidateEnvFrom`.
 pub fn source(source: Field) {
     const SOURCES: &[&str] = &["configMapRef", "secretRef"];
     variable_name(source.at("prefix"));
     source.exactly_one_of(SOURCES);
     for (_, reference) in source.among(SOURCES) {
-        name_prefix(reference.at("name").required(), &DNS_NAME);
+        name_prefix(reference.at("name").required(), &DNS_SUBDOMAIN);
     }
 }
 
+/// Follows `validateObjectFieldSelector`.
 pub fn field_ref(reference: Field, supported: &[&str]) {
     reference.at("apiVersion").one_of(&["v1"]);
     let path = reference.at("fieldPath").required();
-    let (key, format) = match path.word().and_then(|text| text.strip_suffix("']")?.split_once("['")) {
+    let (key, format) = match path.non_empty_text().and_then(|text| text.strip_suffix("']")?.split_once("['")) {
         Some(("metadata.labels", key)) => (key, &QUALIFIED_NAME),
         Some(("metadata.annotations", key)) => (key, &QUALIFIED_ANY_CASE),
         _ => {
@@ -84,13 +89,15 @@ pub fn field_ref(reference: Field, supported: &[&str]) {
         }
     };
     if !format.accepts(key) {
-        path.fail(format_args!("selects {}, which {}", Quoted(key), format.fault(key))).help(format.help(key));
+        path.fail(format_args!("selects {}, which {}", Quoted(key), format.problem(key))).help(format.help(key));
     }
 }
 
+/// Follows `validateContainerResourceFieldSelector`.
 pub fn resource_field_ref(reference: Field) {
     let resource = reference.at("resource").required();
-    let name = resource.word().and_then(|text| text.strip_prefix("limits.").or(text.strip_prefix("requests.")));
+    let name =
+        resource.non_empty_text().and_then(|text| text.strip_prefix("limits.").or(text.strip_prefix("requests.")));
     resource.only_if(!name.is_some_and(is_huge_pages)).one_of(RESOURCES);
     let units: &[&str] = match name {
         Some("cpu") => &["1m", "1"],

@@ -1,4 +1,6 @@
 //! Pods, and the pod templates of workloads.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 mod annotation;
 mod container;
@@ -15,7 +17,7 @@ mod volume;
 use super::checks::{Names, unique};
 use super::field::Field;
 use super::metadata;
-use crate::kube::formats::{DNS_LABEL, DNS_NAME, QUALIFIED_NAME, TRIMMED};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME, TRIMMED};
 
 /// What a container's checks need to know of its pod.
 struct Pod<'a> {
@@ -25,6 +27,7 @@ struct Pod<'a> {
     claims: Names<'a>,
 }
 
+/// Follows `ValidatePodCreate`.
 pub fn pod(root: Field) {
     let spec = root.at("spec");
     pod_spec(spec, root.at("metadata"), None);
@@ -40,10 +43,12 @@ pub fn pod(root: Field) {
     }
 }
 
+/// Follows `ValidatePodTemplate`.
 pub fn pod_template(root: Field) {
     template(root.at("template"));
 }
 
+/// Follows `ValidatePodTemplateSpec`.
 pub fn template(template: Field) {
     metadata::labels_and_annotations(template.at("metadata"));
     pod_spec(template.at("spec"), template.at("metadata"), None);
@@ -57,7 +62,7 @@ pub fn stateful_template<'a>(template: Field<'a>, claim_templates: Field<'a>) {
     with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
-/// The faults that come from defaults which a Pod gets, and a template does not.
+/// The errors that only appear once a Pod's defaults are filled in. A template does not get those defaults.
 fn with_pod_defaults(spec: Field) {
     if spec.at("hostNetwork").is_true() {
         container::distinct_host_ports(spec, true);
@@ -74,6 +79,7 @@ fn containers(spec: Field) -> impl Iterator<Item = Field> {
     spec.list("containers").chain(spec.list("initContainers"))
 }
 
+/// Follows `ValidatePodSpec`.
 fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Field<'a>>) {
     let volume_lists: Vec<Field> = std::iter::once(spec.at("volumes")).chain(claim_templates).collect();
     let pod = Pod {
@@ -88,9 +94,10 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     container::distinct_host_ports(spec, false);
     spec.at("ephemeralContainers").must_be_empty("in a new pod");
 
-    // A claim template replaces the volume of its name.
+    // A claim template replaces the volume that has the same name.
     let claimed = Names::of(claim_templates.as_slice(), "a claim template");
-    let volumes = spec.list("volumes").filter(|volume| volume.at("name").word().is_none_or(|name| claimed.lacks(name)));
+    let volumes =
+        spec.list("volumes").filter(|volume| volume.at("name").non_empty_text().is_none_or(|name| claimed.lacks(name)));
     let volumes = volumes.filter(volume::is_kept);
     unique(volumes.clone().map(|volume| volume.at("name")));
     volumes.for_each(volume::volume);
@@ -98,16 +105,16 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     spec.at("activeDeadlineSeconds").between(1, i32::MAX.into());
     service_account(spec);
     for (_, name) in spec.among(&["nodeName", "priorityClassName"]) {
-        name.matches(&DNS_NAME);
+        name.matches(&DNS_SUBDOMAIN);
     }
-    spec.at("runtimeClassName").not_empty().matches(&DNS_NAME);
+    spec.at("runtimeClassName").not_empty().matches(&DNS_SUBDOMAIN);
     for gate in spec.list("readinessGates") {
         gate.at("conditionType").required().matches(&QUALIFIED_NAME);
     }
     spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
     spec.with("overhead", resources::overhead);
     pod_resources::as_written(spec);
-    // A StatefulSet sets these two itself.
+    // The StatefulSet controller overwrites these two, so they are not checked in its template.
     for (_, name) in spec.among(&["hostname", "subdomain"]).filter(|_| claim_templates.is_none()) {
         name.matches(&DNS_LABEL);
     }
@@ -118,15 +125,16 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
 }
 
 fn service_account(spec: Field) {
-    let name = spec.at("serviceAccountName").matches(&DNS_NAME);
-    spec.at("serviceAccount").only_if(name.is_empty()).matches(&DNS_NAME);
+    let name = spec.at("serviceAccountName").matches(&DNS_SUBDOMAIN);
+    spec.at("serviceAccount").only_if(name.is_empty()).matches(&DNS_SUBDOMAIN);
 }
 
+/// Follows `validatePodResourceClaim`.
 fn resource_claim(claim: Field) {
     const SOURCES: &[&str] = &["resourceClaimName", "resourceClaimTemplateName"];
     claim.at("name").required().matches(&DNS_LABEL);
     claim.exactly_one_of(SOURCES);
     for (_, name) in claim.among(SOURCES) {
-        name.not_empty().matches(&DNS_NAME);
+        name.not_empty().matches(&DNS_SUBDOMAIN);
     }
 }

@@ -1,4 +1,6 @@
 //! How a container uses the pod's volumes.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use rustc_hash::FxHashSet;
 
@@ -11,7 +13,7 @@ pub fn container(container: Field, pod: &Pod) {
     let (mounts, devices) = (container.at("volumeMounts"), container.at("volumeDevices"));
     mounts.items().for_each(|item| mount(item, container, pod));
     if devices.distinct_by("name").is_filled() {
-        let mounted: FxHashSet<&str> = mounts.items().filter_map(|mount| mount.at("name").word()).collect();
+        let mounted: FxHashSet<&str> = mounts.items().filter_map(|mount| mount.at("name").non_empty_text()).collect();
         devices.items().for_each(|item| device(item, &mounted, pod));
     }
     if mounts.count() + devices.count() > 1 {
@@ -20,6 +22,7 @@ pub fn container(container: Field, pod: &Pod) {
     }
 }
 
+/// Follows `ValidateVolumeMounts`.
 fn mount(mount: Field, container: Field, pod: &Pod) {
     pod.volumes.resolve(mount.at("name").required());
     mount.at("mountPath").required();
@@ -40,11 +43,12 @@ fn mount(mount: Field, container: Field, pod: &Pod) {
     }
 }
 
+/// Follows `ValidateVolumeDevices`.
 fn device(device: Field, mounted: &FxHashSet<&str>, pod: &Pod) {
     let name = device.at("name").required();
     pod.volumes.resolve(name);
     device.at("devicePath").required().matches(&NO_BACKSTEPS);
-    let Some(text) = name.word() else { return };
+    let Some(text) = name.non_empty_text() else { return };
     name.fail_if(mounted.contains(text), "is a volume that the container also mounts");
     if let Some(volume) = pod.spec.at("volumes").find("name", text) {
         let is_claim = volume.has("persistentVolumeClaim") || volume.has("ephemeral");

@@ -1,32 +1,35 @@
 //! The requests and limits of a whole pod, which its containers share.
+//!
+//! Follows `validatePodResources` and `validatePodResourceConsistency` in Kubernetes'
+//! `pkg/apis/core/validation/validation.go`.
 
 use super::resources::{self, exceeds};
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::resource::is_huge_pages;
 
 const SHARED: [&str; 2] = ["cpu", "memory"];
-/// More sizes of huge pages than this are not added up, which would take quadratic time.
+/// How many sizes of huge pages are added up. With no limit, that would take quadratic time.
 const PAGE_SIZES: usize = 16;
 
 pub fn as_written(spec: Field) {
-    let Some(budget) = budget(spec) else { return };
-    for (name, entry) in budget.among(&["limits", "requests"]).flat_map(|(_, list)| list.entries()) {
+    let Some(pod_level) = pod_level(spec) else { return };
+    for (name, entry) in pod_level.among(&["limits", "requests"]).flat_map(|(_, list)| list.entries()) {
         if !SHARED.contains(&name) && !is_huge_pages(name) {
             entry.fail_key("cannot be set for a whole pod").help("only cpu, memory and hugepages can");
         }
     }
-    resources::requirements(budget);
-    budget.at("claims").must_be_empty("for a whole pod");
-    for (name, request) in budget.at("requests").entries().filter(|(name, _)| SHARED.contains(name)) {
+    resources::requirements(pod_level);
+    pod_level.at("claims").must_be_empty("for a whole pod");
+    for (name, request) in pod_level.at("requests").entries().filter(|(name, _)| SHARED.contains(name)) {
         let total = peak(spec, |own| own.at("requests").key(name));
         covers(request, total, "is less than the containers request together");
     }
-    for (name, limit) in budget.at("limits").entries().filter(|(name, _)| SHARED.contains(name)) {
+    for (name, limit) in pod_level.at("limits").entries().filter(|(name, _)| SHARED.contains(name)) {
         for own in limits_above(limit, spec, name) {
             own.fail("is above the limit of the whole pod").related(limit, "the pod's limit");
         }
     }
-    for (name, limit) in budget.at("limits").entries().filter(|(name, _)| is_huge_pages(name)).take(PAGE_SIZES) {
+    for (name, limit) in pod_level.at("limits").entries().filter(|(name, _)| is_huge_pages(name)).take(PAGE_SIZES) {
         let total = peak(spec, |own| own.at("limits").key(name));
         covers(limit, total, "is less than the limits of the containers together");
     }
@@ -34,11 +37,11 @@ pub fn as_written(spec: Field) {
 
 /// In a Pod, a container's request defaults to its limit, and the pod's request to those of its containers.
 pub fn with_defaults(spec: Field) {
-    let Some(budget) = budget(spec) else { return };
+    let Some(pod_level) = pod_level(spec) else { return };
     for name in SHARED {
         let total = peak(spec, |own| request_or_limit(own, name));
-        let bound = request_or_limit(budget, name);
-        let limit = budget.at("limits").key(name);
+        let bound = request_or_limit(pod_level, name);
+        let limit = pod_level.at("limits").key(name);
         let is_reported = limit.is_set() && limits_above(limit, spec, name).next().is_some();
         covers(
             bound.only_if(bound.is_set() && !is_reported),
@@ -48,8 +51,8 @@ pub fn with_defaults(spec: Field) {
     }
 }
 
-fn budget(spec: Field) -> Option<Field> {
-    spec.get("resources").filter(|budget| budget.since(34))
+fn pod_level(spec: Field) -> Option<Field> {
+    spec.get("resources").filter(|pod_level| pod_level.since(34))
 }
 
 fn limits_above<'a>(limit: Field<'a>, spec: Field<'a>, name: &'a str) -> impl Iterator<Item = Field<'a>> {
@@ -66,7 +69,7 @@ fn covers(bound: Field, total: i128, problem: &str) {
     bound.fail_if(bound.amount().is_some_and(|amount| amount < total), problem);
 }
 
-/// The most that is needed at one time. An init container runs beside only the sidecars that come before it.
+/// The most that the containers need at once. An init container runs alongside only the sidecars listed before it.
 fn peak<'a>(spec: Field<'a>, entry_in: impl Fn(Field<'a>) -> Field<'a>) -> i128 {
     let amount = |container: Field<'a>| entry_in(container.at("resources")).amount().unwrap_or(0);
     let (mut sidecars, mut at_start) = (0_i128, 0);

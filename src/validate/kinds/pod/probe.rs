@@ -1,4 +1,6 @@
 //! Probes and lifecycle hooks.
+//!
+//! Follows `validateProbe` and `validateLifecycle` in Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::Pod;
 use crate::kube::formats::{Format, is_made_of};
@@ -37,6 +39,7 @@ pub fn container(container: Field, pod: &Pod) {
     }
 }
 
+/// Follows `validateHandler`.
 fn action(handler: Field) {
     handler.with("exec", |exec| exec.requires(&["command"]));
     handler.with("httpGet", |get| {

@@ -1,4 +1,6 @@
 //! Requests and limits.
+//!
+//! Follows `validateResourceRequirements` in Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use rustc_hash::FxHashSet;
 
@@ -14,17 +16,20 @@ pub(super) fn of_container(resources: Field, pod: &Pod) {
     resources.with("claims", |list| claims(list.gated(34), pod));
 }
 
+/// Follows `validateResourceClaimNames`.
 fn claims(claims: Field, pod: &Pod) {
     let whole = claims.items().filter(|claim| claim.at("request").is_empty());
-    let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").word()).collect();
+    let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").non_empty_text()).collect();
     for claim in claims.items() {
         let (name, request) = (claim.at("name").required(), claim.at("request").matches(&DNS_LABEL));
         pod.claims.resolve(name);
-        let is_covered = request.word().is_some() && name.word().is_some_and(|name| whole.contains(name));
+        let is_covered =
+            request.non_empty_text().is_some() && name.non_empty_text().is_some_and(|name| whole.contains(name));
         claim.fail_if(is_covered, "asks for part of a claim that another item takes whole");
     }
-    let keyed =
-        claims.items().filter_map(|claim| Some(((claim.at("name").word()?, claim.at("request").text()?), claim)));
+    let keyed = claims
+        .items()
+        .filter_map(|claim| Some(((claim.at("name").non_empty_text()?, claim.at("request").text()?), claim)));
     unique_by(keyed, "name and request");
 }
 

@@ -1,4 +1,6 @@
 //! Where a pod may run: affinity, tolerations and spread.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use crate::kube::formats::{DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::checks::unique_by;
@@ -22,6 +24,7 @@ pub fn pod(spec: Field) {
     }
 }
 
+/// Follows `validateAffinity`.
 fn affinity(affinity: Field) {
     affinity.at("nodeAffinity").with(REQUIRED, node_selector);
     for preference in affinity.at("nodeAffinity").list(PREFERRED) {
@@ -37,6 +40,7 @@ fn affinity(affinity: Field) {
     }
 }
 
+/// Follows `validatePodAffinityTerm`.
 fn pod_affinity_term(term: Field) {
     term.with("labelSelector", label_selector);
     term.with("namespaceSelector", label_selector);
@@ -46,7 +50,7 @@ fn pod_affinity_term(term: Field) {
     label_keys(same, term);
     label_keys(different, term);
     for key in same.items() {
-        key.fail_if(key.word().is_some_and(|key| different.holds(key)), "is in mismatchLabelKeys too");
+        key.fail_if(key.non_empty_text().is_some_and(|key| different.contains(key)), "is in mismatchLabelKeys too");
     }
 }
 
@@ -57,6 +61,7 @@ fn label_keys(keys: Field, owner: Field) {
     }
 }
 
+/// Follows `ValidateTolerations`.
 pub fn toleration(toleration: Field) {
     let key = toleration.at("key").matches(&QUALIFIED_NAME);
     let operator = toleration.at("operator").one_of(&["Equal", "Exists"]);
@@ -73,6 +78,7 @@ pub fn toleration(toleration: Field) {
     effect.fail_if(is_timed && effect.is_not("NoExecute"), "must be NoExecute when tolerationSeconds is set");
 }
 
+/// Follows `validateTopologySpreadConstraints`.
 fn spread_constraints(constraints: Field) {
     for constraint in constraints.items() {
         constraint.at("maxSkew").required().at_least(1);
@@ -86,13 +92,13 @@ fn spread_constraints(constraints: Field) {
         constraint.with("labelSelector", label_selector);
         label_keys(constraint.at("matchLabelKeys"), constraint);
         for key in constraint.list("matchLabelKeys").filter(|key| !key.since(34)) {
-            let is_selected = key.word().is_some_and(|key| selects_on(constraint.at("labelSelector"), key));
+            let is_selected = key.non_empty_text().is_some_and(|key| selects_on(constraint.at("labelSelector"), key));
             key.fail_if(is_selected, "is a key of labelSelector too");
         }
     }
-    let keyed = constraints
-        .items()
-        .filter_map(|item| Some(((item.at("topologyKey").word()?, item.at("whenUnsatisfiable").word()?), item)));
+    let keyed = constraints.items().filter_map(|item| {
+        Some(((item.at("topologyKey").non_empty_text()?, item.at("whenUnsatisfiable").non_empty_text()?), item))
+    });
     unique_by(keyed, "topologyKey and whenUnsatisfiable");
 }
 

@@ -1,7 +1,9 @@
 //! Security contexts, host namespaces, and what each operating system allows.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::{Pod, containers};
-use crate::kube::formats::{DNS_NAME, Format, RELATIVE_PATH, TRIMMED, is_label};
+use crate::kube::formats::{DNS_SUBDOMAIN, Format, RELATIVE_PATH, TRIMMED, is_label};
 use crate::validate::kinds::field::Field;
 
 const SYSCTL: Format = Format::new(
@@ -13,7 +15,7 @@ const SYSCTL: Format = Format::new(
 
 const HOST_NAMESPACES: &[&str] = &["hostNetwork", "hostPID", "hostIPC"];
 
-/// Of pods and of containers.
+/// The fields of a pod's or a container's security context that are not allowed on Windows.
 const LINUX_ONLY: &[&str] = &[
     "allowPrivilegeEscalation",
     "appArmorProfile",
@@ -48,6 +50,7 @@ pub fn pod(spec: Field) {
     host_processes(spec);
 }
 
+/// Follows `validatePodSpecSecurityContext`.
 fn pod_context(context: Field, spec: Field) {
     shared(context);
     context.list("supplementalGroups").for_each(id);
@@ -73,6 +76,7 @@ fn pod_context(context: Field, spec: Field) {
     }
 }
 
+/// Follows `ValidateSecurityContext`.
 pub fn container(context: Field, pod: &Pod) {
     shared(context);
     let host_users = pod.spec.at("hostUsers");
@@ -84,7 +88,7 @@ pub fn container(context: Field, pod: &Pod) {
     let escalation = context.at("allowPrivilegeEscalation");
     if escalation.is_false() {
         escalation.fail_if(context.at("privileged").is_true(), "cannot be false in a privileged container");
-        let is_admin = context.at("capabilities").at("add").holds("CAP_SYS_ADMIN");
+        let is_admin = context.at("capabilities").at("add").contains("CAP_SYS_ADMIN");
         escalation.fail_if(is_admin, "cannot be false in a container that adds CAP_SYS_ADMIN");
     }
 }
@@ -103,7 +107,7 @@ fn shared(context: Field) {
         profile(app_armor.gated(30)).not_empty().matches(&TRIMMED).max_bytes(4095);
     }
     context.with("windowsOptions", |options| {
-        options.at("gmsaCredentialSpecName").not_empty().matches(&DNS_NAME);
+        options.at("gmsaCredentialSpecName").not_empty().matches(&DNS_SUBDOMAIN);
         options.at("gmsaCredentialSpec").not_empty().max_bytes(64 * 1024);
         options.at("runAsUserName").not_empty().matches(&WINDOWS_USER);
     });
@@ -121,10 +125,10 @@ const WINDOWS_USER: Format = Format::new(
     "write it as User or DOMAIN\\User",
 );
 
-/// Returns the name of the local profile.
+/// Checks a seccomp or AppArmor profile, and returns its `localhostProfile`.
 fn profile(profile: Field) -> Field {
     let local = profile.at("localhostProfile");
-    match profile.at("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]).word() {
+    match profile.at("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]).non_empty_text() {
         Some("Localhost") => _ = local.fail_if(local.is_absent(), "is required when type is Localhost"),
         Some("RuntimeDefault" | "Unconfined") => local.forbidden("unless type is Localhost"),
         _ => {}
@@ -135,7 +139,7 @@ fn profile(profile: Field) -> Field {
 fn operating_system(name: Field, spec: Field) {
     const WHEN: &str = "when os.name is windows";
     let contexts = std::iter::once(spec).chain(containers(spec)).filter_map(|owner| owner.get("securityContext"));
-    match name.required_one_of(&["linux", "windows"]).word() {
+    match name.required_one_of(&["linux", "windows"]).non_empty_text() {
         Some("linux") => contexts.for_each(|context| context.at("windowsOptions").forbidden("when os.name is linux")),
         Some("windows") => {
             contexts.flat_map(|context| context.among(LINUX_ONLY)).for_each(|(_, field)| field.forbidden(WHEN));
@@ -153,7 +157,8 @@ fn operating_system(name: Field, spec: Field) {
     }
 }
 
-/// Windows host processes come as a whole pod, on the host's network.
+/// If one container is a Windows HostProcess container, all must be, and the pod must use the host's network.
+/// Follows `validateWindowsHostProcessPod`.
 fn host_processes(spec: Field) {
     fn flag(owner: Field) -> Option<Field> {
         owner.get("securityContext")?.get("windowsOptions")?.get("hostProcess")

@@ -1,12 +1,14 @@
 //! The volumes of a pod.
+//!
+//! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::env;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_NAME, Format, RELATIVE_PATH};
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, RELATIVE_PATH};
 use crate::validate::kinds::checks::unique;
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::{metadata, persistent_volume, volume_driver};
 
-/// Those that a PersistentVolume cannot have.
+/// The volume sources that only a pod can have.
 const POD_SOURCES: &[&str] = &[
     "configMap",
     "secret",
@@ -28,11 +30,12 @@ const FILE_PATH: Format = Format::new(
     "use a relative path that has no `..` part and does not start with `..`",
 );
 
-/// Before 1.35 the server drops the whole of an image volume.
+/// Whether the server keeps the volume. Before 1.35 it drops an image volume entirely.
 pub fn is_kept(volume: &Field) -> bool {
     volume.since(35) || !volume.has("image")
 }
 
+/// Follows `validateVolumeSource`.
 pub fn volume(volume: Field) {
     let name = volume.at("name").required().matches(&DNS_LABEL);
     // With no source at all it is an emptyDir.
@@ -52,7 +55,7 @@ pub fn volume(volume: Field) {
         }
         "csi" => {
             source.at("driver").required().matches(&CSI_DRIVER);
-            source.with("nodePublishSecretRef", |secret| _ = secret.at("name").required().matches(&DNS_NAME));
+            source.with("nodePublishSecretRef", |secret| _ = secret.at("name").required().matches(&DNS_SUBDOMAIN));
         }
         _ => volume_driver::source(kind, source, name),
     }
@@ -90,6 +93,7 @@ fn downward_file(item: Field) {
     });
 }
 
+/// Follows `validateProjectedVolumeSource`.
 fn projected(projected: Field) {
     const WITH_ITEMS: &[&str] = &["configMap", "secret", "downwardAPI"];
     for source in projected.list("sources") {
@@ -105,6 +109,7 @@ fn projected(projected: Field) {
     unique(sources.flat_map(|(_, source)| source.list("items")).map(|item| item.at("path")));
 }
 
+/// Follows `ValidatePersistentVolumeClaimTemplate`.
 fn claim_template(template: Field) {
     metadata::of_claim_template(template.at("metadata"));
     persistent_volume::claim_spec(template.at("spec").only_if(template.is_set()));

@@ -196,7 +196,7 @@ fn an_unusual_node_port_is_a_warning() {
 }
 
 #[test]
-fn a_fault_that_needs_the_defaults_of_a_pod_is_a_warning_in_a_template() {
+fn an_error_that_needs_the_defaults_of_a_pod_is_a_warning_in_a_template() {
     for spec in [
         "{hostNetwork: true, containers: [{name: a, image: a, ports: [{containerPort: 80}, {containerPort: 80}]}]}",
         "{resources: {requests: {cpu: 1}}, containers: [{name: a, image: a, resources: {limits: {cpu: 2}}}]}",

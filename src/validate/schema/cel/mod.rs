@@ -1,4 +1,6 @@
-//! The rules in `x-kubernetes-validations`.
+//! Runs the rules in `x-kubernetes-validations` on a custom resource, and reports those that it breaks.
+//!
+//! Follows `validateExpressions` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/cel/validation.go`.
 
 mod size;
 mod types;
@@ -18,12 +20,12 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
 use crate::yaml::Node;
 
-/// The server's own limits are a million for a rule and ten million for an object, in steps of a similar size.
+/// The server allows a cost of one million per rule and ten million per object. A step here is about one unit of cost.
 const RULE_STEPS: usize = 2_000_000;
 const OBJECT_STEPS: usize = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 << 10;
 
-/// Runs the rules on a value and on all within it.
+/// Runs the rules of a value, and of every value within it.
 pub fn report(place: &Place, findings: &mut Findings) {
     let mut steps_left = OBJECT_STEPS;
     place.walk(&mut |place| {

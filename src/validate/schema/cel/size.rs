@@ -1,4 +1,7 @@
-//! The sizes from which the server estimates a rule's cost. What a schema does not bound may fill a request.
+//! The sizes from which the API server estimates a rule's cost. It assumes that a value with no limit in the schema
+//! fills a whole request.
+//!
+//! Follows `SchemaDeclType` in k8s.io/apiserver's `pkg/cel/common/schemas.go`.
 
 use rustc_hash::FxHashSet;
 
@@ -17,7 +20,7 @@ pub enum Cardinality {
 impl Cardinality {
     pub const ONCE: Self = Self::AtMost(1);
 
-    /// For the members of `container`.
+    /// The cardinality of the items or values of `container`.
     pub fn within(self, container: Schema) -> Self {
         match (self, declared_bound(container)) {
             (Self::AtMost(outer), Some(bound)) => Self::AtMost(outer.saturating_mul(bound)),
@@ -59,7 +62,7 @@ pub fn max_size(schema: Schema) -> u64 {
     }
 }
 
-/// Errs on the high side, so that a count derived from it errs on the low side.
+/// The fewest bytes that a value takes as JSON. It may be too high, so that a count derived from it is never too high.
 fn min_serialized_size(schema: &Node) -> u64 {
     match (schema["type"].text(), schema["format"].text()) {
         _ if schema[INT_OR_STRING].is_true() => 1,

@@ -1,4 +1,6 @@
 //! Converts a value for a rule. Its schema decides what is a double, a timestamp or a set, and which names are escaped.
+//!
+//! Follows `UnstructuredToVal` in k8s.io/apiserver's `pkg/cel/common/valuesunstructured.go`.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,7 @@
 //! How a CRD converts between its versions.
+//!
+//! Follows `validateCustomResourceConversion` in k8s.io/apiextensions-apiserver's
+//! `pkg/apis/apiextensions/validation/validation.go`.
 
 use super::{distinct, forbid, is_set, label, one_of, require};
 use crate::kube::formats::WEBHOOK_PATH;
@@ -22,6 +25,7 @@ pub fn check(conversion: &Place, findings: &mut Findings) {
     }
 }
 
+/// Follows `validateConversionReviewVersions`.
 fn check_reviews(reviews: &Place, findings: &mut Findings) {
     distinct(reviews, &[], findings);
     reviews.items().for_each(|version| label(&version, findings));

@@ -1,4 +1,7 @@
-//! What each keyword of a CRD's schema may hold, wherever it stands.
+//! The values that each keyword of a CRD's schema may have, at any depth.
+//!
+//! Follows `ValidateCustomResourceDefinitionOpenAPISchema` in k8s.io/apiextensions-apiserver's
+//! `pkg/apis/apiextensions/validation/validation.go`.
 
 use super::{distinct, forbid, is_set, one_of};
 use crate::kube::formats::pattern::{self, PatternError};
@@ -27,8 +30,8 @@ pub fn check(schema: &Place, findings: &mut Findings) {
                 findings.invalid(&keyword(), "cannot be set beside properties");
             }
             "pattern" => {
-                if let Err(fault @ PatternError::Invalid(_)) = pattern::translate(value.text()) {
-                    findings.invalid(&keyword(), fault.to_string());
+                if let Err(problem @ PatternError::Invalid(_)) = pattern::translate(value.text()) {
+                    findings.invalid(&keyword(), problem.to_string());
                 }
             }
             PRESERVE if !value.is_true() => findings.invalid(&keyword(), "must be true, or left out"),
@@ -69,7 +72,7 @@ fn check_map_keys(keys: &Place, items: &Place, findings: &mut Findings) {
     distinct(keys, &[], findings);
     for key in keys.items() {
         let field = &items.node["properties"][key.node.text()];
-        let fault = match field["type"].text() {
+        let problem = match field["type"].text() {
             _ if field.is_null() => "must name a property of the items",
             "array" | "object" => "must name a scalar property",
             _ if field["nullable"].is_true() => "must name a property that is not nullable",
@@ -78,6 +81,6 @@ fn check_map_keys(keys: &Place, items: &Place, findings: &mut Findings) {
             }
             _ => continue,
         };
-        findings.invalid(&key, fault);
+        findings.invalid(&key, problem);
     }
 }

@@ -1,4 +1,6 @@
 //! Checks a CustomResourceDefinition as the server does on create.
+//!
+//! Follows k8s.io/apiextensions-apiserver's `pkg/apis/apiextensions/validation/validation.go`.
 
 mod conversion;
 mod keywords;
@@ -14,14 +16,15 @@ use super::place::Place;
 use crate::base::wording;
 use crate::diagnostic::Rule;
 use crate::kube::formats::url::Url;
-use crate::kube::formats::{DNS_NAME, LETTER_LABEL};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 
-/// `root` is under the bundled schema of the kind.
+/// `root` carries the bundled schema of CustomResourceDefinition.
+/// Follows `ValidateCustomResourceDefinition`.
 pub fn check(root: &Place, findings: &mut Findings) {
     decode::check_typed(root, findings);
-    // A value of the wrong type reads as a missing one below.
+    // Stop at a value of the wrong type, which the checks below would report again as missing.
     let is_mistyped = findings.diagnostics.iter().any(|found| found.rule == Rule::Schema);
     let spec = root.get("spec");
     if is_mistyped || !require(&spec, findings) {
@@ -47,11 +50,12 @@ pub fn check(root: &Place, findings: &mut Findings) {
 
 fn check_group(group: &Place, findings: &mut Findings) {
     let text = group.node.text();
-    if require(group, findings) && !(DNS_NAME.accepts(text) && text.contains('.')) {
+    if require(group, findings) && !(DNS_SUBDOMAIN.accepts(text) && text.contains('.')) {
         findings.invalid(group, "must be a lowercase domain name with a dot, such as example.com");
     }
 }
 
+/// Follows `ValidateCustomResourceDefinitionNames`.
 fn check_names(names: &Place, findings: &mut Findings) {
     if !require(names, findings) {
         return;
@@ -65,18 +69,18 @@ fn check_names(names: &Place, findings: &mut Findings) {
         label(&name, findings);
     }
     for name in [kind, list_kind].into_iter().filter(is_set) {
-        if !LETTER_LABEL.accepts(&name.node.text().to_lowercase()) {
+        if !DNS_1035_LABEL.accepts(&name.node.text().to_lowercase()) {
             findings.invalid(&name, "must be at most 63 letters, digits and inner dashes, starting with a letter");
         }
     }
     if is_set(&kind) && kind.node == list_kind.node {
         findings.invalid(&list_kind, "must differ from the kind");
-    } else if !is_set(&list_kind) && !LETTER_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
+    } else if !is_set(&list_kind) && !DNS_1035_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
         findings.invalid(&kind, "is too long to have List appended for its listKind");
     }
 }
 
-/// The name and the approval, which both follow from a sound group.
+/// Checks `metadata.name` and the API approval annotation. Both depend on the group, which must be valid.
 fn check_identity(root: &Place, findings: &mut Findings) {
     let (spec, metadata) = (&root.node["spec"], root.get("metadata"));
     let (group, plural) = (spec["group"].text(), spec["names"]["plural"].text());
@@ -90,18 +94,18 @@ fn check_identity(root: &Place, findings: &mut Findings) {
     let text = approval.node.text();
     let is_approved = text.starts_with("unapproved") || Url::parse(text).is_some_and(|url| !url.host.is_empty());
     if is_protected && !is_approved {
-        let fault = format!("must link to the approval of the group {group}, or start with \"unapproved\"");
-        findings.invalid(&approval, fault);
+        let problem = format!("must link to the approval of the group {group}, or start with \"unapproved\"");
+        findings.invalid(&approval, problem);
     }
 }
 
 fn label(name: &Place, findings: &mut Findings) {
-    if !LETTER_LABEL.accepts(name.node.text()) {
+    if !DNS_1035_LABEL.accepts(name.node.text()) {
         findings.invalid(name, "must be at most 63 lowercase letters, digits and inner dashes, starting with a letter");
     }
 }
 
-/// Whether Go reads it as anything but a zero value. An empty mapping counts, as it makes a pointer.
+/// Whether Go decodes it to something other than a zero value. An empty mapping counts, as it gives a non-nil pointer.
 fn is_set(place: &Place) -> bool {
     let node = place.node;
     let is_empty_list = node.is_sequence() && node.items().is_empty();

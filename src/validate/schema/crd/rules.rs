@@ -1,4 +1,8 @@
 //! The CEL rules and the defaults of a CRD's schema.
+//!
+//! Follows `ValidateCustomResourceDefinitionOpenAPISchema` in k8s.io/apiextensions-apiserver's
+//! `pkg/apis/apiextensions/validation/validation.go`, and `ValidateDefaults` in k8s.io/apiextensions-apiserver's
+//! `pkg/apiserver/schema/defaulting/validation.go`.
 
 use super::structure::Position;
 use super::versions::declared_at;
@@ -59,12 +63,12 @@ fn compile(expression: &Place, result: Type, position: Position, old_is_optional
     let environment = crd_cel::environment(position.schema, position.is_root, old_is_optional, findings.version);
     let checked = match &*parsed {
         Ok(program) => cel::check(program, &environment),
-        Err(ParseError::Syntax(fault)) => Err(CompileError::new(fault)),
+        Err(ParseError::Syntax(error)) => Err(CompileError::new(error)),
         Err(ParseError::Unsupported) => return,
     };
     let times = if result == Type::Bool { position.cardinality.of(position.schema) } else { 1 };
-    let fault = match checked {
-        Err(fault) => format!("does not compile: {fault}"),
+    let problem = match checked {
+        Err(error) => format!("does not compile: {error}"),
         Ok(checked) if ![result, Type::Unknown].contains(&checked.result_type) => {
             format!("must give {}, not {}", result.in_words(), checked.result_type.in_words())
         }
@@ -78,10 +82,10 @@ fn compile(expression: &Place, result: Type, position: Position, old_is_optional
         }
         Ok(_) => return,
     };
-    findings.invalid(expression, fault);
+    findings.invalid(expression, problem);
 }
 
-/// A default must satisfy its schema as it stands: the defaults of its own fields are not filled in.
+/// A default must be valid exactly as written: the defaults of its own fields are not filled in first.
 pub fn check_default(schema: &Place, position: Position, findings: &mut Findings) {
     let Some(entry) = schema.node.entry("default").filter(|entry| !entry.value.is_null()) else { return };
     let default = schema.entry(entry);
@@ -93,15 +97,15 @@ pub fn check_default(schema: &Place, position: Position, findings: &mut Findings
     }
     let document = Document::of(schema.node.clone(), Dialect::Structural);
     let default = default.under(document.root());
-    let mut faults = findings.strict_twin();
-    decode::decode(&default, &mut faults);
-    if !faults.has_errors() {
-        validate::report(&default, &mut faults);
+    let mut inner = findings.empty_and_strict();
+    decode::decode(&default, &mut inner);
+    if !inner.has_errors() {
+        validate::report(&default, &mut inner);
     }
-    if !faults.has_errors() {
-        crd_cel::report(&default, &mut faults);
+    if !inner.has_errors() {
+        crd_cel::report(&default, &mut inner);
     }
-    for fault in faults.diagnostics.into_iter().filter(|fault| fault.severity == Severity::Error) {
-        findings.add(Diagnostic { rule: Rule::InvalidValue, ..fault });
+    for error in inner.diagnostics.into_iter().filter(|found| found.severity == Severity::Error) {
+        findings.add(Diagnostic { rule: Rule::InvalidValue, ..error });
     }
 }

@@ -1,4 +1,6 @@
 //! Walks a CRD's schema, which must be structural: it gives every field one type, outside any `anyOf` and the like.
+//!
+//! Follows `ValidateStructural` in k8s.io/apiextensions-apiserver's `pkg/apiserver/schema/validation.go`.
 
 use super::{forbid, is_set, keywords, rules};
 use crate::kube::manifest;
@@ -29,16 +31,16 @@ const ONLY_IN_STRUCTURE: [&str; 13] = [
 const NOT_BESIDE_STATUS: [&str; 10] =
     ["allOf", "anyOf", "oneOf", "not", "default", "enum", "maxProperties", "minProperties", EMBEDDED, MAP_TYPE];
 
-/// Where a schema stands in the whole.
+/// Where a nested schema is within the CRD's whole schema.
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
-    /// The same schema, to check values against.
+    /// The nested schema itself, in the form that values are checked against.
     pub schema: Schema<'a>,
     pub is_root: bool,
     /// Under `apiVersion`, `kind` or `metadata` of the object itself.
     pub in_envelope: bool,
     pub in_map: bool,
-    /// Whether an update can tell which old value a new one replaces.
+    /// Whether an update can correlate a new value with the old one, which `oldSelf` needs.
     pub has_old_value: bool,
     pub cardinality: Cardinality,
 }
@@ -60,7 +62,7 @@ pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
         check_shape(place, position, findings);
         check_alternatives(place, position.is_root.then_some(place.node), true, findings);
     });
-    // Rules and defaults mean nothing until the structure is sound.
+    // Rules and defaults can only be checked against a schema that is structural.
     if findings.diagnostics.len() == before && !(findings.has_errors() && findings.has_unknown_within(root)) {
         walk(root, start, &mut |place, position| {
             rules::check(place, position, findings);
@@ -100,44 +102,45 @@ fn check_root(root: &Place, has_status: bool, findings: &mut Findings) {
         findings.invalid(&root.get("type"), "must be object at the root");
     }
     root.follow(&["properties", "metadata"], |metadata| {
-        const FAULT: &str = "cannot be declared: of metadata, a schema may only constrain name and generateName";
+        const PROBLEM: &str = "cannot be declared: of metadata, a schema may only constrain name and generateName";
         let is_free = |name: &str| matches!(name, "type" | "default" | "properties" | "example" | "externalDocs");
         for keyword in metadata.entries().filter(|keyword| !is_free(keyword.name()) && keyword.is_declared()) {
-            forbid(&keyword, FAULT, findings);
+            forbid(&keyword, PROBLEM, findings);
         }
         for field in metadata.get("properties").entries() {
             if !matches!(field.name(), "name" | "generateName") {
-                findings.invalid(&field, FAULT);
+                findings.invalid(&field, PROBLEM);
             }
         }
     });
 }
 
+/// Follows `validateStructuralInvariants`.
 fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
     let node = place.node;
     let (kind, is_embedded, preserves) = (node["type"].text(), node[EMBEDDED].is_true(), node[PRESERVE].is_true());
-    let mut fault = |keyword: &str, fault: &str| findings.invalid(&place.get(keyword), fault);
+    let mut refuse = |keyword: &str, problem: &str| findings.invalid(&place.get(keyword), problem);
     if is_embedded && kind != "object" {
-        fault("type", "must be object for an embedded resource");
+        refuse("type", "must be object for an embedded resource");
     } else if kind.is_empty() && !preserves && !node[INT_OR_STRING].is_true() {
-        fault("type", "is required: a structural schema gives every field a type");
+        refuse("type", "is required: a structural schema gives every field a type");
     } else if kind == "array" && node["items"].is_null() {
-        fault("items", "is required for an array");
+        refuse("items", "is required for an array");
     }
     if node[INT_OR_STRING].is_true() && (preserves || is_embedded) {
-        fault(if preserves { PRESERVE } else { EMBEDDED }, "cannot be true for an int-or-string");
+        refuse(if preserves { PRESERVE } else { EMBEDDED }, "cannot be true for an int-or-string");
     }
     if is_embedded && !preserves && node["properties"].entries().is_empty() {
-        fault("properties", "is required for an embedded resource, unless it preserves unknown fields");
+        refuse("properties", "is required for an embedded resource, unless it preserves unknown fields");
     }
     if is_embedded && position.in_envelope {
-        fault(EMBEDDED, "cannot be true within metadata");
+        refuse(EMBEDDED, "cannot be true within metadata");
     }
     if !(position.is_root || is_embedded) {
         return;
     }
     if !node["additionalProperties"].is_null() {
-        fault("additionalProperties", "cannot be set on a whole resource");
+        refuse("additionalProperties", "cannot be set on a whole resource");
     }
     for (name, expected) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
         if node["properties"].get(name).is_some_and(|field| field["type"].text() != expected) {
@@ -170,6 +173,7 @@ fn is_int_or_string(choices: &Node) -> bool {
     types.eq([(1, "integer"), (1, "string")])
 }
 
+/// Follows `validateNestedValueValidation`.
 fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Findings) {
     const UNDECLARED: &str = "must also be declared outside allOf, anyOf, oneOf and not";
     keywords::check(place, findings);

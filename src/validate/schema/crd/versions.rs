@@ -1,4 +1,7 @@
 //! The versions of a CRD, and what each has beside its schema.
+//!
+//! Follows `validateCustomResourceDefinitionVersion` in k8s.io/apiextensions-apiserver's
+//! `pkg/apis/apiextensions/validation/validation.go`.
 
 use super::{distinct, forbid, is_set, label, one_of, require, structure};
 use crate::kube::target::Version;
@@ -50,6 +53,7 @@ fn check_deprecation(version: &Place, findings: &mut Findings) {
     }
 }
 
+/// Follows `ValidateCustomResourceColumnDefinition`.
 fn check_column(column: &Place, findings: &mut Findings) {
     let [name, kind, format, path] = ["name", "type", "format", "jsonPath"].map(|name| column.get(name));
     require(&name, findings);
@@ -64,6 +68,7 @@ fn check_column(column: &Place, findings: &mut Findings) {
     }
 }
 
+/// Follows `ValidateCustomResourceDefinitionSubresources`.
 fn check_scale(scale: &Place, findings: &mut Findings) {
     if !is_set(scale) {
         return;
@@ -82,6 +87,7 @@ fn starts_with(path: &Place, prefixes: &[&str], findings: &mut Findings) {
     }
 }
 
+/// Follows `ValidateCustomResourceSelectableFields`.
 fn check_selectable(fields: &Place, schema: &Node, findings: &mut Findings) {
     distinct(fields, &["jsonPath"], findings);
     if fields.node.items().len() > MAX_SELECTABLE_FIELDS {
