@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use super::Diagnostic;
 
 impl Diagnostic {
-    /// 32 hex digits, for a file called `path`. Findings that differ only in their place within one object share them.
+    /// 32 hex digits, computed as if the file were called `path`. Findings that differ only in their position within
+    /// one object have the same fingerprint.
     pub fn fingerprint_in(&self, path: &Path) -> String {
         let named = path.components().filter(|part| *part != Component::CurDir);
         let file = named.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/");
@@ -26,15 +27,17 @@ impl Diagnostic {
     /// What tells two findings of one rule and one object apart.
     fn subject(&self) -> String {
         match &self.object {
-            // A short value can be guessed from its hash.
+            // A Secret's value is left out, since a short one could be guessed from the hash. The group is
+            // not compared: a look-alike may hold secrets too, and stored fingerprints depend on this test.
             Some(object) if object.kind == "Secret" => String::new(),
             Some(_) => self.location.text().lines().next().unwrap_or_default().trim().trim_matches(['"', '\'']).into(),
-            // Text that is no object may be a Secret too. Digits in a message are lines and counts.
+            // Text that could not be read as an object may be a Secret too, so the message is used instead. Its digits
+            // are line numbers and counts, which change.
             None => self.message_without_folders().replace(|character: char| character.is_ascii_digit(), ""),
         }
     }
 
-    /// How a path is spelt depends on where the run began.
+    /// Folders are left out, since how a path is spelt depends on where the run began.
     fn message_without_folders(&self) -> String {
         let folders = self.location.path().ancestors().skip(1).filter(|folder| folder.parent().is_some());
         let prefixes = folders.map(|folder| format!("{}{MAIN_SEPARATOR}", folder.display()));
@@ -42,7 +45,7 @@ impl Diagnostic {
     }
 }
 
-/// An item that is added to a list moves those after it.
+/// List indices are left out, since adding an item shifts those after it.
 fn without_indices(field: &str) -> String {
     let parts = field.split('[').map(|part| match part.split_once(']') {
         Some((index, rest)) if index.bytes().all(|byte| byte.is_ascii_digit()) => rest,

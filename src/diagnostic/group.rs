@@ -1,12 +1,12 @@
-//! One cause gives one finding. Its other objects stay findings of their own within it, so that
-//! accepting one of them hides none of the rest.
+//! Findings with one cause are merged into one. Each keeps its own finding within it, as a peer, so that ignoring one
+//! does not hide the rest.
 
 use std::cmp::Reverse;
 
 use super::{Diagnostic, Precedence, Related, Role};
 
 impl Diagnostic {
-    /// The first of the findings, with each other one as a related place under its note.
+    /// Returns the first finding, with each of the others as a related place that is labelled by its note.
     pub fn merge(group: impl IntoIterator<Item = (Diagnostic, String)>) -> Option<Self> {
         let mut group = group.into_iter();
         let (mut first, _) = group.next()?;
@@ -27,7 +27,7 @@ impl Diagnostic {
         std::iter::once(self).chain(peers)
     }
 
-    /// The order that cures it and its peers.
+    /// The orderings that fix it and its peers.
     pub fn cures(&self) -> impl Iterator<Item = &Precedence> {
         self.with_peers().flat_map(|found| &found.cure)
     }
@@ -47,7 +47,8 @@ impl Diagnostic {
     }
 }
 
-/// Keeps what `keep` accepts, and may change. It sees each peer alone, and the most severe that is left leads.
+/// Keeps the findings that `keep` accepts; it may also change them. Each peer is judged by itself, and the most severe
+/// one that is left leads its group.
 pub fn retain(diagnostics: &mut Vec<Diagnostic>, mut keep: impl FnMut(&mut Diagnostic) -> bool) {
     let sift = |found: Diagnostic| {
         let mut group = found.split();

@@ -49,9 +49,9 @@ pub struct Diagnostic {
     pub field: Option<String>,
     pub related: Vec<Related>,
     pub help: Option<String>,
-    /// A change to the file at `location` that cures the finding and keeps the author's meaning.
+    /// An edit to the file at `location` that fixes the finding and keeps the author's meaning.
     pub edit: Option<Edit>,
-    /// The order that cures the finding, when all of it holds.
+    /// The orderings that fix the finding, if all of them hold.
     pub cure: Vec<Precedence>,
 }
 
@@ -79,14 +79,14 @@ pub struct Related {
     pub role: Role,
 }
 
-/// What a related place is to its finding.
+/// How a related place relates to its finding.
 #[derive(Clone, Debug)]
 pub enum Role {
-    /// Another end of the fault, where an ignore silences it too.
+    /// Another place that takes part in the problem. An ignore there silences the finding too.
     Involved,
-    /// The part of a schema that is broken, which is itself in order.
+    /// The part of a schema that the object violates. Nothing is wrong there, so an ignore there has no effect.
     Citation,
-    /// Another object with the same cause, and its finding as it reads alone.
+    /// Another object with the same cause, and the finding that it would get by itself.
     Peer(Box<Diagnostic>),
 }
 
@@ -169,7 +169,7 @@ impl Diagnostic {
         self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\nhelp: {help}", self.message))
     }
 
-    /// What tells it from the other findings of its set, whatever severity a config gives it.
+    /// What identifies the finding within its set. The severity is left out, since a config may change it.
     pub fn identity(&self) -> (Rule, &Path, Span, &str) {
         (self.rule, self.location.path(), self.location.span, &self.message)
     }

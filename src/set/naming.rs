@@ -2,7 +2,7 @@
 
 use crate::kube::formats::is_number;
 
-/// `0000_<level>_<component>_<rest>`, as the CVO parses it.
+/// `0000_<level>_<component>_<rest>`, as `pkg/payload/task_graph.go` in openshift/cluster-version-operator parses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PayloadName<'a> {
     pub level: &'a str,
@@ -24,7 +24,7 @@ pub fn is_installers(name: &str) -> bool {
     name == "cvo-overrides.yaml" || name.starts_with("99_openshift-")
 }
 
-/// A name cut around its index: `0000_50_shop_` `04` `_` `deployment.yaml`.
+/// A name split at its index: `0000_50_shop_`, `04`, `_` and `deployment.yaml`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Indexed<'a> {
     /// The run level and component, or empty.

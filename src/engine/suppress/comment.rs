@@ -43,7 +43,7 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
     }
 }
 
-/// The change to the finding's file that silences it. None where no comment can stand.
+/// The edit that adds a comment to silence the finding. None for JSON, which has no comments.
 pub fn edit(diagnostic: &Diagnostic) -> Option<Edit> {
     let source = &diagnostic.location.source;
     if yaml::looks_like_json(&source.text) || source.file_name().ends_with(".json") {
@@ -80,7 +80,7 @@ impl Scalars {
         Self(spans)
     }
 
-    /// The one that began before `offset` and goes on past it.
+    /// The scalar that starts before `offset` and ends after it.
     fn around(&self, offset: u32) -> Option<Span> {
         self.0[..self.0.partition_point(|span| span.start < offset)].last().copied().filter(|span| offset < span.end)
     }

@@ -81,7 +81,7 @@ impl Ignores {
 /// Takes the silenced findings out, and puts findings about the ignores themselves in.
 pub fn apply(checked: &mut [(&Set, Outcome)]) {
     let (mut files, mut outputs) = (FxHashMap::<Box<Path>, Ignores>::default(), FxHashMap::default());
-    // Rendered text does not tell which ignore of the written files it had from.
+    // Rendered text does not show which written ignore it came from, so there use is tracked only by rule.
     let mut used_in_output = FxHashSet::default();
     let mut silence = |rule, place: &Location| {
         let read = || Ignores::of(&place.source);
@@ -96,7 +96,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
             let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
             let places = std::iter::once(&found.location).chain(involved.map(|related| &related.location));
-            // Every ignore that covers it counts as used, so none is skipped.
+            // `count` rather than `any`, so that every ignore that covers the finding is marked as used.
             places.filter(|place| silence(found.rule, place)).count() == 0
         });
     }
@@ -114,7 +114,8 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     }
 }
 
-/// The finding that an ignore is there for may lie behind a syntax error, a failed build or a template's `if`.
+/// Whether an ignore that silenced nothing is really unused. Its finding may be hidden by a syntax error, a failed
+/// build or an `if` in a template.
 fn shows_every_finding(set: &Set) -> bool {
     let hides = |input: &Input| {
         input.has_manifest_extension() && input.file.broken_texts().next().is_some()

@@ -17,6 +17,7 @@ pub enum Arrival {
     Runtime,
 }
 
+/// When, and in which clusters, the platform provides a kind or an object.
 #[derive(Clone, Copy, Debug)]
 pub struct Presence {
     pub arrives: Arrival,
@@ -100,8 +101,9 @@ pub struct GeneratedFile {
     pub group: &'static str,
     pub kind: &'static str,
     pub namespace: &'static str,
-    /// Empty where it differs from cluster to cluster.
+    /// Empty where the name differs from cluster to cluster.
     pub name: &'static str,
+    /// Whether every install has it, rather than only some platforms or configurations.
     pub always: bool,
 }
 

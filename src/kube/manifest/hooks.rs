@@ -1,4 +1,7 @@
 //! The annotations by which Helm and Argo CD order objects. Argo CD reads Helm's too.
+//!
+//! Follows `pkg/release/v1/util/manifest_sorter.go` in helm/helm, and `gitops-engine/pkg/sync/syncwaves/waves.go` in
+//! argoproj/argo-cd.
 
 use super::Object;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -30,7 +33,7 @@ pub fn listed<'a>(object: &'a Object, key: &str) -> impl Iterator<Item = &'a str
     object.annotations()[key].text().split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-/// The event that Helm takes a hook's name for. Letter case does not count.
+/// The event with this name. Helm ignores letter case.
 pub fn helm_event(name: &str) -> Option<&'static str> {
     HELM_EVENTS.into_iter().find(|event| event.eq_ignore_ascii_case(name))
 }
@@ -75,7 +78,7 @@ pub fn phase(object: &Object) -> Option<&'static str> {
     PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|name| translated(name) == *phase))
 }
 
-/// A weight or a wave that is no whole number is passed over without a word.
+/// Reports a weight or a wave that is not an integer, which the applier silently ignores.
 pub fn not_an_integer(object: &Object, key: &str, actor: &str) -> Option<Diagnostic> {
     let value = object.annotations().get(key).filter(|value| value.as_str().is_some())?;
     let message = format!("`{key}` of {object} is not a whole number, so {actor} ignores it");

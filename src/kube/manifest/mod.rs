@@ -1,4 +1,6 @@
 //! Turns the documents of a file into objects, and reports those that are none.
+//!
+//! Follows `pkg/resource/visitor.go` in k8s.io/cli-runtime.
 
 pub mod hooks;
 mod object;
@@ -21,7 +23,7 @@ pub struct File {
     pub source: Arc<Source>,
     pub documents: Vec<Document>,
     pub objects: Vec<Object>,
-    /// Faults of syntax and form, which every applier trips on.
+    /// Errors of syntax and structure, which are the same under every applier.
     pub problems: Vec<Diagnostic>,
 }
 
@@ -47,7 +49,7 @@ impl File {
         Self::read_rendered(source, None)
     }
 
-    /// A file whose text could not be had.
+    /// A file that could not be read.
     pub fn unreadable(path: PathBuf, reason: &str) -> Self {
         let source = Arc::new(Source::new(path, ""));
         let message = format!("this file cannot be read: {reason}");
@@ -65,7 +67,7 @@ impl File {
         self.documents.iter().all(|document| document.content == Content::Empty)
     }
 
-    /// The text of each broken document, and any that is dropped after the end of a whole one.
+    /// The text that yields no objects: each broken document, and any text that is dropped after the end of a document.
     pub fn unread_text(&self) -> impl Iterator<Item = &str> {
         let dropped = self.problems.iter().filter(|problem| problem.rule == Rule::NeverApplied).filter_map(|problem| {
             let start = problem.location.span.start;

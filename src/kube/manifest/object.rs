@@ -111,7 +111,7 @@ impl Object {
         self.is(kind::CLUSTER_OPERATOR)
     }
 
-    /// Whether a controller installs an operator for it, whose CRDs the manifests do not show.
+    /// Whether it asks a controller to install an operator or a chart, whose CRDs the manifests do not show.
     pub fn installs_crds(&self) -> bool {
         self.is(kind::SUBSCRIPTION) || self.is(kind::HELM_RELEASE)
     }
@@ -132,7 +132,7 @@ impl Object {
         &self.metadata()["annotations"]
     }
 
-    /// Of a CRD: the group and the kind that it defines.
+    /// For a CRD, the group and the kind that it defines.
     pub fn defined_kind(&self) -> (&str, &str) {
         (self.spec()["group"].text(), self.spec()["names"]["kind"].text())
     }
@@ -141,7 +141,7 @@ impl Object {
         self.name_span
     }
 
-    /// That of the name, where no namespace is written.
+    /// The span of the namespace, or of the name if no namespace is written.
     pub fn namespace_span(&self) -> Span {
         self.namespace_span
     }

@@ -1,4 +1,4 @@
-//! Words what the YAML reader found, naming the usual cause where there is one.
+//! Turns the YAML reader's errors into findings, and names the usual cause where there is one.
 
 use std::sync::Arc;
 

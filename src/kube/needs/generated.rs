@@ -1,4 +1,4 @@
-//! What well-known controllers make of an object, so that nobody has to write it.
+//! The objects that well-known controllers generate from another, such as the Secret of a Certificate.
 
 use super::{AppliedObject, Generated, Key, text_or};
 use crate::kube::kind;

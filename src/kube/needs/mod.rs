@@ -50,7 +50,7 @@ impl<'a> Key<'a> {
     }
 }
 
-/// The group tells few keys apart, and every need is looked up.
+/// The group is left out for speed: it seldom tells two keys apart, and every need is looked up.
 impl Hash for Key<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.kind, self.namespace, self.name).hash(state);
@@ -94,7 +94,7 @@ pub enum When {
     PodAdmission,
     /// Before the workload's containers can start.
     Start,
-    /// As `Start`, once a container mounts the volume. None does, so for now the Pod starts without it.
+    /// The need is for a volume that no container mounts. The Pod starts without it, until a mount is added.
     Mount,
     /// At some time. Nothing fails meanwhile.
     Eventually,
@@ -108,7 +108,7 @@ pub struct Need<'a> {
     pub span: Span,
 }
 
-/// An object that comes to exist because of another.
+/// An object that a controller creates because of another.
 #[derive(Clone, Copy, Debug)]
 pub struct Generated<'a> {
     pub key: Key<'a>,
@@ -116,7 +116,7 @@ pub struct Generated<'a> {
     pub span: Span,
 }
 
-/// An object, in the namespace where it ends up.
+/// An object, with the namespace that it ends up in once the default is filled in.
 #[derive(Clone, Copy)]
 pub struct AppliedObject<'a> {
     pub object: &'a Object,
@@ -142,14 +142,14 @@ impl<'a> AppliedObject<'a> {
         needs.0
     }
 
-    /// What a controller makes of the object.
+    /// The objects that controllers generate from this one.
     pub fn generates(self, declarations: &'a [Declaration]) -> Vec<Generated<'a>> {
         let mut generated = generated::by_controllers(self);
         generated.extend(declared::targets(self, declarations, Role::Provides));
         generated
     }
 
-    /// The keys of ConfigMaps and Secrets that the object reads, each with its holder.
+    /// The data keys that the object reads, each with its ConfigMap or Secret.
     pub fn entries_read(self) -> Vec<(Key<'a>, &'a Node)> {
         workload::entries_read(self)
     }

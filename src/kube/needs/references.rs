@@ -1,4 +1,4 @@
-//! What kinds other than workloads point at.
+//! The references of kinds other than workloads.
 
 use super::{AppliedObject, Needs, When, text_or};
 use crate::kube::kind::{self, GroupKind};

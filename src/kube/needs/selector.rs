@@ -1,4 +1,6 @@
 //! Label selectors.
+//!
+//! Follows Kubernetes' `staging/src/k8s.io/apimachinery/pkg/labels/selector.go`.
 
 use crate::yaml::Node;
 

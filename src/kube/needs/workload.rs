@@ -1,4 +1,8 @@
 //! What a Pod needs, and so what every kind that makes Pods needs.
+//!
+//! Follows Kubernetes' `plugin/pkg/admission/serviceaccount/admission.go` and
+//! `plugin/pkg/admission/priority/admission.go` for what a Pod needs to be admitted, and `pkg/kubelet/kubelet_pods.go`
+//! for what it needs to start.
 
 use rustc_hash::FxHashSet;
 
@@ -13,7 +17,7 @@ pub fn pod_template(object: &Object) -> Option<&Node> {
     template.is_mapping().then_some(template)
 }
 
-/// The keys that lead to it.
+/// The keys that lead to the object's Pod template.
 pub fn pod_template_path(object: &Object) -> Option<&'static [&'static str]> {
     match (object.group.as_str(), object.kind.as_str()) {
         (CORE, "Pod") => Some(&[]),
@@ -48,7 +52,7 @@ struct Source<'a> {
 pub(super) fn collect<'a>(applied: AppliedObject<'a>, needs: &mut Needs<'a>) {
     let Some(template) = pod_template(applied.object) else { return };
     let (spec, namespace) = (&template["spec"], applied.namespace);
-    // A bare Pod meets admission at once. A controller's Pods are tried again.
+    // A bare Pod goes through admission as it is sent. A controller retries the Pods that are refused.
     let admission = if applied.object.is(kind::POD) { When::Request } else { When::PodAdmission };
     needs.add(admission, kind::SERVICE_ACCOUNT, namespace, service_account(spec));
     needs.add(admission, kind::PRIORITY_CLASS, "", &spec["priorityClassName"]);

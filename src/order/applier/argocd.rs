@@ -1,4 +1,8 @@
 //! An Argo CD sync: a dry run of everything, then wave after wave, each awaited until it is healthy.
+//!
+//! Follows, in argoproj/argo-cd, `gitops-engine/pkg/sync/sync_tasks.go` (order),
+//! `gitops-engine/pkg/sync/sync_context.go` (the dry run and the waits) and `reposerver/repository/repository.go`
+//! (which files are read).
 
 use globset::Glob;
 use rustc_hash::FxHashMap;
@@ -24,7 +28,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     unknown_fields: Severity::Warning,
     duplicates: Duplicates::LastWins,
     advice: &ArgoCdAdvice,
-    // True of hooks. Other objects are reported here.
+    // Argo CD accepts it only on a hook. `add_member` reports the other objects.
     accepts_generate_name: true,
     sending: Sending::ClientSideApply,
     is_platform_component: false,
@@ -43,7 +47,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
     let mut plan = Plan::new(Behaviour {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
-        // The plugins that fill in secrets mark their places so.
+        // Plugins such as argocd-vault-plugin replace `<placeholder>` with a secret.
         placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
         ..BEHAVIOUR
     });
@@ -55,16 +59,17 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let mut tasks = Vec::new();
     for input in inputs {
         plan.read(input);
-        tasks.extend(input.file.objects.iter().filter_map(|object| take(&mut plan, set, object, input)));
+        tasks.extend(input.file.objects.iter().filter_map(|object| add_member(&mut plan, set, object, input)));
     }
     tasks.sort_by_cached_key(|&(wave, member)| {
         let object = plan.object(member);
+        // Argo CD ranks by the kind's name alone, whatever its group.
         (wave, KINDS.iter().position(|kind| *kind == object.kind).unwrap_or(KINDS.len()), &object.name)
     });
     let lands_in = |object| ("", namespace_of(object, namespace));
-    let tasks = hoist(&plan, tasks, |object| object.is_namespace().then_some(("", &object.name)), lands_in);
-    let tasks = hoist(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
-    doubt_early_resources(&mut plan, &tasks);
+    let tasks = move_providers_up(&plan, tasks, |object| object.is_namespace().then_some(("", &object.name)), lands_in);
+    let tasks = move_providers_up(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
+    fail_resources_before_operators(&mut plan, &tasks);
     let steps = tasks.chunk_by(|(a, _), (b, _)| a == b).map(|tasks| step(&plan, tasks)).collect();
     plan.schedule_in_line(steps);
     plan
@@ -75,15 +80,15 @@ fn application_has(set: &Set, option: &str) -> bool {
     options.map(|item| item.text()).any(|item| item == option)
 }
 
-/// Whether a sync option holds for the object. Its own word beats the Application's.
-fn has(set: &Set, object: &Object, option: &str) -> bool {
+/// Whether a sync option holds for the object. Its own annotation overrides the Application's setting.
+fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool {
     let own = || hooks::listed(object, "argocd.argoproj.io/sync-options");
     let is_turned_off =
         own().any(|item| item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name)));
     own().any(|item| item == option) || application_has(set, option) && !is_turned_off
 }
 
-/// The files that a directory source reads. With no Application to ask, it is taken to recurse.
+/// The files that a directory source reads. If the Application is not in sight, the source is assumed to recurse.
 fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
     let mut inputs: Vec<&Input> = set.inputs.iter().collect();
     if let Some(owner) = &set.owner {
@@ -120,7 +125,7 @@ fn is_selected(owner: &Owner, input: &Input) -> bool {
     matches("include") != Some(false) && matches("exclude") != Some(true)
 }
 
-fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<(Wave, MemberId)> {
+fn add_member<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<(Wave, MemberId)> {
     let Some(phase) = hooks::phase(object) else {
         if let Some(name) = hooks::listed(object, ARGO_HOOK).next().filter(|name| *name != "Skip") {
             let message = format!("{object} is never applied: Argo CD has no hook `{name}`");
@@ -137,17 +142,18 @@ fn take<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input
     if let Some(prefix) = object.metadata().get("generateName")
         && object.name.is_empty()
         && !is_hook
-        && !has(set, object, REPLACE)
+        && !has_sync_option(set, object, REPLACE)
     {
         let message = format!("this {object} has no name, and Argo CD generates one only for a hook");
         let help = format!("set `metadata.name`, or annotate it with `{ARGO_HOOK}: Sync`");
         plan.diagnostics.push(object.error(Rule::InvalidManifest, prefix.span, message).help(help));
     }
-    let is_expected = has(set, object, "SkipDryRunOnMissingResource=true");
+    let is_expected = has_sync_option(set, object, "SkipDryRunOnMissingResource=true");
     let unknown_kind = if is_expected { UnknownKind::Expected } else { UnknownKind::FailsAtOnce };
     let wave = (PHASES.iter().position(|known| *known == phase)?, hooks::wave(object));
     let options = [(REPLACE, Sending::Plain), (SERVER_SIDE, Sending::ServerSideApply)];
-    let sending = options.into_iter().find(|(option, _)| has(set, object, option)).map(|(_, sending)| sending);
+    let sending =
+        options.into_iter().find(|(option, _)| has_sync_option(set, object, option)).map(|(_, sending)| sending);
     Some((wave, plan.add(Member { is_hook, unknown_kind, sending, ..Member::new(object, input) })))
 }
 
@@ -160,7 +166,7 @@ fn defined_kind(object: &Object) -> Option<(&str, &str)> {
 }
 
 /// Moves each provider that follows its first user to just before that user, and into its wave.
-fn hoist<'a>(
+fn move_providers_up<'a>(
     plan: &Plan<'a>,
     tasks: Vec<(Wave, MemberId)>,
     provides: impl Fn(&'a Object) -> Option<(&'a str, &'a str)>,
@@ -179,8 +185,9 @@ fn hoist<'a>(
     moved.into_iter().map(|(place, _, member)| (tasks[place].0, member)).collect()
 }
 
-/// Skipping the dry run is no help to a resource whose wave holds up every Subscription.
-fn doubt_early_resources(plan: &mut Plan, tasks: &[(Wave, MemberId)]) {
+/// A resource in a wave before every operator can never get its CRD, since the sync does not move on until the resource
+/// is applied. Skipping its dry run does not help.
+fn fail_resources_before_operators(plan: &mut Plan, tasks: &[(Wave, MemberId)]) {
     let Some(&(first, _)) = tasks.iter().find(|(_, member)| plan.object(*member).installs_crds()) else { return };
     for &(_, member) in tasks.iter().take_while(|(wave, _)| *wave < first) {
         plan.members[member].unknown_kind = UnknownKind::FailsAtOnce;

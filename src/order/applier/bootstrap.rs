@@ -1,5 +1,9 @@
 //! The OpenShift installer's `manifests/` and `openshift/`. They are merged into one folder, and
 //! the first document of each file is created, over and over, until all exist.
+//!
+//! Follows `pkg/asset/ignition/bootstrap/cvoignore.go` (duplicates) and
+//! `data/data/bootstrap/files/usr/local/bin/bootkube.sh.template` (the merge) in openshift/installer, and
+//! `pkg/assets/create/creater.go` (loading and retries) in openshift/library-go.
 
 use std::collections::BTreeMap;
 
@@ -33,7 +37,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
 
 const LOAD_FAILS: &str = "loading stops, and nothing is created";
 
-/// What shows these to be the installer's folders, if anything does.
+/// The evidence, if there is any, that these are the installer's folders.
 pub fn evidence(inputs: &[Input]) -> Option<String> {
     let in_folders: Vec<_> =
         inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
@@ -66,7 +70,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         read_first_document(&mut plan, input);
         skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
         let Some(object) = first_object(&mut plan, input) else { continue };
-        // Machine manifests skip the check for repeats, and what exists is never updated.
+        // The installer does not check machine manifests for duplicates. Only the first is created, since it never
+        // updates an object.
         let first = if is_machine_manifest(input) {
             *machines.entry((object.group_kind(), &object.namespace, &object.name)).or_insert(object)
         } else {
@@ -97,7 +102,7 @@ fn is_machine_manifest(input: &Input) -> bool {
         .any(|start| input.name().starts_with(start))
 }
 
-/// A fault in a later document stops nothing, since that document is never converted.
+/// An error in a later document is only a warning, since the installer never parses that document.
 fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
     let known = plan.diagnostics.len();
     plan.read(input);
@@ -143,7 +148,8 @@ fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
 /// The one object that the installer takes from a file. The others are reported.
 fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object> {
     let file = &input.file;
-    // Comments above the first `---` make no document for the installer, which does not cut by lines.
+    // The installer does not split the file at `---` lines as kubectl does, so comments above the first `---` are not a
+    // document.
     let first = file.documents.iter().find(|document| document.content != Content::Empty)?;
     let before = file.source.slice(Span { start: 0, end: first.span.start });
     if before.lines().filter(|line| line.starts_with("---")).count() > 1 {

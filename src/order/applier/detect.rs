@@ -28,7 +28,7 @@ pub fn detect_applier(inputs: &[Input]) -> (Applier, String) {
     found.unwrap_or((Applier::Sequential, "no sign of another".to_owned()))
 }
 
-/// The GitOps controller that the objects themselves speak of, and the evidence for it.
+/// The GitOps controller that the objects' own annotations or kinds point to, and the evidence for it.
 pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
     // Many charts annotate their hooks for both Helm and Argo CD.
     let is_for_argo = |object: &Object| {
@@ -38,7 +38,8 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
     if any_object(inputs, is_for_argo) {
         return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
     }
-    // In a folder, or built by kustomize. One with no namespace is left for something else to finish.
+    // Only the top level counts: depth 1 in a folder, and 0 in kustomize's output. A Kustomization with no namespace is
+    // a base for some other build to complete.
     let is_at_top = |input: &&Input| input.depth == usize::from(!input.file.source.is_rendered);
     let mut top_level = inputs.iter().filter(is_at_top).flat_map(|input| &input.file.objects);
     top_level

@@ -1,4 +1,7 @@
-//! A Flux Kustomization: three stages, each of which must pass a dry run as a whole, tried until all do.
+//! A Flux Kustomization is applied in three stages. Each must pass a dry run as a whole, and is retried until it does.
+//!
+//! Follows `ssa/manager_apply.go` (stages), `ssa/sort.go` (order) and `kustomize/kustomize_generator.go` (which files
+//! are read) in fluxcd/pkg.
 
 use std::ptr;
 
@@ -100,7 +103,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan
 }
 
-/// A Kustomization as it is written may yet be patched by the one that applies it.
+/// The Kustomization that applies this one may patch it, so a field that is not written may still be set.
 fn behaviour(set: &Set) -> Behaviour<'_> {
     let may_have =
         |field| set.owner.as_ref().map(|owner| owner.spec.get(field).is_some() || owner.repository.may_patch(field));
@@ -113,6 +116,7 @@ fn behaviour(set: &Set) -> Behaviour<'_> {
     Behaviour { default_namespace, placeholder, ..BEHAVIOUR }
 }
 
+/// The index into [`STAGES`]. Flux takes every kind whose name ends in `Class` for a class, whatever its group.
 fn stage(object: &Object) -> usize {
     if object.is_crd() || object.is_namespace() || object.is(kind::CLUSTER_ROLE) {
         0
@@ -123,6 +127,7 @@ fn stage(object: &Object) -> usize {
     }
 }
 
+/// Flux ranks by the kind's name alone, whatever its group.
 fn kind_rank(kind: &str) -> usize {
     let unlisted = FIRST_KINDS.len() + usize::from(WEBHOOK_KINDS.contains(&kind));
     FIRST_KINDS.iter().position(|first| *first == kind).unwrap_or(unlisted)

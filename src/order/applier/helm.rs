@@ -1,5 +1,8 @@
-//! `helm install`: `crds/`, a lookup of every ordinary object's kind, pre-install hooks, the objects by
-//! kind, and post-install hooks. Hooks of later events follow, each event as if it came next.
+//! `helm install` creates `crds/`, looks up the kind of every object that is not a hook, runs the pre-install hooks,
+//! creates the objects in order of kind, and runs the post-install hooks. The plan puts the hooks of later events, such
+//! as an upgrade, after those.
+//!
+//! Follows `pkg/action/install.go`, `pkg/action/hooks.go` and `pkg/release/v1/util/kind_sorter.go` in helm/helm.
 
 use std::path::Path;
 
@@ -37,11 +40,11 @@ pub fn plan(set: &Set) -> Plan<'_> {
         default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
         // Helm 4 applies on the server's side, which admits no unknown field.
         unknown_fields: if is_helm_3 { Severity::Warning } else { Severity::Error },
-        // Saved output does not tell which Helm will install it.
+        // Saved output of `helm template` does not show which version of Helm will install it.
         sending: if set.has_chart() && !is_helm_3 { Sending::ServerSideApply } else { Sending::Plain },
         ..BEHAVIOUR
     });
-    // Helm cannot start without it, so it is there, or `--create-namespace` makes it.
+    // Helm cannot start without the release's namespace, so either it exists or `--create-namespace` creates it.
     plan.own_namespaces.extend(namespace);
     let mut steps = Vec::new();
     for release in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
@@ -58,7 +61,7 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
         plan.read(input);
         let mut source = None;
         for object in &input.file.objects {
-            // A file of `crds/` with several documents is named only above the first.
+            // Helm writes `# Source:` only above the first document of a file in `crds/`.
             source = source_comment(object).or(source);
             let member = Member::new(object, input);
             let unknown = hooks::listed(object, HELM_HOOK).find(|name| hooks::helm_event(name).is_none());
@@ -104,13 +107,14 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
     steps.extend(after.iter().map(hook));
 }
 
+/// Helm ranks by the kind's name alone, whatever its group.
 fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
     let webhooks = WEBHOOK_KINDS.into_iter().filter(|_| !is_helm_3);
     let mut listed = std::iter::once("PriorityClass").chain(KINDS).chain(webhooks);
     (listed.position(|known| known == kind).unwrap_or(usize::MAX), kind)
 }
 
-/// The template that saved output names above the object.
+/// The template named by the `# Source:` comment that `helm template` writes above the object.
 fn source_comment(object: &Object) -> Option<&str> {
     let above = object.source.slice(Span { end: object.root.span.start, ..object.document });
     above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))

@@ -1,5 +1,8 @@
 //! `kubectl apply`, once for each file or once for all. It neither waits nor retries, and it looks
 //! up every kind of a run before it sends anything.
+//!
+//! Follows `pkg/resource/visitor.go` and `pkg/resource/builder.go` in k8s.io/cli-runtime, and `pkg/cmd/apply/apply.go`
+//! in k8s.io/kubectl.
 
 use super::{rename_advice, skipped};
 use crate::diagnostic::{Diagnostic, Rule, Severity};

@@ -1,4 +1,7 @@
 //! `kubectl apply -k`: kustomize sorts the objects, and kubectl sends them in that order, in one run.
+//!
+//! The objects arrive here already sorted, by `api/internal/builtins/SortOrderTransformer.go` in
+//! kubernetes-sigs/kustomize.
 
 use super::{kubectl, rename_advice};
 use crate::order::plan::{Advice, Behaviour, Plan, Reordering, Step};

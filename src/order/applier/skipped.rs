@@ -1,4 +1,4 @@
-//! Manifests that an applier passes over without a word.
+//! Findings about files that an applier silently skips, or refuses to load.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub fn by_extension<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'
     taken
 }
 
-/// Reports the manifests among `inputs`, which lie deeper than the applier looks: one finding a folder.
+/// Reports manifests in folders that the applier does not enter, with one finding for each folder.
 pub fn too_deep<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a Input>, help: &str) {
     let mut folders: BTreeMap<_, Vec<&Input>> = BTreeMap::new();
     for input in inputs.into_iter().filter(|input| input.has_manifest_extension() && !input.file.objects.is_empty()) {
@@ -40,7 +40,7 @@ pub fn never_applied(input: &Input, message: String) -> Diagnostic {
     Diagnostic::new(Rule::NeverApplied, Severity::Warning, input.file.source.whole(), message)
 }
 
-/// For an applier that wants one object in each document, and one in the first document at least.
+/// For an applier that does not expand lists, and that fails on a file with no object.
 pub fn refuse_lists_and_empty_files(plan: &mut Plan, input: &Input, outcome: &str) {
     let (source, actor) = (&input.file.source, plan.behaviour.actor);
     let error = |location, message: String| Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, message);

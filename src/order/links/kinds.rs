@@ -16,7 +16,7 @@ pub struct Kinds<'a> {
     /// By group and kind. The set's CRDs come first, in plan order.
     crds: FxHashMap<(&'a str, &'a str), Vec<Provider<'a>>>,
     vendored: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
-    /// The groups that an APIService hands to another server.
+    /// The groups that an APIService delegates to an aggregated API server.
     aggregated: FxHashSet<&'a str>,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Kinds<'a> {
         self.crds.keys().copied()
     }
 
-    /// A CRD may have a variant for each feature set.
+    /// There may be several, since a CRD can have a variant for each feature set.
     pub fn vendored(&self, group: &'a str, kind: &'a str) -> &[&'a Object] {
         self.vendored.get(&(group, kind)).map_or(&[], Vec::as_slice)
     }

@@ -1,4 +1,4 @@
-//! Resolves each need to its resolution.
+//! Finds where each need is met.
 
 use super::{Model, Origin, Provider, crd_versions};
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
@@ -8,9 +8,11 @@ use crate::kube::needs::{Key, Need, Requirement, When};
 use crate::kube::target::Platform;
 use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule, Timing};
 
-/// More copies of one object than this are a fault of their own, and would make linking quadratic.
+/// Only this many copies of one object are looked at, to keep linking linear. More are a mistake that is reported
+/// anyway.
 pub(super) const MOST_VARIANTS: usize = 64;
 
+/// One need of one member, and where it is met.
 pub struct Link<'a> {
     pub consumer: MemberId,
     pub need: Need<'a>,
@@ -20,22 +22,25 @@ pub struct Link<'a> {
 }
 
 pub enum Resolution<'a> {
-    /// From the set. Of several providers: the best one, in the cluster where that is worst.
+    /// A member of the set provides it. Where there are several, each cluster uses its earliest, and this is the one of
+    /// the cluster that is worst off.
     Member {
         provider: Provider<'a>,
         id: MemberId,
         timing: Timing,
+        /// The clusters in which the timing is that bad, where that is not all of them.
         only_for: Option<Box<str>>,
     },
     /// The cluster has it from the start, and `--existing` may hold its manifest.
     Cluster(Option<Provider<'a>>),
     /// From another part of the release that the set belongs to.
     Release(Presence),
-    /// Neither found nor ruled out, or the reason for its absence is reported elsewhere.
+    /// It was not found, but it may exist, or the reason for its absence is reported elsewhere.
     Unsure,
     Absent,
 }
 
+/// Some clusters get a consumer, but none of its providers.
 pub struct Gap<'a> {
     pub provider: Provider<'a>,
     /// What keeps the providers out of those clusters.
@@ -143,13 +148,13 @@ impl<'a> Model<'a> {
         self.is_of_platform(key) || self.providers(key).any(|provider| provider.origin == Origin::Existing)
     }
 
-    /// Whether every new cluster has it. Within a release, the set's own objects do not count.
+    /// Whether every new cluster has the object. That is not so of one that the set itself adds to the platform.
     pub fn is_of_platform(&self, key: Key<'a>) -> bool {
         let is_own = || self.plan.behaviour.is_platform_component && self.providers(key).next().is_some();
         self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
     }
 
-    /// Whether it would be rash to call the object missing, though no member is that object.
+    /// Whether the object may exist although no member is that object, so that it must not be reported as missing.
     pub fn may_be_provided(&self, key: Key<'a>) -> bool {
         self.providers(key).next().is_some()
             || self.is_in_broken_document(key.name)
@@ -206,7 +211,7 @@ impl<'a> Model<'a> {
         if platform.is_some() && !self.plan.behaviour.is_platform_component {
             return (Resolution::Cluster(None), None);
         }
-        // The tables list an operator's own objects too, so within a release the set's word counts.
+        // The platform's tables also list the objects that this component adds, so its own manifests take precedence.
         let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
         let candidates = providers.clone().filter_map(|&provider| {
             let id = provider.member()?;
@@ -226,7 +231,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// The worst resolution among the clusters that meet `condition`, and what marks those that have none.
+    /// Resolves a need in each cluster that meets `condition`. Returns the worst result, and the obstacles of the
+    /// clusters that get no provider at all.
     fn in_each_variant(
         &self,
         condition: &'a Condition<'a>,
@@ -238,12 +244,13 @@ impl<'a> Model<'a> {
             match Candidate::best(candidates.clone().filter(|&candidate| obstacle(candidate).is_none())) {
                 Some(choice) => choices.push((*variant, choice)),
                 None => {
-                    // A variant for this profile says more about the gap than one for another.
-                    let telling = candidates
+                    // A provider that has the right profile and still misses the cluster explains more than one for
+                    // another profile.
+                    let most_specific = candidates
                         .clone()
                         .filter_map(obstacle)
                         .min_by_key(|obstacle| matches!(obstacle, Obstacle::Profile(_)));
-                    obstacles.extend(telling.filter(|obstacle| !obstacles.contains(obstacle)));
+                    obstacles.extend(most_specific.filter(|obstacle| !obstacles.contains(obstacle)));
                 }
             }
         }
@@ -266,7 +273,7 @@ impl<'a> Model<'a> {
 
 fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When) -> Order {
     let (place, needed_at) = (schedule.place(provider), schedule.place(consumer));
-    // A wait that precedes the workload itself is a fault of its own.
+    // A wait that comes before its own workload is reported by itself.
     let is_behind_wait = || {
         let wait = schedule.wait_for(consumer).filter(|wait| !wait.precedes(needed_at));
         wait.is_some_and(|wait| schedule.before_gate(provider, wait) == Order::Fails)

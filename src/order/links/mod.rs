@@ -1,4 +1,4 @@
-//! A plan walked against the cluster: for every need of every object, who meets it and whether in time.
+//! Links every need of every object to its provider, and says whether the plan gets that there in time.
 
 mod kinds;
 mod link;
@@ -23,7 +23,7 @@ pub struct Model<'a> {
     pub set: &'a Set,
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
-    /// For each member, those of its needs.
+    /// For each member, a link for each of its needs.
     links: Vec<Box<[Link<'a>]>>,
     /// For each member, the namespace where it ends up.
     namespaces: Vec<&'a str>,
@@ -103,7 +103,8 @@ impl<'a> Model<'a> {
         &self.links[member]
     }
 
-    /// Everything that is, or makes, the object: in the set, left out of it, or in `--existing`.
+    /// Every manifest that is the object, or that a controller generates it from: in the set, dropped from it, or in
+    /// `--existing`.
     pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> {
         self.providers.of(key)
     }
@@ -113,12 +114,12 @@ impl<'a> Model<'a> {
         self.providers.of_kind(kind, "")
     }
 
-    /// Those of one kind and name, in any namespace.
+    /// The provided objects with the same kind and name, in any namespace.
     pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
         self.providers.of_kind(key.group_kind(), key.name).take_while(move |other| other.name == key.name)
     }
 
-    /// The members that are this very object.
+    /// The members that are a manifest of the object itself.
     pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
         self.providers(key).filter(|provider| !provider.is_generator).filter_map(Provider::member)
     }
@@ -135,7 +136,7 @@ impl<'a> Model<'a> {
         copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
     }
 
-    /// The copy that `member` repeats.
+    /// The earlier member with the same identity, if there is one.
     pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
         let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.key(member), member))?;
         copy.filter(|&copy| copy < member)
@@ -149,7 +150,7 @@ impl<'a> Model<'a> {
         before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
     }
 
-    /// Whether the set creates the namespace, so that all that is in it at first comes from the set.
+    /// Whether the set creates the namespace. If so, nothing but the set puts objects there at first.
     pub fn creates_namespace(&self, name: &'a str) -> bool {
         let key = Key::of_namespace(name);
         self.providers(key).any(|provider| provider.member().is_some()) && !self.cluster_has(key)

@@ -20,7 +20,7 @@ pub struct Provider<'a> {
     pub origin: Origin,
     /// The value that names what it provides.
     pub span: Span,
-    /// Whether a controller makes the thing of this object, rather than the object being the thing.
+    /// Whether a controller generates the provided object from this one, as a Secret from a Certificate.
     pub is_generator: bool,
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Providers<'a> {
     by_key: IndexMap<Key<'a>, Provided<'a>, FxBuildHasher>,
     /// For each member, whether something before it has its key.
     pub is_repeat: Vec<bool>,
-    /// Wanted only where something is missing, so built on first use.
+    /// Needed only when something is missing, so it is built on first use.
     by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
 }
 

@@ -1,7 +1,9 @@
 //! Which clusters get an object of a release: by profile, feature set, gate and capability.
 //!
-//! Combinations are never enumerated. Enabling a capability only adds objects, so the one cluster
-//! worth asking about is the one with just the capabilities that the consumer itself requires.
+//! Combinations of capabilities are never enumerated. Enabling one only adds objects, so if a consumer lacks its
+//! provider anywhere, it does in the cluster that has just the capabilities that the consumer requires.
+//!
+//! Follows the filters of `pkg/manifest/manifest.go` in openshift/library-go.
 
 use std::fmt;
 
@@ -24,7 +26,7 @@ pub struct Condition<'a> {
     pub majors: Vec<(u8, bool)>,
 }
 
-/// One of the leanest clusters that get a given object.
+/// A cluster that gets a given object, with no more capabilities than that object requires.
 #[derive(Clone, Copy, Debug)]
 pub struct ClusterVariant<'a> {
     of: &'a Condition<'a>,
@@ -113,7 +115,7 @@ impl<'a> Condition<'a> {
             && MAJORS.into_iter().any(|major| self.allows_major(major) && other.allows_major(major))
     }
 
-    /// The clusters that get both, in words. None when nothing narrows them.
+    /// Words for the clusters that get both. None if neither names a profile or a feature set.
     pub fn describe_overlap(&self, other: &Condition) -> Option<String> {
         let shared = |noun: &str, a: &[&str], b: &[&str]| {
             let (a, b) = if a.is_empty() { (b, a) } else { (a, b) };
@@ -133,7 +135,7 @@ impl<'a> Condition<'a> {
 }
 
 impl ClusterVariant<'_> {
-    /// Those of `all` that `some` are, in words. None when they are all of them.
+    /// Words that tell `some` from the rest of `all`, such as "profile hypershift". None if nothing does.
     pub fn describe(some: &[ClusterVariant], all: &[ClusterVariant]) -> Option<String> {
         fn narrowed<'a>(
             noun: &str,

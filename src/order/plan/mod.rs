@@ -27,22 +27,23 @@ pub struct Plan<'a> {
     pub members: Vec<Member<'a>>,
     install: Schedule,
     upgrade: Option<Schedule>,
-    /// Objects that it leaves out, by a fault that is among `diagnostics`.
+    /// Objects that it leaves out. If that is a mistake, `diagnostics` says so.
     pub dropped: Vec<&'a Object>,
-    /// Namespaces that it creates without a manifest.
+    /// Namespaces that exist without a manifest, because the applier creates them or runs in them.
     pub own_namespaces: Vec<&'a str>,
-    /// API groups that are there because the applier is: those of its own kinds.
+    /// The API groups of the applier's own kinds, which a cluster that runs it must have.
     pub own_groups: &'static [&'static str],
     /// What the same applier puts into the cluster from other folders.
     pub neighbours: Vec<Neighbour<'a>>,
-    /// What goes wrong as it loads the files.
+    /// The problems that it runs into as it loads the files.
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// An object that the applier sends.
 pub struct Member<'a> {
     pub object: &'a Object,
     pub input: &'a Input,
-    /// The clusters that get it. None stands for all.
+    /// The clusters that get it, or None if all do.
     pub condition: Option<Box<Condition<'a>>>,
     /// A tombstone is deleted rather than created: it provides nothing, and needs only its kind.
     pub is_tombstone: bool,
@@ -51,11 +52,11 @@ pub struct Member<'a> {
     /// A hook is made anew each time it runs, so it may share its name with another object.
     pub is_hook: bool,
     pub unknown_kind: UnknownKind,
-    /// Set where the object asks for another way than the applier's.
+    /// Set where the object asks to be sent in another way than the applier's default.
     pub sending: Option<Sending>,
 }
 
-/// What comes of a member whose kind has no CRD in the set, and is not yet served.
+/// What happens to a member whose kind has no CRD in the set, and is not yet served.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UnknownKind {
     /// It fails at its step.
@@ -78,7 +79,7 @@ pub struct Neighbour<'a> {
 /// How an applier behaves, apart from order.
 #[derive(Clone, Copy)]
 pub struct Behaviour<'a> {
-    /// The subject of a sentence: "kubectl", "the CVO".
+    /// Its name, as the subject of a sentence: "kubectl", "the CVO".
     pub actor: &'static str,
     /// Whether it tries again what failed.
     pub retries: bool,
@@ -93,7 +94,7 @@ pub struct Behaviour<'a> {
     pub is_platform_component: bool,
     /// Whether the names of the files decide the order in which their objects are sent.
     pub orders_by_file_name: bool,
-    /// What opens a value that the applier fills in later.
+    /// The text that starts a placeholder, which the applier replaces with a value.
     pub placeholder: Option<&'static str>,
 }
 
@@ -116,7 +117,7 @@ pub enum Sending {
     ServerSideApply,
 }
 
-/// What comes of two objects with one identity.
+/// What happens to two objects with the same identity.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Duplicates {
     /// The later is sent as an update.
@@ -171,7 +172,7 @@ impl<'a> Plan<'a> {
         input.file.objects.iter().map(|object| self.add(Member::new(object, input))).collect()
     }
 
-    /// Notes that the applier parses the file, and so meets its faults.
+    /// Records that the applier parses the file, and so runs into any problems that it has.
     pub fn read(&mut self, input: &'a Input) {
         self.inputs.push(input);
         self.diagnostics.extend_from_slice(&input.file.problems);
@@ -192,7 +193,7 @@ impl<'a> Plan<'a> {
         self.schedule_install(vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }]);
     }
 
-    /// A program's output may hold several inputs for one file.
+    /// The number of files. A renderer's output may hold several inputs that come from one file.
     pub fn file_count(&self) -> usize {
         let (rendered, written): (Vec<&Input>, Vec<_>) =
             self.inputs.iter().partition(|input| input.file.source.is_rendered);
@@ -200,7 +201,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the applier carries on, and tries again, while the kind of `member` is not served.
-    pub fn outlasts_unknown_kind(&self, member: MemberId) -> bool {
+    pub fn retries_unknown_kind(&self, member: MemberId) -> bool {
         let step = self.install().step(self.install().place(member));
         self.behaviour.retries
             && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
@@ -208,7 +209,7 @@ impl<'a> Plan<'a> {
             && !step.dry_run
     }
 
-    /// Whether some cluster gets both.
+    /// Whether some cluster gets both members. Two variants of an object for different clusters do not coexist.
     pub fn coexist(&self, one: MemberId, other: MemberId) -> bool {
         let [one, other] = [one, other].map(|id| self.members[id].condition.as_ref());
         one.zip(other).is_none_or(|(one, other)| one.overlaps(other))
@@ -236,7 +237,8 @@ impl<'a> Plan<'a> {
         step.title.clone().or_else(file).unwrap_or_default()
     }
 
-    /// The member at which `schedule` waits for `workload`: the workload itself, or a stub.
+    /// The member at which `schedule` waits for `workload`: the workload itself, or the object that it reports its
+    /// status on.
     pub fn waiter(&self, workload: MemberId, schedule: &Schedule) -> Option<MemberId> {
         let wait = schedule.wait_for(workload)?;
         if wait.shares_step(schedule.place(workload)) {

@@ -1,4 +1,7 @@
 //! Which of the set's requests a webhook is called for, decided as the API server decides it.
+//!
+//! Follows `rules/rules.go` and `namespace/matcher.go` in Kubernetes'
+//! `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/predicates`.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +23,7 @@ pub struct Request<'a> {
     pub member: MemberId,
     /// Whether it is a controller's request for the member's Pods, rather than the applier's own.
     pub is_for_pods: bool,
-    /// False where the match hangs on something that the files do not show.
+    /// False where the match depends on something that the files do not show.
     pub is_certain: bool,
     is_update: bool,
     version: &'a str,
@@ -100,8 +103,8 @@ impl<'a> Requests<'a> {
         found.retain(|request| webhook.member.is_none_or(|id| model.plan.coexist(id, request.member)));
         // A later copy of the configuration replaces this one.
         let key = model.kinds.as_applied(webhook.object, "").key();
-        let stands = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, webhook.object));
-        found.retain(|request| stands(request.member));
+        let is_current = |member| model.manifest_at(key, member).is_none_or(|copy| std::ptr::eq(copy, webhook.object));
+        found.retain(|request| is_current(request.member));
         found.sort_by_key(|request| (model.plan.install().place(request.member), request.is_for_pods));
         found.dedup_by_key(|request| (request.member, request.is_for_pods));
         found
@@ -138,7 +141,7 @@ impl<'a> Requests<'a> {
                 let Some(is_certain) = selects_namespace(model, &entry["namespaceSelector"], namespace) else {
                     continue;
                 };
-                for request in requests.iter().filter(|request| fits(model, entry, rule, request)) {
+                for request in requests.iter().filter(|request| matches_rule(model, entry, rule, request)) {
                     let Some(is_sure) = selects_by_scope(model, &entry["namespaceSelector"], namespace, request) else {
                         continue;
                     };
@@ -153,7 +156,7 @@ impl<'a> Requests<'a> {
     }
 }
 
-/// The namespaces worth matching: a selector that names them spares a look at all the others.
+/// The namespaces that the selector might match. If it lists names, the others need not be looked at.
 fn candidates<'r, 'a>(all: &'r ByNamespace<'a>, selector: &Node) -> Vec<(&'r &'a str, &'r Vec<Request<'a>>)> {
     let names_them =
         |expression: &&Node| expression["key"].text() == NAME_LABEL && expression["operator"].text() == "In";
@@ -172,7 +175,7 @@ fn lists_resource(rule: &Node, resource: &str) -> bool {
     })
 }
 
-fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
+fn matches_rule(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
     let object = model.object(request.member);
     let scope = if request.is_for_pods { Some(Scope::Namespaced) } else { model.scope(request.member) };
     let is_equivalent = || {
@@ -187,7 +190,7 @@ fn fits(model: &Model, entry: &Node, rule: &Node, request: &Request) -> bool {
         && selects(&entry["objectSelector"], |key| request.labels[key].as_str())
 }
 
-/// None where the selector leaves the namespace out. Else, whether the match is certain.
+/// None if the selector does not match the namespace. Otherwise, whether the match is certain.
 fn selects_namespace<'a>(model: &Model<'a>, selector: &Node, namespace: &'a str) -> Option<bool> {
     if namespace.is_empty() || selector_keys(selector).next().is_none() {
         return Some(true);
@@ -199,8 +202,8 @@ fn selects_namespace<'a>(model: &Model<'a>, selector: &Node, namespace: &'a str)
         .then_some(is_certain)
 }
 
-/// The same, for a request with no namespace: a Namespace is judged by its own labels, another
-/// cluster-scoped object always matches, and the default namespace is not known here.
+/// The same for a request with no namespace. A Namespace is matched by its own labels, and any other cluster-scoped
+/// object always matches. A namespaced object is assumed to land in `default`, which is not certain.
 fn selects_by_scope(model: &Model, selector: &Node, namespace: &str, request: &Request) -> Option<bool> {
     let object = model.object(request.member);
     if !namespace.is_empty() || selector_keys(selector).next().is_none() {

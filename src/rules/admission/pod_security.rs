@@ -1,4 +1,6 @@
 //! `pod-security`: Pods that the level which their Namespace enforces will refuse.
+//!
+//! Follows the `check_*.go` files in Kubernetes' `staging/src/k8s.io/pod-security-admission/policy`.
 
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -53,7 +55,7 @@ const RESTRICTED_VOLUMES: [&str; 10] = [
     "secret",
 ];
 
-/// Each place at fault, with the change that the level asks for there.
+/// Each field that violates the level, with the change that it needs.
 #[derive(Default)]
 struct Violations(Vec<(Span, &'static str)>);
 

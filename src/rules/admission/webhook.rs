@@ -1,4 +1,5 @@
-//! `webhook-backend` and `webhook-order`: admission and conversion webhooks, and what serves them.
+//! Finds the admission and conversion webhooks of a set. One whose backend is broken goes to `webhook-backend`, and any
+//! other to `webhook-order`.
 
 use rayon::prelude::*;
 
@@ -14,7 +15,7 @@ use crate::order::plan::MemberId;
 use crate::rules::group_by;
 use crate::yaml::Node;
 
-/// A broad webhook matches most of a set, and a few objects make the point.
+/// A broad webhook matches most of a set, so a finding lists only this many objects.
 pub const MOST_LISTED: usize = 20;
 
 /// A webhook that is called through a Service.

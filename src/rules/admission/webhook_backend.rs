@@ -1,4 +1,4 @@
-//! The Service that a webhook calls, and the Pods behind it.
+//! `webhook-backend`: the Service that a webhook calls is absent, lacks the port, or selects no Pods.
 
 use super::matching::{Request, Requests};
 use super::webhook::{MOST_LISTED, Webhook};
@@ -38,7 +38,7 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
     let Some(service) = model.members_named(key).find(coexists) else {
         return if model.may_be_provided(key) { Backend::Elsewhere } else { Backend::Broken(BackendProblem::Absent) };
     };
-    // The first copy creates the Service, and the last has the say on what it is.
+    // If the Service is in the set twice, the first copy creates it and the last decides its spec.
     let object = model.object(model.members_named(key).filter(coexists).last().unwrap_or(service));
     let spec = object.spec();
     let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == webhook.port());
@@ -122,6 +122,8 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, problem: 
                     .filter(|other| other.namespace == key.namespace)
                     .map(|other| other.name)
             };
+            // A heuristic, used only for the help: scaffolds name this Service `webhook-service` and add a prefix as
+            // they build, so a stale name can be far from the right one.
             let meant = wording::nearest(key.name, in_same_namespace())
                 .or_else(|| in_same_namespace().find(|name| name.contains("webhook")));
             diagnostic.help(match (model.namesakes(key).next(), meant) {
@@ -144,7 +146,8 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, problem: 
     }
 }
 
-/// `--existing` need not be the whole cluster, so the Service may be there after all.
+/// Reports a webhook that the cluster has already. It is only a warning: `--existing` need not be the whole cluster, so
+/// the Service may be there after all.
 fn left_behind(model: &Model, webhook: &Webhook, blocked: &[Request]) -> Option<Diagnostic> {
     let (first, others) = blocked.split_first()?;
     let (object, key) = (model.object(first.member), webhook.service_key());

@@ -1,4 +1,4 @@
-//! A webhook that fails closed refuses what it matches until its backend is up.
+//! `webhook-order`: a webhook that fails closed refuses what it matches until its backend is up.
 
 use super::matching::{Request, Requests};
 use super::webhook::{MOST_LISTED, Webhook};
@@ -10,12 +10,12 @@ use crate::order::plan::Move;
 use crate::order::plan::{MemberId, Order};
 use crate::rules::with_reordering;
 
-/// From least to most grave.
+/// From least to most serious.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Conflict {
     /// The backend is applied first, but nothing waits for it to be ready.
     Race,
-    /// It matches its own Pods, which are asked for just before it takes effect.
+    /// The webhook matches its own Pods. The first ones get through, since they are created before it takes effect.
     MatchesOwnPods,
     BackendLater,
     BlocksBackend,
@@ -36,7 +36,7 @@ pub fn check<'a>(
                 .filter_map(|request| Some((conflict(model, webhook, &request, parts, &backend)?, webhook, request))),
         );
     }
-    // The graver conflict makes the lesser ones moot.
+    // Only the most serious kind of conflict is reported, since it must be fixed first.
     let worst = conflicts.iter().map(|(conflict, ..)| *conflict).max()?;
     conflicts.retain(|(conflict, ..)| *conflict == worst);
     conflicts.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
@@ -67,7 +67,7 @@ fn conflict(
     if request.is_for_pods && request.member == parts.workload {
         return Some(if is_active { Conflict::BlocksBackend } else { Conflict::MatchesOwnPods });
     }
-    // A controller keeps asking for Pods, so they only come late.
+    // A controller keeps asking for Pods, so a refusal only delays them, unless the applier is waiting for them.
     if !is_active || request.is_for_pods && install.wait_for(request.member).is_none() {
         return None;
     }

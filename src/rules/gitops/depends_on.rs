@@ -12,7 +12,7 @@ use crate::order::links::Model;
 use crate::set::owner::{Repository, is_dependency, is_flux_kustomization};
 use crate::yaml::Node;
 
-/// A Kustomization, and the item of its `dependsOn` that leads on.
+/// A Kustomization, and the item of its `dependsOn` that names the next one.
 type Edge<'a> = (&'a Object, &'a Node);
 
 struct Graph<'a> {
@@ -58,7 +58,7 @@ impl<'a> Graph<'a> {
         let (mut reached_by, mut open) = (FxHashMap::<*const Object, Edge>::default(), VecDeque::from([start]));
         while let Some(from) = open.pop_front() {
             for item in dependencies(from) {
-                // One that is written with no namespace may be a namesake in another.
+                // If the item names a namespace and the target is written without one, they may be different objects.
                 let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
                 let Some(target) = self.target(from, item).filter(is_sure) else { continue };
                 if ptr::eq(target, start) {

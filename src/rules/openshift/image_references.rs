@@ -1,4 +1,6 @@
 //! `image-references`: the file that tells a release build which images to replace.
+//!
+//! Follows `pkg/cli/admin/release/image_mapper.go` in openshift/oc.
 
 use crate::base::source::Span;
 use crate::base::wording;
@@ -98,8 +100,8 @@ fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// Images that stay as written in the release: a container's own, and any other that looks meant
-/// for a tag that nothing uses.
+/// Reports images that the release build will not replace. A container's `image` always counts. Any other text counts
+/// only if it looks like an image, and either resembles an unused tag or is in an object that lists replaced images.
 fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Vec<Diagnostic> {
     let is_used =
         |tag: &Node| model.plan.inputs.iter().any(|input| input.file.source.text.contains(source_of(tag).text()));
@@ -167,6 +169,8 @@ fn has_registry(image: &str) -> bool {
     image.split('/').next().is_some_and(|host| host.contains('.'))
 }
 
+/// A heuristic: whether the image and the tag have the same short name. OKD publishes the image of the tag `NAME` as
+/// `origin-NAME`, so that prefix does not count.
 fn is_meant_for(image: &str, tag: &Node) -> bool {
     fn short_name(image: &str) -> &str {
         let last = image.rsplit('/').next().unwrap_or(image);

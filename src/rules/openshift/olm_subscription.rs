@@ -1,4 +1,7 @@
 //! `olm-subscription`: every object is accepted, and the operator never installs.
+//!
+//! Follows `pkg/controller/registry/resolver/step_resolver.go` (which catalogs are visible) and
+//! `pkg/lib/scoped/querier.go` (exactly one OperatorGroup) in operator-framework/operator-lifecycle-manager.
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -77,7 +80,8 @@ fn two_groups<'a>(
     subscriptions: &[&Object],
 ) -> Option<Diagnostic> {
     let id = *members.iter().rfind(|&&id| model.object(id).is(kind::OPERATOR_GROUP)).or(members.first())?;
-    // Another set's OperatorGroup may be an alternative to this one, and a variant never meets it.
+    // Count only those that are sure to be in the same cluster. Another set's may be an alternative, as may a variant
+    // for other clusters.
     let is_there = |key: &&Key<'a>| {
         model.cluster_has(**key)
             || model.providers(**key).next().is_none()

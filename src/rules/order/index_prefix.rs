@@ -36,7 +36,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     in_order.filter_map(|entries| mixed_widths(&entries).or_else(|| mixed_separators(&entries))).collect()
 }
 
-/// The file and the folders above it, up to the PATH, that have an index: each with its own folder.
+/// Each part of the path below the PATH that has an index, with the folder that it is in.
 fn indexed_parts(input: &Input) -> impl Iterator<Item = (&[u8], Named<'_>)> {
     let mut rest = input.path().as_os_str().as_encoded_bytes();
     (0..input.depth).filter_map(move |_| {
@@ -87,15 +87,15 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
     ))
 }
 
-/// Among names with one index, a separator that decides the order against the rest of the name.
+/// Finds two names with the same index whose order is reversed by their separators, as `1-b` sorts before `1_a`.
 fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
-    let is_upset = |pair: &&[&Named]| {
+    let is_reversed = |pair: &&[&Named]| {
         let (early, late) = (pair[0].index, pair[1].index);
         // A dot may just start the extension.
         let differ = early.separator != late.separator && early.separator != "." && late.separator != ".";
         early.digits == late.digits && differ && early.rest > late.rest
     };
-    let pair = entries.windows(2).find(is_upset)?;
+    let pair = entries.windows(2).find(is_reversed)?;
     let (early, late) = (pair[0], pair[1]);
     let (first, second) = (early.index.separator, late.index.separator);
     let message =
@@ -106,7 +106,7 @@ fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
     )
 }
 
-/// Where the one file out of place is the late provider of an ordering error, that error says it all.
+/// Drops an `index-prefix` warning about a single file when an ordering error already says that this file is late.
 pub fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
     let number = |location: &Location| Indexed::parse(location.source.file_name()).map(|index| index.number);
     let cures = diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::cures);

@@ -40,7 +40,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     groups.into_iter().map(report).collect()
 }
 
-/// A known namespace that `name` is a typo for, or is a cut-down or padded form of.
+/// A known namespace that `name` may stand for: one that it is a typo of, or one of the set's own that adds a prefix to
+/// it, as kustomize's `namePrefix` does.
 pub fn similar_namespace<'a>(model: &Model<'a>, name: &str) -> Option<&'a str> {
     let own = || model.provided(kind::NAMESPACE).map(|key| key.name);
     let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::objects).into_iter().flatten();

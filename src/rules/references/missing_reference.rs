@@ -52,7 +52,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
-    if let Some(mention) = should_suggest.then(|| made_at_run_time(model, key)).flatten() {
+    if let Some(mention) = should_suggest.then(|| created_at_run_time(model, key)).flatten() {
         let diagnostic = object.diagnostic(Rule::MissingReference, Severity::Note, link.need.span, message);
         return Some(diagnostic.related(mention, "a program here may create it as it runs"));
     }
@@ -74,22 +74,25 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
     Some(with_other_consumers(model, diagnostic, group[1..].iter().map(|(_, link)| *link)))
 }
 
-/// Whether the absence means something even with no sign of a typo.
+/// Whether to report a missing object even though nothing suggests a typo. For references that break nothing at once
+/// these are heuristics, which ask whether the set was expected to provide the object.
 fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
     if link.need.when != When::Eventually {
         return true;
     }
     let is_binding = model.object(link.consumer).is_role_binding();
     match key.group_kind() {
-        // Rights are often granted ahead, to an account that an operator or another team creates.
+        // Permissions are often granted in advance, to an account that an operator or another team creates. Only where
+        // the set runs workloads in a namespace of its own should it have the account.
         kind::SERVICE_ACCOUNT if is_binding => {
             model.creates_namespace(key.namespace) && hosts_workload(model, key.namespace)
         }
-        // Add-ons and distributions bring roles of their own.
+        // Add-ons and distributions bring `system:` roles of their own, and a platform's components bind each other's
+        // roles.
         kind::CLUSTER_ROLE if is_binding => {
             !key.name.starts_with("system:") && !model.plan.behaviour.is_platform_component
         }
-        // What lies in someone else's namespace is theirs to create.
+        // An object in someone else's namespace is theirs to create.
         _ => {
             key.namespace == model.namespace(link.consumer)
                 && !(is_binding && model.plan.behaviour.is_platform_component)
@@ -104,8 +107,10 @@ fn hosts_workload(model: &Model, namespace: &str) -> bool {
         .any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
 }
 
-/// Where a program of the set is told the name, if the set also grants the right to create such objects.
-fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
+/// A sign that a program in the set creates this Secret or ConfigMap as it runs. This is a heuristic, so it only lowers
+/// the warning to a note. A role must allow creating such objects, and a container's arguments or environment, or a
+/// role's `resourceNames`, must hold the name.
+fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
     let resource = model
         .kinds
         .plural(key.group, key.kind)
@@ -124,7 +129,8 @@ fn made_at_run_time(model: &Model, key: Key) -> Option<Location> {
         let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
         mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
     });
-    // Making certificates is what a Job beside a workload is most often for.
+    // A Job that generates certificates, such as Contour's `certgen`, has the names of its Secrets built in. Its own
+    // name is then the only sign.
     let job = || model.provided(kind::JOB).find(|job| job.namespace == key.namespace && job.name.contains("cert"));
     mention.or_else(|| Some(model.manifest(job()?)?.at_name()))
 }
@@ -191,8 +197,10 @@ fn keys(holder: &Object) -> impl Iterator<Item = &str> {
         .map(|entry| entry.key.as_str())
 }
 
-/// Whether a controller adds keys to it.
+/// Whether a controller may add keys to the ConfigMap or Secret. This is a heuristic: such controllers are asked by a
+/// label or an annotation, and there are too many to list. Examples are OpenShift's
+/// `service.beta.openshift.io/inject-cabundle` and `secret-generator.v1.mittwald.de/autogenerate`.
 fn is_filled_later(holder: &Object) -> bool {
-    let mut marks = holder.annotations().entries().iter().chain(holder.labels().entries());
-    holder.is_token_secret() || marks.any(|mark| mark.key.contains("inject") || mark.key.contains("generator"))
+    let mut metadata = holder.annotations().entries().iter().chain(holder.labels().entries());
+    holder.is_token_secret() || metadata.any(|entry| entry.key.contains("inject") || entry.key.contains("generator"))
 }

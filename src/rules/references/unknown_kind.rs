@@ -41,6 +41,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
+    // A manifest that deletes a CRD often has no spec, so the kind is matched against the plural in the CRD's name.
     let defines = |crd: &Object| {
         crd.name.split_once('.').is_some_and(|(plural, group)| {
             group == object.group && plural.starts_with(object.kind.to_lowercase().trim_end_matches('y'))
@@ -66,13 +67,13 @@ fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnos
             object.error(Rule::UnknownKind, span, message).related(crd.object.at(versions), "the CRD's versions");
         return Some(diagnostic.help(use_one(crd_versions(crd.object).collect())));
     }
-    // The table is of one release, and the cluster may run another.
+    // Only a warning: the table describes one release, and the cluster may run another.
     let known = model.kinds.of_platform(&object.group, &object.kind)?;
     let message = format!("{object} uses version {version}, which current OpenShift does not serve");
     Some(object.warning(Rule::UnknownKind, span, message).help(use_one(known.versions().collect())))
 }
 
-/// No CRD can supply a kind in a group of Kubernetes' own, or in one without a dot.
+/// Reports a kind that no CRD can supply: its group is one of Kubernetes' own, is a typo of one, or has no dot.
 fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
     let served = || kubernetes::apis().filter(|api| api.is_served_in(model.set.target.version));
     let is_own_group = served().any(|api| api.group == object.group);
@@ -131,7 +132,7 @@ fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diag
     let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
-    let is_retried = model.plan.outlasts_unknown_kind(links[0].consumer);
+    let is_retried = model.plan.retries_unknown_kind(links[0].consumer);
     let diagnostic = match installer {
         _ if object.group == OLM => {
             diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing")

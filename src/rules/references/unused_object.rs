@@ -11,7 +11,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let unlinked = model.plan.created().filter(|(id, object)| is_config(object) && !model.is_used(*id));
     let mut unused: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
     unlinked.for_each(|(_, object)| unused.entry(&object.name).or_default().push(object));
-    // An optional reference, a flag or a custom kind's field is no link, so any mention will do.
+    // An optional reference, a flag or a field of a custom kind makes no link, so any mention of the name counts as a
+    // use.
     for (_, object) in model.plan.created() {
         if unused.is_empty() {
             break;

@@ -1,5 +1,8 @@
 //! The annotations that decide which clusters get an object. The CVO drops an object whose
 //! annotations are wrong with no more than a log line.
+//!
+//! Follows `pkg/manifest/manifest.go` in openshift/library-go. The capabilities are those of
+//! `config/v1/types_cluster_version.go` in openshift/api.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +64,7 @@ const CAPABILITIES: [&str; 19] = [
 struct Mistake {
     severity: Severity,
     span: Span,
-    /// Worded to follow the object's name. Mistakes with the same words make one finding.
+    /// Worded to follow the object's name. Mistakes with the same wording are merged into one finding.
     problem: String,
     help: String,
     edit: Option<Edit>,
@@ -72,18 +75,20 @@ fn excluded(span: Span, cause: impl AsRef<str>, help: impl Into<String>) -> Mist
     Mistake { severity: Severity::Warning, span, problem, help: help.into(), edit: None }
 }
 
-/// Makes members of the objects that some cluster gets, and reports those that none gets by mistake.
+/// Adds the objects that some cluster gets to the plan, and reports those that a mistake keeps out of every cluster.
 pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
     let unprofiled: Vec<&Object> =
         objects.iter().map(|(object, _)| *object).filter(|object| profile_entries(object).next().is_none()).collect();
-    // Where most objects name no profile, leaving them out would leave little to check.
+    // A heuristic. If most objects name no profile, the folder most likely predates profiles, or gets them as it is
+    // built. Leaving those objects out would leave little to check.
     let requires_profile = unprofiled.len() * 2 <= objects.len();
     let mut mistakes: Vec<(&Object, Mistake)> = Vec::new();
     for &(object, input) in objects {
         let annotations = object.annotations();
-        let unrelated_to_filters = annotations.entries().iter().filter_map(misspelt_key).chain(odd_delete(object));
-        mistakes.extend(unrelated_to_filters.map(|mistake| (object, mistake)));
-        // HyperShift's control plane applies such files itself.
+        let other_mistakes = annotations.entries().iter().filter_map(misspelt_key).chain(misused_delete(object));
+        mistakes.extend(other_mistakes.map(|mistake| (object, mistake)));
+        // A heuristic. Some operators keep the manifests that HyperShift applies beside their own, and give them no
+        // profile so that the CVO skips them. Only the file's name shows that this is on purpose.
         let is_hosted =
             requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
         match if is_hosted { Ok(None) } else { condition(object, requires_profile) } {
@@ -98,10 +103,11 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
             }
             Ok(None) => plan.dropped.push(object),
             Err(mistake) => {
+                // A typo in the profile's key has been reported already, and says more.
                 let is_explained = annotations
                     .entries()
                     .iter()
-                    .any(|entry| entry.key.starts_with("inc") && misspelt_key(entry).is_some());
+                    .any(|entry| intended_key(entry).is_some_and(|key| key.starts_with(INCLUDE)));
                 mistakes.extend((!is_explained).then_some((object, mistake)));
                 plan.dropped.push(object);
             }
@@ -151,7 +157,7 @@ fn profile_entries(object: &Object) -> impl Iterator<Item = (&str, &Node)> {
     object.annotations().entries().iter().filter_map(|entry| Some((entry.key.strip_prefix(INCLUDE)?, &entry.value)))
 }
 
-/// None for an object that is left out on purpose.
+/// The clusters that get the object. None if it is left out of all of them on purpose.
 fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition<'_>>, Mistake> {
     let annotations = object.annotations();
     if let Some(entry) =
@@ -217,7 +223,7 @@ fn known_names<'a>(
     Err(excluded(value.span, format!("`{unknown}` is not a known {noun}"), help))
 }
 
-/// The items of a comma list, each with whether it is free of a leading `-`.
+/// The items of a comma-separated list, each with `false` if it is negated by a leading `-`.
 fn signed_items(value: &Node) -> impl Iterator<Item = (&str, bool)> {
     let items = value.text().split(',').map(str::trim).filter(|item| !item.is_empty());
     items.map(|item| item.strip_prefix('-').map_or((item, true), |name| (name, false)))
@@ -243,13 +249,18 @@ fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Mistake> {
     })
 }
 
+/// The known annotation that this one is a typo of.
+fn intended_key(entry: &Entry) -> Option<&'static str> {
+    wording::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))
+}
+
 fn misspelt_key(entry: &Entry) -> Option<Mistake> {
-    let meant = wording::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))?;
+    let meant = intended_key(entry)?;
     let problem = format!("has the annotation `{}`, which the CVO does not know", entry.key);
     Some(Mistake { problem, ..excluded(entry.key_span, "", wording::did_you_mean(meant)) })
 }
 
-fn odd_delete(object: &Object) -> Option<Mistake> {
+fn misused_delete(object: &Object) -> Option<Mistake> {
     let value = object.annotations().get(DELETE)?;
     let (severity, problem, help) = if object.is_cluster_operator() {
         (

@@ -1,6 +1,8 @@
-//! The CVO's task graph. Neighbours with one run level and component form a node, which is applied
-//! in order and stops at its first failure. An install runs all nodes at once; an upgrade, one run
-//! level at a time. A Job splits the whole payload in both.
+//! The CVO's task graph. Adjacent files with the same run level and component form a node, which is applied in order
+//! and stops at its first failure. An install runs all nodes at once, and an upgrade one run level at a time. In both,
+//! a Job waits for all that sorts before it, and holds up all that sorts after it.
+//!
+//! Follows `pkg/payload/task_graph.go` in openshift/cluster-version-operator.
 
 use super::names::{self, OWN_IMAGE};
 use crate::kube::kind;
@@ -72,8 +74,8 @@ fn lane(plan: &Plan, all: &[Node], node: &Node, is_upgrade: bool) -> Lane {
     Lane { title, steps: node.members.iter().map(step).collect() }
 }
 
-/// The Deployments that report to a stub. Nothing records which they are, so this takes the
-/// nearest: those of its node, or else of its component, or else of its folder.
+/// The Deployments that report to a stub. This is a heuristic, since nothing records which they are. It takes the
+/// nearest: those of the stub's node, or else of its component, or else of its folder.
 fn operators(plan: &Plan, all: &[Node], node: &Node, stub: MemberId) -> Vec<MemberId> {
     let own = &plan.members[stub];
     let deployments = |nodes: &mut dyn Iterator<Item = &Node>| -> Vec<MemberId> {
@@ -91,7 +93,8 @@ fn operators(plan: &Plan, all: &[Node], node: &Node, stub: MemberId) -> Vec<Memb
     if found.is_empty() {
         found = deployments(&mut all.iter());
     }
-    // Of several, those named after the stub; failing that, those called an operator.
+    // A component may also ship its operands. OpenShift names an operator after its stub, as in `cluster-dns-operator`
+    // for `dns`, so prefer those with the name of the stub, and then those with `operator` in theirs.
     let narrowings: [&dyn Fn(&str) -> bool; 2] =
         [&|name| name.contains(own.object.name.as_str()), &|name| name.contains("operator")];
     for fits in narrowings {

@@ -1,4 +1,6 @@
 //! OpenShift's Cluster Version Operator, applying one operator's part of a release payload.
+//!
+//! Follows `pkg/payload/payload.go` in openshift/cluster-version-operator.
 
 mod advice;
 mod annotations;

@@ -1,4 +1,6 @@
-//! The name that a file has in the payload, and names that the CVO reads otherwise than meant.
+//! The name that a file gets in the payload, and names that the CVO does not read as their author meant.
+//!
+//! Follows `pkg/cli/admin/release/new.go` in openshift/oc.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +17,7 @@ pub fn in_payload(input: &Input) -> String {
     name_in_payload(input.name(), input)
 }
 
-/// The same, were the file called `name`.
+/// The same, if the file were called `name`.
 pub fn name_in_payload(name: &str, input: &Input) -> String {
     match name {
         name if name.starts_with("0000_") => name.to_owned(),
@@ -60,7 +62,7 @@ fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(component, _)| component)
 }
 
-/// What is wrong, worded to follow the name, and a better name.
+/// What is wrong with the name, worded to follow it, and a corrected name.
 fn malformed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     let Some(parsed) = PayloadName::parse(name) else { return unparsed(name, usual) };
     let PayloadName { level, component, rest } = parsed;

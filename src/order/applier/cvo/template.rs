@@ -1,4 +1,6 @@
 //! The Go templates that the CVO renders in its own manifests, and in no other operator's.
+//!
+//! Follows `pkg/payload/render.go` in openshift/cluster-version-operator.
 
 use crate::base::source::Source;
 use crate::set::naming::PayloadName;

@@ -1,11 +1,14 @@
-//! A second copy of an object that changes a field which the server lets nobody change.
+//! A second copy of an object is sent as an update, which is refused if it changes an immutable field.
+//!
+//! Follows the `Validate…Update` functions under Kubernetes' `pkg/apis`, such as those in
+//! `apps/validation/validation.go`.
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::{CORE, Object, RBAC};
 use crate::yaml::Node;
 
-/// Within a Pod spec: what may change, or what the server rewrites so that two spellings are equal.
+/// Fields of a Pod spec that are not compared: they may change, or the server normalises their values.
 const MAY_DIFFER: [&str; 6] =
     ["resources", "sizeLimit", "divisor", "tolerations", "activeDeadlineSeconds", "terminationGracePeriodSeconds"];
 
@@ -70,7 +73,7 @@ pub fn change(first: &Object, second: &Object, severity: Severity) -> Option<Dia
     })
 }
 
-/// Equal, where an empty collection is as good as none.
+/// Whether the two are equal, counting an empty collection as absent.
 fn is_same(old: &Node, new: &Node) -> bool {
     let is_empty = |node: &Node| {
         node.is_null()
@@ -82,7 +85,8 @@ fn is_same(old: &Node, new: &Node) -> bool {
     old == new || is_empty(old) && is_empty(new)
 }
 
-/// A Pod spec has many defaults, so as a rule only a value that both copies set proves a change.
+/// The first pair of values that differ. The server fills in many defaults, so a value that only one copy sets proves
+/// nothing, unless its field has no default.
 fn pod_conflict<'a>(old: &'a Node, new: &'a Node, may_change_image: bool) -> Option<(&'a Node, &'a Node)> {
     if old.is_mapping() {
         let mut without_default = ["command", "args", "env"].into_iter().filter(|key| old.get(key).is_none());

@@ -61,7 +61,7 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     diagnostic.related(first.object.at_name(), "first defined here").help(help)
 }
 
-/// Only a warning: what the cluster has may yet be deleted or replaced first.
+/// Compares a member with the cluster's copy. It is only a warning, since that copy may be deleted or replaced first.
 fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
     if model.set.existing.is_empty() {
         return None;

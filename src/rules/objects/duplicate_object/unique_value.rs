@@ -1,4 +1,7 @@
-//! What only one object in a cluster can hold: a node port, or being the default PriorityClass.
+//! Two objects ask for what only one in a cluster can have: a node port, or being the default PriorityClass.
+//!
+//! Follows Kubernetes' `pkg/registry/core/service/portallocator/allocator.go` and
+//! `plugin/pkg/admission/priority/admission.go`.
 
 use rustc_hash::FxHashMap;
 
