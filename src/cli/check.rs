@@ -10,6 +10,7 @@ use super::sets::{self, Failures};
 use super::{Error, Status, print, progress};
 use crate::base::wording;
 use crate::engine::{self, Outcome};
+use crate::fix::disk::{Disk, Worktree};
 use crate::output::findings::{Format, Report, printable_path};
 use crate::repository::{self, Baseline, Flags, Project};
 use crate::set::Set;
@@ -25,11 +26,17 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let sets = sets::with_catalogs(&project, &mut failures)?;
     let check = || sets.par_iter().map(|(set, catalog)| (set, engine::check(set, catalog))).collect();
     let mut checked: Vec<_> = progress::during("Checking", check);
+    let accepted = project.policy.accepted_files(checked.iter().map(|(_, outcome)| outcome));
     let hidden = project.policy.apply(&mut checked);
     if args.write_baseline {
         failures.require_none()?;
         return write_baseline(&project.baseline_path, &checked);
     }
+    let worktree = Worktree::for_advice(Path::new("."));
+    let disk = Disk::new(&worktree, &project, accepted);
+    checked.par_iter_mut().zip(&sets).for_each(|((_, Outcome { diagnostics, .. }), (set, catalog))| {
+        disk.advice(set, catalog, diagnostics).apply(diagnostics);
+    });
     let mut report = Report::default();
     checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
     let is_for_people = matches!(args.format, Format::Pretty | Format::Short);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::prefixes::NameFault;
 use super::surroundings::unless;
 use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
@@ -26,6 +27,8 @@ pub struct Draft<'a> {
     folders: BTreeMap<PathBuf, (String, String)>,
     /// Every path that is in use or ever was, so that no rename has to wait for another.
     taken: FxHashSet<PathBuf>,
+    /// The files and folders that were renamed for a fault of their prefix, by their original paths.
+    pub name_faults: BTreeMap<PathBuf, NameFault>,
     next_id: ObjectId,
 }
 
@@ -76,7 +79,8 @@ impl DraftFile {
 impl<'a> Draft<'a> {
     pub fn new(original: &'a Set, surroundings: &'a dyn Surroundings) -> Self {
         let taken = original.inputs.iter().flat_map(|input| input.path().ancestors()).map(Path::to_owned).collect();
-        let mut draft = Self { original, surroundings, files: Vec::new(), folders: BTreeMap::new(), taken, next_id: 0 };
+        let (files, folders, name_faults) = Default::default();
+        let mut draft = Self { original, surroundings, files, folders, taken, name_faults, next_id: 0 };
         for input in &original.inputs {
             let file = DraftFile {
                 home: input.path().to_owned(),
@@ -111,6 +115,11 @@ impl<'a> Draft<'a> {
             present.push(self.folders.get(&original).map_or(part.as_os_str(), |(name, _)| name.as_ref()));
         }
         present
+    }
+
+    /// The name that the user has been told `entry` would get.
+    pub fn advised_name(&self, entry: &Path) -> Option<&str> {
+        self.surroundings.advised_name(entry)
     }
 
     pub fn is_free(&self, home: &Path) -> bool {
@@ -240,6 +249,19 @@ impl<'a> Draft<'a> {
         } else {
             self.folders.insert(entry.to_owned(), (file_name(&home).to_owned(), reason));
         }
+    }
+
+    /// As [`Self::rename`], for a name that does not sort as it reads.
+    pub fn respell(&mut self, index: usize, entry: &Path, home: PathBuf, fault: NameFault) {
+        let original = match &self.files[index] {
+            file if file.home != entry => Some(entry),
+            DraftFile { origin: Origin::Read(source), .. } => Some(source.path.as_path()),
+            _ => None,
+        };
+        if let Some(original) = original {
+            self.name_faults.entry(original.to_owned()).or_insert(fault);
+        }
+        self.rename(index, entry, home, fault.reason().to_owned());
     }
 
     /// The set as it would be read from disk, and for each of its inputs the index of the file.

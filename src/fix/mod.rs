@@ -3,6 +3,7 @@
 //! Each change is tried on a copy of the set in memory, and stands only if the engine then finds it
 //! better. Only [`disk`] touches the file system.
 
+mod advice;
 pub mod diff;
 pub mod disk;
 mod documents;
@@ -19,6 +20,9 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+pub use advice::Advice;
 #[cfg(any(test, fuzzing))]
 pub use surroundings::InMemory;
 pub use surroundings::{Difference, Obstacle, Surroundings};
@@ -86,14 +90,26 @@ pub fn plan(
     surroundings: &dyn Surroundings,
     is_wanted: impl Fn(&Diagnostic) -> bool,
 ) -> Repair {
-    let (planner, mut state) = Planner::start(set, catalog, surroundings, is_wanted);
-    let passes: [for<'d> fn(&Planner, &Checked<'d>) -> Option<Checked<'d>>; 4] =
+    let (planner, start) = Planner::start(set, catalog, surroundings, is_wanted, usize::MAX);
+    improve(&planner, &start).unwrap_or(start).finish()
+}
+
+/// Applies cures until none is left that helps. None if none helps at all.
+fn improve<'d>(planner: &Planner, start: &Checked<'d>) -> Option<Checked<'d>> {
+    let passes: [for<'c> fn(&Planner, &Checked<'c>) -> Option<Checked<'c>>; 4] =
         [edits::quote_and_separate, prefixes::cure, edits::add_stub, order::cure];
+    let mut best = None;
     for _ in 0..MOST_STEPS {
-        let Some(better) = passes.iter().find_map(|pass| pass(&planner, &state)) else { break };
-        state = better;
+        let Some(better) = passes.iter().find_map(|pass| pass(planner, best.as_ref().unwrap_or(start))) else { break };
+        best = Some(better);
     }
-    state.finish()
+    best
+}
+
+/// Picks the engine's findings that are still among those `shown` once ignores, levels and the baseline are applied.
+fn is_among(shown: &[Diagnostic]) -> impl Fn(&Diagnostic) -> bool {
+    let shown: FxHashSet<_> = shown.iter().map(Diagnostic::identity).collect();
+    move |found| found.with_peers().any(|peer| shown.contains(&peer.identity()))
 }
 
 /// The changes that cure one finding of the set. Empty when it has no cure.

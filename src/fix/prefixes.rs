@@ -91,7 +91,7 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
                 Ok(()) if !draft.is_free(&home) => refusals.push((index, format!("{} exists", home.display()))),
                 // One file may have two faults. The second waits for the next step.
                 Ok(()) if !draft.files[rename.file].home.starts_with(rename.entry) => {}
-                Ok(()) => draft.rename(rename.file, rename.entry, home, rename.fault.reason().to_owned()),
+                Ok(()) => draft.respell(rename.file, rename.entry, home, rename.fault),
             }
         }
         if !refusals.is_empty() {

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::disk::{self, Disk, Worktree, WriteError};
-use super::{Change, Repair};
-use crate::diagnostic::{Diagnostic, Severity};
+use super::{Change, Repair, is_among};
+use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
 use crate::repository::Project;
 use crate::set::Set;
@@ -67,12 +67,6 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)],
     let outcomes_after: Vec<Outcome> = left.into_iter().map(|(_, outcome)| outcome).collect();
     let left = sets_after.into_iter().zip(outcomes_after).collect();
     Round { changes: writer.changes, write_errors: writer.errors, left, hidden, worst }
-}
-
-/// Picks the engine's findings that are still among those `shown` once ignores, levels and the baseline are applied.
-pub(super) fn is_among(shown: &[Diagnostic]) -> impl Fn(&Diagnostic) -> bool {
-    let shown: FxHashSet<_> = shown.iter().map(Diagnostic::identity).collect();
-    move |found| found.with_peers().any(|peer| shown.contains(&peer.identity()))
 }
 
 /// Takes the repairs of the sets in turn. All were planned from the files as they were at the start of the round.

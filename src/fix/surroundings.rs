@@ -9,6 +9,12 @@ pub trait Surroundings: Sync {
         false
     }
 
+    /// The name that the help of a finding gives for the file or folder. It is tried first, so that curing one
+    /// finding picks the same name as curing all.
+    fn advised_name(&self, _entry: &Path) -> Option<&str> {
+        None
+    }
+
     /// Whether the text of the file may be replaced.
     fn may_edit(&self, _file: &Path) -> Result<(), Obstacle> {
         Ok(())

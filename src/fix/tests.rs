@@ -1,6 +1,9 @@
 //! Any folder that has a valid order is cured, however it is shuffled. `KUBEORDER_SEEDS` sets how often.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
+use regex::Regex;
 
 use super::memory::{Files, changed, set_of};
 use super::*;
@@ -76,9 +79,24 @@ fn documents(files: &Files) -> Vec<&str> {
     documents
 }
 
+/// Returns how many renames the helps of the set's findings name.
+fn advised_renames_are_made(set: &Set, catalog: &Catalog, changes: &[Change]) -> u64 {
+    static RENAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:rename |\n  )(\S+) (?:to|→) ([^\s,]+)").unwrap());
+    let mut findings = engine::check(set, catalog).diagnostics;
+    Advice::work_out(set, catalog, &InMemory, &findings).apply(&mut findings);
+    let is_made = |old: &str, new: &str| {
+        let renames = |action: &Action| matches!(action, Action::Rename { from, to, .. } if from.ends_with(old) && to.ends_with(new));
+        changes.iter().any(|change| renames(&change.action))
+    };
+    let helps = findings.iter().filter_map(|found| found.help.as_deref());
+    let advised = helps.flat_map(|help| RENAME.captures_iter(help));
+    advised.inspect(|rename| assert!(is_made(&rename[1], &rename[2]), "{}", &rename[0])).count() as u64
+}
+
 fn cures_every_shuffle(applier: Applier) {
     let catalog = Catalog::load(set_of(&Files::new(), applier).target, &[]).unwrap();
     let (seeds, mut repaired) = (std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap()), 0);
+    let mut advised = 0;
     for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
         let applications = rng.usize(1..4);
@@ -98,10 +116,11 @@ fn cures_every_shuffle(applier: Applier) {
         assert_eq!(faults(&repair.outcome), [], "seed {seed}: {:?}", after.keys());
         assert_eq!(faults(&engine::check(&set, &catalog)), [], "seed {seed}");
         assert_eq!(documents(&before), documents(&after), "seed {seed}");
+        advised += advised_renames_are_made(&set_of(&before, applier), &catalog, &repair.changes);
         assert!(plan(&set, &catalog, &InMemory, |_| true).changes.is_empty(), "seed {seed}");
         repaired += u64::from(before != after);
     }
-    assert!(repaired > seeds * 3 / 4);
+    assert!(repaired > seeds * 3 / 4 && advised > seeds, "{repaired} repaired, {advised} renames advised");
 }
 
 #[test]

@@ -26,7 +26,12 @@ pub struct Planner<'a> {
     catalog: &'a Catalog,
     /// The signatures of the findings to leave alone.
     ignored: FxHashSet<u64>,
+    /// How many more checks may go into bisecting.
     spare_trials: Cell<usize>,
+    checks_made: Cell<usize>,
+    /// After this many checks it gives up, and its plan is not to be used.
+    most_checks: usize,
+    gave_up: Cell<bool>,
 }
 
 /// A draft, and what the engine makes of it.
@@ -68,9 +73,17 @@ impl<'a> Planner<'a> {
         catalog: &'a Catalog,
         surroundings: &'a dyn Surroundings,
         is_wanted: impl Fn(&Diagnostic) -> bool,
+        most_checks: usize,
     ) -> (Self, Checked<'a>) {
         let spare_trials = Cell::new((SEARCH_OBJECTS / set.objects().count().max(100)).max(32));
-        let mut planner = Self { catalog, ignored: FxHashSet::default(), spare_trials };
+        let mut planner = Self {
+            catalog,
+            ignored: FxHashSet::default(),
+            spare_trials,
+            checks_made: Cell::new(0),
+            most_checks,
+            gave_up: Cell::new(false),
+        };
         let mut state = planner.check(Draft::new(set, surroundings));
         let (wanted, ignored): (Vec<usize>, Vec<usize>) =
             state.wanted.iter().partition(|&&index| is_wanted(state.finding(index)));
@@ -79,7 +92,12 @@ impl<'a> Planner<'a> {
         (planner, state)
     }
 
+    pub fn gave_up(&self) -> bool {
+        self.gave_up.get()
+    }
+
     pub fn check<'d>(&self, mut draft: Draft<'d>) -> Checked<'d> {
+        self.checks_made.set(self.checks_made.get() + 1);
         self.spare_trials.set(self.spare_trials.get().saturating_sub(1));
         let (set, indices) = draft.assemble();
         let files: FxHashMap<PathBuf, usize> =
@@ -113,6 +131,10 @@ impl<'a> Planner<'a> {
         while let Some(mut batch) = batches.pop() {
             if batch.is_empty() {
                 continue;
+            }
+            if self.checks_made.get() >= self.most_checks {
+                self.gave_up.set(true);
+                return None;
             }
             let reason = match attempt(&[&accepted[..], &batch].concat()) {
                 Ok(better) => {

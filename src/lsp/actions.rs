@@ -15,7 +15,7 @@ use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::engine::suppress;
 use crate::fix::disk::{AroundSet, Disk, Worktree};
-use crate::fix::{self, Action, Change, Obstacle, Surroundings};
+use crate::fix::{self, Action, Advice, Change, Obstacle, Surroundings};
 
 /// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
 pub const RELOAD: &str = "kubeorder.reload";
@@ -57,7 +57,7 @@ impl Actions<'_> {
         if !fix::may_cure(found) {
             return None;
         }
-        let around = Around { disk: disk.around(&checked.set), buffers: self.buffers };
+        let around = Around { disk: disk.around(&checked.set), buffers: self.buffers, advice: checked.advice.get() };
         let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
         let title = self.title(&changes)?;
         let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
@@ -153,12 +153,17 @@ fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
 /// The disk, and buffers that are not on it yet.
 struct Around<'a> {
     disk: AroundSet<'a>,
+    advice: Option<&'a Advice>,
     buffers: &'a Buffers,
 }
 
 impl Surroundings for Around<'_> {
     fn has(&self, path: &Path) -> bool {
         self.buffers.contains_key(path) || self.disk.has(path)
+    }
+
+    fn advised_name(&self, entry: &Path) -> Option<&str> {
+        self.advice?.new_name(entry)
     }
 
     fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {

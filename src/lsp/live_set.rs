@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::buffers::{Buffer, Buffers};
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::engine::{self, Outcome};
+use crate::fix::Advice;
 use crate::kube::manifest::{Content, File, Object};
 use crate::repository;
 use crate::repository::load::{self, Settings};
@@ -30,6 +31,8 @@ pub struct Checked {
     pub set: Set,
     pub catalog: Arc<Catalog>,
     pub outcome: Outcome,
+    /// The names that `fix` would pick, once they have been asked for.
+    pub advice: OnceLock<Advice>,
     /// The buffers that went into it.
     laid: Vec<Arc<File>>,
 }
@@ -162,7 +165,13 @@ impl LiveSet {
             None => {
                 let (set, catalog) = (introduce(self.set(view)?), Arc::clone(&self.loaded()?.catalog));
                 let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
-                Arc::new(Checked { set, catalog, outcome, laid: self.laid(view).cloned().collect() })
+                Arc::new(Checked {
+                    set,
+                    catalog,
+                    outcome,
+                    advice: OnceLock::new(),
+                    laid: self.laid(view).cloned().collect(),
+                })
             }
         };
         self.checks.drain(..self.checks.len().saturating_sub(1));

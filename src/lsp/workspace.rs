@@ -28,6 +28,8 @@ pub struct Workspace {
     /// Each set as it is typed.
     pub checks: Vec<Arc<Checked>>,
     project: Option<Project>,
+    /// What is known of git and of links, as of the last reading.
+    worktree: Worktree,
     config: Option<String>,
     failure: Option<Failure>,
     /// One for each of the project's sets.
@@ -51,6 +53,7 @@ struct Slot {
 impl Workspace {
     pub fn new(root: PathBuf, first_file: PathBuf) -> Self {
         Self {
+            worktree: Worktree::for_advice(&root),
             root,
             first_file,
             is_makeshift: false,
@@ -153,7 +156,7 @@ impl Workspace {
             }
             self.slots.push(slot);
         }
-        (self.project, self.config) = (Some(project), config);
+        (self.project, self.config, self.worktree) = (Some(project), config, Worktree::for_advice(&self.root));
     }
 
     pub fn has_news_for_neighbours(&self) -> bool {
@@ -235,7 +238,11 @@ impl Workspace {
             let is_of_view = |found: &Diagnostic| {
                 half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed)
             };
-            for ((_, outcome), checked) in shown.into_iter().zip(&self.checks) {
+            let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
+            let disk = Disk::new(&self.worktree, project, accepted);
+            for ((set, mut outcome), checked) in shown.into_iter().zip(&self.checks) {
+                let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
+                advice.apply(&mut outcome.diagnostics);
                 let found = outcome.diagnostics.into_iter().filter(is_of_view);
                 self.findings.extend(found.map(|found| (found, Some(Arc::clone(checked)))));
             }

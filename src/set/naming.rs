@@ -68,25 +68,6 @@ pub fn stem(name: &str) -> &str {
     Indexed::parse(name).filter(|indexed| indexed.separator != ".").map_or(split_lead(name).1, |indexed| indexed.rest)
 }
 
-/// A new name for `name`, in the style of `other`, that sorts before it.
-pub fn name_before(name: &str, other: &str) -> Option<String> {
-    let stem = stem(name);
-    let candidates = match Indexed::parse(other) {
-        Some(other) => {
-            let styled = Indexed { rest: stem, separator: separator_of(&other), ..other };
-            let step = if other.number % 10 == 0 { 5 } else { 1 };
-            let lower = styled.renumbered(other.number.saturating_sub(step), other.digits.len());
-            vec![
-                lower,
-                Indexed { rest: &format!("0{}{stem}", styled.separator), ..styled }
-                    .renumbered(other.number, other.digits.len()),
-            ]
-        }
-        None => vec![format!("{}00_{stem}", split_lead(other).0)],
-    };
-    candidates.into_iter().find(|candidate| candidate.as_str() < other)
-}
-
 /// A new name for `name`, in the style of `other`, that sorts after it.
 pub fn name_after(name: &str, other: &str) -> Option<String> {
     let stem = stem(name);
@@ -116,10 +97,6 @@ mod tests {
 
     #[test]
     fn new_names_keep_the_style() {
-        assert_eq!(name_before("20_ns.yaml", "10_cm.yaml").unwrap(), "05_ns.yaml");
-        assert_eq!(name_before("ns.yaml", "00-cm.yaml").unwrap(), "00-0-ns.yaml");
-        assert_eq!(name_before("ns.yaml", "cm.yaml").unwrap(), "00_ns.yaml");
-        assert_eq!(name_before("0000_50_b_07_crd.yaml", "0000_05_a_02_cr.yaml").unwrap(), "0000_05_a_01_crd.yaml");
         assert_eq!(name_after("03_stub.yaml", "04-deployment.yaml").unwrap(), "05-stub.yaml");
         assert_eq!(name_after("stub.yaml", "99_deployment.yaml").unwrap(), "zz_stub.yaml");
     }

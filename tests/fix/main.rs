@@ -1,7 +1,11 @@
 //! `kubeorder fix`, run on scratch folders.
 
+mod advice;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../lsp/client.rs"]
+#[allow(dead_code, reason = "the tests of the language server use the rest")]
+mod editor;
 #[cfg(unix)]
 mod links_and_modes;
 mod standing;

@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::pins::Pins;
 use super::{Worktree, folder_of, real, real_folder};
+use crate::diagnostic::Diagnostic;
 use crate::fix::surroundings::unless;
-use crate::fix::{Difference, Obstacle, Surroundings};
+use crate::fix::{Advice, Difference, Obstacle, Surroundings};
 use crate::repository::Project;
 use crate::set::Set;
+use crate::validate::schema::Catalog;
 
 /// What all the sets of a repository have to respect.
 pub struct Disk<'a> {
@@ -38,6 +40,11 @@ impl<'a> Disk<'a> {
 
     pub fn around(&'a self, set: &'a Set) -> AroundSet<'a> {
         AroundSet { disk: self, set, named: OnceLock::new(), shared: OnceLock::new(), references: OnceLock::new() }
+    }
+
+    /// The names that `fix` would pick for the findings that are `shown` in the set.
+    pub fn advice(&self, set: &Set, catalog: &Catalog, shown: &[Diagnostic]) -> Advice {
+        Advice::work_out(set, catalog, &self.around(set), shown)
     }
 
     fn named(&self) -> &Pins {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 pub use graph::Graph;
 
 use super::trial::{Checked, Planner, Refusal};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Precedence, Severity};
 use crate::set::naming::PayloadName;
 use graph::NodeId;
 
@@ -55,12 +55,25 @@ pub fn follow_up<'d>(planner: &Planner, before: &Checked<'d>, changed: Checked<'
     ordered.does_no_harm(before).map(|()| ordered)
 }
 
+/// Whether the order that a finding of `before` asks for holds in `after`, with both objects still in their files.
+pub fn is_cured_in_place(before: &Checked, after: &Checked, cure: &Precedence) -> bool {
+    let Some(((old, new), edge)) = before.graph.as_ref().zip(after.graph.as_ref()).zip(edge(before, cure)) else {
+        return false;
+    };
+    let files = |graph: &Graph, (first, then): Edge| (graph.nodes[first].file, graph.nodes[then].file);
+    new.translate(old, edge).is_some_and(|moved| new.holds(moved) && files(new, moved) == files(old, edge))
+}
+
 fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = Edge> {
+    found.cures().filter_map(|cure| edge(state, cure))
+}
+
+fn edge(state: &Checked, cure: &Precedence) -> Option<Edge> {
     let node = |location| {
         let (file, index) = state.object_at(location)?;
         state.graph.as_ref()?.node(state.draft.files[file].ids[index])
     };
-    found.cures().filter_map(move |cure| node(&cure.first).zip(node(&cure.then))).filter(|(a, b)| a != b)
+    node(&cure.first).zip(node(&cure.then)).filter(|(first, then)| first != then)
 }
 
 fn crosses_paths(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {

@@ -101,6 +101,7 @@ impl<'a> Arranger<'a, '_> {
         let cost = match unit.shape {
             Shape::Lifted | Shape::Piece => 0,
             _ if self.before.may_rename(unit.files[0], unit.entry, self.parent(level, unit)).is_err() => IMMOVABLE,
+            _ if self.before.advised_name(unit.entry).is_some() => 1,
             Shape::File => 2,
             Shape::Folder => 3,
         };
@@ -155,7 +156,9 @@ impl<'a> Arranger<'a, '_> {
                 room: chain_lengths[index],
             };
             let unnumbered = Indexed::parse(&own).is_none().then(|| own.clone());
-            let candidates = unnumbered.into_iter().chain(style.names(&own, gap)).filter(fits);
+            let advised = self.before.advised_name(unit.entry).filter(|_| unit.shape != Shape::Piece);
+            let candidates =
+                advised.map(str::to_owned).into_iter().chain(unnumbered).chain(style.names(&own, gap)).filter(fits);
             let free = candidates.map(|name| folder.join(name)).filter(|home| !taken.contains(home));
             match self.first_allowed(unit, folder, free) {
                 Ok(home) => {

@@ -68,7 +68,7 @@ impl Advice for KubectlAdvice {
         if std::ptr::eq(first, second) {
             rename_advice::within_file(change)
         } else if first.argument == second.argument {
-            rename_advice::between_files(change, |_, _| true)
+            rename_advice::between_files(change)
         } else {
             let [first, second] = [first, second].map(|input| change.set.paths[input.argument].display());
             format!("give {first} before {second}")

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::source::Location;
-use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::set::Input;
@@ -67,20 +66,8 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
     }
     overtaken.sort_by_key(|(late, _)| late.index.number);
     let &(late, early) = overtaken.first()?;
-    let width = entries.iter().map(|entry| entry.index.digits.len()).max()?;
-    let narrow: Vec<_> = entries.iter().filter(|entry| entry.index.digits.len() < width).collect();
-    let renames = narrow
-        .iter()
-        .take(6)
-        .map(|entry| format!("\n  {} → {}", entry.name, entry.index.renumbered(entry.index.number, width)));
-    let more = narrow
-        .len()
-        .checked_sub(6)
-        .filter(|more| *more > 0)
-        .map(|more| format!("\n  and {}", wording::count(more, "other")));
     let message = format!("{} is applied before {}: names sort as text, not by number", early.name, late.name);
-    let diagnostic = warning(late, early, message)
-        .help(format!("pad every prefix to {width} digits:{}", renames.chain(more).collect::<String>()));
+    let diagnostic = warning(late, early, message).help("give every number the same count of digits");
     let others = overtaken[1..].iter();
     Some(diagnostic.related_all(
         others.map(|(late, early)| (late.input.file.source.whole(), format!("applied after {}", early.index.prefix()))),

@@ -4,7 +4,6 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::When;
 use crate::order::applier::rename_advice;
 use crate::order::plan::{Advice, Lateness, Order, Reordering};
-use crate::set::naming::PayloadName;
 
 pub struct CvoAdvice;
 
@@ -13,9 +12,7 @@ impl Advice for CvoAdvice {
         if std::ptr::eq(change.first.input, change.second.input) {
             return rename_advice::within_file(change);
         }
-        // A new name is made in the style of the other. If the other has no run level, the file would lose its own.
-        let has_run_level = |name: &str| PayloadName::parse(name).is_some();
-        rename_advice::between_files(change, |moved, other| has_run_level(other) || !has_run_level(moved))
+        rename_advice::between_files(change)
     }
 
     fn break_cycle(&self, provider: &Object) -> String {
