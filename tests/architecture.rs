@@ -93,8 +93,6 @@ fn general_rules_do_not_know_appliers() {
 #[test]
 fn nothing_up_to_the_engine_reads_files_prints_or_exits() {
     let exempt = [
-        // Finds the root of a checkout.
-        "base/paths.rs",
         // Reads a file of a `--schemas` folder only once its kind turns up.
         "validate/schema/external.rs",
     ];

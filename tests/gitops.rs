@@ -154,17 +154,19 @@ mod argocd {
     }
 
     #[test]
+    #[ignore = "needs git"]
     fn an_application_counts_only_if_it_is_of_this_repository() {
         let files = [("shop/a.yaml", SETTINGS), ("shop/b.yaml", NAMESPACE), ("app.yaml", &application("", ""))];
         let by_name = ["error namespace-order shop/a.yaml"];
         assert_eq!(folder(&files).findings(&["shop"]), by_name);
-        let files = repository(&files);
-        files.write(".git/config", "[remote \"origin\"]\n\turl = git@example.com:fork/fleet\n");
+        let files = folder(&files);
+        files.git("init -q");
+        files.git("remote add origin git@example.com:fork/fleet");
         assert_eq!(files.findings(&["shop"]), NONE);
         files.write(".gitignore", "app.yaml");
         assert_eq!(files.findings(&["shop"]), by_name);
         files.write(".gitignore", "");
-        files.write(".git/config", "[remote \"origin\"]\n\turl = git@example.com:team/other.git\n");
+        files.git("remote set-url origin git@example.com:team/other.git");
         assert_eq!(files.findings(&["shop"]), by_name);
     }
 

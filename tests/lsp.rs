@@ -310,6 +310,8 @@ fn the_status_tells_how_the_session_ended() {
     assert_eq!(editor.status(), Some(2));
 }
 
+const UNCHECKED: [&str; 2] = ["unchecked-set built/kustomization.yaml", "unchecked-set built/settings.yaml"];
+
 fn plain_and_kustomized() -> Folder {
     let kustomization = ("built/kustomization.yaml", "resources: [settings.yaml]\n");
     Folder::new([("plain/namespace.yaml", NAMESPACE), ("built/settings.yaml", SETTINGS), kustomization])
@@ -322,7 +324,7 @@ fn a_missing_renderer_is_no_pass() {
     command.env("PATH", folder.path());
     let mut editor = Editor::launch(&folder, command).initialize(Editor::capabilities());
     editor.open("built/settings.yaml");
-    editor.await_findings(&["build-failed built/settings.yaml"]);
+    editor.await_findings(&UNCHECKED);
     editor.findings();
     assert!(editor.heard_of("window/showMessage")[0]["message"].as_str().unwrap().contains("kustomize"));
 }
@@ -341,7 +343,7 @@ fn a_lone_file_has_nothing_else_rendered() {
     editor.await_findings(&[]);
     assert!(editor.heard_of("window/showMessage").is_empty());
     editor.open("built/settings.yaml");
-    editor.await_findings(&["build-failed built/settings.yaml"]);
+    editor.await_findings(&UNCHECKED);
 }
 
 #[cfg(unix)]

@@ -24,17 +24,17 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     found.map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"])).collect()
 }
 
-const NEEDS_KUSTOMIZE: &str = "build-failed";
+const NEED_KUSTOMIZE: [&str; 2] = ["build-failed", "unchecked-set"];
 
 #[test]
 fn examples_do_what_their_pages_say() {
-    check_pages(rule_names().into_iter().filter(|rule| rule != NEEDS_KUSTOMIZE));
+    check_pages(rule_names().into_iter().filter(|rule| !NEED_KUSTOMIZE.contains(&rule.as_str())));
 }
 
 #[test]
 #[ignore = "needs kustomize"]
-fn the_example_of_a_failed_build_does_too() {
-    check_pages([NEEDS_KUSTOMIZE.to_owned()]);
+fn the_examples_that_are_built_do_too() {
+    check_pages(NEED_KUSTOMIZE.map(str::to_owned));
 }
 
 fn check_pages(rules: impl IntoIterator<Item = String>) {

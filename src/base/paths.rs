@@ -1,4 +1,4 @@
-//! Paths, and the way up from them. No link is followed, and a file that was deleted has a path too.
+//! Arithmetic on paths. No link is followed, so that a file that was deleted has a path too.
 
 use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
@@ -28,18 +28,6 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
         Some((ups, down)) => std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect(),
         None => path.to_owned(),
     }
-}
-
-/// The root of the git repository that holds an absolute path.
-pub fn repository_root(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-/// The nearest file or folder of this name in an absolute `folder` or above it, up to the root of its repository.
-pub fn find_upward(folder: &Path, name: &str) -> Option<PathBuf> {
-    let root = repository_root(folder);
-    let within = folder.ancestors().take_while(|above| root.is_none_or(|root| above.starts_with(root)));
-    within.map(|above| above.join(name)).find(|path| path.exists())
 }
 
 /// A path as every format shows it: with forward slashes.

@@ -165,7 +165,7 @@ impl SetArgs {
             version: self.kubernetes_version,
             namespace: self.namespace.clone(),
             existing: self.existing.clone(),
-            named: Vec::new(),
+            existing_names: Vec::new(),
             schemas: self.schemas.clone(),
             values: self.values.clone(),
         };

@@ -13,7 +13,6 @@ use crate::fix::disk::{self, Mention, Worktree};
 use crate::fix::round::{self, Mode};
 use crate::fix::{self, Action, Change};
 use crate::output::findings::{Format, Report, printable, printable_path};
-use crate::repository::Project;
 
 /// A round repairs every set, except one that shares a file with a set repaired before it. Two or three are usual.
 const MOST_ROUNDS: usize = 16;
@@ -34,9 +33,9 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
     let (mut mode, mut rounds) = (if args.diff { Mode::Preview } else { Mode::Write }, 0);
     let mut write_errors = Vec::new();
     loop {
-        let (project, worktree) = (Project::open(here, &args.set.flags())?, Worktree::new(here));
+        let (repository, worktree) = (sets::open(&args.set.flags())?, Worktree::new(here));
         let mut failures = Failures::default();
-        let mut round = round::run(&project, &worktree, &sets::with_catalogs(&project, &mut failures)?, mode);
+        let mut round = round::run(&repository, &worktree, &sets::with_catalogs(&repository, &mut failures)?, mode);
         print(|out| if args.diff { fix::diff::write(&round.changes, out) } else { list(&round.changes, out) })?;
         let is_disk_changed = mode == Mode::Write && !round.changes.is_empty();
         changes.append(&mut round.changes);
@@ -48,8 +47,9 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
         }
 
         write_errors.into_iter().for_each(|error| _ = failures.note(Err::<(), _>(error)));
-        let mut left = Report::default();
-        round.left.into_iter().for_each(|(set, outcome)| left.add(&set, outcome));
+        let (sets, outcomes): (Vec<_>, Vec<_>) = round.left.into_iter().unzip();
+        let left = sets::report(&repository, sets.iter().zip(outcomes));
+        failures.note_unchecked(&repository, &left, Format::Pretty);
         print(|out| list_mentions(&disk::mentions(&worktree, &changes), out))?;
         if !left.sets.is_empty() {
             print(|out| conclude(&changes, &left, args, out))?;
@@ -58,7 +58,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
             print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", count(round.hidden, "finding")))?;
         }
         failures.require_none()?;
-        return Ok(if round.worst >= Some(project.fail_on) { Status::Findings } else { Status::Clean });
+        return Ok(if round.worst >= Some(repository.fail_on) { Status::Findings } else { Status::Clean });
     }
 }
 

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::output::findings::printable_lines;
-use crate::repository::load;
+use crate::repository;
 use args::{Cli, Command};
 
 /// Room for the deepest nesting that the reader admits, in a debug build too.
@@ -35,9 +35,7 @@ enum Status {
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
-    Load(#[from] load::Error),
-    #[error(transparent)]
-    Project(#[from] crate::repository::Error),
+    Repository(#[from] repository::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error("{0}")]

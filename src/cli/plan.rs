@@ -1,7 +1,5 @@
 //! `kubeorder plan`.
 
-use std::path::Path;
-
 use clap::Args;
 
 use super::args::SetArgs;
@@ -11,7 +9,6 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::plan::{self, Format, Outline};
-use crate::repository::Project;
 use crate::set::Set;
 
 #[derive(Args)]
@@ -30,9 +27,9 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Result<Status, Error> {
-    let project = Project::open(Path::new("."), &args.set.flags())?;
+    let repository = sets::open(&args.set.flags())?;
     let mut failures = Failures::default();
-    let sets = sets::read(&project, &mut failures)?;
+    let sets = sets::read(&repository, &mut failures)?;
     let outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
     if !outlines.is_empty() || failures.is_empty() && matches!(args.format, Format::Json) {
         print(|out| plan::write(&outlines, args.format, out))?;
@@ -44,14 +41,14 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
 /// A plan that leaves out what could not be built or read would mislead.
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
     let plan = applier::plan(set);
-    let build_problems = set.rendering.iter().flat_map(|rendering| &rendering.problems);
     let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
     let is_fatal = |found: &&Diagnostic| {
         found.severity == Severity::Error
-            && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed)
+            && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
     };
-    if let Some(Diagnostic { location, message, .. }) = build_problems.chain(reading_problems).find(is_fatal) {
-        return Err(format!("cannot plan: {}:{}: {message}", location.path().display(), location.start().line));
+    if let Some(found) = set.problems().chain(reading_problems).find(is_fatal) {
+        let (file, line) = (found.location.path().display(), found.location.start().line);
+        return Err(format!("cannot plan: {file}:{line}: {}", found.in_words()));
     }
     if args.upgrade && plan.upgrade().is_none() {
         return Err(format!(

@@ -5,14 +5,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::base::wording;
-use crate::repository::load;
+use crate::repository::Files;
 
 /// A run that ends sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(700);
 const REFRESH: Duration = Duration::from_millis(100);
 
 /// Runs `work`, which must print nothing. The line is gone by the time that it returns.
-pub fn during<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+pub fn during<T>(doing: &str, files: &Files, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
         return work();
     }
@@ -23,7 +23,7 @@ pub fn during<T>(doing: &str, work: impl FnOnce() -> T) -> T {
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let line = format!(
                     "{doing}: {} read, {:.1} s",
-                    wording::count(load::files_read(), "file"),
+                    wording::count(files.count(), "file"),
                     began.elapsed().as_secs_f32()
                 );
                 let _ = write!(io::stderr(), "\r{line}");

@@ -1,12 +1,14 @@
 //! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the end.
 
+use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Error, progress};
-use crate::repository::load::{self, Settings};
-use crate::repository::{Entry, Project};
+use crate::base::wording;
+use crate::engine::Outcome;
+use crate::output::findings::{Format, Report};
+use crate::repository::{self, Entry, Files, Flags, Repository};
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
@@ -20,6 +22,19 @@ impl Failures {
         result.map_err(|error| self.0.push(error.to_string())).ok()
     }
 
+    /// Keeps the `unchecked-set` findings that the config and the baseline leave fatal.
+    pub fn note_unchecked(&mut self, repository: &Repository, report: &Report, format: Format) {
+        let fatal: Vec<_> = report.diagnostics.iter().filter(|found| repository.policy.is_fatal(found)).collect();
+        // Someone at a terminal has just read them in full.
+        if format == Format::Pretty && io::stdout().is_terminal() && !fatal.is_empty() {
+            let sets = wording::count(fatal.len(), "set");
+            self.0.push(format!("{sets} could not be checked; to accept that, see `kubeorder explain unchecked-set`"));
+        } else {
+            self.0
+                .extend(fatal.iter().map(|found| format!("{}: {}", found.location.path().display(), found.in_words())));
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -31,34 +46,45 @@ impl Failures {
     }
 }
 
+/// The repository around the current folder, as it is on disk now.
+pub fn open(flags: &Flags) -> Result<Repository, repository::Error> {
+    let files = Arc::new(Files::default());
+    progress::during("Reading", &files, || Repository::open(Path::new("."), flags, Arc::clone(&files)))
+}
+
 /// The selected sets that can be read. Only a hook, which runs on any commit, may find nothing to do.
-pub fn read<'p>(project: &'p Project, failures: &mut Failures) -> Result<Vec<(&'p Settings, Set)>, Error> {
-    let sets = progress::during("Reading", || project.load());
-    if sets.is_empty() && !project.is_narrowed {
-        let reason = match project.sets.len() {
+pub fn read<'r>(repository: &'r Repository, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, Error> {
+    let sets = progress::during("Reading", &repository.files, || repository.load());
+    if sets.is_empty() && !repository.is_narrowed {
+        let reason = match repository.sets.len() {
             0 => "found no set; `kubeorder --list-sets` shows what was passed over",
             _ => "every set renders to nothing",
         };
-        return Err(load::Error::NoManifests(".".to_owned(), reason).into());
+        return Err(repository::Error::NoManifests(".".to_owned(), reason).into());
     }
     let ignores_values = |(entry, set): &(&Entry, Result<Set, _>)| {
         !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart())
     };
-    if !project.is_narrowed && sets.iter().all(ignores_values) {
+    if !repository.is_narrowed && sets.iter().all(ignores_values) {
         return Err(Error::Other(
             "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
         ));
     }
-    Ok(sets.into_iter().filter_map(|(entry, set)| Some((&entry.settings, failures.note(set)?))).collect())
+    Ok(sets.into_iter().filter_map(|(entry, set)| Some((entry, failures.note(set)?))).collect())
 }
 
-/// The same, each with its schemas. Sets with the same settings share them.
-pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<(Set, Arc<Catalog>)>, Error> {
-    let mut catalogs = FxHashMap::default();
-    let sets = read(project, failures)?.into_iter().filter_map(|(settings, set)| {
-        let load = || failures.note(Catalog::load(set.target, &settings.schemas)).map(Arc::new);
-        let catalog = catalogs.entry((set.target, &settings.schemas)).or_insert_with(load).clone()?;
-        Some((set, catalog))
-    });
-    Ok(sets.collect())
+/// The same, each with its schemas.
+pub fn with_catalogs(repository: &Repository, failures: &mut Failures) -> Result<Vec<(Set, Arc<Catalog>)>, Error> {
+    let sets = read(repository, failures)?.into_iter();
+    Ok(sets
+        .filter_map(|(entry, set)| failures.note(repository.catalog(entry, &set)).map(|catalog| (set, catalog)))
+        .collect())
+}
+
+pub fn report<'s>(repository: &Repository, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
+    // A hook is about the change alone.
+    let passed_over = repository.passed_over.iter().filter(|passed| passed.is_unchecked() && !repository.is_narrowed);
+    let mut report = Report { passed_over: passed_over.count(), ..Report::default() };
+    checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
+    report
 }

@@ -31,6 +31,7 @@ rules! {
     InvalidManifest = "invalid-manifest",
     NeverApplied = "never-applied",
     BuildFailed = "build-failed",
+    UncheckedSet = "unchecked-set",
     IndexPrefix = "index-prefix",
     NamespaceOrder = "namespace-order",
     CrdOrder = "crd-order",

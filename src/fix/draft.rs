@@ -11,7 +11,7 @@ use super::surroundings::unless;
 use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
 use crate::kube::manifest::File;
-use crate::repository::load;
+use crate::repository;
 use crate::set::{Input, Set};
 
 /// Identifies an object across drafts, even when it moves to another place or file.
@@ -130,7 +130,8 @@ impl<'a> Draft<'a> {
     pub fn may_edit(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
         let Origin::Read(source) = &file.origin else { return Ok(()) };
-        let is_stdin = file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(load::STDIN);
+        let is_stdin =
+            file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(repository::STDIN);
         let is_signed = file.input.file.objects.iter().any(|object| object.is_signed_by_sops());
         unless(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
             .and(unless(is_stdin, Obstacle::StandardInput))
@@ -195,7 +196,7 @@ impl<'a> Draft<'a> {
     fn parse(&self, like: &Source, path: PathBuf, text: String) -> Arc<File> {
         let mut source = Source::new(path, text);
         (source.encoding, source.undecodable_at) = (like.encoding, like.undecodable_at);
-        Arc::new(load::parse(source, Some(self.original.applier)))
+        Arc::new(repository::parse(source, Some(self.original.applier)))
     }
 
     /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number changes.

@@ -7,35 +7,20 @@ use std::sync::Arc;
 use super::{Action, Change};
 use crate::base::source::Source;
 use crate::kube::target::{Platform, Target, Version};
-use crate::repository::load;
+use crate::repository::parse;
 use crate::set::{Applier, Input, Set};
 
 pub type Files = BTreeMap<PathBuf, String>;
 
 pub fn set_of(files: &Files, applier: Applier) -> Set {
     let input = |(path, text): (&PathBuf, &String)| Input {
-        file: Arc::new(load::parse(Source::new(path, text), Some(applier))),
+        file: Arc::new(parse(Source::new(path, text), Some(applier))),
         argument: 0,
         depth: path.components().count(),
     };
     let platform = if applier == Applier::Cvo { Platform::OpenShift } else { Platform::Kubernetes };
     let target = Target { version: Version::NEWEST, platform };
-    let (existing, elsewhere, vendored, declarations, evidence) = Default::default();
-    Set {
-        paths: vec![".".into()],
-        inputs: files.iter().map(input).collect(),
-        existing,
-        elsewhere,
-        vendored,
-        declarations,
-        namespace: None,
-        applier,
-        evidence,
-        target,
-        rendering: None,
-        owner: None,
-        repository: None,
-    }
+    Set { inputs: files.iter().map(input).collect(), ..Set::new(vec![".".into()], applier, target) }
 }
 
 /// Makes the changes in turn, as the disk would.

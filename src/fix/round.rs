@@ -13,7 +13,7 @@ use super::disk::{self, Disk, Worktree, WriteError};
 use super::{Change, Repair, is_among};
 use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
-use crate::repository::Project;
+use crate::repository::Repository;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
@@ -38,13 +38,13 @@ pub struct Round {
     pub worst: Option<Severity>,
 }
 
-pub fn run(project: &Project, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)], mode: Mode) -> Round {
+pub fn run(repository: &Repository, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)], mode: Mode) -> Round {
     let outcomes: Vec<Outcome> = sets.par_iter().map(|(set, catalog)| engine::check(set, catalog)).collect();
     let mut shown: Vec<_> = sets.iter().map(|(set, _)| set).zip(outcomes.iter().cloned()).collect();
-    project.policy.apply(&mut shown);
+    repository.policy.apply(&mut shown);
     let worst = shown.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
 
-    let disk = Disk::new(worktree, project, project.policy.accepted_files(&outcomes));
+    let disk = Disk::new(worktree, repository, repository.policy.accepted_files(&outcomes));
     let plan = |((set, catalog), (_, shown)): (&(Set, Arc<Catalog>), &(&Set, Outcome))| {
         let is_needed = mode != Mode::Check && shown.diagnostics.iter().any(super::may_cure);
         is_needed.then(|| super::plan(set, catalog, &disk.around(set), is_among(&shown.diagnostics)))
@@ -63,7 +63,7 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)],
         outcomes_after.push(outcome);
     }
     let mut left: Vec<_> = sets_after.iter().zip(outcomes_after).collect();
-    let hidden = project.policy.apply(&mut left);
+    let hidden = repository.policy.apply(&mut left);
     let outcomes_after: Vec<Outcome> = left.into_iter().map(|(_, outcome)| outcome).collect();
     let left = sets_after.into_iter().zip(outcomes_after).collect();
     Round { changes: writer.changes, write_errors: writer.errors, left, hidden, worst }

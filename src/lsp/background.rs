@@ -1,4 +1,4 @@
-//! Reads projects and runs renderers on other threads, so that typing never waits for either.
+//! Opens repositories and runs renderers on other threads, so that typing never waits for either.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Event, guarded};
 use crate::diagnostic::Diagnostic;
-use crate::repository::load::{self, Settings};
-use crate::repository::{self, CONFIG_FILE, Flags, Project};
+use crate::repository::{CONFIG_FILE, Error, Files, Flags, Programs, Repository};
 use crate::set::Set;
+use crate::set::graph::SetId;
 use crate::validate::schema::Catalog;
 
 /// Enough that one renderer that hangs does not hold up the rest.
@@ -27,7 +27,7 @@ pub struct Background {
     tickets: AtomicU64,
 }
 
-/// Tells whose work has been done. A result that no one waits for any more is dropped.
+/// Identifies a piece of work. A result that no one waits for any more is dropped.
 pub type Ticket = u64;
 
 pub enum Done {
@@ -36,9 +36,10 @@ pub enum Done {
 }
 
 pub struct Reading {
-    pub project: Project,
+    pub repository: Repository,
+    /// The text of the config.
     pub config: Option<String>,
-    /// One for each of the project's sets. None for a set that is left to [`Background::render`].
+    /// One for each of the repository's sets. None for a set that is left to [`Background::render`].
     pub sets: Vec<Option<Loading>>,
 }
 
@@ -54,9 +55,8 @@ pub struct Loaded {
 #[derive(Clone)]
 pub enum Failure {
     Config(Box<Diagnostic>),
-    /// It renders to nothing, so there is nothing to say of it.
+    /// It has no objects, so there is nothing to say of it.
     Empty,
-    Unrendered(String),
     Other(String),
 }
 
@@ -67,13 +67,18 @@ impl Background {
         Ok(Self { events, readers, renderers, tickets: AtomicU64::new(0) })
     }
 
-    pub fn read(&self, root: PathBuf) -> Ticket {
-        self.start(&self.readers, move || read(&root), Done::Read)
+    pub fn read(&self, root: PathBuf, files: Files) -> Ticket {
+        self.start(&self.readers, move || read(&root, files), Done::Read)
     }
 
-    pub fn render(&self, settings: Settings) -> Ticket {
+    /// `earlier` are the sets that [`Repository::render_after`] names.
+    pub fn render(&self, repository: Arc<Repository>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
-        self.start(&self.renderers, move || loaded(load::set(&settings), &settings, began), Done::Rendered)
+        let render = move || {
+            let set = repository.load_set(id, &earlier.iter().collect::<Vec<_>>(), Programs::Run);
+            loaded(&repository, id, set, began)
+        };
+        self.start(&self.renderers, render, Done::Rendered)
     }
 
     fn start<T: 'static>(
@@ -91,27 +96,28 @@ impl Background {
     }
 }
 
-fn read(root: &Path) -> Result<Box<Reading>, Failure> {
-    load::forget_repositories();
-    let config = load::source(&root.join(CONFIG_FILE)).ok().map(|source| source.text);
-    let project = Project::open(root, &Flags::default()).map_err(|error| match error {
-        repository::Error::Config(diagnostic) => Failure::Config(diagnostic),
+fn read(root: &Path, files: Files) -> Result<Box<Reading>, Failure> {
+    let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
+    let repository = Repository::open(root, &Flags::default(), Arc::new(files)).map_err(|error| match error {
+        Error::Config(diagnostic) => Failure::Config(diagnostic),
         other => Failure::Other(other.to_string()),
     })?;
-    let sets = project.sets.par_iter().map(|entry| {
-        let (settings, began) = (Settings { defers_rendering: true, ..entry.settings.clone() }, SystemTime::now());
-        let set = load::set(&settings);
-        (!matches!(set, Err(load::Error::Deferred))).then(|| loaded(set, &settings, began))
-    });
-    Ok(Box::new(Reading { sets: sets.collect(), config, project }))
+    let sets =
+        (0..repository.sets.len()).into_par_iter().map(|id| match repository.load_set(id, &[], Programs::Defer) {
+            Err(Error::Deferred) => None,
+            set => Some(loaded(&repository, id, set, began)),
+        });
+    Ok(Box::new(Reading { sets: sets.collect(), config: config.map(|source| source.text.clone()), repository }))
 }
 
-fn loaded(set: Result<Set, load::Error>, settings: &Settings, began: SystemTime) -> Loading {
-    let set = set.map_err(|error| match error {
-        load::Error::RendersNothing { .. } => Failure::Empty,
-        load::Error::Unrendered { .. } => Failure::Unrendered(error.to_string()),
-        other => Failure::Other(other.to_string()),
-    })?;
-    let catalog = Arc::new(Catalog::load(set.target, &settings.schemas).map_err(Failure::Other)?);
+fn loaded(repository: &Repository, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
+    let entry = &repository.sets[id];
+    let failure = |error: Error| {
+        let is_empty =
+            !entry.is_selected || entry.may_be_empty(&error) || matches!(error, Error::RendersNothing { .. });
+        if is_empty { Failure::Empty } else { Failure::Other(error.to_string()) }
+    };
+    let set = set.map_err(failure)?;
+    let catalog = repository.catalog(entry, &set).map_err(failure)?;
     Ok(Box::new(Loaded { set, catalog, began }))
 }

@@ -13,9 +13,9 @@ use crate::base::source::Source;
 use crate::engine::{self, Outcome};
 use crate::fix::Advice;
 use crate::kube::manifest::{Content, File, Object};
-use crate::repository;
-use crate::repository::load::{self, Settings};
-use crate::set::{Input, Set};
+use crate::repository::{Settings, parse};
+use crate::set::Set;
+use crate::set::graph::Position;
 use crate::validate::Verdicts;
 use crate::validate::schema::Catalog;
 
@@ -34,7 +34,7 @@ pub struct Checked {
     /// The names that `fix` would pick, once they have been asked for.
     pub advice: OnceLock<Advice>,
     /// The buffers that went into it.
-    laid: Vec<Arc<File>>,
+    drafts: Vec<Arc<File>>,
 }
 
 /// A buffer whose text is not that of the file on disk.
@@ -72,8 +72,8 @@ impl LiveSet {
                 Some(old) if is_alike && settings.schemas.is_empty() => new.catalog = Arc::clone(&old.catalog),
                 _ => self.verdicts = Verdicts::default(),
             }
-            let inputs = new.set.inputs.iter_mut().map(|input| &mut input.file);
-            for file in inputs.chain(&mut new.set.existing).filter(|file| !file.source.is_rendered) {
+            self.files.extend(new.set.existing_files().map(|file| (file.source.path.clone(), Arc::clone(file))));
+            for file in new.set.inputs.iter_mut().map(|input| &mut input.file).filter(|file| !file.source.is_rendered) {
                 // An unchanged file keeps its identity, and with that its verdicts.
                 if let Some(old) = old_files.get(&file.source.path).filter(|old| is_alike && is_same(old, file)) {
                     *file = Arc::clone(old);
@@ -91,25 +91,18 @@ impl LiveSet {
     }
 
     /// Parses the buffers that changed, and tells whether any of them is the set's.
-    ///
-    /// `covers` tells whether a path lies within the set's reach.
-    pub fn follow(&mut self, buffers: &Buffers, rules: &Admission, covers: impl Fn(&Path) -> bool) -> bool {
+    pub fn follow(&mut self, buffers: &Buffers, settings: &Settings) -> bool {
         let mut old_drafts = std::mem::take(&mut self.drafts);
         let mut has_changed = false;
         for (path, buffer) in buffers {
-            let on_disk = self.files.get(path);
-            let differs = match on_disk {
-                Some(file) => file.source.text != buffer.source.text,
-                None => covers(path) && self.admits(buffer, rules),
-            };
-            if !differs {
+            let Some(loaded) = self.files.get(path).filter(|file| file.source.text != buffer.source.text) else {
                 continue;
-            }
+            };
             let draft = match old_drafts.remove(path) {
                 Some(draft) if Arc::ptr_eq(&draft.parsed_from, &buffer.source) => draft,
                 old => {
                     has_changed = true;
-                    Draft::new(buffer, old.as_ref().map(|old| &old.steady).or(on_disk), rules.settings)
+                    Draft::new(buffer, old.as_ref().map_or(loaded, |old| &old.steady), settings)
                 }
             };
             self.drafts.insert(path.clone(), draft);
@@ -117,60 +110,41 @@ impl LiveSet {
         has_changed || !old_drafts.is_empty()
     }
 
-    /// Whether a buffer that the last reading did not find would be part of the set once it is saved.
-    fn admits(&self, buffer: &Buffer, rules: &Admission) -> bool {
-        let Source { path, text, .. } = &*buffer.source;
-        let Some(set) = self.loaded().map(|loaded| &loaded.set).filter(|set| !set.is_rendered()) else { return false };
-        // Discovery makes a set of each folder, and leaves other programs' YAML out.
-        let would_be_found = || {
-            set.inputs.iter().any(|input| input.path().parent() == path.parent())
-                && !repository::is_other_yaml(Source::new(path, text))
-        };
-        crate::set::has_manifest_extension(path)
-            && !rules.settings.leaves_out(path)
-            && !text.trim().is_empty()
-            && place_of(set, path).is_some()
-            && (buffer.is_unsaved || path.exists())
-            && (!rules.is_discovered || would_be_found())
-    }
-
     pub fn half_typed(&self) -> impl Iterator<Item = &Path> {
         self.drafts.iter().filter(|(_, draft)| !Arc::ptr_eq(&draft.typed, &draft.steady)).map(|(path, _)| &**path)
     }
 
-    fn laid(&self, view: View) -> impl Iterator<Item = &Arc<File>> {
+    fn drafted(&self, view: View) -> impl Iterator<Item = &Arc<File>> {
         self.drafts.values().map(move |draft| if view == View::Typed { &draft.typed } else { &draft.steady })
     }
 
     pub fn set(&self, view: View) -> Option<Set> {
         let mut set = self.loaded()?.set.clone();
-        for file in self.laid(view) {
-            let path = &file.source.path;
-            if let Some(on_disk) = self.files.get(path) {
-                let files = set.inputs.iter_mut().map(|input| &mut input.file).chain(&mut set.existing);
-                files.filter(|old| Arc::ptr_eq(old, on_disk)).for_each(|old| *old = Arc::clone(file));
-            } else if let Some((argument, depth)) = place_of(&set, path) {
-                let index = set.inputs.partition_point(|input| (input.argument, input.path()) < (argument, path));
-                set.inputs.insert(index, Input { file: Arc::clone(file), argument, depth });
-            }
+        for file in self.drafted(view) {
+            let is_old =
+                |old: &Arc<File>| self.files.get(&file.source.path).is_some_and(|loaded| Arc::ptr_eq(old, loaded));
+            let holders = set.existing.iter_mut().filter(|manifests| manifests.files.iter().any(is_old));
+            let existing = holders.flat_map(|manifests| &mut Arc::make_mut(manifests).files);
+            let files = set.inputs.iter_mut().map(|input| &mut input.file).chain(existing);
+            files.filter(|old| is_old(old)).for_each(|old| *old = Arc::clone(file));
         }
         Some(set)
     }
 
-    /// `introduce` adds what the project's other sets provide.
-    pub fn check(&mut self, view: View, introduce: impl FnOnce(Set) -> Set) -> Option<Arc<Checked>> {
-        let is_current = |known: &Arc<Checked>| known.laid.iter().map(Arc::as_ptr).eq(self.laid(view).map(Arc::as_ptr));
+    pub fn check(&mut self, view: View, position: Position) -> Option<Arc<Checked>> {
+        let is_current =
+            |known: &Arc<Checked>| known.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr));
         let checked = match self.checks.iter().position(is_current) {
             Some(index) => self.checks.remove(index),
             None => {
-                let (set, catalog) = (introduce(self.set(view)?), Arc::clone(&self.loaded()?.catalog));
+                let (set, catalog) = (Set { position, ..self.set(view)? }, Arc::clone(&self.loaded()?.catalog));
                 let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
                 Arc::new(Checked {
                     set,
                     catalog,
                     outcome,
                     advice: OnceLock::new(),
-                    laid: self.laid(view).cloned().collect(),
+                    drafts: self.drafted(view).cloned().collect(),
                 })
             }
         };
@@ -180,40 +154,28 @@ impl LiveSet {
     }
 }
 
-/// What decides how a buffer is read, and whether a new one joins.
-pub struct Admission<'a> {
-    pub settings: &'a Settings,
-    pub is_discovered: bool,
-}
-
 impl Draft {
-    fn new(buffer: &Buffer, before: Option<&Arc<File>>, settings: &Settings) -> Self {
+    fn new(buffer: &Buffer, before: &Arc<File>, settings: &Settings) -> Self {
         let Source { path, text, .. } = &*buffer.source;
         let typed = Arc::new(if text.len() as u64 > limits::FILE_BYTES {
             File::unreadable(path.clone(), &format!("it is {}", limits::too_large()))
         } else {
-            load::parse(Source::new(path, text), settings.applier)
+            parse(Source::new(path, text), settings.applier)
         });
-        let steady = Arc::clone(before.filter(|before| gaps(before) < gaps(&typed)).unwrap_or(&typed));
+        let steady = Arc::clone(if gaps(before) < gaps(&typed) { before } else { &typed });
         Self { parsed_from: Arc::clone(&buffer.source), typed, steady }
     }
 }
 
-/// How many things in the file fall short of being an object with a name.
+/// How many documents of the file are not yet an object with a name.
 fn gaps(file: &File) -> usize {
     let is_nameless = |object: &&Object| object.name.is_empty() && object.metadata().get("generateName").is_none();
     let untyped = file.documents.iter().filter(|part| matches!(part.content, Content::Broken | Content::Foreign));
     usize::from(file.is_empty()) + untyped.count() + file.objects.iter().filter(is_nameless).count()
 }
 
-/// A file that could not be read has no text either.
+/// Two empty texts do not count as the same, since a file that could not be read has one too.
 fn is_same(a: &File, b: &File) -> bool {
     let (a, b) = (&a.source, &b.source);
     !a.text.is_empty() && (&a.text, a.encoding, a.undecodable_at) == (&b.text, b.encoding, b.undecodable_at)
-}
-
-/// The index of the PATH that leads to a file, and its depth there.
-fn place_of(set: &Set, file: &Path) -> Option<(usize, usize)> {
-    let depth = |top: &PathBuf| Some(file.strip_prefix(top).ok()?.components().count());
-    set.paths.iter().enumerate().find_map(|(argument, top)| Some((argument, depth(top)?)))
 }

@@ -11,6 +11,7 @@ mod convert;
 mod definition;
 mod hover;
 mod live_set;
+mod newcomers;
 mod publish;
 mod server;
 mod transport;
@@ -50,12 +51,12 @@ pub fn serve(stack_bytes: usize) -> io::Result<bool> {
 
 fn run(server: &mut Server, events: &Receiver<Event>) -> io::Result<()> {
     loop {
-        let patience = if server.has_news_for_neighbours() { PAUSE } else { Duration::MAX };
+        let patience = if server.is_graph_stale() { PAUSE } else { Duration::MAX };
         let first = match events.recv_timeout(patience) {
             Ok(event) => Some(event),
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             Err(RecvTimeoutError::Timeout) => {
-                server.tell_neighbours();
+                server.refresh_graphs();
                 None
             }
         };

@@ -54,8 +54,8 @@ impl Publisher {
         Ok(())
     }
 
-    pub fn warn<'a>(&mut self, failures: impl Iterator<Item = &'a str>) -> io::Result<()> {
-        let now: BTreeSet<String> = failures.map(str::to_owned).collect();
+    pub fn warn(&mut self, failures: impl Iterator<Item = String>) -> io::Result<()> {
+        let now: BTreeSet<String> = failures.collect();
         for failure in now.difference(&self.failures) {
             let message = format!("kubeorder: {}", text(failure));
             transport::notify("window/showMessage", ShowMessageParams { kind: MessageType::Warning, message })?;

@@ -33,7 +33,7 @@ pub struct Server {
     publisher: Publisher,
     /// Whether anything has happened that the findings do not reflect.
     is_behind: bool,
-    /// Requests about a project that is still being read for the first time.
+    /// Requests about a repository whose sets are not known yet.
     waiting: Vec<Request>,
 }
 
@@ -59,12 +59,12 @@ impl Server {
         }
     }
 
-    pub fn has_news_for_neighbours(&self) -> bool {
-        self.workspaces.iter().any(Workspace::has_news_for_neighbours)
+    pub fn is_graph_stale(&self) -> bool {
+        self.workspaces.iter().any(Workspace::is_graph_stale)
     }
 
-    pub fn tell_neighbours(&mut self) {
-        self.workspaces.iter_mut().for_each(Workspace::tell_neighbours);
+    pub fn refresh_graphs(&mut self) {
+        self.workspaces.iter_mut().for_each(Workspace::refresh_graph);
         self.is_behind = true;
     }
 
@@ -82,7 +82,7 @@ impl Server {
         let checks = self.workspaces.iter_mut().map(|workspace| guarded(|| workspace.check(&self.buffers)));
         let bugs: Vec<String> = checks.filter_map(Result::err).collect();
         self.publisher.publish(&self.workspaces, &self.buffers)?;
-        self.publisher.warn(self.workspaces.iter().flat_map(Workspace::failures).chain(bugs.iter().map(String::as_str)))
+        self.publisher.warn(self.workspaces.iter().flat_map(Workspace::failures).chain(bugs))
     }
 
     pub fn notice(&mut self, Notification { method, params }: Notification) -> io::Result<()> {
@@ -173,11 +173,11 @@ impl Server {
     pub fn request(&mut self, request: Request) -> io::Result<()> {
         if request.method.starts_with("textDocument/") && !self.is_shut_down {
             let uri = parse(request.params["textDocument"]["uri"].clone());
+            self.check()?;
             if uri.ok().and_then(|uri| self.workspace_of(&convert::path(&uri)?)).is_some_and(Workspace::is_unread) {
                 self.waiting.push(request);
                 return Ok(());
             }
-            self.check()?;
         }
         let answer = guarded(|| self.answer(&request.method, request.params));
         transport::send(match answer.map_err(|reason| (ErrorCode::InternalError, reason)).flatten() {

@@ -1,4 +1,4 @@
-//! One project: its sets, kept in step with the disk and the buffers, and the findings in them.
+//! One repository: its sets, kept in step with the disk and the buffers, and the findings in them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,14 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::background::{Background, Done, Failure, Reading, Ticket};
 use super::buffers::Buffers;
-use super::live_set::{Admission, Checked, LiveSet, View};
+use super::live_set::{Checked, LiveSet, View};
+use super::newcomers::Newcomers;
 use crate::base::source::file_name;
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::fix::disk::{Disk, Worktree};
-use crate::kube::manifest::Object;
-use crate::repository::{Neighbours, Project, load};
+use crate::repository::Repository;
+use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
-use crate::set::owner::is_flux_kustomization;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -27,16 +27,19 @@ pub struct Workspace {
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
     /// Each set as it is typed.
     pub checks: Vec<Arc<Checked>>,
-    project: Option<Project>,
+    repository: Option<Arc<Repository>>,
     /// What is known of git and of links, as of the last reading.
     worktree: Worktree,
     config: Option<String>,
     failure: Option<Failure>,
-    /// One for each of the project's sets.
+    /// One for each of the repository's sets.
     slots: Vec<Slot>,
-    neighbours: Option<Neighbours>,
-    /// Whether a set has changed since `neighbours` were worked out.
-    has_news: bool,
+    graph: Option<Arc<Graph>>,
+    /// Whether a set has changed since `graph` was built.
+    has_set_changed: bool,
+    newcomers: Newcomers,
+    /// Whether a reading is due, or under way, that may put an open file into a set or take one out.
+    is_membership_open: bool,
     /// The reading that is under way, and the changed files that it is for.
     reading: Option<(Ticket, Vec<PathBuf>)>,
     /// The changed files that call for another.
@@ -59,12 +62,14 @@ impl Workspace {
             is_makeshift: false,
             findings: Vec::new(),
             checks: Vec::new(),
-            project: None,
+            repository: None,
             config: None,
             failure: None,
             slots: Vec::new(),
-            neighbours: None,
-            has_news: false,
+            graph: None,
+            has_set_changed: false,
+            newcomers: Newcomers::default(),
+            is_membership_open: true,
             reading: None,
             unread: Some(Vec::new()),
         }
@@ -72,15 +77,17 @@ impl Workspace {
 
     /// Whether a change to this file or folder could alter a set, or make one.
     pub fn is_affected_by(&self, path: &Path) -> bool {
-        let is_read = |project: &Project| {
-            let mut tops = project.sets.iter().flat_map(|entry| &entry.settings.paths);
-            *path == project.baseline_path || tops.any(|top| top.starts_with(path)) || !project.sets_of(path).is_empty()
+        let is_read = |repository: &Repository| {
+            let mut tops = repository.sets.iter().flat_map(|entry| &entry.settings.paths);
+            *path == repository.baseline_path
+                || tops.any(|top| top.starts_with(path))
+                || !repository.sets_affected_by(path).is_empty()
         };
         let may_be_found = || {
             has_manifest_extension(path) || matches!(file_name(path), ".gitignore" | "Kustomization") || path.is_dir()
         };
         !path.iter().any(|part| part == ".git")
-            && (self.project.as_ref().is_some_and(is_read) || path.starts_with(&self.root) && may_be_found())
+            && (self.repository.as_deref().is_some_and(is_read) || path.starts_with(&self.root) && may_be_found())
     }
 
     pub fn reload(&mut self, changed: impl IntoIterator<Item = PathBuf>) {
@@ -88,22 +95,32 @@ impl Workspace {
     }
 
     pub fn is_unread(&self) -> bool {
-        self.project.is_none() && self.failure.is_none()
+        self.is_membership_open
     }
 
     /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
     pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
-        if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
-            self.reading = Some((background.read(self.root.clone()), changed));
+        if self.newcomers.update(&self.root, self.repository.as_deref(), buffers) {
+            self.is_membership_open = true;
+            self.reload([]);
         }
-        let Some(project) = self.project.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering)) else {
+        if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
+            self.reading = Some((background.read(self.root.clone(), self.newcomers.over_disk(buffers)), changed));
+        }
+        let Some(repository) = self.repository.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering))
+        else {
             return;
         };
-        let in_view = buffers.keys().flat_map(|path| project.sets_of(path));
-        for index in in_view.chain((0..self.slots.len()).filter(|_| !self.is_makeshift)) {
-            let slot = &mut self.slots[index];
-            if slot.rendering.is_none() && std::mem::take(&mut slot.needs_rendering) {
-                slot.rendering = Some(background.render(project.sets[index].settings.clone()));
+        let in_view = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_of(path)));
+        for id in in_view.into_iter().chain((0..self.slots.len()).filter(|_| !self.is_makeshift)) {
+            if !self.slots[id].needs_rendering || self.slots[id].rendering.is_some() {
+                continue;
+            }
+            let earlier: Vec<&Slot> = repository.render_after(id).into_iter().map(|other| &self.slots[other]).collect();
+            if earlier.iter().all(|slot| !slot.needs_rendering && slot.rendering.is_none()) {
+                let earlier = earlier.iter().filter_map(|slot| slot.live.set(View::Steady)).collect();
+                let ticket = background.render(Arc::clone(repository), id, earlier);
+                (self.slots[id].rendering, self.slots[id].needs_rendering) = (Some(ticket), false);
             }
         }
     }
@@ -119,70 +136,76 @@ impl Workspace {
         match done {
             Done::Read(_, reading) => {
                 let changed = self.reading.take().map(|(_, changed)| changed).unwrap_or_default();
-                (self.failure, self.neighbours) = (None, None);
+                (self.failure, self.graph) = (None, None);
+                self.is_membership_open &= self.unread.is_some();
                 match reading {
                     Ok(reading) => self.take_reading(*reading, &changed),
-                    Err(failure) => (self.project, self.slots, self.failure) = (None, Vec::new(), Some(failure)),
+                    Err(failure) => (self.repository, self.slots, self.failure) = (None, Vec::new(), Some(failure)),
                 }
             }
             Done::Rendered(ticket, loading) => {
-                let mut sets = self.project.iter().flat_map(|project| &project.sets).zip(&mut self.slots);
+                let mut sets = self.repository.iter().flat_map(|repository| &repository.sets).zip(&mut self.slots);
                 if let Some((entry, slot)) = sets.find(|(_, slot)| slot.rendering == Some(ticket)) {
                     slot.rendering = None;
                     slot.live.replace(loading, &entry.settings, false);
-                    self.has_news = true;
+                    self.has_set_changed = true;
                 }
             }
         }
     }
 
-    fn take_reading(&mut self, Reading { project, config, sets }: Reading, changed: &[PathBuf]) {
+    fn take_reading(&mut self, Reading { repository, config, sets }: Reading, changed: &[PathBuf]) {
         let is_alike = config == self.config;
-        let mut old = FxHashMap::<Vec<PathBuf>, Vec<Slot>>::default();
-        let old_entries = self.project.take().map(|project| project.sets).unwrap_or_default();
-        for (entry, slot) in old_entries.into_iter().zip(self.slots.drain(..)).rev() {
-            old.entry(entry.settings.paths).or_default().push(slot);
+        let mut old = FxHashMap::<_, Vec<Slot>>::default();
+        let old_entries = self.repository.as_ref().map_or(&[][..], |old| &old.sets);
+        for (entry, slot) in old_entries.iter().zip(self.slots.drain(..)).rev() {
+            old.entry(entry.identity()).or_default().push(slot);
         }
-        let touched: FxHashSet<usize> = changed.iter().flat_map(|path| project.sets_of(path)).collect();
-        let touches_all = !is_alike || sets.iter().any(Option::is_none) && changed.iter().any(|path| has_owner(path));
-        for (index, (entry, loading)) in project.sets.iter().zip(sets).enumerate() {
-            let mut slot = old.get_mut(&entry.settings.paths).and_then(Vec::pop).unwrap_or_default();
+        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| repository.sets_affected_by(path)).collect();
+        let following = repository.order.after(touched.iter().copied());
+        touched.extend(following.into_iter().filter(|&id| repository.sets[id].has_chart()));
+        for (id, (entry, loading)) in repository.sets.iter().zip(sets).enumerate() {
+            let mut slot = old.get_mut(&entry.identity()).and_then(Vec::pop).unwrap_or_default();
             match loading {
                 Some(loading) => {
                     slot.live.replace(loading, &entry.settings, is_alike);
                     (slot.rendering, slot.needs_rendering) = (None, false);
                 }
-                None => slot.needs_rendering |= touches_all || touched.contains(&index) || slot.is_out_of_date(),
+                None => slot.needs_rendering |= !is_alike || touched.contains(&id) || slot.is_out_of_date(),
             }
             self.slots.push(slot);
         }
-        (self.project, self.config, self.worktree) = (Some(project), config, Worktree::for_advice(&self.root));
+        (self.repository, self.config, self.worktree) =
+            (Some(Arc::new(repository)), config, Worktree::for_advice(&self.root));
     }
 
-    pub fn has_news_for_neighbours(&self) -> bool {
-        self.has_news && self.slots.len() > 1
+    /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
+    pub fn is_graph_stale(&self) -> bool {
+        let has_existing =
+            |repository: &Repository| repository.sets.iter().any(|set| !set.settings.existing.is_empty());
+        self.has_set_changed && (self.slots.len() > 1 || self.repository.as_deref().is_some_and(has_existing))
     }
 
-    pub fn tell_neighbours(&mut self) {
-        if self.has_news_for_neighbours() {
-            (self.neighbours, self.has_news) = (None, false);
+    pub fn refresh_graph(&mut self) {
+        if self.is_graph_stale() {
+            (self.graph, self.has_set_changed) = (None, false);
         }
     }
 
     /// What a fix to one of its sets must respect.
     pub fn disk<'a>(&'a self, worktree: &'a Worktree) -> Option<Disk<'a>> {
-        let project = self.project.as_ref()?;
-        let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
-        Some(Disk::new(worktree, project, accepted))
+        let repository = self.repository.as_ref()?;
+        let accepted = repository.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
+        Some(Disk::new(worktree, repository, accepted))
     }
 
     /// What kept sets from being checked.
-    pub fn failures(&self) -> impl Iterator<Item = &str> {
+    pub fn failures(&self) -> impl Iterator<Item = String> {
         let all = self.failure.iter().chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
-        all.filter_map(|failure| match failure {
-            Failure::Config(_) | Failure::Empty => None,
-            Failure::Unrendered(reason) | Failure::Other(reason) => Some(reason.as_str()),
-        })
+        let errors =
+            all.filter_map(|failure| if let Failure::Other(reason) = failure { Some(reason.clone()) } else { None });
+        let is_fatal = |found: &&Diagnostic| self.repository.as_ref().is_some_and(|own| own.policy.is_fatal(found));
+        errors.chain(self.findings.iter().map(|(found, _)| found).filter(is_fatal).map(Diagnostic::in_words))
     }
 
     /// Brings `findings` and `checks` up to date.
@@ -191,55 +214,52 @@ impl Workspace {
         if let Some(Failure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
-        self.follow(buffers);
-        self.meet_neighbours();
-        self.check_views();
-    }
-
-    /// Lays the buffers over the sets.
-    fn follow(&mut self, buffers: &Buffers) {
-        let Some(project) = &self.project else { return };
-        let reach: FxHashSet<(&Path, usize)> =
-            buffers.keys().flat_map(|path| project.sets_of(path).into_iter().map(|index| (&**path, index))).collect();
-        for (index, (entry, slot)) in project.sets.iter().zip(&mut self.slots).enumerate() {
-            let covers = |path: &Path| reach.contains(&(path, index));
-            let admission = Admission { settings: &entry.settings, is_discovered: project.is_discovered };
-            self.has_news |= slot.live.follow(buffers, &admission, covers);
-            // A message fades, and then an unchecked file would pass for a sound one.
-            if let Some(Failure::Unrendered(reason)) = slot.live.failure() {
-                let open = buffers.iter().filter(|(path, _)| covers(path)).map(|(_, buffer)| buffer.source.whole());
-                self.findings.extend(
-                    open.map(|place| (Diagnostic::new(Rule::BuildFailed, Severity::Error, place, reason), None)),
-                );
-            }
+        let Some(repository) = self.repository.clone() else { return };
+        for (entry, slot) in repository.sets.iter().zip(&mut self.slots) {
+            self.has_set_changed |= slot.live.follow(buffers, &entry.settings);
         }
+        let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&repository));
+        self.check_views(&repository, &graph);
+        self.graph = Some(graph);
+        self.mark_unchecked(buffers);
     }
 
-    fn meet_neighbours(&mut self) {
-        let Some(project) = self.project.as_ref().filter(|_| self.neighbours.is_none()) else { return };
+    fn build_graph(&mut self, repository: &Repository) -> Arc<Graph> {
+        self.has_set_changed = false;
         self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
         let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
-        (self.neighbours, self.has_news) = (Some(Neighbours::new(project, sets.iter().map(Option::as_ref))), false);
+        repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>())
+    }
+
+    /// Repeats the finding of an unchecked set in each of its open files, which would otherwise look sound.
+    fn mark_unchecked(&mut self, buffers: &Buffers) {
+        let mut repeats = Vec::new();
+        for (found, checked) in self.findings.iter().filter(|(found, _)| found.rule == Rule::UncheckedSet) {
+            let files = checked.iter().flat_map(|checked| checked.set.fed_by());
+            let open: FxHashSet<&Path> = files.filter(|path| *path != found.location.path()).collect();
+            let open = buffers.iter().filter(|(path, _)| open.contains(path.as_path()));
+            repeats.extend(
+                open.map(|(_, buffer)| (Diagnostic { location: buffer.source.whole(), ..found.clone() }, None)),
+            );
+        }
+        self.findings.extend(repeats);
     }
 
     /// A half-typed file shows its own findings, and the others show those of its last whole text.
-    fn check_views(&mut self) {
-        let (Some(project), Some(neighbours)) = (&self.project, &self.neighbours) else { return };
+    fn check_views(&mut self, repository: &Repository, graph: &Arc<Graph>) {
         let half_typed: FxHashSet<PathBuf> =
             self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
         let views = if half_typed.is_empty() { &[View::Typed][..] } else { &[View::Steady, View::Typed] };
         for &view in views {
-            let each = self.slots.par_iter_mut().enumerate();
-            self.checks = each
-                .filter_map(|(index, slot)| slot.live.check(view, |set| neighbours.introduce(project, index, set)))
-                .collect();
+            let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| repository.sets[*id].is_selected);
+            self.checks = selected.filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id))).collect();
             let mut shown: Vec<_> = self.checks.iter().map(|checked| (&checked.set, checked.outcome.clone())).collect();
-            project.policy.apply(&mut shown);
+            repository.policy.apply(&mut shown);
             let is_of_view = |found: &Diagnostic| {
                 half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed)
             };
-            let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
-            let disk = Disk::new(&self.worktree, project, accepted);
+            let accepted = repository.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
+            let disk = Disk::new(&self.worktree, repository, accepted);
             for ((set, mut outcome), checked) in shown.into_iter().zip(&self.checks) {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
@@ -253,18 +273,10 @@ impl Workspace {
 impl Slot {
     /// Not every editor reports every change, so the files' times are asked too.
     fn is_out_of_date(&self) -> bool {
-        let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered());
+        let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());
         let Some(loaded) = rendered else { return self.rendering.is_none() };
         let is_older = |path: &Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at < loaded.began);
-        let existing = loaded.set.existing.iter().map(|file| file.source.path.as_path());
+        let existing = loaded.set.existing_files().map(|file| file.source.path.as_path());
         !loaded.set.fed_by().chain(existing).all(is_older)
     }
-}
-
-/// Whether the file holds an Argo CD or Flux object, which may say how any folder is rendered.
-fn has_owner(path: &Path) -> bool {
-    let is_owner = |object: &Object| object.group == "argoproj.io" || is_flux_kustomization(object);
-    has_manifest_extension(path)
-        && path.is_file()
-        && load::source(path).is_ok_and(|source| load::parse(source, None).objects.iter().any(is_owner))
 }

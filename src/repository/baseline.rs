@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::{Error, Files};
 use crate::base::paths::{absolute, path_text, relative};
-use crate::diagnostic::{self, Diagnostic, Severity};
-use crate::repository::load::{self, Error};
+use crate::diagnostic::{self, Diagnostic, Rule, Severity};
 
 pub const FILE_NAME: &str = ".kubeorder-baseline.json";
 const VERSION: u32 = 1;
@@ -44,12 +44,12 @@ impl Baseline {
         Self { path: path.to_owned(), folder: absolute(&path.join("..")), findings: Vec::new() }
     }
 
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path, files: &Files) -> Result<Self, Error> {
         let refuse = |reason: String| Error::Unreadable { path: path.to_owned(), reason };
         let malformed =
             |error| refuse(format!("{error}; restore it, or delete it and run `kubeorder --write-baseline`"));
-        let text = load::source(path)?.text;
-        let stored: Stored<serde_json::Value> = serde_json::from_str(&text).map_err(malformed)?;
+        let source = files.source(path)?;
+        let stored: Stored<serde_json::Value> = serde_json::from_str(&source.text).map_err(malformed)?;
         if stored.version != VERSION {
             return Err(refuse(format!("it is of version {}, and this kubeorder reads {VERSION}", stored.version)));
         }
@@ -88,9 +88,17 @@ impl Baseline {
     /// Accepts `findings` in place of what it held for the `checked` files, and for files that are gone.
     pub fn replace<'a>(&mut self, checked: impl IntoIterator<Item = &'a Path>, findings: &[&'a Diagnostic]) {
         let findings = || findings.iter().flat_map(|found| found.with_peers());
-        let checked = checked.into_iter().chain(findings().map(|found| found.location.path()));
+        // A set that was not rendered tells nothing of its other findings, so those stay.
+        let (unrendered, others): (Vec<_>, Vec<_>) = findings().partition(|found| found.rule == Rule::UncheckedSet);
+        let unrendered: FxHashSet<PathBuf> = unrendered.iter().map(|found| self.name(found.location.path())).collect();
+        let checked = checked.into_iter().chain(others.iter().map(|found| found.location.path()));
         let checked: FxHashSet<PathBuf> = checked.map(|file| self.name(file)).collect();
-        self.findings.retain(|old| !checked.contains(Path::new(&old.file)) && self.folder.join(&old.file).exists());
+        self.findings.retain(|old| {
+            let file = Path::new(&old.file);
+            let is_renewed =
+                checked.contains(file) || old.rule == Rule::UncheckedSet.name() && unrendered.contains(file);
+            !is_renewed && self.folder.join(file).exists()
+        });
         let mut new = BTreeMap::new();
         for found in findings() {
             let file = self.name(found.location.path());

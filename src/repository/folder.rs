@@ -1,29 +1,46 @@
-//! Names a file that was reached through `..` or a link the way its PATH was written.
+//! How paths are written for the user: relative to the current folder, or the way that a PATH was given.
 
 use std::path::{Path, PathBuf};
 
-use crate::base::paths::{relative, repository_root};
+use super::git::repository_root;
+use crate::base::paths::{absolute, relative};
 
-/// A folder that the user named.
-#[derive(Clone)]
+/// Writes absolute paths as the user sees them.
+#[derive(Clone, Debug)]
+pub struct Spelling {
+    /// The current folder. None keeps paths absolute.
+    base: Option<PathBuf>,
+}
+
+impl Spelling {
+    /// Relative if `example` is.
+    pub fn like(example: &Path) -> Self {
+        Self { base: example.is_relative().then(|| absolute(Path::new("."))) }
+    }
+
+    pub fn show(&self, path: &Path) -> PathBuf {
+        self.base.as_ref().map_or_else(|| path.to_owned(), |base| relative(path, base))
+    }
+}
+
+/// The folder of a set. A renderer reaches files through links and `..`, and reports them by their real paths.
+#[derive(Clone, Debug)]
 pub struct Folder {
-    /// Empty for the current folder.
+    /// As the user wrote it. Empty for the current folder.
     pub given: PathBuf,
     pub real: PathBuf,
+    spelling: Spelling,
 }
 
 impl Folder {
     pub fn new(path: &Path) -> Option<Self> {
         let real = Path::new(".").join(path).canonicalize().ok().filter(|real| real.is_dir())?;
-        Some(Self { given: path.strip_prefix(".").unwrap_or(path).to_owned(), real })
+        Some(Self { given: path.strip_prefix(".").unwrap_or(path).to_owned(), real, spelling: Spelling::like(path) })
     }
 
-    /// The name to show for a canonical path.
+    /// The name to show for a real path.
     pub fn show(&self, real: &Path) -> PathBuf {
-        match real.strip_prefix(&self.real) {
-            Ok(below) => self.given.join(below),
-            Err(_) => show(real, self.given.is_relative()),
-        }
+        real.strip_prefix(&self.real).map_or_else(|_| self.spelling.show(real), |below| self.given.join(below))
     }
 
     /// The root of its git repository, or else the folder itself.
@@ -34,14 +51,5 @@ impl Folder {
     /// The folder's own name, for a message.
     pub fn name(&self) -> PathBuf {
         if self.given.as_os_str().is_empty() { ".".into() } else { self.given.clone() }
-    }
-}
-
-/// A canonical path, as it is or from the current folder.
-pub fn show(real: &Path, is_relative: bool) -> PathBuf {
-    match is_relative.then(|| Path::new(".").canonicalize().ok()).flatten() {
-        Some(here) if here == real => PathBuf::new(),
-        Some(here) => relative(real, &here),
-        None => real.to_owned(),
     }
 }

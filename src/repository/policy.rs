@@ -1,6 +1,7 @@
 //! Decides which findings the user sees, and how severe each is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use globset::GlobSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,7 +32,7 @@ pub struct Levels {
 #[derive(Default)]
 pub struct Policy {
     /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
-    pub(super) exclude: GlobSet,
+    pub(super) exclude: Arc<GlobSet>,
     /// The last that speaks of a finding decides.
     pub(super) levels: Vec<Levels>,
     pub(super) baseline: Option<Baseline>,
@@ -50,8 +51,9 @@ impl Policy {
             // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
             let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
             diagnostic::retain(diagnostics, |found| {
-                let is_excluded =
-                    heeds_exclude && found.rule != Rule::BuildFailed && self.excludes(found.location.path());
+                let is_excluded = heeds_exclude
+                    && !matches!(found.rule, Rule::BuildFailed | Rule::UncheckedSet)
+                    && self.excludes(found.location.path());
                 !is_excluded && self.severity(found).map(|severity| found.severity = severity).is_some()
             });
             rules::drop_explained_prefixes(diagnostics);
@@ -91,14 +93,21 @@ impl Policy {
         !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
     }
 
-    fn severity(&self, found: &Diagnostic) -> Option<Severity> {
+    /// Whether the finding means that the run could not be done. With a level from the config, it is one like any other.
+    pub fn is_fatal(&self, found: &Diagnostic) -> bool {
+        found.rule == Rule::UncheckedSet && self.level(found).is_none()
+    }
+
+    fn level(&self, found: &Diagnostic) -> Option<&Level> {
         let covers = |paths: &GlobSet| paths.is_match(absolute(found.location.path()));
-        let level = self
-            .levels
+        self.levels
             .iter()
             .rev()
-            .find_map(|levels| levels.rules.get(&found.rule).filter(|_| levels.paths.as_ref().is_none_or(covers)));
-        match level {
+            .find_map(|levels| levels.rules.get(&found.rule).filter(|_| levels.paths.as_ref().is_none_or(covers)))
+    }
+
+    fn severity(&self, found: &Diagnostic) -> Option<Severity> {
+        match self.level(found) {
             Some(Level::Off) => None,
             Some(Level::On) => Some(found.severity),
             Some(Level::Fixed(severity)) => Some(*severity),

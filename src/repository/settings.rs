@@ -1,11 +1,66 @@
-//! Settings come in layers: the top of the config, then the set's own entry, then the flags.
+//! What to check, and against what. Settings come in layers: the top of the config, the set's own entry, the flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use globset::GlobSet;
+use rustc_hash::FxHashSet;
+
+use crate::base::paths::absolute;
+use crate::base::source::file_name;
+use crate::kube::needs::Declaration;
 use crate::kube::target::{Platform, Version};
-use crate::repository::load::Settings;
 use crate::set::Applier;
-use crate::set::elsewhere::Named;
+use crate::set::existing::NamePattern;
+
+/// What the command line says. The default is no PATH and no flag.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    pub paths: Vec<PathBuf>,
+    /// Whether the paths are files that changed, rather than a set.
+    pub changed: bool,
+    pub config: Option<PathBuf>,
+    pub no_baseline: bool,
+    pub layer: Layer,
+}
+
+/// The settings of one set, with all layers applied.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub paths: Vec<PathBuf>,
+    /// None picks from the evidence, here and in `platform`.
+    pub applier: Option<Applier>,
+    pub platform: Option<Platform>,
+    pub version: Option<Version>,
+    pub existing: Vec<PathBuf>,
+    pub existing_names: Vec<NamePattern>,
+    /// Folders of JSON schemas, and OpenAPI dumps.
+    pub schemas: Vec<PathBuf>,
+    /// Files and folders to leave out, matched against absolute paths.
+    pub exclude: Arc<GlobSet>,
+    /// More to leave out, by absolute path: what discovery found in the set's folder and gave to another set or to none.
+    pub skip: FxHashSet<PathBuf>,
+    pub declarations: Vec<Declaration>,
+    /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
+    pub namespace: Option<String>,
+    /// Helm values files.
+    pub values: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// Whether a walk of the set's folders passes this file or folder by.
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        let name = file_name(path);
+        if name == ".git" || name.starts_with(".kubeorder") {
+            return true;
+        }
+        if self.exclude.is_empty() && self.skip.is_empty() {
+            return false;
+        }
+        let path = absolute(path);
+        self.skip.contains(&path) || self.exclude.is_match(&path)
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Layer {
@@ -15,7 +70,7 @@ pub struct Layer {
     pub version: Option<Version>,
     pub namespace: Option<String>,
     pub existing: Vec<PathBuf>,
-    pub named: Vec<Named>,
+    pub existing_names: Vec<NamePattern>,
     pub schemas: Vec<PathBuf>,
     pub values: Vec<PathBuf>,
 }
@@ -28,6 +83,7 @@ impl Layer {
         below.version = self.version.or(below.version);
         below.namespace = self.namespace.clone().or(below.namespace);
         below.existing.extend_from_slice(&self.existing);
+        below.existing_names.extend_from_slice(&self.existing_names);
         below.schemas.extend_from_slice(&self.schemas);
         below.values.extend_from_slice(&self.values);
         below

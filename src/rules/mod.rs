@@ -19,14 +19,14 @@ pub use order::index_prefix::drop_explained_prefixes;
 
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
-use crate::order::links::{Link, Model};
+use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::{MemberId, Move, Reordering};
 
 pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
     gitops::depends_on::check,
-    gitops::neighbour::check,
+    gitops::other_kustomization::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,
     objects::duplicate_object::check,
@@ -44,6 +44,18 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     references::unknown_kind::check,
     references::unused_object::check,
 ];
+
+/// What the rules would look for in other sets, given what this one and those before it provide.
+pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
+    let is_open = |link: &&Link<'a>| match link.need.requirement {
+        // Even for a kind that is known to be served, another set may hold the schema.
+        Requirement::Kind { group, kind } => model.kinds.crds(group, kind).is_empty(),
+        Requirement::Object(_) => !matches!(link.resolution, Resolution::Member { .. } | Resolution::Cluster(_)),
+    };
+    let named = admission::webhook::services(model).into_iter().chain(openshift::olm_subscription::catalogs(model));
+    let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
+    model.links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
+}
 
 /// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.
 const MOST_SUGGESTIONS: usize = 200;

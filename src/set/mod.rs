@@ -1,6 +1,8 @@
 //! A set: the files that are applied together, read and ready to check.
 
-pub mod elsewhere;
+pub mod existing;
+pub mod graph;
+pub mod kustomizations;
 pub mod naming;
 pub mod owner;
 pub mod source_map;
@@ -11,12 +13,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::base::source::{Source, file_name};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
 use crate::set::source_map::Rendering;
-use elsewhere::Elsewhere;
-use owner::{Owner, Repository};
+use existing::{ExistingManifests, ExistingNames};
+use graph::Position;
+use kustomizations::FluxKustomizations;
+use owner::Owner;
 
 /// The file that lists the images of a release payload.
 pub const IMAGE_REFERENCES: &str = "image-references";
@@ -46,6 +51,11 @@ impl Applier {
         Self::Flux,
     ];
 
+    /// Whether it is a GitOps controller, which an object of the repository tells what to apply.
+    pub fn is_controller(self) -> bool {
+        matches!(self, Self::ArgoCd | Self::Flux)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Sequential => "sequential",
@@ -71,13 +81,17 @@ pub struct Set {
     pub rendering: Option<Arc<Rendering>>,
     /// The Argo CD Application or the Flux Kustomization that points at the set.
     pub owner: Option<Arc<Owner>>,
-    /// Present when the set has Flux Kustomizations, which may depend on those of other folders.
-    pub repository: Option<Arc<Repository>>,
-    /// What the cluster has already. These provide, and are not linted.
-    pub existing: Vec<Arc<File>>,
+    /// Those of the whole repository, which a `dependsOn` in the set may name.
+    pub kustomizations: Arc<FluxKustomizations>,
+    /// The folders within the set that could not be listed.
+    pub unreadable: Vec<Diagnostic>,
+    /// What the cluster has already. Ask `position` for its objects.
+    pub existing: Vec<Arc<ExistingManifests>>,
+    pub existing_names: ExistingNames,
+    /// What comes before the set, beside it and after it.
+    pub position: Position,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
     pub vendored: Vec<Arc<File>>,
-    pub elsewhere: Elsewhere,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
     /// The namespace that the user says objects without one land in.
@@ -137,6 +151,49 @@ pub fn has_yaml_extension(path: &Path) -> bool {
 }
 
 impl Set {
+    /// A set with no files, that stands alone.
+    pub fn new(paths: Vec<PathBuf>, applier: Applier, target: Target) -> Self {
+        Self {
+            paths,
+            inputs: Vec::new(),
+            rendering: None,
+            owner: None,
+            kustomizations: Arc::default(),
+            unreadable: Vec::new(),
+            existing: Vec::new(),
+            existing_names: ExistingNames::default(),
+            position: Position::default(),
+            vendored: Vec::new(),
+            declarations: Vec::new(),
+            namespace: None,
+            applier,
+            evidence: String::new(),
+            target,
+        }
+    }
+
+    /// What went wrong as the set was read and rendered, apart from the faults within each file.
+    pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.unreadable.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
+    }
+
+    /// False when the set cannot be rendered on this machine.
+    pub fn is_checked(&self) -> bool {
+        self.problems().all(|problem| problem.rule != Rule::UncheckedSet)
+    }
+
+    /// Whether its rendering gave no objects, through a fault of the files or of this machine.
+    pub fn is_unbuilt(&self) -> bool {
+        self.problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
+    }
+
+    /// Where objects that name no namespace land. Empty when that is not known.
+    pub fn default_namespace(&self) -> &str {
+        let of_owner = || self.owner.as_ref()?.namespace.as_deref();
+        let of_release = || self.rendering.as_ref()?.namespace.as_deref();
+        self.namespace.as_deref().or_else(of_owner).or_else(of_release).unwrap_or_default()
+    }
+
     /// Whether loading it runs a program, which reads the files from disk and may be slow.
     pub fn is_rendered(&self) -> bool {
         self.rendering.is_some()
@@ -172,7 +229,7 @@ impl Set {
         inputs.filter_map(|source| if source.is_rendered { source.template() } else { Some(source) }).chain(built_from)
     }
 
-    pub fn existing_objects(&self) -> impl Iterator<Item = &Object> {
-        self.existing.iter().flat_map(|file| &file.objects)
+    pub fn existing_files(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.existing.iter().flat_map(|manifests| &manifests.files)
     }
 }

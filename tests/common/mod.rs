@@ -49,6 +49,15 @@ impl Folder {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Runs git in the folder, with the arguments split at spaces.
+    #[track_caller]
+    pub fn git(&self, arguments: &str) {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]);
+        let output = git.args(arguments.split(' ')).current_dir(self.path()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
         let run = self.run(&[arguments, &["--format", "json"]].concat());
         serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("exit {}: {}", run.status, run.stderr))

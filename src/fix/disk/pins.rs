@@ -9,7 +9,7 @@ use super::{folder_of, real};
 use crate::base::paths::{absolute, relative};
 use crate::base::source::file_name;
 use crate::fix::Obstacle;
-use crate::repository::load;
+use crate::repository::{Files, kustomization};
 use crate::yaml;
 
 /// Each pinned path, as [`real`] gives it, with the reason.
@@ -58,7 +58,7 @@ impl Pins {
                 if kind.is_symlink() {
                     pins.add_link(&path);
                 }
-                if load::KUSTOMIZATION_NAMES.contains(&file_name(&path)) {
+                if kustomization::FILE_NAMES.contains(&file_name(&path)) {
                     pins.add_kustomization(&path);
                 }
             }
@@ -73,10 +73,10 @@ impl Pins {
     }
 
     fn add_kustomization(&mut self, file: &Path) {
-        let Ok(source) = load::source(file) else { return };
+        let Ok(source) = Files::default().source(file) else { return };
         let reason = Obstacle::ListedInKustomization(from_here(file));
         for root in yaml::roots(&source.text) {
-            for listed in load::paths_in_kustomization(&root) {
+            for listed in kustomization::paths_in(&root) {
                 self.add_reference(folder_of(file), Path::new(listed), &reason);
             }
         }

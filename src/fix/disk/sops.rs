@@ -8,7 +8,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::base::paths::path_text;
-use crate::repository::load;
+use crate::repository::Files;
 use crate::yaml;
 
 #[derive(Default)]
@@ -32,7 +32,8 @@ impl CreationRules {
 }
 
 fn read_patterns(folder: &Path) -> Vec<Option<Regex>> {
-    let config = load::source(&folder.join(".sops.yaml")).ok().and_then(|source| yaml::roots(&source.text).next());
+    let config =
+        Files::default().source(&folder.join(".sops.yaml")).ok().and_then(|source| yaml::roots(&source.text).next());
     let rules = config.iter().flat_map(|config| config["creation_rules"].items());
     rules.map(|rule| Regex::new(rule["path_regex"].text()).ok()).collect()
 }

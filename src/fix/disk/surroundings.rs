@@ -9,14 +9,14 @@ use super::{Worktree, folder_of, real, real_folder};
 use crate::diagnostic::Diagnostic;
 use crate::fix::surroundings::unless;
 use crate::fix::{Advice, Difference, Obstacle, Surroundings};
-use crate::repository::Project;
+use crate::repository::Repository;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
 /// What all the sets of a repository have to respect.
 pub struct Disk<'a> {
     worktree: &'a Worktree,
-    project: &'a Project,
+    repository: &'a Repository,
     /// The files with findings in the baseline.
     accepted: Vec<PathBuf>,
     /// What the flags, the config and the baseline name.
@@ -34,8 +34,8 @@ pub struct AroundSet<'a> {
 }
 
 impl<'a> Disk<'a> {
-    pub fn new(worktree: &'a Worktree, project: &'a Project, accepted: Vec<PathBuf>) -> Self {
-        Self { worktree, project, accepted, named: OnceLock::new() }
+    pub fn new(worktree: &'a Worktree, repository: &'a Repository, accepted: Vec<PathBuf>) -> Self {
+        Self { worktree, repository, accepted, named: OnceLock::new() }
     }
 
     pub fn around(&'a self, set: &'a Set) -> AroundSet<'a> {
@@ -50,14 +50,14 @@ impl<'a> Disk<'a> {
     fn named(&self) -> &Pins {
         self.named.get_or_init(|| {
             let mut pins = Pins::default();
-            pins.add(self.project.named_paths(), &Obstacle::NamedByConfig);
+            pins.add(self.repository.named_paths(), &Obstacle::NamedByConfig);
             pins.add(&self.accepted, &Obstacle::InBaseline);
             pins
         })
     }
 
     fn file_keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
-        let policy = &self.project.policy;
+        let policy = &self.repository.policy;
         let difference = if policy.excludes(old) != policy.excludes(new) {
             Some(Difference::Exclude)
         } else if !policy.overrides_of(old).eq(policy.overrides_of(new)) {
@@ -75,7 +75,7 @@ impl AroundSet<'_> {
         let own = self.named.get_or_init(|| {
             let mut pins = Pins::default();
             pins.add(&self.set.paths, &Obstacle::HoldsPath);
-            pins.add(self.set.existing.iter().map(|file| &file.source.path), &Obstacle::Existing);
+            pins.add(self.set.existing_files().map(|file| &file.source.path), &Obstacle::Existing);
             pins
         });
         let entry = real(entry);
@@ -98,7 +98,7 @@ impl AroundSet<'_> {
     fn require_unshared(&self, entry: &Path) -> Result<(), Obstacle> {
         let shared = self.shared.get_or_init(|| {
             let mut pins = Pins::default();
-            pins.add(self.disk.project.shared_files(self.set), &Obstacle::Shared);
+            pins.add(self.disk.repository.shared_files(self.set), &Obstacle::Shared);
             pins
         });
         shared.get(&real(entry)).cloned().map_or(Ok(()), Err)
@@ -158,7 +158,7 @@ impl Surroundings for AroundSet<'_> {
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {
         let differs = |difference| Obstacle::ChangesStanding { new: new.to_owned(), difference };
         let is_ignored = |file| self.disk.worktree.standing(file).map(|standing| standing.is_ignored);
-        let policy = &self.disk.project.policy;
+        let policy = &self.disk.repository.policy;
         unless(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
         unless(policy.excludes(new), differs(Difference::Exclude))?;
         unless(is_ignored(new)? && !is_ignored(neighbour)?, differs(Difference::BecomesIgnored))

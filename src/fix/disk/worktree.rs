@@ -10,9 +10,9 @@ use super::git::{self, Git};
 use super::pins::Pins;
 use super::sops::CreationRules;
 use super::{real, real_folder};
-use crate::base::paths::repository_root;
 use crate::fix::{Difference, Obstacle};
-use crate::repository::load;
+use crate::repository;
+use crate::repository::git::repository_root;
 
 /// All sets of a run share one. Make another once files have changed.
 pub struct Worktree {
@@ -85,7 +85,7 @@ impl Worktree {
         let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {
             return Ok(Standing { sops_rules, ..Standing::default() });
         };
-        let failed = |error: io::Error| Obstacle::GitFailed(load::reason(&error));
+        let failed = |error: io::Error| Obstacle::GitFailed(repository::reason(&error));
         let mut gits = lock(&self.gits);
         let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(failed));
         let (git, name) = (git.as_mut().map_err(|failure| failure.clone())?, file.strip_prefix(root).unwrap_or(&file));

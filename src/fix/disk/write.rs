@@ -12,7 +12,7 @@ use tempfile::TempPath;
 use super::folder_of;
 use crate::base::source::Source;
 use crate::fix::{Action, Change};
-use crate::repository::load;
+use crate::repository;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot change {}: {reason}; {}", path.display(), match made {
@@ -39,7 +39,7 @@ impl Writer<'_> {
     fn write(&mut self, changes: &[Change]) -> Result<(), Error> {
         let failure = |change: &Change, error: io::Error, made| Error {
             path: change.action.path().to_owned(),
-            reason: load::reason(&error),
+            reason: repository::reason(&error),
             made,
         };
         let staged =

@@ -5,12 +5,14 @@
 pub mod hooks;
 mod object;
 mod separator;
+mod shared;
 mod syntax;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use object::{ADMISSION, API_EXTENSIONS, CORE, OLM, Object, RBAC, is_envelope, is_secret_kind, split_api_version};
+pub use shared::SharedObject;
 
 use crate::base::source::{Source, Span};
 use crate::base::wording;
@@ -45,8 +47,8 @@ pub enum Content {
 }
 
 impl File {
-    pub fn read(source: Source) -> Self {
-        Self::read_rendered(source, None)
+    pub fn read(source: impl Into<Arc<Source>>) -> Self {
+        Self::read_rendered(source.into(), None)
     }
 
     /// A file that could not be read.
@@ -91,8 +93,7 @@ impl File {
     }
 
     /// Reads `rendered` in place of the source's own text. It must have the same length.
-    pub fn read_rendered(source: Source, rendered: Option<&str>) -> Self {
-        let source = Arc::new(source);
+    pub fn read_rendered(source: Arc<Source>, rendered: Option<&str>) -> Self {
         let mut file =
             Self { source: Arc::clone(&source), documents: Vec::new(), objects: Vec::new(), problems: Vec::new() };
         if let Some(problem) = syntax::not_text(&source) {

@@ -1,6 +1,7 @@
 //! One Kubernetes object, over its tree.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -166,6 +167,11 @@ impl Object {
 
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
+    }
+
+    /// Its file, and where it is in it, which tells it from every other object as written.
+    pub fn place(&self) -> (&Path, Span) {
+        (&self.source.path, self.root.span)
     }
 
     pub fn at_name(&self) -> Location {

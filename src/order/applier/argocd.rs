@@ -4,7 +4,6 @@
 //! `gitops-engine/pkg/sync/sync_context.go` (the dry run and the waits) and `reposerver/repository/repository.go`
 //! (which files are read).
 
-use globset::Glob;
 use rustc_hash::FxHashMap;
 
 use super::kind_order::KINDS;
@@ -18,7 +17,6 @@ use crate::kube::needs::pod_template;
 use crate::order::plan::{
     Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step, UnknownKind,
 };
-use crate::set::owner::Owner;
 use crate::set::{Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -92,8 +90,8 @@ fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool {
 fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
     let mut inputs: Vec<&Input> = set.inputs.iter().collect();
     if let Some(owner) = &set.owner {
-        inputs.retain(|input| is_selected(owner, input));
-        if !owner.source["directory"]["recurse"].is_true() && owner.source.entry("plugin").is_none() {
+        inputs.retain(|input| owner.includes(&input.below()));
+        if !owner.recurses() {
             let is_delegated = |input: &Input| owner.delegated.iter().any(|folder| input.path().starts_with(folder));
             let deeper = inputs.extract_if(.., |input| input.depth > 1).filter(|input| !is_delegated(input));
             skipped::too_deep(plan, deeper, &format!("set `directory.recurse: true` in {}", *owner.object));
@@ -115,14 +113,6 @@ fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
         !is_ignored
     });
     inputs
-}
-
-fn is_selected(owner: &Owner, input: &Input) -> bool {
-    let matches = |key: &str| {
-        let pattern = owner.source["directory"][key].as_str().filter(|pattern| !pattern.is_empty())?;
-        Some(Glob::new(pattern).ok()?.compile_matcher().is_match(input.below()))
-    };
-    matches("include") != Some(false) && matches("exclude") != Some(true)
 }
 
 fn add_member<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<(Wave, MemberId)> {

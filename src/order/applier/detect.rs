@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use super::bootstrap;
 use crate::kube::kind;
+use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
-use crate::kube::manifest::{File, Object};
 use crate::kube::target::Platform;
+use crate::set::existing::ExistingManifests;
+use crate::set::kustomizations::is_flux_kustomization;
 use crate::set::naming::PayloadName;
-use crate::set::owner::is_flux_kustomization;
 use crate::set::{Applier, Input, any_object};
 
-/// The applier, and the evidence for it.
-pub fn detect_applier(inputs: &[Input]) -> (Applier, String) {
+/// The CVO or the installer, if the files are theirs, and the evidence for it.
+pub fn detect_openshift_applier(inputs: &[Input]) -> Option<(Applier, String)> {
     let top_level = || inputs.iter().filter(|input| input.depth <= 1);
-    let found = if top_level().any(Input::is_image_references) {
+    if top_level().any(Input::is_image_references) {
         Some((Applier::Cvo, "found image-references".to_owned()))
     } else if let Some(evidence) = bootstrap::evidence(inputs) {
         Some((Applier::Bootstrap, evidence))
@@ -24,8 +25,7 @@ pub fn detect_applier(inputs: &[Input]) -> (Applier, String) {
         Some((Applier::Cvo, "found a ClusterOperator".to_owned()))
     } else {
         None
-    };
-    found.unwrap_or((Applier::Sequential, "no sign of another".to_owned()))
+    }
 }
 
 /// The GitOps controller that the objects' own annotations or kinds point to, and the evidence for it.
@@ -47,19 +47,17 @@ pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
         .then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
 }
 
-pub fn detect_platform(applier: Applier, inputs: &[Input], existing: &[Arc<File>]) -> Platform {
-    let is_openshift = |object: &Object| {
-        let catalog = if object.is(kind::SUBSCRIPTION) { object.spec()["sourceNamespace"].text() } else { "" };
-        let namespaces = [object.namespace.as_str(), catalog];
-        object.group.ends_with(".openshift.io")
-            || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))
-    };
-    if matches!(applier, Applier::Cvo | Applier::Bootstrap)
-        || any_object(inputs, is_openshift)
-        || existing.iter().flat_map(|file| &file.objects).any(is_openshift)
-    {
-        Platform::OpenShift
-    } else {
-        Platform::Kubernetes
-    }
+/// Whether the object shows that its cluster runs OpenShift.
+pub fn is_of_openshift(object: &Object) -> bool {
+    let catalog = if object.is(kind::SUBSCRIPTION) { object.spec()["sourceNamespace"].text() } else { "" };
+    let namespaces = [object.namespace.as_str(), catalog];
+    object.group.ends_with(".openshift.io")
+        || namespaces.iter().any(|name| *name == "openshift" || name.starts_with("openshift-"))
+}
+
+pub fn detect_platform(applier: Applier, inputs: &[Input], existing: &[Arc<ExistingManifests>]) -> Platform {
+    let is_openshift = matches!(applier, Applier::Cvo | Applier::Bootstrap)
+        || existing.iter().any(|manifests| manifests.is_of_openshift)
+        || any_object(inputs, is_of_openshift);
+    if is_openshift { Platform::OpenShift } else { Platform::Kubernetes }
 }

@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{self, HELM_EVENTS, HELM_HOOK, HELM_WEIGHT};
+use crate::kube::needs::Key;
 use crate::order::plan::{
     Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
 };
@@ -136,7 +137,7 @@ fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
 fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic> {
     let is_it = |object: &Object| object.is_namespace() && object.name == name;
     let (_, object) = plan.created().find(|(_, object)| is_it(object))?;
-    if set.existing_objects().any(|object| is_it(object) || object.namespace == name) {
+    if set.position.earlier(Key::of_namespace(name)).next().is_some() {
         return None;
     }
     // With no namespace given, the chart may be meant for a release in another one.

@@ -13,7 +13,7 @@ mod rename_advice;
 mod skipped;
 
 pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};
-pub use detect::{detect_applier, detect_controller, detect_platform};
+pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};
 
 use crate::order::plan::Plan;
 use crate::set::{Applier, Set};
@@ -29,6 +29,6 @@ pub fn plan(set: &Set) -> Plan<'_> {
         Applier::ArgoCd => argocd::plan(set),
         Applier::Flux => flux::plan(set),
     };
-    plan.diagnostics.extend(set.rendering.iter().flat_map(|rendering| rendering.problems.iter().cloned()));
+    plan.diagnostics.extend(set.problems().cloned());
     plan
 }

@@ -4,16 +4,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, Provider};
 use crate::kube::cluster::{Scope, kubernetes, openshift};
-use crate::kube::kind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::kube::target::Platform;
 use crate::order::plan::Plan;
 use crate::set::Set;
+use crate::set::graph::Position;
+
+/// An object is tried against each copy of its CRD in other sets, and every overlay may bring one.
+const MOST_SCHEMAS: usize = 4;
 
 pub struct Kinds<'a> {
     platform: Platform,
-    /// By group and kind. The set's CRDs come first, in plan order.
+    position: &'a Position,
+    /// By group and kind. The set's CRDs come first, in plan order, and then the cluster's for the groups that it uses.
     crds: FxHashMap<(&'a str, &'a str), Vec<Provider<'a>>>,
     vendored: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
     /// The groups that an APIService delegates to an aggregated API server.
@@ -24,12 +29,13 @@ impl<'a> Kinds<'a> {
     pub fn new(set: &'a Set, plan: &'a Plan<'a>) -> Self {
         let mut kinds = Self {
             platform: set.target.platform,
+            position: &set.position,
             crds: FxHashMap::default(),
             vendored: FxHashMap::default(),
             aggregated: FxHashSet::default(),
         };
 
-        for (object, origin) in Origin::of_all(set, plan) {
+        for (object, origin) in Origin::of_all(plan) {
             if object.is_crd() {
                 let span = object.spec()["names"].get("kind").map_or(object.name_span(), |kind| kind.span);
                 kinds.crds.entry(object.defined_kind()).or_default().push(Provider {
@@ -45,7 +51,28 @@ impl<'a> Kinds<'a> {
         for crd in set.vendored.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
             kinds.vendored.entry(crd.defined_kind()).or_default().push(crd);
         }
+        kinds.add_outside(plan);
         kinds
+    }
+
+    /// Adds what the rest of the graph says of the custom kinds that the set uses.
+    fn add_outside(&mut self, plan: &Plan<'a>) {
+        let custom =
+            plan.members.iter().map(|member| member.object).filter(|object| object.built_in_versions.is_empty());
+        let used: FxHashSet<GroupKind> = custom.map(Object::group_kind).collect();
+        if used.is_empty() {
+            return;
+        }
+        let groups: FxHashSet<&str> = used.iter().map(|kind| kind.group).collect();
+        for crd in groups.into_iter().flat_map(|group| self.position.earlier_crds(Some(group))) {
+            self.crds.entry(crd.object.defined_kind()).or_default().push(Provider::earlier(crd));
+        }
+        for kind in used {
+            let copies = self.position.other_crds(kind).take(MOST_SCHEMAS).map(|crd| &*crd.object);
+            self.vendored.entry((kind.group, kind.kind)).or_default().extend(copies);
+        }
+        let services = self.position.earlier_of_kind(kind::API_SERVICE).map(|provision| provision.object.spec());
+        self.aggregated.extend(services.filter(|spec| spec.get("service").is_some()).map(|spec| spec["group"].text()));
     }
 
     pub fn crds(&self, group: &'a str, kind: &'a str) -> &[Provider<'a>] {
@@ -54,7 +81,7 @@ impl<'a> Kinds<'a> {
 
     /// The group and kind of every CRD.
     pub fn custom(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.crds.keys().copied()
+        self.crds.keys().copied().chain(self.position.earlier_crds(None).map(|crd| crd.object.defined_kind()))
     }
 
     /// There may be several, since a CRD can have a variant for each feature set.

@@ -3,10 +3,11 @@
 use super::{Model, Origin, Provider, crd_versions};
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
 use crate::kube::cluster::{Scope, kubernetes};
-use crate::kube::kind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::needs::{Key, Need, Requirement, When};
 use crate::kube::target::Platform;
 use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule, Timing};
+use crate::set::graph::{Found, Relation, relation_to_component};
 
 /// Only this many copies of one object are looked at, to keep linking linear. More are a mistake that is reported
 /// anyway.
@@ -31,13 +32,20 @@ pub enum Resolution<'a> {
         /// The clusters in which the timing is that bad, where that is not all of them.
         only_for: Option<Box<str>>,
     },
-    /// The cluster has it from the start, and `--existing` may hold its manifest.
+    /// The cluster has it before the set starts. `existing`, or an earlier set, may hold its manifest.
     Cluster(Option<Provider<'a>>),
-    /// From another part of the release that the set belongs to.
-    Release(Presence),
+    /// Something outside the set provides it, and is not sure to be there before the set starts.
+    Elsewhere(Relation, Outside<'a>),
     /// It was not found, but it may exist, or the reason for its absence is reported elsewhere.
     Unsure,
     Absent,
+}
+
+#[derive(Clone, Copy)]
+pub enum Outside<'a> {
+    Set(Found<'a>),
+    /// Another part of the release that the set belongs to.
+    Component(Presence),
 }
 
 /// Some clusters get a consumer, but none of its providers.
@@ -100,7 +108,7 @@ impl<'a> Model<'a> {
     pub fn resolve(&self, consumer: MemberId, mut need: Need<'a>) -> Link<'a> {
         let object = self.object(consumer);
         let (resolution, gap) = match need.requirement {
-            Requirement::Kind { group, kind } if self.set.elsewhere.cluster_serves(group, kind) => {
+            Requirement::Kind { group, kind } if self.set.existing_names.has_crd(GroupKind::new(group, kind)) => {
                 (Resolution::Cluster(None), None)
             }
             Requirement::Kind { group, kind } => {
@@ -108,16 +116,14 @@ impl<'a> Model<'a> {
                     .kinds
                     .crds(group, kind)
                     .iter()
+                    .copied()
                     .filter(|crd| crd_versions(crd.object).any(|version| version == object.version));
                 let platform = self
                     .kinds
                     .of_platform(group, kind)
                     .filter(|known| known.versions().any(|version| version == object.version));
-                let is_a_siblings =
-                    || self.kinds.crds(group, kind).is_empty() && !self.set.elsewhere.siblings.crds(object).is_empty();
                 let is_unsure = || {
-                    is_a_siblings()
-                        || self.plan.own_groups.contains(&group)
+                    self.plan.own_groups.contains(&group)
                         || self.kinds.is_aggregated(group)
                         || self.is_in_broken_document(&format!(".{group}"))
                 };
@@ -133,8 +139,8 @@ impl<'a> Model<'a> {
                 if self.is_built_in(key) {
                     (Resolution::Cluster(None), None)
                 } else {
-                    self.choose(consumer, need, self.providers.of(key), self.platform_object(key), || {
-                        self.may_be_provided(key)
+                    self.choose(consumer, need, self.providers(key), self.platform_object(key), || {
+                        self.may_be_in_cluster(key)
                     })
                 }
             }
@@ -145,7 +151,7 @@ impl<'a> Model<'a> {
 
     /// Whether the object is there without this set.
     pub fn cluster_has(&self, key: Key<'a>) -> bool {
-        self.is_of_platform(key) || self.providers(key).any(|provider| provider.origin == Origin::Existing)
+        self.is_of_platform(key) || self.set.position.earlier(key).next().is_some()
     }
 
     /// Whether every new cluster has the object. That is not so of one that the set itself adds to the platform.
@@ -156,16 +162,20 @@ impl<'a> Model<'a> {
 
     /// Whether the object may exist although no member is that object, so that it must not be reported as missing.
     pub fn may_be_provided(&self, key: Key<'a>) -> bool {
+        self.may_be_in_cluster(key) || self.set.position.find(Requirement::Object(key)).is_some()
+    }
+
+    /// The same, going only by this set and what comes before it.
+    fn may_be_in_cluster(&self, key: Key<'a>) -> bool {
         self.providers(key).next().is_some()
             || self.is_in_broken_document(key.name)
             || self.may_share_namespace(key)
             || self.is_claimed_by_template(key)
-            || self.set.elsewhere.siblings.provide(key)
     }
 
     fn is_built_in(&self, key: Key) -> bool {
         kubernetes::has_object(key)
-            || self.set.elsewhere.cluster_has(key)
+            || self.set.existing_names.has(key)
             || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
     }
 
@@ -195,25 +205,25 @@ impl<'a> Model<'a> {
         })
     }
 
-    fn choose<'s>(
-        &'s self,
+    fn choose(
+        &self,
         consumer: MemberId,
-        need: Need,
-        providers: impl Iterator<Item = &'s Provider<'a>> + Clone,
+        need: Need<'a>,
+        providers: impl Iterator<Item = Provider<'a>> + Clone,
         platform: Option<Presence>,
         is_unsure: impl FnOnce() -> bool,
     ) -> (Resolution<'a>, Option<Box<Gap<'a>>>) {
         let providers = providers.take(MOST_VARIANTS);
-        let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin).copied();
-        if let Some(existing) = with_origin(Origin::Existing) {
-            return (Resolution::Cluster(Some(existing)), None);
+        let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin);
+        if let Some(earlier) = with_origin(Origin::Earlier) {
+            return (Resolution::Cluster(Some(earlier)), None);
         }
         if platform.is_some() && !self.plan.behaviour.is_platform_component {
             return (Resolution::Cluster(None), None);
         }
         // The platform's tables also list the objects that this component adds, so its own manifests take precedence.
         let is_preinstalled = platform.is_some_and(|presence| presence.arrives == Arrival::Bootstrap);
-        let candidates = providers.clone().filter_map(|&provider| {
+        let candidates = providers.clone().filter_map(|provider| {
             let id = provider.member()?;
             Some(Candidate { provider, id, timing: self.timing(id, consumer, need.when, is_preinstalled) })
         });
@@ -225,10 +235,21 @@ impl<'a> Model<'a> {
                 let has_gap = !obstacles.is_empty() && !is_dropped();
                 (resolution, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
             }
-            (None, _, Some(presence)) => (Resolution::Release(presence), None),
+            (None, _, Some(presence)) => {
+                let relation = relation_to_component(presence.arrives, self.plan.members[consumer].input.name());
+                (Resolution::Elsewhere(relation, Outside::Component(presence)), None)
+            }
             (None, _, None) if is_dropped() || is_unsure() => (Resolution::Unsure, None),
-            (None, _, None) => (Resolution::Absent, None),
+            (None, _, None) => (self.in_other_set(need.requirement), None),
         }
+    }
+
+    fn in_other_set(&self, requirement: Requirement<'a>) -> Resolution<'a> {
+        // A CRD that is at hand and lacks the version is the one that counts.
+        let has_own_crd =
+            matches!(requirement, Requirement::Kind { group, kind } if !self.kinds.crds(group, kind).is_empty());
+        let found = self.set.position.find(requirement).filter(|_| !has_own_crd);
+        found.map_or(Resolution::Absent, |found| Resolution::Elsewhere(found.relation, Outside::Set(found)))
     }
 
     /// Resolves a need in each cluster that meets `condition`. Returns the worst result, and the obstacles of the

@@ -7,7 +7,7 @@ mod providers;
 use rayon::prelude::*;
 
 pub use kinds::{Kinds, crd_versions};
-pub use link::{Link, Resolution};
+pub use link::{Link, Outside, Resolution};
 pub use providers::{Origin, Provider};
 
 use crate::base::source::Span;
@@ -17,6 +17,7 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::order::plan::{DefaultNamespace, MemberId, Plan};
 use crate::set::Set;
+use crate::set::graph::{Manner, Provision};
 use providers::Providers;
 
 pub struct Model<'a> {
@@ -67,9 +68,10 @@ impl<'a> Model<'a> {
 
     /// Whether the set provides the object to one of its members.
     pub fn is_needed(&self, key: Key<'a>) -> bool {
-        self.providers(key)
+        self.providers
+            .of(key)
             .take(link::MOST_VARIANTS)
-            .filter_map(Provider::member)
+            .filter_map(|provider| provider.member())
             .any(|provider| self.is_used[provider])
     }
 
@@ -104,27 +106,34 @@ impl<'a> Model<'a> {
     }
 
     /// Every manifest that is the object, or that a controller generates it from: in the set, dropped from it, or in
-    /// `--existing`.
-    pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> {
-        self.providers.of(key)
+    /// the cluster by then.
+    pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = Provider<'a>> + Clone {
+        self.providers.of(key).copied().chain(self.set.position.earlier(key).map(Provider::earlier))
+    }
+
+    /// The manifests of one kind that are in the cluster before the set starts.
+    pub fn earlier(&self, kind: GroupKind) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let provisions = self.set.position.earlier_of_kind(kind);
+        provisions.filter(|provision| provision.manner == Manner::Itself).map(|provision| &*provision.object)
     }
 
     /// The key of everything provided that is of this kind.
     pub fn provided(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> + Clone {
-        self.providers.of_kind(kind, "")
+        self.providers.of_kind(kind, "").chain(self.set.position.earlier_of_kind(kind).map(Provision::key))
     }
 
     /// The provided objects with the same kind and name, in any namespace.
     pub fn namesakes(&self, key: Key<'a>) -> impl Iterator<Item = Key<'a>> {
-        self.providers.of_kind(key.group_kind(), key.name).take_while(move |other| other.name == key.name)
+        let own = self.providers.of_kind(key.group_kind(), key.name).take_while(move |other| other.name == key.name);
+        own.chain(self.set.position.earlier_namesakes(key).map(Provision::key))
     }
 
     /// The members that are a manifest of the object itself.
     pub fn members_named(&self, key: Key<'a>) -> impl Iterator<Item = MemberId> {
-        self.providers(key).filter(|provider| !provider.is_generator).filter_map(Provider::member)
+        self.providers.of(key).filter(|provider| !provider.is_generator).filter_map(|provider| provider.member())
     }
 
-    /// The manifest of an object, from the set or else from `--existing`.
+    /// The manifest of an object, from the set or else from the cluster.
     pub fn manifest(&self, key: Key<'a>) -> Option<&'a Object> {
         self.providers(key).find(|provider| !provider.is_generator).map(|provider| provider.object)
     }
@@ -145,7 +154,7 @@ impl<'a> Model<'a> {
     /// The manifest of an object as it stands when `member` is applied.
     pub fn manifest_at(&self, key: Key<'a>, member: MemberId) -> Option<&'a Object> {
         let existing =
-            || self.providers(key).find(|provider| provider.origin == Origin::Existing && !provider.is_generator);
+            || self.providers(key).find(|provider| provider.origin == Origin::Earlier && !provider.is_generator);
         let before = self.copy_before(key, member).map(|copy| self.object(copy));
         before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
     }

@@ -1,4 +1,4 @@
-//! The index of everything that provides an object.
+//! The index of everything in the set that provides an object.
 
 use std::sync::OnceLock;
 
@@ -13,6 +13,7 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::order::plan::{MemberId, Plan};
 use crate::set::Set;
+use crate::set::graph::{Manner, Provision};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Provider<'a> {
@@ -27,26 +28,30 @@ pub struct Provider<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Member(MemberId),
-    Existing,
-    /// The applier leaves it out, which has been reported; or it is one of a neighbour's.
+    /// It is in the cluster before the set starts: from `existing`, or from an earlier set.
+    Earlier,
+    /// The applier leaves it out, which has been reported.
     Dropped,
 }
 
 impl Origin {
-    /// Every object that provides anything.
-    pub(super) fn of_all<'a>(set: &'a Set, plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, Origin)> {
+    /// Every object of the set that provides anything.
+    pub(super) fn of_all<'a>(plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, Origin)> {
         (plan.created().map(|(id, object)| (object, Origin::Member(id))))
-            .chain(set.existing_objects().map(|object| (object, Origin::Existing)))
             .chain(plan.dropped.iter().map(|object| (*object, Origin::Dropped)))
-            .chain(plan.neighbours.iter().flat_map(|unit| &unit.objects).map(|object| (*object, Origin::Dropped)))
     }
 }
 
-impl Provider<'_> {
+impl<'a> Provider<'a> {
+    pub(super) fn earlier(provision: &'a Provision) -> Self {
+        let is_generator = provision.manner != Manner::Itself;
+        Self { object: &provision.object, origin: Origin::Earlier, span: provision.span, is_generator }
+    }
+
     pub fn member(&self) -> Option<MemberId> {
         match self.origin {
             Origin::Member(id) => Some(id),
-            Origin::Existing | Origin::Dropped => None,
+            Origin::Earlier | Origin::Dropped => None,
         }
     }
 
@@ -84,10 +89,10 @@ impl<'a> Providers<'a> {
             is_repeat: vec![false; members],
             by_kind: OnceLock::new(),
         };
-        for (object, origin) in Origin::of_all(set, plan) {
+        for (object, origin) in Origin::of_all(plan) {
             let applied = match origin {
                 Origin::Member(id) => AppliedObject { object, namespace: namespaces[id] },
-                Origin::Existing | Origin::Dropped => kinds.as_applied(object, ""),
+                Origin::Earlier | Origin::Dropped => kinds.as_applied(object, ""),
             };
             if !object.name.is_empty() {
                 providers
@@ -98,13 +103,6 @@ impl<'a> Providers<'a> {
                     kinds.scoped(generated.key),
                     Provider { object, origin, span: generated.span, is_generator: true },
                 );
-            }
-            // An object that the cluster has shows that its namespace is there too.
-            if origin == Origin::Existing && !applied.namespace.is_empty() {
-                let key = Key::of_namespace(applied.namespace);
-                if !providers.of(key).any(|known| known.origin == Origin::Existing) {
-                    providers.add(key, Provider { object, origin, span: object.namespace_span(), is_generator: true });
-                }
             }
         }
         providers

@@ -33,8 +33,6 @@ pub struct Plan<'a> {
     pub own_namespaces: Vec<&'a str>,
     /// The API groups of the applier's own kinds, which a cluster that runs it must have.
     pub own_groups: &'static [&'static str],
-    /// What the same applier puts into the cluster from other folders.
-    pub neighbours: Vec<Neighbour<'a>>,
     /// The problems that it runs into as it loads the files.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -65,15 +63,6 @@ pub enum UnknownKind {
     FailsAtOnce,
     /// The author has arranged for something else to bring the kind.
     Expected,
-}
-
-/// A unit that is applied apart from the set. Its objects provide, and are not linted.
-pub struct Neighbour<'a> {
-    /// What applies it.
-    pub owner: &'a Object,
-    pub objects: Vec<&'a Object>,
-    /// Whether its objects are there in time for the set's.
-    pub order: Order,
 }
 
 /// How an applier behaves, apart from order.
@@ -156,7 +145,6 @@ impl<'a> Plan<'a> {
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
             own_groups: &[],
-            neighbours: Vec::new(),
             diagnostics: Vec::new(),
         }
     }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use crate::base::paths::{path_text, repository_root, tidy};
+use crate::base::paths::{path_text, tidy};
 use crate::base::source::{Location, Position};
 use crate::diagnostic::Diagnostic;
+use crate::repository::git::repository_root;
 
 pub struct Checkout {
     current: PathBuf,

@@ -55,6 +55,7 @@ struct Summary {
     warnings: usize,
     notes: usize,
     unchecked: usize,
+    passed_over: usize,
 }
 
 #[derive(Serialize)]
@@ -64,6 +65,7 @@ struct Set<'a> {
     evidence: &'a str,
     platform: &'static str,
     kubernetes_version: String,
+    checked: bool,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -74,6 +76,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         warnings: report.count(Severity::Warning),
         notes: report.count(Severity::Note),
         unchecked: report.total(|set| set.unchecked),
+        passed_over: report.passed_over,
     };
     let diagnostics = report.diagnostics.iter().map(finding).collect();
     serde_json::to_writer_pretty(
@@ -118,5 +121,6 @@ fn set(set: &SetSummary) -> Set<'_> {
         evidence: &set.evidence,
         platform: set.target.platform.name(),
         kubernetes_version: set.target.version.to_string(),
+        checked: set.is_checked,
     }
 }

@@ -52,6 +52,8 @@ pub enum Format {
 pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     pub sets: Vec<SetSummary>,
+    /// How many folders and files with manifests discovery took for no set.
+    pub passed_over: usize,
 }
 
 pub struct SetSummary {
@@ -59,6 +61,8 @@ pub struct SetSummary {
     pub applier: Applier,
     pub evidence: String,
     pub target: Target,
+    /// False when it could not be rendered.
+    pub is_checked: bool,
     pub files: usize,
     pub objects: usize,
     pub unchecked: usize,
@@ -74,6 +78,7 @@ impl Report {
             applier: set.applier,
             evidence,
             target: set.target,
+            is_checked: set.is_checked(),
             files,
             objects,
             unchecked,
@@ -129,7 +134,16 @@ impl Report {
                 format!("Sets: {}", each.collect::<Vec<_>>().join(", "))
             }
         };
-        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.")).into_owned()
+        let unrendered = match self.sets.iter().filter(|set| !set.is_checked).count() {
+            0 => String::new(),
+            number => format!(" {} not checked.", count(number, "set")),
+        };
+        let passed_over = match self.passed_over {
+            0 => String::new(),
+            number => format!(" {} passed over; see --list-sets.", count(number, "path")),
+        };
+        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{unrendered}{passed_over}"))
+            .into_owned()
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Resolution};
+use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{self, MemberId, Order};
 use crate::set::Applier;
 
@@ -177,8 +177,8 @@ fn status(link: &Link, is_upgrade: bool) -> Status {
             Order::Races => Status::Races,
             Order::Fails => Status::Late,
         },
-        Resolution::Cluster(_) | Resolution::Release(_) => Status::Cluster,
-        Resolution::Unsure => Status::Unknown,
+        Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => Status::Cluster,
+        Resolution::Elsewhere(_, Outside::Set(_)) | Resolution::Unsure => Status::Unknown,
         Resolution::Absent => Status::Missing,
     }
 }

@@ -99,26 +99,25 @@ pub struct Target {
     pub namespace_field: Option<String>,
 }
 
-/// Why a text is no config.
-pub struct Fault {
+pub struct ParseError {
     pub offset: usize,
     pub message: String,
     pub help: Option<String>,
 }
 
-/// Parts a message from its help, on their way through serde.
+/// serde carries one string for an error, so this separates the message from its help.
 const HELP: &str = "\0";
 
-pub fn parse(text: &str) -> Result<File, Fault> {
+pub fn parse(text: &str) -> Result<File, ParseError> {
     serde_yaml::from_str(text).map_err(|error| {
         let (text, place) = (error.to_string(), error.location());
         let suffix = place.as_ref().map(|place| format!(" at line {} column {}", place.line(), place.column()));
         let (message, help) = reword(&text.replacen(&suffix.unwrap_or_default(), "", 1));
-        Fault { offset: place.map_or(0, |place| place.index()), message, help }
+        ParseError { offset: place.map_or(0, |place| place.index()), message, help }
     })
 }
 
-/// From serde's words to those of YAML.
+/// Rewords serde's message in the terms of YAML, and adds a help line where there is one.
 fn reword(text: &str) -> (String, Option<String>) {
     if let Some((key, known)) =
         text.split_once("unknown field `").and_then(|(_, rest)| rest.rsplit_once("`, expected "))

@@ -4,22 +4,24 @@ mod format;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashMap;
 
+use super::folder::Spelling;
 use super::policy::Levels;
-use super::{Error, Here, Layer};
+use super::{Error, Files, Layer};
 use crate::base::paths::{absolute, path_text};
 use crate::base::source::{Source, Span, file_name};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
 use crate::kube::needs::{Declaration, Role};
-use crate::repository::load;
-use crate::set::elsewhere::Named;
+use crate::set::existing::NamePattern;
 use crate::yaml::{self, Node};
 use format::Word;
 
@@ -29,7 +31,7 @@ pub const FILE_NAME: &str = ".kubeorder.yaml";
 pub struct Config {
     pub defaults: Layer,
     pub sets: Vec<Set>,
-    pub exclude: GlobSet,
+    pub exclude: Arc<GlobSet>,
     pub levels: Vec<Levels>,
     pub fail_on: Option<Severity>,
     pub baseline: Option<PathBuf>,
@@ -51,20 +53,21 @@ pub struct Set {
     pub layer: Layer,
 }
 
-pub(super) fn read(path: &Path, here: &Here) -> Result<Config, Error> {
-    let source = Arc::new(load::source(&here.show(path))?);
-    Reader { source, folder: absolute(&path.join("..")), here }.config()
+/// `path` is absolute.
+pub(super) fn read(path: &Path, spelling: &Spelling, files: &Files) -> Result<Config, Error> {
+    let source = files.source(&spelling.show(path))?;
+    Reader { source, folder: absolute(&path.join("..")), spelling }.config()
 }
 
-/// Beside each typed value goes its node, which has the span.
+/// serde gives typed values with no spans, so each is paired with its node from our own reader.
 struct Reader<'a> {
     source: Arc<Source>,
     folder: PathBuf,
-    here: &'a Here,
+    spelling: &'a Spelling,
 }
 
 impl Reader<'_> {
-    fn fault(&self, span: Span, message: impl Into<String>, help: Option<String>) -> Error {
+    fn invalid(&self, span: Span, message: impl Into<String>, help: Option<String>) -> Error {
         let diagnostic = Diagnostic::new(Rule::InvalidConfig, Severity::Error, self.source.at(span), message);
         Error::Config(Box::new(Diagnostic { help, ..diagnostic }))
     }
@@ -72,15 +75,15 @@ impl Reader<'_> {
     fn config(&self) -> Result<Config, Error> {
         let documents = yaml::read(&self.source.text);
         if let Some(repeat) = documents.iter().flat_map(|document| &document.duplicates).next() {
-            return Err(self.fault(repeat.second, format!("`{}` is given twice", repeat.key), None));
+            return Err(self.invalid(repeat.second, format!("`{}` is given twice", repeat.key), None));
         }
         let mut roots = documents.into_iter().map(|document| document.root);
         let root = match roots.find(|root| !root.as_ref().is_ok_and(Node::is_null)) {
-            Some(root) => root.map_err(|error| self.fault(error.span, error.problem, None))?,
+            Some(root) => root.map_err(|error| self.invalid(error.span, error.problem, None))?,
             None => yaml::ABSENT.clone(),
         };
         let file = format::parse(&self.source.text)
-            .map_err(|fault| self.fault(token_at(&root, fault.offset), fault.message, fault.help))?;
+            .map_err(|error| self.invalid(token_at(&root, error.offset), error.message, error.help))?;
 
         let format::File { applier, platform, kubernetes_version, namespace, existing, schemas, .. } = file;
         let top =
@@ -96,7 +99,7 @@ impl Reader<'_> {
         Ok(Config {
             defaults: self.layer(&top, &root)?,
             sets: self.sets(&file.sets, &root["sets"])?,
-            exclude: self.globs(&file.exclude, &root["exclude"])?,
+            exclude: Arc::new(self.globs(&file.exclude, &root["exclude"])?),
             levels,
             fail_on: file.fail_on.map(|Word(severity)| severity),
             baseline: file.baseline.map(|path| self.folder.join(path)),
@@ -105,14 +108,16 @@ impl Reader<'_> {
     }
 
     fn sets(&self, sets: &[format::Set], list: &Node) -> Result<Vec<Set>, Error> {
-        let index_of = |name: &str| sets.iter().position(|set| set.name.as_deref() == Some(name));
+        let named = sets.iter().enumerate().rev().filter_map(|(index, set)| Some((set.name.as_deref()?, index)));
+        let first_by_name: FxHashMap<&str, usize> = named.collect();
+        let index_of = |name: &str| first_by_name.get(name).copied();
         let mut resolved = Vec::new();
         for (index, (set, node)) in with_nodes(sets, list).enumerate() {
             if let Some(name) = set.name.as_ref().filter(|name| index_of(name) != Some(index)) {
-                return Err(self.fault(node["name"].span, format!("two sets are named `{name}`"), None));
+                return Err(self.invalid(node["name"].span, format!("two sets are named `{name}`"), None));
             }
             if set.paths.is_empty() {
-                return Err(self.fault(node["paths"].span, "a set needs at least one path", None));
+                return Err(self.invalid(node["paths"].span, "a set needs at least one path", None));
             }
             let earlier = with_nodes(&set.after, &node["after"]).map(|(name, node)| {
                 index_of(name).ok_or_else(|| {
@@ -122,18 +127,15 @@ impl Reader<'_> {
                     } else {
                         format::choose(name, &names)
                     };
-                    self.fault(node.span, format!("no set is named `{name}`"), Some(help))
+                    self.invalid(node.span, format!("no set is named `{name}`"), Some(help))
                 })
             });
             let (after, paths) = (earlier.collect::<Result<_, _>>()?, self.paths(&set.paths, &node["paths"])?);
             resolved.push(Set { paths, after, layer: self.layer(set, node)? });
         }
-        let closed: Vec<_> = (0..sets.len()).map(|index| all_before(&resolved, index)).collect();
-        for (index, (earlier, node)) in with_nodes(&closed, list).enumerate() {
-            if earlier.contains(&index) {
-                return Err(self.fault(node["after"].span, "by way of `after`, this set comes after itself", None));
-            }
-            resolved[index].after = earlier.iter().copied().collect();
+        if let Some(index) = first_in_cycle(&resolved) {
+            let span = list.items().get(index).unwrap_or(list)["after"].span;
+            return Err(self.invalid(span, "by way of `after`, this set comes after itself", None));
         }
         Ok(resolved)
     }
@@ -156,14 +158,14 @@ impl Reader<'_> {
                 format::Existing { path: None, group, kind: Some(kind), namespace, name: Some(name) } => {
                     self.check_kind(group.as_deref(), kind, node)?;
                     let name = Glob::new(name).map_err(|error| self.bad_glob(&node["name"], &error))?.compile_matcher();
-                    layer.named.push(Named {
+                    layer.existing_names.push(NamePattern {
                         group: group.clone(),
                         kind: kind.clone(),
                         namespace: namespace.clone(),
                         name,
                     });
                 }
-                _ => return Err(self.fault(node.span, "give either `path` alone, or `kind` and `name`", None)),
+                _ => return Err(self.invalid(node.span, "give either `path` alone, or `kind` and `name`", None)),
             }
         }
         Ok(layer)
@@ -195,21 +197,21 @@ impl Reader<'_> {
         Ok(declarations)
     }
 
-    /// A kind that matches nothing would do nothing, without a word.
+    /// A mistyped kind would match nothing, and the setting would silently have no effect.
     fn check_kind(&self, group: Option<&str>, kind: &str, node: &Node) -> Result<(), Error> {
         if let Some((bare, _)) = group.and_then(|group| group.split_once('/')) {
-            return Err(self.fault(node["group"].span, "a group has no version", Some(format!("write `{bare}`"))));
+            return Err(self.invalid(node["group"].span, "a group has no version", Some(format!("write `{bare}`"))));
         }
         let namesake = kubernetes::apis().find(|api| api.kind == kind);
-        let slip = wording::nearest(kind, kubernetes::apis().map(|api| api.kind));
-        let help = match (group, namesake, slip) {
+        let similar = wording::nearest(kind, kubernetes::apis().map(|api| api.kind));
+        let help = match (group, namesake, similar) {
             (Some(group), ..) if group.contains('.') || !kubernetes::versions(group, kind).is_empty() => return Ok(()),
             (None, Some(_), _) | (None, None, None) => return Ok(()),
             (Some(_), Some(api), _) => format!("write `group: \"{}\"`", api.group),
             (_, None, Some(meant)) => format!("did you mean `{meant}`? If not, give its `group`"),
             (Some(_), None, None) => "give its `group`".to_owned(),
         };
-        Err(self.fault(node["kind"].span, format!("there is no kind `{kind}` in this group"), Some(help)))
+        Err(self.invalid(node["kind"].span, format!("there is no kind `{kind}` in this group"), Some(help)))
     }
 
     fn check_field(&self, node: &Node) -> Result<(), Error> {
@@ -218,7 +220,7 @@ impl Reader<'_> {
             .is_some_and(|field| field.split('.').any(|key| key.is_empty() || key.contains(['[', '$', '*'])))
         {
             let help = "write it as `spec.users.secretName`; a list on the way stands for each of its items";
-            return Err(self.fault(node.span, "a field is keys joined by dots", Some(help.to_owned())));
+            return Err(self.invalid(node.span, "a field is keys joined by dots", Some(help.to_owned())));
         }
         Ok(())
     }
@@ -230,7 +232,7 @@ impl Reader<'_> {
     fn path(&self, written: &str, node: &Node) -> Result<PathBuf, Error> {
         let path = self.folder.join(written);
         if path.exists() {
-            return Ok(self.here.show(&path));
+            return Ok(self.spelling.show(&absolute(&path)));
         }
         let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
         let names: Vec<String> = beside.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -238,7 +240,7 @@ impl Reader<'_> {
             Some(meant) => wording::did_you_mean(path_text(&Path::new(written).with_file_name(meant))),
             None => "a path starts at the folder of this file, and is no glob".to_owned(),
         };
-        Err(self.fault(node.span, format!("there is no file or folder `{written}`"), Some(help)))
+        Err(self.invalid(node.span, format!("there is no file or folder `{written}`"), Some(help)))
     }
 
     /// As in `.gitignore`, a pattern with no slash inside it matches at any depth, and a folder stands for all in it.
@@ -248,7 +250,7 @@ impl Reader<'_> {
         for (pattern, node) in with_nodes(patterns, list) {
             let pattern = pattern.trim_end_matches('/');
             if pattern.is_empty() || pattern.starts_with('!') || pattern.split('/').any(|part| part == "..") {
-                return Err(self.fault(node.span, "a pattern cannot be empty, start with `!` or hold `..`", None));
+                return Err(self.invalid(node.span, "a pattern cannot be empty, start with `!` or hold `..`", None));
             }
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
@@ -262,7 +264,7 @@ impl Reader<'_> {
     }
 
     fn bad_glob(&self, node: &Node, error: &globset::Error) -> Error {
-        self.fault(node.span, format!("this is no glob: {}", error.kind()), None)
+        self.invalid(node.span, format!("this is no glob: {}", error.kind()), None)
     }
 }
 
@@ -279,12 +281,10 @@ fn token_at(root: &Node, offset: usize) -> Span {
     starting.min().unwrap_or(Span::new(offset, offset))
 }
 
-fn all_before(sets: &[Set], index: usize) -> BTreeSet<usize> {
-    let (mut found, mut waiting) = (BTreeSet::new(), sets[index].after.clone());
-    while let Some(earlier) = waiting.pop() {
-        if found.insert(earlier) {
-            waiting.extend(&sets[earlier].after);
-        }
-    }
-    found
+fn first_in_cycle(sets: &[Set]) -> Option<usize> {
+    let edges = sets.iter().enumerate().flat_map(|(index, set)| set.after.iter().map(move |&earlier| (index, earlier)));
+    let graph = DiGraph::<(), (), usize>::from_edges(edges);
+    let cycles =
+        kosaraju_scc(&graph).into_iter().filter(|part| part.len() > 1 || graph.contains_edge(part[0], part[0]));
+    cycles.flatten().map(|node| node.index()).min()
 }

@@ -11,8 +11,8 @@ fn schema() -> Json {
 }
 
 fn read(text: &str) -> Result<Config, Error> {
-    let here = Here { folder: env!("CARGO_MANIFEST_DIR").into(), base: None };
-    Reader { source: Arc::new(Source::new(FILE_NAME, text)), folder: here.folder.clone(), here: &here }.config()
+    let (folder, spelling) = (PathBuf::from(env!("CARGO_MANIFEST_DIR")), &Spelling::like(Path::new("/")));
+    Reader { source: Arc::new(Source::new(FILE_NAME, text)), folder, spelling }.config()
 }
 
 fn words(list: &Json) -> BTreeSet<&str> {

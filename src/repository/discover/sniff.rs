@@ -1,26 +1,46 @@
 //! Tells manifests from other YAML, mostly without parsing it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::base::source::{Source, file_name};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::kubernetes;
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, split_api_version};
-use crate::repository::load;
+use crate::repository::{Files, parse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nature {
+    /// It is one, or is clearly meant to be: that includes one with a broken header, and a file that cannot be read.
     Manifest,
-    /// Empty, unreadable or half a manifest: a fault among manifests, and nothing by itself.
+    /// Empty, or with only some signs of a manifest. It is a fault among manifests, and nothing by itself.
     Doubtful,
     /// A program fills it in first.
     Template,
+    /// Another program's YAML.
     Foreign,
+}
+
+impl Nature {
+    pub fn is_meant_as_manifest(self) -> bool {
+        matches!(self, Self::Manifest | Self::Template)
+    }
 }
 
 pub struct Sniffed {
     pub nature: Nature,
-    /// The kinds of its documents.
-    pub kinds: Vec<String>,
+    /// Those of its documents, each list by itself, since the text is only scanned.
+    api_versions: Vec<String>,
+    kinds: Vec<String>,
+}
+
+impl Sniffed {
+    pub fn has_kind(&self, wanted: GroupKind) -> bool {
+        self.kinds.iter().any(|kind| kind == wanted.kind)
+            && self.api_versions.iter().any(|version| split_api_version(version).0 == wanted.group)
+    }
 }
 
 /// Programs that read their settings from what looks like an object, by the end of their group.
@@ -44,54 +64,83 @@ const TOOLS: &[&str] = &[
     "skaffold",
 ];
 
-pub fn file(path: &Path) -> Sniffed {
-    match load::source(path) {
-        Ok(source) => source_of(source),
-        Err(_) => Sniffed { nature: Nature::Doubtful, kinds: Vec::new() },
+pub fn file(path: &Path, files: &Files) -> Sniffed {
+    match files.source(path).ok().or_else(|| files.head(path).map(Arc::new)) {
+        Some(source) => sniff(&source),
+        None => Sniffed { nature: Nature::Manifest, api_versions: Vec::new(), kinds: Vec::new() },
     }
 }
 
-/// Whether discovery would leave a file with this text out of its folder's set.
-pub fn is_other_yaml(source: Source) -> bool {
-    matches!(source_of(source).nature, Nature::Template | Nature::Foreign)
+pub fn nature_of(source: &Arc<Source>) -> Nature {
+    sniff(source).nature
 }
 
-fn source_of(source: Source) -> Sniffed {
-    let text = source.text.as_str();
-    let (mut versions, mut kinds) = (top_level(text, "apiVersion"), top_level(text, "kind"));
+fn sniff(source: &Arc<Source>) -> Sniffed {
+    // A manifest in UTF-16 with no byte-order mark must be found, so that its encoding can be reported.
+    let without_nuls = source.text.contains('\0').then(|| source.text.replace('\0', ""));
+    let text = without_nuls.as_deref().unwrap_or(&source.text);
+    let (mut api_versions, mut kinds) = (top_level(text, "apiVersion"), top_level(text, "kind"));
     let mut has_body = !top_level(text, "metadata").is_empty() || !top_level(text, "items").is_empty();
-    let parse = || load::parse(Source::new(&source.path, text), None);
-    if versions.is_empty() && kinds.is_empty() && text.contains("apiVersion") && text.contains("kind") {
+    let parsed = || parse(Arc::clone(source), None);
+    if api_versions.is_empty() && kinds.is_empty() && text.contains("apiVersion") && text.contains("kind") {
         // JSON, flow style, or indented as a whole.
-        let file = parse();
+        let file = parsed();
         has_body = file.objects.iter().any(|object| object.metadata().is_mapping());
-        (versions, kinds) =
+        (api_versions, kinds) =
             file.objects.iter().map(|object| (object.api_version.to_string(), object.kind.to_string())).unzip();
-        let is_broken = file.problems.iter().any(|problem| problem.rule == crate::diagnostic::Rule::YamlSyntax);
+        let is_broken =
+            file.problems.iter().any(|problem| problem.rule == Rule::YamlSyntax) || text.contains("<<<<<<< ");
         if file.objects.is_empty() && is_broken {
-            return Sniffed { nature: if has_actions(text) { Nature::Template } else { Nature::Doubtful }, kinds };
+            return Sniffed { nature: nature_of_unparsed(text), api_versions, kinds };
         }
     }
     let is_a_tools = |version: &String| TOOLS.iter().any(|tool| split_api_version(version).0.ends_with(tool));
-    let is_foreign = !versions.is_empty() && versions.iter().all(is_a_tools)
-        || versions == ["v1"] && kinds == ["Config"]
+    let is_foreign = !api_versions.is_empty() && api_versions.iter().all(is_a_tools)
+        || api_versions == ["v1"] && kinds == ["Config"]
         || matches!(file_name(&source.path), "install-config.yaml" | "agent-config.yaml");
     let is_blank = || text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#') || line == "---");
-    let nature = match [!versions.is_empty(), !kinds.is_empty(), has_body].iter().filter(|has| **has).count() {
+    let nature = match [!api_versions.is_empty(), !kinds.is_empty(), has_body].iter().filter(|has| **has).count() {
         _ if is_foreign => Nature::Foreign,
         0 if is_blank() => Nature::Doubtful,
         0 | 1 => Nature::Foreign,
         _ if kinds.iter().any(|kind| kind == "Template") && !top_level(text, "objects").is_empty() => Nature::Template,
-        _ if has_actions(text) && is_template(&parse()) => Nature::Template,
-        2 => Nature::Doubtful,
+        _ if has_actions(text) && is_template(&parsed()) => Nature::Template,
+        2 if !lacks_one_key(text, &api_versions, &kinds) => Nature::Doubtful,
         _ => Nature::Manifest,
     };
-    Sniffed { nature, kinds }
+    Sniffed { nature, api_versions, kinds }
+}
+
+/// Of text that does not parse, and has the words `apiVersion` and `kind` somewhere.
+fn nature_of_unparsed(text: &str) -> Nature {
+    let starts_as_object = text.split_once("apiVersion").is_some_and(|(before, _)| {
+        before.lines().all(|line| line.starts_with("<<<<<<<") || !line.contains(char::is_alphanumeric))
+    });
+    match has_actions(text) {
+        true => Nature::Template,
+        false if starts_as_object && text.contains("metadata") => Nature::Manifest,
+        false => Nature::Doubtful,
+    }
+}
+
+/// Whether a file with two of `apiVersion`, `kind` and `metadata` is a manifest that lacks the third. Other programs use
+/// those keys too, so it takes a near miss of the third, or a kind or an API version of Kubernetes' own.
+fn lacks_one_key(text: &str, api_versions: &[String], kinds: &[String]) -> bool {
+    let keys = || text.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    let has_near_miss = |key| top_level(text, key).is_empty() && wording::nearest(key, keys()).is_some();
+    let is_built_in = |api: &kubernetes::Api| {
+        (kinds.is_empty() || kinds.iter().any(|kind| kind == api.kind))
+            && (api_versions.is_empty() || api_versions.contains(&api.api_version()))
+    };
+    let is_custom_without_kind = || kinds.is_empty() && api_versions.iter().any(|version| version.contains('/'));
+    ["apiVersion", "kind", "metadata"].into_iter().any(has_near_miss)
+        || kubernetes::apis().any(is_built_in)
+        || is_custom_without_kind()
 }
 
 /// What follows `key:` on each line that starts with it.
 fn top_level(text: &str, key: &str) -> Vec<String> {
-    let starts = text.match_indices(key).map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with('\n'));
+    let starts = text.match_indices(key).map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with(['\n', '\r']));
     let values = starts.filter_map(|at| text[at + key.len()..].strip_prefix(':'));
     let word = |rest: &str| {
         rest.lines().next()?.split_whitespace().next().map(|word| word.trim_matches(['"', '\'']).to_owned())
@@ -140,14 +189,20 @@ mod tests {
             (format!("{map}data:\n  a: {{{{ .Value }}}}\n"), Nature::Template),
             (format!("{map}{{{{- if .On }}}}\ndata: {{}}\n{{{{- end }}}}\n"), Nature::Template),
             (format!("{map}  namespace: ${{NAMESPACE}}\n"), Nature::Template),
-            (map.replace("kind", "knd"), Nature::Doubtful),
+            (map.replace("kind", "knd"), Nature::Manifest),
+            (map.replace("apiVersion: v1\n", ""), Nature::Manifest),
+            (map.replace('\n', "\r"), Nature::Manifest),
+            (map.chars().flat_map(|letter| [letter, '\0']).collect(), Nature::Manifest),
+            ("<<<<<<< HEAD\n{\"apiVersion\": \"v1\", \"kind\": \"Pod\", \"metadata\": {".to_owned(), Nature::Manifest),
+            ("apiVersion: v1alpha1\nkind: HostnameConfig\n".to_owned(), Nature::Doubtful),
+            ("kind: Dashboard\nmetadata: {name: a}\n".to_owned(), Nature::Doubtful),
             ("# nothing\n".to_owned(), Nature::Doubtful),
             ("kind: pipeline\nname: build\n".to_owned(), Nature::Foreign),
             (map.replace("v1", "skaffold/v4"), Nature::Foreign),
             (r#"{"properties": {"apiVersion": {}, "kind": {}, "metadata": {}}}"#.to_owned(), Nature::Foreign),
         ];
         for (text, nature) in cases {
-            assert_eq!(source_of(Source::new("a.yaml", &text)).nature, nature, "{text}");
+            assert_eq!(nature_of(&Arc::new(Source::new("a.yaml", &text))), nature, "{text}");
         }
     }
 }

@@ -1,150 +1,131 @@
-//! Reads a set from disk. Nothing that this module feeds reads a manifest.
+//! Reads and renders one set. Nothing that this module feeds reads a manifest.
 
-mod pointer;
-pub mod repository;
+mod applier;
+mod needed;
+mod schedule;
+mod shared;
 mod vendored;
-mod walk;
+pub mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::GlobSet;
-use rustc_hash::FxHashSet;
+pub use shared::Shared;
 
-pub use super::files::{files_read, parse, reason, source};
-pub use super::render::helm::CHART;
-pub use super::render::recipe::{
-    FILE_NAMES as KUSTOMIZATION_NAMES, file_in as kustomization_in, paths_in as paths_in_kustomization,
-};
-use super::render::{flux, recipe as kustomization};
-use super::{files as read, folder, render};
-pub use repository::forget_repositories;
-
+use super::files::STDIN;
+use super::folder::Folder;
+use super::render::{Job, flux, helm};
+use super::{Entry, Error, Repository};
 use crate::base::paths::absolute;
-use crate::base::source::file_name;
 use crate::base::wording;
-use crate::diagnostic::Severity;
-use crate::kube::manifest::File;
-use crate::kube::needs::Declaration;
 use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::detect_platform;
+use crate::set::existing::ExistingNames;
+use crate::set::graph::SetId;
 use crate::set::{Applier, Input, Set};
+use crate::validate::schema::Catalog;
 
-/// The PATH that stands for standard input.
-pub const STDIN: &str = "-";
-
-/// What to check, and against what.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub paths: Vec<PathBuf>,
-    /// None picks from the evidence, here and in `platform`.
-    pub applier: Option<Applier>,
-    pub platform: Option<Platform>,
-    pub version: Option<Version>,
-    pub existing: Vec<PathBuf>,
-    /// Folders of JSON schemas, and OpenAPI dumps.
-    pub schemas: Vec<PathBuf>,
-    /// Files and folders to leave out, matched against absolute paths.
-    pub exclude: GlobSet,
-    /// More to leave out, by absolute path: what discovery took for no part of the set.
-    pub skip: FxHashSet<PathBuf>,
-    pub declarations: Vec<Declaration>,
-    /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
-    pub namespace: Option<String>,
-    /// Helm values files.
-    pub values: Vec<PathBuf>,
-    /// Whether to stop with [`Error::Deferred`] rather than run a program, which may be slow.
-    pub defers_rendering: bool,
+/// Whether loading may run kustomize or Helm, which can be slow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Programs {
+    Run,
+    /// Stop with [`Error::Deferred`] instead.
+    Defer,
 }
 
-impl Settings {
-    /// Whether a walk passes this file or folder by.
-    pub fn leaves_out(&self, path: &Path) -> bool {
-        let name = file_name(path);
-        if name == ".git" || name.starts_with(".kubeorder") {
-            return true;
+impl Repository {
+    /// One set, which does not know its position in the graph yet. A chart sees the CRDs of the `earlier` sets.
+    pub fn load_set(&self, id: SetId, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
+        let entry = &self.sets[id];
+        let (settings, existing) = (&entry.settings, self.shared.existing(&entry.settings)?);
+        let (mut inputs, unreadable) = match entry.plain_files(&self.files) {
+            Ok(walked) => (walked.inputs.clone(), walked.unreadable.clone()),
+            Err(Error::Unreadable { path, reason }) if entry.is_discovered => {
+                (Vec::new(), vec![walk::unreadable_folder(&path, &reason)])
+            }
+            Err(error) => return Err(error),
+        };
+        let in_cluster = existing.iter().flat_map(|manifests| &manifests.files).map(|file| &**file);
+        let job = Job {
+            settings,
+            owner: entry.owner.as_deref(),
+            in_cluster: in_cluster.chain(earlier.iter().flat_map(|set| set.files())).collect(),
+            files: &self.files,
+            helm: &self.shared.helm,
+            programs,
+        };
+        let mut rendering = None;
+        for (argument, renderer) in entry.renderers.iter().enumerate() {
+            if let Some(renderer) = renderer {
+                inputs.extend(renderer.render(&job, argument, rendering.get_or_insert_default())?);
+            }
         }
-        if self.exclude.is_empty() && self.skip.is_empty() {
-            return false;
+        let (applier, evidence) = applier::choose(entry, &inputs);
+        for (argument, path) in entry.plain_paths() {
+            let take = |inputs: &mut Vec<Input>| inputs.extract_if(.., |input| input.argument == argument).collect();
+            match (applier, Folder::new(path)) {
+                (Applier::Helm, _) if path == Path::new(STDIN) => {
+                    let piped: Vec<Input> = take(&mut inputs);
+                    inputs.extend(piped.into_iter().flat_map(helm::split));
+                }
+                (Applier::Flux, Some(folder)) => {
+                    let walked = take(&mut inputs);
+                    inputs.extend(flux::build_folder(&job, &folder, argument, walked, &mut rendering)?);
+                }
+                (Applier::Kustomize, Some(_)) if rendering.is_none() => {
+                    return Err(Error::NoManifests(path.display().to_string(), "found no kustomization.yaml"));
+                }
+                _ => {}
+            }
         }
-        let path = absolute(path);
-        self.skip.contains(&path) || self.exclude.is_match(&path)
+        inputs.sort_by_key(|input| input.argument);
+        if let Some(rendering) = &mut rendering {
+            let objects = inputs.iter().flat_map(|input| &input.file.objects);
+            let names = objects.flat_map(|object| [&object.kind, " ", &object.namespace, " ", &object.name, " "]);
+            rendering.secrets.except_in(&names.collect::<String>());
+        }
+
+        let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, &inputs, &existing));
+        let target = Target { version: settings.version.unwrap_or(Version::NEWEST), platform };
+        let mut set = Set {
+            inputs,
+            rendering: rendering.map(Arc::new),
+            owner: entry.owner.clone().filter(|owner| owner.applier == applier),
+            kustomizations: Arc::clone(&self.kustomizations),
+            unreadable,
+            existing,
+            existing_names: ExistingNames(settings.existing_names.clone()),
+            declarations: settings.declarations.clone(),
+            namespace: settings.namespace.clone(),
+            evidence,
+            ..Set::new(settings.paths.clone(), applier, target)
+        };
+        require_contents(entry, &set)?;
+        if platform == Platform::OpenShift {
+            set.vendored = vendored::openshift_crds(&set, &self.files);
+        }
+        Ok(set)
+    }
+
+    /// The schemas for a set. Sets with the same target and the same `schemas` share them.
+    pub fn catalog(&self, entry: &Entry, set: &Set) -> Result<Arc<Catalog>, Error> {
+        self.shared.catalog(&entry.settings, set.target)
     }
 }
 
-/// Why a run could not be done.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot read {}: {reason}", path.display())]
-    Unreadable { path: PathBuf, reason: String },
-    #[error("no manifests in {0}: {1}")]
-    NoManifests(String, &'static str),
-    /// A library chart, or a chart or a kustomization whose output is empty.
-    #[error("no manifests in {}: {reason}", path.display())]
-    RendersNothing { path: PathBuf, reason: &'static str },
-    /// Nothing is known to be wrong with the files, but they cannot be rendered here.
-    #[error("cannot render {}: {reason}\nhelp: {help}", path.display())]
-    Unrendered { path: PathBuf, reason: String, help: String },
-    #[error("it is not rendered yet")]
-    Deferred,
-}
-
-pub fn set(settings: &Settings) -> Result<Set, Error> {
-    let existing = existing(settings)?;
-    let render::Loaded { inputs, applier, evidence, rendering, owner } = render::load(settings, &existing)?;
-    match &rendering {
-        None if inputs.is_empty() && settings.paths.iter().all(|path| settings.exclude.is_match(absolute(path))) => {
-            return Err(Error::NoManifests(names(&settings.paths), "`exclude` in the config leaves it out"));
+/// A set with nothing to check, and no finding that says why, must not pass for a sound one.
+fn require_contents(entry: &Entry, set: &Set) -> Result<(), Error> {
+    let is_excluded = || set.paths.iter().all(|path| entry.settings.exclude.is_match(absolute(path)));
+    let is_empty = |reason| Err(Error::RendersNothing { path: set.paths[0].clone(), reason });
+    match (set.is_rendered(), set.inputs.is_empty()) {
+        _ if set.problems().next().is_some() => Ok(()),
+        (true, true) => is_empty("it renders to nothing"),
+        (true, false) => Ok(()),
+        (false, true) if is_excluded() => {
+            Err(Error::NoManifests(names(&set.paths), "`exclude` in the config leaves it out"))
         }
-        None => require_manifests(&settings.paths, &inputs)?,
-        Some(rendering) if inputs.is_empty() && rendering.problems.is_empty() => {
-            return Err(Error::RendersNothing { path: settings.paths[0].clone(), reason: "it renders to nothing" });
-        }
-        Some(_) => {}
+        (false, _) => require_manifests(&set.paths, &set.inputs),
     }
-    let repository = repository::for_dependencies(&settings.paths[0], &inputs);
-    let objects = || inputs.iter().map(|input| &input.file).chain(&existing).flat_map(|file| &file.objects);
-    let platform = settings.platform.unwrap_or_else(|| detect_platform(applier, &inputs, &existing));
-    let vendored = match platform {
-        Platform::OpenShift => vendored::openshift_crds(&settings.paths[0], objects()),
-        Platform::Kubernetes => Vec::new(),
-    };
-    let target = Target { version: settings.version.unwrap_or(Version::NEWEST), platform };
-    Ok(Set {
-        paths: settings.paths.clone(),
-        inputs,
-        rendering: rendering.map(Arc::new),
-        owner: owner.map(Arc::new),
-        repository,
-        existing,
-        vendored,
-        elsewhere: Default::default(),
-        declarations: settings.declarations.clone(),
-        namespace: settings.namespace.clone(),
-        applier,
-        evidence,
-        target,
-    })
-}
-
-/// The files of all the PATHs. One that is reached twice counts at its first place.
-pub fn inputs(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Input>, Error> {
-    let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
-    for (argument, path) in paths.iter().enumerate() {
-        let found = walk::files(path, settings)?;
-        inputs.reserve(found.len());
-        let mut is_new = |file: &File| paths.len() == 1 || seen.insert(identity(&file.source.path));
-        inputs.extend(found.into_iter().filter(|(file, _)| is_new(file)).map(|(file, depth)| Input {
-            file,
-            argument,
-            depth,
-        }));
-    }
-    Ok(inputs)
-}
-
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 fn require_manifests(paths: &[PathBuf], inputs: &[Input]) -> Result<(), Error> {
@@ -166,22 +147,4 @@ fn names(paths: &[PathBuf]) -> String {
         if path == Path::new(STDIN) { "standard input".to_owned() } else { path.display().to_string() }
     };
     wording::list(paths.iter().map(name), "or")
-}
-
-fn existing(settings: &Settings) -> Result<Vec<Arc<File>>, Error> {
-    let mut files = Vec::new();
-    for path in &settings.existing {
-        let paths = std::slice::from_ref(path);
-        let inputs = inputs(paths, &Settings::default())?;
-        require_manifests(paths, &inputs)?;
-        // In a folder, a broken file is likely a template or a patch. One named outright must be whole.
-        if let [Input { file, depth: 0, .. }] = inputs.as_slice()
-            && let Some(problem) = file.problems.iter().find(|problem| problem.severity == Severity::Error)
-        {
-            let reason = format!("line {}: {}", problem.location.start().line, problem.message);
-            return Err(Error::Unreadable { path: path.clone(), reason });
-        }
-        files.extend(inputs.into_iter().filter(Input::has_manifest_extension).map(|input| input.file));
-    }
-    Ok(files)
 }

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::read;
-use crate::base::paths::find_upward;
-use crate::base::source::{Source, file_name};
+use crate::base::source::file_name;
 use crate::kube::cluster::openshift;
-use crate::kube::manifest::{File, Object};
+use crate::kube::manifest::File;
+use crate::repository::Files;
+use crate::repository::files::EntryKind;
+use crate::repository::git::find_upward;
+use crate::set::Set;
 
 const VENDORED_API: &str = "vendor/github.com/openshift/api";
 
-/// The files that may define the kinds of `objects`. There are hundreds, so the name picks them.
-pub fn openshift_crds<'a>(set: &Path, objects: impl Iterator<Item = &'a Object>) -> Vec<Arc<File>> {
-    let Some(root) = vendored_api(set) else { return Vec::new() };
+/// The files that may define the kinds of the set. There are hundreds, so the name picks them.
+pub fn openshift_crds(set: &Set, files: &Files) -> Vec<Arc<File>> {
+    let Some(root) = vendored_api(&set.paths[0]) else { return Vec::new() };
+    let objects = set.objects().chain(set.existing_files().flat_map(|file| &file.objects));
     let used: FxHashSet<(&str, &str)> = objects.map(|object| (object.group.as_str(), object.kind.as_str())).collect();
     let stems: Vec<String> = (used.iter().filter(|(group, _)| group.ends_with(".openshift.io")))
         .flat_map(|(group, kind)| [openshift::kind(group, kind).map_or(*kind, |known| known.plural), kind])
@@ -33,8 +36,7 @@ pub fn openshift_crds<'a>(set: &Path, objects: impl Iterator<Item = &'a Object>)
         .map(ignore::DirEntry::into_path)
         .filter(is_wanted)
         .collect();
-    let files = paths.into_par_iter().filter_map(|path| Some(Source::decode(&path, read::bytes(&path).ok()?)));
-    files.map(|source| Arc::new(File::read(source))).collect()
+    paths.into_par_iter().filter_map(|path| files.manifest(&path, EntryKind::File, None).ok()).collect()
 }
 
 /// Looks upward from the set, as far as the root of its repository.

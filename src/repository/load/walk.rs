@@ -1,77 +1,112 @@
-//! Walks a PATH as kubectl does: depth first, with folders and files together in byte order.
+//! Walks PATHs as kubectl does: depth first, with folders and files together in byte order.
+//!
+//! Follows `ExpandPathsToFileVisitors` in Kubernetes' `cli-runtime/pkg/resource/visitor.go`.
 
-use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use super::{Error, STDIN, Settings, read};
 use crate::base::source::{Source, file_name};
 use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
-use crate::set::has_manifest_extension;
+use crate::repository::files::{EntryKind, parse};
+use crate::repository::{Error, Files, Settings, reason};
+use crate::set::{Input, has_manifest_extension};
 
-/// A file and its depth below the PATH.
-type Found = (Arc<File>, usize);
+#[derive(Default)]
+pub struct Walked {
+    pub inputs: Vec<Input>,
+    /// One for each subfolder that could not be listed.
+    pub unreadable: Vec<Diagnostic>,
+}
 
-pub fn files(path: &Path, settings: &Settings) -> Result<Vec<Found>, Error> {
-    let unreadable = |error: io::Error| read::unreadable(path, &error);
-    let single = |name: &Path, bytes| vec![(Arc::new(read::parse(Source::decode(name, bytes), settings.applier)), 0)];
-    if path == Path::new(STDIN) {
-        return Ok(single(Path::new("<stdin>"), read::limited(io::stdin().lock(), 0).map_err(unreadable)?));
+/// Each PATH comes with its position on the command line. A file that two of them reach counts at the first.
+pub fn paths<'a>(
+    paths: impl Iterator<Item = (usize, &'a Path)>,
+    settings: &Settings,
+    files: &Files,
+) -> Result<Walked, Error> {
+    let each = paths.map(|(argument, path)| Walker { argument, settings, files }.path(path));
+    let each: Vec<Walked> = each.collect::<Result<_, _>>()?;
+    let may_repeat = each.len() > 1;
+    let mut walked = concatenate(each);
+    if may_repeat {
+        let mut seen = FxHashSet::default();
+        walked.inputs.retain(|input| seen.insert(input.path().canonicalize().unwrap_or_else(|_| input.path().into())));
     }
-    let shown = path.strip_prefix(".").unwrap_or(path);
-    let metadata = fs::metadata(path).map_err(unreadable)?;
-    // A shell's `<(command)` has a writer. Any other pipe may wait for one for ever.
-    let is_substitution = ["/dev/fd", "/dev/stdin", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix));
-    if metadata.is_dir() {
-        folder(shown, 1, settings).map_err(unreadable)
-    } else if metadata.is_file() || is_substitution {
-        Ok(single(shown, read::bytes(path).map_err(unreadable)?))
-    } else {
-        Err(unreadable(read::not_regular()))
+    Ok(walked)
+}
+
+pub fn unreadable_folder(path: &Path, reason: &str) -> Diagnostic {
+    let location = Arc::new(Source::new(path, "")).whole();
+    Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, format!("this folder cannot be read: {reason}"))
+        .help("make it readable, or name it under `exclude` in .kubeorder.yaml")
+}
+
+struct Walker<'a> {
+    argument: usize,
+    settings: &'a Settings,
+    files: &'a Files,
+}
+
+impl Walker<'_> {
+    fn path(&self, path: &Path) -> Result<Walked, Error> {
+        let file = if let Some(stream) = self.files.stream(path) {
+            Arc::new(parse(stream?, self.settings.applier))
+        } else if path.is_dir() {
+            let shown = path.strip_prefix(".").unwrap_or(path);
+            return self.folder(shown, 1).map_err(|error| Error::unreadable(path, &error));
+        } else {
+            self.files.manifest(path, EntryKind::Other, self.settings.applier)?
+        };
+        Ok(self.found(file, 0))
+    }
+
+    fn folder(&self, path: &Path, depth: usize) -> io::Result<Walked> {
+        let entries = self.files.list(path)?.into_par_iter().filter(|(path, _)| !self.settings.leaves_out(path));
+        Ok(concatenate(entries.map(|(path, kind)| self.entry(path, kind, depth)).collect()))
+    }
+
+    fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Walked {
+        if kind == EntryKind::Folder {
+            return self.folder(&path, depth + 1).unwrap_or_else(|error| Walked {
+                unreadable: vec![unreadable_folder(&path, &reason(&error))],
+                ..Walked::default()
+            });
+        }
+        let is_manifest = has_manifest_extension(&path);
+        if !is_manifest && !may_be_misnamed(&path) {
+            return Walked::default();
+        }
+        match self.files.manifest(&path, kind, self.settings.applier) {
+            Ok(file) => self.found(file, depth),
+            Err(Error::Unreadable { reason, .. }) if is_manifest => {
+                self.found(Arc::new(File::unreadable(path, &reason)), depth)
+            }
+            Err(_) => Walked::default(),
+        }
+    }
+
+    fn found(&self, file: Arc<File>, depth: usize) -> Walked {
+        Walked { inputs: vec![Input { file, argument: self.argument, depth }], ..Walked::default() }
     }
 }
 
-fn folder(path: &Path, depth: usize, settings: &Settings) -> io::Result<Vec<Found>> {
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(if path.as_os_str().is_empty() { Path::new(".") } else { path })? {
-        let entry = entry?;
-        entries.push((path.join(entry.file_name()), entry.file_type()?));
+fn concatenate(parts: Vec<Walked>) -> Walked {
+    let mut all = Walked::default();
+    all.inputs.reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
+    for Walked { inputs, unreadable } in parts {
+        all.inputs.extend(inputs);
+        all.unreadable.extend(unreadable);
     }
-    entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
-    let found: Vec<Vec<Found>> =
-        entries.into_par_iter().map(|(path, kind)| entry(path, kind, depth, settings)).collect();
-    Ok(found.into_iter().flatten().collect())
+    all
 }
 
-fn entry(path: PathBuf, kind: FileType, depth: usize, settings: &Settings) -> Vec<Found> {
-    if settings.leaves_out(&path) {
-        return Vec::new();
-    }
-    let result = if kind.is_dir() {
-        folder(&path, depth + 1, settings)
-    } else if has_manifest_extension(&path) {
-        file(&path, kind, settings).map(|file| vec![(file, depth)])
-    } else if may_be_misnamed(&path) {
-        Ok(file(&path, kind, settings).map(|file| (file, depth)).into_iter().collect())
-    } else {
-        Ok(Vec::new())
-    };
-    result.unwrap_or_else(|error| vec![(Arc::new(File::unreadable(path, &read::reason(&error))), depth)])
-}
-
-fn file(path: &Path, kind: FileType, settings: &Settings) -> io::Result<Arc<File>> {
-    let is_regular = if kind.is_symlink() { fs::metadata(path)?.is_file() } else { kind.is_file() };
-    if !is_regular {
-        return Err(read::not_regular());
-    }
-    Ok(Arc::new(read::parse(Source::decode(path, read::bytes(path)?), settings.applier)))
-}
-
-/// Whether a file could be a manifest whose extension is a slip. `.bak` and the like are on purpose.
+/// Whether a file could be a manifest with a mistyped extension. `.bak` and the like are on purpose.
 fn may_be_misnamed(path: &Path) -> bool {
     const LARGEST: u64 = 1 << 20;
     let name = file_name(path).trim_end().to_lowercase();
@@ -83,5 +118,5 @@ fn may_be_misnamed(path: &Path) -> bool {
             has_manifest_extension(Path::new(&name)) || wording::nearest(extension, ["yaml", "yml", "json"]).is_some()
         }
     };
-    is_close && fs::metadata(path).is_ok_and(|metadata| metadata.len() <= LARGEST)
+    is_close && path.metadata().is_ok_and(|metadata| metadata.len() <= LARGEST)
 }

@@ -1,15 +1,24 @@
 //! What Flux does before and after a build: it collects the files of a folder, and fills in variables.
+//!
+//! Follows `kustomize/kustomize_generator.go` and `sourceignore/sourceignore.go` in fluxcd/pkg.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use ignore::WalkBuilder;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use regex::{Captures, Regex};
+use rustc_hash::FxHashSet;
 
-use super::recipe as kustomization;
+use super::{Job, kustomize};
+use crate::base::paths::absolute;
 use crate::base::source::file_name;
+use crate::repository::files::EntryKind;
+use crate::repository::folder::Folder;
+use crate::repository::index::kustomization;
+use crate::repository::{Error, Files};
 use crate::set::owner::Owner;
+use crate::set::source_map::Rendering;
 use crate::set::{Applier, Input, has_yaml_extension};
 use crate::yaml::Node;
 
@@ -29,27 +38,90 @@ const EXCLUDED: [&str; 12] = [
     ".kubeorder.yaml",
 ];
 
-/// Everything below a canonical folder that reaches Flux. A folder with a kustomization counts as one.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    if kustomization::file_in(folder).is_some() {
-        return vec![folder.to_owned()];
-    }
-    let mut walk = WalkBuilder::new(folder);
-    walk.standard_filters(false).parents(true).add_custom_ignore_filename(".sourceignore").sort_by_file_path(Path::cmp);
-    walk.filter_entry(|entry| {
-        !EXCLUDED.contains(&file_name(entry.path())) && entry.path().parent().and_then(kustomization::file_in).is_none()
-    });
-    let paths = walk.build().flatten().map(ignore::DirEntry::into_path);
-    paths.filter(|path| path.is_file() || kustomization::file_in(path).is_some()).collect()
+/// What Flux finds in a folder. The paths are as the user sees them.
+#[derive(Default)]
+pub struct Collected {
+    pub files: Vec<PathBuf>,
+    /// The folders that have a kustomization, each of which is taken as a whole. That may be the folder itself.
+    pub kustomizations: Vec<PathBuf>,
+    /// What never reaches Flux.
+    pub ignored: Vec<PathBuf>,
 }
 
-/// Those of `entries` that go into the build.
-pub fn resources(entries: &[PathBuf]) -> Vec<PathBuf> {
-    entries.iter().filter(|path| has_yaml_extension(path) || path.is_dir()).cloned().collect()
+pub fn collect(folder: &Folder, files: &Files) -> Collected {
+    let above: Vec<&Path> =
+        folder.real.ancestors().skip(1).take_while(|above| above.starts_with(folder.root())).collect();
+    let read = |above: &&Path| sourceignore(&folder.show(above), files);
+    let mut collected = Collected::default();
+    collected.add(&folder.given, &mut above.iter().rev().filter_map(read).collect(), files);
+    collected
+}
+
+impl Collected {
+    /// `ignores` are the `.sourceignore` files above `folder`, the nearest last.
+    fn add(&mut self, folder: &Path, ignores: &mut Vec<Gitignore>, files: &Files) {
+        if kustomization::file_in(folder).is_some() {
+            return self.kustomizations.push(folder.to_owned());
+        }
+        let inherited = ignores.len();
+        ignores.extend(sourceignore(folder, files));
+        for (path, kind) in files.list(folder).unwrap_or_default() {
+            let is_folder = kind == EntryKind::Folder;
+            let mut verdicts = ignores.iter().rev().map(|ignore| ignore.matched(absolute(&path), is_folder));
+            let is_ignored = verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore());
+            if is_ignored || EXCLUDED.contains(&file_name(&path)) {
+                self.ignored.push(path);
+            } else if is_folder {
+                self.add(&path, ignores, files);
+            } else {
+                self.files.push(path);
+            }
+        }
+        ignores.truncate(inherited);
+    }
+
+    /// The real paths of what goes into the build.
+    pub fn resources(&self, folder: &Folder) -> Vec<PathBuf> {
+        let shown = self.files.iter().filter(|path| has_yaml_extension(path)).chain(&self.kustomizations);
+        let below = shown.filter_map(|path| path.strip_prefix(&folder.given).ok());
+        let mut resources: Vec<PathBuf> = below.map(|below| folder.real.iter().chain(below).collect()).collect();
+        resources.sort_unstable();
+        resources
+    }
+}
+
+fn sourceignore(folder: &Path, files: &Files) -> Option<Gitignore> {
+    let source = files.source(&folder.join(".sourceignore")).ok()?;
+    let mut patterns = GitignoreBuilder::new(absolute(folder));
+    source.text.lines().for_each(|line| _ = patterns.add_line(None, line));
+    patterns.build().ok()
+}
+
+/// A folder with no kustomization, as Flux takes it. It is built only where that changes something.
+pub fn build_folder(
+    job: &Job,
+    folder: &Folder,
+    argument: usize,
+    mut inputs: Vec<Input>,
+    rendering: &mut Option<Rendering>,
+) -> Result<Vec<Input>, Error> {
+    let mut collected = collect(folder, job.files);
+    let found: FxHashSet<&Path> = collected.files.iter().map(PathBuf::as_path).collect();
+    inputs.retain(|input| found.contains(input.path()));
+    // The config's `exclude` has taken some of them out.
+    collected.files = inputs.iter().map(|input| input.path().to_owned()).collect();
+    let resources = collected.resources(folder);
+    if resources.is_empty() || collected.kustomizations.is_empty() && !changes(job.owner, &inputs) {
+        return Ok(inputs);
+    }
+    let build = |rendering: &mut Rendering| kustomize::build(job, folder, &resources, rendering);
+    let built = job.run(folder, argument, rendering.get_or_insert_default(), build)?;
+    inputs.retain(|input| !has_yaml_extension(input.path()));
+    Ok(built.into_iter().chain(inputs).collect())
 }
 
 /// Whether the objects that Flux applies differ from the files, so that they have to be built.
-pub fn changes(owner: Option<&Owner>, inputs: &[Input]) -> bool {
+fn changes(owner: Option<&Owner>, inputs: &[Input]) -> bool {
     let fields = ["targetNamespace", "patches", "components", "namePrefix", "nameSuffix"];
     owner.is_some_and(|owner| fields.iter().any(|field| owner.spec.get(field).is_some()))
         || inputs.iter().any(|input| {
@@ -82,7 +154,7 @@ fn filled_in<'a>(owner: Option<&Owner>, text: &'a str) -> Cow<'a, str> {
     let Some((owner, post_build)) = owner.and_then(|owner| Some((owner, owner.spec.get("postBuild")?))) else {
         return text.into();
     };
-    let is_all_known = post_build.get("substituteFrom").is_none() && !owner.repository.may_patch("postBuild");
+    let is_all_known = post_build.get("substituteFrom").is_none() && !owner.kustomizations.may_gain_post_build;
     VARIABLE.replace_all(text, |found: &Captures| {
         let given = found.get(1).and_then(|name| post_build["substitute"][name.as_str()].as_str());
         let default = found.get(2).filter(|_| is_all_known).map(|default| default.as_str());

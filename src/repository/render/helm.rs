@@ -9,60 +9,58 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::Job;
-use super::program::{self, Output, unrendered};
-use super::{Error, read};
+use super::{Failure, Job, Output, program, unrendered};
+use crate::base::paths::tidy;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::manifest::{File, hooks};
 use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
+use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
+use crate::repository::{Error, Files, git};
 use crate::set::Input;
+use crate::set::owner::Owner;
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
 use crate::yaml;
 
 pub const CHART: &str = "Chart.yaml";
 
 /// The text of the chart's files, by the name that they are shown under.
-type Files = BTreeMap<PathBuf, Arc<Source>>;
+type ChartFiles = BTreeMap<PathBuf, Arc<Source>>;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
+pub(super) fn template(job: &Job, folder: &Folder, rendering: &mut Rendering) -> Result<Vec<Output>, Failure> {
     rendering.has_chart = true;
-    let (folder, files) = (job.folder, chart_files(job.folder, rendering));
-    let (values, temporary) = values(job)?;
-    let defaults =
-        files.values().filter(|source| source.file_name() == "values.yaml").map(|source| source.text.clone());
-    let given = values.iter().map(|path| match read::bytes(path) {
-        Ok(bytes) => Ok(Source::decode(path, bytes).text),
-        Err(error) => Err(read::unreadable(path, &error)),
-    });
-    for text in defaults.map(Ok).chain(given) {
-        yaml::roots(&text?).for_each(|root| rendering.secrets.add_values(&root));
+    let mut files = ChartFiles::new();
+    read_chart(job.files, &folder.given, &mut files, rendering);
+    let (values, temporary) = values(job, folder)?;
+    let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
+    for source in defaults.map(Ok).chain(values.iter().map(|path| job.files.source(path))) {
+        yaml::roots(&source?.text).for_each(|root| rendering.secrets.add_values(&root));
     }
     job.owner.iter().for_each(|owner| rendering.secrets.add_values(&owner.source["helm"]["parameters"]));
     rendering.files.extend(values.iter().filter(|path| !temporary.iter().any(|guard| guard.path() == *path)).cloned());
 
     let owners_namespace = job.owner.and_then(|owner| owner.namespace.as_deref());
     let namespace = job.settings.namespace.as_deref().or(owners_namespace).unwrap_or("default");
-    let output = program::run(command(job, namespace, &values), folder)?;
-    let output = output.ok_or_else(|| unrendered(folder, "helm is not on PATH", "install Helm"))?;
+    let output = program::run(command(job, folder, namespace, &values))?;
+    let output = output.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))?;
     if !output.succeeded {
         rendering.problems.push(failure(folder, &output, &files, rendering)?);
         return Ok(Vec::new());
     }
     rendering.namespace = Some(namespace.to_owned());
-    rendering.is_by_helm_3 = is_helm_3(folder);
+    rendering.is_by_helm_3 = job.helm.is_3();
     static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
     rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
 
-    let inputs: Vec<Input> = (by_template(&output.stdout).into_iter())
+    let outputs: Vec<Output> = (by_template(&output.stdout).into_iter())
         .map(|(name, text)| {
             let below: PathBuf = Path::new(name).iter().skip(1).collect();
             let (path, depth) = (folder.given.join(&below), below.iter().count());
@@ -71,14 +69,14 @@ pub fn template(job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Erro
                 Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
                 template => Source::rendered(path, text, template.cloned()),
             };
-            Input { file: Arc::new(File::read(source)), argument: job.argument, depth }
+            (File::read(source), depth)
         })
         .collect();
     let is_read_whole =
-        |source: &Source| inputs.iter().any(|input| input.path() == source.path && !input.file.source.is_rendered);
+        |source: &Source| outputs.iter().any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
     let unseen = files.values().filter(|source| output.stderr.contains("unknown hook") && !is_read_whole(source));
     rendering.problems.extend(unseen.flat_map(|source| dropped_hooks(source, &output.stderr)));
-    Ok(inputs)
+    Ok(outputs)
 }
 
 fn is_static(file: &Source, below: &Path) -> bool {
@@ -86,16 +84,23 @@ fn is_static(file: &Source, below: &Path) -> bool {
     crate::set::has_manifest_extension(below) && (below.starts_with("crds") || !file.text.contains("{{"))
 }
 
-/// Output that was piped in, as one input for each template. None when it is not Helm's.
-pub fn split(piped: &Input) -> Option<Vec<Input>> {
-    let text = &piped.file.source.text;
-    let inputs = by_template(text).into_iter().map(|(name, text)| Input {
+/// Whether the text is what `helm template` prints.
+pub fn is_output(piped: &Input) -> bool {
+    let start = piped.file.source.text.trim_start().strip_prefix("---");
+    start.is_some_and(|start| start.trim_start().starts_with(SOURCE_COMMENT))
+}
+
+/// Output that was piped in, as one input for each template. Any other text stays whole.
+pub fn split(piped: Input) -> Vec<Input> {
+    if !is_output(&piped) {
+        return vec![piped];
+    }
+    let inputs = by_template(&piped.file.source.text).into_iter().map(|(name, text)| Input {
         file: Arc::new(File::read(Source::rendered(name, text, None))),
         argument: piped.argument,
         depth: Path::new(name).iter().count().saturating_sub(1),
     });
-    let start = text.trim_start().strip_prefix("---")?.trim_start();
-    start.starts_with(SOURCE_COMMENT).then(|| inputs.collect())
+    inputs.collect()
 }
 
 /// The documents of each template, in the order of each template's first.
@@ -112,49 +117,55 @@ fn by_template(output: &str) -> Vec<(&str, String)> {
     templates
 }
 
-fn chart_files(folder: &Folder, rendering: &mut Rendering) -> Files {
-    let mut walk = ignore::WalkBuilder::new(&folder.real);
-    let walk = walk.standard_filters(false).hidden(true).follow_links(true).build().flatten();
-    let mut files = Files::new();
-    for path in walk.map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
-        let shown = folder.show(&path);
+/// Gathers the files in and below `folder`, through links as Helm does. What cannot be read is for Helm to report.
+fn read_chart(files: &Files, folder: &Path, found: &mut ChartFiles, rendering: &mut Rendering) {
+    let leads_back = |link: &Path| {
+        link.canonicalize().is_ok_and(|real| {
+            folder.ancestors().any(|above| Path::new(".").join(above).canonicalize().is_ok_and(|above| above == real))
+        })
+    };
+    for (path, kind) in files.list(folder).unwrap_or_default() {
+        if crate::base::source::file_name(&path).starts_with('.') {
+            continue;
+        } else if kind == EntryKind::Folder || path.is_dir() && !leads_back(&path) {
+            read_chart(files, &path, found, rendering);
+            continue;
+        }
         let is_text =
             path.extension().is_some_and(|end| ["yaml", "yml", "json", "tpl", "txt"].iter().any(|known| end == *known));
-        if let Some(bytes) = is_text.then(|| read::bytes(&path).ok()).flatten() {
-            files.insert(shown.clone(), Arc::new(Source::decode(&shown, bytes)));
-        }
-        rendering.files.push(shown);
+        found.extend(is_text.then(|| files.source(&path).ok()).flatten().map(|source| (path.clone(), source)));
+        rendering.files.push(path);
     }
-    files
+}
+
+/// The values files that an Application names, each as it is written and as an absolute path. So is `chart`.
+pub fn value_files<'a>(owner: &'a Owner, chart: &Path) -> Vec<(&'a str, PathBuf)> {
+    let resolve = |name: &'a str| {
+        // `/` is the root of this repository, and `$name/` that of a source, which may be this one too.
+        let from_root = name.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
+        let root = || git::repository_root(chart).unwrap_or(chart);
+        (name, tidy(&from_root.map_or_else(|| chart.join(name), |(_, rest)| root().join(rest))))
+    };
+    owner.source["helm"]["valueFiles"].items().iter().map(yaml::Node::text).map(resolve).collect()
 }
 
 /// The values files, from the weakest to the strongest, and the temporary ones among them.
-fn values(job: &Job) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Error> {
+fn values(job: &Job, folder: &Folder) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Failure> {
     let (mut paths, mut temporary) = (Vec::new(), Vec::new());
     if let Some(owner) = job.owner {
         let helm = &owner.source["helm"];
-        for name in helm["valueFiles"].items().iter().map(yaml::Node::text) {
-            // `/` is the root of this repository, and `$name/` that of a source, which may be this one too.
-            let from_root = name.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
-            let path = from_root.map_or(job.folder.real.join(name), |(_, rest)| job.folder.root().join(rest));
-            match path.canonicalize() {
-                Ok(path) => paths.push(job.folder.show(&path)),
-                Err(_) if helm["ignoreMissingValueFiles"].is_true() => {}
-                Err(_) => {
-                    let reason = format!("{} names the values file {name}, which is not here", *owner.object);
-                    return Err(unrendered(
-                        job.folder,
-                        reason,
-                        "correct the path, or run with --applier helm and --values",
-                    ));
-                }
+        for (name, path) in value_files(owner, &folder.real) {
+            if path.exists() {
+                paths.push(folder.show(&path));
+            } else if !helm["ignoreMissingValueFiles"].is_true() {
+                let cause = format!("{} names the values file {name}, which is not here", *owner.object);
+                return Err(unrendered(cause, "correct the path, or run with --applier helm and --values"));
             }
         }
         let inline = helm.get("valuesObject").map(|values| values.to_json().to_string());
         if let Some(text) = inline.or(helm["values"].as_str().map(str::to_owned)) {
             let file = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
-            let file =
-                file.map_err(|error| unrendered(job.folder, error.to_string(), "set TMPDIR to a writable folder"))?;
+            let file = file.map_err(|error| unrendered(error.to_string(), "set TMPDIR to a writable folder"))?;
             paths.push(file.path().to_owned());
             temporary.push(file);
         }
@@ -163,7 +174,7 @@ fn values(job: &Job) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Error> {
     Ok((paths, temporary))
 }
 
-fn command(job: &Job, namespace: &str, values: &[PathBuf]) -> Command {
+fn command(job: &Job, folder: &Folder, namespace: &str, values: &[PathBuf]) -> Command {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let helm = job.owner.map(|owner| &owner.source["helm"]);
     let names = helm
@@ -185,7 +196,7 @@ fn command(job: &Job, namespace: &str, values: &[PathBuf]) -> Command {
             if value.starts_with('{') { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") };
         command.arg(format!("{flag}={}={value}", parameter["name"].text()));
     }
-    command.args(["--", release]).arg(&job.folder.real);
+    command.args(["--", release]).arg(&folder.real);
     command
 }
 
@@ -196,7 +207,7 @@ fn served(job: &Job, version: Version) -> Vec<String> {
     for kind in openshift::kinds().filter(|_| job.settings.platform == Some(Platform::OpenShift)) {
         kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
     }
-    for crd in job.existing.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
+    for crd in job.in_cluster.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
         let (group, kind) = crd.defined_kind();
         kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
     }
@@ -207,13 +218,18 @@ fn served(job: &Job, version: Version) -> Vec<String> {
     served
 }
 
-fn is_helm_3(folder: &Folder) -> bool {
-    static ANSWER: OnceLock<bool> = OnceLock::new();
-    *ANSWER.get_or_init(|| {
-        let mut command = Command::new("helm");
-        command.args(["version", "--short"]);
-        program::run(command, folder).is_ok_and(|output| output.is_some_and(|output| output.stdout.starts_with("v3.")))
-    })
+/// Which Helm is on PATH. It is asked once, and only if there is a chart.
+#[derive(Default)]
+pub struct HelmVersion(OnceLock<bool>);
+
+impl HelmVersion {
+    fn is_3(&self) -> bool {
+        *self.0.get_or_init(|| {
+            let mut command = Command::new("helm");
+            command.args(["version", "--short"]);
+            program::run(command).is_ok_and(|output| output.is_some_and(|output| output.stdout.starts_with("v3.")))
+        })
+    }
 }
 
 /// Helm's log names the hook of an object that it drops, but not the template.
@@ -227,16 +243,22 @@ fn dropped_hooks(template: &Arc<Source>, log: &str) -> Vec<Diagnostic> {
     values.filter_map(report).collect()
 }
 
-/// A fault of the chart is a finding. What this machine cannot render ends the run.
-fn failure(folder: &Folder, output: &Output, files: &Files, rendering: &Rendering) -> Result<Diagnostic, Error> {
+/// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.
+fn failure(
+    folder: &Folder,
+    output: &program::Output,
+    files: &ChartFiles,
+    rendering: &Rendering,
+) -> Result<Diagnostic, Failure> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
     let (complaint, chart) = (output.complaint(), folder.name());
     let said = format!("helm says: {}", rendering.secrets.scrub(&complaint));
     if complaint.contains("missing in charts/") {
-        return Err(unrendered(folder, said, format!("run `helm dependency build {}`", chart.display())));
+        let help = format!("run `helm dependency build {}`\n{said}", chart.display());
+        return Err(unrendered("the chart's dependencies are not fetched", help));
     }
     if complaint.contains("library charts are not installable") {
-        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" });
+        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
     }
     let place = PLACE.captures_iter(&complaint).find_map(|found| {
         let source = files.get(&folder.given.join(&found[1]))?;

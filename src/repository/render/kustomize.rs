@@ -7,17 +7,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Job;
-use super::program::{self, Output, unrendered};
-use super::recipe::{self as kustomization, Reader};
-use super::{Error, flux};
+use super::recipe::{Reader, is_remote};
+use super::{Failure, Job, Output, flux, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::repository::folder::Folder;
+use crate::repository::index::kustomization;
+use crate::set::Applier;
 use crate::set::source_map::{Layer, Rendering};
-use crate::set::{Applier, Input};
 use crate::yaml;
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
@@ -26,57 +25,67 @@ const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
 const OVERRIDES: [&str; 4] = ["namePrefix", "nameSuffix", "patches", "commonLabels"];
 
 /// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
-pub fn build(job: &Job, resources: &[PathBuf], rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
-    let mut reader = Reader::new(job.folder, rendering);
+pub(super) fn build(
+    job: &Job,
+    folder: &Folder,
+    resources: &[PathBuf],
+    rendering: &mut Rendering,
+) -> Result<Vec<Output>, Failure> {
+    let mut reader = Reader::new(folder, job.files, rendering);
     resources.iter().for_each(|resource| reader.resource(resource));
-    let own_file = kustomization::file_in(&job.folder.real).map(|file| job.folder.show(&file));
+    let own_file = kustomization::file_in(&folder.real).map(|file| folder.show(&file));
     let own = reader.rendering.recipe.layers.iter().rfind(|layer| Some(&layer.source.path) == own_file.as_ref());
     let (own, top) = match own {
         Some(layer) => (layer.root.clone(), Arc::clone(&layer.source)),
-        None => (yaml::ABSENT.clone(), Arc::new(Source::new(own_file.unwrap_or(job.folder.name()), ""))),
+        None => (yaml::ABSENT.clone(), Arc::new(Source::new(own_file.unwrap_or(folder.name()), ""))),
     };
     let overrides = overrides(job);
     let scratch = tempfile::tempdir().and_then(|scratch| Ok((scratch.path().canonicalize()?, scratch)));
-    let no_scratch =
-        |error| unrendered(job.folder, format!("no temporary folder: {error}"), "set TMPDIR to a writable one");
+    let no_scratch = |error| unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one");
     let (scratch, _guard) = scratch.map_err(no_scratch)?;
-    let wrapper = wrapper(job, &scratch, resources, &own, overrides.as_ref());
+    let wrapper = wrapper(folder, &scratch, resources, &own, overrides.as_ref());
     std::fs::write(scratch.join("kustomization.yaml"), wrapper.to_string()).map_err(no_scratch)?;
     let is_changed = overrides.is_some();
-    overrides.into_iter().for_each(|layer| reader.layer(&job.folder.real, layer));
-    let absent = reader.absent;
+    overrides.into_iter().for_each(|layer| reader.layer(&folder.real, layer));
+    let (has_remote_base, absent) = (reader.has_remote_base(), reader.absent);
     rendering.keeps_listing |= own["sortOptions"]["order"].text() == "fifo";
 
-    let mut output = run(job, &scratch)?;
-    if !output.succeeded && !is_changed && resources == [job.folder.real.clone()] && !absent.iter().any(is_remote) {
+    let is_collected = resources != [folder.real.clone()];
+    let mut output = run(job, &scratch, is_collected)?;
+    if !output.succeeded && !is_changed && !is_collected && !has_remote_base {
         // The message is then the one that the user would see.
-        output = run(job, &job.folder.real)?;
+        output = run(job, &folder.real, is_collected)?;
     }
     if !output.succeeded {
-        rendering.problems.push(failure(job.folder, &output, &top, &absent, rendering)?);
+        rendering.problems.push(failure(folder, &output, &top, &absent, rendering)?);
         return Ok(Vec::new());
     }
     let documents = output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
-    let inputs = documents.map(|text| {
+    let outputs = documents.map(|text| {
         let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
         let origin = origin.and_then(|origin| scratch.join(origin).canonicalize().ok());
-        let path = origin.map_or_else(|| top.path.clone(), |origin| job.folder.show(&origin));
-        let file = File::read(Source::rendered(path, flux::substitute(job.owner, text), None));
-        Input { file: Arc::new(file), argument: job.argument, depth: 0 }
+        let path = origin.map_or_else(|| top.path.clone(), |origin| folder.show(&origin));
+        (File::read(Source::rendered(path, flux::substitute(job.owner, text), None)), 0)
     });
-    Ok(inputs.collect())
+    Ok(outputs.collect())
 }
 
 /// What the set's owner adds to the build.
 fn overrides(job: &Job) -> Option<Layer> {
     let owner = job.owner?;
-    let root = if owner.applier == Applier::Flux { &owner.spec } else { &owner.source["kustomize"] };
+    let root = owner.overrides();
     let mut keys = OVERRIDES.into_iter().chain(["components", "namespace", "targetNamespace"]);
     keys.any(|key| root.get(key).is_some())
         .then(|| Layer { source: Arc::clone(&owner.object.source), root: root.clone() })
 }
 
-fn wrapper(job: &Job, scratch: &Path, resources: &[PathBuf], own: &yaml::Node, overrides: Option<&Layer>) -> Value {
+fn wrapper(
+    folder: &Folder,
+    scratch: &Path,
+    resources: &[PathBuf],
+    own: &yaml::Node,
+    overrides: Option<&Layer>,
+) -> Value {
     // kustomize takes no absolute path for a folder.
     let relative = |path: &Path| paths::relative(path, scratch).display().to_string();
     let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
@@ -94,7 +103,7 @@ fn wrapper(job: &Job, scratch: &Path, resources: &[PathBuf], own: &yaml::Node, o
         wrapper["namespace"] = namespace.to_json();
     }
     if let Some(components) = root.get("components") {
-        let paths = components.items().iter().map(|item| job.folder.real.join(item.text()));
+        let paths = components.items().iter().map(|item| folder.real.join(item.text()));
         let paths = paths.filter(|path| path.exists() || !root["ignoreMissingComponents"].is_true());
         wrapper["components"] = paths.map(|path| relative(&path.canonicalize().unwrap_or(path))).collect();
     }
@@ -102,19 +111,19 @@ fn wrapper(job: &Job, scratch: &Path, resources: &[PathBuf], own: &yaml::Node, o
 }
 
 /// Plugins, functions and Helm charts are off unless a flag turns them on, and none does.
-fn run(job: &Job, target: &Path) -> Result<Output, Error> {
+fn run(job: &Job, target: &Path, is_collected: bool) -> Result<program::Output, Failure> {
     for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
         command.arg(verb).arg(target);
         // Flux lifts the restriction, and Argo CD can be told to.
-        if job.applier != Applier::Kustomize {
+        if job.owner.is_some() || job.settings.applier.is_some_and(Applier::is_controller) || is_collected {
             command.arg("--load-restrictor=LoadRestrictionsNone");
         }
-        if let Some(output) = program::run(command, job.folder)? {
+        if let Some(output) = program::run(command)? {
             return Ok(output);
         }
     }
-    Err(unrendered(job.folder, "neither kustomize nor kubectl is on PATH", "install one of the two"))
+    Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
 }
 
 /// A document of the output without the annotation that was asked for, and the local file that it names.
@@ -132,18 +141,14 @@ fn without_origin(text: &str) -> (String, Option<String>) {
     (format!("{above}{below}"), path)
 }
 
-fn is_remote((name, _): &(String, Location)) -> bool {
-    name.contains("://") || name.starts_with("git@") || name.starts_with("github.com")
-}
-
-/// A fault of the files is a finding. What this machine cannot build ends the run.
+/// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
 fn failure(
     folder: &Folder,
-    output: &Output,
+    output: &program::Output,
     top: &Arc<Source>,
     absent: &[(String, Location)],
     rendering: &Rendering,
-) -> Result<Diagnostic, Error> {
+) -> Result<Diagnostic, Failure> {
     let mut complaint = output.complaint();
     // kustomize goes on to try a faulty file as a folder, and adds that it is none.
     if let Some(at) = complaint.rfind(": must build at directory").filter(|_| complaint.ends_with("is not directory")) {
@@ -153,16 +158,17 @@ fn failure(
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
     let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
-    if let Some((_, location)) = culprit.filter(|culprit| is_remote(culprit)) {
+    if let Some((_, location)) = culprit.filter(|(name, _)| is_remote(name)) {
         let (file, line) = (location.path().display(), location.start().line);
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
-        return Err(unrendered(folder, said, help));
+        return Err(unrendered("a remote base cannot be fetched", format!("{help}\n{said}")));
     }
     if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
         .iter()
         .any(|sign| complaint.contains(sign))
     {
-        return Err(unrendered(folder, said, format!("kubeorder runs no plugin and inflates no chart: {by_hand}")));
+        let cause = "it needs a plugin or `helmCharts`, which kubeorder does not run";
+        return Err(unrendered(cause, format!("{by_hand}\n{said}")));
     }
     let error =
         |location| Diagnostic::new(Rule::BuildFailed, Severity::Error, location, format!("the build fails; {said}"));

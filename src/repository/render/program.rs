@@ -5,9 +5,9 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use super::{Error, read};
+use super::{Failure, unrendered};
 use crate::base::limits;
-use crate::repository::folder::Folder;
+use crate::repository::reason;
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_RENDER_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
@@ -29,16 +29,12 @@ impl Output {
     }
 }
 
-pub fn unrendered(folder: &Folder, reason: impl Into<String>, help: impl Into<String>) -> Error {
-    Error::Unrendered { path: folder.name(), reason: reason.into(), help: help.into() }
-}
-
 /// None when the program is not on PATH.
-pub fn run(mut command: Command, folder: &Folder) -> Result<Option<Output>, Error> {
+pub(super) fn run(mut command: Command) -> Result<Option<Output>, Failure> {
     let name = command.get_program().display().to_string();
     let seconds = match std::env::var(TIMEOUT_VARIABLE) {
         Ok(text) => text.parse().map_err(|_| {
-            unrendered(folder, format!("{TIMEOUT_VARIABLE} is `{text}`"), "set it to a whole number of seconds")
+            unrendered(format!("{TIMEOUT_VARIABLE} is `{text}`"), "set it to a whole number of seconds")
         })?,
         Err(_) => DEFAULT_TIMEOUT_SECONDS,
     };
@@ -46,11 +42,10 @@ pub fn run(mut command: Command, folder: &Folder) -> Result<Option<Output>, Erro
         Ok(output) => Ok(Some(output)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(unrendered(
-            folder,
             format!("{name} was stopped after {seconds} s"),
             format!("run it by hand to see what it waits for, or allow more seconds in {TIMEOUT_VARIABLE}"),
         )),
-        Err(error) => Err(unrendered(folder, format!("{name}: {}", read::reason(&error)), "run it by hand to see why")),
+        Err(error) => Err(unrendered(format!("{name}: {}", reason(&error)), "run it by hand to see why")),
     }
 }
 

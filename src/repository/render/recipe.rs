@@ -5,70 +5,32 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::read;
 use crate::base::source::{Location, Source};
-use crate::kube::manifest::{File, is_secret_kind};
+use crate::kube::manifest::is_secret_kind;
+use crate::repository::Files;
+use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
+use crate::repository::index::kustomization::{after_key, file_in, paths_in};
 use crate::set::source_map::{Layer, Patch, Rendering};
 use crate::yaml::{self, Node};
-
-pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// The fields that hold paths, at any depth.
-const PATH_FIELDS: &[&str] = &[
-    "resources",
-    "bases",
-    "components",
-    "crds",
-    "configurations",
-    "generators",
-    "transformers",
-    "validators",
-    "patches",
-    "patchesStrategicMerge",
-    "path",
-    "files",
-    "envs",
-    "env",
-    "valuesFile",
-    "additionalValuesFiles",
-    "chartHome",
-];
-
-pub fn file_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
-}
-
-/// Each text that may name a file or a folder which the build reads. Not all of them exist.
-pub fn paths_in(root: &Node) -> Vec<&str> {
-    let mut paths = Vec::from_iter(root.get("helmCharts").map(|_| "charts"));
-    root.walk(&mut |node| {
-        for entry in node.entries().iter().filter(|entry| PATH_FIELDS.contains(&entry.key.as_str())) {
-            let values = entry.value.items().iter().chain([&entry.value]);
-            let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
-            paths.extend(texts.map(|text| if entry.key == "files" { after_key(text) } else { text }));
-        }
-    });
-    paths
-}
-
-/// A generator takes its values and its files as `key=value`.
-fn after_key(text: &str) -> &str {
-    text.split_once('=').map_or(text, |(_, value)| value)
-}
 
 /// Gathers into a [`Rendering`]. What cannot be read is for kustomize to report.
 pub struct Reader<'a> {
     pub folder: &'a Folder,
+    files: &'a Files,
     pub rendering: &'a mut Rendering,
-    /// The items of `resources` and the like that name nothing on disk: remote ones, and slips.
+    /// The items of `resources` and the like that name nothing on disk: remote bases, and typos.
     pub absent: Vec<(String, Location)>,
     seen: FxHashSet<PathBuf>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(folder: &'a Folder, rendering: &'a mut Rendering) -> Self {
-        Self { folder, rendering, absent: Vec::new(), seen: FxHashSet::default() }
+    pub fn new(folder: &'a Folder, files: &'a Files, rendering: &'a mut Rendering) -> Self {
+        Self { folder, files, rendering, absent: Vec::new(), seen: FxHashSet::default() }
+    }
+
+    pub fn has_remote_base(&self) -> bool {
+        self.absent.iter().any(|(name, _)| is_remote(name))
     }
 
     /// Reads a manifest, or a folder with a kustomization. `path` is canonical.
@@ -78,11 +40,11 @@ impl<'a> Reader<'a> {
         }
         if let Some(source) = file_in(path).and_then(|file| self.source(&file)) {
             let root = yaml::roots(&source.text).find(Node::is_mapping).unwrap_or_else(|| yaml::ABSENT.clone());
-            self.layer(path, Layer { source: Arc::new(source), root });
-        } else if let Some(source) = self.source(path) {
-            let file = File::read(source);
+            self.layer(path, Layer { source, root });
+        } else if let Ok(file) = self.files.manifest(&self.folder.show(path), EntryKind::Other, None) {
+            self.rendering.files.push(file.source.path.clone());
             self.rendering.secrets.add_manifests(&file);
-            self.rendering.recipe.resources.push(Arc::new(file));
+            self.rendering.recipe.resources.push(file);
         }
     }
 
@@ -112,10 +74,10 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn source(&mut self, path: &Path) -> Option<Source> {
-        let bytes = read::bytes(Some(path).filter(|path| path.is_file())?).ok()?;
-        self.rendering.files.push(self.folder.show(path));
-        Some(Source::decode(self.folder.show(path), bytes))
+    fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
+        let source = self.files.source(&self.folder.show(path)).ok()?;
+        self.rendering.files.push(source.path.clone());
+        Some(source)
     }
 
     fn patch(&mut self, base: &Path, layer: &Layer, item: &Node) {
@@ -123,7 +85,7 @@ impl<'a> Reader<'a> {
             Some(text) => Patch::inline(&layer.source, text, &item["target"]),
             None => (self.locate(base, layer, item.get("path").unwrap_or(item)))
                 .and_then(|path| self.source(&path))
-                .map_or_else(Vec::new, |source| Patch::in_file(&Arc::new(source), &item["target"])),
+                .map_or_else(Vec::new, |source| Patch::in_file(&source, &item["target"])),
         };
         for patch in &patches {
             if [&patch.root, &patch.target].iter().any(|node| is_secret_kind(node["kind"].text())) {
@@ -148,6 +110,10 @@ impl<'a> Reader<'a> {
     }
 }
 
+pub fn is_remote(resource: &str) -> bool {
+    resource.contains("://") || resource.starts_with("git@") || resource.starts_with("github.com")
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -164,17 +130,8 @@ mod tests {
             std::fs::write(scratch.path().join(name), text).unwrap();
         }
         let (folder, mut rendering) = (Folder::new(scratch.path()).unwrap(), Rendering::default());
-        Reader::new(&folder, &mut rendering).resource(&folder.real);
+        Reader::new(&folder, &Files::default(), &mut rendering).resource(&folder.real);
         let read: BTreeSet<&str> = rendering.files.iter().map(|path| crate::base::source::file_name(path)).collect();
         assert_eq!(read, listed.into());
-    }
-
-    #[test]
-    fn only_a_generator_s_file_has_a_key() {
-        let text = "resources: ['example.com/a?ref=main']\ntransformers: [tier=web.yaml]\n\
-                    configMapGenerator: [{files: [key=app.ini], envs: [tier=web.env]}]\n";
-        let root = yaml::roots(text).next().unwrap();
-        let paths = BTreeSet::from_iter(paths_in(&root));
-        assert_eq!(paths, ["example.com/a?ref=main", "tier=web.yaml", "app.ini", "tier=web.env"].into());
     }
 }

@@ -7,7 +7,7 @@ use super::matching::Requests;
 use super::webhook_backend::{self, Backend};
 use super::webhook_order;
 use crate::diagnostic::Diagnostic;
-use crate::kube::kind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{ADMISSION, Object};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
@@ -22,7 +22,7 @@ pub const MOST_LISTED: usize = 20;
 pub struct Webhook<'a> {
     /// The configuration, or the CRD.
     pub object: &'a Object,
-    /// None for one from `--existing`.
+    /// None for one that the cluster has already.
     pub member: Option<MemberId>,
     /// The entry of `webhooks`. None for a CRD's conversion webhook.
     pub admission: Option<&'a Node>,
@@ -76,14 +76,24 @@ impl<'a> Webhook<'a> {
     }
 }
 
-pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let existing = model.set.existing_objects().map(|object| (None, object));
-    let objects = existing.chain(model.plan.created().map(|(id, object)| (Some(id), object)));
+/// The webhooks of the set, and those that the cluster has by then.
+fn all<'a>(model: &Model<'a>) -> Vec<Webhook<'a>> {
+    let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+    let existing = kinds.into_iter().flat_map(|kind| model.earlier(GroupKind::new(ADMISSION, kind)));
+    let objects =
+        existing.map(|object| (None, object)).chain(model.plan.created().map(|(id, object)| (Some(id), object)));
     let is_known = |webhook: &Webhook| {
         !webhook.service_key().name.is_empty() && !model.is_unknown(webhook.object, webhook.service.span)
     };
-    let webhooks: Vec<Webhook> =
-        objects.flat_map(|(member, object)| Webhook::of(object, member)).filter(is_known).collect();
+    objects.flat_map(|(member, object)| Webhook::of(object, member)).filter(is_known).collect()
+}
+
+pub fn services<'a>(model: &Model<'a>) -> Vec<Key<'a>> {
+    all(model).iter().map(Webhook::service_key).collect()
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let webhooks = all(model);
     if webhooks.is_empty() {
         return Vec::new();
     }

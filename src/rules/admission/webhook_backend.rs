@@ -5,6 +5,7 @@ use super::webhook::{MOST_LISTED, Webhook};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{self, Key, matches_labels};
 use crate::order::links::Model;
@@ -58,11 +59,15 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
         None if spec["selector"].entries().is_empty() || model.is_in_broken_document("containers") => {
             Backend::Elsewhere
         }
-        None if model.set.existing_objects().chain(model.plan.dropped.iter().copied()).any(is_selected) => {
+        None if earlier_workloads(model).chain(model.plan.dropped.iter().copied()).any(is_selected) => {
             Backend::Elsewhere
         }
         None => Backend::Broken(BackendProblem::NoPods(object)),
     }
+}
+
+fn earlier_workloads<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
+    [kind::DEPLOYMENT, kind::DAEMON_SET, kind::STATEFUL_SET, kind::POD].into_iter().flat_map(|kind| model.earlier(kind))
 }
 
 pub fn report<'a>(

@@ -1,80 +1,85 @@
 //! `depends-on`: a Flux Kustomization waits for one that does not exist, or for itself.
 
-use std::collections::VecDeque;
-use std::ptr;
-
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use petgraph::algo::{astar, kosaraju_scc};
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
+use crate::kube::needs::Key;
 use crate::order::links::Model;
-use crate::set::owner::{Repository, is_dependency, is_flux_kustomization};
+use crate::set::kustomizations::{FLUX_KUSTOMIZATION, is_dependency, is_flux_kustomization};
 use crate::yaml::Node;
 
-/// A Kustomization, and the item of its `dependsOn` that names the next one.
+/// A Kustomization, and the item of its `dependsOn` that leads on.
 type Edge<'a> = (&'a Object, &'a Node);
 
-struct Graph<'a> {
-    /// Those of the set, and then those that the cluster has.
-    known: Vec<&'a Object>,
-    repository: Option<&'a Repository>,
+/// Looks a Kustomization up in the set, then in the cluster, then as it is written anywhere in the repository.
+struct Lookup<'m, 'a> {
+    model: &'m Model<'a>,
+    own: FxHashMap<&'a str, Vec<&'a Object>>,
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let own = || model.plan.created().map(|(_, object)| object).filter(|object| is_flux_kustomization(object));
-    let existing = model.set.existing_objects().filter(|object| is_flux_kustomization(object));
-    let graph = Graph { known: own().chain(existing).collect(), repository: model.set.repository.as_deref() };
-    let (mut diagnostics, mut in_cycles) = (Vec::new(), FxHashSet::default());
-    for object in own() {
-        let absent = dependencies(object).iter().filter(|item| graph.target(object, item).is_none());
-        diagnostics.extend(absent.filter_map(|item| missing(model, &graph, object, item)));
-        if !in_cycles.contains(&ptr::from_ref(object))
-            && let Some(edges) = graph.cycle(object)
-        {
-            in_cycles.extend(edges.iter().map(|(from, _)| ptr::from_ref(*from)));
-            diagnostics.push(cycle(&edges));
-        }
-    }
-    diagnostics
+    let own: Vec<&Object> =
+        model.plan.created().map(|(_, object)| object).filter(|it| is_flux_kustomization(it)).collect();
+    let mut lookup = Lookup { model, own: FxHashMap::default() };
+    own.iter().for_each(|object| lookup.own.entry(&object.name).or_default().push(object));
+    let items = own.iter().flat_map(|&object| dependencies(object).iter().map(move |item| (object, item)));
+    let absent = items.filter(|(object, item)| lookup.target(object, item).is_none());
+    let missing = absent.filter_map(|(object, item)| missing(model, &lookup, object, item));
+    missing.chain(cycles(&lookup, &own).iter().map(|edges| cycle(edges))).collect()
 }
 
 fn dependencies(object: &Object) -> &[Node] {
     object.spec()["dependsOn"].items()
 }
 
-impl<'a> Graph<'a> {
+impl<'a> Lookup<'_, 'a> {
+    /// Those of this name that are known as they are applied.
+    fn applied(&self, name: &str) -> impl Iterator<Item = &'a Object> {
+        let earlier = self.model.set.position.earlier_namesakes(Key::new(FLUX_KUSTOMIZATION, "", name));
+        self.own.get(name).into_iter().flatten().copied().chain(earlier.map(|provision| &*provision.object))
+    }
+
     fn target(&self, from: &Object, item: &Node) -> Option<&'a Object> {
-        let known = self.known.iter().copied().find(|target| is_dependency(from, item, target));
-        known.or_else(|| self.repository?.dependency(from, item).map(|held| &**held))
+        let applied = self.applied(item["name"].text()).find(|target| is_dependency(from, item, target));
+        applied.or_else(|| self.model.set.kustomizations.dependency(from, item))
     }
 
     fn all(&self) -> impl Iterator<Item = &'a Object> {
-        self.known.iter().copied().chain(self.repository.into_iter().flat_map(Repository::kustomizations))
+        let own = self.own.values().flatten().copied();
+        own.chain(self.model.earlier(FLUX_KUSTOMIZATION)).chain(self.model.set.kustomizations.all())
     }
+}
 
-    /// The shortest way from `start` back to it.
-    fn cycle(&self, start: &'a Object) -> Option<Vec<Edge<'a>>> {
-        let (mut reached_by, mut open) = (FxHashMap::<*const Object, Edge>::default(), VecDeque::from([start]));
-        while let Some(from) = open.pop_front() {
-            for item in dependencies(from) {
-                // If the item names a namespace and the target is written without one, they may be different objects.
-                let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
-                let Some(target) = self.target(from, item).filter(is_sure) else { continue };
-                if ptr::eq(target, start) {
-                    let before = |(from, _): &Edge| reached_by.get(&ptr::from_ref(*from)).copied();
-                    let mut edges: Vec<Edge> = std::iter::successors(Some((from, item)), before).collect();
-                    edges.reverse();
-                    return Some(edges);
-                }
-                reached_by.entry(target).or_insert_with(|| {
-                    open.push_back(target);
-                    (from, item)
-                });
+/// For each group of Kustomizations that wait for each other, the shortest cycle through its first one in the set.
+fn cycles<'a>(lookup: &Lookup<'_, 'a>, own: &[&'a Object]) -> Vec<Vec<Edge<'a>>> {
+    let identity = |object: &'a Object| (object.place(), &object.namespace, &object.name);
+    let mut objects: IndexMap<_, &Object> = own.iter().map(|&object| (identity(object), object)).collect();
+    let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
+    while let Some((_, &from)) = objects.get_index(next) {
+        for item in dependencies(from) {
+            // One that is written with no namespace may be a namesake in another.
+            let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
+            if let Some(target) = lookup.target(from, item).filter(is_sure) {
+                edges.push((next, objects.insert_full(identity(target), target).0, (from, item)));
             }
         }
-        None
+        next += 1;
     }
+    let graph = DiGraph::<(), Edge, usize>::from_edges(edges);
+    let shortest_cycle = |group: Vec<NodeIndex<usize>>| {
+        let start = group.iter().copied().min().filter(|start| start.index() < own_count)?;
+        let closes = |node| graph.contains_edge(node, start);
+        let (_, mut path) =
+            (group.len() > 1 || closes(start)).then(|| astar(&graph, start, closes, |_| 1, |_| 0))??;
+        path.push(start);
+        path.windows(2).map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?])).collect()
+    };
+    kosaraju_scc(&graph).into_iter().filter_map(shortest_cycle).collect()
 }
 
 fn cycle(edges: &[Edge]) -> Diagnostic {
@@ -87,23 +92,23 @@ fn cycle(edges: &[Edge]) -> Diagnostic {
     diagnostic.related_all(others).help("drop one of these from its `dependsOn`")
 }
 
-fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option<Diagnostic> {
+fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Option<Diagnostic> {
     let (name, span) = (item["name"].as_str()?, item["name"].span);
     // `flux bootstrap` makes the one named flux-system.
     if name == "flux-system"
         || name.contains("${")
         || model.is_in_broken_document(name)
-        || graph.repository.is_some_and(|repository| repository.may_generate(name))
+        || model.set.kustomizations.may_generate(name)
     {
         return None;
     }
-    let namesake = graph.all().find(|other| other.name == name);
+    let namesake = lookup.applied(name).next();
     // What is written in another folder may get its namespace from a build.
-    if namesake.is_some() && !graph.known.iter().any(|other| other.name == name) {
+    if namesake.is_none() && model.set.kustomizations.named(name).next().is_some() {
         return None;
     }
     let typo =
-        wording::nearest(name, graph.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
+        wording::nearest(name, lookup.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
     let help = match (namesake, typo) {
         (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
         (None, Some(meant)) => wording::did_you_mean(meant),
@@ -111,7 +116,7 @@ fn missing(model: &Model, graph: &Graph, object: &Object, item: &Node) -> Option
     };
     let source = |object: &'_ Object| object.spec()["sourceRef"]["name"].text().to_owned();
     let may_be_elsewhere = item["namespace"].as_str().is_some_and(|namespace| namespace != object.namespace)
-        || graph.all().any(|other| source(other) != source(object));
+        || lookup.all().any(|other| source(other) != source(object));
     let severity = if may_be_elsewhere { Severity::Warning } else { Severity::Error };
     let message = format!("{object} waits for Kustomization {name}, which nothing here creates");
     Some(object.diagnostic(Rule::DependsOn, severity, span, message).label("not created here").help(help))

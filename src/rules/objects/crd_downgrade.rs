@@ -14,7 +14,7 @@ const HELP: &str = "update this copy to the CRD that the cluster has, or stop sh
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let crds = model.plan.created().filter(|(_, object)| object.is_crd());
     let compare = |(id, new): (_, &Object)| {
-        let old = model.providers(model.key(id)).find(|provider| provider.origin == Origin::Existing)?.object;
+        let old = model.providers(model.key(id)).find(|provider| provider.origin == Origin::Earlier)?.object;
         lost_version(old, new).or_else(|| lost_fields(old, new))
     };
     crds.filter_map(compare).collect()

@@ -22,6 +22,13 @@ const UPSTREAM: [Key; 3] = [
 ];
 const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-resolution";
 
+/// The CatalogSources that the set's Subscriptions name.
+pub fn catalogs<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> {
+    let specs =
+        model.plan.created().filter(|(_, object)| object.is(kind::SUBSCRIPTION)).map(|(_, object)| object.spec());
+    specs.map(|spec| Key::new(kind::CATALOG_SOURCE, spec["sourceNamespace"].text(), spec["source"].text()))
+}
+
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let of_olm =
         model.plan.created().filter(|(_, object)| object.is(kind::SUBSCRIPTION) || object.is(kind::OPERATOR_GROUP));

@@ -7,7 +7,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::Presence;
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Resolution};
+use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{MemberId, Obstacle};
 use crate::rules::group_by;
 
@@ -33,7 +33,9 @@ fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
     if let Some(gap) = &link.gap {
         return Some(gap.obstacles.clone());
     }
-    let Resolution::Release(Presence { capability, .. }) = link.resolution else { return None };
+    let Resolution::Elsewhere(_, Outside::Component(Presence { capability, .. })) = link.resolution else {
+        return None;
+    };
     let condition = model.plan.members[link.consumer].condition.as_ref()?;
     let is_missing =
         !capability.is_empty() && !condition.capabilities.contains(&capability) && !condition.profiles.is_empty();
@@ -51,7 +53,7 @@ fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnosti
         (Some(gap), _) => {
             diagnostic.related(gap.provider.location(), "left out there").help("give both the same annotations")
         }
-        (None, Resolution::Release(Presence { capability, .. })) => {
+        (None, Resolution::Elsewhere(_, Outside::Component(Presence { capability, .. }))) => {
             diagnostic.help(format!("add {capability} to its `capability.openshift.io/name` annotation, joined by `+`"))
         }
         _ => diagnostic,

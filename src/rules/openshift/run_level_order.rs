@@ -2,12 +2,12 @@
 //! what an object needs, but only at a later run level.
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::kube::cluster::openshift::{Arrival, Presence};
+use crate::kube::cluster::openshift::Arrival;
 use crate::kube::needs::When;
-use crate::order::links::{Link, Model, Resolution};
+use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::MemberId;
 use crate::rules::{group_by, merge_consumers, ordering_rule};
-use crate::set::naming::PayloadName;
+use crate::set::graph::Relation;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let early = model.links().filter_map(|link| Some((link, later_level(model, link)?)));
@@ -17,13 +17,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// The run level at which another component provides what is needed, if that is too late for the consumer.
 fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
-    let Resolution::Release(Presence { arrives: Arrival::RunLevel(level), .. }) = link.resolution else { return None };
+    let Resolution::Elsewhere(relation, Outside::Component(presence)) = link.resolution else { return None };
+    let Arrival::RunLevel(level) = presence.arrives else { return None };
     let member = &model.plan.members[link.consumer];
-    let own = PayloadName::parse(member.input.name()).map_or("50", |name| name.level);
     // A heuristic. An operator copies the CRDs of its own `openshift.io` kinds from openshift/api as its image is
     // built. So such a CRD at the consumer's run level is most likely in the same component, though not in the folder.
     let is_other_components_crd = link.need.when == When::Lookup && !member.object.group.ends_with(".openshift.io");
-    let is_too_late = level > own || level == own && is_other_components_crd;
+    let is_too_late = relation == Relation::Later || relation == Relation::Unordered && is_other_components_crd;
     (link.need.when <= When::Request && is_too_late && !member.is_tombstone).then_some(level)
 }
 

@@ -34,7 +34,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let installer = (!unexplained.is_empty())
         .then(|| model.plan.created().map(|(_, object)| object).find(|object| object.installs_crds()))
         .flatten();
-    unexplained.retain(|link| model.plan.members[link.consumer].unknown_kind != UnknownKind::Expected);
+    let is_expected = |link: &Link| model.plan.members[link.consumer].unknown_kind == UnknownKind::Expected;
+    unexplained.retain(|link| !is_expected(link) && !model.set.position.follows_installer());
     let by_group = group_by(unexplained, |link| &model.object(link.consumer).group);
     diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
     diagnostics

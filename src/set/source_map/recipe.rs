@@ -23,6 +23,13 @@ pub struct Layer {
     pub root: Node,
 }
 
+impl Layer {
+    /// The namespace that it moves objects to.
+    pub fn namespace(&self) -> Option<&str> {
+        self.root["targetNamespace"].as_str().or(self.root["namespace"].as_str())
+    }
+}
+
 #[derive(Debug)]
 pub struct Patch {
     pub source: Arc<Source>,

@@ -4,9 +4,10 @@ mod immutable_field;
 mod unique_value;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::order::links::{Model, Origin};
+use crate::order::links::Model;
 use crate::order::plan::{Duplicates, Member, MemberId};
 use crate::rules::group_by;
+use crate::set::graph::Manner;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
@@ -63,12 +64,9 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
 
 /// Compares a member with the cluster's copy. It is only a warning, since that copy may be deleted or replaced first.
 fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    if model.set.existing.is_empty() {
-        return None;
-    }
-    let mut copies = model.providers(model.key(member));
-    let existing = copies.find(|provider| provider.origin == Origin::Existing && !provider.is_generator)?;
-    immutable_field::change(existing.object, model.object(member), Severity::Warning)
+    let mut copies = model.set.position.earlier(model.key(member));
+    let existing = copies.find(|provision| provision.manner == Manner::Itself)?;
+    immutable_field::change(&existing.object, model.object(member), Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {

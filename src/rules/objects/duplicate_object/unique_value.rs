@@ -34,7 +34,11 @@ fn unique_values(object: &Object) -> Vec<(UniqueValue, Span)> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let existing = model.set.existing_objects().map(|object| (None, model.kinds.as_applied(object, "")));
+    if model.plan.created().all(|(_, object)| unique_values(object).is_empty()) {
+        return Vec::new();
+    }
+    let existing = [kind::SERVICE, kind::PRIORITY_CLASS].into_iter().flat_map(|kind| model.earlier(kind));
+    let existing = existing.map(|object| (None, model.kinds.as_applied(object, "")));
     let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.applied(id))));
     let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for (member, applied) in objects {

@@ -1,14 +1,23 @@
-//! The folders that an Argo CD Application or a Flux Kustomization names.
+//! The paths that an Argo CD Application or a Flux Kustomization names.
 
 use std::path::{Component, Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 
 use crate::base::source::file_name;
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::set::Applier;
-use crate::set::owner::is_flux_kustomization;
+use crate::set::kustomizations::is_flux_kustomization;
 use crate::yaml::Node;
+
+const APPLICATION: GroupKind = GroupKind::new("argoproj.io", "Application");
+const APPLICATION_SET: GroupKind = GroupKind::new("argoproj.io", "ApplicationSet");
+
+/// Whether the object says how some folder is applied.
+pub fn is_owner(object: &Object) -> bool {
+    !Pointer::all(object).is_empty()
+}
 
 /// One path of an Application or a Flux Kustomization.
 pub struct Pointer<'a> {
@@ -19,9 +28,9 @@ pub struct Pointer<'a> {
 
 impl<'a> Pointer<'a> {
     pub fn all(object: &'a Object) -> Vec<Self> {
-        let spec = match (object.group.as_str(), object.kind.as_str()) {
-            ("argoproj.io", "Application") => object.spec(),
-            ("argoproj.io", "ApplicationSet") => &object.spec()["template"]["spec"],
+        let spec = match object.group_kind() {
+            APPLICATION => object.spec(),
+            APPLICATION_SET => &object.spec()["template"]["spec"],
             _ if is_flux_kustomization(object) => {
                 return vec![Self { applier: Applier::Flux, spec: object.spec(), source: object.spec() }];
             }
@@ -50,17 +59,19 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(path).components().filter(|part| matches!(part, Component::Normal(_))).collect()
 }
 
-/// Whether a git generator of the ApplicationSet yields the folder.
-pub fn generates(set: &Object, folder: &Path) -> bool {
-    let (mut is_included, mut is_excluded) = (false, false);
-    set.spec()["generators"].walk(&mut |node| {
+/// Tells whether the git generators of an ApplicationSet yield a folder, given from the root of the repository.
+pub fn generated_folders(application_set: &Object) -> impl Fn(&Path) -> bool + use<> {
+    let (mut included, mut excluded) = (GlobSet::builder(), GlobSet::builder());
+    application_set.spec()["generators"].walk(&mut |node| {
         for item in node["git"]["directories"].items() {
-            let glob = GlobBuilder::new(item["path"].text()).literal_separator(true).build();
-            let verdict = if item["exclude"].is_true() { &mut is_excluded } else { &mut is_included };
-            *verdict |= glob.is_ok_and(|glob| glob.compile_matcher().is_match(folder));
+            let globs = if item["exclude"].is_true() { &mut excluded } else { &mut included };
+            if let Ok(glob) = GlobBuilder::new(item["path"].text()).literal_separator(true).build() {
+                globs.add(glob);
+            }
         }
     });
-    is_included && !is_excluded
+    let [included, excluded] = [included, excluded].map(|globs| globs.build().unwrap_or_default());
+    move |folder| included.is_match(folder) && !excluded.is_match(folder)
 }
 
 /// What stands between the braces of a value that is one parameter of an ApplicationSet.

@@ -1,0 +1,92 @@
+//! Why discovery takes a folder or a file with manifests for no set.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::source::file_name;
+use crate::repository::index::Index;
+use crate::repository::render::CHART;
+
+#[derive(Debug)]
+pub struct PassedOver {
+    pub path: PathBuf,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Hidden,
+    Vendored,
+    TestData,
+    Examples,
+    Documentation,
+    ProgramAssets,
+    OlmBundle,
+    LibraryChart,
+    Template,
+    Templates,
+    Patches,
+    UnusedComponent,
+    /// It is checked, as a part of another set.
+    Included,
+}
+
+impl Reason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Hidden => "hidden",
+            Self::Vendored => "vendored or built",
+            Self::TestData => "test data",
+            Self::Examples => "examples",
+            Self::Documentation => "documentation or scripts",
+            Self::ProgramAssets => "a program's assets",
+            Self::OlmBundle => "an OLM bundle",
+            Self::LibraryChart => "a library chart",
+            Self::Template => "a template",
+            Self::Templates => "templates",
+            Self::Patches => "patches that no kustomization lists",
+            Self::UnusedComponent => "a kustomize component",
+            Self::Included => "part of a kustomization",
+        }
+    }
+}
+
+impl PassedOver {
+    /// False for what is checked all the same, as a part of another set.
+    pub fn is_unchecked(&self) -> bool {
+        self.reason != Reason::Included
+    }
+}
+
+/// The reason, if the name of a folder says that nothing is applied from it or from below it.
+pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
+    let parent = folder.parent()?;
+    let parent_has = |name| index.folder(parent).is_some_and(|listing| listing.has(name));
+    // `test` is also the name of an environment.
+    let is_environment = || {
+        matches!(file_name(parent), "overlays" | "envs" | "environments" | "clusters")
+            || ["dev", "stage", "staging", "prod", "production"]
+                .iter()
+                .any(|name| index.folder(&parent.join(name)).is_some())
+    };
+    // Deeper down, `docs` may as well be an application that serves them.
+    let is_at_top = || parent.join(".git").exists() || ["go.mod", "Makefile", "README.md"].into_iter().any(parent_has);
+    let reason = match file_name(folder).to_lowercase().as_str() {
+        name if name.starts_with('.') => Reason::Hidden,
+        "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => Reason::Vendored,
+        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => Reason::TestData,
+        "test" | "tests" | "e2e" if !is_environment() => Reason::TestData,
+        "bindata" => Reason::ProgramAssets,
+        "examples" | "example" | "samples" => Reason::Examples,
+        "docs" | "doc" | "documentation" | "hack" if is_at_top() => Reason::Documentation,
+        _ => return None,
+    };
+    // A chart's own folders go with the chart.
+    (!parent_has(CHART)).then_some(reason)
+}
+
+/// Whether the file is test data or vendored code, and no owner reaches it. An owner in such a file deploys nothing.
+pub fn is_fixture(file: &Path, root: &Path, index: &Index) -> bool {
+    let folders = file.ancestors().skip(1).take_while(|above| above.starts_with(root) && *above != root);
+    let mut unowned = folders.take_while(|above| index.owners.of(above).is_empty());
+    unowned.any(|above| matches!(by_name(above, index), Some(Reason::TestData | Reason::Vendored)))
+}

@@ -1,0 +1,211 @@
+//! Judges each folder by itself: is it a set, a part of one, or neither?
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::passed_over::{self, PassedOver, Reason};
+use super::sniff::{self, Nature, Sniffed};
+use crate::base::source::file_name;
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::OLM;
+use crate::repository::folder::Spelling;
+use crate::repository::index::{Index, Listing, State, kustomization};
+use crate::repository::render::CHART;
+use crate::repository::{Files, Settings};
+use crate::set::naming::PayloadName;
+use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
+use crate::yaml;
+
+const CLUSTER_SERVICE_VERSION: GroupKind = GroupKind::new(OLM, "ClusterServiceVersion");
+
+pub enum Verdict {
+    Nothing,
+    PassOver(Reason),
+    /// A set with all that is in it: a chart, a kustomization, or a folder that cannot be read.
+    Whole,
+    /// Its manifests are a set, perhaps with those of other folders.
+    Plain,
+}
+
+/// The folders that discovery looks at. All paths are absolute.
+pub struct Tree<'a> {
+    pub root: &'a Path,
+    pub folders: BTreeMap<&'a Path, Folder<'a>>,
+    /// The files and folders that a kustomization lists, even in a comment, and those that an owner's set reads.
+    pub taken: FxHashSet<PathBuf>,
+    pub spelling: &'a Spelling,
+    pub files: &'a Files,
+}
+
+pub struct Folder<'a> {
+    listing: &'a Listing,
+    /// The files with a manifest's extension.
+    pub files: Vec<(&'a Path, Sniffed)>,
+    /// Whether an owner's set reads its chart, its kustomization or any of its manifests.
+    is_owned: bool,
+}
+
+impl Folder<'_> {
+    fn has(&self, nature: Nature) -> bool {
+        self.files.iter().any(|(_, file)| file.nature == nature)
+    }
+
+    pub fn has_kind(&self, kind: GroupKind) -> bool {
+        self.files.iter().any(|(_, file)| file.has_kind(kind))
+    }
+
+    pub fn has_kustomization(&self) -> bool {
+        self.listing.kustomization.is_some()
+    }
+
+    fn is_chart(&self) -> bool {
+        self.listing.has(CHART)
+    }
+}
+
+impl<'a> Tree<'a> {
+    /// Also returns the folders that are passed over for their names.
+    pub fn survey(
+        root: &'a Path,
+        index: &'a Index,
+        left_out: &Settings,
+        spelling: &'a Spelling,
+        files: &'a Files,
+        is_owned: impl Fn(&Path) -> bool + Sync,
+    ) -> (Self, Vec<PassedOver>) {
+        let (mut entered, mut passed_over, mut closed) = (Vec::new(), Vec::new(), None::<&Path>);
+        for (path, listing) in index.below(root) {
+            if closed.is_some_and(|above| path.starts_with(above)) {
+                continue;
+            } else if path != root && left_out.leaves_out(path) {
+                closed = Some(path);
+            } else if let Some(reason) = passed_over::by_name(path, index).filter(|_| path != root) {
+                closed = Some(path);
+                passed_over.push(PassedOver { path: path.to_owned(), reason });
+            } else {
+                entered.push((path, listing));
+            }
+        }
+        let sniff = |file: &Path| sniff::file(&spelling.show(file), files);
+        let is_candidate = |file: &&PathBuf| has_manifest_extension(file) && !left_out.leaves_out(file);
+        passed_over.retain(|passed| {
+            let has_manifest = |file: &PathBuf| sniff(file).nature.is_meant_as_manifest() && !is_owned(file);
+            index.below(&passed.path).any(|(_, listing)| {
+                listing.state == State::NotEntered || listing.files.iter().filter(is_candidate).any(has_manifest)
+            })
+        });
+        let folder = |(path, listing): (&'a Path, &'a Listing)| {
+            let files =
+                listing.files.par_iter().filter(is_candidate).map(|file| (file.as_path(), sniff(file))).collect();
+            let mut own_files = [CHART].into_iter().chain(kustomization::FILE_NAMES).filter(|name| listing.has(name));
+            (path, Folder { listing, files, is_owned: own_files.any(|name| is_owned(&path.join(name))) })
+        };
+        let folders: BTreeMap<&Path, Folder> = entered.into_par_iter().map(folder).collect();
+        let manifests = folders.values().flat_map(|folder| &folder.files).map(|(file, _)| *file);
+        let mut taken: FxHashSet<PathBuf> = manifests.filter(|file| is_owned(file)).map(Path::to_owned).collect();
+        for (path, folder) in &folders {
+            let Some(kustomization) = &folder.listing.kustomization else { continue };
+            // Kustomizations that list each other must not all pass as bases.
+            let is_in_cycle =
+                |base: &&PathBuf| folders.contains_key(base.as_path()) && index.listed_by(base, files).contains(*path);
+            let listed = kustomization.listed.iter().chain(&kustomization.commented_out);
+            taken.extend(listed.filter(|base| !is_in_cycle(base)).cloned());
+        }
+        (Self { root, folders, taken, spelling, files }, passed_over)
+    }
+
+    pub fn verdicts(&self) -> impl Iterator<Item = (&'a Path, Verdict)> {
+        self.folders.iter().map(|(path, folder)| (*path, self.judge(path, folder)))
+    }
+
+    /// The files of a folder that a program fills in, and that no other set reads.
+    pub fn templates(&self, path: &Path) -> impl Iterator<Item = &'a Path> {
+        let files = self.folders.get(path).into_iter().flat_map(|folder| &folder.files);
+        files
+            .filter(|(file, sniffed)| sniffed.nature == Nature::Template && !self.taken.contains(*file))
+            .map(|(file, _)| *file)
+    }
+
+    /// Whether the CVO takes it, which reads every file there.
+    pub fn is_payload(&self, path: &Path) -> bool {
+        self.folders.get(path).is_some_and(|folder| {
+            folder.listing.has(IMAGE_REFERENCES)
+                || folder.has_kind(kind::CLUSTER_OPERATOR)
+                || folder.files.iter().any(|(file, _)| PayloadName::parse(file_name(file)).is_some())
+        })
+    }
+
+    fn judge(&self, path: &Path, folder: &Folder) -> Verdict {
+        if folder.is_owned || self.above(path).any(|(_, above)| above.is_chart()) {
+            Verdict::Nothing
+        } else if folder.listing.state == State::Unreadable {
+            Verdict::Whole
+        } else if folder.is_chart() || folder.has_kustomization() {
+            self.judge_rendered(path, folder)
+        } else {
+            self.judge_plain(path, folder)
+        }
+    }
+
+    fn judge_rendered(&self, path: &Path, folder: &Folder) -> Verdict {
+        // A chart in a Go package gets its values from the program. A kustomization builds by itself, wherever it is.
+        let is_a_programs = self.is_in_go_package(path) && (folder.is_chart() || self.is_in_go_assets(path));
+        Verdict::PassOver(match &folder.listing.kustomization {
+            _ if is_a_programs => Reason::ProgramAssets,
+            _ if self.taken.contains(path) => Reason::Included,
+            Some(kustomization) if kustomization.is_component => Reason::UnusedComponent,
+            _ if folder.is_chart() && self.is_library_chart(path) => Reason::LibraryChart,
+            _ => return Verdict::Whole,
+        })
+    }
+
+    fn judge_plain(&self, path: &Path, folder: &Folder) -> Verdict {
+        let manifests = || folder.files.iter().filter(|(_, sniffed)| sniffed.nature.is_meant_as_manifest());
+        let free = || manifests().filter(|(file, _)| !self.taken.contains(*file));
+        let is_below_kustomization = || self.above(path).any(|(_, above)| above.has_kustomization());
+        // Beside files that a kustomization lists, the others are most likely optional parts or patches.
+        let is_partly_listed = || free().count() < manifests().count() && is_below_kustomization();
+        let is_in_go_module = || self.above(path).any(|(_, above)| above.listing.has("go.mod"));
+        Verdict::PassOver(match () {
+            _ if free().next().is_none() => return Verdict::Nothing,
+            _ if folder.has_kind(CLUSTER_SERVICE_VERSION) => Reason::OlmBundle,
+            _ if self.is_in_go_package(path) => Reason::ProgramAssets,
+            _ if self.is_payload(path) => return Verdict::Plain,
+            _ if self.is_in_go_assets(path) || folder.has(Nature::Template) && is_in_go_module() => {
+                Reason::ProgramAssets
+            }
+            _ if free().all(|(_, sniffed)| sniffed.nature == Nature::Template) => Reason::Templates,
+            _ if is_partly_listed() || file_name(path).contains("patch") && is_below_kustomization() => Reason::Patches,
+            _ => return Verdict::Plain,
+        })
+    }
+
+    /// The folders above `path`, nearest first.
+    fn above<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s Folder<'a>)> {
+        path.ancestors().skip(1).filter_map(|above| Some((above, self.folders.get(above)?)))
+    }
+
+    /// A program applies what it embeds in an order of its own, and fills in what is missing.
+    fn is_in_go_package(&self, path: &Path) -> bool {
+        let folders =
+            path.ancestors().take_while(|above| *above != self.root).filter_map(|above| self.folders.get(above));
+        let mut in_module = folders.map(|folder| folder.listing).take_while(|listing| !listing.has("go.mod"));
+        let has_go_files = |listing: &Listing| listing.files.iter().any(|file| file_name(file).ends_with(".go"));
+        !self.folders[path].listing.has(IMAGE_REFERENCES) && in_module.any(has_go_files)
+    }
+
+    /// Whether it lies where a Go module keeps its code, or what that code embeds.
+    fn is_in_go_assets(&self, path: &Path) -> bool {
+        let Some((module, _)) = self.above(path).find(|(_, above)| above.listing.has("go.mod")) else { return false };
+        let mut names = path.ancestors().take_while(|above| *above != module).map(file_name);
+        names.any(|name| matches!(name, "assets" | "templates" | "pkg" | "internal"))
+    }
+
+    fn is_library_chart(&self, chart: &Path) -> bool {
+        let source = self.files.source(&self.spelling.show(&chart.join(CHART)));
+        source.is_ok_and(|source| yaml::roots(&source.text).any(|root| root["type"].text() == "library"))
+    }
+}

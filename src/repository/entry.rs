@@ -1,0 +1,59 @@
+//! A set before it is loaded: where it is, with which settings, and what renders it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::load::walk::{self, Walked};
+use super::render::Renderer;
+use super::{Error, Files, Settings};
+use crate::base::source::Span;
+use crate::set::graph::SetId;
+use crate::set::owner::Owner;
+
+pub struct Entry {
+    pub settings: Settings,
+    pub owner: Option<Arc<Owner>>,
+    /// False for a set that is read only for what it provides to the others.
+    pub is_selected: bool,
+    /// Whether it was found, rather than named by the user.
+    pub(super) is_discovered: bool,
+    /// The sets that the config puts directly before it.
+    pub(super) after: Vec<SetId>,
+    /// One for each PATH: None for plain files.
+    pub(super) renderers: Vec<Option<Renderer>>,
+    plain_files: OnceLock<Result<Walked, Error>>,
+}
+
+impl Entry {
+    pub(super) fn new(settings: Settings) -> Self {
+        let renderers = settings.paths.iter().map(|path| Renderer::of(path, settings.applier)).collect();
+        let (after, plain_files) = Default::default();
+        Self { settings, owner: None, is_selected: true, is_discovered: false, after, renderers, plain_files }
+    }
+
+    pub(super) fn discovered(settings: Settings, owner: Option<Arc<Owner>>) -> Self {
+        Self { owner, is_discovered: true, ..Self::new(settings) }
+    }
+
+    pub fn has_chart(&self) -> bool {
+        self.renderers.iter().flatten().any(Renderer::is_helm)
+    }
+
+    /// What tells it from the other sets, also after the repository is opened anew.
+    pub fn identity(&self) -> (Vec<PathBuf>, Option<(PathBuf, Span)>) {
+        let place = self.owner.as_ref().map(|owner| owner.object.place());
+        (self.settings.paths.clone(), place.map(|(path, span)| (path.to_owned(), span)))
+    }
+
+    /// The PATHs that no program renders, each with its position among all.
+    pub(super) fn plain_paths(&self) -> impl Iterator<Item = (usize, &Path)> {
+        let paths = self.settings.paths.iter().map(PathBuf::as_path).enumerate();
+        paths.filter(|(argument, _)| self.renderers[*argument].is_none())
+    }
+
+    /// The files of those PATHs. They are walked once, since one of them may be standard input.
+    pub(super) fn plain_files(&self, files: &Files) -> Result<&Walked, Error> {
+        let walked = self.plain_files.get_or_init(|| walk::paths(self.plain_paths(), &self.settings, files));
+        walked.as_ref().map_err(Error::clone)
+    }
+}

@@ -1,0 +1,149 @@
+//! The index of a repository: its folders, its kustomizations, and the owners that point at its folders.
+//!
+//! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it.
+
+pub mod kustomization;
+mod owners;
+mod pointer;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use ignore::WalkBuilder;
+use rayon::prelude::*;
+
+pub use owners::{OwnedFolder, Owners};
+pub use pointer::is_owner;
+
+use super::Files;
+use super::folder::Spelling;
+use super::git::repository_root;
+use crate::base::source::file_name;
+use kustomization::Kustomization;
+
+/// These hold other people's code, and can be larger than all the rest.
+const NOT_ENTERED: [&str; 2] = ["vendor", "node_modules"];
+
+/// All paths in it are absolute.
+#[derive(Default)]
+pub struct Index {
+    folders: BTreeMap<PathBuf, Listing>,
+    pub owners: Owners,
+}
+
+/// What one folder holds, apart from other folders.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<PathBuf>,
+    pub kustomization: Option<Kustomization>,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Listed,
+    NotEntered,
+    Unreadable,
+}
+
+impl Listing {
+    pub fn has(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file_name(file) == name)
+    }
+}
+
+impl Index {
+    /// Covers the git repository that holds `folder`, or else that folder alone.
+    pub fn new(folder: &Path, spelling: &Spelling, files: &Files) -> Self {
+        let root = repository_root(folder).unwrap_or(folder);
+        let mut folders = walk(root);
+        // The user may stand in a folder that the walk passes by.
+        if folders.get(folder).is_none_or(|listing| listing.state == State::NotEntered) {
+            folders.extend(walk(folder));
+        }
+        for buffer in files.buffers() {
+            let listing = buffer.parent().and_then(|parent| folders.get_mut(parent));
+            listing.into_iter().for_each(|listing| listing.files.push(buffer.to_owned()));
+        }
+        folders.par_iter_mut().for_each(|(path, listing)| {
+            listing.files.sort_unstable();
+            listing.files.dedup();
+            listing.kustomization = kustomization::FILE_NAMES.into_iter().find(|name| listing.has(name)).map(|name| {
+                let source = files.source(&spelling.show(&path.join(name)));
+                source.map(|source| Kustomization::parse(path, &source.text)).unwrap_or_default()
+            });
+        });
+        let mut index = Self { folders, owners: Owners::default() };
+        index.owners = Owners::find(&index, root, spelling, files);
+        index
+    }
+
+    pub fn folder(&self, path: &Path) -> Option<&Listing> {
+        self.folders.get(path)
+    }
+
+    pub fn has_kustomization(&self, folder: &Path) -> bool {
+        self.folder(folder).map_or_else(|| kustomization::file_in(folder).is_some(), |own| own.kustomization.is_some())
+    }
+
+    /// `top` and the folders below it, each ahead of its own subfolders.
+    pub fn below<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a Path, &'a Listing)> {
+        let from_top = self.folders.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
+        from_top.map(|(path, listing)| (path.as_path(), listing)).take_while(move |(path, _)| path.starts_with(top))
+    }
+
+    /// Every path that the kustomization in `folder` lists, and those that these list in turn.
+    pub fn listed_by(&self, folder: &Path, files: &Files) -> BTreeSet<PathBuf> {
+        let (mut found, mut waiting) = (BTreeSet::new(), vec![folder.to_owned()]);
+        // A base may lie where the index does not reach, such as in `vendor/`.
+        let beyond_index = |folder: &Path| {
+            let source = files.source(&kustomization::file_in(folder)?).ok()?;
+            Some(Kustomization::parse(folder, &source.text).listed)
+        };
+        while let Some(folder) = waiting.pop() {
+            let listed = match self.folder(&folder) {
+                Some(listing) => listing.kustomization.as_ref().map(|own| own.listed.clone()),
+                None => folder.is_dir().then(|| beyond_index(&folder)).flatten(),
+            };
+            waiting.extend(listed.into_iter().flatten().filter(|path| found.insert(path.clone())));
+        }
+        found
+    }
+}
+
+fn walk(root: &Path) -> BTreeMap<PathBuf, Listing> {
+    let (sender, not_entered) = mpsc::channel();
+    let mut walk = WalkBuilder::new(root);
+    // Only what the repository itself says counts, so that every machine finds the same sets.
+    walk.hidden(false).ignore(false).git_global(false).require_git(repository_root(root).is_some());
+    walk.filter_entry(move |entry| match file_name(entry.path()) {
+        ".git" => false,
+        name if NOT_ENTERED.contains(&name) && is_folder(entry) => sender.send(entry.path().to_owned()).is_err(),
+        _ => true,
+    });
+    let mut folders = BTreeMap::<PathBuf, Listing>::new();
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if is_folder(&entry) => _ = folders.entry(entry.into_path()).or_default(),
+            Ok(entry) => {
+                let listing = entry.path().parent().and_then(|parent| folders.get_mut(parent));
+                listing.into_iter().for_each(|listing| listing.files.push(entry.path().to_owned()));
+            }
+            Err(ignore::Error::WithPath { path, .. }) if path.is_dir() => {
+                folders.entry(path).or_default().state = State::Unreadable;
+            }
+            // A faulty line in a `.gitignore`, which git passes over too.
+            Err(_) => {}
+        }
+    }
+    folders
+        .extend(not_entered.try_iter().map(|path| (path, Listing { state: State::NotEntered, ..Listing::default() })));
+    folders
+}
+
+fn is_folder(entry: &ignore::DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+}

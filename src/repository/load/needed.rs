@@ -1,0 +1,122 @@
+//! Tells, without rendering a set, whether it may provide what other sets lack.
+//!
+//! It errs towards yes. A wrong yes costs one build, and a wrong no would give a false warning.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::kube::kind;
+use crate::kube::manifest::Object;
+use crate::kube::needs::{AppliedObject, Declaration, Key, Requirement};
+use crate::order::applier;
+use crate::order::links::Model;
+use crate::repository::folder::Folder;
+use crate::repository::render::flux;
+use crate::repository::render::recipe::Reader;
+use crate::repository::{Entry, Files};
+use crate::rules;
+use crate::set::source_map::{Recipe, Rendering};
+use crate::set::{Applier, Set};
+
+/// What some sets need, and neither they nor the sets before them provide.
+#[derive(Default)]
+pub struct Unmet {
+    api_groups: FxHashSet<String>,
+    /// By group and kind.
+    names: FxHashMap<(String, String), FxHashSet<String>>,
+}
+
+impl Unmet {
+    pub fn of(sets: Vec<&Set>) -> Self {
+        let of_set = |set: &Set| {
+            let (plan, mut unmet) = (applier::plan(set), Self::default());
+            rules::outside_requirements(&Model::new(set, &plan)).into_iter().for_each(|found| unmet.add(found));
+            unmet
+        };
+        sets.into_par_iter().map(of_set).reduce(Self::default, |mut all, one| {
+            all.api_groups.extend(one.api_groups);
+            one.names.into_iter().for_each(|(kind, names)| all.names.entry(kind).or_default().extend(names));
+            all
+        })
+    }
+
+    fn add(&mut self, requirement: Requirement) {
+        match requirement {
+            Requirement::Kind { group, .. } => self.api_groups.insert(group.to_owned()),
+            Requirement::Object(Key { group, kind, name, .. }) => {
+                self.names.entry((group.to_owned(), kind.to_owned())).or_default().insert(name.to_owned())
+            }
+        };
+    }
+
+    pub fn may_be_met_by(&self, entry: &Entry, files: &Files) -> bool {
+        if self.api_groups.is_empty() && self.names.is_empty() {
+            return false;
+        }
+        // Nothing tells what a chart holds, short of rendering it.
+        if entry.has_chart() {
+            return true;
+        }
+        let mut written = Rendering::default();
+        let mut has_remote_base = false;
+        let mut read = |folder: &Folder| {
+            let mut reader = Reader::new(folder, files, &mut written);
+            flux::collect(folder, files).resources(folder).iter().for_each(|resource| reader.resource(resource));
+            has_remote_base |= reader.has_remote_base();
+        };
+        entry.renderers.iter().flatten().for_each(|renderer| read(&renderer.folder));
+        if entry.owner.as_ref().is_some_and(|owner| owner.applier == Applier::Flux) {
+            entry.plain_paths().filter_map(|(_, path)| Folder::new(path)).for_each(|folder| read(&folder));
+        } else if entry.plain_paths().next().is_some() {
+            // Reading plain files costs no more than asking this.
+            return true;
+        }
+        let adds_components = entry.owner.as_ref().is_some_and(|owner| owner.overrides().get("components").is_some());
+        let texts = entry.owner.iter().map(|owner| owner.object.source.slice(owner.object.document));
+        let build = Build { recipe: &written.recipe, declarations: &entry.settings.declarations };
+        has_remote_base || adds_components || self.may_be_met_by_build(&build, texts)
+    }
+
+    fn may_be_met_by_build<'a>(&self, build: &Build<'a>, more_texts: impl Iterator<Item = &'a str>) -> bool {
+        if build.objects().any(|object| object.is_crd() && self.api_groups.contains(object.defined_kind().0)) {
+            return true;
+        }
+        let layers = build.recipe.layers.iter().map(|layer| &layer.source);
+        let sources = layers.chain(build.recipe.patches.iter().map(|patch| &patch.source));
+        let transformers: Vec<&str> = sources.map(|source| source.text.as_str()).chain(more_texts).collect();
+        build.keys().any(|written| {
+            let names = self.names.get(&(written.group.to_owned(), written.kind.to_owned())).into_iter().flatten();
+            // A build may add a prefix or a suffix, fill in a variable, or set a name that one of its files spells out.
+            let fixed_part = written.name.split("${").next().unwrap_or_default();
+            names
+                .into_iter()
+                .any(|name| name.contains(fixed_part) || transformers.iter().any(|text| text.contains(name)))
+        })
+    }
+}
+
+struct Build<'a> {
+    recipe: &'a Recipe,
+    declarations: &'a [Declaration],
+}
+
+impl<'a> Build<'a> {
+    fn objects(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.recipe.resources.iter().flat_map(|file| &file.objects)
+    }
+
+    /// What it provides, under the names that are written.
+    fn keys(&self) -> impl Iterator<Item = Key<'a>> {
+        let of_object = |object| {
+            let applied = AppliedObject { object, namespace: "" };
+            applied.generates(self.declarations).into_iter().map(|generated| generated.key).chain([applied.key()])
+        };
+        let generators = [("configMapGenerator", kind::CONFIG_MAP), ("secretGenerator", kind::SECRET)];
+        let generated = self.recipe.layers.iter().flat_map(move |layer| {
+            generators.into_iter().flat_map(|(field, kind)| {
+                layer.root[field].items().iter().map(move |generator| Key::new(kind, "", generator["name"].text()))
+            })
+        });
+        self.objects().flat_map(of_object).chain(generated)
+    }
+}

@@ -1,0 +1,50 @@
+//! `namespace-order` and `crd-order` between Flux Kustomizations: another one has the provider, and nothing puts it first.
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::needs::Requirement;
+use crate::order::links::{Link, Model, Outside, Resolution};
+use crate::rules::{group_by, merge_consumers, ordering_rule};
+use crate::set::graph::{Found, Provision, Relation};
+use crate::set::owner::Owner;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    // Only these two fail the dry run. Any other object may come late, and its consumer just waits for it.
+    let stops_the_set = |link: &&Link| match link.need.requirement {
+        Requirement::Kind { .. } => true,
+        Requirement::Object(key) => key.is_namespace(),
+    };
+    let report = |links: Vec<&Link>| {
+        merge_consumers(model, links.into_iter().filter_map(|link| Some((link, finding(model, link)?))))
+    };
+    let unordered = model.links().filter(|link| peer(link).is_some()).filter(stops_the_set);
+    group_by(unordered, |link| link.need.requirement).into_iter().filter_map(report).collect()
+}
+
+fn peer<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
+    match link.resolution {
+        Resolution::Elsewhere(relation, Outside::Set(Found { provision, peer: Some(owner), .. })) => {
+            (relation != Relation::Earlier).then_some((relation, provision, owner))
+        }
+        _ => None,
+    }
+}
+
+fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
+    let (relation, provision, owner) = peer(link)?;
+    let (object, other, position) = (model.object(link.consumer), &*owner.object, &model.set.position);
+    // A chart that is installed earlier may make a Namespace or a CRD that the manifests do not show.
+    let (severity, outcome, help) = if relation == Relation::Later && !position.follows_installer() {
+        let help = format!("move {} into this folder, or turn the dependency round", *provision.object);
+        (Severity::Error, "which waits for this one: neither is ever applied", help)
+    } else {
+        let help = format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name);
+        (Severity::Warning, "which nothing puts first: this fails until a retry comes late enough", help)
+    };
+    let message = format!("{object} needs {} from {other}, {outcome}", link.need.requirement);
+    let diagnostic = (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message))
+        .label("needed here")
+        .related(position.location(provision), "created here")
+        .related(other.at_name(), "applied by this")
+        .help(help);
+    Some(diagnostic.related_all(model.set.owner.iter().map(|own| (own.object.at_name(), "this applies the folder"))))
+}

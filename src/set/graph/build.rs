@@ -1,0 +1,115 @@
+//! Indexes what the sets provide.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::provisions::{Manner, Provision, Table};
+use super::{Graph, Index, SetNode, SetOrder};
+use crate::kube::manifest::{File, SharedObject};
+use crate::kube::needs::{Declaration, Key};
+use crate::set::Set;
+
+/// A set, and those of its files that reach the cluster.
+pub struct Contents<'a> {
+    pub set: &'a Set,
+    pub files: Vec<&'a Arc<File>>,
+}
+
+impl Graph {
+    /// `sets` has one item for each set of `order`, which is None for a set that was not read.
+    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>]) -> Self {
+        let loaded = || sets.iter().enumerate().filter_map(|(id, contents)| Some((id, contents.as_ref()?)));
+        let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
+        let mut existing = IndexMap::<&Path, Provided>::new();
+        for (id, Contents { set, .. }) in loaded() {
+            for manifests in &set.existing {
+                let entry = existing.entry(&manifests.path);
+                let node = sets.len() + entry.index();
+                entry.or_insert_with(|| Provided::by(node, &manifests.files, "", &set.declarations).in_cluster());
+                nodes[id].existing.push(node);
+            }
+            (nodes[id].owner, nodes[id].rendering) = (set.owner.clone(), set.rendering.clone());
+            nodes[id].is_unbuilt = set.is_unbuilt();
+        }
+        let installs = |id: usize, contents: &Contents| {
+            order.has_followers(id)
+                && contents.files().flat_map(|file| &file.objects).any(|found| found.installs_crds())
+        };
+        let installers = loaded().filter(|(id, contents)| installs(*id, contents)).map(|(id, _)| id);
+        order.after(installers).into_iter().for_each(|id| nodes[id].follows_installer = true);
+
+        // A set that stands alone has no one to provide for.
+        let providing: Vec<_> = loaded().filter(|_| sets.len() > 1).collect();
+        let (leading, others): (Vec<_>, Vec<_>) =
+            providing.into_par_iter().partition(|(id, _)| order.has_followers(*id));
+        let leading = leading.into_par_iter().map(|(id, contents)| contents.provided(id).in_cluster());
+        let leading = existing.into_values().chain(leading.collect::<Vec<_>>()).collect();
+        let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
+        Self { sets: nodes, leading: index(leading), others: index(others), order }
+    }
+}
+
+impl Contents<'_> {
+    /// Of a set that could not be rendered, the manifests that its build would have started from.
+    fn files(&self) -> impl Iterator<Item = &Arc<File>> {
+        let recipe = self.set.rendering.iter().filter(|_| self.set.is_unbuilt()).map(|rendering| &rendering.recipe);
+        self.files.iter().copied().chain(recipe.flat_map(|recipe| &recipe.resources))
+    }
+
+    fn provided(&self, node: usize) -> Provided {
+        let mut provided = Provided::by(node, self.files(), self.set.default_namespace(), &self.set.declarations);
+        // A build moves every object to its `namespace`, and renames a Namespace to match.
+        let layers = self.set.rendering.iter().filter(|_| self.set.is_unbuilt()).flat_map(|built| &built.recipe.layers);
+        let mut moved = Vec::new();
+        for namespace in layers.filter_map(|layer| layer.namespace()) {
+            moved.extend(provided.objects.iter().map(|found| {
+                let key = found.key();
+                let key = if key.is_namespace() { Key::of_namespace(namespace) } else { Key { namespace, ..key } };
+                Provision::new(key, node, &found.object, found.span, Manner::Generated)
+            }));
+        }
+        provided.objects.extend(moved);
+        provided
+    }
+}
+
+/// What one node provides.
+#[derive(Default)]
+struct Provided {
+    objects: Vec<Provision>,
+    kinds: Vec<Provision>,
+}
+
+impl Provided {
+    fn by<'a>(
+        node: usize,
+        files: impl IntoIterator<Item = &'a Arc<File>>,
+        default_namespace: &str,
+        declarations: &[Declaration],
+    ) -> Self {
+        let mut provided = Self::default();
+        for object in files.into_iter().flat_map(SharedObject::all) {
+            provided.objects.extend(Provision::of_object(node, &object, default_namespace, declarations));
+            provided.kinds.extend(object.is_crd().then(|| Provision::of_crd(node, &object)));
+        }
+        provided
+    }
+
+    /// Adds what follows from the objects being in the cluster.
+    fn in_cluster(mut self) -> Self {
+        self.objects.extend(Provision::implied_namespaces(&self.objects));
+        self
+    }
+}
+
+fn index(nodes: Vec<Provided>) -> Index {
+    let mut all = Provided::default();
+    for Provided { objects, kinds } in nodes {
+        all.objects.extend(objects);
+        all.kinds.extend(kinds);
+    }
+    Index { objects: Table::new(all.objects), kinds: Table::new(all.kinds) }
+}

@@ -1,0 +1,166 @@
+//! The graph of sets: the one answer to "does something outside this set provide it, and in time?"
+//!
+//! A node is a set, or a path of `existing` manifests, which comes before every set that names it. All nodes share one
+//! index of what they provide, so nothing is copied from set to set.
+
+mod build;
+mod order;
+mod provisions;
+mod release;
+
+use std::sync::Arc;
+
+pub use build::Contents;
+pub use order::{Edge, Relation, SetId, SetOrder};
+pub use provisions::{Manner, Provision};
+pub use release::relation_to_component;
+
+use super::owner::Owner;
+use super::source_map::Rendering;
+use crate::base::source::Location;
+use crate::kube::kind::GroupKind;
+use crate::kube::needs::{Key, Requirement};
+use provisions::Table;
+
+/// Every overlay of a repository may hold its own copy of one object, and a few of them settle any question.
+const MOST_COPIES: usize = 64;
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    order: Arc<SetOrder>,
+    /// One for each set. The nodes of `existing` paths are numbered after them.
+    sets: Vec<SetNode>,
+    /// What is provided by the nodes that come before some set.
+    leading: Index,
+    /// What the other nodes provide. It is searched only for a need that is not met.
+    others: Index,
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    objects: Table,
+    kinds: Table,
+}
+
+#[derive(Debug, Default)]
+struct SetNode {
+    /// The nodes of its `existing` paths.
+    existing: Vec<usize>,
+    owner: Option<Arc<Owner>>,
+    rendering: Option<Arc<Rendering>>,
+    /// Whether the set could not be rendered, so that its objects are known only as they are written.
+    is_unbuilt: bool,
+    follows_installer: bool,
+}
+
+/// One set's view of the graph. The default is that of a set that stands alone.
+#[derive(Clone, Debug, Default)]
+pub struct Position {
+    graph: Arc<Graph>,
+    set: SetId,
+}
+
+/// Something that another set provides.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    pub provision: &'a Provision,
+    pub relation: Relation,
+    /// What applies that set, if `dependsOn` decides the order of the two sets. Between any other two, `Unordered` only
+    /// means that the order is not written down.
+    pub peer: Option<&'a Owner>,
+}
+
+impl Position {
+    pub fn new(graph: &Arc<Graph>, set: SetId) -> Self {
+        Self { graph: Arc::clone(graph), set }
+    }
+
+    /// The providers of this very object that are in the cluster before the set is applied.
+    pub fn earlier(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name, key.namespace]))
+    }
+
+    /// The same, for that name in any namespace.
+    pub fn earlier_namesakes(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name]))
+    }
+
+    /// The same, for all objects of a kind, by name.
+    pub fn earlier_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        self.only_earlier(self.graph.leading.objects.starting_with(&[kind.group, kind.kind]))
+    }
+
+    /// The CRDs that are in the cluster before the set is applied: those of one API group, or all.
+    pub fn earlier_crds(&self, group: Option<&str>) -> impl Iterator<Item = &Provision> + use<'_> {
+        self.only_earlier(self.graph.leading.kinds.starting_with(group.as_slice()))
+    }
+
+    /// The CRDs of a kind in any other set, whatever its order.
+    pub fn other_crds(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + use<'_> {
+        let [leading, others] = self.graph.indices().map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
+        leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
+    }
+
+    /// Whether an earlier set installs an operator, which may bring CRDs and Namespaces that no manifest shows.
+    pub fn follows_installer(&self) -> bool {
+        self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)
+    }
+
+    /// Another set that provides what no earlier one is sure to. Of several, the one that says most about the order.
+    pub fn find(&self, requirement: Requirement) -> Option<Found<'_>> {
+        let provisions: Vec<&Provision> = match requirement {
+            Requirement::Kind { group, kind } => {
+                self.other_crds(GroupKind::new(group, kind)).take(MOST_COPIES).collect()
+            }
+            Requirement::Object(key) => self.other_copies(key).take(MOST_COPIES).collect(),
+        };
+        let found = provisions.into_iter().map(|provision| Found {
+            provision,
+            relation: self.graph.order.relation(provision.node, self.set),
+            peer: self.peer(provision.node),
+        });
+        found.min_by_key(|found| (found.relation != Relation::Earlier, found.peer.is_none(), found.relation))
+    }
+
+    /// Where the author wrote it, also if a program rendered its set.
+    pub fn location(&self, provision: &Provision) -> Location {
+        let place = provision.object.at(provision.span);
+        let rendering = self.graph.sets.get(provision.node).and_then(|node| node.rendering.as_ref());
+        let traced = rendering.and_then(|rendering| rendering.source_of([provision.object.file()].into_iter(), &place));
+        traced.unwrap_or(place)
+    }
+
+    /// An object with no namespace lands in one that is not known here, which may be the right one.
+    fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
+        let Key { group, kind, namespace, name } = key;
+        let candidates = self.graph.indices().map(|Index { objects, .. }| match namespace {
+            "" => [objects.starting_with(&[group, kind, name]), &[]],
+            _ => [namespace, ""].map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
+        });
+        // That a set puts objects into a Namespace does not show that it creates it.
+        let provisions = candidates.into_iter().flatten().flatten();
+        provisions.filter(|found| self.is_in_other_set(found) && found.manner != Manner::Implied)
+    }
+
+    fn only_earlier<'a>(&'a self, provisions: &'a [Provision]) -> impl Iterator<Item = &'a Provision> + Clone {
+        provisions.iter().filter(|found| match self.graph.sets.get(found.node) {
+            Some(node) => !node.is_unbuilt && self.graph.order.is_earlier(found.node, self.set),
+            None => self.graph.sets[self.set].existing.contains(&found.node),
+        })
+    }
+
+    fn is_in_other_set(&self, provision: &Provision) -> bool {
+        provision.node != self.set && provision.node < self.graph.sets.len()
+    }
+
+    fn peer(&self, other: SetId) -> Option<&Owner> {
+        let (own, other) = (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other]);
+        other.owner.as_deref().filter(|owner| !other.is_unbuilt && own.may_depend_on(owner))
+    }
+}
+
+impl Graph {
+    fn indices(&self) -> [&Index; 2] {
+        [&self.leading, &self.others]
+    }
+}

@@ -1,0 +1,130 @@
+//! Which sets are applied before which.
+
+use std::sync::OnceLock;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, EdgeFiltered, GraphRef, IntoNeighbors, Reversed, VisitMap, Visitable};
+
+/// The position of a set in its repository's list of sets.
+pub type SetId = usize;
+
+/// Why one set comes before another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// The second is not applied until the first has been: the config's `after`, or Flux's `dependsOn`.
+    Awaits,
+    /// The first holds the Application or the Flux Kustomization that applies the second.
+    Creates,
+}
+
+/// When a provider is applied, seen from the set that needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Earlier,
+    Unordered,
+    /// The provider waits for the set that needs it.
+    Later,
+}
+
+type Edges = DiGraph<(), Edge>;
+type Reached = <Edges as Visitable>::Map;
+
+#[derive(Debug, Default)]
+pub struct SetOrder {
+    edges: Edges,
+    /// For each set, those that come after it. Few sets are ever asked about, so each is worked out on first use.
+    followers: Vec<OnceLock<Reached>>,
+    /// The same, by [`Edge::Awaits`] alone.
+    waiters: Vec<OnceLock<Reached>>,
+}
+
+impl SetOrder {
+    /// Each edge leads from the earlier set to the later. They may form cycles, which `depends-on` reports.
+    pub fn new(sets: usize, edges: impl IntoIterator<Item = (SetId, SetId, Edge)>) -> Self {
+        let mut graph = Edges::with_capacity(sets, 0);
+        (0..sets).for_each(|_| _ = graph.add_node(()));
+        for (first, second, edge) in edges.into_iter().filter(|(first, second, _)| first != second) {
+            graph.add_edge(NodeIndex::new(first), NodeIndex::new(second), edge);
+        }
+        Self { edges: graph, followers: vec![OnceLock::new(); sets], waiters: vec![OnceLock::new(); sets] }
+    }
+
+    pub fn has_followers(&self, set: SetId) -> bool {
+        self.edges.neighbors(NodeIndex::new(set)).next().is_some()
+    }
+
+    pub fn is_earlier(&self, provider: SetId, consumer: SetId) -> bool {
+        let followers = || self.followers[provider].get_or_init(|| reach(&self.edges, [provider]));
+        provider != consumer && self.has_followers(provider) && followers().is_visited(&consumer)
+    }
+
+    pub fn relation(&self, provider: SetId, consumer: SetId) -> Relation {
+        let waiters = || self.waiters[consumer].get_or_init(|| self.waiting_for([consumer]));
+        if self.is_earlier(provider, consumer) {
+            Relation::Earlier
+        } else if provider != consumer && self.has_followers(consumer) && waiters().is_visited(&provider) {
+            Relation::Later
+        } else {
+            Relation::Unordered
+        }
+    }
+
+    /// These sets, and all that come before any of them.
+    pub fn with_earlier(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
+        reach(Reversed(&self.edges), sets).ones().collect()
+    }
+
+    /// These sets, and all that wait for any of them.
+    pub fn with_waiting(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
+        self.waiting_for(sets).ones().collect()
+    }
+
+    /// The sets that come after any of these.
+    pub fn after(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
+        let next = sets.into_iter().flat_map(|set| self.edges.neighbors(NodeIndex::new(set)));
+        reach(&self.edges, next.map(NodeIndex::index)).ones().collect()
+    }
+
+    /// The sets that come before this one.
+    pub fn before(&self, set: SetId) -> Vec<SetId> {
+        let previous = self.edges.neighbors_directed(NodeIndex::new(set), Direction::Incoming);
+        let mut earlier = self.with_earlier(previous.map(NodeIndex::index));
+        earlier.retain(|&other| other != set);
+        earlier
+    }
+
+    fn waiting_for(&self, sets: impl IntoIterator<Item = SetId>) -> Reached {
+        reach(&EdgeFiltered::from_fn(&self.edges, |edge| *edge.weight() == Edge::Awaits), sets)
+    }
+}
+
+fn reach<G>(graph: G, starts: impl IntoIterator<Item = SetId>) -> Reached
+where
+    G: GraphRef + IntoNeighbors<NodeId = NodeIndex> + Visitable<Map = Reached>,
+{
+    let mut search = Dfs::from_parts(starts.into_iter().map(NodeIndex::new).collect(), graph.visit_map());
+    while search.next(graph).is_some() {}
+    search.discovered
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_wait_makes_a_provider_late() {
+        let order = SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)]);
+        assert_eq!(order.relation(0, 3), Relation::Earlier);
+        assert_eq!(order.relation(3, 1), Relation::Later);
+        assert_eq!([order.relation(1, 0), order.relation(4, 2)], [Relation::Unordered; 2]);
+        assert_eq!((order.before(2), order.after([1]), order.with_waiting([0])), (vec![0, 1], vec![2, 3], vec![0]));
+    }
+
+    #[test]
+    fn no_set_comes_before_itself_in_a_cycle() {
+        let order = SetOrder::new(2, [(0, 1, Edge::Awaits), (1, 0, Edge::Awaits), (1, 1, Edge::Creates)]);
+        assert!(order.is_earlier(1, 0) && !order.is_earlier(0, 0));
+        assert_eq!(order.before(0), [1]);
+    }
+}

@@ -1,0 +1,105 @@
+//! A sorted table of what sets provide, which is searched by any leading part of a key.
+
+use compact_str::CompactString;
+use rustc_hash::FxHashSet;
+
+use crate::base::source::Span;
+use crate::kube::cluster::Scope;
+use crate::kube::kind::GroupKind;
+use crate::kube::manifest::SharedObject;
+use crate::kube::needs::{AppliedObject, Declaration, Key};
+
+/// An object, or a kind, that one node of the graph provides.
+#[derive(Debug)]
+pub struct Provision {
+    /// The group, kind, name and namespace. A kind that a CRD defines has no name and no namespace.
+    key: [CompactString; 4],
+    pub(super) node: usize,
+    pub object: SharedObject,
+    /// The value that names what is provided.
+    pub span: Span,
+    pub manner: Manner,
+}
+
+/// How an object provides something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    /// It is that object, or the CRD of that kind.
+    Itself,
+    /// A controller generates it from the object, as cert-manager does a Secret from a Certificate.
+    Generated,
+    /// It is the Namespace that the object is in, and so must exist once the object does.
+    Implied,
+}
+
+impl Provision {
+    pub(super) fn new(key: Key, node: usize, object: &SharedObject, span: Span, manner: Manner) -> Self {
+        let key = [key.group, key.kind, key.name, key.namespace].map(Into::into);
+        Self { key, node, object: object.clone(), span, manner }
+    }
+
+    pub fn key(&self) -> Key<'_> {
+        let [group, kind, name, namespace] = &self.key;
+        Key { group, kind, namespace, name }
+    }
+
+    /// The object itself, and what controllers generate from it. One that names no namespace is in `default_namespace`.
+    pub(super) fn of_object(
+        node: usize,
+        object: &SharedObject,
+        default_namespace: &str,
+        declarations: &[Declaration],
+    ) -> Vec<Self> {
+        let namespace = match object.built_in_versions.first().and_then(|api| api.scope) {
+            Some(Scope::Cluster) => "",
+            Some(Scope::Namespaced) if object.namespace.is_empty() => default_namespace,
+            _ => &object.namespace,
+        };
+        let applied = AppliedObject { object, namespace };
+        let itself = (!object.name.is_empty())
+            .then(|| Self::new(applied.key(), node, object, object.name_span(), Manner::Itself));
+        let generated = applied.generates(declarations).into_iter();
+        itself
+            .into_iter()
+            .chain(generated.map(|made| Self::new(made.key, node, object, made.span, Manner::Generated)))
+            .collect()
+    }
+
+    pub(super) fn implied_namespaces(provisions: &[Self]) -> Vec<Self> {
+        let written = provisions.iter().map(Self::key).filter(Key::is_namespace);
+        let mut known: FxHashSet<&str> = written.map(|key| key.name).chain([""]).collect();
+        let telling =
+            provisions.iter().filter(|found| found.manner == Manner::Itself && known.insert(found.key().namespace));
+        let implied = |found: &Self| {
+            let key = Key::of_namespace(found.key().namespace);
+            Self::new(key, found.node, &found.object, found.object.namespace_span(), Manner::Implied)
+        };
+        telling.map(implied).collect()
+    }
+
+    pub(super) fn of_crd(node: usize, crd: &SharedObject) -> Self {
+        let (group, kind) = crd.defined_kind();
+        let span = crd.spec()["names"].get("kind").map_or(crd.name_span(), |kind| kind.span);
+        Self::new(Key::new(GroupKind::new(group, kind), "", ""), node, crd, span, Manner::Itself)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Table(Vec<Provision>);
+
+impl Table {
+    /// Provisions with one key stay in the order given.
+    pub fn new(mut provisions: Vec<Provision>) -> Self {
+        provisions.sort_by(|a, b| a.key.cmp(&b.key));
+        Self(provisions)
+    }
+
+    /// `prefix` is the start of a group, a kind, a name and a namespace.
+    pub fn starting_with(&self, prefix: &[&str]) -> &[Provision] {
+        let compare = |found: &Provision| {
+            found.key.iter().map(CompactString::as_str).take(prefix.len()).cmp(prefix.iter().copied())
+        };
+        let rest = &self.0[self.0.partition_point(|found| compare(found).is_lt())..];
+        &rest[..rest.partition_point(|found| compare(found).is_eq())]
+    }
+}
