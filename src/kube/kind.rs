@@ -59,6 +59,7 @@ pub const OPERATOR_GROUP: GroupKind = GroupKind::new(OLM, "OperatorGroup");
 pub const SUBSCRIPTION: GroupKind = GroupKind::new(OLM, "Subscription");
 
 pub const HELM_RELEASE: GroupKind = GroupKind::new("helm.toolkit.fluxcd.io", "HelmRelease");
+pub const PROMETHEUS_RULE: GroupKind = GroupKind::new("monitoring.coreos.com", "PrometheusRule");
 
 // Removed from Kubernetes, but old manifests still use them.
 pub const EXTENSIONS_DAEMON_SET: GroupKind = GroupKind::new("extensions", "DaemonSet");

@@ -2,6 +2,7 @@
 
 pub mod kinds;
 mod nulls;
+mod promql;
 pub mod schema;
 mod verdicts;
 
@@ -17,9 +18,9 @@ use crate::kube::manifest::{Object, RBAC};
 use crate::kube::target::Target;
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::{MemberId, Sending};
-use crate::validate::schema::{Catalog, Request, Verdict};
+use crate::validate::schema::{Catalog, CrdOrigin, Request, Verdict};
 use crate::yaml::Node;
-use verdicts::{CrdOrigin, Terms};
+use verdicts::Terms;
 
 pub struct Validity {
     pub diagnostics: Vec<Diagnostic>,
@@ -58,6 +59,7 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
 /// It is given no model, so that its verdict holds for as long as its arguments do.
 fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
     let mut verdict = judge(object, crds, terms, target, catalog);
+    add_new(&mut verdict, promql::check(object));
     match terms.sending {
         Sending::Plain => {}
         Sending::ClientSideApply => {
@@ -85,7 +87,7 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
     let against = |crd| {
         catalog.check(&Request {
             crd,
-            crd_is_linted: terms.crds == CrdOrigin::Set,
+            crd_origin: terms.crds,
             keeps_nulls: terms.sending == Sending::ServerSideApply,
             ..Request::new(object, terms.unknown_fields)
         })
@@ -93,17 +95,11 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
     // Of a CRD's variants, the object is held to the one that it fits best.
     let by_crd = crds.iter().copied().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
     let mut verdict = by_crd.unwrap_or_else(|| against(None));
-
-    if terms.crds == CrdOrigin::Vendored {
-        // The vendored API may be older than the one that the cluster serves.
-        verdict.diagnostics.iter_mut().for_each(|found| found.severity = found.severity.min(Severity::Warning));
-    }
-
     add_new(&mut verdict, kinds::check(object, target));
     verdict
 }
 
-/// Adds the findings about fields that have none yet.
+/// Adds the findings about fields that have none yet, or only a milder one.
 fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
     let is_repeat = |found: &Diagnostic| {
         verdict.diagnostics.iter().any(|known| {
@@ -112,6 +108,11 @@ fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
         })
     };
     more.retain(|found| !is_repeat(found));
+    let is_outranked = |known: &Diagnostic| {
+        known.rule == Rule::Schema
+            && more.iter().any(|found| found.severity > known.severity && found.field == known.field)
+    };
+    verdict.diagnostics.retain(|known| !is_outranked(known));
     verdict.diagnostics.extend(more);
 }
 

@@ -9,7 +9,7 @@ use crate::base::source::{Location, Span};
 use crate::diagnostic::Severity;
 use crate::kube::manifest::Object;
 use crate::order::plan::Sending;
-use crate::validate::schema::Verdict;
+use crate::validate::schema::{CrdOrigin, Verdict};
 
 /// The address of an object's source, and its place there.
 type Identity = (usize, Span);
@@ -27,13 +27,6 @@ pub struct Terms {
     pub unknown_fields: Severity,
     pub sending: Sending,
     pub crds: CrdOrigin,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CrdOrigin {
-    Set,
-    Cluster,
-    Vendored,
 }
 
 /// Its locations keep their sources alive, so that no address comes to mean another file.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Scope, rows};
 use crate::kube::kind;
+use crate::kube::kind::GroupKind;
 use crate::kube::needs::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,13 @@ pub fn object(key: Key) -> Option<Presence> {
 
 pub fn objects() -> impl Iterator<Item = Key<'static>> {
     OBJECTS.keys().copied()
+}
+
+/// The top-level fields of a kind that admission fills in, before the CRD's schema is applied.
+pub fn defaulted_fields(of: GroupKind) -> impl Iterator<Item = &'static str> {
+    rows(include_str!("../../../schemas/openshift/defaulted.tsv"))
+        .filter(move |[group, kind, _]| GroupKind::new(group, kind) == of)
+        .flat_map(|[_, _, fields]| fields.split(','))
 }
 
 /// A file that `openshift-install` writes, and the object in it.

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::document::{Document, Schema};
+use super::document::{Dialect, Document, Schema};
 use crate::kube::target::Version;
 
 /// A line holds a name, the minor versions that it is true of, and a schema.
@@ -19,10 +19,10 @@ fn release(version: Version) -> &'static Document {
                 && let Some((minors, json)) = rest.split_once('\t')
                 && minors.split(' ').any(|held| held == minor)
             {
-                document.add_unparsed(name, json);
+                document.add_unparsed(name, json, Dialect::Go);
             }
         }
-        document.add_unparsed("config.openshift.io/v1 ClusterOperator", CLUSTER_OPERATOR);
+        document.add_unparsed("config.openshift.io/v1 ClusterOperator", CLUSTER_OPERATOR, Dialect::Go);
         document
     })
 }

@@ -64,8 +64,8 @@ impl Document {
         self.push(name.to_owned().into(), dialect, "", tree.into());
     }
 
-    pub fn add_unparsed(&mut self, name: &'static str, json: &'static str) {
-        self.push(name.into(), Dialect::Go, json, OnceLock::new());
+    pub fn add_unparsed(&mut self, name: &'static str, json: &'static str, dialect: Dialect) {
+        self.push(name.into(), dialect, json, OnceLock::new());
     }
 
     /// Gives the definition that was added last another name.

@@ -24,6 +24,8 @@ pub struct Findings<'a> {
     /// The severity of a missing required field. An OpenAPI dump marks many fields as required that the server does not
     /// need.
     pub missing_fields: Severity,
+    /// Whether the cluster's schema likely has fields and enum members that this one lacks.
+    pub schema_is_behind: bool,
     pub diagnostics: Vec<Diagnostic>,
     reported: FxHashSet<String>,
     /// Maps the path that a misspelt field was meant to have to the index of the finding about it.
@@ -41,6 +43,7 @@ impl<'a> Findings<'a> {
             keeps_nulls: request.keeps_nulls,
             origin: None,
             missing_fields: Severity::Error,
+            schema_is_behind: false,
             diagnostics: Vec::new(),
             reported: FxHashSet::default(),
             intended: FxHashMap::default(),
@@ -92,6 +95,13 @@ impl<'a> Findings<'a> {
         if !self.diagnostics.iter().rev().any(is_repeat) {
             self.add(note);
         }
+    }
+
+    /// The note for a field or a value that the schema lacks, and that does not look like a slip for one that it has.
+    pub fn maybe_newer(&self, rule: Rule, place: &Place) -> Diagnostic {
+        let what = if rule == Rule::UnknownField { "it" } else { "its value" };
+        let note = self.about(rule, place, format!("is not checked: {what} may be newer than the schema"));
+        Diagnostic { severity: Severity::Note, ..note }
     }
 
     pub fn add_unknown(&mut self, parent: &Place, intended: Option<String>, diagnostic: Diagnostic) {

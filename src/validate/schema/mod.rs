@@ -1,6 +1,7 @@
 //! Checks an object against the schema of its kind.
 
 mod bundle;
+mod catalog;
 mod cel;
 mod crd;
 mod custom;
@@ -18,9 +19,12 @@ mod validate;
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 pub use unknown::was_meant_as;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::openshift;
 use crate::kube::manifest::Object;
 use crate::kube::target::{Target, Version};
 use crate::yaml;
@@ -38,19 +42,27 @@ pub struct Catalog {
 
 pub struct Request<'a> {
     pub object: &'a Object,
-    /// The CRD that defines the object's kind, when the set or `--existing` has one.
+    /// The CRD that defines the object's kind, if one is at hand.
     pub crd: Option<&'a Object>,
+    pub crd_origin: CrdOrigin,
     /// An error where the applier is strict, a warning where it drops the field.
     pub unknown_fields: Severity,
-    /// Whether the CRD is checked too, so that its own faults are reported.
-    pub crd_is_linted: bool,
     /// Whether a null in a custom resource is validated, rather than dropped.
     pub keeps_nulls: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CrdOrigin {
+    /// The CRD is checked too, so its own faults are reported.
+    Set,
+    Cluster,
+    /// Elsewhere in the repository. The cluster may have another release of it.
+    Vendored,
+}
+
 impl<'a> Request<'a> {
     pub fn new(object: &'a Object, unknown_fields: Severity) -> Self {
-        Self { object, crd: None, unknown_fields, crd_is_linted: true, keeps_nulls: false }
+        Self { object, crd: None, crd_origin: CrdOrigin::Set, unknown_fields, keeps_nulls: false }
     }
 }
 
@@ -67,12 +79,40 @@ impl Catalog {
         Ok(Self { version: target.version, external: External::load(extra)?, served: ServedCache::default() })
     }
 
-    /// The schema comes from the bundle, or else from the CRD, or else from the user's catalogs.
+    /// The first source that has the kind gives the verdict. `docs/validation.md` lists them.
     pub fn check(&self, request: &Request) -> Verdict {
+        let mut verdict = self
+            .check_exact(request)
+            .or_else(|| self.check_approximate(request))
+            .unwrap_or_else(|| self.check_metadata(request));
+        verdict.diagnostics.retain(|found| !is_filled_in_by_admission(request.object, found));
+        verdict
+    }
+
+    /// The sources that say what the cluster has, and so can give errors.
+    fn check_exact(&self, request: &Request) -> Option<Verdict> {
+        let crd = request.crd.filter(|_| request.crd_origin != CrdOrigin::Vendored);
         self.check_built_in(request)
-            .or_else(|| self.check_custom(request, request.crd?))
+            .or_else(|| self.check_custom(request, crd?))
             .or_else(|| self.check_external(request))
-            .unwrap_or_else(|| self.check_metadata(request))
+    }
+
+    /// The sources that may be of another release than the cluster runs, and so give warnings.
+    fn check_approximate(&self, request: &Request) -> Option<Verdict> {
+        let approximate = match request.crd {
+            Some(crd) if request.crd_origin == CrdOrigin::Vendored => self.check_custom(request, crd),
+            // The cluster's own CRD has no usable schema, and no other can stand for it.
+            Some(_) => return None,
+            None => None,
+        };
+        let approximate = approximate.or_else(|| catalog::check(request, self.version))?;
+
+        // Metadata is the same in every release, so its faults stay errors.
+        let mut diagnostics = self.check_metadata(request).diagnostics;
+        let of_metadata: FxHashSet<_> = diagnostics.iter().map(|found| found.field.clone()).collect();
+        let rest = approximate.diagnostics.into_iter().filter(|found| !of_metadata.contains(&found.field));
+        diagnostics.extend(rest.map(|found| Diagnostic { severity: found.severity.min(Severity::Warning), ..found }));
+        Some(Verdict { diagnostics, ..approximate })
     }
 
     fn check_built_in(&self, request: &Request) -> Option<Verdict> {
@@ -102,8 +142,9 @@ impl Catalog {
                 fault.severity == Severity::Error && schema.node.span.contains(fault.location.span) && !is_of_rule
             })
         };
-        let is_cascade =
-            request.crd_is_linted && !findings.diagnostics.is_empty() && *served.is_broken.get_or_init(is_broken);
+        let is_cascade = request.crd_origin == CrdOrigin::Set
+            && !findings.diagnostics.is_empty()
+            && *served.is_broken.get_or_init(is_broken);
         (!is_cascade).then(|| Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
     }
 
@@ -131,6 +172,12 @@ impl Catalog {
         decode::check_metadata(&root.get("metadata"), &mut findings);
         Verdict { diagnostics: findings.diagnostics, checked: false }
     }
+}
+
+/// Whether the finding is that a required field is missing, though OpenShift will have set it by then.
+fn is_filled_in_by_admission(object: &Object, found: &Diagnostic) -> bool {
+    let is_meant = |field: &str| found.field.as_deref() == Some(field) && object.root[field].is_null();
+    found.rule == Rule::Schema && openshift::defaulted_fields(object.group_kind()).any(is_meant)
 }
 
 #[cfg(test)]

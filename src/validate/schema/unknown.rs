@@ -27,6 +27,10 @@ pub fn report(parent: &Place, field: &Place, findings: &mut Findings) {
         .or_else(|| misspelt(parent, field))
         .or_else(|| choices(parent.schema));
     let (help, intended) = guess.map_or((None, None), |guess| (Some(guess.help), guess.intended));
+    if findings.schema_is_behind && intended.is_none() && !parent.is_root() {
+        let note = Diagnostic { location: found.location, ..findings.maybe_newer(Rule::UnknownField, field) };
+        return findings.add_unknown(parent, None, note);
+    }
     let known = parent.schema.node.entry("properties").map_or(parent.schema.node.span, |entry| entry.key_span);
     let found = findings.citing(Diagnostic { help, ..found.label(label) }, known);
     findings.add_unknown(parent, intended, found);

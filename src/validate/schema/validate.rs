@@ -159,6 +159,7 @@ fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnosti
     let meant = place.node.as_str().and_then(|text| wording::nearest(text, members.iter().filter_map(Json::as_str)));
     match meant.filter(|meant| !meant.is_empty()) {
         Some(meant) => found.help(wording::did_you_mean(meant)),
+        None if findings.schema_is_behind => findings.maybe_newer(Rule::Schema, place),
         None => found,
     }
 }

@@ -1,0 +1,60 @@
+//! The kinds of well-known operators, which `schemas/generate_catalog.py` lists. A new cluster has none of them.
+
+use std::sync::LazyLock;
+
+use super::rows;
+
+#[derive(Debug)]
+pub struct Kind {
+    pub group: &'static str,
+    pub kind: &'static str,
+    #[cfg_attr(not(test), expect(dead_code))]
+    versions: &'static str,
+    /// The year and month that its schema dates from, as `2026-09`.
+    pub month: &'static str,
+    /// Whether its project has likely added fields since.
+    pub is_behind: bool,
+}
+
+#[cfg(test)]
+impl Kind {
+    /// The most mature comes first. Some are served only by old releases.
+    pub fn versions(&self) -> impl Iterator<Item = &'static str> {
+        self.versions.split(',')
+    }
+}
+
+/// Sorted by group, then by kind.
+static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    rows(include_str!("../../../schemas/catalog/kinds.tsv"))
+        .map(|[group, kind, versions, _plural, _scope, month, age]| Kind {
+            group,
+            kind,
+            versions,
+            month,
+            is_behind: age == "behind",
+        })
+        .collect()
+});
+
+#[cfg(test)]
+pub fn kinds() -> &'static [Kind] {
+    &KINDS
+}
+
+pub fn kind(group: &str, kind: &str) -> Option<&'static Kind> {
+    KINDS.binary_search_by(|known| (known.group, known.kind).cmp(&(group, kind))).ok().map(|index| &KINDS[index])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_is_found_by_its_name() {
+        assert!(
+            kinds().iter().all(|known| kind(known.group, known.kind).is_some_and(|found| std::ptr::eq(found, known)))
+        );
+        assert!(kind("cert-manager.io", "Route").is_none());
+    }
+}
