@@ -76,7 +76,7 @@ fn flux(name: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization
 metadata: {{name: {name}, namespace: flux-system}}
-spec:\n  path: ./{name}\n  sourceRef: {{kind: GitRepository, name: fleet}}\n  {spec}\n"
+spec:\n  interval: 1h\n  prune: true\n  path: ./{name}\n  sourceRef: {{kind: GitRepository, name: fleet}}\n  {spec}\n"
     )
 }
 

@@ -174,7 +174,8 @@ fn a_subscription_needs_one_group_and_a_catalog_in_sight() {
     in_order(flags, &[global()], &["warning olm-subscription 1.yaml"]);
     in_order(flags, &[global(), group("a"), group("b")], &["error olm-subscription 3.yaml"]);
     in_order(flags, &[subscription("own, sourceNamespace: shop"), group("a")], &["warning olm-subscription 1.yaml"]);
-    in_order(flags, &[subscription("own, sourceNamespace: shop"), group("a"), olm("CatalogSource", "own", "")], &[]);
+    let catalog = olm("CatalogSource", "own", "spec: {sourceType: grpc}");
+    in_order(flags, &[subscription("own, sourceNamespace: shop"), group("a"), catalog], &[]);
     in_order(flags, &[subscription("own, sourceNamespace: default"), group("a")], &["error olm-subscription 1.yaml"]);
 }
 

@@ -231,13 +231,13 @@ fn the_installers_own_files_can_clash() {
 fn vendored_crds_check_openshift_kinds() {
     let vendored = crd("Cluster")
         .replace("shop.example.com", "config.openshift.io")
-        .replace("Cart", "Proxy")
-        .replace("carts", "proxies");
-    let proxy = object("config.openshift.io/v1", "Proxy", "name: cluster", "sepc: {}");
-    let folder = Folder::new([("manifests/proxy.yaml", proxy)]);
+        .replace("Cart", "Network")
+        .replace("carts", "networks");
+    let network = object("config.openshift.io/v1", "Network", "name: cluster", "sepc: {}");
+    let folder = Folder::new([("manifests/network.yaml", network)]);
     assert_eq!(folder.json(&["manifests"])["summary"]["unchecked"], 1);
-    folder.write("vendor/github.com/openshift/api/config/v1/0000_03_config-operator_01_proxies.crd.yaml", vendored);
-    assert_eq!(folder.findings(&["manifests"]), ["warning unknown-field manifests/proxy.yaml"]);
+    folder.write("vendor/github.com/openshift/api/config/v1/0000_03_config-operator_01_networks.crd.yaml", vendored);
+    assert_eq!(folder.findings(&["manifests"]), ["warning unknown-field manifests/network.yaml"]);
 }
 
 #[test]
