@@ -9,8 +9,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::Regex;
 use tempfile::NamedTempFile;
 
+pub use super::argocd::value_files;
 use super::{Failure, Job, Output, program, unrendered};
-use crate::base::paths::tidy;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{kubernetes, openshift};
@@ -19,9 +19,8 @@ use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
-use crate::repository::{Error, Files, git};
+use crate::repository::{Error, Files};
 use crate::set::Input;
-use crate::set::owner::Owner;
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
 use crate::yaml;
 
@@ -34,27 +33,67 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-pub(super) fn template(job: &Job, folder: &Folder, rendering: &mut Rendering) -> Result<Vec<Output>, Failure> {
+/// All that `helm template` is told, apart from the chart.
+pub(super) struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub skips_crds: bool,
+    /// Further flags, such as `--set=a=b`.
+    pub flags: Vec<String>,
+    /// The values files, from the weakest to the strongest.
+    values: Vec<PathBuf>,
+    /// Those of `values` that last only as long as this does.
+    temporary: Vec<NamedTempFile>,
+}
+
+impl Release {
+    pub fn new(name: &str, namespace: &str) -> Self {
+        let (name, namespace) = (name.to_owned(), namespace.to_owned());
+        Self { name, namespace, skips_crds: false, flags: Vec::new(), values: Vec::new(), temporary: Vec::new() }
+    }
+
+    /// Adds a values file, which wins over those added before it.
+    pub fn add_values_file(&mut self, path: PathBuf) {
+        self.values.push(path);
+    }
+
+    /// Adds values that are in no file of their own, as YAML or JSON. They win over those added before them.
+    pub fn add_values(&mut self, text: &str) -> Result<(), Failure> {
+        let file = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+        let file = file.map_err(|error| unrendered(error.to_string(), "set TMPDIR to a writable folder"))?;
+        self.values.push(file.path().to_owned());
+        self.temporary.push(file);
+        Ok(())
+    }
+
+    fn lasting_values_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.values.iter().filter(|path| !self.temporary.iter().any(|file| file.path() == *path))
+    }
+}
+
+/// Renders the chart in `folder`, into one output for each template.
+pub(super) fn template(
+    job: &Job,
+    folder: &Folder,
+    release: &Release,
+    rendering: &mut Rendering,
+) -> Result<Vec<Output>, Failure> {
     rendering.has_chart = true;
     let mut files = ChartFiles::new();
     read_chart(job.files, &folder.given, &mut files, rendering);
-    let (values, temporary) = values(job, folder)?;
     let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
-    for source in defaults.map(Ok).chain(values.iter().map(|path| job.files.source(path))) {
+    for source in defaults.map(Ok).chain(release.values.iter().map(|path| job.files.source(path))) {
         yaml::roots(&source?.text).for_each(|root| rendering.secrets.add_values(&root));
     }
-    job.owner.iter().for_each(|owner| rendering.secrets.add_values(&owner.source["helm"]["parameters"]));
-    rendering.files.extend(values.iter().filter(|path| !temporary.iter().any(|guard| guard.path() == *path)).cloned());
+    rendering.files.extend(release.lasting_values_files().cloned());
 
-    let owners_namespace = job.owner.and_then(|owner| owner.namespace.as_deref());
-    let namespace = job.settings.namespace.as_deref().or(owners_namespace).unwrap_or("default");
-    let output = program::run(command(job, folder, namespace, &values))?;
+    let output = program::run(command(job, folder, release))?;
     let output = output.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))?;
     if !output.succeeded {
         rendering.problems.push(failure(folder, &output, &files, rendering)?);
         return Ok(Vec::new());
     }
-    rendering.namespace = Some(namespace.to_owned());
+    rendering.namespace = Some(release.namespace.clone());
     rendering.is_by_helm_3 = job.helm.is_3();
     static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
@@ -138,65 +177,16 @@ fn read_chart(files: &Files, folder: &Path, found: &mut ChartFiles, rendering: &
     }
 }
 
-/// The values files that an Application names, each as it is written and as an absolute path. So is `chart`.
-pub fn value_files<'a>(owner: &'a Owner, chart: &Path) -> Vec<(&'a str, PathBuf)> {
-    let resolve = |name: &'a str| {
-        // `/` is the root of this repository, and `$name/` that of a source, which may be this one too.
-        let from_root = name.split_once('/').filter(|(start, _)| start.is_empty() || start.starts_with('$'));
-        let root = || git::repository_root(chart).unwrap_or(chart);
-        (name, tidy(&from_root.map_or_else(|| chart.join(name), |(_, rest)| root().join(rest))))
-    };
-    owner.source["helm"]["valueFiles"].items().iter().map(yaml::Node::text).map(resolve).collect()
-}
-
-/// The values files, from the weakest to the strongest, and the temporary ones among them.
-fn values(job: &Job, folder: &Folder) -> Result<(Vec<PathBuf>, Vec<NamedTempFile>), Failure> {
-    let (mut paths, mut temporary) = (Vec::new(), Vec::new());
-    if let Some(owner) = job.owner {
-        let helm = &owner.source["helm"];
-        for (name, path) in value_files(owner, &folder.real) {
-            if path.exists() {
-                paths.push(folder.show(&path));
-            } else if !helm["ignoreMissingValueFiles"].is_true() {
-                let cause = format!("{} names the values file {name}, which is not here", *owner.object);
-                return Err(unrendered(cause, "correct the path, or run with --applier helm and --values"));
-            }
-        }
-        let inline = helm.get("valuesObject").map(|values| values.to_json().to_string());
-        if let Some(text) = inline.or(helm["values"].as_str().map(str::to_owned)) {
-            let file = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
-            let file = file.map_err(|error| unrendered(error.to_string(), "set TMPDIR to a writable folder"))?;
-            paths.push(file.path().to_owned());
-            temporary.push(file);
-        }
-    }
-    paths.extend(job.settings.values.iter().cloned());
-    Ok((paths, temporary))
-}
-
-fn command(job: &Job, folder: &Folder, namespace: &str, values: &[PathBuf]) -> Command {
+fn command(job: &Job, folder: &Folder, release: &Release) -> Command {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
-    let helm = job.owner.map(|owner| &owner.source["helm"]);
-    let names = helm
-        .map(|helm| helm["releaseName"].text())
-        .into_iter()
-        .chain(job.owner.map(|owner| owner.object.name.as_str()));
-    let release = names.into_iter().find(|name| !name.is_empty() && !name.contains("{{")).unwrap_or("release");
     let mut command = Command::new("helm");
-    command.args(["template", &format!("--namespace={namespace}"), &format!("--kube-version={version}.0")]);
+    command.args(["template", &format!("--namespace={}", release.namespace), &format!("--kube-version={version}.0")]);
     command.arg(format!("--api-versions={}", served(job, version).join(",")));
-    command.args(helm.is_none_or(|helm| !helm["skipCrds"].is_true()).then_some("--include-crds"));
-    for path in values {
+    command.args((!release.skips_crds).then_some("--include-crds"));
+    for path in &release.values {
         command.arg("--values").arg(Path::new(".").join(path));
     }
-    for parameter in helm.iter().flat_map(|helm| helm["parameters"].items()) {
-        let flag = if parameter["forceString"].is_true() { "--set-string" } else { "--set" };
-        let value = parameter["value"].text();
-        let value =
-            if value.starts_with('{') { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") };
-        command.arg(format!("{flag}={}={value}", parameter["name"].text()));
-    }
-    command.args(["--", release]).arg(&folder.real);
+    command.args(&release.flags).args(["--", &release.name]).arg(&folder.real);
     command
 }
 

@@ -1,5 +1,6 @@
 //! Runs the programs that turn a folder into objects.
 
+mod argocd;
 pub mod flux;
 pub mod helm;
 mod kustomize;
@@ -91,7 +92,7 @@ impl Renderer {
     pub fn render(&self, job: &Job, argument: usize, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let folder = &self.folder;
         job.run(folder, argument, rendering, |rendering| match self.program {
-            Program::Helm => helm::template(job, folder, rendering),
+            Program::Helm => helm::template(job, folder, &argocd::release(job, folder, rendering)?, rendering),
             Program::Kustomize => kustomize::build(job, folder, std::slice::from_ref(&folder.real), rendering),
         })
     }

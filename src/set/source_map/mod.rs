@@ -40,6 +40,18 @@ pub struct Rendering {
     pub is_by_helm_3: bool,
     /// The API versions that a chart asks about. Without a cluster, Helm affirms even removed ones.
     pub probed_versions: Vec<String>,
+    /// The `helmCharts` of the build that are not at hand. The output lacks their objects.
+    pub unrendered_charts: Vec<UnrenderedChart>,
+}
+
+/// A chart that is neither in the repository nor synced.
+#[derive(Clone, Debug)]
+pub struct UnrenderedChart {
+    pub name: String,
+    /// The address that it is pulled from.
+    pub repository: String,
+    /// Where it is named.
+    pub location: Location,
 }
 
 impl Rendering {
