@@ -18,6 +18,7 @@ mod reach;
 mod render;
 mod sets;
 mod settings;
+pub mod sync;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,6 +45,7 @@ use crate::set::{Input, Set};
 use folder::Spelling;
 use load::Shared;
 use reach::{Reach, Use};
+use sync::Synced;
 
 /// The sets of a repository and their order, as they were when it was opened. No set is rendered yet.
 pub struct Repository {
@@ -59,6 +61,8 @@ pub struct Repository {
     /// Where the baseline is, or would be written.
     pub baseline_path: PathBuf,
     pub files: Arc<Files>,
+    /// What `kubeorder sync` has fetched.
+    pub synced: Synced,
     /// The paths that the config names, also for sets that this run leaves out.
     configured_paths: Vec<PathBuf>,
     kustomizations: Arc<FluxKustomizations>,
@@ -79,6 +83,7 @@ impl Repository {
         });
         let has_baseline = !flags.no_baseline && baseline_path.exists();
         let baseline = has_baseline.then(|| Baseline::read(&spelling.show(&baseline_path), &files)).transpose()?;
+        let synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
 
         let sets::Found { entries, passed_over, index } = sets::find(&folder, &spelling, &config, flags, &files);
         let reach = Reach::new(&entries, &index, &files);
@@ -92,6 +97,7 @@ impl Repository {
             fail_on: config.fail_on.unwrap_or(Severity::Error),
             baseline_path: spelling.show(&baseline_path),
             files,
+            synced,
             kustomizations: Arc::clone(&index.owners.kustomizations),
             reach,
             shared: Shared::default(),
@@ -100,7 +106,9 @@ impl Repository {
         if let Some(deleted) = flags.changed.then(|| git::deleted_files(&folder)).flatten() {
             let changed: Vec<PathBuf> = flags.paths.iter().map(|path| absolute(path)).chain(deleted).collect();
             let bears_on_all = |file: &PathBuf| {
-                file_name(file) == CONFIG_FILE || *file == baseline_path || Some(file) == config_path.as_ref()
+                file_name(file) == CONFIG_FILE
+                    || [&baseline_path, &repository.synced.lock_path].contains(&file)
+                    || Some(file) == config_path.as_ref()
             };
             if !changed.iter().any(bears_on_all) {
                 repository.select_reached_by(&changed);

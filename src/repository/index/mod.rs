@@ -24,7 +24,7 @@ use crate::base::source::file_name;
 use kustomization::Kustomization;
 
 /// These hold other people's code, and can be larger than all the rest.
-const NOT_ENTERED: [&str; 2] = ["vendor", "node_modules"];
+const NOT_ENTERED: [&str; 3] = ["vendor", "node_modules", super::sync::VENDORED_CACHE];
 
 /// All paths in it are absolute.
 #[derive(Default)]

@@ -51,6 +51,7 @@ impl Repository {
             owner: entry.owner.as_deref(),
             in_cluster: in_cluster.chain(earlier.iter().flat_map(|set| set.files())).collect(),
             files: &self.files,
+            synced: &self.synced,
             helm: &self.shared.helm,
             programs,
         };

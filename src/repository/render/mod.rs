@@ -14,6 +14,7 @@ pub use helm::CHART;
 
 use super::folder::Folder;
 use super::index::kustomization;
+use super::sync::Synced;
 use super::{Error, Files, Programs, Settings};
 use crate::base::source::{Location, Source, file_name};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -41,6 +42,7 @@ pub struct Job<'a> {
     /// The manifests of what the cluster has by the time that the set is applied.
     pub in_cluster: Vec<&'a File>,
     pub files: &'a Files,
+    pub synced: &'a Synced,
     pub helm: &'a helm::HelmVersion,
     pub programs: Programs,
 }

@@ -1,0 +1,95 @@
+//! A URL that may hold a credential, in a type that cannot print or store it.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::cache::hex;
+
+/// It is compared, shown and stored without its credentials. Only [`Address::for_program`] has them.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Address {
+    written: String,
+    public: String,
+    /// Whether the object that names this registry says that it has no TLS.
+    pub is_insecure: bool,
+}
+
+impl Address {
+    pub fn new(url: &str) -> Self {
+        let written = url.trim().trim_end_matches('/');
+        let (before_query, query) = written.split_once('?').unwrap_or((written, ""));
+        let mut public = match user_info(before_query) {
+            Some(credentials) => before_query.replacen(&format!("{credentials}@"), "", 1),
+            None => before_query.to_owned(),
+        };
+        // A query may be a token or a version. Its hash tells two addresses apart, and shows neither.
+        if !query.is_empty() {
+            public = format!("{public}?{}", hex(&Sha256::digest(query)[..4]));
+        }
+        Self { written: written.to_owned(), public, is_insecure: false }
+    }
+
+    pub fn for_program(&self) -> &str {
+        &self.written
+    }
+
+    pub fn is_oci(&self) -> bool {
+        self.public.starts_with("oci://")
+    }
+}
+
+/// What stands before the `@` of the host. An SSH user, such as `git`, is part of the address and no credential.
+fn user_info(url: &str) -> Option<&str> {
+    let (scheme, rest) = url.split_once("://")?;
+    let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+    (scheme != "ssh" || user.contains(':')).then_some(user)
+}
+
+/// As the lock has it, which is already without credentials.
+impl From<String> for Address {
+    fn from(public: String) -> Self {
+        Self { written: public.clone(), public, is_insecure: false }
+    }
+}
+
+impl From<Address> for String {
+    fn from(address: Address) -> Self {
+        address.public
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.public)
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.public.fmt(f)
+    }
+}
+
+impl Ord for Address {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.public.cmp(&other.public)
+    }
+}
+
+impl PartialOrd for Address {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Address {
+    fn eq(&self, other: &Self) -> bool {
+        self.public == other.public
+    }
+}
+
+impl Eq for Address {}
