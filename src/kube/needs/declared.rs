@@ -1,55 +1,171 @@
-//! Providers and references that the user declares for custom kinds.
+//! What custom kinds refer to and generate, as data: the bundled `schemas/references.yaml`, and the config's `kinds`.
 
-use super::{AppliedObject, Generated, Key};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{AppliedObject, Generated, Key, text_or};
 use crate::kube::kind::GroupKind;
-use crate::yaml::Node;
+use crate::yaml::{self, Node};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Provides,
-    Needs,
-}
-
-/// "An object of this kind provides, or needs, the object that this field names."
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping with `group` and `kind`")]
 pub struct Declaration {
-    pub role: Role,
     pub group: String,
     pub kind: String,
-    pub target_group: String,
-    pub target_kind: String,
-    /// Keys joined by dots. A list on the way stands for each of its items.
-    pub name_path: String,
+    #[serde(default)]
+    pub provides: Vec<Target>,
+    #[serde(default)]
+    pub references: Vec<Target>,
+}
+
+/// The object that some fields name. A field is keys joined by dots, and a list on the way stands for each of its items.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping with `kind` and `name-field`")]
+pub struct Target {
+    #[serde(default)]
+    pub group: String,
+    pub kind: String,
+    pub name_field: String,
+    /// Read where `name_field` is not set.
+    pub default_name_field: Option<String>,
     /// Without one, the target is in the object's own namespace.
-    pub namespace_path: Option<String>,
+    pub namespace_field: Option<String>,
+    #[serde(default)]
+    pub any_namespace: bool,
+    /// Where these two are set, they replace `group` and `kind`.
+    pub group_field: Option<String>,
+    pub kind_field: Option<String>,
+    /// Where this one is true, the target need not exist.
+    pub optional_field: Option<String>,
 }
 
-pub(super) fn targets<'a>(
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Bundled {
+    installed: Vec<Installed>,
+    kinds: Vec<Declaration>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Installed {
+    group: String,
+    kind: String,
+    name: String,
+}
+
+static BUNDLED: LazyLock<Bundled> = LazyLock::new(|| {
+    let root = yaml::roots(include_str!("../../../schemas/references.yaml")).next();
+    root.and_then(|root| serde_json::from_value(root.to_json()).ok()).expect("the bundled references are valid")
+});
+
+/// The names of the objects of this kind that come with their operator's installation.
+pub fn installed_names(kind: GroupKind) -> impl Iterator<Item = &'static str> {
+    // Only custom kinds are listed, so a set without any never pays for reading the list.
+    let installed = kind.group.contains('.').then(|| &BUNDLED.installed).into_iter().flatten();
+    installed
+        .filter(move |object| kind == GroupKind::new(&object.group, &object.kind))
+        .map(|object| object.name.as_str())
+}
+
+pub(super) fn provided<'a>(applied: AppliedObject<'a>, own: &'a [Declaration]) -> impl Iterator<Item = Generated<'a>> {
+    of_kind(applied, own).flat_map(|declaration| &declaration.provides).flat_map(move |target| target.find(applied))
+}
+
+pub(super) fn referenced<'a>(
     applied: AppliedObject<'a>,
-    declarations: &'a [Declaration],
-    role: Role,
+    own: &'a [Declaration],
 ) -> impl Iterator<Item = Generated<'a>> {
-    let applies = move |declaration: &&Declaration| {
-        declaration.role == role && applied.object.is(GroupKind::new(&declaration.group, &declaration.kind))
-    };
-    declarations.iter().filter(applies).flat_map(move |declaration| {
-        let names = select(&applied.object.root, &declaration.name_path);
-        let namespaces =
-            declaration.namespace_path.as_ref().map(|path| select(&applied.object.root, path)).unwrap_or_default();
-        names.into_iter().enumerate().filter(|(_, name)| !name.text().is_empty()).map(move |(index, name)| {
-            let namespace = namespaces
-                .get(index)
-                .or(namespaces.first())
-                .and_then(|node| node.as_str())
-                .unwrap_or(applied.namespace);
-            let key =
-                Key { group: &declaration.target_group, kind: &declaration.target_kind, namespace, name: name.text() };
-            Generated { key, span: name.span }
-        })
-    })
+    of_kind(applied, own).flat_map(|declaration| &declaration.references).flat_map(move |target| target.find(applied))
 }
 
-fn select<'a>(root: &'a Node, path: &str) -> Vec<&'a Node> {
-    let each = |node: &'a Node| if node.is_sequence() { node.items() } else { std::slice::from_ref(node) };
-    path.split('.').fold(vec![root], |nodes, key| nodes.into_iter().flat_map(|node| each(&node[key])).collect())
+fn of_kind<'a>(
+    AppliedObject { object, .. }: AppliedObject<'a>,
+    own: &'a [Declaration],
+) -> impl Iterator<Item = &'a Declaration> {
+    let bundled = object.built_in_versions.is_empty().then(|| &BUNDLED.kinds).into_iter().flatten();
+    bundled.chain(own).filter(|declaration| object.is(GroupKind::new(&declaration.group, &declaration.kind)))
+}
+
+impl Target {
+    fn find<'a>(&'a self, AppliedObject { object, namespace }: AppliedObject<'a>) -> Vec<Generated<'a>> {
+        let mut names = Trail::all(&object.root, &self.name_field);
+        if let Some(field) = self.default_name_field.as_ref().filter(|_| names.is_empty()) {
+            names = Trail::all(&object.root, field);
+        }
+        let required = names.into_iter().filter(|name| !name.beside(&self.optional_field).is_true());
+        let target = |name: Trail<'a>| {
+            // An empty group is the core group.
+            let group = name.beside(&self.group_field).as_str().unwrap_or(&self.group);
+            let kind = text_or(name.beside(&self.kind_field), &self.kind);
+            let namespace =
+                if self.any_namespace { "" } else { text_or(name.beside(&self.namespace_field), namespace) };
+            Generated { key: Key { group, kind, namespace, name: name.end().text() }, span: name.end().span }
+        };
+        required.map(target).collect()
+    }
+}
+
+/// The way from an object's root to one value of a field.
+#[derive(Clone)]
+struct Trail<'a> {
+    field: &'a str,
+    /// The root, and then one node for each key.
+    nodes: Vec<&'a Node>,
+}
+
+impl<'a> Trail<'a> {
+    /// To each string that is not empty.
+    fn all(root: &'a Node, field: &'a str) -> Vec<Self> {
+        let mut trails = vec![Self { field, nodes: vec![root] }];
+        for key in field.split('.') {
+            let onward = |trail: &Self| {
+                let nodes = each(&trail.end()[key]).iter().map(|node| [&trail.nodes[..], &[node]].concat());
+                nodes.map(|nodes| Self { field, nodes }).collect::<Vec<_>>()
+            };
+            trails = trails.iter().flat_map(onward).collect();
+        }
+        trails.retain(|trail| !trail.end().text().is_empty());
+        trails
+    }
+
+    fn end(&self) -> &'a Node {
+        self.nodes[self.nodes.len() - 1]
+    }
+
+    /// Another field, within the same list items as far as the two fields go together.
+    fn beside(&self, other: &Option<String>) -> &'a Node {
+        let Some(other) = other else { return &yaml::ABSENT };
+        let shared = self.field.split('.').zip(other.split('.')).take_while(|(own, other)| own == other).count();
+        other
+            .split('.')
+            .skip(shared)
+            .fold(self.nodes[shared], |node, key| each(&node[key]).first().unwrap_or(&yaml::ABSENT))
+    }
+}
+
+fn each(node: &Node) -> &[Node] {
+    if node.is_sequence() { node.items() } else { std::slice::from_ref(node) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kube::manifest::object;
+
+    #[test]
+    fn each_item_of_a_list_has_its_own_kind_and_namespace() {
+        let route = object(
+            "apiVersion: gateway.networking.k8s.io/v1\nkind: HTTPRoute\nspec:\n  parentRefs:\n  \
+             - {name: inner}\n  - {name: outer, namespace: edge}\n  - {name: mesh, group: '', kind: Service}\n",
+        );
+        let found = referenced(AppliedObject { object: &route, namespace: "shop" }, &[]);
+        let found: Vec<String> = found.map(|target| format!("{} {}", target.key.group, target.key)).collect();
+        let gateway = "gateway.networking.k8s.io Gateway";
+        assert_eq!(
+            found,
+            [format!("{gateway} shop/inner"), format!("{gateway} edge/outer"), " Service shop/mesh".into()]
+        );
+    }
 }

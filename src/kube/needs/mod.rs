@@ -9,7 +9,7 @@ mod workload;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-pub use declared::{Declaration, Role};
+pub use declared::{Declaration, installed_names};
 pub use selector::{matches_labels, selects};
 pub use workload::{containers, pod_template, pod_template_path, service_account};
 
@@ -133,7 +133,7 @@ impl<'a> AppliedObject<'a> {
         let mut needs = Needs(Vec::new());
         workload::collect(self, &mut needs);
         references::collect(self, &mut needs);
-        let declared = declared::targets(self, declarations, Role::Needs);
+        let declared = declared::referenced(self, declarations);
         needs.0.extend(declared.map(|Generated { key, span }| Need {
             requirement: Requirement::Object(key),
             when: When::Eventually,
@@ -144,8 +144,8 @@ impl<'a> AppliedObject<'a> {
 
     /// The objects that controllers generate from this one.
     pub fn generates(self, declarations: &'a [Declaration]) -> Vec<Generated<'a>> {
-        let mut generated = generated::by_controllers(self);
-        generated.extend(declared::targets(self, declarations, Role::Provides));
+        let mut generated = generated::by_annotations(self);
+        generated.extend(declared::provided(self, declarations));
         generated
     }
 

@@ -1,10 +1,10 @@
 //! Finds where each need is met.
 
 use super::{Model, Origin, Provider, crd_versions};
+use crate::kube::cluster::kubernetes;
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
-use crate::kube::cluster::{Scope, kubernetes};
 use crate::kube::kind::{self, GroupKind};
-use crate::kube::needs::{Key, Need, Requirement, When};
+use crate::kube::needs::{self, Key, Need, Requirement, When};
 use crate::kube::target::Platform;
 use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule, Timing};
 use crate::set::graph::{Found, Relation, relation_to_component};
@@ -130,11 +130,10 @@ impl<'a> Model<'a> {
                 self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
             }
             Requirement::Object(key) => {
-                let key = if need.when == When::Eventually && !self.set.declarations.is_empty() {
-                    self.kinds.scoped(key)
-                } else {
-                    key
-                };
+                // A declared reference does not say whether its target has a namespace.
+                let is_declared = need.when == When::Eventually
+                    && (object.built_in_versions.is_empty() || !self.set.declarations.is_empty());
+                let key = if is_declared { self.kinds.scoped(key) } else { key };
                 need.requirement = Requirement::Object(key);
                 if self.is_built_in(key) {
                     (Resolution::Cluster(None), None)
@@ -176,6 +175,7 @@ impl<'a> Model<'a> {
     fn is_built_in(&self, key: Key) -> bool {
         kubernetes::has_object(key)
             || self.set.existing_names.has(key)
+            || needs::installed_names(key.group_kind()).any(|name| name == key.name)
             || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
     }
 
@@ -185,8 +185,7 @@ impl<'a> Model<'a> {
 
     /// An object with no namespace lands in one that is not known here, which may be the right one.
     fn may_share_namespace(&self, key: Key<'a>) -> bool {
-        self.kinds.scope(key.group, key.kind) != Some(Scope::Cluster)
-            && self.namesakes(key).next().is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
+        self.namesakes(key).next().is_some_and(|other| other.namespace.is_empty() || key.namespace.is_empty())
     }
 
     /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.

@@ -9,6 +9,7 @@ use serde::de::{self, Deserializer, Visitor};
 
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
+use crate::kube::needs::Declaration;
 use crate::kube::target::{Platform, Version};
 use crate::repository::policy::Level;
 use crate::set::Applier;
@@ -37,7 +38,7 @@ pub struct File {
     pub fail_on: Option<Word<Severity>>,
     pub baseline: Option<String>,
     #[serde(default)]
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<Declaration>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,27 +77,6 @@ pub type Rules = BTreeMap<Word<Rule>, Word<Level>>;
 pub struct Override {
     pub paths: Vec<String>,
     pub rules: Rules,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a mapping with `group` and `kind`")]
-pub struct Kind {
-    pub group: String,
-    pub kind: String,
-    #[serde(default)]
-    pub provides: Vec<Target>,
-    #[serde(default)]
-    pub references: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping with `kind` and `name-field`")]
-pub struct Target {
-    #[serde(default)]
-    pub group: String,
-    pub kind: String,
-    pub name_field: String,
-    pub namespace_field: Option<String>,
 }
 
 pub struct ParseError {

@@ -20,7 +20,7 @@ use crate::base::source::{Source, Span, file_name};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
-use crate::kube::needs::{Declaration, Role};
+use crate::kube::needs::Declaration;
 use crate::set::existing::NamePattern;
 use crate::yaml::{self, Node};
 use format::Word;
@@ -171,30 +171,17 @@ impl Reader<'_> {
         Ok(layer)
     }
 
-    fn declarations(&self, kinds: &[format::Kind], list: &Node) -> Result<Vec<Declaration>, Error> {
-        let mut declarations = Vec::new();
+    fn declarations(&self, kinds: &[Declaration], list: &Node) -> Result<Vec<Declaration>, Error> {
         for (kind, node) in with_nodes(kinds, list) {
             self.check_kind(Some(&kind.group), &kind.kind, node)?;
-            for (role, targets, key) in
-                [(Role::Provides, &kind.provides, "provides"), (Role::Needs, &kind.references, "references")]
-            {
-                for (target, node) in with_nodes(targets, &node[key]) {
-                    self.check_kind(Some(&target.group), &target.kind, node)?;
-                    self.check_field(&node["name-field"])?;
-                    self.check_field(&node["namespace-field"])?;
-                    declarations.push(Declaration {
-                        role,
-                        group: kind.group.clone(),
-                        kind: kind.kind.clone(),
-                        target_group: target.group.clone(),
-                        target_kind: target.kind.clone(),
-                        name_path: target.name_field.clone(),
-                        namespace_path: target.namespace_field.clone(),
-                    });
-                }
+            let provided = with_nodes(&kind.provides, &node["provides"]);
+            for (target, node) in provided.chain(with_nodes(&kind.references, &node["references"])) {
+                self.check_kind(Some(&target.group), &target.kind, node)?;
+                let mut fields = node.entries().iter().filter(|entry| entry.key.ends_with("-field"));
+                fields.try_for_each(|field| self.check_field(&field.value))?;
             }
         }
-        Ok(declarations)
+        Ok(kinds.to_vec())
     }
 
     /// A mistyped kind would match nothing, and the setting would silently have no effect.

@@ -6,12 +6,16 @@ use super::missing_namespace::similar_namespace;
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::kubernetes;
 use crate::kube::kind;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::MemberId;
 use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
+
+/// How many objects of a repository are compared with one missing name.
+const MOST_CANDIDATES: usize = 5000;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -79,6 +83,10 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
 fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
     if link.need.when != When::Eventually {
         return true;
+    } else if is_custom(key) {
+        // A repository with no object of the kind at all gets them from somewhere else.
+        let mut of_kind = model.set.position.others_of_kind(key.group_kind());
+        return of_kind.next().is_some() || model.provided(key.group_kind()).next().is_some();
     }
     let is_binding = model.object(link.consumer).is_role_binding();
     match key.group_kind() {
@@ -135,7 +143,37 @@ fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
     mention.or_else(|| Some(model.manifest(job()?)?.at_name()))
 }
 
+fn is_custom(key: Key) -> bool {
+    kubernetes::versions(key.group, key.kind).is_empty()
+}
+
+/// A source, an issuer or a Gateway serves many sets, so the one that is meant may be in any of them, and in use.
+fn near_miss_in_repository<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
+    let (kind, position) = (key.group_kind(), &model.set.position);
+    let at = |key: Key<'a>| model.providers(key).next().map(|provider| provider.location());
+    let others = position.others_of_kind(kind).map(|provision| (provision.key(), Some(provision)));
+    let candidates = model.provided(kind).map(|key| (key, None)).chain(others).take(MOST_CANDIDATES);
+    let found = |(key, provision): (Key<'a>, Option<_>), help| {
+        Some(NearMiss { help, location: provision.map(|provision| position.location(provision)).or_else(|| at(key)) })
+    };
+    if let Some(namesake @ (other, _)) = candidates.clone().find(|(other, _)| other.name == key.name) {
+        return found(namesake, format!("{} {} is in namespace {}", key.kind, key.name, other.namespace));
+    }
+    let mut in_reach =
+        candidates.filter(|(other, _)| ["", key.namespace].contains(&other.namespace) || key.namespace.is_empty());
+    let names = in_reach.clone().map(|(other, _)| other.name);
+    let meant = wording::nearest(key.name, names.chain(needs::installed_names(kind).map(|name| -> &'a str { name })))?;
+    let help = wording::did_you_mean(meant);
+    match in_reach.find(|(other, _)| other.name == meant) {
+        Some(candidate) => found(candidate, help),
+        None => Some(NearMiss { help, location: None }),
+    }
+}
+
 fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
+    if is_custom(key) {
+        return near_miss_in_repository(model, key);
+    }
     let at = |key: Key<'a>| model.providers(key).next().map(|provider| provider.location());
     let is_used = |other: &Key<'a>| model.is_needed(*other);
     if let Some(other) = model.namesakes(key).find(|other| other.namespace != key.namespace && !is_used(other)) {

@@ -101,6 +101,12 @@ impl Position {
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
+    /// The objects of a kind in all other sets, whatever their order, by name.
+    pub fn others_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
+        let [leading, others] = self.graph.indices().map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
+        leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
+    }
+
     /// Whether an earlier set installs an operator, which may bring CRDs and Namespaces that no manifest shows.
     pub fn follows_installer(&self) -> bool {
         self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)

@@ -1,0 +1,168 @@
+# What the custom kinds of well-known operators refer to, and what their controllers generate from them.
+# `kinds` has the form of the config's `kinds`, so a user can add to it. Model-compiled from each operator's API.
+
+# Objects that an operator's installation brings, so that no repository need hold their manifests.
+installed:
+  - {group: argoproj.io, kind: AppProject, name: default}
+  # `flux bootstrap` and the Flux operator give this name to the source that they sync from.
+  - {group: source.toolkit.fluxcd.io, kind: GitRepository, name: flux-system}
+  - {group: source.toolkit.fluxcd.io, kind: OCIRepository, name: flux-system}
+  - {group: source.toolkit.fluxcd.io, kind: Bucket, name: flux-system}
+
+kinds:
+  # Flux
+  - group: kustomize.toolkit.fluxcd.io
+    kind: Kustomization
+    references:
+      - group: source.toolkit.fluxcd.io
+        kind: GitRepository
+        kind-field: spec.sourceRef.kind
+        name-field: spec.sourceRef.name
+        namespace-field: spec.sourceRef.namespace
+      - kind: ConfigMap
+        kind-field: spec.postBuild.substituteFrom.kind
+        name-field: spec.postBuild.substituteFrom.name
+        optional-field: spec.postBuild.substituteFrom.optional
+  - group: helm.toolkit.fluxcd.io
+    kind: HelmRelease
+    references:
+      - group: source.toolkit.fluxcd.io
+        kind: OCIRepository
+        kind-field: spec.chartRef.kind
+        name-field: spec.chartRef.name
+        namespace-field: spec.chartRef.namespace
+      - group: source.toolkit.fluxcd.io
+        kind: HelmRepository
+        kind-field: spec.chart.spec.sourceRef.kind
+        name-field: spec.chart.spec.sourceRef.name
+        namespace-field: spec.chart.spec.sourceRef.namespace
+      - group: helm.toolkit.fluxcd.io
+        kind: HelmRelease
+        name-field: spec.dependsOn.name
+        namespace-field: spec.dependsOn.namespace
+      - kind: ConfigMap
+        kind-field: spec.valuesFrom.kind
+        name-field: spec.valuesFrom.name
+        optional-field: spec.valuesFrom.optional
+  - group: source.toolkit.fluxcd.io
+    kind: HelmChart
+    references:
+      - {group: source.toolkit.fluxcd.io, kind: HelmRepository, kind-field: spec.sourceRef.kind, name-field: spec.sourceRef.name}
+  - group: source.extensions.fluxcd.io
+    kind: ArtifactGenerator
+    provides:
+      - {group: source.toolkit.fluxcd.io, kind: ExternalArtifact, name-field: spec.artifacts.name}
+    references:
+      - group: source.toolkit.fluxcd.io
+        kind: GitRepository
+        kind-field: spec.sources.kind
+        name-field: spec.sources.name
+        namespace-field: spec.sources.namespace
+  - group: fluxcd.controlplane.io
+    kind: FluxInstance
+    provides:
+      - {group: source.toolkit.fluxcd.io, kind: GitRepository, kind-field: spec.sync.kind, name-field: spec.sync.name}
+  - group: notification.toolkit.fluxcd.io
+    kind: Alert
+    references:
+      - {group: notification.toolkit.fluxcd.io, kind: Provider, name-field: spec.providerRef.name}
+  - group: image.toolkit.fluxcd.io
+    kind: ImagePolicy
+    references:
+      - group: image.toolkit.fluxcd.io
+        kind: ImageRepository
+        name-field: spec.imageRepositoryRef.name
+        namespace-field: spec.imageRepositoryRef.namespace
+
+  # Argo CD. A project is in Argo CD's own namespace, wherever its Applications are.
+  - group: argoproj.io
+    kind: Application
+    references:
+      - {group: argoproj.io, kind: AppProject, name-field: spec.project, any-namespace: true}
+  - group: argoproj.io
+    kind: ApplicationSet
+    references:
+      - {group: argoproj.io, kind: AppProject, name-field: spec.template.spec.project, any-namespace: true}
+
+  # Certificates
+  - group: cert-manager.io
+    kind: Certificate
+    provides: &certificate
+      - {kind: Secret, name-field: spec.secretName}
+    references:
+      - group: cert-manager.io
+        kind: Issuer
+        group-field: spec.issuerRef.group
+        kind-field: spec.issuerRef.kind
+        name-field: spec.issuerRef.name
+  - {group: certmanager.k8s.io, kind: Certificate, provides: *certificate}
+  - {group: networking.internal.knative.dev, kind: Certificate, provides: *certificate}
+
+  # Secrets
+  - group: external-secrets.io
+    kind: ExternalSecret
+    provides:
+      - {kind: Secret, name-field: spec.target.name, default-name-field: metadata.name}
+    references:
+      - {group: external-secrets.io, kind: SecretStore, kind-field: spec.secretStoreRef.kind, name-field: spec.secretStoreRef.name}
+  - group: external-secrets.io
+    kind: ClusterExternalSecret
+    provides:
+      - {kind: Secret, name-field: spec.externalSecretSpec.target.name, default-name-field: spec.externalSecretName, any-namespace: true}
+  - group: external-secrets.io
+    kind: PushSecret
+    references:
+      - {group: external-secrets.io, kind: SecretStore, kind-field: spec.secretStoreRefs.kind, name-field: spec.secretStoreRefs.name}
+  - group: bitnami.com
+    kind: SealedSecret
+    provides: &own-secret
+      - {kind: Secret, name-field: metadata.name}
+  - {group: onepassword.com, kind: OnePasswordItem, provides: *own-secret}
+  - group: secrets.hashicorp.com
+    kind: VaultStaticSecret
+    provides: &vault
+      - {kind: Secret, name-field: spec.destination.name}
+  - {group: secrets.hashicorp.com, kind: VaultDynamicSecret, provides: *vault}
+  - {group: secrets.hashicorp.com, kind: VaultPKISecret, provides: *vault}
+  - {group: secrets.hashicorp.com, kind: HCPVaultSecretsApp, provides: *vault}
+  - group: secrets-store.csi.x-k8s.io
+    kind: SecretProviderClass
+    provides:
+      - {kind: Secret, name-field: spec.secretObjects.secretName}
+
+  # Gateway API
+  - group: gateway.networking.k8s.io
+    kind: HTTPRoute
+    references: &route
+      - group: gateway.networking.k8s.io
+        kind: Gateway
+        group-field: spec.parentRefs.group
+        kind-field: spec.parentRefs.kind
+        name-field: spec.parentRefs.name
+        namespace-field: spec.parentRefs.namespace
+  - {group: gateway.networking.k8s.io, kind: GRPCRoute, references: *route}
+  - {group: gateway.networking.k8s.io, kind: TLSRoute, references: *route}
+  - {group: gateway.networking.k8s.io, kind: TCPRoute, references: *route}
+  - {group: gateway.networking.k8s.io, kind: UDPRoute, references: *route}
+
+  # OpenShift
+  - group: project.openshift.io
+    kind: Project
+    provides: &project
+      - {kind: Namespace, name-field: metadata.name, any-namespace: true}
+  - {group: project.openshift.io, kind: ProjectRequest, provides: *project}
+  - group: cloudcredential.openshift.io
+    kind: CredentialsRequest
+    provides:
+      - {kind: Secret, name-field: spec.secretRef.name, namespace-field: spec.secretRef.namespace}
+
+  # Others
+  - group: objectbucket.io
+    kind: ObjectBucketClaim
+    provides:
+      - {kind: Secret, name-field: metadata.name}
+      - {kind: ConfigMap, name-field: metadata.name}
+  - group: serving.knative.dev
+    kind: Service
+    provides:
+      - {kind: Service, name-field: metadata.name}
