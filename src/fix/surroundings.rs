@@ -110,6 +110,8 @@ pub enum Obstacle {
     GitFailed(String),
     #[error("cannot become {}, since {difference}", .new.display())]
     ChangesStanding { new: PathBuf, difference: Difference },
+    #[error("holds {}, which {obstacle}", .file.display())]
+    Holds { file: PathBuf, obstacle: Box<Obstacle> },
 }
 
 /// How a file would be treated otherwise under another name.

@@ -136,7 +136,11 @@ impl<'a> Planner<'a> {
                 self.gave_up.set(true);
                 return None;
             }
-            let reason = match attempt(&[&accepted[..], &batch].concat()) {
+            let checks_before = self.checks_made.get();
+            let result = attempt(&[&accepted[..], &batch].concat());
+            // An attempt that fails before it gets to a check has taken about as long as one.
+            self.checks_made.set(self.checks_made.get().max(checks_before + 1));
+            let reason = match result {
                 Ok(better) => {
                     accepted.extend(batch);
                     best = Some(better);

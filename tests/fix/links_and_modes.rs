@@ -105,6 +105,14 @@ fn a_set_that_is_cured_through_a_link_is_reported_as_cured() {
 }
 
 #[test]
+fn a_folder_that_is_two_sets_through_a_link_is_repaired_once() {
+    let config = "version: 1\nsets: [{paths: [v2]}, {paths: [current]}]\n";
+    let folder = Folder::new([("v2/10_cm.yaml", SETTINGS), ("v2/20_ns.yaml", NAMESPACE), (".kubeorder.yaml", config)]);
+    link(&folder, "current", "v2");
+    assert!(fix(&folder, &[], 0).stdout.contains("Made 1 change."));
+}
+
+#[test]
 fn a_file_with_another_hard_link_is_not_edited() {
     let folder = Folder::new([("set/ns.yaml", unquoted())]);
     fs::hard_link(folder.path().join("set/ns.yaml"), folder.path().join("twin")).unwrap();

@@ -73,6 +73,15 @@ fn an_excluded_file_stays_excluded_when_folders_are_reordered() {
 }
 
 #[test]
+fn the_file_that_holds_a_folder_back_is_named() {
+    let config = "version: 1\nexclude: [set/app/draft.txt, set/setup/draft.txt]\n";
+    let folder =
+        Folder::new([("set/app/cm.yaml", SETTINGS), ("set/setup/ns.yaml", NAMESPACE), (".kubeorder.yaml", config)]);
+    ["set/app/draft.txt", "set/setup/draft.txt"].iter().for_each(|name| folder.write(name, "notes"));
+    assert!(fix(&folder, &["set"], 1).stdout.contains("set/setup holds draft.txt, which cannot become"));
+}
+
+#[test]
 fn no_new_file_is_excluded() {
     let config = "version: 1\nexclude: ['*-crd.yaml', '*clusteroperator.yaml']\n";
     let folder = Folder::new([

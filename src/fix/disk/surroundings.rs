@@ -63,7 +63,7 @@ impl<'a> Disk<'a> {
         } else if !policy.overrides_of(old).eq(policy.overrides_of(new)) {
             Some(Difference::Overrides)
         } else {
-            self.worktree.standing(old)?.difference_to(&self.worktree.standing(new)?)
+            self.worktree.standing(old)?.difference_to(&*self.worktree.standing(new)?)
         };
         difference.map_or(Ok(()), |difference| Err(Obstacle::ChangesStanding { new: new.to_owned(), difference }))
     }
@@ -149,7 +149,8 @@ impl Surroundings for AroundSet<'_> {
             if let Ok(below) = entry.path().strip_prefix(old)
                 && entry.file_type().is_some_and(|kind| !kind.is_dir())
             {
-                self.disk.file_keeps_standing(entry.path(), &new.join(below))?;
+                let verdict = self.disk.file_keeps_standing(entry.path(), &new.join(below));
+                verdict.map_err(|obstacle| Obstacle::Holds { file: below.to_owned(), obstacle: Box::new(obstacle) })?;
             }
         }
         Ok(())

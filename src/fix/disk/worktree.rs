@@ -24,12 +24,15 @@ pub struct Worktree {
     /// By the root of the repository.
     gits: Mutex<FxHashMap<PathBuf, Result<Git, Obstacle>>>,
     sops: Mutex<CreationRules>,
+    /// By the path as it was asked for. The planner asks about the same names in every trial.
+    standings: Mutex<FxHashMap<PathBuf, Arc<Standing>>>,
 }
 
 /// How git and SOPS treat a file because of its path.
 #[derive(Default)]
 pub struct Standing {
     pub is_ignored: bool,
+    /// Those of [`git::ATTRIBUTES`], in that order. Empty outside a repository.
     attributes: Vec<Vec<u8>>,
     sops_rules: Vec<usize>,
 }
@@ -51,8 +54,8 @@ impl Standing {
 impl Worktree {
     /// For making changes: it searches a tree of any size for links.
     pub fn new(here: &Path) -> Self {
-        let (references, gits, sops) = Default::default();
-        Self { here: real_folder(here), most_entries: usize::MAX, references, gits, sops }
+        let (references, gits, sops, standings) = Default::default();
+        Self { here: real_folder(here), most_entries: usize::MAX, references, gits, sops, standings }
     }
 
     /// For the names in a finding's help, which are not worth a long search.
@@ -79,7 +82,16 @@ impl Worktree {
         lock(&self.references).entry(root.to_owned()).or_insert_with(search).clone().ok_or(Obstacle::TreeTooLarge)
     }
 
-    pub(super) fn standing(&self, file: &Path) -> Result<Standing, Obstacle> {
+    pub(super) fn standing(&self, file: &Path) -> Result<Arc<Standing>, Obstacle> {
+        if let Some(known) = lock(&self.standings).get(file) {
+            return Ok(Arc::clone(known));
+        }
+        let standing = Arc::new(self.look_up_standing(file)?);
+        lock(&self.standings).insert(file.to_owned(), Arc::clone(&standing));
+        Ok(standing)
+    }
+
+    fn look_up_standing(&self, file: &Path) -> Result<Standing, Obstacle> {
         let file = real(file);
         let sops_rules = lock(&self.sops).covering(&file);
         let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {

@@ -44,8 +44,21 @@ pub struct Level<'a> {
     pub of_split_node: BTreeMap<NodeId, usize>,
 }
 
+/// Why no arrangement was found.
+pub struct Failure {
+    pub reason: String,
+    /// The edges of which neither end can move, where that is known, each with its own reason.
+    pub blocked: FxHashMap<Edge, String>,
+}
+
+impl From<String> for Failure {
+    fn from(reason: String) -> Self {
+        Self { reason, blocked: FxHashMap::default() }
+    }
+}
+
 /// A draft in which every edge holds. The edges form no cycle.
-pub fn arrange<'d>(before: &Draft<'d>, graph: &Graph, edges: &[Edge]) -> Result<Draft<'d>, String> {
+pub fn arrange<'d>(before: &Draft<'d>, graph: &Graph, edges: &[Edge]) -> Result<Draft<'d>, Failure> {
     let mut arranger = Arranger { before, graph, draft: before.clone(), split_off: FxHashMap::default() };
     let group = |file: usize| if graph.is_release { 0 } else { before.files[file].input.argument };
     let mut within: FxHashMap<usize, Vec<Edge>> = FxHashMap::default();
@@ -109,7 +122,7 @@ impl<'a> Arranger<'a, '_> {
         &self.before.files[node.file].input.file.objects[node.index]
     }
 
-    fn folder(&mut self, files: &[usize], edges: &[Edge], depth: usize) -> Result<(), String> {
+    fn folder(&mut self, files: &[usize], edges: &[Edge], depth: usize) -> Result<(), Failure> {
         let graph = self.graph;
         if edges.iter().all(|&edge| graph.holds(edge)) {
             return Ok(());

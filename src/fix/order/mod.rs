@@ -109,7 +109,11 @@ fn attempt<'d>(
         let draft = match arrange::arrange(&state.draft, graph, &all) {
             Ok(draft) => draft,
             Err(_) if best.is_some() => break,
-            Err(reason) => return Err(reason.into()),
+            Err(arrange::Failure { reason, blocked }) => {
+                let culprit = |(finding, edge): &(usize, Edge)| Some((*finding, blocked.get(edge)?.clone()));
+                let culprits: Vec<_> = wanted.iter().filter_map(culprit).collect();
+                return Err(if culprits.is_empty() { Refusal::Any(reason) } else { Refusal::Of(culprits) });
+            }
         };
         let arranged = planner.check(draft);
         let Some(new_graph) = &arranged.graph else { break };

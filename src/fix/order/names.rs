@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edge;
-use super::arrange::{Arranger, Level, Shape, Unit};
+use super::arrange::{Arranger, Failure, Level, Shape, Unit};
 use super::graph::NodeId;
 use super::moves::{Item, Sequence};
 use super::style::{Gap, Style};
@@ -19,6 +19,10 @@ const IMMOVABLE: u64 = 1 << 24;
 
 /// How often the entries to move are chosen anew, after some of them turned out to have no suitable name.
 const MOST_CHOICES: usize = 4;
+
+/// Vetting a name takes a question to git. A pattern that rules out this many names that differ only in their digits
+/// most likely rules out the rest of them too.
+const MOST_REFUSALS_PER_FORM: usize = 3;
 
 /// A new name for a unit.
 struct Move {
@@ -39,12 +43,12 @@ type Pieces = FxHashMap<usize, Vec<NodeId>>;
 
 impl<'a> Arranger<'a, '_> {
     /// Renames and creates entries of the level until they sort as the edges demand.
-    pub fn name_units(&mut self, level: &Level<'a>, edges: &[Edge]) -> Result<(), String> {
+    pub fn name_units(&mut self, level: &Level<'a>, edges: &[Edge]) -> Result<(), Failure> {
         let sequence = Sequence::new(level.units.len(), edges.iter().map(|&edge| level.ends(self.graph, edge)));
         let mut pieces = Pieces::default();
         level.of_split_node.iter().for_each(|(&node, &unit)| pieces.entry(unit).or_default().push(node));
         let causes = level.causes(self.graph, edges);
-        for Move { unit, home, is_early } in self.choose_moves(level, &sequence, &pieces)? {
+        for Move { unit, home, is_early } in self.choose_moves(level, edges, &sequence, &pieces)? {
             let cause = causes.get(&(unit, is_early)).or(causes.get(&(unit, !is_early)));
             let reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
             self.place(&level.units[unit], pieces.get(&unit), home, reason);
@@ -53,8 +57,14 @@ impl<'a> Arranger<'a, '_> {
     }
 
     /// The cheapest moves for which there are names. If an entry cannot move up, those that need it move down.
-    fn choose_moves(&self, level: &Level, sequence: &Sequence, pieces: &Pieces) -> Result<Vec<Move>, String> {
-        let (mut items, mut first_reason) = (self.items(level, sequence), None);
+    fn choose_moves(
+        &self,
+        level: &Level,
+        edges: &[Edge],
+        sequence: &Sequence,
+        pieces: &Pieces,
+    ) -> Result<Vec<Move>, Failure> {
+        let (mut items, mut reasons, mut first_reason) = (self.items(level, sequence), FxHashMap::default(), None);
         for _ in 0..MOST_CHOICES {
             let stuck = match self.find_names(level, sequence, pieces, &sequence.choose(&items)) {
                 Ok(moves) => return Ok(moves),
@@ -62,7 +72,8 @@ impl<'a> Arranger<'a, '_> {
             };
             let mut has_other_choice = false;
             for Stuck { unit, reason } in stuck {
-                first_reason.get_or_insert(reason);
+                first_reason.get_or_insert_with(|| reason.clone());
+                reasons.entry(unit).or_insert(reason);
                 // A unit of no cost is new to the folder, and needs a name in any case.
                 if (1..IMMOVABLE).contains(&items[unit].cost) {
                     (items[unit].cost, has_other_choice) = (IMMOVABLE, true);
@@ -72,7 +83,12 @@ impl<'a> Arranger<'a, '_> {
                 break;
             }
         }
-        Err(first_reason.unwrap_or_default())
+        let blocked = |&edge: &Edge| {
+            let (first, then) = level.ends(self.graph, edge);
+            let is_blocked = first > then && items[first].cost.min(items[then].cost) >= IMMOVABLE;
+            Some((edge, reasons.get(&first).or(reasons.get(&then)).filter(|_| is_blocked)?.clone()))
+        };
+        Err(Failure { reason: first_reason.unwrap_or_default(), blocked: edges.iter().filter_map(blocked).collect() })
     }
 
     /// The folder that a unit of this level is in.
@@ -185,12 +201,15 @@ impl<'a> Arranger<'a, '_> {
             Shape::Piece => self.before.may_split(file)?,
             Shape::File | Shape::Folder | Shape::Lifted => self.before.may_rename(file, unit.entry, folder)?,
         }
-        let mut first_reason = None;
-        for home in homes.filter(|home| self.draft.is_free(home)) {
-            match self.before.keeps_standing(file, unit.entry, &home) {
-                Ok(()) => return Ok(home),
-                Err(reason) => _ = first_reason.get_or_insert(reason),
+        let (mut first_reason, mut refusals) = (None, FxHashMap::<String, usize>::default());
+        for home in homes {
+            let refused = refusals.entry(file_name(&home).replace(|c: char| c.is_ascii_digit(), "0")).or_default();
+            if *refused == MOST_REFUSALS_PER_FORM || !self.draft.is_free(&home) {
+                continue;
             }
+            let Err(reason) = self.before.keeps_standing(file, unit.entry, &home) else { return Ok(home) };
+            first_reason.get_or_insert(reason);
+            *refused += 1;
         }
         Err(first_reason.unwrap_or_else(|| format!("no free name puts {} in its place", unit.entry.display())))
     }
