@@ -19,9 +19,9 @@ pub fn split(bytes: &[u8]) {
     assert!(file.documents.is_sorted_by(|a, b| a.span.end <= b.span.start));
     file.objects.iter().for_each(|object| object.root.walk(&mut |node| assert!(text.get(node.span.range()).is_some())));
     yaml::assert_readers_agree(text);
-    Report { diagnostics: file.problems, ..Report::default() }
-        .write(Format::Pretty, false, &mut std::io::sink())
-        .unwrap();
+    let mut report = Report::default();
+    report.add_findings(file.problems);
+    report.write(Format::Pretty, false, &mut std::io::sink()).unwrap();
 }
 
 /// Any scalar reads as a value or an error, and a string reads the same once it is quoted.

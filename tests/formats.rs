@@ -80,6 +80,14 @@ fn a_finding_keeps_its_path_and_fingerprint_when_lines_move_and_the_folder_chang
 }
 
 #[test]
+fn sarif_keeps_to_githubs_limit_on_locations_and_says_so() {
+    let maps: Vec<String> = (0..1_010).map(|number| config_map(&format!("a{number}"), "gone")).collect();
+    let result = &parsed(&Folder::new([("a.json", maps.join("\n"))]), "sarif")["runs"][0]["results"][0];
+    assert_eq!(result["relatedLocations"].as_array().unwrap().len(), 999);
+    assert!(result["message"]["text"].as_str().unwrap().contains("Left out 10 more locations"));
+}
+
+#[test]
 fn completions_know_the_commands_and_the_flags() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = Folder::empty().run(&["completions", shell]).stdout;
@@ -115,6 +123,16 @@ mod hostile {
         for format in FORMATS {
             let text = report(&folder(), format);
             assert!(text.contains("img src=x") && !text.contains(|c: char| c.is_control() && c != '\n'), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_line_break_in_a_file_name_is_escaped_in_the_help() {
+        let files = [("10_a\nforged.yaml", SETTINGS), ("11_b.yaml", SETTINGS), ("9_c\nforged.yaml", NAMESPACE)];
+        for (folder, format) in [(Folder::new(files), "pretty"), (Folder::new(files), "junit")] {
+            let text = report(&folder, format);
+            assert!(text.contains("09_c\\nforged.yaml"), "{text}");
+            assert!(!text.lines().any(|line| line.trim_start().starts_with("forged")), "{text}");
         }
     }
 

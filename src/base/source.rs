@@ -94,6 +94,11 @@ impl Source {
         Self { is_rendered: true, template, ..Self::new(path, text) }
     }
 
+    /// The same file with another text of the same length, such as a masked one.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { is_rendered: self.is_rendered, template: self.template.clone(), ..Self::new(&self.path, text) }
+    }
+
     pub fn template(&self) -> Option<&Arc<Source>> {
         self.template.as_ref()
     }

@@ -57,7 +57,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
 fn refuse(error: repository::Error, args: &CheckArgs) -> Result<Repository, Error> {
     let repository::Error::Config(diagnostic) = error else { return Err(error.into()) };
     let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
-    let report = Report { diagnostics: vec![*diagnostic], ..Report::default() };
+    let mut report = Report::default();
+    report.add_findings([*diagnostic]);
     print(|out| report.write(args.format, args.color.is_wanted(), out))?;
     Err(Error::Other(message))
 }

@@ -10,6 +10,7 @@ use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::plan::{self, Format, Outline};
 use crate::set::Set;
+use crate::set::secrets::Gate;
 
 #[derive(Args)]
 pub struct PlanArgs {
@@ -47,6 +48,7 @@ fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
             && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
     };
     if let Some(found) = set.problems().chain(reading_problems).find(is_fatal) {
+        let found = Gate::default().finding(found.clone());
         let (file, line) = (found.location.path().display(), found.location.start().line);
         return Err(format!("cannot plan: {file}:{line}: {}", found.in_words()));
     }

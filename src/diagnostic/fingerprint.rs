@@ -6,22 +6,39 @@ use sha2::{Digest, Sha256};
 
 use super::Diagnostic;
 
+/// The kind, the namespace, the name, the field and the subject. They may hold a Secret's value, and are only hashed.
+#[derive(Clone, Debug)]
+pub struct Parts([String; 5]);
+
 impl Diagnostic {
     /// 32 hex digits, computed as if the file were called `path`. Findings that differ only in their position within
     /// one object have the same fingerprint.
     pub fn fingerprint_in(&self, path: &Path) -> String {
         let named = path.components().filter(|part| *part != Component::CurDir);
         let file = named.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/");
-        let (kind, namespace, name) = self.object.as_ref().map_or(("", "", ""), |object| {
-            (object.kind.as_str(), object.namespace.as_deref().unwrap_or_default(), object.name.as_str())
-        });
-        let field = without_indices(self.field.as_deref().unwrap_or_default());
+        let Parts(parts) = self.parts();
         let mut hash = Sha256::new();
-        for part in [self.rule.name(), &file, kind, namespace, name, &field, &self.subject()] {
+        for part in [self.rule.name(), &file].into_iter().chain(parts.iter().map(String::as_str)) {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
         hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Keeps the fingerprint as it is now, whatever is masked or reworded later.
+    pub fn pin_fingerprint(&mut self) {
+        self.pinned = Some(Box::new(self.parts()));
+    }
+
+    fn parts(&self) -> Parts {
+        if let Some(pinned) = &self.pinned {
+            return Parts::clone(pinned);
+        }
+        let (kind, namespace, name) = self.object.as_ref().map_or(("", "", ""), |object| {
+            (object.kind.as_str(), object.namespace.as_deref().unwrap_or_default(), object.name.as_str())
+        });
+        let field = without_indices(self.field.as_deref().unwrap_or_default());
+        Parts([kind.to_owned(), namespace.to_owned(), name.to_owned(), field, self.subject()])
     }
 
     /// What tells two findings of one rule and one object apart.

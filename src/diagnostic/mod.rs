@@ -53,6 +53,8 @@ pub struct Diagnostic {
     pub edit: Option<Edit>,
     /// The orderings that fix the finding, if all of them hold.
     pub cure: Vec<Precedence>,
+    /// What its fingerprint was made of before it was masked.
+    pub pinned: Option<Box<fingerprint::Parts>>,
 }
 
 /// The object at `first` must be applied before the object at `then`. Any span within an object will do.
@@ -126,6 +128,7 @@ impl Diagnostic {
             help: None,
             edit: None,
             cure: Vec::new(),
+            pinned: None,
         }
     }
 

@@ -150,9 +150,14 @@ impl<'s, 'd> Renames<'s, 'd> {
 
     /// "rename a to b", or a list of renames.
     fn instruction(&self, entries: &[&Path]) -> String {
-        let old_and_new = |old: &Path| match &self.new_paths[old] {
+        let names = |old: &Path| match &self.new_paths[old] {
             new if new.parent() == old.parent() => (file_name(old).to_owned(), file_name(new).to_owned()),
             new => (old.display().to_string(), new.display().to_string()),
+        };
+        // A line break in a name must not pass for one of the list's own.
+        let old_and_new = |old: &Path| {
+            let (old, new) = names(old);
+            (old.replace('\n', "\\n"), new.replace('\n', "\\n"))
         };
         if let [only] = entries {
             let (old, new) = old_and_new(only);

@@ -6,10 +6,11 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use super::{Action, Change};
-use crate::output::findings::{mask, printable, printable_path};
+use crate::output::findings::{printable, printable_path};
+use crate::set::secrets::masked_text;
 
-/// After so long, the diff of a huge file is left coarser than it could be.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// After this time, the search for the smallest diff of a huge file settles for a larger one.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
     for change in changes {
@@ -36,13 +37,13 @@ fn hunks(old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
     fn lines(text: &str) -> Vec<&str> {
         text.lines().collect()
     }
-    let masked = [old, new].map(|text| mask(text).unwrap_or_else(|| text.to_owned()));
+    let masked = [old, new].map(|text| masked_text(text).unwrap_or_else(|| text.to_owned()));
     let (old_shown, new_shown, old, new) = (lines(&masked[0]), lines(&masked[1]), lines(old), lines(new));
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{}", hunk.header())?;
         for change in hunk.iter_changes() {
-            // A line that either side takes for a secret is hidden.
+            // An unchanged line may be masked in only one of the two texts, so take the one that hides more.
             let sides =
                 [change.old_index().map(|line| old_shown[line]), change.new_index().map(|line| new_shown[line])];
             let line = sides.into_iter().flatten().max_by_key(|line| line.matches('*').count()).unwrap_or_default();

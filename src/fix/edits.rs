@@ -8,6 +8,7 @@ use super::draft::Draft;
 use super::order;
 use super::trial::{Checked, Planner, Refusal};
 use crate::diagnostic::{Diagnostic, Edit, Rule};
+use crate::set::secrets::{Gate, Masked};
 
 pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
     let mut verdicts = BTreeMap::new();
@@ -42,7 +43,9 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
             text += &edit.text;
             copied = edit.span.end as usize;
         }
-        let reasons = edits.iter().map(|&(index, edit)| describe(state.finding(index), edit)).collect();
+        let mut gate = Gate::default();
+        let reasons =
+            edits.iter().map(|&(index, edit)| describe(&gate.finding(state.finding(index).clone()), edit)).collect();
         draft.edit(file, text + &old[copied..], None, reasons);
     }
     let edited = planner.check(draft);
@@ -59,7 +62,7 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
 }
 
 /// A repeated key is cured by a `---`, and every other edit adds quotes. The value is left out: it may be a secret.
-fn describe(found: &Diagnostic, edit: &Edit) -> String {
+fn describe(found: &Masked, edit: &Edit) -> String {
     let line = found.location.source.position(edit.span.start).line;
     match &found.field {
         _ if found.rule == Rule::DuplicateKey => format!("a `---` above line {line}"),

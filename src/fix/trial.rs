@@ -17,6 +17,7 @@ use crate::order::applier;
 use crate::order::links::Model;
 use crate::rules::stub;
 use crate::set::Set;
+use crate::set::secrets::Gate;
 use crate::validate::schema::Catalog;
 
 /// When a batch of cures fails, it is bisected to find the ones at fault. That search may check this many objects.
@@ -244,7 +245,10 @@ impl Checked<'_> {
     pub fn does_no_harm(&self, earlier: &Checked) -> Result<(), String> {
         self.draft.all_keep_standing()?;
         if let Some(error) = self.new_findings(earlier).find(|found| found.severity == Severity::Error) {
-            return Err(format!("the cure would bring an error: {}", error.message));
+            return Err(format!(
+                "the cure would bring an error: {}",
+                Gate::default().finding(Diagnostic::clone(error)).message
+            ));
         }
         match earlier.graph.as_ref().zip(self.graph.as_ref()) {
             Some((before, after)) if !after.keeps_duplicates_of(before) => {
@@ -262,7 +266,10 @@ impl Checked<'_> {
         };
         match self.new_findings(earlier).next() {
             _ if tally(self) < tally(earlier) => Ok(()),
-            Some(other) => Err(format!("the cure would bring a warning: {}", other.message)),
+            Some(other) => Err(format!(
+                "the cure would bring a warning: {}",
+                Gate::default().finding(Diagnostic::clone(other)).message
+            )),
             None => Err("no order of files and documents cures it".to_owned()),
         }
     }

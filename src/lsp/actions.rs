@@ -16,6 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::suppress;
 use crate::fix::disk::{AroundSet, Disk, Worktree};
 use crate::fix::{self, Action, Advice, Change, Obstacle, Surroundings};
+use crate::set::secrets::{self, Gate};
 
 /// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
 pub const RELOAD: &str = "kubeorder.reload";
@@ -85,15 +86,17 @@ impl Actions<'_> {
         Some(publish::text_in(&self.workspace.root, &(title + &more.unwrap_or_default())))
     }
 
-    /// None where the editor cannot do it.
+    /// None where the editor cannot do it, or where the edit would carry a Secret's value: editors log what they get.
     fn steps(&self, action: &Action) -> Option<Vec<DocumentChange>> {
         let uri = |path| convert::uri(path, self.buffers);
         Some(match action {
             Action::Edit { old, new } => {
                 let (span, text) = difference(&old.text, &new.text);
-                vec![self.edit(&old.at(span), text.to_owned())?]
+                let edits = secrets::edits_without_values(&old.text, span, &new.text, text.len())?;
+                let edits = edits.into_iter().map(|edit| self.text_edit(&old.at(edit.span), edit.text));
+                vec![self.document_edit(&old.path, edits.collect())?]
             }
-            Action::Create { new, .. } if self.client.creates_files => {
+            Action::Create { new, .. } if self.client.creates_files && secrets::masked_text(&new.text).is_none() => {
                 let create = lsp::CreateFile { uri: uri(&new.path)?, options: None, annotation_id: None };
                 let start = Arc::new(Source::new(&new.path, "")).whole();
                 vec![DocumentChange::CreateFile(create), self.edit(&start, new.text.clone())?]
@@ -108,12 +111,18 @@ impl Actions<'_> {
     }
 
     fn edit(&self, place: &Location, new_text: String) -> Option<DocumentChange> {
-        let lsp::Location { uri, range } = convert::location(place, self.buffers)?;
+        self.document_edit(place.path(), vec![self.text_edit(place, new_text)])
+    }
+
+    fn text_edit(&self, place: &Location, new_text: String) -> lsp::Edit {
+        lsp::Edit::TextEdit(TextEdit { range: convert::range(place, self.buffers), new_text })
+    }
+
+    fn document_edit(&self, path: &Path, edits: Vec<lsp::Edit>) -> Option<DocumentChange> {
         let text_document = lsp::OptionalVersionedTextDocumentIdentifier {
-            version: self.buffers.get(place.path()).map(|buffer| buffer.version),
-            text_document_identifier: lsp::TextDocumentIdentifier { uri },
+            version: self.buffers.get(path).map(|buffer| buffer.version),
+            text_document_identifier: lsp::TextDocumentIdentifier { uri: convert::uri(path, self.buffers)? },
         };
-        let edits = vec![lsp::Edit::TextEdit(TextEdit { range, new_text })];
         Some(DocumentChange::TextDocumentEdit(lsp::TextDocumentEdit { text_document, edits }))
     }
 
@@ -126,7 +135,11 @@ impl Actions<'_> {
         CodeAction {
             title,
             kind: Some(CodeActionKind::QuickFix),
-            diagnostics: Some(vec![publish::diagnostic(found, &self.workspace.root, self.buffers)]),
+            diagnostics: Some(vec![publish::diagnostic(
+                &Gate::default().finding(found.clone()),
+                &self.workspace.root,
+                self.buffers,
+            )]),
             edit: Some(edit),
             ..CodeAction::default()
         }

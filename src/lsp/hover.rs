@@ -1,5 +1,6 @@
 //! Hover: an object's step in the plan, and what it needs. It shows names, and never a value.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use super::buffers::Buffer;
@@ -8,6 +9,7 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::output::findings::markdown_code;
 use crate::output::plan;
+use crate::set::secrets::Gate;
 
 /// The lines of one list.
 const MOST_LISTED: usize = 20;
@@ -15,10 +17,8 @@ const MOST_LISTED: usize = 20;
 /// Markdown on the object at `offset`.
 pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
     let member = (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
-    let code = |text: &str| {
-        let scrubbed = model.set.rendering.as_ref().map(|rendering| rendering.secrets.scrub(text));
-        markdown_code(&publish::text_in(root, scrubbed.as_deref().unwrap_or(text)))
-    };
+    let (gate, object) = (RefCell::new(Gate::for_set(model.set)), model.object(member).at_name());
+    let code = |text: &str| markdown_code(&publish::text_in(root, &gate.borrow_mut().text(text, [&object])));
     let (schedule, numbers) = (model.plan.install(), model.plan.install().step_numbers());
     let place = schedule.place(member);
     let step = schedule.step(place);

@@ -9,8 +9,9 @@ use gen_lsp_types::{self as lsp, DiagnosticSeverity, MessageType, PublishDiagnos
 use super::buffers::Buffers;
 use super::workspace::Workspace;
 use super::{convert, transport, written};
-use crate::diagnostic::{Diagnostic, Related, Severity};
+use crate::diagnostic::{Related, Severity};
 use crate::output::findings::printable_lines;
+use crate::set::secrets::{Gate, Masked};
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
 const MOST_RELATED: usize = 100;
@@ -30,11 +31,12 @@ impl Publisher {
 
     pub fn publish(&mut self, workspaces: &[Workspace], buffers: &Buffers) -> io::Result<()> {
         let mut now = BTreeMap::<PathBuf, Vec<lsp::Diagnostic>>::new();
+        let mut gate = Gate::default();
         for workspace in workspaces {
             let found = workspace.findings.iter().map(|(found, _)| found);
             for found in found.filter(|found| speaks_for(workspace, workspaces, found.location.path())) {
                 now.entry(found.location.path().to_owned()).or_default().push(diagnostic(
-                    found,
+                    &gate.finding(found.clone()),
                     &workspace.root,
                     buffers,
                 ));
@@ -71,7 +73,7 @@ pub fn speaks_for(workspace: &Workspace, all: &[Workspace], file: &Path) -> bool
     around.max_by_key(|other| other.root.as_os_str().len()).is_none_or(|nearest| nearest.root == workspace.root)
 }
 
-pub fn diagnostic(found: &Diagnostic, root: &Path, buffers: &Buffers) -> lsp::Diagnostic {
+pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagnostic {
     let related = |related: &Related| {
         let location = convert::location(&written::shown(&related.location), buffers)?;
         Some(lsp::DiagnosticRelatedInformation { location, message: text_in(root, &related.message) })

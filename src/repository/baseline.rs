@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Files};
 use crate::base::paths::{absolute, path_text, relative};
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::set::secrets::Gate;
 
 pub const FILE_NAME: &str = ".kubeorder-baseline.json";
 const VERSION: u32 = 1;
@@ -99,15 +100,16 @@ impl Baseline {
                 checked.contains(file) || old.rule == Rule::UncheckedSet.name() && unrendered.contains(file);
             !is_renewed && self.folder.join(file).exists()
         });
-        let mut new = BTreeMap::new();
+        let (mut new, mut gate) = (BTreeMap::new(), Gate::default());
         for found in findings() {
+            let object = found.object.clone().map(|object| gate.object(object, &found.location));
             let file = self.name(found.location.path());
             let accepted = Accepted {
                 fingerprint: found.fingerprint_in(&file),
                 file: path_text(&file).into_owned(),
                 rule: found.rule.name().to_owned(),
                 severity: found.severity,
-                object: found.object.as_ref().map(|object| format!("{} {}", object.kind, object.name)),
+                object: object.map(|object| format!("{} {}", object.kind, object.name)),
                 count: 0,
             };
             new.entry((accepted.fingerprint.clone(), found.severity)).or_insert(accepted).count += 1;

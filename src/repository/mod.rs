@@ -34,6 +34,7 @@ pub use files::{Files, STDIN, parse};
 pub use index::kustomization;
 pub use load::Programs;
 pub use policy::Policy;
+pub use render::cleanup::stop_renderers;
 pub use settings::{Flags, Layer, Settings};
 
 use crate::base::paths::absolute;

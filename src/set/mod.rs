@@ -5,6 +5,7 @@ pub mod graph;
 pub mod kustomizations;
 pub mod naming;
 pub mod owner;
+pub mod secrets;
 pub mod source_map;
 
 use std::path::{Path, PathBuf};

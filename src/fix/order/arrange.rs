@@ -9,6 +9,7 @@ use super::graph::NodeId;
 use super::{Edge, Graph, split};
 use crate::fix::draft::Draft;
 use crate::kube::manifest::Object;
+use crate::set::secrets::title;
 
 /// An entry of a folder, present or to be, whose objects are applied together.
 pub struct Unit<'a> {
@@ -185,6 +186,6 @@ impl<'a> Arranger<'a, '_> {
     }
 
     pub fn reason(&self, (first, then): Edge) -> String {
-        format!("{} must come before {}", self.object(first), self.object(then))
+        format!("{} must come before {}", title(self.object(first)), title(self.object(then)))
     }
 }

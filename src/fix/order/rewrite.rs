@@ -10,6 +10,7 @@ use crate::base::wording;
 use crate::fix::Obstacle;
 use crate::fix::documents::Documents;
 use crate::order::applier::render_cvo_template;
+use crate::set::secrets::title;
 
 impl Arranger<'_, '_> {
     /// Gives new text to each file whose objects are reordered or split off.
@@ -54,7 +55,7 @@ impl Arranger<'_, '_> {
         let gone: Vec<NodeId> = (start..start + old.ids.len()).filter(|&node| target(node) != file).collect();
         reasons.extend(match gone[..] {
             [] => None,
-            [only] => Some(format!("{} is split off", self.object(only))),
+            [only] => Some(format!("{} is split off", title(self.object(only)))),
             _ => Some(format!("{} are split off", wording::count(gone.len(), "object"))),
         });
         for (target, objects) in contents {

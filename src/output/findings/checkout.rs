@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::{Location, Position};
-use crate::diagnostic::Diagnostic;
 use crate::repository::git::repository_root;
+use crate::set::secrets::Masked;
 
 pub struct Checkout {
     current: PathBuf,
@@ -38,8 +38,8 @@ impl Checkout {
         format!("{}:{line}:{column}", self.file(location))
     }
 
-    /// Each finding with a fingerprint of its own: a service would merge two that share one.
-    pub fn fingerprinted<'a>(&self, diagnostics: &'a [Diagnostic]) -> impl Iterator<Item = (&'a Diagnostic, String)> {
+    /// Pairs each finding with a unique fingerprint. A CI service would merge two findings that share one.
+    pub fn fingerprinted<'a>(&self, diagnostics: &'a [Masked]) -> impl Iterator<Item = (&'a Masked, String)> {
         let mut seen = FxHashMap::<String, usize>::default();
         diagnostics.iter().map(move |diagnostic| {
             let fingerprint = diagnostic.fingerprint_in(&self.path(&diagnostic.location));
@@ -56,7 +56,8 @@ mod tests {
 
     use super::*;
     use crate::base::source::Source;
-    use crate::diagnostic::{Rule, Severity};
+    use crate::diagnostic::{Diagnostic, Rule, Severity};
+    use crate::set::secrets::Gate;
 
     fn checkout() -> Checkout {
         Checkout { current: "/repo/deploy".into(), root: "/repo".into() }
@@ -81,7 +82,7 @@ mod tests {
     #[test]
     fn twins_get_fingerprints_of_their_own() {
         let finding = Diagnostic::new(Rule::Schema, Severity::Error, location("a.yaml"), "bad");
-        let twins = [finding.clone(), finding];
+        let twins = [finding.clone(), finding].map(|twin| Gate::default().finding(twin));
         let fingerprints: Vec<_> = checkout().fingerprinted(&twins).map(|(_, fingerprint)| fingerprint).collect();
         assert_ne!(fingerprints[0], fingerprints[1]);
     }

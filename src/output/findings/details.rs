@@ -1,7 +1,7 @@
 //! What follows a finding's message in the formats that have no snippets.
 
 use super::checkout::Checkout;
-use super::printable;
+use super::{help_lines, printable};
 use crate::diagnostic::Diagnostic;
 
 /// How many related places are named.
@@ -17,8 +17,11 @@ pub fn lines(diagnostic: &Diagnostic, checkout: &Checkout) -> Vec<String> {
 }
 
 pub fn help(diagnostic: &Diagnostic) -> Vec<String> {
-    let help = diagnostic.help.as_ref().map(|help| format!("help: {help}")).unwrap_or_default();
-    help.lines().map(|line| printable(line).into_owned()).collect()
+    let mut lines = help_lines(diagnostic);
+    if let Some(first) = lines.first_mut() {
+        first.insert_str(0, "help: ");
+    }
+    lines
 }
 
 /// The place and the message, then the details.

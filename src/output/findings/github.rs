@@ -20,11 +20,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let text = data(&details::in_full(diagnostic, &checkout));
         writeln!(out, "::{command} title=kubeorder ({}),file={file},{range}::{text}", diagnostic.rule)?;
     }
-    writeln!(out, "{}", inert(&report.summary()))
+    writeln!(out, "{}", without_commands(&report.summary()))
 }
 
 /// The runner obeys `##[command]` anywhere in a line that is not a command already.
-fn inert(line: &str) -> String {
+fn without_commands(line: &str) -> String {
     line.replace("##[", "## [")
 }
 
@@ -53,6 +53,6 @@ mod tests {
 
     #[test]
     fn a_plain_line_holds_no_command() {
-        assert_eq!(inert("a ###[error] ##[group]"), "a ### [error] ## [group]");
+        assert_eq!(without_commands("a ###[error] ##[group]"), "a ### [error] ## [group]");
     }
 }

@@ -78,7 +78,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unchecked: report.total(|set| set.unchecked),
         passed_over: report.passed_over,
     };
-    let diagnostics = report.diagnostics.iter().map(finding).collect();
+    let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
     serde_json::to_writer_pretty(
         &mut *out,
         &Root { version: 1, diagnostics, summary, sets: report.sets.iter().map(set).collect() },

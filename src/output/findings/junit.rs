@@ -34,14 +34,14 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
     }
     let checkout = Checkout::find();
     report.diagnostics.iter().try_for_each(|diagnostic| case(diagnostic, &checkout, xml))?;
-    xml.create_element("system-out").write_text_content(BytesText::new(&legal(&report.summary()))).map(drop)
+    xml.create_element("system-out").write_text_content(BytesText::new(&xml_safe(&report.summary()))).map(drop)
 }
 
 fn case(diagnostic: &Diagnostic, checkout: &Checkout, xml: &mut Xml) -> io::Result<()> {
     let Position { line, column } = diagnostic.location.on_disk().start();
-    let file = legal(&printable(&checkout.file(&diagnostic.location)));
-    let message = legal(&printable(&diagnostic.message));
-    // Readers merge cases of one name.
+    let file = xml_safe(&printable(&checkout.file(&diagnostic.location)));
+    let message = xml_safe(&printable(&diagnostic.message));
+    // Report viewers merge cases that have the same name, so the name includes the place.
     let name = format!("{line}:{column}: {}[{}]: {message}", diagnostic.severity.name(), diagnostic.rule);
     let attributes = [("name", &*name), ("classname", &file), ("file", &file), ("line", &line.to_string())];
     let case = xml.create_element("testcase").with_attributes(attributes).write_inner_content(|xml| {
@@ -49,13 +49,13 @@ fn case(diagnostic: &Diagnostic, checkout: &Checkout, xml: &mut Xml) -> io::Resu
             Severity::Error => xml.create_element("failure").with_attribute(("type", diagnostic.rule.name())),
             Severity::Warning | Severity::Note => xml.create_element("skipped"),
         };
-        let text = legal(&details::in_full(diagnostic, checkout));
+        let text = xml_safe(&details::in_full(diagnostic, checkout));
         outcome.with_attribute(("message", &*message)).write_text_content(BytesText::new(&text)).map(drop)
     });
     case.map(drop)
 }
 
 /// Two characters are printable and yet barred from XML, even as references.
-fn legal(text: &str) -> String {
+fn xml_safe(text: &str) -> String {
     text.replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 
 /// GitHub drops a summary of over 1 MiB. The rest of that is room for the headings.
 const LIST_BYTES: usize = 1_000_000;
-/// This also keeps a span's delimiter below the 80 backticks that GitHub reads.
+/// A longer code span is cut. Its delimiter then stays below 80 backticks, the most that GitHub reads.
 const SPAN_BYTES: usize = 2_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -49,7 +49,7 @@ pub fn code(text: &str) -> String {
     let whole = printable(text);
     let text = &whole[..whole.floor_char_boundary(SPAN_BYTES)];
     let ellipsis = if text.len() < whole.len() { "…" } else { "" };
-    // Only a run of the very same length ends a span.
+    // A span ends at a run of backticks as long as its delimiter, so pick a length that the text lacks.
     let runs: Vec<usize> = text.split(|character| character != '`').map(str::len).collect();
     let delimiter = "`".repeat((1..).find(|length| !runs.contains(length)).unwrap_or(1));
     let padding = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
@@ -78,7 +78,9 @@ mod tests {
         let mut diagnostics = vec![finding(Severity::Warning, &"é".repeat(SPAN_BYTES)); 600];
         diagnostics.push(finding(Severity::Error, "the last"));
         let mut out = Vec::new();
-        write(&Report { diagnostics, ..Report::default() }, &mut out).unwrap();
+        let mut report = Report::default();
+        report.add_findings(diagnostics);
+        write(&report, &mut out).unwrap();
         let text = String::from_utf8(out).unwrap();
         assert!(text.len() < 1 << 20 && text.contains("`the last`"));
         let left_out = 601 - text.matches("\n- **").count();

@@ -7,7 +7,6 @@ mod gitlab;
 mod json;
 mod junit;
 mod markdown;
-pub mod mask;
 mod pretty;
 mod sarif;
 mod short;
@@ -18,13 +17,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub use markdown::code as markdown_code;
-pub use mask::mask;
 
 use crate::base::paths::path_text;
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
+use crate::set::secrets::{Gate, Masked};
 use crate::set::{Applier, Set};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -50,7 +49,7 @@ pub enum Format {
 
 #[derive(Default)]
 pub struct Report {
-    pub diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<Masked>,
     pub sets: Vec<SetSummary>,
     /// How many folders and files with manifests discovery took for no set.
     pub passed_over: usize,
@@ -71,7 +70,7 @@ pub struct SetSummary {
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
         let Outcome { diagnostics, files, objects, unchecked } = outcome;
-        self.diagnostics.extend(diagnostics);
+        self.add_findings(diagnostics);
         let (paths, evidence) = (set.paths.clone(), set.evidence.clone());
         self.sets.push(SetSummary {
             paths,
@@ -83,6 +82,11 @@ impl Report {
             objects,
             unchecked,
         });
+    }
+
+    pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Diagnostic>) {
+        let mut gate = Gate::default();
+        self.diagnostics.extend(findings.into_iter().map(|finding| gate.finding(finding)));
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -150,6 +154,20 @@ impl Report {
 /// A path, safe for a terminal.
 pub fn printable_path(path: &Path) -> String {
     printable(&path_text(path)).into_owned()
+}
+
+/// The lines of a finding's help, each safe for a terminal.
+///
+/// Help names files, and a line break in a name must not pass for one of the help's own.
+pub fn help_lines(finding: &Diagnostic) -> Vec<String> {
+    let mut help = finding.help.clone().unwrap_or_default();
+    let names = finding.locations().flat_map(|location| location.path().iter()).map(|name| name.to_string_lossy());
+    for name in names.filter(|name| name.contains('\n')) {
+        // The help may propose the name with another prefix, so only the part from the first break on is looked for.
+        let rest = &name[name.find('\n').unwrap_or_default()..];
+        help = help.replace(rest, &printable(rest));
+    }
+    help.lines().map(|line| printable(line).into_owned()).collect()
 }
 
 /// Several lines, each safe for a terminal, with `separator` between them.

@@ -1,23 +1,21 @@
 //! The format for people: a heading, a snippet for each end of the fault, and the change to make.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use clap::builder::styling::{AnsiColor, Style};
 use miette::{GraphicalReportHandler, GraphicalTheme};
-use rustc_hash::FxHashMap;
 
 use super::details::LISTED;
 use super::snippet::Snippet;
-use super::{Report, mask, printable, printable_lines};
+use super::{Report, help_lines, printable};
 use crate::base::paths::path_text;
-use crate::base::source::{Location, Source};
+use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Severity};
 
 pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()> {
     let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false);
-    let mut writer = Writer { out, color, handler, masked: FxHashMap::default() };
+    let mut writer = Writer { out, color, handler };
     for diagnostic in &report.diagnostics {
         writer.diagnostic(diagnostic)?;
     }
@@ -29,7 +27,6 @@ struct Writer<'a> {
     out: &'a mut dyn Write,
     color: bool,
     handler: GraphicalReportHandler,
-    masked: FxHashMap<*const Source, Option<String>>,
 }
 
 impl Writer<'_> {
@@ -55,9 +52,9 @@ impl Writer<'_> {
         if let Some(more @ 1..) = diagnostic.related.len().checked_sub(1 + LISTED) {
             writeln!(self.out, "  and {more} more")?;
         }
-        if let Some(help) = &diagnostic.help {
+        if diagnostic.help.is_some() {
             let cyan = self.style(AnsiColor::Cyan.on_default());
-            writeln!(self.out, "  {cyan}help:{cyan:#} {}", printable_lines(help, "\n        "))?;
+            writeln!(self.out, "  {cyan}help:{cyan:#} {}", help_lines(diagnostic).join("\n        "))?;
         }
         writeln!(self.out)
     }
@@ -66,9 +63,7 @@ impl Writer<'_> {
         if location.is_whole_file() {
             return self.line(location, label);
         }
-        let source = &location.source;
-        let masked = self.masked.entry(Arc::as_ptr(source)).or_insert_with(|| mask::mask(&source.text));
-        let snippet = Snippet::new(source, masked.as_ref().unwrap_or(&source.text), location.span, label);
+        let snippet = Snippet::new(&location.source, location.span, label);
         self.out.write_all(snippet.render(&self.handler).as_bytes())
     }
 

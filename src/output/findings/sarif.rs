@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,15 +11,24 @@ use serde_json::{Value, json};
 use super::checkout::Checkout;
 use super::{Report, details, printable};
 use crate::base::source::Location;
+use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::set::secrets::Masked;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// GitHub rejects a whole file that has more results in a run, or more locations in a result.
+const MOST_RESULTS: usize = 25_000;
+const MOST_LOCATIONS: usize = 1_000;
+const MOST_RELATED: usize = MOST_LOCATIONS - 1;
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = Checkout::find();
-    let rules: BTreeSet<Rule> = report.diagnostics.iter().map(|diagnostic| diagnostic.rule).collect();
-    let results = checkout.fingerprinted(&report.diagnostics).map(|(diagnostic, fingerprint)| {
+    let kept = most_severe(checkout.fingerprinted(&report.diagnostics).collect());
+    let left_out = report.diagnostics.len() - kept.len();
+    let rules: BTreeSet<Rule> = kept.iter().map(|(diagnostic, _)| diagnostic.rule).collect();
+    let results = kept.into_iter().map(|(diagnostic, fingerprint)| {
         json!({
             "ruleId": diagnostic.rule.name(),
             "ruleIndex": rules.range(..diagnostic.rule).count(),
@@ -36,10 +46,27 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     });
     let mut run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints"});
     run["results"] = results.collect();
+    if left_out > 0 {
+        let text = format!(
+            "Left out {}, the least severe, since GitHub accepts {MOST_RESULTS} in a run. `--format json` has all.",
+            count(left_out, "finding")
+        );
+        let notification = json!({"level": "warning", "message": {"text": text}});
+        run["invocations"] = json!([{"executionSuccessful": true, "toolExecutionNotifications": [notification]}]);
+    }
     let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
     log["runs"] = Value::Array(vec![run]);
     serde_json::to_writer_pretty(&mut *out, &log)?;
     writeln!(out)
+}
+
+/// As many findings as GitHub accepts. They keep their order unless some have to go.
+fn most_severe(mut findings: Vec<(&Masked, String)>) -> Vec<(&Masked, String)> {
+    if findings.len() > MOST_RESULTS {
+        findings.sort_by_key(|(finding, _)| Reverse(finding.severity));
+        findings.truncate(MOST_RESULTS);
+    }
+    findings
 }
 
 fn rule(rule: Rule) -> Value {
@@ -56,11 +83,15 @@ fn message(diagnostic: &Diagnostic) -> String {
     let related = diagnostic.related.iter().take(details::LISTED).zip(1..);
     let links = related.map(|(related, id)| format!("[{}]({id})", without_links(&plain(&related.message))));
     let help = details::help(diagnostic).into_iter().map(|line| text(&line));
-    std::iter::once(text(&diagnostic.message)).chain(links).chain(help).collect::<Vec<_>>().join("\n")
+    let left_out = diagnostic.related.len().saturating_sub(MOST_RELATED);
+    let left_out = (left_out > 0).then(|| {
+        format!("Left out {}, since GitHub accepts {MOST_LOCATIONS} in a result.", count(left_out, "more location"))
+    });
+    std::iter::once(text(&diagnostic.message)).chain(links).chain(left_out).chain(help).collect::<Vec<_>>().join("\n")
 }
 
 fn related(diagnostic: &Diagnostic, checkout: &Checkout) -> Value {
-    let locations = diagnostic.related.iter().zip(1..).map(|(related, id)| {
+    let locations = diagnostic.related.iter().take(MOST_RELATED).zip(1..).map(|(related, id)| {
         let place = physical(&related.location, checkout);
         json!({"id": id, "physicalLocation": place, "message": {"text": text(&related.message)}})
     });
@@ -102,5 +133,30 @@ fn artifact(path: &Path) -> Value {
         json!({"uri": format!("file:///{}", uri.trim_start_matches('/'))})
     } else {
         json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::base::source::Source;
+    use crate::diagnostic::Severity;
+
+    #[test]
+    fn a_run_with_too_many_results_keeps_its_errors_and_counts_the_rest() {
+        let location = Arc::new(Source::new("a.yaml", "")).whole();
+        let finding = |severity| Diagnostic::new(Rule::Schema, severity, location.clone(), "bad");
+        let mut report = Report::default();
+        report.add_findings(vec![finding(Severity::Note); MOST_RESULTS + 2]);
+        report.add_findings([finding(Severity::Error)]);
+        let mut out = Vec::new();
+        write(&report, &mut out).unwrap();
+        let run = &serde_json::from_slice::<Value>(&out).unwrap()["runs"][0];
+        assert_eq!(run["results"].as_array().unwrap().len(), 25_000);
+        assert_eq!(run["results"][0]["level"], "error");
+        let said = run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"].as_str().unwrap();
+        assert!(said.starts_with("Left out 3 findings"), "{said}");
     }
 }

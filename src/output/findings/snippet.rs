@@ -24,8 +24,8 @@ pub struct Snippet {
 }
 
 impl Snippet {
-    /// `text` is the source's own, or its masked copy.
-    pub fn new(source: &Source, text: &str, span: Span, label: Option<&str>) -> Self {
+    pub fn new(source: &Source, span: Span, label: Option<&str>) -> Self {
+        let text = &source.text;
         let line = source.line_index(span.start);
         let content = |line| {
             source.line_span(line).start as usize
@@ -59,7 +59,7 @@ impl Snippet {
         let mut drawn = String::new();
         // Writing to a string cannot fail, and the label lies within the text.
         let _ = handler.render_report(&mut drawn, self);
-        // The heading is the caller's to write, once for all the snippets of a finding.
+        // Drop miette's heading: the caller writes one for all the snippets of a finding.
         drawn.lines().skip_while(|line| !line.contains(&self.name)).flat_map(|line| [line.trim_end(), "\n"]).collect()
     }
 }

@@ -14,6 +14,7 @@ use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{self, MemberId, Order};
 use crate::set::Applier;
+use crate::set::secrets::{Gate, title};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {
@@ -98,11 +99,15 @@ impl Outline {
         let upgrade = model.plan.upgrade().filter(|_| is_upgrade);
         let (name, schedule) = upgrade.map_or(("install", model.plan.install()), |upgrade| ("upgrade", upgrade));
         let numbers = schedule.step_numbers();
-        let mut next_number = 1..;
+        let (mut next_number, mut gate) = (1.., Gate::for_set(model.set));
         let mut step = |step: &plan::Step| Step {
             number: next_number.next().unwrap_or_default(),
             title: model.plan.step_title(step),
-            objects: step.members.iter().map(|&member| applied(model, is_upgrade, &numbers, member)).collect(),
+            objects: step
+                .members
+                .iter()
+                .map(|&member| applied(model, &mut gate, is_upgrade, &numbers, member))
+                .collect(),
             waits: waits(model, step),
         };
         let mut lane =
@@ -141,21 +146,23 @@ pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::R
 
 /// What a member needs in the install, and where each comes from.
 pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
-    let item = applied(model, false, numbers, member);
+    let item = applied(model, &mut Gate::for_set(model.set), false, numbers, member);
     item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
 }
 
-fn item(model: &Model, member: MemberId, action: &'static str) -> Item {
+fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) -> Item {
     let object = model.object(member);
     let location = object.at_name();
     let (file, line) = (path_text(location.path()).into_owned(), location.start().line);
-    Item { id: member, name: object.identity(), title: object.to_string(), action, file, line, needs: Vec::new() }
+    let (name, title) = (gate.object(object.identity(), &location), gate.text(&object.to_string(), [&location]));
+    Item { id: member, name, title, action, file, line, needs: Vec::new() }
 }
 
-fn applied(model: &Model, is_upgrade: bool, numbers: &[usize], member: MemberId) -> Item {
+fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], member: MemberId) -> Item {
     let mut needs: Vec<Needed> = Vec::new();
     for link in model.links_of(member) {
-        let (what, provider) = (link.need.requirement.to_string(), link.member().map(|(id, _)| id));
+        let what = gate.text(&link.need.requirement.to_string(), [&model.object(member).at_name()]);
+        let provider = link.member().map(|(id, _)| id);
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
                 what,
@@ -165,7 +172,10 @@ fn applied(model: &Model, is_upgrade: bool, numbers: &[usize], member: MemberId)
             });
         }
     }
-    Item { needs, ..item(model, member, if model.plan.members[member].is_tombstone { "delete" } else { "apply" }) }
+    Item {
+        needs,
+        ..item(model, gate, member, if model.plan.members[member].is_tombstone { "delete" } else { "apply" })
+    }
 }
 
 fn status(link: &Link, is_upgrade: bool) -> Status {
@@ -189,7 +199,7 @@ pub fn waits(model: &Model, step: &plan::Step) -> Vec<String> {
         .iter()
         .map(|&member| model.object(member))
         .filter(|object| model.set.applier == Applier::Cvo && object.is_cluster_operator());
-    let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", model.object(awaited)));
+    let healthy = step.awaits.iter().map(|&awaited| format!("{} is healthy", title(model.object(awaited))));
     let mut waits: Vec<String> = healthy.chain(stubs.map(|stub| format!("{stub} reports Available"))).collect();
     waits.dedup();
     waits

@@ -2,37 +2,41 @@
 
 use super::{Lane, Outline, Phase, Step, item};
 use crate::kube::cluster::kubernetes;
-use crate::kube::kind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{ADMISSION, OLM, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::set::secrets::Gate;
 
+const SECURITY_CONTEXT_CONSTRAINTS: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
+
+/// In the order of deletion.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
-    Interceptors,
+    WebhooksAndApiServices,
     CustomResources,
     Workloads,
     Rest,
-    Definitions,
+    Crds,
     Namespaces,
 }
 
 impl Stage {
     fn of(object: &Object) -> Self {
-        if object.group == ADMISSION || object.kind == "APIService" {
-            Self::Interceptors
+        if object.group == ADMISSION || object.is(kind::API_SERVICE) {
+            Self::WebhooksAndApiServices
         } else if object.is_crd() {
-            Self::Definitions
+            Self::Crds
         } else if object.is(kind::NAMESPACE) || object.group == "project.openshift.io" {
             Self::Namespaces
         } else if object.is(kind::OPERATOR_GROUP)
             || object.is(kind::CATALOG_SOURCE)
-            || object.kind == "SecurityContextConstraints"
+            || object.is(SECURITY_CONTEXT_CONSTRAINTS)
         {
             Self::Rest
-        } else if object.group == OLM || object.kind == "HelmRelease" {
-            // These stand for an operator, which its resources' finalizers need.
+        } else if object.group == OLM || object.is(kind::HELM_RELEASE) {
+            // Deleting these uninstalls an operator, which must first run the finalizers of its custom resources.
             Self::Workloads
         } else if !kubernetes::apis().any(|api| api.group == object.group) {
             Self::CustomResources
@@ -43,10 +47,9 @@ impl Stage {
         }
     }
 
-    /// The title, and what to wait for.
-    fn words(self) -> (&'static str, Option<&'static str>) {
+    fn title_and_wait(self) -> (&'static str, Option<&'static str>) {
         match self {
-            Self::Interceptors => {
+            Self::WebhooksAndApiServices => {
                 ("webhooks and APIServices, which would block requests once their backend is gone", None)
             }
             Self::CustomResources => {
@@ -54,7 +57,7 @@ impl Stage {
             }
             Self::Workloads => ("workloads and operators", Some("their Pods are gone")),
             Self::Rest => ("configuration, storage, networking and access", None),
-            Self::Definitions => ("CRDs, with every resource of their kinds that is left", Some("they are gone")),
+            Self::Crds => ("CRDs, with every resource of their kinds that is left", Some("they are gone")),
             Self::Namespaces => ("Namespaces, with everything that is left in them", None),
         }
     }
@@ -68,15 +71,16 @@ impl Outline {
         let mut deleted: Vec<(Stage, MemberId)> =
             deleted.into_iter().map(|id| (Stage::of(model.object(id)), id)).collect();
         deleted.sort_by_key(|&(stage, id)| (stage, std::cmp::Reverse(model.plan.install().place(id))));
+        let mut gate = Gate::for_set(model.set);
         let step = |(members, number): (&[(Stage, MemberId)], usize)| {
-            let (title, wait) = members[0].0.words();
-            let objects = members.iter().map(|&(_, id)| item(model, id, "delete")).collect();
+            let (title, wait) = members[0].0.title_and_wait();
+            let objects = members.iter().map(|&(_, id)| item(model, &mut gate, id, "delete")).collect();
             Step { number, title: title.to_owned(), objects, waits: wait.into_iter().map(str::to_owned).collect() }
         };
         let steps = deleted.chunk_by(|a, b| a.0 == b.0).zip(1..).map(step).collect();
         let phases = vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }];
         Self {
-            kept: kept.into_iter().map(|id| item(model, id, "keep")).collect(),
+            kept: kept.into_iter().map(|id| item(model, &mut gate, id, "keep")).collect(),
             ..Self::new(model, "delete", phases)
         }
     }

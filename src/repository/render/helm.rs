@@ -1,18 +1,17 @@
 //! Renders a chart with `helm template`, and cuts that output up by template.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
-use tempfile::NamedTempFile;
 
 pub use super::argocd::value_files;
+use super::cleanup::Scratch;
 use super::{Failure, Job, Output, program, unrendered};
 use crate::base::source::{Source, Span};
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::manifest::{File, hooks};
 use crate::kube::target::{Platform, Version};
@@ -22,7 +21,6 @@ use crate::repository::folder::Folder;
 use crate::repository::{Error, Files};
 use crate::set::Input;
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
-use crate::yaml;
 
 pub const CHART: &str = "Chart.yaml";
 
@@ -42,8 +40,8 @@ pub(super) struct Release {
     pub flags: Vec<String>,
     /// The values files, from the weakest to the strongest.
     values: Vec<PathBuf>,
-    /// Those of `values` that last only as long as this does.
-    temporary: Vec<NamedTempFile>,
+    /// The folders of those of `values` that last only as long as this does.
+    temporary: Vec<Scratch>,
 }
 
 impl Release {
@@ -59,15 +57,17 @@ impl Release {
 
     /// Adds values that are in no file of their own, as YAML or JSON. They win over those added before them.
     pub fn add_values(&mut self, text: &str) -> Result<(), Failure> {
-        let file = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
-        let file = file.map_err(|error| unrendered(error.to_string(), "set TMPDIR to a writable folder"))?;
-        self.values.push(file.path().to_owned());
-        self.temporary.push(file);
+        let no_scratch = |error: std::io::Error| unrendered(error.to_string(), "set TMPDIR to a writable folder");
+        let scratch = Scratch::new().map_err(no_scratch)?;
+        let file = scratch.path().join("values.yaml");
+        std::fs::write(&file, text).map_err(no_scratch)?;
+        self.values.push(file);
+        self.temporary.push(scratch);
         Ok(())
     }
 
     fn lasting_values_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.values.iter().filter(|path| !self.temporary.iter().any(|file| file.path() == *path))
+        self.values.iter().filter(|path| !self.temporary.iter().any(|scratch| path.starts_with(scratch.path())))
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn template(
     read_chart(job.files, &folder.given, &mut files, rendering);
     let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
     for source in defaults.map(Ok).chain(release.values.iter().map(|path| job.files.source(path))) {
-        yaml::roots(&source?.text).for_each(|root| rendering.secrets.add_values(&root));
+        rendering.secrets.add_values_file(source?.text.clone());
     }
     rendering.files.extend(release.lasting_values_files().cloned());
 
@@ -113,8 +113,8 @@ pub(super) fn template(
         .collect();
     let is_read_whole =
         |source: &Source| outputs.iter().any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
-    let unseen = files.values().filter(|source| output.stderr.contains("unknown hook") && !is_read_whole(source));
-    rendering.problems.extend(unseen.flat_map(|source| dropped_hooks(source, &output.stderr)));
+    let unseen = files.values().filter(|source| output.logged("unknown hook") && !is_read_whole(source));
+    rendering.problems.extend(unseen.flat_map(|source| dropped_hooks(source, &output)));
     Ok(outputs)
 }
 
@@ -223,12 +223,12 @@ impl HelmVersion {
 }
 
 /// Helm's log names the hook of an object that it drops, but not the template.
-fn dropped_hooks(template: &Arc<Source>, log: &str) -> Vec<Diagnostic> {
+fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagnostic> {
     static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
     let values = HOOK.captures_iter(&template.text).filter_map(|found| found.get(1));
     let report = |value: regex::Match| {
         let name = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())?;
-        log.contains(name).then(|| unknown_hook(template.at(Span::new(value.start(), value.end())), name))
+        output.logged(name).then(|| unknown_hook(template.at(Span::new(value.start(), value.end())), name))
     };
     values.filter_map(report).collect()
 }
@@ -241,16 +241,17 @@ fn failure(
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
-    let (complaint, chart) = (output.complaint(), folder.name());
-    let said = format!("helm says: {}", rendering.secrets.scrub(&complaint));
+    let (said, chart) = (output.complaint(), folder.name());
+    let (complaint, sources) = (said.unmasked(), || files.values().map(Arc::as_ref));
     if complaint.contains("missing in charts/") {
-        let help = format!("run `helm dependency build {}`\n{said}", chart.display());
+        let help =
+            format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(rendering, sources()));
         return Err(unrendered("the chart's dependencies are not fetched", help));
     }
     if complaint.contains("library charts are not installable") {
         return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
     }
-    let place = PLACE.captures_iter(&complaint).find_map(|found| {
+    let place = PLACE.captures_iter(complaint).find_map(|found| {
         let source = files.get(&folder.given.join(&found[1]))?;
         let line = found.get(2).and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
         Some(source.at(line.map(|line| source.line_span(line)).unwrap_or_default()))
@@ -261,6 +262,5 @@ fn failure(
     } else {
         "if the chart needs values, pass them with --values".to_owned()
     };
-    Ok(Diagnostic::new(Rule::BuildFailed, Severity::Error, location, format!("the chart does not render; {said}"))
-        .help(help))
+    Ok(said.finding("the chart does not render; helm says: ", location, rendering, sources()).help(help))
 }

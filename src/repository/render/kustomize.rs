@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::cleanup::Scratch;
 use super::recipe::{Reader, is_remote};
 use super::{Failure, Job, Output, flux, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
@@ -40,10 +41,10 @@ pub(super) fn build(
         None => (yaml::ABSENT.clone(), Arc::new(Source::new(own_file.unwrap_or(folder.name()), ""))),
     };
     let overrides = overrides(job);
-    let scratch = tempfile::tempdir().and_then(|scratch| Ok((scratch.path().canonicalize()?, scratch)));
     let no_scratch = |error| unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one");
-    let (scratch, _guard) = scratch.map_err(no_scratch)?;
-    let wrapper = wrapper(folder, &scratch, resources, &own, overrides.as_ref());
+    let guard = Scratch::new().map_err(no_scratch)?;
+    let scratch = guard.path();
+    let wrapper = wrapper(folder, scratch, resources, &own, overrides.as_ref());
     std::fs::write(scratch.join("kustomization.yaml"), wrapper.to_string()).map_err(no_scratch)?;
     let is_changed = overrides.is_some();
     overrides.into_iter().for_each(|layer| reader.layer(&folder.real, layer));
@@ -51,7 +52,7 @@ pub(super) fn build(
     rendering.keeps_listing |= own["sortOptions"]["order"].text() == "fifo";
 
     let is_collected = resources != [folder.real.clone()];
-    let mut output = run(job, &scratch, is_collected)?;
+    let mut output = run(job, scratch, is_collected)?;
     if !output.succeeded && !is_changed && !is_collected && !has_remote_base {
         // The message is then the one that the user would see.
         output = run(job, &folder.real, is_collected)?;
@@ -149,29 +150,24 @@ fn failure(
     absent: &[(String, Location)],
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
-    let mut complaint = output.complaint();
-    // kustomize goes on to try a faulty file as a folder, and adds that it is none.
-    if let Some(at) = complaint.rfind(": must build at directory").filter(|_| complaint.ends_with("is not directory")) {
-        complaint.truncate(at);
-    }
-    let said = format!("kustomize says: {}", rendering.secrets.scrub(&complaint));
+    let said = output.complaint();
+    let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(rendering, [])));
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
     let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
     if let Some((_, location)) = culprit.filter(|(name, _)| is_remote(name)) {
         let (file, line) = (location.path().display(), location.start().line);
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
-        return Err(unrendered("a remote base cannot be fetched", format!("{help}\n{said}")));
+        return Err(unrendered("a remote base cannot be fetched", format!("{help}\n{}", quoted())));
     }
     if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
         .iter()
         .any(|sign| complaint.contains(sign))
     {
         let cause = "it needs a plugin or `helmCharts`, which kubeorder does not run";
-        return Err(unrendered(cause, format!("{by_hand}\n{said}")));
+        return Err(unrendered(cause, format!("{by_hand}\n{}", quoted())));
     }
-    let error =
-        |location| Diagnostic::new(Rule::BuildFailed, Severity::Error, location, format!("the build fails; {said}"));
+    let error = |location| said.finding("the build fails; kustomize says: ", location, rendering, []);
     if let Some((_, location)) = culprit {
         return Ok(error(location.clone()).label("not found").help("correct the path, or drop it from the list"));
     }

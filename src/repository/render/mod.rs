@@ -1,6 +1,7 @@
 //! Runs the programs that turn a folder into objects.
 
 mod argocd;
+pub mod cleanup;
 pub mod flux;
 pub mod helm;
 mod kustomize;

@@ -5,9 +5,12 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use super::cleanup::{Process, Scratch};
 use super::{Failure, unrendered};
 use crate::base::limits;
+use crate::base::paths::path_text;
 use crate::repository::reason;
+use crate::set::secrets::Complaint;
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_RENDER_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
@@ -16,16 +19,18 @@ const POLL: Duration = Duration::from_millis(2);
 pub struct Output {
     pub succeeded: bool,
     pub stdout: String,
-    pub stderr: String,
+    /// Private, since it may quote a Secret's value.
+    stderr: String,
 }
 
 impl Output {
-    /// What the program said of its failure, on one line, and without the warnings before it.
-    pub fn complaint(&self) -> String {
-        let (_, said) = self.stderr.split_once("Error: ").unwrap_or(("", &self.stderr));
-        let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
-        let text = lines.collect::<Vec<_>>().join(" ");
-        if text.is_empty() { "it failed without a message".to_owned() } else { text }
+    pub fn complaint(&self) -> Complaint {
+        Complaint::new(&self.stderr)
+    }
+
+    /// Whether the program wrote this on its standard error, as a warning or otherwise.
+    pub fn logged(&self, text: &str) -> bool {
+        self.stderr.contains(text)
     }
 }
 
@@ -51,31 +56,35 @@ pub(super) fn run(mut command: Command) -> Result<Option<Output>, Failure> {
 
 /// The output goes to files: a pipe would stay open for as long as any child of the program lives.
 fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
-    let scratch = || tempfile::tempfile().map_err(|error| io::Error::other(format!("no temporary file: {error}")));
-    let (stdout, stderr) = (scratch()?, scratch()?);
+    let no_scratch = |error| io::Error::other(format!("no temporary file: {error}"));
+    let scratch = Scratch::new().map_err(no_scratch)?;
+    let unnamed = || tempfile::tempfile_in(scratch.path()).map_err(no_scratch);
+    let (stdout, stderr) = (unnamed()?, unnamed()?);
+    // A program that is killed cannot remove its own temporary files, such as the clone of a remote base.
+    command.env("TMPDIR", scratch.path());
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    // A remote base must not ask for a password, nor take a hook's repository for its own.
+    // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git hook names.
     command
         .env("GIT_TERMINAL_PROMPT", "0")
         .env_remove("GIT_DIR")
         .env_remove("GIT_INDEX_FILE")
         .env_remove("GIT_WORK_TREE");
-    let (mut child, started) = (command.spawn()?, Instant::now());
+    let (mut process, started) = (Process::spawn(command)?, Instant::now());
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
-    let error = loop {
-        let status = child.try_wait()?;
+    loop {
+        let status = process.try_wait()?;
         if size(&stdout).max(size(&stderr)) > limits::FILE_BYTES {
-            break io::Error::other(format!("its output is {}", limits::too_large()));
+            return Err(io::Error::other(format!("its output is {}", limits::too_large())));
         } else if let Some(status) = status {
-            return Ok(Output { succeeded: status.success(), stdout: text(stdout)?, stderr: text(stderr)? });
+            // The folder's name is random, and a message is part of a fingerprint.
+            let [own, usual] = [scratch.path(), scratch.path().parent().unwrap_or(scratch.path())].map(path_text);
+            let stderr = text(stderr)?.replace(&*own, &usual);
+            return Ok(Output { succeeded: status.success(), stdout: text(stdout)?, stderr });
         } else if started.elapsed() > timeout {
-            break io::ErrorKind::TimedOut.into();
+            return Err(io::ErrorKind::TimedOut.into());
         }
         std::thread::sleep(POLL);
-    };
-    child.kill()?;
-    child.wait()?;
-    Err(error)
+    }
 }
 
 fn text(mut file: File) -> io::Result<String> {

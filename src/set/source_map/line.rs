@@ -34,7 +34,7 @@ fn in_template(location: &Location, template: &Source) -> Option<Span> {
         .filter(|span| span.start < span.end)
 }
 
-/// What a line keeps when its value is filled in: its key. The kind tells documents apart.
+/// The part of a line that rendering leaves alone, which is its key. A `kind` line is kept whole to tell documents apart.
 fn outline(line: &str) -> &str {
     line.split_once(':').filter(|(key, _)| *key != "kind").map_or(line.trim_end(), |(key, _)| key)
 }

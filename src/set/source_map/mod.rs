@@ -2,7 +2,6 @@
 
 mod line;
 mod recipe;
-mod secrets;
 mod trace;
 
 use std::path::PathBuf;
@@ -11,13 +10,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use recipe::{Layer, Patch, Recipe};
-pub use secrets::Secrets;
 
 use crate::base::source::{Location, Source};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
+use crate::set::secrets::{Gate, Secrets};
 use trace::{Setter, Trace};
 
 /// What Helm writes above each document of its output, before the template's name.
@@ -38,7 +37,7 @@ pub struct Rendering {
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     pub is_by_helm_3: bool,
-    /// The API versions that a chart asks about. Without a cluster, Helm affirms even removed ones.
+    /// The API versions that a chart tests with `.Capabilities`. Without a cluster, Helm says yes even to removed ones.
     pub probed_versions: Vec<String>,
     /// The `helmCharts` of the build that are not at hand. The output lacks their objects.
     pub unrendered_charts: Vec<UnrenderedChart>,
@@ -69,10 +68,11 @@ impl Rendering {
     fn mapper<'a>(&'a self, files: impl Iterator<Item = &'a File>) -> Mapper<'a> {
         let rendered = files.filter(|file| file.source.is_rendered);
         let outputs = rendered.map(|file| (Arc::as_ptr(&file.source), file)).collect();
-        Mapper { rendering: self, outputs, scrubbed: FxHashMap::default() }
+        Mapper { rendering: self, outputs, gate: Gate::default(), scrubbed: FxHashMap::default() }
     }
 
-    fn doubt_probed_version(&self, diagnostic: &mut Diagnostic) {
+    /// A chart that asks whether the cluster serves a version may leave the object out where it does not.
+    fn soften_if_probed(&self, diagnostic: &mut Diagnostic) {
         let is_probed =
             diagnostic.object.as_ref().is_some_and(|object| self.probed_versions.contains(&object.api_version));
         if diagnostic.rule == Rule::RemovedApi && diagnostic.location.source.is_rendered && is_probed {
@@ -85,7 +85,16 @@ impl Rendering {
 struct Mapper<'a> {
     rendering: &'a Rendering,
     outputs: FxHashMap<*const Source, &'a File>,
-    scrubbed: FxHashMap<*const Source, Arc<Source>>,
+    gate: Gate<'static>,
+    scrubbed: FxHashMap<*const Source, Scrubbed>,
+}
+
+/// A file of the output without the values that the renderer was given.
+struct Scrubbed {
+    /// Keeps the address that this is looked up by from being used again.
+    _output: Arc<Source>,
+    for_fingerprint: Arc<Source>,
+    shown: Arc<Source>,
 }
 
 impl Mapper<'_> {
@@ -95,20 +104,43 @@ impl Mapper<'_> {
                 self.map(peer);
             }
         }
-        self.rendering.doubt_probed_version(diagnostic);
+        self.rendering.soften_if_probed(diagnostic);
+        let in_output: Vec<Location> = diagnostic.locations().cloned().collect();
         self.relocate(diagnostic);
-        self.rendering.secrets.scrub_words(diagnostic);
+        self.pin_fingerprint(diagnostic);
+        self.mask(diagnostic, &in_output);
+    }
+
+    /// Baselines hold the fingerprint of a finding in which only the plain spellings of values are masked.
+    fn pin_fingerprint(&mut self, diagnostic: &mut Diagnostic) {
+        let source = Arc::clone(&diagnostic.location.source);
+        if source.is_rendered {
+            diagnostic.location.source = Arc::clone(&self.scrubbed(&source).for_fingerprint);
+        }
+        diagnostic.message = self.rendering.secrets.scrub_for_fingerprint(&diagnostic.message);
+        diagnostic.pin_fingerprint();
+        diagnostic.location.source = source;
+    }
+
+    /// Masks what only the rendering knows to be secret. The files on disk are masked when they are shown.
+    fn mask(&mut self, diagnostic: &mut Diagnostic, in_output: &[Location]) {
+        self.gate.scrub_rendered(diagnostic, in_output);
+        self.rendering.secrets.scrub_finding(diagnostic);
+        let related = diagnostic.related.iter_mut().map(|related| &mut related.location);
+        for location in related.chain([&mut diagnostic.location]).filter(|location| location.source.is_rendered) {
+            location.source = Arc::clone(&self.scrubbed(&location.source).shown);
+        }
     }
 
     fn relocate(&mut self, diagnostic: &mut Diagnostic) {
-        // No file's name or place decides the order of rendered objects.
+        // The renderer orders the objects, so moving or renaming a file would cure nothing.
         diagnostic.cure.clear();
         for related in &mut diagnostic.related {
             related.location = match self.trace(&related.location) {
                 // One `namespace:` line stands for many objects, and would not tell them apart.
                 Some(Trace { setter: Setter::Kustomization, object, .. }) => object,
                 Some(trace) => trace.location,
-                None => self.scrub(&related.location),
+                None => continue,
             };
         }
         let output = diagnostic.location.clone();
@@ -116,10 +148,7 @@ impl Mapper<'_> {
             return;
         }
         let edit = diagnostic.edit.take();
-        let Some(trace) = self.trace(&output) else {
-            diagnostic.location = self.scrub(&output);
-            return;
-        };
+        let Some(trace) = self.trace(&output) else { return };
         diagnostic.edit = edit.and_then(|edit| {
             let before = output.source.at(edit.span);
             let after = self.trace(&before).filter(|after| after.is_exact)?.location;
@@ -138,21 +167,17 @@ impl Mapper<'_> {
         trace::follow(&self.rendering.recipe, object, location.span)
     }
 
-    /// The same place in rendered text that shows no secret.
-    fn scrub(&mut self, location: &Location) -> Location {
-        let source = &location.source;
-        if !source.is_rendered {
-            return location.clone();
-        }
-        let scrubbed = self.scrubbed.entry(Arc::as_ptr(source)).or_insert_with(|| {
-            let text = self.rendering.secrets.scrub(&source.text);
-            Arc::new(Source::rendered(&source.path, text, source.template().cloned()))
-        });
-        scrubbed.at(location.span)
+    fn scrubbed(&mut self, output: &Arc<Source>) -> &Scrubbed {
+        let secrets = &self.rendering.secrets;
+        self.scrubbed.entry(Arc::as_ptr(output)).or_insert_with(|| Scrubbed {
+            _output: Arc::clone(output),
+            for_fingerprint: Arc::new(output.with_text(secrets.scrub_for_fingerprint(&output.text))),
+            shown: Arc::new(output.with_text(secrets.scrub(&output.text))),
+        })
     }
 }
 
-/// Helm drops an object whose hook it does not know, so this is found either in the output or in the template.
+/// The finding for a hook that Helm does not know. Helm drops such an object, so `location` may be in its template.
 pub fn unknown_hook(location: Location, name: &str) -> Diagnostic {
     let help = match wording::nearest(name, HELM_EVENTS) {
         Some(meant) => wording::did_you_mean(meant),

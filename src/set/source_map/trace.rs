@@ -2,7 +2,8 @@
 
 use super::{Layer, Patch, Recipe};
 use crate::base::source::{Location, Span};
-use crate::kube::manifest::Object;
+use crate::kube::kind;
+use crate::kube::manifest::{Object, is_secret_kind};
 use crate::yaml::Node;
 
 /// The keys that identify an item of a list, wherever a patch moves it.
@@ -37,7 +38,7 @@ struct Place<'a> {
     is_key: bool,
 }
 
-/// As far as a path leads in another tree.
+/// The deepest node of another tree that a path reaches, and whether that is the end of the path.
 struct Reached<'a> {
     node: &'a Node,
     key: Option<Span>,
@@ -56,9 +57,14 @@ pub fn follow(recipe: &Recipe, object: &Object, span: Span) -> Option<Trace> {
     let in_patch = || {
         let mut patches = recipe.patches.iter().rev().filter(|patch| patch.may_target(object, &written.name));
         let (patch, span) = patches.find_map(|patch| Some((patch, place.span_in_patch(patch)?)))?;
-        // Nothing would mask a Secret's value in a list of operations.
-        let is_bare_secret = object.kind == "Secret" && patch.root.is_sequence();
-        Some(trace(if is_bare_secret { patch.source.whole() } else { patch.at(span) }, Setter::Patch, !is_bare_secret))
+        // A JSON patch does not say that its values are a Secret's, so none of its lines may be shown.
+        // A near miss of the kind counts too.
+        let is_secret_value = is_secret_kind(&object.kind) && patch.root.is_sequence();
+        Some(trace(
+            if is_secret_value { patch.source.whole() } else { patch.at(span) },
+            Setter::Patch,
+            !is_secret_value,
+        ))
     };
     let in_layer = || {
         let location = recipe.layers.iter().rev().find_map(|layer| place.in_layer(layer))?;
@@ -80,17 +86,17 @@ fn resource<'a>(recipe: &'a Recipe, object: &Object) -> Option<&'a Object> {
             written.namespace == object.namespace,
         )
     };
-    file.objects.iter().filter(|written| written.kind == object.kind).max_by_key(likeness)
+    file.objects
+        .iter()
+        .filter(|written| written.kind == object.kind && written.group == object.group)
+        .max_by_key(likeness)
 }
 
 /// The name of the generator that made the object.
 fn generator(recipe: &Recipe, object: &Object) -> Option<Location> {
     let layer = recipe.layers.iter().find(|layer| layer.source.path == object.source.path)?;
-    let key = match object.kind.as_str() {
-        "Secret" => "secretGenerator",
-        "ConfigMap" => "configMapGenerator",
-        _ => return None,
-    };
+    let generators = [(kind::SECRET, "secretGenerator"), (kind::CONFIG_MAP, "configMapGenerator")];
+    let (_, key) = generators.into_iter().find(|(kind, _)| object.is(*kind))?;
     let names = layer.root[key].items().iter().filter_map(|generator| generator.get("name"));
     let name = names.filter(|name| object.name.contains(name.text())).max_by_key(|name| name.text().len())?;
     Some(layer.source.at(name.span))
@@ -114,7 +120,7 @@ impl<'a> Place<'a> {
         place
     }
 
-    /// A scalar counts only where it has the value of the output.
+    /// Where the other tree sets this key or value. A scalar must be equal, or else something later changed it.
     fn span_in(&self, reached: &Reached) -> Option<Span> {
         let is_container = self.value.is_mapping() || self.value.is_sequence();
         match reached.is_whole {
@@ -176,7 +182,7 @@ fn descend<'a>(root: &'a Node, steps: &[Step]) -> Reached<'a> {
 }
 
 fn counterpart<'a>(items: &'a [Node], index: usize, item: &Node) -> Option<&'a Node> {
-    // Of equal items, the one at the same index is the one that is meant.
+    // Among equal items, prefer the one at the same index.
     let candidates = || items.get(index).into_iter().chain(items);
     let Some(key) = ITEM_KEYS.into_iter().find(|key| item.get(key).is_some()) else {
         return candidates().find(|other| *other == item).or(items.get(index));

@@ -1,0 +1,174 @@
+//! A renderer's error message, cut to its cause and masked.
+//!
+//! kustomize and Helm quote their input in many ways: as it is, escaped, in decimal bytes, or through a template's
+//! functions. So where the input may hold a Secret, a word is shown only if it is one of the programs' own
+//! (`vocabulary.txt`), or is visible in the input once that is masked.
+
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::FxHashSet;
+
+use super::classify::pattern;
+use super::mask::{keys_only, masked_text};
+use super::words;
+use crate::base::paths::absolute;
+use crate::base::source::{Location, Source};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::set::source_map::Rendering;
+
+/// A longer message keeps its start, which names the place, and its end, which has the cause.
+const HEAD_BYTES: usize = 160;
+const TAIL_BYTES: usize = 280;
+
+/// What a renderer wrote when it failed. It has no `Display`, since only [`Self::shown`] is safe to print.
+pub struct Complaint(String);
+
+impl Complaint {
+    /// Takes the error from the program's standard error, on one line and without the warnings before it.
+    pub fn new(stderr: &str) -> Self {
+        let (_, said) = stderr.split_once("Error: ").unwrap_or(("", stderr));
+        let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
+        let mut text = lines.collect::<Vec<_>>().join(" ");
+        // kustomize goes on to try a faulty file as a folder, and adds that it is none.
+        if let Some(at) = text.rfind(": must build at directory").filter(|_| text.ends_with("is not directory")) {
+            text.truncate(at);
+        }
+        Self(if text.is_empty() { "it failed without a message".to_owned() } else { text })
+    }
+
+    /// The whole message, to look for a cause or a file in. It may hold a Secret's value.
+    pub fn unmasked(&self) -> &str {
+        &self.0
+    }
+
+    /// A `build-failed` finding, whose message is `lead` and then the program's.
+    pub fn finding<'a>(
+        &self,
+        lead: &str,
+        location: Location,
+        rendering: &Rendering,
+        chart: impl IntoIterator<Item = &'a Source>,
+    ) -> Diagnostic {
+        // Baselines hold the fingerprint of the whole message.
+        let whole = rendering.secrets.scrub_for_fingerprint(&format!("{lead}{}", self.0));
+        let mut finding = Diagnostic::new(Rule::BuildFailed, Severity::Error, location, whole);
+        finding.pin_fingerprint();
+        Diagnostic { message: format!("{lead}{}", self.shown(rendering, chart)), ..finding }
+    }
+
+    /// The message as it may be printed. `chart` has the files of a chart, which `rendering` knows only by name.
+    pub fn shown<'a>(&self, rendering: &Rendering, chart: impl IntoIterator<Item = &'a Source>) -> String {
+        let cause = cause(&self.0);
+        let text = match visible_input(rendering, chart) {
+            Some(input) => mask(&rendering.secrets.scrub(&cause), &input.iter().flat_map(|text| words(text)).collect()),
+            None => cause,
+        };
+        shorten(text)
+    }
+}
+
+/// Drops the layers that kustomize wraps an error in, and the configuration that it echoes.
+fn cause(message: &str) -> String {
+    static OUTER_BUILDS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^.*recursed (?:accumulation|merging) (?:of|from) path ('[^']*'): "));
+    // kustomize tries a resource as a file and then as a folder, and reports both failures.
+    static AS_FILE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"accumulation err='(.*?)'(?:: must build at directory.*)?$"));
+    static AS_FOLDER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"accumulation err='.*?(?:must resolve to a file|is a directory)': "));
+    static ECHO: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#" with config: `.*`(:)| from \[patch: ".*"\]|accumulating resources: "#));
+    let text = OUTER_BUILDS.replace(message, "in $1: ");
+    let text = AS_FOLDER.replace(&text, "");
+    let text = AS_FILE.replace(&text, "$1");
+    ECHO.replace_all(&text, "$1").into_owned()
+}
+
+/// What may be shown of all that the renderer read. None when none of it may hold a Secret.
+fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a Source>) -> Option<Vec<String>> {
+    let recipe = &rendering.recipe;
+    let resources = recipe.resources.iter().map(|file| &file.source);
+    let layers = recipe.layers.iter().map(|layer| &layer.source);
+    let mut manifests: Vec<&Source> =
+        resources.chain(layers).chain(recipe.patches.iter().map(|patch| &patch.source)).map(Deref::deref).collect();
+    let mut values: Vec<&str> = rendering.secrets.values_files.iter().map(String::as_str).collect();
+    for source in chart {
+        let is_template = source.path.iter().any(|part| part == "templates" || part == "crds");
+        if is_template || matches!(source.file_name(), "Chart.yaml" | "values.schema.json") {
+            manifests.push(source);
+        } else {
+            values.push(&source.text);
+        }
+    }
+    // A file with many patches comes once for each.
+    manifests.dedup_by_key(|source| std::ptr::from_ref(*source));
+    let masked: Vec<Option<String>> = manifests.iter().map(|source| masked_text(&source.text)).collect();
+    // What a packed chart or the config of a generator holds is not known here.
+    let has_unread = rendering.files.iter().any(|path| path.extension().is_some_and(|end| end == "tgz"))
+        || recipe.layers.iter().any(|layer| layer.root.get("generators").or(layer.root.get("transformers")).is_some());
+    let may_hold_secret = has_unread
+        || !rendering.secrets.is_empty()
+        || masked.iter().any(Option::is_some)
+        || values.iter().any(|text| masked_text(text).is_some());
+    may_hold_secret.then(|| {
+        let manifests = masked.into_iter().zip(manifests).map(|(masked, source)| masked.unwrap_or(source.text.clone()));
+        let paths = rendering.files.iter().map(|path| absolute(path)).chain([absolute(Path::new("."))]);
+        let paths = paths.map(|path| path.canonicalize().unwrap_or(path).display().to_string());
+        manifests.chain(values.into_iter().map(keys_only)).chain(paths).collect()
+    })
+}
+
+/// Replaces each run of tokens that hold a word which is not allowed.
+fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?<place>\b(?:line|column|position|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#));
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
+    // In UTF-16, every other byte is a NUL, and each letter would pass as a word.
+    let message = message.replace(|character: char| character.is_control(), "\u{fffd}");
+    let is_safe = |token: &str| {
+        let token = POSITION.replace(token, "");
+        let is_path_or_prose = |character: char| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character);
+        token.chars().all(is_path_or_prose)
+            && (words(&token).next().is_some() || token.len() < 3)
+            && words(&token).all(|word| visible.contains(word) && !is_byte(word) || is_in_vocabulary(word))
+    };
+    let (mut shown, mut end, mut is_after_hidden) = (String::new(), 0, false);
+    for found in TOKEN.captures_iter(&message) {
+        let token = found.get_match();
+        let is_hidden = found.name("place").is_none() && !is_safe(token.as_str());
+        let between = &message[end..token.start()];
+        if !(is_hidden && is_after_hidden && between.trim().is_empty()) {
+            shown.extend([between, if is_hidden { "***" } else { token.as_str() }]);
+        }
+        (end, is_after_hidden) = (token.end(), is_hidden);
+    }
+    shown + &message[end..]
+}
+
+/// Go prints a text that is not UTF-8 as a list of decimal bytes, and any of them may also be a port in a manifest.
+fn is_byte(word: &str) -> bool {
+    word.parse::<u8>().is_ok()
+}
+
+/// Whether the word is in the vocabulary, or is a Go name made of such words, like `MalformedYAMLError`.
+pub(super) fn is_in_vocabulary(word: &str) -> bool {
+    static VOCABULARY: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| include_str!("vocabulary.txt").split_whitespace().collect());
+    static PART: LazyLock<Regex> = LazyLock::new(|| pattern("YAML|JSON|[A-Z]?[a-z]+|."));
+    let is_listed = |word: &str| VOCABULARY.contains(word.to_lowercase().as_str());
+    is_listed(word) || PART.find_iter(word).all(|part| part.len() > 1 && is_listed(part.as_str()))
+}
+
+fn shorten(text: String) -> String {
+    if text.len() <= HEAD_BYTES + TAIL_BYTES + 20 {
+        return text;
+    }
+    let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+    let tail = &text[text.ceil_char_boundary(text.len() - TAIL_BYTES)..];
+    let head = head.rsplit_once(' ').map_or(head, |(whole_words, _)| whole_words);
+    let tail = tail.split_once(' ').map_or(tail, |(_, whole_words)| whole_words);
+    format!("{head} … {tail}")
+}

@@ -1,0 +1,151 @@
+//! Values that a renderer was given and that must not be printed, whatever object it puts them in.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::SHORTEST_VALUE;
+use super::classify::is_secret_name;
+use crate::diagnostic::Diagnostic;
+use crate::kube::manifest::{File, is_secret_kind};
+use crate::yaml::{self, Node, Value};
+
+/// What a template's `urlquery` escapes.
+const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[derive(Debug, Default)]
+pub struct Secrets {
+    /// The values as given, and in base64. Fingerprints are taken with these masked, so a change to what goes in
+    /// here makes users' baselines miss.
+    values: Vec<String>,
+    /// Other ways in which a template may write them. These are masked after the fingerprint is taken.
+    spellings: Vec<String>,
+    /// The text of a chart's values files.
+    pub(super) values_files: Vec<String>,
+}
+
+impl Secrets {
+    pub fn add(&mut self, value: &str) {
+        if value.len() >= SHORTEST_VALUE {
+            let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_VALUE);
+            self.values.extend(lines.map(str::to_owned).chain([STANDARD.encode(value)]));
+        }
+    }
+
+    /// Adds every scalar below `node`.
+    pub fn add_all(&mut self, node: &Node) {
+        node.walk(&mut |node| match &node.value {
+            Value::String(text) => self.add(text),
+            Value::Int(number) => self.add(&number.to_string()),
+            _ => {}
+        });
+    }
+
+    /// Adds the data of the file's Secrets. Of one that does not parse, whatever may be a value.
+    pub fn add_manifests(&mut self, file: &File) {
+        for secret in file.objects.iter().filter(|object| is_secret_kind(&object.kind)) {
+            ["data", "stringData"].iter().for_each(|key| self.add_all(&secret.root[*key]));
+        }
+        let texts = file.broken_texts().filter(|text| text.contains("Secret"));
+        for (_, value) in texts.flat_map(str::lines).filter_map(|line| line.split_once(": ")) {
+            if value.trim() != "Secret" {
+                self.add(value.trim().trim_matches(['"', '\'', '*', '&', '!', '{', '}']));
+            }
+        }
+    }
+
+    pub fn add_values_file(&mut self, text: String) {
+        yaml::roots(&text).for_each(|root| self.add_values(&root));
+        self.values_files.push(text);
+    }
+
+    /// Adds those of a chart's values whose names say that they are secret.
+    pub fn add_values(&mut self, values: &Node) {
+        values.walk(&mut |node| {
+            let by_key = node.entries().iter().map(|entry| (entry.key.as_str(), &entry.value));
+            for (name, value) in by_key.chain([(node["name"].text(), &node["value"])]) {
+                if is_secret_name(name) {
+                    self.add_all(value);
+                    value.walk(&mut |part| self.add_spellings(part));
+                }
+            }
+        });
+    }
+
+    fn add_spellings(&mut self, node: &Node) {
+        let texts = match &node.value {
+            Value::String(text) => text.lines().map(|line| line.trim().to_owned()).collect(),
+            Value::Int(number) => number_spellings(*number as f64),
+            Value::Float(number) => number_spellings(*number),
+            // `password: {abc}` and `password: abc:` are mappings, which a template prints with their keys.
+            Value::Mapping(entries) => {
+                entries.iter().filter(|entry| entry.value.is_null()).map(|entry| entry.key.to_string()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let spellings = texts.iter().filter(|text| text.len() >= SHORTEST_VALUE).flat_map(|text| spellings(text));
+        self.spellings.extend(spellings.filter(|spelling| spelling.len() >= SHORTEST_VALUE));
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.spellings.is_empty()
+    }
+
+    /// Gives up the values that are part of `public`, such as a password that is the name of its database.
+    pub fn except_in(&mut self, public: &str) {
+        let lower_case = public.to_lowercase();
+        self.values.retain(|secret| !public.contains(secret));
+        self.spellings.retain(|secret| !lower_case.contains(&secret.to_lowercase()));
+    }
+
+    /// The text with `*` for each byte of a value, however it is spelt, so that spans hold.
+    pub fn scrub(&self, text: &str) -> String {
+        replace_bytes(text, self.values.iter().chain(&self.spellings))
+    }
+
+    /// The text as a fingerprint takes it. It is not safe to print.
+    pub fn scrub_for_fingerprint(&self, text: &str) -> String {
+        replace_bytes(text, self.values.iter())
+    }
+
+    /// Scrubs every text of a finding, but not those of its peers.
+    pub fn scrub_finding(&self, finding: &mut Diagnostic) {
+        let own = [&mut finding.message].into_iter().chain(&mut finding.label).chain(&mut finding.help);
+        let related = finding.related.iter_mut().map(|related| &mut related.message);
+        for text in own.chain(&mut finding.field).chain(related) {
+            *text = self.scrub(text);
+        }
+    }
+}
+
+fn replace_bytes<'a>(text: &str, values: impl Iterator<Item = &'a String>) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    for (at, value) in values.flat_map(|value| text.match_indices(value.as_str())) {
+        bytes[at..at + value.len()].fill(b'*');
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Helm reads every number as a float, which a template prints as `9.8765432e+07` from a million up.
+fn number_spellings(number: f64) -> Vec<String> {
+    let scientific = format!("{number:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    vec![number.to_string(), format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())]
+}
+
+/// What `quote`, `toJson`, `toYaml`, `urlquery`, `upper`, `lower` and `b64enc` make of a text.
+fn spellings(text: &str) -> Vec<String> {
+    let quoted = text.replace('\\', r"\\").replace('"', "\\\"");
+    let json = quoted.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+    let query = utf8_percent_encode(text, QUERY).to_string().replace("%20", "+");
+    let mut all = vec![quoted, json, query, text.replace('\'', "''"), text.to_uppercase(), text.to_lowercase()];
+    // Within a longer text, such as `user:password`, base64 depends on where in a group of three bytes the value starts.
+    for skipped in 0..3 {
+        let rest = text.as_bytes().get(skipped..).unwrap_or_default();
+        all.extend((rest.len() >= 6).then(|| STANDARD.encode(&rest[..rest.len() / 3 * 3])));
+    }
+    all.extend([text.to_owned(), STANDARD.encode(text)]);
+    all.sort_unstable();
+    all.dedup();
+    all
+}

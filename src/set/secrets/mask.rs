@@ -1,0 +1,179 @@
+//! Works out which bytes of a file to hide, and which texts a message about it must not quote.
+
+use super::classify::{self, Class};
+use super::{SHORTEST_VALUE, lines, tree};
+use crate::base::source::Span;
+use crate::yaml::{self, Document, Node, Value};
+
+/// No message quotes a longer text whole. Its lines and words are still listed.
+const LONGEST_QUOTED: usize = 512;
+
+pub struct Mask {
+    /// The file with a placeholder for each hidden character. Every offset, line and column stays the same.
+    pub text: String,
+    /// The documents in which something is hidden, in order.
+    pub documents: Vec<MaskedDocument>,
+    /// Whether the file is a JSON patch, which does not say what kind of object it changes.
+    pub is_json_patch: bool,
+}
+
+pub struct MaskedDocument {
+    pub span: Span,
+    /// The hidden keys and values as the parser reads them, which is how a message would quote them.
+    pub values: Vec<String>,
+}
+
+/// Which bytes of a text are hidden.
+pub struct Hidden<'a> {
+    pub text: &'a str,
+    bytes: Vec<bool>,
+}
+
+impl<'a> Hidden<'a> {
+    fn nothing(text: &'a str) -> Self {
+        Self { text, bytes: vec![false; text.len()] }
+    }
+
+    pub fn hide(&mut self, span: Span) {
+        self.bytes[span.range()].fill(true);
+    }
+
+    pub fn show(&mut self, span: Span) {
+        self.bytes[span.range()].fill(false);
+    }
+
+    pub fn slice(&self, span: Span) -> &'a str {
+        &self.text[span.range()]
+    }
+
+    fn any_in(&self, span: Span) -> bool {
+        self.bytes[span.range()].contains(&true)
+    }
+
+    fn apply(&self) -> String {
+        let is_layout = |character| matches!(character, ' ' | '\t' | '\r' | '\n');
+        let characters = self.text.char_indices();
+        characters.map(|(at, c)| if self.bytes[at] && !is_layout(c) { placeholder(c) } else { c }).collect()
+    }
+}
+
+/// Has the length of `character` in UTF-8 and in UTF-16, so that spans and columns hold.
+fn placeholder(character: char) -> char {
+    ['*', '·', '•', '\u{1f7b0}'][character.len_utf8() - 1]
+}
+
+/// The text of a file as it may be shown. None when all of it may.
+pub fn masked_text(text: &str) -> Option<String> {
+    Mask::of(text).map(|mask| mask.text)
+}
+
+/// The keys of a file in which any value may feed a Secret, such as a chart's values.
+pub fn keys_only(text: &str) -> String {
+    let mut hidden = Hidden::nothing(text);
+    hidden.hide(Span::new(0, text.len()));
+    yaml::read(text).iter().for_each(|document| show_safe_parts(&mut hidden, document));
+    hidden.apply()
+}
+
+impl Mask {
+    /// None when there is nothing to hide.
+    pub fn of(text: &str) -> Option<Self> {
+        if classify::is_plainly_ordinary(text) {
+            return None;
+        }
+        let documents = yaml::read(text);
+        let mut hidden = Hidden::nothing(text);
+        let classes: Vec<Class> = documents
+            .iter()
+            .map(|document| classify::classify(hidden.slice(parsed_part(document)), document))
+            .collect();
+        let has_secret = classes.contains(&Class::Secret);
+        let (mut masked, mut follows_secret) = (Vec::new(), false);
+        for (document, class) in documents.iter().zip(classes) {
+            let is_secret = match class {
+                Class::Secret => true,
+                Class::Fragment => has_secret,
+                Class::Ordinary => follows_secret && !classify::starts_as_object(hidden.slice(document.span)),
+            };
+            if is_secret {
+                hidden.hide(document.span);
+                show_safe_parts(&mut hidden, document);
+            } else {
+                hide_nested_secrets(&mut hidden, document);
+            }
+            if hidden.any_in(document.span) {
+                masked.push(MaskedDocument { span: document.span, values: hidden_values(&hidden, document) });
+            }
+            follows_secret = is_secret;
+        }
+        let is_json_patch = documents.iter().all(|document| document.root.as_ref().is_ok_and(classify::is_json_patch));
+        (!masked.is_empty()).then(|| Self { text: hidden.apply(), documents: masked, is_json_patch })
+    }
+}
+
+/// The document without the text that the parser drops after its end.
+fn parsed_part(document: &Document) -> Span {
+    Span { end: document.dropped.map_or(document.span.end, |dropped| dropped.start), ..document.span }
+}
+
+fn dropped_part(document: &Document) -> Option<Span> {
+    document.dropped.map(|dropped| Span { start: dropped.start, ..document.span })
+}
+
+fn show_safe_parts(hidden: &mut Hidden, document: &Document) {
+    // Of a repeated field, the tree has only the last.
+    let has_repeats = document.duplicates.iter().any(|duplicate| duplicate.at_top_level);
+    if document.root.is_err() || has_repeats || document.dropped.is_some() {
+        lines::show_safe_parts(hidden, document.span);
+    }
+    if let Ok(root) = &document.root {
+        tree::show_safe_parts(hidden, root);
+        for duplicate in &document.duplicates {
+            if !hidden.any_in(duplicate.second) {
+                hidden.show(duplicate.first);
+            }
+        }
+    }
+}
+
+fn hide_nested_secrets(hidden: &mut Hidden, document: &Document) {
+    if classify::has_nested_sign(hidden.slice(document.span)) {
+        if let Ok(root) = &document.root {
+            tree::hide_nested_secrets(hidden, root, document);
+        }
+        lines::hide_commented_secrets(hidden, document.span);
+        lines::hide_inline_chart_values(hidden, document.span);
+    }
+    let dropped = dropped_part(document).filter(|span| classify::without_tree(hidden.slice(*span)) == Class::Secret);
+    if let Some(span) = dropped {
+        hidden.hide(span);
+        lines::show_safe_parts(hidden, span);
+    }
+}
+
+fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
+    let mut values = Vec::new();
+    let mut add = |span: Span, text: &str| {
+        if hidden.any_in(span) {
+            let parts = [text.trim()].into_iter().chain(text.lines().map(str::trim)).chain(text.split_whitespace());
+            let parts = parts.filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len()));
+            values.extend(parts.map(str::to_owned));
+        }
+    };
+    // The messages for a document with no tree are the parser's own, and quote nothing.
+    if let Ok(root) = &document.root {
+        root.walk(&mut |node: &Node| {
+            node.entries().iter().for_each(|entry| add(entry.key_span, &entry.key));
+            match &node.value {
+                Value::String(text) => add(node.span, text),
+                Value::Int(number) => add(node.span, &number.to_string()),
+                Value::Float(number) => add(node.span, &number.to_string()),
+                _ => {}
+            }
+        });
+    }
+    document.duplicates.iter().for_each(|duplicate| add(duplicate.second, &duplicate.key));
+    values.sort_unstable();
+    values.dedup();
+    values
+}

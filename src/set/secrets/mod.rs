@@ -1,0 +1,39 @@
+//! Keeps the values of Secrets out of everything that is printed. `docs/secrets.md` states the rules.
+//!
+//! A value cannot be recognised in a malformed file, which is the kind of file that findings show most. So the mask
+//! is an allow-list: in a document that may hold a Secret, it shows what is known to be safe and hides the rest.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `classify` | Which documents may hold a Secret |
+//! | `mask`, `tree`, `lines` | What may be shown of such a document, with and without a tree |
+//! | `gate` | Applies the mask to findings and other text on their way out |
+//! | `edits` | Quick fixes that carry no value to the editor |
+//! | `known` | Values that a renderer was given, and may have put into any object |
+//! | `complaint` | What may be shown of a renderer's error message |
+
+mod classify;
+mod complaint;
+mod edits;
+mod gate;
+mod known;
+mod lines;
+mod mask;
+mod tree;
+
+pub use complaint::Complaint;
+pub use edits::edits_without_values;
+pub use gate::{Gate, Masked, title};
+pub use known::Secrets;
+pub use mask::masked_text;
+
+/// A shorter value turns up in other text by chance, and masking it there would give it away.
+const SHORTEST_VALUE: usize = 4;
+
+/// The runs of letters and digits in a text.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests;
