@@ -123,7 +123,7 @@ impl Source {
     }
 
     pub fn at(self: &Arc<Self>, span: Span) -> Location {
-        Location { source: Arc::clone(self), span }
+        Location { source: Arc::clone(self), span, is_previous: false }
     }
 
     /// The place for a finding about the file as a whole, such as its name.
@@ -203,9 +203,15 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<usize>)
 pub struct Location {
     pub source: Arc<Source>,
     pub span: Span,
+    /// Whether it is in the file as it was before the change. That file may be gone, or hold another text now.
+    pub is_previous: bool,
 }
 
 impl Location {
+    pub fn into_previous(self) -> Self {
+        Self { is_previous: true, ..self }
+    }
+
     pub fn path(&self) -> &Path {
         &self.source.path
     }

@@ -149,6 +149,9 @@ pub struct SetArgs {
     /// Take the PATHs for changed files: use the sets that they, and git's staged deletions, belong to
     #[arg(long)]
     pub changed: bool,
+    /// Also check the change from these files: the set's PATHs as they were (repeatable)
+    #[arg(long, value_name = "PATH", requires = "paths", conflicts_with = "changed")]
+    pub previous: Vec<PathBuf>,
     /// The config file [default: the nearest .kubeorder.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -170,6 +173,13 @@ impl SetArgs {
             values: self.values.clone(),
         };
         let (paths, config) = (self.paths.clone(), self.config.clone());
-        Flags { paths, changed: self.changed, config, no_baseline: self.no_baseline, layer }
+        Flags {
+            paths,
+            changed: self.changed,
+            previous: self.previous.clone(),
+            config,
+            no_baseline: self.no_baseline,
+            layer,
+        }
     }
 }

@@ -66,6 +66,8 @@ pub struct Repository {
     pub synced: Synced,
     /// The paths that the config names, also for sets that this run leaves out.
     configured_paths: Vec<PathBuf>,
+    /// What `--previous` names.
+    previous_paths: Vec<PathBuf>,
     kustomizations: Arc<FluxKustomizations>,
     reach: Reach,
     shared: Shared,
@@ -93,6 +95,7 @@ impl Repository {
             sets: entries,
             passed_over,
             is_narrowed: flags.changed,
+            previous_paths: flags.previous.clone(),
             configured_paths: config.paths().cloned().collect(),
             policy: Policy { exclude: config.exclude, levels: config.levels, baseline },
             fail_on: config.fail_on.unwrap_or(Severity::Error),

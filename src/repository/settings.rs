@@ -19,6 +19,8 @@ pub struct Flags {
     pub paths: Vec<PathBuf>,
     /// Whether the paths are files that changed, rather than a set.
     pub changed: bool,
+    /// The paths of the set as they were before the change.
+    pub previous: Vec<PathBuf>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
     pub layer: Layer,

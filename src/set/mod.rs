@@ -5,6 +5,7 @@ pub mod graph;
 pub mod kustomizations;
 pub mod naming;
 pub mod owner;
+pub mod previous;
 pub mod secrets;
 pub mod source_map;
 
@@ -23,6 +24,7 @@ use existing::{ExistingManifests, ExistingNames};
 use graph::Position;
 use kustomizations::FluxKustomizations;
 use owner::Owner;
+use previous::Previous;
 
 /// The file that lists the images of a release payload.
 pub const IMAGE_REFERENCES: &str = "image-references";
@@ -91,6 +93,8 @@ pub struct Set {
     pub existing_names: ExistingNames,
     /// What comes before the set, beside it and after it.
     pub position: Position,
+    /// The state before the change, where a change is checked.
+    pub previous: Option<Previous>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
     pub vendored: Vec<Arc<File>>,
     /// The user's own providers and references, for custom kinds.
@@ -164,6 +168,7 @@ impl Set {
             existing: Vec::new(),
             existing_names: ExistingNames::default(),
             position: Position::default(),
+            previous: None,
             vendored: Vec::new(),
             declarations: Vec::new(),
             namespace: None,

@@ -85,7 +85,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     let mut used_in_output = FxHashSet::default();
     let mut silence = |rule, place: &Location| {
         let read = || Ignores::of(&place.source);
-        if !place.source.is_rendered {
+        if !place.source.is_rendered && !place.is_previous {
             return files.entry(place.path().into()).or_insert_with(read).silence(rule, place);
         }
         let is_silenced = outputs.entry(Arc::as_ptr(&place.source)).or_insert_with(read).silence(rule, place);
@@ -95,7 +95,9 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     for (_, outcome) in checked.iter_mut() {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
             let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
-            let places = std::iter::once(&found.location).chain(involved.map(|related| &related.location));
+            // An ignore that the change has deleted no longer counts.
+            let involved = involved.map(|related| &related.location).filter(|place| !place.is_previous);
+            let places = std::iter::once(&found.location).chain(involved);
             // `count` rather than `any`, so that every ignore that covers the finding is marked as used.
             places.filter(|place| silence(found.rule, place)).count() == 0
         });

@@ -38,6 +38,8 @@ struct Place<'a> {
     column: usize,
     end_line: usize,
     end_column: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    previous: bool,
 }
 
 #[derive(Serialize)]
@@ -111,6 +113,7 @@ fn place(location: &Location) -> Place<'_> {
         column: start.column,
         end_line: end.line,
         end_column: end.column,
+        previous: location.is_previous,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod applier;
 mod needed;
+mod previous;
 mod schedule;
 mod shared;
 mod vendored;
@@ -36,7 +37,10 @@ pub enum Programs {
 impl Repository {
     /// One set, which does not know its position in the graph yet. A chart sees the CRDs of the `earlier` sets.
     pub fn load_set(&self, id: SetId, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
-        let entry = &self.sets[id];
+        self.load_entry(&self.sets[id], earlier, programs)
+    }
+
+    fn load_entry(&self, entry: &Entry, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
         let (settings, existing) = (&entry.settings, self.shared.existing(&entry.settings)?);
         let (mut inputs, unreadable) = match entry.plain_files(&self.files) {
             Ok(walked) => (walked.inputs.clone(), walked.unreadable.clone()),

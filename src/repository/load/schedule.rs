@@ -33,7 +33,8 @@ impl Repository {
             _ => awaited.contains(&id) && !loaded.as_ref().is_ok_and(Set::is_checked),
         };
         let loaded = slots.into_iter().enumerate().filter_map(|(id, slot)| Some((id, slot?)));
-        loaded.filter(|(id, loaded)| is_shown(*id, loaded)).map(|(id, loaded)| (&self.sets[id], loaded)).collect()
+        let shown = loaded.filter(|(id, loaded)| is_shown(*id, loaded)).map(|(id, loaded)| (&self.sets[id], loaded));
+        shown.map(|(entry, loaded)| (entry, loaded.and_then(|set| self.with_previous_paths(entry, set)))).collect()
     }
 
     /// The graph of `sets`, which has one item for each set of the repository.
