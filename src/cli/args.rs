@@ -33,6 +33,8 @@ pub enum Command {
     Plan(super::plan::PlanArgs),
     /// Repair what can be repaired: order, prefixes, quotes and the ClusterOperator stub
     Fix(super::fix::FixArgs),
+    /// Write down what the cluster of the current kubectl context has, for --existing
+    Snapshot(super::snapshot::SnapshotArgs),
     /// Show a rule's page, or list the rules
     Explain {
         /// A rule's name, such as crd-order
@@ -134,7 +136,7 @@ pub struct SetArgs {
     /// The cluster's version, such as 1.33 [default: the newest bundled]
     #[arg(long, value_name = "VERSION")]
     pub kubernetes_version: Option<Version>,
-    /// Manifests of objects that the cluster has already (repeatable)
+    /// Manifests of objects that the cluster has already, or a snapshot (repeatable)
     #[arg(long, value_name = "PATH")]
     pub existing: Vec<PathBuf>,
     /// A folder of JSON schemas, or a cluster's OpenAPI dump (repeatable)

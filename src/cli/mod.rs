@@ -10,6 +10,7 @@ mod man;
 mod plan;
 mod progress;
 mod sets;
+mod snapshot;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -81,6 +82,7 @@ fn execute(cli: Cli) -> Result<Status, Error> {
         Command::Check(args) => check::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Fix(args) => fix::run(&args),
+        Command::Snapshot(args) => snapshot::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
         Command::Lsp => lsp::run(),
         Command::Completions { shell } => completions::run(shell),

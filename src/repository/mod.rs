@@ -18,6 +18,7 @@ mod reach;
 mod render;
 mod sets;
 mod settings;
+pub mod snapshot;
 pub mod sync;
 
 use std::path::{Path, PathBuf};
@@ -119,7 +120,7 @@ impl Repository {
             }
         }
         if repository.selected().next().is_some() {
-            repository.shared = Shared::read(&repository.sets, &repository.files);
+            repository.shared = Shared::read(&mut repository.sets, &repository.files);
         }
         Ok(repository)
     }

@@ -10,12 +10,16 @@ use crate::kube::manifest::File;
 use crate::kube::needs::Key;
 
 /// The manifests at one path of `existing`. They provide, and are not checked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ExistingManifests {
     pub path: PathBuf,
     pub files: Vec<Arc<File>>,
+    /// The objects that a snapshot holds by name only. They exist, and nothing is known of their contents.
+    pub name_only: Vec<Arc<File>>,
     /// Whether any of them shows that the cluster runs OpenShift.
     pub is_of_openshift: bool,
+    /// The cluster's version, which only a snapshot tells. It need not be a bundled one.
+    pub kubernetes_version: Option<String>,
 }
 
 /// The objects that `existing` gives by name alone.

@@ -42,7 +42,7 @@ pub struct Object {
 }
 
 impl Object {
-    pub(super) fn new(source: &Arc<Source>, root: Node, document: Span, api_version: &str, kind: &str) -> Self {
+    pub fn new(source: &Arc<Source>, root: Node, document: Span, api_version: &str, kind: &str) -> Self {
         let (group, version) = split_api_version(api_version);
         let metadata = &root["metadata"];
         let name_span = first_written(&root, [&metadata["name"], &root["kind"]]);

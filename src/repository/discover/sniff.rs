@@ -76,6 +76,9 @@ pub fn nature_of(source: &Arc<Source>) -> Nature {
 }
 
 fn sniff(source: &Arc<Source>) -> Sniffed {
+    if crate::repository::snapshot::is_snapshot(&source.text) {
+        return Sniffed { nature: Nature::Foreign, api_versions: Vec::new(), kinds: Vec::new() };
+    }
     // A manifest in UTF-16 with no byte-order mark must be found, so that its encoding can be reported.
     let without_nuls = source.text.contains('\0').then(|| source.text.replace('\0', ""));
     let text = without_nuls.as_deref().unwrap_or(&source.text);

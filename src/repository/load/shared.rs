@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::{require_manifests, walk};
 use crate::diagnostic::Severity;
-use crate::kube::target::Target;
+use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::is_of_openshift;
 use crate::repository::render::helm::HelmVersion;
-use crate::repository::{Entry, Error, Files, Settings};
+use crate::repository::{Entry, Error, Files, Settings, snapshot};
 use crate::set::existing::ExistingManifests;
 use crate::set::{Input, any_object};
 use crate::validate::schema::Catalog;
@@ -25,16 +25,36 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn read(entries: &[Entry], files: &Files) -> Self {
+    /// Also gives each set the target of its snapshot, where its settings name none.
+    pub fn read(entries: &mut [Entry], files: &Files) -> Self {
         let mut shared = Self::default();
         for path in entries.iter().flat_map(|entry| &entry.settings.existing) {
             shared.existing.entry(path.clone()).or_insert_with(|| read_existing(path, files).map(Arc::new));
         }
+        entries.iter_mut().for_each(|entry| shared.target_snapshot(&mut entry.settings));
         shared
     }
 
+    fn target_snapshot(&self, settings: &mut Settings) {
+        // A failure is reported when the set is loaded.
+        let Ok(existing) = self.existing(settings) else { return };
+        let Some((snapshot, version)) = last_snapshot(&existing) else { return };
+        settings.version = settings.version.or(version.parse().ok());
+        settings.platform = settings.platform.or(snapshot.is_of_openshift.then_some(Platform::OpenShift));
+    }
+
     pub fn existing(&self, settings: &Settings) -> Result<Vec<Arc<ExistingManifests>>, Error> {
-        settings.existing.iter().filter_map(|path| self.existing.get(path)).cloned().collect()
+        let existing = settings.existing.iter().filter_map(|path| self.existing.get(path)).cloned();
+        let existing = existing.collect::<Result<Vec<_>, _>>()?;
+        // To check against another release without a word would give findings that the cluster does not.
+        if settings.version.is_none()
+            && let Some((snapshot, version)) = last_snapshot(&existing)
+            && let Err(problem) = version.parse::<Version>()
+        {
+            let reason = format!("{problem}; pass the nearest with --kubernetes-version");
+            return Err(Error::Unreadable { path: snapshot.path.clone(), reason });
+        }
+        Ok(existing)
     }
 
     pub fn catalog(&self, settings: &Settings, target: Target) -> Result<Arc<Catalog>, Error> {
@@ -49,12 +69,24 @@ impl Shared {
     }
 }
 
+/// With its Kubernetes version. The last counts, as a flag's value does over the config's.
+fn last_snapshot(existing: &[Arc<ExistingManifests>]) -> Option<(&ExistingManifests, &str)> {
+    existing.iter().rev().find_map(|manifests| Some((&**manifests, manifests.kubernetes_version.as_deref()?)))
+}
+
 fn read_existing(path: &Path, files: &Files) -> Result<ExistingManifests, Error> {
-    let walk::Walked { inputs, unreadable } = walk::paths([(0, path)].into_iter(), &Settings::default(), files)?;
+    // A snapshot is large, and the walk would parse it as manifests first.
+    if let Some(source) = files.source(path).ok().filter(|source| snapshot::is_snapshot(&source.text)) {
+        return Ok(ExistingManifests { path: path.to_owned(), ..snapshot::read(&source)? });
+    }
+    let walk::Walked { mut inputs, unreadable } = walk::paths([(0, path)].into_iter(), &Settings::default(), files)?;
     if let Some(problem) = unreadable.first() {
         return Err(Error::Unreadable { path: problem.location.path().to_owned(), reason: problem.message.clone() });
     }
-    require_manifests(&[path.to_owned()], &inputs)?;
+    let snapshots: Vec<Input> = inputs.extract_if(.., |input| snapshot::is_snapshot(&input.file.source.text)).collect();
+    if snapshots.is_empty() {
+        require_manifests(&[path.to_owned()], &inputs)?;
+    }
     // In a folder, a broken file is likely a template or a patch. One named outright must be whole.
     if let [Input { file, depth: 0, .. }] = inputs.as_slice()
         && let Some(problem) = file.problems.iter().find(|problem| problem.severity == Severity::Error)
@@ -64,5 +96,14 @@ fn read_existing(path: &Path, files: &Files) -> Result<ExistingManifests, Error>
     }
     let is_of_openshift = any_object(&inputs, is_of_openshift);
     let manifests = inputs.into_iter().filter(Input::has_manifest_extension).map(|input| input.file);
-    Ok(ExistingManifests { path: path.to_owned(), files: manifests.collect(), is_of_openshift })
+    let mut existing =
+        ExistingManifests { path: path.to_owned(), files: manifests.collect(), is_of_openshift, ..Default::default() };
+    for input in snapshots {
+        let snapshot = snapshot::read(&input.file.source)?;
+        existing.files.extend(snapshot.files);
+        existing.name_only.extend(snapshot.name_only);
+        existing.is_of_openshift |= snapshot.is_of_openshift;
+        existing.kubernetes_version = snapshot.kubernetes_version;
+    }
+    Ok(existing)
 }

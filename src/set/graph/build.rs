@@ -11,6 +11,7 @@ use super::{Graph, Index, SetNode, SetOrder};
 use crate::kube::manifest::{File, SharedObject};
 use crate::kube::needs::{Declaration, Key};
 use crate::set::Set;
+use crate::set::existing::ExistingManifests;
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {
@@ -28,7 +29,7 @@ impl Graph {
             for manifests in &set.existing {
                 let entry = existing.entry(&manifests.path);
                 let node = sets.len() + entry.index();
-                entry.or_insert_with(|| Provided::by(node, &manifests.files, "", &set.declarations).in_cluster());
+                entry.or_insert_with(|| Provided::by_existing(node, manifests, &set.declarations));
                 nodes[id].existing.push(node);
             }
             (nodes[id].owner, nodes[id].rendering) = (set.owner.clone(), set.rendering.clone());
@@ -46,7 +47,8 @@ impl Graph {
         let (leading, others): (Vec<_>, Vec<_>) =
             providing.into_par_iter().partition(|(id, _)| order.has_followers(*id));
         let leading = leading.into_par_iter().map(|(id, contents)| contents.provided(id).in_cluster());
-        let leading = existing.into_values().chain(leading.collect::<Vec<_>>()).collect();
+        // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
+        let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
         let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
         Self { sets: nodes, leading: index(leading), others: index(others), order }
     }
@@ -96,6 +98,15 @@ impl Provided {
             provided.kinds.extend(object.is_crd().then(|| Provision::of_crd(node, &object)));
         }
         provided
+    }
+
+    fn by_existing(node: usize, existing: &ExistingManifests, declarations: &[Declaration]) -> Self {
+        let mut provided = Self::by(node, &existing.files, "", declarations);
+        provided.objects.extend(existing.name_only.iter().flat_map(SharedObject::all).map(|object| {
+            let key = Key::new(object.group_kind(), &object.namespace, &object.name);
+            Provision::new(key, node, &object, object.name_span(), Manner::NameOnly)
+        }));
+        provided.in_cluster()
     }
 
     /// Adds what follows from the objects being in the cluster.

@@ -30,6 +30,8 @@ pub enum Manner {
     Generated,
     /// It is the Namespace that the object is in, and so must exist once the object does.
     Implied,
+    /// A snapshot lists it by name, so nothing is known of its contents.
+    NameOnly,
 }
 
 impl Provision {
@@ -69,7 +71,7 @@ impl Provision {
         let written = provisions.iter().map(Self::key).filter(Key::is_namespace);
         let mut known: FxHashSet<&str> = written.map(|key| key.name).chain([""]).collect();
         let telling =
-            provisions.iter().filter(|found| found.manner == Manner::Itself && known.insert(found.key().namespace));
+            provisions.iter().filter(|found| found.manner != Manner::Generated && known.insert(found.key().namespace));
         let implied = |found: &Self| {
             let key = Key::of_namespace(found.key().namespace);
             Self::new(key, found.node, &found.object, found.object.namespace_span(), Manner::Implied)

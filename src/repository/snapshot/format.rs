@@ -1,0 +1,196 @@
+//! The text of a snapshot: a header, then one YAML document for each object and for each kind held by name.
+//!
+//! No document has `apiVersion` or `kind` at its top. So no applier can take the file for manifests, and overwrite the
+//! cluster's objects with these trimmed copies.
+//!
+//! Users commit the file. A change that an older kubeorder would misread needs a new [`VERSION`], and every older
+//! version must still be read.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Header, Snapshot, resources};
+use crate::base::source::{Source, Span};
+use crate::kube::manifest::{File, Object};
+use crate::repository::Error;
+use crate::set::existing::ExistingManifests;
+use crate::yaml::{self, Entry, Node, Value};
+
+const VERSION: u64 = 1;
+const VERSION_KEY: &str = "kubeorderSnapshot";
+
+pub fn is_snapshot(text: &str) -> bool {
+    written_version(text).is_some()
+}
+
+/// It is found without parsing, since a later version need not be YAML beyond this line.
+fn written_version(text: &str) -> Option<&str> {
+    let is_filler = |line: &&str| line.is_empty() || line.starts_with('#') || *line == "---";
+    let first = text.lines().map(str::trim_end).find(|line| !is_filler(line))?;
+    let value = first.strip_prefix(VERSION_KEY)?.strip_prefix(':')?;
+    value.split('#').next().map(str::trim)
+}
+
+pub(super) fn write(snapshot: &Snapshot) -> String {
+    let mut text = format!("# Written by `kubeorder snapshot`, for --existing.\n{VERSION_KEY}: {VERSION}\n");
+    write_block(&mut text, &json!(snapshot.header), 0);
+    let objects = snapshot.objects.iter().map(|object| json!({ "object": object }));
+    let names = (snapshot.names.iter().filter(|of_kind| !of_kind.names.is_empty())).map(
+        |of_kind| json!({ "namesOf": format!("{}/{}", of_kind.api_version, of_kind.kind), "names": of_kind.names }),
+    );
+    for document in objects.chain(names) {
+        text.push_str("---\n");
+        write_block(&mut text, &document, 0);
+    }
+    text
+}
+
+/// Writes block-style YAML from the current column, which is `indent`. serde_yaml will not do: it follows YAML 1.2 and
+/// leaves `on` and `y` unquoted, which our reader, like kubectl's, takes for booleans.
+fn write_block(text: &mut String, value: &serde_json::Value, indent: usize) {
+    use serde_json::Value::{Array, Object, String};
+    let pad = |text: &mut std::string::String, width| text.extend(std::iter::repeat_n(' ', width));
+    match value {
+        Object(entries) if !entries.is_empty() => {
+            for (index, (key, value)) in entries.iter().enumerate() {
+                pad(text, if index == 0 { 0 } else { indent });
+                write_string(text, key);
+                let below = match value {
+                    Object(entries) if !entries.is_empty() => Some(indent + 2),
+                    Array(items) if !items.is_empty() => Some(indent),
+                    _ => None,
+                };
+                text.push_str(if below.is_some() { ":\n" } else { ": " });
+                pad(text, below.unwrap_or(0));
+                write_block(text, value, below.unwrap_or(0));
+            }
+        }
+        Array(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                pad(text, if index == 0 { 0 } else { indent });
+                text.push_str("- ");
+                write_block(text, item, indent + 2);
+            }
+        }
+        String(string) => {
+            write_string(text, string);
+            text.push('\n');
+        }
+        _ => _ = writeln!(text, "{value}"),
+    }
+}
+
+/// JSON allows some characters in a string that YAML refuses, or takes for the end of a line.
+fn write_string(text: &mut String, string: &str) {
+    for character in yaml::string(string).chars() {
+        if character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        {
+            _ = write!(text, "\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
+        }
+    }
+}
+
+/// The objects point into `source`, so that a finding can show the line of the snapshot that it rests on.
+pub fn read(source: &Arc<Source>) -> Result<ExistingManifests, Error> {
+    let refuse = |reason: String| Error::Unreadable { path: source.path.clone(), reason };
+    let damaged = |at: Span, problem: &str| {
+        let line = source.at(at).start().line;
+        refuse(format!("line {line}: {problem}; restore the snapshot, or take a new one with `kubeorder snapshot`"))
+    };
+    match written_version(&source.text).and_then(|version| version.parse::<u64>().ok()) {
+        Some(VERSION) => {}
+        Some(newer) if newer > VERSION => {
+            return Err(refuse(format!(
+                "it is a snapshot of version {newer}, and this kubeorder reads up to {VERSION}; upgrade kubeorder"
+            )));
+        }
+        _ => return Err(damaged(Span::default(), &format!("`{VERSION_KEY}` is not a known version"))),
+    }
+
+    let (mut header, mut objects, mut named) = (None::<Header>, Vec::new(), Vec::new());
+    for document in yaml::read(&source.text) {
+        let mut root = document.root.map_err(|error| damaged(error.span, &error.problem))?;
+        let start = root.span;
+        if root.is_null() {
+            continue;
+        } else if header.is_none() {
+            let incomplete = |_| damaged(start, "the header needs a quoted `kubernetesVersion`, and `openshift`");
+            header = Some(serde_json::from_value(root.to_json()).map_err(incomplete)?);
+        } else if let Some(node) = take(&mut root, "object") {
+            let untyped = || damaged(start, "this object lacks its apiVersion, its kind or its name");
+            objects.push(object(source, node, document.span).ok_or_else(untyped)?);
+        } else {
+            let unknown = || damaged(start, "this is neither an object nor a list of names");
+            named.extend(names(source, &root).ok_or_else(unknown)?);
+        }
+    }
+    let header = header.ok_or_else(|| damaged(Span::default(), "it has no header"))?;
+    if header.forbidden.iter().any(|forbidden| forbidden.resource == resources::SERVICES) {
+        named.extend(objects.iter().flat_map(webhook_services));
+    }
+    let file = |objects| File { source: Arc::clone(source), documents: Vec::new(), objects, problems: Vec::new() };
+    Ok(ExistingManifests {
+        path: source.path.clone(),
+        files: vec![Arc::new(file(objects))],
+        name_only: vec![Arc::new(file(named))],
+        is_of_openshift: header.is_openshift,
+        kubernetes_version: Some(header.kubernetes_version),
+    })
+}
+
+fn take(mapping: &mut Node, key: &str) -> Option<Node> {
+    let Value::Mapping(entries) = &mut mapping.value else { return None };
+    let entry = entries.iter_mut().find(|entry| entry.key == key)?;
+    Some(std::mem::replace(&mut entry.value, yaml::ABSENT.clone()))
+}
+
+fn object(source: &Arc<Source>, root: Node, document: Span) -> Option<Object> {
+    let (api_version, kind) = (root["apiVersion"].as_str()?.to_owned(), root["kind"].as_str()?.to_owned());
+    Some(Object::new(source, root, document, &api_version, &kind)).filter(|object| !object.name.is_empty())
+}
+
+fn names(source: &Arc<Source>, document: &Node) -> Option<Vec<Object>> {
+    let (api_version, kind) = document["namesOf"].text().rsplit_once('/')?;
+    let named = |item: &Node| {
+        let (namespace, name) = item.as_str()?.split_once('/').unwrap_or(("", item.text()));
+        Some(name_only(source, item.span, [api_version, kind, namespace, name]))
+    };
+    document.get("names").filter(|names| names.is_sequence())?.items().iter().map(named).collect()
+}
+
+/// Where Services could not be listed, nothing shows that a webhook has lost its own, so it is taken to be there.
+fn webhook_services(configuration: &Object) -> impl Iterator<Item = Object> {
+    let webhooks = configuration.root["webhooks"].items().iter();
+    webhooks.filter_map(|webhook| webhook["clientConfig"].get("service")).map(|service| {
+        let (namespace, name) = (service["namespace"].text(), &service["name"]);
+        name_only(&configuration.source, name.span, ["v1", "Service", namespace, name.text()])
+    })
+}
+
+/// An object that has nothing but its identity, all of which is written at `span`.
+fn name_only(source: &Arc<Source>, span: Span, [api_version, kind, namespace, name]: [&str; 4]) -> Object {
+    let entry = |key: &str, value| Entry { key: key.into(), key_span: span, value: Node { span, value } };
+    let metadata = [entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
+    let root = Node { span, value: Value::Mapping([entry("metadata", Value::Mapping(metadata.into()))].into()) };
+    Object::new(source, root, span, api_version, kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_value_reads_back_as_it_was() {
+        let strings =
+            ["on", "y", "No", "1.10", "010", "~", "", " a", "a: b # c", "a\n---\nb\t", "\u{7f}\u{85}\u{2028}é😀", "<<"];
+        let keyed: serde_json::Map<_, _> = strings.iter().map(|string| (string.to_string(), json!(string))).collect();
+        let value = json!({ "keyed": keyed, "nested": [[1, [], {}], { "a": [{ "b": null }], "c": 0.5 }, true, -3] });
+        let mut text = String::new();
+        write_block(&mut text, &value, 0);
+        assert_eq!(yaml::roots(&text).map(|root| root.to_json()).collect::<Vec<_>>(), [value], "{text}");
+    }
+}

@@ -1,0 +1,105 @@
+//! Lists each resource of the current cluster.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::resources::{self, Held, Resource};
+use super::{Forbidden, Header, Names, Snapshot, kubectl, trim};
+
+/// For objects that are held by name, kubectl is asked for a table. The server makes that itself and sends no `data`.
+/// Each flag is spelt out, since a `kuberc` can change its default.
+const AS_TABLE: &[&str] = &["--output=wide", "--server-print=true", "--no-headers=true", "--show-kind=false"];
+const AS_JSON: &[&str] = &["--output=json"];
+/// kubectl puts at least this between two columns. A role's name may hold a single space.
+const COLUMN_GAP: &str = "   ";
+/// Helm stores a new Secret for each upgrade, and no workload refers to one.
+const HELM_RELEASE_TYPE: &str = "helm.sh/release.v1";
+
+/// Fails on anything but a refusal, since a snapshot that lacks objects by accident would mislead.
+pub fn take() -> Result<Snapshot, String> {
+    let kubernetes_version = kubectl::server_version()?;
+    let (served, own_namespace) = (kubectl::served_resources()?, kubectl::context_namespace()?);
+    let wanted = resources::ALL.par_iter().filter(|resource| served.contains(resource.name));
+    let listings: Vec<Listing> = wanted.map(|resource| list(resource, &own_namespace)).collect::<Result<_, _>>()?;
+
+    let is_openshift = served.contains(resources::CLUSTER_VERSIONS);
+    let header = Header { kubernetes_version, is_openshift, forbidden: Vec::new() };
+    let mut snapshot = Snapshot { header, objects: Vec::new(), names: Vec::new() };
+    for Listing { resource, printed, forbidden } in listings {
+        let only_in = forbidden.as_ref().and_then(|forbidden| forbidden.except_in.as_deref());
+        match (&resource.held, printed) {
+            (_, None) => {}
+            (&Held::NameOnly { api_version, kind }, Some(table)) => {
+                let names = names(resource, &String::from_utf8_lossy(&table), only_in);
+                snapshot.names.push(Names { api_version, kind, names });
+            }
+            (_, Some(json)) => {
+                let unreadable = |_| format!("cannot list {}: kubectl printed no valid JSON", resource.name);
+                snapshot.objects.extend(objects(resource, &json).map_err(unreadable)?);
+            }
+        }
+        snapshot.header.forbidden.extend(forbidden);
+    }
+    Ok(snapshot)
+}
+
+struct Listing {
+    resource: &'static Resource,
+    printed: Option<Vec<u8>>,
+    forbidden: Option<Forbidden>,
+}
+
+/// A user who may not list a resource everywhere may often still read it in the namespace of their context.
+fn list(resource: &'static Resource, own_namespace: &str) -> Result<Listing, String> {
+    let format = if matches!(resource.held, Held::NameOnly { .. }) { AS_TABLE } else { AS_JSON };
+    let get = |scope: &[&str]| kubectl::get(resource.name, &[format, scope].concat());
+    if let Some(printed) = get(if resource.is_namespaced { &["--all-namespaces"] } else { &[] })? {
+        return Ok(Listing { resource, printed: Some(printed), forbidden: None });
+    }
+    let printed = if resource.is_namespaced {
+        get(&["--all-namespaces=false", "--namespace", own_namespace])?
+    } else if resource.name == resources::NAMESPACES {
+        get(&["--ignore-not-found", "--", own_namespace])?.filter(|json| !json.is_empty())
+    } else {
+        None
+    };
+    let except_in = printed.is_some().then(|| own_namespace.to_owned());
+    Ok(Listing { resource, printed, forbidden: Some(Forbidden { resource: resource.name.to_owned(), except_in }) })
+}
+
+/// A table of all namespaces starts with a column for the namespace. One of `only_in` does not.
+fn names(resource: &Resource, table: &str, only_in: Option<&str>) -> BTreeSet<String> {
+    let name = |row: &str| {
+        let mut cells = row.split(COLUMN_GAP).map(str::trim).filter(|cell| !cell.is_empty());
+        let name = if resource.is_namespaced {
+            format!("{}/{}", only_in.or_else(|| cells.next())?, cells.next()?)
+        } else {
+            cells.next()?.to_owned()
+        };
+        let is_helm_release = resource.name == resources::SECRETS && cells.next() == Some(HELM_RELEASE_TYPE);
+        (!is_helm_release).then_some(name)
+    };
+    table.lines().filter_map(name).collect()
+}
+
+/// `json` is a list, or one object.
+fn objects(resource: &Resource, json: &[u8]) -> serde_json::Result<Vec<Value>> {
+    /// The CRDs of a cluster can take 100 MB, so only one at a time is made a tree before it is trimmed.
+    #[derive(Deserialize)]
+    struct List<'a> {
+        #[serde(borrow)]
+        items: Option<Vec<&'a RawValue>>,
+    }
+    let whole: &RawValue = serde_json::from_slice(json)?;
+    let items = serde_json::from_str::<List>(whole.get())?.items.unwrap_or_else(|| vec![whole]);
+    let mut objects = Vec::new();
+    for item in items {
+        objects.extend(trim::object(serde_json::from_str(item.get())?, &resource.held));
+    }
+    objects.sort_by_cached_key(|object| ["namespace", "name"].map(|key| object["metadata"][key].to_string()));
+    Ok(objects)
+}
