@@ -6,11 +6,11 @@
 //! Users commit the file. A change that an older kubeorder would misread needs a new [`VERSION`], and every older
 //! version must still be read.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use serde_json::json;
 
+use super::emit::write_block;
 use super::{Header, Snapshot, resources};
 use crate::base::source::{Source, Span};
 use crate::kube::manifest::{File, Object};
@@ -45,53 +45,6 @@ pub(super) fn write(snapshot: &Snapshot) -> String {
         write_block(&mut text, &document, 0);
     }
     text
-}
-
-/// Writes block-style YAML from the current column, which is `indent`. serde_yaml will not do: it follows YAML 1.2 and
-/// leaves `on` and `y` unquoted, which our reader, like kubectl's, takes for booleans.
-fn write_block(text: &mut String, value: &serde_json::Value, indent: usize) {
-    use serde_json::Value::{Array, Object, String};
-    let pad = |text: &mut std::string::String, width| text.extend(std::iter::repeat_n(' ', width));
-    match value {
-        Object(entries) if !entries.is_empty() => {
-            for (index, (key, value)) in entries.iter().enumerate() {
-                pad(text, if index == 0 { 0 } else { indent });
-                write_string(text, key);
-                let below = match value {
-                    Object(entries) if !entries.is_empty() => Some(indent + 2),
-                    Array(items) if !items.is_empty() => Some(indent),
-                    _ => None,
-                };
-                text.push_str(if below.is_some() { ":\n" } else { ": " });
-                pad(text, below.unwrap_or(0));
-                write_block(text, value, below.unwrap_or(0));
-            }
-        }
-        Array(items) if !items.is_empty() => {
-            for (index, item) in items.iter().enumerate() {
-                pad(text, if index == 0 { 0 } else { indent });
-                text.push_str("- ");
-                write_block(text, item, indent + 2);
-            }
-        }
-        String(string) => {
-            write_string(text, string);
-            text.push('\n');
-        }
-        _ => _ = writeln!(text, "{value}"),
-    }
-}
-
-/// JSON allows some characters in a string that YAML refuses, or takes for the end of a line.
-fn write_string(text: &mut String, string: &str) {
-    for character in yaml::string(string).chars() {
-        if character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-        {
-            _ = write!(text, "\\u{:04x}", u32::from(character));
-        } else {
-            text.push(character);
-        }
-    }
 }
 
 /// The objects point into `source`, so that a finding can show the line of the snapshot that it rests on.
@@ -177,20 +130,4 @@ fn name_only(source: &Arc<Source>, span: Span, [api_version, kind, namespace, na
     let metadata = [entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
     let root = Node { span, value: Value::Mapping([entry("metadata", Value::Mapping(metadata.into()))].into()) };
     Object::new(source, root, span, api_version, kind)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_value_reads_back_as_it_was() {
-        let strings =
-            ["on", "y", "No", "1.10", "010", "~", "", " a", "a: b # c", "a\n---\nb\t", "\u{7f}\u{85}\u{2028}é😀", "<<"];
-        let keyed: serde_json::Map<_, _> = strings.iter().map(|string| (string.to_string(), json!(string))).collect();
-        let value = json!({ "keyed": keyed, "nested": [[1, [], {}], { "a": [{ "b": null }], "c": 0.5 }, true, -3] });
-        let mut text = String::new();
-        write_block(&mut text, &value, 0);
-        assert_eq!(yaml::roots(&text).map(|root| root.to_json()).collect::<Vec<_>>(), [value], "{text}");
-    }
 }
