@@ -141,7 +141,7 @@ fn an_earlier_set_replaces_what_the_snapshot_holds() {
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": labels}});
     folder.write("base/a.json", namespace.to_string());
     let sets = "sets:\n- {name: base, paths: [base]}\n- {paths: [app], after: [base]}\n";
-    folder.write(".kubeorder.yaml", format!("existing: [{{path: cluster.yaml}}]\n{sets}"));
+    folder.write(".kubeorder.yaml", format!("version: 1\nexisting: [{{path: cluster.yaml}}]\n{sets}"));
     assert_eq!(folder.findings(&[]), [""; 0]);
 }
 
