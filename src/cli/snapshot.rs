@@ -9,8 +9,8 @@ use super::{Error, Status, print};
 use crate::base::wording;
 use crate::kube::target::Version;
 use crate::output::findings::printable_lines;
-use crate::repository::reason;
 use crate::repository::snapshot::{self, Snapshot};
+use crate::repository::{reason, replace_file};
 
 #[derive(Args)]
 pub struct SnapshotArgs {
@@ -27,7 +27,7 @@ pub fn run(args: &SnapshotArgs) -> Result<Status, Error> {
     let snapshot = snapshot::take().map_err(Error::Other)?;
     let text = snapshot.text().map_err(Error::Other)?;
     match file {
-        Some(path) => snapshot::save(path, &text).map_err(|error| unwritable(path, &error))?,
+        Some(path) => replace_file(path, &text).map_err(|error| unwritable(path, &error))?,
         None => print(|out| out.write_all(text.as_bytes()))?,
     }
     let _ = writeln!(io::stderr(), "{}", printable_lines(&summary(&snapshot, file), "\n"));

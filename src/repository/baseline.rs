@@ -1,7 +1,7 @@
 //! The findings that a repository has accepted for now, so that only new ones fail it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -118,17 +118,8 @@ impl Baseline {
         self.findings.sort_by(|a, b| (&a.file, &a.rule, &a.fingerprint).cmp(&(&b.file, &b.rule, &b.fingerprint)));
     }
 
-    /// Replaces the file in one step, so that a failure leaves the old one whole.
     pub fn write(&self) -> io::Result<()> {
-        let target = self.path.canonicalize().unwrap_or_else(|_| absolute(&self.path));
-        let mut file = tempfile::Builder::new()
-            .prefix(FILE_NAME)
-            // Unlike a temporary file, it is for others to read.
-            .make_in(absolute(&target.join("..")), |path| std::fs::File::create_new(path))?;
         let text = serde_json::to_string_pretty(&Stored { version: VERSION, findings: &self.findings })?;
-        writeln!(file, "{text}")?;
-        file.as_file().sync_all()?;
-        file.persist(target)?;
-        Ok(())
+        super::replace_file(&self.path, &(text + "\n"))
     }
 }

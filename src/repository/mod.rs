@@ -16,6 +16,7 @@ mod load;
 mod policy;
 mod reach;
 mod render;
+mod replace;
 mod sets;
 mod settings;
 pub mod snapshot;
@@ -36,6 +37,7 @@ pub use index::kustomization;
 pub use load::Programs;
 pub use policy::Policy;
 pub use render::cleanup::stop_renderers;
+pub use replace::replace_file;
 pub use settings::{Flags, Layer, Settings};
 
 use crate::base::paths::absolute;

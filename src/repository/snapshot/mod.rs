@@ -8,7 +8,7 @@ mod take;
 mod trim;
 
 use std::collections::BTreeSet;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -96,20 +96,4 @@ pub fn require_replaceable(path: &Path) -> io::Result<()> {
             }
         }
     }
-}
-
-/// Replaces the file in one step, so that a failure leaves the old one whole.
-pub fn save(path: &Path, text: &str) -> io::Result<()> {
-    let target = path.canonicalize().unwrap_or_else(|_| absolute(path));
-    let mut file = tempfile::Builder::new()
-        .prefix(".kubeorder-snapshot")
-        // Unlike a temporary file, it is for others to read.
-        .make_in(absolute(&target.join("..")), |path| std::fs::File::create_new(path))?;
-    if let Ok(old) = target.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(target)?;
-    Ok(())
 }
