@@ -70,22 +70,26 @@ object:
     storedVersions:
     - v1
 ---
-namesOf: v1/ConfigMap
+namesOf: ConfigMap
 names:
 - shop/settings
 ---
-namesOf: v1/Secret
+namesOf: Secret
 names:
 - depot/login
 - shop/database
 ---
-namesOf: v1/Service
+namesOf: Service
 names:
 - policy/guard
 ---
-namesOf: rbac.authorization.k8s.io/v1/ClusterRole
+namesOf: ClusterRole.rbac.authorization.k8s.io
 names:
 - "shop:reader"
+---
+namesOf: ClusterIssuer.cert-manager.io
+names:
+- public
 "#;
 
 fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> String {
@@ -162,6 +166,16 @@ fn a_near_miss_of_a_name_is_pointed_out() {
 }
 
 #[test]
+fn a_custom_resource_held_by_name_meets_a_reference() {
+    let findings = |issuer: &str| {
+        let spec = json!({"secretName": "a", "issuerRef": {"kind": "ClusterIssuer", "name": issuer}});
+        let certificate = object("cert-manager.io/v1", "Certificate", "a", json!({"spec": spec}));
+        folder(VERSION_1, &certificate).findings(CHECK).contains(&"warning missing-reference app/a.json".to_owned())
+    };
+    assert_eq!((findings("public"), findings("pubilc")), (false, true));
+}
+
+#[test]
 fn a_webhook_has_lost_its_service_only_if_services_were_listed() {
     let lost = VERSION_1.replace("- policy/guard", "- policy/other");
     assert_eq!(folder(&lost, &widget(json!(1))).findings(CHECK), ["warning webhook-backend app/a.json"]);
@@ -196,7 +210,7 @@ fn one_that_cannot_be_used_is_refused() {
         (VERSION_1.replace("1.31", "1.99"), "Kubernetes 1.99 is not bundled"),
         (VERSION_1.replace("\"1.31\"", "1.31"), "line 2: the header needs"),
         (VERSION_1.replace("  kind: Namespace\n", ""), "line 9: this object lacks"),
-        (VERSION_1.replace("namesOf: v1/Secret", "of: v1/Secret"), "neither an object nor a list of names"),
+        (VERSION_1.replace("namesOf: Secret", "of: Secret"), "neither an object nor a list of names"),
         (VERSION_1.replace("- depot/login", "<<<<<<< HEAD"), "restore the snapshot"),
     ];
     for (snapshot, says) in cases {
@@ -247,7 +261,7 @@ mod taking {
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
         let run = take(&folder, "echo 'shop   db   Opaque   1   2d'", "c.yaml");
         assert_eq!(run.stderr, "Wrote 0 objects and 1 name of Kubernetes 1.33 (OpenShift) to c.yaml.\n");
-        let rest = "\"1.33\"\nopenshift: true\nforbidden: []\n---\nnamesOf: v1/Secret\nnames:\n- shop/db\n";
+        let rest = "\"1.33\"\nopenshift: true\nforbidden: []\n---\nnamesOf: Secret\nnames:\n- shop/db\n";
         assert!(folder.read("c.yaml").ends_with(rest), "{}", folder.read("c.yaml"));
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     }

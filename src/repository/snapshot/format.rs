@@ -13,7 +13,9 @@ use serde_json::json;
 use super::emit::write_block;
 use super::{Header, Snapshot, resources};
 use crate::base::source::{Source, Span};
+use crate::kube::kind;
 use crate::kube::manifest::{File, Object};
+use crate::kube::needs::Key;
 use crate::repository::Error;
 use crate::set::existing::ExistingManifests;
 use crate::yaml::{self, Entry, Node, Value};
@@ -37,9 +39,8 @@ pub(super) fn write(snapshot: &Snapshot) -> String {
     let mut text = format!("# Written by `kubeorder snapshot`, for --existing.\n{VERSION_KEY}: {VERSION}\n");
     write_block(&mut text, &json!(snapshot.header), 0);
     let objects = snapshot.objects.iter().map(|object| json!({ "object": object }));
-    let names = (snapshot.names.iter().filter(|of_kind| !of_kind.names.is_empty())).map(
-        |of_kind| json!({ "namesOf": format!("{}/{}", of_kind.api_version, of_kind.kind), "names": of_kind.names }),
-    );
+    let names = (snapshot.names.iter().filter(|of_kind| !of_kind.names.is_empty()))
+        .map(|of_kind| json!({ "namesOf": of_kind.kind, "names": of_kind.names }));
     for document in objects.chain(names) {
         text.push_str("---\n");
         write_block(&mut text, &document, 0);
@@ -107,10 +108,11 @@ fn object(source: &Arc<Source>, root: Node, document: Span) -> Option<Object> {
 }
 
 fn names(source: &Arc<Source>, document: &Node) -> Option<Vec<Object>> {
-    let (api_version, kind) = document["namesOf"].text().rsplit_once('/')?;
+    let written = document["namesOf"].as_str()?;
+    let (kind, group) = written.split_once('.').unwrap_or((written, ""));
     let named = |item: &Node| {
         let (namespace, name) = item.as_str()?.split_once('/').unwrap_or(("", item.text()));
-        Some(name_only(source, item.span, [api_version, kind, namespace, name]))
+        Some(name_only(source, item.span, Key { group, kind, namespace, name }))
     };
     document.get("names").filter(|names| names.is_sequence())?.items().iter().map(named).collect()
 }
@@ -120,14 +122,14 @@ fn webhook_services(configuration: &Object) -> impl Iterator<Item = Object> {
     let webhooks = configuration.root["webhooks"].items().iter();
     webhooks.filter_map(|webhook| webhook["clientConfig"].get("service")).map(|service| {
         let (namespace, name) = (service["namespace"].text(), &service["name"]);
-        name_only(&configuration.source, name.span, ["v1", "Service", namespace, name.text()])
+        name_only(&configuration.source, name.span, Key::new(kind::SERVICE, namespace, name.text()))
     })
 }
 
-/// An object that has nothing but its identity, all of which is written at `span`.
-fn name_only(source: &Arc<Source>, span: Span, [api_version, kind, namespace, name]: [&str; 4]) -> Object {
+/// An object that has nothing but its identity, all of which is written at `span`. Its version is empty.
+fn name_only(source: &Arc<Source>, span: Span, Key { group, kind, namespace, name }: Key) -> Object {
     let entry = |key: &str, value| Entry { key: key.into(), key_span: span, value: Node { span, value } };
     let metadata = [entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
     let root = Node { span, value: Value::Mapping([entry("metadata", Value::Mapping(metadata.into()))].into()) };
-    Object::new(source, root, span, api_version, kind)
+    Object::new(source, root, span, &format!("{group}/"), kind)
 }

@@ -51,8 +51,8 @@ pub struct Forbidden {
 
 /// The objects of one kind that are held by name only.
 struct Names {
-    api_version: &'static str,
-    kind: &'static str,
+    /// With its group, as kubectl takes it: `Secret`, `Deployment.apps`.
+    kind: String,
     /// Each is `namespace/name`, or `name` for a cluster-scoped kind.
     names: BTreeSet<String>,
 }

@@ -1,5 +1,7 @@
 //! Which resources a snapshot holds, and how much of each.
 
+use Held::NameOnly;
+
 pub struct Resource {
     /// As `kubectl api-resources -o name` prints it.
     pub name: &'static str,
@@ -12,10 +14,8 @@ pub enum Held {
     Fields(&'static [&'static str]),
     /// Every field, for a kind that has its settings at the top level.
     AllFields,
-    NameOnly {
-        api_version: &'static str,
-        kind: &'static str,
-    },
+    /// Only the names. This is the kind, without its group.
+    NameOnly(&'static str),
 }
 
 pub const NAMESPACES: &str = "namespaces";
@@ -33,10 +33,6 @@ const fn cluster(name: &'static str, held: Held) -> Resource {
 
 const fn namespaced(name: &'static str, held: Held) -> Resource {
     Resource { name, is_namespaced: true, held }
-}
-
-const fn names(api_version: &'static str, kind: &'static str) -> Held {
-    Held::NameOnly { api_version, kind }
 }
 
 /// In the order of the file. Those that a cluster does not serve are passed over.
@@ -65,21 +61,34 @@ pub const ALL: &[Resource] = &[
     cluster("apiservices.apiregistration.k8s.io", SPEC),
     cluster("customresourcedefinitions.apiextensions.k8s.io", Held::Fields(&["spec", "status"])),
     // What other objects refer to.
-    namespaced("configmaps", names("v1", "ConfigMap")),
-    namespaced("persistentvolumeclaims", names("v1", "PersistentVolumeClaim")),
-    namespaced(SECRETS, names("v1", "Secret")),
-    namespaced("serviceaccounts", names("v1", "ServiceAccount")),
-    namespaced(SERVICES, names("v1", "Service")),
-    namespaced("daemonsets.apps", names("apps/v1", "DaemonSet")),
-    namespaced("deployments.apps", names("apps/v1", "Deployment")),
-    namespaced("statefulsets.apps", names("apps/v1", "StatefulSet")),
-    cluster("clusterroles.rbac.authorization.k8s.io", names("rbac.authorization.k8s.io/v1", "ClusterRole")),
-    namespaced("roles.rbac.authorization.k8s.io", names("rbac.authorization.k8s.io/v1", "Role")),
-    namespaced("catalogsources.operators.coreos.com", names("operators.coreos.com/v1alpha1", "CatalogSource")),
-    cluster("gatewayclasses.gateway.networking.k8s.io", names("gateway.networking.k8s.io/v1", "GatewayClass")),
-    cluster("volumeattributesclasses.storage.k8s.io", names("storage.k8s.io/v1", "VolumeAttributesClass")),
-    cluster(
-        "volumesnapshotclasses.snapshot.storage.k8s.io",
-        names("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass"),
-    ),
+    namespaced("configmaps", NameOnly("ConfigMap")),
+    namespaced("persistentvolumeclaims", NameOnly("PersistentVolumeClaim")),
+    namespaced(SECRETS, NameOnly("Secret")),
+    namespaced("serviceaccounts", NameOnly("ServiceAccount")),
+    namespaced(SERVICES, NameOnly("Service")),
+    namespaced("daemonsets.apps", NameOnly("DaemonSet")),
+    namespaced("deployments.apps", NameOnly("Deployment")),
+    namespaced("statefulsets.apps", NameOnly("StatefulSet")),
+    cluster("clusterroles.rbac.authorization.k8s.io", NameOnly("ClusterRole")),
+    namespaced("roles.rbac.authorization.k8s.io", NameOnly("Role")),
+    namespaced("catalogsources.operators.coreos.com", NameOnly("CatalogSource")),
+    cluster("gatewayclasses.gateway.networking.k8s.io", NameOnly("GatewayClass")),
+    cluster("volumeattributesclasses.storage.k8s.io", NameOnly("VolumeAttributesClass")),
+    cluster("volumesnapshotclasses.snapshot.storage.k8s.io", NameOnly("VolumeSnapshotClass")),
+    // What custom resources refer to, by `schemas/references.yaml`.
+    namespaced("appprojects.argoproj.io", NameOnly("AppProject")),
+    cluster("clusterissuers.cert-manager.io", NameOnly("ClusterIssuer")),
+    namespaced("issuers.cert-manager.io", NameOnly("Issuer")),
+    cluster("clustersecretstores.external-secrets.io", NameOnly("ClusterSecretStore")),
+    namespaced("secretstores.external-secrets.io", NameOnly("SecretStore")),
+    namespaced("gateways.gateway.networking.k8s.io", NameOnly("Gateway")),
+    namespaced("helmreleases.helm.toolkit.fluxcd.io", NameOnly("HelmRelease")),
+    namespaced("imagerepositories.image.toolkit.fluxcd.io", NameOnly("ImageRepository")),
+    namespaced("providers.notification.toolkit.fluxcd.io", NameOnly("Provider")),
+    namespaced("buckets.source.toolkit.fluxcd.io", NameOnly("Bucket")),
+    namespaced("externalartifacts.source.toolkit.fluxcd.io", NameOnly("ExternalArtifact")),
+    namespaced("gitrepositories.source.toolkit.fluxcd.io", NameOnly("GitRepository")),
+    namespaced("helmcharts.source.toolkit.fluxcd.io", NameOnly("HelmChart")),
+    namespaced("helmrepositories.source.toolkit.fluxcd.io", NameOnly("HelmRepository")),
+    namespaced("ocirepositories.source.toolkit.fluxcd.io", NameOnly("OCIRepository")),
 ];

@@ -33,9 +33,11 @@ pub fn take() -> Result<Snapshot, String> {
         let only_in = forbidden.as_ref().and_then(|forbidden| forbidden.except_in.as_deref());
         match (&resource.held, printed) {
             (_, None) => {}
-            (&Held::NameOnly { api_version, kind }, Some(table)) => {
+            (Held::NameOnly(kind), Some(table)) => {
+                let kind =
+                    resource.name.split_once('.').map_or(kind.to_string(), |(_, group)| format!("{kind}.{group}"));
                 let names = names(resource, &String::from_utf8_lossy(&table), only_in);
-                snapshot.names.push(Names { api_version, kind, names });
+                snapshot.names.push(Names { kind, names });
             }
             (_, Some(json)) => {
                 let unreadable = |_| format!("cannot list {}: kubectl printed no valid JSON", resource.name);
@@ -55,7 +57,7 @@ struct Listing {
 
 /// A user who may not list a resource everywhere may often still read it in the namespace of their context.
 fn list(resource: &'static Resource, own_namespace: &str) -> Result<Listing, String> {
-    let format = if matches!(resource.held, Held::NameOnly { .. }) { AS_TABLE } else { AS_JSON };
+    let format = if matches!(resource.held, Held::NameOnly(_)) { AS_TABLE } else { AS_JSON };
     let get = |scope: &[&str]| kubectl::get(resource.name, &[format, scope].concat());
     if let Some(printed) = get(if resource.is_namespaced { &["--all-namespaces"] } else { &[] })? {
         return Ok(Listing { resource, printed: Some(printed), forbidden: None });

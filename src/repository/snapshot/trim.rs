@@ -28,7 +28,7 @@ pub fn object(mut object: Value, held: &Held) -> Option<Value> {
     retain(&mut object, "", |key| match held {
         Held::Fields(fields) => is_envelope(key) || fields.contains(&key),
         Held::AllFields => key != "status",
-        Held::NameOnly { .. } => is_envelope(key),
+        Held::NameOnly(_) => is_envelope(key),
     });
     // Selectors read the labels of a Namespace. Those of other objects mostly tell which chart version made them.
     retain(&mut object, "/metadata", |key| {
