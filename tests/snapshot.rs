@@ -166,6 +166,19 @@ fn a_near_miss_of_a_name_is_pointed_out() {
 }
 
 #[test]
+fn its_lines_are_shown_unless_a_secret_was_added() {
+    let shown = folder(VERSION_1, &[pod("databse", false), widget(json!("big"))].concat()).run(CHECK).stdout;
+    assert!(shown.contains("- shop/database") && shown.contains("type: integer"), "{shown}");
+    for secret in [
+        "apiVersion: v1\nkind: Secret\nstringData: {a: hunter22, a: hunter22}\n",
+        "object:\n  kind: Secret\n  stringData: {a: hunter22, a: hunter22}\n",
+    ] {
+        let run = folder(&format!("{VERSION_1}---\n{secret}"), &widget(json!(1))).run(&["."]);
+        assert!(run.stdout.contains("stringData") && !run.stdout.contains("hunter22"), "{}", run.stdout);
+    }
+}
+
+#[test]
 fn a_custom_resource_held_by_name_meets_a_reference() {
     let findings = |issuer: &str| {
         let spec = json!({"secretName": "a", "issuerRef": {"kind": "ClusterIssuer", "name": issuer}});

@@ -62,6 +62,21 @@ pub fn is_plainly_ordinary(text: &str) -> bool {
     !has_nested_sign(text) && text.split("\n---").all(is_ordinary)
 }
 
+/// A snapshot holds no Secret, though its CRDs are full of the signs of one. Text that was added to it may.
+pub fn is_unedited_snapshot(text: &str) -> bool {
+    const HEADER: &str = "kubeorderSnapshot:";
+    const STARTS: [&str; 8] =
+        [HEADER, "kubernetesVersion:", "openshift:", "forbidden:", "namesOf:", "names:", "- ", "#"];
+    let is_its_own = |line: &str| match line.strip_prefix("  ").and_then(|field| field.split_once(':')) {
+        Some(("kind", kind)) => !is_secret_kind(kind.trim()),
+        Some((key, _)) => !is_data_field(key),
+        None if line.starts_with("  ") => true,
+        None => matches!(line, "" | "---" | "object:") || STARTS.iter().any(|start| line.starts_with(start)),
+    };
+    text.lines().find(|line| !line.starts_with('#') && *line != "---").is_some_and(|first| first.starts_with(HEADER))
+        && text.lines().all(is_its_own)
+}
+
 /// Whether an ordinary document has to be searched for a part to hide.
 pub fn has_nested_sign(text: &str) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"literals|/data\b|\bhelm:|HelmRelease"));

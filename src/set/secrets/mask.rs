@@ -78,7 +78,7 @@ pub fn keys_only(text: &str) -> String {
 impl Mask {
     /// None when there is nothing to hide.
     pub fn of(text: &str) -> Option<Self> {
-        if classify::is_plainly_ordinary(text) {
+        if classify::is_unedited_snapshot(text) || classify::is_plainly_ordinary(text) {
             return None;
         }
         let documents = yaml::read(text);
