@@ -203,7 +203,7 @@ fn a_masked_finding_keeps_its_fingerprint() {
 fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let allowed: [(&str, &[&str]); 6] = [
-        ("io::stdout()", &["cli/mod.rs", "cli/args.rs", "lsp/transport.rs"]),
+        ("io::stdout()", &["cli/mod.rs", "lsp/transport.rs"]),
         ("io::stderr()", &["cli/mod.rs", "cli/progress.rs"]),
         ("println!", &[]),
         ("dbg!", &[]),
@@ -214,7 +214,7 @@ fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
     let mut uses = 0;
     for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "rs")) {
         let (text, below) = (std::fs::read_to_string(&file).unwrap(), file.strip_prefix(&source).unwrap());
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().replace("io::stdout().is_terminal()", "");
         let is_test = below.with_extension("").iter().any(|part| part == "tests");
         for (call, homes) in allowed.iter().filter(|(call, _)| !is_test && code.contains(call)) {
             assert!(homes.iter().any(|home| below.starts_with(home)), "{} has {call}", below.display());

@@ -135,8 +135,7 @@ pub fn without_tree(text: &str) -> Class {
 }
 
 fn without_kind(text: &str) -> Class {
-    static SIGN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?m)PRIVATE KEY|^(export +)?[A-Za-z_][\w.-]*=|\bdata["']?:"#));
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"PRIVATE KEY|(^|\s)[A-Za-z_][\w.-]*=|\bdata["']?:"#));
     // `{{ .Values.password }}` refers to a value, and holds none.
     static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{[- ][^{}]*\}\}"));
     let text = ACTION.replace_all(text, "");

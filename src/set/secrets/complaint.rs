@@ -116,16 +116,20 @@ fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a 
     may_hold_secret.then(|| {
         let manifests = masked.into_iter().zip(manifests).map(|(masked, source)| masked.unwrap_or(source.text.clone()));
         let paths = rendering.files.iter().map(|path| absolute(path)).chain([absolute(Path::new("."))]);
-        let paths = paths.map(|path| path.canonicalize().unwrap_or(path).display().to_string());
+        let paths = paths.map(|path| path.display().to_string());
         manifests.chain(values.into_iter().map(keys_only)).chain(paths).collect()
     })
 }
 
 /// Replaces each run of tokens that hold a word which is not allowed.
 fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?<place>\b(?:line|column|position|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?<place>\b(?:line|column|position|port|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#)
+    });
     static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
+    // Go prints a text that is not UTF-8 as a list of decimal bytes, and any of those numbers may be visible elsewhere.
+    static BYTES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\d+( \d+)+\]"));
+    let message = BYTES.replace_all(message, "[***]");
     // In UTF-16, every other byte is a NUL, and each letter would pass as a word.
     let message = message.replace(|character: char| character.is_control(), "\u{fffd}");
     let is_safe = |token: &str| {
@@ -133,7 +137,7 @@ fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
         let is_path_or_prose = |character: char| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character);
         token.chars().all(is_path_or_prose)
             && (words(&token).next().is_some() || token.len() < 3)
-            && words(&token).all(|word| visible.contains(word) && !is_byte(word) || is_in_vocabulary(word))
+            && words(&token).all(|word| visible.contains(word) || is_in_vocabulary(word))
     };
     let (mut shown, mut end, mut is_after_hidden) = (String::new(), 0, false);
     for found in TOKEN.captures_iter(&message) {
@@ -146,11 +150,6 @@ fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
         (end, is_after_hidden) = (token.end(), is_hidden);
     }
     shown + &message[end..]
-}
-
-/// Go prints a text that is not UTF-8 as a list of decimal bytes, and any of them may also be a port in a manifest.
-fn is_byte(word: &str) -> bool {
-    word.parse::<u8>().is_ok()
 }
 
 /// Whether the word is in the vocabulary, or is a Go name made of such words, like `MalformedYAMLError`.

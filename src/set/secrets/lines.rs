@@ -33,6 +33,7 @@ pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
     static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^([ \t]*(?:- +)*)["']?([^\s"':]+)["']?:(\s|$)"#));
     // Where the line of an open value, of `data:` and of `metadata:` is indented to.
     let (mut value_at, mut data_at, mut metadata_at) = (None, None, None);
+    let is_json_patch = hidden.slice(span).contains("- op: ");
     for (start, line) in lines(hidden.text, span).filter(|(_, line)| !line.trim().is_empty()) {
         show_marks(hidden, start, line);
         let Some(found) = KEY.captures(line) else { continue };
@@ -49,6 +50,7 @@ pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
         let is_public = match key {
             "apiVersion" | "kind" | "type" => indent == 0,
             "name" | "namespace" => is_in_metadata && !is_in_data,
+            "op" | "path" => is_json_patch && !is_in_data,
             _ => false,
         };
         // One word only, since the line may have been joined with the next.
@@ -69,7 +71,7 @@ fn show_marks(hidden: &mut Hidden, start: usize, line: &str) {
     static MARK: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"^\s*-----(BEGIN|END) [A-Z ]+-----|^(---|\.\.\.|<{7}|={7}|>{7})(\s|$)|^\s*- ",
-            r"|\{\{-? ?((end|else|if|with|range|include|toYaml)\b)?|-?\}\}",
+            r#"|\{\{-? ?((include|template|define) "[\w.-]+"|(end|else|if|with|range|toYaml)\b)?|(\| \w+ )?-?\}\}"#,
             r"|\.(Values|Release|Chart|Capabilities)(\.\w+)*|\| *(b64enc|quote|n?indent|default|toYaml|toJson)\b",
             r#"|\b(required|fail) +(\(printf +)?"[^"]*""#,
         ))

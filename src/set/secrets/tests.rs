@@ -34,6 +34,7 @@ fn a_secrets_values_are_hidden_wherever_they_are() {
         "patches:\n- target: {kind: Secret, name: db}\n  patch: |\n    - {op: add, path: /data/a, value: hunter2}\n",
         "- {op: add, path: /data/db, value: hunter2}\n",
         "db:\n  password: *hunter2\n",
+        "kind: Secret\nmetadata: {name: db}\n...\n  KEY=hunter2\n",
         "kind: Application\nspec:\n  helm:\n    parameters:\n    - name: db.password\n      value: hunter2\n",
     ] {
         let masked = masked_text(text).unwrap_or_else(|| panic!("nothing is masked in {text}"));
@@ -63,6 +64,7 @@ fn structure_keys_and_names_stay_visible() {
     let head = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: Db_1\n  labels: {app: web, a.io/b: 1}\ntype: Opaque\n";
     assert_eq!(masked_text(&format!("{head}data: {{a: bc}}\n")).unwrap(), format!("{head}data: {{a: **}}\n"));
     let head = "kind: Secret\nmetadata:\n  name: db\ndata:\n  a: {{ .Values.a | b64enc }}\n";
+    assert!(masked_text("  USER=hunter2\n").is_some());
     assert_eq!(masked_text(&format!("{head}\tb: cd\n")).unwrap(), format!("{head}\tb: **\n"));
 }
 
