@@ -10,7 +10,7 @@ use crate::diagnostic::Severity;
 use crate::kube::formats::DNS_LABEL;
 use crate::kube::target::{Platform, Version};
 use crate::output::findings::Format;
-use crate::repository::{Flags, Layer};
+use crate::repository::{Flags, Layer, Programs};
 use crate::set::Applier;
 
 /// Tells you, offline, whether a folder of Kubernetes or OpenShift manifests will apply, and
@@ -181,6 +181,7 @@ impl SetArgs {
             previous: self.previous.clone(),
             config,
             no_baseline: self.no_baseline,
+            programs: Programs::Run,
             layer,
         }
     }

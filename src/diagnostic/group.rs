@@ -6,6 +6,21 @@ use std::cmp::Reverse;
 use super::{Diagnostic, Precedence, Related, Role};
 
 impl Diagnostic {
+    /// Takes in a finding with the same cause, and the peers that it has.
+    pub fn absorb(&mut self, other: Diagnostic) {
+        self.related.extend(other.split().into_iter().map(|(peer, _)| Related {
+            location: peer.location.clone(),
+            message: peer.object.as_ref().map_or_else(
+                || "the same in another set".to_owned(),
+                |object| {
+                    let namespace = object.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+                    format!("the same for {} {namespace}{}", object.kind, object.name)
+                },
+            ),
+            role: Role::Peer(Box::new(peer)),
+        }));
+    }
+
     /// Returns the first finding, with each of the others as a related place that is labelled by its note.
     pub fn merge(group: impl IntoIterator<Item = (Diagnostic, String)>) -> Option<Self> {
         let mut group = group.into_iter();

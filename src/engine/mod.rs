@@ -1,6 +1,7 @@
 //! Checks a set. The command, the hook and the editor all come through here.
 
 pub mod suppress;
+mod values;
 
 use rayon::prelude::*;
 
@@ -50,6 +51,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
     if let Some(rendering) = &model.set.rendering {
         rendering.map_to_sources(model.set.files(), &mut diagnostics);
     }
+    values::blame(model.set, &mut diagnostics);
     sort(&mut diagnostics);
     Outcome {
         diagnostics,

@@ -67,8 +67,8 @@ impl Background {
         Ok(Self { events, readers, renderers, tickets: AtomicU64::new(0) })
     }
 
-    pub fn read(&self, root: PathBuf, files: Files) -> Ticket {
-        self.start(&self.readers, move || read(&root, files), Done::Read)
+    pub fn read(&self, root: PathBuf, files: Files, programs: Programs) -> Ticket {
+        self.start(&self.readers, move || read(&root, files, programs), Done::Read)
     }
 
     /// `earlier` are the sets that [`Repository::render_after`] names.
@@ -96,12 +96,14 @@ impl Background {
     }
 }
 
-fn read(root: &Path, files: Files) -> Result<Box<Reading>, Failure> {
+fn read(root: &Path, files: Files, programs: Programs) -> Result<Box<Reading>, Failure> {
     let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
-    let repository = Repository::open(root, &Flags::default(), Arc::new(files)).map_err(|error| match error {
-        Error::Config(diagnostic) => Failure::Config(diagnostic),
-        other => Failure::Other(other.to_string()),
-    })?;
+    let repository = Repository::open(root, &Flags { programs, ..Flags::default() }, Arc::new(files)).map_err(
+        |error| match error {
+            Error::Config(diagnostic) => Failure::Config(diagnostic),
+            other => Failure::Other(other.to_string()),
+        },
+    )?;
     let sets =
         (0..repository.sets.len()).into_par_iter().map(|id| match repository.load_set(id, &[], Programs::Defer) {
             Err(Error::Deferred) => None,

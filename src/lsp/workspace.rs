@@ -13,7 +13,7 @@ use super::newcomers::Newcomers;
 use crate::base::source::file_name;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::fix::disk::{Disk, Worktree};
-use crate::repository::Repository;
+use crate::repository::{Programs, Repository};
 use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
 
@@ -104,8 +104,10 @@ impl Workspace {
             self.is_membership_open = true;
             self.reload([]);
         }
+        let programs = if self.is_makeshift { Programs::Defer } else { Programs::Run };
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
-            self.reading = Some((background.read(self.root.clone(), self.newcomers.over_disk(buffers)), changed));
+            self.reading =
+                Some((background.read(self.root.clone(), self.newcomers.over_disk(buffers), programs), changed));
         }
         let Some(repository) = self.repository.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering))
         else {
@@ -163,7 +165,7 @@ impl Workspace {
         }
         let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| repository.sets_affected_by(path)).collect();
         let following = repository.order.after(touched.iter().copied());
-        touched.extend(following.into_iter().filter(|&id| repository.sets[id].has_chart()));
+        touched.extend(following.into_iter().filter(|&id| repository.sets[id].reads_cluster()));
         for (id, (entry, loading)) in repository.sets.iter().zip(sets).enumerate() {
             let mut slot = old.get_mut(&entry.identity()).and_then(Vec::pop).unwrap_or_default();
             match loading {

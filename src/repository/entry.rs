@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use super::load::walk::{self, Walked};
 use super::render::Renderer;
 use super::{Error, Files, Settings};
-use crate::base::source::Span;
 use crate::set::graph::SetId;
-use crate::set::owner::Owner;
+use crate::set::owner::{ClusterId, Owner};
+use crate::set::{Applier, Set};
 
 pub struct Entry {
     pub settings: Settings,
@@ -17,6 +17,10 @@ pub struct Entry {
     pub is_selected: bool,
     /// Whether it was found, rather than named by the user.
     pub(super) is_discovered: bool,
+    /// Whether its owner counts only if the user asks for that applier.
+    pub(super) is_doubtful: bool,
+    /// The set, if it was built in order to follow the owners in it.
+    pub(super) built: OnceLock<Set>,
     /// The sets that the config puts directly before it.
     pub(super) after: Vec<SetId>,
     /// One for each PATH: None for plain files.
@@ -27,12 +31,42 @@ pub struct Entry {
 impl Entry {
     pub(super) fn new(settings: Settings) -> Self {
         let renderers = settings.paths.iter().map(|path| Renderer::of(path, settings.applier)).collect();
-        let (after, plain_files) = Default::default();
-        Self { settings, owner: None, is_selected: true, is_discovered: false, after, renderers, plain_files }
+        let (after, built, plain_files) = Default::default();
+        Self {
+            settings,
+            owner: None,
+            is_selected: true,
+            is_discovered: false,
+            is_doubtful: false,
+            after,
+            built,
+            renderers,
+            plain_files,
+        }
     }
 
     pub(super) fn discovered(settings: Settings, owner: Option<Arc<Owner>>) -> Self {
         Self { owner, is_discovered: true, ..Self::new(settings) }
+    }
+
+    /// Whether its owner counts, under the applier that the user asked for.
+    pub(super) fn is_applied_by(&self, asked: Option<Applier>) -> bool {
+        self.owner.as_ref().is_some_and(|owner| asked.map_or(!self.is_doubtful, |asked| asked == owner.applier))
+    }
+
+    /// Has it pass these absolute paths by. A rendering that is done already stands.
+    pub(super) fn skip(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.settings.skip.extend(paths);
+        self.plain_files.take();
+        if self.built.get().is_some_and(|set| !set.is_rendered()) {
+            self.built.take();
+        }
+    }
+
+    /// Whether its rendering depends on what is in the cluster by then.
+    pub fn reads_cluster(&self) -> bool {
+        self.has_chart()
+            || self.owner.as_ref().is_some_and(|owner| owner.spec["postBuild"].get("substituteFrom").is_some())
     }
 
     pub fn has_chart(&self) -> bool {
@@ -40,9 +74,9 @@ impl Entry {
     }
 
     /// What tells it from the other sets, also after the repository is opened anew.
-    pub fn identity(&self) -> (Vec<PathBuf>, Option<(PathBuf, Span)>) {
-        let place = self.owner.as_ref().map(|owner| owner.object.place());
-        (self.settings.paths.clone(), place.map(|(path, span)| (path.to_owned(), span)))
+    pub fn identity(&self) -> (Vec<PathBuf>, Option<(ClusterId, String, String)>) {
+        let owner = self.owner.as_ref().map(|owner| (owner.cluster, owner.object.to_string(), owner.name.clone()));
+        (self.settings.paths.clone(), owner)
     }
 
     /// The PATHs that no program renders, each with its position among all.

@@ -6,7 +6,7 @@ use super::git::repository_root;
 use crate::base::paths::{absolute, relative};
 
 /// Writes absolute paths as the user sees them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Spelling {
     /// The current folder. None keeps paths absolute.
     base: Option<PathBuf>,

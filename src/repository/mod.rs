@@ -4,6 +4,7 @@
 
 mod baseline;
 mod config;
+mod deploy;
 mod discover;
 mod edges;
 mod entry;
@@ -47,11 +48,12 @@ use crate::set::graph::{SetId, SetOrder};
 use crate::set::kustomizations::FluxKustomizations;
 use crate::set::{Input, Set};
 use folder::Spelling;
-use load::Shared;
+use index::Index;
+use load::{Loader, Shared};
 use reach::{Reach, Use};
 use sync::Synced;
 
-/// The sets of a repository and their order, as they were when it was opened. No set is rendered yet.
+/// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are rendered yet.
 pub struct Repository {
     pub sets: Vec<Entry>,
     pub order: Arc<SetOrder>,
@@ -72,6 +74,9 @@ pub struct Repository {
     /// What `--previous` names.
     previous_paths: Vec<PathBuf>,
     kustomizations: Arc<FluxKustomizations>,
+    index: Index,
+    /// Each path that an owner names and that is missing, with that owner's file.
+    missing: Vec<(PathBuf, PathBuf)>,
     reach: Reach,
     shared: Shared,
 }
@@ -91,10 +96,14 @@ impl Repository {
         let baseline = has_baseline.then(|| Baseline::read(&spelling.show(&baseline_path), &files)).transpose()?;
         let synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
 
-        let sets::Found { entries, passed_over, index } = sets::find(&folder, &spelling, &config, flags, &files);
+        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files);
+        let loader = Loader { files: &files, synced: &synced, shared: &shared, index: &Index::default() };
+        let sets::Found { entries, passed_over, index, deployment } =
+            sets::find(&folder, &spelling, &config, flags, loader);
+        let kustomizations = Arc::new(FluxKustomizations::new(&index.gitops.files, &deployment.owners));
         let reach = Reach::new(&entries, &index, &files);
         let mut repository = Self {
-            order: Arc::new(edges::order(&entries, &reach)),
+            order: Arc::new(edges::order(&entries, &reach, &index, &kustomizations)),
             sets: entries,
             passed_over,
             is_narrowed: flags.changed,
@@ -105,9 +114,11 @@ impl Repository {
             baseline_path: spelling.show(&baseline_path),
             files,
             synced,
-            kustomizations: Arc::clone(&index.owners.kustomizations),
+            kustomizations,
+            index,
+            missing: deployment.missing,
             reach,
-            shared: Shared::default(),
+            shared,
         };
         // Without git's word on what was deleted, any set may have lost a file.
         if let Some(deleted) = flags.changed.then(|| git::deleted_files(&folder)).flatten() {
@@ -120,9 +131,6 @@ impl Repository {
             if !changed.iter().any(bears_on_all) {
                 repository.select_reached_by(&changed);
             }
-        }
-        if repository.selected().next().is_some() {
-            repository.shared = Shared::read(&mut repository.sets, &repository.files);
         }
         Ok(repository)
     }
@@ -157,7 +165,10 @@ impl Repository {
 
     /// Leaves selected the sets that the files bear on, and those that wait for one of them.
     fn select_reached_by(&mut self, changed: &[PathBuf]) {
-        let touched = changed.iter().flat_map(|file| self.sets_affected_by(file));
+        // A deleted folder is in no set any more, but an owner may still point at it.
+        let is_gone = |(path, _): &&(PathBuf, PathBuf)| changed.iter().any(|file| file.starts_with(path));
+        let orphans = self.missing.iter().filter(is_gone).map(|(_, owner)| owner);
+        let touched = changed.iter().chain(orphans).flat_map(|file| self.sets_affected_by(file));
         let reached: FxHashSet<SetId> = self.order.with_waiting(touched).into_iter().collect();
         self.sets.iter_mut().enumerate().for_each(|(id, entry)| entry.is_selected &= reached.contains(&id));
     }

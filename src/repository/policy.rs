@@ -67,7 +67,9 @@ impl Policy {
             engine::sort(diagnostics);
         }
         let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
-        self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists))
+        let hidden = self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists));
+        merge_by_line(checked);
+        hidden
     }
 
     /// The files with findings that the baseline hides.
@@ -112,6 +114,23 @@ impl Policy {
             Some(Level::On) => Some(found.severity),
             Some(Level::Fixed(severity)) => Some(*severity),
             None => found.rule.is_on_by_default().then_some(found.severity),
+        }
+    }
+}
+
+/// One line of a base or a component that many sets build on is one finding, in the first of those sets.
+fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
+    let mut firsts = FxHashMap::default();
+    for set in (0..checked.len()).filter(|_| checked.len() > 1).collect::<Vec<_>>() {
+        for found in std::mem::take(&mut checked[set].1.diagnostics) {
+            let Diagnostic { rule, severity, location, field, .. } = &found;
+            // A line of rendered text, or a file as a whole, does not stand for one cause.
+            let is_written = !location.source.is_rendered && (!location.is_whole_file() || *rule == Rule::BuildFailed);
+            let cause = (*rule, *severity, location.path().to_owned(), location.span, field.clone());
+            match *firsts.entry(cause).or_insert((set, checked[set].1.diagnostics.len())) {
+                (first, at) if first != set && is_written => checked[first].1.diagnostics[at].absorb(found),
+                _ => checked[set].1.diagnostics.push(found),
+            }
         }
     }
 }

@@ -79,7 +79,7 @@ impl SetReach {
                 _ => reach.paths.push((top.clone(), Use::Manifests)),
             }
             if let Some(folder) = (is_flux && renderer.is_none()).then(|| Folder::new(path)).flatten() {
-                let collected = flux::collect(&folder, files);
+                let collected = flux::collect(&folder, entry.owner.as_deref(), files);
                 for nested in collected.kustomizations.iter().map(|nested| absolute(nested)) {
                     reach.add_kustomization(&nested, index, files);
                     reach.exceptions.insert(nested);

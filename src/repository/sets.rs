@@ -4,32 +4,40 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::Config;
+use super::deploy::{self, Deployment, is_owner};
 use super::discover::{self, PassedOver};
 use super::files::STDIN;
 use super::folder::{Folder, Spelling};
-use super::index::{Index, OwnedFolder, is_owner};
-use super::render::{CHART, Renderer};
+use super::index::Index;
+use super::load::Loader;
+use super::render::Renderer;
 use super::{Entry, Files, Flags, Layer, Settings, git};
 use crate::base::paths::absolute;
 use crate::order::applier::detect_openshift_applier;
-use crate::set::{Applier, any_object};
+use crate::set::any_object;
 
 pub struct Found {
     pub entries: Vec<Entry>,
     pub passed_over: Vec<PassedOver>,
     /// Empty where no set had any use for one.
     pub index: Index,
+    /// Its sets are among `entries`.
+    pub deployment: Deployment,
 }
 
-/// `folder` is absolute.
-pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, files: &Files) -> Found {
+/// `folder` is absolute. `loader` has no index yet.
+pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, loader: Loader) -> Found {
+    let files = loader.files;
     let settings = |paths: Vec<PathBuf>, own: &Layer| {
         let (exclude, declarations) = (Arc::clone(&config.exclude), config.declarations.clone());
         let settings = Settings { paths, exclude, declarations, ..Settings::default() };
-        [&config.defaults, own, &flags.layer].iter().fold(settings, |settings, layer| layer.over(settings))
+        let mut settings =
+            [&config.defaults, own, &flags.layer].iter().fold(settings, |settings, layer| layer.over(settings));
+        loader.shared.target_snapshot(&mut settings);
+        settings
     };
     let defaults = settings(Vec::new(), &Layer::default());
     let configured = config.sets.par_iter().map(|set| {
@@ -37,7 +45,7 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
         entry.after.clone_from(&set.after);
         entry
     });
-    let (mut entries, mut passed_over): (Vec<Entry>, _) = (configured.collect(), Vec::new());
+    let mut entries: Vec<Entry> = configured.collect();
     let mut spelling = spelling.clone();
     if let Some(first) = flags.paths.first().filter(|_| !flags.changed) {
         let is_given = |entry: &Entry| absolutes(&entry.settings.paths).eq(absolutes(&flags.paths));
@@ -47,18 +55,26 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
             spelling = Spelling::like(first);
         }
     }
-    let index = if entries.is_empty() {
+    if entries.is_empty() {
         let index = Index::new(folder, &spelling, files);
-        (entries, passed_over) = discover::below(folder, &index, &defaults, &spelling, files);
-        index
-    } else {
-        let top = entries.par_iter().any(|entry| needs_index(entry, files)).then(|| top_folder(&entries)).flatten();
-        let index = top.map(|top| Index::new(&top, &spelling, files)).unwrap_or_default();
-        entries.iter_mut().for_each(|entry| give_owner(entry, &index));
-        index
-    };
-    add_context(&mut entries, &index, &defaults, &spelling);
-    Found { entries, passed_over, index }
+        let loader = Loader { index: &index, ..loader };
+        let mut deployment =
+            deploy::follow(&deploy::as_written(&loader, &defaults), &loader, &defaults, flags.programs);
+        let (entries, passed_over) =
+            discover::below(folder, std::mem::take(&mut deployment.sets), &index, &defaults, files);
+        return Found { entries, passed_over, index, deployment };
+    }
+    let top = entries.par_iter().any(|entry| needs_index(entry, files)).then(|| top_folder(&entries)).flatten();
+    let index = top.map(|top| Index::new(&top, &spelling, files)).unwrap_or_default();
+    // These say how to apply the sets that the user names, and no others.
+    let context = Settings { applier: None, namespace: None, values: Vec::new(), ..defaults };
+    let loader = Loader { index: &index, ..loader };
+    let mut deployment = deploy::as_written(&loader, &context);
+    if is_deployed(&entries, &deployment) {
+        deployment = deploy::follow(&deployment, &loader, &context, flags.programs);
+        join(&mut entries, std::mem::take(&mut deployment.sets));
+    }
+    Found { entries, passed_over: Vec::new(), index, deployment }
 }
 
 fn absolutes(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
@@ -101,38 +117,29 @@ fn only_folder(entry: &Entry) -> Option<Folder> {
     }
 }
 
-/// Of several owners, the one for the namespace that was asked for, or else the first.
-fn give_owner(entry: &mut Entry, index: &Index) {
-    let Some(folder) = only_folder(entry) else { return };
-    let Settings { applier, namespace, .. } = &entry.settings;
-    let owners = index.owners.of(&folder.real).iter().filter(|owned| applies(owned, *applier));
-    let best = owners.min_by_key(|owned| namespace.is_some() && owned.owner.namespace != *namespace);
-    entry.owner = best.map(|owned| Arc::clone(&owned.owner));
+/// Whether an owner points at a set that the user named. If none does, nothing need be built to follow them.
+fn is_deployed(named: &[Entry], written: &Deployment) -> bool {
+    let folders: FxHashSet<PathBuf> = named.iter().filter_map(only_folder).map(|folder| folder.real).collect();
+    written.sets.iter().filter_map(only_folder).any(|owned| folders.contains(&owned.real))
 }
 
-/// Whether the owner counts for its folder, under the applier that the user asked for.
-pub fn applies(owned: &OwnedFolder, asked: Option<Applier>) -> bool {
-    let applier = owned.owner.applier;
-    // A Flux Kustomization renders no chart. It takes a HelmRelease to do that.
-    let is_flux_on_chart = || applier == Applier::Flux && owned.path.join(CHART).is_file();
-    asked.map_or_else(|| !owned.is_doubtful && !is_flux_on_chart(), |asked| asked == applier)
-}
-
-/// Adds, unselected, the other owned folders of the repository, since an owned set may count on any of them.
-fn add_context(entries: &mut Vec<Entry>, index: &Index, defaults: &Settings, spelling: &Spelling) {
-    let owners = entries.iter().filter_map(|entry| entry.owner.as_ref());
-    let known: FxHashSet<_> = owners.map(|owner| owner.id).collect();
-    if known.is_empty() {
-        return;
+/// Gives the named sets their owners, and adds the other owned sets unselected, since a set may count on any of them.
+fn join(named: &mut Vec<Entry>, owned: Vec<Entry>) {
+    let mut by_folder = FxHashMap::<PathBuf, Vec<&Entry>>::default();
+    for (folder, entry) in owned.iter().filter_map(|entry| Some((only_folder(entry)?, entry))) {
+        by_folder.entry(folder.real).or_default().push(entry);
     }
-    let others = index.owners.all().filter(|owned| !known.contains(&owned.owner.id) && applies(owned, None));
-    entries.extend(others.map(|owned| {
-        // These say how to apply the sets that the user means, and no others.
-        let (applier, namespace, values) = Default::default();
-        let settings =
-            Settings { paths: vec![spelling.show(&owned.path)], applier, namespace, values, ..defaults.clone() };
-        let mut entry = Entry::discovered(settings, Some(Arc::clone(&owned.owner)));
-        entry.is_selected = false;
-        entry
-    }));
+    for entry in named.iter_mut() {
+        let Settings { applier, namespace, .. } = &entry.settings;
+        let candidates = only_folder(entry).and_then(|folder| by_folder.get(&folder.real)).into_iter().flatten();
+        let owners = candidates.filter(|candidate| candidate.is_applied_by(*applier)).flat_map(|found| &found.owner);
+        // Of several, the one for the namespace that was asked for, or else the first.
+        entry.owner = owners.min_by_key(|owner| namespace.is_some() && owner.namespace != *namespace).cloned();
+    }
+    let taken: FxHashSet<_> = named.iter().flat_map(|entry| &entry.owner).map(|owner| owner.id).collect();
+    let is_other =
+        |entry: &Entry| entry.is_applied_by(None) && entry.owner.iter().all(|owner| !taken.contains(&owner.id));
+    let mut others: Vec<Entry> = owned.into_iter().filter(|entry| !taken.is_empty() && is_other(entry)).collect();
+    others.iter_mut().for_each(|entry| entry.is_selected = false);
+    named.extend(others);
 }

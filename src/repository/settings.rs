@@ -6,6 +6,7 @@ use std::sync::Arc;
 use globset::GlobSet;
 use rustc_hash::FxHashSet;
 
+use super::Programs;
 use crate::base::paths::absolute;
 use crate::base::source::file_name;
 use crate::kube::needs::Declaration;
@@ -23,6 +24,8 @@ pub struct Flags {
     pub previous: Vec<PathBuf>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
+    /// Whether the sets that hold owners are built, in order to follow them. Otherwise those count as they are written.
+    pub programs: Programs,
     pub layer: Layer,
 }
 

@@ -26,7 +26,7 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
     gitops::depends_on::check,
-    gitops::other_kustomization::check,
+    gitops::other_set::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,
     objects::duplicate_object::check,

@@ -1,12 +1,14 @@
-//! The Flux Kustomizations of a repository, as they are written, and what their `dependsOn` names.
+//! The Flux Kustomizations of a repository, and what their `dependsOn` names.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::clusters::{ClusterId, Clusters, Deployed};
 use crate::kube::kind::GroupKind;
-use crate::kube::manifest::{File, Object, SharedObject};
+use crate::kube::manifest::{File, Object};
 use crate::yaml::Node;
 
 pub const FLUX_GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -25,9 +27,24 @@ pub fn is_dependency(from: &Object, item: &Node, target: &Object) -> bool {
         && (namespace == target.namespace || is_open(namespace) || is_open(&target.namespace))
 }
 
+/// The value that makes a Kustomization with this spec wait for one of its objects to be healthy, if any does.
+pub fn awaits<'a>(spec: &'a Node, object: &Object) -> Option<&'a Node> {
+    let names_it = |check: &&Node| check["kind"].text() == object.kind && check["name"].text() == object.name;
+    let check = || spec["healthChecks"].items().iter().find(names_it).map(|check| &check["name"]);
+    spec.get("wait").filter(|wait| wait.is_true()).or_else(check)
+}
+
+/// What tells a Kustomization from the others of its cluster, both in a build's output and as it is written.
+pub fn identity(object: &Object) -> (&Path, &str, &str) {
+    (&object.source.path, &object.namespace, &object.name)
+}
+
 #[derive(Debug, Default)]
 pub struct FluxKustomizations {
-    by_name: FxHashMap<String, Vec<SharedObject>>,
+    by_name: FxHashMap<String, Vec<Deployed>>,
+    /// By the name of their parent.
+    children: FxHashMap<String, Vec<Deployed>>,
+    pub clusters: Arc<Clusters>,
     /// Whether a patch or a replacement anywhere may give a Kustomization a `targetNamespace`.
     pub may_gain_target_namespace: bool,
     /// The same, for `postBuild`.
@@ -37,37 +54,56 @@ pub struct FluxKustomizations {
 }
 
 impl FluxKustomizations {
-    pub fn new(files: &[Arc<File>]) -> Self {
-        let mut by_name: FxHashMap<String, Vec<SharedObject>> = FxHashMap::default();
-        for object in files.iter().flat_map(SharedObject::all).filter(|object| is_flux_kustomization(object)) {
-            by_name.entry(object.name.to_string()).or_default().push(object);
+    /// `files` are those that may hold or patch a Kustomization.
+    pub fn new(files: &[Arc<File>], owners: &[Deployed]) -> Self {
+        let (mut by_name, mut children) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
+        for deployed in owners.iter().filter(|deployed| is_flux_kustomization(&deployed.object)) {
+            by_name.entry(deployed.object.name.to_string()).or_default().push(deployed.clone());
+            deployed
+                .parent
+                .iter()
+                .for_each(|parent| children.entry(parent.name.to_string()).or_default().push(deployed.clone()));
         }
         Self {
             by_name,
+            children,
+            clusters: Arc::new(Clusters::new(owners)),
             may_gain_target_namespace: files.iter().any(|file| may_patch(file, "targetNamespace")),
             may_gain_post_build: files.iter().any(|file| may_patch(file, "postBuild")),
             generators: files.iter().flat_map(|file| generators(file)).collect(),
         }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Object> {
-        self.by_name.values().flatten().map(|object| &**object)
+    /// Those that may be in `cluster`. With None, that is all of them.
+    pub fn all(&self, cluster: Option<ClusterId>) -> impl Iterator<Item = &Deployed> {
+        self.by_name.values().flatten().filter(move |other| self.may_be_in(cluster, other))
     }
 
-    pub fn named(&self, name: &str) -> impl Iterator<Item = &Object> + use<'_> {
-        self.by_name.get(name).into_iter().flatten().map(|object| &**object)
+    pub fn named(&self, name: &str, cluster: Option<ClusterId>) -> impl Iterator<Item = &Deployed> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().filter(move |other| self.may_be_in(cluster, other))
     }
 
-    /// What an item of the `dependsOn` of `from` names.
-    pub fn dependency(&self, from: &Object, item: &Node) -> Option<&Object> {
-        nearest(from, self.named(item["name"].text()).filter(|target| is_dependency(from, item, target)))
+    /// What an item of the `dependsOn` of `from` names. Of several, the one in its own cluster, or else the one whose
+    /// path has most in common with that of `from`.
+    pub fn dependency(&self, from: &Object, cluster: Option<ClusterId>, item: &Node) -> Option<&Deployed> {
+        let targets =
+            self.named(item["name"].text(), cluster).filter(|target| is_dependency(from, item, &target.object));
+        targets.min_by_key(|target| {
+            let shared = from.source.path.iter().zip(&target.object.source.path).take_while(|(a, b)| a == b).count();
+            (Some(target.cluster) != cluster, Reverse(shared))
+        })
     }
 
-    /// Whether `other` is the Kustomization of its name that the cluster of `own` has.
-    pub fn share_cluster(&self, own: &Object, other: &Object) -> bool {
-        let twins = self.named(&other.name).filter(|twin| twin.namespace == other.namespace);
-        (&own.name, &own.namespace) != (&other.name, &other.namespace)
-            && nearest(own, twins).is_some_and(|twin| twin.place() == other.place())
+    /// Those that the set of `parent` holds.
+    pub fn children(&self, parent: &Object, cluster: Option<ClusterId>) -> impl Iterator<Item = &Deployed> {
+        let is_own = move |child: &&Deployed| {
+            child.parent.as_ref().is_some_and(|own| identity(own) == identity(parent)) && self.may_be_in(cluster, child)
+        };
+        self.children.get(parent.name.as_str()).into_iter().flatten().filter(is_own)
+    }
+
+    fn may_be_in(&self, cluster: Option<ClusterId>, other: &Deployed) -> bool {
+        cluster.is_none_or(|cluster| !self.clusters.are_apart(cluster, other.cluster))
     }
 
     /// Whether a template, or an object that embeds others, may make a Kustomization of this name.
@@ -92,11 +128,4 @@ fn generators(file: &File) -> impl Iterator<Item = String> {
     let is_other = |object: &&Object| !object.is_crd() && !object.is(FLUX_KUSTOMIZATION) && !object.is_tool_config();
     let others = file.objects.iter().filter(is_other).map(|object| file.source.slice(object.document));
     file.broken_texts().chain(others).filter(|text| text.contains(&format!("{FLUX_GROUP}/v"))).map(str::to_owned)
-}
-
-/// A repository with several clusters has a Kustomization of one name for each, in that cluster's folder. So the one
-/// that is meant is the one whose path has most in common with that of `from`.
-fn nearest<'a>(from: &Object, candidates: impl Iterator<Item = &'a Object>) -> Option<&'a Object> {
-    let shared = |other: &Object| from.source.path.iter().zip(&other.source.path).take_while(|(a, b)| a == b).count();
-    candidates.min_by_key(|other| Reverse(shared(other)))
 }

@@ -1,5 +1,6 @@
 //! A set: the files that are applied together, read and ready to check.
 
+pub mod clusters;
 pub mod existing;
 pub mod graph;
 pub mod kustomizations;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::base::source::{Source, file_name};
 use crate::diagnostic::{Diagnostic, Rule};
@@ -82,12 +84,14 @@ pub struct Set {
     pub inputs: Vec<Input>,
     /// Present when a program, such as kustomize or Helm, made the inputs.
     pub rendering: Option<Arc<Rendering>>,
-    /// The Argo CD Application or the Flux Kustomization that points at the set.
+    /// The Argo CD Application, the Flux Kustomization or the HelmRelease that points at the set.
     pub owner: Option<Arc<Owner>>,
     /// Those of the whole repository, which a `dependsOn` in the set may name.
     pub kustomizations: Arc<FluxKustomizations>,
-    /// The folders within the set that could not be listed.
-    pub unreadable: Vec<Diagnostic>,
+    /// What only the disk could tell: a folder that cannot be listed, a path that an owner names and that is missing.
+    pub problems: Vec<Diagnostic>,
+    /// What it installs without showing the objects.
+    pub unseen: Vec<Unseen>,
     /// What the cluster has already. Ask `position` for its objects.
     pub existing: Vec<Arc<ExistingManifests>>,
     pub existing_names: ExistingNames,
@@ -105,6 +109,14 @@ pub struct Set {
     /// Why this applier was picked.
     pub evidence: String,
     pub target: Target,
+}
+
+/// A chart that is not at hand, a path in another repository, or a set that could not be built.
+#[derive(Clone, Debug)]
+pub struct Unseen {
+    /// Where its objects land. None for the namespaces of the set itself.
+    pub namespace: Option<String>,
+    pub is_chart: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -164,7 +176,8 @@ impl Set {
             rendering: None,
             owner: None,
             kustomizations: Arc::default(),
-            unreadable: Vec::new(),
+            problems: Vec::new(),
+            unseen: Vec::new(),
             existing: Vec::new(),
             existing_names: ExistingNames::default(),
             position: Position::default(),
@@ -180,7 +193,7 @@ impl Set {
 
     /// What went wrong as the set was read and rendered, apart from the faults within each file.
     pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.unreadable.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
+        self.problems.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
     }
 
     /// False when the set cannot be rendered on this machine.
@@ -191,6 +204,22 @@ impl Set {
     /// Whether its rendering gave no objects, through a fault of the files or of this machine.
     pub fn is_unbuilt(&self) -> bool {
         self.problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
+    }
+
+    /// The namespaces that get objects from it which are not seen here.
+    pub fn unseen_namespaces(&self) -> impl Iterator<Item = &str> {
+        let mut namespaces: FxHashSet<&str> = self.unseen.iter().filter_map(|part| part.namespace.as_deref()).collect();
+        if self.unseen.iter().any(|part| part.namespace.is_none()) {
+            let layers = self.rendering.iter().flat_map(|rendering| &rendering.recipe.layers);
+            let of_charts = layers
+                .clone()
+                .flat_map(|layer| layer.root["helmCharts"].items())
+                .map(|chart| chart["namespace"].text());
+            let of_objects = self.objects().map(|object| object.namespace.as_str());
+            namespaces.extend(layers.filter_map(|layer| layer.namespace()).chain(of_charts).chain(of_objects));
+            namespaces.insert(self.default_namespace());
+        }
+        namespaces.into_iter()
     }
 
     /// Where objects that name no namespace land. Empty when that is not known.

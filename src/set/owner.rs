@@ -1,4 +1,4 @@
-//! The Argo CD Application or the Flux Kustomization that applies a set.
+//! The Argo CD Application, the Flux Kustomization or the HelmRelease that applies a set.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,26 +6,52 @@ use std::sync::Arc;
 use globset::Glob;
 
 use super::Applier;
+pub use super::clusters::ClusterId;
 use super::kustomizations::FluxKustomizations;
 use crate::kube::manifest::SharedObject;
+use crate::kube::manifest::hooks::wave;
 use crate::yaml::Node;
 
-#[derive(Debug)]
+/// Stands in an ApplicationSet's template for a parameter that only a cluster knows. It is valid as a name.
+pub const UNKNOWN: &str = "kubeorder-unknown";
+
+/// Unique within the repository. One object makes several owners if it points at several folders.
+pub type OwnerId = usize;
+
+#[derive(Clone, Debug)]
 pub struct Owner {
-    /// Unique within the repository. One object makes several owners if it points at several folders.
-    pub id: usize,
+    pub id: OwnerId,
+    /// The owner of the set that holds it.
+    pub parent: Option<OwnerId>,
+    pub cluster: ClusterId,
+    /// With the values that its parent's build gives it, and the places of the file that it is written in.
     pub object: SharedObject,
+    /// For an ApplicationSet, that of the Application that it generates.
+    pub name: String,
     pub applier: Applier,
-    /// For an ApplicationSet, that of its template.
+    /// For an ApplicationSet, that of its template, filled in.
     pub spec: Node,
     /// The part of `spec` that holds the path, and says how to render it.
     pub source: Node,
     /// Argo CD's destination, or Flux's target.
     pub namespace: Option<String>,
-    /// All those of the repository.
+    /// Whether some of its settings are known only in a cluster.
+    pub is_partial: bool,
+    /// Whether its folder is a chart that `kubeorder sync` fetched.
+    pub is_synced: bool,
+    /// The `spec.ignore` of its Flux source.
+    pub ignore: Option<IgnorePatterns>,
+    /// Tells what a patch may yet give to an owner that is known only as it is written.
     pub kustomizations: Arc<FluxKustomizations>,
     /// The subfolders that another owner applies.
     pub delegated: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct IgnorePatterns {
+    /// Absolute: where the patterns start.
+    pub root: PathBuf,
+    pub patterns: String,
 }
 
 impl Owner {
@@ -34,10 +60,49 @@ impl Owner {
         if self.applier == Applier::Flux { &self.spec } else { &self.source["kustomize"] }
     }
 
-    /// Whether both are Flux Kustomizations of one cluster, so that this one could name the other in `dependsOn`.
-    pub fn may_depend_on(&self, other: &Owner) -> bool {
-        [self.applier, other.applier] == [Applier::Flux; 2]
-            && self.kustomizations.share_cluster(&self.object, &other.object)
+    /// Whether its author could have put `provider` first, and has not. That takes `dependsOn` between Flux
+    /// Kustomizations, and sync waves between the Applications of one parent.
+    pub fn should_wait_for(&self, provider: &Owner) -> bool {
+        match (self.applier, provider.applier) {
+            (Applier::Flux, Applier::Flux) => self.object.to_string() != provider.object.to_string(),
+            (Applier::ArgoCd, Applier::ArgoCd) => {
+                self.parent.is_some() && self.parent == provider.parent && wave(&provider.object) > wave(&self.object)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it deploys to another cluster than the one that its controller runs in.
+    pub fn is_remote(&self) -> bool {
+        self.destination().is_some_and(|(_, cluster)| !cluster.is_empty())
+    }
+
+    /// Whether the two are sure to deploy to different clusters. One cluster has both a name and an address.
+    pub fn has_other_destination(&self, other: &Owner) -> bool {
+        self.destination().zip(other.destination()).is_some_and(|((way, own), (other_way, other))| {
+            own != other && (way == other_way || own.is_empty() || other.is_empty())
+        })
+    }
+
+    /// The key that names its cluster, and the value, which is empty for the controller's own. None if unknown.
+    fn destination(&self) -> Option<(&str, &str)> {
+        let (destination, kube_config) = (&self.spec["destination"], &self.spec["kubeConfig"]);
+        let named = [
+            ("name", &destination["name"]),
+            ("server", &destination["server"]),
+            ("secretRef", &kube_config["secretRef"]["name"]),
+            ("configMapRef", &kube_config["configMapRef"]["name"]),
+        ];
+        match named.into_iter().map(|(key, value)| (key, value.text())).find(|(_, value)| !value.is_empty()) {
+            Some((_, value)) if value.contains(UNKNOWN) || value.contains(['{', '$']) => None,
+            Some((_, value)) if value == "in-cluster" || value.contains("//kubernetes.default") => Some(("", "")),
+            found => found.or(Some(("", ""))),
+        }
+    }
+
+    /// The Namespace that its controller creates for it.
+    pub fn created_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|_| creates_namespace(&self.spec))
     }
 
     /// Whether an Argo CD directory source reads subfolders. A plugin is given the whole folder.
@@ -53,4 +118,9 @@ impl Owner {
         };
         matches("include") != Some(false) && matches("exclude") != Some(true)
     }
+}
+
+/// Whether the spec of an Application or a HelmRelease asks for its target namespace to be created.
+pub fn creates_namespace(spec: &Node) -> bool {
+    spec["install"]["createNamespace"].is_true() || spec["syncPolicy"]["syncOptions"].admits("CreateNamespace=true")
 }

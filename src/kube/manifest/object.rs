@@ -165,6 +165,11 @@ impl Object {
         Self { root, ..self.clone() }
     }
 
+    /// Another object in the same place.
+    pub fn with_content(&self, root: Node) -> Self {
+        Self { in_list: self.in_list, ..Self::new(&self.source, root, self.document, &self.api_version, &self.kind) }
+    }
+
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
     }

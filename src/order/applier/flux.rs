@@ -11,6 +11,7 @@ use crate::kube::manifest::Object;
 use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, MemberId, Plan, Reordering, Sending, Step};
 use crate::set::Set;
 use crate::set::kustomizations::FLUX_GROUP;
+use crate::set::owner::Owner;
 
 const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Flux",
@@ -90,16 +91,19 @@ pub fn plan(set: &Set) -> Plan<'_> {
 
 /// The Kustomization that applies this one may patch it, so a field that is not written may still be set.
 fn behaviour(set: &Set) -> Behaviour<'_> {
-    let may_have = |field, may_gain| set.owner.as_ref().map(|owner| owner.spec.get(field).is_some() || may_gain);
+    let may_have = |field, may_gain: fn(&Owner) -> bool| {
+        set.owner.as_ref().map(|owner| owner.spec.get(field).is_some() || may_gain(owner))
+    };
     let default_namespace = match &set.namespace {
         Some(namespace) => DefaultNamespace::Named(namespace),
-        None if may_have("targetNamespace", set.kustomizations.may_gain_target_namespace) == Some(true) => {
+        None if may_have("targetNamespace", |owner| owner.kustomizations.may_gain_target_namespace) == Some(true) => {
             DefaultNamespace::Unknown
         }
         None => DefaultNamespace::None,
     };
-    let placeholder =
-        BEHAVIOUR.placeholder.filter(|_| may_have("postBuild", set.kustomizations.may_gain_post_build) != Some(false));
+    let placeholder = BEHAVIOUR
+        .placeholder
+        .filter(|_| may_have("postBuild", |owner| owner.kustomizations.may_gain_post_build) != Some(false));
     Behaviour { default_namespace, placeholder, ..BEHAVIOUR }
 }
 

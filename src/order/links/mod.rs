@@ -18,6 +18,7 @@ use crate::kube::needs::{AppliedObject, Key};
 use crate::order::plan::{DefaultNamespace, MemberId, Plan};
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
+use crate::set::owner::UNKNOWN;
 use providers::Providers;
 
 pub struct Model<'a> {
@@ -173,6 +174,7 @@ impl<'a> Model<'a> {
     /// Whether the value is filled in or decrypted later, and so is not known here.
     pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
         self.plan.behaviour.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
+            || object.source.slice(span).contains(UNKNOWN)
             || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
     }
 }

@@ -58,6 +58,7 @@ struct Summary {
     notes: usize,
     unchecked: usize,
     passed_over: usize,
+    unrendered_charts: usize,
 }
 
 #[derive(Serialize)]
@@ -79,6 +80,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         notes: report.count(Severity::Note),
         unchecked: report.total(|set| set.unchecked),
         passed_over: report.passed_over,
+        unrendered_charts: report.total(|set| set.unrendered_charts),
     };
     let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
     serde_json::to_writer_pretty(

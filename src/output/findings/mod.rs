@@ -62,6 +62,8 @@ pub struct SetSummary {
     pub target: Target,
     /// False when it could not be rendered.
     pub is_checked: bool,
+    /// How many charts it installs that are not at hand.
+    pub unrendered_charts: usize,
     pub files: usize,
     pub objects: usize,
     pub unchecked: usize,
@@ -78,6 +80,7 @@ impl Report {
             evidence,
             target: set.target,
             is_checked: set.is_checked(),
+            unrendered_charts: set.unseen.iter().filter(|part| part.is_chart).count(),
             files,
             objects,
             unchecked,
@@ -142,11 +145,15 @@ impl Report {
             0 => String::new(),
             number => format!(" {} not checked.", count(number, "set")),
         };
+        let charts = match self.total(|set| set.unrendered_charts) {
+            0 => String::new(),
+            number => format!(" {} not at hand; see `kubeorder sync`.", count(number, "chart")),
+        };
         let passed_over = match self.passed_over {
             0 => String::new(),
             number => format!(" {} passed over; see --list-sets.", count(number, "path")),
         };
-        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{unrendered}{passed_over}"))
+        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{unrendered}{charts}{passed_over}"))
             .into_owned()
     }
 }

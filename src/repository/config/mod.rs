@@ -39,6 +39,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn existing(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sets.iter().map(|set| &set.layer).chain([&self.defaults]).flat_map(|layer| &layer.existing)
+    }
+
     /// Every file and folder that it names.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         let layers = self.sets.iter().map(|set| &set.layer).chain([&self.defaults]);

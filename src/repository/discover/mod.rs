@@ -9,7 +9,6 @@ mod sniff;
 mod tree;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -17,42 +16,57 @@ use rustc_hash::FxHashSet;
 pub use passed_over::PassedOver;
 pub use sniff::{Nature, nature_of};
 
-use super::folder::Spelling;
-use super::index::{Index, OwnedFolder};
+use super::index::Index;
 use super::reach::{Reach, Use};
-use super::sets::applies;
 use super::{Entry, Files, Settings};
 use crate::base::paths::absolute;
 use crate::set::Applier;
+use crate::set::owner::Owner;
 use passed_over::Reason;
 use tree::{Tree, Verdict};
 
-/// The sets in and below `root`, which is absolute. Each gets the `defaults`.
+/// The sets in and below `root`, which is absolute. Each gets the `defaults`. The `owned` sets that lie elsewhere, or are
+/// excluded, stay as unselected ones.
 pub fn below(
     root: &Path,
+    owned: Vec<Entry>,
     index: &Index,
     defaults: &Settings,
-    spelling: &Spelling,
     files: &Files,
 ) -> (Vec<Entry>, Vec<PassedOver>) {
+    let spelling = &index.spelling;
     // What the config names as the cluster's, or as schemas, is not to be checked.
     let given = defaults.existing.iter().chain(&defaults.schemas);
     let left_out = Settings { skip: given.map(|path| absolute(path)).collect(), ..defaults.clone() };
-    let entry = |folder: &Path, mut skip: FxHashSet<PathBuf>, owner| {
-        skip.extend(left_out.skip.iter().filter(|path| path.starts_with(folder)).cloned());
-        Entry::discovered(Settings { paths: vec![spelling.show(folder)], skip, ..defaults.clone() }, owner)
+    let given_within =
+        |folder: &Path| left_out.skip.iter().filter(|path| path.starts_with(folder)).cloned().collect::<Vec<_>>();
+    let entry = |folder: &Path, mut skip: FxHashSet<PathBuf>| {
+        skip.extend(given_within(folder));
+        Entry::discovered(Settings { paths: vec![spelling.show(folder)], skip, ..defaults.clone() }, None)
     };
 
-    let is_wanted = |owned: &&OwnedFolder| {
-        let mut within_root = owned.path.ancestors().take_while(|above| *above != root);
-        owned.path.starts_with(root)
-            && applies(owned, defaults.applier)
-            && !within_root.any(|above| left_out.leaves_out(above))
-            && !passed_over::is_fixture(&absolute(&owned.owner.object.source.path), root, index)
-    };
-    let owned: Vec<&OwnedFolder> = index.owners.all().filter(is_wanted).collect();
-    let owned = owned.par_iter().map(|owned| entry(&owned.path, unread(owned, index), Some(Arc::clone(&owned.owner))));
-    let mut entries: Vec<Entry> = owned.collect();
+    let mut entries: Vec<Entry> = owned.into_iter().filter(|entry| entry.is_applied_by(defaults.applier)).collect();
+    entries.par_iter_mut().for_each(|entry| {
+        let Some(owner) = entry.owner.clone() else { return };
+        let (folder, file) = (absolute(&entry.settings.paths[0]), absolute(&owner.object.source.path));
+        // A synced chart lies in the cache, and goes with the file that names it.
+        let place = if owner.is_synced { &file } else { &folder };
+        let is_left_out = place.ancestors().take_while(|above| *above != root).any(|above| left_out.leaves_out(above));
+        entry.is_selected = place.starts_with(root) && !is_left_out;
+        entry.skip(unread(&folder, &owner, index).into_iter().chain(given_within(&folder)));
+    });
+    // An owner in test data deploys nothing. A parent comes ahead of its children in the list.
+    let mut fixtures = FxHashSet::default();
+    for entry in &mut entries {
+        let Some(owner) = &entry.owner else { continue };
+        let is_below_fixture = owner.parent.is_some_and(|parent| fixtures.contains(&parent));
+        if is_below_fixture
+            || owner.parent.is_none() && passed_over::is_fixture(&absolute(&owner.object.source.path), root, index)
+        {
+            fixtures.insert(owner.id);
+        }
+    }
+    entries.retain(|entry| entry.owner.as_ref().is_none_or(|owner| !fixtures.contains(&owner.id)));
 
     let reach = Reach::new(&entries, index, files);
     let is_owned = |file: &Path| !reach.sets_of(&entries, file, |usage| usage == Use::Manifests).is_empty();
@@ -62,14 +76,14 @@ pub fn below(
         match verdict {
             Verdict::Nothing => {}
             Verdict::PassOver(reason) => passed_over.push(PassedOver { path: path.to_owned(), reason }),
-            Verdict::Whole => entries.push(entry(path, FxHashSet::default(), None)),
+            Verdict::Whole => entries.push(entry(path, FxHashSet::default())),
             Verdict::Plain => plain.push(path),
         }
     }
     let templates = plain.iter().filter(|path| !tree.is_payload(path)).flat_map(|path| tree.templates(path));
     passed_over.extend(templates.map(|path| PassedOver { path: path.to_owned(), reason: Reason::Template }));
     let sets = group::into_sets(&tree, &plain).into_par_iter();
-    entries.par_extend(sets.map(|(top, members)| entry(top, group::left_out(&tree, top, &members), None)));
+    entries.par_extend(sets.map(|(top, members)| entry(top, group::left_out(&tree, top, &members))));
 
     entries.sort_by_cached_key(|entry| absolute(&entry.settings.paths[0]));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
@@ -78,7 +92,7 @@ pub fn below(
 }
 
 /// What an Argo CD directory source does not read in its folder, and so is left for other sets.
-fn unread(OwnedFolder { path, owner, .. }: &OwnedFolder, index: &Index) -> FxHashSet<PathBuf> {
+fn unread(path: &Path, owner: &Owner, index: &Index) -> FxHashSet<PathBuf> {
     let is_rendered = index.has_kustomization(path) || path.join(super::render::CHART).is_file();
     if owner.applier != Applier::ArgoCd || is_rendered {
         return FxHashSet::default();

@@ -84,9 +84,8 @@ pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
     (!parent_has(CHART)).then_some(reason)
 }
 
-/// Whether the file is test data or vendored code, and no owner reaches it. An owner in such a file deploys nothing.
+/// Whether the file is test data or vendored code.
 pub fn is_fixture(file: &Path, root: &Path, index: &Index) -> bool {
-    let folders = file.ancestors().skip(1).take_while(|above| above.starts_with(root) && *above != root);
-    let mut unowned = folders.take_while(|above| index.owners.of(above).is_empty());
-    unowned.any(|above| matches!(by_name(above, index), Some(Reason::TestData | Reason::Vendored)))
+    let mut folders = file.ancestors().skip(1).take_while(|above| above.starts_with(root) && *above != root);
+    folders.any(|above| matches!(by_name(above, index), Some(Reason::TestData | Reason::Vendored)))
 }

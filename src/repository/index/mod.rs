@@ -1,10 +1,9 @@
-//! The index of a repository: its folders, its kustomizations, and the owners that point at its folders.
+//! The index of a repository: its folders, its kustomizations, and its GitOps objects.
 //!
 //! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it.
 
+mod gitops;
 pub mod kustomization;
-mod owners;
-mod pointer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
@@ -14,13 +13,13 @@ use std::sync::mpsc;
 use ignore::WalkBuilder;
 use rayon::prelude::*;
 
-pub use owners::{OwnedFolder, Owners};
-pub use pointer::is_owner;
-
 use super::Files;
+use super::deploy::Sources;
 use super::folder::Spelling;
 use super::git::repository_root;
 use crate::base::source::file_name;
+use crate::set::has_yaml_extension;
+use gitops::GitOps;
 use kustomization::Kustomization;
 
 /// These hold other people's code, and can be larger than all the rest.
@@ -30,7 +29,10 @@ const NOT_ENTERED: [&str; 3] = ["vendor", "node_modules", super::sync::VENDORED_
 #[derive(Default)]
 pub struct Index {
     folders: BTreeMap<PathBuf, Listing>,
-    pub owners: Owners,
+    pub root: PathBuf,
+    pub spelling: Spelling,
+    pub gitops: GitOps,
+    pub sources: Sources,
 }
 
 /// What one folder holds, apart from other folders.
@@ -76,8 +78,11 @@ impl Index {
                 source.map(|source| Kustomization::parse(path, &source.text)).unwrap_or_default()
             });
         });
-        let mut index = Self { folders, owners: Owners::default() };
-        index.owners = Owners::find(&index, root, spelling, files);
+        let yaml = folders.values().flat_map(|listing| &listing.files).filter(|path| has_yaml_extension(path));
+        let gitops = GitOps::find(yaml.map(|path| spelling.show(path)).collect(), files);
+        let mut index =
+            Self { folders, root: root.to_owned(), spelling: spelling.clone(), gitops, sources: Sources::default() };
+        index.sources = Sources::of(&index);
         index
     }
 

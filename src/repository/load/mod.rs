@@ -15,8 +15,10 @@ pub use shared::Shared;
 
 use super::files::STDIN;
 use super::folder::Folder;
+use super::index::Index;
 use super::render::{Job, flux, helm};
-use super::{Entry, Error, Repository};
+use super::sync::Synced;
+use super::{Entry, Error, Files, Repository, deploy};
 use crate::base::paths::absolute;
 use crate::base::wording;
 use crate::kube::target::{Platform, Target, Version};
@@ -27,22 +29,46 @@ use crate::set::{Applier, Input, Set};
 use crate::validate::schema::Catalog;
 
 /// Whether loading may run kustomize or Helm, which can be slow.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Programs {
+    #[default]
     Run,
     /// Stop with [`Error::Deferred`] instead.
     Defer,
 }
 
+/// What loading draws on, apart from the set's own entry.
+#[derive(Clone, Copy)]
+pub struct Loader<'a> {
+    pub files: &'a Files,
+    pub index: &'a Index,
+    pub synced: &'a Synced,
+    pub shared: &'a Shared,
+}
+
 impl Repository {
     /// One set, which does not know its position in the graph yet. A chart sees the CRDs of the `earlier` sets.
     pub fn load_set(&self, id: SetId, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
-        self.load_entry(&self.sets[id], earlier, programs)
+        let entry = &self.sets[id];
+        let set = entry.built.get().cloned().map_or_else(|| self.loader().load(entry, earlier, programs), Ok)?;
+        let owner = set.owner.as_ref().and(entry.owner.clone());
+        Ok(Set { owner, kustomizations: Arc::clone(&self.kustomizations), ..set })
     }
 
-    fn load_entry(&self, entry: &Entry, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
+    /// The schemas for a set. Sets with the same target and the same `schemas` share them.
+    pub fn catalog(&self, entry: &Entry, set: &Set) -> Result<Arc<Catalog>, Error> {
+        self.shared.catalog(&entry.settings, set.target)
+    }
+
+    pub(super) fn loader(&self) -> Loader<'_> {
+        Loader { files: &self.files, index: &self.index, synced: &self.synced, shared: &self.shared }
+    }
+}
+
+impl Loader<'_> {
+    pub fn load(&self, entry: &Entry, earlier: &[&Set], programs: Programs) -> Result<Set, Error> {
         let (settings, existing) = (&entry.settings, self.shared.existing(&entry.settings)?);
-        let (mut inputs, unreadable) = match entry.plain_files(&self.files) {
+        let (mut inputs, mut problems) = match entry.plain_files(self.files) {
             Ok(walked) => (walked.inputs.clone(), walked.unreadable.clone()),
             Err(Error::Unreadable { path, reason }) if entry.is_discovered => {
                 (Vec::new(), vec![walk::unreadable_folder(&path, &reason)])
@@ -54,8 +80,8 @@ impl Repository {
             settings,
             owner: entry.owner.as_deref(),
             in_cluster: in_cluster.chain(earlier.iter().flat_map(|set| set.files())).collect(),
-            files: &self.files,
-            synced: &self.synced,
+            files: self.files,
+            synced: self.synced,
             helm: &self.shared.helm,
             programs,
         };
@@ -74,6 +100,7 @@ impl Repository {
                     inputs.extend(piped.into_iter().flat_map(helm::split));
                 }
                 (Applier::Flux, Some(folder)) => {
+                    problems.extend(flux::own_config(&job, &folder));
                     let walked = take(&mut inputs);
                     inputs.extend(flux::build_folder(&job, &folder, argument, walked, &mut rendering)?);
                 }
@@ -96,8 +123,7 @@ impl Repository {
             inputs,
             rendering: rendering.map(Arc::new),
             owner: entry.owner.clone().filter(|owner| owner.applier == applier),
-            kustomizations: Arc::clone(&self.kustomizations),
-            unreadable,
+            problems,
             existing,
             existing_names: ExistingNames(settings.existing_names.clone()),
             declarations: settings.declarations.clone(),
@@ -106,15 +132,11 @@ impl Repository {
             ..Set::new(settings.paths.clone(), applier, target)
         };
         require_contents(entry, &set)?;
+        deploy::add_dead_ends(&mut set, self);
         if platform == Platform::OpenShift {
-            set.vendored = vendored::openshift_crds(&set, &self.files);
+            set.vendored = vendored::openshift_crds(&set, self.files);
         }
         Ok(set)
-    }
-
-    /// The schemas for a set. Sets with the same target and the same `schemas` share them.
-    pub fn catalog(&self, entry: &Entry, set: &Set) -> Result<Arc<Catalog>, Error> {
-        self.shared.catalog(&entry.settings, set.target)
     }
 }
 

@@ -10,40 +10,66 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Declaration, Key, Requirement};
 use crate::order::applier;
 use crate::order::links::Model;
+use crate::repository::deploy::is_owner;
 use crate::repository::folder::Folder;
 use crate::repository::render::flux;
 use crate::repository::render::recipe::Reader;
 use crate::repository::{Entry, Files};
 use crate::rules;
+use crate::set::owner::Owner;
 use crate::set::source_map::{Recipe, Rendering};
 use crate::set::{Applier, Set};
+
+/// Each is tried for what the one before it did not find.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Search {
+    #[default]
+    ByName,
+    /// For what decides whether an absence is reported: a chart in the same namespace, or a near miss of the name.
+    Around,
+}
 
 /// What some sets need, and neither they nor the sets before them provide.
 #[derive(Default)]
 pub struct Unmet {
+    search: Search,
+    /// Those of the objects. It has the empty one if any is cluster-scoped.
+    namespaces: FxHashSet<String>,
     api_groups: FxHashSet<String>,
     /// By group and kind.
     names: FxHashMap<(String, String), FxHashSet<String>>,
 }
 
 impl Unmet {
-    pub fn of(sets: Vec<&Set>) -> Self {
+    pub fn of(sets: Vec<&Set>, search: Search) -> Self {
         let of_set = |set: &Set| {
-            let (plan, mut unmet) = (applier::plan(set), Self::default());
-            rules::outside_requirements(&Model::new(set, &plan)).into_iter().for_each(|found| unmet.add(found));
+            let (plan, mut unmet) = (applier::plan(set), Self { search, ..Self::default() });
+            let is_open = |wanted: &Requirement| match wanted {
+                Requirement::Object(_) => search == Search::ByName || set.position.find(*wanted).is_none(),
+                Requirement::Kind { .. } => search == Search::ByName,
+            };
+            rules::outside_requirements(&Model::new(set, &plan))
+                .into_iter()
+                .filter(is_open)
+                .for_each(|found| unmet.add(found));
             unmet
         };
-        sets.into_par_iter().map(of_set).reduce(Self::default, |mut all, one| {
-            all.api_groups.extend(one.api_groups);
-            one.names.into_iter().for_each(|(kind, names)| all.names.entry(kind).or_default().extend(names));
-            all
-        })
+        sets.into_par_iter().map(of_set).reduce(
+            || Self { search, ..Self::default() },
+            |mut all, one| {
+                all.namespaces.extend(one.namespaces);
+                all.api_groups.extend(one.api_groups);
+                one.names.into_iter().for_each(|(kind, names)| all.names.entry(kind).or_default().extend(names));
+                all
+            },
+        )
     }
 
     fn add(&mut self, requirement: Requirement) {
         match requirement {
             Requirement::Kind { group, .. } => self.api_groups.insert(group.to_owned()),
-            Requirement::Object(Key { group, kind, name, .. }) => {
+            Requirement::Object(Key { group, kind, namespace, name }) => {
+                self.namespaces.insert(namespace.to_owned());
                 self.names.entry((group.to_owned(), kind.to_owned())).or_default().insert(name.to_owned())
             }
         };
@@ -55,13 +81,16 @@ impl Unmet {
         }
         // Nothing tells what a chart holds, short of rendering it.
         if entry.has_chart() {
-            return true;
+            return entry.owner.as_ref().is_none_or(|owner| self.may_be_in_chart(owner));
         }
         let mut written = Rendering::default();
         let mut has_remote_base = false;
         let mut read = |folder: &Folder| {
             let mut reader = Reader::new(folder, files, &mut written);
-            flux::collect(folder, files).resources(folder).iter().for_each(|resource| reader.resource(resource));
+            flux::collect(folder, entry.owner.as_deref(), files)
+                .resources(folder)
+                .iter()
+                .for_each(|resource| reader.resource(resource));
             has_remote_base |= reader.has_remote_base();
         };
         entry.renderers.iter().flatten().for_each(|renderer| read(&renderer.folder));
@@ -71,10 +100,35 @@ impl Unmet {
             // Reading plain files costs no more than asking this.
             return true;
         }
+        if self.search == Search::Around {
+            return self.is_around(&written.recipe, entry);
+        }
         let adds_components = entry.owner.as_ref().is_some_and(|owner| owner.overrides().get("components").is_some());
         let texts = entry.owner.iter().map(|owner| owner.object.source.slice(owner.object.document));
         let build = Build { recipe: &written.recipe, declarations: &entry.settings.declarations };
         has_remote_base || adds_components || self.may_be_met_by_build(&build, texts)
+    }
+
+    /// A repository may have a hundred synced charts. Each is taken to keep to its namespace, apart from what has none.
+    fn may_be_in_chart(&self, owner: &Owner) -> bool {
+        let is_in_reach = |namespace: &String| self.namespaces.contains("") || self.namespaces.contains(namespace);
+        !self.api_groups.is_empty() || owner.namespace.as_ref().is_none_or(is_in_reach)
+    }
+
+    fn is_around(&self, recipe: &Recipe, entry: &Entry) -> bool {
+        let objects = || recipe.resources.iter().flat_map(|file| &file.objects);
+        let is_same_kind = |object: &Object| {
+            object.built_in_versions.is_empty()
+                && self.names.contains_key(&(object.group.to_string(), object.kind.to_string()))
+        };
+        let has_chart =
+            objects().any(is_owner) || recipe.layers.iter().any(|layer| layer.root.get("helmCharts").is_some());
+        let of_objects = objects().flat_map(|object| [&object.namespace, object.spec()["targetNamespace"].text()]);
+        let of_owner = entry.owner.iter().filter_map(|owner| owner.namespace.as_deref());
+        let mut namespaces =
+            recipe.layers.iter().filter_map(|layer| layer.namespace()).chain(of_objects).chain(of_owner);
+        let is_in_reach = |namespace: &str| self.namespaces.contains("") || self.namespaces.contains(namespace);
+        objects().any(is_same_kind) || has_chart && namespaces.any(is_in_reach)
     }
 
     fn may_be_met_by_build<'a>(&self, build: &Build<'a>, more_texts: impl Iterator<Item = &'a str>) -> bool {

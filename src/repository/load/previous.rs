@@ -22,7 +22,7 @@ impl Repository {
         }
         let mut before = Entry::new(Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() });
         before.owner.clone_from(&entry.owner);
-        let mut before = self.load_entry(&before, &[], Programs::Run)?;
+        let mut before = self.loader().load(&before, &[], Programs::Run)?;
         // The rest of the graph tells the scope of custom kinds, which is part of an object's identity.
         before.position = set.position.clone();
         Ok(Set { previous: Some(Previous { state: index(vec![before]), own: Some(0) }), ..set })

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Programs;
-use super::needed::Unmet;
+use super::needed::{Search, Unmet};
 use crate::order::applier;
 use crate::repository::{Entry, Error, Repository};
 use crate::set::Set;
@@ -22,8 +22,10 @@ impl Repository {
         let required = self.order.with_earlier(self.selected());
         self.load_in_order(&mut slots, required.clone());
         self.connect(&mut slots);
-        if required.len() < self.sets.len() && self.load_providers(&mut slots) {
-            self.connect(&mut slots);
+        for search in [Search::ByName, Search::Around] {
+            if slots.iter().any(Option::is_none) && self.load_providers(&mut slots, search) {
+                self.connect(&mut slots);
+            }
         }
         // The config says that a selected set counts on these, so a failure of theirs must be seen.
         let awaited: FxHashSet<SetId> = required.iter().flat_map(|&id| &self.sets[id].after).copied().collect();
@@ -49,9 +51,10 @@ impl Repository {
         Arc::new(Graph::new(Arc::clone(&self.order), &contents.collect::<Vec<_>>()))
     }
 
-    /// The sets whose output this one needs in order to be rendered: a chart's `.Capabilities` lists their CRDs.
+    /// The sets whose output this one needs in order to be rendered: a chart's `.Capabilities` lists their CRDs,
+    /// and Flux takes values and variables from their ConfigMaps.
     pub fn render_after(&self, id: SetId) -> Vec<SetId> {
-        let mut earlier = if self.sets[id].has_chart() { self.order.before(id) } else { Vec::new() };
+        let mut earlier = if self.sets[id].reads_cluster() { self.order.before(id) } else { Vec::new() };
         // Within a cycle, no set can come first.
         earlier.retain(|&other| !self.order.is_earlier(id, other));
         earlier
@@ -72,8 +75,8 @@ impl Repository {
     }
 
     /// Loads the sets that may provide what the selected ones still lack, and tells whether there were any.
-    fn load_providers(&self, slots: &mut Slots) -> bool {
-        let unmet = Unmet::of(self.selected().filter_map(|id| loaded(&slots[id])).collect());
+    fn load_providers(&self, slots: &mut Slots, search: Search) -> bool {
+        let unmet = Unmet::of(self.selected().filter_map(|id| loaded(&slots[id])).collect(), search);
         let unloaded = (0..slots.len()).into_par_iter().filter(|&id| slots[id].is_none());
         let providers: Vec<SetId> = unloaded.filter(|&id| unmet.may_be_met_by(&self.sets[id], &self.files)).collect();
         let mut needed: Vec<SetId> = providers.iter().flat_map(|&id| self.render_after(id)).collect();

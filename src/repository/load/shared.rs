@@ -10,7 +10,7 @@ use crate::diagnostic::Severity;
 use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::is_of_openshift;
 use crate::repository::render::helm::HelmVersion;
-use crate::repository::{Entry, Error, Files, Settings, snapshot};
+use crate::repository::{Error, Files, Settings, snapshot};
 use crate::set::existing::ExistingManifests;
 use crate::set::{Input, any_object};
 use crate::validate::schema::Catalog;
@@ -25,17 +25,16 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// Also gives each set the target of its snapshot, where its settings name none.
-    pub fn read(entries: &mut [Entry], files: &Files) -> Self {
+    pub fn read<'a>(existing: impl Iterator<Item = &'a PathBuf>, files: &Files) -> Self {
         let mut shared = Self::default();
-        for path in entries.iter().flat_map(|entry| &entry.settings.existing) {
+        for path in existing {
             shared.existing.entry(path.clone()).or_insert_with(|| read_existing(path, files).map(Arc::new));
         }
-        entries.iter_mut().for_each(|entry| shared.target_snapshot(&mut entry.settings));
         shared
     }
 
-    fn target_snapshot(&self, settings: &mut Settings) {
+    /// Gives a set the target of its snapshot, where its settings name none.
+    pub fn target_snapshot(&self, settings: &mut Settings) {
         // A failure is reported when the set is loaded.
         let Ok(existing) = self.existing(settings) else { return };
         let Some((snapshot, version)) = last_snapshot(&existing) else { return };

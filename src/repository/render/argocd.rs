@@ -28,7 +28,7 @@ pub(super) fn release(job: &Job, folder: &Folder, rendering: &mut Rendering) -> 
     let mut release = Release::new("release", namespace.unwrap_or("default"));
     if let Some(owner) = job.owner {
         let helm = &owner.source["helm"];
-        let mut names = [helm["releaseName"].text(), &owner.object.name].into_iter();
+        let mut names = [helm["releaseName"].text(), &owner.name].into_iter();
         release.name = names.find(|name| !name.is_empty() && !name.contains("{{")).unwrap_or("release").to_owned();
         release.skips_crds = helm["skipCrds"].is_true();
         for (name, path) in value_files(owner, &folder.real) {

@@ -13,17 +13,18 @@ use rustc_hash::FxHashSet;
 use super::{Job, kustomize};
 use crate::base::paths::absolute;
 use crate::base::source::file_name;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
-use crate::repository::{Error, Files};
+use crate::repository::{CONFIG_FILE, Error, Files};
 use crate::set::owner::Owner;
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, Input, has_yaml_extension};
 use crate::yaml::Node;
 
 /// Left out of every artifact, as the settings of other tools.
-const EXCLUDED: [&str; 12] = [
+const EXCLUDED: [&str; 11] = [
     ".git",
     ".github",
     ".circleci",
@@ -35,7 +36,6 @@ const EXCLUDED: [&str; 12] = [
     ".flux.yaml",
     "appveyor.yml",
     "cloudbuild.yaml",
-    ".kubeorder.yaml",
 ];
 
 /// What Flux finds in a folder. The paths are as the user sees them.
@@ -48,13 +48,33 @@ pub struct Collected {
     pub ignored: Vec<PathBuf>,
 }
 
-pub fn collect(folder: &Folder, files: &Files) -> Collected {
+pub fn collect(folder: &Folder, owner: Option<&Owner>, files: &Files) -> Collected {
     let above: Vec<&Path> =
         folder.real.ancestors().skip(1).take_while(|above| above.starts_with(folder.root())).collect();
     let read = |above: &&Path| sourceignore(&folder.show(above), files);
     let mut collected = Collected::default();
     collected.add(&folder.given, &mut above.iter().rev().filter_map(read).collect(), files);
+    if let Some(ignore) = owner.and_then(|owner| owner.ignore.as_ref()) {
+        let patterns = gitignore(&ignore.root, &ignore.patterns);
+        let is_ignored = |path: &Path, is_folder| {
+            let path = absolute(path);
+            path.starts_with(&ignore.root) && patterns.matched_path_or_any_parents(path, is_folder).is_ignore()
+        };
+        let is_left_out =
+            |nested: &mut PathBuf| *nested != folder.given && is_ignored(&nested.join("kustomization.yaml"), false);
+        collected.ignored.extend(collected.files.extract_if(.., |file| is_ignored(file, false)));
+        collected.ignored.extend(collected.kustomizations.extract_if(.., is_left_out));
+    }
     collected
+}
+
+/// Flux takes every YAML file of a folder with no kustomization for a manifest, and our own config is none.
+pub fn own_config(job: &Job, folder: &Folder) -> Option<Diagnostic> {
+    let config = collect(folder, job.owner, job.files).files.into_iter().find(|path| file_name(path) == CONFIG_FILE)?;
+    let severity = if job.owner.is_some() { Severity::Error } else { Severity::Warning };
+    let message = format!("Flux takes {CONFIG_FILE} for a manifest, and fails to build this folder");
+    let finding = Diagnostic::new(Rule::InvalidManifest, severity, job.files.source(&config).ok()?.whole(), message);
+    Some(finding.help(format!("add the line `{CONFIG_FILE}` to a .sourceignore file beside it")))
 }
 
 impl Collected {
@@ -91,10 +111,13 @@ impl Collected {
 }
 
 fn sourceignore(folder: &Path, files: &Files) -> Option<Gitignore> {
-    let source = files.source(&folder.join(".sourceignore")).ok()?;
-    let mut patterns = GitignoreBuilder::new(absolute(folder));
-    source.text.lines().for_each(|line| _ = patterns.add_line(None, line));
-    patterns.build().ok()
+    Some(gitignore(&absolute(folder), &files.source(&folder.join(".sourceignore")).ok()?.text))
+}
+
+fn gitignore(root: &Path, text: &str) -> Gitignore {
+    let mut patterns = GitignoreBuilder::new(root);
+    text.lines().for_each(|line| _ = patterns.add_line(None, line));
+    patterns.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
 /// A folder with no kustomization, as Flux takes it. It is built only where that changes something.
@@ -105,7 +128,7 @@ pub fn build_folder(
     mut inputs: Vec<Input>,
     rendering: &mut Option<Rendering>,
 ) -> Result<Vec<Input>, Error> {
-    let mut collected = collect(folder, job.files);
+    let mut collected = collect(folder, job.owner, job.files);
     let found: FxHashSet<&Path> = collected.files.iter().map(PathBuf::as_path).collect();
     inputs.retain(|input| found.contains(input.path()));
     // The config's `exclude` has taken some of them out.

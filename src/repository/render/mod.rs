@@ -5,8 +5,10 @@ pub mod cleanup;
 pub mod flux;
 pub mod helm;
 mod kustomize;
+mod post_render;
 mod program;
 pub mod recipe;
+mod release;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -95,6 +97,9 @@ impl Renderer {
     pub fn render(&self, job: &Job, argument: usize, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let folder = &self.folder;
         job.run(folder, argument, rendering, |rendering| match self.program {
+            Program::Helm if let Some(owner) = job.owner.filter(|owner| owner.applier == Applier::Helm) => {
+                release::render(job, owner, folder, rendering)
+            }
             Program::Helm => helm::template(job, folder, &argocd::release(job, folder, rendering)?, rendering),
             Program::Kustomize => kustomize::build(job, folder, std::slice::from_ref(&folder.real), rendering),
         })

@@ -10,22 +10,27 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
-use crate::set::kustomizations::{FLUX_KUSTOMIZATION, is_dependency, is_flux_kustomization};
+use crate::set::clusters::ClusterId;
+use crate::set::kustomizations::{FLUX_KUSTOMIZATION, awaits, identity, is_dependency, is_flux_kustomization};
 use crate::yaml::Node;
 
-/// A Kustomization, and the item of its `dependsOn` that leads on.
+/// A Kustomization, and the value that makes it wait for the next: in its `dependsOn`, `wait` or `healthChecks`.
 type Edge<'a> = (&'a Object, &'a Node);
 
-/// Looks a Kustomization up in the set, then in the cluster, then as it is written anywhere in the repository.
+/// Looks a Kustomization up in the set, then in the cluster, then among all that the repository deploys.
 struct Lookup<'m, 'a> {
     model: &'m Model<'a>,
     own: FxHashMap<&'a str, Vec<&'a Object>>,
+    cluster: Option<ClusterId>,
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let own: Vec<&Object> =
         model.plan.created().map(|(_, object)| object).filter(|it| is_flux_kustomization(it)).collect();
-    let mut lookup = Lookup { model, own: FxHashMap::default() };
+    let Some(first) = own.first() else { return Vec::new() };
+    let of_root = || model.set.kustomizations.clusters.of_root_file(&first.source.path);
+    let cluster = model.set.owner.as_ref().map(|owner| owner.cluster).or_else(of_root);
+    let mut lookup = Lookup { model, own: FxHashMap::default(), cluster };
     own.iter().for_each(|object| lookup.own.entry(&object.name).or_default().push(object));
     let items = own.iter().flat_map(|&object| dependencies(object).iter().map(move |item| (object, item)));
     let absent = items.filter(|(object, item)| lookup.target(object, item).is_none());
@@ -46,26 +51,37 @@ impl<'a> Lookup<'_, 'a> {
 
     fn target(&self, from: &Object, item: &Node) -> Option<&'a Object> {
         let applied = self.applied(item["name"].text()).find(|target| is_dependency(from, item, target));
-        applied.or_else(|| self.model.set.kustomizations.dependency(from, item))
+        applied.or_else(|| Some(&self.model.set.kustomizations.dependency(from, self.cluster, item)?.object))
     }
 
     fn all(&self) -> impl Iterator<Item = &'a Object> {
         let own = self.own.values().flatten().copied();
-        own.chain(self.model.earlier(FLUX_KUSTOMIZATION)).chain(self.model.set.kustomizations.all())
+        own.chain(self.model.earlier(FLUX_KUSTOMIZATION))
+            .chain(self.model.set.kustomizations.all(self.cluster).map(|other| &*other.object))
     }
 }
 
 /// For each group of Kustomizations that wait for each other, the shortest cycle through its first one in the set.
 fn cycles<'a>(lookup: &Lookup<'_, 'a>, own: &[&'a Object]) -> Vec<Vec<Edge<'a>>> {
-    let identity = |object: &'a Object| (object.place(), &object.namespace, &object.name);
     let mut objects: IndexMap<_, &Object> = own.iter().map(|&object| (identity(object), object)).collect();
     let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
     while let Some((_, &from)) = objects.get_index(next) {
+        let mut index_of = |object: &'a Object| {
+            let entry = objects.entry(identity(object));
+            let index = entry.index();
+            entry.or_insert(object);
+            index
+        };
         for item in dependencies(from) {
             // One that is written with no namespace may be a namesake in another.
             let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
             if let Some(target) = lookup.target(from, item).filter(is_sure) {
-                edges.push((next, objects.insert_full(identity(target), target).0, (from, item)));
+                edges.push((next, index_of(target), (from, &item["name"])));
+            }
+        }
+        for child in lookup.model.set.kustomizations.children(from, lookup.cluster).map(|child| &*child.object) {
+            if let Some(wait) = awaits(from.spec(), child) {
+                edges.push((next, index_of(child), (from, wait)));
             }
         }
         next += 1;
@@ -86,10 +102,9 @@ fn cycle(edges: &[Edge]) -> Diagnostic {
     let (first, item) = edges[0];
     let names: Vec<&str> = edges.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
     let message = format!("{first} waits for itself, and is never applied: {}", names.join(" → "));
-    let diagnostic = first.error(Rule::DependsOn, item["name"].span, message).label("waits for this");
-    let others =
-        edges[1..].iter().map(|(from, item)| (from.at(item["name"].span), format!("{} waits for this", from.name)));
-    diagnostic.related_all(others).help("drop one of these from its `dependsOn`")
+    let diagnostic = first.error(Rule::DependsOn, item.span, message).label("waits for this");
+    let others = edges[1..].iter().map(|(from, item)| (from.at(item.span), format!("{} waits for this", from.name)));
+    diagnostic.related_all(others).help("drop one of these waits")
 }
 
 fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Option<Diagnostic> {
@@ -102,11 +117,13 @@ fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Opti
     {
         return None;
     }
-    let namesake = lookup.applied(name).next();
-    // What is written in another folder may get its namespace from a build.
-    if namesake.is_none() && model.set.kustomizations.named(name).next().is_some() {
+    let applied = lookup.applied(name).next();
+    let deployed = || model.set.kustomizations.named(name, lookup.cluster);
+    // One that is known only as it is written may get its namespace from a build.
+    if applied.is_none() && deployed().any(|other| !other.is_built) {
         return None;
     }
+    let namesake = applied.or_else(|| Some(&*deployed().next()?.object));
     let typo =
         wording::nearest(name, lookup.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
     let help = match (namesake, typo) {

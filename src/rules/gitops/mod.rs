@@ -1,4 +1,4 @@
 //! Rules about the objects that tell a GitOps controller what to apply.
 
 pub mod depends_on;
-pub mod other_kustomization;
+pub mod other_set;

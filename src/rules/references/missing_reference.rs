@@ -13,6 +13,7 @@ use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::MemberId;
 use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
+use crate::set::kustomizations::is_flux_kustomization;
 
 /// How many objects of a repository are compared with one missing name.
 const MOST_CANDIDATES: usize = 5000;
@@ -44,7 +45,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
     let (key, link) = group[0];
     let object = model.object(link.consumer);
     let near_miss = should_suggest.then(|| near_miss(model, key)).flatten();
-    if near_miss.is_none() && !is_worth_a_warning(model, key, link) {
+    if near_miss.is_none() && (!is_worth_a_warning(model, key, link) || may_be_unseen(model, key, object)) {
         return None;
     }
     let outcome = match link.need.when {
@@ -107,6 +108,16 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
                 || model.creates_namespace(key.namespace)
         }
     }
+}
+
+/// Whether a chart that is not at hand, or the like, installs into the namespace of the missing object. What an owner
+/// needs in order to install anything is not expected to come that way.
+fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
+    let is_in_own =
+        || model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace);
+    !consumer.is(kind::HELM_RELEASE)
+        && !is_flux_kustomization(consumer)
+        && (is_in_own() || model.set.position.may_be_unseen(key))
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {

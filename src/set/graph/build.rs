@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::provisions::{Manner, Provision, Table};
 use super::{Graph, Index, SetNode, SetOrder};
@@ -12,6 +13,7 @@ use crate::kube::manifest::{File, SharedObject};
 use crate::kube::needs::{Declaration, Key};
 use crate::set::Set;
 use crate::set::existing::ExistingManifests;
+use crate::set::owner::creates_namespace;
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {
@@ -24,6 +26,7 @@ impl Graph {
     pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>]) -> Self {
         let loaded = || sets.iter().enumerate().filter_map(|(id, contents)| Some((id, contents.as_ref()?)));
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
+        let mut unseen = FxHashMap::<String, Vec<usize>>::default();
         let mut existing = IndexMap::<&Path, Provided>::new();
         for (id, Contents { set, .. }) in loaded() {
             for manifests in &set.existing {
@@ -33,6 +36,7 @@ impl Graph {
                 nodes[id].existing.push(node);
             }
             (nodes[id].owner, nodes[id].rendering) = (set.owner.clone(), set.rendering.clone());
+            set.unseen_namespaces().for_each(|namespace| unseen.entry(namespace.to_owned()).or_default().push(id));
             nodes[id].is_unbuilt = set.is_unbuilt();
         }
         let installs = |id: usize, contents: &Contents| {
@@ -50,7 +54,7 @@ impl Graph {
         // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
         let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
         let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
-        Self { sets: nodes, leading: index(leading), others: index(others), order }
+        Self { sets: nodes, leading: index(leading), others: index(others), unseen, order }
     }
 }
 
@@ -74,7 +78,22 @@ impl Contents<'_> {
             }));
         }
         provided.objects.extend(moved);
+        provided.objects.extend(self.created_namespaces(node));
         provided
+    }
+
+    /// The Namespaces that a controller creates for the set's own owner, and for the owners within it.
+    fn created_namespaces(&self, node: usize) -> Vec<Provision> {
+        let created = |name: &str, owner: &SharedObject| {
+            Provision::new(Key::of_namespace(name), node, owner, owner.name_span(), Manner::Generated)
+        };
+        let owners = self.files().flat_map(SharedObject::all).filter(|object| creates_namespace(object.spec()));
+        let within = owners.filter_map(|owner| {
+            let name = owner.spec().get("targetNamespace").unwrap_or(&owner.spec()["destination"]["namespace"]);
+            Some(created(name.as_str()?, &owner))
+        });
+        let own = self.set.owner.iter().filter_map(|owner| Some(created(owner.created_namespace()?, &owner.object)));
+        within.chain(own).collect()
     }
 }
 

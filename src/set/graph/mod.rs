@@ -10,6 +10,8 @@ mod release;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 pub use build::Contents;
 pub use order::{Edge, Relation, SetId, SetOrder};
 pub use provisions::{Manner, Provision};
@@ -34,6 +36,8 @@ pub struct Graph {
     leading: Index,
     /// What the other nodes provide. It is searched only for a need that is not met.
     others: Index,
+    /// The sets that install something unseen, by the namespace that it goes to.
+    unseen: FxHashMap<String, Vec<SetId>>,
 }
 
 #[derive(Debug, Default)]
@@ -65,8 +69,8 @@ pub struct Position {
 pub struct Found<'a> {
     pub provision: &'a Provision,
     pub relation: Relation,
-    /// What applies that set, if `dependsOn` decides the order of the two sets. Between any other two, `Unordered` only
-    /// means that the order is not written down.
+    /// What applies that set, if the author could have put it first. Otherwise `Unordered` only means that the order is
+    /// not written down.
     pub peer: Option<&'a Owner>,
 }
 
@@ -95,10 +99,10 @@ impl Position {
         self.only_earlier(self.graph.leading.kinds.starting_with(group.as_slice()))
     }
 
-    /// The CRDs of a kind in any other set, whatever its order.
+    /// The CRDs of a kind in any other set, whatever its order and its cluster.
     pub fn other_crds(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + use<'_> {
         let [leading, others] = self.graph.indices().map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
-        leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
+        leading.iter().chain(others).filter(|found| found.node != self.set && found.node < self.graph.sets.len())
     }
 
     /// The objects of a kind in all other sets, whatever their order, by name.
@@ -112,12 +116,14 @@ impl Position {
         self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)
     }
 
-    /// Another set that provides what no earlier one is sure to. Of several, the one that says most about the order.
+    /// Another set that provides what no earlier one is sure to. Of several, the one that gives least to complain of.
     pub fn find(&self, requirement: Requirement) -> Option<Found<'_>> {
         let provisions: Vec<&Provision> = match requirement {
-            Requirement::Kind { group, kind } => {
-                self.other_crds(GroupKind::new(group, kind)).take(MOST_COPIES).collect()
-            }
+            Requirement::Kind { group, kind } => self
+                .other_crds(GroupKind::new(group, kind))
+                .filter(|crd| self.is_in_other_set(crd))
+                .take(MOST_COPIES)
+                .collect(),
             Requirement::Object(key) => self.other_copies(key).take(MOST_COPIES).collect(),
         };
         let found = provisions.into_iter().map(|provision| Found {
@@ -125,7 +131,16 @@ impl Position {
             relation: self.graph.order.relation(provision.node, self.set),
             peer: self.peer(provision.node),
         });
-        found.min_by_key(|found| (found.relation != Relation::Earlier, found.peer.is_none(), found.relation))
+        found.min_by_key(|found| (found.relation != Relation::Earlier, found.peer.is_some(), found.relation))
+    }
+
+    /// Whether another set installs something, with its objects unseen, that may well include this one.
+    pub fn may_be_unseen(&self, key: Key) -> bool {
+        let shares_cluster = |sets: &Vec<SetId>| sets.iter().any(|&set| self.shares_cluster(set));
+        match key.namespace {
+            "" => self.graph.unseen.values().any(shares_cluster),
+            namespace => self.graph.unseen.get(namespace).is_some_and(shares_cluster),
+        }
     }
 
     /// Where the author wrote it, also if a program rendered its set.
@@ -155,13 +170,24 @@ impl Position {
         })
     }
 
+    /// Whether it is in another set that may go to the same cluster.
     fn is_in_other_set(&self, provision: &Provision) -> bool {
-        provision.node != self.set && provision.node < self.graph.sets.len()
+        provision.node != self.set && provision.node < self.graph.sets.len() && self.shares_cluster(provision.node)
+    }
+
+    fn shares_cluster(&self, other: SetId) -> bool {
+        let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
+        own.zip(other).is_none_or(|(own, other)| {
+            !self.graph.order.clusters.are_apart(own.cluster, other.cluster) && !own.has_other_destination(other)
+        })
     }
 
     fn peer(&self, other: SetId) -> Option<&Owner> {
-        let (own, other) = (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other]);
-        other.owner.as_deref().filter(|owner| !other.is_unbuilt && own.may_depend_on(owner))
+        let (own, node, order) =
+            (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other], &self.graph.order);
+        // What a set gets from one that it creates must have been put there by hand, to get the cluster started.
+        let is_own_child = order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
+        node.owner.as_deref().filter(|owner| !node.is_unbuilt && !is_own_child && own.should_wait_for(owner))
     }
 }
 

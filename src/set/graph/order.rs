@@ -1,10 +1,12 @@
 //! Which sets are applied before which.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, EdgeFiltered, GraphRef, IntoNeighbors, Reversed, VisitMap, Visitable};
+use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, GraphRef, IntoNeighbors, Reversed, VisitMap, Visitable};
+
+use crate::set::clusters::Clusters;
 
 /// The position of a set in its repository's list of sets.
 pub type SetId = usize;
@@ -12,9 +14,10 @@ pub type SetId = usize;
 /// Why one set comes before another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edge {
-    /// The second is not applied until the first has been: the config's `after`, or Flux's `dependsOn`.
+    /// The second is not applied until the first has been: the config's `after`, Flux's `dependsOn`, or a sync
+    /// wave that waits for its Applications.
     Awaits,
-    /// The first holds the Application or the Flux Kustomization that applies the second.
+    /// The first holds the owner of the second.
     Creates,
 }
 
@@ -32,7 +35,9 @@ type Reached = <Edges as Visitable>::Map;
 
 #[derive(Debug, Default)]
 pub struct SetOrder {
+    /// Its first nodes are the sets. Any others only join edges.
     edges: Edges,
+    pub(super) clusters: Arc<Clusters>,
     /// For each set, those that come after it. Few sets are ever asked about, so each is worked out on first use.
     followers: Vec<OnceLock<Reached>>,
     /// The same, by [`Edge::Awaits`] alone.
@@ -41,13 +46,14 @@ pub struct SetOrder {
 
 impl SetOrder {
     /// Each edge leads from the earlier set to the later. They may form cycles, which `depends-on` reports.
-    pub fn new(sets: usize, edges: impl IntoIterator<Item = (SetId, SetId, Edge)>) -> Self {
+    pub fn new(sets: usize, edges: impl IntoIterator<Item = (SetId, SetId, Edge)>, clusters: Arc<Clusters>) -> Self {
         let mut graph = Edges::with_capacity(sets, 0);
         (0..sets).for_each(|_| _ = graph.add_node(()));
         for (first, second, edge) in edges.into_iter().filter(|(first, second, _)| first != second) {
+            (graph.node_count()..=first.max(second)).for_each(|_| _ = graph.add_node(()));
             graph.add_edge(NodeIndex::new(first), NodeIndex::new(second), edge);
         }
-        Self { edges: graph, followers: vec![OnceLock::new(); sets], waiters: vec![OnceLock::new(); sets] }
+        Self { edges: graph, clusters, followers: vec![OnceLock::new(); sets], waiters: vec![OnceLock::new(); sets] }
     }
 
     pub fn has_followers(&self, set: SetId) -> bool {
@@ -72,18 +78,18 @@ impl SetOrder {
 
     /// These sets, and all that come before any of them.
     pub fn with_earlier(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
-        reach(Reversed(&self.edges), sets).ones().collect()
+        self.sets_in(&reach(Reversed(&self.edges), sets))
     }
 
     /// These sets, and all that wait for any of them.
     pub fn with_waiting(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
-        self.waiting_for(sets).ones().collect()
+        self.sets_in(&self.waiting_for(sets))
     }
 
     /// The sets that come after any of these.
     pub fn after(&self, sets: impl IntoIterator<Item = SetId>) -> Vec<SetId> {
         let next = sets.into_iter().flat_map(|set| self.edges.neighbors(NodeIndex::new(set)));
-        reach(&self.edges, next.map(NodeIndex::index)).ones().collect()
+        self.sets_in(&reach(&self.edges, next.map(NodeIndex::index)))
     }
 
     /// The sets that come before this one.
@@ -92,6 +98,27 @@ impl SetOrder {
         let mut earlier = self.with_earlier(previous.map(NodeIndex::index));
         earlier.retain(|&other| other != set);
         earlier
+    }
+
+    /// The sets that come just before this one, each with the reason.
+    pub fn directly_before(&self, set: SetId) -> Vec<(SetId, Edge)> {
+        let (mut found, mut waiting) = (Vec::new(), vec![NodeIndex::new(set)]);
+        while let Some(node) = waiting.pop() {
+            let edges = self.edges.edges_directed(node, Direction::Incoming);
+            let (sets, joints): (Vec<_>, Vec<_>) = edges.partition(|edge| edge.source().index() < self.followers.len());
+            // A joint that joins no set stands for the one before it.
+            if node.index() == set || sets.is_empty() {
+                waiting.extend(joints.iter().map(|edge| edge.source()));
+            }
+            found.extend(sets.iter().map(|edge| (edge.source().index(), *edge.weight())));
+        }
+        found.sort_by_key(|(earlier, _)| *earlier);
+        found.dedup_by_key(|(earlier, _)| *earlier);
+        found
+    }
+
+    fn sets_in(&self, reached: &Reached) -> Vec<SetId> {
+        reached.ones().take_while(|&node| node < self.followers.len()).collect()
     }
 
     fn waiting_for(&self, sets: impl IntoIterator<Item = SetId>) -> Reached {
@@ -114,7 +141,8 @@ mod tests {
 
     #[test]
     fn only_a_wait_makes_a_provider_late() {
-        let order = SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)]);
+        let order =
+            SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)], Arc::default());
         assert_eq!(order.relation(0, 3), Relation::Earlier);
         assert_eq!(order.relation(3, 1), Relation::Later);
         assert_eq!([order.relation(1, 0), order.relation(4, 2)], [Relation::Unordered; 2]);
@@ -123,7 +151,8 @@ mod tests {
 
     #[test]
     fn no_set_comes_before_itself_in_a_cycle() {
-        let order = SetOrder::new(2, [(0, 1, Edge::Awaits), (1, 0, Edge::Awaits), (1, 1, Edge::Creates)]);
+        let order =
+            SetOrder::new(2, [(0, 1, Edge::Awaits), (1, 0, Edge::Awaits), (1, 1, Edge::Creates)], Arc::default());
         assert!(order.is_earlier(1, 0) && !order.is_earlier(0, 0));
         assert_eq!(order.before(0), [1]);
     }

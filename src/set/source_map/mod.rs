@@ -37,6 +37,8 @@ pub struct Rendering {
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     pub is_by_helm_3: bool,
+    /// Whether the chart gets more values in a cluster, such as those of an encrypted Secret.
+    pub lacks_values: bool,
     /// The API versions that a chart tests with `.Capabilities`. Without a cluster, Helm says yes even to removed ones.
     pub probed_versions: Vec<String>,
     /// The `helmCharts` of the build that are not at hand. The output lacks their objects.

@@ -1,23 +1,38 @@
-//! `namespace-order` and `crd-order` between Flux Kustomizations: another one has the provider, and nothing puts it first.
+//! The ordering rules between the sets of a controller: another set has the provider, and nothing puts it first.
+
+use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::kube::needs::Requirement;
+use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::rules::{group_by, merge_consumers, ordering_rule};
+use crate::set::Applier;
 use crate::set::graph::{Found, Provision, Relation};
+use crate::set::kustomizations::awaits;
 use crate::set::owner::Owner;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    // Only these two fail the dry run. Any other object may come late, and its consumer just waits for it.
+    // A kind or a Namespace fails the dry run. Any other object may come late, unless the set is awaited for want of it.
     let stops_the_set = |link: &&Link| match link.need.requirement {
         Requirement::Kind { .. } => true,
-        Requirement::Object(key) => key.is_namespace(),
+        Requirement::Object(key) if key.is_namespace() => true,
+        Requirement::Object(_) => {
+            matches!(link.need.when, When::Request | When::PodAdmission | When::Start)
+                && peer(link).is_some_and(|(relation, ..)| relation == Relation::Later)
+                && (link.need.when == When::Request || is_awaited(model, link))
+        }
     };
     let report = |links: Vec<&Link>| {
         merge_consumers(model, links.into_iter().filter_map(|link| Some((link, finding(model, link)?))))
     };
     let unordered = model.links().filter(|link| peer(link).is_some()).filter(stops_the_set);
     group_by(unordered, |link| link.need.requirement).into_iter().filter_map(report).collect()
+}
+
+/// Whether the set counts as done only once the consumer is healthy.
+fn is_awaited(model: &Model, link: &Link) -> bool {
+    let is_awaited_by = |owner: &Arc<Owner>| awaits(&owner.spec, model.object(link.consumer)).is_some();
+    model.plan.install().wait_for(link.consumer).is_some() || model.set.owner.as_ref().is_some_and(is_awaited_by)
 }
 
 fn peer<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
@@ -37,7 +52,12 @@ fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
         let help = format!("move {} into this folder, or turn the dependency round", *provision.object);
         (Severity::Error, "which waits for this one: neither is ever applied", help)
     } else {
-        let help = format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name);
+        let help = match owner.applier {
+            Applier::Flux => {
+                format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name)
+            }
+            _ => format!("give {other} an earlier sync wave than the Application for this folder"),
+        };
         (Severity::Warning, "which nothing puts first: this fails until a retry comes late enough", help)
     };
     let message = format!("{object} needs {} from {other}, {outcome}", link.need.requirement);

@@ -1,0 +1,82 @@
+//! Points a finding in a chart's output at the value that caused it.
+//!
+//! The author of a HelmRelease or an Application can change its values, and mostly not the chart.
+
+use crate::base::source::Location;
+use crate::diagnostic::{self, Diagnostic, Related, Rule, Severity};
+use crate::set::owner::Owner;
+use crate::set::{Applier, Set};
+use crate::yaml::Node;
+
+pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
+    let Some((owner, rendering)) = set.owner.as_deref().zip(set.rendering.as_deref()) else { return };
+    let lacks_values = owner.is_partial || rendering.lacks_values;
+    if !rendering.has_chart && !lacks_values {
+        return;
+    }
+    diagnostic::retain(diagnostics, |found| {
+        let value = cause(owner, found);
+        if lacks_values && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none()) {
+            found.severity = Severity::Note;
+            found.help =
+                Some(format!("some values of {} are known only in a cluster, and may cure this", *owner.object));
+        } else if found.rule == Rule::UnknownField && owner.applier == Applier::Helm {
+            // Which Helm runs within Flux is not known here, and Helm 3 drops such a field.
+            found.severity = found.severity.min(Severity::Warning);
+        }
+        match value {
+            Some(value) if owner.applier == Applier::Helm || owner.is_synced => move_to(found, value),
+            Some(value) => found.related.push(Related::new(value, "the value comes from here")),
+            // Advice on someone else's chart is of no use to its user.
+            None if owner.is_synced && found.severity < Severity::Error => {
+                return found.rule == Rule::BuildFailed && show_at_owner(found, owner);
+            }
+            None if owner.is_synced => return show_at_owner(found, owner),
+            None => {}
+        }
+        true
+    });
+}
+
+fn show_at_owner(found: &mut Diagnostic, owner: &Owner) -> bool {
+    move_to(found, owner.object.at_name());
+    true
+}
+
+fn move_to(found: &mut Diagnostic, place: Location) {
+    let in_chart = std::mem::replace(&mut found.location, place);
+    found.related.insert(0, Related::new(in_chart, found.label.take().unwrap_or_else(|| "in the chart".to_owned())));
+    found.edit = None;
+}
+
+/// The value of the owner that the finding's text is. Of several, the one under the key of the field at fault.
+fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
+    let text = found.location.text().trim().trim_matches(['"', '\'']);
+    if !found.location.source.is_rendered || text.is_empty() {
+        return None;
+    }
+    let key = found.field.as_deref().and_then(|field| field.rsplit('.').next());
+    let mut matches = Vec::new();
+    let helm = &owner.source["helm"];
+    for values in [&owner.spec["values"], &helm["valuesObject"], &helm["parameters"]] {
+        values.walk(&mut |node| {
+            for entry in node.entries() {
+                let is_key = found.rule == Rule::UnknownField && entry.key == text;
+                let spans =
+                    std::iter::once(&entry.value).chain(entry.value.items()).filter(|value| is_scalar(value, text));
+                let spans = spans.map(|value| value.span).chain(is_key.then_some(entry.key_span));
+                matches.extend(spans.map(|span| (Some(entry.key.as_str()) != key, span)));
+            }
+        });
+    }
+    // A flag or a small number turns up anywhere by chance.
+    let is_telling = text.len() > 2 && !matches!(text, "true" | "false");
+    let (_, span) = matches.into_iter().min().filter(|(is_other_key, _)| is_telling || !is_other_key)?;
+    Some(owner.object.at(span))
+}
+
+fn is_scalar(value: &Node, text: &str) -> bool {
+    !value.is_mapping()
+        && !value.is_sequence()
+        && value.as_str().map_or_else(|| value.to_json().to_string() == text, |own| own == text)
+}

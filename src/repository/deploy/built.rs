@@ -1,0 +1,58 @@
+//! An owner as its parent's build leaves it, but with the places of the file that it is written in.
+//!
+//! Its values decide how its set is rendered, and its places are where findings about it must point.
+
+use std::sync::Arc;
+
+use crate::base::source::Span;
+use crate::kube::manifest::{File, Object, SharedObject};
+use crate::set::Set;
+use crate::yaml::{Entry, Node, Value};
+
+pub fn with_written_places(built: &SharedObject, parent: &Set) -> SharedObject {
+    let mut resources = parent.rendering.iter().flat_map(|rendering| &rendering.recipe.resources);
+    let file = resources.find(|file| built.source.is_rendered && file.source.path == built.source.path);
+    let Some(written) = file.and_then(|file| written_twin(built, &file.objects)) else { return built.clone() };
+    let object = written.with_content(moved(&built.root, Some(&written.root), written.root.span));
+    let file = File {
+        source: Arc::clone(&written.source),
+        documents: Vec::new(),
+        objects: vec![object],
+        problems: Vec::new(),
+    };
+    SharedObject::all(&Arc::new(file)).next().unwrap_or_else(|| built.clone())
+}
+
+/// The object among `written` that a build made this one from. It may have added to the name, or filled a variable in.
+pub fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Object> {
+    let likeness = |object: &&Object| {
+        (built.name.contains(object.name.as_str()).then_some(object.name.len()), object.namespace == built.namespace)
+    };
+    written.iter().filter(|object| object.group_kind() == built.group_kind()).max_by_key(likeness)
+}
+
+/// What the build added has no place of its own, and gets that of the nearest key that is written.
+fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
+    let value = match &built.value {
+        Value::Mapping(entries) => {
+            let entry = |entry: &Entry| {
+                let twin = written.and_then(|written| written.entry(&entry.key));
+                let key_span = twin.map_or(nearest, |twin| twin.key_span);
+                Entry {
+                    key: entry.key.clone(),
+                    key_span,
+                    value: moved(&entry.value, twin.map(|twin| &twin.value), key_span),
+                }
+            };
+            Value::Mapping(entries.iter().map(entry).collect())
+        }
+        Value::Sequence(items) => {
+            let twins = written.map(Node::items).filter(|twins| twins.len() == items.len()).unwrap_or_default();
+            Value::Sequence(items.iter().enumerate().map(|(at, item)| moved(item, twins.get(at), nearest)).collect())
+        }
+        scalar => scalar.clone(),
+    };
+    // An inline patch is read from the text at its place, so that text must be the same.
+    let twin = written.filter(|twin| !built.text().contains('\n') || twin.text() == built.text());
+    Node { span: twin.map_or(nearest, |twin| twin.span), value }
+}
