@@ -126,3 +126,18 @@ fn the_expressions_of_a_prometheus_rule_are_parsed() {
     let found = faults_of(&manifest("monitoring.coreos.com/v1 PrometheusRule", spec));
     assert_eq!(found, ["warning invalid-value spec.groups[0].rules[2].expr"]);
 }
+
+#[test]
+fn a_required_field_may_come_from_the_patches_of_an_unknown_parent() {
+    let parent = |target: &str| {
+        let patches = format!("patches: [{{target: {{kind: {target}}}, patch: 'spec: {{interval: 1h}}'}}]");
+        let spec =
+            format!("{{interval: 1h, prune: true, path: ./far, sourceRef: {{kind: Bucket, name: a}}, {patches}}}");
+        manifest("kustomize.toolkit.fluxcd.io/v1 Kustomization", &spec)
+    };
+    let is_reported = |target| {
+        let folder = Folder::new([("a.yaml", manifest(RELEASE, "{}")), ("b.yaml", parent(target))]);
+        folder.findings(&["."]).contains(&"warning schema a.yaml".to_owned())
+    };
+    assert!(!is_reported("HelmRelease") && is_reported("Receiver"));
+}

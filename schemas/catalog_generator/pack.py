@@ -83,6 +83,10 @@ def _row(entries: list[Entry]) -> str:
     scope = next((kind.scope for kind in kinds if kind.scope), "-")
     month = max(entry.month for entry in entries)
     age = "current" if month >= CURRENT_SINCE else "behind"
+    # A namespaced kind with no namespace is an error, which needs proof. Some packages were made
+    # from stale CRDs: one calls the cluster-scoped NodeFeatureRule namespaced.
+    if scope == "Namespaced" and age == "behind":
+        scope = "-"
     return f"{kinds[0].group}\t{kinds[0].name}\t{versions}\t{plural}\t{scope}\t{month}\t{age}\n"
 
 

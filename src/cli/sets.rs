@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Error, progress};
 use crate::base::wording;
+use crate::diagnostic;
 use crate::engine::Outcome;
 use crate::output::findings::{Format, Report};
 use crate::repository::{self, Entry, Files, Flags, Repository};
@@ -85,6 +86,9 @@ pub fn report<'s>(repository: &Repository, checked: impl IntoIterator<Item = (&'
     // A hook is about the change alone.
     let passed_over = repository.passed_over.iter().filter(|passed| passed.is_unchecked() && !repository.is_narrowed);
     let mut report = Report { passed_over: passed_over.count(), ..Report::default() };
+    let mut checked: Vec<_> = checked.into_iter().collect();
+    let mut findings: Vec<_> = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics).collect();
+    diagnostic::merge_shared_causes(&mut findings);
     checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
     report
 }

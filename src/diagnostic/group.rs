@@ -3,6 +3,8 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
 use super::{Diagnostic, Precedence, Related, Role};
 
 impl Diagnostic {
@@ -72,4 +74,26 @@ pub fn retain(diagnostics: &mut Vec<Diagnostic>, mut keep: impl FnMut(&mut Diagn
         Diagnostic::merge(group)
     };
     *diagnostics = std::mem::take(diagnostics).into_iter().filter_map(sift).collect();
+}
+
+/// Leaves the first finding of each shared cause, with the places of the others as related ones. Ignores and the baseline
+/// must have been applied, since they judge each set's finding by itself.
+pub fn merge_shared_causes(lists: &mut [&mut Vec<Diagnostic>]) {
+    let mut firsts = FxHashMap::default();
+    for list in 0..lists.len() {
+        for found in std::mem::take(lists[list]) {
+            let here = (list, lists[list].len());
+            let cause = found.shared_cause.clone().map(|cause| (found.rule, found.severity, cause));
+            let first = cause.map_or(here, |cause| *firsts.entry(cause).or_insert(here));
+            if first == here {
+                lists[list].push(found);
+                continue;
+            }
+            let object =
+                found.object.map_or_else(|| "this".into(), |object| format!("{} {}", object.kind, object.name));
+            let related = &mut lists[first.0][first.1].related;
+            related.push(Related::new(found.location, format!("the same for {object}")));
+            related.extend(found.related);
+        }
+    }
 }

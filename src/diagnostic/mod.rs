@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use group::retain;
+pub use group::{merge_shared_causes, retain};
 pub use rule::Rule;
 
 use crate::base::source::{Location, Source, Span};
@@ -55,6 +55,8 @@ pub struct Diagnostic {
     pub cure: Vec<Precedence>,
     /// What its fingerprint was made of before it was masked.
     pub pinned: Option<Box<fingerprint::Parts>>,
+    /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
+    pub shared_cause: Option<Box<str>>,
 }
 
 /// The object at `first` must be applied before the object at `then`. Any span within an object will do.
@@ -129,6 +131,7 @@ impl Diagnostic {
             edit: None,
             cure: Vec::new(),
             pinned: None,
+            shared_cause: None,
         }
     }
 
@@ -151,6 +154,10 @@ impl Diagnostic {
     pub fn cure(mut self, first: Location, then: Location) -> Self {
         self.cure.push(Precedence { first, then });
         self
+    }
+
+    pub fn shared_cause(self, cause: impl Into<Box<str>>) -> Self {
+        Self { shared_cause: Some(cause.into()), ..self }
     }
 
     pub fn related(self, location: Location, message: impl Into<String>) -> Self {

@@ -3,14 +3,12 @@
 pub mod suppress;
 mod values;
 
-use rayon::prelude::*;
-
 use crate::diagnostic::Diagnostic;
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::set::Set;
-use crate::validate::Verdicts;
 use crate::validate::schema::Catalog;
+use crate::validate::{Unchecked, Verdicts};
 use crate::{rules, validate};
 
 #[derive(Clone)]
@@ -20,7 +18,7 @@ pub struct Outcome {
     pub files: usize,
     pub objects: usize,
     /// The objects that no schema was found for.
-    pub unchecked: usize,
+    pub unchecked: Unchecked,
 }
 
 pub fn check(set: &Set, catalog: &Catalog) -> Outcome {
@@ -41,10 +39,8 @@ pub fn check_model(model: &Model, catalog: &Catalog) -> Outcome {
 }
 
 fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Outcome {
-    let (validity, mut diagnostics) = rayon::join(
-        || validate::check(model, catalog, verdicts),
-        || rules::CHECKS.par_iter().flat_map_iter(|check| check(model)).collect::<Vec<_>>(),
-    );
+    let (validity, mut diagnostics) =
+        rayon::join(|| validate::check(model, catalog, verdicts), || rules::check(model, catalog));
     diagnostics.extend(validity.diagnostics);
     diagnostics.extend_from_slice(&model.plan.diagnostics);
 

@@ -58,6 +58,8 @@ pub const CATALOG_SOURCE: GroupKind = GroupKind::new(OLM, "CatalogSource");
 pub const OPERATOR_GROUP: GroupKind = GroupKind::new(OLM, "OperatorGroup");
 pub const SUBSCRIPTION: GroupKind = GroupKind::new(OLM, "Subscription");
 
+pub const APPLICATION: GroupKind = GroupKind::new("argoproj.io", "Application");
+pub const APPLICATION_SET: GroupKind = GroupKind::new("argoproj.io", "ApplicationSet");
 pub const HELM_RELEASE: GroupKind = GroupKind::new("helm.toolkit.fluxcd.io", "HelmRelease");
 pub const PROMETHEUS_RULE: GroupKind = GroupKind::new("monitoring.coreos.com", "PrometheusRule");
 

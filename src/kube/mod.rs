@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod formats;
+pub mod installers;
 pub mod kind;
 pub mod manifest;
 pub mod needs;

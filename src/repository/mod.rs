@@ -12,6 +12,7 @@ mod error;
 mod files;
 mod folder;
 pub mod git;
+mod helmfile;
 mod index;
 mod load;
 mod policy;
@@ -77,6 +78,8 @@ pub struct Repository {
     index: Index,
     /// Each path that an owner names and that is missing, with that owner's file.
     missing: Vec<(PathBuf, PathBuf)>,
+    /// The charts that its helmfiles install, ahead of every set.
+    bootstrap_charts: Vec<String>,
     reach: Reach,
     shared: Shared,
 }
@@ -103,6 +106,7 @@ impl Repository {
         let kustomizations = Arc::new(FluxKustomizations::new(&index.gitops.files, &deployment.owners));
         let reach = Reach::new(&entries, &index, &files);
         let mut repository = Self {
+            bootstrap_charts: helmfile::charts(&index, &spelling, &files),
             order: Arc::new(edges::order(&entries, &reach, &index, &kustomizations)),
             sets: entries,
             passed_over,

@@ -12,6 +12,7 @@ mod references;
 
 use std::hash::Hash;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use openshift::stub;
@@ -21,8 +22,9 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::{MemberId, Move, Reordering};
+use crate::validate::schema::Catalog;
 
-pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
+const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
     gitops::depends_on::check,
@@ -41,9 +43,16 @@ pub const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     order::late_rbac::check,
     references::missing_namespace::check,
     references::missing_reference::check,
-    references::unknown_kind::check,
     references::unused_object::check,
 ];
+
+/// The findings of every rule.
+pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
+    let mut diagnostics: Vec<_> = CHECKS.par_iter().flat_map_iter(|check| check(model)).collect();
+    // It alone asks which kinds the user has schemas for.
+    diagnostics.extend(references::unknown_kind::check(model, schemas));
+    diagnostics
+}
 
 /// What the rules would look for in other sets, given what this one and those before it provide.
 pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {

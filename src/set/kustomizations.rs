@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clusters::{ClusterId, Clusters, Deployed};
 use crate::kube::kind::GroupKind;
@@ -51,6 +51,8 @@ pub struct FluxKustomizations {
     pub may_gain_post_build: bool,
     /// The text of each template, and of each other object, that has a Kustomization within it.
     generators: Vec<String>,
+    /// For each kind that their `patches` target, the words of those patches.
+    patched: FxHashMap<String, FxHashSet<String>>,
 }
 
 impl FluxKustomizations {
@@ -64,10 +66,16 @@ impl FluxKustomizations {
                 .iter()
                 .for_each(|parent| children.entry(parent.name.to_string()).or_default().push(deployed.clone()));
         }
+        let mut patched: FxHashMap<String, FxHashSet<String>> = FxHashMap::default();
+        for patch in by_name.values().flatten().flat_map(|deployed| deployed.object.spec()["patches"].items()) {
+            let words = patch["patch"].text().split(|next: char| !next.is_alphanumeric()).map(str::to_owned);
+            patched.entry(patch["target"]["kind"].text().to_owned()).or_default().extend(words);
+        }
         Self {
             by_name,
             children,
             clusters: Arc::new(Clusters::new(owners)),
+            patched,
             may_gain_target_namespace: files.iter().any(|file| may_patch(file, "targetNamespace")),
             may_gain_post_build: files.iter().any(|file| may_patch(file, "postBuild")),
             generators: files.iter().flat_map(|file| generators(file)).collect(),
@@ -104,6 +112,11 @@ impl FluxKustomizations {
 
     fn may_be_in(&self, cluster: Option<ClusterId>, other: &Deployed) -> bool {
         cluster.is_none_or(|cluster| !self.clusters.are_apart(cluster, other.cluster))
+    }
+
+    /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind that it applies.
+    pub fn may_set(&self, kind: &str, field: &str) -> bool {
+        [kind, ""].iter().filter_map(|target| self.patched.get(*target)).any(|words| words.contains(field))
     }
 
     /// Whether a template, or an object that embeds others, may make a Kustomization of this name.

@@ -3,6 +3,7 @@
 pub mod clusters;
 pub mod existing;
 pub mod graph;
+pub mod installations;
 pub mod kustomizations;
 pub mod naming;
 pub mod owner;

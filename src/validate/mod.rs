@@ -6,6 +6,8 @@ mod promql;
 pub mod schema;
 mod verdicts;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -24,19 +26,29 @@ use verdicts::Terms;
 
 pub struct Validity {
     pub diagnostics: Vec<Diagnostic>,
-    /// The number of members whose kind has no schema.
-    pub unchecked: usize,
+    pub unchecked: Unchecked,
+}
+
+/// How many objects have no schema, by `apiVersion` and kind.
+#[derive(Clone, Default)]
+pub struct Unchecked(pub BTreeMap<(String, String), usize>);
+
+impl Unchecked {
+    pub fn total(&self) -> usize {
+        self.0.values().sum()
+    }
 }
 
 pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Validity {
     let members =
         (0..model.plan.members.len()).into_par_iter().filter(|&member| !model.plan.members[member].is_tombstone);
-    let verdicts = members.map(|member| verdict(model, catalog, known, member));
-    let notable: Vec<_> = verdicts.filter(|verdict| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
-    Validity {
-        unchecked: notable.iter().filter(|verdict| !verdict.checked).count(),
-        diagnostics: notable.into_iter().flat_map(|verdict| verdict.diagnostics).collect(),
+    let verdicts = members.map(|member| (model.object(member), verdict(model, catalog, known, member)));
+    let notable: Vec<_> = verdicts.filter(|(_, verdict)| !verdict.checked || !verdict.diagnostics.is_empty()).collect();
+    let mut unchecked = Unchecked::default();
+    for (object, _) in notable.iter().filter(|(_, verdict)| !verdict.checked) {
+        *unchecked.0.entry((object.api_version.to_string(), object.kind.to_string())).or_default() += 1;
     }
+    Validity { unchecked, diagnostics: notable.into_iter().flat_map(|(_, verdict)| verdict.diagnostics).collect() }
 }
 
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
@@ -51,6 +63,7 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
         verdict.diagnostics.retain(|found| {
             (found.rule == Rule::UnknownField || !unknown.contains(&found.location.span))
                 && !never_reaches_server(model, member, found)
+                && !may_be_patched(model, object, found)
         });
     }
     verdict
@@ -161,6 +174,15 @@ fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> 
         Some("metadata.namespace") => found.rule == Rule::InvalidValue && model.scope(member) == Some(Scope::Cluster),
         _ => false,
     }
+}
+
+/// Flux users often leave required fields to the patches of a parent Kustomization. Where a set's parent is not known, a
+/// warning about a field that such a patch names is more likely wrong than right.
+fn may_be_patched(model: &Model, object: &Object, found: &Diagnostic) -> bool {
+    let name = found.field.as_deref().and_then(|path| path.rsplit('.').next());
+    (found.rule, found.severity) == (Rule::Schema, Severity::Warning)
+        && model.set.owner.is_none()
+        && name.is_some_and(|name| model.set.kustomizations.may_set(&object.kind, name))
 }
 
 /// The spans of the values that are filled in later, and of the keys above them.

@@ -2,21 +2,21 @@
 
 use std::sync::LazyLock;
 
-use super::rows;
+use super::{Scope, rows};
 
 #[derive(Debug)]
 pub struct Kind {
     pub group: &'static str,
     pub kind: &'static str,
-    #[cfg_attr(not(test), expect(dead_code))]
     versions: &'static str,
+    pub plural: Option<&'static str>,
+    pub scope: Option<Scope>,
     /// The year and month that its schema dates from, as `2026-09`.
     pub month: &'static str,
     /// Whether its project has likely added fields since.
     pub is_behind: bool,
 }
 
-#[cfg(test)]
 impl Kind {
     /// The most mature comes first. Some are served only by old releases.
     pub fn versions(&self) -> impl Iterator<Item = &'static str> {
@@ -27,17 +27,18 @@ impl Kind {
 /// Sorted by group, then by kind.
 static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/catalog/kinds.tsv"))
-        .map(|[group, kind, versions, _plural, _scope, month, age]| Kind {
+        .map(|[group, kind, versions, plural, scope, month, age]| Kind {
             group,
             kind,
             versions,
+            plural: (!plural.is_empty()).then_some(plural),
+            scope: Scope::named(scope),
             month,
             is_behind: age == "behind",
         })
         .collect()
 });
 
-#[cfg(test)]
 pub fn kinds() -> &'static [Kind] {
     &KINDS
 }
@@ -55,6 +56,7 @@ mod tests {
         assert!(
             kinds().iter().all(|known| kind(known.group, known.kind).is_some_and(|found| std::ptr::eq(found, known)))
         );
+        assert_eq!(kind("cert-manager.io", "ClusterIssuer").unwrap().scope, Some(Scope::Cluster));
         assert!(kind("cert-manager.io", "Route").is_none());
     }
 }

@@ -112,11 +112,6 @@ impl Object {
         self.is(kind::CLUSTER_OPERATOR)
     }
 
-    /// Whether it asks a controller to install an operator or a chart, whose CRDs the manifests do not show.
-    pub fn installs_crds(&self) -> bool {
-        self.is(kind::SUBSCRIPTION) || self.is(kind::HELM_RELEASE)
-    }
-
     pub fn metadata(&self) -> &Node {
         &self.root["metadata"]
     }

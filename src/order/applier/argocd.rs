@@ -17,6 +17,7 @@ use crate::kube::needs::pod_template;
 use crate::order::plan::{
     Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step, UnknownKind,
 };
+use crate::set::installations::{self, ChartSources};
 use crate::set::{Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -175,12 +176,21 @@ fn move_providers_up<'a>(
     moved.into_iter().map(|(place, _, member)| (tasks[place].0, member)).collect()
 }
 
-/// A resource in a wave before every operator can never get its CRD, since the sync does not move on until the resource
-/// is applied. Skipping its dry run does not help.
+/// A resource in a wave before its operator can never get its CRD, since the sync does not move on until the resource is
+/// applied. Skipping its dry run does not help.
 fn fail_resources_before_operators(plan: &mut Plan, tasks: &[(Wave, MemberId)]) {
-    let Some(&(first, _)) = tasks.iter().find(|(_, member)| plan.object(*member).installs_crds()) else { return };
-    for &(_, member) in tasks.iter().take_while(|(wave, _)| *wave < first) {
-        plan.members[member].unknown_kind = UnknownKind::FailsAtOnce;
+    let sources = ChartSources::new(tasks.iter().map(|&(_, member)| plan.object(member)));
+    let installed_by = |&(wave, member): &(Wave, MemberId)| {
+        installations::by_object(plan.object(member), &sources).into_iter().map(move |found| (wave, found))
+    };
+    let installed: Vec<_> = tasks.iter().flat_map(installed_by).collect();
+    let mut operator_waves = FxHashMap::default();
+    for &(wave, member) in tasks {
+        let group = plan.object(member).group.as_str();
+        let first = || installed.iter().find(|(_, found)| found.may_bring(group)).map(|(wave, _)| *wave);
+        if operator_waves.entry(group).or_insert_with(first).is_some_and(|operator| wave < operator) {
+            plan.members[member].unknown_kind = UnknownKind::FailsAtOnce;
+        }
     }
 }
 

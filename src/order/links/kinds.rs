@@ -1,9 +1,9 @@
-//! What is known of each kind: from Kubernetes, from CRDs, and from the platform.
+//! What is known of each kind: from Kubernetes, from CRDs, from the platform, and from the bundled catalog.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Origin, Provider};
-use crate::kube::cluster::{Scope, kubernetes, openshift};
+use crate::kube::cluster::{Scope, catalog, kubernetes, openshift};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
@@ -97,7 +97,7 @@ impl<'a> Kinds<'a> {
         self.aggregated.contains(group)
     }
 
-    fn any_crd(&self, group: &'a str, kind: &'a str) -> Option<&'a Object> {
+    pub fn any_crd(&self, group: &'a str, kind: &'a str) -> Option<&'a Object> {
         self.crds(group, kind).first().map(|crd| crd.object).or(self.vendored(group, kind).first().copied())
     }
 
@@ -106,7 +106,7 @@ impl<'a> Kinds<'a> {
             return api.scope;
         }
         let declared = self.any_crd(group, kind).and_then(|crd| Scope::named(crd.spec()["scope"].text()));
-        declared.or_else(|| self.of_platform(group, kind)?.scope)
+        declared.or_else(|| self.of_platform(group, kind)?.scope).or_else(|| catalog::kind(group, kind)?.scope)
     }
 
     pub fn scope_of(&self, object: &'a Object) -> Option<Scope> {
@@ -118,6 +118,7 @@ impl<'a> Kinds<'a> {
         (kubernetes::versions(group, kind).first().map(|api| api.plural))
             .or_else(|| self.any_crd(group, kind)?.spec()["names"]["plural"].as_str())
             .or_else(|| Some(self.of_platform(group, kind)?.plural))
+            .or_else(|| catalog::kind(group, kind)?.plural)
     }
 
     /// The key without its namespace, if its kind has none.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::unchecked::{self, UncheckedKind};
 use super::{Report, SetSummary};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
@@ -14,7 +15,7 @@ use crate::diagnostic::{Diagnostic, ObjectName, Severity};
 struct Root<'a> {
     version: u32,
     diagnostics: Vec<Finding<'a>>,
-    summary: Summary,
+    summary: Summary<'a>,
     sets: Vec<Set<'a>>,
 }
 
@@ -50,13 +51,14 @@ struct Related<'a> {
 }
 
 #[derive(Serialize)]
-struct Summary {
+struct Summary<'a> {
     files: usize,
     objects: usize,
     errors: usize,
     warnings: usize,
     notes: usize,
     unchecked: usize,
+    unchecked_kinds: Vec<UncheckedKind<'a>>,
     passed_over: usize,
     unrendered_charts: usize,
 }
@@ -78,7 +80,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         errors: report.count(Severity::Error),
         warnings: report.count(Severity::Warning),
         notes: report.count(Severity::Note),
-        unchecked: report.total(|set| set.unchecked),
+        unchecked: report.total(|set| set.unchecked.total()),
+        unchecked_kinds: unchecked::kinds(report),
         passed_over: report.passed_over,
         unrendered_charts: report.total(|set| set.unrendered_charts),
     };

@@ -11,6 +11,7 @@ mod pretty;
 mod sarif;
 mod short;
 mod snippet;
+mod unchecked;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -25,6 +26,7 @@ use crate::engine::Outcome;
 use crate::kube::target::Target;
 use crate::set::secrets::{Gate, Masked};
 use crate::set::{Applier, Set};
+use crate::validate::Unchecked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -66,7 +68,7 @@ pub struct SetSummary {
     pub unrendered_charts: usize,
     pub files: usize,
     pub objects: usize,
-    pub unchecked: usize,
+    pub unchecked: Unchecked,
 }
 
 impl Report {
@@ -126,7 +128,7 @@ impl Report {
         }
         let (objects, files) =
             (count(self.total(|set| set.objects), "object"), count(self.total(|set| set.files), "file"));
-        let unchecked = match self.total(|set| set.unchecked) {
+        let unchecked = match self.total(|set| set.unchecked.total()) {
             0 => String::new(),
             number => format!("; {number} unchecked for want of a schema"),
         };
@@ -153,7 +155,9 @@ impl Report {
             0 => String::new(),
             number => format!(" {} passed over; see --list-sets.", count(number, "path")),
         };
-        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{unrendered}{charts}{passed_over}"))
+        let kinds = unchecked::sentence(self);
+        let remarks = format!("{unrendered}{charts}{passed_over}{kinds}");
+        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{remarks}"))
             .into_owned()
     }
 }

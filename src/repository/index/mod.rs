@@ -90,6 +90,10 @@ impl Index {
         self.folders.get(path)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.values().flat_map(|listing| &listing.files)
+    }
+
     pub fn has_kustomization(&self, folder: &Path) -> bool {
         self.folder(folder).map_or_else(|| kustomization::file_in(folder).is_some(), |own| own.kustomization.is_some())
     }

@@ -16,6 +16,7 @@ use crate::repository::render::flux;
 use crate::repository::render::recipe::Reader;
 use crate::repository::{Entry, Files};
 use crate::rules;
+use crate::set::installations::{self, ChartSources};
 use crate::set::owner::Owner;
 use crate::set::source_map::{Recipe, Rendering};
 use crate::set::{Applier, Set};
@@ -106,7 +107,18 @@ impl Unmet {
         let adds_components = entry.owner.as_ref().is_some_and(|owner| owner.overrides().get("components").is_some());
         let texts = entry.owner.iter().map(|owner| owner.object.source.slice(owner.object.document));
         let build = Build { recipe: &written.recipe, declarations: &entry.settings.declarations };
-        has_remote_base || adds_components || self.may_be_met_by_build(&build, texts)
+        has_remote_base
+            || adds_components
+            || self.may_be_installed_by(&written)
+            || self.may_be_met_by_build(&build, texts)
+    }
+
+    fn may_be_installed_by(&self, written: &Rendering) -> bool {
+        let objects = || written.recipe.resources.iter().flat_map(|file| &file.objects);
+        let sources = ChartSources::new(objects());
+        let of_objects = objects().flat_map(|object| installations::by_object(object, &sources));
+        let mut installed = of_objects.chain(installations::by_rendering(written));
+        installed.any(|found| self.api_groups.iter().any(|group| found.package().brings(group)))
     }
 
     /// A repository may have a hundred synced charts. Each is taken to keep to its namespace, apart from what has none.

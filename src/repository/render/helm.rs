@@ -19,8 +19,8 @@ use crate::order::links::crd_versions;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
 use crate::repository::{Error, Files};
-use crate::set::Input;
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
+use crate::set::{Input, installations};
 
 pub const CHART: &str = "Chart.yaml";
 
@@ -81,6 +81,7 @@ pub(super) fn template(
     rendering.has_chart = true;
     let mut files = ChartFiles::new();
     read_chart(job.files, &folder.given, &mut files, rendering);
+    rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
     let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
     for source in defaults.map(Ok).chain(release.values.iter().map(|path| job.files.source(path))) {
         rendering.secrets.add_values_file(source?.text.clone());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::cleanup::Scratch;
-use super::recipe::{Reader, is_remote};
+use super::recipe::Reader;
 use super::{Failure, Job, Output, flux, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
@@ -17,6 +17,7 @@ use crate::kube::manifest::File;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
 use crate::set::Applier;
+use crate::set::source_map::is_remote;
 use crate::set::source_map::{Layer, Rendering};
 use crate::yaml;
 

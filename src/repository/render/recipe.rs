@@ -11,7 +11,7 @@ use crate::repository::Files;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization::{after_key, file_in, paths_in};
-use crate::set::source_map::{Layer, Patch, Rendering};
+use crate::set::source_map::{Layer, Patch, Rendering, is_remote};
 use crate::yaml::{self, Node};
 
 /// Gathers into a [`Rendering`]. What cannot be read is for kustomize to report.
@@ -108,10 +108,6 @@ impl<'a> Reader<'a> {
             self.rendering.secrets.add(after_key(line).trim_matches(['"', '\'']));
         }
     }
-}
-
-pub fn is_remote(resource: &str) -> bool {
-    resource.contains("://") || resource.starts_with("git@") || resource.starts_with("github.com")
 }
 
 #[cfg(test)]

@@ -7,13 +7,16 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::installers::Installers;
 use super::provisions::{Manner, Provision, Table};
-use super::{Graph, Index, SetNode, SetOrder};
-use crate::kube::manifest::{File, SharedObject};
+use super::{Graph, Index, SetId, SetNode, SetOrder};
+use crate::kube::installers::Package;
+use crate::kube::manifest::{File, Object, SharedObject};
 use crate::kube::needs::{Declaration, Key};
 use crate::set::Set;
 use crate::set::existing::ExistingManifests;
 use crate::set::owner::creates_namespace;
+use crate::set::installations::{self, ChartSources};
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {
@@ -22,8 +25,9 @@ pub struct Contents<'a> {
 }
 
 impl Graph {
-    /// `sets` has one item for each set of `order`, which is None for a set that was not read.
-    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>]) -> Self {
+    /// `sets` has one item for each set of `order`, which is None for a set that was not read. `bootstrap_charts` are
+    /// installed apart from any set.
+    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>], bootstrap_charts: &[String]) -> Self {
         let loaded = || sets.iter().enumerate().filter_map(|(id, contents)| Some((id, contents.as_ref()?)));
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
         let mut unseen = FxHashMap::<String, Vec<usize>>::default();
@@ -39,12 +43,8 @@ impl Graph {
             set.unseen_namespaces().for_each(|namespace| unseen.entry(namespace.to_owned()).or_default().push(id));
             nodes[id].is_unbuilt = set.is_unbuilt();
         }
-        let installs = |id: usize, contents: &Contents| {
-            order.has_followers(id)
-                && contents.files().flat_map(|file| &file.objects).any(|found| found.installs_crds())
-        };
-        let installers = loaded().filter(|(id, contents)| installs(*id, contents)).map(|(id, _)| id);
-        order.after(installers).into_iter().for_each(|id| nodes[id].follows_installer = true);
+        let mut installers = index_installers(&order, loaded().filter(|_| sets.len() > 1).collect(), &mut nodes);
+        bootstrap_charts.iter().for_each(|chart| installers.add(sets.len(), Package(chart)));
 
         // A set that stands alone has no one to provide for.
         let providing: Vec<_> = loaded().filter(|_| sets.len() > 1).collect();
@@ -54,11 +54,38 @@ impl Graph {
         // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
         let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
         let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
-        Self { sets: nodes, leading: index(leading), others: index(others), unseen, order }
+        Self { sets: nodes, leading: index(leading), others: index(others), installers, unseen, order }
     }
 }
 
+/// Indexes what each set has installed, and marks the sets that come after it.
+fn index_installers(order: &SetOrder, sets: Vec<(SetId, &Contents)>, nodes: &mut [SetNode]) -> Installers {
+    let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
+    let (mut installers, mut installing, mut with_unlisted) = (Installers::default(), Vec::new(), Vec::new());
+    for (id, contents) in sets {
+        let of_objects = contents.objects().flat_map(|object| installations::by_object(object, &sources));
+        let of_build = contents.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
+        for installation in of_objects.chain(of_build) {
+            installers.add(id, installation.package());
+            installing.push(id);
+            with_unlisted.extend((!installation.package().is_listed()).then_some(id));
+        }
+        // The controller that applies a set is in the cluster, whoever put it there.
+        contents.set.owner.iter().for_each(|owner| installers.add(id, Package(owner.applier.name())));
+    }
+    for sets in [&mut installing, &mut with_unlisted] {
+        sets.dedup();
+    }
+    order.after(installing).into_iter().for_each(|id| nodes[id].follows_installer = true);
+    order.after(with_unlisted).into_iter().for_each(|id| nodes[id].follows_unlisted_package = true);
+    installers
+}
+
 impl Contents<'_> {
+    fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.files().flat_map(|file| &file.objects)
+    }
+
     /// Of a set that could not be rendered, the manifests that its build would have started from.
     fn files(&self) -> impl Iterator<Item = &Arc<File>> {
         let recipe = self.set.rendering.iter().filter(|_| self.set.is_unbuilt()).map(|rendering| &rendering.recipe);

@@ -4,6 +4,7 @@
 //! index of what they provide, so nothing is copied from set to set.
 
 mod build;
+mod installers;
 mod order;
 mod provisions;
 mod release;
@@ -20,8 +21,10 @@ pub use release::relation_to_component;
 use super::owner::Owner;
 use super::source_map::Rendering;
 use crate::base::source::Location;
+use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
 use crate::kube::needs::{Key, Requirement};
+use installers::Installers;
 use provisions::Table;
 
 /// Every overlay of a repository may hold its own copy of one object, and a few of them settle any question.
@@ -38,6 +41,7 @@ pub struct Graph {
     others: Index,
     /// The sets that install something unseen, by the namespace that it goes to.
     unseen: FxHashMap<String, Vec<SetId>>,
+    installers: Installers,
 }
 
 #[derive(Debug, Default)]
@@ -55,6 +59,8 @@ struct SetNode {
     /// Whether the set could not be rendered, so that its objects are known only as they are written.
     is_unbuilt: bool,
     follows_installer: bool,
+    /// Whether an earlier set installs a package of which nothing is known.
+    follows_unlisted_package: bool,
 }
 
 /// One set's view of the graph. The default is that of a set that stands alone.
@@ -111,9 +117,16 @@ impl Position {
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
-    /// Whether an earlier set installs an operator, which may bring CRDs and Namespaces that no manifest shows.
+    /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces that no manifest shows.
     pub fn follows_installer(&self) -> bool {
         self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)
+    }
+
+    /// Whether another set installs the operator of an API group, in whatever order. An earlier set's package of which
+    /// nothing is known counts too, for a group of which nothing is known.
+    pub fn may_be_installed(&self, group: &str) -> bool {
+        self.graph.installers.of(group).any(|set| set != self.set)
+            || self.graph.sets.get(self.set).is_some_and(|own| own.follows_unlisted_package) && !is_listed_group(group)
     }
 
     /// Another set that provides what no earlier one is sure to. Of several, the one that gives least to complain of.

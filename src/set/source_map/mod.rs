@@ -9,13 +9,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use recipe::{Layer, Patch, Recipe};
+pub use recipe::{Layer, Patch, Recipe, is_remote};
 
 use crate::base::source::{Location, Source};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
+use crate::set::installations::Installation;
 use crate::set::secrets::{Gate, Secrets};
 use trace::{Setter, Trace};
 
@@ -34,6 +35,8 @@ pub struct Rendering {
     /// Whether kustomize was told to leave the objects in the order listed.
     pub keeps_listing: bool,
     pub has_chart: bool,
+    /// The charts that a `Chart.yaml` names, fetched or not.
+    pub dependencies: Vec<Installation>,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     pub is_by_helm_3: bool,

@@ -30,6 +30,11 @@ impl Layer {
     }
 }
 
+/// Whether an item of `resources` is an address rather than a path.
+pub fn is_remote(resource: &str) -> bool {
+    resource.contains("://") || resource.starts_with("git@") || resource.starts_with("github.com")
+}
+
 #[derive(Debug)]
 pub struct Patch {
     pub source: Arc<Source>,

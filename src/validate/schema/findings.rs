@@ -101,7 +101,8 @@ impl<'a> Findings<'a> {
     pub fn maybe_newer(&self, rule: Rule, place: &Place) -> Diagnostic {
         let what = if rule == Rule::UnknownField { "it" } else { "its value" };
         let note = self.about(rule, place, format!("is not checked: {what} may be newer than the schema"));
-        Diagnostic { severity: Severity::Note, ..note }
+        let cause = format!("{} {} {}", self.object.api_version, self.object.kind, place.name());
+        Diagnostic { severity: Severity::Note, ..note }.shared_cause(cause)
     }
 
     pub fn add_unknown(&mut self, parent: &Place, intended: Option<String>, diagnostic: Diagnostic) {

@@ -79,6 +79,11 @@ impl Catalog {
         Ok(Self { version: target.version, external: External::load(extra)?, served: ServedCache::default() })
     }
 
+    /// Whether `--schemas` describes the object's kind, in its version.
+    pub fn user_describes(&self, object: &Object) -> bool {
+        self.external.find(object).is_some()
+    }
+
     /// The first source that has the kind gives the verdict. `docs/validation.md` lists them.
     pub fn check(&self, request: &Request) -> Verdict {
         let mut verdict = self

@@ -1,44 +1,110 @@
 //! `unknown-kind`: neither Kubernetes, the platform nor a CRD serves an object's kind.
 
+mod undefined;
+mod well_known;
+
+use rustc_hash::FxHashSet;
+
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
-use crate::kube::cluster::{kubernetes, openshift};
-use crate::kube::manifest::{OLM, Object};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::cluster::{catalog, kubernetes, openshift};
+use crate::kube::manifest::Object;
 use crate::kube::needs::When;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution, crd_versions};
-use crate::order::plan::UnknownKind;
+use crate::order::plan::{MemberId, UnknownKind};
 use crate::rules::{MOST_SUGGESTIONS, group_by, merge_consumers};
+use crate::set::installations::{self, ChartSources, Installation};
+use crate::validate::schema::Catalog;
 
-pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let absent =
-        model.links().filter(|link| link.need.when == When::Lookup && matches!(link.resolution, Resolution::Absent));
-    let kinds = group_by(absent, |link| (&model.object(link.consumer).api_version, link.need.requirement));
+pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
+    let is_absent = |link: &Link| matches!(link.resolution, Resolution::Absent);
+    let is_without_crd = |link: &&Link| {
+        link.need.when == When::Lookup
+            && matches!(link.resolution, Resolution::Absent | Resolution::Unsure | Resolution::Cluster(None))
+    };
+    let lookups = model.links().filter(is_without_crd);
+    let kinds =
+        group_by(lookups, |link| (&model.object(link.consumer).api_version, link.need.requirement, is_absent(link)));
     let should_suggest = kinds.len() <= MOST_SUGGESTIONS;
-    let (mut diagnostics, mut unexplained) = (Vec::new(), Vec::new());
     let deleted: Vec<&Object> = model.plan.tombstones().filter(|tombstone| tombstone.is_crd()).collect();
-    let explain = |link: &Link| {
-        let object = model.object(link.consumer);
+    let explain = |object| {
         deleted_crd(&deleted, object)
             .or_else(|| unserved_version(model, object))
             .or_else(|| not_built_in(model, object))
             .or_else(|| should_suggest.then(|| misspelt_custom(model, object)).flatten())
     };
+
+    let (mut diagnostics, mut unexplained, mut slips) = (Vec::new(), Vec::new(), FxHashSet::default());
     for links in kinds {
-        match merge_consumers(model, links.iter().map_while(|&link| Some((link, explain(link)?)))) {
-            Some(diagnostic) => diagnostics.push(diagnostic),
-            None => unexplained.extend(links),
+        if is_absent(links[0]) {
+            if let Some(found) = for_each_object(model, &links, explain) {
+                diagnostics.push(found);
+                continue;
+            }
+            unexplained.extend(&links);
+        }
+        if let Some(found) = for_each_object(model, &links, |object| slip(model, schemas, object)) {
+            slips.extend(links.iter().map(|link| link.consumer).filter(|_| found.severity > Severity::Note));
+            diagnostics.push(found);
         }
     }
-    // One operator that is not installed accounts for all the kinds of its group.
-    let installer = (!unexplained.is_empty())
-        .then(|| model.plan.created().map(|(_, object)| object).find(|object| object.installs_crds()))
-        .flatten();
-    let is_expected = |link: &Link| model.plan.members[link.consumer].unknown_kind == UnknownKind::Expected;
-    unexplained.retain(|link| !is_expected(link) && !model.set.position.follows_installer());
-    let by_group = group_by(unexplained, |link| &model.object(link.consumer).group);
-    diagnostics.extend(by_group.iter().map(|links| undefined(model, links, installer)));
+    diagnostics.extend(undefined_groups(model, schemas, unexplained, &slips));
     diagnostics
+}
+
+/// One finding for all the objects of a kind, if `judge` has one.
+fn for_each_object<'a>(
+    model: &Model<'a>,
+    links: &[&Link<'a>],
+    judge: impl Fn(&'a Object) -> Option<Diagnostic>,
+) -> Option<Diagnostic> {
+    merge_consumers(model, links.iter().map_while(|&link| Some((link, judge(model.object(link.consumer))?))))
+}
+
+/// The tables of well-known kinds speak only where nothing at hand does.
+fn slip<'a>(model: &Model<'a>, schemas: &Catalog, object: &'a Object) -> Option<Diagnostic> {
+    let is_accounted_for = model.kinds.any_crd(&object.group, &object.kind).is_some()
+        || model.kinds.is_aggregated(&object.group)
+        || schemas.user_describes(object)
+        || [object.api_version_span(), object.kind_span()].into_iter().any(|span| model.is_unknown(object, span));
+    let found = (!is_accounted_for).then(|| well_known::slip(object))??;
+    Some(found.shared_cause(format!("{} {}", object.api_version, object.kind)))
+}
+
+/// One warning for each group that nothing installs in time.
+fn undefined_groups<'a>(
+    model: &Model<'a>,
+    schemas: &Catalog,
+    mut links: Vec<&Link<'a>>,
+    slips: &FxHashSet<MemberId>,
+) -> Vec<Diagnostic> {
+    links.retain(|link| model.plan.members[link.consumer].unknown_kind != UnknownKind::Expected);
+    if links.is_empty() {
+        return Vec::new();
+    }
+    let installed = installed_by_set(model);
+    let finding = |links: Vec<&Link>| {
+        let first = links[0];
+        // A slip is reported at its object. Where that is the first, it takes the place of the group's warning.
+        if slips.contains(&first.consumer) || model.set.position.may_be_installed(&model.object(first.consumer).group) {
+            return None;
+        }
+        let is_open =
+            |link: &&Link| !slips.contains(&link.consumer) && !schemas.user_describes(model.object(link.consumer));
+        let open: Vec<&Link> = links.into_iter().filter(is_open).collect();
+        (!open.is_empty()).then(|| undefined::finding(model, first, &open, &installed))
+    };
+    group_by(links, |link| &model.object(link.consumer).group).into_iter().filter_map(finding).collect()
+}
+
+/// Each package that the set installs, once.
+fn installed_by_set(model: &Model) -> Vec<Installation> {
+    let sources = ChartSources::new(model.set.objects());
+    let of_objects = model.plan.created().flat_map(|(_, object)| installations::by_object(object, &sources));
+    let of_build = model.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
+    let mut names = FxHashSet::default();
+    of_objects.chain(of_build).filter(|found| names.insert(found.package().0.to_owned())).collect()
 }
 
 fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
@@ -106,6 +172,9 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
 }
 
 fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
+    if catalog::kind(&object.group, &object.kind).is_some() {
+        return None;
+    }
     let message = format!("nothing here defines kind {} in {}", object.kind, object.api_version);
     let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::kinds).into_iter().flatten();
     let known: Vec<(&str, &str)> =
@@ -125,35 +194,4 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
         (diagnostic.help(format!("did you mean the group `{meant}`?")), model.kinds.crds(meant, &object.kind))
     };
     Some(diagnostic.related_all(crds.first().map(|crd| (crd.location(), "a similar kind is defined here"))))
-}
-
-fn undefined(model: &Model, links: &[&Link], installer: Option<&Object>) -> Diagnostic {
-    let object = model.object(links[0].consumer);
-    let kinds = group_by(links, |link| link.need.requirement);
-    let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
-    let message = format!("nothing here defines {kinds} ({})", object.group);
-    let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label("no CRD for this kind");
-    let is_retried = model.plan.retries_unknown_kind(links[0].consumer);
-    let diagnostic = match installer {
-        _ if object.group == OLM => {
-            diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing")
-        }
-        Some(installer) => {
-            diagnostic.related(installer.at_name(), "its operator may bring the CRD").help(if is_retried {
-                "if that operator brings it, this heals once the operator is installed".to_owned()
-            } else {
-                format!(
-                    "if that operator brings it, {} will not wait for it: {}",
-                    model.plan.behaviour.actor,
-                    model.plan.behaviour.advice.wait_for_operator()
-                )
-            })
-        }
-        None => diagnostic
-            .help("add the CRD; or, if the cluster has it, pass it with --existing, and these objects get checked too"),
-    };
-    diagnostic.related_all(links[1..].iter().map(|link| {
-        let other = model.object(link.consumer);
-        (other.at(link.need.span), format!("nor for {other}"))
-    }))
 }

@@ -1,0 +1,52 @@
+//! An API group for which no CRD is at hand. One operator that is not installed accounts for all of its kinds.
+
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::OLM;
+use crate::order::links::{Link, Model};
+use crate::rules::group_by;
+use crate::set::installations::Installation;
+
+/// `first` is the set's first object of the group, and `links` are those that no schema accounts for. The finding stays
+/// at `first` even if that is not among them, since a baseline holds it there.
+pub fn finding(model: &Model, first: &Link, links: &[&Link], installed: &[Installation]) -> Diagnostic {
+    let object = model.object(first.consumer);
+    let kinds = group_by(links, |link| link.need.requirement);
+    let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
+    let message = format!("nothing here defines {kinds} ({})", object.group);
+    let label = if links[0].consumer == first.consumer { "no CRD for this kind" } else { "the first use of the group" };
+    let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label(label);
+
+    let diagnostic = match operator_of(&object.group, installed) {
+        _ if object.group == OLM => {
+            diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing").shared_cause(OLM)
+        }
+        Some(operator) => diagnostic
+            .related(operator.location.clone(), "its operator may bring the CRD")
+            .help(beside_operator(model, first)),
+        None => diagnostic
+            .help("add its operator or its CRDs; or, if the cluster has them, pass the CRDs with --existing")
+            .shared_cause(&*object.group),
+    };
+    let others = links.iter().filter(|link| link.consumer != first.consumer);
+    diagnostic.related_all(others.map(|link| {
+        let other = model.object(link.consumer);
+        (other.at(link.need.span), format!("nor for {other}"))
+    }))
+}
+
+/// The one that brings the group by its name. Failing that, the set's only operator is a fair guess.
+fn operator_of<'a>(group: &str, installed: &'a [Installation]) -> Option<&'a Installation> {
+    let mut operators = installed.iter().filter(|found| found.is_operator());
+    let only = operators.next().filter(|found| operators.next().is_none() && found.may_bring(group));
+    installed.iter().find(|found| found.package().brings(group)).or(only)
+}
+
+fn beside_operator(model: &Model, link: &Link) -> String {
+    if model.plan.retries_unknown_kind(link.consumer) {
+        return "if that operator brings it, this heals once the operator is installed".to_owned();
+    }
+    let behaviour = &model.plan.behaviour;
+    let (actor, advice) = (behaviour.actor, behaviour.advice.wait_for_operator());
+    format!("if that operator brings it, {actor} will not wait for it: {advice}")
+}
