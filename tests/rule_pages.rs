@@ -24,7 +24,7 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     found.map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"])).collect()
 }
 
-const NEED_KUSTOMIZE: [&str; 2] = ["build-failed", "unchecked-set"];
+const NEED_KUSTOMIZE: [&str; 3] = ["build-failed", "unchecked-set", "unset-variable"];
 
 #[test]
 fn examples_do_what_their_pages_say() {

@@ -145,6 +145,9 @@ pub struct SetArgs {
     /// Where objects that name no namespace land; for Helm, the release's namespace
     #[arg(long, short, value_name = "NAME", value_parser = namespace)]
     pub namespace: Option<String>,
+    /// The Helm release's name [default: the Application's, or else `release`]
+    #[arg(long, value_name = "NAME")]
+    pub release_name: Option<String>,
     /// A Helm values file (repeatable)
     #[arg(long, value_name = "FILE")]
     pub values: Vec<PathBuf>,
@@ -169,6 +172,7 @@ impl SetArgs {
             platform: self.platform.map(|Auto(platform)| platform),
             version: self.kubernetes_version,
             namespace: self.namespace.clone(),
+            release_name: self.release_name.clone(),
             existing: self.existing.clone(),
             existing_names: Vec::new(),
             schemas: self.schemas.clone(),

@@ -32,6 +32,7 @@ rules! {
     NeverApplied = "never-applied",
     BuildFailed = "build-failed",
     UncheckedSet = "unchecked-set",
+    UnsetVariable = "unset-variable",
     IndexPrefix = "index-prefix",
     NamespaceOrder = "namespace-order",
     CrdOrder = "crd-order",

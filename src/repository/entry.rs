@@ -30,23 +30,27 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn new(settings: Settings) -> Self {
-        let renderers = settings.paths.iter().map(|path| Renderer::of(path, settings.applier)).collect();
-        let (after, built, plain_files) = Default::default();
-        Self {
-            settings,
-            owner: None,
-            is_selected: true,
-            is_discovered: false,
-            is_doubtful: false,
-            after,
-            built,
-            renderers,
-            plain_files,
-        }
+        Self { is_discovered: false, ..Self::discovered(settings, None) }
     }
 
     pub(super) fn discovered(settings: Settings, owner: Option<Arc<Owner>>) -> Self {
-        Self { owner, is_discovered: true, ..Self::new(settings) }
+        let (after, built, renderers, plain_files) = Default::default();
+        let (is_selected, is_discovered, is_doubtful) = (true, true, false);
+        let mut entry =
+            Self { settings, owner: None, is_selected, is_discovered, is_doubtful, built, after, renderers, plain_files };
+        entry.set_owner(owner);
+        entry
+    }
+
+    /// An owner has a say in what renders the set.
+    pub(super) fn set_owner(&mut self, owner: Option<Arc<Owner>>) {
+        let renderer = |path: &PathBuf| Renderer::of(path, self.settings.applier, owner.as_deref());
+        let renderers: Vec<_> = self.settings.paths.iter().map(renderer).collect();
+        // Standard input can be walked only once, so what was walked is kept where it still holds.
+        if !renderers.iter().map(Option::is_some).eq(self.renderers.iter().map(Option::is_some)) {
+            self.plain_files = OnceLock::new();
+        }
+        (self.owner, self.renderers) = (owner, renderers);
     }
 
     /// Whether its owner counts, under the applier that the user asked for.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::Folder;
 use super::index::{Index, kustomization};
-use super::render::{flux, helm};
+use super::render::{argocd, flux};
 use super::{Entry, Files};
 use crate::base::paths::{absolute, tidy};
 use crate::set::Applier;
@@ -90,8 +90,10 @@ impl SetReach {
             for component in owner.overrides()["components"].items() {
                 reach.add_kustomization(&tidy(&top.join(component.text())), index, files);
             }
-            let value_files = helm::value_files(owner, &top).into_iter();
-            reach.paths.extend(value_files.map(|(_, path)| (path, Use::Settings)));
+            if let Some(renderer) = renderer.as_ref().filter(|_| owner.applier == Applier::ArgoCd) {
+                let named = argocd::settings_paths(owner, &renderer.folder, files);
+                reach.paths.extend(named.into_iter().map(|path| (path, Use::Settings)));
+            }
             reach.paths.push((absolute(&owner.object.source.path), Use::Owner));
         }
         let given = [&settings.existing, &settings.schemas, &settings.values].into_iter().flatten();

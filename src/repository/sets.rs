@@ -67,7 +67,7 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
     let top = entries.par_iter().any(|entry| needs_index(entry, files)).then(|| top_folder(&entries)).flatten();
     let index = top.map(|top| Index::new(&top, &spelling, files)).unwrap_or_default();
     // These say how to apply the sets that the user names, and no others.
-    let context = Settings { applier: None, namespace: None, values: Vec::new(), ..defaults };
+    let context = Settings { applier: None, namespace: None, release_name: None, values: Vec::new(), ..defaults };
     let loader = Loader { index: &index, ..loader };
     let mut deployment = deploy::as_written(&loader, &context);
     if is_deployed(&entries, &deployment) {
@@ -134,7 +134,8 @@ fn join(named: &mut Vec<Entry>, owned: Vec<Entry>) {
         let candidates = only_folder(entry).and_then(|folder| by_folder.get(&folder.real)).into_iter().flatten();
         let owners = candidates.filter(|candidate| candidate.is_applied_by(*applier)).flat_map(|found| &found.owner);
         // Of several, the one for the namespace that was asked for, or else the first.
-        entry.owner = owners.min_by_key(|owner| namespace.is_some() && owner.namespace != *namespace).cloned();
+        let best = owners.min_by_key(|owner| namespace.is_some() && owner.namespace != *namespace);
+        entry.set_owner(best.cloned());
     }
     let taken: FxHashSet<_> = named.iter().flat_map(|entry| &entry.owner).map(|owner| owner.id).collect();
     let is_other =

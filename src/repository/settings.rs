@@ -48,6 +48,7 @@ pub struct Settings {
     pub declarations: Vec<Declaration>,
     /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
     pub namespace: Option<String>,
+    pub release_name: Option<String>,
     /// Helm values files.
     pub values: Vec<PathBuf>,
 }
@@ -74,6 +75,7 @@ pub struct Layer {
     pub platform: Option<Option<Platform>>,
     pub version: Option<Version>,
     pub namespace: Option<String>,
+    pub release_name: Option<String>,
     pub existing: Vec<PathBuf>,
     pub existing_names: Vec<NamePattern>,
     pub schemas: Vec<PathBuf>,
@@ -87,6 +89,7 @@ impl Layer {
         below.platform = self.platform.unwrap_or(below.platform);
         below.version = self.version.or(below.version);
         below.namespace = self.namespace.clone().or(below.namespace);
+        below.release_name = self.release_name.clone().or(below.release_name);
         below.existing.extend_from_slice(&self.existing);
         below.existing_names.extend_from_slice(&self.existing_names);
         below.schemas.extend_from_slice(&self.schemas);

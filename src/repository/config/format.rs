@@ -22,6 +22,7 @@ pub struct File {
     pub applier: Option<Word<Option<Applier>>>,
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
+    pub release_name: Option<String>,
     pub namespace: Option<String>,
     #[serde(default)]
     pub existing: Vec<Existing>,
@@ -51,6 +52,7 @@ pub struct Set {
     pub applier: Option<Word<Option<Applier>>>,
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
+    pub release_name: Option<String>,
     pub namespace: Option<String>,
     #[serde(default)]
     pub existing: Vec<Existing>,

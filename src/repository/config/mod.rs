@@ -89,9 +89,18 @@ impl Reader<'_> {
         let file = format::parse(&self.source.text)
             .map_err(|error| self.invalid(token_at(&root, error.offset), error.message, error.help))?;
 
-        let format::File { applier, platform, kubernetes_version, namespace, existing, schemas, .. } = file;
-        let top =
-            format::Set { applier, platform, kubernetes_version, namespace, existing, schemas, ..Default::default() };
+        let format::File { applier, platform, kubernetes_version, namespace, release_name, existing, schemas, .. } =
+            file;
+        let top = format::Set {
+            applier,
+            platform,
+            kubernetes_version,
+            namespace,
+            release_name,
+            existing,
+            schemas,
+            ..Default::default()
+        };
         let rules = |rules: &format::Rules| rules.iter().map(|(rule, level)| (rule.0, level.0)).collect();
         let mut levels = vec![Levels { paths: None, rules: rules(&file.rules) }];
         for (written, node) in with_nodes(&file.overrides, &root["overrides"]) {
@@ -150,6 +159,7 @@ impl Reader<'_> {
             platform: set.platform.map(|Word(platform)| platform),
             version: set.kubernetes_version.map(|Word(version)| version),
             namespace: set.namespace.clone(),
+            release_name: set.release_name.clone(),
             schemas: self.paths(&set.schemas, &node["schemas"])?,
             values: self.paths(&set.values, &node["values"])?,
             ..Layer::default()

@@ -146,6 +146,7 @@ fn require_contents(entry: &Entry, set: &Set) -> Result<(), Error> {
     let is_empty = |reason| Err(Error::RendersNothing { path: set.paths[0].clone(), reason });
     match (set.is_rendered(), set.inputs.is_empty()) {
         _ if set.problems().next().is_some() => Ok(()),
+        (true, true) if set.rendering.iter().any(|rendering| !rendering.unrendered_charts.is_empty()) => Ok(()),
         (true, true) => is_empty("it renders to nothing"),
         (true, false) => Ok(()),
         (false, true) if is_excluded() => {

@@ -1,15 +1,14 @@
-//! What Flux does before and after a build: it collects the files of a folder, and fills in variables.
+//! What Flux does before a build: it collects the files of a folder.
 //!
 //! Follows `kustomize/kustomize_generator.go` and `sourceignore/sourceignore.go` in fluxcd/pkg.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 
+use super::overrides::FLUX_FIELDS;
+use super::post_build::Variables;
 use super::{Job, kustomize};
 use crate::base::paths::absolute;
 use crate::base::source::file_name;
@@ -20,7 +19,7 @@ use crate::repository::index::kustomization;
 use crate::repository::{CONFIG_FILE, Error, Files};
 use crate::set::owner::Owner;
 use crate::set::source_map::Rendering;
-use crate::set::{Applier, Input, has_yaml_extension};
+use crate::set::{Input, has_yaml_extension};
 use crate::yaml::Node;
 
 /// Left out of every artifact, as the settings of other tools.
@@ -134,53 +133,30 @@ pub fn build_folder(
     // The config's `exclude` has taken some of them out.
     collected.files = inputs.iter().map(|input| input.path().to_owned()).collect();
     let resources = collected.resources(folder);
-    if resources.is_empty() || collected.kustomizations.is_empty() && !changes(job.owner, &inputs) {
+    if resources.is_empty() || collected.kustomizations.is_empty() && !changes(job, &inputs) {
         return Ok(inputs);
     }
-    let build = |rendering: &mut Rendering| kustomize::build(job, folder, &resources, rendering);
+    let build = |rendering: &mut Rendering| kustomize::build(job, folder, &resources, None, rendering);
     let built = job.run(folder, argument, rendering.get_or_insert_default(), build)?;
     inputs.retain(|input| !has_yaml_extension(input.path()));
     Ok(built.into_iter().chain(inputs).collect())
 }
 
 /// Whether the objects that Flux applies differ from the files, so that they have to be built.
-fn changes(owner: Option<&Owner>, inputs: &[Input]) -> bool {
-    let fields = ["targetNamespace", "patches", "components", "namePrefix", "nameSuffix"];
-    owner.is_some_and(|owner| fields.iter().any(|field| owner.spec.get(field).is_some()))
+fn changes(job: &Job, inputs: &[Input]) -> bool {
+    let variables = Variables::of(job, &inputs.iter().map(|input| &*input.file).collect::<Vec<_>>());
+    job.owner.is_some_and(|owner| FLUX_FIELDS.iter().any(|field| owner.spec.get(field).is_some()))
         || inputs.iter().any(|input| {
             let source = &input.file.source;
             // kustomize reads a bare `yes` as a string, and quotes the value of an annotation.
             let is_read_otherwise = |node: &Node| {
                 node.as_bool().is_some_and(|flag| !source.slice(node.span).eq_ignore_ascii_case(&flag.to_string()))
             };
-            let mut differs = matches!(filled_in(owner, &source.text), Cow::Owned(text) if text != source.text);
+            let mut differs = variables.as_ref().is_some_and(|variables| variables.bear_on(&source.text));
             for object in &input.file.objects {
                 differs |= object.annotations().entries().iter().any(|entry| entry.value.as_str().is_none());
                 object.root.walk(&mut |node| differs |= is_read_otherwise(node));
             }
             differs
         })
-}
-
-/// One document of a build, with the variables filled in that the Kustomization itself gives.
-pub fn substitute(owner: Option<&Owner>, document: String) -> String {
-    if document.contains("kustomize.toolkit.fluxcd.io/substitute: disabled") {
-        return document;
-    }
-    filled_in(owner, &document).into_owned()
-}
-
-fn filled_in<'a>(owner: Option<&Owner>, text: &'a str) -> Cow<'a, str> {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\$|\$\{(\w+)(?::?[=-]([^{}$]*))?\}").expect("the pattern is valid"));
-    let owner = owner.filter(|owner| owner.applier == Applier::Flux && text.contains("${"));
-    let Some((owner, post_build)) = owner.and_then(|owner| Some((owner, owner.spec.get("postBuild")?))) else {
-        return text.into();
-    };
-    let is_all_known = post_build.get("substituteFrom").is_none() && !owner.kustomizations.may_gain_post_build;
-    VARIABLE.replace_all(text, |found: &Captures| {
-        let given = found.get(1).and_then(|name| post_build["substitute"][name.as_str()].as_str());
-        let default = found.get(2).filter(|_| is_all_known).map(|default| default.as_str());
-        given.filter(|value| !value.is_empty()).or(default).or(given).unwrap_or(&found[0]).to_owned()
-    })
 }

@@ -7,9 +7,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
 
-pub use super::argocd::value_files;
 use super::cleanup::Scratch;
-use super::{Failure, Job, Output, program, unrendered};
+use super::{Failure, Job, Output, lookup, no_scratch, program, unrendered};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::cluster::{kubernetes, openshift};
@@ -20,7 +19,7 @@ use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
 use crate::repository::{Error, Files};
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
-use crate::set::{Input, installations};
+use crate::set::{Applier, Input, installations};
 
 pub const CHART: &str = "Chart.yaml";
 
@@ -36,6 +35,8 @@ pub(super) struct Release {
     pub name: String,
     pub namespace: String,
     pub skips_crds: bool,
+    /// What `.Capabilities` lists. If there are none, it lists what the cluster is known to serve.
+    pub api_versions: Vec<String>,
     /// Further flags, such as `--set=a=b`.
     pub flags: Vec<String>,
     /// The values files, from the weakest to the strongest.
@@ -47,7 +48,8 @@ pub(super) struct Release {
 impl Release {
     pub fn new(name: &str, namespace: &str) -> Self {
         let (name, namespace) = (name.to_owned(), namespace.to_owned());
-        Self { name, namespace, skips_crds: false, flags: Vec::new(), values: Vec::new(), temporary: Vec::new() }
+        let (api_versions, flags, values, temporary) = Default::default();
+        Self { name, namespace, skips_crds: false, api_versions, flags, values, temporary }
     }
 
     /// Adds a values file, which wins over those added before it.
@@ -57,7 +59,6 @@ impl Release {
 
     /// Adds values that are in no file of their own, as YAML or JSON. They win over those added before them.
     pub fn add_values(&mut self, text: &str) -> Result<(), Failure> {
-        let no_scratch = |error: std::io::Error| unrendered(error.to_string(), "set TMPDIR to a writable folder");
         let scratch = Scratch::new().map_err(no_scratch)?;
         let file = scratch.path().join("values.yaml");
         std::fs::write(&file, text).map_err(no_scratch)?;
@@ -71,7 +72,7 @@ impl Release {
     }
 }
 
-/// Renders the chart in `folder`, into one output for each template.
+/// Renders a set that is the chart in `folder`.
 pub(super) fn template(
     job: &Job,
     folder: &Folder,
@@ -79,6 +80,19 @@ pub(super) fn template(
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
     rendering.has_chart = true;
+    let outputs = render(job, folder, release, rendering)?;
+    rendering.namespace = Some(release.namespace.clone());
+    rendering.is_by_helm_3 = job.helm.is_3();
+    Ok(outputs)
+}
+
+/// Renders the chart in `folder`, into one output for each template.
+pub(super) fn render(
+    job: &Job,
+    folder: &Folder,
+    release: &Release,
+    rendering: &mut Rendering,
+) -> Result<Vec<Output>, Failure> {
     let mut files = ChartFiles::new();
     read_chart(job.files, &folder.given, &mut files, rendering);
     rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
@@ -91,11 +105,8 @@ pub(super) fn template(
     let output = program::run(command(job, folder, release))?;
     let output = output.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))?;
     if !output.succeeded {
-        rendering.problems.push(failure(folder, &output, &files, rendering)?);
-        return Ok(Vec::new());
+        return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
     }
-    rendering.namespace = Some(release.namespace.clone());
-    rendering.is_by_helm_3 = job.helm.is_3();
     static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
     rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
@@ -182,7 +193,8 @@ fn command(job: &Job, folder: &Folder, release: &Release) -> Command {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let mut command = Command::new("helm");
     command.args(["template", &format!("--namespace={}", release.namespace), &format!("--kube-version={version}.0")]);
-    command.arg(format!("--api-versions={}", served(job, version).join(",")));
+    let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
+    command.arg(format!("--api-versions={}", api_versions.join(",")));
     command.args((!release.skips_crds).then_some("--include-crds"));
     for path in &release.values {
         command.arg("--values").arg(Path::new(".").join(path));
@@ -236,6 +248,7 @@ fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagno
 
 /// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.
 fn failure(
+    job: &Job,
     folder: &Folder,
     output: &program::Output,
     files: &ChartFiles,
@@ -252,12 +265,27 @@ fn failure(
     if complaint.contains("library charts are not installable") {
         return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
     }
-    let place = PLACE.captures_iter(complaint).find_map(|found| {
+    let places = PLACE.captures_iter(complaint).filter_map(|found| {
         let source = files.get(&folder.given.join(&found[1]))?;
         let line = found.get(2).and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
         Some(source.at(line.map(|line| source.line_span(line)).unwrap_or_default()))
     });
-    let location = place.unwrap_or_else(|| Arc::new(Source::new(folder.given.join(CHART), "")).whole());
+    let places: Vec<_> = places.collect();
+    // Argo CD renders without a cluster too, and a template that does not parse fails in any.
+    // The last place is the one at which the rendering stopped.
+    let has_run = complaint.contains("executing") || complaint.contains("execution error");
+    if has_run
+        && job.owner_for(Applier::ArgoCd).is_none()
+        && places.last().is_some_and(|line| lookup::decides(line, files.values()))
+    {
+        let help = format!(
+            "have the template allow for a `lookup` that finds nothing\nhelm says: {}",
+            said.shown(rendering, sources())
+        );
+        return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
+    }
+    let location =
+        places.into_iter().next().unwrap_or_else(|| Arc::new(Source::new(folder.given.join(CHART), "")).whole());
     let help = if complaint.contains("YAML parse error") {
         format!("the line is one of the output: see it with `helm template --debug {}`", chart.display())
     } else {

@@ -1,5 +1,5 @@
-//! Builds with kustomize. A kustomization in a temporary folder wraps the user's, and asks for the origin
-//! of each object, so that no file of theirs is touched.
+//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is touched: a kustomization
+//! in a temporary folder wraps theirs, or, where theirs has to be edited, the build runs in a mirror.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +7,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::argocd::{Application, SourceType};
 use super::cleanup::Scratch;
+use super::helm_charts::{Inflater, Kustomizations, Leniency, Origins};
+use super::mirror::{Edited, Mirror};
 use super::recipe::Reader;
-use super::{Failure, Job, Output, flux, program, unrendered};
+use super::{Failure, Job, Output, build_failed, no_scratch, overrides, post_build, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
@@ -23,93 +26,169 @@ use crate::yaml;
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
 
-/// The fields that an Application and a Flux Kustomization have in common with a kustomization.
-const OVERRIDES: [&str; 4] = ["namePrefix", "nameSuffix", "patches", "commonLabels"];
-
 /// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
 pub(super) fn build(
     job: &Job,
     folder: &Folder,
     resources: &[PathBuf],
+    application: Option<&Application>,
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
     let mut reader = Reader::new(folder, job.files, rendering);
     resources.iter().for_each(|resource| reader.resource(resource));
-    let own_file = kustomization::file_in(&folder.real).map(|file| folder.show(&file));
-    let own = reader.rendering.recipe.layers.iter().rfind(|layer| Some(&layer.source.path) == own_file.as_ref());
-    let (own, top) = match own {
-        Some(layer) => (layer.root.clone(), Arc::clone(&layer.source)),
-        None => (yaml::ABSENT.clone(), Arc::new(Source::new(own_file.unwrap_or(folder.name()), ""))),
-    };
-    let overrides = overrides(job);
-    let no_scratch = |error| unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one");
-    let guard = Scratch::new().map_err(no_scratch)?;
-    let scratch = guard.path();
-    let wrapper = wrapper(folder, scratch, resources, &own, overrides.as_ref());
-    std::fs::write(scratch.join("kustomization.yaml"), wrapper.to_string()).map_err(no_scratch)?;
-    let is_changed = overrides.is_some();
-    overrides.into_iter().for_each(|layer| reader.layer(&folder.real, layer));
-    let (has_remote_base, absent) = (reader.has_remote_base(), reader.absent);
-    rendering.keeps_listing |= own["sortOptions"]["order"].text() == "fifo";
-
+    owners_layers(job, application).into_iter().for_each(|layer| reader.layer(&folder.real, layer));
+    let has_remote_base = reader.has_remote_base();
+    let Reader { absent, mut kustomizations, .. } = reader;
     let is_collected = resources != [folder.real.clone()];
-    let mut output = run(job, scratch, is_collected)?;
-    if !output.succeeded && !is_changed && !is_collected && !has_remote_base {
-        // The message is then the one that the user would see.
-        output = run(job, &folder.real, is_collected)?;
+    let own = match kustomizations.extract_if(.., |(base, _)| *base == folder.real).next() {
+        Some((_, own)) => own,
+        None => generated(folder, resources, is_collected),
+    };
+    // The owner's components are read after the folder's own kustomization, which is to list them.
+    kustomizations.push((folder.real.clone(), own.clone()));
+    rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
+
+    let scratch = Scratch::new().map_err(no_scratch)?;
+    let build = Build { job, folder, own: &own, scratch: scratch.path(), is_collected };
+    let edited = build.edited(application, rendering)?;
+    let is_edited = edited != own.root.to_json();
+    let built = if is_edited || own.root.is_mapping() && first_chart(&kustomizations).is_some() {
+        build.in_mirror(edited, &kustomizations, rendering)?
+    } else {
+        build.wrapped(resources, has_remote_base)?
+    };
+    if !built.output.succeeded {
+        let mut finding = failure(folder, &built.output, &own.source, &absent, rendering)?;
+        if let Some(owner) = job.owner.filter(|_| is_edited) {
+            finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
+        }
+        return Err(Failure::Broken(Box::new(finding)));
     }
-    if !output.succeeded {
-        rendering.problems.push(failure(folder, &output, &top, &absent, rendering)?);
-        return Ok(Vec::new());
-    }
-    let documents = output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
-    let outputs = documents.map(|text| {
+    let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
+    let files = documents.map(|text| {
         let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
-        let origin = origin.and_then(|origin| scratch.join(origin).canonicalize().ok());
-        let path = origin.map_or_else(|| top.path.clone(), |origin| folder.show(&origin));
-        (File::read(Source::rendered(path, flux::substitute(job.owner, text), None)), 0)
+        let origin = origin.map(|origin| paths::tidy(&built.folder.join(origin)));
+        File::read(match origin.as_ref().and_then(|origin| built.inflated.get(origin)) {
+            Some(template) => Source::rendered(&template.path, text, Some(Arc::clone(template))),
+            None => {
+                let real = origin.and_then(|origin| origin.canonicalize().ok());
+                Source::rendered(real.map_or_else(|| own.source.path.clone(), |real| folder.show(&real)), text, None)
+            }
+        })
     });
-    Ok(outputs.collect())
+    Ok(post_build::apply(job, files.collect(), rendering).into_iter().map(|file| (file, 0)).collect())
 }
 
-/// What the set's owner adds to the build.
-fn overrides(job: &Job) -> Option<Layer> {
-    let owner = job.owner?;
-    let root = owner.overrides();
-    let mut keys = OVERRIDES.into_iter().chain(["components", "namespace", "targetNamespace"]);
-    keys.any(|key| root.get(key).is_some())
-        .then(|| Layer { source: Arc::clone(&owner.object.source), root: root.clone() })
+/// The parts of the set's owner that act as a kustomization.
+fn owners_layers(job: &Job, application: Option<&Application>) -> Vec<Layer> {
+    let layer = |source: &Arc<Source>, root: &yaml::Node| Layer { source: Arc::clone(source), root: root.clone() };
+    let parts = application.iter().flat_map(|application| &application.parts);
+    let mut layers: Vec<Layer> =
+        parts.filter_map(|part| Some(layer(&part.source, part.root.get("kustomize")?))).collect();
+    if let Some(owner) = job.owner_for(Applier::Flux) {
+        // Its `path` is no file that the build reads, and so the other fields are left out.
+        let fields = owner.spec.entries().iter().filter(|entry| overrides::FLUX_FIELDS.contains(&entry.key.as_str()));
+        let root = yaml::Node { span: owner.spec.span, value: yaml::Value::Mapping(fields.cloned().collect()) };
+        layers.extend((!root.entries().is_empty()).then(|| layer(&owner.object.source, &root)));
+    }
+    layers
 }
 
-fn wrapper(
-    folder: &Folder,
-    scratch: &Path,
-    resources: &[PathBuf],
-    own: &yaml::Node,
-    overrides: Option<&Layer>,
-) -> Value {
-    // kustomize takes no absolute path for a folder.
-    let relative = |path: &Path| paths::relative(path, scratch).display().to_string();
-    let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
-    let list = if own["kind"].text() == "Component" { "components" } else { "resources" };
-    wrapper[list] = resources.iter().map(|path| relative(path)).collect();
-    // Only the outermost kustomization sorts.
-    if let Some(options) = own.get("sortOptions") {
-        wrapper["sortOptions"] = options.to_json();
+/// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot be read.
+fn generated(folder: &Folder, resources: &[PathBuf], is_collected: bool) -> Layer {
+    let path = kustomization::file_in(&folder.real).map_or_else(|| folder.name(), |file| folder.show(&file));
+    let listed: Value =
+        resources.iter().map(|path| format!("./{}", paths::relative(path, &folder.real).display())).collect();
+    let root = yaml::roots(&json!({"resources": listed}).to_string()).next().filter(|_| is_collected);
+    Layer { source: Arc::new(Source::new(path, "")), root: root.unwrap_or_else(|| yaml::ABSENT.clone()) }
+}
+
+fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
+    let with_charts = kustomizations.iter().find(|(_, layer)| !layer.root["helmCharts"].items().is_empty());
+    with_charts.and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
+}
+
+struct Build<'a> {
+    job: &'a Job<'a>,
+    folder: &'a Folder,
+    /// The folder's own kustomization.
+    own: &'a Layer,
+    scratch: &'a Path,
+    is_collected: bool,
+}
+
+struct Built {
+    output: program::Output,
+    /// Where the origins in the output start.
+    folder: PathBuf,
+    inflated: Origins,
+}
+
+impl Build<'_> {
+    /// The folder's kustomization as its controller builds it. One that does not parse is for kustomize to report.
+    fn edited(&self, application: Option<&Application>, rendering: &mut Rendering) -> Result<Value, Failure> {
+        let mut kustomization = self.own.root.to_json();
+        if !kustomization.is_object() {
+            return Ok(kustomization);
+        }
+        if let Some(owner) = self.job.owner_for(Applier::Flux) {
+            rendering.problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
+            overrides::edit_as_flux(&mut kustomization, &owner.spec, &self.folder.real);
+        } else if let Some(application) = application {
+            overrides::edit_as_argocd(&mut kustomization, application, &self.folder.real).map_err(|reason| {
+                let location = application.at_section(SourceType::Kustomize);
+                build_failed(location, format!("the build fails: {reason}"), "set that, or drop one of the two")
+            })?;
+        }
+        Ok(kustomization)
     }
-    let Some(Layer { root, .. }) = overrides else { return wrapper };
-    for key in OVERRIDES.into_iter().filter(|key| root.get(key).is_some()) {
-        wrapper[key] = root[key].to_json();
+
+    fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool) -> Result<Built, Failure> {
+        let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
+        let list = if self.own.root["kind"].text() == "Component" { "components" } else { "resources" };
+        // kustomize takes no absolute path for a folder.
+        wrapper[list] =
+            resources.iter().map(|path| paths::relative(path, self.scratch).display().to_string()).collect();
+        // Only the outermost kustomization sorts.
+        if let Some(options) = self.own.root.get("sortOptions") {
+            wrapper["sortOptions"] = options.to_json();
+        }
+        std::fs::write(self.scratch.join("kustomization.yaml"), wrapper.to_string()).map_err(no_scratch)?;
+        let mut output = run(self.job, self.scratch, self.is_collected)?;
+        if !output.succeeded && !self.is_collected && !has_remote_base {
+            // The message is then the one that the user would see.
+            output = run(self.job, &self.folder.real, self.is_collected)?;
+        }
+        Ok(Built { output, folder: self.scratch.to_owned(), inflated: Origins::default() })
     }
-    if let Some(namespace) = root.get("targetNamespace").or(root.get("namespace")) {
-        wrapper["namespace"] = namespace.to_json();
+
+    fn in_mirror(&self, mut own: Value, all: &Kustomizations, rendering: &mut Rendering) -> Result<Built, Failure> {
+        let Self { job, folder, .. } = *self;
+        if let Some(location) = first_chart(all).filter(|_| job.owner_for(Applier::Flux).is_some()) {
+            let message = "the build fails: Flux does not inflate `helmCharts`";
+            return Err(build_failed(location, message, "install the chart with a HelmRelease"));
+        }
+        overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
+        let (mirror, mut edited) = (Mirror::new(self.scratch), Edited::from([(folder.real.clone(), own)]));
+        let inflated = Inflater { job, folder, mirror: &mirror, edited: &mut edited }.inflate(all, rendering)?;
+        let attempt = |edited: &Edited| {
+            mirror.fill(&folder.real, edited).map_err(no_scratch)?;
+            run(job, &mirror.path(&folder.real), self.is_collected)
+        };
+        let mut output = attempt(&edited)?;
+        for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
+            if !output.succeeded && !rendering.unrendered_charts.is_empty() {
+                for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
+                    let read = |name: &str| job.files.source(&folder.show(&base.join(name))).ok();
+                    leniency.apply(edited.entry(base.clone()).or_insert_with(|| layer.root.to_json()), &read);
+                }
+                output = attempt(&edited)?;
+            }
+        }
+        // What is left of each path is the real one.
+        output.drop_from_log(&self.scratch.to_string_lossy());
+        Ok(Built { output, folder: folder.real.clone(), inflated })
     }
-    if let Some(components) = root.get("components") {
-        let paths = components.items().iter().map(|item| folder.real.join(item.text()));
-        let paths = paths.filter(|path| path.exists() || !root["ignoreMissingComponents"].is_true());
-        wrapper["components"] = paths.map(|path| relative(&path.canonicalize().unwrap_or(path))).collect();
-    }
-    wrapper
 }
 
 /// Plugins, functions and Helm charts are off unless a flag turns them on, and none does.
@@ -165,7 +244,7 @@ fn failure(
         .iter()
         .any(|sign| complaint.contains(sign))
     {
-        let cause = "it needs a plugin or `helmCharts`, which kubeorder does not run";
+        let cause = "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
         return Err(unrendered(cause, format!("{by_hand}\n{}", quoted())));
     }
     let error = |location| said.finding("the build fails; kustomize says: ", location, rendering, []);

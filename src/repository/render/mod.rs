@@ -1,11 +1,17 @@
 //! Runs the programs that turn a folder into objects.
 
-mod argocd;
+pub mod argocd;
 pub mod cleanup;
+mod envsubst;
 pub mod flux;
 pub mod helm;
+mod helm_charts;
 mod kustomize;
 mod post_render;
+mod lookup;
+mod mirror;
+mod overrides;
+mod post_build;
 mod program;
 pub mod recipe;
 mod release;
@@ -15,6 +21,7 @@ use std::sync::Arc;
 
 pub use helm::CHART;
 
+use self::argocd::{Application, SourceType};
 use super::folder::Folder;
 use super::index::kustomization;
 use super::sync::Synced;
@@ -50,8 +57,10 @@ pub struct Job<'a> {
     pub programs: Programs,
 }
 
-/// Why a program gave neither objects nor a finding about the files.
+/// Why there are no objects.
 enum Failure {
+    /// The files are at fault.
+    Broken(Box<Diagnostic>),
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
     Unrendered {
         /// In our own words, which stay the same from run to run, since a baseline knows the finding by them.
@@ -65,6 +74,14 @@ fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> Failure {
     Failure::Unrendered { cause: cause.into(), help: help.into() }
 }
 
+fn no_scratch(error: std::io::Error) -> Failure {
+    unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one")
+}
+
+fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> Failure {
+    Failure::Broken(Box::new(Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help)))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Error(error)
@@ -72,20 +89,24 @@ impl From<Error> for Failure {
 }
 
 impl Renderer {
-    /// What a PATH stands for, under the applier that was asked for. None for plain files.
-    pub fn of(path: &Path, asked: Option<Applier>) -> Option<Self> {
+    /// What a PATH stands for, under its owner or the applier that was asked for. None for plain files.
+    pub fn of(path: &Path, asked: Option<Applier>, owner: Option<&Owner>) -> Option<Self> {
         let names_own_file = file_name(path) == CHART || kustomization::FILE_NAMES.contains(&file_name(path));
         let folder = if names_own_file && path.is_file() { path.parent()? } else { path };
-        let (takes_chart, takes_kustomization) = match asked {
-            None => (true, !folder.join(IMAGE_REFERENCES).exists()),
-            Some(Applier::ArgoCd) => (true, true),
-            Some(applier) => (applier == Applier::Helm, matches!(applier, Applier::Kustomize | Applier::Flux)),
-        };
-        let program = if takes_chart && folder.join(CHART).is_file() {
-            Program::Helm
-        } else {
-            kustomization::file_in(folder).filter(|_| takes_kustomization).map(|_| Program::Kustomize)?
-        };
+        let chart = || folder.join(CHART).is_file().then_some(Program::Helm);
+        let kustomization = || kustomization::file_in(folder).map(|_| Program::Kustomize);
+        let application = owner.filter(|owner| owner.applier == Applier::ArgoCd);
+        let source_type = application.and_then(|owner| SourceType::asked_by(&owner.source.to_json()).first().copied());
+        let program = match (source_type, owner.map(|owner| owner.applier).or(asked)) {
+            (Some(SourceType::Directory), _) => None,
+            (Some(SourceType::Helm), _) => Some(Program::Helm),
+            (Some(SourceType::Kustomize), _) => Some(Program::Kustomize),
+            (_, Some(Applier::ArgoCd)) => kustomization().or_else(chart),
+            (_, Some(Applier::Helm)) => chart(),
+            (_, Some(Applier::Kustomize | Applier::Flux)) => kustomization(),
+            (_, Some(_)) => None,
+            (_, None) => chart().or_else(|| kustomization().filter(|_| !folder.join(IMAGE_REFERENCES).exists())),
+        }?;
         Some(Self { folder: Folder::new(folder)?, program })
     }
 
@@ -96,20 +117,76 @@ impl Renderer {
     /// `argument` is the position of its PATH.
     pub fn render(&self, job: &Job, argument: usize, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let folder = &self.folder;
-        job.run(folder, argument, rendering, |rendering| match self.program {
-            Program::Helm if let Some(owner) = job.owner.filter(|owner| owner.applier == Applier::Helm) => {
-                release::render(job, owner, folder, rendering)
+        job.run(folder, argument, rendering, |rendering| match job.owner {
+            Some(owner) if owner.applier == Applier::Helm && self.is_helm() => release::render(job, owner, folder, rendering),
+            _ if let Some(owner) = job.owner_for(Applier::ArgoCd) => {
+                self.render_for(&Application::read(owner, &folder.given, job.files)?, job, rendering)
             }
-            Program::Helm => helm::template(job, folder, &argocd::release(job, folder, rendering)?, rendering),
-            Program::Kustomize => kustomize::build(job, folder, std::slice::from_ref(&folder.real), rendering),
+            _ => self.run(job, None, rendering),
         })
+    }
+
+    fn render_for(
+        &self,
+        application: &Application,
+        job: &Job,
+        rendering: &mut Rendering,
+    ) -> Result<Vec<Output>, Failure> {
+        rendering.files.extend(application.parts.iter().skip(1).map(|part| part.source.path.clone()));
+        let lacks = |asked, file: &str| {
+            let message = format!("the build fails: {} has no {file}", self.folder.name().display());
+            Err(build_failed(application.at_section(asked), message, "correct the path, or drop this section"))
+        };
+        let by_plugin = || {
+            let cause = "an Argo CD plugin renders it, which kubeorder does not run";
+            Err(unrendered(cause, "render it yourself, and pipe the output to `kubeorder --applier argocd -`"))
+        };
+        match application.source_type()? {
+            Some(asked @ SourceType::Helm) if !self.folder.real.join(CHART).is_file() => lacks(asked, CHART),
+            Some(asked @ SourceType::Kustomize) if kustomization::file_in(&self.folder.real).is_none() => {
+                lacks(asked, kustomization::FILE_NAMES[0])
+            }
+            Some(SourceType::Plugin) if self.is_helm() => by_plugin(),
+            // Most plugins build a kustomization as it is, and then fill in secrets. Nothing is known of the others.
+            Some(SourceType::Plugin) => match self.run(job, Some(application), rendering) {
+                Ok(outputs) if outputs.iter().any(|(file, _)| file.source.text.contains("${")) => by_plugin(),
+                Err(Failure::Broken(_)) => by_plugin(),
+                built => built,
+            },
+            _ => self.run(job, Some(application), rendering),
+        }
+    }
+
+    fn run(
+        &self,
+        job: &Job,
+        application: Option<&Application>,
+        rendering: &mut Rendering,
+    ) -> Result<Vec<Output>, Failure> {
+        let (folder, settings) = (&self.folder, job.settings);
+        if self.program == Program::Kustomize {
+            return kustomize::build(job, folder, std::slice::from_ref(&folder.real), application, rendering);
+        }
+        let mut release =
+            helm::Release::new("release", job.owner.and_then(|owner| owner.namespace.as_deref()).unwrap_or("default"));
+        if let Some(application) = application {
+            application.configure(&mut release, folder, rendering)?;
+        }
+        release.name = settings.release_name.clone().unwrap_or(release.name);
+        release.namespace = settings.namespace.clone().unwrap_or(release.namespace);
+        settings.values.iter().for_each(|path| release.add_values_file(path.clone()));
+        helm::template(job, folder, &release, rendering)
     }
 }
 
 /// A file of a program's output, and its depth below the set's folder.
 type Output = (File, usize);
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn owner_for(&self, applier: Applier) -> Option<&'a Owner> {
+        self.owner.filter(|owner| owner.applier == applier)
+    }
+
     /// Runs `program`, if programs may run. Where it cannot render on this machine, that becomes a finding.
     fn run(
         &self,
@@ -129,6 +206,10 @@ impl Job<'_> {
                 let message = format!("this set is not checked: {cause}");
                 let finding = Diagnostic::new(Rule::UncheckedSet, Severity::Error, self.top_file(folder), message);
                 rendering.problems.push(finding.help(help));
+                Ok(Vec::new())
+            }
+            Err(Failure::Broken(finding)) => {
+                rendering.problems.push(*finding);
                 Ok(Vec::new())
             }
             Err(Failure::Error(error)) => Err(error),

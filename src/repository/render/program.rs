@@ -24,6 +24,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn drop_from_log(&mut self, text: &str) {
+        self.stderr = self.stderr.replace(text, "");
+    }
+
     pub fn complaint(&self) -> Complaint {
         Complaint::new(&self.stderr)
     }

@@ -21,12 +21,14 @@ pub struct Reader<'a> {
     pub rendering: &'a mut Rendering,
     /// The items of `resources` and the like that name nothing on disk: remote bases, and typos.
     pub absent: Vec<(String, Location)>,
+    /// By their canonical folders. Each comes after those that it lists.
+    pub kustomizations: Vec<(PathBuf, Layer)>,
     seen: FxHashSet<PathBuf>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(folder: &'a Folder, files: &'a Files, rendering: &'a mut Rendering) -> Self {
-        Self { folder, files, rendering, absent: Vec::new(), seen: FxHashSet::default() }
+        Self { folder, files, rendering, absent: Vec::new(), kustomizations: Vec::new(), seen: FxHashSet::default() }
     }
 
     pub fn has_remote_base(&self) -> bool {
@@ -40,7 +42,9 @@ impl<'a> Reader<'a> {
         }
         if let Some(source) = file_in(path).and_then(|file| self.source(&file)) {
             let root = yaml::roots(&source.text).find(Node::is_mapping).unwrap_or_else(|| yaml::ABSENT.clone());
-            self.layer(path, Layer { source, root });
+            let layer = Layer { source, root };
+            self.layer(path, layer.clone());
+            self.kustomizations.push((path.to_owned(), layer));
         } else if let Ok(file) = self.files.manifest(&self.folder.show(path), EntryKind::Other, None) {
             self.rendering.files.push(file.source.path.clone());
             self.rendering.secrets.add_manifests(&file);

@@ -17,7 +17,7 @@ pub struct Recipe {
 }
 
 /// A kustomization, or the part of an Application or a Flux Kustomization that acts as one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Layer {
     pub source: Arc<Source>,
     pub root: Node,

@@ -154,7 +154,9 @@ impl<'a> Place<'a> {
         let Some(&Step::Key(key)) = self.steps.last() else { return None };
         let root = &layer.root;
         let of_each = |list: &str, field: &'static str| root[list].items().iter().map(move |item| &item[field]);
-        let maps = [&root["commonLabels"], &root["commonAnnotations"]].into_iter().chain(of_each("labels", "pairs"));
+        let common = &root["commonMetadata"];
+        let maps = [&root["commonLabels"], &root["commonAnnotations"], &common["labels"], &common["annotations"]];
+        let maps = maps.into_iter().chain(of_each("labels", "pairs"));
         let mut entries = maps.filter_map(|map| map.entry(key));
         let span = match key {
             _ if self.is_key => entries.next()?.key_span,

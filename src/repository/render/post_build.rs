@@ -1,0 +1,229 @@
+//! What Flux does to the objects of a build: it fills in variables, and then adds `commonMetadata`.
+//!
+//! Follows `kustomize/kustomize_varsub.go` in fluxcd/pkg.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Job;
+use super::envsubst::{self, Filled, Malformed, Variable};
+use crate::base::source::{Location, Source, Span, indent};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
+use crate::kube::manifest::{File, Object};
+use crate::set::Applier;
+use crate::set::owner::Owner;
+use crate::set::source_map::Rendering;
+use crate::yaml::Node;
+
+const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
+
+/// The variables of one Kustomization.
+pub(super) struct Variables<'a> {
+    owner: &'a Owner,
+    /// None for a value that is not known.
+    values: BTreeMap<String, Option<String>>,
+    /// The ConfigMap keys and `substitute` keys that are no names of variables, which fails the build.
+    bad_names: Vec<Location>,
+    /// False if the cluster may have variables that are not listed here.
+    is_complete: bool,
+}
+
+impl<'a> Variables<'a> {
+    /// None if Flux is not known to substitute anything. `own` are the set's own manifests.
+    pub fn of(job: &Job<'a>, own: &[&File]) -> Option<Self> {
+        let owner = job.owner.filter(|owner| owner.applier == Applier::Flux)?;
+        let post_build = owner.spec.get("postBuild")?;
+        let is_complete = !owner.kustomizations.may_gain_post_build;
+        let mut variables = Self { owner, values: BTreeMap::new(), bad_names: Vec::new(), is_complete };
+        let mut needs_unseen_source = false;
+        for reference in post_build["substituteFrom"].items() {
+            let objects = job.in_cluster.iter().chain(own).flat_map(|file| &file.objects);
+            match named_by(reference, &owner.object.namespace, objects) {
+                Some(object) => variables.add_object(object),
+                None => {
+                    variables.is_complete = false;
+                    needs_unseen_source |= !reference["optional"].is_true();
+                }
+            }
+        }
+        variables.add(&owner.object.source, &post_build["substitute"], true);
+        // With no variable at all, Flux leaves the text alone, defaults and all.
+        let is_on = !variables.values.is_empty() || post_build["substituteStrategy"].text() == "Always";
+        (is_on || needs_unseen_source).then_some(variables)
+    }
+
+    fn add_object(&mut self, object: &Object) {
+        // A Secret's values are taken as unknown, so that no finding can show one, whole or in part.
+        let is_readable = object.is(kind::CONFIG_MAP);
+        ["data", "stringData"].iter().for_each(|key| self.add(&object.source, &object.root[*key], is_readable));
+    }
+
+    fn add(&mut self, source: &Arc<Source>, map: &Node, is_readable: bool) {
+        for entry in map.entries() {
+            let value = entry.value.as_str().filter(|value| is_readable && !value.starts_with("ENC["));
+            // An unknown variable of another Kustomization's may be left in it.
+            let value = value.filter(|value| !value.contains("${") || !source.is_rendered);
+            self.values.insert(entry.key.to_string(), value.map(|value| value.replace('\n', "")));
+            let is_name = entry.key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+                && entry.key.starts_with(|first: char| !first.is_ascii_digit());
+            if !is_name && !entry.key.contains("${") {
+                self.bad_names.push(source.at(entry.key_span));
+            }
+        }
+    }
+
+    fn fill(&self, text: &str) -> Result<Filled, Malformed> {
+        envsubst::fill(text, &|name| match self.values.get(name) {
+            Some(Some(value)) => Variable::Known(value),
+            None if self.is_complete => Variable::Unset,
+            _ => Variable::Unknown,
+        })
+    }
+
+    /// Whether the text would change, or give a finding.
+    pub fn bear_on(&self, text: &str) -> bool {
+        !self.bad_names.is_empty()
+            || !self.fill(text).is_ok_and(|filled| filled.text == text && filled.unset.is_empty())
+    }
+}
+
+/// The ConfigMap or Secret that an item of `substituteFrom` names. A build may yet set either namespace.
+fn named_by<'a>(reference: &Node, namespace: &str, objects: impl Iterator<Item = &'a Object>) -> Option<&'a Object> {
+    let is_named = |object: &&Object| {
+        object.group.is_empty() && object.kind == reference["kind"].text() && object.name == reference["name"].text()
+    };
+    let is_in_reach = |object: &&Object| [namespace, ""].contains(&object.namespace.as_str()) || namespace.is_empty();
+    objects.filter(is_named).filter(is_in_reach).max_by_key(|object| object.namespace == namespace)
+}
+
+/// Each of `built` is one document, as kustomize prints it.
+pub(super) fn apply(job: &Job, built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
+    let Some(owner) = job.owner.filter(|owner| owner.applier == Applier::Flux) else { return built };
+    let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
+    let mut report = Report { job, rendering, reported: FxHashSet::default() };
+    variables.iter().for_each(|variables| report.bad_names(variables));
+    let finish = |file: File| {
+        let is_exempt = |object: &Object| {
+            [object.labels(), object.annotations()].iter().any(|map| map[SWITCH].text() == "disabled")
+        };
+        let mut text = match variables.as_ref().filter(|_| !file.objects.iter().any(is_exempt)) {
+            Some(variables) => report.fill(variables, &file),
+            None => file.source.text.clone(),
+        };
+        for section in ["labels", "annotations"] {
+            text = with_metadata(text, section, &owner.spec["commonMetadata"][section]);
+        }
+        if text == file.source.text { file } else { File::read(Source::rendered(&file.source.path, text, None)) }
+    };
+    built.into_iter().map(finish).collect()
+}
+
+struct Report<'a> {
+    job: &'a Job<'a>,
+    rendering: &'a mut Rendering,
+    /// The unset variables that have their finding.
+    reported: FxHashSet<String>,
+}
+
+impl Report<'_> {
+    fn fill(&mut self, variables: &Variables, file: &File) -> String {
+        let text = &file.source.text;
+        match variables.fill(text) {
+            Ok(filled) => {
+                for (name, range) in &filled.unset {
+                    if self.reported.insert(name.clone()) {
+                        self.unset(variables, file, name, &filled.text[range.clone()]);
+                    }
+                }
+                filled.text
+            }
+            Err(Malformed(start)) => {
+                let rest = &text[start..];
+                let line = rest.lines().next().unwrap_or(rest);
+                let location = self.locate(file, start, line.split_inclusive(['}', ' ']).next().unwrap_or(line));
+                let message = "the build fails: Flux takes this `${` for a variable, and cannot read it";
+                let help =
+                    format!("write `$${{` to keep it as it is, or annotate the object with `{SWITCH}: disabled`");
+                self.add(variables, Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help));
+                text.clone()
+            }
+        }
+    }
+
+    fn unset(&mut self, variables: &Variables, file: &File, name: &str, expression: &str) {
+        let location = self.locate(file, file.source.text.find(expression).unwrap_or_default(), expression);
+        // In a Secret, what looks like a variable may be a part of a password.
+        let is_secret = file.objects.iter().any(|object| object.is(kind::SECRET));
+        let variable =
+            if is_secret { "a variable in this Secret".to_owned() } else { format!("the variable `{name}`") };
+        let message = format!("{variable} is not set: Flux fails the build, or before 2.9 leaves it empty");
+        let help = match wording::nearest(name, variables.values.keys().map(String::as_str)) {
+            Some(meant) => wording::did_you_mean(meant),
+            None => "set it in `postBuild`, give it a default with `:=`, or write `$${` to keep it as it is".to_owned(),
+        };
+        self.add(variables, Diagnostic::new(Rule::UnsetVariable, Severity::Warning, location, message).help(help));
+    }
+
+    fn bad_names(&mut self, variables: &Variables) {
+        for location in &variables.bad_names {
+            let message = format!("the build fails: `{}` cannot be the name of a variable", location.text());
+            let finding = Diagnostic::new(Rule::BuildFailed, Severity::Error, location.clone(), message);
+            self.add(variables, finding.help("use only letters, digits and `_`, and start with no digit"));
+        }
+    }
+
+    fn add(&mut self, variables: &Variables, finding: Diagnostic) {
+        let owner = &variables.owner.object;
+        self.rendering.problems.push(finding.related(owner.at_name(), "this Kustomization fills in variables"));
+    }
+
+    /// Where the author wrote the expression that is at `start` of a built document.
+    fn locate(&self, file: &File, start: usize, expression: &str) -> Location {
+        let in_output = file.source.at(Span::new(start, start + 1));
+        let value = self.rendering.source_of([file].into_iter(), &in_output);
+        let within = |source: &Arc<Source>, span: Span| {
+            let text = source.slice(span);
+            let (at, _) = text.match_indices(expression).find(|(at, _)| !text[..*at].ends_with('$'))?;
+            let start = span.start as usize + at;
+            Some(source.at(Span::new(start, start + expression.len())))
+        };
+        // A generator takes its text from files that the output does not name.
+        let in_any_file = || {
+            let mut sources = self.rendering.files.iter().filter_map(|path| self.job.files.source(path).ok());
+            sources.find_map(|source| within(&source, Span::new(0, source.text.len())))
+        };
+        let exact = value.as_ref().and_then(|value| within(&value.source, value.span)).or_else(in_any_file);
+        exact.or(value).unwrap_or_else(|| Arc::new(Source::new(&file.source.path, "")).whole())
+    }
+}
+
+/// Sets `entries` among the labels or the annotations of a document that kustomize printed.
+fn with_metadata(text: String, section: &str, entries: &Node) -> String {
+    const METADATA: &str = "\nmetadata:\n";
+    let Some(start) = text.find(METADATA).filter(|_| !entries.entries().is_empty()) else { return text };
+    let (above, rest) = text.split_at(start + METADATA.len());
+    let (mut metadata, mut kept) = (String::new(), String::new());
+    let (mut is_in_section, mut is_replaced, mut length) = (false, false, 0);
+    for line in rest.split_inclusive('\n').take_while(|line| line.starts_with([' ', '\n'])) {
+        length += line.len();
+        let key = line.trim().split(':').next().unwrap_or_default().trim_matches('"');
+        match indent(line) {
+            2 => (is_in_section, is_replaced) = (key == section, true),
+            4 => is_replaced = entries.entry(key).is_some(),
+            _ => {}
+        }
+        if !is_in_section {
+            metadata.push_str(line);
+        } else if !is_replaced {
+            kept.push_str(line);
+        }
+    }
+    for entry in entries.entries() {
+        kept.push_str(&format!("    {}: {}\n", serde_json::Value::from(entry.key.as_str()), entry.value.to_json()));
+    }
+    format!("{above}{metadata}  {section}:\n{kept}{}", &rest[length..])
+}
