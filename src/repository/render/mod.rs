@@ -2,6 +2,8 @@
 
 pub mod argocd;
 pub mod cleanup;
+#[cfg(test)]
+mod conformance;
 mod envsubst;
 pub mod flux;
 pub mod helm;
