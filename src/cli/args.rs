@@ -8,7 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use crate::diagnostic::Severity;
 use crate::kube::formats::DNS_LABEL;
-use crate::kube::target::{Platform, Version};
+use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::output::findings::Format;
 use crate::repository::{Flags, Layer, Programs};
 use crate::set::Applier;
@@ -35,6 +35,8 @@ pub enum Command {
     Fix(super::fix::FixArgs),
     /// Write down what the cluster of the current kubectl context has, for --existing
     Snapshot(super::snapshot::SnapshotArgs),
+    /// Fetch the charts, remote bases and schemas that the repository names, and write .kubeorder.lock
+    Sync(super::sync::SyncArgs),
     /// Show a rule's page, or list the rules
     Explain {
         /// A rule's name, such as crd-order
@@ -136,6 +138,9 @@ pub struct SetArgs {
     /// The cluster's version, such as 1.33 [default: the newest bundled]
     #[arg(long, value_name = "VERSION")]
     pub kubernetes_version: Option<Version>,
+    /// The OpenShift release, such as 4.20; sets the platform and its Kubernetes version
+    #[arg(long, value_name = "VERSION")]
+    pub openshift_version: Option<OpenShiftVersion>,
     /// Manifests of objects that the cluster has already, or a snapshot (repeatable)
     #[arg(long, value_name = "PATH")]
     pub existing: Vec<PathBuf>,
@@ -171,6 +176,7 @@ impl SetArgs {
             applier: self.applier.map(|Auto(applier)| applier),
             platform: self.platform.map(|Auto(platform)| platform),
             version: self.kubernetes_version,
+            openshift_version: self.openshift_version,
             namespace: self.namespace.clone(),
             release_name: self.release_name.clone(),
             existing: self.existing.clone(),

@@ -11,6 +11,7 @@ mod plan;
 mod progress;
 mod sets;
 mod snapshot;
+mod sync;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -83,6 +84,7 @@ fn execute(cli: Cli) -> Result<Status, Error> {
         Command::Plan(args) => plan::run(&args),
         Command::Fix(args) => fix::run(&args),
         Command::Snapshot(args) => snapshot::run(&args),
+        Command::Sync(args) => sync::run(&args),
         Command::Explain { rule } => explain::run(rule.as_deref()),
         Command::Lsp => lsp::run(),
         Command::Completions { shell } => completions::run(shell),

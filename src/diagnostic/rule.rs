@@ -33,6 +33,7 @@ rules! {
     BuildFailed = "build-failed",
     UncheckedSet = "unchecked-set",
     UnsetVariable = "unset-variable",
+    StaleLock = "stale-lock",
     IndexPrefix = "index-prefix",
     NamespaceOrder = "namespace-order",
     CrdOrder = "crd-order",

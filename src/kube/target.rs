@@ -36,6 +36,46 @@ impl FromStr for Version {
     }
 }
 
+/// An OpenShift release whose Kubernetes version is bundled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OpenShiftVersion {
+    name: &'static str,
+    pub kubernetes: Version,
+}
+
+/// Each with the minor version of `k8s.io/api` that its branch of openshift/api builds on.
+const OPENSHIFT_RELEASES: [(&str, u8); 9] = [
+    ("4.16", 29),
+    ("4.17", 30),
+    ("4.18", 31),
+    ("4.19", 32),
+    ("4.20", 33),
+    ("4.21", 34),
+    ("4.22", 35),
+    ("4.23", 36),
+    ("5.0", 36),
+];
+
+impl fmt::Display for OpenShiftVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// Takes `4.20`, `v4.20` and `4.20.3`.
+impl FromStr for OpenShiftVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_meant = |(name, _): &(&str, u8)| name.split('.').eq(text.trim_start_matches('v').split('.').take(2));
+        let (name, minor) = OPENSHIFT_RELEASES.into_iter().find(is_meant).ok_or_else(|| {
+            let known = wording::list(OPENSHIFT_RELEASES.map(|(name, _)| name), "and");
+            format!("OpenShift {text} is not known; the known versions are {known}")
+        })?;
+        Ok(Self { name, kubernetes: Version { minor } })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Platform {
     Kubernetes,

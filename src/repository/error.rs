@@ -11,6 +11,8 @@ pub enum Error {
     Config(Box<Diagnostic>),
     #[error("cannot read {}: {reason}", path.display())]
     Unreadable { path: PathBuf, reason: String },
+    #[error("cannot write {}: {reason}", path.display())]
+    Unwritable { path: PathBuf, reason: String },
     #[error("no manifests in {0}: {1}")]
     NoManifests(String, &'static str),
     /// A library chart, or a chart or a kustomization whose output is empty.

@@ -10,7 +10,7 @@ use super::Programs;
 use crate::base::paths::absolute;
 use crate::base::source::file_name;
 use crate::kube::needs::Declaration;
-use crate::kube::target::{Platform, Version};
+use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::set::Applier;
 use crate::set::existing::NamePattern;
 
@@ -37,6 +37,8 @@ pub struct Settings {
     pub applier: Option<Applier>,
     pub platform: Option<Platform>,
     pub version: Option<Version>,
+    /// None unless the platform is OpenShift.
+    pub openshift_version: Option<OpenShiftVersion>,
     pub existing: Vec<PathBuf>,
     pub existing_names: Vec<NamePattern>,
     /// Folders of JSON schemas, and OpenAPI dumps.
@@ -74,6 +76,8 @@ pub struct Layer {
     pub applier: Option<Option<Applier>>,
     pub platform: Option<Option<Platform>>,
     pub version: Option<Version>,
+    /// Stands for a `platform` and a `version`, where this layer gives none.
+    pub openshift_version: Option<OpenShiftVersion>,
     pub namespace: Option<String>,
     pub release_name: Option<String>,
     pub existing: Vec<PathBuf>,
@@ -86,8 +90,11 @@ impl Layer {
     /// A single value replaces the one below it, and a list is added to.
     pub fn over(&self, mut below: Settings) -> Settings {
         below.applier = self.applier.unwrap_or(below.applier);
-        below.platform = self.platform.unwrap_or(below.platform);
-        below.version = self.version.or(below.version);
+        let release = self.openshift_version;
+        below.platform = self.platform.unwrap_or(release.map(|_| Platform::OpenShift).or(below.platform));
+        below.version = self.version.or(release.map(|release| release.kubernetes)).or(below.version);
+        below.openshift_version =
+            release.or(below.openshift_version).filter(|_| below.platform == Some(Platform::OpenShift));
         below.namespace = self.namespace.clone().or(below.namespace);
         below.release_name = self.release_name.clone().or(below.release_name);
         below.existing.extend_from_slice(&self.existing);

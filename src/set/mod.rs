@@ -102,6 +102,10 @@ pub struct Set {
     pub previous: Option<Previous>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
     pub vendored: Vec<Arc<File>>,
+    /// The CRDs that the target's OpenShift release has for the set's kinds, with a variant for each feature set.
+    pub openshift_api: Vec<Arc<File>>,
+    /// Says which schemas `kubeorder sync` has yet to fetch.
+    pub unsynced: Vec<Diagnostic>,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
     /// The namespace that the user says objects without one land in.
@@ -184,6 +188,8 @@ impl Set {
             position: Position::default(),
             previous: None,
             vendored: Vec::new(),
+            openshift_api: Vec::new(),
+            unsynced: Vec::new(),
             declarations: Vec::new(),
             namespace: None,
             applier,
@@ -194,7 +200,10 @@ impl Set {
 
     /// What went wrong as the set was read and rendered, apart from the faults within each file.
     pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.problems.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
+        self.problems
+            .iter()
+            .chain(&self.unsynced)
+            .chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
     }
 
     /// False when the set cannot be rendered on this machine.

@@ -152,6 +152,12 @@ fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOrigin)
     if !earlier.is_empty() {
         return (earlier, CrdOrigin::Set);
     }
+    let defines = |crd: &&Object| crd.defined_kind() == (&*object.group, &*object.kind) && serves(crd);
+    let of_release: Vec<&Object> =
+        model.set.openshift_api.iter().flat_map(|file| &file.objects).filter(defines).collect();
+    if model.kinds.crds(&object.group, &object.kind).is_empty() && !of_release.is_empty() {
+        return (of_release, CrdOrigin::Release);
+    }
     let vendored = model.kinds.vendored(&object.group, &object.kind);
     if model.kinds.crds(&object.group, &object.kind).is_empty() && !vendored.is_empty() {
         return (vendored.iter().copied().filter(|crd| serves(crd)).collect(), CrdOrigin::Vendored);

@@ -10,7 +10,7 @@ use serde::de::{self, Deserializer, Visitor};
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
 use crate::kube::needs::Declaration;
-use crate::kube::target::{Platform, Version};
+use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::repository::policy::Level;
 use crate::set::Applier;
 
@@ -23,6 +23,7 @@ pub struct File {
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
     pub release_name: Option<String>,
+    pub openshift_version: Option<Word<OpenShiftVersion>>,
     pub namespace: Option<String>,
     #[serde(default)]
     pub existing: Vec<Existing>,
@@ -53,6 +54,7 @@ pub struct Set {
     pub platform: Option<Word<Option<Platform>>>,
     pub kubernetes_version: Option<Word<Version>>,
     pub release_name: Option<String>,
+    pub openshift_version: Option<Word<OpenShiftVersion>>,
     pub namespace: Option<String>,
     #[serde(default)]
     pub existing: Vec<Existing>,
@@ -192,6 +194,12 @@ impl FromWord for Option<Platform> {
 }
 
 impl FromWord for Version {
+    fn from_word(word: &str) -> Result<Self, String> {
+        word.parse()
+    }
+}
+
+impl FromWord for OpenShiftVersion {
     fn from_word(word: &str) -> Result<Self, String> {
         word.parse()
     }

@@ -89,12 +89,22 @@ impl Reader<'_> {
         let file = format::parse(&self.source.text)
             .map_err(|error| self.invalid(token_at(&root, error.offset), error.message, error.help))?;
 
-        let format::File { applier, platform, kubernetes_version, namespace, release_name, existing, schemas, .. } =
-            file;
+        let format::File {
+            applier,
+            platform,
+            kubernetes_version,
+            openshift_version,
+            namespace,
+            release_name,
+            existing,
+            schemas,
+            ..
+        } = file;
         let top = format::Set {
             applier,
             platform,
             kubernetes_version,
+            openshift_version,
             namespace,
             release_name,
             existing,
@@ -158,6 +168,7 @@ impl Reader<'_> {
             applier: set.applier.map(|Word(applier)| applier),
             platform: set.platform.map(|Word(platform)| platform),
             version: set.kubernetes_version.map(|Word(version)| version),
+            openshift_version: set.openshift_version.map(|Word(release)| release),
             namespace: set.namespace.clone(),
             release_name: set.release_name.clone(),
             schemas: self.paths(&set.schemas, &node["schemas"])?,

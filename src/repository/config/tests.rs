@@ -51,6 +51,7 @@ fn the_schema_and_the_reader_give_one_verdict() {
     for (rest, is_valid) in [
         ("", true),
         ("kubernetes-version: 1.30", true),
+        ("openshift-version: 4.20", true),
         ("rules: {schema: 'off', unused-object: 'on', crd-order: note}\nfail-on: warning", true),
         ("sets: [{name: a, paths: [src]}, {paths: [docs], after: [a], applier: auto}]", true),
         ("existing: [{path: src}, {kind: Secret, name: 'a-*'}]", true),

@@ -57,7 +57,7 @@ impl Repository {
 
     /// The schemas for a set. Sets with the same target and the same `schemas` share them.
     pub fn catalog(&self, entry: &Entry, set: &Set) -> Result<Arc<Catalog>, Error> {
-        self.shared.catalog(&entry.settings, set.target)
+        self.shared.catalog(&entry.settings, set.target, &self.synced)
     }
 
     pub(super) fn loader(&self) -> Loader<'_> {
@@ -136,6 +136,10 @@ impl Loader<'_> {
         if platform == Platform::OpenShift {
             set.vendored = vendored::openshift_crds(&set, self.files);
         }
+        if let Some(Ok(api)) = settings.openshift_version.map(|release| self.synced.openshift_api(release)) {
+            set.openshift_api = vendored::crds_below(&api, &set, self.files);
+        }
+        set.unsynced = self.synced.missing_schemas(settings.openshift_version);
         Ok(set)
     }
 }

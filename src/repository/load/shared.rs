@@ -10,6 +10,7 @@ use crate::diagnostic::Severity;
 use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::is_of_openshift;
 use crate::repository::render::helm::HelmVersion;
+use crate::repository::sync::Synced;
 use crate::repository::{Error, Files, Settings, snapshot};
 use crate::set::existing::ExistingManifests;
 use crate::set::{Input, any_object};
@@ -56,14 +57,15 @@ impl Shared {
         Ok(existing)
     }
 
-    pub fn catalog(&self, settings: &Settings, target: Target) -> Result<Arc<Catalog>, Error> {
+    pub fn catalog(&self, settings: &Settings, target: Target, synced: &Synced) -> Result<Arc<Catalog>, Error> {
         let key = (target, settings.schemas.clone());
         let catalogs = || self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = catalogs().get(&key) {
             return known.clone();
         }
         // The lock is not held meanwhile: a thread that waits for parallel work may take up another set.
-        let loaded = Catalog::load(target, &settings.schemas).map(Arc::new).map_err(Error::Schemas);
+        let loaded = Catalog::load(target, &settings.schemas).map_err(Error::Schemas);
+        let loaded = loaded.map(|catalog| Arc::new(catalog.with_public(synced.catalog().as_slice())));
         catalogs().entry(key).or_insert(loaded).clone()
     }
 }

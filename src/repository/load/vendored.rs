@@ -1,4 +1,4 @@
-//! Finds the CRDs of OpenShift kinds in the repository's vendored copy of openshift/api.
+//! Finds the CRDs of OpenShift kinds in a copy of openshift/api: the repository's vendored one, or a synced one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,9 +16,12 @@ use crate::set::Set;
 
 const VENDORED_API: &str = "vendor/github.com/openshift/api";
 
-/// The files that may define the kinds of the set. There are hundreds, so the name picks them.
 pub fn openshift_crds(set: &Set, files: &Files) -> Vec<Arc<File>> {
-    let Some(root) = vendored_api(&set.paths[0]) else { return Vec::new() };
+    vendored_api(&set.paths[0]).map_or_else(Vec::new, |root| crds_below(&root, set, files))
+}
+
+/// The files that may define the kinds of the set. There are hundreds, so the name picks them.
+pub fn crds_below(root: &Path, set: &Set, files: &Files) -> Vec<Arc<File>> {
     let objects = set.objects().chain(set.existing_files().flat_map(|file| &file.objects));
     let used: FxHashSet<(&str, &str)> = objects.map(|object| (object.group.as_str(), object.kind.as_str())).collect();
     let stems: Vec<String> = (used.iter().filter(|(group, _)| group.ends_with(".openshift.io")))

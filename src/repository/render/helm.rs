@@ -17,11 +17,13 @@ use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
+use crate::repository::sync::dependencies::{self, StagingError};
 use crate::repository::{Error, Files};
 use crate::set::source_map::{Rendering, SOURCE_COMMENT, unknown_hook};
 use crate::set::{Applier, Input, installations};
 
 pub const CHART: &str = "Chart.yaml";
+const LACKS_DEPENDENCIES: &str = "the chart's dependencies are not fetched";
 
 /// The text of the chart's files, by the name that they are shown under.
 type ChartFiles = BTreeMap<PathBuf, Arc<Source>>;
@@ -102,7 +104,13 @@ pub(super) fn render(
     }
     rendering.files.extend(release.lasting_values_files().cloned());
 
-    let output = program::run(command(job, folder, release))?;
+    let staged = dependencies::stage(&folder.real, job.synced, job.files).map_err(|error| match error {
+        StagingError::Unsynced(..) => unrendered(LACKS_DEPENDENCIES, format!("run `kubeorder sync`: {error}")),
+        StagingError::Io(error) => no_scratch(error),
+    })?;
+    rendering.has_staged_dependencies |= staged.is_some();
+    let chart = staged.as_ref().map_or(folder.real.as_path(), Scratch::path);
+    let output = program::run(command(job, chart, release))?;
     let output = output.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))?;
     if !output.succeeded {
         return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
@@ -189,7 +197,7 @@ fn read_chart(files: &Files, folder: &Path, found: &mut ChartFiles, rendering: &
     }
 }
 
-fn command(job: &Job, folder: &Folder, release: &Release) -> Command {
+fn command(job: &Job, chart: &Path, release: &Release) -> Command {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let mut command = Command::new("helm");
     command.args(["template", &format!("--namespace={}", release.namespace), &format!("--kube-version={version}.0")]);
@@ -199,7 +207,7 @@ fn command(job: &Job, folder: &Folder, release: &Release) -> Command {
     for path in &release.values {
         command.arg("--values").arg(Path::new(".").join(path));
     }
-    command.args(&release.flags).args(["--", &release.name]).arg(&folder.real);
+    command.args(&release.flags).args(["--", &release.name]).arg(chart);
     command
 }
 
@@ -260,7 +268,7 @@ fn failure(
     if complaint.contains("missing in charts/") {
         let help =
             format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(rendering, sources()));
-        return Err(unrendered("the chart's dependencies are not fetched", help));
+        return Err(unrendered(LACKS_DEPENDENCIES, help));
     }
     if complaint.contains("library charts are not installable") {
         return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());

@@ -167,7 +167,8 @@ impl Inflater<'_> {
 
     /// A finding is to point at a file of the repository, which the template of a synced chart is not.
     fn origin(&self, file: &File, layer: &Layer) -> Arc<Source> {
-        let is_ours = crate::base::paths::absolute(&file.source.path).starts_with(self.folder.root());
+        let path = crate::base::paths::absolute(&file.source.path);
+        let is_ours = path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
         let template = self.job.files.source(&file.source.path).ok().filter(|_| is_ours);
         template.unwrap_or_else(|| Arc::clone(&layer.source))
     }

@@ -12,6 +12,7 @@ use super::cleanup::Scratch;
 use super::helm_charts::{Inflater, Kustomizations, Leniency, Origins};
 use super::mirror::{Edited, Mirror};
 use super::recipe::Reader;
+use super::remotes::Redirects;
 use super::{Failure, Job, Output, build_failed, no_scratch, overrides, post_build, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
@@ -52,8 +53,10 @@ pub(super) fn build(
     let build = Build { job, folder, own: &own, scratch: scratch.path(), is_collected };
     let edited = build.edited(application, rendering)?;
     let is_edited = edited != own.root.to_json();
-    let built = if is_edited || own.root.is_mapping() && first_chart(&kustomizations).is_some() {
-        build.in_mirror(edited, &kustomizations, rendering)?
+    let redirects = Redirects::find(job, &kustomizations, &edited, &own.source.whole())?;
+    let built = if is_edited || !redirects.is_empty() || own.root.is_mapping() && first_chart(&kustomizations).is_some()
+    {
+        build.in_mirror(edited, &kustomizations, &redirects, rendering)?
     } else {
         build.wrapped(resources, has_remote_base)?
     };
@@ -72,6 +75,8 @@ pub(super) fn build(
             Some(template) => Source::rendered(&template.path, text, Some(Arc::clone(template))),
             None => {
                 let real = origin.and_then(|origin| origin.canonicalize().ok());
+                // A path in the cache differs between machines, and is nothing that the user can edit.
+                let real = real.filter(|real| job.synced.folder_holding(real).is_none());
                 Source::rendered(real.map_or_else(|| own.source.path.clone(), |real| folder.show(&real)), text, None)
             }
         })
@@ -162,7 +167,13 @@ impl Build<'_> {
         Ok(Built { output, folder: self.scratch.to_owned(), inflated: Origins::default() })
     }
 
-    fn in_mirror(&self, mut own: Value, all: &Kustomizations, rendering: &mut Rendering) -> Result<Built, Failure> {
+    fn in_mirror(
+        &self,
+        mut own: Value,
+        all: &Kustomizations,
+        redirects: &Redirects,
+        rendering: &mut Rendering,
+    ) -> Result<Built, Failure> {
         let Self { job, folder, .. } = *self;
         if let Some(location) = first_chart(all).filter(|_| job.owner_for(Applier::Flux).is_some()) {
             let message = "the build fails: Flux does not inflate `helmCharts`";
@@ -171,6 +182,7 @@ impl Build<'_> {
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
         let (mirror, mut edited) = (Mirror::new(self.scratch), Edited::from([(folder.real.clone(), own)]));
         let inflated = Inflater { job, folder, mirror: &mirror, edited: &mut edited }.inflate(all, rendering)?;
+        redirects.apply(&mirror, &mut edited)?;
         let attempt = |edited: &Edited| {
             mirror.fill(&folder.real, edited).map_err(no_scratch)?;
             run(job, &mirror.path(&folder.real), self.is_collected)

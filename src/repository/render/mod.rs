@@ -14,13 +14,15 @@ mod lookup;
 mod mirror;
 mod overrides;
 mod post_build;
-mod program;
+pub mod program;
 pub mod recipe;
 mod release;
+mod remotes;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub use cleanup::Scratch;
 pub use helm::CHART;
 
 use self::argocd::{Application, SourceType};

@@ -59,7 +59,7 @@ pub(super) fn run(mut command: Command) -> Result<Option<Output>, Failure> {
 }
 
 /// The output goes to files: a pipe would stay open for as long as any child of the program lives.
-fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
+pub fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     let no_scratch = |error| io::Error::other(format!("no temporary file: {error}"));
     let scratch = Scratch::new().map_err(no_scratch)?;
     let unnamed = || tempfile::tempfile_in(scratch.path()).map_err(no_scratch);

@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::net::Ipv4Addr;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -39,6 +42,36 @@ impl Address {
 
     pub fn is_oci(&self) -> bool {
         self.public.starts_with("oci://")
+    }
+
+    pub fn has_credentials(&self) -> bool {
+        self.written != self.public
+    }
+
+    /// Whether it names this machine, where a registry seldom has TLS.
+    pub fn is_loopback(&self) -> bool {
+        let authority = self.public.split('/').nth(2).unwrap_or_default();
+        let host = authority.split(':').next().unwrap_or_default();
+        host == "localhost" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
+    }
+
+    /// The last part of its path, if that is safe as the name of a file.
+    pub fn file_name(&self) -> Option<&str> {
+        let name = self.public.split('?').next()?.rsplit('/').next()?;
+        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+        (is_plain && !name.is_empty() && !name.starts_with('.')).then_some(name)
+    }
+
+    /// What a program said, without the credentials of this address, or of any other that the program was led to.
+    pub fn scrub(&self, said: &str) -> String {
+        static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(://)(?:[^/\s]*@)?([^\s?"']*)(?:\?[^\s"']*)?"#).expect("the pattern is valid")
+        });
+        let said = IN_URL.replace_all(said, "$1$2");
+        match user_info(&self.written).and_then(|user| user.rsplit(':').next()) {
+            Some(password) if !password.is_empty() => said.replace(password, "***"),
+            _ => said.into_owned(),
+        }
     }
 }
 

@@ -2,20 +2,22 @@
 //!
 //! A folder gets its name in one rename, once it is whole. So a reader needs no lock, and never sees half of one.
 
-use std::env;
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{env, fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::base::paths::{absolute, path_text};
 
 /// A cache beside the lock, which a team can commit. It is used if it is there.
 pub const VENDORED: &str = ".kubeorder-cache";
 const VARIABLE: &str = "KUBEORDER_CACHE_DIR";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cache {
     /// Absolute.
-    root: PathBuf,
+    pub root: PathBuf,
 }
 
 impl Cache {
@@ -27,7 +29,12 @@ impl Cache {
         let root = variable(VARIABLE)
             .or_else(|| of_user().filter(|_| !vendored.is_dir()).map(|caches| caches.join("kubeorder")))
             .unwrap_or(vendored);
-        Self { root: crate::base::paths::absolute(&root) }
+        Self { root: absolute(&root) }
+    }
+
+    /// Whether it belongs to one repository, and is meant to be committed.
+    pub fn is_vendored(&self) -> bool {
+        self.root.ends_with(VENDORED)
     }
 
     /// It need not exist.
@@ -40,6 +47,30 @@ impl Cache {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest(String);
+
+impl Digest {
+    pub fn of(folder: &Path) -> io::Result<Self> {
+        let mut hash = Sha256::new();
+        for entry in walk(folder) {
+            let entry = entry.map_err(io::Error::other)?;
+            let (kind, contents) = match entry.file_type() {
+                // Git keeps no empty folder, so one must not count.
+                Some(kind) if kind.is_dir() => continue,
+                Some(kind) if kind.is_symlink() => ("link", path_text(&entry.path().read_link()?).as_bytes().to_vec()),
+                _ => ("file", fs::read(entry.path())?),
+            };
+            let name = path_text(entry.path().strip_prefix(folder).unwrap_or(entry.path()));
+            hash.update(format!("{kind} {name}\0{}\0", contents.len()));
+            hash.update(contents);
+        }
+        Ok(Self(hex(&hash.finalize())))
+    }
+}
+
+/// All that is in and below a folder, in the order of the names. No link is followed.
+pub fn walk(folder: &Path) -> ignore::Walk {
+    ignore::WalkBuilder::new(folder).standard_filters(false).sort_by_file_name(Ord::cmp).build()
+}
 
 impl TryFrom<String> for Digest {
     type Error = String;

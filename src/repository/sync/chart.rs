@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::address::Address;
 use super::source::Source;
@@ -49,7 +52,7 @@ impl ChartReference {
             "HelmRepository" => {
                 Self::packaged(url, chart, &scalar(&spec["version"]), source.spec()["insecure"].is_true())
             }
-            "GitRepository" => Self::in_git(url, &source.spec()["ref"], chart),
+            "GitRepository" => Self::in_git(source.spec(), chart),
             _ => None,
         }
     }
@@ -109,7 +112,8 @@ impl ChartReference {
         (!name.is_empty() && url.contains("://") != url.starts_with('@')).then(|| Self { source, path: PathBuf::new() })
     }
 
-    fn in_git(url: &str, reference: &Node, path: &str) -> Option<Self> {
+    fn in_git(spec: &Node, path: &str) -> Option<Self> {
+        let (url, reference, submodules) = (spec["url"].text(), &spec["ref"], spec["recurseSubmodules"].is_true());
         // In Flux's order of precedence. A range of tags is not resolved.
         let keys = ["commit", "name", "semver", "tag", "branch"];
         let reference = match keys.into_iter().find_map(|key| Some((key, reference.get(key)?))) {
@@ -122,7 +126,7 @@ impl ChartReference {
             && ![url, &reference, path].into_iter().any(has_variable)
             && !parts.clone().any(|part| part == Component::ParentDir);
         let path = parts.filter(|part| matches!(part, Component::Normal(_))).collect();
-        is_usable.then(|| Self { source: Source::Git { repository: Address::new(url), reference }, path })
+        is_usable.then(|| Self { source: Source::Git { repository: Address::new(url), reference, submodules }, path })
     }
 }
 
@@ -135,13 +139,20 @@ impl fmt::Display for ChartReference {
     }
 }
 
+/// Whether it is one version, rather than a range. Helm takes `1.2` for `1.2.x`.
+pub(super) fn is_exact(version: &str) -> bool {
+    static EXACT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$").expect("the pattern is valid"));
+    EXACT.is_match(version)
+}
+
 /// Whether Flux or an ApplicationSet fills something in.
-fn has_variable(text: &str) -> bool {
+pub(super) fn has_variable(text: &str) -> bool {
     text.contains("${") || text.contains("{{")
 }
 
 /// A version as text, also where YAML reads it as a number.
-fn scalar(node: &Node) -> String {
+pub(super) fn scalar(node: &Node) -> String {
     match node.to_json() {
         serde_json::Value::Number(number) => number.to_string(),
         _ => node.text().trim().to_owned(),

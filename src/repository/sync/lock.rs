@@ -3,13 +3,13 @@
 //! Users commit this file, so every later kubeorder must read each version of it that was released.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::cache::Digest;
 use super::source::Source;
-use crate::repository::{Error, Files};
 
 pub const FILE_NAME: &str = ".kubeorder.lock";
 const VERSION: u64 = 1;
@@ -42,11 +42,30 @@ struct StoredSource {
 }
 
 impl Lock {
-    pub fn read(path: &Path, files: &Files) -> Result<Self, Error> {
-        Self::parse(&files.source(path)?.text).map_err(|reason| Error::Unreadable { path: path.to_owned(), reason })
+    pub fn text(&self) -> String {
+        let stored = |(source, pin): (&Source, &Pin)| StoredSource { source: source.clone(), pin: pin.clone() };
+        let stored = Stored { version: VERSION, sources: self.pins.iter().map(stored).collect() };
+        serde_json::to_string_pretty(&stored).expect("its keys are strings") + "\n"
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    /// Replaces the file in one step, so that neither an interruption nor another run can leave half of one.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(FILE_NAME);
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut file = builder.tempfile_in(path.with_file_name(""))?;
+        file.write_all(self.text().as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    }
+
+    /// There is at most one, whatever files were asked of it.
+    pub fn catalog(&self) -> Option<(&Source, &Pin)> {
+        self.pins.iter().find(|(source, _)| matches!(source, Source::Catalog { .. }))
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Header {
             version: u64,

@@ -6,16 +6,28 @@
 mod address;
 mod cache;
 pub mod chart;
+pub mod dependencies;
+mod fetch;
 mod lock;
+pub mod remote;
+mod run;
 mod source;
+mod store;
+#[cfg(test)]
+mod tests;
+mod wanted;
 
 use std::path::{Path, PathBuf};
 
 pub use cache::VENDORED as VENDORED_CACHE;
 pub use chart::ChartReference;
+pub use run::{Event, Options, Summary, run};
 
 use super::folder::Spelling;
 use super::{Error, Files, git};
+use crate::base::source::Location;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::target::OpenShiftVersion;
 use cache::Cache;
 use lock::Lock;
 use source::Source;
@@ -26,6 +38,7 @@ pub struct Synced {
     /// Absolute. It is where the lock is, or would be written.
     pub lock_path: PathBuf,
     lock: Option<Lock>,
+    whole_lock: Option<Location>,
     cache: Cache,
 }
 
@@ -54,14 +67,57 @@ impl Synced {
             None => git::find_upward(folder, lock::FILE_NAME)
                 .unwrap_or_else(|| git::repository_root(folder).unwrap_or(folder).join(lock::FILE_NAME)),
         };
-        let lock = lock_path.exists().then(|| Lock::read(&spelling.show(&lock_path), files)).transpose()?;
+        let shown = spelling.show(&lock_path);
+        let has_lock = lock_path.exists() || files.buffers().any(|buffer| buffer == shown);
+        let text = has_lock.then(|| files.source(&shown)).transpose()?;
+        let lock = text.as_ref().map(|text| Lock::parse(&text.text)).transpose();
+        let lock = lock.map_err(|reason| Error::Unreadable { path: shown, reason })?;
         let cache = Cache::beside(lock_path.parent().unwrap_or(folder));
-        Ok(Self { lock_path, lock, cache })
+        Ok(Self { lock_path, lock, whole_lock: text.map(|text| text.whole()), cache })
     }
 
     /// The folder that holds the chart's Chart.yaml. It is absolute, differs between machines, and is only to be read.
     pub fn chart(&self, chart: &ChartReference) -> Result<PathBuf, Unsynced> {
         Ok(self.folder(&chart.source)?.iter().chain(&chart.path).collect())
+    }
+
+    /// The folder that holds the CRDs of an OpenShift release, at any depth.
+    pub fn openshift_api(&self, release: OpenShiftVersion) -> Result<PathBuf, Unsynced> {
+        self.folder(&Source::OpenshiftApi { release: release.to_string() })
+    }
+
+    /// The folder of schemas from the public catalog.
+    pub fn catalog(&self) -> Option<PathBuf> {
+        self.folder(self.lock.as_ref()?.catalog()?.0).ok()
+    }
+
+    /// A finding for each source of schemas that the repository counts on, and that is not at hand.
+    pub fn missing_schemas(&self, release: Option<OpenShiftVersion>) -> Vec<Diagnostic> {
+        let (Some(lock), Some(location)) = (&self.lock, &self.whole_lock) else { return Vec::new() };
+        let api = release.map(|release| Source::OpenshiftApi { release: release.to_string() });
+        let sources = api.iter().chain(lock.catalog().map(|(source, _)| source));
+        let finding = |source: &Source| {
+            let message = format!("{source} {}, so its schemas are not used", self.folder(source).err()?);
+            let flag = match source {
+                Source::OpenshiftApi { release } if !lock.pins.contains_key(source) => {
+                    format!(" --openshift-version {release}")
+                }
+                _ => String::new(),
+            };
+            let finding = Diagnostic::new(Rule::StaleLock, Severity::Warning, location.clone(), message);
+            Some(finding.help(format!("run `kubeorder sync{flag}`")))
+        };
+        sources.filter_map(finding).collect()
+    }
+
+    pub fn has_lock(&self) -> bool {
+        self.lock.is_some()
+    }
+
+    /// The folder of the source that a real path belongs to, if it lies in the cache.
+    pub fn folder_holding<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        let root = self.lock.as_ref().and_then(|_| self.cache.root.canonicalize().ok())?;
+        path.ancestors().find(|above| above.parent() == Some(&root))
     }
 
     fn folder(&self, source: &Source) -> Result<PathBuf, Unsynced> {

@@ -24,6 +24,8 @@ pub enum Source {
         /// A branch, a tag or a commit. Empty for the default branch.
         #[serde(rename = "ref")]
         reference: String,
+        /// Whether its submodules are checked out too.
+        submodules: bool,
     },
     /// A file that a kustomization lists by its URL.
     File { url: Address },
@@ -38,8 +40,8 @@ impl fmt::Display for Source {
         match self {
             Self::Chart { repository, name, version } if version.is_empty() => write!(f, "chart {repository}/{name}"),
             Self::Chart { repository, name, version } => write!(f, "chart {repository}/{name} {version}"),
-            Self::Git { repository, reference } if reference.is_empty() => write!(f, "repository {repository}"),
-            Self::Git { repository, reference } => write!(f, "repository {repository} at {reference}"),
+            Self::Git { repository, reference, .. } if reference.is_empty() => write!(f, "repository {repository}"),
+            Self::Git { repository, reference, .. } => write!(f, "repository {repository} at {reference}"),
             Self::File { url } => write!(f, "file {url}"),
             Self::OpenshiftApi { release } => write!(f, "openshift/api {release}"),
             Self::Catalog { .. } => write!(f, "the CRD catalog"),

@@ -108,6 +108,7 @@ fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a 
     let masked: Vec<Option<String>> = manifests.iter().map(|source| masked_text(&source.text)).collect();
     // What a packed chart or the config of a generator holds is not known here.
     let has_unread = rendering.files.iter().any(|path| path.extension().is_some_and(|end| end == "tgz"))
+        || rendering.has_staged_dependencies
         || recipe.layers.iter().any(|layer| layer.root.get("generators").or(layer.root.get("transformers")).is_some());
     let may_hold_secret = has_unread
         || !rendering.secrets.is_empty()

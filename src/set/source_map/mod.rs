@@ -37,6 +37,8 @@ pub struct Rendering {
     pub has_chart: bool,
     /// The charts that a `Chart.yaml` names, fetched or not.
     pub dependencies: Vec<Installation>,
+    /// Whether a chart was given dependencies from outside its folder, which `files` does not list.
+    pub has_staged_dependencies: bool,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     pub is_by_helm_3: bool,

@@ -37,6 +37,8 @@ use served::ServedCache;
 pub struct Catalog {
     version: Version,
     external: External,
+    /// What `kubeorder sync` has fetched of a public catalog.
+    public: External,
     served: ServedCache,
 }
 
@@ -56,6 +58,8 @@ pub enum CrdOrigin {
     /// The CRD is checked too, so its own faults are reported.
     Set,
     Cluster,
+    /// From openshift/api, at the release that the cluster runs.
+    Release,
     /// Elsewhere in the repository. The cluster may have another release of it.
     Vendored,
 }
@@ -76,7 +80,13 @@ pub struct Verdict {
 impl Catalog {
     /// `extra` holds the user's schema folders and OpenAPI dumps.
     pub fn load(target: Target, extra: &[PathBuf]) -> Result<Self, String> {
-        Ok(Self { version: target.version, external: External::load(extra)?, served: ServedCache::default() })
+        let (public, served) = Default::default();
+        Ok(Self { version: target.version, external: External::load(extra)?, public, served })
+    }
+
+    /// A folder holds no schema if the public catalog had none of the kinds that it was asked for. That is no fault.
+    pub fn with_public(self, folders: &[PathBuf]) -> Self {
+        Self { public: External::load(folders).unwrap_or_default(), ..self }
     }
 
     /// Whether `--schemas` describes the object's kind, in its version.
@@ -96,10 +106,13 @@ impl Catalog {
 
     /// The sources that say what the cluster has, and so can give errors.
     fn check_exact(&self, request: &Request) -> Option<Verdict> {
-        let crd = request.crd.filter(|_| request.crd_origin != CrdOrigin::Vendored);
+        let by_crd_from = |origins: &[CrdOrigin]| {
+            self.check_custom(request, request.crd.filter(|_| origins.contains(&request.crd_origin))?)
+        };
         self.check_built_in(request)
-            .or_else(|| self.check_custom(request, crd?))
-            .or_else(|| self.check_external(request))
+            .or_else(|| by_crd_from(&[CrdOrigin::Set, CrdOrigin::Cluster]))
+            .or_else(|| self.check_external(request, &self.external))
+            .or_else(|| by_crd_from(&[CrdOrigin::Release]))
     }
 
     /// The sources that may be of another release than the cluster runs, and so give warnings.
@@ -110,6 +123,7 @@ impl Catalog {
             Some(_) => return None,
             None => None,
         };
+        let approximate = approximate.or_else(|| self.check_external(request, &self.public));
         let approximate = approximate.or_else(|| catalog::check(request, self.version))?;
 
         // Metadata is the same in every release, so its faults stay errors.
@@ -153,9 +167,9 @@ impl Catalog {
         (!is_cascade).then(|| Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
     }
 
-    fn check_external(&self, request: &Request) -> Option<Verdict> {
+    fn check_external(&self, request: &Request, schemas: &External) -> Option<Verdict> {
         let object = request.object;
-        let found = match self.external.find(object)? {
+        let found = match schemas.find(object)? {
             Ok(found) => found,
             Err(why) => {
                 let mut verdict = self.check_metadata(request);

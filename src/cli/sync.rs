@@ -1,0 +1,83 @@
+//! `kubeorder sync`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Error, Status, print};
+use crate::base::wording;
+use crate::kube::target::OpenShiftVersion;
+use crate::output::findings::{printable_lines, printable_path};
+use crate::repository::sync::{self, Event, Options, Summary};
+use crate::repository::{Flags, Layer};
+
+#[derive(Args)]
+pub struct SyncArgs {
+    /// One set, whose sources are added to the lock [default: all the sets of the repository]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Resolve every version range, branch and tag anew, and accept digests that differ from the lock
+    #[arg(long)]
+    update: bool,
+    /// Also fetch the CRDs of this OpenShift release, such as 4.20
+    #[arg(long, value_name = "VERSION")]
+    openshift_version: Option<OpenShiftVersion>,
+    /// The config file [default: the nearest .kubeorder.yaml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(args: &SyncArgs) -> Result<Status, Error> {
+    if let Some(absent) = args.paths.iter().find(|path| !path.exists()) {
+        return Err(Error::Other(format!("there is no file or folder {}", absent.display())));
+    }
+    let layer = Layer { openshift_version: args.openshift_version, ..Layer::default() };
+    let flags =
+        Flags { paths: args.paths.clone(), config: args.config.clone(), no_baseline: true, layer, ..Flags::default() };
+    let summary = sync::run(&Options { flags, update: args.update }, &show_progress)?;
+    print(|out| write_summary(&summary, out))?;
+    if summary.failures.is_empty() {
+        Ok(Status::Clean)
+    } else {
+        Err(Error::Other(summary.failures.join("\nkubeorder: ")))
+    }
+}
+
+/// Whole lines, which suit a CI log as well as a terminal.
+fn show_progress(event: Event) {
+    let line = match event {
+        Event::Reading => "Reading the repository".to_owned(),
+        Event::Fetching { count } => format!("Fetching {}", wording::count(count, "source")),
+        Event::Ended { done, count, source, resolved } => match resolved {
+            None => format!("  [{done}/{count}] failed  {source}"),
+            Some(resolved) if source.ends_with(resolved) => format!("  [{done}/{count}] fetched {source}"),
+            Some(resolved) => format!("  [{done}/{count}] fetched {source} ({resolved})"),
+        },
+    };
+    let _ = writeln!(io::stderr(), "{}", printable_lines(&line, " "));
+}
+
+fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let Summary { fetched, cached, failures, unresolved, unbuilt, written } = summary;
+    for release in unresolved {
+        let release = printable_lines(release, " ");
+        writeln!(out, "Skipped {release}: the repository does not name its chart in full.")?;
+    }
+    // After a failure, that is most likely the cause.
+    for set in unbuilt.iter().filter(|_| failures.is_empty()) {
+        writeln!(out, "Cannot render {}, so it may name more; `kubeorder` says why.", printable_path(set))?;
+    }
+    let total = fetched + cached + failures.len();
+    if total == 0 {
+        writeln!(out, "Found nothing to fetch.")?;
+    } else {
+        let failed = if failures.is_empty() { String::new() } else { format!(", {} failed", failures.len()) };
+        writeln!(
+            out,
+            "{}: {fetched} fetched, {cached} already in the cache{failed}.",
+            wording::count(total, "source")
+        )?;
+    }
+    written.iter().try_for_each(|path| writeln!(out, "Wrote {}.", printable_path(path)))
+}

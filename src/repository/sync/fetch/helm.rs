@@ -1,0 +1,100 @@
+//! Pulls a chart from a chart repository or an OCI registry.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use serde::Deserialize;
+
+use super::{FetchError, Fetched, run};
+use crate::repository::Files;
+use crate::repository::render::CHART;
+use crate::repository::sync::address::Address;
+use crate::repository::sync::chart::{is_exact, scalar};
+use crate::repository::sync::dependencies::read;
+
+#[derive(Default)]
+pub struct Helm {
+    added: OnceLock<Vec<AddedRepository>>,
+}
+
+/// One from `helm repo add`. Helm uses its stored credentials only when it is asked for by name.
+#[derive(Deserialize)]
+struct AddedRepository {
+    name: String,
+    url: String,
+    #[serde(skip)]
+    is_updated: Mutex<bool>,
+}
+
+impl Helm {
+    /// `pinned` is the version that the lock has for `version`. `folder` is empty, and lies within a scratch folder.
+    pub(super) fn pull(
+        &self,
+        repository: &Address,
+        name: &str,
+        version: &str,
+        pinned: Option<&str>,
+        folder: &Path,
+    ) -> Result<Fetched, FetchError> {
+        let mut helm = Command::new("helm");
+        // Helm refuses an archive with a path that leads out of the chart, makes no links, and limits the size.
+        helm.current_dir(folder).args(["pull", "--untar"]);
+        let digest = Some(version).filter(|version| version.starts_with("sha256:"));
+        let version = match pinned {
+            // A registry's tag need not be the version that the chart gives itself.
+            _ if is_exact(version) => version,
+            _ if digest.is_some() => "",
+            Some(pinned) => pinned,
+            // Helm knows no tag but a version, and takes the newest when it is given none.
+            None if version == "latest" => "",
+            None => version,
+        };
+        helm.args((!version.is_empty()).then(|| format!("--version={version}")));
+        let chart = if repository.is_oci() {
+            helm.args((repository.is_insecure || repository.is_loopback()).then_some("--plain-http"));
+            format!(
+                "{}/{name}{}",
+                repository.for_program(),
+                digest.map(|digest| format!("@{digest}")).unwrap_or_default()
+            )
+        } else if let Some(added) = self.added_as(repository) {
+            added.update_once(repository)?;
+            format!("{}/{name}", added.name)
+        } else {
+            helm.arg(format!("--repo={}", repository.for_program()));
+            name.to_owned()
+        };
+        run(helm.args(["--", &chart]), repository)?;
+
+        // The folder has the name that the chart gives itself.
+        let mut unpacked = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+        let folder = unpacked.find(|path| path.join(CHART).is_file()).ok_or(FetchError::NoChart)?;
+        Ok(Fetched { resolved: scalar(&read(&folder.join(CHART), &Files::default())["version"]), folder })
+    }
+
+    fn added_as(&self, repository: &Address) -> Option<&AddedRepository> {
+        let list = || {
+            // Helm 3 fails when there are none.
+            let listing = run(Command::new("helm").args(["repo", "list", "--output=json"]), repository).ok()?;
+            serde_json::from_str(&listing).ok()
+        };
+        let is_meant = |added: &&AddedRepository| match repository.for_program().strip_prefix('@') {
+            Some(alias) => added.name == alias,
+            None => Address::new(&added.url) == *repository && !repository.has_credentials(),
+        };
+        self.added.get_or_init(|| list().unwrap_or_default()).iter().find(is_meant)
+    }
+}
+
+impl AddedRepository {
+    fn update_once(&self, address: &Address) -> Result<(), FetchError> {
+        let mut is_updated = self.is_updated.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_updated {
+            run(Command::new("helm").args(["repo", "update", "--", &self.name]), address)?;
+            *is_updated = true;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! The remote bases and files that a kustomization lists, and where the cache has them.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+
+use super::address::Address;
+use super::chart::has_variable;
+use super::source::Source;
+use super::{Synced, Unsynced};
+use crate::repository::index::kustomization::paths_in;
+use crate::set::has_manifest_extension;
+use crate::yaml::Node;
+
+/// The lists whose items may be folders. A URL anywhere else names a file.
+const BASE_LISTS: [&str; 6] = ["resources", "bases", "components", "generators", "transformers", "validators"];
+
+/// The keys that kustomize knows in the query of a git URL.
+const GIT_QUERY_KEYS: [&str; 4] = ["ref", "version", "submodules", "timeout"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Remote {
+    pub(super) source: Source,
+    /// Within the source's folder in the cache.
+    pub path: PathBuf,
+}
+
+impl Remote {
+    /// Each one that a kustomization lists, with its URL as written.
+    pub fn all_in(kustomization: &Node) -> Vec<(&str, Self)> {
+        let may_be_base =
+            |url: &str| BASE_LISTS.iter().flat_map(|list| kustomization[*list].items()).any(|item| item.text() == url);
+        let parse = |url| {
+            let base = Self::in_git(url).filter(|_| may_be_base(url));
+            Some((url, base.or_else(|| Self::file(url))?))
+        };
+        paths_in(kustomization).into_iter().filter(|url| !has_variable(url)).filter_map(parse).collect()
+    }
+
+    fn file(url: &str) -> Option<Self> {
+        let is_http = url.starts_with("https://") || url.starts_with("http://");
+        let url = is_http.then(|| Address::new(url))?;
+        Some(Self { path: stored_name(&url).into(), source: Source::File { url } })
+    }
+
+    /// Follows `NewRepoSpecFromURL` in kustomize's `api/internal/git/repospec.go`. kustomize first tries an HTTP URL
+    /// as a file. With no network to ask, we go by its extension and its query.
+    fn in_git(url: &str) -> Option<Self> {
+        let (url, query) = url.split_once('?').unwrap_or((url, ""));
+        let pairs: Vec<(&str, &str)> = query.split('&').filter_map(|pair| pair.split_once('=')).collect();
+        if has_manifest_extension(Path::new(url)) || pairs.iter().any(|(key, _)| !GIT_QUERY_KEYS.contains(key)) {
+            return None;
+        }
+        let value = |wanted: &str| pairs.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value);
+        let reference = percent_decode_str(value("ref").or(value("version")).unwrap_or_default()).decode_utf8_lossy();
+        let submodules = !matches!(value("submodules"), Some("false" | "False" | "FALSE" | "f" | "F" | "0"));
+
+        let (host, rest) = split_host(url.strip_prefix("git::").unwrap_or(url))?;
+        let (repository, path) = split_repository(rest, host == "file://")?;
+        let parts = Path::new(path).components();
+        if parts.clone().any(|part| part == Component::ParentDir) {
+            return None;
+        }
+        let repository = Address::new(&format!("{host}{repository}"));
+        Some(Self {
+            source: Source::Git { repository, reference: reference.into_owned(), submodules },
+            path: parts.filter(|part| matches!(part, Component::Normal(_))).collect(),
+        })
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
+}
+
+impl Synced {
+    /// The file or folder in the cache. A base that its repository lacks has a path too, at which there is nothing.
+    pub fn remote(&self, remote: &Remote) -> Result<PathBuf, Unsynced> {
+        Ok(self.folder(&remote.source)?.iter().chain(&remote.path).collect())
+    }
+}
+
+/// A generator takes the name of a file for its key, so the name is kept where that is safe.
+pub(super) fn stored_name(url: &Address) -> &str {
+    url.file_name().unwrap_or("download.yaml")
+}
+
+/// All before the repository's path, and the rest.
+fn split_host(url: &str) -> Option<(&str, &str)> {
+    if let Some(rest) = url.strip_prefix("github.com/").or(url.strip_prefix("github.com:")) {
+        return Some(("https://github.com/", rest));
+    }
+    let end = match url.split_once("://") {
+        Some(("file", _)) => "file://".len(),
+        Some((scheme @ ("https" | "http" | "ssh"), rest)) => scheme.len() + "://".len() + rest.find('/')? + 1,
+        Some(_) => return None,
+        // As scp writes it, `git@example.com:team/repository`. A local folder may have an `@` too, but no colon.
+        None => url.find([':', '/']).filter(|&at| url[..at].contains('@') && url[at..].starts_with(':'))? + 1,
+    };
+    Some(url.split_at(end))
+}
+
+/// The repository's path, and the path within it.
+fn split_repository(path: &str, is_local: bool) -> Option<(&str, &str)> {
+    let segment_end = |from: usize| path[from..].find('/').map_or(path.len(), |at| from + at);
+    let end = if let Some(at) = path.find("_git/") {
+        segment_end(at + "_git/".len())
+    } else if let Some(at) = path.find("//") {
+        at
+    } else if let Some(at) = path.find(".git") {
+        at + ".git".len()
+    } else if is_local {
+        path.len()
+    } else {
+        segment_end(path.find('/')? + 1)
+    };
+    Some(path.split_at(end))
+}
