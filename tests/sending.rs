@@ -18,7 +18,7 @@ fn with_options(manifest: &str, options: &str) -> String {
 fn a_fault_that_hangs_on_a_null_is_only_a_warning_for_kubectl() {
     let unknown = core("ConfigMap", "a", "colour: null");
     in_shop("", unknown.clone(), &["warning unknown-field b.yaml"]);
-    in_shop("--applier flux", unknown, &["error unknown-field b.yaml"]);
+    in_shop("--applier argocd", with_options(&unknown, "ServerSideApply=true"), &["error unknown-field b.yaml"]);
 
     let keyless = core("Secret", "a", "type: kubernetes.io/tls, data: {tls.crt: a2V5, tls.key: null}");
     in_shop("", keyless.clone(), &["warning invalid-value b.yaml"]);

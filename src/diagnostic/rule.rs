@@ -40,6 +40,8 @@ rules! {
     ReferenceOrder = "reference-order",
     WebhookOrder = "webhook-order",
     DependsOn = "depends-on",
+    NeverHealthy = "never-healthy",
+    AppProject = "app-project",
     MissingNamespace = "missing-namespace",
     UnknownKind = "unknown-kind",
     MissingReference = "missing-reference",

@@ -33,7 +33,8 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
     let files = loader.files;
     let settings = |paths: Vec<PathBuf>, own: &Layer| {
         let (exclude, declarations) = (Arc::clone(&config.exclude), config.declarations.clone());
-        let settings = Settings { paths, exclude, declarations, ..Settings::default() };
+        let placeholders = config.placeholders.clone();
+        let settings = Settings { paths, exclude, declarations, placeholders, ..Settings::default() };
         let mut settings =
             [&config.defaults, own, &flags.layer].iter().fold(settings, |settings, layer| layer.over(settings));
         loader.shared.target_snapshot(&mut settings);

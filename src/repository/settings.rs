@@ -13,6 +13,7 @@ use crate::kube::needs::Declaration;
 use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::set::Applier;
 use crate::set::existing::NamePattern;
+use crate::set::placeholders::Placeholders;
 
 /// What the command line says. The default is no PATH and no flag.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +49,7 @@ pub struct Settings {
     /// More to leave out, by absolute path: what discovery found in the set's folder and gave to another set or to none.
     pub skip: FxHashSet<PathBuf>,
     pub declarations: Vec<Declaration>,
+    pub placeholders: Placeholders,
     /// For objects that name none: kubectl's `-n`, or a Helm release's namespace.
     pub namespace: Option<String>,
     pub release_name: Option<String>,

@@ -27,7 +27,9 @@ use crate::validate::schema::Catalog;
 const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
+    gitops::app_project::check,
     gitops::depends_on::check,
+    gitops::never_healthy::check,
     gitops::other_set::check,
     objects::crd_downgrade::check,
     objects::deprecated_api::check,
@@ -38,6 +40,7 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     openshift::olm_subscription::check,
     openshift::check_payload,
     order::cycle::check,
+    order::deleted_provider::check,
     order::index_prefix::check,
     order::late_provider::check,
     order::late_rbac::check,
@@ -62,6 +65,8 @@ pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
         Requirement::Object(_) => !matches!(link.resolution, Resolution::Member { .. } | Resolution::Cluster(_)),
     };
     let named = admission::webhook::services(model).into_iter().chain(openshift::olm_subscription::catalogs(model));
+    let named = named.chain(gitops::app_project::projects_and_settings(model));
+    let named = named.chain(gitops::never_healthy::classes_and_settings(model));
     let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
     model.links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
 }

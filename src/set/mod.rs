@@ -7,6 +7,7 @@ pub mod installations;
 pub mod kustomizations;
 pub mod naming;
 pub mod owner;
+pub mod placeholders;
 pub mod previous;
 pub mod secrets;
 pub mod source_map;
@@ -27,6 +28,7 @@ use existing::{ExistingManifests, ExistingNames};
 use graph::Position;
 use kustomizations::FluxKustomizations;
 use owner::Owner;
+use placeholders::Placeholders;
 use previous::Previous;
 
 /// The file that lists the images of a release payload.
@@ -108,6 +110,7 @@ pub struct Set {
     pub unsynced: Vec<Diagnostic>,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
+    pub placeholders: Placeholders,
     /// The namespace that the user says objects without one land in.
     pub namespace: Option<String>,
     pub applier: Applier,
@@ -191,6 +194,7 @@ impl Set {
             openshift_api: Vec::new(),
             unsynced: Vec::new(),
             declarations: Vec::new(),
+            placeholders: Placeholders::default(),
             namespace: None,
             applier,
             evidence: String::new(),

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 pub use verdicts::Verdicts;
 
 use crate::base::source::Span;
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::cluster::Scope;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::target::Target;
@@ -54,7 +54,7 @@ pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Vali
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
     let (object, behaviour, (crds, origin)) = (model.object(member), &model.plan.behaviour, crds(model, member));
     let sending = model.plan.members[member].sending.unwrap_or(behaviour.sending);
-    let unknown_fields = if sending == Sending::ServerSideApply { Severity::Error } else { behaviour.unknown_fields };
+    let unknown_fields = model.plan.unknown_fields(member);
     let terms = Terms { unknown_fields, sending, crds: origin };
     let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
     let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));

@@ -5,9 +5,11 @@
 
 use super::Object;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::yaml::Node;
 
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const HELM_WEIGHT: &str = "helm.sh/hook-weight";
+pub const HELM_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
 pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 pub const WAVE: &str = "argocd.argoproj.io/sync-wave";
 
@@ -43,6 +45,18 @@ pub fn helm_events(object: &Object) -> impl Iterator<Item = &'static str> {
     HELM_EVENTS.into_iter().filter(|event| listed(object, HELM_HOOK).any(|name| name.eq_ignore_ascii_case(event)))
 }
 
+/// In lower case, since Helm ignores letter case.
+pub fn helm_delete_policies(object: &Object) -> impl Iterator<Item = String> {
+    listed(object, HELM_DELETE_POLICY).map(str::to_lowercase)
+}
+
+/// The annotation that has Argo CD delete a hook once the sync has succeeded.
+pub fn argo_deletes_on_success(object: &Object) -> Option<&Node> {
+    let policies = [("argocd.argoproj.io/hook-delete-policy", "HookSucceeded"), (HELM_DELETE_POLICY, "hook-succeeded")];
+    let (key, _) = policies.into_iter().find(|(key, policy)| listed(object, key).any(|item| item == *policy))?;
+    object.annotations().get(key)
+}
+
 pub fn integer(object: &Object, key: &str) -> Option<i64> {
     object.annotations()[key].text().parse().ok()
 }
@@ -76,6 +90,11 @@ pub fn phase(object: &Object) -> Option<&'static str> {
         _ => "",
     };
     PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|name| translated(name) == *phase))
+}
+
+/// Whether a sync that succeeds applies the object. The other phases are for a failure, and for a deletion.
+pub fn is_part_of_sync(object: &Object) -> bool {
+    matches!(phase(object), Some("PreSync" | "Sync" | "PostSync"))
 }
 
 /// Reports a weight or a wave that is not an integer, which the applier silently ignores.

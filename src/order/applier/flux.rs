@@ -1,17 +1,19 @@
 //! A Flux Kustomization is applied in three stages. Each must pass a dry run as a whole, and is retried until it does.
 //!
 //! Follows `ssa/manager_apply.go` (stages), `ssa/sort.go` (order) and `kustomize/kustomize_generator.go` (which files
-//! are read) in fluxcd/pkg.
+//! are read) in fluxcd/pkg, and `internal/controller/kustomization_controller.go` in fluxcd/kustomize-controller.
 
 use super::kind_order::WEBHOOK_KINDS;
 use super::skipped::{self, never_applied};
-use crate::diagnostic::{Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, MemberId, Plan, Reordering, Sending, Step};
-use crate::set::Set;
+use crate::order::plan::{
+    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
+};
 use crate::set::kustomizations::FLUX_GROUP;
 use crate::set::owner::Owner;
+use crate::set::{Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
     actor: "Flux",
@@ -62,7 +64,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let mut members = Vec::new();
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         if input.depth == 0 || input.file.source.is_rendered || !input.name().ends_with(".json") {
-            members.extend(plan.add_file(input));
+            plan.read(input);
+            members.extend(input.file.objects.iter().filter_map(|object| add_member(&mut plan, set, object, input)));
         } else if !input.file.objects.is_empty() {
             let message = format!("{} is never applied: Flux collects only .yaml and .yml", input.name());
             plan.diagnostics.push(never_applied(input, message).help("rename it, or list it in a kustomization.yaml"));
@@ -87,6 +90,56 @@ pub fn plan(set: &Set) -> Plan<'_> {
     });
     plan.schedule_in_line(steps.collect());
     plan
+}
+
+fn add_member<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<MemberId> {
+    if is_never_sent(object) {
+        plan.dropped.push(object);
+        return None;
+    }
+    plan.diagnostics.extend(left_encrypted(set, object));
+    Some(plan.add(Member { loses_unknown_fields: has_go_type(object), ..Member::new(object, input) }))
+}
+
+/// Whether the author has asked Flux, or the kustomize within it, to leave the object out.
+fn is_never_sent(object: &Object) -> bool {
+    let is_marked = |key: &str, value: &str| {
+        [object.labels(), object.annotations()].iter().any(|marks| marks[key].text().eq_ignore_ascii_case(value))
+    };
+    let local = object.annotations().get("config.kubernetes.io/local-config");
+    is_marked("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
+        || is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+        || local.is_some_and(|value| value.text() != "false")
+}
+
+/// Whether Flux reads the object into client-go's type for it and writes it anew, as `ssa/normalize` does. client-go has
+/// no type for the first two, and Flux exempts the others.
+fn has_go_type(object: &Object) -> bool {
+    !object.built_in_versions.is_empty()
+        && !matches!(object.group_kind(), kind::CRD | kind::API_SERVICE | kind::ROLE | kind::CLUSTER_ROLE)
+}
+
+fn left_encrypted(set: &Set, object: &Object) -> Option<Diagnostic> {
+    let sops = object.root.entry("sops").filter(|_| object.is_signed_by_sops())?;
+    let owner = set.owner.as_ref().filter(|owner| owner.spec.get("decryption").is_none())?;
+    if object.annotations()["kustomize.toolkit.fluxcd.io/decrypt"].text().eq_ignore_ascii_case("disabled") {
+        return None;
+    }
+    // Other kinds may have a `sops` field for their own operator to read, as a SopsSecret does.
+    let severity = match object.group_kind() {
+        kind::SECRET => Severity::Error,
+        _ if has_go_type(object) => Severity::Warning,
+        _ => return None,
+    };
+    let message = format!(
+        "{object} is encrypted with SOPS, and {} has no `decryption`: Flux refuses it, or stores it encrypted",
+        *owner.object
+    );
+    Some(
+        (object.diagnostic(Rule::InvalidManifest, severity, sops.key_span, message))
+            .related(owner.object.at_name(), "this applies it")
+            .help("add `decryption: {provider: sops, secretRef: {name: ...}}` to the Kustomization's spec"),
+    )
 }
 
 /// The Kustomization that applies this one may patch it, so a field that is not written may still be set.

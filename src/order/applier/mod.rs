@@ -1,6 +1,6 @@
 //! One module for each applier. Each turns a set into a [`Plan`].
 
-mod argocd;
+pub mod argocd;
 mod bootstrap;
 mod cvo;
 mod detect;

@@ -175,6 +175,7 @@ impl<'a> Model<'a> {
     pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
         self.plan.behaviour.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
             || object.source.slice(span).contains(UNKNOWN)
+            || self.set.placeholders.is_match(object.source.slice(span))
             || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
     }
 }

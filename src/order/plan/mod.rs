@@ -2,12 +2,14 @@
 //!
 //! Rules put their questions to a [`Plan`], and never ask which applier made it.
 
+mod absence;
 mod advice;
 mod condition;
 mod schedule;
 
 use rustc_hash::FxHashSet;
 
+pub use absence::{Absence, FindAbsence};
 pub use advice::{Advice, Lateness, Move, Reordering};
 pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
@@ -33,6 +35,8 @@ pub struct Plan<'a> {
     pub own_namespaces: Vec<&'a str>,
     /// The API groups of the applier's own kinds, which a cluster that runs it must have.
     pub own_groups: &'static [&'static str],
+    /// Set for an applier that deletes some of what it creates.
+    pub find_absence: Option<FindAbsence>,
     /// The problems that it runs into as it loads the files.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -52,6 +56,8 @@ pub struct Member<'a> {
     pub unknown_kind: UnknownKind,
     /// Set where the object asks to be sent in another way than the applier's default.
     pub sending: Option<Sending>,
+    /// Whether the applier takes out the fields that it does not know, before the server could refuse them.
+    pub loses_unknown_fields: bool,
 }
 
 /// What happens to a member whose kind has no CRD in the set, and is not yet served.
@@ -130,6 +136,7 @@ impl<'a> Member<'a> {
             is_hook: false,
             unknown_kind: UnknownKind::FailsInTurn,
             sending: None,
+            loses_unknown_fields: false,
         }
     }
 }
@@ -145,6 +152,7 @@ impl<'a> Plan<'a> {
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
             own_groups: &[],
+            find_absence: None,
             diagnostics: Vec::new(),
         }
     }
@@ -195,6 +203,16 @@ impl<'a> Plan<'a> {
             && self.members[member].unknown_kind != UnknownKind::FailsAtOnce
             && step.kinds_resolved_at.is_none()
             && !step.dry_run
+    }
+
+    /// The severity of an unknown field in `member`: an error where it is refused, and a warning where it is dropped.
+    pub fn unknown_fields(&self, member: MemberId) -> Severity {
+        let member = &self.members[member];
+        match member.sending.unwrap_or(self.behaviour.sending) {
+            _ if member.loses_unknown_fields => Severity::Warning,
+            Sending::ServerSideApply => Severity::Error,
+            Sending::Plain | Sending::ClientSideApply => self.behaviour.unknown_fields,
+        }
     }
 
     /// Whether some cluster gets both members. Two variants of an object for different clusters do not coexist.

@@ -34,6 +34,8 @@ pub struct File {
     #[serde(default)]
     pub exclude: Vec<String>,
     #[serde(default)]
+    pub placeholders: Vec<String>,
+    #[serde(default)]
     pub rules: Rules,
     #[serde(default)]
     pub overrides: Vec<Override>,

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use globset::{Glob, GlobBuilder, GlobSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::folder::Spelling;
@@ -22,6 +23,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
 use crate::kube::needs::Declaration;
 use crate::set::existing::NamePattern;
+use crate::set::placeholders::Placeholders;
 use crate::yaml::{self, Node};
 use format::Word;
 
@@ -36,6 +38,7 @@ pub struct Config {
     pub fail_on: Option<Severity>,
     pub baseline: Option<PathBuf>,
     pub declarations: Vec<Declaration>,
+    pub placeholders: Placeholders,
 }
 
 impl Config {
@@ -127,6 +130,7 @@ impl Reader<'_> {
             fail_on: file.fail_on.map(|Word(severity)| severity),
             baseline: file.baseline.map(|path| self.folder.join(path)),
             declarations: self.declarations(&file.kinds, &root["kinds"])?,
+            placeholders: self.placeholders(&file.placeholders, &root["placeholders"])?,
         })
     }
 
@@ -207,6 +211,18 @@ impl Reader<'_> {
             }
         }
         Ok(kinds.to_vec())
+    }
+
+    fn placeholders(&self, patterns: &[String], list: &Node) -> Result<Placeholders, Error> {
+        let compile = |(pattern, node): (&String, &Node)| match Regex::new(pattern) {
+            Ok(regex) if regex.is_match("") => {
+                let help = "a placeholder must match some text: write `+` for `*`".to_owned();
+                Err(self.invalid(node.span, "this matches the empty text, so no value would be checked", Some(help)))
+            }
+            Ok(regex) => Ok(regex),
+            Err(error) => Err(self.invalid(node.span, "this is no regular expression", Some(error.to_string()))),
+        };
+        with_nodes(patterns, list).map(compile).collect::<Result<_, _>>().map(Placeholders)
     }
 
     /// A mistyped kind would match nothing, and the setting would silently have no effect.

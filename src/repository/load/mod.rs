@@ -127,6 +127,7 @@ impl Loader<'_> {
             existing,
             existing_names: ExistingNames(settings.existing_names.clone()),
             declarations: settings.declarations.clone(),
+            placeholders: settings.placeholders.clone(),
             namespace: settings.namespace.clone(),
             evidence,
             ..Set::new(settings.paths.clone(), applier, target)

@@ -6,10 +6,11 @@ use super::resources::Held;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{is_envelope, split_api_version};
 
-/// The annotations that admission and OLM act on, by the start of their key. Any other may hold anything, such as the
-/// copy of a whole object in `last-applied-configuration`.
+/// The annotations that admission, Helm and OLM act on, by the start of their key. Any other may hold anything, such as
+/// the copy of a whole object in `last-applied-configuration`.
 const ANNOTATIONS: &[&str] = &[
     "ingressclass.kubernetes.io/is-default-class",
+    "meta.helm.sh/release-",
     "olm.operatorframework.io/exclude-global-namespace-resolution",
     "openshift.io/node-selector",
     "openshift.io/sa.scc.",

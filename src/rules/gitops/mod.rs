@@ -1,4 +1,7 @@
 //! Rules about the objects that tell a GitOps controller what to apply.
 
+pub mod app_project;
+mod argocd_settings;
 pub mod depends_on;
+pub mod never_healthy;
 pub mod other_set;

@@ -17,6 +17,8 @@ fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let (object, behaviour) = (model.object(member), &model.plan.behaviour);
     if behaviour.default_namespace != DefaultNamespace::None
         || !object.namespace.is_empty()
+        // A hook is sent without this check, and lands in the applier's own namespace.
+        || model.plan.members[member].is_hook
         || model.scope(member) != Some(Scope::Namespaced)
     {
         return None;

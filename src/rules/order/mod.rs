@@ -3,6 +3,7 @@
 pub mod behind_wait;
 mod crd_order;
 pub mod cycle;
+pub mod deleted_provider;
 pub mod index_prefix;
 pub mod late_provider;
 pub mod late_rbac;

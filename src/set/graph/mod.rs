@@ -20,9 +20,10 @@ pub use release::relation_to_component;
 
 use super::owner::Owner;
 use super::source_map::Rendering;
-use crate::base::source::Location;
+use crate::base::source::{Location, Span};
 use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
+use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use installers::Installers;
 use provisions::Table;
@@ -158,14 +159,25 @@ impl Position {
 
     /// Where the author wrote it, also if a program rendered its set.
     pub fn location(&self, provision: &Provision) -> Location {
-        let place = provision.object.at(provision.span);
+        self.traced(provision, provision.span)
+    }
+
+    /// The same, for any part of an object. One of the set's own is left to the set's source map.
+    pub fn written_place(&self, object: &Object, span: Span) -> Location {
+        let mut copies = self.other_copies(Key::new(object.group_kind(), "", &object.name));
+        let own = copies.find(|provision| std::ptr::eq(&*provision.object, object));
+        own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
+    }
+
+    fn traced(&self, provision: &Provision, span: Span) -> Location {
+        let place = provision.object.at(span);
         let rendering = self.graph.sets.get(provision.node).and_then(|node| node.rendering.as_ref());
         let traced = rendering.and_then(|rendering| rendering.source_of([provision.object.file()].into_iter(), &place));
         traced.unwrap_or(place)
     }
 
     /// An object with no namespace lands in one that is not known here, which may be the right one.
-    fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
+    pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
         let Key { group, kind, namespace, name } = key;
         let candidates = self.graph.indices().map(|Index { objects, .. }| match namespace {
             "" => [objects.starting_with(&[group, kind, name]), &[]],

@@ -41,6 +41,8 @@ pub struct Rendering {
     pub has_staged_dependencies: bool,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
+    /// The name of the release, if it was given and not assumed.
+    pub release_name: Option<String>,
     pub is_by_helm_3: bool,
     /// Whether the chart gets more values in a cluster, such as those of an encrypted Secret.
     pub lacks_values: bool,

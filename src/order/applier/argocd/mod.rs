@@ -4,7 +4,11 @@
 //! `gitops-engine/pkg/sync/sync_context.go` (the dry run and the waits) and `reposerver/repository/repository.go`
 //! (which files are read).
 
+mod health;
+
 use rustc_hash::FxHashMap;
+
+pub use health::{HealthCheck, Unhealthy};
 
 use super::kind_order::KINDS;
 use super::skipped::{self, never_applied};
@@ -13,9 +17,9 @@ use crate::diagnostic::{Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::kube::manifest::{Content, Object};
-use crate::kube::needs::pod_template;
 use crate::order::plan::{
-    Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step, UnknownKind,
+    Absence, Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
+    UnknownKind,
 };
 use crate::set::installations::{self, ChartSources};
 use crate::set::{Input, Set};
@@ -45,12 +49,13 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let owner = set.owner.as_deref();
     let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
     let mut plan = Plan::new(Behaviour {
-        default_namespace: namespace.map_or(DefaultNamespace::Unknown, DefaultNamespace::Named),
+        default_namespace: namespace.map_or_else(|| without_destination(set), DefaultNamespace::Named),
         // Plugins such as argocd-vault-plugin replace `<placeholder>` with a secret.
         placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
         ..BEHAVIOUR
     });
     plan.own_groups = &["argoproj.io"];
+    plan.find_absence = Some(absence);
     plan.own_namespaces.extend(namespace.filter(|_| application_has(set, "CreateNamespace=true")));
     plan.own_namespaces.extend(owner.map(|owner| owner.object.namespace.as_str()));
 
@@ -74,7 +79,19 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan
 }
 
-fn application_has(set: &Set, option: &str) -> bool {
+/// Argo CD supplies no namespace where the Application has none, but a plugin or a `templatePatch` may.
+fn without_destination(set: &Set) -> DefaultNamespace<'static> {
+    let has_none = set.owner.as_ref().is_some_and(|owner| {
+        let destination = &owner.spec["destination"];
+        destination.is_mapping()
+            && destination["namespace"].text().is_empty()
+            && owner.source.entry("plugin").is_none()
+            && owner.object.spec().get("templatePatch").is_none()
+    });
+    if has_none { DefaultNamespace::None } else { DefaultNamespace::Unknown }
+}
+
+pub fn application_has(set: &Set, option: &str) -> bool {
     let options = set.owner.iter().flat_map(|owner| owner.spec["syncPolicy"]["syncOptions"].items());
     options.map(|item| item.text()).any(|item| item == option)
 }
@@ -197,19 +214,25 @@ fn fail_resources_before_operators(plan: &mut Plan, tasks: &[(Wave, MemberId)]) 
 fn step(plan: &Plan, tasks: &[(Wave, MemberId)]) -> Step {
     let (phase, wave) = tasks[0].0;
     let members: Vec<MemberId> = tasks.iter().map(|&(_, member)| member).collect();
-    let awaits = members.iter().copied().filter(|&member| is_awaited(plan.object(member))).collect();
+    let awaits = members.iter().copied().filter(|&member| health::is_awaited(plan.object(member))).collect();
     Step { title: Some(format!("{}, wave {wave}", PHASES[phase])), members, awaits, ..Step::default() }
 }
 
-/// Whether the object stays unhealthy until its Pods, or its operator, run.
-fn is_awaited(object: &Object) -> bool {
-    let spec = object.spec();
-    let is_idle = spec["replicas"].as_int() == Some(0)
-        || spec["paused"].is_true()
-        || spec["suspend"].is_true()
-        || object.is_daemon_set() && spec["updateStrategy"]["type"].text() == "OnDelete";
-    let has_no_check = matches!(object.group_kind(), kind::CRON_JOB | kind::REPLICATION_CONTROLLER);
-    object.is(kind::SUBSCRIPTION) || pod_template(object).is_some() && !is_idle && !has_no_check
+/// A hook with `HookSucceeded` is deleted when the sync ends, and what Argo CD manages before its PostDelete hooks run.
+fn absence<'a>(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>> {
+    let object = copies.first()?.object;
+    let (span, reason, help) = if hooks::phase(consumer.object) == Some("PostDelete") {
+        copies.iter().all(|copy| !copy.is_hook && !copy.object.is_namespace()).then_some(())?;
+        let help = "make it a PostDelete hook too, in an earlier wave";
+        (object.name_span(), "Argo CD deletes before it runs the PostDelete hooks", help)
+    } else {
+        let policy = |copy: &Member<'a>| hooks::argo_deletes_on_success(copy.object).filter(|_| copy.is_hook);
+        let is_short_lived = consumer.is_hook || consumer.object.is(kind::JOB);
+        (!is_short_lived && copies.iter().all(|copy| policy(copy).is_some())).then_some(())?;
+        let help = "drop that deletion policy, or make it an ordinary object in an earlier wave";
+        (policy(copies[0])?.span, "Argo CD deletes when the sync ends, so that no new Pod starts", help)
+    };
+    Some(Absence { object, span, reason: reason.to_owned(), help: help.to_owned(), severity: Severity::Warning })
 }
 
 struct ArgoCdAdvice;

@@ -4,7 +4,12 @@
 //!
 //! Follows `pkg/action/install.go`, `pkg/action/hooks.go` and `pkg/release/v1/util/kind_sorter.go` in helm/helm.
 
+mod deletion;
+mod ownership;
+
 use std::path::Path;
+
+use rustc_hash::FxHashMap;
 
 use super::kind_order::{KINDS, WEBHOOK_KINDS};
 use crate::base::source::Span;
@@ -26,6 +31,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     unknown_fields: Severity::Error,
     duplicates: Duplicates::Update,
     advice: &HelmAdvice,
+    // Nearly always it does not. `generated_name` reports those objects.
     accepts_generate_name: true,
     sending: Sending::Plain,
     is_platform_component: false,
@@ -47,19 +53,22 @@ pub fn plan(set: &Set) -> Plan<'_> {
     });
     // Helm cannot start without the release's namespace, so either it exists or `--create-namespace` creates it.
     plan.own_namespaces.extend(namespace);
+    plan.find_absence = Some(deletion::absence);
     let mut steps = Vec::new();
     for release in set.inputs.chunk_by(|a, b| a.argument == b.argument) {
-        install(&mut plan, release, is_helm_3, &mut steps);
+        install(&mut plan, set, release, &mut steps);
     }
     plan.schedule_in_line(steps);
     plan.diagnostics.extend(namespace.and_then(|namespace| templated_namespace(set, &plan, namespace)));
     plan
 }
 
-fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps: &mut Vec<Step>) {
+fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &mut Vec<Step>) {
+    let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
     let (mut crds, mut ordinary, mut hooked) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs.iter().filter(|input| input.has_manifest_extension() || input.file.source.is_rendered) {
         plan.read(input);
+        plan.diagnostics.extend(empty_crd_file(input));
         let mut source = None;
         for object in &input.file.objects {
             // Helm writes `# Source:` only above the first document of a file in `crds/`.
@@ -79,6 +88,10 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
             }
         }
     }
+    let templates = ordinary.iter().chain(hooked.iter().map(|(_, member)| member));
+    let badly_named: Vec<_> = templates.filter_map(|&member| generated_name(&plan.members[member], set)).collect();
+    plan.diagnostics.extend(badly_named);
+    plan.diagnostics.extend(conflicts(plan, set, &ordinary, &hooked));
     let rank = |member: MemberId| kind_rank(&plan.object(member).kind, is_helm_3);
     ordinary.sort_by_cached_key(|&member| rank(member));
     hooked.sort_by_cached_key(|&(event, member)| {
@@ -106,6 +119,52 @@ fn install<'a>(plan: &mut Plan<'a>, inputs: &'a [Input], is_helm_3: bool, steps:
         steps.push(Step { title, members: ordinary, kinds_resolved_at, ..Step::default() });
     }
     steps.extend(after.iter().map(hook));
+}
+
+fn empty_crd_file(input: &Input) -> Option<Diagnostic> {
+    (input.file.is_empty() && is_in_crds(None, input)).then(|| {
+        let message = format!("{} holds no object, and Helm fails to install such a file of crds/", input.name());
+        Diagnostic::new(Rule::InvalidManifest, Severity::Error, input.file.source.whole(), message)
+            .help("delete the file, or give it an extension other than .yaml, .yml and .json")
+    })
+}
+
+/// Helm gets, applies and deletes objects by name. Only Helm 3 can do without one, for a hook that it never deletes.
+fn generated_name(member: &Member, set: &Set) -> Option<Diagnostic> {
+    let object = member.object;
+    let prefix = object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty())?;
+    let is_helm_4 = set.has_chart() && set.rendering.as_ref().is_some_and(|rendering| !rendering.is_by_helm_3);
+    if !object.name.is_empty() {
+        let message = format!("{object} has both a name and a `generateName`, which Helm 4 refuses");
+        let finding = object.error(Rule::InvalidManifest, prefix.key_span, message).help("drop `generateName`");
+        return (is_helm_4 && !member.is_hook).then_some(finding);
+    }
+    let policies: Vec<String> = hooks::helm_delete_policies(object).collect();
+    if member.is_hook && !is_helm_4 && policies == ["hook-failed"] {
+        return None;
+    }
+    let is_installed = !member.is_hook || hooks::helm_events(object).any(|event| event.ends_with("-install"));
+    let severity = if is_installed { Severity::Error } else { Severity::Warning };
+    let message = format!("this {object} has no name, and Helm cannot apply by generateName");
+    let finding = object.diagnostic(Rule::InvalidManifest, severity, prefix.key_span, message);
+    Some(finding.help("set `metadata.name`; `{{ .Release.Revision }}` in it makes it new for each upgrade"))
+}
+
+/// The ordinary objects that exist by the time that Helm creates them.
+fn conflicts<'a>(plan: &Plan<'a>, set: &'a Set, ordinary: &[MemberId], hooked: &[(&str, MemberId)]) -> Vec<Diagnostic> {
+    // A controller that installs the chart adopts what exists.
+    if set.owner.is_some() {
+        return Vec::new();
+    }
+    let release = ownership::Release { set, namespace: set.default_namespace() };
+    let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
+    let hooks = hooked.iter().map(|&(_, member)| plan.object(member)).filter(|hook| is_helm_3 && !hook.name.is_empty());
+    let hooks: FxHashMap<_, _> = hooks.rev().map(|hook| ((&hook.kind, &hook.name), hook)).collect();
+    let conflict = |&member: &MemberId| {
+        let object = plan.object(member);
+        release.conflict(object).or_else(|| release.left_by_hook(object, hooks.get(&(&object.kind, &object.name))?))
+    };
+    ordinary.iter().filter_map(conflict).collect()
 }
 
 /// Helm ranks by the kind's name alone, whatever its group.

@@ -1,0 +1,173 @@
+//! `never-healthy`: an Argo CD sync waits for an object that cannot become healthy before the sync moves on.
+//!
+//! A workload whose Pods lack something is left to `reference-order`.
+
+mod claim;
+
+use super::argocd_settings::{ARGOCD_CM, has_own_health_check, manifests_named};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::{Object, hooks};
+use crate::kube::needs::{self, Key, Need, Requirement, When};
+use crate::order::applier::argocd::{self, HealthCheck, Unhealthy};
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Move};
+use crate::rules::{group_by, reorder_help};
+use crate::set::Applier;
+use crate::yaml::Node;
+
+const INGRESS_CLASS: GroupKind = GroupKind::new("networking.k8s.io", "IngressClass");
+
+/// A finding, with the member that is waited for and the late member that it lacks.
+struct Stall {
+    awaited: MemberId,
+    lacked: Option<MemberId>,
+    finding: Diagnostic,
+}
+
+/// The waves of one sync.
+struct Waves<'m, 'a> {
+    model: &'m Model<'a>,
+}
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let mut stalls = stalls(model);
+    if !stalls.is_empty() {
+        let settings = manifests_named(model, ARGOCD_CM);
+        stalls.retain(|stall| !has_own_health_check(&settings, model.object(stall.awaited)));
+    }
+    let with_note = |stall: Stall| (stall.finding, format!("the same for {}", model.object(stall.awaited)));
+    let groups = group_by(stalls, |stall| (stall.lacked.ok_or(stall.awaited), stall.finding.severity));
+    groups.into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(with_note))).collect()
+}
+
+/// What the rule would look for in other sets.
+pub fn classes_and_settings<'a>(model: &Model<'a>) -> Vec<Key<'a>> {
+    if model.set.applier != Applier::ArgoCd {
+        return Vec::new();
+    }
+    let mut keys = claim::classes(&Waves { model });
+    keys.retain(|class| model.manifest(*class).is_none());
+    keys.extend((!keys.is_empty() || !stalls(model).is_empty()).then_some(ARGOCD_CM));
+    keys
+}
+
+fn stalls(model: &Model) -> Vec<Stall> {
+    if model.set.applier != Applier::ArgoCd {
+        return Vec::new();
+    }
+    let waves = Waves { model };
+    let awaited = waves.awaited();
+    let claims = awaited.iter().any(|&member| model.object(member).is(kind::PERSISTENT_VOLUME_CLAIM));
+    let claims = claims.then(|| claim::Claims::new(&waves));
+    let stall = |member| {
+        let (object, check) = (model.object(member), HealthCheck::of(model.object(member))?);
+        if let Some(stall) = waves.suspended(member, check) {
+            return Some(stall);
+        }
+        check.while_lacking?;
+        match object.group_kind() {
+            kind::PERSISTENT_VOLUME_CLAIM => claims.as_ref()?.stall(member, check),
+            kind::API_SERVICE => waves.late_reference(member, check).or_else(|| waves.late_backend(member, check)),
+            // Its address comes from the controller of its class, whether or not its Services exist.
+            kind::INGRESS => waves.late_named(member, check, INGRESS_CLASS, &object.spec()["ingressClassName"]),
+            _ => waves.late_reference(member, check),
+        }
+    };
+    awaited.into_iter().filter_map(stall).collect()
+}
+
+impl<'a> Waves<'_, 'a> {
+    /// The members whose health the sync waits for. It does not wait for its last wave, unless that has a hook.
+    fn awaited(&self) -> Vec<MemberId> {
+        let plan = self.model.plan;
+        let steps = plan.install().steps().map(|(_, step)| &step.members);
+        let waves: Vec<_> = steps.filter(|members| hooks::is_part_of_sync(plan.object(members[0]))).collect();
+        let Some((last, earlier)) = waves.split_last() else { return Vec::new() };
+        let is_hook = |&member: &MemberId| plan.members[member].is_hook;
+        let waits_for_all = !earlier.is_empty() && last.iter().any(is_hook);
+        let of_last = last.iter().filter(|member| waits_for_all || is_hook(member));
+        earlier.iter().copied().flatten().chain(of_last).copied().collect()
+    }
+
+    fn is_later(&self, member: MemberId, than: MemberId) -> bool {
+        let install = self.model.plan.install();
+        install.place(member).step > install.place(than).step
+    }
+
+    fn suspended(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
+        let object = self.model.object(member);
+        let field = check.suspension(object)?;
+        // A queue such as Kueue takes a Job that is suspended, and resumes it.
+        if object.labels().get("kueue.x-k8s.io/queue-name").is_some() || object.spec().get("managedBy").is_some() {
+            return None;
+        }
+        let message = format!("{object} is suspended, and Argo CD waits for it to be healthy: the sync hangs");
+        let finding = (object.error(Rule::NeverHealthy, field.key_span, message))
+            .help(format!("drop `{}`, or move the object to the last wave, with no hook beside it", field.key));
+        Some(Stall { awaited: member, lacked: None, finding })
+    }
+
+    fn late_reference(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
+        let mut references = self.model.links_of(member).iter().filter(|link| link.need.when == When::Eventually);
+        references.find_map(|link| self.late(member, check, link.need, link.member()?.0))
+    }
+
+    /// For a cluster-scoped object that `name` names.
+    fn late_named(&self, member: MemberId, check: &HealthCheck, kind: GroupKind<'a>, name: &'a Node) -> Option<Stall> {
+        let requirement = Requirement::Object(Key::new(kind, "", name.as_str()?));
+        let link = self.model.resolve(member, Need { requirement, when: When::Eventually, span: name.span });
+        self.late(member, check, link.need, link.member()?.0)
+    }
+
+    /// An APIService is available only once its Service has a Pod behind it.
+    fn late_backend(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
+        let model = self.model;
+        let link = model.links_of(member).iter().find(|link| link.need.when == When::Eventually)?;
+        let (service, _) = link.member()?;
+        let is_selected = |object: &Object| {
+            needs::pod_template(object).is_some_and(|template| {
+                needs::matches_labels(&model.object(service).spec()["selector"], &template["metadata"]["labels"])
+            })
+        };
+        let workloads = [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET];
+        if workloads.into_iter().flat_map(|kind| model.earlier(kind)).any(is_selected) {
+            return None;
+        }
+        let beside = model.plan.created().filter(|&(id, _)| model.namespace(id) == model.namespace(service));
+        let backends = beside.filter(|(_, object)| is_selected(object)).map(|(id, _)| id);
+        let first = backends.min_by_key(|&id| model.plan.install().place(id))?;
+        self.late(member, check, Need { requirement: Requirement::Object(model.key(first)), ..link.need }, first)
+    }
+
+    /// The finding for a member that is not healthy without `provider`, if that is in a later wave.
+    fn late(&self, member: MemberId, check: &HealthCheck, need: Need, provider: MemberId) -> Option<Stall> {
+        if !self.is_later(provider, member) {
+            return None;
+        }
+        let (model, object) = (self.model, self.model.object(member));
+        let (severity, outcome) = match check.while_lacking? {
+            Unhealthy::Progressing => (check.severity, "the sync hangs"),
+            Unhealthy::Degraded if self.retry_skips(member) => {
+                (Severity::Warning, "the sync fails, and a retry succeeds")
+            }
+            Unhealthy::Degraded => (check.severity, "the sync fails"),
+        };
+        let message =
+            format!("{object} is not healthy without {}, which is in a later wave: {outcome}", need.requirement);
+        let finding = (object.diagnostic(Rule::NeverHealthy, severity, need.span, message))
+            .label("needed here")
+            .related(model.object(provider).at_name(), "applied only once the wait is over")
+            .help(reorder_help(model, provider, member, Move::First));
+        Some(Stall { awaited: member, lacked: Some(provider), finding })
+    }
+
+    /// Whether the sync is tried again, and then passes over the member because it is in sync by then.
+    fn retry_skips(&self, member: MemberId) -> bool {
+        let set = self.model.set;
+        let retries = |policy: &Node| policy.get("automated").or(policy.get("retry")).is_some();
+        !self.model.plan.members[member].is_hook
+            && argocd::application_has(set, "ApplyOutOfSyncOnly=true")
+            && set.owner.as_ref().is_some_and(|owner| retries(&owner.spec["syncPolicy"]))
+    }
+}
