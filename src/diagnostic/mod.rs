@@ -53,6 +53,8 @@ pub struct Diagnostic {
     pub edit: Option<Edit>,
     /// The orderings that fix the finding, if all of them hold.
     pub cure: Vec<Precedence>,
+    /// What an earlier release may have reported in its place. What silences one of those silences this too.
+    pub formerly: Vec<Diagnostic>,
     /// What its fingerprint was made of before it was masked.
     pub pinned: Option<Box<fingerprint::Parts>>,
     /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
@@ -130,6 +132,7 @@ impl Diagnostic {
             help: None,
             edit: None,
             cure: Vec::new(),
+            formerly: Vec::new(),
             pinned: None,
             shared_cause: None,
         }

@@ -50,6 +50,8 @@ rules! {
     OlmSubscription = "olm-subscription",
     PodSecurity = "pod-security",
     CrdDowngrade = "crd-downgrade",
+    UpdateRefused = "update-refused",
+    CrdChange = "crd-change",
     UnusedObject = "unused-object",
     Schema = "schema",
     UnknownField = "unknown-field",

@@ -78,11 +78,14 @@ impl Baseline {
         for accepted in &self.findings {
             left.entry(&accepted.fingerprint).or_default().push((accepted.severity, accepted.count));
         }
-        move |found, least| {
+        let mut take = move |found: &Diagnostic, least: Severity| {
             let fingerprint = found.fingerprint_in(&self.name(found.location.path()));
             let places = left.get_mut(fingerprint.as_str()).into_iter().flatten();
             let place = places.filter(|(severity, count)| *severity >= least && *count > 0).min();
             place.map(|(_, count)| *count -= 1).is_some()
+        };
+        move |found, least| {
+            take(found, least) || found.formerly.iter().any(|former| take(former, least.min(former.severity)))
         }
     }
 

@@ -102,10 +102,10 @@ impl Policy {
 
     fn level(&self, found: &Diagnostic) -> Option<&Level> {
         let covers = |paths: &GlobSet| paths.is_match(absolute(found.location.path()));
-        self.levels
-            .iter()
-            .rev()
-            .find_map(|levels| levels.rules.get(&found.rule).filter(|_| levels.paths.as_ref().is_none_or(covers)))
+        let rules = || std::iter::once(found).chain(found.formerly.first()).map(|found| found.rule);
+        self.levels.iter().rev().find_map(|levels| {
+            rules().find_map(|rule| levels.rules.get(&rule)).filter(|_| levels.paths.as_ref().is_none_or(covers))
+        })
     }
 
     fn severity(&self, found: &Diagnostic) -> Option<Severity> {

@@ -4,6 +4,7 @@
 //! folders hold general rules, which never ask which applier made the plan.
 
 mod admission;
+mod change;
 mod gitops;
 mod objects;
 mod openshift;
@@ -27,6 +28,8 @@ use crate::validate::schema::Catalog;
 const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
+    change::crd_change::check,
+    change::update_refused::check,
     gitops::app_project::check,
     gitops::depends_on::check,
     gitops::never_healthy::check,

@@ -1,9 +1,11 @@
 //! The API server's verdict on each object by itself: its schema, and the checks beyond that.
 
+pub mod defaults;
 pub mod kinds;
 mod nulls;
 mod promql;
 pub mod schema;
+pub mod update;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -52,12 +54,24 @@ pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Vali
 }
 
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
-    let (object, behaviour, (crds, origin)) = (model.object(member), &model.plan.behaviour, crds(model, member));
-    let sending = model.plan.members[member].sending.unwrap_or(behaviour.sending);
-    let unknown_fields = model.plan.unknown_fields(member);
-    let terms = Terms { unknown_fields, sending, crds: origin };
+    let (object, (crds, origin)) = (model.object(member), crds(model, member));
+    let terms = terms(model, member, origin);
     let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
     let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));
+    drop_unfounded(model, member, object, &mut verdict);
+    update::ratchet(model, member, catalog, &mut verdict);
+    verdict
+}
+
+fn terms(model: &Model, member: MemberId, crds: CrdOrigin) -> Terms {
+    let behaviour = &model.plan.behaviour;
+    let sending = model.plan.members[member].sending.unwrap_or(behaviour.sending);
+    let unknown_fields = model.plan.unknown_fields(member);
+    Terms { unknown_fields, sending, crds }
+}
+
+/// Drops the findings about what the server never sees as it is written. `object` is a manifest of `member`.
+fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict: &mut Verdict) {
     if !verdict.diagnostics.is_empty() {
         let unknown = unknown_values(model, object);
         verdict.diagnostics.retain(|found| {
@@ -66,7 +80,6 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
                 && !may_be_patched(model, object, found)
         });
     }
-    verdict
 }
 
 /// It is given no model, so that its verdict holds for as long as its arguments do.

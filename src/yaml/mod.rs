@@ -4,6 +4,7 @@
 
 mod build;
 mod dialect;
+mod edit;
 mod json;
 mod parse;
 mod plain;

@@ -99,7 +99,10 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
             let involved = involved.map(|related| &related.location).filter(|place| !place.is_previous);
             let places = std::iter::once(&found.location).chain(involved);
             // `count` rather than `any`, so that every ignore that covers the finding is marked as used.
-            places.filter(|place| silence(found.rule, place)).count() == 0
+            let rules = || std::iter::once(found.rule).chain(found.formerly.first().map(|former| former.rule));
+            let own = places.flat_map(|place| rules().map(move |rule| (rule, place)));
+            let former = found.formerly.iter().map(|former| (former.rule, &former.location));
+            own.chain(former).filter(|(rule, place)| silence(*rule, place)).count() == 0
         });
     }
     for (set, outcome) in checked {

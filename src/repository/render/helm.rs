@@ -98,9 +98,12 @@ pub(super) fn render(
     let mut files = ChartFiles::new();
     read_chart(job.files, &folder.given, &mut files, rendering);
     rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
+    rendering.chart_settings.extend(files.values().filter(|source| source.file_name() == CHART).cloned());
     let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
     for source in defaults.map(Ok).chain(release.values.iter().map(|path| job.files.source(path))) {
-        rendering.secrets.add_values_file(source?.text.clone());
+        let source = source?;
+        rendering.secrets.add_values_file(source.text.clone());
+        rendering.chart_settings.push(source);
     }
     rendering.files.extend(release.lasting_values_files().cloned());
 

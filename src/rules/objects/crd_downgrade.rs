@@ -1,79 +1,75 @@
 //! `crd-downgrade`: a stale copy of a CRD takes versions or fields away from the cluster's.
 
-use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::manifest;
 use crate::kube::manifest::Object;
+use crate::order::applier;
 use crate::order::links::{Model, Origin, crd_versions};
-use crate::yaml::Node;
+use crate::order::plan::MemberId;
+use crate::rules::change::schema_changes::{self, Effect, version};
+use crate::validate::update::dropped_stored_version;
 
 const MOST_NAMED: usize = 3;
 const HELP: &str = "update this copy to the CRD that the cluster has, or stop shipping it";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let crds = model.plan.created().filter(|(_, object)| object.is_crd());
-    let compare = |(id, new): (_, &Object)| {
-        let old = model.providers(model.key(id)).find(|provider| provider.origin == Origin::Earlier)?.object;
-        lost_version(old, new).or_else(|| lost_fields(old, new))
+    let compare = |(member, new): (_, &Object)| {
+        let old = in_cluster(model, member)?;
+        lost_stored_version(model, member).or_else(|| lost_version(old, new)).or_else(|| lost_fields(old, new))
     };
     crds.filter_map(compare).collect()
 }
 
-fn version<'a>(crd: &'a Object, name: &str) -> Option<&'a Node> {
-    crd.spec()["versions"].items().iter().find(|version| version["name"].text() == name)
+/// The copy of a CRD that is in `existing`, or that an earlier set applies.
+pub fn in_cluster<'a>(model: &Model<'a>, member: MemberId) -> Option<&'a Object> {
+    Some(model.providers(model.key(member)).find(|provider| provider.origin == Origin::Earlier)?.object)
+}
+
+pub fn drops_stored_version(model: &Model, member: MemberId) -> bool {
+    model.object(member).is_crd() && lost_stored_version(model, member).is_some()
+}
+
+fn lost_stored_version(model: &Model, member: MemberId) -> Option<Diagnostic> {
+    let (old, new) = (in_cluster(model, member)?, model.object(member));
+    // An applier that sends no update is not refused.
+    applier::updating(model.set, model.plan, member, old)?;
+    let refusal = dropped_stored_version(old, new)?;
+    let lost = refusal.old.text.unwrap_or_default();
+    let message = format!(
+        "this copy of {new} drops version {lost}, in which the cluster has stored objects, so the server refuses it"
+    );
+    let found = new.error(Rule::CrdDowngrade, refusal.new.place, message);
+    // The first release gave a warning where the cluster's copy has no `status`.
+    let formerly = old.root["status"]["storedVersions"].items().is_empty();
+    let formerly = formerly.then(|| Diagnostic { severity: Severity::Warning, ..found.clone() }).into_iter().collect();
+    Some(Diagnostic { formerly, ..found }.related(old.at(refusal.old.place), "in the cluster").help(HELP))
 }
 
 fn lost_version(old: &Object, new: &Object) -> Option<Diagnostic> {
     let span = new.spec().entry("versions")?.key_span;
-    let stored =
-        old.root["status"]["storedVersions"].items().iter().find(|stored| version(new, stored.text()).is_none());
-    let (severity, lost, outcome) = match stored {
-        Some(stored) => (Severity::Error, stored, "in which the cluster has stored objects, so the server refuses it"),
-        None => {
-            let name = crd_versions(old).find(|name| !crd_versions(new).any(|own| own == *name))?;
-            (Severity::Warning, &version(old, name)?["name"], "which the cluster serves now")
-        }
-    };
-    let message = format!("this copy of {new} drops version {}, {outcome}", lost.text());
-    Some(
-        new.diagnostic(Rule::CrdDowngrade, severity, span, message)
-            .related(old.at(lost.span), "in the cluster")
-            .help(HELP),
-    )
+    let name = crd_versions(old).find(|name| !crd_versions(new).any(|own| own == *name))?;
+    let found = new.warning(
+        Rule::CrdDowngrade,
+        span,
+        format!("this copy of {new} drops version {name}, which the cluster serves now"),
+    );
+    Some(found.related(old.at(version(old, name)?["name"].span), "in the cluster").help(HELP))
 }
 
 fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
     new.spec()["versions"].items().iter().find_map(|own| {
-        let mut lost = Vec::new();
-        let theirs = version(old, own["name"].text())?;
-        collect_lost(&theirs["schema"]["openAPIV3Schema"], own["schema"].get("openAPIV3Schema")?, "", &mut lost);
-        let (_, first) = lost.first()?;
+        let mut lost = schema_changes::between(version(old, own["name"].text())?, own);
+        lost.retain(|found| found.effect == Effect::Dropped);
+        let first = lost.first()?;
         let more = lost.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-        let names = wording::list(lost.iter().take(MOST_NAMED).map(|(path, _)| format!("`{path}`")).chain(more), "and");
+        let names =
+            wording::list(lost.iter().take(MOST_NAMED).map(|lost| format!("`{}`", lost.path)).chain(more), "and");
         let message = format!("this copy of {new} drops {names}, and the server will prune what objects hold there");
         Some(
             new.warning(Rule::CrdDowngrade, own["name"].span, message)
-                .related(old.at(*first), "in the cluster")
+                .related(old.at(first.old), "in the cluster")
                 .help(HELP),
         )
     })
-}
-
-fn collect_lost(old: &Node, new: &Node, path: &str, lost: &mut Vec<(String, Span)>) {
-    let keeps_unknown =
-        new["x-kubernetes-preserve-unknown-fields"].is_true() || new.get("additionalProperties").is_some();
-    for field in old["properties"].entries() {
-        let path = if path.is_empty() { field.key.to_string() } else { format!("{path}.{}", field.key) };
-        match new["properties"].get(&field.key) {
-            Some(kept) => collect_lost(&field.value, kept, &path, lost),
-            None if keeps_unknown || manifest::is_envelope(path.as_str()) => {}
-            None => lost.push((path, field.key_span)),
-        }
-    }
-    for key in ["items", "additionalProperties"] {
-        if let Some((old, new)) = old.get(key).zip(new.get(key)) {
-            collect_lost(old, new, &format!("{path}[]"), lost);
-        }
-    }
 }

@@ -118,6 +118,11 @@ impl Position {
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
+    /// Whether it comes from `existing`, and not from a set.
+    pub fn is_existing(&self, provision: &Provision) -> bool {
+        provision.node >= self.graph.sets.len()
+    }
+
     /// Whether an earlier set installs a chart or an operator, which may bring CRDs and Namespaces that no manifest shows.
     pub fn follows_installer(&self) -> bool {
         self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)

@@ -39,6 +39,8 @@ pub struct Rendering {
     pub dependencies: Vec<Installation>,
     /// Whether a chart was given dependencies from outside its folder, which `files` does not list.
     pub has_staged_dependencies: bool,
+    /// A chart's `Chart.yaml` and values files, with those that the user gave last.
+    pub chart_settings: Vec<Arc<Source>>,
     /// The namespace that a chart was rendered for.
     pub namespace: Option<String>,
     /// The name of the release, if it was given and not assumed.
@@ -113,6 +115,7 @@ impl Mapper<'_> {
                 self.map(peer);
             }
         }
+        diagnostic.formerly.iter_mut().for_each(|former| self.map(former));
         self.rendering.soften_if_probed(diagnostic);
         let in_output: Vec<Location> = diagnostic.locations().cloned().collect();
         self.relocate(diagnostic);

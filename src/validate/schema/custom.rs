@@ -18,13 +18,9 @@ const LONGEST_NAME_PREFIX: usize = 58;
 /// `subresources` comes from the CRD's version. With no CRD, `status` is assumed to be a subresource, as it usually is.
 pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) {
     let object = findings.object;
-    let root = Place::root(object, schema);
-    let mut decoded = decode::decode(&root, findings);
-    if subresources.map_or(!schema.requires("status"), |known| known.get("status").is_some()) {
-        edit_entries(&mut decoded, |entries| entries.retain(|entry| entry.key != "status"));
-    }
+    let mut decoded = decode(schema, subresources, findings);
     let is_named = !object.name.is_empty() || generate_name(&mut decoded);
-    let root = root.holding(&decoded);
+    let root = Place::root(object, schema).holding(&decoded).updating(findings.old);
     validate::report(&root, findings);
     // Like the server, skip the CEL rules if the object has errors already. They would only repeat the finding.
     let is_well_formed = is_named && !findings.has_errors();
@@ -41,12 +37,13 @@ pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Finding
     }
 }
 
-fn edit_entries(node: &mut Node, edit: impl FnOnce(&mut Vec<Entry>)) {
-    if let Value::Mapping(entries) = &mut node.value {
-        let mut edited = std::mem::take(entries).into_vec();
-        edit(&mut edited);
-        *entries = edited.into();
+/// The object once it is pruned and defaulted, and without a status that is a subresource.
+pub fn decode(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) -> Node {
+    let mut decoded = decode::decode(&Place::root(findings.object, schema), findings);
+    if subresources.map_or(!schema.requires("status"), |known| known.get("status").is_some()) {
+        decoded.remove("status");
     }
+    decoded
 }
 
 /// Names the object after its `generateName`, if it has one, as the server does before it validates.
@@ -55,12 +52,9 @@ fn generate_name(root: &mut Node) -> bool {
     let Some(text) = prefix.as_str().filter(|text| !text.is_empty()) else { return false };
     let name = format!("{}bcdfg", &text[..text.floor_char_boundary(LONGEST_NAME_PREFIX)]);
     let value = Node { span: prefix.span, value: Value::String(name.into()) };
-    edit_entries(root, |entries| {
-        let Some(metadata) = entries.iter_mut().find(|entry| entry.key == "metadata") else { return };
-        edit_entries(&mut metadata.value, |entries| {
-            entries.retain(|entry| entry.key != "name");
-            entries.push(Entry { key: "name".into(), key_span: prefix.span, value });
-        });
+    root.or_insert_mapping("metadata").edit_entries(|entries| {
+        entries.retain(|entry| entry.key != "name");
+        entries.push(Entry { key: "name".into(), key_span: prefix.span, value });
     });
     true
 }
@@ -76,7 +70,7 @@ fn check_extensions(place: &Place, findings: &mut Findings) {
                 findings.unchecked(Rule::Schema, place, &format!("its pattern {problem}"), entry.key_span);
             }
         }
-        Value::Sequence(items) if items.len() > 1 => check_repeats(place, findings),
+        Value::Sequence(items) if items.len() > 1 && !findings.is_ratcheted(place) => check_repeats(place, findings),
         Value::Mapping(_) if schema[EMBEDDED].is_true() && !place.is_root() => embedded::check(place, findings),
         _ => {}
     }

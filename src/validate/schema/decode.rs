@@ -8,7 +8,6 @@ use super::findings::Findings;
 use super::place::Place;
 use super::{bundle, unknown, validate};
 use crate::base::limits;
-use crate::base::source::Span;
 use crate::kube::manifest;
 use crate::yaml::{Entry, Node, Value};
 
@@ -106,7 +105,7 @@ impl Decoder<'_, '_> {
         default.walk(&mut |_| size += 1);
         self.defaults_left = self.defaults_left.checked_sub(size)?;
         let is_shallow = place.ancestors().count() < limits::NESTING;
-        is_shallow.then(|| self.value(&place.holding(&moved(default, place.key)), false))
+        is_shallow.then(|| self.value(&place.holding(&default.moved_to(place.key)), false))
     }
 }
 
@@ -138,15 +137,4 @@ fn without_nulls(node: &Node) -> Node {
     let Value::Mapping(entries) = &node.value else { return node.clone() };
     let kept = entries.iter().filter(|entry| !entry.value.is_null()).cloned();
     Node { span: node.span, value: Value::Mapping(kept.collect()) }
-}
-
-/// Copies a default and gives every node `span`, because its own spans point into the schema's file.
-fn moved(node: &Node, span: Span) -> Node {
-    let entry = |entry: &Entry| Entry { key: entry.key.clone(), key_span: span, value: moved(&entry.value, span) };
-    let value = match &node.value {
-        Value::Mapping(entries) => Value::Mapping(entries.iter().map(entry).collect()),
-        Value::Sequence(items) => Value::Sequence(items.iter().map(|item| moved(item, span)).collect()),
-        scalar => scalar.clone(),
-    };
-    Node { span, value }
 }

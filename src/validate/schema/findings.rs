@@ -10,15 +10,20 @@ use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{Object, is_secret_kind};
 use crate::kube::target::Version;
-use crate::yaml::Value;
+use crate::yaml::{Node, Value};
 
 const LONGEST_SHOWN: usize = 60;
+
+/// The release that turns on `CRDValidationRatcheting`.
+const RATCHETS_SINCE: u8 = 30;
 
 pub struct Findings<'a> {
     pub object: &'a Object,
     pub version: Version,
     pub unknown_fields: Severity,
     pub keeps_nulls: bool,
+    /// In an update, the stored object.
+    pub old: Option<&'a Node>,
     /// The file that the schema was read from, if it is the user's.
     pub origin: Option<&'a Arc<Source>>,
     /// The severity of a missing required field. An OpenAPI dump marks many fields as required that the server does not
@@ -41,6 +46,7 @@ impl<'a> Findings<'a> {
             version,
             unknown_fields: request.unknown_fields,
             keeps_nulls: request.keeps_nulls,
+            old: request.old,
             origin: None,
             missing_fields: Severity::Error,
             schema_is_behind: false,
@@ -136,6 +142,13 @@ impl<'a> Findings<'a> {
     pub fn has_unknown_within(&self, place: &Place) -> bool {
         let path = place.to_string();
         self.pruned.iter().any(|pruned| pruned.starts_with(&path))
+    }
+
+    /// Whether the server overlooks a fault here, since the update leaves the value as it is stored.
+    ///
+    /// Follows k8s.io/apiextensions-apiserver's `pkg/apiserver/validation/ratcheting.go`.
+    pub fn is_ratcheted(&self, place: &Place) -> bool {
+        self.old.is_some() && self.version.minor >= RATCHETS_SINCE && place.is_unchanged()
     }
 
     pub fn has_errors(&self) -> bool {

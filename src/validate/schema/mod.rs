@@ -14,6 +14,7 @@ mod instance;
 mod lower;
 mod place;
 mod served;
+mod shape;
 mod unknown;
 mod validate;
 
@@ -21,13 +22,14 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
+pub use shape::Shape;
 pub use unknown::was_meant_as;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
 use crate::kube::manifest::Object;
 use crate::kube::target::{Target, Version};
-use crate::yaml;
+use crate::yaml::{self, Node};
 use external::External;
 use findings::Findings;
 use place::Place;
@@ -51,6 +53,8 @@ pub struct Request<'a> {
     pub unknown_fields: Severity,
     /// Whether a null in a custom resource is validated, rather than dropped.
     pub keeps_nulls: bool,
+    /// For an update of a custom resource, what the server has stored.
+    pub old: Option<&'a Node>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,7 +70,7 @@ pub enum CrdOrigin {
 
 impl<'a> Request<'a> {
     pub fn new(object: &'a Object, unknown_fields: Severity) -> Self {
-        Self { object, crd: None, crd_origin: CrdOrigin::Set, unknown_fields, keeps_nulls: false }
+        Self { object, crd: None, crd_origin: CrdOrigin::Set, unknown_fields, keeps_nulls: false, old: None }
     }
 }
 
@@ -92,6 +96,23 @@ impl Catalog {
     /// Whether `--schemas` describes the object's kind, in its version.
     pub fn user_describes(&self, object: &Object) -> bool {
         self.external.find(object).is_some()
+    }
+
+    /// With none of the user's schemas.
+    pub fn bundled(target: Target) -> Self {
+        Self { version: target.version, external: External::default(), served: ServedCache::default() }
+    }
+
+    /// A custom resource as the server stores it under `crd`. None if that has no schema for its version.
+    pub fn as_stored(&self, object: &Object, crd: &Object) -> Option<Node> {
+        let served = self.served.get(crd, &object.version)?;
+        let mut findings = Findings::new(&Request::new(object, Severity::Warning), self.version);
+        Some(custom::decode(served.document.root(), Some(&served.subresources), &mut findings))
+    }
+
+    /// Calls `read` with the shape that `crd` gives a custom resource.
+    pub fn with_shape<T>(&self, object: &Object, crd: &Object, read: impl FnOnce(Shape) -> T) -> Option<T> {
+        Some(read(Shape(self.served.get(crd, &object.version)?.document.root())))
     }
 
     /// The first source that has the kind gives the verdict. `docs/validation.md` lists them.

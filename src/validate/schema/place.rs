@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::document::Schema;
+use super::document::{MAP_KEYS, Schema};
 use crate::base::source::Span;
 use crate::kube::manifest::Object;
 use crate::yaml;
@@ -15,6 +15,8 @@ pub struct Place<'a> {
     /// The nearest key that is written, where a finding about a mapping or a missing field points.
     pub key: Span,
     pub parent: Option<&'a Place<'a>>,
+    /// In an update, the stored value that the server pairs with this one.
+    pub old: Option<&'a Node>,
     step: Step<'a>,
 }
 
@@ -28,11 +30,15 @@ enum Step<'a> {
 
 impl<'a> Place<'a> {
     pub fn root(object: &'a Object, schema: Schema<'a>) -> Self {
-        Self { node: &object.root, schema, key: object.kind_span(), parent: None, step: Step::Root }
+        Self { node: &object.root, schema, key: object.kind_span(), parent: None, old: None, step: Step::Root }
     }
 
     pub fn holding(self, node: &'a Node) -> Self {
         Self { node, ..self }
+    }
+
+    pub fn updating(self, old: Option<&'a Node>) -> Self {
+        Self { old, ..self }
     }
 
     pub fn under(self, schema: Schema<'a>) -> Self {
@@ -55,7 +61,7 @@ impl<'a> Place<'a> {
         let property = self.schema.property(name).map(|schema| (Step::Field(name), schema));
         let declared = property.or_else(|| self.schema.values().map(|schema| (Step::Key(name), schema)));
         let (step, schema) = declared.unwrap_or((Step::Field(name), self.schema.within(&yaml::ABSENT)));
-        Self { node, schema, key, parent: Some(self), step }
+        Self { node, schema, key, parent: Some(self), old: self.old.and_then(|old| old.get(name)), step }
     }
 
     pub fn entries(&'a self) -> impl Iterator<Item = Self> {
@@ -66,7 +72,21 @@ impl<'a> Place<'a> {
         let node = self.node.items().get(index).unwrap_or(&yaml::ABSENT);
         let first_key = node.entries().first().map(|entry| entry.key_span);
         let key = first_key.unwrap_or(if node.span.range().is_empty() { self.key } else { node.span });
-        Self { node, schema: self.schema.items(), key, parent: Some(self), step: Step::Index(index) }
+        let old = self.old_item(index, node);
+        Self { node, schema: self.schema.items(), key, parent: Some(self), old, step: Step::Index(index) }
+    }
+
+    /// Only the items of a list with keys are paired. An item has mostly stayed where it was.
+    fn old_item(&self, index: usize, item: &Node) -> Option<&'a Node> {
+        let (items, keys) = (self.old?.items(), self.schema.node[MAP_KEYS].items());
+        let is_twin = |old: &&Node| !keys.is_empty() && keys.iter().all(|key| old[key.text()] == item[key.text()]);
+        items.get(index).into_iter().chain(if keys.is_empty() { &[] } else { items }).find(is_twin)
+    }
+
+    /// Whether an update leaves this value as it is or, if it has no stored twin, the nearest value above it that has.
+    pub fn is_unchanged(&self) -> bool {
+        let paired = std::iter::once(self).chain(self.ancestors()).find(|place| place.old.is_some());
+        paired.is_some_and(|place| place.old == Some(place.node))
     }
 
     pub fn items(&'a self) -> impl Iterator<Item = Self> {

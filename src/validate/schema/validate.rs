@@ -44,6 +44,7 @@ fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Fin
                 let target = definition.document.at(message.parse().unwrap_or_default());
                 report_within(target, at, if path.is_empty() { hops + 1 } else { 0 }, findings);
             }
+            _ if findings.is_ratcheted(at) => {}
             kind => explain(kind, at, constraint(definition.node, error), findings),
         });
     }

@@ -97,7 +97,7 @@ pub fn application_has(set: &Set, option: &str) -> bool {
 }
 
 /// Whether a sync option holds for the object. Its own annotation overrides the Application's setting.
-fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool {
+pub(super) fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool {
     let own = || hooks::listed(object, "argocd.argoproj.io/sync-options");
     let is_turned_off =
         own().any(|item| item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name)));

@@ -180,6 +180,12 @@ fn source_comment(object: &Object) -> Option<&str> {
     above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))
 }
 
+/// Whether it is in `crds/`, which only an install reads.
+pub(super) fn is_never_upgraded(member: &Member) -> bool {
+    let up_to_it = member.input.file.objects.iter().take_while(|other| other.root.span <= member.object.root.span);
+    member.object.is_crd() && is_in_crds(up_to_it.filter_map(source_comment).last(), member.input)
+}
+
 /// Whether the template, or else the file, is in the `crds/` of the chart or of a subchart.
 fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
     let below = match source {

@@ -1,110 +1,56 @@
-//! A second copy of an object is sent as an update, which is refused if it changes an immutable field.
-//!
-//! Follows the `Validate…Update` functions under Kubernetes' `pkg/apis`, such as those in
-//! `apps/validation/validation.go`.
+//! A second copy of an object is sent as an update, which the server may refuse.
 
+use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind;
-use crate::kube::manifest::{CORE, Object, RBAC};
+use crate::kube::manifest::Object;
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
+use crate::rules::change::update_refused::explain;
+use crate::validate::update::{Old, Refused, Updates};
 use crate::yaml::Node;
 
-/// Fields of a Pod spec that are not compared: they may change, or the server normalises their values.
-const MAY_DIFFER: [&str; 6] =
-    ["resources", "sizeLimit", "divisor", "tolerations", "activeDeadlineSeconds", "terminationGracePeriodSeconds"];
-
-fn fields(first: &Object) -> &'static [&'static str] {
-    match (first.group.as_str(), first.kind.as_str()) {
-        ("apps", "Deployment" | "DaemonSet" | "ReplicaSet") => &["spec.selector"],
-        ("apps", "StatefulSet") => &["spec.selector", "spec.serviceName", "spec.podManagementPolicy"],
-        ("batch", "Job") => &["spec.template.spec", "spec.completionMode"],
-        (RBAC, "RoleBinding" | "ClusterRoleBinding") => &["roleRef.kind", "roleRef.name"],
-        (CORE, "Pod") => &["spec"],
-        (CORE, "Service") => &["spec.clusterIP"],
-        (CORE, "ConfigMap" | "Secret") if first.root["immutable"].is_true() => {
-            &["data", "binaryData", "stringData", "type", "immutable"]
-        }
-        (CORE, "Secret") => &["type"],
-        (CORE, "PersistentVolumeClaim") => {
-            &["spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.volumeName"]
-        }
-        ("storage.k8s.io", "StorageClass") => &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"],
-        ("scheduling.k8s.io", "PriorityClass") => &["value", "preemptionPolicy"],
-        ("node.k8s.io", "RuntimeClass") => &["handler"],
-        ("networking.k8s.io", "IngressClass") => &["spec.controller"],
-        _ if first.is_crd() => &["spec.scope", "spec.names.kind"],
-        _ => &[],
-    }
+pub fn change<'a>(
+    model: &Model<'a>,
+    updates: &Updates<'_, 'a>,
+    member: MemberId,
+    first: Old<'a>,
+    severity: Severity,
+) -> Option<Diagnostic> {
+    let (second, refused) = (model.object(member), updates.refused(member, first)?);
+    let refusal = &refused.refusals[0];
+    let unless = refusal.doubt.map(|doubt| format!(", unless {doubt}")).unwrap_or_default();
+    let message = format!("{second} exists by then, and this copy is refused{unless}: {}", explain(second, refusal));
+    let own_severity = if refusal.doubt.is_some() { Severity::Warning } else { severity };
+    let found = (second.diagnostic(Rule::DuplicateObject, own_severity, refusal.new.place, message))
+        .field(&refusal.field)
+        .label("refused")
+        .related(first.location(refusal.old.place), "first created here")
+        .help("make the two agree, or give this object another name");
+    Some(Diagnostic { formerly: as_released(second, &refused, severity), ..found })
 }
 
-fn default(path: &str) -> Option<&'static str> {
-    Some(match path {
-        "type" => "Opaque",
-        "reclaimPolicy" => "Delete",
-        "volumeBindingMode" => "Immediate",
-        "preemptionPolicy" => "PreemptLowerPriority",
-        "spec.podManagementPolicy" => "OrderedReady",
-        "spec.completionMode" => "NonIndexed",
-        "spec.volumeMode" => "Filesystem",
-        _ => return None,
-    })
-}
-
-pub fn change(first: &Object, second: &Object, severity: Severity) -> Option<Diagnostic> {
-    fn at<'a>(object: &'a Object, path: &str) -> Option<&'a Node> {
-        path.split('.').try_fold(&object.root, |node, key| node.get(key)).filter(|node| node.as_str() != Some(""))
-    }
-    fields(first).iter().find_map(|&path| {
-        let new = at(second, path)?;
-        let (old, new) = match at(first, path) {
-            None => default(path).filter(|default| *default != new.text()).map(|_| (first.name_span(), new))?,
-            Some(old) if path.ends_with("spec") => {
-                pod_conflict(old, new, second.is(kind::POD)).map(|(old, new)| (old.span, new))?
+/// The findings that a stored baseline may hold for this refusal.
+///
+/// The first release pointed at some value on the way to the one that changes, and gave as the field at most the first
+/// three keys of its path. Where it saw no refusal, it reported the repeated name.
+pub fn as_released(new: &Object, refused: &Refused, severity: Severity) -> Vec<Diagnostic> {
+    let mut released = vec![new.diagnostic(Rule::DuplicateObject, Severity::Warning, new.name_span(), "")];
+    for refusal in &refused.refusals {
+        let (mut node, mut keys) = (&new.root, Vec::new());
+        while let Some((key, child)) = child_at(node, refusal.new.place) {
+            node = child;
+            keys.extend(key);
+            for field in [&keys[..keys.len().min(1)], &keys[..keys.len().min(3)]] {
+                released.push(new.diagnostic(Rule::DuplicateObject, severity, node.span, "").field(field.join(".")));
             }
-            Some(old) => (!is_same(old, new)).then_some((old.span, new))?,
-        };
-        let message = format!("{second} exists by then, and this copy changes `{path}`, which is immutable");
-        let diagnostic =
-            second.diagnostic(Rule::DuplicateObject, severity, new.span, message).field(path).label("refused");
-        Some(
-            diagnostic
-                .related(first.at(old), "first created here")
-                .help("make the two agree, or give this object another name"),
-        )
-    })
-}
-
-/// Whether the two are equal, counting an empty collection as absent.
-fn is_same(old: &Node, new: &Node) -> bool {
-    let is_empty = |node: &Node| {
-        node.is_null()
-            || (node.is_mapping() || node.is_sequence()) && node.entries().is_empty() && node.items().is_empty()
-    };
-    if old.is_mapping() && new.is_mapping() && old != new {
-        return old.entries().iter().chain(new.entries()).all(|entry| is_same(&old[&entry.key], &new[&entry.key]));
-    }
-    old == new || is_empty(old) && is_empty(new)
-}
-
-/// The first pair of values that differ. The server fills in many defaults, so a value that only one copy sets proves
-/// nothing, unless its field has no default.
-fn pod_conflict<'a>(old: &'a Node, new: &'a Node, may_change_image: bool) -> Option<(&'a Node, &'a Node)> {
-    if old.is_mapping() {
-        let mut without_default = ["command", "args", "env"].into_iter().filter(|key| old.get(key).is_none());
-        if let Some(added) = without_default.find_map(|key| new.get(key).filter(|added| !added.items().is_empty())) {
-            return Some((old, added));
         }
-        let mut compared = old
-            .entries()
-            .iter()
-            .filter(|entry| !(MAY_DIFFER.contains(&entry.key.as_str()) || may_change_image && entry.key == "image"));
-        return compared.find_map(|entry| pod_conflict(&entry.value, new.get(&entry.key)?, may_change_image));
     }
-    // Admission may add to a list of mappings, so those are paired by name.
-    if old.items().iter().any(Node::is_mapping) {
-        let twin =
-            |item: &Node| new.items().iter().find(|other| item.get("name").is_some() && other["name"] == item["name"]);
-        return old.items().iter().find_map(|item| pod_conflict(item, twin(item)?, may_change_image));
-    }
-    let is_set = |node: &Node| !node.is_null() && node.as_str() != Some("");
-    (is_set(old) && is_set(new) && old != new && (!old.is_sequence() || !old.items().is_empty())).then_some((old, new))
+    released
+}
+
+/// The entry or the item that holds the place, with the entry's key.
+fn child_at(node: &Node, place: Span) -> Option<(Option<&str>, &Node)> {
+    let entry = node.entries().iter().find(|entry| entry.key_span == place || entry.value.span.contains(place));
+    let item = || node.items().iter().find(|item| item.span.contains(place));
+    entry.map(|entry| (Some(entry.key.as_str()), &entry.value)).or_else(|| Some((None, item()?)))
 }

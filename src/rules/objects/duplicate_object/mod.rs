@@ -1,23 +1,26 @@
 //! `duplicate-object`: one identity in two manifests.
 
-mod immutable_field;
+pub mod immutable_field;
 mod unique_value;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::order::plan::{Duplicates, Member, MemberId};
 use crate::rules::group_by;
-use crate::set::graph::Manner;
+use crate::rules::objects::crd_downgrade;
+use crate::validate::update::{Old, Updates};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
+    let updates = Updates::new(model);
     let is_updated = model.plan.behaviour.duplicates == Duplicates::Update;
-    for (member, object) in model.plan.created().filter(|(member, _)| !model.plan.members[*member].is_hook) {
+    for (member, _) in model.plan.created().filter(|(member, _)| !model.plan.members[*member].is_hook) {
         let Some(first) = model.earlier_copy(member).filter(|&first| !model.plan.members[first].is_hook) else {
-            diagnostics.extend(is_updated.then(|| against_existing(model, member)).flatten());
+            diagnostics.extend(is_updated.then(|| against_earlier_set(model, &updates, member)).flatten());
             continue;
         };
-        match is_updated.then(|| immutable_field::change(model.object(first), object, Severity::Error)).flatten() {
+        let old = Old::duplicate(model.object(first));
+        match is_updated.then(|| immutable_field::change(model, &updates, member, old, Severity::Error)).flatten() {
             Some(change) => diagnostics.push(change),
             None => repeats.push((first, member)),
         }
@@ -62,11 +65,11 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     diagnostic.related(first.object.at_name(), "first defined here").help(help)
 }
 
-/// Compares a member with the cluster's copy. It is only a warning, since that copy may be deleted or replaced first.
-fn against_existing(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let mut copies = model.set.position.earlier(model.key(member));
-    let existing = copies.find(|provision| provision.manner == Manner::Itself)?;
-    immutable_field::change(&existing.object, model.object(member), Severity::Warning)
+/// It is only a warning, since the other set's copy may be deleted or replaced first.
+fn against_earlier_set<'a>(model: &Model<'a>, updates: &Updates<'_, 'a>, member: MemberId) -> Option<Diagnostic> {
+    // A CRD that loses a stored version to this copy is a `crd-downgrade`.
+    let old = Old::in_earlier_set(model, member).filter(|_| !crd_downgrade::drops_stored_version(model, member))?;
+    immutable_field::change(model, updates, member, old, Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {

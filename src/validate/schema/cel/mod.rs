@@ -14,7 +14,7 @@ pub use types::environment;
 use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::Place;
-use crate::cel::eval::{self, Activation, Budget, EvalError};
+use crate::cel::eval::{self, Activation, Budget, EvalError, optional};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
@@ -33,8 +33,13 @@ pub fn report(place: &Place, findings: &mut Findings) {
         if rules.is_empty() || place.node.is_null() {
             return;
         }
-        let activation = value::activation(place.node, place.schema);
+        let mut activation = Activation::default();
+        let new = value::typed(place.node, place.schema, &mut activation);
+        let old = place.old.map(|old| value::typed(old, place.schema, &mut activation));
+        activation.bind("self", Ok(new));
         for rule in rules {
+            let plain = old.clone().filter(|_| !rule["optionalOldSelf"].is_true());
+            activation.bind("oldSelf", Ok(plain.unwrap_or_else(|| optional(old.clone()))));
             let granted = steps_left.min(RULE_STEPS);
             let mut budget = Budget(granted);
             run(rule, place, &activation, &mut budget, findings);
@@ -46,8 +51,14 @@ pub fn report(place: &Place, findings: &mut Findings) {
 fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &mut Findings) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
-        // There is no old value on create.
-        Ok(program) if program.is_transition && !rule["optionalOldSelf"].is_true() => return,
+        Ok(program) if program.is_transition && place.old.is_none() && !rule["optionalOldSelf"].is_true() => return,
+        // The stored object has a status that no manifest shows.
+        Ok(program)
+            if program.is_transition && place.old.is_some() && place.is_root() && text.text().contains(".status") =>
+        {
+            return;
+        }
+        Ok(program) if !program.is_transition && findings.is_ratcheted(place) => return,
         Ok(program) => eval::evaluate_condition(program, activation, budget),
         Err(_) => Err(eval::unsupported("its syntax")),
     };

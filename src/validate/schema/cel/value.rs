@@ -9,21 +9,13 @@ use chrono::DateTime;
 use kube_cel::cel::Value;
 
 use crate::cel::escape::field_name;
-use crate::cel::eval::{Activation, optional, untyped_value};
+use crate::cel::eval::{Activation, untyped_value};
 use crate::kube::formats::{decode_base64, duration};
 use crate::validate::schema::document::{LIST_TYPE, Schema};
 use crate::yaml::{self, Node};
 
-/// The variables of a rule on a value that is being created, for which `oldSelf` is an empty optional.
-pub fn activation(node: &Node, schema: Schema) -> Activation {
-    let mut activation = Activation::default();
-    let value = typed(node, schema, &mut activation);
-    activation.bind("self", Ok(value));
-    activation.bind("oldSelf", Ok(optional(None)));
-    activation
-}
-
-fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value {
+/// `activation` is told which of the lists in it have no order.
+pub fn typed(node: &Node, schema: Schema, activation: &mut Activation) -> Value {
     match &node.value {
         yaml::Value::Int(number) if schema.type_name() == "number" => Value::Float(*number as f64),
         yaml::Value::String(text) if let Some(value) = formatted(text, schema) => value,

@@ -1,0 +1,92 @@
+//! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
+
+use super::schema_changes::{self, Breakage, Effect, version};
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::Object;
+use crate::order::applier;
+use crate::order::links::{Model, crd_versions};
+use crate::order::plan::MemberId;
+use crate::rules::objects::crd_downgrade;
+use crate::validate::update::{Old, OldOrigin, dropped_stored_version};
+
+const MOST_NAMED: usize = 3;
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if model.set.previous.is_none() && model.set.existing.is_empty() {
+        return Vec::new();
+    }
+    let crds = model.plan.created().filter(|(_, object)| object.is_crd());
+    let of_crd =
+        |(member, _)| Old::all(model, member).map(|old| compare(model, member, old)).find(|found| !found.is_empty());
+    crds.filter_map(of_crd).flatten().collect()
+}
+
+fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
+    let new = model.object(member);
+    let arrives = applier::updating(model.set, model.plan, member, old.object).is_some();
+    if !arrives || old.object.spec() == new.spec() || dropped_stored_version(old.object, new).is_some() {
+        return Vec::new();
+    }
+    // What it drops of the cluster's own copy is a `crd-downgrade`.
+    let reports_drops = crd_downgrade::in_cluster(model, member).is_none();
+    let unserved = reports_drops.then(|| unserved_version(old, new)).flatten();
+    unserved.into_iter().chain(broken_schema(old, new, reports_drops)).collect()
+}
+
+fn was(old: Old) -> &'static str {
+    if matches!(old.origin, OldOrigin::Existing) { "in the cluster" } else { "before the change" }
+}
+
+fn unserved_version(old: Old, new: &Object) -> Option<Diagnostic> {
+    let name = crd_versions(old.object).find(|name| !crd_versions(new).any(|own| own == *name))?;
+    let span = match version(new, name) {
+        Some(kept) => kept["served"].span,
+        None => new.spec().entry("versions")?.key_span,
+    };
+    let message = format!("{new} no longer serves version {name}, so whatever still uses that version fails");
+    let found = new.warning(Rule::CrdChange, span, message).field("spec.versions");
+    let help = "move every client and manifest to another version first; until then, keep it with `deprecated: true`";
+    Some(found.related(old.location(version(old.object, name)?["name"].span), was(old)).help(help))
+}
+
+/// One finding, for the first version that has any: the versions of a CRD mostly change alike.
+fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnostic> {
+    new.spec()["versions"].items().iter().find_map(|own| {
+        let before = version(old.object, own["name"].text())?;
+        if !before["served"].is_true() && !before["storage"].is_true() {
+            return None;
+        }
+        let mut broken = schema_changes::between(before, own);
+        // The status is written by the controller that comes with the CRD.
+        let is_of_status = |found: &Breakage| found.path.split(['.', '[']).next() == Some("status");
+        broken.retain(|found| !is_of_status(found) && (reports_drops || found.effect != Effect::Dropped));
+        broken.sort_by_key(|found| found.effect == Effect::Tightened);
+        let first = broken.first()?;
+
+        let more = broken.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
+        let named = wording::list(broken.iter().take(MOST_NAMED).map(describe).chain(more), "and");
+        let (outcome, help) = match first.effect {
+            Effect::Dropped | Effect::Closed => (
+                "stored objects lose data",
+                "keep the field until no object uses it, or make the change in a new version",
+            ),
+            Effect::Tightened => (
+                "stored objects may no longer be valid",
+                "bring the stored objects into line first, or make the change in a new version",
+            ),
+        };
+        let message = old.scrub(&format!("{new} changes version {}, and {outcome}: {named}", own["name"].text()));
+        let others = broken[1..].iter().take(MOST_NAMED - 1).filter(|other| other.new != first.new);
+        let found = new.warning(Rule::CrdChange, first.new, message).field(&first.path).help(help);
+        let found = found.related(old.location(first.old), was(old));
+        Some(found.related_all(others.map(|other| (new.at(other.new), old.scrub(&describe(other))))))
+    })
+}
+
+fn describe(found: &Breakage) -> String {
+    match found.path.as_str() {
+        "" => format!("the object {}", found.what),
+        path => format!("`{path}` {}", found.what),
+    }
+}

@@ -1,0 +1,95 @@
+//! The server's verdict on an update of a built-in object: default the old one, merge, default again, and compare.
+
+use std::cell::RefCell;
+
+use super::change::Change;
+use super::kinds::{self, Cluster};
+use super::merge::merge;
+use super::old::Old;
+use super::refusal::{Cause, Refusal};
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::kind;
+use crate::kube::manifest::Object;
+use crate::kube::target::Target;
+use crate::order::applier::Merge;
+use crate::validate::defaults;
+use crate::validate::schema::Shape;
+use crate::yaml::Node;
+
+pub struct BuiltIn<'a> {
+    pub old: Old<'a>,
+    pub new: &'a Object,
+    pub how: Merge,
+    pub target: Target,
+    pub storage_class: Option<&'a Object>,
+}
+
+impl BuiltIn<'_> {
+    /// `last` is the manifest that was applied before the new one.
+    pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
+        let (old, new, version) = (self.old.object, self.new, self.target.version);
+        // Another version has other fields, and the conversion between them is not known here.
+        let Some(shape) = Shape::of_built_in(new, version).filter(|_| old.version == new.version) else {
+            return Vec::new();
+        };
+        let mut stored = self.admitted(&old.root, shape);
+        if new.is(kind::JOB) && !self.old.is_dump() {
+            defaults::generate_job_selector(&mut stored);
+        }
+        // The spans of the merged object must all be in the new file.
+        let live = stored.moved_to(Span::default());
+        let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
+
+        let refusals = RefCell::default();
+        let root = Change::root([&stored, &merged], [old.name_span(), new.name_span()], shape, &refusals);
+        kinds::check(new, &root, &Cluster { version, storage_class: self.storage_class });
+        let mut found = refusals.take();
+        found.extend(new.is_crd().then(|| kinds::dropped_stored_version(old, new)).flatten());
+        if found.is_empty() {
+            found.extend(self.left_behind(&root, live, merged.clone()));
+        }
+        found
+    }
+
+    fn admitted(&self, written: &Node, shape: Shape) -> Node {
+        let mut object = defaults::defaulted(written, shape);
+        match self.new.group_kind() {
+            kind::POD => defaults::admit_pod(&mut object),
+            kind::PERSISTENT_VOLUME_CLAIM => defaults::normalise_data_source(&mut object),
+            _ => {}
+        }
+        object
+    }
+
+    /// An update also gets the checks of a new object, and what the merge has left in it may fail them.
+    fn left_behind(&self, root: &Change, live: Node, merged: Node) -> Option<Refusal> {
+        // The server itself clears the fields that do not fit a Service's new type.
+        if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
+            return None;
+        }
+        let errors = |root: Node| {
+            let found = crate::validate::kinds::check(&self.new.with_root(root), self.target).into_iter();
+            found.filter(|found| found.severity == Severity::Error).collect::<Vec<Diagnostic>>()
+        };
+        let after = Some(errors(merged)).filter(|errors| !errors.is_empty())?;
+        // Some checks are only for a create, such as that a Job has no selector. The live object fails those too.
+        let before = errors(live);
+        let error = after.into_iter().find(|error| before.iter().all(|known| known.field != error.field))?;
+        let field = error.field?;
+        let problem = error.message.strip_prefix(&format!("{}: ", self.new)).unwrap_or(&error.message);
+        let refusal =
+            way_to(root, &field).iter().rev().find_map(|near| near.first_written_difference(problem.to_owned()))?;
+        Some(Refusal { cause: Cause::LeftBehind(field), ..refusal })
+    }
+}
+
+/// Each field from the root down to the one at a path such as `spec.volumes[0].emptyDir`.
+fn way_to<'a>(root: &Change<'a>, path: &str) -> Vec<Change<'a>> {
+    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    let descend = |change: &mut Change<'a>, step: &str| {
+        *change = step.parse().map_or_else(|_| change.key(step), |index| change.index(index));
+        Some(change.clone())
+    };
+    steps.scan(root.clone(), descend).collect()
+}

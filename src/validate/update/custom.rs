@@ -1,0 +1,83 @@
+//! The server's verdict on an update of a custom resource: the rules on `oldSelf`, and ratcheting.
+//!
+//! Follows `ValidateUpdate` in k8s.io/apiextensions-apiserver's `pkg/registry/customresource/strategy.go`.
+
+use super::merge::merge;
+use super::refusal::{Cause, Refusal, Side};
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::Object;
+use crate::order::applier::Merge;
+use crate::validate::schema::{Catalog, CrdOrigin, Request};
+use crate::yaml::{self, Node};
+
+pub struct Custom<'a> {
+    pub old: &'a Object,
+    pub new: &'a Object,
+    /// The CRD when the old object was written, and when the new one arrives.
+    pub crds: [&'a Object; 2],
+    pub how: Merge,
+    pub catalog: &'a Catalog,
+}
+
+/// What the server would judge, and its errors.
+pub struct Outcome {
+    stored: Node,
+    merged: Object,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Custom<'_> {
+    /// None where that cannot be told.
+    pub fn judge(&self, last: &Node) -> Option<Outcome> {
+        let [old_crd, crd] = self.crds;
+        if self.old.version != self.new.version && crd.spec()["conversion"]["strategy"].text() == "Webhook" {
+            return None;
+        }
+        // The object is pruned and defaulted when it is written, and again each time that it is read.
+        let written = self.catalog.as_stored(self.old, old_crd)?;
+        let stored = self.catalog.as_stored(&self.old.in_version(&self.new.version).with_root(written), crd)?;
+        let live = stored.moved_to(Span::default());
+        let merged = self.catalog.with_shape(self.new, crd, |shape| merge(self.how, &live, last, self.new, shape))?;
+        let merged = self.new.with_root(merged);
+        let verdict = self.catalog.check(&Request {
+            crd: Some(crd),
+            crd_origin: CrdOrigin::Cluster,
+            keeps_nulls: self.how == Merge::ServerSide,
+            old: Some(&stored),
+            ..Request::new(&merged, Severity::Warning)
+        });
+        let errors = verdict.diagnostics.into_iter().filter(|found| found.severity == Severity::Error).collect();
+        Some(Outcome { stored, merged, errors })
+    }
+
+    pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
+        let Some(Outcome { stored, merged, errors }) = self.judge(last) else { return Vec::new() };
+        let refusal = |error: Diagnostic| {
+            let field = error.field.clone().unwrap_or_default();
+            let (old, new) = (side(&stored, &field, self.old), side(&merged.root, &field, self.new));
+            let is_emptied = error.rule == Rule::Schema && !new.is_set && new.span != Span::default();
+            let rule = error.related.first().map(|citation| citation.location.clone());
+            let cause = if is_emptied { Cause::Emptied } else { Cause::Rule(rule) };
+            let subject = if field.is_empty() { format!("{} ", self.new) } else { format!("{}: {field} ", self.new) };
+            let reason = format!("it {}", error.message.strip_prefix(&subject).unwrap_or(&error.message));
+            let is_old_written = old.span != Span::default();
+            Refusal { cause, is_old_written, ..Refusal::new(field, old, new, reason) }
+        };
+        errors.into_iter().map(refusal).collect()
+    }
+}
+
+/// The value at a path such as `spec.rules[0].name`. A key with a dot in it is not found, and its mapping stands for it.
+fn side(root: &Node, path: &str, object: &Object) -> Side {
+    let (mut node, mut place) = (root, object.name_span());
+    for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
+        let entry = node.entry(step);
+        let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
+        node = entry.map(|entry| &entry.value).or(item).unwrap_or(&yaml::ABSENT);
+        let is_scalar = !node.is_mapping() && !node.is_sequence();
+        let own = entry.filter(|_| !is_scalar).map_or(node.span, |entry| entry.key_span);
+        place = Some(own).filter(|span| !span.range().is_empty()).unwrap_or(place);
+    }
+    Side::new(node, place)
+}

@@ -1,0 +1,46 @@
+//! Follows `ValidateServiceUpdate` in Kubernetes' `pkg/apis/core/validation/validation.go`, after `patchAllocatedValues`
+//! in `pkg/registry/core/service/storage/storage.go` has put back the addresses that the update leaves out.
+
+use crate::validate::update::change::Change;
+use crate::yaml::Node;
+
+const HEADLESS: &str = "None";
+
+pub fn service(spec: &Change) {
+    let both = |holds: &dyn Fn(&Node) -> bool| holds(spec.old) && holds(spec.new);
+    if both(&|spec| spec["type"].text() != "ExternalName") {
+        address(spec);
+        // A headless Service with no selector has no address, and may have any family.
+        let family = spec.at("ipFamilies").index(0);
+        let is_free = address_of(spec.old) == HEADLESS;
+        if !is_free && !family.old.is_null() && !family.new.is_null() {
+            family.refuse("a Service keeps its primary IP family");
+        }
+    }
+    if both(&|spec| spec["type"].text() == "LoadBalancer") {
+        spec.at("loadBalancerClass").refuse("a load balancer keeps its class");
+        let port = spec.at("healthCheckNodePort");
+        if both(&|spec| spec["externalTrafficPolicy"].text() == "Local" && spec.get("healthCheckNodePort").is_some()) {
+            port.immutable();
+        }
+    }
+}
+
+/// Empty where the manifest leaves it to the server.
+fn address_of(spec: &Node) -> &str {
+    spec.get("clusterIP").or(spec["clusterIPs"].items().first()).map_or("", Node::text)
+}
+
+fn address(spec: &Change) {
+    let field = spec.at(if spec.new.get("clusterIP").is_some() { "clusterIP" } else { "clusterIPs" });
+    match (address_of(spec.old), address_of(spec.new)) {
+        (HEADLESS, "" | HEADLESS) if spec.new["type"].text() != "ClusterIP" => {
+            spec.at("type").refuse("the live Service stays headless, which that type cannot be");
+        }
+        (old, new) if new.is_empty() || old == new => {}
+        ("", new) if new != HEADLESS => {
+            field.refuse_unless("a Service keeps its address", Some("the cluster gave it that very address"));
+        }
+        _ => field.refuse("a Service keeps its address"),
+    }
+}

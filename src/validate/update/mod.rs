@@ -1,0 +1,184 @@
+//! The API server's verdict on an update: on the object that the applier makes of the live one and the new manifest.
+
+mod built_in;
+mod change;
+mod chosen_fields;
+mod custom;
+mod kinds;
+mod merge;
+mod old;
+mod refusal;
+
+use std::sync::OnceLock;
+
+pub use kinds::dropped_stored_version;
+pub use old::{Old, OldOrigin};
+pub use refusal::{Cause, Refusal, Side};
+
+use super::schema::{Catalog, CrdOrigin, Verdict};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::{Object, is_envelope};
+use crate::kube::needs::Key;
+use crate::order::applier::{self, Updating};
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
+use crate::yaml::Node;
+use built_in::BuiltIn;
+use custom::Custom;
+
+const STORAGE_CLASS: GroupKind = GroupKind::new("storage.k8s.io", "StorageClass");
+
+/// The last release in which server-side apply was seen to leave a null for what it empties.
+const EMPTIES_TO_NULL_UNTIL: u8 = 34;
+
+/// Judges the updates of one set.
+pub struct Updates<'m, 'a> {
+    model: &'m Model<'a>,
+    /// Keeps the compiled schemas of CRDs. A set with no changed object never needs it.
+    catalog: OnceLock<Catalog>,
+}
+
+/// An update that the server refuses.
+pub struct Refused<'a> {
+    pub old: Old<'a>,
+    /// Whether the applier then deletes the object and makes it anew, among other things.
+    pub updating: Updating,
+    /// At least one. Those that are certain come first.
+    pub refusals: Vec<Refusal>,
+}
+
+impl<'m, 'a> Updates<'m, 'a> {
+    pub fn new(model: &'m Model<'a>) -> Self {
+        Self { model, catalog: OnceLock::new() }
+    }
+
+    /// None if the server accepts the member's manifest over `old`, if the applier sends no update, or if that cannot
+    /// be told.
+    pub fn refused(&self, member: MemberId, old: Old<'a>) -> Option<Refused<'a>> {
+        let (model, new) = (self.model, self.model.object(member));
+        if old.object.root == new.root {
+            return None;
+        }
+        let updating = applier::updating(model.set, model.plan, member, old.object)?;
+        // Where it is not known what was last applied, the update must be refused whatever it was.
+        let mut verdicts = old.last_applied().into_iter().map(|last| self.refusals(member, old, updating, &last));
+        let mut refusals = verdicts.next()?;
+        if refusals.is_empty() || verdicts.any(|other| other.is_empty()) || !self.are_valid(member, old) {
+            return None;
+        }
+        refusals.sort_by_key(|refusal| refusal.doubt.is_some());
+        Some(Refused { old, updating, refusals })
+    }
+
+    fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {
+        let (model, new, how) = (self.model, self.model.object(member), updating.merge);
+        let mut refusals = if new.built_in_versions.is_empty() {
+            self.custom_refusals(member, old, updating, last)
+        } else {
+            let class = Key::new(STORAGE_CLASS, "", new.spec()["storageClassName"].text());
+            let class = new.is(kind::PERSISTENT_VOLUME_CLAIM).then(|| model.manifest(class)).flatten();
+            let storage_class = class.filter(|class| class.root.get("provisioner").is_some());
+            BuiltIn { old, new, how, target: model.set.target, storage_class }.refusals(last)
+        };
+        refusals
+            .retain(|found| !model.is_unknown(old.object, found.old.span) && !model.is_unknown(new, found.new.span));
+        if old.may_be_partial() {
+            // What such a manifest leaves out proves nothing, though a field with a default most likely has that.
+            let is_stub = old.object.root.entries().iter().all(|entry| is_envelope(&entry.key));
+            refusals.retain(|found| found.is_old_written || found.old.is_set && !is_stub);
+            for refusal in refusals.iter_mut().filter(|found| !found.is_old_written) {
+                refusal.doubt = Some("the cluster's copy has more than its manifest shows");
+            }
+        }
+        refusals
+    }
+
+    fn custom_refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {
+        let (crds, origin) = super::crds(self.model, member);
+        // Of a CRD's variants, the update is held to the one that it fits best.
+        let by_crd =
+            crds.into_iter().map(|crd| custom(self.model, member, old, updating, crd, self.catalog()).refusals(last));
+        let mut refusals = by_crd.min_by_key(Vec::len).unwrap_or_default();
+        for refusal in &mut refusals {
+            if origin == CrdOrigin::Vendored {
+                refusal.doubt = Some("the cluster has another release of the CRD");
+            } else if matches!(refusal.cause, Cause::Emptied)
+                && self.model.set.target.version.minor > EMPTIES_TO_NULL_UNTIL
+            {
+                refusal.doubt = Some("that has changed since Kubernetes 1.34");
+            }
+        }
+        refusals
+    }
+
+    /// An old manifest that the server refused was never stored, so the new one is a create. A new one that it refuses
+    /// has its findings already.
+    fn are_valid(&self, member: MemberId, old: Old) -> bool {
+        let is_live =
+            matches!(old.origin, OldOrigin::Existing) || was_accepted(self.model, member, old, self.catalog());
+        is_live && !has_error(&super::verdict(self.model, self.catalog(), None, member).diagnostics)
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| Catalog::bundled(self.model.set.target))
+    }
+}
+
+/// Turns into warnings the errors of a custom resource that the server overlooks in an update, since the stored object
+/// has them too. That is called ratcheting.
+pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdict: &mut Verdict) {
+    if !model.object(member).built_in_versions.is_empty() || !has_error(&verdict.diagnostics) {
+        return;
+    }
+    let is_live = |old: &Old| matches!(old.origin, OldOrigin::Existing) || was_accepted(model, member, *old, catalog);
+    let Some(old) = Old::all(model, member).find(is_live) else { return };
+    let Some(updating) = applier::updating(model.set, model.plan, member, old.object) else { return };
+    let judge = |crd| custom(model, member, old, updating, crd, catalog).judge(&old.object.root);
+    let outcomes = super::crds(model, member).0.into_iter().filter_map(judge);
+    let Some(outcome) = outcomes.min_by_key(|outcome| outcome.errors.len()) else { return };
+    let is_overlooked = |found: &&mut Diagnostic| {
+        found.severity == Severity::Error
+            && matches!(found.rule, Rule::Schema | Rule::CelRule)
+            && outcome.errors.iter().all(|error| error.field != found.field)
+    };
+    for found in verdict.diagnostics.iter_mut().filter(is_overlooked) {
+        found.severity = Severity::Warning;
+        found.message.push_str("; the server lets that pass in this update, but would not create the object");
+    }
+}
+
+fn custom<'c>(
+    model: &Model<'c>,
+    member: MemberId,
+    old: Old<'c>,
+    updating: Updating,
+    crd: &'c Object,
+    catalog: &'c Catalog,
+) -> Custom<'c> {
+    let crds = [previous_crd(model, crd), crd];
+    Custom { old: old.object, new: model.object(member), crds, how: updating.merge, catalog }
+}
+
+/// The CRD as it was before the change.
+fn previous_crd<'a>(model: &Model<'a>, crd: &'a Object) -> &'a Object {
+    let key = Key::new(kind::CRD, "", &crd.name);
+    let before = model.set.previous.as_ref().and_then(|previous| {
+        previous.own_copies(key).next_back().or(previous.state.copies(key).last()).map(|created| &*created.object)
+    });
+    before.unwrap_or(crd)
+}
+
+/// Whether the server accepted the old manifest as a new object.
+fn was_accepted(model: &Model, member: MemberId, old: Old, catalog: &Catalog) -> bool {
+    let (crds, origin) = super::crds(model, member);
+    let crds: Vec<&Object> = crds.into_iter().map(|crd| previous_crd(model, crd)).collect();
+    let terms = super::terms(model, member, origin);
+    let mut verdict = super::judge_as_sent(old.object, &crds, terms, model.set.target, catalog);
+    super::drop_unfounded(model, member, old.object, &mut verdict);
+    !has_error(&verdict.diagnostics)
+}
+
+fn has_error(found: &[Diagnostic]) -> bool {
+    found.iter().any(|found| found.severity == Severity::Error)
+}
