@@ -36,8 +36,17 @@ impl Entry {
     pub(super) fn discovered(settings: Settings, owner: Option<Arc<Owner>>) -> Self {
         let (after, built, renderers, plain_files) = Default::default();
         let (is_selected, is_discovered, is_doubtful) = (true, true, false);
-        let mut entry =
-            Self { settings, owner: None, is_selected, is_discovered, is_doubtful, built, after, renderers, plain_files };
+        let mut entry = Self {
+            settings,
+            owner: None,
+            is_selected,
+            is_discovered,
+            is_doubtful,
+            built,
+            after,
+            renderers,
+            plain_files,
+        };
         entry.set_owner(owner);
         entry
     }

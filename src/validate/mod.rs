@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 pub use verdicts::Verdicts;
 
 use crate::base::source::Span;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::Scope;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::target::Target;

@@ -157,8 +157,7 @@ impl Report {
         };
         let kinds = unchecked::sentence(self);
         let remarks = format!("{unrendered}{charts}{passed_over}{kinds}");
-        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{remarks}"))
-            .into_owned()
+        printable(&format!("{found} in {objects} ({files}{unchecked}). {applier}.{remarks}")).into_owned()
     }
 }
 

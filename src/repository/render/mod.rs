@@ -9,11 +9,11 @@ pub mod flux;
 pub mod helm;
 mod helm_charts;
 mod kustomize;
-mod post_render;
 mod lookup;
 mod mirror;
 mod overrides;
 mod post_build;
+mod post_render;
 pub mod program;
 pub mod recipe;
 mod release;
@@ -122,7 +122,9 @@ impl Renderer {
     pub fn render(&self, job: &Job, argument: usize, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
         let folder = &self.folder;
         job.run(folder, argument, rendering, |rendering| match job.owner {
-            Some(owner) if owner.applier == Applier::Helm && self.is_helm() => release::render(job, owner, folder, rendering),
+            Some(owner) if owner.applier == Applier::Helm && self.is_helm() => {
+                release::render(job, owner, folder, rendering)
+            }
             _ if let Some(owner) = job.owner_for(Applier::ArgoCd) => {
                 self.render_for(&Application::read(owner, &folder.given, job.files)?, job, rendering)
             }

@@ -15,8 +15,8 @@ use crate::kube::manifest::{File, Object, SharedObject};
 use crate::kube::needs::{Declaration, Key};
 use crate::set::Set;
 use crate::set::existing::ExistingManifests;
-use crate::set::owner::creates_namespace;
 use crate::set::installations::{self, ChartSources};
+use crate::set::owner::creates_namespace;
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {

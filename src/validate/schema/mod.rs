@@ -100,7 +100,8 @@ impl Catalog {
 
     /// With none of the user's schemas.
     pub fn bundled(target: Target) -> Self {
-        Self { version: target.version, external: External::default(), served: ServedCache::default() }
+        let (external, public, served) = Default::default();
+        Self { version: target.version, external, public, served }
     }
 
     /// A custom resource as the server stores it under `crd`. None if that has no schema for its version.
