@@ -173,7 +173,7 @@ mod argocd {
     #[test]
     fn an_application_set_points_at_each_folder() {
         let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: all}\nspec:
-  generators: [{git: {directories: [{path: apps/*}]}}]
+  goTemplate: true\n  generators: [{git: {directories: [{path: apps/*}]}}]
   template:\n    spec:\n      source: {path: '{{.path.path}}'}\n      destination: {namespace: '{{.path.basename}}'}
       syncPolicy: {syncOptions: [CreateNamespace=true]}\n";
         let files = repository(&[("set.yaml", set), ("apps/shop/a.yaml", SETTINGS), ("apps/web/a.yaml", SETTINGS)]);

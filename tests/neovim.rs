@@ -15,13 +15,13 @@ fn the_documented_set_up_works() {
     let snippet = page.split("```lua").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     let home = Folder::new([("init.lua", snippet)]);
     let folder = Folder::new([
-        (".git/HEAD", ""),
         ("99_namespace.yaml", "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n"),
         (
             "110_settings.yaml",
             "apiVersion: v1\nkind: ConfigMap\nmetadata: {annotations: {a: 𝄞}, name: a, namespace: shop}\n",
         ),
     ]);
+    folder.git("init -q");
     let binaries = Path::new(env!("CARGO_BIN_EXE_kubeorder")).parent().unwrap().to_owned();
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut nvim = Command::new("nvim");

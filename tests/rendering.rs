@@ -14,7 +14,7 @@ fn config_map(name: &str) -> String {
 }
 
 fn deployment(name: &str) -> String {
-    common::deployment(name, "", "").replace("shop", "default")
+    common::objects::deployment(name, "", "").replace("shop", "default")
 }
 
 fn application(source: &str) -> String {

@@ -31,7 +31,11 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
     let repository = sets::open(&args.set.flags())?;
     let mut failures = Failures::default();
     let sets = sets::read(&repository, &mut failures)?;
-    let outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
+    let mut outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
+    // The order of the sets is that of an install.
+    if !args.delete {
+        plan::place(&mut outlines, &repository.order);
+    }
     if !outlines.is_empty() || failures.is_empty() && matches!(args.format, Format::Json) {
         print(|out| plan::write(&outlines, args.format, out))?;
     }

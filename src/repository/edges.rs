@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Entry;
-use super::deploy::APPLICATION_SET;
 use super::index::Index;
 use super::reach::{Reach, Use};
 use crate::base::paths::absolute;
+use crate::kube::kind::APPLICATION_SET;
 use crate::kube::manifest::hooks;
 use crate::set::Applier;
 use crate::set::graph::{Edge, SetId, SetOrder};

@@ -3,6 +3,7 @@
 //! Every front end takes the same way: [`Repository::open`], [`Repository::load`], `engine::check`, [`Policy::apply`].
 
 mod baseline;
+mod bootstrap;
 mod config;
 mod deploy;
 mod discover;
@@ -12,7 +13,6 @@ mod error;
 mod files;
 mod folder;
 pub mod git;
-mod helmfile;
 mod index;
 mod load;
 mod policy;
@@ -45,7 +45,7 @@ pub use settings::{Flags, Layer, Settings};
 use crate::base::paths::absolute;
 use crate::base::source::file_name;
 use crate::diagnostic::Severity;
-use crate::set::graph::{SetId, SetOrder};
+use crate::set::graph::{Bootstrap, SetId, SetOrder};
 use crate::set::kustomizations::FluxKustomizations;
 use crate::set::{Input, Set};
 use folder::Spelling;
@@ -78,8 +78,7 @@ pub struct Repository {
     index: Index,
     /// Each path that an owner names and that is missing, with that owner's file.
     missing: Vec<(PathBuf, PathBuf)>,
-    /// The charts that its helmfiles install, ahead of every set.
-    bootstrap_charts: Vec<String>,
+    bootstrap: Bootstrap,
     reach: Reach,
     shared: Shared,
 }
@@ -106,7 +105,7 @@ impl Repository {
         let kustomizations = Arc::new(FluxKustomizations::new(&index.gitops.files, &deployment.owners));
         let reach = Reach::new(&entries, &index, &files);
         let mut repository = Self {
-            bootstrap_charts: helmfile::charts(&index, &spelling, &files),
+            bootstrap: bootstrap::find(&index, &files),
             order: Arc::new(edges::order(&entries, &reach, &index, &kustomizations)),
             sets: entries,
             passed_over,

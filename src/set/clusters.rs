@@ -10,7 +10,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::kube::manifest::SharedObject;
 
 /// Stands for one folder of root owners, and all that they deploy.
-pub type ClusterId = usize;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClusterId {
+    pub number: usize,
+    /// Whether the roots are commented out of a kustomization. They may count on any cluster, and none on them.
+    pub is_switched_off: bool,
+}
 
 /// An Application, an ApplicationSet, a Flux Kustomization or a HelmRelease that reaches a cluster.
 #[derive(Clone, Debug)]
@@ -34,7 +39,8 @@ impl Clusters {
         let (mut clusters, mut by_name) = (Self::default(), FxHashMap::<_, Vec<ClusterId>>::default());
         for Deployed { object, parent, cluster, .. } in owners {
             if let Some(folder) = object.source.path.parent().filter(|_| parent.is_none()) {
-                clusters.by_folder.insert(folder.to_owned(), *cluster);
+                let known = clusters.by_folder.entry(folder.to_owned()).or_insert(*cluster);
+                *known = if known.is_switched_off { *cluster } else { *known };
             }
             // With no namespace, the name may be that of another object.
             if !object.namespace.is_empty() {
@@ -48,8 +54,9 @@ impl Clusters {
         clusters
     }
 
-    pub fn are_apart(&self, one: ClusterId, other: ClusterId) -> bool {
-        self.apart.contains(&(one, other))
+    /// Whether what `other` deploys may be there for `own`.
+    pub fn may_see(&self, own: ClusterId, other: ClusterId) -> bool {
+        own.is_switched_off || !other.is_switched_off && !self.apart.contains(&(own, other))
     }
 
     /// The cluster whose root owners are beside this file.

@@ -111,7 +111,7 @@ impl FluxKustomizations {
     }
 
     fn may_be_in(&self, cluster: Option<ClusterId>, other: &Deployed) -> bool {
-        cluster.is_none_or(|cluster| !self.clusters.are_apart(cluster, other.cluster))
+        cluster.is_none_or(|cluster| self.clusters.may_see(cluster, other.cluster))
     }
 
     /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind that it applies.

@@ -8,6 +8,7 @@ use globset::Glob;
 use super::Applier;
 pub use super::clusters::ClusterId;
 use super::kustomizations::FluxKustomizations;
+use crate::kube::kind::APPLICATION_SET;
 use crate::kube::manifest::SharedObject;
 use crate::kube::manifest::hooks::wave;
 use crate::yaml::Node;
@@ -55,6 +56,15 @@ pub struct IgnorePatterns {
 }
 
 impl Owner {
+    /// "Kustomization flux-system/apps". For an ApplicationSet, it names the Application that is generated.
+    pub fn title(&self) -> String {
+        if self.object.is(APPLICATION_SET) {
+            format!("Application {}", self.name.replace(UNKNOWN, "*"))
+        } else {
+            self.object.to_string()
+        }
+    }
+
     /// The part of its spec that adds to a kustomize build.
     pub fn overrides(&self) -> &Node {
         if self.applier == Applier::Flux { &self.spec } else { &self.source["kustomize"] }
@@ -64,6 +74,7 @@ impl Owner {
     /// Kustomizations, and sync waves between the Applications of one parent.
     pub fn should_wait_for(&self, provider: &Owner) -> bool {
         match (self.applier, provider.applier) {
+            _ if self.cluster.is_switched_off => false,
             (Applier::Flux, Applier::Flux) => self.object.to_string() != provider.object.to_string(),
             (Applier::ArgoCd, Applier::ArgoCd) => {
                 self.parent.is_some() && self.parent == provider.parent && wave(&provider.object) > wave(&self.object)

@@ -15,7 +15,7 @@ mod updating;
 
 pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};
 pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};
-pub use updating::{Merge, Updating, updating};
+pub use updating::updating;
 
 use crate::order::plan::Plan;
 use crate::set::{Applier, Set};

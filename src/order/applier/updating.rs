@@ -5,7 +5,7 @@
 
 use super::{argocd, helm};
 use crate::kube::manifest::Object;
-use crate::order::plan::{MemberId, Plan, Sending};
+use crate::order::plan::{MemberId, Merge, Plan, Sending, Updating};
 use crate::set::{Applier, Set};
 
 const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -14,27 +14,6 @@ const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 
 /// A chart is rendered as for its first install, so what a template makes of these is not what an upgrade sends.
 const DIFFERS_IN_UPGRADE: [&str; 4] = [".Release.Revision", ".Release.IsInstall", ".Release.IsUpgrade", "lookup "];
-
-#[derive(Clone, Copy)]
-pub struct Updating {
-    pub merge: Merge,
-    /// Whether it deletes the object and makes it anew, if the server refuses the update.
-    pub is_forced: bool,
-    /// How to make it do that, where there is a way.
-    pub how_to_force: Option<&'static str>,
-}
-
-/// How the manifest and the live object become the object that the server judges.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Merge {
-    /// A patch that is made from the last manifest, the new one and the live object.
-    ThreeWay,
-    ServerSide,
-    /// The manifest takes the place of the live object.
-    Replace,
-    /// The CVO's: some fields, by kind, are copied into the live object.
-    ChosenFields,
-}
 
 /// None if the applier sends no update: it leaves `old` as it is, or always makes the object anew.
 pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Option<Updating> {

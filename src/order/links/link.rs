@@ -170,6 +170,7 @@ impl<'a> Model<'a> {
             || self.is_in_broken_document(key.name)
             || self.may_share_namespace(key)
             || self.is_claimed_by_template(key)
+            || key.is_namespace() && self.set.position.is_bootstrapped(key.name)
     }
 
     fn is_built_in(&self, key: Key) -> bool {

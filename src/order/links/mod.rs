@@ -15,7 +15,8 @@ use crate::kube::cluster::Scope;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
-use crate::order::plan::{DefaultNamespace, MemberId, Plan};
+use crate::order::applier;
+use crate::order::plan::{DefaultNamespace, MemberId, Plan, Updating};
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::owner::UNKNOWN;
@@ -158,6 +159,11 @@ impl<'a> Model<'a> {
             || self.providers(key).find(|provider| provider.origin == Origin::Earlier && !provider.is_generator);
         let before = self.copy_before(key, member).map(|copy| self.object(copy));
         before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
+    }
+
+    /// How the applier sends the member where the cluster has `old`. None if it sends no update.
+    pub fn updating(&self, member: MemberId, old: &Object) -> Option<Updating> {
+        applier::updating(self.set, self.plan, member, old)
     }
 
     /// Whether the set creates the namespace. If so, nothing but the set puts objects there at first.

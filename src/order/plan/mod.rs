@@ -6,6 +6,7 @@ mod absence;
 mod advice;
 mod condition;
 mod schedule;
+mod update;
 
 use rustc_hash::FxHashSet;
 
@@ -13,6 +14,7 @@ pub use absence::{Absence, FindAbsence};
 pub use advice::{Advice, Lateness, Move, Reordering};
 pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
+pub use update::{Merge, Updating};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::sets::{self, Reason};
 use super::{Lane, Outline, Status, Step};
 use crate::output::findings::printable;
 
@@ -10,6 +11,7 @@ enum Arrow {
     Then,
     NeededBy,
     TooLate,
+    Creates,
 }
 
 struct Group {
@@ -23,6 +25,10 @@ fn node(set: usize, member: usize) -> String {
     format!("o{set}_{member}")
 }
 
+fn set_node(set: usize) -> String {
+    format!("set{set}")
+}
+
 fn lanes(outline: &Outline) -> impl Iterator<Item = &Lane> {
     outline.phases.iter().flat_map(|phase| &phase.lanes)
 }
@@ -33,16 +39,24 @@ fn groups(outlines: &[Outline]) -> Vec<Group> {
         title: format!("{}. {}{}", step.number, step.title, if step.waits.is_empty() { "" } else { " (then waits)" }),
         nodes: step.objects.iter().map(|item| (node(set, item.id), item.title.clone())).collect(),
     };
-    outlines
-        .iter()
-        .enumerate()
-        .flat_map(|(set, outline)| lanes(outline).flat_map(|lane| &lane.steps).map(move |step| group(set, step)))
-        .collect()
+    let of_sets = sets::are_ordered(outlines).then(|| Group {
+        id: "sets".to_owned(),
+        title: "The order of the sets".to_owned(),
+        nodes: outlines.iter().enumerate().map(|(set, outline)| (set_node(set), outline.title())).collect(),
+    });
+    let each = outlines.iter().enumerate();
+    let of_steps =
+        each.flat_map(|(set, outline)| lanes(outline).flat_map(|lane| &lane.steps).map(move |step| group(set, step)));
+    of_sets.into_iter().chain(of_steps).collect()
 }
 
 fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
     let mut arrows = Vec::new();
     for (set, outline) in outlines.iter().enumerate() {
+        arrows.extend(outline.after.iter().map(|earlier| {
+            let arrow = if earlier.reason == Reason::Parent { Arrow::Creates } else { Arrow::Then };
+            (set_node(earlier.set), arrow, set_node(set))
+        }));
         let mut add = |from, arrow, to| arrows.push((node(set, from), arrow, node(set, to)));
         let mut previous_ends: Vec<usize> = Vec::new();
         for phase in &outline.phases {
@@ -85,6 +99,7 @@ pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
             Arrow::Then => "-->",
             Arrow::NeededBy => "-.->",
             Arrow::TooLate => "-. too late .->",
+            Arrow::Creates => "-- creates -->",
         };
         writeln!(out, "  {from} {arrow} {to}")
     })
@@ -103,6 +118,7 @@ pub fn dot(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
             Arrow::Then => "",
             Arrow::NeededBy => " [style=dashed, constraint=false]",
             Arrow::TooLate => " [style=dashed, constraint=false, color=red, label=\"too late\"]",
+            Arrow::Creates => " [label=\"creates\"]",
         };
         writeln!(out, "  {from} -> {to}{style};")?;
     }

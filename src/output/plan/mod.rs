@@ -1,6 +1,7 @@
 //! A plan as it is shown to people and programs: plain data, with a file for each format.
 
 mod graph;
+mod sets;
 mod teardown;
 mod text;
 
@@ -8,12 +9,16 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use sets::place;
+
 use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{self, MemberId, Order};
 use crate::set::Applier;
+use crate::set::graph::SetId;
+use crate::set::owner::Owner;
 use crate::set::secrets::{Gate, title};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
@@ -27,7 +32,13 @@ pub enum Format {
 
 #[derive(Serialize)]
 pub struct Outline {
+    #[serde(skip)]
+    id: SetId,
     paths: Vec<String>,
+    owner: Option<String>,
+    /// Counted from 1. Nothing orders the sets of one stage among themselves.
+    stage: usize,
+    after: Vec<sets::Earlier>,
     applier: &'static str,
     evidence: String,
     /// "install", "upgrade" or "delete".
@@ -122,7 +133,11 @@ impl Outline {
     fn new(model: &Model, schedule: &'static str, phases: Vec<Phase>) -> Self {
         let paths = model.set.paths.iter().map(|path| path_text(path).into_owned()).collect();
         Self {
+            id: model.set.position.id(),
             paths,
+            owner: model.set.owner.as_deref().map(Owner::title),
+            stage: 1,
+            after: Vec::new(),
             applier: model.set.applier.name(),
             evidence: model.set.evidence.clone(),
             schedule,

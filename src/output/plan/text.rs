@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use super::sets::{self, Reason};
 use super::{Item, Needed, Outline, Phase, Status, Step};
 use crate::base::wording;
 use crate::output::findings::printable;
 
 pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
-    let mut lines = Vec::new();
+    let mut lines = if sets::are_ordered(outlines) { order_of_sets(outlines) } else { Vec::new() };
     for outline in outlines {
         let Outline { schedule, applier, evidence, .. } = outline;
         lines.extend((!lines.is_empty()).then(String::new));
@@ -19,6 +20,24 @@ pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
         }
     }
     lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+}
+
+fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
+    let mut lines = vec!["The order of the sets. Those of one stage are applied side by side.".to_owned()];
+    let mut sorted: Vec<&Outline> = outlines.iter().collect();
+    sorted.sort_by_key(|outline| outline.stage);
+    for stage in sorted.chunk_by(|a, b| a.stage == b.stage) {
+        lines.extend([String::new(), format!("== Stage {}", stage[0].stage)]);
+        for outline in stage {
+            lines.push(format!("     {}", outline.title()));
+            for (reason, words) in [(Reason::Parent, "created by"), (Reason::Awaited, "waits for")] {
+                let earlier = outline.after.iter().filter(|earlier| earlier.reason == reason);
+                let names = wording::list(earlier.map(|earlier| outlines[earlier.set].name()), "and");
+                lines.extend((!names.is_empty()).then(|| format!("       {words} {names}")));
+            }
+        }
+    }
+    lines
 }
 
 fn add_phase(phase: &Phase, schedule: &str, lines: &mut Vec<String>) {

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::pointer::{APPLICATION_SET, Pointer, is_owner};
+use super::pointer::{Pointer, is_owner};
 use super::resolve::{Target, source_of};
 use crate::base::paths::path_text;
 use crate::base::source::file_name;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::APPLICATION_SET;
 use crate::kube::manifest::Object;
 use crate::repository::load::Loader;
 use crate::set::{Applier, Set, Unseen};

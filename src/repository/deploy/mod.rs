@@ -23,7 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use built::written_twin;
 pub use dead_ends::add_dead_ends;
-pub use pointer::{APPLICATION_SET, is_owner};
+pub use pointer::is_owner;
 pub use resolve::Sources;
 
 use super::load::Loader;
@@ -102,7 +102,8 @@ struct Follower<'a> {
     /// How many of the sets have been searched for owners.
     searched: usize,
     /// The owners in one folder that nothing deploys are the roots of one cluster.
-    clusters: FxHashMap<PathBuf, ClusterId>,
+    clusters: FxHashMap<(PathBuf, bool), ClusterId>,
+    commented_out: FxHashSet<&'a Path>,
     /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
     known: FxHashSet<(ClusterId, PathBuf, String, String)>,
     /// What an owner that no parent's build has shown may yet be given.
@@ -113,12 +114,15 @@ impl<'a> Follower<'a> {
     fn new(loader: &'a Loader<'a>, settings: &'a Settings) -> Self {
         let written_kustomizations = Arc::new(FluxKustomizations::new(&loader.index.gitops.files, &[]));
         let (deployment, clusters, known) = Default::default();
-        Self { loader, settings, deployment, searched: 0, clusters, known, written_kustomizations }
+        let commented_out = loader.index.commented_out();
+        Self { loader, settings, deployment, searched: 0, clusters, commented_out, known, written_kustomizations }
     }
 
     fn add_root(&mut self, object: &SharedObject) {
-        let (folder, next) = (object.source.path.parent().unwrap_or(Path::new("")), self.clusters.len());
-        let cluster = *self.clusters.entry(folder.to_owned()).or_insert(next);
+        let is_switched_off = absolute(&object.source.path).ancestors().any(|path| self.commented_out.contains(path));
+        let folder = object.source.path.parent().unwrap_or(Path::new(""));
+        let next = ClusterId { number: self.clusters.len(), is_switched_off };
+        let cluster = *self.clusters.entry((folder.to_owned(), is_switched_off)).or_insert(next);
         self.add(Deployed { object: object.clone(), parent: None, cluster, is_built: false }, None);
     }
 

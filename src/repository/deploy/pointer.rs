@@ -2,16 +2,13 @@
 
 use super::application_set;
 use super::template::UNKNOWN;
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::{self, APPLICATION, APPLICATION_SET};
 use crate::kube::manifest::Object;
 use crate::repository::Files;
 use crate::repository::index::Index;
 use crate::set::Applier;
 use crate::set::kustomizations::is_flux_kustomization;
 use crate::yaml::Node;
-
-const APPLICATION: GroupKind = GroupKind::new("argoproj.io", "Application");
-pub const APPLICATION_SET: GroupKind = GroupKind::new("argoproj.io", "ApplicationSet");
 
 /// Whether the object says how some folder or chart is applied.
 pub fn is_owner(object: &Object) -> bool {

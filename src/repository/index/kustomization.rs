@@ -47,6 +47,7 @@ impl Kustomization {
             found.listed.extend(paths_in(&root).into_iter().map(resolve));
         }
         let items = text.lines().filter_map(|line| line.trim().strip_prefix('#')?.trim_start().strip_prefix("- "));
+        let items = items.map(|item| item.split(" #").next().unwrap_or(item));
         let paths = items.map(|item| resolve(item.trim().trim_start_matches("path:").trim_start()));
         found.commented_out = paths.filter(|path| path != folder).collect();
         found

@@ -12,6 +12,7 @@ use std::sync::mpsc;
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::Files;
 use super::deploy::Sources;
@@ -96,6 +97,13 @@ impl Index {
 
     pub fn has_kustomization(&self, folder: &Path) -> bool {
         self.folder(folder).map_or_else(|| kustomization::file_in(folder).is_some(), |own| own.kustomization.is_some())
+    }
+
+    /// The files and folders that some kustomization has in a comment, and none lists.
+    pub fn commented_out(&self) -> FxHashSet<&Path> {
+        let all = || self.folders.values().filter_map(|listing| listing.kustomization.as_ref());
+        let listed: FxHashSet<&PathBuf> = all().flat_map(|own| &own.listed).collect();
+        all().flat_map(|own| &own.commented_out).filter(|path| !listed.contains(path)).map(PathBuf::as_path).collect()
     }
 
     /// `top` and the folders below it, each ahead of its own subfolders.

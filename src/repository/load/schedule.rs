@@ -48,7 +48,7 @@ impl Repository {
                 if self.order.has_followers(id) { applier::plan(set).inputs } else { set.inputs.iter().collect() };
             Some(Contents { set, files: inputs.into_iter().map(|input| &input.file).collect() })
         });
-        Arc::new(Graph::new(Arc::clone(&self.order), &contents.collect::<Vec<_>>(), &self.bootstrap_charts))
+        Arc::new(Graph::new(Arc::clone(&self.order), &contents.collect::<Vec<_>>(), &self.bootstrap))
     }
 
     /// The sets whose output this one needs in order to be rendered: a chart's `.Capabilities` lists their CRDs,

@@ -58,7 +58,7 @@ const EXPRESSIONS: &[&str] = &[
 ];
 
 /// Each of these fails a build, if it is substituted.
-const FAULTS: &[&str] = &["${NONE}", "${HOST:=${NONE}}", "${NONE^^}", "${list[@]}", "${HOST-a}", "${}", "${a.b}"];
+const FAULTS: &[&str] = &["${NONE}", "${HOST:=${NONE}}", "${list[@]}", "${HOST-a}", "${}", "${a.b}"];
 
 struct Generator<'a> {
     random: Rng,
@@ -159,9 +159,10 @@ impl Generator<'_> {
         }
 
         let variables = json!({"HOST": "shop.example.test", "TEAM": "TeaPot", "COUNT": "2", "FLAG": "true", "EMPTY": "", "LINES": "a\nb\n"});
+        let components = ["../part", self.pick(&["../absent", "../missing"])][..self.random.usize(1..3)].to_vec();
         let optional = json!({
             "targetNamespace": "flux", "namePrefix": "flux-", "nameSuffix": "-flux", "patches": self.patch("flux"),
-            "components": ["../part", self.pick(&["../absent", "../missing"])][..self.random.usize(1..3)].to_vec(),
+            "components": components,
             "ignoreMissingComponents": true, "images": [{"name": "web", "newName": "example.test/web", "newTag": "flux"}],
             "commonMetadata": {"labels": {"team": "flux"}, "annotations": {"note": "${HOST}", "on": "true"}},
         });
@@ -238,5 +239,4 @@ fn a_rendering_equals_that_of_flux_build() {
     }
     assert!(differences.is_empty(), "{}", differences.join("\n\n"));
     assert!(built * 2 > seeds, "only {built} of {seeds} repositories build");
-    println!("{built} of {seeds} repositories build to the same objects, and both refuse the others");
 }

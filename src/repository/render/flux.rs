@@ -132,6 +132,11 @@ pub fn build_folder(
     inputs.retain(|input| found.contains(input.path()));
     // The config's `exclude` has taken some of them out.
     collected.files = inputs.iter().map(|input| input.path().to_owned()).collect();
+    // Discovery has given these to other sets. An owner takes all that is in its folder.
+    let is_of_other_set = |nested: &PathBuf| {
+        nested.ancestors().take_while(|above| *above != folder.given).any(|above| job.settings.leaves_out(above))
+    };
+    collected.kustomizations.retain(|nested| job.owner.is_some() || !is_of_other_set(nested));
     let resources = collected.resources(folder);
     if resources.is_empty() || collected.kustomizations.is_empty() && !changes(job, &inputs) {
         return Ok(inputs);

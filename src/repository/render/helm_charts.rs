@@ -17,7 +17,7 @@ use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::repository::folder::Folder;
 use crate::repository::sync::ChartReference;
-use crate::set::source_map::{Layer, Rendering, UnrenderedChart};
+use crate::set::source_map::{Layer, Rendering};
 use crate::yaml::{self, Node};
 
 /// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then drops the annotation.
@@ -57,11 +57,9 @@ impl Inflater<'_> {
                             resources.push(name.into());
                         }
                     }
-                    Err(Failure::Unrendered { .. }) => rendering.unrendered_charts.push(UnrenderedChart {
-                        name: chart["name"].text().to_owned(),
-                        repository: chart["repo"].text().to_owned(),
-                        location: layer.source.at(chart["name"].span),
-                    }),
+                    Err(Failure::Unrendered { .. }) => {
+                        rendering.unrendered_charts.push(chart["name"].text().to_owned())
+                    }
                     Err(failure) => return Err(failure),
                 }
             }

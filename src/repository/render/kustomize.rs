@@ -21,8 +21,7 @@ use crate::kube::manifest::File;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
 use crate::set::Applier;
-use crate::set::source_map::is_remote;
-use crate::set::source_map::{Layer, Rendering};
+use crate::set::source_map::{Layer, Rendering, is_remote};
 use crate::yaml;
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";

@@ -178,6 +178,7 @@ impl Renderer {
         if let Some(application) = application {
             application.configure(&mut release, folder, rendering)?;
         }
+        rendering.release_name.clone_from(&settings.release_name);
         release.name = settings.release_name.clone().unwrap_or(release.name);
         release.namespace = settings.namespace.clone().unwrap_or(release.namespace);
         settings.values.iter().for_each(|path| release.add_values_file(path.clone()));

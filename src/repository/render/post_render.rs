@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::cleanup::Scratch;
-use super::{Failure, Output, program, unrendered};
+use super::{Failure, Output, no_scratch, program, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::hooks::HELM_HOOK;
 use crate::kube::manifest::{File, Object};
@@ -59,7 +59,6 @@ pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Out
 }
 
 fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
-    let no_scratch = |error| unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one");
     let scratch = Scratch::new().map_err(no_scratch)?;
     let kustomization = json!({"resources": ["helm.yaml"], "patches": settings["patches"].to_json(), "images": settings["images"].to_json()});
     std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;

@@ -4,7 +4,6 @@ use super::schema_changes::{self, Breakage, Effect, version};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::Object;
-use crate::order::applier;
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::MemberId;
 use crate::rules::objects::crd_downgrade;
@@ -24,7 +23,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
     let new = model.object(member);
-    let arrives = applier::updating(model.set, model.plan, member, old.object).is_some();
+    let arrives = model.updating(member, old.object).is_some();
     if !arrives || old.object.spec() == new.spec() || dropped_stored_version(old.object, new).is_some() {
         return Vec::new();
     }

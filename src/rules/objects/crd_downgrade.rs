@@ -3,7 +3,6 @@
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
-use crate::order::applier;
 use crate::order::links::{Model, Origin, crd_versions};
 use crate::order::plan::MemberId;
 use crate::rules::change::schema_changes::{self, Effect, version};
@@ -33,7 +32,7 @@ pub fn drops_stored_version(model: &Model, member: MemberId) -> bool {
 fn lost_stored_version(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let (old, new) = (in_cluster(model, member)?, model.object(member));
     // An applier that sends no update is not refused.
-    applier::updating(model.set, model.plan, member, old)?;
+    model.updating(member, old)?;
     let refusal = dropped_stored_version(old, new)?;
     let lost = refusal.old.text.unwrap_or_default();
     let message = format!(

@@ -38,11 +38,9 @@ fn not_served(object: &Object, target: Version) -> Option<Diagnostic> {
         Some(Api { since: Some(since), .. }) if target < *since => {
             object.error(Rule::UnknownKind, span, format!("{what} serves that kind only from Kubernetes {since}"))
         }
-        Some(_) => object.warning(
-            Rule::UnknownKind,
-            span,
-            format!("{what} Kubernetes {target} serves only where it is switched on"),
-        ),
+        Some(_) => object
+            .warning(Rule::UnknownKind, span, format!("{what} Kubernetes {target} serves only where it is switched on"))
+            .shared_cause(&*object.api_version),
     };
     Some(Diagnostic { help: replacement(object, api, target), ..diagnostic })
 }

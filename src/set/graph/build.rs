@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::installers::Installers;
 use super::provisions::{Manner, Provision, Table};
@@ -24,10 +24,16 @@ pub struct Contents<'a> {
     pub files: Vec<&'a Arc<File>>,
 }
 
+/// What a new cluster is given ahead of every set.
+#[derive(Default)]
+pub struct Bootstrap {
+    pub charts: Vec<String>,
+    pub namespaces: FxHashSet<String>,
+}
+
 impl Graph {
-    /// `sets` has one item for each set of `order`, which is None for a set that was not read. `bootstrap_charts` are
-    /// installed apart from any set.
-    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>], bootstrap_charts: &[String]) -> Self {
+    /// `sets` has one item for each set of `order`, which is None for a set that was not read.
+    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>], bootstrap: &Bootstrap) -> Self {
         let loaded = || sets.iter().enumerate().filter_map(|(id, contents)| Some((id, contents.as_ref()?)));
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
         let mut unseen = FxHashMap::<String, Vec<usize>>::default();
@@ -44,7 +50,7 @@ impl Graph {
             nodes[id].is_unbuilt = set.is_unbuilt();
         }
         let mut installers = index_installers(&order, loaded().filter(|_| sets.len() > 1).collect(), &mut nodes);
-        bootstrap_charts.iter().for_each(|chart| installers.add(sets.len(), Package(chart)));
+        bootstrap.charts.iter().for_each(|chart| installers.add(sets.len(), Package(chart)));
 
         // A set that stands alone has no one to provide for.
         let providing: Vec<_> = loaded().filter(|_| sets.len() > 1).collect();
@@ -54,7 +60,8 @@ impl Graph {
         // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
         let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
         let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
-        Self { sets: nodes, leading: index(leading), others: index(others), installers, unseen, order }
+        let bootstrapped = bootstrap.namespaces.clone();
+        Self { sets: nodes, leading: index(leading), others: index(others), installers, unseen, bootstrapped, order }
     }
 }
 

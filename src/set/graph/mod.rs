@@ -11,9 +11,9 @@ mod release;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use build::Contents;
+pub use build::{Bootstrap, Contents};
 pub use order::{Edge, Relation, SetId, SetOrder};
 pub use provisions::{Manner, Provision};
 pub use release::relation_to_component;
@@ -43,6 +43,8 @@ pub struct Graph {
     /// The sets that install something unseen, by the namespace that it goes to.
     unseen: FxHashMap<String, Vec<SetId>>,
     installers: Installers,
+    /// The namespaces of the [`Bootstrap`].
+    bootstrapped: FxHashSet<String>,
 }
 
 #[derive(Debug, Default)]
@@ -84,6 +86,14 @@ pub struct Found<'a> {
 impl Position {
     pub fn new(graph: &Arc<Graph>, set: SetId) -> Self {
         Self { graph: Arc::clone(graph), set }
+    }
+
+    pub fn id(&self) -> SetId {
+        self.set
+    }
+
+    pub fn is_bootstrapped(&self, namespace: &str) -> bool {
+        self.graph.bootstrapped.contains(namespace)
     }
 
     /// The providers of this very object that are in the cluster before the set is applied.
@@ -208,7 +218,7 @@ impl Position {
     fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
         own.zip(other).is_none_or(|(own, other)| {
-            !self.graph.order.clusters.are_apart(own.cluster, other.cluster) && !own.has_other_destination(other)
+            self.graph.order.clusters.may_see(own.cluster, other.cluster) && !own.has_other_destination(other)
         })
     }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use petgraph::Direction;
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, GraphRef, IntoNeighbors, Reversed, VisitMap, Visitable};
 
@@ -117,6 +118,19 @@ impl SetOrder {
         found
     }
 
+    /// For each set, the length of the longest chain of sets that ends in it. The sets of a cycle share theirs.
+    pub fn stages(&self) -> Vec<usize> {
+        let mut stages = vec![0; self.edges.node_count()];
+        for cycle in kosaraju_scc(&self.edges).into_iter().rev() {
+            let earlier = cycle.iter().flat_map(|&node| self.edges.neighbors_directed(node, Direction::Incoming));
+            let reached = earlier.map(|node| stages[node.index()]).max().unwrap_or(0);
+            let is_set = cycle[0].index() < self.followers.len();
+            cycle.iter().for_each(|node| stages[node.index()] = reached + usize::from(is_set));
+        }
+        stages.truncate(self.followers.len());
+        stages
+    }
+
     fn sets_in(&self, reached: &Reached) -> Vec<SetId> {
         reached.ones().take_while(|&node| node < self.followers.len()).collect()
     }
@@ -143,6 +157,7 @@ mod tests {
     fn only_a_wait_makes_a_provider_late() {
         let order =
             SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)], Arc::default());
+        assert_eq!(order.stages(), [1, 2, 3, 4, 1]);
         assert_eq!(order.relation(0, 3), Relation::Earlier);
         assert_eq!(order.relation(3, 1), Relation::Later);
         assert_eq!([order.relation(1, 0), order.relation(4, 2)], [Relation::Unordered; 2]);

@@ -50,18 +50,8 @@ pub struct Rendering {
     pub lacks_values: bool,
     /// The API versions that a chart tests with `.Capabilities`. Without a cluster, Helm says yes even to removed ones.
     pub probed_versions: Vec<String>,
-    /// The `helmCharts` of the build that are not at hand. The output lacks their objects.
-    pub unrendered_charts: Vec<UnrenderedChart>,
-}
-
-/// A chart that is neither in the repository nor synced.
-#[derive(Clone, Debug)]
-pub struct UnrenderedChart {
-    pub name: String,
-    /// The address that it is pulled from.
-    pub repository: String,
-    /// Where it is named.
-    pub location: Location,
+    /// The names of the build's `helmCharts` that are neither in the repository nor synced. The output lacks their objects.
+    pub unrendered_charts: Vec<String>,
 }
 
 impl Rendering {

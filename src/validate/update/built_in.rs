@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::target::Target;
-use crate::order::applier::Merge;
+use crate::order::plan::Merge;
 use crate::validate::defaults;
 use crate::validate::schema::Shape;
 use crate::yaml::Node;

@@ -7,7 +7,7 @@ use super::refusal::{Cause, Refusal, Side};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
-use crate::order::applier::Merge;
+use crate::order::plan::Merge;
 use crate::validate::schema::{Catalog, CrdOrigin, Request};
 use crate::yaml::{self, Node};
 

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chosen_fields;
 use crate::kube::manifest::Object;
-use crate::order::applier::Merge;
+use crate::order::plan::Merge;
 use crate::validate::schema::Shape;
 use crate::yaml::{Entry, Node, Value};
 

@@ -20,9 +20,8 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::needs::Key;
-use crate::order::applier::{self, Updating};
 use crate::order::links::Model;
-use crate::order::plan::MemberId;
+use crate::order::plan::{MemberId, Updating};
 use crate::yaml::Node;
 use built_in::BuiltIn;
 use custom::Custom;
@@ -60,7 +59,7 @@ impl<'m, 'a> Updates<'m, 'a> {
         if old.object.root == new.root {
             return None;
         }
-        let updating = applier::updating(model.set, model.plan, member, old.object)?;
+        let updating = model.updating(member, old.object)?;
         // Where it is not known what was last applied, the update must be refused whatever it was.
         let mut verdicts = old.last_applied().into_iter().map(|last| self.refusals(member, old, updating, &last));
         let mut refusals = verdicts.next()?;
@@ -133,7 +132,7 @@ pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdic
     }
     let is_live = |old: &Old| matches!(old.origin, OldOrigin::Existing) || was_accepted(model, member, *old, catalog);
     let Some(old) = Old::all(model, member).find(is_live) else { return };
-    let Some(updating) = applier::updating(model.set, model.plan, member, old.object) else { return };
+    let Some(updating) = model.updating(member, old.object) else { return };
     let judge = |crd| custom(model, member, old, updating, crd, catalog).judge(&old.object.root);
     let outcomes = super::crds(model, member).0.into_iter().filter_map(judge);
     let Some(outcome) = outcomes.min_by_key(|outcome| outcome.errors.len()) else { return };

@@ -66,7 +66,8 @@ impl<'a> Release<'a> {
         let is_assumed = key.namespace == self.namespace && self.set.namespace.is_none();
         let home = Key::of_namespace(key.namespace);
         let home_exists = kubernetes::has_object(home) || self.set.position.earlier(home).next().is_some();
-        Some(if key.namespace.is_empty() || home_exists && !is_assumed {
+        let is_cluster_wide = object.built_in_versions.iter().any(|api| api.scope == Some(Scope::Cluster));
+        Some(if is_cluster_wide || home_exists && !is_assumed {
             (refusal(object, "comes with every cluster"), Severity::Error)
         } else {
             (refusal(object, "comes with its namespace"), Severity::Warning)

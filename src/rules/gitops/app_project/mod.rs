@@ -10,7 +10,7 @@ use super::argocd_settings::{ARGOCD_CM, manifests_named};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{Scope, kubernetes};
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::{self, APPLICATION, APPLICATION_SET, GroupKind};
 use crate::kube::manifest::{Object, hooks};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
@@ -20,8 +20,6 @@ use crate::set::Applier;
 use crate::yaml::Node;
 use permissions::{Cluster, Refusal, refuses_destination, refuses_kind, refuses_repository};
 
-const APPLICATION: GroupKind = GroupKind::new("argoproj.io", "Application");
-const APPLICATION_SET: GroupKind = GroupKind::new("argoproj.io", "ApplicationSet");
 const APP_PROJECT: GroupKind = GroupKind::new("argoproj.io", "AppProject");
 
 /// An Application, with its project.
@@ -151,10 +149,14 @@ impl<'m, 'a> Application<'m, 'a> {
     /// `CreateNamespace=true` sends a Namespace only if there is none yet, or if Argo CD is to set its metadata.
     fn sends_namespace(&self, name: &'a str) -> bool {
         let (policy, key, model) = (&self.spec["syncPolicy"], Key::of_namespace(name), self.model);
+        let is_another =
+            |provider: &Object| !provider.is(self.object.group_kind()) || provider.name != self.object.name;
         let may_exist = || {
             kubernetes::has_object(key)
                 || model.set.existing_names.has(key)
-                || model.may_be_provided(key)
+                || model.providers(key).any(|provider| is_another(provider.object))
+                || model.set.position.other_copies(key).any(|provision| is_another(&provision.object))
+                || model.set.position.is_bootstrapped(name)
                 || self.projects.iter().any(|project| project.namespace == name)
         };
         !name.is_empty()

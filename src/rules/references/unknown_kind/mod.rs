@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{catalog, kubernetes, openshift};
+use crate::kube::installers::Package;
 use crate::kube::manifest::Object;
 use crate::kube::needs::When;
 use crate::kube::target::Platform;
@@ -86,8 +87,12 @@ fn undefined_groups<'a>(
     let installed = installed_by_set(model);
     let finding = |links: Vec<&Link>| {
         let first = links[0];
+        let group = &model.object(first.consumer).group;
         // A slip is reported at its object. Where that is the first, it takes the place of the group's warning.
-        if slips.contains(&first.consumer) || model.set.position.may_be_installed(&model.object(first.consumer).group) {
+        if slips.contains(&first.consumer)
+            || model.set.position.may_be_installed(group)
+            || is_in_own_chart(model, group)
+        {
             return None;
         }
         let is_open =
@@ -96,6 +101,12 @@ fn undefined_groups<'a>(
         (!open.is_empty()).then(|| undefined::finding(model, first, &open, &installed))
     };
     group_by(links, |link| &model.object(link.consumer).group).into_iter().filter_map(finding).collect()
+}
+
+/// Whether the set's build takes in a chart that brings the group. If that were at hand, its CRDs would be in the set.
+fn is_in_own_chart(model: &Model, group: &str) -> bool {
+    let mut charts = model.set.rendering.iter().flat_map(|rendering| &rendering.unrendered_charts);
+    charts.any(|chart| Package(chart).brings(group))
 }
 
 /// Each package that the set installs, once.

@@ -1,0 +1,22 @@
+//! How an applier sends an object that the cluster has already.
+
+#[derive(Clone, Copy)]
+pub struct Updating {
+    pub merge: Merge,
+    /// Whether it deletes the object and makes it anew, if the server refuses the update.
+    pub is_forced: bool,
+    /// How to make it do that, where there is a way.
+    pub how_to_force: Option<&'static str>,
+}
+
+/// How the manifest and the live object become the object that the server judges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Merge {
+    /// A patch that is made from the last manifest, the new one and the live object.
+    ThreeWay,
+    ServerSide,
+    /// The manifest takes the place of the live object.
+    Replace,
+    /// The CVO's: some fields, by kind, are copied into the live object.
+    ChosenFields,
+}

@@ -1,0 +1,57 @@
+//! The order of the sets themselves.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Outline;
+use crate::set::graph::{Edge, SetId, SetOrder};
+
+/// A set that comes directly before another.
+#[derive(Serialize)]
+pub(super) struct Earlier {
+    /// Its index among the outlines.
+    pub set: usize,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Reason {
+    /// The later set waits for it.
+    Awaited,
+    /// It holds the owner of the later set.
+    Parent,
+}
+
+/// Tells each outline its stage, and which of the others come directly before it.
+pub fn place(outlines: &mut [Outline], order: &SetOrder) {
+    let indices: FxHashMap<SetId, usize> =
+        outlines.iter().enumerate().map(|(index, outline)| (outline.id, index)).collect();
+    let stages = order.stages();
+    for outline in outlines {
+        let earlier = |(set, edge)| {
+            let reason = if edge == Edge::Creates { Reason::Parent } else { Reason::Awaited };
+            Some(Earlier { set: *indices.get(&set)?, reason })
+        };
+        outline.after = order.directly_before(outline.id).into_iter().filter_map(earlier).collect();
+        outline.stage = stages[outline.id];
+    }
+}
+
+/// Whether anything puts one of the sets before another.
+pub(super) fn are_ordered(outlines: &[Outline]) -> bool {
+    outlines.iter().any(|outline| !outline.after.is_empty())
+}
+
+impl Outline {
+    /// Its owner, or else its paths.
+    pub(super) fn name(&self) -> String {
+        self.owner.clone().unwrap_or_else(|| self.paths.join(" "))
+    }
+
+    /// Its owner and its paths.
+    pub(super) fn title(&self) -> String {
+        let paths = self.paths.join(" ");
+        self.owner.as_ref().map_or_else(|| paths.clone(), |owner| format!("{owner} ({paths})"))
+    }
+}
