@@ -18,6 +18,9 @@ inputs:
     description: The cluster's version, in quotes, such as "1.30".
   existing:
     description: Manifests of objects that the cluster has already, one path on each line.
+  since:
+    description: The git revision to compare with, as --since. `auto` is a pull request's base, and `none` passes no flag.
+    default: auto
   fail-on:
     description: The least severity that fails the step, as --fail-on.
   args:
@@ -78,6 +81,7 @@ runs:
         INPUT_PLATFORM: ${{ inputs.platform }}
         INPUT_KUBERNETES_VERSION: ${{ inputs.kubernetes-version }}
         INPUT_EXISTING: ${{ inputs.existing }}
+        INPUT_SINCE: ${{ inputs.since }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_SUMMARY: ${{ inputs.summary }}

@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=action/common.sh
 source "$(dirname "$0")/common.sh"
+# shellcheck source=action/base.sh
+source "$(dirname "$0")/base.sh"
 trap 'echo "exit-code=$?" >>"$GITHUB_OUTPUT"' EXIT
 
 arguments=()
@@ -25,6 +27,19 @@ check() {
 }
 
 [[ $INPUT_SUMMARY == true || $INPUT_SUMMARY == false ]] || fail "The summary must be true or false, not '$INPUT_SUMMARY'."
+reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
+cd "$GITHUB_WORKSPACE"
+cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2>/dev/null || fail "The working-directory '$INPUT_WORKING_DIRECTORY' is not a folder."
+
+if [[ $INPUT_SINCE != auto ]]; then
+  [[ $INPUT_SINCE == none ]] || add --since= "$INPUT_SINCE"
+elif [[ -n ${GITHUB_BASE_REF:-} && $INPUT_ARGS != *--since* && $INPUT_ARGS != *--previous* ]]; then
+  if fetch_base "$GITHUB_BASE_REF"; then
+    add --since= "origin/$GITHUB_BASE_REF"
+  else
+    annotate warning "The change is not checked: $GITHUB_BASE_REF could not be fetched. Check out with fetch-depth: 0."
+  fi
+fi
 add --applier= "$INPUT_APPLIER"
 add --platform= "$INPUT_PLATFORM"
 add --kubernetes-version= "$INPUT_KUBERNETES_VERSION"
@@ -33,10 +48,6 @@ add --fail-on= "$INPUT_FAIL_ON"
 add '' "$INPUT_ARGS"
 arguments+=(--)
 add '' "$INPUT_PATHS"
-
-reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
-cd "$GITHUB_WORKSPACE"
-cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2>/dev/null || fail "The working-directory '$INPUT_WORKING_DIRECTORY' is not a folder."
 
 check github "$reports/annotations"
 cat "$reports/annotations"

@@ -159,6 +159,9 @@ pub struct SetArgs {
     /// Take the PATHs for changed files: use the sets that they, and git's staged deletions, belong to
     #[arg(long)]
     pub changed: bool,
+    /// Also check the change from the merge base of this git revision and HEAD to the work tree
+    #[arg(long, value_name = "REV", conflicts_with = "previous")]
+    pub since: Option<String>,
     /// Also check the change from these files: the set's PATHs as they were (repeatable)
     #[arg(long, value_name = "PATH", requires = "paths", conflicts_with = "changed")]
     pub previous: Vec<PathBuf>,
@@ -189,6 +192,8 @@ impl SetArgs {
             paths,
             changed: self.changed,
             previous: self.previous.clone(),
+            since: self.since.clone(),
+            switched_off: Vec::new(),
             config,
             no_baseline: self.no_baseline,
             programs: Programs::Run,

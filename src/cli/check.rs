@@ -17,7 +17,8 @@ use crate::set::Set;
 
 pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let flags = Flags { no_baseline: args.set.no_baseline || args.write_baseline, ..args.set.flags() };
-    let repository = sets::open(&flags).or_else(|error| refuse(error, args))?;
+    let open = if args.list_sets { sets::open } else { sets::open_with_change };
+    let repository = open(&flags).or_else(|error| refuse(error, args))?;
     if args.list_sets {
         print(|out| list_sets(&repository, out))?;
         return Ok(Status::Clean);

@@ -33,7 +33,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
     let (mut mode, mut rounds) = (if args.diff { Mode::Preview } else { Mode::Write }, 0);
     let mut write_errors = Vec::new();
     loop {
-        let (repository, worktree) = (sets::open(&args.set.flags())?, Worktree::new(here));
+        let (repository, worktree) = (sets::open_with_change(&args.set.flags())?, Worktree::new(here));
         let mut failures = Failures::default();
         let mut round = round::run(&repository, &worktree, &sets::with_catalogs(&repository, &mut failures)?, mode);
         print(|out| if args.diff { fix::diff::write(&round.changes, out) } else { list(&round.changes, out) })?;

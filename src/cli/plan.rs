@@ -17,7 +17,7 @@ pub struct PlanArgs {
     #[command(flatten)]
     set: SetArgs,
     /// Show an order of deletion that leaves the cluster working
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["since", "previous"])]
     delete: bool,
     /// Show the CVO's upgrade in place of its install
     #[arg(long, conflicts_with = "delete")]
@@ -28,7 +28,9 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Result<Status, Error> {
-    let repository = sets::open(&args.set.flags())?;
+    // The config's `since` is for checks. Here it would take the place of the plan that was asked for.
+    let open = if args.set.since.is_some() { sets::open_with_change } else { sets::open };
+    let repository = open(&args.set.flags())?;
     let mut failures = Failures::default();
     let sets = sets::read(&repository, &mut failures)?;
     let mut outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();

@@ -47,10 +47,18 @@ impl Failures {
     }
 }
 
-/// The repository around the current folder, as it is on disk now.
+/// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
 pub fn open(flags: &Flags) -> Result<Repository, repository::Error> {
     let files = Arc::new(Files::default());
     progress::during("Reading", &files, || Repository::open(Path::new("."), flags, Arc::clone(&files)))
+}
+
+/// The same, with the change since the revision that the flags or the config name.
+pub fn open_with_change(flags: &Flags) -> Result<Repository, repository::Error> {
+    let mut repository = open(flags)?;
+    let files = Arc::clone(&repository.files);
+    progress::during("Reading", &files, || repository.compare(Path::new("."), flags, &[]))?;
+    Ok(repository)
 }
 
 /// The selected sets that can be read. Only a hook, which runs on any commit, may find nothing to do.

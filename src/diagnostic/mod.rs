@@ -51,6 +51,8 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// An edit to the file at `location` that fixes the finding and keeps the author's meaning.
     pub edit: Option<Edit>,
+    /// A manifest that fixes the finding, to be added in the folder of `location`.
+    pub new_manifest: Option<Box<str>>,
     /// The orderings that fix the finding, if all of them hold.
     pub cure: Vec<Precedence>,
     /// What an earlier release may have reported in its place. What silences one of those silences this too.
@@ -131,6 +133,7 @@ impl Diagnostic {
             related: Vec::new(),
             help: None,
             edit: None,
+            new_manifest: None,
             cure: Vec::new(),
             formerly: Vec::new(),
             pinned: None,

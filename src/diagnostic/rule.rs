@@ -51,6 +51,8 @@ rules! {
     PodSecurity = "pod-security",
     CrdDowngrade = "crd-downgrade",
     UpdateRefused = "update-refused",
+    DataLoss = "data-loss",
+    LeftBehind = "left-behind",
     CrdChange = "crd-change",
     UnusedObject = "unused-object",
     Schema = "schema",

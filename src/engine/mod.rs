@@ -6,6 +6,7 @@ mod values;
 use crate::diagnostic::Diagnostic;
 use crate::order::applier;
 use crate::order::links::Model;
+use crate::rules::effects;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 use crate::validate::{Unchecked, Verdicts};
@@ -19,6 +20,8 @@ pub struct Outcome {
     pub objects: usize,
     /// The objects that no schema was found for.
     pub unchecked: Unchecked,
+    /// What the change does to the cluster, where a change is checked.
+    pub changes: Option<effects::Counts>,
 }
 
 pub fn check(set: &Set, catalog: &Catalog) -> Outcome {
@@ -54,6 +57,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         files: model.plan.file_count(),
         objects: model.plan.members.len(),
         unchecked: validity.unchecked,
+        changes: effects::of(model).map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
     }
 }
 

@@ -29,7 +29,8 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             Some(value) => found.related.push(Related::new(value, "the value comes from here")),
             // Advice on someone else's chart is of no use to its user.
             None if owner.is_synced && found.severity < Severity::Error => {
-                return found.rule == Rule::BuildFailed && show_at_owner(found, owner);
+                let is_of_use = matches!(found.rule, Rule::BuildFailed | Rule::DataLoss | Rule::LeftBehind);
+                return is_of_use && show_at_owner(found, owner);
             }
             None if owner.is_synced => return show_at_owner(found, owner),
             None => {}
@@ -52,7 +53,7 @@ fn move_to(found: &mut Diagnostic, place: Location) {
 /// The value of the owner that the finding's text is. Of several, the one under the key of the field at fault.
 fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
     let text = found.location.text().trim().trim_matches(['"', '\'']);
-    if !found.location.source.is_rendered || text.is_empty() {
+    if !found.location.source.is_rendered || found.location.is_previous || text.is_empty() {
         return None;
     }
     let key = found.field.as_deref().and_then(|field| field.rsplit('.').next());

@@ -1,12 +1,14 @@
-//! Cures that write text: the edits that findings carry, and the missing ClusterOperator stub.
+//! Cures that write text: the edits and the manifests that findings carry, and the missing ClusterOperator stub.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::draft::Draft;
+use super::draft::{Draft, DraftFile};
 use super::order;
 use super::trial::{Checked, Planner, Refusal};
+use crate::base::paths::absolute;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
 use crate::set::secrets::{Gate, Masked};
 
@@ -97,4 +99,36 @@ fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, S
     let mut draft = state.draft.clone();
     draft.generate(operator, home, stub.text.replace('\n', file.source().newline()), reason.to_owned())?;
     Ok(draft)
+}
+
+pub fn add_manifests<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+    let (index, found) =
+        state.wanted().find(|(_, found)| found.with_peers().any(|peer| peer.new_manifest.is_some()))?;
+    let mut by_file = BTreeMap::<&Path, Vec<&str>>::new();
+    for peer in found.with_peers() {
+        // A finding at the line that renamed an object has the object's old file as a related place.
+        let old = peer.locations().find(|place| place.is_previous).unwrap_or(&peer.location);
+        peer.new_manifest.iter().for_each(|text| by_file.entry(old.path()).or_default().push(text));
+    }
+    planner.settle(state, vec![index], |_| {
+        let mut draft = state.draft.clone();
+        for (old_file, texts) in &by_file {
+            add_tombstones(&mut draft, old_file, &texts.join("---\n"))?;
+        }
+        let added = planner.check(draft);
+        added.does_no_harm(state)?;
+        Ok(added)
+    })
+}
+
+/// The new file takes the name of the one that the objects have left, or else a name that sorts next to it.
+fn add_tombstones(draft: &mut Draft, old_file: &Path, text: &str) -> Result<(), String> {
+    let folder = |path: &Path| path.parent().map(absolute);
+    let is_neighbour = |file: &DraftFile| file.input.depth > 0 && folder(&file.home) == folder(old_file);
+    let neighbour = draft.files.iter().position(is_neighbour).ok_or("a new file would be outside the PATHs")?;
+    let (file, stem) = (&draft.files[neighbour], old_file.file_stem().unwrap_or_default().to_string_lossy());
+    let names = [format!("{stem}.yaml"), format!("{stem}_tombstone.yaml")].map(|name| file.home.with_file_name(name));
+    let home = names.iter().find(|home| draft.is_free(home)).ok_or_else(|| format!("{} exists", names[1].display()))?;
+    let reason = "a tombstone for each object that has left the payload, so that an upgrade deletes it".to_owned();
+    draft.generate(neighbour, home.clone(), text.replace('\n', file.source().newline()), reason)
 }

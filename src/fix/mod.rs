@@ -96,8 +96,8 @@ pub fn plan(
 
 /// Applies cures until none is left that helps. None if none helps at all.
 fn improve<'d>(planner: &Planner, start: &Checked<'d>) -> Option<Checked<'d>> {
-    let passes: [for<'c> fn(&Planner, &Checked<'c>) -> Option<Checked<'c>>; 4] =
-        [edits::quote_and_separate, prefixes::cure, edits::add_stub, order::cure];
+    let passes: [for<'c> fn(&Planner, &Checked<'c>) -> Option<Checked<'c>>; 5] =
+        [edits::quote_and_separate, prefixes::cure, edits::add_stub, edits::add_manifests, order::cure];
     let mut best = None;
     for _ in 0..MOST_STEPS {
         let Some(better) = passes.iter().find_map(|pass| pass(planner, best.as_ref().unwrap_or(start))) else { break };
@@ -121,7 +121,10 @@ pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, f
 /// A quick test for whether a finding is worth planning for. The plan may still find no cure.
 pub fn may_cure(finding: &Diagnostic) -> bool {
     use crate::diagnostic::Rule::{ClusterOperatorMissing, IndexPrefix};
-    finding.edit.is_some() || !finding.cure.is_empty() || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)
+    finding.edit.is_some()
+        || finding.with_peers().any(|peer| peer.new_manifest.is_some())
+        || !finding.cure.is_empty()
+        || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)
 }
 
 #[cfg(test)]

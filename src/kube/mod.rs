@@ -6,4 +6,5 @@ pub mod installers;
 pub mod kind;
 pub mod manifest;
 pub mod needs;
+pub mod stored_data;
 pub mod target;

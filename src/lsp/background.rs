@@ -39,6 +39,8 @@ pub struct Reading {
     pub repository: Repository,
     /// The text of the config.
     pub config: Option<String>,
+    /// Why the config's `since` could not be followed. All else is checked all the same.
+    pub uncompared: Option<Failure>,
     /// One for each of the repository's sets. None for a set that is left to [`Background::render`].
     pub sets: Vec<Option<Loading>>,
 }
@@ -67,8 +69,9 @@ impl Background {
         Ok(Self { events, readers, renderers, tickets: AtomicU64::new(0) })
     }
 
-    pub fn read(&self, root: PathBuf, files: Files, programs: Programs) -> Ticket {
-        self.start(&self.readers, move || read(&root, files, programs), Done::Read)
+    /// `open` are the files that the editor shows.
+    pub fn read(&self, root: PathBuf, files: Files, open: Vec<PathBuf>, programs: Programs) -> Ticket {
+        self.start(&self.readers, move || read(&root, files, &open, programs), Done::Read)
     }
 
     /// `earlier` are the sets that [`Repository::render_after`] names.
@@ -96,20 +99,25 @@ impl Background {
     }
 }
 
-fn read(root: &Path, files: Files, programs: Programs) -> Result<Box<Reading>, Failure> {
+fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
     let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
-    let repository = Repository::open(root, &Flags { programs, ..Flags::default() }, Arc::new(files)).map_err(
-        |error| match error {
-            Error::Config(diagnostic) => Failure::Config(diagnostic),
-            other => Failure::Other(other.to_string()),
-        },
-    )?;
+    let flags = Flags { programs, ..Flags::default() };
+    let mut repository = Repository::open(root, &flags, Arc::new(files)).map_err(|error| match error {
+        Error::Config(diagnostic) => Failure::Config(diagnostic),
+        other => Failure::Other(other.to_string()),
+    })?;
+    let uncompared = repository.compare(root, &flags, open).err().map(|error| Failure::Other(error.to_string()));
     let sets =
         (0..repository.sets.len()).into_par_iter().map(|id| match repository.load_set(id, &[], Programs::Defer) {
             Err(Error::Deferred) => None,
             set => Some(loaded(&repository, id, set, began)),
         });
-    Ok(Box::new(Reading { sets: sets.collect(), config: config.map(|source| source.text.clone()), repository }))
+    Ok(Box::new(Reading {
+        sets: sets.collect(),
+        config: config.map(|source| source.text.clone()),
+        repository,
+        uncompared,
+    }))
 }
 
 fn loaded(repository: &Repository, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {

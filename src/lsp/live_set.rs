@@ -16,6 +16,7 @@ use crate::kube::manifest::{Content, File, Object};
 use crate::repository::{Settings, parse};
 use crate::set::Set;
 use crate::set::graph::Position;
+use crate::set::previous::Previous;
 use crate::validate::Verdicts;
 use crate::validate::schema::Catalog;
 
@@ -131,13 +132,14 @@ impl LiveSet {
         Some(set)
     }
 
-    pub fn check(&mut self, view: View, position: Position) -> Option<Arc<Checked>> {
+    pub fn check(&mut self, view: View, position: Position, previous: Option<&Previous>) -> Option<Arc<Checked>> {
         let is_current =
             |known: &Arc<Checked>| known.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr));
         let checked = match self.checks.iter().position(is_current) {
             Some(index) => self.checks.remove(index),
             None => {
-                let (set, catalog) = (Set { position, ..self.set(view)? }, Arc::clone(&self.loaded()?.catalog));
+                let set = Set { position, previous: previous.cloned(), ..self.set(view)? };
+                let catalog = Arc::clone(&self.loaded()?.catalog);
                 let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
                 Arc::new(Checked {
                     set,

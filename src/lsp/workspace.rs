@@ -16,6 +16,7 @@ use crate::fix::disk::{Disk, Worktree};
 use crate::repository::{Programs, Repository};
 use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
+use crate::set::previous::Previous;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -35,6 +36,8 @@ pub struct Workspace {
     /// One for each of the repository's sets.
     slots: Vec<Slot>,
     graph: Option<Arc<Graph>>,
+    /// Each set's view of the previous state, made with `graph`. Empty where no change is checked.
+    previous: Vec<Previous>,
     /// Whether a set has changed since `graph` was built.
     has_set_changed: bool,
     newcomers: Newcomers,
@@ -67,6 +70,7 @@ impl Workspace {
             failure: None,
             slots: Vec::new(),
             graph: None,
+            previous: Vec::new(),
             has_set_changed: false,
             newcomers: Newcomers::default(),
             is_membership_open: true,
@@ -106,8 +110,8 @@ impl Workspace {
         }
         let programs = if self.is_makeshift { Programs::Defer } else { Programs::Run };
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
-            self.reading =
-                Some((background.read(self.root.clone(), self.newcomers.over_disk(buffers), programs), changed));
+            let (files, open) = (self.newcomers.over_disk(buffers), buffers.keys().cloned().collect());
+            self.reading = Some((background.read(self.root.clone(), files, open, programs), changed));
         }
         let Some(repository) = self.repository.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering))
         else {
@@ -156,7 +160,8 @@ impl Workspace {
         }
     }
 
-    fn take_reading(&mut self, Reading { repository, config, sets }: Reading, changed: &[PathBuf]) {
+    fn take_reading(&mut self, Reading { repository, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
+        self.failure = uncompared;
         let is_alike = config == self.config;
         let mut old = FxHashMap::<_, Vec<Slot>>::default();
         let old_entries = self.repository.as_ref().map_or(&[][..], |old| &old.sets);
@@ -230,7 +235,9 @@ impl Workspace {
         self.has_set_changed = false;
         self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
         let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
-        repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>())
+        let graph = repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
+        self.previous = repository.previous_states(&graph);
+        graph
     }
 
     /// Repeats the finding of an unchecked set in each of its open files, which would otherwise look sound.
@@ -254,7 +261,9 @@ impl Workspace {
         let views = if half_typed.is_empty() { &[View::Typed][..] } else { &[View::Steady, View::Typed] };
         for &view in views {
             let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| repository.sets[*id].is_selected);
-            self.checks = selected.filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id))).collect();
+            self.checks = selected
+                .filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id), self.previous.get(id)))
+                .collect();
             let mut shown: Vec<_> = self.checks.iter().map(|checked| (&checked.set, checked.outcome.clone())).collect();
             repository.policy.apply(&mut shown);
             let is_of_view = |found: &Diagnostic| {

@@ -10,8 +10,11 @@ pub fn of_object(set: &Set, place: &Location) -> Location {
     shown(rendering.and_then(|rendering| rendering.source_of(set.files(), place)).as_ref().unwrap_or(place))
 }
 
-/// A file as a whole is marked on its first line.
+/// A file as a whole is marked on its first line, and so is one whose lines are those from before the change.
 pub fn shown(place: &Location) -> Location {
+    if place.is_previous {
+        return place.source.whole();
+    }
     let place = place.on_disk();
     let written = if place.source.is_rendered { place.source.template() } else { Some(&place.source) };
     match written.filter(|_| place.is_whole_file()) {

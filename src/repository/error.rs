@@ -18,6 +18,8 @@ pub enum Error {
     /// A library chart, or a chart or a kustomization whose output is empty.
     #[error("no manifests in {}: {reason}", path.display())]
     RendersNothing { path: PathBuf, reason: &'static str },
+    #[error("cannot compare with {revision}: {reason}")]
+    Since { revision: String, reason: String },
     #[error("{0}")]
     Schemas(String),
     /// Reading the set takes a program, and the caller asked for none to be run.

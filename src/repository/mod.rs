@@ -1,6 +1,7 @@
 //! Turns flags, `.kubeorder.yaml` and the tree around them into sets.
 //!
-//! Every front end takes the same way: [`Repository::open`], [`Repository::load`], `engine::check`, [`Policy::apply`].
+//! Every front end takes the same way: [`Repository::open`], [`Repository::compare`], [`Repository::load`],
+//! `engine::check`, [`Policy::apply`].
 
 mod baseline;
 mod bootstrap;
@@ -21,6 +22,7 @@ mod render;
 mod replace;
 mod sets;
 mod settings;
+mod since;
 pub mod snapshot;
 pub mod sync;
 
@@ -74,6 +76,10 @@ pub struct Repository {
     configured_paths: Vec<PathBuf>,
     /// What `--previous` names.
     previous_paths: Vec<PathBuf>,
+    /// The config's `since`.
+    since: Option<String>,
+    /// Present once [`Repository::compare`] has found an earlier commit.
+    change: Option<since::Change>,
     kustomizations: Arc<FluxKustomizations>,
     index: Index,
     /// Each path that an owner names and that is missing, with that owner's file.
@@ -111,6 +117,8 @@ impl Repository {
             passed_over,
             is_narrowed: flags.changed,
             previous_paths: flags.previous.clone(),
+            since: config.since.clone(),
+            change: None,
             configured_paths: config.paths().cloned().collect(),
             policy: Policy { exclude: config.exclude, levels: config.levels, baseline },
             fail_on: config.fail_on.unwrap_or(Severity::Error),

@@ -59,8 +59,7 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
     if entries.is_empty() {
         let index = Index::new(folder, &spelling, files);
         let loader = Loader { index: &index, ..loader };
-        let mut deployment =
-            deploy::follow(&deploy::as_written(&loader, &defaults), &loader, &defaults, flags.programs);
+        let mut deployment = deploy::follow(&deploy::as_written(&loader, &defaults), &loader, &defaults, flags);
         let (entries, passed_over) =
             discover::below(folder, std::mem::take(&mut deployment.sets), &index, &defaults, files);
         return Found { entries, passed_over, index, deployment };
@@ -72,7 +71,7 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
     let loader = Loader { index: &index, ..loader };
     let mut deployment = deploy::as_written(&loader, &context);
     if is_deployed(&entries, &deployment) {
-        deployment = deploy::follow(&deployment, &loader, &context, flags.programs);
+        deployment = deploy::follow(&deployment, &loader, &context, flags);
         join(&mut entries, std::mem::take(&mut deployment.sets));
     }
     Found { entries, passed_over: Vec::new(), index, deployment }

@@ -23,6 +23,10 @@ pub struct Flags {
     pub changed: bool,
     /// The paths of the set as they were before the change.
     pub previous: Vec<PathBuf>,
+    /// The git revision to compare with.
+    pub since: Option<String>,
+    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files says so.
+    pub switched_off: Vec<PathBuf>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
     /// Whether the sets that hold owners are built, in order to follow them. Otherwise those count as they are written.

@@ -16,6 +16,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use change::effects;
 pub use openshift::stub;
 pub use order::index_prefix::drop_explained_prefixes;
 
@@ -28,8 +29,6 @@ use crate::validate::schema::Catalog;
 const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     admission::pod_security::check,
     admission::webhook::check,
-    change::crd_change::check,
-    change::update_refused::check,
     gitops::app_project::check,
     gitops::depends_on::check,
     gitops::never_healthy::check,
@@ -57,6 +56,8 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     let mut diagnostics: Vec<_> = CHECKS.par_iter().flat_map_iter(|check| check(model)).collect();
     // It alone asks which kinds the user has schemas for.
     diagnostics.extend(references::unknown_kind::check(model, schemas));
+    // It may have the proof that a finding of another rule lacks.
+    change::check(model, &mut diagnostics);
     diagnostics
 }
 

@@ -13,7 +13,7 @@ use crate::kube::manifest::SharedObject;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClusterId {
     pub number: usize,
-    /// Whether the roots are commented out of a kustomization. They may count on any cluster, and none on them.
+    /// Whether the roots have been taken out of a kustomization. They may count on any cluster, and none on them.
     pub is_switched_off: bool,
 }
 

@@ -2,19 +2,49 @@
 //!
 //! It is called "previous" throughout, since an "earlier" set is one that is applied before another.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Set;
+use super::graph::SetId;
+use super::owner::Owner;
+use crate::base::paths::{absolute, relative};
 use crate::base::source::{Location, Span};
+use crate::kube::kind;
 use crate::kube::manifest::SharedObject;
 use crate::kube::needs::Key;
 
-/// The previous sets, and the objects that their appliers created. All the sets of a run share one.
+/// The previous sets that the change reaches, and the objects that their appliers created. A run has one.
 #[derive(Debug)]
 pub struct PreviousState {
-    sets: Vec<Set>,
+    sets: Vec<PreviousSet>,
     /// Sorted by key. Copies of one object are in the order of their sets, and then of their plans.
     objects: Vec<Created>,
+    /// For each set, the indices of its objects.
+    by_set: Vec<Vec<usize>>,
+    /// The sets that have an owner, by the owner's file.
+    by_owner_file: FxHashMap<PathBuf, Vec<usize>>,
+    /// The present sets that the change reaches or adds.
+    reached: FxHashSet<SetId>,
+    checkout: Option<Relocation>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PreviousSet {
+    pub set: Set,
+    /// The present set that continues it. None if its owner or its folder is gone.
+    pub successor: Option<SetId>,
+}
+
+/// Leads from a file of a temporary checkout to the same file of the work tree. Both roots are absolute.
+#[derive(Clone, Debug)]
+pub struct Relocation {
+    pub checkout: PathBuf,
+    pub work_tree: PathBuf,
+    /// Whether the user sees paths from the current folder.
+    pub is_relative: bool,
 }
 
 /// An object that the applier of a previous set created.
@@ -26,14 +56,54 @@ pub struct Created {
     /// An index into [`PreviousState::sets`].
     pub set: usize,
     pub is_hook: bool,
+    /// What becomes of it if it leaves its set.
+    pub on_leaving: Fate,
+    /// What becomes of it if the owner of its set is deleted.
+    pub on_uninstall: Fate,
+}
+
+/// What becomes of an object that no manifest asks for any more.
+#[derive(Clone, Copy, Debug)]
+pub enum Fate {
+    Deleted(Deletion),
+    /// It stays in the cluster with nothing to manage it. `why` is a clause.
+    LeftBehind {
+        why: &'static str,
+        help: &'static str,
+    },
+    /// It stays on purpose, or nothing is known.
+    Kept,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Deletion {
+    pub actor: &'static str,
+    /// A clause that must hold too, and that the files do not show.
+    pub condition: Option<&'static str>,
+    /// The annotation that the object must have in the cluster in order to be kept.
+    pub keep_annotation: &'static str,
+    /// Whether the actor passes over an object that another set has applied by then.
+    pub spares_taken_over: bool,
 }
 
 /// One set's view of the previous state.
 #[derive(Clone, Debug)]
 pub struct Previous {
     pub state: Arc<PreviousState>,
-    /// The index of the previous set that this one continues. None for a set that the change adds.
-    pub own: Option<usize>,
+    pub standing: Standing,
+    /// The previous sets that are gone, and whose removal is reported with this set.
+    pub orphans: Vec<usize>,
+}
+
+/// What the change does to a set as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Unchanged,
+    Added,
+    /// It continues this previous set.
+    Changed(usize),
+    /// It was there, but cannot be built as it was.
+    Unbuilt,
 }
 
 impl Created {
@@ -42,14 +112,56 @@ impl Created {
     }
 }
 
-impl PreviousState {
-    pub fn new(sets: Vec<Set>, mut objects: Vec<Created>) -> Self {
-        objects.sort_by(|a, b| a.key().cmp(&b.key()));
-        Self { sets, objects }
+impl Relocation {
+    /// Absolute. A path outside the checkout, such as that of a synced chart, stays as it is.
+    pub fn in_work_tree(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.checkout)
+            .map_or_else(|_| path.to_owned(), |below| self.work_tree.iter().chain(below).collect())
     }
 
-    pub fn sets(&self) -> &[Set] {
-        &self.sets
+    /// The other way round.
+    pub fn in_checkout(&self, path: &Path) -> PathBuf {
+        let path = absolute(path);
+        path.strip_prefix(&self.work_tree)
+            .map_or_else(|_| path.clone(), |below| self.checkout.iter().chain(below).collect())
+    }
+
+    fn shown(&self, path: &Path) -> PathBuf {
+        match self.in_work_tree(path) {
+            moved if self.is_relative && moved != path => relative(&moved, &absolute(Path::new("."))),
+            moved => moved,
+        }
+    }
+}
+
+impl PreviousState {
+    /// `checkout` is None where the previous files lie at paths that the user gave.
+    pub fn new(
+        sets: Vec<PreviousSet>,
+        mut objects: Vec<Created>,
+        reached: FxHashSet<SetId>,
+        checkout: Option<Relocation>,
+    ) -> Self {
+        objects.sort_by(|a, b| a.key().cmp(&b.key()));
+        let (mut by_set, mut by_owner_file) = (vec![Vec::new(); sets.len()], FxHashMap::<_, Vec<_>>::default());
+        objects.iter().enumerate().for_each(|(index, created)| by_set[created.set].push(index));
+        for (index, owner) in sets.iter().enumerate().filter_map(|(index, old)| Some((index, old.set.owner.as_ref()?)))
+        {
+            by_owner_file.entry(owner.object.source.path.clone()).or_default().push(index);
+        }
+        Self { sets, objects, by_set, by_owner_file, reached, checkout }
+    }
+
+    pub fn set(&self, index: usize) -> &Set {
+        &self.sets[index].set
+    }
+
+    pub fn successor(&self, index: usize) -> Option<SetId> {
+        self.sets[index].successor
+    }
+
+    pub fn objects_of(&self, set: usize) -> impl Iterator<Item = &Created> {
+        self.by_set[set].iter().map(|&index| &self.objects[index])
     }
 
     /// Every manifest that the object had, in any file of any set.
@@ -58,22 +170,69 @@ impl PreviousState {
         &rest[..rest.partition_point(|created| created.key() == key)]
     }
 
+    pub fn crds(&self) -> impl Iterator<Item = &Created> {
+        let start = self.objects.partition_point(|created| created.key() < Key::new(kind::CRD, "", ""));
+        self.objects[start..].iter().take_while(|created| created.object.is_crd())
+    }
+
+    /// Whether the change adds the object to a present set that has it.
+    pub fn is_new_in(&self, set: SetId, key: Key) -> bool {
+        self.reached.contains(&set) && self.copies(key).iter().all(|created| self.successor(created.set) != Some(set))
+    }
+
+    /// The sets that a previous Application, Kustomization or HelmRelease applied.
+    pub fn sets_of_owner<'s>(&'s self, created: &'s Created) -> impl Iterator<Item = usize> {
+        let (object, holder) = (&created.object, self.set(created.set).owner.as_ref());
+        let is_it = move |owner: &Owner| {
+            // A HelmRelease may be known only as it is written, before a build added to its name.
+            let has_name = object.name == owner.object.name
+                || object.is(kind::HELM_RELEASE)
+                    && owner.object.file().objects.iter().all(|other| other.name != object.name)
+                    && object.name.contains(owner.object.name.as_str());
+            owner.object.is(object.group_kind()) && has_name && owner.parent == holder.map(|holder| holder.id)
+        };
+        let in_file = self.by_owner_file.get(&object.source.path).into_iter().flatten().copied();
+        in_file.filter(move |&index| index != created.set && self.set(index).owner.as_deref().is_some_and(is_it))
+    }
+
     /// A place in a previous object: where its author wrote it, if that can be told, and marked as previous.
     pub fn location(&self, created: &Created, span: Span) -> Location {
-        let place = created.object.at(span);
-        let Some(rendering) = &self.sets()[created.set].rendering else { return place.into_previous() };
-        let traced = rendering.source_of([created.object.file()].into_iter(), &place);
-        let mut place = traced.unwrap_or(place);
-        if place.source.is_rendered {
-            place.source = Arc::new(place.source.with_text(rendering.secrets.scrub(&place.source.text)));
+        let mut place = created.object.at(span);
+        if let Some(rendering) = &self.set(created.set).rendering {
+            place = rendering.source_of([created.object.file()].into_iter(), &place).unwrap_or(place);
+            if place.source.is_rendered {
+                place.source = Arc::new(place.source.with_text(rendering.secrets.scrub(&place.source.text)));
+            }
+        }
+        self.in_work_tree(place)
+    }
+
+    /// A place in a previous file, under the name that the file has or had in the work tree.
+    pub fn in_work_tree(&self, mut place: Location) -> Location {
+        if self.checkout.is_some() {
+            place.source = Arc::new(place.source.with_path(&self.path_in_work_tree(place.path())));
         }
         place.into_previous()
+    }
+
+    pub fn path_in_work_tree(&self, path: &Path) -> PathBuf {
+        self.checkout.as_ref().map_or_else(|| path.to_owned(), |checkout| checkout.shown(path))
     }
 }
 
 impl Previous {
+    /// The index of the previous set that this one continues, if the change reaches it.
+    pub fn own(&self) -> Option<usize> {
+        if let Standing::Changed(own) = self.standing { Some(own) } else { None }
+    }
+
+    /// Whether the set's objects can be compared with what was there.
+    pub fn is_comparable(&self) -> bool {
+        matches!(self.standing, Standing::Added | Standing::Changed(_))
+    }
+
     /// The manifests that the object had in this very set.
     pub fn own_copies(&self, key: Key) -> impl DoubleEndedIterator<Item = &Created> + use<'_> {
-        self.state.copies(key).iter().filter(|created| Some(created.set) == self.own)
+        self.state.copies(key).iter().filter(|created| Some(created.set) == self.own())
     }
 }

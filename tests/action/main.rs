@@ -95,6 +95,29 @@ fn a_warning_fails_the_step_only_on_request() {
 }
 
 #[test]
+#[ignore = "needs bash, curl and git"]
+fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
+    let machine = released();
+    machine.write("origin/binding.yaml", common::objects::binding("support", "view", "default").replace("shop", "default"));
+    machine.write("base-ref", "main");
+    let history = "cd origin; git() { command git -c user.name=t -c user.email=t@example.com \"$@\"; }
+        git init -qb main; git add .; git commit -qm base; git switch -qc topic
+        sed -i.old s/view/edit/ binding.yaml; rm *.old; git commit -qam edit
+        for n in 1 2 3; do git commit -qm more --allow-empty; done
+        cd ..; rm -rf workspace; git clone -q --depth 1 --branch topic \"file://$PWD/origin\" workspace";
+    assert_eq!(bash(&machine, history).status, 0);
+    assert_eq!(runner::run(&machine, &[("since", "none")]).status, 0);
+
+    let job = runner::run(&machine, &[]);
+    assert!(job.status == 1 && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
+    assert!(job.summary.starts_with("## kubeorder\n\n**Objects: 0 to create, 1 to change,"), "{}", job.summary);
+
+    machine.write("base-ref", "absent");
+    let job = runner::run(&machine, &[]);
+    assert!(job.status == 0 && job.log.contains("::warning title=kubeorder::The change is not"), "{}", job.log);
+}
+
+#[test]
 #[ignore = "needs bash and curl"]
 fn a_bad_input_is_named_and_never_run() {
     let machine = released();

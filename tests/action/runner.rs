@@ -39,6 +39,7 @@ impl Context {
 }
 
 /// Runs a job on a machine that has the folders `source` (the action), `server` and `workspace`.
+/// It is for a pull request if the file `base-ref` names a branch.
 pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let (action, temp) = (action(), machine.path().join("temp"));
     let _ = std::fs::remove_dir_all(&temp);
@@ -81,6 +82,7 @@ fn shell(machine: &Folder, step: &Value, context: &Context) -> Run {
             ("GITHUB_ACTION_PATH", at("source")),
         ])
         .envs([("GITHUB_OUTPUT", at("temp/output")), ("GITHUB_STEP_SUMMARY", at("temp/summary"))])
+        .env("GITHUB_BASE_REF", std::fs::read_to_string(at("base-ref")).unwrap_or_default())
         .env("GITHUB_SERVER_URL", format!("file://{}", at("server").display()))
         .envs(step["env"].as_object().unwrap().iter().map(|(name, value)| (name, context.expand(value))))
         .output()

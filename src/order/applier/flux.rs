@@ -101,14 +101,16 @@ fn add_member<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a
     Some(plan.add(Member { loses_unknown_fields: has_go_type(object), ..Member::new(object, input) }))
 }
 
+/// Flux takes its switches from labels and annotations alike.
+pub(super) fn is_marked(object: &Object, key: &str, value: &str) -> bool {
+    [object.labels(), object.annotations()].iter().any(|marks| marks[key].text().eq_ignore_ascii_case(value))
+}
+
 /// Whether the author has asked Flux, or the kustomize within it, to leave the object out.
 fn is_never_sent(object: &Object) -> bool {
-    let is_marked = |key: &str, value: &str| {
-        [object.labels(), object.annotations()].iter().any(|marks| marks[key].text().eq_ignore_ascii_case(value))
-    };
     let local = object.annotations().get("config.kubernetes.io/local-config");
-    is_marked("kustomize.toolkit.fluxcd.io/ssa", "Ignore")
-        || is_marked("kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+    is_marked(object, "kustomize.toolkit.fluxcd.io/ssa", "Ignore")
+        || is_marked(object, "kustomize.toolkit.fluxcd.io/reconcile", "disabled")
         || local.is_some_and(|value| value.text() != "false")
 }
 

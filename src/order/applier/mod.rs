@@ -9,13 +9,14 @@ mod helm;
 mod kind_order;
 mod kubectl;
 mod kustomize;
+pub mod pruning;
 mod rename_advice;
 mod skipped;
 mod updating;
 
-pub use cvo::{better_payload_names, name_in_payload, render_template as render_cvo_template};
+pub use cvo::{better_payload_names, filter_annotations, name_in_payload, render_template as render_cvo_template};
 pub use detect::{detect_controller, detect_openshift_applier, detect_platform, is_of_openshift};
-pub use updating::updating;
+pub use updating::{updating, withheld};
 
 use crate::order::plan::Plan;
 use crate::set::{Applier, Set};

@@ -3,9 +3,10 @@
 //! Follows `shouldForceApply` and `shouldSkipApply` in fluxcd/pkg's `ssa/manager_apply.go`, `applyObject` in
 //! argoproj/argo-cd's `gitops-engine/pkg/sync/sync_context.go`, and `pkg/kube/client.go` in helm/helm.
 
+use super::flux::is_marked;
 use super::{argocd, helm};
 use crate::kube::manifest::Object;
-use crate::order::plan::{MemberId, Merge, Plan, Sending, Updating};
+use crate::order::plan::{Member, MemberId, Merge, Plan, Sending, Updating, Withheld};
 use crate::set::{Applier, Set};
 
 const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -19,7 +20,7 @@ const DIFFERS_IN_UPGRADE: [&str; 4] = [".Release.Revision", ".Release.IsInstall"
 pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Option<Updating> {
     let member = &plan.members[member];
     let (new, sending) = (member.object, member.sending.unwrap_or(plan.behaviour.sending));
-    if member.is_hook || member.is_tombstone {
+    if member.is_hook || member.is_tombstone || withheld(set, member).is_some() {
         return None;
     }
     let merge = if sending == Sending::ServerSideApply { Merge::ServerSide } else { Merge::ThreeWay };
@@ -27,18 +28,44 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap => None,
-        Applier::Cvo => {
-            let is_create_only =
-                new.annotations()["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true");
-            (!is_create_only).then_some(Updating { merge: Merge::ChosenFields, ..plain })
-        }
+        Applier::Cvo => Some(Updating { merge: Merge::ChosenFields, ..plain }),
         Applier::Helm => {
             let template = new.source.template().map_or("", |template| &template.text);
             let is_unknown = DIFFERS_IN_UPGRADE.iter().any(|word| template.contains(word));
-            (!is_unknown && !helm::is_never_upgraded(member)).then_some(plain)
+            (!is_unknown).then_some(plain)
         }
         Applier::ArgoCd => by_argo_cd(set, old, new, merge),
         Applier::Flux => by_flux(set, old, new),
+    }
+}
+
+/// Set where the applier leaves the live object as it is, whatever the manifest says.
+pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
+    let only_created = |why, help| Some(Withheld { why, help, is_created: true });
+    let (object, by_hand) =
+        (member.object, "have the edit made in each cluster in another way, or drop that annotation");
+    match set.applier {
+        Applier::Cvo
+            if object.annotations()["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true") =>
+        {
+            only_created("it is marked `create-only`", by_hand)
+        }
+        Applier::Flux if is_marked(object, FLUX_SSA, "IfNotPresent") => {
+            only_created("it is marked `IfNotPresent`", by_hand)
+        }
+        Applier::Helm if helm::is_never_upgraded(member) => {
+            let why = "an upgrade leaves `crds/` alone";
+            let Some(owner) = &set.owner else {
+                let help = "apply crds/ with kubectl before the upgrade, and say so in the chart's release notes";
+                return Some(Withheld { why, help, is_created: false });
+            };
+            let policy = owner.spec["upgrade"]["crds"].text();
+            let is_sent = policy == "CreateReplace"
+                || policy.is_empty() && set.kustomizations.may_set(&owner.object.kind, "crds");
+            let help = "set `upgrade.crds: CreateReplace` in the HelmRelease";
+            (!is_sent).then_some(Withheld { why, help, is_created: policy == "Create" })
+        }
+        _ => None,
     }
 }
 
@@ -60,12 +87,8 @@ fn by_argo_cd(set: &Set, old: &Object, new: &Object, merge: Merge) -> Option<Upd
 }
 
 fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
-    let says = |object: &Object, key: &str, value: &str| {
-        [object.labels(), object.annotations()].iter().any(|map| map[key].text().eq_ignore_ascii_case(value))
-    };
-    let either_says = |key, value| says(old, key, value) || says(new, key, value);
-    if either_says(FLUX_RECONCILE, "disabled") || either_says(FLUX_SSA, "Ignore") || says(new, FLUX_SSA, "IfNotPresent")
-    {
+    let either_says = |key, value| is_marked(old, key, value) || is_marked(new, key, value);
+    if either_says(FLUX_RECONCILE, "disabled") || either_says(FLUX_SSA, "Ignore") {
         return None;
     }
     Some(Updating {

@@ -180,7 +180,7 @@ impl<'a> Model<'a> {
             || key.is_namespace() && self.plan.own_namespaces.contains(&key.name)
     }
 
-    fn platform_object(&self, key: Key) -> Option<Presence> {
+    pub fn platform_object(&self, key: Key) -> Option<Presence> {
         (self.set.target.platform == Platform::OpenShift).then(|| openshift::object(key)).flatten()
     }
 

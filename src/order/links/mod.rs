@@ -16,7 +16,7 @@ use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::order::applier;
-use crate::order::plan::{DefaultNamespace, MemberId, Plan, Updating};
+use crate::order::plan::{DefaultNamespace, MemberId, Plan, Updating, Withheld};
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::owner::UNKNOWN;
@@ -164,6 +164,10 @@ impl<'a> Model<'a> {
     /// How the applier sends the member where the cluster has `old`. None if it sends no update.
     pub fn updating(&self, member: MemberId, old: &Object) -> Option<Updating> {
         applier::updating(self.set, self.plan, member, old)
+    }
+
+    pub fn withheld(&self, member: MemberId) -> Option<Withheld> {
+        applier::withheld(self.set, &self.plan.members[member])
     }
 
     /// Whether the set creates the namespace. If so, nothing but the set puts objects there at first.

@@ -25,6 +25,11 @@ pub trait Advice: Sync {
         format!("apply {provider} earlier")
     }
 
+    /// The manifest that has the applier delete the object, if it takes such manifests.
+    fn tombstone(&self, _object: &Object) -> Option<String> {
+        None
+    }
+
     /// What a late provider leads to, where that is not obvious. It is appended to the message as it is.
     fn consequence(&self, _lateness: &Lateness) -> &'static str {
         ""

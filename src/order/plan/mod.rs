@@ -14,7 +14,7 @@ pub use absence::{Absence, FindAbsence};
 pub use advice::{Advice, Lateness, Move, Reordering};
 pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
-pub use update::{Merge, Updating};
+pub use update::{Merge, Updating, Withheld};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;

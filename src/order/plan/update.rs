@@ -20,3 +20,13 @@ pub enum Merge {
     /// The CVO's: some fields, by kind, are copied into the live object.
     ChosenFields,
 }
+
+/// Why an edit to a manifest never reaches a cluster that has the set already.
+#[derive(Clone, Copy)]
+pub struct Withheld {
+    /// A clause.
+    pub why: &'static str,
+    pub help: &'static str,
+    /// Whether the object is at least created where it is absent.
+    pub is_created: bool,
+}

@@ -10,6 +10,7 @@ use super::{Report, SetSummary};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+use crate::rules::effects::Counts;
 
 #[derive(Serialize)]
 struct Root<'a> {
@@ -61,6 +62,8 @@ struct Summary<'a> {
     unchecked_kinds: Vec<UncheckedKind<'a>>,
     passed_over: usize,
     unrendered_charts: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Counts>,
 }
 
 #[derive(Serialize)]
@@ -84,6 +87,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unchecked_kinds: unchecked::kinds(report),
         passed_over: report.passed_over,
         unrendered_charts: report.total(|set| set.unrendered_charts),
+        changes: report.changes,
     };
     let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
     serde_json::to_writer_pretty(

@@ -16,7 +16,8 @@ const LIST_BYTES: usize = 1_000_000;
 const SPAN_BYTES: usize = 2_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## kubeorder\n\n{}", code(&report.summary()))?;
+    let changes = report.changes.map(|counts| format!("**Objects: {}.**\n\n", counts.describe())).unwrap_or_default();
+    writeln!(out, "## kubeorder\n\n{changes}{}", code(&report.summary()))?;
     let checkout = Checkout::find();
     let (mut bytes, mut left_out) = (0, report.diagnostics.len());
     for severity in Severity::ALL {

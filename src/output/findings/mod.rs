@@ -24,6 +24,7 @@ use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
+use crate::rules::effects::Counts;
 use crate::set::secrets::{Gate, Masked};
 use crate::set::{Applier, Set};
 use crate::validate::Unchecked;
@@ -55,6 +56,8 @@ pub struct Report {
     pub sets: Vec<SetSummary>,
     /// How many folders and files with manifests discovery took for no set.
     pub passed_over: usize,
+    /// What the change does to the cluster, where a change is checked.
+    pub changes: Option<Counts>,
 }
 
 pub struct SetSummary {
@@ -73,7 +76,8 @@ pub struct SetSummary {
 
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
-        let Outcome { diagnostics, files, objects, unchecked } = outcome;
+        let Outcome { diagnostics, files, objects, unchecked, changes } = outcome;
+        self.changes = self.changes.into_iter().chain(changes).reduce(Counts::plus);
         self.add_findings(diagnostics);
         let (paths, evidence) = (set.paths.clone(), set.evidence.clone());
         self.sets.push(SetSummary {

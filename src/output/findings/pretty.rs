@@ -63,7 +63,7 @@ impl Writer<'_> {
         if location.is_whole_file() {
             return self.line(location, label);
         }
-        let snippet = Snippet::new(&location.source, location.span, label);
+        let snippet = Snippet::new(location, label);
         self.out.write_all(snippet.render(&self.handler).as_bytes())
     }
 

@@ -9,7 +9,7 @@ use miette::{
 };
 
 use super::{is_unprintable, printable, printable_path};
-use crate::base::source::{Source, Span};
+use crate::base::source::Location;
 
 /// A longer line, such as minified JSON, is cut to about this many bytes around the label.
 const WIDEST: usize = 160;
@@ -23,8 +23,19 @@ pub struct Snippet {
     label: LabeledSpan,
 }
 
+/// Says so where the lines are not those of the file on disk.
+fn qualifier(location: &Location) -> &'static str {
+    match (location.source.is_rendered, location.is_previous) {
+        (false, false) => "",
+        (true, false) => " (rendered)",
+        (false, true) => " (before the change)",
+        (true, true) => " (rendered, before the change)",
+    }
+}
+
 impl Snippet {
-    pub fn new(source: &Source, span: Span, label: Option<&str>) -> Self {
+    pub fn new(location: &Location, label: Option<&str>) -> Self {
+        let (source, span) = (&location.source, location.span);
         let text = &source.text;
         let line = source.line_index(span.start);
         let content = |line| {
@@ -44,7 +55,7 @@ impl Snippet {
         let end = (span.end as usize).min(own.end).min(shown.end).max(start);
         let position = source.position(shown.start as u32);
         Self {
-            name: printable_path(&source.path) + if source.is_rendered { " (rendered)" } else { "" },
+            name: printable_path(&source.path) + qualifier(location),
             text: text[shown.clone()].chars().map(harmless).chain(['\n']).collect(),
             first_line: position.line - 1,
             first_column: position.column - 1,

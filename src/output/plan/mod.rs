@@ -1,5 +1,6 @@
 //! A plan as it is shown to people and programs: plain data, with a file for each format.
 
+mod changes;
 mod graph;
 mod sets;
 mod teardown;
@@ -47,6 +48,8 @@ pub struct Outline {
     /// Objects that a teardown leaves, since the cluster had them before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     kept: Vec<Item>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Vec<changes::Change>>,
 }
 
 #[derive(Serialize)]
@@ -143,6 +146,7 @@ impl Outline {
             schedule,
             phases,
             kept: Vec::new(),
+            changes: changes::of(model),
         }
     }
 }

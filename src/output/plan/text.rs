@@ -3,11 +3,16 @@
 use std::io::{self, Write};
 
 use super::sets::{self, Reason};
-use super::{Item, Needed, Outline, Phase, Status, Step};
+use super::{Item, Needed, Outline, Phase, Status, Step, changes};
 use crate::base::wording;
 use crate::output::findings::printable;
 
 pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
+    let lines = changes::lines(outlines).unwrap_or_else(|| plans(outlines));
+    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+}
+
+fn plans(outlines: &[Outline]) -> Vec<String> {
     let mut lines = if sets::are_ordered(outlines) { order_of_sets(outlines) } else { Vec::new() };
     for outline in outlines {
         let Outline { schedule, applier, evidence, .. } = outline;
@@ -19,7 +24,7 @@ pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
             lines.extend(outline.kept.iter().map(|item| format!("       {}", item.title)));
         }
     }
-    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    lines
 }
 
 fn order_of_sets(outlines: &[Outline]) -> Vec<String> {

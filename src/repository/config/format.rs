@@ -41,6 +41,7 @@ pub struct File {
     pub overrides: Vec<Override>,
     pub fail_on: Option<Word<Severity>>,
     pub baseline: Option<String>,
+    pub since: Option<String>,
     #[serde(default)]
     pub kinds: Vec<Declaration>,
 }

@@ -37,6 +37,7 @@ pub struct Config {
     pub levels: Vec<Levels>,
     pub fail_on: Option<Severity>,
     pub baseline: Option<PathBuf>,
+    pub since: Option<String>,
     pub declarations: Vec<Declaration>,
     pub placeholders: Placeholders,
 }
@@ -129,6 +130,7 @@ impl Reader<'_> {
             levels,
             fail_on: file.fail_on.map(|Word(severity)| severity),
             baseline: file.baseline.map(|path| self.folder.join(path)),
+            since: file.since,
             declarations: self.declarations(&file.kinds, &root["kinds"])?,
             placeholders: self.placeholders(&file.placeholders, &root["placeholders"])?,
         })

@@ -29,7 +29,7 @@ pub use resolve::Sources;
 use super::load::Loader;
 use super::reach::{Reach, Use};
 use super::render::CHART;
-use super::{Entry, Programs, Settings};
+use super::{Entry, Flags, Programs, Settings};
 use crate::base::paths::absolute;
 use crate::kube::kind;
 use crate::kube::manifest::{File, SharedObject};
@@ -62,11 +62,12 @@ pub fn as_written(loader: &Loader, settings: &Settings) -> Deployment {
 }
 
 /// `written` is what [`as_written`] gave. Each set gets `settings`.
-pub fn follow(written: &Deployment, loader: &Loader, settings: &Settings, programs: Programs) -> Deployment {
+pub fn follow(written: &Deployment, loader: &Loader, settings: &Settings, flags: &Flags) -> Deployment {
     let mut follower = Follower::new(loader, settings);
+    follower.switched_off.extend(flags.switched_off.iter().map(PathBuf::as_path));
     let roots = root_files(written, loader).into_iter().flat_map(SharedObject::all);
     roots.filter(|object| is_owner(object)).for_each(|root| follower.add_root(&root));
-    follower.descend(programs);
+    follower.descend(flags.programs);
     follower.finish()
 }
 
@@ -103,7 +104,8 @@ struct Follower<'a> {
     searched: usize,
     /// The owners in one folder that nothing deploys are the roots of one cluster.
     clusters: FxHashMap<(PathBuf, bool), ClusterId>,
-    commented_out: FxHashSet<&'a Path>,
+    /// The files and folders whose owners nothing deploys.
+    switched_off: FxHashSet<&'a Path>,
     /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
     known: FxHashSet<(ClusterId, PathBuf, String, String)>,
     /// What an owner that no parent's build has shown may yet be given.
@@ -114,12 +116,12 @@ impl<'a> Follower<'a> {
     fn new(loader: &'a Loader<'a>, settings: &'a Settings) -> Self {
         let written_kustomizations = Arc::new(FluxKustomizations::new(&loader.index.gitops.files, &[]));
         let (deployment, clusters, known) = Default::default();
-        let commented_out = loader.index.commented_out();
-        Self { loader, settings, deployment, searched: 0, clusters, commented_out, known, written_kustomizations }
+        let switched_off = loader.index.commented_out();
+        Self { loader, settings, deployment, searched: 0, clusters, switched_off, known, written_kustomizations }
     }
 
     fn add_root(&mut self, object: &SharedObject) {
-        let is_switched_off = absolute(&object.source.path).ancestors().any(|path| self.commented_out.contains(path));
+        let is_switched_off = absolute(&object.source.path).ancestors().any(|path| self.switched_off.contains(path));
         let folder = object.source.path.parent().unwrap_or(Path::new(""));
         let next = ClusterId { number: self.clusters.len(), is_switched_off };
         let cluster = *self.clusters.entry((folder.to_owned(), is_switched_off)).or_insert(next);

@@ -8,11 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::Programs;
 use crate::kube::manifest::{Object, SharedObject};
-use crate::order::applier;
+use crate::order::applier::{self, pruning};
 use crate::order::links::Model;
 use crate::repository::{Entry, Error, Repository, Settings};
 use crate::set::Set;
-use crate::set::previous::{Created, Previous, PreviousState};
+use crate::set::graph::{Graph, Position};
+use crate::set::previous::{Created, Previous, PreviousSet, PreviousState, Standing};
 
 impl Repository {
     /// The set with the state that `--previous` names: its own settings and owner, over the PATHs as they were.
@@ -21,33 +22,52 @@ impl Repository {
             return Ok(set);
         }
         let mut before = Entry::new(Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() });
-        before.owner.clone_from(&entry.owner);
-        let mut before = self.loader().load(&before, &[], Programs::Run)?;
-        // The rest of the graph tells the scope of custom kinds, which is part of an object's identity.
-        before.position = set.position.clone();
-        Ok(Set { previous: Some(Previous { state: index(vec![before]), own: Some(0) }), ..set })
+        before.set_owner(entry.owner.clone());
+        let before = Set { position: set.position.clone(), ..self.loader().load(&before, &[], Programs::Run)? };
+        let (id, standing) =
+            (set.position.id(), if before.is_unbuilt() { Standing::Unbuilt } else { Standing::Changed(0) });
+        let sets = vec![PreviousSet { set: before, successor: Some(id) }];
+        let objects = self.created(&sets[0], 0);
+        let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect(), None));
+        Ok(Set { previous: Some(Previous { state, standing, orphans: Vec::new() }), ..set })
     }
-}
 
-/// Indexes what the appliers of the previous sets created.
-pub fn index(sets: Vec<Set>) -> Arc<PreviousState> {
-    let objects = sets.par_iter().enumerate().flat_map_iter(|(number, set)| created(set, number)).collect();
-    Arc::new(PreviousState::new(sets, objects))
-}
+    /// For each set, its view of the state that [`Repository::compare`] has loaded. Empty if no change is checked.
+    pub fn previous_states(&self, graph: &Arc<Graph>) -> Vec<Previous> {
+        let Some(change) = self.change.as_ref().filter(|_| !self.sets.is_empty()) else { return Vec::new() };
+        let mut sets = change.sets.clone();
+        // The graph tells the scope of custom kinds, which is part of an object's identity, so both states ask the same one.
+        sets.iter_mut().for_each(|old| old.set.position = Position::new(graph, old.successor.unwrap_or_default()));
+        let objects = sets.par_iter().enumerate().flat_map_iter(|(index, old)| self.created(old, index)).collect();
+        let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect(), change.relocation.clone()));
+        let view = |(id, &standing)| Previous {
+            state: Arc::clone(&state),
+            standing,
+            orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
+        };
+        change.standings.iter().enumerate().map(view).collect()
+    }
 
-fn created(set: &Set, number: usize) -> Vec<Created> {
-    let plan = applier::plan(set);
-    let model = Model::new(set, &plan);
-    let all = set.inputs.iter().flat_map(|input| SharedObject::all(&input.file));
-    let shared: FxHashMap<*const Object, SharedObject> = all.map(|object| (ptr::from_ref(&*object), object)).collect();
-    let named = plan.created().filter(|(_, object)| !object.name.is_empty());
-    let each = named.filter_map(|(member, object)| {
-        Some(Created {
-            object: shared.get(&ptr::from_ref(object))?.clone(),
-            namespace: model.namespace(member).to_owned(),
-            set: number,
-            is_hook: plan.members[member].is_hook,
-        })
-    });
-    each.collect()
+    /// What the applier of a previous set created. `index` is the set's place in the state.
+    fn created(&self, PreviousSet { set, successor }: &PreviousSet, index: usize) -> Vec<Created> {
+        let plan = applier::plan(set);
+        let model = Model::new(set, &plan);
+        let owner = successor.and_then(|id| self.sets[id].owner.as_deref()).filter(|_| set.owner.is_some());
+        let all = set.inputs.iter().flat_map(|input| SharedObject::all(&input.file));
+        let shared: FxHashMap<*const Object, SharedObject> =
+            all.map(|object| (ptr::from_ref(&*object), object)).collect();
+        let named = plan.created().filter(|(_, object)| !object.name.is_empty());
+        let each = named.filter_map(|(id, object)| {
+            let member = &plan.members[id];
+            Some(Created {
+                object: shared.get(&ptr::from_ref(object))?.clone(),
+                namespace: model.namespace(id).to_owned(),
+                set: index,
+                is_hook: member.is_hook,
+                on_leaving: pruning::on_leaving(set, member, owner),
+                on_uninstall: pruning::on_uninstall(set, member),
+            })
+        });
+        each.collect()
+    }
 }

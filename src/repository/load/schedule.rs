@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Programs;
 use super::needed::{Search, Unmet};
 use crate::order::applier;
+use crate::repository::since::Change;
 use crate::repository::{Entry, Error, Repository};
 use crate::set::Set;
 use crate::set::graph::{Contents, Graph, Position, SetId};
@@ -20,12 +21,17 @@ impl Repository {
     pub fn load(&self) -> Vec<(&Entry, Result<Set, Error>)> {
         let mut slots: Slots = self.sets.iter().map(|_| None).collect();
         let required = self.order.with_earlier(self.selected());
-        self.load_in_order(&mut slots, required.clone());
-        self.connect(&mut slots);
+        // An object may have moved to any set that the change reaches.
+        let reached = self.change.iter().flat_map(Change::reached).filter(|_| !required.is_empty());
+        self.load_in_order(&mut slots, self.with_render_needs(required.iter().copied().chain(reached)));
+        let mut graph = self.connect(&mut slots);
         for search in [Search::ByName, Search::Around] {
             if slots.iter().any(Option::is_none) && self.load_providers(&mut slots, search) {
-                self.connect(&mut slots);
+                graph = self.connect(&mut slots);
             }
+        }
+        for (slot, previous) in slots.iter_mut().zip(self.previous_states(&graph)) {
+            slot.iter_mut().flatten().for_each(|set| set.previous = Some(previous.clone()));
         }
         // The config says that a selected set counts on these, so a failure of theirs must be seen.
         let awaited: FxHashSet<SetId> = required.iter().flat_map(|&id| &self.sets[id].after).copied().collect();
@@ -37,6 +43,13 @@ impl Repository {
         let loaded = slots.into_iter().enumerate().filter_map(|(id, slot)| Some((id, slot?)));
         let shown = loaded.filter(|(id, loaded)| is_shown(*id, loaded)).map(|(id, loaded)| (&self.sets[id], loaded));
         shown.map(|(entry, loaded)| (entry, loaded.and_then(|set| self.with_previous_paths(entry, set)))).collect()
+    }
+
+    /// These sets, with no place in the graph. No others are rendered, but those that their rendering needs.
+    pub(in crate::repository) fn load_only(&self, ids: Vec<SetId>) -> Vec<(SetId, Result<Set, Error>)> {
+        let mut slots: Slots = self.sets.iter().map(|_| None).collect();
+        self.load_in_order(&mut slots, self.with_render_needs(ids.iter().copied()));
+        ids.into_iter().filter_map(|id| Some((id, slots[id].take()?))).collect()
     }
 
     /// The graph of `sets`, which has one item for each set of the repository.
@@ -60,6 +73,15 @@ impl Repository {
         earlier
     }
 
+    /// These sets, and all that must be rendered ahead of them.
+    fn with_render_needs(&self, ids: impl Iterator<Item = SetId>) -> Vec<SetId> {
+        let mut all: Vec<SetId> = ids.collect();
+        all.extend(self.order.with_earlier(all.iter().copied().filter(|&id| self.sets[id].reads_cluster())));
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
     fn load_in_order(&self, slots: &mut Slots, ids: Vec<SetId>) {
         let mut waiting: Vec<(SetId, Vec<SetId>)> = ids.into_iter().map(|id| (id, self.render_after(id))).collect();
         while !waiting.is_empty() {
@@ -79,21 +101,19 @@ impl Repository {
         let unmet = Unmet::of(self.selected().filter_map(|id| loaded(&slots[id])).collect(), search);
         let unloaded = (0..slots.len()).into_par_iter().filter(|&id| slots[id].is_none());
         let providers: Vec<SetId> = unloaded.filter(|&id| unmet.may_be_met_by(&self.sets[id], &self.files)).collect();
-        let mut needed: Vec<SetId> = providers.iter().flat_map(|&id| self.render_after(id)).collect();
-        needed.extend(providers);
-        needed.sort_unstable();
-        needed.dedup();
+        let mut needed = self.with_render_needs(providers.into_iter());
         needed.retain(|&id| slots[id].is_none());
         let has_any = !needed.is_empty();
         self.load_in_order(slots, needed);
         has_any
     }
 
-    fn connect(&self, slots: &mut Slots) {
+    fn connect(&self, slots: &mut Slots) -> Arc<Graph> {
         let graph = self.graph(&slots.iter().map(loaded).collect::<Vec<_>>());
         for (id, slot) in slots.iter_mut().enumerate() {
             slot.iter_mut().flatten().for_each(|set| set.position = Position::new(&graph, id));
         }
+        graph
     }
 }
 

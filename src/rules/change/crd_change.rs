@@ -1,15 +1,13 @@
 //! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
 
 use super::schema_changes::{self, Breakage, Effect, version};
-use crate::base::wording;
+use super::{MOST_NAMED, some_of};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::Object;
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::MemberId;
 use crate::rules::objects::crd_downgrade;
 use crate::validate::update::{Old, OldOrigin, dropped_stored_version};
-
-const MOST_NAMED: usize = 3;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.set.previous.is_none() && model.set.existing.is_empty() {
@@ -63,8 +61,7 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
         broken.sort_by_key(|found| found.effect == Effect::Tightened);
         let first = broken.first()?;
 
-        let more = broken.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-        let named = wording::list(broken.iter().take(MOST_NAMED).map(describe).chain(more), "and");
+        let named = some_of(broken.iter().map(describe));
         let (outcome, help) = match first.effect {
             Effect::Dropped | Effect::Closed => (
                 "stored objects lose data",

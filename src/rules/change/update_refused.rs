@@ -2,8 +2,8 @@
 
 use super::setting;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Object, is_secret_kind};
+use crate::kube::{kind, stored_data};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::rules::objects::crd_downgrade;
@@ -12,9 +12,6 @@ use crate::validate::update::{Cause, Old, OldOrigin, Refusal, Refused, Side, Upd
 
 /// How many more refused values a finding points at.
 const MOST_RELATED: usize = 3;
-
-/// Deleting one of these deletes what it holds.
-const HOLDS_DATA: [GroupKind; 3] = [kind::PERSISTENT_VOLUME_CLAIM, GroupKind::new("", "PersistentVolume"), kind::CRD];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.set.previous.is_none() && model.set.existing.is_empty() {
@@ -46,7 +43,7 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
         .label("refused")
         .help(help(new, refused));
     if let OldOrigin::Previous(state, created) = old.origin
-        && let (Some(before), Some(after)) = (&state.sets()[created.set].rendering, &model.set.rendering)
+        && let (Some(before), Some(after)) = (&state.set(created.set).rendering, &model.set.rendering)
         && let Some(value) = shown(new, &first.new)
     {
         found =
@@ -112,7 +109,7 @@ fn help(new: &Object, refused: &Refused) -> String {
 }
 
 fn way_through(new: &Object, how_to_force: Option<&str>) -> String {
-    if HOLDS_DATA.contains(&new.group_kind()) {
+    if stored_data::lost_with(new).is_some() {
         return "undo the change, or move the data to a new object: deleting this one can delete its data".to_owned();
     }
     let by_hand = match new.group_kind() {

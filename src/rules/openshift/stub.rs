@@ -3,6 +3,7 @@
 //! A stub is a ClusterOperator manifest in the payload. The CVO waits there until the operator has filled in its status.
 
 use crate::kube::manifest::Object;
+use crate::order::applier;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Plan};
 use crate::set::Applier;
@@ -45,18 +46,9 @@ pub fn file_name(plan: &Plan, operator: MemberId) -> String {
 pub fn text(deployment: &Object) -> String {
     let name = yaml::string(deployment.name.trim_start_matches("cluster-").trim_end_matches("-operator"));
     let mut text = format!("apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nmetadata:\n  name: {name}\n");
-    // The stub must reach the same clusters as its operator.
-    let is_filter = |key: &str| {
-        ["include.release.", "exclude.release.", "capability.", "release.openshift.io/feature-"]
-            .iter()
-            .any(|start| key.starts_with(start))
-    };
-    let filters: Vec<_> = deployment.annotations().entries().iter().filter(|entry| is_filter(&entry.key)).collect();
+    let filters = applier::filter_annotations(deployment);
     if !filters.is_empty() {
-        text += "  annotations:\n";
-        text.extend(
-            filters.iter().map(|entry| format!("    {}: {}\n", yaml::string(&entry.key), entry.value.to_json())),
-        );
+        text += &format!("  annotations:\n{filters}");
     }
     text += "spec: {}\nstatus:\n  versions:\n  - name: operator\n    version: 0.0.1-snapshot\n";
     if !deployment.namespace.is_empty() {

@@ -3,9 +3,10 @@
 
 use super::{crd_order, cycle, namespace_order, reference_order};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::needs::When;
+use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Provider, Resolution};
 use crate::order::plan::{Lateness, MemberId, Move, Order, Place, Timing};
+use crate::rules::change::is_added;
 use crate::rules::{group_by, merge_consumers, ordering_rule, reorder_help};
 
 /// A need that a member of the set meets, but not in time.
@@ -51,6 +52,15 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     group_by(late, cause).into_iter().filter_map(report).collect()
 }
 
+/// Whether the cluster that is upgraded is sure to lack the provider. One that the platform has may merely have moved.
+fn is_new(model: &Model, link: &Link, provider: MemberId) -> bool {
+    let is_of_platform = match link.need.requirement {
+        Requirement::Kind { group, kind } => model.kinds.of_platform(group, kind).is_some(),
+        Requirement::Object(key) => model.platform_object(key).is_some(),
+    };
+    link.need.when <= When::Request && !is_of_platform && is_added(model, model.key(provider))
+}
+
 impl<'m, 'a> LateProvider<'m, 'a> {
     /// None where the provider is in time, or where its lateness does no harm.
     fn of(model: &Model, link: &'m Link<'a>) -> Option<Self> {
@@ -63,6 +73,7 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         let severity = match timing.install {
             Order::Fails if is_proven() => Severity::Error,
             _ if model.plan.members[id].is_preinstalled => return None,
+            _ if timing.upgrade == Some(Order::Fails) && is_new(model, link, id) => Severity::Error,
             _ if worst >= Order::Races => Severity::Warning,
             _ if is_refused_at_first && id > link.consumer => Severity::Warning,
             _ => return None,

@@ -128,6 +128,16 @@ impl Position {
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
+    /// The set that provides it, and that set's owner.
+    pub fn set_of(&self, provision: &Provision) -> (SetId, Option<&Owner>) {
+        (provision.node, self.graph.sets.get(provision.node).and_then(|node| node.owner.as_deref()))
+    }
+
+    /// Whether `set` is not applied until `other` has been.
+    pub fn awaits(&self, set: SetId, other: SetId) -> bool {
+        self.graph.order.relation(set, other) == Relation::Later
+    }
+
     /// Whether it comes from `existing`, and not from a set.
     pub fn is_existing(&self, provision: &Provision) -> bool {
         provision.node >= self.graph.sets.len()
@@ -215,7 +225,7 @@ impl Position {
         provision.node != self.set && provision.node < self.graph.sets.len() && self.shares_cluster(provision.node)
     }
 
-    fn shares_cluster(&self, other: SetId) -> bool {
+    pub fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
         own.zip(other).is_none_or(|(own, other)| {
             self.graph.order.clusters.may_see(own.cluster, other.cluster) && !own.has_other_destination(other)

@@ -94,7 +94,7 @@ impl<'a> Gate<'a> {
 
     fn mask(&mut self, finding: &mut Diagnostic) {
         // An edit or an order is for `fix`, which works on the original.
-        (finding.edit, finding.cure) = (None, Vec::new());
+        (finding.edit, finding.new_manifest, finding.cure) = (None, None, Vec::new());
         finding.formerly.clear();
         for related in &mut finding.related {
             if let Role::Peer(peer) = &mut related.role {

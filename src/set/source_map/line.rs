@@ -7,11 +7,12 @@ use crate::base::source::{Location, Source, Span};
 impl Location {
     /// The place to mark in the file on disk. For rendered text it is a guess, or else the whole file.
     pub fn on_disk(&self) -> Location {
-        match self.source.template() {
+        let place = match self.source.template() {
             _ if !self.source.is_rendered => self.clone(),
             Some(template) if !self.is_whole_file() => template.at(in_template(self, template).unwrap_or_default()),
             _ => self.source.whole(),
-        }
+        };
+        Location { is_previous: self.is_previous, ..place }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::needs::Key;
-use crate::order::links::Model;
+use crate::order::links::{Model, crd_versions};
 use crate::order::plan::{MemberId, Updating};
 use crate::yaml::Node;
 use built_in::BuiltIn;
@@ -68,6 +68,18 @@ impl<'m, 'a> Updates<'m, 'a> {
         }
         refusals.sort_by_key(|refusal| refusal.doubt.is_some());
         Some(Refused { old, updating, refusals })
+    }
+
+    /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks the member's version.
+    pub fn under_crd(&self, member: MemberId, crd: &Object) -> Option<Vec<Diagnostic>> {
+        let (model, object) = (self.model, self.model.object(member));
+        crd_versions(crd).find(|version| *version == object.version)?;
+        let terms = super::terms(model, member, CrdOrigin::Cluster);
+        let mut verdict = super::judge_as_sent(object, &[crd], terms, model.set.target, self.catalog());
+        super::drop_unfounded(model, member, object, &mut verdict);
+        let known = super::verdict(model, self.catalog(), None, member).diagnostics;
+        verdict.diagnostics.retain(|found| known.iter().all(|known| known.field != found.field));
+        Some(verdict.diagnostics)
     }
 
     fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {

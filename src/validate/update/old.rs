@@ -39,7 +39,7 @@ impl<'a> Old<'a> {
     }
 
     pub fn previous(model: &Model<'a>, member: MemberId) -> Option<Self> {
-        let (previous, key) = (model.set.previous.as_ref()?, model.key(member));
+        let (previous, key) = (model.set.previous.as_ref().filter(|it| it.is_comparable())?, model.key(member));
         let (state, path) = (&*previous.state, &model.object(member).source.path);
         let own = || previous.own_copies(key).filter(|created| !created.is_hook);
         let has_variants = || model.members_named(key).nth(1).is_some();
@@ -50,9 +50,10 @@ impl<'a> Old<'a> {
         }
         // While another set still has the object, this one is a copy for another cluster, as in a new overlay.
         let [created] = state.copies(key) else { return None };
-        let has_moved = Some(created.set) != previous.own
+        let has_moved = Some(created.set) != previous.own()
             && !created.is_hook
-            && model.set.position.find(Requirement::Object(key)).is_none();
+            && model.set.position.find(Requirement::Object(key)).is_none()
+            && state.set(created.set).owner.is_some() == model.set.owner.is_some();
         has_moved.then_some(Self { object: &created.object, origin: OldOrigin::Moved(state, created) })
     }
 
@@ -80,7 +81,7 @@ impl<'a> Old<'a> {
     /// Masks, in a text that quotes the old object, the secrets that its renderer was given.
     pub fn scrub(&self, text: &str) -> String {
         let rendering = match self.origin {
-            OldOrigin::Previous(state, old) | OldOrigin::Moved(state, old) => state.sets()[old.set].rendering.as_ref(),
+            OldOrigin::Previous(state, old) | OldOrigin::Moved(state, old) => state.set(old.set).rendering.as_ref(),
             OldOrigin::Existing | OldOrigin::Duplicate => None,
         };
         rendering.map_or_else(|| text.to_owned(), |rendering| rendering.secrets.scrub(text))

@@ -19,6 +19,10 @@ impl Advice for CvoAdvice {
         format!("move {provider} to the front of its component")
     }
 
+    fn tombstone(&self, object: &Object) -> Option<String> {
+        Some(super::tombstone::text(object))
+    }
+
     fn consequence(&self, lateness: &Lateness) -> &'static str {
         match (lateness.timing.install, lateness.timing.upgrade) {
             (Order::Fails, _) if lateness.is_behind_wait => ": the install hangs",

@@ -7,11 +7,13 @@ mod annotations;
 mod graph;
 mod names;
 mod template;
+mod tombstone;
 
 use rustc_hash::FxHashMap;
 
 pub use names::{better_payload_names, name_in_payload};
 pub use template::render as render_template;
+pub use tombstone::filter_annotations;
 
 use super::skipped;
 use crate::diagnostic::{Rule, Severity};

@@ -1,0 +1,57 @@
+//! What a change would create, change, recreate and delete.
+
+use serde::Serialize;
+
+use super::Outline;
+use crate::base::paths::path_text;
+use crate::diagnostic::ObjectName;
+use crate::order::links::Model;
+use crate::rules::effects::{self, Action, Counts};
+use crate::set::secrets::Gate;
+
+#[derive(Serialize)]
+pub(super) struct Change {
+    #[serde(serialize_with = "by_name")]
+    action: Action,
+    #[serde(flatten)]
+    name: ObjectName,
+    #[serde(skip)]
+    title: String,
+    file: String,
+    line: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    previous: bool,
+}
+
+fn by_name<S: serde::Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(action.name())
+}
+
+/// None where no change is checked.
+pub(super) fn of(model: &Model) -> Option<Vec<Change>> {
+    let mut gate = Gate::for_set(model.set);
+    let change = |effects::Effect { action, object, location }| Change {
+        action,
+        name: gate.object(object.identity(), &location),
+        title: gate.text(&object.to_string(), [&location]),
+        file: path_text(location.path()).into_owned(),
+        line: location.start().line,
+        previous: location.is_previous,
+    };
+    Some(effects::of(model)?.into_iter().map(change).collect())
+}
+
+/// The lines of the text format. None where no change is checked.
+pub(super) fn lines(outlines: &[Outline]) -> Option<Vec<String>> {
+    outlines.iter().find(|outline| outline.changes.is_some())?;
+    let mut lines = Vec::new();
+    for outline in outlines {
+        let Some(changes) = outline.changes.as_ref().filter(|changes| !changes.is_empty()) else { continue };
+        lines.push(outline.title());
+        lines.extend(changes.iter().map(|change| format!("  {:<9}{}", change.action.name(), change.title)));
+        lines.push(String::new());
+    }
+    let all = outlines.iter().flat_map(|outline| &outline.changes).flatten();
+    lines.push(format!("Objects: {}.", Counts::of(all.map(|change| change.action)).describe()));
+    Some(lines)
+}

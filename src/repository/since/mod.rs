@@ -1,0 +1,229 @@
+//! `--since`: opens an earlier commit as a second repository, and loads those of its sets that the change reaches.
+
+mod checkout;
+mod pairing;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::files::STDIN;
+use super::{Entry, Error, Flags, Layer, Programs, Repository, git};
+use crate::base::paths::absolute;
+use crate::kube::kind;
+use crate::set::graph::SetId;
+use crate::set::owner::OwnerId;
+use crate::set::previous::{PreviousSet, Relocation, Standing};
+use crate::set::{Applier, Set, has_manifest_extension};
+use checkout::Base;
+
+/// How the sets differ from those of the earlier commit.
+pub struct Change {
+    pub sets: Vec<PreviousSet>,
+    /// One for each present set.
+    pub standings: Vec<Standing>,
+    /// For a present set, the previous ones that are gone and are reported with it.
+    pub orphans: FxHashMap<SetId, Vec<usize>>,
+    pub relocation: Option<Relocation>,
+}
+
+impl Change {
+    /// Every set of the repository has the same standing.
+    fn uniform(repository: &Repository, standing: Standing) -> Self {
+        let standings = vec![standing; repository.sets.len()];
+        Self { sets: Vec::new(), standings, orphans: FxHashMap::default(), relocation: None }
+    }
+
+    /// The present sets that it reaches or adds.
+    pub fn reached(&self) -> impl Iterator<Item = SetId> {
+        (0..self.standings.len()).filter(|&id| self.standings[id] != Standing::Unchanged)
+    }
+}
+
+impl Repository {
+    /// Compares with the revision that the flags or the config name, if any. `folder` and `flags` are those that it was
+    /// opened with. `unsaved` are files that count as changed, whatever is on disk.
+    pub fn compare(&mut self, folder: &Path, flags: &Flags, unsaved: &[PathBuf]) -> Result<(), Error> {
+        let has_past = flags.previous.is_empty() && flags.paths.iter().all(|path| path != Path::new(STDIN));
+        let Some(revision) = flags.since.clone().or(self.since.clone()).filter(|_| has_past) else { return Ok(()) };
+        let here = absolute(flags.paths.first().filter(|_| !flags.changed).map_or(folder, PathBuf::as_path));
+        let root = git::repository_root(&here).ok_or_else(|| Error::Since {
+            revision: revision.clone(),
+            reason: "the manifests are in no git repository; pass their earlier state with --previous".to_owned(),
+        })?;
+        let Some(base) = Base::find(root, &revision)? else { return Ok(()) };
+        let mut changed = base.touched_files()?;
+        let may_matter = |file: &PathBuf| has_manifest_extension(file) || !self.sets_affected_by(file).is_empty();
+        if !changed.iter().chain(unsaved).any(may_matter) {
+            self.change = Some(Change::uniform(self, Standing::Unchanged));
+            return Ok(());
+        }
+        let checkout = base.check_out()?;
+        changed.retain(|file| checkout.differs(file));
+        changed.extend_from_slice(unsaved);
+        let is_relative = flags.paths.first().filter(|_| !flags.changed).map_or(folder, PathBuf::as_path).is_relative();
+        let relocation = Relocation { is_relative, ..checkout.relocation.clone() };
+        self.change = Some(match open_previous(folder, flags, &relocation) {
+            Ok(Some(previous)) => self.change_from(previous, &changed, relocation, folder, flags)?,
+            Ok(None) => Change::uniform(self, Standing::Added),
+            Err(_) => Change::uniform(self, Standing::Unbuilt),
+        });
+        Ok(())
+    }
+
+    fn change_from(
+        &mut self,
+        previous: Repository,
+        changed: &[PathBuf],
+        relocation: Relocation,
+        folder: &Path,
+        flags: &Flags,
+    ) -> Result<Change, Error> {
+        let switched_off = abandoned_roots(&previous, self, &relocation);
+        if !switched_off.is_empty() {
+            *self = Self::open(folder, &Flags { switched_off, ..flags.clone() }, Arc::clone(&self.files))?;
+        }
+        let successors = pairing::successors(&previous.sets, &self.sets, &relocation);
+        let touched = [
+            previous.sets_changed_by(changed.iter().map(|file| relocation.in_checkout(file)).collect()),
+            self.sets_changed_by(changed.to_vec()),
+        ];
+        let standing = |entry| if pairing::is_deployed(entry) { Standing::Added } else { Standing::Unchanged };
+        let mut change = Change::uniform(self, Standing::Added);
+        change.standings = self.sets.iter().map(standing).collect();
+        let mut wanted = Vec::new();
+        for (id, entry) in previous.sets.iter().enumerate().filter(|(_, entry)| pairing::is_deployed(entry)) {
+            let is_reached = successors[id].is_none_or(|present| {
+                let [old, new] =
+                    [entry, &self.sets[present]].map(|entry| entry.owner.as_ref().map(|owner| &owner.spec));
+                touched[0].contains(&id) || touched[1].contains(&present) || old != new
+            });
+            match successors[id] {
+                Some(present) if !is_reached => change.standings[present] = Standing::Unchanged,
+                None if entry.owner.is_none() && !touched[0].contains(&id) => {}
+                _ => wanted.push(id),
+            }
+        }
+        // An owner that moves to another parent is pruned with all that it has applied, changed or not.
+        wanted.extend(moved_owners(&previous, self, &successors));
+        wanted.sort_unstable();
+        wanted.dedup();
+
+        let by_owner = ids_by_owner(&previous.sets);
+        for (id, loaded) in previous.load_only(wanted) {
+            let (successor, index) = (successors[id], change.sets.len());
+            let set = match loaded {
+                Ok(set) if !set.is_unbuilt() => set,
+                other => {
+                    let was_empty = matches!(other, Err(Error::NoManifests(..) | Error::RendersNothing { .. }));
+                    let standing = if was_empty { Standing::Added } else { Standing::Unbuilt };
+                    successor.into_iter().for_each(|present| change.standings[present] = standing);
+                    continue;
+                }
+            };
+            let is_whole_run = flags.paths.is_empty() || flags.changed;
+            if let Some(present) = successor {
+                change.standings[present] = Standing::Changed(index);
+            } else if is_whole_run && previous.sets[id].is_selected && self.is_orphan(&set) {
+                let parent = set.owner.as_ref().and_then(|owner| successors[*by_owner.get(&owner.parent?)?]);
+                let heir = parent.or(self.selected().next()).or((!self.sets.is_empty()).then_some(0));
+                heir.into_iter().for_each(|heir| change.orphans.entry(heir).or_default().push(index));
+            }
+            change.sets.push(PreviousSet { set, successor });
+        }
+        change.orphans.keys().for_each(|&heir| self.sets[heir].is_selected = true);
+        Ok(Change { relocation: Some(relocation), ..change })
+    }
+
+    /// Whether a previous set that is gone went without its owner leaving any set that is still here.
+    fn is_orphan(&self, set: &Set) -> bool {
+        let Some(owner) = &set.owner else { return set.applier == Applier::Flux };
+        let generator = &owner.object;
+        let is_switched_off = |entry: &Entry| {
+            entry.owner.as_ref().is_some_and(|it| it.object.name == generator.name && !pairing::is_deployed(entry))
+        };
+        generator.is(kind::APPLICATION_SET)
+            && !owner.is_partial
+            && !generator.spec()["syncPolicy"]["applicationsSync"].text().starts_with("create-")
+            && self.index.gitops.objects().any(|it| it.is(kind::APPLICATION_SET) && it.name == generator.name)
+            && !self.sets.iter().any(is_switched_off)
+    }
+
+    /// The sets that read one of the files, and those that take values or variables from a set that does.
+    fn sets_changed_by(&self, files: Vec<PathBuf>) -> FxHashSet<SetId> {
+        let mut sets: FxHashSet<SetId> = files.iter().flat_map(|file| self.sets_affected_by(file)).collect();
+        let texts: Vec<_> =
+            files.iter().filter_map(|file| self.files.source(&self.index.spelling.show(file)).ok()).collect();
+        let by_owner = ids_by_owner(&self.sets);
+        let takes_from_them = |id: &SetId| {
+            let Some(owner) = &self.sets[*id].owner else { return false };
+            let is_in_changed_set =
+                || owner.parent.and_then(|parent| by_owner.get(&parent)).is_some_and(|it| sets.contains(it));
+            let mut sources =
+                owner.spec["postBuild"]["substituteFrom"].items().iter().chain(owner.spec["valuesFrom"].items());
+            // The build of its parent has a say in a HelmRelease's values.
+            owner.applier == Applier::Helm && is_in_changed_set()
+                || sources.any(|source| {
+                    let names_it = |text: &str| {
+                        text.contains(&format!("name: {}", source["name"].text())) && text.contains("data:")
+                    };
+                    texts.iter().any(|file| names_it(&file.text))
+                })
+        };
+        let takers: Vec<SetId> = (0..self.sets.len()).filter(takes_from_them).collect();
+        sets.extend(takers);
+        sets
+    }
+}
+
+/// None if the earlier commit has none of the PATHs.
+fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Result<Option<Repository>, Error> {
+    let as_they_were = |paths: &[PathBuf]| {
+        paths.iter().map(|path| relocation.in_checkout(path)).filter(|path| path.exists()).collect::<Vec<_>>()
+    };
+    let named = if flags.changed { &[][..] } else { &flags.paths };
+    let (paths, folder) = (as_they_were(named), relocation.in_checkout(folder));
+    let was_there = if named.is_empty() { folder.exists() } else { !paths.is_empty() };
+    if !was_there {
+        return Ok(None);
+    }
+    let flags = Flags {
+        paths,
+        config: as_they_were(flags.config.as_slice()).pop(),
+        no_baseline: true,
+        programs: Programs::Run,
+        layer: Layer { values: as_they_were(&flags.layer.values), ..flags.layer.clone() },
+        ..Flags::default()
+    };
+    Repository::open(&folder, &flags, Arc::default()).map(Some)
+}
+
+fn ids_by_owner(entries: &[Entry]) -> FxHashMap<OwnerId, SetId> {
+    entries.iter().enumerate().filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id))).collect()
+}
+
+/// The files of the owners that a parent used to deploy, and that nothing deploys now. They look like roots, and are none.
+fn abandoned_roots(previous: &Repository, present: &Repository, relocation: &Relocation) -> Vec<PathBuf> {
+    let files = |repository: &Repository, is_root: bool| -> FxHashSet<PathBuf> {
+        let owners = repository.sets.iter().filter(|entry| pairing::is_deployed(entry)).flat_map(|entry| &entry.owner);
+        let picked = owners.filter(|owner| owner.parent.is_none() == is_root);
+        picked.map(|owner| relocation.in_work_tree(&absolute(&owner.object.source.path))).collect()
+    };
+    let (were_roots, were_children) = (files(previous, true), files(previous, false));
+    files(present, true).into_iter().filter(|file| were_children.contains(file) && !were_roots.contains(file)).collect()
+}
+
+/// The previous sets whose owner, or one above it, has gone to another parent.
+fn moved_owners(previous: &Repository, present: &Repository, successors: &[Option<SetId>]) -> Vec<SetId> {
+    let [old_ids, new_ids] = [previous, present].map(|repository| ids_by_owner(&repository.sets));
+    let parent = |entry: &Entry, ids: &FxHashMap<OwnerId, SetId>| ids.get(&entry.owner.as_ref()?.parent?).copied();
+    let has_moved = |id: &SetId| {
+        let (Some(successor), Some(old_parent)) = (successors[*id], parent(&previous.sets[*id], &old_ids)) else {
+            return false;
+        };
+        successors[old_parent] != parent(&present.sets[successor], &new_ids)
+    };
+    let lineage = |id| std::iter::successors(Some(id), |id: &SetId| parent(&previous.sets[*id], &old_ids));
+    (0..successors.len()).filter(|&id| lineage(id).any(|above| has_moved(&above))).collect()
+}

@@ -1,0 +1,81 @@
+//! Tells which present set continues which previous one.
+
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use crate::base::paths::absolute;
+use crate::repository::Entry;
+use crate::set::Applier;
+use crate::set::graph::SetId;
+use crate::set::owner::{Owner, OwnerId};
+use crate::set::previous::Relocation;
+
+/// What a set is known by. Its paths are those of the work tree.
+struct Identity {
+    /// The kind, the namespace and the name of its owner.
+    owner: Option<(String, String, String)>,
+    /// The folder of the root owner that it is deployed from.
+    cluster: Option<PathBuf>,
+    paths: Vec<PathBuf>,
+}
+
+/// For each previous set, its successor. An owner's set goes by the owner, so that its folder may move.
+pub fn successors(previous: &[Entry], present: &[Entry], relocation: &Relocation) -> Vec<Option<SetId>> {
+    let [old, new] = [previous, present].map(|entries| identities(entries, relocation));
+    let mut pairs = Pairs { successors: vec![None; old.len()], is_taken: vec![false; new.len()], old: &old, new: &new };
+    pairs.join(|it| Some((it.owner.as_ref(), it.cluster.as_ref(), &it.paths)));
+    pairs.join(|it| Some((it.owner.as_ref()?, it.cluster.as_ref())));
+    // The roots of a cluster have moved to another folder.
+    pairs.join(|it| Some((it.owner.as_ref()?, &it.paths)));
+    pairs.successors
+}
+
+/// Whether the set is applied at all.
+pub fn is_deployed(entry: &Entry) -> bool {
+    entry.owner.as_ref().is_none_or(|owner| !owner.cluster.is_switched_off)
+}
+
+fn identities(entries: &[Entry], relocation: &Relocation) -> Vec<Option<Identity>> {
+    let owners: FxHashMap<OwnerId, &Owner> =
+        entries.iter().flat_map(|entry| &entry.owner).map(|it| (it.id, &**it)).collect();
+    let in_work_tree = |path: &Path| relocation.in_work_tree(&absolute(path));
+    let identity = |entry: &Entry| {
+        let owner = entry.owner.as_deref();
+        let root = std::iter::successors(owner, |owner| owners.get(&owner.parent?).copied()).last();
+        Identity {
+            owner: owner.map(|it| {
+                // A generated Application stays the same one, whichever ApplicationSet makes it.
+                let kind = if it.applier == Applier::ArgoCd { "" } else { &it.object.kind };
+                (kind.to_owned(), it.object.namespace.to_string(), it.name.clone())
+            }),
+            cluster: root.and_then(|root| root.object.source.path.parent()).map(in_work_tree),
+            paths: entry.settings.paths.iter().map(|path| in_work_tree(path)).collect(),
+        }
+    };
+    entries.iter().map(|entry| is_deployed(entry).then(|| identity(entry))).collect()
+}
+
+struct Pairs<'a> {
+    old: &'a [Option<Identity>],
+    new: &'a [Option<Identity>],
+    successors: Vec<Option<SetId>>,
+    is_taken: Vec<bool>,
+}
+
+impl<'a> Pairs<'a> {
+    /// Pairs the sets that are still single and have the same key, in the order of their lists.
+    fn join<K: Hash + Eq>(&mut self, key: impl Fn(&'a Identity) -> Option<K>) {
+        let mut single = FxHashMap::<K, Vec<SetId>>::default();
+        for id in (0..self.new.len()).rev().filter(|&id| !self.is_taken[id]) {
+            self.new[id].as_ref().and_then(&key).into_iter().for_each(|key| single.entry(key).or_default().push(id));
+        }
+        for (identity, successor) in
+            self.old.iter().zip(&mut self.successors).filter(|(_, successor)| successor.is_none())
+        {
+            *successor = identity.as_ref().and_then(&key).and_then(|key| single.get_mut(&key)?.pop());
+            successor.iter().for_each(|&id| self.is_taken[id] = true);
+        }
+    }
+}

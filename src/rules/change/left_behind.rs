@@ -1,0 +1,108 @@
+//! `left-behind`: what has left the files stays in the cluster, or an edit never reaches it.
+
+use super::removal::{Cause, Removed};
+use super::{is_added, removal_finding, some_of};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::{Object, is_envelope};
+use crate::kube::{kind, stored_data};
+use crate::order::links::Model;
+use crate::order::plan::{MemberId, Withheld};
+use crate::rules::group_by;
+use crate::set::previous::{Fate, PreviousState};
+use crate::validate::update::{Old, Updates};
+use crate::yaml::Entry;
+
+pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
+    let Some(previous) = &model.set.previous else { return Vec::new() };
+    let left = removed
+        .iter()
+        .filter(|it| matches!(it.fate, Fate::LeftBehind { .. }) && !is_meant_to_pile_up(model, &it.created.object));
+    let groups = group_by(left, |removed| removed.cause.id());
+    let mut diagnostics: Vec<_> = groups.iter().filter_map(|group| report(model, &previous.state, group)).collect();
+    let withheld = model.plan.created().filter_map(|(member, _)| Some((member, model.withheld(member)?)));
+    let mut edits = Vec::new();
+    for (member, withheld) in withheld.filter(|_| previous.own().is_some()) {
+        let Some(found) = lost_edit(model, member, withheld) else { continue };
+        diagnostics.extend(resources_of_stale_crd(model, member, &found));
+        edits.push((found, format!("and {}", model.object(member))));
+    }
+    diagnostics.extend(Diagnostic::merge(edits));
+    diagnostics
+}
+
+/// A Job is given a new name in order to run again, and a generator gives one to each content of a ConfigMap or Secret.
+fn is_meant_to_pile_up(model: &Model, object: &Object) -> bool {
+    let is_hash = |suffix: &str| suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte));
+    let is_generated =
+        model.set.is_rendered() && object.name.rsplit_once('-').is_some_and(|(_, suffix)| is_hash(suffix));
+    object.is(kind::JOB) || matches!(object.group_kind(), kind::CONFIG_MAP | kind::SECRET) && is_generated
+}
+
+fn report(model: &Model, state: &PreviousState, group: &[&Removed]) -> Option<Diagnostic> {
+    let Fate::LeftBehind { why, help } = group[0].fate else { return None };
+    if !matches!(group[0].cause, Cause::Left) {
+        let names = some_of(group.iter().map(|removed| removed.created.object.to_string()));
+        let outcome = format!("leaves {names} in the cluster, since {}", why.replacen("its", "the", 1));
+        return Some(removal_finding::of_owner(model, state, Rule::LeftBehind, group, &outcome)?.help(help));
+    }
+    let each = group.iter().map(|removed| {
+        let object = &*removed.created.object;
+        let message = format!("{object} has left the files and stays in the cluster, since {why}");
+        let mut found = removal_finding::of_object(model, state, Rule::LeftBehind, removed.created, message).help(help);
+        if let Some(tombstone) = model.plan.behaviour.advice.tombstone(object) {
+            found = match stored_data::lost_with(object) {
+                // To delete data is for the author to decide, and not for `fix`.
+                Some(loss) => found.help(format!("{help}. That deletes {loss}:\n{tombstone}")),
+                None => {
+                    let found = found.help(format!("{help}; `kubeorder fix` writes it:\n{tombstone}"));
+                    Diagnostic { new_manifest: Some(tombstone.into()), ..found }
+                }
+            };
+        }
+        (found, format!("and {object}"))
+    });
+    Diagnostic::merge(each)
+}
+
+fn lost_edit(model: &Model, member: MemberId, Withheld { why, help, is_created }: Withheld) -> Option<Diagnostic> {
+    let new = model.object(member);
+    let Some(old) = Old::previous(model, member) else {
+        let message = format!("{new} is new, and never reaches a cluster that has the rest, since {why}");
+        let is_lost = !is_created && is_added(model, model.key(member)) && !model.cluster_has(model.key(member));
+        return is_lost.then(|| new.warning(Rule::LeftBehind, new.name_span(), message).help(help));
+    };
+    // Labels and annotations are mostly edited for the applier's own sake.
+    let differs = |entry: &&Entry| !is_envelope(&entry.key) && old.object.root[&*entry.key] != new.root[&*entry.key];
+    let key = &new.root.entries().iter().chain(old.object.root.entries()).find(differs)?.key;
+    let span_in = |object: &Object| object.root.entry(key).map_or(object.name_span(), |entry| entry.key_span);
+    let message = format!("this edit to {new} never reaches a cluster that has it, since {why}");
+    let found = new.warning(Rule::LeftBehind, span_in(new), message).label("edited");
+    Some(found.related(old.location(span_in(old.object)), "it stays as it was").help(help))
+}
+
+/// The resources that count on an edit to their CRD which never arrives. `cause` is the finding about that.
+fn resources_of_stale_crd(model: &Model, member: MemberId, cause: &Diagnostic) -> Vec<Diagnostic> {
+    let crd = model.object(member);
+    if !crd.is_crd() {
+        return Vec::new();
+    }
+    let (old, updates) = (Old::previous(model, member), Updates::new(model));
+    let resources = model.plan.created().filter(|(_, object)| (&*object.group, &*object.kind) == crd.defined_kind());
+    let findings =
+        resources.flat_map(|(resource, object)| match old.and_then(|old| updates.under_crd(resource, old.object)) {
+            Some(findings) => findings,
+            None => vec![object.error(
+                Rule::UnknownKind,
+                object.api_version_span(),
+                format!("{object} has no CRD that serves it"),
+            )],
+        });
+    let in_upgrade = |found: Diagnostic| {
+        let message = format!("{}, in a cluster that keeps the CRD as it was", found.message);
+        let related = Vec::new();
+        // Nothing shows that the CRD was not applied by hand, but from these files alone the upgrade fails.
+        Diagnostic { message, related, help: cause.help.clone(), edit: None, ..found }
+            .related(cause.location.clone(), "this never arrives")
+    };
+    findings.filter(|found| found.severity > Severity::Note).map(in_upgrade).collect()
+}

@@ -1,0 +1,174 @@
+//! The objects that a change takes out of a set, and those that go with an owner among them.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::kube::kind;
+use crate::kube::manifest::Object;
+use crate::order::links::Model;
+use crate::set::graph::{Manner, Provision};
+use crate::set::owner::ClusterId;
+use crate::set::previous::{Created, Fate, Previous, PreviousState};
+use crate::set::source_map::Rendering;
+
+pub struct Removed<'a> {
+    pub created: &'a Created,
+    pub fate: Fate,
+    pub cause: Cause<'a>,
+    /// The copy in another set that the change moves it to, where that may be applied too late to save it.
+    pub moved_to: Option<&'a Provision>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    /// Its manifest has left the set.
+    Left,
+    /// This owner has left the set, and the object is in the owner's set or further down.
+    Owner(&'a Created),
+    /// The owner of this previous set is no longer generated.
+    NotGenerated(usize),
+}
+
+struct Search<'m, 'a> {
+    model: &'m Model<'a>,
+    state: &'a PreviousState,
+    found: Vec<Removed<'a>>,
+    /// The previous sets that have been gone through. Owners may hold each other.
+    visited: FxHashSet<usize>,
+}
+
+pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
+    let Some(previous) = &model.set.previous else { return Vec::new() };
+    let state = &*previous.state;
+    let mut search = Search { model, state, found: Vec::new(), visited: FxHashSet::default() };
+    if let Some(own) = previous.own().filter(|_| shows_all(model, previous)) {
+        search.go_through_leavers(own);
+    }
+    for &orphan in &previous.orphans {
+        match state.set(orphan).owner {
+            Some(_) => search.uninstall(orphan, Cause::NotGenerated(orphan)),
+            None => search.go_through_leavers(orphan),
+        }
+    }
+    search.found
+}
+
+/// Whether an object that is not among the set's members has really left it.
+fn shows_all(model: &Model, previous: &Previous) -> bool {
+    let (set, old) = (model.set, previous.own().map(|own| previous.state.set(own)));
+    let unrendered = |rendering: &Option<Arc<Rendering>>| rendering.as_ref().map_or(0, |it| it.unrendered_charts.len());
+    !set.is_unbuilt()
+        && old.is_some_and(|old| {
+            // A controller prunes only what it has applied itself.
+            old.owner.is_some() == set.owner.is_some() && unrendered(&set.rendering) <= unrendered(&old.rendering)
+        })
+}
+
+impl<'a> Search<'_, 'a> {
+    fn go_through_leavers(&mut self, set: usize) {
+        let (model, state) = (self.model, self.state);
+        let is_own = state.successor(set).is_some();
+        self.visited.insert(set);
+        for created in distinct(state, set) {
+            let is_root = state.set(set).owner.is_none() && state.sets_of_owner(created).next().is_some();
+            // Nothing tells how a folder of root owners is applied, but the sets of its owners show what is still there.
+            let lives_on = is_root && state.sets_of_owner(created).any(|owned| state.successor(owned).is_some());
+            let is_there = || self.is_in_own_set(created) || model.is_in_broken_document(&created.object.name);
+            if lives_on || is_own && is_there() || !is_own && !is_root {
+                continue;
+            }
+            self.add(created, created.on_leaving, Cause::Left);
+        }
+    }
+
+    /// A tombstone counts, and so does a manifest that the applier now leaves out.
+    fn is_in_own_set(&self, created: &'a Created) -> bool {
+        let (model, object) = (self.model, &created.object);
+        let is_it = |other: &Object| other.is(object.group_kind()) && other.name == object.name;
+        model.members_named(created.key()).next().is_some()
+            || model.plan.tombstones().any(|tombstone| is_it(tombstone) && tombstone.namespace == object.namespace)
+            || model.plan.dropped.iter().any(|dropped| is_it(dropped))
+    }
+
+    fn uninstall(&mut self, set: usize, cause: Cause<'a>) {
+        if !self.visited.insert(set) {
+            return;
+        }
+        for created in distinct(self.state, set) {
+            // A set is applied before the owners that it has lost are pruned, so it takes their objects over in time.
+            let is_spared = !matches!(created.on_uninstall, Fate::Deleted(deletion) if !deletion.spares_taken_over);
+            if !(is_spared && self.model.members_named(created.key()).next().is_some()) {
+                self.add(created, created.on_uninstall, cause);
+            }
+        }
+    }
+
+    fn add(&mut self, created: &'a Created, fate: Fate, cause: Cause<'a>) {
+        let (state, position, key) = (self.state, &self.model.set.position, created.key());
+        let (old, cluster) = (state.set(created.set), self.cluster());
+        let mut moved_to = None;
+        for copy in position.other_copies(key).filter(|copy| copy.manner == Manner::Itself) {
+            let (set, owner) = position.set_of(copy);
+            let is_deployed = owner.is_some_and(|owner| !owner.cluster.is_switched_off);
+            let is_same_owner = owner
+                .zip(self.model.set.owner.as_deref())
+                .is_some_and(|(a, b)| a.cluster == b.cluster && a.title() == b.title());
+            if old.owner.is_some() && !is_deployed {
+                continue;
+            } else if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
+                // Two sets of one cluster have had it all along, and one still does.
+                if owner.is_some_and(|owner| Some(owner.cluster) == cluster) {
+                    return;
+                }
+                continue;
+            }
+            match fate {
+                Fate::Deleted(deletion) => {
+                    let is_in_time =
+                        matches!(cause, Cause::Left) && (is_same_owner || position.awaits(position.id(), set));
+                    if deletion.spares_taken_over && is_in_time {
+                        return;
+                    }
+                    moved_to = Some(copy);
+                }
+                Fate::LeftBehind { .. } | Fate::Kept => return,
+            }
+        }
+        self.found.push(Removed { created, fate, cause, moved_to });
+        if matches!(fate, Fate::Deleted(_)) && self.is_pruned_as_owner(created) {
+            let cause = if matches!(cause, Cause::Left) { Cause::Owner(created) } else { cause };
+            state.sets_of_owner(created).for_each(|set| self.uninstall(set, cause));
+        }
+    }
+
+    /// `flux bootstrap` has its roots pruned. A root Application is applied by hand, and outlives its file.
+    fn is_pruned_as_owner(&self, created: &Created) -> bool {
+        let is_application = [kind::APPLICATION, kind::APPLICATION_SET].contains(&created.object.group_kind());
+        self.state.set(created.set).owner.is_some() || !is_application
+    }
+
+    fn cluster(&self) -> Option<ClusterId> {
+        let set = self.model.set;
+        let of_roots = || set.kustomizations.clusters.of_root_file(set.inputs.first()?.path());
+        set.owner.as_ref().map(|owner| owner.cluster).or_else(of_roots)
+    }
+}
+
+/// One manifest of each object. A hook is no part of what an applier keeps track of.
+fn distinct(state: &PreviousState, set: usize) -> Vec<&Created> {
+    let mut objects: Vec<&Created> = state.objects_of(set).filter(|created| !created.is_hook).collect();
+    objects.dedup_by(|a, b| a.key() == b.key());
+    objects
+}
+
+impl Cause<'_> {
+    /// Equal for the objects that one removed owner takes with it. None for an object that has left the set itself.
+    pub fn id(self) -> Option<(usize, *const Created)> {
+        match self {
+            Self::Left => None,
+            Self::Owner(owner) => Some((owner.set, owner)),
+            Self::NotGenerated(set) => Some((set, std::ptr::null())),
+        }
+    }
+}
