@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import editor
+import repositories
 import trees
 
 BARE_READ = "find {} -type f -print0 | xargs -0 -P2 cat"
@@ -80,7 +81,9 @@ class Benchmark:
     def growth(
         self, title: str, write: Callable[[Path, int], None], size: int, pause: float = 0
     ) -> None:
-        commands = [self.own(self.tree(write, n)) for n in (size, size * 10)]
+        self.ratios(title, [self.own(self.tree(write, n)) for n in (size, size * 10)], pause)
+
+    def ratios(self, title: str, commands: list[list[str]], pause: float = 0) -> None:
         small, large = measure(commands, 7, pause)
         time_ratio, memory_ratio = large.seconds / small.seconds, large.mebibytes / small.mebibytes
         print(f"{title}, ten times over: {small} to {large}")
@@ -99,6 +102,12 @@ class Benchmark:
         for title, write in trees.SHAPES.items():
             self.growth(title, write, 400)
 
+    def sets(self) -> None:
+        for title, shape in repositories.SHAPES.items():
+            roots = [self.tree(shape.write, n) for n in (shape.size, shape.size * 10)]
+            run = [self.options.bin, *shape.arguments]
+            self.ratios(title, [["env", "-C", str(root), *run] for root in roots])
+
     def editor(self) -> None:
         tree = self.tree(trees.apps, 500)
         [cold] = measure([self.own(tree)], 10)
@@ -108,7 +117,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["speed", "scale", "shapes", "editor"]
+    parts = ["speed", "scale", "shapes", "sets", "editor"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     parser.add_argument("--bin", type=os.path.abspath, default="target/release/kubeorder")

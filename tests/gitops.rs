@@ -176,7 +176,8 @@ mod argocd {
   goTemplate: true\n  generators: [{git: {directories: [{path: apps/*}]}}]
   template:\n    spec:\n      source: {path: '{{.path.path}}'}\n      destination: {namespace: '{{.path.basename}}'}
       syncPolicy: {syncOptions: [CreateNamespace=true]}\n";
-        let files = repository(&[("set.yaml", set), ("apps/shop/a.yaml", SETTINGS), ("apps/web/a.yaml", SETTINGS)]);
+        let stray = SETTINGS.replace("namespace: shop", "namespace: absent");
+        let files = repository(&[("set.yaml", set), ("apps/shop/a.yaml", SETTINGS), ("apps/web/a.yaml", &stray)]);
         assert_eq!(files.findings(&["apps/shop"]), NONE);
         assert_eq!(files.findings(&["apps/web"]), ["warning missing-namespace apps/web/a.yaml"]);
     }

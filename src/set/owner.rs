@@ -7,10 +7,10 @@ use globset::Glob;
 
 use super::Applier;
 pub use super::clusters::ClusterId;
-use super::kustomizations::FluxKustomizations;
-use crate::kube::kind::APPLICATION_SET;
-use crate::kube::manifest::SharedObject;
+use super::kustomizations::{FluxKustomizations, is_flux_kustomization};
+use crate::kube::kind::{APPLICATION_SET, HELM_RELEASE};
 use crate::kube::manifest::hooks::wave;
+use crate::kube::manifest::{Object, SharedObject};
 use crate::yaml::Node;
 
 /// Stands in an ApplicationSet's template for a parameter that only a cluster knows. It is valid as a name.
@@ -134,4 +134,9 @@ impl Owner {
 /// Whether the spec of an Application or a HelmRelease asks for its target namespace to be created.
 pub fn creates_namespace(spec: &Node) -> bool {
     spec["install"]["createNamespace"].is_true() || spec["syncPolicy"]["syncOptions"].admits("CreateNamespace=true")
+}
+
+/// Whether it is an owner that installs nothing until it has the source, the values and the variables that it names.
+pub fn takes_inputs(object: &Object) -> bool {
+    object.is(HELM_RELEASE) || is_flux_kustomization(object)
 }

@@ -98,7 +98,10 @@ fn a_warning_fails_the_step_only_on_request() {
 #[ignore = "needs bash, curl and git"]
 fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
     let machine = released();
-    machine.write("origin/binding.yaml", common::objects::binding("support", "view", "default").replace("shop", "default"));
+    machine.write(
+        "origin/binding.yaml",
+        common::objects::binding("support", "view", "default").replace("shop", "default"),
+    );
     machine.write("base-ref", "main");
     let history = "cd origin; git() { command git -c user.name=t -c user.email=t@example.com \"$@\"; }
         git init -qb main; git add .; git commit -qm base; git switch -qc topic

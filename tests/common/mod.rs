@@ -1,6 +1,7 @@
 //! A scratch folder, and the binary run in it as a user would run it.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod gitops;
 pub mod objects;
 
 use std::path::Path;
@@ -33,6 +34,39 @@ impl Folder {
         let path = self.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
+    }
+
+    /// Deletes a file or a folder.
+    pub fn remove(&self, name: &str) {
+        let path = self.path().join(name);
+        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.unwrap();
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} has no `{old}`");
+        self.write(name, text.replace(old, new));
+    }
+
+    /// A folder for the front of PATH, whose `kustomize` adds a line to the file `builds` each time that it builds.
+    #[cfg(unix)]
+    fn counting_kustomize() -> Self {
+        let script = "#!/bin/sh\nhere=$(dirname \"$0\")\n[ \"$1\" != build ] || echo >> \"$here/builds\"\nPATH=${PATH#*:} exec kustomize \"$@\"\n";
+        let folder = Self::new([("kustomize", script), ("builds", "")]);
+        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        std::fs::set_permissions(folder.path().join("kustomize"), executable).unwrap();
+        folder
+    }
+
+    /// How many times a run has kustomize build something.
+    #[cfg(unix)]
+    pub fn count_builds(&self, arguments: &[&str]) -> usize {
+        let programs = Self::counting_kustomize();
+        let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
+        let run = Run::from(self.command(arguments).env("PATH", path).output().unwrap());
+        assert!(run.status < 2, "{}", run.stderr);
+        programs.read("builds").lines().count()
     }
 
     pub fn read(&self, name: impl AsRef<Path>) -> String {

@@ -13,7 +13,7 @@ use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
 use crate::order::plan::MemberId;
 use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
-use crate::set::kustomizations::is_flux_kustomization;
+use crate::set::owner::takes_inputs;
 
 /// How many objects of a repository are compared with one missing name.
 const MOST_CANDIDATES: usize = 5000;
@@ -115,9 +115,7 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
 fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
     let is_in_own =
         || model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace);
-    !consumer.is(kind::HELM_RELEASE)
-        && !is_flux_kustomization(consumer)
-        && (is_in_own() || model.set.position.may_be_unseen(key))
+    !takes_inputs(consumer) && (is_in_own() || model.set.position.may_be_unseen(key))
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {

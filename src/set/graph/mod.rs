@@ -237,7 +237,11 @@ impl Position {
             (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other], &self.graph.order);
         // What a set gets from one that it creates must have been put there by hand, to get the cluster started.
         let is_own_child = order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
-        node.owner.as_deref().filter(|owner| !node.is_unbuilt && !is_own_child && own.should_wait_for(owner))
+        // An owner that stands outside the repository's tree of owners is applied by hand if at all, and so comes after it.
+        let is_stray =
+            |owner: &Owner| own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
+        let owner = node.owner.as_deref().filter(|_| !node.is_unbuilt && !is_own_child)?;
+        (own.should_wait_for(owner) && !is_stray(owner)).then_some(owner)
     }
 }
 

@@ -61,6 +61,10 @@ impl SetOrder {
         self.edges.neighbors(NodeIndex::new(set)).next().is_some()
     }
 
+    pub fn holds_owners(&self, set: SetId) -> bool {
+        self.edges.edges(NodeIndex::new(set)).any(|edge| *edge.weight() == Edge::Creates)
+    }
+
     pub fn is_earlier(&self, provider: SetId, consumer: SetId) -> bool {
         let followers = || self.followers[provider].get_or_init(|| reach(&self.edges, [provider]));
         provider != consumer && self.has_followers(provider) && followers().is_visited(&consumer)

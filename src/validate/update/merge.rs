@@ -46,8 +46,9 @@ impl Merger {
             _ => return new.clone(),
         };
         let merged = Node { span: new.span, value: merged };
-        // Where server-side apply removes the last member of a mapping or a list, it leaves a null.
-        let is_emptied = self.is_server_side && is_empty(&merged) && !is_empty(live) && !shape.is_built_in();
+        // Where server-side apply removes the last key of a mapping, it leaves a null. An emptied list gets through.
+        let is_emptied =
+            self.is_server_side && merged.entries().is_empty() && !live.entries().is_empty() && !shape.is_built_in();
         if is_emptied { Node { span: new.span, value: Value::Null } } else { merged }
     }
 
@@ -104,10 +105,6 @@ impl Merger {
         merged.extend(sent);
         Some(merged)
     }
-}
-
-fn is_empty(node: &Node) -> bool {
-    node.entries().is_empty() && node.items().is_empty()
 }
 
 pub fn or_absent<'a>(found: Option<&&'a Node>) -> &'a Node {

@@ -26,7 +26,7 @@ pub enum Cause {
     Transition,
     /// The new manifest is valid, but not together with this field, which the merge leaves in the live object.
     LeftBehind(String),
-    /// Server-side apply has turned a mapping or a list that it emptied into a null.
+    /// Server-side apply has turned a mapping that it emptied into a null.
     Emptied,
     /// A rule of the CRD, which is written here.
     Rule(Option<Location>),

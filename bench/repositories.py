@@ -1,0 +1,64 @@
+"""The repositories of many sets that the benchmark runs on. Each writer takes a folder and a size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from trees import app, manifest
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def flux_chain(folder: Path, count: int) -> None:
+    """Flux Kustomizations, each of which depends on the one before it."""
+    for n in range(count):
+        spec = f"spec:\n  path: ./apps/app{n}\n  interval: 10m\n  prune: true\n"
+        spec += "  sourceRef: {kind: GitRepository, name: flux-system}\n"
+        spec += f"  dependsOn: [{{name: app{n - 1}}}]\n" if n else ""
+        api = "kustomize.toolkit.fluxcd.io/v1"
+        owner = manifest(api, "Kustomization", f"app{n}", "flux-system", spec)
+        write(folder / f"cluster/app{n}.yaml", owner)
+        write(folder / f"apps/app{n}/all.yaml", "".join(app(f"app{n}")))
+
+
+def applications(folder: Path, count: int) -> None:
+    for n in range(count):
+        source = f"{{repoURL: 'https://example.com/depot/fleet.git', path: apps/app{n}}}"
+        spec = f"spec:\n  project: default\n  source: {source}\n"
+        spec += f"  destination: {{name: in-cluster, namespace: app{n}}}\n"
+        owner = manifest("argoproj.io/v1alpha1", "Application", f"app{n}", "argocd", spec)
+        write(folder / f"cluster/app{n}.yaml", owner)
+        write(folder / f"apps/app{n}/all.yaml", "".join(app(f"app{n}")))
+
+
+def sets_to_fix(folder: Path, count: int) -> None:
+    """Folders whose Namespace comes last."""
+    for n in range(count):
+        write(folder / f"app{n}/10-settings.yaml", manifest("v1", "ConfigMap", "a", f"app{n}"))
+        write(folder / f"app{n}/20-namespace.yaml", manifest("v1", "Namespace", f"app{n}"))
+
+
+def shared_dump(folder: Path, count: int) -> None:
+    """Folders that all count on one dump of 5,000 objects."""
+    write(folder / "dump.yaml", "".join("".join(app(f"old{n}")) for n in range(500)))
+    write(folder / ".kubeorder.yaml", "version: 1\nexisting: [{path: dump.yaml}]\n")
+    for n in range(count):
+        write(folder / f"app{n}/all.yaml", "".join(app(f"app{n}")))
+
+
+@dataclass(frozen=True)
+class Shape:
+    write: Callable[[Path, int], None]
+    size: int
+    arguments: tuple[str, ...] = ()
+
+
+SHAPES = {
+    "Flux Kustomizations in a chain": Shape(flux_chain, 60),
+    "Argo CD Applications": Shape(applications, 300),
+    "sets for fix --diff": Shape(sets_to_fix, 150, ("fix", "--diff")),
+    "sets that share a dump": Shape(shared_dump, 30),
+}

@@ -1,0 +1,47 @@
+//! Owners, and repositories to keep them in.
+
+use super::Folder;
+use super::objects::object;
+
+pub const URL: &str = "https://example.com/team/fleet.git";
+
+/// A git repository with these files in its one commit.
+pub fn repository(files: &[(&str, &str)]) -> Folder {
+    let folder = Folder::new(files.iter().copied());
+    for command in ["init -qb main", &format!("remote add origin {URL}"), "add --all", "commit -qm first"] {
+        folder.git(command);
+    }
+    folder
+}
+
+/// It prunes, unless `more` says otherwise.
+pub fn kustomization(name: &str, path: &str, more: &str) -> String {
+    let prune = if more.contains("prune:") { "" } else { "prune: true," };
+    let source = "sourceRef: {kind: GitRepository, name: flux-system}";
+    let spec = format!("spec: {{path: ./{path}, interval: 10m, {prune} {source}, {more}}}");
+    object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", &format!("name: {name}, namespace: flux-system"), &spec)
+}
+
+pub fn application(name: &str, path: &str, metadata: &str, more: &str) -> String {
+    let spec = format!(
+        "spec: {{project: default, source: {{repoURL: '{URL}', path: {path}}}, \
+         destination: {{name: in-cluster, namespace: default}}, {more}}}"
+    );
+    object("argoproj.io/v1alpha1", "Application", &format!("name: {name}, namespace: argocd, {metadata}"), &spec)
+}
+
+/// It generates an Application for each folder in `apps/`.
+pub fn application_set(more: &str) -> String {
+    let template = format!(
+        "{{metadata: {{name: '{{{{path.basename}}}}'}}, spec: {{project: default, source: {{repoURL: '{URL}', path: '{{{{path}}}}'}}, \
+         destination: {{name: in-cluster, namespace: default}}}}}}"
+    );
+    let generator = format!("{{git: {{repoURL: '{URL}', revision: HEAD, directories: [{{path: apps/*}}]}}}}");
+    let spec = format!("spec: {{generators: [{generator}], template: {template}, {more}}}");
+    object("argoproj.io/v1alpha1", "ApplicationSet", "name: apps, namespace: argocd", &spec)
+}
+
+/// A ConfigMap in a namespace that every cluster has.
+pub fn settings(name: &str) -> String {
+    object("v1", "ConfigMap", &format!("name: {name}, namespace: default"), "")
+}
