@@ -161,7 +161,7 @@ fn an_owner_that_is_commented_out_provides_nothing() {
 #[test]
 #[ignore = "needs kustomize"]
 fn a_child_is_taken_as_its_parents_build_leaves_it() {
-    let patch = r#"patches: [{target: {kind: Kustomization}, patch: '[{op: add, path: /spec/targetNamespace, value: absent}]'}]"#;
+    let patch = r#"patches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/targetNamespace, value: absent}'}]"#;
     let folder = repository(&[
         ("cluster/root.yaml", &kustomization("root", "owners", patch)),
         ("owners/shop.yaml", &kustomization("shop", "shop", "")),
@@ -214,4 +214,13 @@ fn a_chart_that_is_not_at_hand_is_counted_and_may_bring_the_kinds_beside_it() {
     let folder = Folder::new([("app/kustomization.yaml", build), ("app/a.yaml", &setting)]);
     assert_eq!(folder.findings(&[]), NONE);
     assert_eq!(folder.json(&[])["summary"]["unrendered_charts"], 1);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_generated_application_gives_its_own_name_to_the_release() {
+    let chart = ("apps/shop/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    let template = settings("'{{ .Release.Name }}-settings'");
+    let folder = repository(&[("set.yaml", &application_set("")), chart, ("apps/shop/templates/a.yaml", &template)]);
+    assert!(folder.run(&["plan"]).stdout.contains("ConfigMap default/shop-settings"));
 }

@@ -90,6 +90,11 @@ impl Rule {
         self.page().lines().nth(2).unwrap_or_default()
     }
 
+    /// Whether it finds nothing without the state before a change.
+    pub fn is_about_change(self) -> bool {
+        matches!(self, Rule::UpdateRefused | Rule::DataLoss | Rule::LeftBehind | Rule::CrdChange)
+    }
+
     pub fn is_on_by_default(self) -> bool {
         self != Rule::UnusedObject
     }

@@ -186,9 +186,8 @@ def under_helm(cluster, options, tag, rng):
         subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
 
     def is_gone(body):
-        run = cluster.kubectl(
-            "get", "-n", "default", "-o", "json", "-f", "-", stdin=json.dumps(body)
-        )
+        name = f"{body['kind']}/{body['metadata']['name']}"
+        run = cluster.kubectl("get", "-n", "default", "-o", "json", name)
         return run.returncode or "deletionTimestamp" in json.loads(run.stdout)["metadata"]
 
     write(folder / "templates", before)

@@ -130,3 +130,12 @@ fn a_refusal_in_a_chart_points_at_the_setting_behind_it() {
     let found = &folder.json(&["--since", "HEAD"])["diagnostics"][0];
     assert_eq!((&found["rule"], &found["related"][0]["file"]), (&"update-refused".into(), &CHART.0.into()));
 }
+
+#[test]
+fn an_ignore_accepts_a_refusal_and_is_not_called_unused_where_no_change_is_checked() {
+    let folder = under_flux("", &deployment());
+    let changed = deployment().replace("app: web", "app: shop");
+    folder.write("app/a.yaml", changed.replace("---\n", "---\n# kubeorder: ignore[update-refused]\n"));
+    assert_eq!(findings(&folder), NONE);
+    assert!(folder.run(&[]).stdout.starts_with("No problems"));
+}

@@ -111,6 +111,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
             let ignores = files.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
             let mut found = std::mem::take(&mut ignores.invalid);
             let idle = ignores.list.iter().filter(|ignore| shows_all && is_unused(ignore));
+            let idle = idle.filter(|ignore| set.previous.is_some() || !ignore.rule.is_about_change());
             found.extend(idle.filter(|ignore| !used_in_output.contains(&ignore.rule)).map(unused));
             found.retain(|found| !ignores.silence(found.rule, &found.location));
             ignores.list.clear();

@@ -17,7 +17,7 @@ use crate::base::source::Location;
 use crate::base::wording;
 use crate::repository::folder::Folder;
 use crate::repository::{Files, git};
-use crate::set::owner::Owner;
+use crate::set::owner::{Owner, UNKNOWN};
 use crate::set::source_map::{Layer, Rendering};
 use crate::yaml::{self, Node};
 
@@ -240,7 +240,7 @@ impl<'a> Application<'a> {
 
 /// None where an ApplicationSet fills it in with what only a cluster knows.
 fn name(owner: &Owner) -> Option<&str> {
-    Some(owner.object.name.as_str()).filter(|name| !name.is_empty() && !name.contains("{{"))
+    Some(owner.name.as_str()).filter(|name| !name.is_empty() && !name.contains("{{") && !name.contains(UNKNOWN))
 }
 
 /// The files that may add to the source of the Application of `folder`, the stronger one last.
