@@ -1,5 +1,6 @@
 """The repositories of many sets that the benchmark runs on. Each writer takes a folder and a size."""
 
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +50,16 @@ def shared_dump(folder: Path, count: int) -> None:
         write(folder / f"app{n}/all.yaml", "".join(app(f"app{n}")))
 
 
+def large_change(folder: Path, count: int) -> None:
+    """One file of apps, in which a change renames half, and gives the others a new selector."""
+    write(folder / "all.yaml", "".join("".join(app(f"app{n}")) for n in range(count)))
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "before"]):
+        subprocess.run(["git", *arguments], cwd=folder, check=True)
+    apps = ("".join(app(f"app{n}" if n % 2 else f"new{n}")) for n in range(count))
+    write(folder / "all.yaml", "".join(apps).replace("run: ", "runs: "))
+
+
 @dataclass(frozen=True)
 class Shape:
     write: Callable[[Path, int], None]
@@ -61,4 +72,5 @@ SHAPES = {
     "Argo CD Applications": Shape(applications, 300),
     "sets for fix --diff": Shape(sets_to_fix, 150, ("fix", "--diff")),
     "sets that share a dump": Shape(shared_dump, 30),
+    "objects that a change edits or removes": Shape(large_change, 200, ("--since", "HEAD")),
 }

@@ -9,6 +9,18 @@ installed:
   - {group: source.toolkit.fluxcd.io, kind: OCIRepository, name: flux-system}
   - {group: source.toolkit.fluxcd.io, kind: Bucket, name: flux-system}
 
+# Kinds whose operator makes Secrets and Services beside each resource, with names that start with the resource's own.
+name-prefixes:
+  - {group: postgresql.cnpg.io, kind: Cluster}
+  - {group: postgres-operator.crunchydata.com, kind: PostgresCluster}
+  - {group: k8s.mariadb.com, kind: MariaDB}
+  - {group: rabbitmq.com, kind: RabbitmqCluster}
+  - {group: kafka.strimzi.io, kind: Kafka}
+  - {group: elasticsearch.k8s.elastic.co, kind: Elasticsearch}
+  - {group: kibana.k8s.elastic.co, kind: Kibana}
+  - {group: grafana.integreatly.org, kind: Grafana}
+  - {group: k8s.keycloak.org, kind: Keycloak}
+
 kinds:
   # Flux
   - group: kustomize.toolkit.fluxcd.io

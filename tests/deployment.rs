@@ -224,3 +224,31 @@ fn a_generated_application_gives_its_own_name_to_the_release() {
     let folder = repository(&[("set.yaml", &application_set("")), chart, ("apps/shop/templates/a.yaml", &template)]);
     assert!(folder.run(&["plan"]).stdout.contains("ConfigMap default/shop-settings"));
 }
+
+#[test]
+fn a_path_into_a_generated_artifact_is_looked_for_in_the_folder_that_it_copies() {
+    for from in ["@repo/fleet/shop/**", "@repo/fleet/shop/"] {
+        let spec = format!(
+            "spec: {{sources: [{{alias: repo, kind: GitRepository, name: flux-system}}], \
+             artifacts: [{{name: shop, copy: [{{from: '{from}', to: '@artifact/app/'}}]}}]}}"
+        );
+        let generator = object(
+            "source.extensions.fluxcd.io/v1beta1",
+            "ArtifactGenerator",
+            "name: all, namespace: flux-system",
+            &spec,
+        );
+        let owner = kustomization("shop", "app", "")
+            .replace("GitRepository, name: flux-system", "ExternalArtifact, name: shop");
+        let folder = repository(&[("cluster/all.yaml", &(generator + &owner)), ("fleet/shop/a.yaml", &settings("a"))]);
+        assert_eq!(folder.json(&["plan"])["sets"][1]["owner"], "Kustomization flux-system/shop");
+        folder.replace("cluster/all.yaml", "./app", "./apq");
+        assert_eq!(folder.findings(&[]), ["error missing-reference cluster/all.yaml"], "{from}");
+    }
+}
+
+#[test]
+fn a_namespace_that_many_sets_lack_is_one_finding() {
+    let folder = Folder::new([("a/a.yaml", config_map("a")), ("b/b.yaml", config_map("b"))]);
+    assert_eq!(folder.findings(&[]), ["warning missing-namespace a/a.yaml"]);
+}

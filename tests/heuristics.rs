@@ -232,3 +232,13 @@ fn an_image_outside_a_container_counts_if_it_resembles_an_unused_tag() {
     expect(CVO, files("registry.example.test/okd/origin-shop:latest"), &["warning image-references 1.yaml"]);
     expect(CVO, files("registry.example.test/okd/origin-depot:latest"), &[]);
 }
+
+#[test]
+fn an_operator_names_a_secret_after_its_resource() {
+    let reader = deployment("web", "envFrom: [{secretRef: {name: db-app}}]", "");
+    let database = |name| {
+        object("postgresql.cnpg.io/v1", "Cluster", &format!("name: {name}, namespace: shop"), "spec: {instances: 1}")
+    };
+    assert!(missing_references(reader.clone() + &database("db")).is_empty());
+    assert_eq!(missing_references(reader + &database("other")).len(), 1);
+}

@@ -433,3 +433,19 @@ fn a_chart_is_rendered_on_save() {
     editor.save("values.yaml", "port: http\n");
     editor.await_findings(&[]);
 }
+
+#[test]
+fn the_config_has_the_editor_check_the_change() {
+    let web = deployment("web", "", "").replace("shop", "default");
+    let folder = common::gitops::repository(&[(".kubeorder.yaml", "version: 1\nsince: HEAD"), ("app/web.yaml", &web)]);
+    let mut editor = opened(&folder, "app/web.yaml");
+    assert_eq!(editor.findings(), NONE);
+    let changed = web.replace("app: web", "app: shop");
+    editor.type_in("app/web.yaml", &changed);
+    editor.await_findings(&["update-refused app/web.yaml"]);
+
+    // A revision that is missing costs only the comparison.
+    folder.write(".kubeorder.yaml", "version: 1\nsince: absent");
+    editor.save("app/web.yaml", &changed.replace("default", "absent"));
+    editor.await_findings(&["missing-namespace app/web.yaml"]);
+}

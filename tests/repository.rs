@@ -146,3 +146,13 @@ fn a_chart_sees_the_crds_of_the_set_before_it() {
     folder.replace(".kubeorder.yaml", ", after: [crds]", "");
     assert_eq!(folder.json(&[])["summary"]["objects"], 3);
 }
+
+#[test]
+fn a_manifest_that_is_commented_out_is_listed_as_passed_over() {
+    let folder = Folder::new([
+        ("app/kustomization.yaml", "resources:\n- a.yaml\n# - more/b.yaml\n"),
+        ("app/a.yaml", &settings("a")),
+        ("app/more/b.yaml", &settings("b")),
+    ]);
+    assert!(folder.run(&["--list-sets"]).stdout.contains("app/more/b.yaml (commented out of a kustomization)"));
+}

@@ -207,7 +207,8 @@ fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
         ("io::stderr()", &["cli/mod.rs", "cli/progress.rs"]),
         ("println!", &[]),
         ("dbg!", &[]),
-        (".unmasked()", &["repository/render"]),
+        // A fetch is given no manifest, and takes its address's credentials out of the message.
+        (".unmasked()", &["repository/render", "repository/sync/fetch"]),
         ("scrub_for_fingerprint(", &["set/secrets", "set/source_map"]),
     ];
     let files = ignore::Walk::new(&source).map(|entry| entry.unwrap().into_path());

@@ -77,7 +77,6 @@ fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
 }
 
 fn is_scalar(value: &Node, text: &str) -> bool {
-    !value.is_mapping()
-        && !value.is_sequence()
-        && value.as_str().map_or_else(|| value.to_json().to_string() == text, |own| own == text)
+    let written = || Some(value.to_json().to_string()).filter(|_| !value.is_mapping() && !value.is_sequence());
+    value.as_str().map_or_else(|| written().as_deref() == Some(text), |own| own == text)
 }

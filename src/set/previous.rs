@@ -3,7 +3,7 @@
 //! It is called "previous" throughout, since an "earlier" set is one that is applied before another.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,7 +11,7 @@ use super::Set;
 use super::graph::SetId;
 use super::owner::Owner;
 use crate::base::paths::{absolute, relative};
-use crate::base::source::{Location, Span};
+use crate::base::source::{Location, Source, Span};
 use crate::kube::kind;
 use crate::kube::manifest::SharedObject;
 use crate::kube::needs::Key;
@@ -29,6 +29,8 @@ pub struct PreviousState {
     /// The present sets that the change reaches or adds.
     reached: FxHashSet<SetId>,
     checkout: Option<Relocation>,
+    /// Each file as findings show it, by the address of the original. The sets keep the originals alive.
+    shown: Mutex<FxHashMap<usize, Arc<Source>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -149,7 +151,7 @@ impl PreviousState {
         {
             by_owner_file.entry(owner.object.source.path.clone()).or_default().push(index);
         }
-        Self { sets, objects, by_set, by_owner_file, reached, checkout }
+        Self { sets, objects, by_set, by_owner_file, reached, checkout, shown: Mutex::default() }
     }
 
     pub fn set(&self, index: usize) -> &Set {
@@ -197,22 +199,22 @@ impl PreviousState {
 
     /// A place in a previous object: where its author wrote it, if that can be told, and marked as previous.
     pub fn location(&self, created: &Created, span: Span) -> Location {
-        let mut place = created.object.at(span);
-        if let Some(rendering) = &self.set(created.set).rendering {
-            place = rendering.source_of([created.object.file()].into_iter(), &place).unwrap_or(place);
-            if place.source.is_rendered {
-                place.source = Arc::new(place.source.with_text(rendering.secrets.scrub(&place.source.text)));
-            }
-        }
-        self.in_work_tree(place)
+        let (place, rendering) = (created.object.at(span), self.set(created.set).rendering.as_ref());
+        let traced = rendering.and_then(|rendering| rendering.source_of([created.object.file()].into_iter(), &place));
+        self.shown(created.set, traced.unwrap_or(place))
     }
 
-    /// A place in a previous file, under the name that the file has or had in the work tree.
-    pub fn in_work_tree(&self, mut place: Location) -> Location {
-        if self.checkout.is_some() {
-            place.source = Arc::new(place.source.with_path(&self.path_in_work_tree(place.path())));
-        }
-        place.into_previous()
+    /// A place in a file of a previous set, under the name that the file has or had in the work tree.
+    pub fn shown(&self, set: usize, place: Location) -> Location {
+        let copy = || {
+            let moved = place.source.with_path(&self.path_in_work_tree(place.path()));
+            match self.set(set).rendering.as_ref().filter(|_| moved.is_rendered) {
+                Some(rendering) => Arc::new(moved.with_text(rendering.secrets.scrub(&moved.text))),
+                None => Arc::new(moved),
+            }
+        };
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        shown.entry(Arc::as_ptr(&place.source).addr()).or_insert_with(copy).at(place.span).into_previous()
     }
 
     pub fn path_in_work_tree(&self, path: &Path) -> PathBuf {

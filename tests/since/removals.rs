@@ -221,3 +221,15 @@ fn a_finding_points_at_the_line_that_comments_an_owner_out() {
     folder.replace("owners/kustomization.yaml", "# - app.yaml\n", "");
     assert_eq!(findings(&folder), ["warning data-loss owners/app.yaml"]);
 }
+
+#[test]
+fn the_plan_deletes_an_object_for_a_new_tombstone_alone() {
+    let [live, tombstone] = ["", "release.openshift.io/delete: 'true'"].map(|more| released(settings("a"), more));
+    let for_other_profile = tombstone.replace("self-managed-high-availability", "ibm-cloud-managed");
+    let folder = repository(&[("0000_50_shop_00.yaml", &live), ("0000_50_shop_01.yaml", &for_other_profile)]);
+    let deleted = || folder.json(&["--since", "HEAD"])["summary"]["changes"]["delete"].clone();
+    folder.write("0000_50_shop_02.yaml", released(settings("b"), ""));
+    assert_eq!(deleted(), 0);
+    folder.write("0000_50_shop_00.yaml", tombstone);
+    assert_eq!(deleted(), 1);
+}

@@ -41,9 +41,10 @@ pub struct Target {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Bundled {
     installed: Vec<Installed>,
+    name_prefixes: Vec<Kind>,
     kinds: Vec<Declaration>,
 }
 
@@ -53,6 +54,13 @@ struct Installed {
     group: String,
     kind: String,
     name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Kind {
+    group: String,
+    kind: String,
 }
 
 static BUNDLED: LazyLock<Bundled> = LazyLock::new(|| {
@@ -67,6 +75,11 @@ pub fn installed_names(kind: GroupKind) -> impl Iterator<Item = &'static str> {
     installed
         .filter(move |object| kind == GroupKind::new(&object.group, &object.kind))
         .map(|object| object.name.as_str())
+}
+
+/// The kinds whose operator names the Secrets and Services that it makes after the resource.
+pub fn name_prefix_kinds() -> impl Iterator<Item = GroupKind<'static>> {
+    BUNDLED.name_prefixes.iter().map(|known| GroupKind::new(&known.group, &known.kind))
 }
 
 pub(super) fn provided<'a>(applied: AppliedObject<'a>, own: &'a [Declaration]) -> impl Iterator<Item = Generated<'a>> {

@@ -9,7 +9,7 @@ mod workload;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-pub use declared::{Declaration, installed_names};
+pub use declared::{Declaration, installed_names, name_prefix_kinds};
 pub use selector::{matches_labels, selects};
 pub use workload::{containers, pod_template, pod_template_path, service_account};
 

@@ -58,7 +58,7 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
         // The field is required, so a patch that is not in sight sets it.
         (Applier::Flux, Some(owner)) if owner.spec.get("prune").is_none() => on_leaving(set, member, None),
         (Applier::Flux, Some(_)) => Fate::LeftBehind {
-            why: "its Kustomization has `prune: false`",
+            why: "the Kustomization has `prune: false`",
             help: "delete it from the cluster yourself, or set `prune: true` first",
         },
         (Applier::ArgoCd, _) => pruned_by_argo_cd(set, object, owner),
@@ -115,7 +115,7 @@ fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate 
         }
         Some(automated) if automated["prune"].is_true() => Fate::Deleted(BY_ARGO_CD),
         Some(_) if owner.is_some_and(|owner| !owner.is_partial) => Fate::LeftBehind {
-            why: "its Application does not prune, and stays OutOfSync",
+            why: "the Application does not prune, and stays OutOfSync",
             help: "sync once with pruning, or set `syncPolicy.automated.prune: true`",
         },
         _ => Fate::Deleted(Deletion { condition: Some("the sync prunes"), ..BY_ARGO_CD }),
@@ -140,7 +140,7 @@ fn deleted_by_argo_cd(set: &Set, object: &Object, owner: &Owner) -> Fate {
         }
     } else {
         Fate::LeftBehind {
-            why: "its Application has no finalizer",
+            why: "the Application has no finalizer",
             help: "first give the Application the finalizer `resources-finalizer.argocd.argoproj.io`, and remove it in a later change",
         }
     }

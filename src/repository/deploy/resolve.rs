@@ -71,7 +71,7 @@ impl Sources {
                 sources.remotes.insert(checkout.to_owned(), git::remotes(checkout));
             }
             for artifact in object.spec()["artifacts"].items().iter().filter(|_| object.is(ARTIFACT_GENERATOR)) {
-                let copies = artifact["copy"].items().iter().filter_map(copied_folder);
+                let copies = artifact["copy"].items().iter().flat_map(copied_folders);
                 sources.copies.entry(artifact["name"].text().to_owned()).or_default().extend(copies);
             }
         }
@@ -215,9 +215,19 @@ fn matching_folders(index: &Index, owner: &Object, written: &str) -> Target {
     )
 }
 
-fn copied_folder(copy: &Node) -> Option<(PathBuf, PathBuf)> {
-    let (_, from) = copy["from"].text().strip_suffix("**")?.split_once('/')?;
-    Some((in_repository(from), in_repository(copy["to"].text().strip_prefix("@artifact")?)))
+/// The folder that an ArtifactGenerator copies, with each place in the artifact at which Flux then finds its files.
+fn copied_folders(copy: &Node) -> Vec<(PathBuf, PathBuf)> {
+    let (source, target) = (copy["from"].text().split_once('/'), copy["to"].text().strip_prefix("@artifact"));
+    let Some(((_, from), to)) = source.zip(target.map(in_repository)) else { return Vec::new() };
+    match from.strip_suffix("**") {
+        Some(folder) => vec![(in_repository(folder), to)],
+        // The folder itself is copied, and Flux collects it from the folder above too.
+        None if from.ends_with('/') => {
+            let from = in_repository(from);
+            vec![(from.clone(), to.join(from.file_name().unwrap_or_default())), (from, to)]
+        }
+        None => Vec::new(),
+    }
 }
 
 fn source_key(pointer: &Pointer) -> String {

@@ -49,7 +49,7 @@ impl Template<'_> {
         let fill = |action: &Captures| {
             let value = if self.is_go { self.pipeline(&action[1]) } else { self.flat(&action[1]) };
             // Argo CD leaves a Helm or Go expression within a plain template as it is.
-            let is_foreign = !self.is_go && action[1].contains([' ', '$']) || !self.is_go && action[1].starts_with('.');
+            let is_foreign = !self.is_go && (action[1].contains([' ', '$']) || action[1].starts_with('.'));
             value.unwrap_or_else(|| if is_foreign { action[0].to_owned() } else { UNKNOWN.to_owned() })
         };
         Some(ACTION.replace_all(text, fill).into_owned())

@@ -71,6 +71,8 @@ pub fn below(
     let reach = Reach::new(&entries, index, files);
     let is_owned = |file: &Path| !reach.sets_of(&entries, file, |usage| usage == Use::Manifests).is_empty();
     let (tree, mut passed_over) = Tree::survey(root, index, &left_out, spelling, files, is_owned);
+    let commented_out = index.commented_out().into_iter().filter(|path| tree.is_manifest(path) && !is_owned(path));
+    passed_over.extend(commented_out.map(|path| PassedOver { path: path.to_owned(), reason: Reason::CommentedOut }));
     let mut plain = Vec::new();
     for (path, verdict) in tree.verdicts() {
         match verdict {

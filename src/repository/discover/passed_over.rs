@@ -26,6 +26,7 @@ pub enum Reason {
     Templates,
     Patches,
     UnusedComponent,
+    CommentedOut,
     /// It is checked, as a part of another set.
     Included,
 }
@@ -45,6 +46,7 @@ impl Reason {
             Self::Templates => "templates",
             Self::Patches => "patches that no kustomization lists",
             Self::UnusedComponent => "a kustomize component",
+            Self::CommentedOut => "commented out of a kustomization",
             Self::Included => "part of a kustomization",
         }
     }

@@ -129,6 +129,11 @@ impl<'a> Tree<'a> {
             .map(|(file, _)| *file)
     }
 
+    pub fn is_manifest(&self, path: &Path) -> bool {
+        let mut files = path.parent().and_then(|folder| self.folders.get(folder)).into_iter().flat_map(|it| &it.files);
+        files.any(|(file, sniffed)| *file == path && sniffed.nature.is_meant_as_manifest())
+    }
+
     /// Whether the CVO takes it, which reads every file there.
     pub fn is_payload(&self, path: &Path) -> bool {
         self.folders.get(path).is_some_and(|folder| {

@@ -13,10 +13,10 @@ use super::{Entry, Error, Flags, Layer, Programs, Repository, git};
 use crate::base::paths::absolute;
 use crate::kube::kind;
 use crate::set::graph::SetId;
-use crate::set::owner::OwnerId;
 use crate::set::previous::{PreviousSet, Relocation, Standing};
 use crate::set::{Applier, Set, has_manifest_extension};
 use checkout::Base;
+use pairing::{abandoned_roots, ids_by_owner, moved_owners};
 
 /// How the sets differ from those of the earlier commit.
 pub struct Change {
@@ -153,8 +153,9 @@ impl Repository {
     /// The sets that read one of the files, and those that take values or variables from a set that does.
     fn sets_changed_by(&self, files: Vec<PathBuf>) -> FxHashSet<SetId> {
         let mut sets: FxHashSet<SetId> = files.iter().flat_map(|file| self.sets_affected_by(file)).collect();
-        let texts: Vec<_> =
-            files.iter().filter_map(|file| self.files.source(&self.index.spelling.show(file)).ok()).collect();
+        let texts = files.iter().filter_map(|file| self.files.source(&self.index.spelling.show(file)).ok());
+        let with_data: Vec<_> =
+            texts.filter(|file| ["data:", "Data:", "Generator:"].iter().any(|key| file.text.contains(key))).collect();
         let by_owner = ids_by_owner(&self.sets);
         let takes_from_them = |id: &SetId| {
             let Some(owner) = &self.sets[*id].owner else { return false };
@@ -164,12 +165,7 @@ impl Repository {
                 owner.spec["postBuild"]["substituteFrom"].items().iter().chain(owner.spec["valuesFrom"].items());
             // The build of its parent has a say in a HelmRelease's values.
             owner.applier == Applier::Helm && is_in_changed_set()
-                || sources.any(|source| {
-                    let names_it = |text: &str| {
-                        text.contains(&format!("name: {}", source["name"].text())) && text.contains("data:")
-                    };
-                    texts.iter().any(|file| names_it(&file.text))
-                })
+                || sources.any(|source| with_data.iter().any(|file| file.text.contains(source["name"].text())))
         };
         let takers: Vec<SetId> = (0..self.sets.len()).filter(takes_from_them).collect();
         sets.extend(takers);
@@ -197,33 +193,4 @@ fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Resul
         ..Flags::default()
     };
     Repository::open(&folder, &flags, Arc::default()).map(Some)
-}
-
-fn ids_by_owner(entries: &[Entry]) -> FxHashMap<OwnerId, SetId> {
-    entries.iter().enumerate().filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id))).collect()
-}
-
-/// The files of the owners that a parent used to deploy, and that nothing deploys now. They look like roots, and are none.
-fn abandoned_roots(previous: &Repository, present: &Repository, relocation: &Relocation) -> Vec<PathBuf> {
-    let files = |repository: &Repository, is_root: bool| -> FxHashSet<PathBuf> {
-        let owners = repository.sets.iter().filter(|entry| pairing::is_deployed(entry)).flat_map(|entry| &entry.owner);
-        let picked = owners.filter(|owner| owner.parent.is_none() == is_root);
-        picked.map(|owner| relocation.in_work_tree(&absolute(&owner.object.source.path))).collect()
-    };
-    let (were_roots, were_children) = (files(previous, true), files(previous, false));
-    files(present, true).into_iter().filter(|file| were_children.contains(file) && !were_roots.contains(file)).collect()
-}
-
-/// The previous sets whose owner, or one above it, has gone to another parent.
-fn moved_owners(previous: &Repository, present: &Repository, successors: &[Option<SetId>]) -> Vec<SetId> {
-    let [old_ids, new_ids] = [previous, present].map(|repository| ids_by_owner(&repository.sets));
-    let parent = |entry: &Entry, ids: &FxHashMap<OwnerId, SetId>| ids.get(&entry.owner.as_ref()?.parent?).copied();
-    let has_moved = |id: &SetId| {
-        let (Some(successor), Some(old_parent)) = (successors[*id], parent(&previous.sets[*id], &old_ids)) else {
-            return false;
-        };
-        successors[old_parent] != parent(&present.sets[successor], &new_ids)
-    };
-    let lineage = |id| std::iter::successors(Some(id), |id: &SetId| parent(&previous.sets[*id], &old_ids));
-    (0..successors.len()).filter(|&id| lineage(id).any(|above| has_moved(&above))).collect()
 }

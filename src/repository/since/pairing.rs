@@ -3,10 +3,10 @@
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::paths::absolute;
-use crate::repository::Entry;
+use crate::repository::{Entry, Repository};
 use crate::set::Applier;
 use crate::set::graph::SetId;
 use crate::set::owner::{Owner, OwnerId};
@@ -35,6 +35,35 @@ pub fn successors(previous: &[Entry], present: &[Entry], relocation: &Relocation
 /// Whether the set is applied at all.
 pub fn is_deployed(entry: &Entry) -> bool {
     entry.owner.as_ref().is_none_or(|owner| !owner.cluster.is_switched_off)
+}
+
+pub fn ids_by_owner(entries: &[Entry]) -> FxHashMap<OwnerId, SetId> {
+    entries.iter().enumerate().filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id))).collect()
+}
+
+/// The files of the owners that a parent used to deploy, and that nothing deploys now. They look like roots, and are none.
+pub fn abandoned_roots(previous: &Repository, present: &Repository, relocation: &Relocation) -> Vec<PathBuf> {
+    let files = |repository: &Repository, is_root: bool| -> FxHashSet<PathBuf> {
+        let owners = repository.sets.iter().filter(|entry| is_deployed(entry)).flat_map(|entry| &entry.owner);
+        let picked = owners.filter(|owner| owner.parent.is_none() == is_root);
+        picked.map(|owner| relocation.in_work_tree(&absolute(&owner.object.source.path))).collect()
+    };
+    let (were_roots, were_children) = (files(previous, true), files(previous, false));
+    files(present, true).into_iter().filter(|file| were_children.contains(file) && !were_roots.contains(file)).collect()
+}
+
+/// The previous sets whose owner, or one above it, has gone to another parent.
+pub fn moved_owners(previous: &Repository, present: &Repository, successors: &[Option<SetId>]) -> Vec<SetId> {
+    let [old_ids, new_ids] = [previous, present].map(|repository| ids_by_owner(&repository.sets));
+    let parent = |entry: &Entry, ids: &FxHashMap<OwnerId, SetId>| ids.get(&entry.owner.as_ref()?.parent?).copied();
+    let has_moved = |id: &SetId| {
+        let (Some(successor), Some(old_parent)) = (successors[*id], parent(&previous.sets[*id], &old_ids)) else {
+            return false;
+        };
+        successors[old_parent] != parent(&present.sets[successor], &new_ids)
+    };
+    let lineage = |id| std::iter::successors(Some(id), |id: &SetId| parent(&previous.sets[*id], &old_ids));
+    (0..successors.len()).filter(|&id| lineage(id).any(|above| has_moved(&above))).collect()
 }
 
 fn identities(entries: &[Entry], relocation: &Relocation) -> Vec<Option<Identity>> {

@@ -22,7 +22,7 @@ pub(super) enum Dependency {
 #[derive(Debug, thiserror::Error)]
 pub enum StagingError {
     #[error("{0} {1}")]
-    Unsynced(ChartReference, Unsynced),
+    Unsynced(Box<ChartReference>, Unsynced),
     #[error("cannot copy the chart to a temporary folder: {0}")]
     Io(#[from] io::Error),
 }
@@ -85,7 +85,7 @@ fn copy_with_dependencies(
     for dependency in missing(&chart, files) {
         let folder = match &dependency {
             Dependency::Remote(remote) => {
-                synced.chart(remote).map_err(|why| StagingError::Unsynced(remote.clone(), why))?
+                synced.chart(remote).map_err(|why| StagingError::Unsynced(Box::new(remote.clone()), why))?
             }
             Dependency::Local(folder) => folder.clone(),
         };

@@ -1,21 +1,23 @@
 //! `data-loss`: the change deletes an object that holds data, or has it made anew.
 
 use super::removal::{Cause, Removed};
-use super::{removal_finding, some_of, update_refused};
+use super::removal_finding::Reporter;
+use super::{some_of, update_refused};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::stored_data::lost_with;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::rules::group_by;
-use crate::set::previous::{Deletion, Fate, PreviousState};
+use crate::set::previous::{Deletion, Fate};
 use crate::validate::update::{Old, Updates};
 
 pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
-    if let Some(previous) = &model.set.previous {
+    if let Some(previous) = model.set.previous.as_ref().filter(|_| !removed.is_empty()) {
+        let mut reporter = Reporter::new(model, &previous.state, Rule::DataLoss);
         let lost = removed.iter().filter(|it| deletion(it).is_some() && lost_with(&it.created.object).is_some());
         let groups = group_by(lost, |removed| removed.cause.id());
-        diagnostics.extend(groups.iter().filter_map(|group| report(model, &previous.state, group)));
+        diagnostics.extend(groups.iter().filter_map(|group| report(&mut reporter, group)));
     }
     if model.set.previous.is_some() || !model.set.existing.is_empty() {
         let updates = Updates::new(model);
@@ -28,11 +30,11 @@ fn deletion(removed: &Removed) -> Option<Deletion> {
     if let Fate::Deleted(deletion) = removed.fate { Some(deletion) } else { None }
 }
 
-fn report(model: &Model, state: &PreviousState, group: &[&Removed]) -> Option<Diagnostic> {
+fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
     if matches!(group[0].cause, Cause::Left) {
-        let each = group.iter().filter_map(|removed| {
-            Some((of_object(model, state, removed)?, format!("and {}", *removed.created.object)))
-        });
+        let each = group
+            .iter()
+            .filter_map(|removed| Some((of_object(reporter, removed)?, format!("and {}", *removed.created.object))));
         return Diagnostic::merge(each);
     }
     let (Deletion { actor, keep_annotation, .. }, first) = (deletion(group[0])?, &group[0].created.object);
@@ -42,12 +44,12 @@ fn report(model: &Model, state: &PreviousState, group: &[&Removed]) -> Option<Di
         Some(_) => format!("has {actor} delete {names}, with {loss}, unless another set happens to take over first"),
         None => format!("has {actor} delete {names}, with {loss}"),
     };
-    let found = removal_finding::of_owner(model, state, Rule::DataLoss, group, &outcome)?;
+    let found = reporter.of_owner(group, &outcome)?;
     Some(found.help(how_to_keep(keep_annotation)))
 }
 
-fn of_object(model: &Model, state: &PreviousState, removed: &Removed) -> Option<Diagnostic> {
-    let (object, position) = (&*removed.created.object, &model.set.position);
+fn of_object(reporter: &mut Reporter, removed: &Removed) -> Option<Diagnostic> {
+    let (object, position) = (&*removed.created.object, &reporter.model.set.position);
     let (Deletion { actor, condition, keep_annotation, .. }, loss) = (deletion(removed)?, lost_with(object)?);
     let condition = condition.map(|condition| format!(", if {condition}")).unwrap_or_default();
     let message = match removed.moved_to {
@@ -56,7 +58,7 @@ fn of_object(model: &Model, state: &PreviousState, removed: &Removed) -> Option<
         ),
         None => format!("{actor} deletes {object}, with {loss}{condition}"),
     };
-    let found = removal_finding::of_object(model, state, Rule::DataLoss, removed.created, message);
+    let found = reporter.of_object(removed.created, message);
     let moved_to = removed.moved_to.map(|copy| (position.location(copy), "it moves here"));
     Some(found.related_all(moved_to).help(how_to_keep(keep_annotation)))
 }

@@ -1,5 +1,6 @@
 //! What a change does to the cluster, object by object.
 
+use rustc_hash::FxHashSet;
 use serde::{Serialize, Serializer};
 
 use super::removal;
@@ -69,9 +70,12 @@ impl Serialize for Counts {
 pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
     let (previous, updates) = (model.set.previous.as_ref()?, Updates::new(model));
     let members = (0..model.plan.members.len()).filter(|_| previous.is_comparable());
+    // The variants of an object, for different clusters, count once.
+    let mut counted = FxHashSet::default();
     let of_member = |member| {
-        let object = model.object(member);
-        Some(Effect { action: action(model, previous, &updates, member)?, object, location: object.at_name() })
+        let (object, action) = (model.object(member), action(model, previous, &updates, member)?);
+        let is_first = object.name.is_empty() || counted.insert(model.key(member));
+        is_first.then(|| Effect { action, object, location: object.at_name() })
     };
     let mut effects: Vec<Effect> = members.filter_map(of_member).collect();
     // The set that an object moves to counts it.
@@ -90,7 +94,8 @@ fn action<'a>(model: &Model<'a>, previous: &Previous, updates: &Updates<'_, 'a>,
     let mut copies = previous.own_copies(model.key(member)).peekable();
     let was_there = copies.peek().is_some();
     if planned.is_tombstone {
-        return was_there.then_some(Action::Delete);
+        // Where some profiles still get the object, the tombstone is for the others.
+        return (was_there && model.members_named(model.key(member)).next().is_none()).then_some(Action::Delete);
     } else if copies.any(|old| old.object.root == new.root) {
         return None;
     } else if new.name.is_empty() {

@@ -1,14 +1,15 @@
 //! `left-behind`: what has left the files stays in the cluster, or an edit never reaches it.
 
 use super::removal::{Cause, Removed};
-use super::{is_added, removal_finding, some_of};
+use super::removal_finding::Reporter;
+use super::{is_added, some_of};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::{kind, stored_data};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Withheld};
 use crate::rules::group_by;
-use crate::set::previous::{Fate, PreviousState};
+use crate::set::previous::Fate;
 use crate::validate::update::{Old, Updates};
 use crate::yaml::Entry;
 
@@ -18,7 +19,8 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
         .iter()
         .filter(|it| matches!(it.fate, Fate::LeftBehind { .. }) && !is_meant_to_pile_up(model, &it.created.object));
     let groups = group_by(left, |removed| removed.cause.id());
-    let mut diagnostics: Vec<_> = groups.iter().filter_map(|group| report(model, &previous.state, group)).collect();
+    let mut reporter = (!groups.is_empty()).then(|| Reporter::new(model, &previous.state, Rule::LeftBehind));
+    let mut diagnostics: Vec<_> = groups.iter().filter_map(|group| report(reporter.as_mut()?, group)).collect();
     let withheld = model.plan.created().filter_map(|(member, _)| Some((member, model.withheld(member)?)));
     let mut edits = Vec::new();
     for (member, withheld) in withheld.filter(|_| previous.own().is_some()) {
@@ -32,24 +34,25 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
 
 /// A Job is given a new name in order to run again, and a generator gives one to each content of a ConfigMap or Secret.
 fn is_meant_to_pile_up(model: &Model, object: &Object) -> bool {
+    // kustomize writes its hash with these characters alone.
     let is_hash = |suffix: &str| suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte));
     let is_generated =
         model.set.is_rendered() && object.name.rsplit_once('-').is_some_and(|(_, suffix)| is_hash(suffix));
     object.is(kind::JOB) || matches!(object.group_kind(), kind::CONFIG_MAP | kind::SECRET) && is_generated
 }
 
-fn report(model: &Model, state: &PreviousState, group: &[&Removed]) -> Option<Diagnostic> {
+fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
     let Fate::LeftBehind { why, help } = group[0].fate else { return None };
     if !matches!(group[0].cause, Cause::Left) {
         let names = some_of(group.iter().map(|removed| removed.created.object.to_string()));
-        let outcome = format!("leaves {names} in the cluster, since {}", why.replacen("its", "the", 1));
-        return Some(removal_finding::of_owner(model, state, Rule::LeftBehind, group, &outcome)?.help(help));
+        let outcome = format!("leaves {names} in the cluster, since {}", why);
+        return Some(reporter.of_owner(group, &outcome)?.help(help));
     }
     let each = group.iter().map(|removed| {
         let object = &*removed.created.object;
         let message = format!("{object} has left the files and stays in the cluster, since {why}");
-        let mut found = removal_finding::of_object(model, state, Rule::LeftBehind, removed.created, message).help(help);
-        if let Some(tombstone) = model.plan.behaviour.advice.tombstone(object) {
+        let mut found = reporter.of_object(removed.created, message).help(help);
+        if let Some(tombstone) = reporter.model.plan.behaviour.advice.tombstone(object) {
             found = match stored_data::lost_with(object) {
                 // To delete data is for the author to decide, and not for `fix`.
                 Some(loss) => found.help(format!("{help}. That deletes {loss}:\n{tombstone}")),
@@ -99,9 +102,7 @@ fn resources_of_stale_crd(model: &Model, member: MemberId, cause: &Diagnostic) -
         });
     let in_upgrade = |found: Diagnostic| {
         let message = format!("{}, in a cluster that keeps the CRD as it was", found.message);
-        let related = Vec::new();
-        // Nothing shows that the CRD was not applied by hand, but from these files alone the upgrade fails.
-        Diagnostic { message, related, help: cause.help.clone(), edit: None, ..found }
+        Diagnostic { message, related: Vec::new(), help: cause.help.clone(), edit: None, ..found }
             .related(cause.location.clone(), "this never arrives")
     };
     findings.filter(|found| found.severity > Severity::Note).map(in_upgrade).collect()

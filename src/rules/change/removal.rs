@@ -69,26 +69,25 @@ impl<'a> Search<'_, 'a> {
     fn go_through_leavers(&mut self, set: usize) {
         let (model, state) = (self.model, self.state);
         let is_own = state.successor(set).is_some();
+        let unsent = model.plan.tombstones().chain(model.plan.dropped.iter().copied());
+        let unsent: FxHashSet<_> =
+            unsent.map(|object| (object.group_kind(), &object.namespace, &object.name)).collect();
         self.visited.insert(set);
         for created in distinct(state, set) {
             let is_root = state.set(set).owner.is_none() && state.sets_of_owner(created).next().is_some();
             // Nothing tells how a folder of root owners is applied, but the sets of its owners show what is still there.
             let lives_on = is_root && state.sets_of_owner(created).any(|owned| state.successor(owned).is_some());
-            let is_there = || self.is_in_own_set(created) || model.is_in_broken_document(&created.object.name);
-            if lives_on || is_own && is_there() || !is_own && !is_root {
+            // A tombstone counts, and so does a manifest that the applier now leaves out, or cannot read.
+            let is_there = |object: &'a Object| {
+                model.members_named(created.key()).next().is_some()
+                    || unsent.contains(&(object.group_kind(), &object.namespace, &object.name))
+                    || model.is_in_broken_document(&object.name)
+            };
+            if lives_on || is_own && is_there(&created.object) || !is_own && !is_root {
                 continue;
             }
             self.add(created, created.on_leaving, Cause::Left);
         }
-    }
-
-    /// A tombstone counts, and so does a manifest that the applier now leaves out.
-    fn is_in_own_set(&self, created: &'a Created) -> bool {
-        let (model, object) = (self.model, &created.object);
-        let is_it = |other: &Object| other.is(object.group_kind()) && other.name == object.name;
-        model.members_named(created.key()).next().is_some()
-            || model.plan.tombstones().any(|tombstone| is_it(tombstone) && tombstone.namespace == object.namespace)
-            || model.plan.dropped.iter().any(|dropped| is_it(dropped))
     }
 
     fn uninstall(&mut self, set: usize, cause: Cause<'a>) {

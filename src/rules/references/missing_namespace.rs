@@ -33,7 +33,11 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
         with_other_consumers(
             model,
-            object.warning(Rule::MissingNamespace, link.need.span, message).label("not created here").help(help),
+            object
+                .warning(Rule::MissingNamespace, link.need.span, message)
+                .label("not created here")
+                .help(help)
+                .shared_cause(name),
             others,
         )
     };

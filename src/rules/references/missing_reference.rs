@@ -45,7 +45,8 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
     let (key, link) = group[0];
     let object = model.object(link.consumer);
     let near_miss = should_suggest.then(|| near_miss(model, key)).flatten();
-    if near_miss.is_none() && (!is_worth_a_warning(model, key, link) || may_be_unseen(model, key, object)) {
+    let may_be_made = || may_be_unseen(model, key, object) || should_suggest && is_named_after_resource(model, key);
+    if near_miss.is_none() && (!is_worth_a_warning(model, key, link) || may_be_made()) {
         return None;
     }
     let outcome = match link.need.when {
@@ -116,6 +117,16 @@ fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
     let is_in_own =
         || model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace);
     !takes_inputs(consumer) && (is_in_own() || model.set.position.may_be_unseen(key))
+}
+
+/// Whether an operator makes it for a resource in the same namespace, as CloudNativePG does `db-app` for the Cluster `db`.
+fn is_named_after_resource<'a>(model: &Model<'a>, key: Key<'a>) -> bool {
+    let exists = |resource: Key<'a>| {
+        model.providers(resource).next().is_some() || model.set.position.other_copies(resource).next().is_some()
+    };
+    let mut prefixes = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
+    matches!(key.group_kind(), kind::SECRET | kind::SERVICE)
+        && prefixes.any(|name| needs::name_prefix_kinds().any(|kind| exists(Key::new(kind, key.namespace, name))))
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
