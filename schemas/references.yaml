@@ -167,6 +167,41 @@ kinds:
     kind: CredentialsRequest
     provides:
       - {kind: Secret, name-field: spec.secretRef.name, namespace-field: spec.secretRef.namespace}
+  - group: operators.coreos.com
+    kind: ClusterServiceVersion
+    provides:
+      - {kind: ServiceAccount, name-field: spec.install.spec.permissions.serviceAccountName, any-namespace: true}
+      - {kind: ServiceAccount, name-field: spec.install.spec.clusterPermissions.serviceAccountName, any-namespace: true}
+      - {group: apps, kind: Deployment, name-field: spec.install.spec.deployments.name, any-namespace: true}
+
+  # Hive, and the assisted installer
+  - group: hive.openshift.io
+    kind: ClusterDeployment
+    references:
+      - {kind: Secret, name-field: spec.pullSecretRef.name}
+      - {kind: Secret, name-field: spec.provisioning.installConfigSecretRef.name}
+      - {kind: Secret, name-field: spec.provisioning.sshPrivateKeySecretRef.name}
+      - {group: hive.openshift.io, kind: ClusterImageSet, name-field: spec.provisioning.imageSetRef.name}
+      - group: extensions.hive.openshift.io
+        kind: AgentClusterInstall
+        group-field: spec.clusterInstallRef.group
+        kind-field: spec.clusterInstallRef.kind
+        name-field: spec.clusterInstallRef.name
+  - group: extensions.hive.openshift.io
+    kind: AgentClusterInstall
+    references:
+      - {group: hive.openshift.io, kind: ClusterDeployment, name-field: spec.clusterDeploymentRef.name}
+      - {group: hive.openshift.io, kind: ClusterImageSet, name-field: spec.imageSetRef.name, any-namespace: true}
+      - {kind: ConfigMap, name-field: spec.manifestsConfigMapRef.name}
+      - {kind: ConfigMap, name-field: spec.manifestsConfigMapRefs.name}
+  - group: agent-install.openshift.io
+    kind: InfraEnv
+    references:
+      - {kind: Secret, name-field: spec.pullSecretRef.name}
+      - group: hive.openshift.io
+        kind: ClusterDeployment
+        name-field: spec.clusterRef.name
+        namespace-field: spec.clusterRef.namespace
 
   # Others
   - group: objectbucket.io

@@ -1,5 +1,6 @@
 //! Checks a set. The command, the hook and the editor all come through here.
 
+mod scripts;
 pub mod suppress;
 mod values;
 
@@ -51,6 +52,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         rendering.map_to_sources(model.set.files(), &mut diagnostics);
     }
     values::blame(model.set, &mut diagnostics);
+    scripts::allow_for(model.set, &mut diagnostics);
     sort(&mut diagnostics);
     Outcome {
         diagnostics,

@@ -19,11 +19,13 @@ impl<'a> GroupKind<'a> {
 
 const APPS: &str = "apps";
 const BATCH: &str = "batch";
+const MACHINE_CONFIGURATION: &str = "machineconfiguration.openshift.io";
 const OPENSHIFT_CONFIG: &str = "config.openshift.io";
 
 pub const CONFIG_MAP: GroupKind = GroupKind::new(CORE, "ConfigMap");
 pub const ENDPOINTS: GroupKind = GroupKind::new(CORE, "Endpoints");
 pub const NAMESPACE: GroupKind = GroupKind::new(CORE, "Namespace");
+pub const PERSISTENT_VOLUME: GroupKind = GroupKind::new(CORE, "PersistentVolume");
 pub const PERSISTENT_VOLUME_CLAIM: GroupKind = GroupKind::new(CORE, "PersistentVolumeClaim");
 pub const POD: GroupKind = GroupKind::new(CORE, "Pod");
 pub const REPLICATION_CONTROLLER: GroupKind = GroupKind::new(CORE, "ReplicationController");
@@ -47,14 +49,20 @@ pub const API_SERVICE: GroupKind = GroupKind::new("apiregistration.k8s.io", "API
 pub const CRD: GroupKind = GroupKind::new(API_EXTENSIONS, "CustomResourceDefinition");
 pub const INGRESS: GroupKind = GroupKind::new("networking.k8s.io", "Ingress");
 pub const PRIORITY_CLASS: GroupKind = GroupKind::new("scheduling.k8s.io", "PriorityClass");
+pub const STORAGE_CLASS: GroupKind = GroupKind::new("storage.k8s.io", "StorageClass");
 pub const RUNTIME_CLASS: GroupKind = GroupKind::new("node.k8s.io", "RuntimeClass");
 
 pub const CLUSTER_OPERATOR: GroupKind = GroupKind::new(OPENSHIFT_CONFIG, "ClusterOperator");
 pub const FEATURE_GATE: GroupKind = GroupKind::new(OPENSHIFT_CONFIG, "FeatureGate");
 pub const CREDENTIALS_REQUEST: GroupKind = GroupKind::new("cloudcredential.openshift.io", "CredentialsRequest");
+pub const MACHINE_CONFIG: GroupKind = GroupKind::new(MACHINE_CONFIGURATION, "MachineConfig");
+pub const MACHINE_CONFIG_POOL: GroupKind = GroupKind::new(MACHINE_CONFIGURATION, "MachineConfigPool");
+pub const TEMPLATE: GroupKind = GroupKind::new("template.openshift.io", "Template");
+pub const AGENT_CLUSTER_INSTALL: GroupKind = GroupKind::new("extensions.hive.openshift.io", "AgentClusterInstall");
 pub const ROUTE: GroupKind = GroupKind::new("route.openshift.io", "Route");
 
 pub const CATALOG_SOURCE: GroupKind = GroupKind::new(OLM, "CatalogSource");
+pub const CLUSTER_SERVICE_VERSION: GroupKind = GroupKind::new(OLM, "ClusterServiceVersion");
 pub const OPERATOR_GROUP: GroupKind = GroupKind::new(OLM, "OperatorGroup");
 pub const SUBSCRIPTION: GroupKind = GroupKind::new(OLM, "Subscription");
 

@@ -17,6 +17,10 @@ pub struct Entry {
     pub is_selected: bool,
     /// Whether it was found, rather than named by the user.
     pub(super) is_discovered: bool,
+    /// The applier and the evidence for it, where discovery saw that in files which are not in the set.
+    pub(super) found_as: Option<(Applier, String)>,
+    /// Whether its PATHs are copied into one folder before they are applied.
+    pub(super) is_merged: bool,
     /// Whether its owner counts only if the user asks for that applier.
     pub(super) is_doubtful: bool,
     /// The set, if it was built in order to follow the owners in it.
@@ -41,6 +45,8 @@ impl Entry {
             owner: None,
             is_selected,
             is_discovered,
+            found_as: None,
+            is_merged: false,
             is_doubtful,
             built,
             after,

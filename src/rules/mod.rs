@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use change::effects;
+pub use openshift::run_level_order::later_level;
 pub use openshift::stub;
 pub use order::index_prefix::drop_explained_prefixes;
 
@@ -39,7 +40,10 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     objects::invalid_manifest::check,
     objects::namespace_required::check,
     objects::removed_api::check,
+    openshift::machine_config::check,
+    openshift::olm_bundle::check,
     openshift::olm_subscription::check,
+    openshift::scc::check,
     openshift::check_payload,
     order::cycle::check,
     order::deleted_provider::check,
@@ -61,7 +65,8 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// What the rules would look for in other sets, given what this one and those before it provide.
+/// What the rules would look for in other sets, given what this one and those before it provide. A key with no
+/// name stands for any object of its kind.
 pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
     let is_open = |link: &&Link<'a>| match link.need.requirement {
         // Even for a kind that is known to be served, another set may hold the schema.
@@ -71,6 +76,7 @@ pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
     let named = admission::webhook::services(model).into_iter().chain(openshift::olm_subscription::catalogs(model));
     let named = named.chain(gitops::app_project::projects_and_settings(model));
     let named = named.chain(gitops::never_healthy::classes_and_settings(model));
+    let named = named.chain(openshift::machine_config::pools(model)).chain(openshift::scc::grants(model));
     let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
     model.links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
 }

@@ -45,6 +45,10 @@ pub enum Applier {
     Helm,
     ArgoCd,
     Flux,
+    Agent,
+    Assisted,
+    Olm,
+    Ztp,
 }
 
 impl Applier {
@@ -57,11 +61,20 @@ impl Applier {
         Self::Helm,
         Self::ArgoCd,
         Self::Flux,
+        Self::Agent,
+        Self::Assisted,
+        Self::Olm,
+        Self::Ztp,
     ];
 
     /// Whether it is a GitOps controller, which an object of the repository tells what to apply.
     pub fn is_controller(self) -> bool {
         matches!(self, Self::ArgoCd | Self::Flux)
+    }
+
+    /// Whether it is one of the ways to install OpenShift, which apply their manifests once, to a new cluster.
+    pub fn is_installer(self) -> bool {
+        matches!(self, Self::Bootstrap | Self::Agent | Self::Assisted)
     }
 
     pub fn name(self) -> &'static str {
@@ -74,6 +87,10 @@ impl Applier {
             Self::Helm => "helm",
             Self::ArgoCd => "argocd",
             Self::Flux => "flux",
+            Self::Agent => "agent",
+            Self::Assisted => "assisted",
+            Self::Olm => "olm",
+            Self::Ztp => "ztp",
         }
     }
 }
@@ -116,6 +133,8 @@ pub struct Set {
     pub applier: Applier,
     /// Why this applier was picked.
     pub evidence: String,
+    /// Whether it is a folder that was found, with no sign of how it is applied. A script may do more than apply it.
+    pub is_guessed: bool,
     pub target: Target,
 }
 
@@ -143,6 +162,12 @@ impl Input {
 
     pub fn name(&self) -> &str {
         file_name(self.path())
+    }
+
+    /// The name of the folder that it is in, as far as its path shows that.
+    pub fn folder_name(&self) -> &str {
+        let mut parts = self.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into()));
+        parts.nth(1).and_then(|name| str::from_utf8(name).ok()).unwrap_or_default()
     }
 
     /// Its path from the PATH that led to it.
@@ -198,6 +223,7 @@ impl Set {
             namespace: None,
             applier,
             evidence: String::new(),
+            is_guessed: false,
             target,
         }
     }

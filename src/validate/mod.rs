@@ -1,6 +1,7 @@
 //! The API server's verdict on each object by itself: its schema, and the checks beyond that.
 
 pub mod defaults;
+mod embedded;
 pub mod kinds;
 mod nulls;
 mod promql;
@@ -60,7 +61,17 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
     let mut verdict = known.map_or_else(judge, |known| known.get(object, &crds, terms, judge));
     drop_unfounded(model, member, object, &mut verdict);
     update::ratchet(model, member, catalog, &mut verdict);
+    add_embedded(&mut verdict, embedded::check(model, catalog, object));
     verdict
+}
+
+/// The holder's own schema may describe what it embeds too, and then has found the same.
+fn add_embedded(verdict: &mut Verdict, more: Vec<Diagnostic>) {
+    if !more.is_empty() {
+        let spans: FxHashSet<Span> = more.iter().map(|found| found.location.span).collect();
+        verdict.diagnostics.retain(|known| !spans.contains(&known.location.span));
+        verdict.diagnostics.extend(more);
+    }
 }
 
 fn terms(model: &Model, member: MemberId, crds: CrdOrigin) -> Terms {
@@ -195,13 +206,29 @@ fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> 
     }
 }
 
+/// Whether a patch may yet set the field at fault.
+///
 /// Flux users often leave required fields to the patches of a parent Kustomization. Where a set's parent is not known, a
 /// warning about a field that such a patch names is more likely wrong than right.
 fn may_be_patched(model: &Model, object: &Object, found: &Diagnostic) -> bool {
+    if model.plan.is_patched_later {
+        return found.field.as_deref().is_some_and(|path| !is_filled(&object.root, path));
+    }
     let name = found.field.as_deref().and_then(|path| path.rsplit('.').next());
     (found.rule, found.severity) == (Rule::Schema, Severity::Warning)
         && model.set.owner.is_none()
         && name.is_some_and(|name| model.set.kustomizations.may_set(&object.kind, name))
+}
+
+/// Whether there is a value at a path such as `spec.ports[0].name` or `data[a.b]`.
+fn is_filled(node: &Node, path: &str) -> bool {
+    let (step, rest) = match path.strip_prefix('[') {
+        Some(path) => path.split_once(']').unwrap_or((path, "")),
+        None if path.is_empty() => return !node.is_null() && node.as_str() != Some(""),
+        None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
+    };
+    let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
+    is_filled(item.unwrap_or(&node[step]), rest.strip_prefix('.').unwrap_or(rest))
 }
 
 /// The spans of the values that are filled in later, and of the keys above them.

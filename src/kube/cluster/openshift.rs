@@ -24,16 +24,18 @@ pub struct Presence {
     pub arrives: Arrival,
     /// The capability that a cluster must have enabled, or empty.
     pub capability: &'static str,
+    /// The component whose own manifests hold it, by the name of its ClusterOperator. Empty where that is not recorded.
+    pub maker: &'static str,
 }
 
 impl Presence {
-    fn new(arrives: &'static str, capability: &'static str) -> Self {
+    fn new(arrives: &'static str, capability: &'static str, maker: &'static str) -> Self {
         let arrives = match arrives {
             "bootstrap" => Arrival::Bootstrap,
             "runtime" => Arrival::Runtime,
             level => Arrival::RunLevel(level),
         };
-        Self { arrives, capability }
+        Self { arrives, capability, maker }
     }
 }
 
@@ -55,8 +57,8 @@ impl Kind {
 
 static KINDS: LazyLock<FxHashMap<(&str, &str), Kind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/kinds.tsv"))
-        .map(|[group, versions, kind, plural, scope, arrives, capability]| {
-            let (scope, presence) = (Scope::named(scope), Presence::new(arrives, capability));
+        .map(|[group, versions, kind, plural, scope, arrives, capability, maker]| {
+            let (scope, presence) = (Scope::named(scope), Presence::new(arrives, capability, maker));
             ((group, kind), Kind { group, kind, versions, plural, scope, presence })
         })
         .collect()
@@ -64,8 +66,8 @@ static KINDS: LazyLock<FxHashMap<(&str, &str), Kind>> = LazyLock::new(|| {
 
 static OBJECTS: LazyLock<FxHashMap<Key, Presence>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/objects.tsv"))
-        .map(|[kind, group, namespace, name, arrives, capability]| {
-            (Key { group, kind, namespace, name }, Presence::new(arrives, capability))
+        .map(|[kind, group, namespace, name, arrives, capability, maker]| {
+            (Key { group, kind, namespace, name }, Presence::new(arrives, capability, maker))
         })
         .collect()
 });
@@ -85,7 +87,7 @@ pub fn object(key: Key) -> Option<Presence> {
         (kind::SERVICE_ACCOUNT, "builder" | "deployer") | (kind::CONFIG_MAP, "openshift-service-ca.crt")
     );
     if in_every_namespace {
-        return Some(Presence { arrives: Arrival::Runtime, capability: "" });
+        return Some(Presence { arrives: Arrival::Runtime, capability: "", maker: "" });
     }
     OBJECTS.get(&key).copied()
 }

@@ -1,5 +1,6 @@
 //! The OpenShift installer's `manifests/` and `openshift/`. They are merged into one folder, and
-//! the first document of each file is created, over and over, until all exist.
+//! the first document of each file is created, over and over, until all exist. `assisted.rs` has what
+//! the agent-based installer and the assisted service do before that.
 //!
 //! Follows `pkg/asset/ignition/bootstrap/cvoignore.go` (duplicates) and
 //! `data/data/bootstrap/files/usr/local/bin/bootkube.sh.template` (the merge) in openshift/installer, and
@@ -8,10 +9,10 @@
 use std::collections::BTreeMap;
 
 use globset::Glob;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::skipped::{self, never_applied};
+use super::{assisted, install_folder};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{self, GeneratedFile};
@@ -19,7 +20,7 @@ use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::Key;
 use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reordering, Sending, Step};
-use crate::set::{Input, Set, naming};
+use crate::set::{Applier, Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
     actor: "the installer",
@@ -37,39 +38,26 @@ const BEHAVIOUR: Behaviour = Behaviour {
 
 const LOAD_FAILS: &str = "loading stops, and nothing is created";
 
-/// The evidence, if there is any, that these are the installer's folders.
-pub fn evidence(inputs: &[Input]) -> Option<String> {
-    let in_folders: Vec<_> =
-        inputs.par_iter().filter(|input| input.depth <= 2).filter_map(|input| Some((folder(input)?, input))).collect();
-    let in_folders = || in_folders.iter().copied();
-    if let Some((_, input)) = in_folders().find(|(_, input)| naming::is_installers(input.name())) {
-        return Some(format!("found {}", input.name()));
-    }
-    // A project may keep `manifests/` and an `openshift/` variant of it, so the names alone prove little.
-    let has = |name| in_folders().any(|(folder, _)| folder == name);
-    let is_install_time = |object: &Object| object.group == "machineconfiguration.openshift.io";
-    let only_these = inputs.iter().all(|input| folder(input).is_some() || input.file.objects.is_empty());
-    let configures_machines = in_folders().any(|(_, input)| input.file.objects.iter().any(is_install_time));
-    (has("openshift") && (configures_machines || has("manifests") && only_these))
-        .then(|| "found the installer's folders".to_owned())
-}
-
 fn folder(input: &Input) -> Option<&str> {
-    let parent =
-        input.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into())).nth(1)?;
-    ["manifests", "openshift"].into_iter().find(|name| name.as_bytes() == parent)
+    Some(input.folder_name()).filter(|name| install_folder::FOLDERS.contains(name))
 }
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(BEHAVIOUR);
-    let mut members = Vec::new();
     let generated: Vec<GeneratedFile> = openshift::generated_files().collect();
-    let inputs = merge_folders(&mut plan, set);
-    let mut machines = FxHashMap::default();
+    let (inputs, mut members) = assisted::select(set, merge_folders(&mut plan, set), &mut plan);
+    let mut objects = Vec::new();
     for &input in &inputs {
-        read_first_document(&mut plan, input);
-        skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
-        let Some(object) = first_object(&mut plan, input) else { continue };
+        if set.applier == Applier::Bootstrap {
+            read_first_document(&mut plan, input);
+            skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
+            objects.extend(first_object(&mut plan, input).map(|object| (input, object)));
+        } else {
+            objects.extend(assisted::split(&mut plan, input, LOAD_FAILS).map(|object| (input, object)));
+        }
+    }
+    let mut machines = FxHashMap::default();
+    for (input, object) in objects {
         // The installer does not check machine manifests for duplicates. Only the first is created, since it never
         // updates an object.
         let first = if is_machine_manifest(input) {
@@ -87,7 +75,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
                 .push(diagnostic.related(first.at_name(), "first defined here").help("merge the two, or rename one"));
             continue;
         }
-        plan.diagnostics.extend(clash(input, object, &generated, &inputs));
+        plan.diagnostics.extend(clash(set.applier, input, object, &generated, &inputs));
         members.push(plan.add(Member::new(object, input)));
     }
     escalate_needed_drops(&mut plan);
@@ -197,13 +185,21 @@ fn escalate_needed_drops(plan: &mut Plan) {
 }
 
 /// Compares a file with those that the installer generates.
-fn clash(input: &Input, object: &Object, generated: &[GeneratedFile], inputs: &[&Input]) -> Option<Diagnostic> {
+fn clash(
+    applier: Applier,
+    input: &Input,
+    object: &Object,
+    generated: &[GeneratedFile],
+    inputs: &[&Input],
+) -> Option<Diagnostic> {
     let is_named = |input: &Input, generated: &GeneratedFile| match generated.file.split_once('*') {
         Some(_) => Glob::new(generated.file).is_ok_and(|glob| glob.compile_matcher().is_match(input.name())),
         None => generated.file == input.name(),
     };
     let same_kind = |generated: &GeneratedFile| object.is(GroupKind::new(generated.group, generated.kind));
-    if let Some(replaced) = generated.iter().find(|generated| generated.file == input.name()) {
+    // The agent-based installer renames every file.
+    let keeps_name = applier != Applier::Agent;
+    if let Some(replaced) = generated.iter().find(|generated| keeps_name && generated.file == input.name()) {
         // An edited copy of the generated file is the usual way to change it.
         let message = format!(
             "{} has the name of a generated file, and displaces the installer's {}",
@@ -220,14 +216,17 @@ fn clash(input: &Input, object: &Object, generated: &[GeneratedFile], inputs: &[
             && object.namespace == generated.namespace
     })?;
     // Where the generated file is in the set, it is compared like any other.
-    if inputs.iter().any(|input| is_named(input, twin)) {
+    if keeps_name && inputs.iter().any(|input| is_named(input, twin)) {
         return None;
     }
     let path = format!("{}/{}", twin.folder, twin.file);
     let (severity, when) = if twin.always { (Severity::Error, "") } else { (Severity::Warning, " for some installs") };
     let message = format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
     let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
-    Some(diagnostic.help(format!("edit {path} instead, or give this file that name to replace it")))
+    Some(diagnostic.help(match keeps_name {
+        true => format!("edit {path} instead, or give this file that name to replace it"),
+        false => "set this in install-config.yaml instead, or apply it after the install".to_owned(),
+    }))
 }
 
 struct InstallerAdvice;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::bootstrap;
+use super::{cvo, install_folder};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
@@ -15,10 +15,12 @@ use crate::set::{Applier, Input, any_object};
 /// The CVO or the installer, if the files are theirs, and the evidence for it.
 pub fn detect_openshift_applier(inputs: &[Input]) -> Option<(Applier, String)> {
     let top_level = || inputs.iter().filter(|input| input.depth <= 1);
-    if top_level().any(Input::is_image_references) {
+    if cvo::release::is_whole(inputs) {
+        Some((Applier::Cvo, "found a whole release".to_owned()))
+    } else if top_level().any(Input::is_image_references) {
         Some((Applier::Cvo, "found image-references".to_owned()))
-    } else if let Some(evidence) = bootstrap::evidence(inputs) {
-        Some((Applier::Bootstrap, evidence))
+    } else if let Some(installer) = install_folder::detect(inputs) {
+        Some(installer)
     } else if top_level().any(|input| PayloadName::parse(input.name()).is_some()) {
         Some((Applier::Cvo, "found 0000_NN_ file names".to_owned()))
     } else if top_level().flat_map(|input| &input.file.objects).any(Object::is_cluster_operator) {
@@ -56,7 +58,8 @@ pub fn is_of_openshift(object: &Object) -> bool {
 }
 
 pub fn detect_platform(applier: Applier, inputs: &[Input], existing: &[Arc<ExistingManifests>]) -> Platform {
-    let is_openshift = matches!(applier, Applier::Cvo | Applier::Bootstrap)
+    let is_openshift = matches!(applier, Applier::Cvo | Applier::Ztp)
+        || applier.is_installer()
         || existing.iter().any(|manifests| manifests.is_of_openshift)
         || any_object(inputs, is_of_openshift);
     if is_openshift { Platform::OpenShift } else { Platform::Kubernetes }

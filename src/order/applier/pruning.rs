@@ -39,7 +39,9 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
     let object = member.object;
     match (set.applier, owner) {
         // An installer's manifests are for clusters that are yet to be made.
-        (Applier::Bootstrap, _) => Fate::Kept,
+        (Applier::Bootstrap | Applier::Agent | Applier::Assisted, _) => Fate::Kept,
+        // A bundle and a library of policy sources are not tied to one cluster either.
+        (Applier::Olm | Applier::Ztp, _) => Fate::Kept,
         (Applier::Sequential | Applier::Kubectl | Applier::Kustomize, _) => {
             Fate::LeftBehind { why: "`kubectl apply` deletes nothing", help: BY_HAND }
         }

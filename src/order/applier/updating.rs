@@ -27,7 +27,9 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     let plain = Updating { merge, is_forced: false, how_to_force: None };
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
-        Applier::Bootstrap => None,
+        Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
+        // What these send is not the manifest as it is written.
+        Applier::Olm | Applier::Ztp => None,
         Applier::Cvo => Some(Updating { merge: Merge::ChosenFields, ..plain }),
         Applier::Helm => {
             let template = new.source.template().map_or("", |template| &template.text);

@@ -127,7 +127,10 @@ impl<'a> Model<'a> {
                         || self.kinds.is_aggregated(group)
                         || self.is_in_broken_document(&format!(".{group}"))
                 };
-                self.choose(consumer, need, serving, platform.map(|known| known.presence), is_unsure)
+                // An operator may copy its CRD in from a vendored module as its image is built.
+                let maker = |own| if self.kinds.vendored(group, kind).is_empty() { own } else { "" };
+                let presence = platform.map(|known| Presence { maker: maker(known.presence.maker), ..known.presence });
+                self.choose(consumer, need, serving, presence, is_unsure)
             }
             Requirement::Object(key) => {
                 // A declared reference does not say whether its target has a namespace.
@@ -232,16 +235,38 @@ impl<'a> Model<'a> {
             (Some(best), None, _) => (best.resolution(None), None),
             (Some(best), Some(condition), _) => {
                 let (resolution, obstacles) = self.in_each_variant(condition, candidates);
-                let has_gap = !obstacles.is_empty() && !is_dropped();
+                // What the bootstrap serves is there under every profile.
+                let is_always_served =
+                    need.when == When::Lookup && is_preinstalled && platform.is_some_and(|it| it.capability.is_empty());
+                let has_gap = !obstacles.is_empty() && !is_dropped() && !is_always_served;
                 (resolution, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
             }
-            (None, _, Some(presence)) => {
+            (None, _, Some(presence)) if !self.should_bring(presence) => {
                 let relation = relation_to_component(presence.arrives, self.plan.members[consumer].input.name());
                 (Resolution::Elsewhere(relation, Outside::Component(presence)), None)
             }
-            (None, _, None) if is_dropped() || is_unsure() => (Resolution::Unsure, None),
-            (None, _, None) => (self.in_other_set(need.requirement), None),
+            (None, ..) if is_dropped() || is_unsure() => (Resolution::Unsure, None),
+            (None, ..) => (self.in_other_set(need.requirement), None),
         }
+    }
+
+    /// Whether the platform gets it from this very set, so that the platform's tables cannot stand in for its manifest.
+    fn should_bring(&self, presence: Presence) -> bool {
+        self.plan.components.contains(&presence.maker)
+            || self.plan.is_whole_platform && matches!(presence.arrives, Arrival::RunLevel(_))
+    }
+
+    /// Whether what a link lacks is sure to be missing from the cluster too.
+    pub fn is_proven_absent(&self, link: &Link<'a>) -> bool {
+        let may_come_otherwise =
+            |presence: Presence| presence.arrives == Arrival::Bootstrap || presence.maker.is_empty();
+        let presence = match link.need.requirement {
+            Requirement::Kind { group, kind } => self.kinds.of_platform(group, kind).map(|known| known.presence),
+            Requirement::Object(key) => self.platform_object(key),
+        };
+        self.plan.is_whole_platform
+            && !self.plan.members[link.consumer].is_tombstone
+            && !presence.is_some_and(may_come_otherwise)
     }
 
     fn in_other_set(&self, requirement: Requirement<'a>) -> Resolution<'a> {

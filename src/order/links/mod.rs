@@ -119,6 +119,15 @@ impl<'a> Model<'a> {
         provisions.filter(|provision| provision.manner == Manner::Itself).map(|provision| &*provision.object)
     }
 
+    /// The manifests of one kind in the set, in the cluster by then, and in every other set of that cluster.
+    pub fn anywhere(&self, kind: GroupKind<'a>) -> impl Iterator<Item = AppliedObject<'a>> {
+        let position = &self.set.position;
+        let own = self.providers.of_kind(kind, "").flat_map(|key| self.members_named(key)).map(|id| self.applied(id));
+        let existing = position.earlier_of_kind(kind).filter(|found| position.is_existing(found));
+        let outside = existing.chain(position.others_of_kind(kind)).filter(|found| found.manner == Manner::Itself);
+        own.chain(outside.map(|found| AppliedObject { object: &found.object, namespace: found.key().namespace }))
+    }
+
     /// The key of everything provided that is of this kind.
     pub fn provided(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> + Clone {
         self.providers.of_kind(kind, "").chain(self.set.position.earlier_of_kind(kind).map(Provision::key))

@@ -37,6 +37,14 @@ pub struct Plan<'a> {
     pub own_namespaces: Vec<&'a str>,
     /// The API groups of the applier's own kinds, which a cluster that runs it must have.
     pub own_groups: &'static [&'static str],
+    /// The components of the platform that the set is, by the names of their ClusterOperators.
+    pub components: Vec<&'a str>,
+    /// Whether the set is all of the platform, so that nothing else can make a Namespace or serve a kind.
+    pub is_whole_platform: bool,
+    /// Whether each manifest is patched before it is sent, so that a field which it lacks may yet be set.
+    pub is_patched_later: bool,
+    /// Whether the applier points each CRD's conversion webhook at a Service of its own making.
+    pub replaces_conversion_services: bool,
     /// Set for an applier that deletes some of what it creates.
     pub find_absence: Option<FindAbsence>,
     /// The problems that it runs into as it loads the files.
@@ -125,6 +133,8 @@ pub enum Duplicates {
     Alternate,
     /// The applier gives up.
     Refuse,
+    /// They are alternatives, of which each cluster is given one.
+    Alternatives,
 }
 
 impl<'a> Member<'a> {
@@ -154,6 +164,10 @@ impl<'a> Plan<'a> {
             dropped: Vec::new(),
             own_namespaces: Vec::new(),
             own_groups: &[],
+            components: Vec::new(),
+            is_whole_platform: false,
+            is_patched_later: false,
+            replaces_conversion_services: false,
             find_absence: None,
             diagnostics: Vec::new(),
         }

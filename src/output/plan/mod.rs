@@ -17,7 +17,9 @@ use crate::diagnostic::ObjectName;
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{self, MemberId, Order};
+use crate::rules;
 use crate::set::Applier;
+use crate::set::graph::Relation;
 use crate::set::graph::SetId;
 use crate::set::owner::Owner;
 use crate::set::secrets::{Gate, title};
@@ -185,7 +187,7 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
                 what,
-                status: status(link, is_upgrade),
+                status: status(model, link, is_upgrade),
                 provider,
                 step: provider.map(|id| numbers[id]),
             });
@@ -197,7 +199,7 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
     }
 }
 
-fn status(link: &Link, is_upgrade: bool) -> Status {
+fn status(model: &Model, link: &Link, is_upgrade: bool) -> Status {
     match link.resolution {
         Resolution::Member { timing, .. } => match timing.upgrade.filter(|_| is_upgrade).unwrap_or(timing.install) {
             Order::Met => Status::Met,
@@ -206,6 +208,9 @@ fn status(link: &Link, is_upgrade: bool) -> Status {
             Order::Races => Status::Races,
             Order::Fails => Status::Late,
         },
+        Resolution::Elsewhere(relation, _) if rules::later_level(model, link).is_some() => {
+            if is_upgrade && relation == Relation::Later { Status::Late } else { Status::Heals }
+        }
         Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => Status::Cluster,
         Resolution::Elsewhere(_, Outside::Set(_)) | Resolution::Unsure => Status::Unknown,
         Resolution::Absent => Status::Missing,

@@ -72,12 +72,12 @@ fn add_step(step: &Step, schedule: &str, lines: &mut Vec<String>) {
 }
 
 pub(super) fn source(need: &Needed) -> String {
-    let step = need.step.unwrap_or_default();
+    let from = need.step.map_or_else(|| "another component".to_owned(), |step| format!("step {step}"));
     match need.status {
-        Status::Met => format!("step {step}"),
-        Status::Heals => format!("step {step}, which heals on retry"),
-        Status::Races => format!("step {step}, a race"),
-        Status::Late => format!("step {step}, TOO LATE"),
+        Status::Met => from,
+        Status::Heals => format!("{from}, which heals on retry"),
+        Status::Races => format!("{from}, a race"),
+        Status::Late => format!("{from}, TOO LATE"),
         Status::Cluster => "in the cluster".to_owned(),
         Status::Unknown => "not known here".to_owned(),
         Status::Missing => "MISSING".to_owned(),

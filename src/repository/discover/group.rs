@@ -1,4 +1,4 @@
-//! Joins the plain folders that are applied together: an installer's two, a payload's, and numbered ones.
+//! Joins the plain folders that are applied together: an installer's, a payload's, ZTP's sources, and numbered ones.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,12 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::sniff::{self, Nature};
 use super::tree::Tree;
 use crate::base::source::file_name;
-use crate::kube::kind::GroupKind;
+use crate::order::applier::install_folder::{self, ConfigFile, ManifestFile};
+use crate::order::applier::{RELEASE_MANIFESTS, ztp};
 use crate::repository::files::EntryKind;
-use crate::set::has_manifest_extension;
-use crate::set::naming::{self, Indexed};
-
-const MACHINE_CONFIG: GroupKind = GroupKind::new("machineconfiguration.openshift.io", "MachineConfig");
+use crate::set::naming::Indexed;
+use crate::set::{Applier, IMAGE_REFERENCES, has_manifest_extension};
 
 /// The plain folders, by the top folder of the set that each belongs to.
 pub fn into_sets<'p>(tree: &Tree, plain: &[&'p Path]) -> BTreeMap<&'p Path, Vec<&'p Path>> {
@@ -34,12 +33,19 @@ pub fn into_sets<'p>(tree: &Tree, plain: &[&'p Path]) -> BTreeMap<&'p Path, Vec<
     let payloads: FxHashSet<&Path> = plain.iter().copied().filter(|path| tree.is_payload(path)).collect();
     let mut sets = BTreeMap::<&Path, Vec<&Path>>::new();
     for &path in plain {
-        let has_installers_name = matches!(file_name(path), "manifests" | "openshift") && path != tree.root;
-        let installer = path.parent().filter(|parent| has_installers_name && is_install_folder(tree, parent));
+        let parent = |names: &[&str]| path.parent().filter(|_| names.contains(&file_name(path)) && path != tree.root);
+        let release = parent(&["manifests", RELEASE_MANIFESTS]).filter(|top| is_release(tree, top));
+        let installer = || parent(&install_folder::FOLDERS).filter(|top| installer(tree, top).is_some());
+        let sources = || {
+            let above = path.ancestors().take_while(|above| above.starts_with(tree.root));
+            let mut above = above.take_while(|above| !install_folder::is_extra_manifests(file_name(above)));
+            above.find(|above| file_name(above) == ztp::SOURCE_CRS || tree.policy_sources.contains(*above))
+        };
         let payload =
             || path.ancestors().find(|above| payloads.contains(above) && (*above == path || *above != tree.root));
         let sequence = || steps(path).filter_map(Path::parent).filter(|parent| ordered.contains(parent)).last();
-        sets.entry(installer.or_else(payload).or_else(sequence).unwrap_or(path)).or_default().push(path);
+        let top = release.or_else(installer).or_else(payload).or_else(sources).or_else(sequence);
+        sets.entry(top.unwrap_or(path)).or_default().push(path);
     }
     sets
 }
@@ -72,12 +78,33 @@ pub fn left_out(tree: &Tree, top: &Path, members: &[&Path]) -> FxHashSet<PathBuf
     left_out
 }
 
-/// Whether `openshift-install` would read the `manifests/` and `openshift/` in this folder.
-fn is_install_folder(tree: &Tree, path: &Path) -> bool {
-    let [manifests, openshift] = ["manifests", "openshift"].map(|name| tree.folders.get(path.join(name).as_path()));
-    let mut files = [manifests, openshift].into_iter().flatten().flat_map(|folder| &folder.files);
-    files.any(|(file, _)| naming::is_installers(file_name(file)))
-        || openshift.is_some_and(|folder| folder.has_kind(MACHINE_CONFIG))
+/// The applier of a set, where the evidence for it lies in files that are left out of the set.
+pub fn applier(tree: &Tree, top: &Path, members: &[&Path]) -> Option<(Applier, String)> {
+    if tree.policy_sources.contains(top) {
+        return Some((Applier::Ztp, "a PolicyGenerator lists its files".to_owned()));
+    }
+    installer(tree, top).filter(|_| members.iter().any(|member| *member != top) && !is_release(tree, top))
+}
+
+fn is_release(tree: &Tree, top: &Path) -> bool {
+    tree.folders.get(top.join(RELEASE_MANIFESTS).as_path()).is_some_and(|folder| folder.listing.has(IMAGE_REFERENCES))
+}
+
+fn installer(tree: &Tree, top: &Path) -> Option<(Applier, String)> {
+    let files_in = |path: &Path| tree.folders.get(path).map_or(&[][..], |folder| &folder.files);
+    let inside = install_folder::FOLDERS.into_iter().flat_map(|name| {
+        let manifests = files_in(&top.join(name)).iter().filter(|(_, sniffed)| sniffed.nature != Nature::Foreign);
+        manifests.map(move |(file, sniffed)| ManifestFile::new(name, file_name(file), |kind| sniffed.has_kind(kind)))
+    });
+    let inside = Some(inside.collect::<Vec<_>>()).filter(|files| !files.is_empty())?;
+    let beside = files_in(top).iter().filter_map(|(file, _)| tree.files.source(&tree.spelling.show(file)).ok());
+    let configs: Vec<ConfigFile> = beside.filter_map(|source| ConfigFile::of(&source)).collect();
+    let has_other_manifests = || {
+        let below = tree.folders.range(top..).take_while(|(path, _)| path.starts_with(top));
+        let others = below.filter(|(path, _)| !install_folder::FOLDERS.contains(&file_name(path)));
+        others.flat_map(|(_, folder)| &folder.files).any(|(_, sniffed)| sniffed.nature.is_meant_as_manifest())
+    };
+    install_folder::installer(&inside, &configs, has_other_manifests)
 }
 
 /// `10-apps`, unlike the version `4.16`, the year `2024` or the date `2024-05`.

@@ -3,6 +3,7 @@
 //! A folder that an Application or a Flux Kustomization points at is a set, whatever its name. Of the rest, nothing
 //! tells in which order two folders are applied, so each is a set by itself unless there is a sign of more.
 
+mod dockerfile;
 mod group;
 mod passed_over;
 mod sniff;
@@ -70,9 +71,10 @@ pub fn below(
 
     let reach = Reach::new(&entries, index, files);
     let is_owned = |file: &Path| !reach.sets_of(&entries, file, |usage| usage == Use::Manifests).is_empty();
-    let (tree, mut passed_over) = Tree::survey(root, index, &left_out, spelling, files, is_owned);
+    let (mut tree, mut passed_over) = Tree::survey(root, index, &left_out, spelling, files, is_owned);
     let commented_out = index.commented_out().into_iter().filter(|path| tree.is_manifest(path) && !is_owned(path));
     passed_over.extend(commented_out.map(|path| PassedOver { path: path.to_owned(), reason: Reason::CommentedOut }));
+    entries.extend(payloads(&mut tree, index, &left_out));
     let mut plain = Vec::new();
     for (path, verdict) in tree.verdicts() {
         match verdict {
@@ -85,12 +87,37 @@ pub fn below(
     let templates = plain.iter().filter(|path| !tree.is_payload(path)).flat_map(|path| tree.templates(path));
     passed_over.extend(templates.map(|path| PassedOver { path: path.to_owned(), reason: Reason::Template }));
     let sets = group::into_sets(&tree, &plain).into_par_iter();
-    entries.par_extend(sets.map(|(top, members)| entry(top, group::left_out(&tree, top, &members))));
+    entries.par_extend(sets.map(|(top, members)| {
+        let mut entry = entry(top, group::left_out(&tree, top, &members));
+        entry.found_as = group::applier(&tree, top, &members);
+        entry
+    }));
 
     entries.sort_by_cached_key(|entry| absolute(&entry.settings.paths[0]));
     passed_over.sort_by(|a, b| a.path.cmp(&b.path));
     passed_over.iter_mut().for_each(|passed| passed.path = spelling.show(&passed.path));
     (entries, passed_over)
+}
+
+/// The sets that Dockerfiles make. Their files are marked as taken.
+fn payloads(tree: &mut Tree, index: &Index, settings: &Settings) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for mut payload in dockerfile::payloads(tree) {
+        let is_left_out =
+            |path: &Path| path.ancestors().take_while(|it| *it != tree.root).any(|it| settings.leaves_out(it));
+        payload.paths.retain(|path| !is_left_out(path));
+        let within = payload.paths.iter().flat_map(|path| index.below(path)).flat_map(|(_, listing)| &listing.files);
+        let shipped: Vec<PathBuf> = within.chain(&payload.paths).cloned().collect();
+        if shipped.iter().any(|file| tree.is_manifest(file)) {
+            tree.taken.extend(shipped);
+            let paths = payload.paths.iter().map(|path| tree.spelling.show(path)).collect();
+            let evidence = format!("{} copies it to /manifests", tree.spelling.show(&payload.dockerfile).display());
+            let mut entry = Entry::discovered(Settings { paths, ..settings.clone() }, None);
+            (entry.found_as, entry.is_merged) = (Some((Applier::Cvo, evidence)), true);
+            entries.push(entry);
+        }
+    }
+    entries
 }
 
 /// What an Argo CD directory source does not read in its folder, and so is left for other sets.

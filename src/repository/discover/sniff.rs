@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::source::{Source, file_name};
+use crate::base::source::Source;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
-use crate::kube::kind::GroupKind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{File, split_api_version};
+use crate::order::applier::install_folder::ConfigFile;
 use crate::repository::{Files, parse};
+use crate::set::placeholders;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nature {
@@ -100,14 +102,15 @@ fn sniff(source: &Arc<Source>) -> Sniffed {
     let is_a_tools = |version: &String| TOOLS.iter().any(|tool| split_api_version(version).0.ends_with(tool));
     let is_foreign = !api_versions.is_empty() && api_versions.iter().all(is_a_tools)
         || api_versions == ["v1"] && kinds == ["Config"]
-        || matches!(file_name(&source.path), "install-config.yaml" | "agent-config.yaml");
+        || ConfigFile::of(source).is_some();
     let is_blank = || text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#') || line == "---");
     let nature = match [!api_versions.is_empty(), !kinds.is_empty(), has_body].iter().filter(|has| **has).count() {
         _ if is_foreign => Nature::Foreign,
         0 if is_blank() => Nature::Doubtful,
         0 | 1 => Nature::Foreign,
-        _ if kinds.iter().any(|kind| kind == "Template") && !top_level(text, "objects").is_empty() => Nature::Template,
-        _ if has_actions(text) && is_template(&parsed()) => Nature::Template,
+        // `oc process` still reads this form, and no server does.
+        _ if kinds == ["Template"] && api_versions == ["v1"] => Nature::Template,
+        _ if (has_actions(text) || placeholders::has_likely_word(text)) && is_template(&parsed()) => Nature::Template,
         2 if !lacks_one_key(text, &api_versions, &kinds) => Nature::Doubtful,
         _ => Nature::Manifest,
     };
@@ -158,12 +161,14 @@ fn has_actions(text: &str) -> bool {
 /// Alerts and scripts hold braces too, so they count only where no manifest could have them.
 fn is_template(file: &File) -> bool {
     let source = &file.source;
+    let is_filled_in = |line: &str| has_actions(line) || placeholders::has_likely_word(line);
     let trips_on_action = |problem: &Diagnostic| {
         let mut lines = problem.locations().map(|place| source.line_span(source.line_index(place.span.start)));
-        problem.severity == Severity::Error && lines.any(|line| has_actions(source.slice(line)))
+        problem.severity == Severity::Error && lines.any(|line| is_filled_in(source.slice(line)))
     };
     let mut has_placeholder = false;
-    for object in &file.objects {
+    // An OpenShift Template declares its parameters, so it can be checked.
+    for object in file.objects.iter().filter(|object| !object.is(kind::TEMPLATE)) {
         has_placeholder |= has_actions(&object.name) || has_actions(&object.namespace);
         object.root.walk(&mut |node| {
             let typed = node.entries().iter().filter(|entry| TYPED.contains(&entry.key.as_str()));

@@ -8,18 +8,19 @@ use rustc_hash::FxHashSet;
 
 use super::passed_over::{self, PassedOver, Reason};
 use super::sniff::{self, Nature, Sniffed};
+use crate::base::paths::tidy;
 use crate::base::source::file_name;
 use crate::kube::kind::{self, GroupKind};
-use crate::kube::manifest::OLM;
 use crate::repository::folder::Spelling;
 use crate::repository::index::{Index, Listing, State, kustomization};
+use crate::repository::load::BUNDLE_ANNOTATIONS;
 use crate::repository::render::CHART;
 use crate::repository::{Files, Settings};
 use crate::set::naming::PayloadName;
 use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
 use crate::yaml;
 
-const CLUSTER_SERVICE_VERSION: GroupKind = GroupKind::new(OLM, "ClusterServiceVersion");
+const POLICY_GENERATOR: GroupKind = GroupKind::new("policy.open-cluster-management.io", "PolicyGenerator");
 
 pub enum Verdict {
     Nothing,
@@ -36,12 +37,14 @@ pub struct Tree<'a> {
     pub folders: BTreeMap<&'a Path, Folder<'a>>,
     /// The files and folders that a kustomization lists, even in a comment, and those that an owner's set reads.
     pub taken: FxHashSet<PathBuf>,
+    /// The folders that a PolicyGenerator takes its manifests from.
+    pub policy_sources: FxHashSet<PathBuf>,
     pub spelling: &'a Spelling,
     pub files: &'a Files,
 }
 
 pub struct Folder<'a> {
-    listing: &'a Listing,
+    pub listing: &'a Listing,
     /// The files with a manifest's extension.
     pub files: Vec<(&'a Path, Sniffed)>,
     /// Whether an owner's set reads its chart, its kustomization or any of its manifests.
@@ -59,6 +62,12 @@ impl Folder<'_> {
 
     pub fn has_kustomization(&self) -> bool {
         self.listing.kustomization.is_some()
+    }
+
+    /// Whether its kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
+    fn builds_bundle(&self) -> bool {
+        let mut listed = self.listing.kustomization.iter().flat_map(|kustomization| &kustomization.listed);
+        listed.any(|path| file_name(path).ends_with(".clusterserviceversion.yaml"))
     }
 
     fn is_chart(&self) -> bool {
@@ -107,14 +116,19 @@ impl<'a> Tree<'a> {
         let manifests = folders.values().flat_map(|folder| &folder.files).map(|(file, _)| *file);
         let mut taken: FxHashSet<PathBuf> = manifests.filter(|file| is_owned(file)).map(Path::to_owned).collect();
         for (path, folder) in &folders {
-            let Some(kustomization) = &folder.listing.kustomization else { continue };
+            let Some(kustomization) = folder.listing.kustomization.as_ref().filter(|_| !folder.builds_bundle()) else {
+                continue;
+            };
             // Kustomizations that list each other must not all pass as bases.
             let is_in_cycle =
                 |base: &&PathBuf| folders.contains_key(base.as_path()) && index.listed_by(base, files).contains(*path);
             let listed = kustomization.listed.iter().chain(&kustomization.commented_out);
             taken.extend(listed.filter(|base| !is_in_cycle(base)).cloned());
         }
-        (Self { root, folders, taken, spelling, files }, passed_over)
+        let generators =
+            folders.values().flat_map(|folder| &folder.files).filter(|(_, it)| it.has_kind(POLICY_GENERATOR));
+        let policy_sources = generators.flat_map(|(file, _)| policy_sources(file, spelling, files)).collect();
+        (Self { root, folders, taken, policy_sources, spelling, files }, passed_over)
     }
 
     pub fn verdicts(&self) -> impl Iterator<Item = (&'a Path, Verdict)> {
@@ -148,10 +162,29 @@ impl<'a> Tree<'a> {
             Verdict::Nothing
         } else if folder.listing.state == State::Unreadable {
             Verdict::Whole
+        } else if let Some(reason) = self.is_for_other_program(path, folder) {
+            let has_manifests = folder.files.iter().any(|(_, sniffed)| sniffed.nature.is_meant_as_manifest());
+            if has_manifests || folder.has_kustomization() { Verdict::PassOver(reason) } else { Verdict::Nothing }
         } else if folder.is_chart() || folder.has_kustomization() {
             self.judge_rendered(path, folder)
         } else {
             self.judge_plain(path, folder)
+        }
+    }
+
+    /// The reason, if what is in the folder looks like manifests and goes to something other than a cluster.
+    fn is_for_other_program(&self, path: &Path, folder: &Folder) -> Option<Reason> {
+        // `kubectl cluster-compare` lists its templates in such a file.
+        let is_reference = |(top, above): (&Path, &Folder)| {
+            let metadata = || self.files.source(&self.spelling.show(&top.join("metadata.yaml"))).ok();
+            above.listing.has("metadata.yaml") && metadata().is_some_and(|source| source.text.contains("\nparts:"))
+        };
+        if folder.builds_bundle() {
+            Some(Reason::BundleSource)
+        } else if file_name(path) == "podman" && path != self.root && folder.has_kind(kind::POD) {
+            Some(Reason::Podman)
+        } else {
+            self.above(path).any(is_reference).then_some(Reason::Templates)
         }
     }
 
@@ -173,10 +206,12 @@ impl<'a> Tree<'a> {
         let is_below_kustomization = || self.above(path).any(|(_, above)| above.has_kustomization());
         // Beside files that a kustomization lists, the others are most likely optional parts or patches.
         let is_partly_listed = || free().count() < manifests().count() && is_below_kustomization();
+        let has_csv = folder.has_kind(kind::CLUSTER_SERVICE_VERSION);
         let is_in_go_module = || self.above(path).any(|(_, above)| above.listing.has("go.mod"));
         Verdict::PassOver(match () {
             _ if free().next().is_none() => return Verdict::Nothing,
-            _ if folder.has_kind(CLUSTER_SERVICE_VERSION) => Reason::OlmBundle,
+            _ if has_csv && path.with_file_name(BUNDLE_ANNOTATIONS).is_file() => return Verdict::Plain,
+            _ if has_csv && !self.is_payload(path) => Reason::BundleSource,
             _ if self.is_in_go_package(path) => Reason::ProgramAssets,
             _ if self.is_payload(path) => return Verdict::Plain,
             _ if self.is_in_go_assets(path) || folder.has(Nature::Template) && is_in_go_module() => {
@@ -213,4 +248,18 @@ impl<'a> Tree<'a> {
         let source = self.files.source(&self.spelling.show(&chart.join(CHART)));
         source.is_ok_and(|source| yaml::roots(&source.text).any(|root| root["type"].text() == "library"))
     }
+}
+
+/// The folders beside a PolicyGenerator that hold the manifests which it lists.
+fn policy_sources(generator: &Path, spelling: &Spelling, files: &Files) -> Vec<PathBuf> {
+    let Ok(source) = files.source(&spelling.show(generator)) else { return Vec::new() };
+    let roots: Vec<_> = yaml::roots(&source.text).collect();
+    let policies = roots.iter().flat_map(|root| root["policies"].items());
+    let paths =
+        policies.flat_map(|policy| policy["manifests"].items()).map(|manifest| Path::new(manifest["path"].text()));
+    let top = |path: &Path| {
+        let climb = path.iter().take_while(|part| *part == ".." || *part == ".").count();
+        tidy(&generator.with_file_name(path.iter().take(climb + 1).collect::<PathBuf>()))
+    };
+    paths.filter(|path| path.file_name().is_some()).map(top).collect()
 }

@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
-use crate::order::applier::{detect_controller, detect_openshift_applier};
+use crate::base::paths::absolute;
+use crate::base::source::file_name;
+use crate::kube::kind;
+use crate::order::applier::{detect_controller, detect_openshift_applier, install_folder, is_of_openshift, ztp};
 use crate::repository::Entry;
 use crate::repository::files::STDIN;
 use crate::repository::render::{CHART, helm};
-use crate::set::{Applier, Input};
+use crate::set::{Applier, Input, any_object};
 
 /// The applier and the evidence for it. The strongest evidence comes first. `inputs` are rendered already.
 pub fn choose(entry: &Entry, inputs: &[Input]) -> (Applier, String) {
@@ -28,10 +31,38 @@ pub fn choose(entry: &Entry, inputs: &[Input]) -> (Applier, String) {
         let is_chart = entry.settings.paths == [Path::new(STDIN)] && inputs.first().is_some_and(helm::is_output);
         is_chart.then(|| (Applier::Helm, "found the comments of `helm template`".to_owned()))
     };
-    (renderer.is_none().then(|| detect_openshift_applier(inputs)).flatten())
+    (entry.found_as.clone())
+        .or_else(|| renderer.is_none().then(|| detect_openshift_applier(inputs)).flatten())
         .or_else(owned)
+        .or_else(|| renderer.is_none().then(|| bundle(inputs)).flatten())
         .or_else(|| detect_controller(inputs))
+        .or_else(|| renderer.is_none().then(|| for_spoke_cluster(entry, inputs)).flatten())
         .or_else(rendered)
         .or_else(piped_chart)
         .unwrap_or((Applier::Sequential, "no sign of another".to_owned()))
+}
+
+/// The file that makes a bundle of a folder with a ClusterServiceVersion, seen from that folder's parent.
+pub const BUNDLE_ANNOTATIONS: &str = "metadata/annotations.yaml";
+
+fn bundle(inputs: &[Input]) -> Option<(Applier, String)> {
+    let is_of_bundle = |input: &Input| {
+        input.file.objects.iter().any(|object| object.is(kind::CLUSTER_SERVICE_VERSION))
+            && absolute(input.path()).ancestors().nth(2).is_some_and(|top| top.join(BUNDLE_ANNOTATIONS).is_file())
+    };
+    let mut near =
+        inputs.iter().filter(|input| input.depth == 1 || input.depth == 2 && input.folder_name() == "manifests");
+    near.any(is_of_bundle).then(|| (Applier::Olm, "found a bundle".to_owned()))
+}
+
+/// The two ways in which ZTP gets manifests to a cluster: as it is installed, and afterwards through policies.
+fn for_spoke_cluster(entry: &Entry, inputs: &[Input]) -> Option<(Applier, String)> {
+    let path = absolute(entry.settings.paths.first()?);
+    if install_folder::is_extra_manifests(file_name(&path)) && any_object(inputs, is_of_openshift) {
+        Some((Applier::Assisted, "found extra manifests".to_owned()))
+    } else if path.iter().any(|name| name == ztp::SOURCE_CRS) {
+        Some((Applier::Ztp, format!("found {}", ztp::SOURCE_CRS)))
+    } else {
+        ztp::has_waves(inputs).then(|| (Applier::Ztp, "found ZTP waves".to_owned()))
+    }
 }

@@ -11,6 +11,9 @@ pub mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+pub use applier::BUNDLE_ANNOTATIONS;
 pub use shared::Shared;
 
 use super::files::STDIN;
@@ -23,6 +26,7 @@ use crate::base::paths::absolute;
 use crate::base::wording;
 use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::detect_platform;
+use crate::order::applier::install_folder::ConfigFile;
 use crate::set::existing::ExistingNames;
 use crate::set::graph::SetId;
 use crate::set::{Applier, Input, Set};
@@ -92,6 +96,12 @@ impl Loader<'_> {
             }
         }
         let (applier, evidence) = applier::choose(entry, &inputs);
+        if applier.is_installer() || applier == Applier::Sequential && settings.applier.is_none() {
+            inputs.retain(|input| ConfigFile::of(&input.file.source).is_none());
+        }
+        if entry.is_merged {
+            merge(&mut inputs);
+        }
         for (argument, path) in entry.plain_paths() {
             let take = |inputs: &mut Vec<Input>| inputs.extract_if(.., |input| input.argument == argument).collect();
             match (applier, Folder::new(path)) {
@@ -130,6 +140,7 @@ impl Loader<'_> {
             placeholders: settings.placeholders.clone(),
             namespace: settings.namespace.clone(),
             evidence,
+            is_guessed: entry.is_discovered && settings.applier.is_none() && applier == Applier::Sequential,
             ..Set::new(settings.paths.clone(), applier, target)
         };
         require_contents(entry, &set)?;
@@ -143,6 +154,15 @@ impl Loader<'_> {
         set.unsynced = self.synced.missing_schemas(settings.openshift_version);
         Ok(set)
     }
+}
+
+/// Makes one folder of all the PATHs. Of two files with one name, the one that is copied later stays.
+fn merge(inputs: &mut Vec<Input>) {
+    let mut names = FxHashSet::default();
+    inputs.reverse();
+    inputs.retain(|input| input.depth > 1 || names.insert(input.name().to_owned()));
+    inputs.reverse();
+    inputs.iter_mut().for_each(|input| input.argument = 0);
 }
 
 /// A set with nothing to check, and no finding that says why, must not pass for a sound one.

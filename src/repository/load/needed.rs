@@ -154,9 +154,10 @@ impl Unmet {
             let names = self.names.get(&(written.group.to_owned(), written.kind.to_owned())).into_iter().flatten();
             // A build may add a prefix or a suffix, fill in a variable, or set a name that one of its files spells out.
             let fixed_part = written.name.split("${").next().unwrap_or_default();
-            names
-                .into_iter()
-                .any(|name| name.contains(fixed_part) || transformers.iter().any(|text| text.contains(name)))
+            // The empty name asks for any object of the kind.
+            names.into_iter().any(|name| {
+                name.is_empty() || name.contains(fixed_part) || transformers.iter().any(|text| text.contains(name))
+            })
         })
     }
 }

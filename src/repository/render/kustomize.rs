@@ -256,11 +256,16 @@ fn failure(
         .any(|sign| complaint.contains(sign))
     {
         let cause = "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
-        return Err(unrendered(cause, format!("{by_hand}\n{}", quoted())));
+        let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
+        return Err(unrendered(cause, format!("{by_hand}; {accept}\n{}", quoted())));
     }
     let error = |location| said.finding("the build fails; kustomize says: ", location, rendering, []);
     if let Some((_, location)) = culprit {
-        return Ok(error(location.clone()).label("not found").help("correct the path, or drop it from the list"));
+        let help = format!(
+            "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
+            folder.name().display()
+        );
+        return Ok(error(location.clone()).label("not found").help(help));
     }
     let is_named = |source: &Source| {
         let name = source.file_name();

@@ -83,7 +83,10 @@ fn all<'a>(model: &Model<'a>) -> Vec<Webhook<'a>> {
     let objects =
         existing.map(|object| (None, object)).chain(model.plan.created().map(|(id, object)| (Some(id), object)));
     let is_known = |webhook: &Webhook| {
-        !webhook.service_key().name.is_empty() && !model.is_unknown(webhook.object, webhook.service.span)
+        let is_replaced = webhook.admission.is_none() && model.plan.replaces_conversion_services;
+        !webhook.service_key().name.is_empty()
+            && !model.is_unknown(webhook.object, webhook.service.span)
+            && !is_replaced
     };
     objects.flat_map(|(member, object)| Webhook::of(object, member)).filter(is_known).collect()
 }

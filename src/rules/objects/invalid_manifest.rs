@@ -2,6 +2,7 @@
 //! `kube::manifest`, and as an applier loads it.
 
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::kind;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
@@ -13,6 +14,10 @@ pub fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
     let (object, behaviour) = (model.object(member), &model.plan.behaviour);
     // A name of the wrong type is for the schema to report.
     if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
+        return None;
+    }
+    // `oc process` reads it from the file, and needs no name.
+    if object.is(kind::TEMPLATE) {
         return None;
     }
     if object.is_tool_config() {

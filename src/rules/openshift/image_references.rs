@@ -13,6 +13,10 @@ use crate::rules::group_by;
 use crate::yaml::{self, Node};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
+    // A release's own file lists what the build has put in already.
+    if model.plan.is_whole_platform {
+        return Vec::new();
+    }
     let inputs = model.set.inputs.iter().filter(|input| input.depth <= 1 && input.is_image_references());
     let versions = model.plan.inputs.iter().filter_map(|input| unknown_version(&input.file));
     inputs.flat_map(|input| check_file(model, &input.file, input.argument)).chain(versions).collect()

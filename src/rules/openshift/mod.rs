@@ -1,12 +1,16 @@
-//! Rules about OpenShift: release payloads, and the operators that OLM installs.
+//! Rules about OpenShift: release payloads, machines, SCCs, and the operators that OLM installs.
 
 mod clusteroperator_invalid;
 mod clusteroperator_missing;
 mod clusteroperator_order;
 mod image_references;
+mod install_mode;
+pub mod machine_config;
+pub mod olm_bundle;
 pub mod olm_subscription;
 mod release_annotation;
-mod run_level_order;
+pub mod run_level_order;
+pub mod scc;
 pub mod stub;
 
 use crate::diagnostic::Diagnostic;

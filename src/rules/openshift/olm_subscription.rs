@@ -3,6 +3,7 @@
 //! Follows `pkg/controller/registry/resolver/step_resolver.go` (which catalogs are visible) and
 //! `pkg/lib/scoped/querier.go` (exactly one OperatorGroup) in operator-framework/operator-lifecycle-manager.
 
+use super::install_mode;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift;
@@ -13,6 +14,7 @@ use crate::kube::target::Platform;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::rules::group_by;
+use crate::set::Applier;
 
 /// What an upstream OLM comes with.
 const UPSTREAM: [Key; 3] = [
@@ -30,8 +32,10 @@ pub fn catalogs<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let of_olm =
-        model.plan.created().filter(|(_, object)| object.is(kind::SUBSCRIPTION) || object.is(kind::OPERATOR_GROUP));
+    let kinds = [kind::SUBSCRIPTION, kind::OPERATOR_GROUP, kind::CLUSTER_SERVICE_VERSION];
+    // A bundle's objects go to the namespace of whoever subscribes to it.
+    let is_placed = model.set.applier != Applier::Olm;
+    let of_olm = model.plan.created().filter(|(_, object)| is_placed && kinds.contains(&object.group_kind()));
     let applied =
         of_olm.map(|(id, _)| id).filter(|&id| !model.is_unknown(model.object(id), model.object(id).metadata().span));
     let mut diagnostics = Vec::new();
@@ -43,8 +47,15 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         diagnostics.extend(match operator_groups.as_slice() {
             [] => no_group(model, namespace, &subscriptions),
             [_] => None,
+            // ZTP's sources are alternatives.
+            _ if model.set.applier == Applier::Ztp => None,
             _ => two_groups(model, &members, &operator_groups, &subscriptions),
         });
+        if let [group] = operator_groups.as_slice() {
+            let operators =
+                members.iter().map(|&id| model.object(id)).filter(|object| !object.is(kind::OPERATOR_GROUP));
+            diagnostics.extend(operators.filter_map(|operator| install_mode::check(model, operator, *group)));
+        }
         let excludes_global =
             |key: &Key| model.manifest(*key).is_some_and(|group| group.annotations()[EXCLUDE_GLOBAL].text() == "true");
         let sees_global = !operator_groups.iter().any(excludes_global);

@@ -16,7 +16,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 /// The run level at which another component provides what is needed, if that is too late for the consumer.
-fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
+pub fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
     let Resolution::Elsewhere(relation, Outside::Component(presence)) = link.resolution else { return None };
     let Arrival::RunLevel(level) = presence.arrives else { return None };
     let member = &model.plan.members[link.consumer];

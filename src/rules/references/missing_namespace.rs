@@ -1,10 +1,10 @@
 //! `missing-namespace`: nothing creates a Namespace that objects live in.
 
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::kind;
-use crate::kube::needs::Requirement;
+use crate::kube::needs::{Key, Requirement};
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution};
 use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
@@ -27,14 +27,19 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             _ if should_suggest && is_deleted() => {
                 "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
             }
+            _ if model.platform_object(Key::of_namespace(name)).is_some() => {
+                "add the Namespace: the platform gets it from these manifests".to_owned()
+            }
             Some(meant) => wording::did_you_mean(meant),
+            None if model.plan.is_whole_platform => "add the Namespace to the component that owns it".to_owned(),
             None => "add the Namespace; or, if the cluster has it, pass its manifest with --existing".to_owned(),
         };
         let message = format!("nothing here creates Namespace {name}, which {} {} lives in", object.kind, object.name);
+        let severity = if model.is_proven_absent(link) { Severity::Error } else { Severity::Warning };
         with_other_consumers(
             model,
             object
-                .warning(Rule::MissingNamespace, link.need.span, message)
+                .diagnostic(Rule::MissingNamespace, severity, link.need.span, message)
                 .label("not created here")
                 .help(help)
                 .shared_cause(name),

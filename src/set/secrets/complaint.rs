@@ -29,7 +29,10 @@ pub struct Complaint(String);
 impl Complaint {
     /// Takes the error from the program's standard error, on one line and without the warnings before it.
     pub fn new(stderr: &str) -> Self {
-        let (_, said) = stderr.split_once("Error: ").unwrap_or(("", stderr));
+        // Some builds of kubectl log the error, with the time and their process id.
+        let logged = stderr.split_once("\"command failed\" err=").map(|(_, quoted)| quoted.trim());
+        let logged = logged.map(|quoted| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned()));
+        let said = logged.as_deref().unwrap_or_else(|| stderr.split_once("Error: ").map_or(stderr, |(_, said)| said));
         let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
         let mut text = lines.collect::<Vec<_>>().join(" ");
         // kustomize goes on to try a faulty file as a folder, and adds that it is none.

@@ -16,6 +16,7 @@ mod flow_control;
 mod ingress;
 mod job;
 mod last_applied;
+mod machine_config;
 mod metadata;
 mod network_policy;
 mod persistent_volume;

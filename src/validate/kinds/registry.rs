@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::{
     admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
-    network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
+    machine_config, network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
 };
 use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT};
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
@@ -137,6 +137,9 @@ impl Kind {
             (RESOURCE, "ResourceSlice") => cluster_scoped(device::slice::slice),
             ("scheduling.k8s.io", "PriorityClass") => cluster_scoped(cluster::priority_class),
             ("route.openshift.io", "Route") => namespaced(route::route).with_any_finalizer(),
+            ("machineconfiguration.openshift.io", "MachineConfig") => {
+                cluster_scoped(machine_config::machine_config).with_any_finalizer()
+            }
             ("project.openshift.io", "Project" | "ProjectRequest") => CUSTOM.cluster_scoped().named(&DNS_LABEL),
             _ if group.strip_suffix(".openshift.io").is_some_and(|area| OPENSHIFT_AGGREGATED.contains(&area)) => {
                 CUSTOM.named(&PATH_SEGMENT)

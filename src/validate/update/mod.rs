@@ -17,7 +17,7 @@ pub use refusal::{Cause, Refusal, Side};
 
 use super::schema::{Catalog, CrdOrigin, Verdict};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::{self, STORAGE_CLASS};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::needs::Key;
 use crate::order::links::{Model, crd_versions};
@@ -25,8 +25,6 @@ use crate::order::plan::{MemberId, Updating};
 use crate::yaml::Node;
 use built_in::BuiltIn;
 use custom::Custom;
-
-const STORAGE_CLASS: GroupKind = GroupKind::new("storage.k8s.io", "StorageClass");
 
 /// The last release in which server-side apply was seen to leave a null for what it empties.
 const EMPTIES_TO_NULL_UNTIL: u8 = 34;

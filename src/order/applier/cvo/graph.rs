@@ -92,6 +92,8 @@ fn operators(plan: &Plan, all: &[Node], node: &Node, stub: MemberId) -> Vec<Memb
     }
     if found.is_empty() {
         found = deployments(&mut all.iter());
+        // In a whole release most are other operators.
+        found.retain(|&id| !plan.is_whole_platform || plan.object(id).name.contains(own.object.name.as_str()));
     }
     // A component may also ship its operands. OpenShift names an operator after its stub, as in `cluster-dns-operator`
     // for `dns`, so prefer those with the name of the stub, and then those with `operator` in theirs.

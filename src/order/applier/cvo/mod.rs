@@ -1,4 +1,4 @@
-//! OpenShift's Cluster Version Operator, applying one operator's part of a release payload.
+//! OpenShift's Cluster Version Operator, applying a release payload or one operator's part of it.
 //!
 //! Follows `pkg/payload/payload.go` in openshift/cluster-version-operator.
 
@@ -6,6 +6,7 @@ mod advice;
 mod annotations;
 mod graph;
 mod names;
+pub mod release;
 mod template;
 mod tombstone;
 
@@ -41,11 +42,16 @@ const LOAD_FAILS: &str = "the whole payload fails to load";
 pub fn plan(set: &Set) -> Plan<'_> {
     let is_own = set.inputs.iter().any(|input| template::is_the_cvos_own(input.name()));
     let mut plan = Plan::new(Behaviour { placeholder: is_own.then_some("{{"), ..BEHAVIOUR });
-    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| input.depth <= 1);
+    plan.is_whole_platform = release::is_whole(&set.inputs);
+    let stubs = set.objects().filter(|object| object.is_cluster_operator()).map(|stub| stub.name.as_str());
+    plan.components = stubs.chain(is_own.then_some("version")).filter(|name| !name.is_empty()).collect();
+    let is_read = |input: &&Input| input.depth <= 1 || plan.is_whole_platform && release::is_below_root(input);
+    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(is_read);
     skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");
     let near = near.into_iter().filter(|input| !input.is_image_references());
     let mut inputs = skipped::by_extension(&mut plan, near);
-    inputs.sort_by_cached_key(|input| names::in_payload(input));
+    // The CVO reads its own folder first, and does not merge the two lists.
+    inputs.sort_by_cached_key(|input| (input.folder_name() == release::RELEASE_MANIFESTS, names::in_payload(input)));
     plan.diagnostics.extend(names::check(&inputs));
 
     for &input in &inputs {

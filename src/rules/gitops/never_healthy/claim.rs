@@ -6,14 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Stall, Waves};
 use crate::diagnostic::{Rule, Severity};
-use crate::kube::kind::{self, GroupKind};
-use crate::kube::manifest::{CORE, Object};
+use crate::kube::kind::{self, PERSISTENT_VOLUME, STORAGE_CLASS};
+use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::order::applier::argocd::HealthCheck;
 use crate::order::plan::MemberId;
-
-const STORAGE_CLASS: GroupKind = GroupKind::new("storage.k8s.io", "StorageClass");
-const PERSISTENT_VOLUME: GroupKind = GroupKind::new(CORE, "PersistentVolume");
 
 pub struct Claims<'s, 'm, 'a> {
     waves: &'s Waves<'m, 'a>,

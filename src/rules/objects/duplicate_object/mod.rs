@@ -11,6 +11,9 @@ use crate::rules::objects::crd_downgrade;
 use crate::validate::update::{Old, Updates};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
+    if model.plan.behaviour.duplicates == Duplicates::Alternatives {
+        return Vec::new();
+    }
     let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
     let updates = Updates::new(model);
     let is_updated = model.plan.behaviour.duplicates == Duplicates::Update;
@@ -43,7 +46,7 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     let (severity, outcome) = match behaviour.duplicates {
         Duplicates::Refuse => (Severity::Error, format!("{} refuses that", behaviour.actor)),
         _ if is_same => (Severity::Warning, "a change to only one copy will be lost".to_owned()),
-        Duplicates::Update | Duplicates::LastWins => {
+        Duplicates::Update | Duplicates::LastWins | Duplicates::Alternatives => {
             (Severity::Warning, "this copy silently replaces the first".to_owned())
         }
         Duplicates::Alternate => (Severity::Warning, "each copy overwrites the other on every pass".to_owned()),

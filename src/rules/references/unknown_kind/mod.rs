@@ -85,7 +85,7 @@ fn undefined_groups<'a>(
         return Vec::new();
     }
     let installed = installed_by_set(model);
-    let finding = |links: Vec<&Link>| {
+    let finding = |links: Vec<&Link<'a>>| {
         let first = links[0];
         let group = &model.object(first.consumer).group;
         // A slip is reported at its object. Where that is the first, it takes the place of the group's warning.
@@ -96,8 +96,8 @@ fn undefined_groups<'a>(
             return None;
         }
         let is_open =
-            |link: &&Link| !slips.contains(&link.consumer) && !schemas.user_describes(model.object(link.consumer));
-        let open: Vec<&Link> = links.into_iter().filter(is_open).collect();
+            |link: &&Link<'a>| !slips.contains(&link.consumer) && !schemas.user_describes(model.object(link.consumer));
+        let open: Vec<&Link<'a>> = links.into_iter().filter(is_open).collect();
         (!open.is_empty()).then(|| undefined::finding(model, first, &open, &installed))
     };
     group_by(links, |link| &model.object(link.consumer).group).into_iter().filter_map(finding).collect()
@@ -146,7 +146,8 @@ fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnos
         return Some(diagnostic.help(use_one(crd_versions(crd.object).collect())));
     }
     // Only a warning: the table describes one release, and the cluster may run another.
-    let known = model.kinds.of_platform(&object.group, &object.kind)?;
+    let known = model.kinds.of_platform(&object.group, &object.kind);
+    let known = known.filter(|known| known.versions().all(|served| served != version))?;
     let message = format!("{object} uses version {version}, which current OpenShift does not serve");
     Some(object.warning(Rule::UnknownKind, span, message).help(use_one(known.versions().collect())))
 }

@@ -1,7 +1,7 @@
 //! An API group for which no CRD is at hand. One operator that is not installed accounts for all of its kinds.
 
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::OLM;
 use crate::order::links::{Link, Model};
 use crate::rules::group_by;
@@ -9,15 +9,20 @@ use crate::set::installations::Installation;
 
 /// `first` is the set's first object of the group, and `links` are those that no schema accounts for. The finding stays
 /// at `first` even if that is not among them, since a baseline holds it there.
-pub fn finding(model: &Model, first: &Link, links: &[&Link], installed: &[Installation]) -> Diagnostic {
+pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], installed: &[Installation]) -> Diagnostic {
     let object = model.object(first.consumer);
     let kinds = group_by(links, |link| link.need.requirement);
     let kinds = wording::list(kinds.iter().map(|links| &model.object(links[0].consumer).kind), "or");
     let message = format!("nothing here defines {kinds} ({})", object.group);
     let label = if links[0].consumer == first.consumer { "no CRD for this kind" } else { "the first use of the group" };
-    let diagnostic = object.warning(Rule::UnknownKind, object.kind_span(), message).label(label);
+    let is_proven = links.iter().any(|link| model.is_proven_absent(link));
+    let severity = if is_proven { Severity::Error } else { Severity::Warning };
+    let diagnostic = object.diagnostic(Rule::UnknownKind, severity, object.kind_span(), message).label(label);
 
     let diagnostic = match operator_of(&object.group, installed) {
+        _ if model.plan.is_whole_platform || model.kinds.of_platform(&object.group, &object.kind).is_some() => {
+            diagnostic.help("add the CRD: the platform gets it from these manifests")
+        }
         _ if object.group == OLM => {
             diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing").shared_cause(OLM)
         }

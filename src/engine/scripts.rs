@@ -1,0 +1,44 @@
+//! A folder of plain manifests is often applied by a script that does more than apply it: it fills in placeholders, or
+//! picks the files one by one. No script is read, so the findings that one could cure say how to tell kubeorder.
+
+use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::set::naming::Indexed;
+use crate::set::{Applier, Set, placeholders};
+
+pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
+    if set.owner.is_some() || set.applier == Applier::Helm || set.applier.is_controller() {
+        return;
+    }
+    diagnostic::retain(diagnostics, |found| {
+        match found.rule {
+            _ if found.severity < Severity::Error => {}
+            Rule::InvalidValue | Rule::Schema => explain_placeholder(set, found),
+            Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
+            _ => {}
+        }
+        true
+    });
+}
+
+fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
+    let value = Some(found.location.text()).filter(|text| !text.contains('\n'));
+    let Some(pattern) = value.and_then(placeholders::likely_pattern) else { return };
+    add_help(found, &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"));
+    if set.is_guessed {
+        found.severity = Severity::Warning;
+        found.shared_cause = Some(pattern.into());
+    }
+}
+
+/// Names with numbers are meant to give the order, whatever applies them.
+fn explain_order(found: &mut Diagnostic) {
+    if found.locations().all(|place| Indexed::parse(place.source.file_name()).is_none()) {
+        let Some(provider) = found.related.first().map(|related| related.location.path().display()) else { return };
+        let help = format!("if a script applies that first, add `existing: [{provider}]` to .kubeorder.yaml");
+        add_help(found, &help);
+    }
+}
+
+fn add_help(found: &mut Diagnostic, more: &str) {
+    found.help = Some(found.help.as_ref().map_or_else(|| more.to_owned(), |help| format!("{help}; or, {more}")));
+}

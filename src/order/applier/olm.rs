@@ -1,0 +1,39 @@
+//! OLM, installing a bundle. It puts every namespaced object into the namespace of the Subscription, orders them
+//! itself, and retries.
+//!
+//! Follows `pkg/controller/registry/resolver/steps.go` in operator-framework/operator-lifecycle-manager.
+
+use super::{kubectl, skipped};
+use crate::diagnostic::Severity;
+use crate::kube::kind;
+use crate::kube::manifest::OLM;
+use crate::order::plan::{Behaviour, Duplicates, Plan, Sending, Step, UnknownKind};
+use crate::set::{Input, Set};
+
+pub fn plan(set: &Set) -> Plan<'_> {
+    let mut plan = Plan::new(Behaviour {
+        actor: "OLM",
+        retries: true,
+        unknown_fields: Severity::Warning,
+        duplicates: Duplicates::LastWins,
+        sending: Sending::Plain,
+        orders_by_file_name: false,
+        ..kubectl::behaviour(set)
+    });
+    plan.own_groups = &[OLM];
+    plan.replaces_conversion_services = true;
+    // The folder of the ClusterServiceVersion is the bundle's manifests. `metadata/` and `tests/` lie beside it.
+    let csv = set.objects().find(|object| object.is(kind::CLUSTER_SERVICE_VERSION));
+    let is_manifest = |input: &&Input| match csv {
+        Some(csv) => input.path().parent() == csv.source.path.parent(),
+        None => !matches!(input.folder_name(), "metadata" | "scorecard"),
+    };
+    let inputs = skipped::by_extension(&mut plan, set.inputs.iter().filter(is_manifest));
+    let mut members: Vec<_> = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
+    members.sort_by_key(|&member| !plan.object(member).is_crd());
+    // A bundle may count on the kinds of the operators that it depends on.
+    plan.members.iter_mut().for_each(|member| member.unknown_kind = UnknownKind::Expected);
+    plan.own_namespaces = plan.members.iter().map(|member| member.object.namespace.as_str()).collect();
+    plan.schedule_in_line(vec![Step { title: Some("the InstallPlan".to_owned()), members, ..Step::default() }]);
+    plan
+}

@@ -1,0 +1,150 @@
+//! `machine-config`: a valid MachineConfig that does not reach the nodes as it is written.
+//!
+//! Follows `MergeMachineConfigs` and `isConfigReconcilable` in openshift/machine-config-operator's
+//! `pkg/controller/common`.
+
+use rustc_hash::FxHashMap;
+
+use crate::base::wording;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::kind;
+use crate::kube::manifest::Object;
+use crate::kube::needs::{Key, selects};
+use crate::order::links::Model;
+use crate::set::naming::Indexed;
+use crate::yaml::Node;
+
+const ROLE: &str = "machineconfiguration.openshift.io/role";
+const BUILT_IN_POOLS: [&str; 3] = ["master", "worker", "arbiter"];
+
+pub fn check(model: &Model) -> Vec<Diagnostic> {
+    let configs: Vec<&Object> = machine_configs(model).collect();
+    if configs.is_empty() {
+        return Vec::new();
+    }
+    let pools: Vec<&Object> = model.anywhere(kind::MACHINE_CONFIG_POOL).map(|pool| pool.object).collect();
+    let mut diagnostics: Vec<_> = configs.iter().filter_map(|config| unselected(model, config, &pools)).collect();
+    if !model.set.applier.is_installer() {
+        diagnostics.extend(configs.iter().filter_map(|config| only_at_install(config)));
+    }
+    diagnostics.extend(overridden(model, &configs));
+    diagnostics
+}
+
+/// Any pool of another set may select a MachineConfig that the built-in pools do not.
+pub fn pools<'a>(model: &Model<'a>) -> Option<Key<'a>> {
+    let has_custom_role = machine_configs(model).any(|config| !BUILT_IN_POOLS.contains(&config.labels()[ROLE].text()));
+    has_custom_role.then_some(Key::new(kind::MACHINE_CONFIG_POOL, "", ""))
+}
+
+fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
+    // The MCO's own merged configs are in no pool's selection.
+    let is_written = |object: &&Object| object.is(kind::MACHINE_CONFIG) && !object.name.starts_with("rendered-");
+    model.plan.created().map(|(_, object)| object).filter(is_written)
+}
+
+fn unselected(model: &Model, config: &Object, pools: &[&Object]) -> Option<Diagnostic> {
+    let role = &config.labels()[ROLE];
+    let is_selected_by = |pool: &&Object| {
+        let selector = &pool.spec()["machineConfigSelector"];
+        let is_unknown = model.is_unknown(pool, selector.span);
+        is_unknown || !selector.entries().is_empty() && selects(selector, |key| config.labels()[key].as_str())
+    };
+    if BUILT_IN_POOLS.contains(&role.text())
+        || model.is_unknown(config, config.labels().span)
+        || pools.iter().any(is_selected_by)
+        || model.set.existing_names.has(Key::new(kind::MACHINE_CONFIG_POOL, "", role.text()))
+    {
+        return None;
+    }
+    let message = format!("no MachineConfigPool here selects {config}, so it reaches no node");
+    let Some(name) = role.as_str() else {
+        let typo = wording::nearest(ROLE, config.labels().entries().iter().map(|label| label.key.as_str()));
+        let span = typo.and_then(|key| config.labels().entry(key)).map_or(config.name_span(), |label| label.key_span);
+        let help = format!("add the label `{ROLE}: worker`, or the role of another pool");
+        return Some(config.warning(Rule::MachineConfig, span, message).help(help));
+    };
+    let names = BUILT_IN_POOLS.into_iter().chain(pools.iter().map(|pool| pool.name.as_str()));
+    let help = wording::nearest(name, names).map_or_else(
+        || format!("add a pool for the role `{name}`; or, if the cluster has one, list it as existing"),
+        wording::did_you_mean,
+    );
+    Some(config.warning(Rule::MachineConfig, role.span, message).help(help).shared_cause(name))
+}
+
+/// Ignition runs once, on the first boot. Later the MCO applies changes itself, and it knows how to make only some.
+fn only_at_install(config: &Object) -> Option<Diagnostic> {
+    let ignition = &config.spec()["config"];
+    let filled = |holder: &Node, key: &str| {
+        let entry = holder.entry(key).filter(|entry| !entry.value.items().is_empty())?;
+        Some((entry.key_span, format!("`{key}`")))
+    };
+    let storage = ["directories", "links", "disks", "filesystems", "raid"].map(|key| (&ignition["storage"], key));
+    let arguments = ["shouldExist", "shouldNotExist"].map(|key| (&ignition["kernelArguments"], key));
+    let appended = ignition["storage"]["files"].items().iter().map(|file| (file, "append"));
+    let mut sections = storage.into_iter().chain(arguments).chain([(&ignition["passwd"], "groups")]).chain(appended);
+    let other_user = || {
+        let mut names = ignition["passwd"]["users"].items().iter().filter_map(|user| user.get("name"));
+        names.find(|name| name.text() != "core").map(|name| (name.span, "a user other than `core`".to_owned()))
+    };
+    let (span, what) = sections.find_map(|(holder, key)| filled(holder, key)).or_else(other_user)?;
+    let message = format!("{config} has {what}, which the MCO refuses on a running cluster: the pool degrades");
+    let help = "give it to the installer as an extra manifest, or make the change from a systemd unit";
+    Some(config.warning(Rule::MachineConfig, span, message).help(help))
+}
+
+/// One MachineConfig's version of a file or a unit.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    config: &'a Object,
+    number: u64,
+    item: &'a Node,
+    name: &'a Node,
+    is_own: bool,
+}
+
+/// The MCO merges in the order of the names as text, and the last wins. So `100-` loses to `99-`.
+fn overridden<'a>(model: &Model<'a>, configs: &[&'a Object]) -> Vec<Diagnostic> {
+    let all =
+        configs.iter().map(|&config| (config, true)).chain(model.earlier(kind::MACHINE_CONFIG).map(|it| (it, false)));
+    let mut by_target = FxHashMap::<_, Vec<Setting>>::default();
+    for (config, is_own) in all {
+        let Some(Indexed { number, .. }) = Indexed::parse(&config.name) else { continue };
+        let ignition = &config.spec()["config"];
+        let files = ignition["storage"]["files"].items().iter().map(|file| (file, &file["path"]));
+        let units = ignition["systemd"]["units"].items().iter().map(|unit| (unit, &unit["name"]));
+        for (item, name) in files.chain(units).filter(|(_, name)| !name.text().is_empty()) {
+            let target = (config.labels()[ROLE].text(), name.text());
+            by_target.entry(target).or_default().push(Setting { config, number, item, name, is_own });
+        }
+    }
+    let report = |settings: Vec<Setting<'a>>| {
+        let winner = *settings.iter().max_by_key(|setting| &setting.config.name)?;
+        let meant = *settings.iter().max_by_key(|setting| (setting.number, &setting.config.name))?;
+        // The merge goes field by field, so only a field that both set is lost.
+        let differs =
+            |key: &&str| meant.item.get(key).zip(winner.item.get(key)).is_some_and(|(own, other)| own != other);
+        let is_lost = ["contents", "mode", "enabled", "mask"].iter().any(differs);
+        (meant.number > winner.number && is_lost && (meant.is_own || winner.is_own))
+            .then(|| loses(model, meant, winner))
+    };
+    by_target.into_values().filter_map(report).collect()
+}
+
+fn loses(model: &Model, meant: Setting, winner: Setting) -> Diagnostic {
+    let message = format!(
+        "{} loses to {} on {}: the MCO merges by metadata.name, as text and not by number",
+        meant.config,
+        winner.config.name,
+        meant.name.text()
+    );
+    let ((own, label), (other, note)) = ((meant, "is overridden"), (winner, "merged later, so this wins"));
+    let ((own, label), (other, note)) =
+        if own.is_own { ((own, label), (other, note)) } else { ((other, note), (own, label)) };
+    (own.config.warning(Rule::MachineConfig, own.name.span, message).label(label))
+        .related(model.set.position.written_place(other.config, other.name.span), note)
+        .help(format!(
+            "give it a metadata.name that sorts later, such as `{}-override`; the file's name plays no part",
+            winner.config.name
+        ))
+}
