@@ -152,6 +152,11 @@ kinds:
         kind-field: spec.parentRefs.kind
         name-field: spec.parentRefs.name
         namespace-field: spec.parentRefs.namespace
+      - kind: Service
+        group-field: spec.rules.backendRefs.group
+        kind-field: spec.rules.backendRefs.kind
+        name-field: spec.rules.backendRefs.name
+        namespace-field: spec.rules.backendRefs.namespace
   - {group: gateway.networking.k8s.io, kind: GRPCRoute, references: *route}
   - {group: gateway.networking.k8s.io, kind: TLSRoute, references: *route}
   - {group: gateway.networking.k8s.io, kind: TCPRoute, references: *route}

@@ -1,6 +1,7 @@
 //! A folder of plain manifests is often applied by a script that does more than apply it: it fills in placeholders, or
 //! picks the files one by one. No script is read, so the findings that one could cure say how to tell kubeorder.
 
+use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};
 use crate::set::naming::Indexed;
 use crate::set::{Applier, Set, placeholders};
@@ -12,7 +13,7 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
     diagnostic::retain(diagnostics, |found| {
         match found.rule {
             _ if found.severity < Severity::Error => {}
-            Rule::InvalidValue | Rule::Schema => explain_placeholder(set, found),
+            Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => explain_placeholder(set, found),
             Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
             _ => {}
         }
@@ -21,8 +22,12 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
 }
 
 fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
-    let value = Some(found.location.text()).filter(|text| !text.contains('\n'));
-    let Some(pattern) = value.and_then(placeholders::likely_pattern) else { return };
+    let Location { source, span, .. } = &found.location;
+    let line = source.text[span.start as usize..].lines().next().unwrap_or_default();
+    let written = line.get(..span.range().len()).unwrap_or_default();
+    // A finding about a Secret's value points at its key.
+    let value = line[written.len()..].strip_prefix(": ").filter(|_| found.rule == Rule::Schema).unwrap_or(written);
+    let Some(pattern) = placeholders::likely_pattern(value) else { return };
     add_help(found, &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"));
     if set.is_guessed {
         found.severity = Severity::Warning;

@@ -24,11 +24,13 @@ const OPENSHIFT_CONFIG: &str = "config.openshift.io";
 
 pub const CONFIG_MAP: GroupKind = GroupKind::new(CORE, "ConfigMap");
 pub const ENDPOINTS: GroupKind = GroupKind::new(CORE, "Endpoints");
+pub const LIMIT_RANGE: GroupKind = GroupKind::new(CORE, "LimitRange");
 pub const NAMESPACE: GroupKind = GroupKind::new(CORE, "Namespace");
 pub const PERSISTENT_VOLUME: GroupKind = GroupKind::new(CORE, "PersistentVolume");
 pub const PERSISTENT_VOLUME_CLAIM: GroupKind = GroupKind::new(CORE, "PersistentVolumeClaim");
 pub const POD: GroupKind = GroupKind::new(CORE, "Pod");
 pub const REPLICATION_CONTROLLER: GroupKind = GroupKind::new(CORE, "ReplicationController");
+pub const RESOURCE_QUOTA: GroupKind = GroupKind::new(CORE, "ResourceQuota");
 pub const SECRET: GroupKind = GroupKind::new(CORE, "Secret");
 pub const SERVICE: GroupKind = GroupKind::new(CORE, "Service");
 pub const SERVICE_ACCOUNT: GroupKind = GroupKind::new(CORE, "ServiceAccount");

@@ -50,6 +50,8 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
     order::index_prefix::check,
     order::late_provider::check,
     order::late_rbac::check,
+    references::broken_route::check,
+    references::missing_class::check,
     references::missing_namespace::check,
     references::missing_reference::check,
     references::unused_object::check,
@@ -58,7 +60,8 @@ const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
 /// The findings of every rule.
 pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     let mut diagnostics: Vec<_> = CHECKS.par_iter().flat_map_iter(|check| check(model)).collect();
-    // It alone asks which kinds the user has schemas for.
+    // These two ask the schemas.
+    diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
     // It may have the proof that a finding of another rule lacks.
     change::check(model, &mut diagnostics);
@@ -77,6 +80,7 @@ pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
     let named = named.chain(gitops::app_project::projects_and_settings(model));
     let named = named.chain(gitops::never_healthy::classes_and_settings(model));
     let named = named.chain(openshift::machine_config::pools(model)).chain(openshift::scc::grants(model));
+    let named = named.chain(references::broken_route::grants(model)).chain(references::missing_class::classes(model));
     let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
     model.links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
 }

@@ -31,7 +31,7 @@ pub fn likely_pattern(value: &str) -> Option<&'static str> {
     SET.matches(value).iter().next().map(|index| LIKELY[index])
 }
 
-/// Whether a text has one of the markers that are words. It is quick enough to ask of every file.
+/// Whether a text has one of the markers that no manifest has by chance. It is quick enough to ask of every file.
 pub fn has_likely_word(text: &str) -> bool {
-    ["REPLACE_", "PLACEHOLDER", "%%"].iter().any(|word| text.contains(word))
+    ["REPLACE_", "PLACEHOLDER", "%%", ": @"].iter().any(|word| text.contains(word))
 }

@@ -2,6 +2,8 @@
 //!
 //! Follows `ParseQuantity` in k8s.io/apimachinery's `pkg/api/resource/quantity.go`.
 
+use crate::yaml::{Node, Value};
+
 /// Amounts are counted in thousandths, so this is the quantity `1`.
 pub const UNIT: i128 = 1000;
 
@@ -48,4 +50,24 @@ pub fn thousandths(text: &str) -> Option<i128> {
     let power = 10_i128.checked_pow(tens.unsigned_abs())?;
     let size = if tens >= 0 { scaled.checked_mul(power)? } else { scaled / power + i128::from(scaled % power != 0) };
     Some(if text.starts_with('-') { -size } else { size })
+}
+
+/// The same for a value of a manifest, which may be a bare number.
+pub fn of(value: &Node) -> Option<i128> {
+    match &value.value {
+        Value::Int(number) => Some(i128::from(*number) * UNIT),
+        Value::Float(number) => thousandths(&number.to_string()),
+        _ => thousandths(value.as_str()?),
+    }
+}
+
+/// An amount in thousandths as a quantity, with the largest suffix that keeps it whole.
+pub fn text(amount: i128) -> String {
+    let binary = ["Ti", "Gi", "Mi", "Ki"].into_iter().zip([40, 30, 20, 10].map(|twos| UNIT << twos));
+    let decimal = ["T", "G", "M"].into_iter().zip([12, 9, 6].map(|tens| UNIT * 10_i128.pow(tens)));
+    let mut units = decimal.chain(binary).chain([("", UNIT)]);
+    match units.find(|(suffix, size)| amount % size == 0 && (amount != 0 || suffix.is_empty())) {
+        Some((suffix, size)) => format!("{}{suffix}", amount / size),
+        None => format!("{amount}m"),
+    }
 }

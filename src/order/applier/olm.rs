@@ -21,6 +21,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         ..kubectl::behaviour(set)
     });
     plan.own_groups = &[OLM];
+    // A catalog keeps the bundle of every release.
+    plan.is_for_older_clusters = true;
     plan.replaces_conversion_services = true;
     // The folder of the ClusterServiceVersion is the bundle's manifests. `metadata/` and `tests/` lie beside it.
     let csv = set.objects().find(|object| object.is(kind::CLUSTER_SERVICE_VERSION));

@@ -149,6 +149,23 @@ impl<'a> Model<'a> {
         self.providers(key).find(|provider| !provider.is_generator).map(|provider| provider.object)
     }
 
+    /// The same, or failing that the manifests in other sets, of which any may be the one that the cluster gets.
+    pub fn manifests(&self, key: Key<'a>) -> Vec<AppliedObject<'a>> {
+        let near = self.providers(key).take(link::MOST_VARIANTS);
+        if near.clone().next().is_some() {
+            let manifests = near.map(|copy| {
+                (!copy.is_generator).then_some(AppliedObject { object: copy.object, namespace: key.namespace })
+            });
+            return manifests.collect::<Option<_>>().unwrap_or_default();
+        }
+        let others = self.set.position.other_copies(key).take(link::MOST_VARIANTS);
+        let manifest = |copy: &'a Provision| {
+            (copy.manner == Manner::Itself)
+                .then(|| AppliedObject { object: &copy.object, namespace: copy.key().namespace })
+        };
+        others.map(manifest).collect::<Option<_>>().unwrap_or_default()
+    }
+
     /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
     fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
         let install = self.plan.install();

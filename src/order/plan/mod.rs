@@ -43,6 +43,8 @@ pub struct Plan<'a> {
     pub is_whole_platform: bool,
     /// Whether each manifest is patched before it is sent, so that a field which it lacks may yet be set.
     pub is_patched_later: bool,
+    /// Whether the set is kept for clusters of older releases too, which may still serve what the target does not.
+    pub is_for_older_clusters: bool,
     /// Whether the applier points each CRD's conversion webhook at a Service of its own making.
     pub replaces_conversion_services: bool,
     /// Set for an applier that deletes some of what it creates.
@@ -167,6 +169,7 @@ impl<'a> Plan<'a> {
             components: Vec::new(),
             is_whole_platform: false,
             is_patched_later: false,
+            is_for_older_clusters: false,
             replaces_conversion_services: false,
             find_absence: None,
             diagnostics: Vec::new(),

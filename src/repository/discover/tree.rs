@@ -67,7 +67,7 @@ impl Folder<'_> {
     /// Whether its kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
     fn builds_bundle(&self) -> bool {
         let mut listed = self.listing.kustomization.iter().flat_map(|kustomization| &kustomization.listed);
-        listed.any(|path| file_name(path).ends_with(".clusterserviceversion.yaml"))
+        listed.any(|path| file_name(path).ends_with(".clusterserviceversion.yaml") || file_name(path) == "scorecard")
     }
 
     fn is_chart(&self) -> bool {

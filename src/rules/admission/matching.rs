@@ -1,4 +1,4 @@
-//! Which of the set's requests a webhook is called for, decided as the API server decides it.
+//! Which of the set's requests a webhook or a policy is called for, decided as the API server decides it.
 //!
 //! Follows `rules/rules.go` and `namespace/matcher.go` in Kubernetes'
 //! `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/predicates`.
@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 use super::webhook::Webhook;
 use crate::kube::cluster::Scope;
 use crate::kube::kind;
-use crate::kube::manifest::{ADMISSION, CORE};
+use crate::kube::manifest::{ADMISSION, CORE, Object};
 use crate::kube::needs::{self, Key, selects};
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::MemberId;
+use crate::validate::update::Old;
 use crate::yaml::Node;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -25,14 +26,22 @@ pub struct Request<'a> {
     pub is_for_pods: bool,
     /// False where the match depends on something that the files do not show.
     pub is_certain: bool,
-    is_update: bool,
-    version: &'a str,
-    labels: &'a Node,
+    pub is_update: bool,
+    /// For an update, the object that it replaces, if that is at hand.
+    pub old: Option<&'a Object>,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub version: &'a str,
+    pub labels: &'a Node,
 }
 
 impl Request<'_> {
     pub fn subject(&self, model: &Model) -> String {
         format!("{}{}", if self.is_for_pods { "the Pods of " } else { "" }, model.object(self.member))
+    }
+
+    pub fn is_for_pod_itself(&self) -> bool {
+        (self.group, self.resource) == (CORE, "pods")
     }
 }
 
@@ -50,9 +59,8 @@ impl<'a> Requests<'a> {
         // So that a bad webhook can be removed, the server calls none for this group.
         for (member, object) in model.plan.created().filter(|(_, object)| object.group != ADMISSION) {
             let applied = model.applied(member);
-            let mut add = |resource, request| {
-                requests.all.entry(resource).or_default().entry(applied.namespace).or_default().push(request)
-            };
+            let mut add =
+                |(group, resource), request| requests.add(applied.namespace, Request { group, resource, ..request });
             let earlier = model.earlier_copy(member).map(|copy| model.object(copy));
             if earlier.is_some_and(|earlier| earlier.root == object.root) {
                 // Nothing changes, so nothing is sent.
@@ -64,6 +72,9 @@ impl<'a> Requests<'a> {
                 is_for_pods: false,
                 is_certain: earlier.is_some() || !is_update,
                 is_update,
+                old: earlier,
+                group: "",
+                resource: "",
                 version: &object.version,
                 labels: object.labels(),
             };
@@ -75,6 +86,7 @@ impl<'a> Requests<'a> {
                 is_for_pods: true,
                 is_certain: true,
                 is_update: false,
+                old: None,
                 version: "v1",
                 labels: &template["metadata"]["labels"],
                 ..own
@@ -90,6 +102,30 @@ impl<'a> Requests<'a> {
         requests
     }
 
+    fn add(&mut self, namespace: &'a str, request: Request<'a>) {
+        self.all.entry((request.group, request.resource)).or_default().entry(namespace).or_default().push(request);
+    }
+
+    /// Adds the updates that a change sends, and gives the others their old objects. One that changes nothing is dropped.
+    pub fn with_old_objects(mut self, model: &Model<'a>) -> Self {
+        for requests in self.all.values_mut().flat_map(BTreeMap::values_mut) {
+            let mut changes = Vec::new();
+            for request in requests.iter_mut().filter(|request| !request.is_for_pods && request.old.is_none()) {
+                let member = request.member;
+                let is_sent = |old: &Old| model.updating(member, old.object).is_some();
+                let update =
+                    |old: Old<'a>| Request { is_update: true, is_certain: true, old: Some(old.object), ..*request };
+                changes.extend(Old::previous(model, member).filter(is_sent).map(update));
+                if let Some(old) = Old::existing(model, member).or_else(|| Old::in_earlier_set(model, member)) {
+                    request.old = Some(old.object);
+                }
+            }
+            requests.extend(changes);
+            requests.retain(|request| request.old.is_none_or(|old| old.root != model.object(request.member).root));
+        }
+        self
+    }
+
     pub fn workloads_in(&self, namespace: &str) -> &[MemberId] {
         self.workloads.get(namespace).map_or(&[], Vec::as_slice)
     }
@@ -97,7 +133,11 @@ impl<'a> Requests<'a> {
     /// The requests that the webhook is called for, in plan order.
     pub fn matching(&self, model: &Model<'a>, webhook: &Webhook<'a>) -> Vec<Request<'a>> {
         let mut found = match webhook.admission {
-            Some(entry) => self.admitted(model, entry),
+            Some(entry) => {
+                let mut found = self.selected(model, entry, &entry["rules"]);
+                found.iter_mut().for_each(|request| request.is_certain &= entry["matchConditions"].items().is_empty());
+                found
+            }
             None => self.converted(webhook),
         };
         found.retain(|request| webhook.member.is_none_or(|id| model.plan.coexist(id, request.member)));
@@ -127,10 +167,10 @@ impl<'a> Requests<'a> {
         requests.filter(|request| stored.is_some_and(|stored| stored != request.version)).copied().collect()
     }
 
-    fn admitted(&self, model: &Model<'a>, entry: &'a Node) -> Vec<Request<'a>> {
-        let has_conditions = !entry["matchConditions"].items().is_empty();
+    /// The requests that one of the `rules` and the selectors of `entry` match. One may come more than once.
+    pub fn selected(&self, model: &Model<'a>, entry: &'a Node, rules: &Node) -> Vec<Request<'a>> {
         let mut found = Vec::new();
-        for rule in entry["rules"].items() {
+        for rule in rules.items() {
             let resources = self
                 .all
                 .iter()
@@ -145,15 +185,36 @@ impl<'a> Requests<'a> {
                     let Some(is_sure) = selects_by_scope(model, &entry["namespaceSelector"], namespace, request) else {
                         continue;
                     };
-                    found.push(Request {
-                        is_certain: is_certain && is_sure && !has_conditions && request.is_certain,
-                        ..*request
-                    });
+                    found.push(Request { is_certain: is_certain && is_sure && request.is_certain, ..*request });
                 }
             }
         }
         found
     }
+}
+
+/// Whether the request gets past a `MatchResources` of a policy or a binding, and if so, whether that is certain.
+pub fn passes<'a>(model: &Model<'a>, filter: &Node, request: &Request<'a>) -> Option<bool> {
+    let is_listed = |rule: &Node| {
+        rule["apiGroups"].admits(request.group)
+            && lists_resource(rule, request.resource)
+            && matches_rule(model, filter, rule, request)
+    };
+    let (included, excluded) = (filter["resourceRules"].items(), filter["excludeResourceRules"].items());
+    if excluded.iter().any(is_listed)
+        || !included.is_empty() && !included.iter().any(is_listed)
+        || !selects_object(filter, request)
+    {
+        return None;
+    }
+    let (selector, namespace) = (&filter["namespaceSelector"], model.namespace(request.member));
+    Some(selects_namespace(model, selector, namespace)? & selects_by_scope(model, selector, namespace, request)?)
+}
+
+/// An update matches by its old labels too.
+fn selects_object(entry: &Node, request: &Request) -> bool {
+    let mut labels = std::iter::once(request.labels).chain(request.old.map(Object::labels));
+    labels.any(|labels| selects(&entry["objectSelector"], |key| labels[key].as_str()))
 }
 
 /// The namespaces that the selector might match. If it lists names, the others need not be looked at.
@@ -187,7 +248,9 @@ fn matches_rule(model: &Model, entry: &Node, rule: &Node, request: &Request) -> 
     rule["operations"].admits(if request.is_update { "UPDATE" } else { "CREATE" })
         && Scope::named(rule["scope"].text()).is_none_or(|wanted| scope == Some(wanted))
         && (rule["apiVersions"].admits(request.version) || is_equivalent())
-        && selects(&entry["objectSelector"], |key| request.labels[key].as_str())
+        && (rule["resourceNames"].items().is_empty()
+            || !request.is_for_pods && rule["resourceNames"].admits(&object.name))
+        && selects_object(entry, request)
 }
 
 /// None if the selector does not match the namespace. Otherwise, whether the match is certain.

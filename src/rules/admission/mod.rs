@@ -1,7 +1,30 @@
-//! Webhooks and Pod Security, which refuse objects that are valid in themselves.
+//! What refuses objects that are valid in themselves: webhooks, Pod Security, and the `admission` rule's policies,
+//! limits and quotas.
 
+mod context;
+mod derived;
+mod limit_range;
 mod matching;
 pub mod pod_security;
+mod policy;
+mod quota;
+mod usage;
 pub mod webhook;
 mod webhook_backend;
 mod webhook_order;
+
+use crate::diagnostic::Diagnostic;
+use crate::order::links::Model;
+use crate::validate::schema::Catalog;
+use context::Context;
+
+/// The `admission` rule, in the order of the server's plugins. Only the first refusal of a request is ever seen.
+pub fn check(model: &Model, catalog: &Catalog) -> Vec<Diagnostic> {
+    let context = Context::new(model);
+    let mut refusals = derived::check(&context);
+    refusals.extend(limit_range::check(&context));
+    refusals.extend(policy::check(&context, catalog));
+    let refused = refusals.iter().filter(|refusal| refusal.is_final).map(|refusal| refusal.member).collect();
+    refusals.extend(quota::check(&context, &refused));
+    refusals.into_iter().map(|refusal| refusal.finding).collect()
+}

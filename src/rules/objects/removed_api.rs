@@ -2,7 +2,7 @@
 //! had, does not have yet, or has switched off is reported here too, as `unknown-kind`.
 
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes::{self, Api};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
@@ -11,7 +11,8 @@ use crate::order::links::Model;
 use crate::rules::group_by;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    by_api_version(model, |object| not_served(object, model.set.target.version))
+    let removed = if model.plan.is_for_older_clusters { Severity::Warning } else { Severity::Error };
+    by_api_version(model, |object| not_served(object, model.set.target.version, removed))
 }
 
 /// Runs `check` on each object, and merges the findings that call for the same change of apiVersion.
@@ -24,7 +25,7 @@ pub fn by_api_version<'a>(model: &Model<'a>, check: impl Fn(&'a Object) -> Optio
     groups.into_iter().filter_map(merge).collect()
 }
 
-fn not_served(object: &Object, target: Version) -> Option<Diagnostic> {
+fn not_served(object: &Object, target: Version, if_removed: Severity) -> Option<Diagnostic> {
     let api = object.built_in_versions.iter().find(|api| api.version == object.version);
     if object.built_in_versions.is_empty() || api.is_some_and(|api| api.is_served_in(target)) {
         return None;
@@ -33,7 +34,7 @@ fn not_served(object: &Object, target: Version) -> Option<Diagnostic> {
     let diagnostic = match api {
         None => object.error(Rule::UnknownKind, span, format!("{what} has no kind {}", object.kind)),
         Some(Api { removed: Some(removed), .. }) if *removed <= target => {
-            object.error(Rule::RemovedApi, span, format!("{what} was removed in Kubernetes {removed}"))
+            object.diagnostic(Rule::RemovedApi, if_removed, span, format!("{what} was removed in Kubernetes {removed}"))
         }
         Some(Api { since: Some(since), .. }) if target < *since => {
             object.error(Rule::UnknownKind, span, format!("{what} serves that kind only from Kubernetes {since}"))

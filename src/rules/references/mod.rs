@@ -1,5 +1,7 @@
 //! An object refers to something that nothing provides, or nothing refers to it.
 
+pub mod broken_route;
+pub mod missing_class;
 pub mod missing_namespace;
 pub mod missing_reference;
 pub mod unknown_kind;

@@ -3,6 +3,7 @@
 //!
 //! Each file names the upstream defaulting that it follows. A value that is filled in has the empty span.
 
+pub mod admitted;
 mod decode;
 mod others;
 mod pod;

@@ -19,6 +19,7 @@ pub fn fill(go_struct: &str, value: &mut Node) {
             default(value, [("protocol", "TCP".into())]);
             default_from(value, "targetPort", "port");
         }
+        "LimitRangeItem" if value["type"].text() == "Container" => container_limits(value),
         "RoleRef" => default(value, [("apiGroup", RBAC.into())]),
         "PriorityClass" => default(value, [("preemptionPolicy", "PreemptLowerPriority".into())]),
         // Up to `v1beta1`, a request has these fields itself.
@@ -42,6 +43,16 @@ fn secret(secret: &mut Node) {
         entries.retain(|entry| !keys.contains(entry.key.as_str()));
         entries.extend_from_slice(plain.entries());
     });
+}
+
+fn container_limits(item: &mut Node) {
+    for (to, from) in [("default", "max"), ("defaultRequest", "default"), ("defaultRequest", "min")] {
+        for entry in item[from].clone().entries() {
+            if item[to].get(&entry.key).is_none() {
+                item.or_insert_mapping(to).set(&entry.key, entry.value.clone());
+            }
+        }
+    }
 }
 
 fn device_request(request: &mut Node) {

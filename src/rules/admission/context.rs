@@ -1,0 +1,168 @@
+//! What the parts of the `admission` rule share: which policies, limits and quotas are in force for a request, what a
+//! workload's Pods look like, and how severe a refusal is.
+
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::matching::Requests;
+use crate::base::source::{Location, Span};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::{ADMISSION, Object};
+use crate::kube::needs::Key;
+use crate::order::links::{Model, Origin};
+use crate::order::plan::MemberId;
+use crate::validate::defaults::admitted;
+use crate::validate::update::Old;
+use crate::yaml::Node;
+
+/// An object that the cluster has by the end of the set.
+#[derive(Clone, Copy)]
+pub struct Present<'a> {
+    pub object: &'a Object,
+    pub namespace: &'a str,
+    /// None if it is there before the set starts.
+    pub member: Option<MemberId>,
+}
+
+impl<'a> Present<'a> {
+    /// All of a kind. Of several copies, the one that is applied last counts.
+    pub fn all(model: &Model<'a>, kind: GroupKind<'a>) -> Vec<Self> {
+        let mut seen = FxHashSet::default();
+        let keys = model.provided(kind).filter(|key| seen.insert(*key));
+        let present = |key: Key<'a>| {
+            let copies = || model.providers(key).filter(|copy| !copy.is_generator);
+            let own = copies().filter(|copy| copy.member().is_some()).last();
+            // Two sets that name no namespace need not mean the same one.
+            let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
+            let copy = own.or_else(|| copies().find(|copy| copy.origin == Origin::Earlier && has_place))?;
+            Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
+        };
+        keys.filter_map(present).collect()
+    }
+
+    /// Whether it is in the cluster when `member` is sent: on an install, or in the change that is checked.
+    pub fn precedes(&self, model: &Model, member: MemberId) -> bool {
+        let Some(own) = self.member else { return true };
+        let is_unchanged = |id| Old::previous(model, id).is_some_and(|old| old.object.root == model.object(id).root);
+        model.plan.coexist(own, member)
+            && (model.plan.install().precedes(own, member)
+                || own != member && is_unchanged(own) && !is_unchanged(member))
+    }
+
+    pub fn at(&self, model: &Model, span: Span) -> Location {
+        model.set.position.written_place(self.object, span)
+    }
+}
+
+/// A LimitRange, with the defaults that the server gives it.
+pub struct Limits<'a> {
+    pub present: Present<'a>,
+    root: Node,
+}
+
+impl Limits<'_> {
+    pub fn items(&self) -> &[Node] {
+        self.root["spec"]["limits"].items()
+    }
+}
+
+pub struct Refusal {
+    pub member: MemberId,
+    pub finding: Diagnostic,
+    /// False where the request gets through all the same, as with a policy that only warns.
+    pub is_final: bool,
+}
+
+pub struct Context<'m, 'a> {
+    pub model: &'m Model<'a>,
+    limits: FxHashMap<&'a str, Vec<Limits<'a>>>,
+    /// The members that a webhook or a policy may change before they are judged.
+    mutated: OnceLock<FxHashSet<MemberId>>,
+}
+
+impl<'m, 'a> Context<'m, 'a> {
+    pub fn new(model: &'m Model<'a>) -> Self {
+        let mut limits = FxHashMap::<_, Vec<_>>::default();
+        for present in Present::all(model, kind::LIMIT_RANGE) {
+            let root = admitted::built_in(present.object, model.set.target.version);
+            limits.entry(present.namespace).or_default().extend(root.map(|root| Limits { present, root }));
+        }
+        Self { model, limits, mutated: OnceLock::new() }
+    }
+
+    pub fn has_limits(&self) -> bool {
+        !self.limits.is_empty()
+    }
+
+    pub fn limits_for(&self, member: MemberId) -> impl Iterator<Item = &Limits<'a>> {
+        let all = self.limits.get(self.model.namespace(member)).into_iter().flatten();
+        all.filter(move |limits| limits.present.precedes(self.model, member))
+    }
+
+    /// The member itself or one of its Pods, as validating admission sees it. None if it makes none.
+    pub fn pod(&self, member: MemberId) -> Option<Node> {
+        let (object, version) = (self.model.object(member), self.model.set.target.version);
+        let limits = self.limits_for(member).flat_map(Limits::items);
+        (pod_count(object) > 0).then(|| admitted::pod(object, limits, version)).flatten()
+    }
+
+    /// Whether some value in it is filled in later, so that no verdict on it would hold.
+    pub fn has_unknown_values(&self, object: &Object, within: &Node) -> bool {
+        let mut is_unknown = false;
+        within.walk(&mut |node| is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span));
+        is_unknown
+    }
+
+    /// Words the refusal of a member, or of its Pods. A controller keeps asking for Pods and the applier goes on, so
+    /// theirs is an error only where the applier waits for them.
+    pub fn refusal(&self, member: MemberId, is_of_pods: bool, is_certain: bool, span: Span, why: &str) -> Refusal {
+        let object = self.model.object(member);
+        let is_of_pods = is_of_pods && !object.is(kind::POD);
+        let stops_applier = !is_of_pods || self.model.plan.install().wait_for(member).is_some();
+        let is_proven = is_certain && stops_applier && !self.mutated().contains(&member);
+        let message = match is_of_pods {
+            true => format!("the Pods of {object} are refused{why}"),
+            false => format!("{object} is refused{why}"),
+        };
+        let severity = if is_proven { Severity::Error } else { Severity::Warning };
+        let span = if span == Span::default() { object.name_span() } else { span };
+        Refusal { member, finding: object.diagnostic(Rule::Admission, severity, span, message), is_final: true }
+    }
+
+    fn mutated(&self) -> &FxHashSet<MemberId> {
+        self.mutated.get_or_init(|| {
+            let all = |kind| Present::all(self.model, GroupKind::new(ADMISSION, kind)).into_iter().map(|it| it.object);
+            let webhooks = all("MutatingWebhookConfiguration").flat_map(|object| object.root["webhooks"].items());
+            let policies = all("MutatingAdmissionPolicy").map(|object| &object.spec()["matchConstraints"]);
+            let filters: Vec<_> =
+                webhooks.map(|it| (it, &it["rules"])).chain(policies.map(|it| (it, &it["resourceRules"]))).collect();
+            if filters.is_empty() {
+                return FxHashSet::default();
+            }
+            let requests = Requests::new(self.model);
+            let matched = filters.into_iter().flat_map(|(entry, rules)| requests.selected(self.model, entry, rules));
+            matched.map(|request| request.member).collect()
+        })
+    }
+}
+
+impl Refusal {
+    pub fn with(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
+        Self { finding: change(self.finding), ..self }
+    }
+}
+
+/// How many Pods a workload runs at once. A DaemonSet is taken to have one node.
+pub fn pod_count(workload: &Object) -> i64 {
+    let spec = workload.spec();
+    let job = if workload.is(kind::CRON_JOB) { &spec["jobTemplate"]["spec"] } else { spec };
+    match workload.group_kind() {
+        _ if spec["suspend"].is_true() => 0,
+        kind::JOB | kind::CRON_JOB => {
+            job["parallelism"].as_int().unwrap_or(1).min(job["completions"].as_int().unwrap_or(i64::MAX))
+        }
+        _ => spec["replicas"].as_int().unwrap_or(1),
+    }
+}

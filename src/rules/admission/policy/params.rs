@@ -1,0 +1,95 @@
+//! The parameters that a binding gives its policy.
+//!
+//! Follows `CollectParams` in k8s.io/apiserver's `pkg/admission/plugin/policy/generic/policy_dispatcher.go`.
+
+use kube_cel::cel::Value;
+use rustc_hash::FxHashMap;
+
+use super::variables::as_stored;
+use crate::base::source::Span;
+use crate::cel::eval::untyped_value;
+use crate::kube::cluster::Scope;
+use crate::kube::kind::GroupKind;
+use crate::kube::manifest::{is_secret_kind, split_api_version};
+use crate::kube::needs::{Key, selects};
+use crate::order::links::Model;
+use crate::order::plan::MemberId;
+use crate::rules::admission::context::{Context, Present};
+use crate::validate::schema::Catalog;
+use crate::yaml::Node;
+
+pub struct Params<'a> {
+    kind: GroupKind<'a>,
+    /// The binding's `paramRef`.
+    reference: &'a Node,
+    /// The objects that it picks, by namespace. One with a placeholder in it has no value.
+    picked: FxHashMap<&'a str, Vec<(Present<'a>, Option<Value>)>>,
+}
+
+pub enum Lookup<'a> {
+    /// The policy runs once for each.
+    Found(Vec<Value>),
+    Missing {
+        is_certain: bool,
+        late: Option<Present<'a>>,
+    },
+    Unknown,
+}
+
+impl<'a> Params<'a> {
+    pub fn new(context: &Context<'_, 'a>, catalog: &Catalog, policy: &'a Node, binding: &'a Node) -> Self {
+        let (wanted, reference) = (&policy["paramKind"], &binding["paramRef"]);
+        let kind = GroupKind::new(split_api_version(wanted["apiVersion"].text()).0, wanted["kind"].text());
+        let is_picked = |it: &Present| match reference["name"].as_str() {
+            Some(name) => it.object.name == name,
+            None => reference
+                .get("selector")
+                .is_some_and(|selector| selects(selector, |key| it.object.labels()[key].as_str())),
+        };
+        let mut picked = FxHashMap::<_, Vec<_>>::default();
+        for present in Present::all(context.model, kind).into_iter().filter(is_picked) {
+            let is_known = !context.has_unknown_values(present.object, &present.object.root);
+            let value = is_known.then(|| untyped_value(&as_stored(context.model, catalog, present.object).0));
+            picked.entry(present.namespace).or_default().push((present, value));
+        }
+        Self { kind, reference, picked }
+    }
+
+    pub fn span(&self) -> Span {
+        self.reference.get("name").unwrap_or(self.reference).span
+    }
+
+    pub fn are_secret(&self) -> bool {
+        is_secret_kind(self.kind.kind)
+    }
+
+    pub fn lookup(&self, model: &Model<'a>, member: MemberId) -> Lookup<'a> {
+        if self.kind.kind.is_empty() || self.reference.is_null() {
+            return Lookup::Found(vec![Value::Null]);
+        }
+        let namespace = match model.kinds.scope(self.kind.group, self.kind.kind) {
+            Some(Scope::Cluster) => "",
+            Some(Scope::Namespaced) => self.reference["namespace"].as_str().unwrap_or(model.namespace(member)),
+            None => return Lookup::Unknown,
+        };
+        let picked = self.picked.get(namespace).map_or(&[][..], Vec::as_slice);
+        let in_time = picked.iter().filter(|(present, _)| present.precedes(model, member));
+        let Some(values) = in_time.map(|(_, value)| value.clone()).collect::<Option<Vec<Value>>>() else {
+            return Lookup::Unknown;
+        };
+        if !values.is_empty() || self.reference["parameterNotFoundAction"].text() == "Allow" {
+            return Lookup::Found(values);
+        }
+        let key = Key::new(self.kind, namespace, self.reference["name"].text());
+        match picked.first() {
+            _ if model.cluster_has(key) => Lookup::Unknown,
+            // An applier that tries again gets through once they are there.
+            Some((late, _)) => Lookup::Missing { is_certain: !model.plan.behaviour.retries, late: Some(*late) },
+            None if model.may_be_provided(key) || self.picked.contains_key("") => Lookup::Unknown,
+            None => Lookup::Missing {
+                is_certain: model.creates_namespace(namespace) && !model.plan.behaviour.retries,
+                late: None,
+            },
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! ResourceQuotas. What the files show to be in a namespace is a lower bound of what it holds, so a quota that this
+//! exceeds is exceeded.
+//!
+//! Follows `CheckRequest` in k8s.io/apiserver's `pkg/admission/plugin/resourcequota/controller.go`.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::context::{Context, Present, Refusal, pod_count};
+use super::usage;
+use crate::base::wording;
+use crate::kube::formats::quantity::{self, UNIT};
+use crate::kube::kind::{self, GroupKind};
+use crate::kube::manifest::Object;
+use crate::kube::needs;
+use crate::order::plan::MemberId;
+use crate::set::graph::Manner;
+use crate::validate::defaults::admitted;
+use crate::yaml::{Entry, Node};
+
+/// The kinds of earlier sets that are counted. Each would need a search of its own.
+const EARLIER_KINDS: [GroupKind; 7] = [
+    kind::CONFIG_MAP,
+    kind::DAEMON_SET,
+    kind::DEPLOYMENT,
+    kind::PERSISTENT_VOLUME_CLAIM,
+    kind::SECRET,
+    kind::SERVICE,
+    kind::STATEFUL_SET,
+];
+
+/// `refused` are the members that never get as far as a quota.
+pub fn check(context: &Context, refused: &FxHashSet<MemberId>) -> Vec<Refusal> {
+    let model = context.model;
+    let quotas = Present::all(model, kind::RESOURCE_QUOTA);
+    let mut contents: FxHashMap<&str, Vec<_>> = quotas.iter().map(|quota| (quota.namespace, Vec::new())).collect();
+    if contents.is_empty() {
+        return Vec::new();
+    }
+    let mut seen = FxHashSet::default();
+    for found in EARLIER_KINDS.into_iter().flat_map(|kind| model.set.position.earlier_of_kind(kind)) {
+        let key = found.key();
+        if let Some(objects) = contents.get_mut(key.namespace).filter(|_| !key.namespace.is_empty())
+            && found.manner == Manner::Itself
+            && key.name != ROOT_CA
+            && model.members_named(key).next().is_none()
+            && seen.insert(key)
+        {
+            objects.push((&*found.object, None));
+        }
+    }
+    for &member in model.plan.install().steps().flat_map(|(_, step)| &step.members) {
+        if let Some(objects) = contents.get_mut(model.namespace(member))
+            && !model.plan.members[member].is_tombstone
+            && !refused.contains(&member)
+            && model.earlier_copy(member).is_none()
+        {
+            objects.push((model.object(member), Some(member)));
+        }
+    }
+    let judge = |quota: &Present| Ledger::new(context, *quota).charge_all(&contents[quota.namespace]);
+    let (mut refusals, mut reported) =
+        (quotas.par_iter().flat_map_iter(judge).collect::<Vec<_>>(), FxHashSet::default());
+    refusals.retain(|refusal| reported.insert(refusal.member));
+    refusals
+}
+
+/// A controller puts this ConfigMap into every namespace.
+const ROOT_CA: &str = "kube-root-ca.crt";
+
+/// One resource of a quota, and what is used of it so far.
+struct Account<'a> {
+    entry: &'a Entry,
+    hard: i128,
+    used: i128,
+    /// The part that controllers ask for in their own time, so that it may come after a later request.
+    by_controllers: i128,
+}
+
+/// What an object asks of each account, `times` times over.
+struct Charge {
+    amounts: Vec<i128>,
+    times: i64,
+    is_for_pods: bool,
+}
+
+struct Ledger<'c, 'm, 'a> {
+    context: &'c Context<'m, 'a>,
+    quota: Present<'a>,
+    accounts: Vec<Account<'a>>,
+    has_scopes: bool,
+}
+
+impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
+    fn new(context: &'c Context<'m, 'a>, quota: Present<'a>) -> Self {
+        let spec = quota.object.spec();
+        let account = |entry: &'a Entry| {
+            let is_in_every_namespace =
+                ["configmaps", "serviceaccounts"].iter().any(|it| usage::counts(&entry.key, "", it));
+            let used = if is_in_every_namespace { UNIT } else { 0 };
+            Some(Account { entry, hard: quantity::of(&entry.value)?, used, by_controllers: used })
+        };
+        let has_scopes =
+            !spec["scopes"].items().is_empty() || !spec["scopeSelector"]["matchExpressions"].items().is_empty();
+        Self { context, quota, accounts: spec["hard"].entries().iter().filter_map(account).collect(), has_scopes }
+    }
+
+    fn charge_all(mut self, objects: &[(&'a Object, Option<MemberId>)]) -> Vec<Refusal> {
+        let model = self.context.model;
+        let mut refusals = Vec::new();
+        for &(object, member) in objects {
+            // What the cluster has already is not asked for again, and variants for other clusters must not add up.
+            let judged = member.filter(|&id| self.quota.precedes(model, id) && !model.cluster_has(model.key(id)));
+            let lasts = member.is_none_or(|id| !model.plan.members[id].is_hook);
+            let own = self.own_charge(object, member);
+            let refusal = match self.pay(&own, lasts) {
+                Some(shortage) => judged.map(|member| self.exceeded(member, &own, shortage)),
+                None => self.charge_pods(object, member, judged, lasts),
+            };
+            refusals.extend(refusal);
+        }
+        refusals
+    }
+
+    fn own_charge(&self, object: &'a Object, member: Option<MemberId>) -> Charge {
+        let model = self.context.model;
+        let is_counted = !self.has_scopes
+            && !object.is(kind::POD)
+            && member.is_none_or(|id| model.scope(id) != Some(crate::kube::cluster::Scope::Cluster));
+        let plural = || model.kinds.plural(&object.group, &object.kind).unwrap_or_default();
+        let amount = |resource: &str| match object.group_kind() {
+            kind::PERSISTENT_VOLUME_CLAIM => usage::of_claim(&object.root, resource),
+            kind::SERVICE_ACCOUNT if object.name == "default" => 0,
+            _ if usage::counts(resource, &object.group, plural()) => UNIT,
+            kind::SERVICE => usage::of_service(object.spec(), resource),
+            _ => 0,
+        };
+        let amounts = self.accounts.iter().filter(|_| is_counted).map(|account| amount(&account.entry.key)).collect();
+        Charge { amounts, times: 1, is_for_pods: false }
+    }
+
+    fn charge_pods(
+        &mut self,
+        object: &Object,
+        member: Option<MemberId>,
+        judged: Option<MemberId>,
+        lasts: bool,
+    ) -> Option<Refusal> {
+        let template = needs::pod_template(object).filter(|template| !usage::has_unknown_amounts(&template["spec"]))?;
+        // Filling in the defaults costs more than all the rest, and a count does not need them.
+        let reads_pod =
+            self.has_scopes || self.accounts.iter().any(|it| usage::compute_resource(&it.entry.key).is_some());
+        let pod = match member {
+            _ if !reads_pod => None,
+            Some(member) => Some(self.context.pod(member)?),
+            None => Some(admitted::pod(object, std::iter::empty(), self.context.model.set.target.version)?),
+        };
+        let pod = pod.as_ref().unwrap_or(template);
+        if self.has_scopes && !usage::is_in_scope(self.quota.object.spec(), pod) {
+            return None;
+        }
+        if let Some(refusal) = judged.and_then(|member| self.unspecified(member, &pod["spec"])) {
+            return Some(refusal);
+        }
+        let claims = usage::claims(object).iter().filter(|_| !self.has_scopes);
+        let amount = |resource: &str| match usage::compute_resource(resource) {
+            Some((list, name)) => usage::of_pod(&pod["spec"], list, name).unwrap_or(0),
+            None if usage::counts(resource, "", "pods") => UNIT,
+            None => claims.clone().map(|claim| usage::of_claim(claim, resource)).fold(0, i128::saturating_add),
+        };
+        let amounts = self.accounts.iter().map(|account| amount(&account.entry.key)).collect();
+        let charge = Charge { amounts, times: pod_count(object), is_for_pods: !object.is(kind::POD) };
+        // A Pod that ends gives back what it took, and a Job gets by with one at a time.
+        let ends = matches!(pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
+        let charge = Charge { times: if ends { charge.times.min(1) } else { charge.times }, ..charge };
+        let shortage = self.pay(&charge, lasts && !ends)?;
+        judged.map(|member| self.exceeded(member, &charge, shortage))
+    }
+
+    /// Takes as much of the charge as fits. If that is not all, returns the account that is short, and how often it fitted.
+    fn pay(&mut self, charge: &Charge, lasts: bool) -> Option<Shortage> {
+        let asked = charge.amounts.iter().zip(&self.accounts).enumerate().filter(|(_, (amount, _))| **amount > 0);
+        let room = asked
+            .map(|(index, (amount, account))| ((account.hard.saturating_sub(account.used) / amount).max(0), index));
+        let (fits, account) = room.min()?;
+        let shortage = Shortage { account, fits, used: self.accounts[account].used };
+        for (amount, account) in charge.amounts.iter().zip(&mut self.accounts).filter(|_| lasts) {
+            let taken = amount.max(&0) * fits.min(charge.times.max(0).into());
+            account.used += taken;
+            account.by_controllers += if charge.is_for_pods { taken } else { 0 };
+        }
+        (fits < charge.times.into()).then_some(shortage)
+    }
+
+    fn exceeded(&self, member: MemberId, charge: &Charge, Shortage { account, fits, used }: Shortage) -> Refusal {
+        let (amount, Account { entry, hard, by_controllers, .. }) = (charge.amounts[account], &self.accounts[account]);
+        let [each, taken, allowed] = [amount, used, *hard].map(quantity::text);
+        let (quota, name) = (self.quota.object, &entry.key);
+        let need = match charge.times {
+            1 => format!("that takes {each} of {name}"),
+            times => format!("only {fits} of {times} fit, as each takes {each} of {name}"),
+        };
+        let rest = if used > 0 { format!(", with {taken} in use") } else { String::new() };
+        let why = format!(" by {quota}: {need}, and the quota is {allowed}{rest}");
+        let total = amount.saturating_mul(charge.times.into());
+        let is_certain = (used - by_controllers.min(&used)).saturating_add(total) > *hard
+            && self.context.model.plan.members[member].condition.is_none();
+        let object = self.context.model.object(member);
+        let span =
+            object.spec().get("replicas").filter(|_| fits > 0).map_or(object.name_span(), |replicas| replicas.span);
+        self.context.refusal(member, charge.is_for_pods, is_certain, span, &why).with(|found| {
+            let help = format!("ask for less, or raise {name} to {}", quantity::text(used.saturating_add(total)));
+            found.citing(self.quota.at(self.context.model, entry.value.span), "the quota").help(help)
+        })
+    }
+
+    /// A quota on CPU or memory demands that every container names its amount.
+    fn unspecified(&self, member: MemberId, spec: &Node) -> Option<Refusal> {
+        let demands = self.accounts.iter().filter_map(|it| Some((it.entry, usage::compute_resource(&it.entry.key)?)));
+        let demands: Vec<_> = demands.filter(|(_, (_, name))| matches!(*name, "cpu" | "memory")).collect();
+        let lacking = |container: &Node| -> Vec<_> {
+            demands.iter().filter(|(_, (list, name))| container["resources"][*list].get(name).is_none()).collect()
+        };
+        let is_judged = spec["resources"].entries().is_empty() && pod_count(self.context.model.object(member)) > 0;
+        let container = needs::containers(spec).find(|container| is_judged && !lacking(container).is_empty())?;
+        let (missing, name) = (lacking(container), &container["name"]);
+        let names = wording::list(missing.iter().map(|(_, (list, name))| format!("{list}.{name}")), "or");
+        let why = format!(" by {}: container {} sets no {names}", self.quota.object, name.text());
+        // In a namespace that is not made here, a LimitRange that is not seen may give the defaults.
+        let model = self.context.model;
+        let is_certain = model.creates_namespace(self.quota.namespace);
+        Some(self.context.refusal(member, true, is_certain, name.span, &why).with(|found| {
+            (found.citing(self.quota.at(model, missing[0].0.key_span), "the quota counts this"))
+                .help("set them under `resources`, or add a LimitRange with defaults")
+        }))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Shortage {
+    account: usize,
+    fits: i128,
+    /// Before this charge.
+    used: i128,
+}

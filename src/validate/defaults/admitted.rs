@@ -1,0 +1,127 @@
+//! An object as validating admission sees it: after the defaults, and after the plugins that change it.
+//!
+//! Follows `limitranger` and `serviceaccount` in Kubernetes' `plugin/pkg/admission`.
+
+use super::{admit_pod, defaulted};
+use crate::kube::formats::quantity;
+use crate::kube::manifest::Object;
+use crate::kube::needs;
+use crate::kube::target::Version;
+use crate::validate::schema::Shape;
+use crate::yaml::{self, Node, Value};
+
+/// The fields, labels and annotations that a server, a controller or an applier may set, to values that are not known here.
+pub const SET_ON_THE_WAY: &[&str] = &[
+    "allocateLoadBalancerNodePorts",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+    "argocd.argoproj.io",
+    "clusterIP",
+    "clusterIPs",
+    "controller-uid",
+    "creationTimestamp",
+    "externalTrafficPolicy",
+    "finalizers",
+    "generation",
+    "imagePullSecrets",
+    "ingressClassName",
+    "internalTrafficPolicy",
+    "ipFamilies",
+    "ipFamilyPolicy",
+    "job-name",
+    "managedFields",
+    "meta.helm.sh",
+    "minReplicas",
+    "nodePort",
+    "ownerReferences",
+    "pod-template-hash",
+    "policyTypes",
+    "priority",
+    "resourceVersion",
+    "status",
+    "storageClassName",
+    "toolkit.fluxcd.io",
+    "uid",
+];
+
+/// A built-in object with its defaults. None for a custom kind, and for a version that the release does not have.
+pub fn built_in(object: &Object, version: Version) -> Option<Node> {
+    let shape = Shape::of_built_in(object, version)?;
+    let mut value = defaulted(&object.root, shape);
+    encode(&mut value, shape);
+    Some(value)
+}
+
+/// What changes as Go writes the object out again: a struct that is held by value is there even if it is empty, and a
+/// quantity is text.
+fn encode(value: &mut Node, shape: Shape) {
+    match shape.go_struct().filter(|_| value.is_mapping()) {
+        Some("Container" | "PersistentVolumeClaimSpec") => _ = value.or_insert_mapping("resources"),
+        Some("PodTemplateSpec" | "JobTemplateSpec") => _ = value.or_insert_mapping("metadata"),
+        Some("Namespace") => {
+            let metadata = value.or_insert_mapping("metadata");
+            let name = metadata["name"].clone();
+            metadata.or_insert_mapping("labels").set("kubernetes.io/metadata.name", name);
+        }
+        _ => {}
+    }
+    for entry in value.entries_mut() {
+        let shape = shape.field(&entry.key);
+        for number in entry.value.entries_mut().iter_mut().filter(|it| shape.is_map() && it.value.as_str().is_none()) {
+            if let Some(amount) = quantity::of(&number.value) {
+                number.value.value = quantity::text(amount).as_str().into();
+            }
+        }
+        encode(&mut entry.value, shape);
+    }
+    value.items_mut().iter_mut().for_each(|item| encode(item, shape.item()));
+}
+
+/// The Pod itself, or one of those that a workload's controller asks for. `limits` are the items of the defaulted
+/// LimitRanges that are in force.
+pub fn pod<'a>(object: &Object, limits: impl Iterator<Item = &'a Node>, version: Version) -> Option<Node> {
+    let template = needs::pod_template(object)?;
+    let mut root = template.clone();
+    root.set("apiVersion", Node::unwritten("v1"));
+    root.set("kind", Node::unwritten("Pod"));
+    if !std::ptr::eq(template, &object.root) {
+        let metadata = root.or_insert_mapping("metadata");
+        metadata.set("generateName", Node::unwritten(format!("{}-", object.name).as_str()));
+        metadata.set("name", Node::unwritten(format!("{}-xxxxx", object.name).as_str()));
+    }
+    let mut pod = built_in(&Object::new(&object.source, root, object.document, "v1", "Pod"), version)?;
+    admit_pod(&mut pod);
+    let spec = pod.or_insert_mapping("spec");
+    for item in limits.filter(|item| item["type"].text() == "Container") {
+        for resources in containers_mut(spec).map(|container| container.or_insert_mapping("resources")) {
+            for (list, defaults) in [("limits", "default"), ("requests", "defaultRequest")] {
+                for default in item[defaults].entries() {
+                    resources.or_insert_mapping(list).or_insert(&default.key, default.value.value.clone());
+                }
+            }
+        }
+    }
+    if spec["automountServiceAccountToken"].as_bool() != Some(false) {
+        mount_token(spec);
+    }
+    Some(pod)
+}
+
+fn containers_mut(spec: &mut Node) -> impl Iterator<Item = &mut Node> {
+    let lists = spec.entries_mut().iter_mut().filter(|list| matches!(&*list.key, "containers" | "initContainers"));
+    lists.flat_map(|list| list.value.items_mut())
+}
+
+fn mount_token(spec: &mut Node) {
+    const VOLUME: &str =
+        "{name: kube-api-access-xxxxx, projected: {defaultMode: 420, sources: [{serviceAccountToken: {path: token}}]}}";
+    const MOUNT: &str =
+        "{name: kube-api-access-xxxxx, readOnly: true, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}";
+    let append = |holder: &mut Node, list: &str, item: &str| {
+        let added = yaml::roots(item).map(|item| item.moved_to(Default::default()));
+        let items: Vec<Node> = holder[list].items().iter().cloned().chain(added).collect();
+        holder.or_insert(list, Value::Null).value = items.into();
+    };
+    append(spec, "volumes", VOLUME);
+    containers_mut(spec).for_each(|container| append(container, "volumeMounts", MOUNT));
+}
