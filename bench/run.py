@@ -4,6 +4,7 @@
 import argparse
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -24,6 +25,7 @@ IDLE_SECONDS = 5
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     mebibytes: float
 
     def __str__(self) -> str:
@@ -38,14 +40,20 @@ def run_once(command: list[str], pause: float) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise SystemExit(f"exit {process.returncode}: {shlex.join(command)}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    return Cost(
+        time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    )
 
 
 def measure(commands: list[list[str]], runs: int, pause: float = 0) -> list[Cost]:
     """Medians after a warm-up. The commands take turns, so that noise falls on all alike."""
     rounds = [[run_once(command, pause) for command in commands] for _ in range(runs + 1)][1:]
     return [
-        Cost(statistics.median(c.seconds for c in costs), max(c.mebibytes for c in costs))
+        Cost(
+            statistics.median(c.seconds for c in costs),
+            statistics.median(c.cpu_seconds for c in costs),
+            max(c.mebibytes for c in costs),
+        )
         for costs in zip(*rounds, strict=True)
     ]
 
@@ -102,6 +110,24 @@ class Benchmark:
         for title, write in trees.SHAPES.items():
             self.growth(title, write, 400)
 
+    def policies(self) -> None:
+        self.growth("objects under one policy", trees.under_one_policy, 1000)
+        self.growth("policies over 100 objects", trees.many_policies, 40)
+        if shutil.which("kyverno"):
+            tree = self.tree(trees.under_one_policy, 1000)
+            kyverno = [
+                "kyverno",
+                "apply",
+                f"{tree}/0_policies.yaml",
+                "-r",
+                f"{tree}/1_objects.yaml",
+            ]
+            own, other = measure([self.own(tree), kyverno], 3)
+            print(f"1,000 objects under one policy: {own}")
+            print(
+                f"  kyverno: {other}; {other.cpu_seconds / own.cpu_seconds:.0f} times the CPU time"
+            )
+
     def sets(self) -> None:
         for title, shape in repositories.SHAPES.items():
             roots = [self.tree(shape.write, n) for n in (shape.size, shape.size * 10)]
@@ -117,7 +143,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["speed", "scale", "shapes", "sets", "editor"]
+    parts = ["speed", "scale", "shapes", "policies", "sets", "editor"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     parser.add_argument("--bin", type=os.path.abspath, default="target/release/kubeorder")

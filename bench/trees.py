@@ -1,5 +1,6 @@
 """The trees that the benchmark runs on. Each writer takes a folder and a size."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -158,3 +159,37 @@ SHAPES: dict[str, Callable[[Path, int], None]] = {
     "a long chain": chain,
     "many variants": variants,
 }
+
+
+def policy(name: str, most: int) -> str:
+    api, rule = "admissionregistration.k8s.io/v1", "apiGroups: [apps], apiVersions: [v1]"
+    spec = f"""spec:
+  matchConstraints:
+    resourceRules: [{{{rule}, operations: [CREATE, UPDATE], resources: [deployments]}}]
+  validations:
+  - expression: object.spec.replicas <= {most} && object.spec.template.spec.containers.all(c, has(c.resources.limits))
+"""
+    binding = f"spec:\n  policyName: {name}\n  validationActions: [Deny]\n"
+    return manifest(api, "ValidatingAdmissionPolicy", name, rest=spec) + manifest(
+        api, "ValidatingAdmissionPolicyBinding", name, rest=binding
+    )
+
+
+def under_policies(folder: Path, deployments: int, policies: int) -> None:
+    (folder / "0_policies.yaml").write_text(
+        "".join(policy(f"p{n}", 3 + n) for n in range(policies))
+    )
+    needed = manifest("v1", "ConfigMap", "shared", "default") + manifest(
+        "v1", "Secret", "shared", "default"
+    )
+    each = (deployment(f"app{n}", "default") for n in range(deployments))
+    text = re.sub(r"(Ref:\n +name:) app\d+", r"\1 shared", "".join(each))
+    (folder / "1_objects.yaml").write_text(needed + re.sub(r" +serviceAccountName: .*\n", "", text))
+
+
+def under_one_policy(folder: Path, size: int) -> None:
+    under_policies(folder, size, 1)
+
+
+def many_policies(folder: Path, size: int) -> None:
+    under_policies(folder, 100, size)

@@ -22,7 +22,7 @@ const LIKELY: [&str; 7] = [
     r"__[A-Za-z_]+__",
     r"%[A-Z_]+%",
     r"PLACEHOLDER|CHANGE_?ME",
-    r"[A-Z]+_[A-Z_]+",
+    r"[A-Z][A-Z0-9]*_[A-Z0-9_]+",
 ];
 
 /// The pattern that covers a value, if it looks like a placeholder.

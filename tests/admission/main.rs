@@ -1,0 +1,26 @@
+//! Policies, limits, quotas and routes. `tests/conformance/admission.py` puts the first three to a real server.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod policies;
+mod resources;
+mod routes;
+
+use common::Folder;
+use common::objects::namespace;
+
+/// The errors and warnings of manifests that are applied in turn after the Namespace `shop`, each as "severity rule
+/// number".
+fn applied(manifests: &[&str]) -> Vec<String> {
+    folder(manifests).findings(&["."]).iter().map(|found| found.replace(".yaml", "")).collect()
+}
+
+fn folder(manifests: &[&str]) -> Folder {
+    let home = namespace("shop");
+    Folder::new(
+        [home.as_str()].iter().chain(manifests).enumerate().map(|(index, text)| (format!("{index}.yaml"), *text)),
+    )
+}
+
+const NONE: [&str; 0] = [];
