@@ -21,6 +21,9 @@ inputs:
   since:
     description: The git revision to compare with, as --since. `auto` is a pull request's base, and `none` passes no flag.
     default: auto
+  sync:
+    description: Whether to run `kubeorder sync` first, and cache what it fetches, where there is a .kubeorder.lock.
+    default: "true"
   fail-on:
     description: The least severity that fails the step, as --fail-on.
   args:
@@ -69,12 +72,46 @@ runs:
         path: ${{ steps.download.outputs.folder }}
         key: ${{ steps.download.outputs.cache-key }}
 
+    - name: Look for a lock
+      id: lock
+      if: inputs.sync == 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/lock.sh"
+      env:
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+
+    - name: Restore the charts and schemas
+      id: synced
+      if: steps.lock.outputs.cache-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.lock.outputs.folder }}
+        key: ${{ steps.lock.outputs.cache-key }}
+
+    - name: Fetch the charts and schemas
+      id: sync
+      if: steps.lock.outputs.cache-key != ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/sync.sh"
+      env:
+        KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
+        KUBEORDER_CACHE_DIR: ${{ steps.lock.outputs.folder }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+
+    - name: Save the charts and schemas
+      if: steps.sync.outputs.is-whole == 'true' && steps.synced.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.lock.outputs.folder }}
+        key: ${{ steps.lock.outputs.cache-key }}
+
     - name: Check the manifests
       id: check
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/check.sh"
       env:
         KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
+        SYNCED_FOLDER: ${{ steps.lock.outputs.folder }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_APPLIER: ${{ inputs.applier }}

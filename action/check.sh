@@ -17,19 +17,24 @@ add() {
   done <<<"$2"
 }
 
-# check FORMAT FILE: sets `status`, and ends the step if the run could not be done.
+# check FORMAT FILE: sets `status`, and ends the step if there is no report. A set that cannot be rendered leaves the
+# report on the others whole.
 check() {
   local said
   status=0
   said=$("$KUBEORDER_FOLDER/bin/kubeorder" check --format "$1" "${arguments[@]}" 2>&1 >"$2" </dev/null) || status=$?
-  ((status <= 1)) || fail "${said:-kubeorder ended with status $status.}"
-  [[ -z $said || $1 != github ]] || annotate warning "$said"
+  ((status <= 1)) || [[ $status == 2 && -s $2 ]] || fail "${said:-kubeorder ended with status $status.}"
+  [[ -n $said && $1 == github ]] || return 0
+  if [[ $said == *"on PATH"* ]]; then
+    said+=$'\n'"Install it in an earlier step, such as azure/setup-helm, or azure/setup-kubectl for kustomizations."
+  fi
+  if ((status == 2)); then annotate error "$said"; else annotate warning "$said"; fi
 }
 
 [[ $INPUT_SUMMARY == true || $INPUT_SUMMARY == false ]] || fail "The summary must be true or false, not '$INPUT_SUMMARY'."
 reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
-cd "$GITHUB_WORKSPACE"
-cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2>/dev/null || fail "The working-directory '$INPUT_WORKING_DIRECTORY' is not a folder."
+enter_working_directory
+[[ -z $SYNCED_FOLDER ]] || export KUBEORDER_CACHE_DIR=$SYNCED_FOLDER
 
 if [[ $INPUT_SINCE != auto ]]; then
   [[ $INPUT_SINCE == none ]] || add --since= "$INPUT_SINCE"

@@ -15,6 +15,11 @@ fail() {
   exit 2
 }
 
+enter_working_directory() {
+  cd "$GITHUB_WORKSPACE" || exit
+  cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2>/dev/null || fail "The working-directory '$INPUT_WORKING_DIRECTORY' is not a folder."
+}
+
 # The SHA-256 of standard input.
 sha256() {
   if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -c 1-64

@@ -35,6 +35,38 @@ def applications(folder: Path, count: int) -> None:
         write(folder / f"apps/app{n}/all.yaml", "".join(app(f"app{n}")))
 
 
+def home_cluster(folder: Path, count: int) -> None:
+    """A Flux repository as people keep it: a kustomization for each app, which all share a component."""
+    api = "kustomize.toolkit.fluxcd.io/v1"
+    source = (
+        "  interval: 10m\n  prune: true\n  sourceRef: {kind: GitRepository, name: flux-system}\n"
+    )
+    root = manifest(api, "Kustomization", "apps", "flux-system", f"spec:\n  path: ./apps\n{source}")
+    write(folder / "cluster/apps.yaml", root)
+    listed = "".join(f"- app{n}/ks.yaml\n" for n in range(count))
+    write(folder / "apps/kustomization.yaml", f"resources:\n{listed}")
+    component = (
+        "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [backup.yaml]\n"
+    )
+    write(folder / "components/backup/kustomization.yaml", component)
+    write(folder / "components/backup/backup.yaml", manifest("v1", "ConfigMap", "${APP}-backup"))
+    for n in range(count):
+        name = f"app{n}"
+        spec = f"spec:\n  path: ./apps/{name}/app\n  targetNamespace: {name}\n{source}"
+        spec += "  components: [../../../components/backup]\n"
+        spec += f"  postBuild: {{substitute: {{APP: {name}}}}}\n"
+        write(
+            folder / f"apps/{name}/ks.yaml",
+            manifest(api, "Kustomization", name, "flux-system", spec),
+        )
+        parts = app(name)
+        for index, text in enumerate(parts):
+            write(folder / f"apps/{name}/app/{index}.yaml", text)
+        files = ", ".join(f"{index}.yaml" for index in range(len(parts)))
+        write(folder / f"apps/{name}/app/kustomization.yaml", f"resources: [{files}]\n")
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+
+
 def sets_to_fix(folder: Path, count: int) -> None:
     """Folders whose Namespace comes last."""
     for n in range(count):

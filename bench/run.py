@@ -66,10 +66,7 @@ class Benchmark:
         folder = self.scratch / f"{write.__name__}-{size}"
         if not folder.exists():
             folder.mkdir()
-            if write is trees.apps and self.options.writer:
-                subprocess.run([*shlex.split(self.options.writer), folder, str(size)], check=True)
-            else:
-                write(folder, size)
+            write(folder, size)
         return folder
 
     def own(self, tree: Path) -> list[str]:
@@ -134,6 +131,23 @@ class Benchmark:
             run = [self.options.bin, *shape.arguments]
             self.ratios(title, [["env", "-C", str(root), *run] for root in roots])
 
+    def cache(self) -> None:
+        tree = self.tree(repositories.home_cluster, 100)
+        edited = "apps/app50/app/1.yaml"
+        run = ["env", "-C", str(tree), f"KUBEORDER_CACHE_DIR={self.scratch / 'cache'}"]
+        # Each run of the hook has an edit of its own, which no cache has seen.
+        hook = [
+            "sh",
+            "-c",
+            f'echo "# $$" >>{edited}; exec "$0" --changed {edited}',
+            self.options.bin,
+        ]
+        commands = [[self.options.bin, "--no-cache"], [self.options.bin], hook]
+        cold, second, changed = measure([[*run, *command] for command in commands], 7)
+        print(f"100 Flux Kustomizations, cold: {cold}")
+        for title, cost in [("a second run", second), ("one changed file", changed)]:
+            print(f"  {title}: {cost}; {cost.seconds / cold.seconds:.2f} of a cold run")
+
     def editor(self) -> None:
         tree = self.tree(trees.apps, 500)
         [cold] = measure([self.own(tree)], 10)
@@ -143,12 +157,11 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["speed", "scale", "shapes", "policies", "sets", "editor"]
+    parts = ["speed", "scale", "shapes", "policies", "sets", "cache", "editor"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     parser.add_argument("--bin", type=os.path.abspath, default="target/release/kubeorder")
     parser.add_argument("--peer", action="append", default=[], help="a command; {} is the tree")
-    parser.add_argument("--writer", help="a command that writes the apps, given FOLDER and COUNT")
     parser.add_argument("--keep", type=Path, help="a folder to keep the trees in, for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

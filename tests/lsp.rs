@@ -362,7 +362,10 @@ fn typing_does_not_wait_for_a_renderer() {
         "version: 1\nsets: [{paths: [plain]}, {paths: [built]}, {paths: [moved], applier: flux}]\n",
     );
     // It runs for as long as the test's folder exists.
-    folder.write("bin/kustomize", "#!/bin/sh\necho >>\"$0.started\"\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n");
+    folder.write(
+        "bin/kustomize",
+        "#!/bin/sh\n[ $1 = build ] || exit 0\necho >>\"$0.started\"\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n",
+    );
     std::fs::set_permissions(folder.path().join("bin/kustomize"), std::fs::Permissions::from_mode(0o755)).unwrap();
     let mut command = folder.command(&["lsp"]);
     command
@@ -391,7 +394,7 @@ fn argo_cd_waves_are_followed_as_they_are_typed() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_kustomization_is_built_on_save() {
+fn a_kustomization_is_built_from_unsaved_buffers() {
     for applier in ["kustomize", "argocd", "flux"] {
         let folder = Folder::new([
             ("base/kustomization.yaml", "resources: [settings.yaml, namespace.yaml]\n"),
@@ -407,11 +410,69 @@ fn a_kustomization_is_built_on_save() {
         let hover = editor.hover("base/settings.yaml", 0);
         assert!(hover.contains("shop/prod-settings") && hover.contains(applier), "{hover}");
         editor.type_in("base/settings.yaml", SETTINGS);
-        assert_eq!(editor.findings(), ["schema base/settings.yaml"]);
-        assert_eq!(titles(&editor.ask("codeAction", "base/settings.yaml", 5, 0)), NONE, "its places are out of date");
+        assert_eq!(editor.findings(), NONE, "the findings of the old text go at once");
+        editor.type_in("base/settings.yaml", &format!("{SETTINGS}dta: {{}}\n"));
+        assert_eq!(editor.findings(), ["unknown-field base/settings.yaml"], "its own faults come at once");
+
+        let moved = SETTINGS.replace("shop", "store");
+        editor.type_in("base/settings.yaml", &moved);
+        editor.await_findings(&["missing-namespace base/settings.yaml"]);
+        assert!(editor.hover("base/settings.yaml", 0).contains("store/prod-settings"));
+        assert!(folder.read("base/settings.yaml").contains("port: 80"), "the file is not touched");
+
+        editor.close("base/settings.yaml");
+        editor.await_findings(&["schema base/settings.yaml"]);
+        editor.open("base/settings.yaml");
+        let actions = editor.ask("codeAction", "base/settings.yaml", 5, 13);
+        editor.apply(&actions[0]);
+        assert!(folder.read("base/settings.yaml").contains("port: \"80\""), "{actions}");
         editor.save("base/settings.yaml", SETTINGS);
         editor.await_findings(&[]);
     }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_is_rendered_from_unsaved_values_and_templates() {
+    let template = format!("{SETTINGS}data:\n  port: {{{{ .Values.port }}}}\n");
+    let folder = Folder::new([
+        ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("values.yaml", "port: http\n"),
+        ("templates/namespace.yaml", NAMESPACE),
+        ("templates/settings.yaml", &template),
+    ]);
+    let mut editor = opened(&folder, "values.yaml");
+    editor.type_in("values.yaml", "port: 80\n");
+    editor.await_findings(&["schema templates/settings.yaml"]);
+    editor.open("templates/settings.yaml");
+    editor.type_in("templates/settings.yaml", &template.replace(" }}", " | quote }}"));
+    editor.await_findings(&[]);
+}
+
+#[test]
+fn an_owner_leads_to_its_folder_its_source_and_what_it_depends_on() {
+    let owner = |name: &str, more: &str| {
+        format!(
+            "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: default}}\n\
+             spec:\n  path: ./{name}\n  sourceRef: {{kind: OCIRepository, name: fleet}}\n{more}  interval: 1h\n  prune: true\n"
+        )
+    };
+    let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: fleet, namespace: default}\n\
+                  spec: {interval: 1h, url: 'oci://registry.example.com/fleet'}\n";
+    let folder = Folder::new([
+        (".git/HEAD", String::new()),
+        ("cluster/apps.yaml", owner("apps", "  dependsOn: [{name: base}]\n")),
+        ("cluster/base.yaml", owner("base", "")),
+        ("sources/fleet.yaml", source.to_owned()),
+        ("base/namespace.yaml", NAMESPACE.to_owned()),
+        ("apps/settings.yaml", SETTINGS.to_owned()),
+    ]);
+    let mut editor = opened(&folder, "cluster/apps.yaml");
+    assert_eq!(editor.definition("cluster/apps.yaml", 4, 11), ["apps/settings.yaml 0"]);
+    assert_eq!(editor.definition("cluster/apps.yaml", 5, 43), ["sources/fleet.yaml 2"]);
+    assert_eq!(editor.definition("cluster/apps.yaml", 6, 23), ["cluster/base.yaml 2"]);
+    editor.open("apps/settings.yaml");
+    assert_eq!(editor.definition("apps/settings.yaml", 4, 14), ["base/namespace.yaml 3"]);
 }
 
 #[test]

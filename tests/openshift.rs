@@ -263,7 +263,8 @@ fn a_resource_outlives_neither_its_crd_nor_its_major_version() {
 
 #[test]
 fn the_installer_lets_machine_manifests_repeat_and_skips_later_documents() {
-    let config = || object("machineconfiguration.openshift.io/v1", "MachineConfig", "name: a", "");
+    let metadata = "name: a, labels: {machineconfiguration.openshift.io/role: worker}";
+    let config = || object("machineconfiguration.openshift.io/v1", "MachineConfig", metadata, "");
     let second = "99_openshift-machineconfig_b.yaml";
     expect(
         BOOTSTRAP,

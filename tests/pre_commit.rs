@@ -46,6 +46,7 @@ impl Repository {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.folder.path());
         command.env("PATH", std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap());
+        command.env("XDG_CACHE_HOME", self.outside.cache());
         command.env("PRE_COMMIT_HOME", self.outside.path().join("cache"));
         command.env("GIT_CONFIG_GLOBAL", self.outside.path().join("gitconfig"));
         for role in ["AUTHOR", "COMMITTER"] {
@@ -129,4 +130,58 @@ fn the_hook_builds_from_source() {
     repository.folder.write("app/1.yaml", SETTINGS);
     repository.folder.write("app/2.yaml", NAMESPACE);
     repository.is_stopped_by("namespace-order");
+}
+
+/// A Flux repository, in which the change since HEAD is checked too.
+fn gitops() -> Repository {
+    let owner = |name: &str| {
+        let spec = format!(
+            "spec: {{path: ./apps/{name}, prune: true, interval: 1h, sourceRef: {{kind: GitRepository, name: flux-system}}}}"
+        );
+        common::objects::object(
+            "kustomize.toolkit.fluxcd.io/v1",
+            "Kustomization",
+            &format!("name: {name}, namespace: flux-system"),
+            &spec,
+        )
+    };
+    let files = [
+        (".kubeorder.yaml", "version: 1\nsince: HEAD\n"),
+        ("cluster/apps.yaml", &(owner("shop") + &owner("till"))),
+        ("apps/shop/kustomization.yaml", "resources: [namespace.yaml, web.yaml]\n"),
+        ("apps/shop/namespace.yaml", NAMESPACE),
+        ("apps/shop/web.yaml", &common::objects::deployment("web", "", "")),
+        ("apps/till/namespace.yaml", &NAMESPACE.replace("shop", "till")),
+    ];
+    Repository::installed("kubeorder-system", &files)
+}
+
+#[test]
+#[ignore = "needs pre-commit and kustomize"]
+fn in_a_gitops_repository_it_stops_a_lost_folder_a_new_selector_and_a_set_that_it_cannot_render() {
+    let repository = gitops();
+    let folder = &repository.folder;
+    let changes: [(&dyn Fn(), &str); 3] = [
+        (&|| folder.remove("apps/till"), "points at ./apps/till"),
+        (
+            &|| folder.write("apps/shop/web.yaml", folder.read("apps/shop/web.yaml").replace("app: web", "app: www")),
+            "update-refused",
+        ),
+        (
+            &|| {
+                folder.write(
+                    "apps/shop/kustomization.yaml",
+                    "resources: [namespace.yaml, web.yaml, 'file:///absent//base']\n",
+                )
+            },
+            "unchecked-set",
+        ),
+    ];
+    for (change, words) in changes {
+        change();
+        repository.is_stopped_by(words);
+        repository.must("git", &["reset", "--hard"]);
+    }
+    folder.replace("apps/shop/web.yaml", "image: app", "image: 'app:2'");
+    assert_eq!(repository.commit(), Ok(()));
 }

@@ -125,8 +125,8 @@ fn only_the_sets_that_a_change_reaches_are_built() {
             format!("resources: [../../base]\nnamePrefix: {name}-"),
         );
     }
-    assert_eq!(folder.count_builds(&["--changed", "overlays/b/kustomization.yaml"]), 1);
-    assert_eq!(folder.count_builds(&["--changed", "base/a.yaml"]), 4);
+    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "overlays/b/kustomization.yaml"]), 1);
+    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "base/a.yaml"]), 4);
 }
 
 #[test]

@@ -171,6 +171,9 @@ pub struct SetArgs {
     /// Also report the findings that the baseline has accepted
     #[arg(long)]
     pub no_baseline: bool,
+    /// Run kustomize and Helm even if their input has not changed, and keep nothing
+    #[arg(long)]
+    pub no_cache: bool,
 }
 
 impl SetArgs {
@@ -196,6 +199,7 @@ impl SetArgs {
             switched_off: Vec::new(),
             config,
             no_baseline: self.no_baseline,
+            caches_renderings: !self.no_cache,
             programs: Programs::Run,
             layer,
         }

@@ -13,7 +13,7 @@ use crate::validate::schema::Catalog;
 use crate::validate::{Unchecked, Verdicts};
 use crate::{rules, validate};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     /// Sorted, and with the findings of rules that are off by default.
     pub diagnostics: Vec<Diagnostic>,

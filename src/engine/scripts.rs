@@ -39,11 +39,12 @@ fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
 fn explain_order(found: &mut Diagnostic) {
     if found.locations().all(|place| Indexed::parse(place.source.file_name()).is_none()) {
         let Some(provider) = found.related.first().map(|related| related.location.path().display()) else { return };
-        let help = format!("if a script applies that first, add `existing: [{provider}]` to .kubeorder.yaml");
+        let help = format!("if a script applies that first, add `existing: [{{path: {provider}}}]` to .kubeorder.yaml");
         add_help(found, &help);
     }
 }
 
+/// It gets a line of its own, which stays when `fix` has a better first line to offer.
 fn add_help(found: &mut Diagnostic, more: &str) {
-    found.help = Some(found.help.as_ref().map_or_else(|| more.to_owned(), |help| format!("{help}; or, {more}")));
+    found.help = Some(found.help.as_ref().map_or_else(|| more.to_owned(), |help| format!("{help}\nor, {more}")));
 }

@@ -55,11 +55,12 @@ impl Advice {
         Self { helps, renames: outcome.new_paths }
     }
 
-    /// Replaces the help of each finding that a rename cures.
+    /// Replaces the first line of the help of each finding that a rename cures.
     pub fn apply(&self, findings: &mut [Diagnostic]) {
         for found in findings {
             if let Some(help) = self.helps.get(&key(found)) {
-                found.help = Some(help.clone());
+                let alternatives = found.help.iter().flat_map(|old| old.lines().skip(1));
+                found.help = Some([help.as_str()].into_iter().chain(alternatives).collect::<Vec<_>>().join("\n"));
             }
         }
     }

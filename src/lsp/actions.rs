@@ -58,6 +58,9 @@ impl Actions<'_> {
         if !fix::may_cure(found) {
             return None;
         }
+        if checked.set.is_rendered() {
+            return self.own_edit(found);
+        }
         let around = Around { disk: disk.around(&checked.set), buffers: self.buffers, advice: checked.advice.get() };
         let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
         let title = self.title(&changes)?;
@@ -66,6 +69,16 @@ impl Actions<'_> {
         let reload = || lsp::Command { title: "Reload".into(), command: RELOAD.into(), ..lsp::Command::default() };
         let action = self.action(title, found, steps.concat());
         Some(CodeAction { is_preferred: Some(true), command: touches_disk.then(reload), ..action })
+    }
+
+    /// `fix` proves a change by checking it, which would take a build. The finding's own edit needs no proof.
+    fn own_edit(&self, found: &Diagnostic) -> Option<CodeAction> {
+        let (old, edit) = (Arc::clone(&found.location.source), found.edit.as_ref()?);
+        let mut text = old.text.clone();
+        text.replace_range(edit.span.range(), &edit.text);
+        let title = format!("Edit {}: fix this {} finding", old.file_name(), found.rule);
+        let steps = self.steps(&Action::Edit { new: Arc::new(Source::new(&old.path, text)), old })?;
+        Some(CodeAction { is_preferred: Some(true), ..self.action(title, found, steps) })
     }
 
     fn ignore(&self, found: &Diagnostic) -> Option<CodeAction> {

@@ -101,7 +101,7 @@ impl Background {
 
 fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
     let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
-    let flags = Flags { programs, ..Flags::default() };
+    let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
     let mut repository = Repository::open(root, &flags, Arc::new(files)).map_err(|error| match error {
         Error::Config(diagnostic) => Failure::Config(diagnostic),
         other => Failure::Other(other.to_string()),

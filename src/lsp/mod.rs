@@ -9,6 +9,7 @@ mod buffers;
 mod client;
 mod convert;
 mod definition;
+mod drafts;
 mod hover;
 mod live_set;
 mod newcomers;
@@ -27,7 +28,7 @@ use lsp_server::{ErrorCode, Message};
 use background::{Background, Done};
 use server::Server;
 
-/// How long typing must pause before the other sets of a project learn of it.
+/// How long typing must pause before the other sets of a project learn of it, and before a build runs.
 const PAUSE: Duration = Duration::from_millis(200);
 
 enum Event {
@@ -51,12 +52,12 @@ pub fn serve(stack_bytes: usize) -> io::Result<bool> {
 
 fn run(server: &mut Server, events: &Receiver<Event>) -> io::Result<()> {
     loop {
-        let patience = if server.is_graph_stale() { PAUSE } else { Duration::MAX };
+        let patience = if server.awaits_pause() { PAUSE } else { Duration::MAX };
         let first = match events.recv_timeout(patience) {
             Ok(event) => Some(event),
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             Err(RecvTimeoutError::Timeout) => {
-                server.refresh_graphs();
+                server.after_pause();
                 None
             }
         };

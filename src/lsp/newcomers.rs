@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::buffers::Buffers;
-use crate::repository::{Files, Nature, Repository, nature_of};
+use crate::base::source::Source;
+use crate::repository::{Nature, Repository, nature_of};
 use crate::set::has_manifest_extension;
 
 #[derive(Default)]
@@ -27,7 +28,7 @@ impl Newcomers {
         has_changed
     }
 
-    pub fn over_disk(&self, buffers: &Buffers) -> Files {
-        Files::with_buffers(self.0.keys().filter_map(|path| Some(Arc::clone(&buffers.get(path)?.source))))
+    pub fn sources(&self, buffers: &Buffers) -> impl Iterator<Item = Arc<Source>> {
+        self.0.keys().filter_map(|path| Some(Arc::clone(&buffers.get(path)?.source)))
     }
 }

@@ -15,6 +15,7 @@ use super::client::Client;
 use super::publish::{Publisher, speaks_for};
 use super::workspace::Workspace;
 use super::{convert, definition, guarded, hover, transport};
+use crate::base::source::Location;
 use crate::order::applier;
 use crate::order::links::Model;
 
@@ -59,12 +60,12 @@ impl Server {
         }
     }
 
-    pub fn is_graph_stale(&self) -> bool {
-        self.workspaces.iter().any(Workspace::is_graph_stale)
+    pub fn awaits_pause(&self) -> bool {
+        self.workspaces.iter().any(|workspace| workspace.awaits_pause(&self.buffers))
     }
 
-    pub fn refresh_graphs(&mut self) {
-        self.workspaces.iter_mut().for_each(Workspace::refresh_graph);
+    pub fn after_pause(&mut self) {
+        self.workspaces.iter_mut().for_each(|workspace| workspace.after_pause(&self.buffers));
         self.is_behind = true;
     }
 
@@ -250,11 +251,19 @@ impl Server {
     }
 
     fn definition(&self, at: &TextDocumentPositionParams) -> Vec<lsp::Location> {
-        self.ask(at, |model, _, buffer, offset| {
-            definition::at(model, buffer, offset)
-                .into_iter()
-                .filter_map(|place| convert::location(&place, &self.buffers))
-        })
+        let locate =
+            |places: Vec<Location>| places.into_iter().filter_map(|place| convert::location(&place, &self.buffers));
+        let mut found = self.ask(at, |model, _, buffer, offset| locate(definition::at(model, buffer, offset)));
+        if let Some((buffer, workspace)) = self.open(&at.text_document.uri).filter(|_| found.is_empty()) {
+            let repository = workspace.repository();
+            found.extend(
+                repository
+                    .into_iter()
+                    .flat_map(|it| locate(definition::of_owner(it, buffer, buffer.offset(at.position)))),
+            );
+            found.dedup();
+        }
+        found
     }
 
     fn code_actions(&self, params: &lsp::CodeActionParams) -> Vec<lsp::CodeAction> {

@@ -7,13 +7,15 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::background::{Background, Done, Failure, Reading, Ticket};
-use super::buffers::Buffers;
+use super::buffers::{Buffer, Buffers};
+use super::drafts::{self, Drafts};
 use super::live_set::{Checked, LiveSet, View};
 use super::newcomers::Newcomers;
 use crate::base::source::file_name;
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
-use crate::repository::{Programs, Repository};
+use crate::repository::{Files, Programs, Repository};
 use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
 use crate::set::previous::Previous;
@@ -41,6 +43,7 @@ pub struct Workspace {
     /// Whether a set has changed since `graph` was built.
     has_set_changed: bool,
     newcomers: Newcomers,
+    drafts: Drafts,
     /// Whether a reading is due, or under way, that may put an open file into a set or take one out.
     is_membership_open: bool,
     /// The reading that is under way, and the changed files that it is for.
@@ -73,6 +76,7 @@ impl Workspace {
             previous: Vec::new(),
             has_set_changed: false,
             newcomers: Newcomers::default(),
+            drafts: Drafts::default(),
             is_membership_open: true,
             reading: None,
             unread: Some(Vec::new()),
@@ -108,9 +112,14 @@ impl Workspace {
             self.is_membership_open = true;
             self.reload([]);
         }
+        let finished = self.drafts.drop_finished(buffers);
+        if !finished.is_empty() {
+            self.reload(finished);
+        }
         let programs = if self.is_makeshift { Programs::Defer } else { Programs::Run };
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
-            let (files, open) = (self.newcomers.over_disk(buffers), buffers.keys().cloned().collect());
+            let files = Files::with_buffers(self.drafts.sources().chain(self.newcomers.sources(buffers)));
+            let open = buffers.keys().cloned().collect();
             self.reading = Some((background.read(self.root.clone(), files, open, programs), changed));
         }
         let Some(repository) = self.repository.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering))
@@ -187,16 +196,38 @@ impl Workspace {
     }
 
     /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
-    pub fn is_graph_stale(&self) -> bool {
+    fn is_graph_stale(&self) -> bool {
         let has_existing =
             |repository: &Repository| repository.sets.iter().any(|set| !set.settings.existing.is_empty());
         self.has_set_changed && (self.slots.len() > 1 || self.repository.as_deref().is_some_and(has_existing))
     }
 
-    pub fn refresh_graph(&mut self) {
+    pub fn awaits_pause(&self, buffers: &Buffers) -> bool {
+        self.is_graph_stale() || self.unbuilt(buffers).next().is_some()
+    }
+
+    pub fn after_pause(&mut self, buffers: &Buffers) {
         if self.is_graph_stale() {
             (self.graph, self.has_set_changed) = (None, false);
         }
+        for buffer in self.unbuilt(buffers).collect::<Vec<_>>() {
+            self.drafts.add(buffer);
+            self.reload([buffer.source.path.clone()]);
+        }
+    }
+
+    /// The buffers that a build reads, and that are ready to be built from.
+    fn unbuilt<'b>(&self, buffers: &'b Buffers) -> impl Iterator<Item = &'b Buffer> {
+        buffers.values().filter(|buffer| self.drafts.lack(buffer)).filter(|buffer| {
+            let affected =
+                self.repository.iter().flat_map(|repository| repository.sets_affected_by(&buffer.source.path));
+            let mut sets = affected.filter_map(|id| self.slots[id].live.loaded()).map(|loaded| &loaded.set);
+            sets.find(|set| set.is_rendered()).is_some_and(|set| !drafts::is_half_typed(set, buffer))
+        })
+    }
+
+    pub fn repository(&self) -> Option<&Repository> {
+        self.repository.as_deref()
     }
 
     /// What a fix to one of its sets must respect.
@@ -228,7 +259,25 @@ impl Workspace {
         let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&repository));
         self.check_views(&repository, &graph);
         self.graph = Some(graph);
+        buffers.values().filter(|buffer| buffer.is_unsaved).for_each(|buffer| self.check_alone(&repository, buffer));
         self.mark_unchecked(buffers);
+    }
+
+    /// Until a build has caught up with a buffer, the buffer's own faults take the place of the build's findings in it.
+    fn check_alone(&mut self, repository: &Repository, buffer: &Buffer) {
+        let path = &buffer.source.path;
+        let mut sets = repository.sets_of(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
+        let Some(loaded) = sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer)) else { return };
+        let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else { return };
+        let alone = drafts::as_set(&loaded.set, buffer);
+        let mut shown = [(&alone, Outcome { diagnostics, ..Outcome::default() })];
+        repository.policy.apply(&mut shown);
+        let [(_, Outcome { diagnostics, .. })] = shown;
+        let is_outdated = |found: &Diagnostic| found.location.path() == path && !buffer.shows(&found.location.source);
+        self.findings.retain(|(found, _)| !is_outdated(found));
+        let is_shown = |new: &Diagnostic| self.findings.iter().any(|(old, _)| old.identity() == new.identity());
+        let own: Vec<_> = diagnostics.into_iter().filter(|it| it.rule != Rule::UnusedIgnore && !is_shown(it)).collect();
+        self.findings.extend(own.into_iter().map(|found| (found, None)));
     }
 
     fn build_graph(&mut self, repository: &Repository) -> Arc<Graph> {

@@ -49,6 +49,10 @@ impl Files {
         self.buffers.keys().map(PathBuf::as_path)
     }
 
+    pub fn buffer(&self, path: &Path) -> Option<&Arc<Source>> {
+        self.buffers.get(path)
+    }
+
     /// How many files have been read so far.
     pub fn count(&self) -> usize {
         self.lock().len()

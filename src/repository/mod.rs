@@ -54,6 +54,7 @@ use folder::Spelling;
 use index::Index;
 use load::{Loader, Shared};
 use reach::{Reach, Use};
+use render::cache::RenderCache;
 use sync::Synced;
 
 /// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are rendered yet.
@@ -104,7 +105,8 @@ impl Repository {
         let baseline = has_baseline.then(|| Baseline::read(&spelling.show(&baseline_path), &files)).transpose()?;
         let synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
 
-        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files);
+        let renderings = RenderCache::new(flags.caches_renderings.then(sync::renderings_folder).flatten());
+        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, renderings);
         let loader = Loader { files: &files, synced: &synced, shared: &shared, index: &Index::default() };
         let sets::Found { entries, passed_over, index, deployment } =
             sets::find(&folder, &spelling, &config, flags, loader);

@@ -29,6 +29,7 @@ pub struct Flags {
     pub switched_off: Vec<PathBuf>,
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
+    pub caches_renderings: bool,
     /// Whether the sets that hold owners are built, in order to follow them. Otherwise those count as they are written.
     pub programs: Programs,
     pub layer: Layer,

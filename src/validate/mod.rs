@@ -54,6 +54,17 @@ pub fn check(model: &Model, catalog: &Catalog, known: Option<&Verdicts>) -> Vali
     Validity { unchecked, diagnostics: notable.into_iter().flat_map(|(_, verdict)| verdict.diagnostics).collect() }
 }
 
+/// What is wrong with an object whatever a build goes on to do to it: a patch may add fields, and fill in variables.
+pub fn before_build(object: &Object, catalog: &Catalog) -> Vec<Diagnostic> {
+    let mut diagnostics = catalog.check(&Request::new(object, Severity::Warning)).diagnostics;
+    diagnostics.retain(|found| {
+        let is_written = found.field.as_deref().is_some_and(|path| is_filled(&object.root, path));
+        let is_final = !found.location.text().contains(['$', '[']) && !object.is_signed_by_sops();
+        is_final && (found.rule == Rule::UnknownField || found.rule == Rule::Schema && is_written)
+    });
+    diagnostics
+}
+
 fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
     let (object, (crds, origin)) = (model.object(member), crds(model, member));
     let terms = terms(model, member, origin);

@@ -1,5 +1,5 @@
-//! The steps of action.yml, run against a release in a scratch folder.
-#![cfg(unix)]
+//! The action, run by `act` against a release in a scratch folder.
+#![cfg(target_os = "linux")]
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -58,23 +58,23 @@ fn no_script_holds_an_expression() {
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn errors_give_annotations_a_summary_and_sarif() {
     let machine = released();
     let job = runner::run(&machine, &[("working-directory", "shop"), ("sarif-file", "out/a b.sarif")]);
-    assert_eq!((job.status, job.exit_code.as_str()), (1, "1"), "{}", job.log);
+    assert_eq!((job.has_passed, job.exit_code.as_str()), (false, "1"), "{}", job.log);
     assert!(
         job.log.contains("\n::error title=kubeorder (namespace-order),file=shop/110_settings.yaml,"),
         "{}",
         job.log
     );
     assert!(job.summary.contains("**namespace-order** at `shop/110_settings.yaml:"), "{}", job.summary);
-    let sarif: Value = serde_json::from_str(&machine.read("workspace/out/a b.sarif")).unwrap();
+    let sarif: Value = serde_json::from_str(&machine.read("after/out/a b.sarif")).unwrap();
     assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), job.summary.matches("\n- **").count());
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn inputs_reach_the_check() {
     let machine = released();
     let ordered = "shop/99_namespace.yaml\r\n\n  shop-fixed/110_settings.yaml\n";
@@ -83,19 +83,19 @@ fn inputs_reach_the_check() {
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn a_warning_fails_the_step_only_on_request() {
     let machine = released();
     let warned = ("paths", "shop-fixed/110_settings.yaml");
     let strict = ("fail-on", "warning");
-    assert_eq!(runner::run(&machine, &[warned]).status, 0);
-    assert_eq!(runner::run(&machine, &[warned, strict]).status, 1);
-    assert_eq!(runner::run(&machine, &[warned, strict, ("existing", "shop/99_namespace.yaml")]).status, 0);
-    assert_eq!(runner::run(&machine, &[warned, strict, ("args", "--existing\nshop/99_namespace.yaml")]).status, 0);
+    assert_eq!(runner::run(&machine, &[warned]).exit_code, "0");
+    assert_eq!(runner::run(&machine, &[warned, strict]).exit_code, "1");
+    assert_eq!(runner::run(&machine, &[warned, strict, ("existing", "shop/99_namespace.yaml")]).exit_code, "0");
+    assert_eq!(runner::run(&machine, &[warned, strict, ("args", "--existing\nshop/99_namespace.yaml")]).exit_code, "0");
 }
 
 #[test]
-#[ignore = "needs bash, curl and git"]
+#[ignore = "needs act"]
 fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
     let machine = released();
     machine.write(
@@ -109,33 +109,33 @@ fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
         for n in 1 2 3; do git commit -qm more --allow-empty; done
         cd ..; rm -rf workspace; git clone -q --depth 1 --branch topic \"file://$PWD/origin\" workspace";
     assert_eq!(bash(&machine, history).status, 0);
-    assert_eq!(runner::run(&machine, &[("since", "none")]).status, 0);
+    assert_eq!(runner::run(&machine, &[("since", "none")]).exit_code, "0");
 
     let job = runner::run(&machine, &[]);
-    assert!(job.status == 1 && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
+    assert!(job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
     assert!(job.summary.starts_with("## kubeorder\n\n**Objects: 0 to create, 1 to change,"), "{}", job.summary);
 
     machine.write("base-ref", "absent");
     let job = runner::run(&machine, &[]);
-    assert!(job.status == 0 && job.log.contains("::warning title=kubeorder::The change is not"), "{}", job.log);
+    assert!(job.has_passed && job.log.contains("::warning title=kubeorder::The change is not"), "{}", job.log);
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn a_bad_input_is_named_and_never_run() {
     let machine = released();
     let hostile = "--$(touch ran); `touch ran` * ##[error]\n::warning::x";
     for input in ["paths", "working-directory", "applier", "platform", "kubernetes-version", "args", "summary"] {
         let job = runner::run(&machine, &[(input, hostile)]);
         let said: Vec<&str> = job.log.lines().skip(1).collect();
-        assert!(job.status == 2 && said.len() == 1, "{input}: {}", job.log);
+        assert!(job.exit_code == "2" && said.len() == 1, "{input}: {}", job.log);
         assert!(said[0].starts_with("::error title=kubeorder::") && said[0].contains("$(touch ran)"), "{}", job.log);
-        assert!(!machine.path().join("workspace/ran").exists());
+        assert!(!machine.path().join("after/ran").exists());
     }
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn an_archive_that_cannot_be_verified_is_refused() {
     for (damage, said) in [
         (format!("echo >>{ARCHIVE}"), "but the release lists"),
@@ -145,18 +145,18 @@ fn an_archive_that_cannot_be_verified_is_refused() {
         let machine = releasing("touch \"$GITHUB_WORKSPACE/ran\"");
         bash(&machine, &format!("cd {RELEASE}; {damage}"));
         let job = runner::run(&machine, &[]);
-        assert!(job.status == 2 && job.log.contains(said), "{}", job.log);
-        assert!(!machine.path().join("workspace/ran").exists());
+        assert!(!job.has_passed && job.log.contains(said), "{}", job.log);
+        assert!(!machine.path().join("after/ran").exists());
     }
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn with_no_release_it_builds_once_for_each_source() {
     let machine = machine();
     let builds = || {
         let job = runner::run(&machine, &[]);
-        assert!(job.status == 0 && job.log.contains("built from source"), "{}", job.log);
+        assert!(job.has_passed && job.log.contains("built from source"), "{}", job.log);
         !job.log.contains("Using the cached build")
     };
     assert!(builds() && !builds());
@@ -165,7 +165,7 @@ fn with_no_release_it_builds_once_for_each_source() {
 }
 
 #[test]
-#[ignore = "needs bash and curl"]
+#[ignore = "needs act"]
 fn a_release_that_does_not_fit_is_passed_over() {
     let later_commit = released();
     later_commit.write("source/schemas/table", "changed");
@@ -173,6 +173,36 @@ fn a_release_that_does_not_fit_is_passed_over() {
         let job = runner::run(&machine, &[]);
         assert!(job.log.contains(said) && job.log.contains("built from source"), "{}", job.log);
     }
+}
+
+#[test]
+#[ignore = "needs act and kustomize"]
+fn with_a_lock_it_syncs_once_and_then_has_the_cache() {
+    let machine = released();
+    machine.write("base/kustomization.yaml", "resources: [namespace.yaml]\n");
+    machine.write("base/namespace.yaml", common::objects::namespace("Shop"));
+    let setup = format!(
+        "cd base; git init -qb main; git add .; git -c user.name=t -c user.email=t@example.com commit -qm base; cd ..
+        rm -rf workspace/shop*; echo \"resources: ['file://$PWD/base?ref=main']\" >workspace/kustomization.yaml
+        rm -rf workspace/.git; cd workspace; git init -q; XDG_CACHE_HOME=$PWD/../elsewhere '{}' sync",
+        env!("CARGO_BIN_EXE_kubeorder")
+    );
+    assert_eq!(bash(&machine, &setup).status, 0);
+    let sees_the_base = |inputs| runner::run(&machine, inputs).log.contains("(invalid-value)");
+    assert!(!sees_the_base(&[("sync", "false")]));
+    assert!(sees_the_base(&[]));
+    machine.remove("base");
+    assert!(sees_the_base(&[]));
+}
+
+#[test]
+#[ignore = "needs act"]
+fn a_missing_renderer_is_asked_for_and_the_other_sets_are_reported() {
+    let machine = releasing(&format!("PATH=/absent exec '{}' \"$@\"", env!("CARGO_BIN_EXE_kubeorder")));
+    machine.write("workspace/chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
+    let job = runner::run(&machine, &[]);
+    assert_eq!(job.exit_code, "2");
+    assert!(job.log.contains("azure/setup-helm") && job.summary.contains("namespace-order"), "{}", job.log);
 }
 
 #[test]

@@ -1,104 +1,91 @@
-//! As much of a GitHub runner as action.yml needs: expressions, outputs, bash steps and the cache.
+//! Runs the documented workflow with `act`, on this machine and with no network. Other people's actions have stand-ins.
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::process::Command;
 
-use regex::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::common::{Folder, Run};
+use crate::common::Folder;
+
+/// The server's cache is the folder `caches` of the machine.
+const RESTORE: &str =
+    r#"if [ -d "$CACHES/$KEY" ]; then cp -R "$CACHES/$KEY" "$FOLDER"; echo cache-hit=true >>"$GITHUB_OUTPUT"; fi"#;
+const SAVE: &str = r#"mkdir -p "$CACHES"; cp -R "$FOLDER" "$CACHES/$KEY""#;
+const CHECKOUT: &str = r#"cp -R "$MACHINE/workspace/." ."#;
+/// Keeps what a test looks at, since `act` removes the workspace.
+const LAST_STEP: &str = r#"echo "$CODE" >"$MACHINE/exit-code"; rm -rf "$MACHINE/after"; cp -R . "$MACHINE/after""#;
 
 pub fn action() -> Value {
     serde_yaml::from_str(include_str!("../../action.yml")).unwrap()
 }
 
 pub struct Job {
-    pub status: i32,
+    pub has_passed: bool,
     pub log: String,
     pub summary: String,
     pub exit_code: String,
 }
 
-/// What the expressions of a job can name.
-struct Context(HashMap<String, String>);
-
-impl Context {
-    fn get(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", String::as_str)
-    }
-
-    fn expand(&self, text: &Value) -> String {
-        let expression = Regex::new(r"\$\{\{ (\S+) \}\}").unwrap();
-        expression.replace_all(text.as_str().unwrap_or_default(), |found: &Captures| self.get(&found[1])).into()
-    }
-
-    fn holds(&self, condition: &str) -> bool {
-        condition.split(" && ").all(|term| self.get(term.strip_suffix(" != 'true'").unwrap()) != "true")
-    }
+fn stand_in(script: &str) -> String {
+    let env = json!({"KEY": "${{ inputs.key }}", "FOLDER": "${{ inputs.path }}"});
+    let outputs = json!({"cache-hit": {"value": "${{ steps.own.outputs.cache-hit }}"}});
+    let runs = json!({"using": "composite", "steps": [{"id": "own", "shell": "bash", "run": script, "env": env}]});
+    json!({"name": "stand-in", "inputs": {"key": {}, "path": {}}, "outputs": outputs, "runs": runs}).to_string()
 }
 
-/// Runs a job on a machine that has the folders `source` (the action), `server` and `workspace`.
-/// It is for a pull request if the file `base-ref` names a branch.
+fn workflow(inputs: &[(&str, &str)]) -> Value {
+    let page = include_str!("../../docs/github-action.md");
+    let text = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    // `act` does a checkout of its own for that very name.
+    let text = text.replace("OWNER", "owner").replace("actions/checkout", "stand-in/checkout");
+    let mut workflow: Value = serde_yaml::from_str(&text).unwrap();
+    let steps = workflow["jobs"]["kubeorder"]["steps"].as_array_mut().unwrap();
+    steps[1]["id"] = "kubeorder".into();
+    steps[1]["with"] = inputs.iter().map(|(name, value)| (*name, *value)).collect();
+    steps
+        .push(json!({"if": "always()", "run": LAST_STEP, "env": {"CODE": "${{ steps.kubeorder.outputs.exit-code }}"}}));
+    workflow
+}
+
+/// Runs a job on a machine that has the folders `source` (the action), `server` and `workspace`. The pull request's
+/// base is in the file `base-ref`. The workspace as the job leaves it is in `after`.
 pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
-    let (action, temp) = (action(), machine.path().join("temp"));
-    let _ = std::fs::remove_dir_all(&temp);
-    machine.write("temp/summary", "");
-    let mut context = Context([("github.action_repository".into(), "owner/kubeorder".into())].into());
-    for (name, input) in action["inputs"].as_object().unwrap() {
-        let given = inputs.iter().find(|(given, _)| given == name).map(|(_, value)| *value);
-        context.0.insert(format!("inputs.{name}"), given.or(input["default"].as_str()).unwrap_or_default().into());
+    let at = |path: &str| machine.path().join(path).display().to_string();
+    let (workflow, read) = (workflow(inputs), |name| std::fs::read_to_string(at(name)).unwrap_or_default());
+    machine.write("source/action.yml", include_str!("../../action.yml"));
+    machine.write("act/workflow.yml", workflow.to_string());
+    machine.write("act/event.json", json!({"pull_request": {"base": {"ref": read("base-ref")}}}).to_string());
+    for (folder, script) in [("cache/restore", RESTORE), ("cache/save", SAVE), ("checkout", CHECKOUT)] {
+        machine.write(format!("stand-ins/{folder}/action.yml"), stand_in(script));
     }
-    let (mut status, mut log) = (0, String::new());
-    for step in action["runs"]["steps"].as_array().unwrap() {
-        if status != 0 || step["if"].as_str().is_some_and(|condition| !context.holds(condition)) {
-            continue;
-        }
-        machine.write("temp/output", "");
-        if step["uses"].is_string() {
-            cache(machine, step, &context);
-        } else {
-            let run = shell(machine, step, &context);
-            status = run.status;
-            log += &(run.stdout + &run.stderr);
-        }
-        for (name, value) in machine.read("temp/output").lines().map(|line| line.split_once('=').unwrap()) {
-            context.0.insert(format!("steps.{}.outputs.{name}", step["id"].as_str().unwrap()), value.into());
-        }
-    }
-    let exit_code = context.expand(&action["outputs"]["exit-code"]["value"]);
-    Job { status, log, summary: machine.read("temp/summary"), exit_code }
-}
+    let action = action();
+    let cache = action["runs"]["steps"].as_array().unwrap().iter().find_map(|step| step["uses"].as_str()).unwrap();
+    let checkout = workflow["jobs"]["kubeorder"]["steps"][0]["uses"].as_str().unwrap();
+    let repositories = [
+        ("owner/kubeorder@main".to_owned(), at("source")),
+        (cache.replace("/restore", ""), at("stand-ins/cache")),
+        (checkout.to_owned(), at("stand-ins/checkout")),
+    ];
+    let server = format!("file://{}", at("server"));
+    let variables = [("MACHINE", at("")), ("CACHES", at("caches")), ("GITHUB_SERVER_URL", server.clone())];
 
-fn shell(machine: &Folder, step: &Value, context: &Context) -> Run {
-    let at = |path: &str| machine.path().join(path);
-    Command::new("bash")
-        .args(["--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"].as_str().unwrap()])
-        .current_dir(at("workspace"))
-        .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")])
-        .envs([
-            ("RUNNER_TEMP", at("temp")),
-            ("GITHUB_WORKSPACE", at("workspace")),
-            ("GITHUB_ACTION_PATH", at("source")),
-        ])
-        .envs([("GITHUB_OUTPUT", at("temp/output")), ("GITHUB_STEP_SUMMARY", at("temp/summary"))])
-        .env("GITHUB_BASE_REF", std::fs::read_to_string(at("base-ref")).unwrap_or_default())
-        .env("GITHUB_SERVER_URL", format!("file://{}", at("server").display()))
-        .envs(step["env"].as_object().unwrap().iter().map(|(name, value)| (name, context.expand(value))))
-        .output()
-        .unwrap()
-        .into()
-}
+    let mut act = Command::new("unshare");
+    act.args(["--map-root-user", "--net", "act", "pull_request", "--json", "--no-cache-server"]);
+    act.args(["--workflows=workflow.yml", "--eventpath=event.json", "--platform=ubuntu-latest=-self-hosted"]);
+    act.args(repositories.map(|(name, folder)| format!("--local-repository={server}/{name}={folder}")));
+    act.args(variables.map(|(name, value)| format!("--env={name}={value}")));
+    act.current_dir(at("act")).env("XDG_CACHE_HOME", machine.cache()).env("XDG_CONFIG_HOME", machine.cache());
+    let output = act.env("ACT_DISABLE_VERSION_CHECK", "1").output().unwrap();
 
-fn cache(machine: &Folder, step: &Value, context: &Context) {
-    let (path, entry) =
-        (context.expand(&step["with"]["path"]), machine.path().join(context.expand(&step["with"]["key"])));
-    let copy =
-        |from: &Path, to: &Path| assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
-    if step["uses"].as_str().unwrap().starts_with("actions/cache/save@") {
-        copy(path.as_ref(), &entry);
-    } else if entry.exists() {
-        copy(&entry, path.as_ref());
-        machine.write("temp/output", "cache-hit=true\n");
+    let (mut log, mut summary) = (String::new(), String::new());
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    for event in stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        match event["command"].as_str() {
+            Some("summary") => summary += event["content"].as_str().unwrap(),
+            Some("error" | "warning" | "notice") => log += event["raw"].as_str().unwrap(),
+            _ if event["raw_output"] == true => log += event["msg"].as_str().unwrap(),
+            _ => {}
+        }
     }
+    assert!(!log.is_empty(), "no step ran: {stdout}{}", String::from_utf8_lossy(&output.stderr));
+    Job { has_passed: output.status.success(), log, summary, exit_code: read("exit-code").trim().to_owned() }
 }

@@ -26,7 +26,7 @@ fn web() -> String {
 fn an_expression_sees_the_object_as_the_server_does() {
     for holds in [
         "object.spec.replicas == 1 && object.metadata.namespace == request.namespace",
-        "quantity(object.spec.template.spec.containers[0].resources.limits.cpu).asInteger() == 2",
+        "object.spec.template.spec.containers[0].resources.limits.cpu == '2'",
         "oldObject == null && request.operation == 'CREATE' && request.kind.kind == 'Deployment'",
         "namespaceObject.metadata.labels['kubernetes.io/metadata.name'] == 'shop'",
         "!('a' in object.metadata.annotations)",
@@ -45,8 +45,8 @@ fn it_holds_only_once_it_is_bound_and_for_what_it_matches() {
     let denial = |in_policy, in_binding| policy("deployments", "false", in_policy, in_binding);
     assert_eq!(applied(&[&web(), &denial("", "")]), NONE);
     for (in_policy, in_binding) in [
-        ("matchConditions: [{name: a, expression: 'object.nope'}, {name: b, expression: 'false'}]", ""),
-        ("matchConditions: [{name: a, expression: 'object.nope'}], failurePolicy: Ignore", ""),
+        ("matchConditions: [{name: a, expression: 'object.nope == 1'}, {name: b, expression: 'false'}]", ""),
+        ("matchConditions: [{name: a, expression: 'object.nope == 1'}], failurePolicy: Ignore", ""),
         ("", "matchResources: {objectSelector: {matchLabels: {a: b}}}"),
         ("", "matchResources: {namespaceSelector: {matchLabels: {a: b}}}"),
         (

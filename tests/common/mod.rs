@@ -7,7 +7,11 @@ pub mod objects;
 use std::path::Path;
 use std::process::{Command, Output};
 
-pub struct Folder(tempfile::TempDir);
+pub struct Folder {
+    files: tempfile::TempDir,
+    /// Stands for the user's cache folder.
+    cache: tempfile::TempDir,
+}
 
 pub struct Run {
     pub status: i32,
@@ -23,11 +27,15 @@ impl Folder {
     }
 
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { files: tempfile::tempdir().unwrap(), cache: tempfile::tempdir().unwrap() }
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.files.path()
+    }
+
+    pub fn cache(&self) -> &Path {
+        self.cache.path()
     }
 
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -75,7 +83,7 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kubeorder"));
-        command.args(arguments).current_dir(self.path());
+        command.args(arguments).current_dir(self.path()).env("XDG_CACHE_HOME", self.cache.path());
         command
     }
 

@@ -108,9 +108,9 @@ fn only_the_sets_that_the_change_reaches_are_built_twice() {
         repository(&files.as_flattened().iter().map(|(name, text)| (name.as_str(), *text)).collect::<Vec<_>>());
     // Touched, and no different.
     folder.write("a/a.yaml", &manifest);
-    assert_eq!(folder.count_builds(&["--since", "HEAD"]), 3);
+    assert_eq!(folder.count_builds(&["--no-cache", "--since", "HEAD"]), 3);
     folder.write("b/a.yaml", settings("b"));
-    assert_eq!(folder.count_builds(&["--since", "HEAD"]), 4);
+    assert_eq!(folder.count_builds(&["--no-cache", "--since", "HEAD"]), 4);
 }
 
 #[test]

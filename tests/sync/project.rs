@@ -27,7 +27,7 @@ impl Project {
         {
             command.env_remove(name);
         }
-        command.env("HOME", self.home.path()).env("no_proxy", "127.0.0.1");
+        command.env_remove("XDG_CACHE_HOME").env("HOME", self.home.path()).env("no_proxy", "127.0.0.1");
         command
     }
 

@@ -24,8 +24,8 @@ impl ConfigFile {
     pub fn of(source: &Source) -> Option<Self> {
         let has_line = |start: &str| source.text.lines().any(|line| line.starts_with(start));
         match source.file_name() {
-            "install-config.yaml" if !has_line("kind:") => Some(Self::Install),
-            "agent-config.yaml" if has_line("kind: AgentConfig") || !has_line("kind:") => Some(Self::Agent),
+            "install-config.yaml" if has_line("baseDomain:") || !source.text.contains("kind") => Some(Self::Install),
+            "agent-config.yaml" if has_line("kind: AgentConfig") || !source.text.contains("kind") => Some(Self::Agent),
             _ => None,
         }
     }

@@ -86,7 +86,8 @@ impl Loader<'_> {
             in_cluster: in_cluster.chain(earlier.iter().flat_map(|set| set.files())).collect(),
             files: self.files,
             synced: self.synced,
-            helm: &self.shared.helm,
+            versions: &self.shared.versions,
+            cache: &self.shared.renderings,
             programs,
         };
         let mut rendering = None;

@@ -1,4 +1,4 @@
-//! What several sets use, and is read once for all of them: `existing` manifests, schemas, the version of Helm.
+//! What several sets use, and is read once for all of them: `existing` manifests, schemas, the renderers' versions.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,7 +9,8 @@ use super::{require_manifests, walk};
 use crate::diagnostic::Severity;
 use crate::kube::target::{Platform, Target, Version};
 use crate::order::applier::is_of_openshift;
-use crate::repository::render::helm::HelmVersion;
+use crate::repository::render::cache::RenderCache;
+use crate::repository::render::program::Versions;
 use crate::repository::sync::Synced;
 use crate::repository::{Error, Files, Settings, snapshot};
 use crate::set::existing::ExistingManifests;
@@ -22,12 +23,13 @@ type Catalogs = FxHashMap<(Target, Vec<PathBuf>), Result<Arc<Catalog>, Error>>;
 pub struct Shared {
     existing: FxHashMap<PathBuf, Result<Arc<ExistingManifests>, Error>>,
     catalogs: Mutex<Catalogs>,
-    pub helm: HelmVersion,
+    pub versions: Versions,
+    pub renderings: RenderCache,
 }
 
 impl Shared {
-    pub fn read<'a>(existing: impl Iterator<Item = &'a PathBuf>, files: &Files) -> Self {
-        let mut shared = Self::default();
+    pub fn read<'a>(existing: impl Iterator<Item = &'a PathBuf>, files: &Files, renderings: RenderCache) -> Self {
+        let mut shared = Self { renderings, ..Self::default() };
         for path in existing {
             shared.existing.entry(path.clone()).or_insert_with(|| read_existing(path, files).map(Arc::new));
         }

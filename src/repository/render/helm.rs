@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use super::cleanup::Scratch;
+use super::mirror::Mirror;
 use super::{Failure, Job, Output, lookup, no_scratch, program, unrendered};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::Diagnostic;
@@ -84,7 +85,7 @@ pub(super) fn template(
     rendering.has_chart = true;
     let outputs = render(job, folder, release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
-    rendering.is_by_helm_3 = job.helm.is_3();
+    rendering.is_by_helm_3 = job.versions.helm().is_some_and(|version| version.starts_with("v3."));
     Ok(outputs)
 }
 
@@ -113,8 +114,7 @@ pub(super) fn render(
     })?;
     rendering.has_staged_dependencies |= staged.is_some();
     let chart = staged.as_ref().map_or(folder.real.as_path(), Scratch::path);
-    let output = program::run(command(job, chart, release))?;
-    let output = output.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))?;
+    let output = run(job, folder, chart, release, &files, rendering)?;
     if !output.succeeded {
         return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
     }
@@ -200,18 +200,67 @@ fn read_chart(files: &Files, folder: &Path, found: &mut ChartFiles, rendering: &
     }
 }
 
-fn command(job: &Job, chart: &Path, release: &Release) -> Command {
-    let version = job.settings.version.unwrap_or(Version::NEWEST);
-    let mut command = Command::new("helm");
-    command.args(["template", &format!("--namespace={}", release.namespace), &format!("--kube-version={version}.0")]);
-    let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
-    command.arg(format!("--api-versions={}", api_versions.join(",")));
-    command.args((!release.skips_crds).then_some("--include-crds"));
-    for path in &release.values {
-        command.arg("--values").arg(Path::new(".").join(path));
+/// `chart` is the folder, or a copy of it with its dependencies.
+fn run(
+    job: &Job,
+    folder: &Folder,
+    chart: &Path,
+    release: &Release,
+    files: &ChartFiles,
+    rendering: &Rendering,
+) -> Result<program::Output, Failure> {
+    /// What a template makes of these differs from run to run.
+    static RANDOM: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\{\{[^}]*(?-u:\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|shuffle|htpasswd|bcrypt|encryptAES)\b)")
+    });
+    let staged = Folder::new(chart).filter(|_| chart != folder.real);
+    let mut mirror = Mirror::new(job.files, staged.as_ref().unwrap_or(folder));
+    mirror.copy_tree(chart);
+    for source in files.values().filter(|source| job.files.buffer(&source.path).is_some()) {
+        mirror.write(&chart.join(source.path.strip_prefix(&folder.given).unwrap_or(&source.path)), source.text.clone());
+        mirror.has_buffers = true;
     }
-    command.args(&release.flags).args(["--", &release.name]).arg(chart);
-    command
+    // The values are beside the chart, where Helm does not take them for a part of it.
+    let copy_of = |index: usize| chart.with_file_name(format!(".values-{index}.yaml"));
+    for (index, path) in release.values.iter().enumerate() {
+        mirror.write(&copy_of(index), job.files.source(path)?.text.clone());
+        mirror.has_buffers |= job.files.buffer(path).is_some();
+    }
+    mirror.is_open |= release.flags.iter().any(|flag| flag.starts_with("--set-file"))
+        || files.values().any(|source| RANDOM.is_match(&source.text));
+
+    let arguments = arguments(job, release);
+    let helm = |chart: &Path, values: Vec<PathBuf>| {
+        let mut command = Command::new("helm");
+        command
+            .arg("template")
+            .args(values.iter().flat_map(|path| [Path::new("--values"), path]))
+            .args(&arguments)
+            .arg(chart);
+        program::run(command)?.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))
+    };
+    let described = || Some([std::slice::from_ref(job.versions.helm()?), &arguments].concat());
+    job.cache.output(described, &mirror, &rendering.secrets, || {
+        if !mirror.has_buffers {
+            return helm(chart, release.values.iter().map(|path| Path::new(".").join(path)).collect());
+        }
+        let written = mirror.to_disk().map_err(no_scratch)?;
+        helm(&written.path(chart), (0..release.values.len()).map(|index| written.path(&copy_of(index))).collect())
+    })
+}
+
+/// All but the values files and the chart.
+fn arguments(job: &Job, release: &Release) -> Vec<String> {
+    let version = job.settings.version.unwrap_or(Version::NEWEST);
+    let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
+    let mut arguments = vec![
+        format!("--namespace={}", release.namespace),
+        format!("--kube-version={version}.0"),
+        format!("--api-versions={}", api_versions.join(",")),
+    ];
+    arguments.extend((!release.skips_crds).then(|| "--include-crds".to_owned()));
+    arguments.extend(release.flags.iter().cloned().chain(["--".to_owned(), release.name.clone()]));
+    arguments
 }
 
 /// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind there.
@@ -230,20 +279,6 @@ fn served(job: &Job, version: Version) -> Vec<String> {
     served.sort_unstable();
     served.dedup();
     served
-}
-
-/// Which Helm is on PATH. It is asked once, and only if there is a chart.
-#[derive(Default)]
-pub struct HelmVersion(OnceLock<bool>);
-
-impl HelmVersion {
-    fn is_3(&self) -> bool {
-        *self.0.get_or_init(|| {
-            let mut command = Command::new("helm");
-            command.args(["version", "--short"]);
-            program::run(command).is_ok_and(|output| output.is_some_and(|output| output.stdout.starts_with("v3.")))
-        })
-    }
 }
 
 /// Helm's log names the hook of an object that it drops, but not the template.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::helm::{self, Release};
 use super::mirror::{Edited, Mirror};
 use super::overrides::{list, list_mut};
-use super::{Failure, Job, build_failed, no_scratch, unrendered};
+use super::{Failure, Job, build_failed, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::repository::folder::Folder;
@@ -26,17 +26,17 @@ const GENERATED: &str = "internal.config.kubernetes.io/helm-generated";
 /// The kustomizations of a build, by their canonical folders. Each comes after those that it lists.
 pub(super) type Kustomizations = [(PathBuf, Layer)];
 
-pub(super) struct Inflater<'a> {
+pub(super) struct Inflater<'a, 'm> {
     pub job: &'a Job<'a>,
     pub folder: &'a Folder,
-    pub mirror: &'a Mirror<'a>,
+    pub mirror: &'a mut Mirror<'m>,
     pub edited: &'a mut Edited,
 }
 
 /// For each file of inflated objects in the mirror, the template or the kustomization that stands for it.
 pub(super) type Origins = FxHashMap<PathBuf, Arc<Source>>;
 
-impl Inflater<'_> {
+impl Inflater<'_, '_> {
     pub fn inflate(&mut self, kustomizations: &Kustomizations, rendering: &mut Rendering) -> Result<Origins, Failure> {
         let mut origins = Origins::default();
         for (index, (base, layer)) in kustomizations.iter().enumerate() {
@@ -52,7 +52,7 @@ impl Inflater<'_> {
                         for file in files {
                             let name = format!(".inflated-{}.yaml", origins.len());
                             let text: String = file.objects.iter().map(marked).collect();
-                            self.mirror.write(&base.join(&name), text).map_err(no_scratch)?;
+                            self.mirror.write(&base.join(&name), text);
                             origins.insert(base.join(&name), self.origin(&file, layer));
                             resources.push(name.into());
                         }

@@ -1,5 +1,5 @@
-//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is touched: a kustomization
-//! in a temporary folder wraps theirs, or, where theirs has to be edited, the build runs in a mirror.
+//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is touched: the build runs
+//! in a mirror, where their kustomization is edited as its controller would, or else wrapped in one of ours.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,6 +24,8 @@ use crate::set::Applier;
 use crate::set::source_map::{Layer, Rendering, is_remote};
 use crate::yaml;
 
+/// The folder of the wrapping kustomization, beside the set's own in the mirror.
+const WRAPPER: &str = ".kubeorder-wrapper";
 const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
 
 /// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
@@ -48,8 +50,7 @@ pub(super) fn build(
     kustomizations.push((folder.real.clone(), own.clone()));
     rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
 
-    let scratch = Scratch::new().map_err(no_scratch)?;
-    let build = Build { job, folder, own: &own, scratch: scratch.path(), is_collected };
+    let build = Build { job, folder, own: &own, is_collected };
     let edited = build.edited(application, rendering)?;
     let is_edited = edited != own.root.to_json();
     let redirects = Redirects::find(job, &kustomizations, &edited, &own.source.whole())?;
@@ -57,7 +58,7 @@ pub(super) fn build(
     {
         build.in_mirror(edited, &kustomizations, &redirects, rendering)?
     } else {
-        build.wrapped(resources, has_remote_base)?
+        build.wrapped(resources, has_remote_base, rendering)?
     };
     if !built.output.succeeded {
         let mut finding = failure(folder, &built.output, &own.source, &absent, rendering)?;
@@ -117,7 +118,6 @@ struct Build<'a> {
     folder: &'a Folder,
     /// The folder's own kustomization.
     own: &'a Layer,
-    scratch: &'a Path,
     is_collected: bool,
 }
 
@@ -147,23 +147,44 @@ impl Build<'_> {
         Ok(kustomization)
     }
 
-    fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool) -> Result<Built, Failure> {
+    fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool, rendering: &Rendering) -> Result<Built, Failure> {
+        let (mut mirror, beside) = (Mirror::new(self.job.files, self.folder), self.folder.real.with_file_name(WRAPPER));
+        for resource in resources {
+            if !mirror.copy(resource) {
+                mirror.fill(resource, &Edited::new());
+            }
+        }
+        mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
+        if mirror.has_buffers || !mirror.is_open && !mirror.has_links {
+            let output = self.run_in(&mirror, &beside, rendering)?;
+            // A mirror that lacks a file fails to build, so one that builds has all that matters.
+            if output.succeeded || mirror.has_buffers {
+                return Ok(Built { output, folder: beside, inflated: Origins::default() });
+            }
+        }
+        let scratch = Scratch::new().map_err(no_scratch)?;
+        let folder = scratch.path().to_owned();
+        std::fs::write(folder.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &folder))
+            .map_err(no_scratch)?;
+        let mut output = self.run(&folder)?;
+        if !output.succeeded && !self.is_collected && !has_remote_base {
+            // The message is then the one that the user would see.
+            output = self.run(&self.folder.real)?;
+        }
+        Ok(Built { output, folder, inflated: Origins::default() })
+    }
+
+    /// A kustomization for `folder` that builds the resources as they are, and asks for their origins.
+    fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> String {
         let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
         let list = if self.own.root["kind"].text() == "Component" { "components" } else { "resources" };
         // kustomize takes no absolute path for a folder.
-        wrapper[list] =
-            resources.iter().map(|path| paths::relative(path, self.scratch).display().to_string()).collect();
+        wrapper[list] = resources.iter().map(|path| paths::relative(path, folder).display().to_string()).collect();
         // Only the outermost kustomization sorts.
         if let Some(options) = self.own.root.get("sortOptions") {
             wrapper["sortOptions"] = options.to_json();
         }
-        std::fs::write(self.scratch.join("kustomization.yaml"), wrapper.to_string()).map_err(no_scratch)?;
-        let mut output = run(self.job, self.scratch, self.is_collected)?;
-        if !output.succeeded && !self.is_collected && !has_remote_base {
-            // The message is then the one that the user would see.
-            output = run(self.job, &self.folder.real, self.is_collected)?;
-        }
-        Ok(Built { output, folder: self.scratch.to_owned(), inflated: Origins::default() })
+        wrapper.to_string()
     }
 
     fn in_mirror(
@@ -179,12 +200,12 @@ impl Build<'_> {
             return Err(build_failed(location, message, "install the chart with a HelmRelease"));
         }
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
-        let (mirror, mut edited) = (Mirror::new(self.scratch), Edited::from([(folder.real.clone(), own)]));
-        let inflated = Inflater { job, folder, mirror: &mirror, edited: &mut edited }.inflate(all, rendering)?;
-        redirects.apply(&mirror, &mut edited)?;
-        let attempt = |edited: &Edited| {
-            mirror.fill(&folder.real, edited).map_err(no_scratch)?;
-            run(job, &mirror.path(&folder.real), self.is_collected)
+        let (mut mirror, mut edited) = (Mirror::new(job.files, folder), Edited::from([(folder.real.clone(), own)]));
+        let inflated = Inflater { job, folder, mirror: &mut mirror, edited: &mut edited }.inflate(all, rendering)?;
+        redirects.apply(&mut mirror, &mut edited)?;
+        let mut attempt = |edited: &Edited| {
+            mirror.fill(&folder.real, edited);
+            self.run_in(&mirror, &folder.real, rendering)
         };
         let mut output = attempt(&edited)?;
         for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
@@ -196,26 +217,40 @@ impl Build<'_> {
                 output = attempt(&edited)?;
             }
         }
-        // What is left of each path is the real one.
-        output.drop_from_log(&self.scratch.to_string_lossy());
         Ok(Built { output, folder: folder.real.clone(), inflated })
     }
-}
 
-/// Plugins, functions and Helm charts are off unless a flag turns them on, and none does.
-fn run(job: &Job, target: &Path, is_collected: bool) -> Result<program::Output, Failure> {
-    for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-        let mut command = Command::new(name);
-        command.arg(verb).arg(target);
-        // Flux lifts the restriction, and Argo CD can be told to.
-        if job.owner.is_some() || job.settings.applier.is_some_and(Applier::is_controller) || is_collected {
-            command.arg("--load-restrictor=LoadRestrictionsNone");
-        }
-        if let Some(output) = program::run(command)? {
-            return Ok(output);
-        }
+    /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
+    fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, Failure> {
+        let Job { cache, versions, .. } = self.job;
+        let described = || Some(vec![versions.kustomize()?.clone(), self.restrictor().unwrap_or_default().to_owned()]);
+        cache.output(described, mirror, &rendering.secrets, || {
+            let written = mirror.to_disk().map_err(no_scratch)?;
+            let mut output = self.run(&written.path(target))?;
+            // What is left of each path is the real one.
+            output.drop_from_log(&written.root().to_string_lossy());
+            Ok(output)
+        })
     }
-    Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
+
+    /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD can be told to.
+    fn restrictor(&self) -> Option<&'static str> {
+        let is_for_controller =
+            self.job.owner.is_some() || self.job.settings.applier.is_some_and(Applier::is_controller);
+        (is_for_controller || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
+    }
+
+    /// Plugins, functions and Helm charts are off unless a flag turns them on, and none does.
+    fn run(&self, target: &Path) -> Result<program::Output, Failure> {
+        for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
+            let mut command = Command::new(name);
+            command.arg(verb).arg(target).args(self.restrictor());
+            if let Some(output) = program::run(command)? {
+                return Ok(output);
+            }
+        }
+        Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
+    }
 }
 
 /// A document of the output without the annotation that was asked for, and the local file that it names.

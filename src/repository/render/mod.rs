@@ -1,6 +1,7 @@
 //! Runs the programs that turn a folder into objects.
 
 pub mod argocd;
+pub mod cache;
 pub mod cleanup;
 #[cfg(test)]
 mod conformance;
@@ -57,7 +58,8 @@ pub struct Job<'a> {
     pub in_cluster: Vec<&'a File>,
     pub files: &'a Files,
     pub synced: &'a Synced,
-    pub helm: &'a helm::HelmVersion,
+    pub versions: &'a program::Versions,
+    pub cache: &'a cache::RenderCache,
     pub programs: Programs,
 }
 

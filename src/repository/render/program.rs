@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::cleanup::{Process, Scratch};
@@ -14,6 +15,7 @@ use crate::set::secrets::Complaint;
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_RENDER_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
+const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(2);
 
 pub struct Output {
@@ -24,6 +26,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn of_success(stdout: String) -> Self {
+        Self { succeeded: true, stdout, stderr: String::new() }
+    }
+
     pub fn drop_from_log(&mut self, text: &str) {
         self.stderr = self.stderr.replace(text, "");
     }
@@ -35,6 +41,33 @@ impl Output {
     /// Whether the program wrote this on its standard error, as a warning or otherwise.
     pub fn logged(&self, text: &str) -> bool {
         self.stderr.contains(text)
+    }
+}
+
+/// What the programs on PATH say that they are. Each is asked once, when it first matters.
+#[derive(Default)]
+pub struct Versions {
+    helm: OnceLock<Option<String>>,
+    kustomize: OnceLock<Option<String>>,
+}
+
+impl Versions {
+    pub fn helm(&self) -> Option<&String> {
+        self.helm.get_or_init(|| version(&["helm", "version", "--short"]).ok()?).as_ref()
+    }
+
+    /// That of `kubectl`, where it stands in.
+    pub fn kustomize(&self) -> Option<&String> {
+        let ask = || version(&["kustomize", "version"]).or_else(|_| version(&["kubectl", "version", "--client"]));
+        self.kustomize.get_or_init(|| ask().ok()?).as_ref()
+    }
+}
+
+/// An error if the program is not on PATH, and None if it does not say.
+fn version(words: &[&str]) -> io::Result<Option<String>> {
+    match capture(Command::new(words[0]).args(&words[1..]), VERSION_TIMEOUT) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error),
+        outcome => Ok(outcome.ok().filter(|output| output.succeeded).map(|output| output.stdout)),
     }
 }
 

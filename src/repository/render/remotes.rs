@@ -42,7 +42,7 @@ impl Redirects {
         self.0.is_empty()
     }
 
-    pub fn apply(&self, mirror: &Mirror, edited: &mut Edited) -> Result<(), Failure> {
+    pub fn apply(&self, mirror: &mut Mirror, edited: &mut Edited) -> Result<(), Failure> {
         for Redirected { folder, kustomization, copies } in &self.0 {
             let kustomization = edited.entry(folder.clone()).or_insert_with(|| kustomization.clone());
             for (index, (url, copy)) in copies.iter().enumerate() {
@@ -51,7 +51,7 @@ impl Redirects {
                 } else {
                     // kustomize reads no file outside the folder of the kustomization that lists it.
                     let path = Path::new(&format!(".remote-{index}")).join(file_name(copy));
-                    std::fs::read(copy).and_then(|text| mirror.write(&folder.join(&path), text)).map_err(no_scratch)?;
+                    mirror.write(&folder.join(&path), std::fs::read(copy).map_err(no_scratch)?);
                     path
                 };
                 replace(kustomization, url, &path_text(&path));

@@ -188,6 +188,7 @@ fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Resul
         paths,
         config: as_they_were(flags.config.as_slice()).pop(),
         no_baseline: true,
+        caches_renderings: flags.caches_renderings,
         programs: Programs::Run,
         layer: Layer { values: as_they_were(&flags.layer.values), ..flags.layer.clone() },
         ..Flags::default()

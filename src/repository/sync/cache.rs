@@ -23,12 +23,8 @@ pub struct Cache {
 impl Cache {
     /// The cache for the lock in `folder`, which is absolute.
     pub fn beside(folder: &Path) -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let vendored = folder.join(VENDORED);
-        let of_user = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        let root = variable(VARIABLE)
-            .or_else(|| of_user().filter(|_| !vendored.is_dir()).map(|caches| caches.join("kubeorder")))
-            .unwrap_or(vendored);
+        let root = variable(VARIABLE).or_else(|| of_user().filter(|_| !vendored.is_dir())).unwrap_or(vendored);
         Self { root: absolute(&root) }
     }
 
@@ -41,6 +37,20 @@ impl Cache {
     pub fn folder(&self, digest: &Digest) -> PathBuf {
         self.root.join(&digest.0)
     }
+}
+
+/// Where renderings are kept. That is never a vendored cache, which is committed.
+pub fn renderings_folder() -> Option<PathBuf> {
+    let root = variable(VARIABLE).filter(|root| !root.ends_with(VENDORED)).or_else(of_user)?;
+    Some(absolute(&root.join("renderings")))
+}
+
+fn of_user() -> Option<PathBuf> {
+    Some(variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")))?.join("kubeorder"))
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// The SHA-256 of the names and contents of a folder's files. Being only hex digits, it is safe in a path.

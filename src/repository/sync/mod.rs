@@ -20,6 +20,7 @@ mod wanted;
 use std::path::{Path, PathBuf};
 
 pub use cache::VENDORED as VENDORED_CACHE;
+pub use cache::{hex, renderings_folder};
 pub use chart::ChartReference;
 pub use run::{Event, Options, Summary, run};
 
