@@ -4,6 +4,8 @@ set -euo pipefail
 # shellcheck source=action/common.sh
 source "$(dirname "$0")/common.sh"
 
+# A folder that is not there is for the check to report.
+(enter_working_directory) >/dev/null || exit 0
 enter_working_directory
 until [[ -f .kubeorder.lock ]]; do
   [[ ! -e .git && $PWD != "$GITHUB_WORKSPACE" && $PWD != / ]] || exit 0

@@ -80,7 +80,8 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let stdout = String::from_utf8(output.stdout).unwrap();
     for event in stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         match event["command"].as_str() {
-            Some("summary") => summary += event["content"].as_str().unwrap(),
+            // A step of a composite action has its summary logged twice.
+            Some("summary") => summary = event["content"].as_str().unwrap().to_owned(),
             Some("error" | "warning" | "notice") => log += event["raw"].as_str().unwrap(),
             _ if event["raw_output"] == true => log += event["msg"].as_str().unwrap(),
             _ => {}
