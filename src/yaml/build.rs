@@ -1,10 +1,10 @@
 //! What the YAML and JSON readers share: limits, and mappings in which the last duplicate wins.
 
-use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
 use super::{DuplicateKey, Entry, Node, SyntaxError, Value};
 use crate::base::limits;
+use crate::base::names::Name;
 use crate::base::source::Span;
 
 /// How much of the limits in `base::limits` one file has used.
@@ -71,7 +71,7 @@ const SMALL_MAPPING: usize = 32;
 #[derive(Default)]
 pub struct MappingBuilder {
     entries: Vec<Entry>,
-    positions: FxHashMap<CompactString, usize>,
+    positions: FxHashMap<Name, usize>,
 }
 
 impl MappingBuilder {

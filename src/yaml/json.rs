@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::build::{Budget, MappingBuilder};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use crate::base::names;
 use crate::base::source::Span;
 
 pub struct Stream {
@@ -100,8 +101,11 @@ impl Reader<'_> {
     fn mapping(&mut self, members: Vec<(&RawValue, &RawValue)>, depth: usize) -> Result<Value, SyntaxError> {
         let mut mapping = MappingBuilder::default();
         for (key, value) in members {
-            let entry =
-                Entry { key: string(key.get()).into(), key_span: self.span(key), value: self.node(value, depth + 1)? };
+            let entry = Entry {
+                key: names::shared(&string(key.get())),
+                key_span: self.span(key),
+                value: self.node(value, depth + 1)?,
+            };
             if let Some((first, second)) = mapping.set(entry) {
                 self.duplicates.push(DuplicateKey::new(&first, second, depth));
             }

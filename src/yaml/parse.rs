@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::{Budget, MappingBuilder};
 use super::dialect::{self, Input};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use crate::base::names;
 use crate::base::panics::catch_panic;
 use crate::base::source::Span;
 
@@ -185,7 +186,7 @@ impl<'a> Builder<'a> {
                 }
                 continue;
             }
-            let entry = Entry { key_span: key.span, key: key_text(key)?, value };
+            let entry = Entry { key_span: key.span, key: names::shared(&key_text(key)?), value };
             if let Some((first, second)) = mapping.set(entry)
                 && !merged_keys.contains(&first.key_span)
             {

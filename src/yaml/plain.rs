@@ -7,6 +7,7 @@ use compact_str::CompactString;
 use rustc_hash::FxHashSet;
 
 use super::{Entry, Node, Value, scalar};
+use crate::base::names;
 use crate::base::source::Span;
 
 /// The fast path gives up at these sizes, well before libyaml or `base::limits` would refuse the input.
@@ -106,7 +107,7 @@ impl<'a> Reader<'a> {
             self.at += length + 1;
             self.nodes += 1;
             let value = self.value(column, depth)?;
-            self.entries.push(Entry { key: key.into(), key_span, value });
+            self.entries.push(Entry { key: names::shared(key), key_span, value });
             if self.column != Some(column) {
                 break;
             }

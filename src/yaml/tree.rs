@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use compact_str::CompactString;
 
+use crate::base::names::Name;
 use crate::base::source::Span;
 
 #[derive(Clone, Debug)]
@@ -27,7 +28,7 @@ pub enum Value {
 
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub key: CompactString,
+    pub key: Name,
     pub key_span: Span,
     pub value: Node,
 }

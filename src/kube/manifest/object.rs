@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
+use crate::base::names::{self, Name};
 use crate::base::source::{Location, Source, Span};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, ObjectName, Rule, Severity};
@@ -27,10 +28,10 @@ pub struct Object {
     pub document: Span,
     /// Whether it is an item of a list, rather than a document of its own.
     pub in_list: bool,
-    pub api_version: CompactString,
-    pub group: CompactString,
-    pub version: CompactString,
-    pub kind: CompactString,
+    pub api_version: Name,
+    pub group: Name,
+    pub version: Name,
+    pub kind: Name,
     /// Empty when the object has none.
     pub name: CompactString,
     /// As written: empty when absent, and not cleared for a cluster-scoped kind.
@@ -50,10 +51,10 @@ impl Object {
             source: Arc::clone(source),
             document,
             in_list: false,
-            api_version: api_version.into(),
-            group: group.into(),
-            version: version.into(),
-            kind: kind.into(),
+            api_version: names::shared(api_version),
+            group: names::shared(group),
+            version: names::shared(version),
+            kind: names::shared(kind),
             name: metadata["name"].text().into(),
             namespace: metadata["namespace"].text().into(),
             built_in_versions: kubernetes::versions(group, kind),

@@ -141,7 +141,7 @@ impl<'a> Gate<'a> {
 /// "Secret shop/db", for a text that names one object.
 pub fn title(object: &Object) -> String {
     // A value that has run into a name makes it invalid, so most objects need no mask.
-    if [&object.kind, &object.namespace, &object.name].iter().all(|name| is_safe_key(name, true)) {
+    if [&*object.kind, &object.namespace, &object.name].iter().all(|name| is_safe_key(name, true)) {
         return object.to_string();
     }
     Gate::default().text(&object.to_string(), [&object.at_name()])

@@ -82,7 +82,7 @@ impl Processor<'_> {
         node.items_mut().iter_mut().for_each(|item| self.fill(item, is_free_text));
         for entry in node.entries_mut() {
             if let Some(Value::String(key)) = self.substitute(&entry.key, entry.key_span, is_free_text) {
-                entry.key = key;
+                entry.key = key.as_str().into();
             }
             self.fill(&mut entry.value, is_free_text || FREE_TEXT.contains(&entry.key.as_str()));
             // A finding about a value may point at its key.

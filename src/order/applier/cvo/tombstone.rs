@@ -4,7 +4,7 @@ use crate::kube::manifest::Object;
 use crate::yaml;
 
 pub fn text(object: &Object) -> String {
-    let [api_version, kind, name] = [&object.api_version, &object.kind, &object.name].map(|text| yaml::string(text));
+    let [api_version, kind, name] = [&*object.api_version, &object.kind, &object.name].map(yaml::string);
     let mut text = format!("apiVersion: {api_version}\nkind: {kind}\nmetadata:\n  name: {name}\n");
     if !object.namespace.is_empty() {
         text += &format!("  namespace: {}\n", yaml::string(&object.namespace));

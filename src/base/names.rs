@@ -1,0 +1,22 @@
+//! Short texts that a large set repeats many thousands of times: the keys of mappings, kinds and API groups.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+pub use arcstr::ArcStr as Name;
+use rustc_hash::FxBuildHasher;
+
+/// Each text has one slot, and takes it from whatever was there. So the table never grows.
+const SLOTS: usize = 4096;
+
+/// The text, most likely in the same allocation as the last time that this thread asked for it.
+pub fn shared(text: &str) -> Name {
+    thread_local!(static RECENT: RefCell<Vec<Name>> = RefCell::new(vec![Name::new(); SLOTS]));
+    RECENT.with_borrow_mut(|recent| {
+        let slot = &mut recent[FxBuildHasher.hash_one(text) as usize % SLOTS];
+        if *slot != text {
+            *slot = text.into();
+        }
+        slot.clone()
+    })
+}
