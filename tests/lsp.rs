@@ -432,6 +432,19 @@ fn a_kustomization_is_built_from_unsaved_buffers() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
+fn a_buffer_may_be_unsaved_when_it_is_opened() {
+    let folder = Folder::new([
+        ("kustomization.yaml", "resources: [settings.yaml, namespace.yaml]\n"),
+        ("namespace.yaml", NAMESPACE),
+        ("settings.yaml", SETTINGS),
+    ]);
+    let mut editor = Editor::start(&folder);
+    editor.open_with("settings.yaml", &SETTINGS.replace("shop", "store"));
+    editor.await_findings(&["missing-namespace settings.yaml"]);
+}
+
+#[test]
 #[ignore = "needs helm"]
 fn a_chart_is_rendered_from_unsaved_values_and_templates() {
     let template = format!("{SETTINGS}data:\n  port: {{{{ .Values.port }}}}\n");

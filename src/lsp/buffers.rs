@@ -9,6 +9,7 @@ use gen_lsp_types::{Position, TextDocumentContentChangeEvent as Change, TextDocu
 use super::convert;
 use crate::base::limits;
 use crate::base::source::Source;
+use crate::repository::Files;
 
 const MARK: char = '\u{feff}';
 
@@ -27,7 +28,10 @@ pub struct Buffer {
 impl Buffer {
     pub fn open(path: &Path, item: TextDocumentItem) -> Self {
         let (source, has_mark) = source(path, item.text);
-        Self { uri: item.uri, version: item.version, source, has_mark, is_unsaved: !path.exists() }
+        // An editor restores unsaved text when it starts, and a user may type before the server is up.
+        let saved = Files::default().source(path);
+        let is_unsaved = !saved.is_ok_and(|saved| saved.text.trim_end().lines().eq(source.text.trim_end().lines()));
+        Self { uri: item.uri, version: item.version, source, has_mark, is_unsaved }
     }
 
     pub fn change(&mut self, version: i32, changes: Vec<Change>) {
