@@ -24,8 +24,10 @@ ADMISSION = "admissionregistration.k8s.io/v1"
 AMOUNTS = {"cpu": ["100m", "250m", 0.5, 1, "2"], "memory": ["64Mi", "128Mi", "512Mi", "1Gi", "2G"]}
 POD_RULES = [
     "object.spec.containers.all(c, has(c.resources.limits))",
-    "object.spec.containers.all(c, !has(c.resources.limits) || !('cpu' in c.resources.limits)"
-    " || quantity(c.resources.limits.cpu).compareTo(quantity('500m')) <= 0)",
+    (
+        "object.spec.containers.all(c, !has(c.resources.limits) || !('cpu' in c.resources.limits)"
+        " || quantity(c.resources.limits.cpu).compareTo(quantity('500m')) <= 0)"
+    ),
     "object.spec.containers.all(c, c.imagePullPolicy == 'Always')",
     "object.spec.volumes.all(v, !has(v.hostPath))",
     "object.metadata.labels.tier == 'web'",

@@ -13,12 +13,14 @@ use crate::kube::needs;
 use crate::order::plan::MemberId;
 use crate::yaml::{Entry, Node};
 
+/// Gives the amount of a resource under `requests` or `limits`, and where that is written.
+type Amounts<'n> = &'n dyn Fn(&str, &str) -> Option<(i128, Span)>;
+
 /// What a bound is put to: a container, a Pod or a claim.
 struct Subject<'n> {
     title: String,
     span: Span,
-    /// The amount of a resource under `requests` or `limits`, and where that is written.
-    amount: &'n dyn Fn(&str, &str) -> Option<(i128, Span)>,
+    amount: Amounts<'n>,
     is_claim: bool,
 }
 
