@@ -61,7 +61,8 @@ pub fn open_with_change(flags: &Flags) -> Result<Repository, repository::Error> 
     Ok(repository)
 }
 
-/// The selected sets that can be read. Only a hook, which runs on any commit, may find nothing to do.
+/// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
+/// on commits that touch no manifest.
 pub fn read<'r>(repository: &'r Repository, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, Error> {
     let sets = progress::during("Reading", &repository.files, || repository.load());
     if sets.is_empty() && !repository.is_narrowed {
@@ -91,7 +92,7 @@ pub fn with_catalogs(repository: &Repository, failures: &mut Failures) -> Result
 }
 
 pub fn report<'s>(repository: &Repository, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
-    // A hook is about the change alone.
+    // With `--changed`, the user asked only about the changed files, so skipped folders are not counted.
     let passed_over = repository.passed_over.iter().filter(|passed| passed.is_unchecked() && !repository.is_narrowed);
     let mut report = Report { passed_over: passed_over.count(), ..Report::default() };
     let mut checked: Vec<_> = checked.into_iter().collect();

@@ -64,7 +64,7 @@ fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         let release = printable_lines(release, " ");
         writeln!(out, "Skipped {release}: the repository does not name its chart in full.")?;
     }
-    // After a failure, that is most likely the cause.
+    // If a fetch failed, that is most likely why these sets do not render, so they are not listed.
     for set in unbuilt.iter().filter(|_| failures.is_empty()) {
         writeln!(out, "Cannot render {}, so it may name more; `kubeorder` says why.", printable_path(set))?;
     }

@@ -50,7 +50,8 @@ fn move_to(found: &mut Diagnostic, place: Location) {
     found.edit = None;
 }
 
-/// The value of the owner that the finding's text is. Of several, the one under the key of the field at fault.
+/// The place in the owner's Helm values that has the same text as the finding. If several do, one whose key is the name
+/// of the faulty field is preferred.
 fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
     let text = found.location.text().trim().trim_matches(['"', '\'']);
     if !found.location.source.is_rendered || found.location.is_previous || text.is_empty() {

@@ -34,7 +34,7 @@ pub struct Draft<'a> {
 
 #[derive(Clone)]
 pub struct DraftFile {
-    /// Its present name, in its folder as that was named at first. A renamed folder does not change it.
+    /// The file's path in this draft, but with the original names of its folders. `Draft::path` applies folder renames.
     pub home: PathBuf,
     pub input: Input,
     /// One for each of its objects.
@@ -176,7 +176,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Each name is vetted alone when it is picked. This vets the paths in which several new names come together.
+    /// Each rename was checked alone against git, SOPS and the config. This checks the paths that combine several, such
+    /// as a renamed file in a renamed folder.
     pub fn all_keep_standing(&self) -> Result<(), String> {
         for (index, file) in self.files.iter().enumerate() {
             let path = self.path(&file.home);

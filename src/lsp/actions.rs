@@ -18,7 +18,8 @@ use crate::fix::disk::{AroundSet, Disk, Worktree};
 use crate::fix::{self, Action, Advice, Change, Obstacle, Surroundings};
 use crate::set::secrets::{self, Gate};
 
-/// Runs after a fix that moves or makes files, of which an editor that watches none would not tell.
+/// The command that reloads the repository after a fix renames or creates files. An editor that does not watch files
+/// would never report those changes.
 pub const RELOAD: &str = "kubeorder.reload";
 
 /// Each cure is tried on the whole set, and a selection may hold any number of findings.

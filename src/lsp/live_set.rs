@@ -24,7 +24,8 @@ use crate::validate::schema::Catalog;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum View {
     Typed,
-    /// The last that was whole, so that other files see no change until there is one.
+    /// The last text whose documents were all complete objects, so that findings in other files do not flicker while
+    /// the user types.
     Steady,
 }
 

@@ -67,7 +67,7 @@ impl Publisher {
     }
 }
 
-/// Where one project lies within another, the inner one has the word on its own files.
+/// Whether `workspace` reports the findings of `file`. Where projects are nested, the innermost one does.
 pub fn speaks_for(workspace: &Workspace, all: &[Workspace], file: &Path) -> bool {
     let around = all.iter().filter(|other| file.starts_with(&other.root));
     around.max_by_key(|other| other.root.as_os_str().len()).is_none_or(|nearest| nearest.root == workspace.root)

@@ -24,7 +24,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The file for which it was opened.
     pub first_file: PathBuf,
-    /// Whether the root is merely where that file lies, which may be above all that the user owns.
+    /// Whether `first_file` is in no project, so that `root` is just its folder. That may be as large as the home
+    /// folder, so only the sets of open files, and those before them, are rendered.
     pub is_makeshift: bool,
     /// What the user sees, each with the check that found it.
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
@@ -48,7 +49,7 @@ pub struct Workspace {
     is_membership_open: bool,
     /// The reading that is under way, and the changed files that it is for.
     reading: Option<(Ticket, Vec<PathBuf>)>,
-    /// The changed files that call for another.
+    /// The changed files for the next reading of the repository. None if no reading is due.
     unread: Option<Vec<PathBuf>>,
 }
 

@@ -52,7 +52,7 @@ fn parents(owned: &[(SetId, &Owner)], entries: &[Entry], reach: &Reach) -> Edges
     let mut edges = Edges::new();
     for &(id, owner) in owned {
         let holders = match owner.parent.and_then(|parent| sets.get(&parent)) {
-            // A hub's objects are not in the cluster that it deploys to.
+            // The parent deploys to another cluster than this owner does, so its objects cannot meet this set's needs.
             Some((_, parent)) if owner.applier != Applier::Helm && parent.has_other_destination(owner) => Vec::new(),
             Some((parent, _)) => vec![*parent],
             None if owner.is_remote() => Vec::new(),

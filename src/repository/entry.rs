@@ -21,7 +21,8 @@ pub struct Entry {
     pub(super) found_as: Option<(Applier, String)>,
     /// Whether its PATHs are copied into one folder before they are applied.
     pub(super) is_merged: bool,
-    /// Whether its owner counts only if the user asks for that applier.
+    /// Whether the owner may not mean this folder: it names only a repository's root, or its applier does not fit the
+    /// folder. Such an owner is used only if the user asks for its applier.
     pub(super) is_doubtful: bool,
     /// The set, if it was built in order to follow the owners in it.
     pub(super) built: OnceLock<Set>,
@@ -73,7 +74,7 @@ impl Entry {
         self.owner.as_ref().is_some_and(|owner| asked.map_or(!self.is_doubtful, |asked| asked == owner.applier))
     }
 
-    /// Has it pass these absolute paths by. A rendering that is done already stands.
+    /// Leaves these absolute paths out of the set. Plain files are walked again, but a finished rendering is kept.
     pub(super) fn skip(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         self.settings.skip.extend(paths);
         self.plain_files.take();

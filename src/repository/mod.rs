@@ -133,7 +133,7 @@ impl Repository {
             reach,
             shared,
         };
-        // Without git's word on what was deleted, any set may have lost a file.
+        // If git cannot list the deleted files, any set may have lost one, so all of them stay selected.
         if let Some(deleted) = flags.changed.then(|| git::deleted_files(&folder)).flatten() {
             let changed: Vec<PathBuf> = flags.paths.iter().map(|path| absolute(path)).chain(deleted).collect();
             let bears_on_all = |file: &PathBuf| {

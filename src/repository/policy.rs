@@ -33,7 +33,7 @@ pub struct Levels {
 pub struct Policy {
     /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
     pub(super) exclude: Arc<GlobSet>,
-    /// The last that speaks of a finding decides.
+    /// The top-level `rules`, then each of `overrides`. The last one that matches a finding's rule and file wins.
     pub(super) levels: Vec<Levels>,
     pub(super) baseline: Option<Baseline>,
 }
@@ -77,7 +77,8 @@ impl Policy {
         let Some(baseline) = &self.baseline else { return Vec::new() };
         let mut is_accepted = baseline.matcher();
         let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
-        // A finding that the config has made milder was accepted as such.
+        // Match at any severity: the baseline has the severity after the config's levels, and these findings have the
+        // one from before.
         let accepted = all.filter(|found| is_accepted(found, Severity::Note));
         // A finding with no object is known by its message, which may name the files of its related places.
         let named =
@@ -95,7 +96,8 @@ impl Policy {
         !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
     }
 
-    /// Whether the finding means that the run could not be done. With a level from the config, it is one like any other.
+    /// Whether the finding ends the run with status 2. If the config sets a level for `unchecked-set`, it counts as an
+    /// ordinary finding instead.
     pub fn is_fatal(&self, found: &Diagnostic) -> bool {
         found.rule == Rule::UncheckedSet && self.level(found).is_none()
     }

@@ -16,11 +16,11 @@ use crate::set::graph::SetId;
 /// What a file is to a set.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
-    /// Its objects are made from it.
+    /// The set's objects are made from the file.
     Manifests,
-    /// It is among its `existing`, `schemas` or Helm values.
+    /// The file is among the set's `existing`, `schemas` or Helm values.
     Settings,
-    /// It holds its Application or Flux Kustomization.
+    /// The file holds the set's owner: an Application, a Flux Kustomization or a HelmRelease.
     Owner,
 }
 

@@ -66,7 +66,8 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
     }
     let top = entries.par_iter().any(|entry| needs_index(entry, files)).then(|| top_folder(&entries)).flatten();
     let index = top.map(|top| Index::new(&top, &spelling, files)).unwrap_or_default();
-    // These say how to apply the sets that the user names, and no others.
+    // The applier, namespace, release name and values are meant for the sets that the user named. The sets that are
+    // found through owners must not inherit them.
     let context = Settings { applier: None, namespace: None, release_name: None, values: Vec::new(), ..defaults };
     let loader = Loader { index: &index, ..loader };
     let mut deployment = deploy::as_written(&loader, &context);

@@ -31,7 +31,7 @@ pub fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Obj
     written.iter().filter(|object| object.group_kind() == built.group_kind()).max_by_key(likeness)
 }
 
-/// What the build added has no place of its own, and gets that of the nearest key that is written.
+/// Copies `built` with the spans of `written`. A node that the build added gets the span of the nearest written key.
 fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
     let value = match &built.value {
         Value::Mapping(entries) => {

@@ -40,7 +40,8 @@ use crate::set::{Applier, Set};
 use pointer::Pointer;
 use resolve::{Located, Target};
 
-/// Owners that go on making new ones are in a loop, which a name with a prefix can hide.
+/// Bounds the nesting of owners. In a loop, a `namePrefix` gives the owner a new name at each level, so `known` would
+/// never see it twice.
 const MOST_LEVELS: usize = 32;
 
 /// What the controllers would deploy.
@@ -102,13 +103,15 @@ struct Follower<'a> {
     deployment: Deployment,
     /// How many of the sets have been searched for owners.
     searched: usize,
-    /// The owners in one folder that nothing deploys are the roots of one cluster.
+    /// Root owners that share a folder are taken to belong to one cluster. The key is that folder, and whether the
+    /// owners are switched off.
     clusters: FxHashMap<(PathBuf, bool), ClusterId>,
     /// The files and folders whose owners nothing deploys.
     switched_off: FxHashSet<&'a Path>,
     /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
     known: FxHashSet<(ClusterId, PathBuf, String, String)>,
-    /// What an owner that no parent's build has shown may yet be given.
+    /// The Flux Kustomizations as they are written. An owner that was not read from its parent's build gets these,
+    /// since one of them may still patch it.
     written_kustomizations: Arc<FluxKustomizations>,
 }
 

@@ -37,7 +37,8 @@ pub struct Located {
     pub path: PathBuf,
     /// The folder that the source's artifact is made from.
     pub root: PathBuf,
-    /// Whether the owner names just the root of some repository, and nothing shows that it means this one.
+    /// Whether the path is only the source's root, which every repository has, and nothing else shows that the source
+    /// is this repository.
     pub is_doubtful: bool,
 }
 
@@ -48,7 +49,8 @@ pub struct Sources {
     remotes: FxHashMap<PathBuf, Vec<String>>,
     /// For each artifact that an ArtifactGenerator makes, the folders that it copies and where to.
     copies: FxHashMap<String, Vec<(PathBuf, PathBuf)>>,
-    /// For each source, how many more of the paths into it exist here than do not, and a root that they start from.
+    /// For each source: the number of owners' paths that exist here minus the number that do not, and the folder that
+    /// the existing ones start from. A positive number suggests that the source is this repository.
     evidence: FxHashMap<String, (isize, Option<PathBuf>)>,
 }
 
@@ -87,7 +89,7 @@ impl Sources {
         sources
     }
 
-    /// Whether a remote of the checkout has the repository's name in `url`. None when that is not known.
+    /// Whether `url` names this repository or a fork of it, going by the checkout's git remotes. None if unknown.
     pub fn is_remote(&self, checkout: &Path, url: &str) -> Option<bool> {
         Some(self.compare(checkout, url))
             .filter(|found| *found != Likeness::Unknown)
@@ -116,7 +118,7 @@ impl Sources {
         let file = absolute(&owner.source.path);
         let root = match (copied, root) {
             (Some(copied), _) => Some(copied.root),
-            // The path in question counts against its own source.
+            // `balance` already counts this missing path as -1, so zero still means that another path was found here.
             (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => Some(root),
             _ => git::repository_root(&file).filter(|_| likeness == Likeness::Same).map(Path::to_owned),
         };
@@ -157,7 +159,8 @@ impl Sources {
                 found => found,
             },
             _ if is_bootstrap => Likeness::Likely,
-            // Anyone's artifact may have a `deploy/`. A longer path is no coincidence.
+            // A one-part path such as `deploy/` could be in anyone's artifact, so finding it here proves nothing. A
+            // longer path is unlikely to match by chance.
             (_, "OCIRepository" | "Bucket", Some(_)) if in_repository(pointer.path().text()).iter().count() < 2 => {
                 let source = source_of(index, owner, pointer).map(|source| compare(&source.spec()["url"]));
                 source.filter(|found| *found != Likeness::Other).map_or(Likeness::Other, |_| Likeness::Unknown)

@@ -67,8 +67,9 @@ fn copied(text: &str) -> Vec<String> {
     sources
 }
 
-/// The build's context is not written down, so the Dockerfile's folder and those above it are tried. A path in a builder
-/// stage is taken for the longest end of it that the context has.
+/// Finds the files that a `COPY` source means. A Dockerfile does not name its build context, so its own folder and
+/// those above it are tried. An absolute path comes from a builder stage, and is matched by its longest suffix that
+/// exists in the repository.
 fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
     let name = Path::new(name.strip_suffix("/*").unwrap_or(name));
     let parts: Vec<_> = name.iter().filter(|part| *part != "/").collect();

@@ -17,7 +17,8 @@ use crate::set::placeholders;
 pub enum Nature {
     /// It is one, or is clearly meant to be: that includes one with a broken header, and a file that cannot be read.
     Manifest,
-    /// Empty, or with only some signs of a manifest. It is a fault among manifests, and nothing by itself.
+    /// Empty, or with only some signs of a manifest. It is checked if its folder has manifests, but does not make the
+    /// folder a set.
     Doubtful,
     /// A program fills it in first.
     Template,
@@ -33,7 +34,7 @@ impl Nature {
 
 pub struct Sniffed {
     pub nature: Nature,
-    /// Those of its documents, each list by itself, since the text is only scanned.
+    /// The `apiVersion` and `kind` values of all its documents. The text is only scanned, so the two are not paired.
     api_versions: Vec<String>,
     kinds: Vec<String>,
 }
@@ -158,7 +159,8 @@ fn has_actions(text: &str) -> bool {
     ["{{", "{%", "${", "<%"].iter().any(|opening| text.contains(opening))
 }
 
-/// Alerts and scripts hold braces too, so they count only where no manifest could have them.
+/// Whether a program fills the file in first. Alerting rules and scripts hold `{{` and `${` too, so those count only in
+/// a name, a namespace or a typed field, or where they make the file invalid.
 fn is_template(file: &File) -> bool {
     let source = &file.source;
     let is_filled_in = |line: &str| has_actions(line) || placeholders::has_likely_word(line);

@@ -1,4 +1,4 @@
-//! Reads and renders one set. Nothing that this module feeds reads a manifest.
+//! Reads and renders one set. The stages after this one read no manifest from disk.
 
 mod applier;
 mod needed;

@@ -21,12 +21,13 @@ use crate::set::owner::Owner;
 use crate::set::source_map::{Recipe, Rendering};
 use crate::set::{Applier, Set};
 
-/// Each is tried for what the one before it did not find.
+/// The passes of the search, in order. The second looks only for what the first did not find.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Search {
     #[default]
     ByName,
-    /// For what decides whether an absence is reported: a chart in the same namespace, or a near miss of the name.
+    /// Looks for sets that decide whether a missing object is reported: those with a chart in its namespace, or with a
+    /// custom resource of its kind, whose name may be a near miss.
     Around,
 }
 
@@ -34,7 +35,7 @@ pub enum Search {
 #[derive(Default)]
 pub struct Unmet {
     search: Search,
-    /// Those of the objects. It has the empty one if any is cluster-scoped.
+    /// The namespaces of the missing objects. The empty string stands for a cluster-scoped one.
     namespaces: FxHashSet<String>,
     api_groups: FxHashSet<String>,
     /// By group and kind.
@@ -98,7 +99,7 @@ impl Unmet {
         if entry.owner.as_ref().is_some_and(|owner| owner.applier == Applier::Flux) {
             entry.plain_paths().filter_map(|(_, path)| Folder::new(path)).for_each(|folder| read(&folder));
         } else if entry.plain_paths().next().is_some() {
-            // Reading plain files costs no more than asking this.
+            // Loading plain files is as cheap as searching them here, so let the set be loaded.
             return true;
         }
         if self.search == Search::Around {
@@ -121,7 +122,8 @@ impl Unmet {
         installed.any(|found| self.api_groups.iter().any(|group| found.package().brings(group)))
     }
 
-    /// A repository may have a hundred synced charts. Each is taken to keep to its namespace, apart from what has none.
+    /// Rendering every synced chart would be slow. So a chart is assumed to create only CRDs, other cluster-scoped
+    /// objects, and objects in its own namespace.
     fn may_be_in_chart(&self, owner: &Owner) -> bool {
         let is_in_reach = |namespace: &String| self.namespaces.contains("") || self.namespaces.contains(namespace);
         !self.api_groups.is_empty() || owner.namespace.as_ref().is_none_or(is_in_reach)

@@ -48,7 +48,7 @@ impl Shared {
     pub fn existing(&self, settings: &Settings) -> Result<Vec<Arc<ExistingManifests>>, Error> {
         let existing = settings.existing.iter().filter_map(|path| self.existing.get(path)).cloned();
         let existing = existing.collect::<Result<Vec<_>, _>>()?;
-        // To check against another release without a word would give findings that the cluster does not.
+        // Silently using another Kubernetes version would report findings that do not hold for this cluster.
         if settings.version.is_none()
             && let Some((snapshot, version)) = last_snapshot(&existing)
             && let Err(problem) = version.parse::<Version>()

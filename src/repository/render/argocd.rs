@@ -180,7 +180,8 @@ impl<'a> Application<'a> {
         Ok(())
     }
 
-    /// From the weakest to the strongest. A file that is named outright has that place, whichever glob matches it.
+    /// The values files, lowest precedence first. A file that `valueFiles` lists by name keeps that position, even if a
+    /// glob matches it too.
     fn values_files(&self, chart: &Path) -> Result<Vec<PathBuf>, Failure> {
         let helm = &self.source["helm"];
         let resolve = |written| Ok((written, self.resolve(written, chart)?));

@@ -69,7 +69,8 @@ impl RenderCache {
             return Ok(Output::of_success(stdout));
         }
         let output = run()?;
-        // What Helm logs of a hook that it drops is a finding, and no log is kept. A half-typed text does not come again.
+        // Two outputs are not cached. Helm's "unknown hook" warning becomes a finding, and the cache keeps no stderr.
+        // Output from an unsaved buffer is unlikely to be needed again.
         if output.succeeded
             && !output.logged("unknown hook")
             && !inputs.has_buffers

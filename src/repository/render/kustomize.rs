@@ -91,7 +91,8 @@ fn owners_layers(job: &Job, application: Option<&Application>) -> Vec<Layer> {
     let mut layers: Vec<Layer> =
         parts.filter_map(|part| Some(layer(&part.source, part.root.get("kustomize")?))).collect();
     if let Some(owner) = job.owner_for(Applier::Flux) {
-        // Its `path` is no file that the build reads, and so the other fields are left out.
+        // Keep only the fields that change the build. `spec.path` in particular would be mistaken for a file that the
+        // kustomization lists.
         let fields = owner.spec.entries().iter().filter(|entry| overrides::FLUX_FIELDS.contains(&entry.key.as_str()));
         let root = yaml::Node { span: owner.spec.span, value: yaml::Value::Mapping(fields.cloned().collect()) };
         layers.extend((!root.entries().is_empty()).then(|| layer(&owner.object.source, &root)));
@@ -168,7 +169,7 @@ impl Build<'_> {
             .map_err(no_scratch)?;
         let mut output = self.run(&folder)?;
         if !output.succeeded && !self.is_collected && !has_remote_base {
-            // The message is then the one that the user would see.
+            // Build again without the wrapper, so that the error is the one that `kustomize build` gives the user.
             output = self.run(&self.folder.real)?;
         }
         Ok(Built { output, folder, inflated: Origins::default() })
@@ -227,7 +228,7 @@ impl Build<'_> {
         cache.output(described, mirror, &rendering.secrets, || {
             let written = mirror.to_disk().map_err(no_scratch)?;
             let mut output = self.run(&written.path(target))?;
-            // What is left of each path is the real one.
+            // Without the temporary folder's prefix, the paths in the log are those of the user's files.
             output.drop_from_log(&written.root().to_string_lossy());
             Ok(output)
         })

@@ -26,7 +26,8 @@ pub(super) struct Mirror<'a> {
     folder: &'a Folder,
     /// By their real paths. A folder has no contents.
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
-    /// Whether the program reads something beyond it: a remote base, or a file by its absolute path.
+    /// Whether the output may depend on more than the mirror holds, such as a remote base, a file named by its absolute
+    /// path, or a random value in a chart. Such an output is not cached.
     pub is_open: bool,
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,

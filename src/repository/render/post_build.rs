@@ -65,7 +65,7 @@ impl<'a> Variables<'a> {
     fn add(&mut self, source: &Arc<Source>, map: &Node, is_readable: bool) {
         for entry in map.entries() {
             let value = entry.value.as_str().filter(|value| is_readable && !value.starts_with("ENC["));
-            // An unknown variable of another Kustomization's may be left in it.
+            // A `${` in a built ConfigMap may be a variable that could not be filled in, so the value is unknown.
             let value = value.filter(|value| !value.contains("${") || !source.is_rendered);
             self.values.insert(entry.key.to_string(), value.map(|value| value.replace('\n', "")));
             let is_name = entry.key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')

@@ -17,7 +17,7 @@ use crate::set::owner::Owner;
 use crate::set::source_map::Rendering;
 use crate::yaml::Node;
 
-/// Helm's limit on the name of a release. Flux shortens a longer one, and ends it with a hash.
+/// Helm's limit on the name of a release. A longer name is only cut here, whereas Flux also ends it with a hash.
 const LONGEST_NAME: usize = 53;
 
 pub(super) fn render(

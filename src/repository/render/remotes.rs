@@ -105,7 +105,7 @@ impl Search<'_> {
     }
 }
 
-/// The cause is that of a base out of reach, so that a baseline which has accepted the one holds for the other.
+/// Uses the same cause as a failed fetch in `kustomize.rs`, so that one baseline entry covers both.
 fn unsynced(remote: &Remote, why: Unsynced) -> Failure {
     unrendered("a remote base cannot be fetched", format!("run `kubeorder sync`: {remote} {why}"))
 }

@@ -136,7 +136,8 @@ impl Repository {
         Ok(Change { relocation: Some(relocation), ..change })
     }
 
-    /// Whether a previous set that is gone went without its owner leaving any set that is still here.
+    /// Whether a removed set needs its own report, because no remaining set shows its owner being removed. That is a
+    /// Flux set with no owner, or an Application that a remaining ApplicationSet no longer generates and will delete.
     fn is_orphan(&self, set: &Set) -> bool {
         let Some(owner) = &set.owner else { return set.applier == Applier::Flux };
         let generator = &owner.object;
