@@ -156,3 +156,16 @@ fn a_manifest_that_is_commented_out_is_listed_as_passed_over() {
     ]);
     assert!(folder.run(&["--list-sets"]).stdout.contains("app/more/b.yaml (commented out of a kustomization)"));
 }
+
+#[test]
+fn a_served_group_is_not_taken_for_a_tools_settings() {
+    let of = |api_version: &str| format!("apiVersion: {api_version}\nkind: Any\nmetadata:\n  name: a\n");
+    let folder = Folder::new([
+        ("flow/a.yaml", of("flowcontrol.apiserver.k8s.io/v1")),
+        ("kapp-controller/a.yaml", of("kappctrl.k14s.io/v1alpha1")),
+        ("settings/kapp.yaml", of("kapp.k14s.io/v1alpha1")),
+        ("settings/kubelet.yaml", of("kubelet.config.k8s.io/v1beta1")),
+        ("settings/server.yaml", of("apiserver.k8s.io/v1alpha1")),
+    ]);
+    assert_eq!(sets(&folder), ["flow", "kapp-controller"]);
+}

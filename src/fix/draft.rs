@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::prefixes::NameFault;
-use super::surroundings::unless;
+use super::surroundings::refuse_if;
 use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
 use crate::kube::manifest::File;
@@ -133,10 +133,10 @@ impl<'a> Draft<'a> {
         let is_stdin =
             file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(repository::STDIN);
         let is_signed = file.input.file.objects.iter().any(|object| object.is_signed_by_sops());
-        unless(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
-            .and(unless(is_stdin, Obstacle::StandardInput))
-            .and(unless(source.undecodable_at.is_some(), Obstacle::Undecodable))
-            .and(unless(is_signed, Obstacle::SignedBySops))
+        refuse_if(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
+            .and(refuse_if(is_stdin, Obstacle::StandardInput))
+            .and(refuse_if(source.undecodable_at.is_some(), Obstacle::Undecodable))
+            .and(refuse_if(is_signed, Obstacle::SignedBySops))
             .and_then(|()| self.surroundings.may_edit(&source.path))
             .map_err(|obstacle| obstacle.about(&source.path))
     }
@@ -146,7 +146,7 @@ impl<'a> Draft<'a> {
         let file = &self.files[index];
         let Origin::Read(source) = &file.origin else { return Ok(()) };
         self.may_edit(index)?;
-        unless(file.input.depth == 0, Obstacle::GivenAsPath)
+        refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
             .and_then(|()| self.surroundings.may_split(&source.path))
             .map_err(|obstacle| obstacle.about(&source.path))
     }
@@ -159,8 +159,8 @@ impl<'a> Draft<'a> {
             Origin::Read(source) => &source.path,
             Origin::SplitOff { .. } | Origin::Generated { .. } => return Ok(()),
         };
-        unless(file.input.depth == 0, Obstacle::GivenAsPath)
-            .and(unless(from.file_name().is_none_or(|name| name.to_str().is_none()), Obstacle::NameNotUnicode))
+        refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
+            .and(refuse_if(from.file_name().is_none_or(|name| name.to_str().is_none()), Obstacle::NameNotUnicode))
             .and_then(|()| self.surroundings.may_rename(from, folder))
             .map_err(|obstacle| obstacle.about(from))
     }

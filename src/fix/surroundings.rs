@@ -139,6 +139,6 @@ impl Obstacle {
 }
 
 /// Refuses with `obstacle` if it applies.
-pub fn unless(applies: bool, obstacle: Obstacle) -> Result<(), Obstacle> {
+pub fn refuse_if(applies: bool, obstacle: Obstacle) -> Result<(), Obstacle> {
     if applies { Err(obstacle) } else { Ok(()) }
 }

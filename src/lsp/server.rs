@@ -175,7 +175,7 @@ impl Server {
         if request.method.starts_with("textDocument/") && !self.is_shut_down {
             let uri = parse(request.params["textDocument"]["uri"].clone());
             self.check()?;
-            if uri.ok().and_then(|uri| self.workspace_of(&convert::path(&uri)?)).is_some_and(Workspace::is_unread) {
+            if uri.ok().and_then(|uri| self.workspace_of(&convert::path(&uri)?)).is_some_and(Workspace::awaits_sets) {
                 self.waiting.push(request);
                 return Ok(());
             }

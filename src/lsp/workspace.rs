@@ -103,7 +103,7 @@ impl Workspace {
         self.unread.get_or_insert_default().extend(changed);
     }
 
-    pub fn is_unread(&self) -> bool {
+    pub fn awaits_sets(&self) -> bool {
         self.is_membership_open
     }
 

@@ -49,7 +49,7 @@ impl Ignores {
 
     /// Adds each of the comma-separated `names`, which are written at `place`.
     fn add(&mut self, names: &str, place: &Location, scope: Span, covers_file: bool) {
-        let names: Vec<&str> = names.split([',', ' ', '\n']).filter(|name| !name.is_empty()).collect();
+        let names: Vec<&str> = names.split([',', ' ', '\t', '\n']).filter(|name| !name.is_empty()).collect();
         if names.is_empty() {
             self.report_invalid(place.clone(), "this ignore names no rule", Rule::advice_for(""));
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::pins::Pins;
 use super::{Worktree, folder_of, real, real_folder};
 use crate::diagnostic::Diagnostic;
-use crate::fix::surroundings::unless;
+use crate::fix::surroundings::refuse_if;
 use crate::fix::{Advice, Difference, Obstacle, Surroundings};
 use crate::repository::Repository;
 use crate::set::Set;
@@ -114,12 +114,12 @@ impl Surroundings for AroundSet<'_> {
 
     fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {
         let metadata = fs::symlink_metadata(file).map_err(|_| Obstacle::NotRegular)?;
-        unless(metadata.is_symlink(), Obstacle::SymbolicLink)?;
-        unless(!metadata.is_file(), Obstacle::NotRegular)?;
-        unless(is_read_only(file), Obstacle::ReadOnly)?;
+        refuse_if(metadata.is_symlink(), Obstacle::SymbolicLink)?;
+        refuse_if(!metadata.is_file(), Obstacle::NotRegular)?;
+        refuse_if(is_read_only(file), Obstacle::ReadOnly)?;
         // An edit replaces the file with a new one, so it writes to the folder, and parts the file from its links.
-        unless(is_read_only(folder_of(file)), Obstacle::InReadOnlyFolder)?;
-        unless(has_other_hard_links(&metadata), Obstacle::HardLinked)
+        refuse_if(is_read_only(folder_of(file)), Obstacle::InReadOnlyFolder)?;
+        refuse_if(has_other_hard_links(&metadata), Obstacle::HardLinked)
     }
 
     /// A set that reads the whole folder gets the new file too. Whatever names the old file would lose the objects.
@@ -129,13 +129,13 @@ impl Surroundings for AroundSet<'_> {
 
     fn may_rename(&self, entry: &Path, folder: &Path) -> Result<(), Obstacle> {
         let folders_left = || entry.ancestors().skip(1).take_while(|above| *above != folder);
-        unless(entry.is_symlink() && folders_left().next().is_some(), Obstacle::SymbolicLinkStaysInFolder)?;
-        unless(is_read_only(folder_of(entry)) || is_read_only(folder), Obstacle::InReadOnlyFolder)?;
-        unless(entry.is_dir() && is_read_only(entry), Obstacle::ReadOnly)?;
+        refuse_if(entry.is_symlink() && folders_left().next().is_some(), Obstacle::SymbolicLinkStaysInFolder)?;
+        refuse_if(is_read_only(folder_of(entry)) || is_read_only(folder), Obstacle::InReadOnlyFolder)?;
+        refuse_if(entry.is_dir() && is_read_only(entry), Obstacle::ReadOnly)?;
         self.require_unreferenced(entry)?;
         self.require_unshared(entry)?;
         // Whatever refers to a folder would lose a file that moves up out of it.
-        unless(folders_left().any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
+        refuse_if(folders_left().any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
     }
 
     fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
@@ -145,7 +145,7 @@ impl Surroundings for AroundSet<'_> {
         // Every file in a folder gets a new path, be it a manifest or a private key.
         for entry in ignore::WalkBuilder::new(old).standard_filters(false).build().flatten() {
             // A submodule is registered under its path.
-            unless(entry.file_name() == ".git", Obstacle::HoldsRepository)?;
+            refuse_if(entry.file_name() == ".git", Obstacle::HoldsRepository)?;
             if let Ok(below) = entry.path().strip_prefix(old)
                 && entry.file_type().is_some_and(|kind| !kind.is_dir())
             {
@@ -160,9 +160,9 @@ impl Surroundings for AroundSet<'_> {
         let differs = |difference| Obstacle::ChangesStanding { new: new.to_owned(), difference };
         let is_ignored = |file| self.disk.worktree.standing(file).map(|standing| standing.is_ignored);
         let policy = &self.disk.repository.policy;
-        unless(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
-        unless(policy.excludes(new), differs(Difference::Exclude))?;
-        unless(is_ignored(new)? && !is_ignored(neighbour)?, differs(Difference::BecomesIgnored))
+        refuse_if(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
+        refuse_if(policy.excludes(new), differs(Difference::Exclude))?;
+        refuse_if(is_ignored(new)? && !is_ignored(neighbour)?, differs(Difference::BecomesIgnored))
     }
 }
 

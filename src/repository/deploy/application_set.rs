@@ -59,7 +59,7 @@ impl Generators<'_> {
     /// One object for each Application.
     fn parameters(&self, generator: &Node) -> Vec<Json> {
         let git = &generator["git"];
-        let is_ours = || self.index.sources.is_remote(self.root, git["repoURL"].text()) != Some(false);
+        let is_ours = || self.index.sources.is_this_repository(self.root, git["repoURL"].text()) != Some(false);
         let mut all = if generator["list"].get("elements").is_some() && generator["list"].get("elementsYaml").is_none()
         {
             generator["list"]["elements"].items().iter().map(Node::to_json).filter(Json::is_object).collect()

@@ -13,6 +13,9 @@ use crate::kube::manifest::Object;
 use crate::repository::load::Loader;
 use crate::set::{Applier, Set, Unseen};
 
+/// The fields of a Flux source's `ref`, in their order of precedence.
+const REF_FIELDS: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "branch"];
+
 /// Adds them to the set.
 pub fn add_dead_ends(set: &mut Set, loader: &Loader) {
     let charts = set.rendering.iter().flat_map(|rendering| &rendering.unrendered_charts);
@@ -53,7 +56,7 @@ fn missing(owner: &Object, pointer: &Pointer, path: &Path, loader: &Loader) -> O
         }
     };
     let revision = match source_of(loader.index, owner, pointer) {
-        Some(source) => source.spec()["ref"].entries().last().map_or("", |entry| entry.value.text()),
+        Some(source) => REF_FIELDS.iter().find_map(|key| source.spec()["ref"][*key].as_str()).unwrap_or_default(),
         None => pointer.source["targetRevision"].text(),
     };
     // Another branch or a tag may have the folder. A generator's element may be meant for a folder that is yet to come.

@@ -90,7 +90,7 @@ impl Sources {
     }
 
     /// Whether `url` names this repository or a fork of it, going by the checkout's git remotes. None if unknown.
-    pub fn is_remote(&self, checkout: &Path, url: &str) -> Option<bool> {
+    pub fn is_this_repository(&self, checkout: &Path, url: &str) -> Option<bool> {
         Some(self.compare(checkout, url))
             .filter(|found| *found != Likeness::Unknown)
             .map(|found| found != Likeness::Other)

@@ -49,14 +49,15 @@ impl Sniffed {
 /// Programs that read their settings from what looks like an object, by the end of their group.
 const TOOLS: &[&str] = &[
     "audit.k8s.io",
-    "apiserver.k8s.io",
     "backstage.io",
     "config.k8s.io",
     "config.kubernetes.io",
     "ctlptl.dev",
     "eksctl.io",
     "k3d.io",
-    "k14s.io",
+    "kapp.k14s.io",
+    "kbld.k14s.io",
+    "vendir.k14s.io",
     "kind.x-k8s.io",
     "kpt.dev",
     "kubeadm.k8s.io",
@@ -66,6 +67,13 @@ const TOOLS: &[&str] = &[
     "scorecard.operatorframework.io",
     "skaffold",
 ];
+
+fn is_of_a_tool(api_version: &str) -> bool {
+    let (group, _) = split_api_version(api_version);
+    let is_within = |tool: &&str| group.strip_suffix(tool).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    // The API server's own settings. The groups below that one, such as flow control's, are served.
+    group == "apiserver.k8s.io" || TOOLS.iter().any(is_within)
+}
 
 pub fn file(path: &Path, files: &Files) -> Sniffed {
     match files.source(path).ok().or_else(|| files.head(path).map(Arc::new)) {
@@ -100,8 +108,7 @@ fn sniff(source: &Arc<Source>) -> Sniffed {
             return Sniffed { nature: nature_of_unparsed(text), api_versions, kinds };
         }
     }
-    let is_a_tools = |version: &String| TOOLS.iter().any(|tool| split_api_version(version).0.ends_with(tool));
-    let is_foreign = !api_versions.is_empty() && api_versions.iter().all(is_a_tools)
+    let is_foreign = !api_versions.is_empty() && api_versions.iter().all(|version| is_of_a_tool(version))
         || api_versions == ["v1"] && kinds == ["Config"]
         || ConfigFile::of(source).is_some();
     let is_blank = || text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#') || line == "---");

@@ -7,6 +7,9 @@ use crate::yaml::{self, Node};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+/// The fields that list manifests and other kustomizations.
+pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];
+
 /// The fields that hold paths, at any depth.
 const PATH_FIELDS: &[&str] = &[
     "resources",

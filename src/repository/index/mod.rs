@@ -134,7 +134,7 @@ impl Index {
 fn walk(root: &Path) -> BTreeMap<PathBuf, Listing> {
     let (sender, not_entered) = mpsc::channel();
     let mut walk = WalkBuilder::new(root);
-    // Only what the repository itself says counts, so that every machine finds the same sets.
+    // The user's global ignores do not count, so that they cannot hide a set that others would find.
     walk.hidden(false).ignore(false).git_global(false).require_git(repository_root(root).is_some());
     walk.filter_entry(move |entry| match file_name(entry.path()) {
         ".git" => false,

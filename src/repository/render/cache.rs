@@ -62,7 +62,7 @@ impl RenderCache {
         secrets: &Secrets,
         run: impl FnOnce() -> Result<Output, Failure>,
     ) -> Result<Output, Failure> {
-        let folder = self.folder.as_ref().filter(|_| !inputs.is_open);
+        let folder = self.folder.as_ref().filter(|_| !inputs.has_outside_inputs);
         let Some(path) = folder.and_then(|folder| Some(folder.join(name(&command()?, inputs)))) else { return run() };
         let texts: Vec<&[u8]> = inputs.entries().filter_map(|(_, contents)| contents).collect();
         if let Some(stdout) = read(&path).and_then(|entry| entry.filled(&texts)) {

@@ -7,18 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::helm::{self, Release};
 use super::mirror::{Edited, Mirror};
-use super::overrides::{list, list_mut};
+use super::overrides::{list, list_mut, remove};
 use super::{Failure, Job, build_failed, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::repository::folder::Folder;
+use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::sync::ChartReference;
 use crate::set::source_map::{Layer, Rendering};
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 
 /// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then drops the annotation.
 const GENERATED: &str = "internal.config.kubernetes.io/helm-generated";
@@ -75,7 +76,7 @@ impl Inflater<'_, '_> {
         let mut inner: Option<&Path> = None;
         kustomizations.iter().find_map(|(base, layer)| {
             let own = self.edited.get(base).cloned().unwrap_or_else(|| layer.root.to_json());
-            let mut listed = ["resources", "bases", "components"].into_iter().flat_map(|key| list(&own[key]));
+            let mut listed = RESOURCE_LISTS.into_iter().flat_map(|key| list(&own[key]));
             let leads_to = |item: &Value, inner| {
                 base.join(item.as_str().unwrap_or_default()).canonicalize().is_ok_and(|path| path == inner)
             };
@@ -178,61 +179,4 @@ fn marked(object: &Object) -> String {
         json["metadata"]["annotations"][GENERATED] = "true".into();
     }
     format!("---\n{json}\n")
-}
-
-fn remove(kustomization: &mut Value, keys: &[&str]) {
-    kustomization.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
-    // kustomize refuses a kustomization that has nothing left.
-    list_mut(kustomization, "resources");
-}
-
-/// A build may fail because it changes an object of a chart that is not at hand. It is then tried again with these.
-#[derive(Clone, Copy)]
-pub(super) enum Leniency {
-    PatchesMayMiss,
-    /// Drops the other fields that fail when they find no object.
-    NothingNeedsATarget,
-}
-
-impl Leniency {
-    /// `read` gives a file that the kustomization names.
-    pub fn apply(self, kustomization: &mut Value, read: &dyn Fn(&str) -> Option<Arc<Source>>) {
-        match self {
-            Self::PatchesMayMiss => {
-                let legacy = list(&kustomization["patchesStrategicMerge"]).iter().map(|item| {
-                    let is_inline = item.as_str().is_some_and(|text| text.contains('\n'));
-                    if is_inline { json!({"patch": item}) } else { json!({"path": item}) }
-                });
-                let with_targets = |patch: Value| {
-                    let in_file = || Some(read(patch["path"].as_str()?)?.text.clone());
-                    let text = patch["patch"].as_str().map(str::to_owned).or_else(in_file);
-                    text.filter(|_| patch["target"].is_null()).and_then(|text| targeted(&text)).unwrap_or(vec![patch])
-                };
-                let patches = legacy.chain(list(&kustomization["patches"]).iter().cloned());
-                kustomization["patches"] = patches.flat_map(with_targets).collect();
-                remove(kustomization, &["patchesStrategicMerge"]);
-            }
-            Self::NothingNeedsATarget => {
-                for key in ["configMapGenerator", "secretGenerator"] {
-                    list_mut(kustomization, key).retain(|generator| !changes_another(generator));
-                }
-                remove(kustomization, &["replicas", "replacements", "vars"]);
-            }
-        }
-    }
-}
-
-fn changes_another(generator: &Value) -> bool {
-    generator["behavior"] == "merge" || generator["behavior"] == "replace"
-}
-
-/// A patch with a `target` may match nothing. None if the text is no strategic merge patch.
-fn targeted(text: &str) -> Option<Vec<Value>> {
-    let documents = yaml::read(text).into_iter().map(|document| document.root.ok());
-    let with_target = |root: Option<Node>| {
-        let root = root?;
-        let target = json!({"kind": root["kind"].as_str()?, "name": regex::escape(root["metadata"]["name"].as_str()?)});
-        Some(json!({"patch": root.to_json().to_string(), "target": target}))
-    };
-    documents.filter(|root| !root.as_ref().is_some_and(Node::is_null)).map(with_target).collect()
 }

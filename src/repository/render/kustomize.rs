@@ -2,14 +2,14 @@
 //! in a mirror, where their kustomization is edited as its controller would, or else wrapped in one of ours.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::argocd::{Application, SourceType};
 use super::cleanup::Scratch;
-use super::helm_charts::{Inflater, Kustomizations, Leniency, Origins};
+use super::helm_charts::{Inflater, Kustomizations, Origins};
+use super::leniency::Leniency;
 use super::mirror::{Edited, Mirror};
 use super::recipe::Reader;
 use super::remotes::Redirects;
@@ -156,7 +156,7 @@ impl Build<'_> {
             }
         }
         mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
-        if mirror.has_buffers || !mirror.is_open && !mirror.has_links {
+        if mirror.has_buffers || !mirror.has_outside_inputs && !mirror.has_links {
             let output = self.run_in(&mirror, &beside, rendering)?;
             // A mirror that lacks a file fails to build, so one that builds has all that matters.
             if output.succeeded || mirror.has_buffers {
@@ -241,16 +241,8 @@ impl Build<'_> {
         (is_for_controller || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
     }
 
-    /// Plugins, functions and Helm charts are off unless a flag turns them on, and none does.
     fn run(&self, target: &Path) -> Result<program::Output, Failure> {
-        for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-            let mut command = Command::new(name);
-            command.arg(verb).arg(target).args(self.restrictor());
-            if let Some(output) = program::run(command)? {
-                return Ok(output);
-            }
-        }
-        Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
+        program::kustomize(target, self.restrictor())
     }
 }
 

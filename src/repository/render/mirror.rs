@@ -28,7 +28,7 @@ pub(super) struct Mirror<'a> {
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
     /// Whether the output may depend on more than the mirror holds, such as a remote base, a file named by its absolute
     /// path, or a random value in a chart. Such an output is not cached.
-    pub is_open: bool,
+    pub has_outside_inputs: bool,
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,
     pub has_buffers: bool,
@@ -51,7 +51,14 @@ impl Written {
 impl<'a> Mirror<'a> {
     /// `folder` is that of the set.
     pub fn new(source: &'a Files, folder: &'a Folder) -> Self {
-        Self { source, folder, entries: BTreeMap::new(), is_open: false, has_links: false, has_buffers: false }
+        Self {
+            source,
+            folder,
+            entries: BTreeMap::new(),
+            has_outside_inputs: false,
+            has_links: false,
+            has_buffers: false,
+        }
     }
 
     pub fn write(&mut self, real: &Path, contents: impl Into<Vec<u8>>) {
@@ -91,7 +98,7 @@ impl<'a> Mirror<'a> {
         {
             match entry {
                 Ok(entry) => _ = self.copy(entry.path()),
-                Err(_) => self.is_open = true,
+                Err(_) => self.has_outside_inputs = true,
             }
         }
     }
@@ -125,13 +132,13 @@ impl<'a> Mirror<'a> {
     fn add_listed(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
         let path = tidy(&folder.join(name));
         if Path::new(name).is_absolute() {
-            self.is_open |= path.exists();
+            self.has_outside_inputs |= path.exists();
             return None;
         } else if self.copy(&path) {
             return None;
         }
         let Ok(real) = path.canonicalize() else {
-            self.is_open |= is_remote(name);
+            self.has_outside_inputs |= is_remote(name);
             return None;
         };
         self.entries.entry(path.clone()).or_insert(None);

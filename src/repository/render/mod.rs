@@ -9,7 +9,9 @@ mod envsubst;
 pub mod flux;
 pub mod helm;
 mod helm_charts;
+mod helm_release;
 mod kustomize;
+mod leniency;
 mod lookup;
 mod mirror;
 mod overrides;
@@ -17,7 +19,6 @@ mod post_build;
 mod post_render;
 pub mod program;
 pub mod recipe;
-mod release;
 mod remotes;
 
 use std::path::Path;
@@ -125,7 +126,7 @@ impl Renderer {
         let folder = &self.folder;
         job.run(folder, argument, rendering, |rendering| match job.owner {
             Some(owner) if owner.applier == Applier::Helm && self.is_helm() => {
-                release::render(job, owner, folder, rendering)
+                helm_release::render(job, owner, folder, rendering)
             }
             _ if let Some(owner) = job.owner_for(Applier::ArgoCd) => {
                 self.render_for(&Application::read(owner, &folder.given, job.files)?, job, rendering)

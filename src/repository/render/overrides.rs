@@ -221,3 +221,9 @@ pub(super) fn list_mut<'a>(kustomization: &'a mut Value, key: &str) -> &'a mut V
     }
     field.as_array_mut().expect("it was made a list")
 }
+
+pub(super) fn remove(kustomization: &mut Value, keys: &[&str]) {
+    kustomization.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
+    // kustomize refuses a kustomization that has nothing left.
+    list_mut(kustomization, "resources");
+}

@@ -35,7 +35,7 @@ pub(super) struct Variables<'a> {
 impl<'a> Variables<'a> {
     /// None if Flux is not known to substitute anything. `own` are the set's own manifests.
     pub fn of(job: &Job<'a>, own: &[&File]) -> Option<Self> {
-        let owner = job.owner.filter(|owner| owner.applier == Applier::Flux)?;
+        let owner = job.owner_for(Applier::Flux)?;
         let post_build = owner.spec.get("postBuild")?;
         let is_complete = !owner.kustomizations.may_gain_post_build;
         let mut variables = Self { owner, values: BTreeMap::new(), bad_names: Vec::new(), is_complete };
@@ -102,7 +102,7 @@ fn named_by<'a>(reference: &Node, namespace: &str, objects: impl Iterator<Item =
 
 /// Each of `built` is one document, as kustomize prints it.
 pub(super) fn apply(job: &Job, built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
-    let Some(owner) = job.owner.filter(|owner| owner.applier == Applier::Flux) else { return built };
+    let Some(owner) = job.owner_for(Applier::Flux) else { return built };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
     let mut report = Report { job, rendering, reported: FxHashSet::default() };
     variables.iter().for_each(|variables| report.bad_names(variables));

@@ -2,8 +2,6 @@
 //!
 //! Follows `internal/postrender/kustomize.go` in fluxcd/helm-controller.
 
-use std::process::Command;
-
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
@@ -20,10 +18,9 @@ const TEMPLATE: &str = "internal.kubeorder/template";
 /// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
 pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Output>, Failure> {
     let is_hook = |object: &Object| object.annotations().get(HELM_HOOK).is_some();
-    let is_kept = |(file, _): &Output| {
-        file.objects.is_empty()
-            || file.objects.iter().any(is_hook)
-            || file.source.path.iter().any(|part| part == "crds")
+    let is_kept = |(file, depth): &Output| {
+        let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
+        !is_template || file.objects.iter().all(is_hook)
     };
     let (mut kept, given): (Vec<Output>, Vec<Output>) = outputs.into_iter().partition(is_kept);
     if given.is_empty() {
@@ -31,7 +28,8 @@ pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Out
     }
     let objects =
         given.iter().enumerate().flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
-    let marked = objects.map(|(at, object)| {
+    let (hooks, objects): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_hook(object));
+    let marked = objects.into_iter().map(|(at, object)| {
         let mut json = object.root.to_json();
         if json["metadata"].is_object()
             && (json["metadata"]["annotations"].is_object() || object.annotations().is_null())
@@ -50,6 +48,9 @@ pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Out
         let text = text.replacen("\nmetadata:\n  annotations:\n  n", "\nmetadata:\n  n", 1);
         texts.entry(at.unwrap_or(0)).or_default().extend(["---\n", &text]);
     }
+    for (at, hook) in hooks {
+        texts.entry(at).or_default().extend(["---\n", hook.source.slice(hook.document), "\n"]);
+    }
     for (at, (file, depth)) in given.into_iter().enumerate() {
         let template = file.source.template().unwrap_or(&file.source).clone();
         let text = texts.remove(&at).unwrap_or_default();
@@ -63,20 +64,10 @@ fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
     let kustomization = json!({"resources": ["helm.yaml"], "patches": settings["patches"].to_json(), "images": settings["images"].to_json()});
     std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;
     std::fs::write(scratch.path().join("kustomization.yaml"), kustomization.to_string()).map_err(no_scratch)?;
-    for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-        let mut command = Command::new(name);
-        command.arg(verb).arg(scratch.path());
-        match program::run(command)? {
-            Some(output) if output.succeeded => return Ok(output.stdout),
-            // The message is not shown, since it may quote any of the chart's objects.
-            Some(_) => {
-                return Err(unrendered(
-                    "its post-renderer fails",
-                    "check that each patch fits the objects of the chart",
-                ));
-            }
-            None => {}
-        }
+    let output = program::kustomize(scratch.path(), None)?;
+    if !output.succeeded {
+        // The message is not shown, since it may quote any of the chart's objects.
+        return Err(unrendered("its post-renderer fails", "check that each patch fits the objects of the chart"));
     }
-    Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
+    Ok(output.stdout)
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -69,6 +70,18 @@ fn version(words: &[&str]) -> io::Result<Option<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(error),
         outcome => Ok(outcome.ok().filter(|output| output.succeeded).map(|output| output.stdout)),
     }
+}
+
+/// Builds a kustomization. Plugins, functions and Helm charts are off unless a flag turns them on.
+pub(super) fn kustomize(target: &Path, flag: Option<&str>) -> Result<Output, Failure> {
+    for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
+        let mut command = Command::new(name);
+        command.arg(verb).arg(target).args(flag);
+        if let Some(output) = run(command)? {
+            return Ok(output);
+        }
+    }
+    Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
 }
 
 /// None when the program is not on PATH.

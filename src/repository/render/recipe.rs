@@ -10,6 +10,7 @@ use crate::kube::manifest::is_secret_kind;
 use crate::repository::Files;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
+use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::index::kustomization::{after_key, file_in, paths_in};
 use crate::set::source_map::{Layer, Patch, Rendering, is_remote};
 use crate::yaml::{self, Node};
@@ -55,7 +56,7 @@ impl<'a> Reader<'a> {
     /// Reads what a layer lists. Its paths start at `base`.
     pub fn layer(&mut self, base: &Path, layer: Layer) {
         let list = |key: &str| layer.root[key].items();
-        for item in ["resources", "bases", "components"].into_iter().flat_map(list) {
+        for item in RESOURCE_LISTS.into_iter().flat_map(list) {
             if let Some(path) = self.locate(base, &layer, item) {
                 self.resource(&path);
             }

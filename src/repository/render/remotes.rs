@@ -10,6 +10,7 @@ use super::mirror::{Edited, Mirror};
 use super::{Failure, Job, build_failed, no_scratch, unrendered};
 use crate::base::paths::{path_text, relative};
 use crate::base::source::{Location, file_name};
+use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::index::kustomization::{after_key, file_in};
 use crate::repository::sync::Unsynced;
 use crate::repository::sync::remote::Remote;
@@ -92,7 +93,7 @@ impl Search<'_> {
         let root = source.and_then(|source| yaml::roots(&source.text).find(Node::is_mapping));
         let Some(root) = root.filter(|_| self.seen.insert(folder.to_owned())) else { return Ok(()) };
         let synced = self.job.synced;
-        let listed = ["resources", "bases", "components"].into_iter().flat_map(|key| root[key].items());
+        let listed = RESOURCE_LISTS.into_iter().flat_map(|key| root[key].items());
         for path in listed.filter_map(|item| folder.join(item.text()).canonicalize().ok()) {
             // kustomize holds a base that it has cloned to the same rule.
             if synced.folder_holding(&path) != synced.folder_holding(folder) {

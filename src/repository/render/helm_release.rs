@@ -49,27 +49,39 @@ pub(super) fn render(
         let path = if owner.is_synced { folder.real.join(file.text()) } else { folder.root().join(file.text()) };
         path.is_file().then(|| release.add_values_file(folder.show(&path)));
     }
-    for reference in spec["valuesFrom"].items() {
-        match (referenced_values(job, object, reference), reference["targetPath"].as_str()) {
-            (Some(text), None) => release.add_values(&text)?,
-            (Some(text), Some(path)) => release.add_values(&at_path(path, &text))?,
-            (None, _) => rendering.lacks_values |= !reference["optional"].is_true(),
-        }
-        if reference["kind"].text() == kind::SECRET.kind {
-            referenced_values(job, object, reference).inspect(|text| rendering.secrets.add_values_file(text.clone()));
-        }
-    }
-    if let Some(values) = spec.get("values").map(|values| values.to_json().to_string()) {
-        // Flux has yet to fill in the variables that are left.
-        rendering.lacks_values |= values.contains("${");
-        release.add_values(&values)?;
-    }
+    add_values(job, object, &mut release, rendering)?;
     job.settings.values.iter().for_each(|path| release.add_values_file(path.clone()));
     let mut outputs = helm::template(job, folder, &release, rendering)?;
     for post_renderer in spec["postRenderers"].items().iter().filter_map(|item| item.get("kustomize")) {
         outputs = post_render::kustomize(outputs, post_renderer)?;
     }
     Ok(outputs)
+}
+
+/// Follows `ChartValuesFromReferences` in fluxcd/pkg: `values` win over `valuesFrom`, unless that has a `targetPath`.
+fn add_values(job: &Job, object: &Object, release: &mut Release, rendering: &mut Rendering) -> Result<(), Failure> {
+    let mut targeted = Vec::new();
+    for reference in object.spec()["valuesFrom"].items() {
+        let Some(text) = referenced_values(job, object, reference) else {
+            rendering.lacks_values |= !reference["optional"].is_true();
+            continue;
+        };
+        match reference["targetPath"].text() {
+            "" => release.add_values(&text)?,
+            // A values file cannot set one item of a list.
+            path if path.contains('[') => rendering.lacks_values = true,
+            path => targeted.push(at_path(path, &text)),
+        }
+        if reference["kind"].text() == kind::SECRET.kind {
+            rendering.secrets.add_values_file(text);
+        }
+    }
+    if let Some(values) = object.spec().get("values").map(|values| values.to_json().to_string()) {
+        // Flux has yet to fill in the variables that are left.
+        rendering.lacks_values |= values.contains("${");
+        release.add_values(&values)?;
+    }
+    targeted.iter().try_for_each(|values| release.add_values(values))
 }
 
 /// The HelmRelease in the output of the set that holds it. None if that was built and has no such object.
@@ -107,7 +119,8 @@ fn referenced_values(job: &Job, release: &Object, reference: &Node) -> Option<St
 /// Values that hold `value` at a path of keys joined by dots. Flux reads it as Helm's `--set` does.
 fn at_path(path: &str, value: &str) -> String {
     let typed = serde_json::from_str(value).ok().filter(|json: &serde_json::Value| json.is_boolean() || json.is_i64());
-    let keys = path.replace("\\.", "\0");
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+    let (value, keys) = (unquoted.unwrap_or(value), path.replace("\\.", "\0"));
     let nested = keys
         .rsplit('.')
         .fold(typed.unwrap_or(value.into()), |inner, key| serde_json::json!({key.replace('\0', "."): inner}));
