@@ -63,12 +63,12 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     // These two ask the schemas.
     diagnostics.extend(admission::check(model, schemas));
     diagnostics.extend(references::unknown_kind::check(model, schemas));
-    // It may have the proof that a finding of another rule lacks.
+    // This runs last because it replaces some findings above: the previous state can prove that an object is gone.
     change::check(model, &mut diagnostics);
     diagnostics
 }
 
-/// What the rules would look for in other sets, given what this one and those before it provide. A key with no
+/// What the rules would look up in other sets, because neither this set nor an earlier one provides it. A key with no
 /// name stands for any object of its kind.
 pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
     let is_open = |link: &&Link<'a>| match link.need.requirement {

@@ -13,7 +13,8 @@ use crate::kube::manifest::SharedObject;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClusterId {
     pub number: usize,
-    /// Whether the roots have been taken out of a kustomization. They may count on any cluster, and none on them.
+    /// Whether the root owners have been taken out of a kustomization, and so are not deployed. Their needs may be met
+    /// by the sets of any cluster, but they provide nothing to other clusters.
     pub is_switched_off: bool,
 }
 

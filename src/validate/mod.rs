@@ -76,7 +76,8 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
     verdict
 }
 
-/// The holder's own schema may describe what it embeds too, and then has found the same.
+/// Adds the findings about embedded objects. The outer object's schema may cover the same fields, so its findings at
+/// the same spans are dropped.
 fn add_embedded(verdict: &mut Verdict, more: Vec<Diagnostic>) {
     if !more.is_empty() {
         let spans: FxHashSet<Span> = more.iter().map(|found| found.location.span).collect();
@@ -104,7 +105,7 @@ fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict: &mu
     }
 }
 
-/// It is given no model, so that its verdict holds for as long as its arguments do.
+/// Takes no `Model` on purpose: the verdict then depends only on these arguments, so `Verdicts` can cache it.
 fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
     let mut verdict = judge(object, crds, terms, target, catalog);
     add_new(&mut verdict, promql::check(object));

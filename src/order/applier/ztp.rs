@@ -58,7 +58,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan
 }
 
-/// An object with no wave gets that of its policy, which is not seen here. It is put where it gives no cause to complain.
+/// An object with no wave gets that of its policy, which is not seen here. To avoid false findings, a Namespace or a
+/// CRD goes first and anything else last.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Wave {
     First,

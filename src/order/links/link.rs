@@ -23,8 +23,8 @@ pub struct Link<'a> {
 }
 
 pub enum Resolution<'a> {
-    /// A member of the set provides it. Where there are several, each cluster uses its earliest, and this is the one of
-    /// the cluster that is worst off.
+    /// A member of the set provides it. If clusters with different profiles or feature sets get different copies, each
+    /// uses the copy with the best timing, and this is the worst of those choices.
     Member {
         provider: Provider<'a>,
         id: MemberId,
@@ -250,7 +250,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Whether the platform gets it from this very set, so that the platform's tables cannot stand in for its manifest.
+    /// Whether this set is the part of the platform that should ship the object. If so, its manifest must be here, even
+    /// though the bundled tables say that clusters have it.
     fn should_bring(&self, presence: Presence) -> bool {
         self.plan.components.contains(&presence.maker)
             || self.plan.is_whole_platform && matches!(presence.arrives, Arrival::RunLevel(_))

@@ -34,7 +34,8 @@ impl<'a> Present<'a> {
         let present = |key: Key<'a>| {
             let copies = || model.providers(key).filter(|copy| !copy.is_generator);
             let own = copies().filter(|copy| copy.member().is_some()).last();
-            // Two sets that name no namespace need not mean the same one.
+            // A namespaced object with no namespace in an earlier set may have landed in another namespace than this
+            // set's objects, so it does not count.
             let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
             let copy = own.or_else(|| copies().find(|copy| copy.origin == Origin::Earlier && has_place))?;
             Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
@@ -115,8 +116,8 @@ impl<'m, 'a> Context<'m, 'a> {
         is_unknown
     }
 
-    /// Words the refusal of a member, or of its Pods. A controller keeps asking for Pods and the applier goes on, so
-    /// theirs is an error only where the applier waits for them.
+    /// Builds the finding that a member, or its Pods, are refused. When a workload's Pods are refused, its controller
+    /// retries and the applier carries on, so that is an error only if the applier waits for the workload.
     pub fn refusal(&self, member: MemberId, is_of_pods: bool, is_certain: bool, span: Span, why: &str) -> Refusal {
         let object = self.model.object(member);
         let is_of_pods = is_of_pods && !object.is(kind::POD);

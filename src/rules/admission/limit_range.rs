@@ -93,7 +93,8 @@ fn in_claim(claim: &Node, item: &Node) -> Option<Breach> {
     )
 }
 
-/// The default makes the Pod invalid.
+/// Finds a container that sets no limit, and requests more than the default limit. The server fills that limit in and
+/// then refuses the Pod.
 fn default_below_request(subject: &Subject, item: &Node) -> Option<Breach> {
     item["default"].entries().iter().find_map(|Entry { key: name, value, .. }| {
         let ((request, span), (limit, at)) = ((subject.amount)("requests", name)?, (subject.amount)("limits", name)?);

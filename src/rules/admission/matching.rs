@@ -106,7 +106,8 @@ impl<'a> Requests<'a> {
         self.all.entry((request.group, request.resource)).or_default().entry(namespace).or_default().push(request);
     }
 
-    /// Adds the updates that a change sends, and gives the others their old objects. One that changes nothing is dropped.
+    /// Adds an UPDATE request for each object that the change modifies, and sets `old` on the other requests where the
+    /// cluster's copy is known. Drops a request whose old and new objects are equal.
     pub fn with_old_objects(mut self, model: &Model<'a>) -> Self {
         for requests in self.all.values_mut().flat_map(BTreeMap::values_mut) {
             let mut changes = Vec::new();

@@ -1,5 +1,5 @@
-//! ResourceQuotas. What the files show to be in a namespace is a lower bound of what it holds, so a quota that this
-//! exceeds is exceeded.
+//! ResourceQuotas. A namespace may hold more than the files show, so the usage counted here is a lower bound: if it
+//! exceeds a quota, so does the real usage.
 //!
 //! Follows `CheckRequest` in k8s.io/apiserver's `pkg/admission/plugin/resourcequota/controller.go`.
 
@@ -18,7 +18,8 @@ use crate::set::graph::Manner;
 use crate::validate::defaults::admitted;
 use crate::yaml::{Entry, Node};
 
-/// The kinds of earlier sets that are counted. Each would need a search of its own.
+/// The kinds whose objects in earlier sets count towards a quota. The list is short because each kind takes a separate
+/// lookup.
 const EARLIER_KINDS: [GroupKind; 7] = [
     kind::CONFIG_MAP,
     kind::DAEMON_SET,
@@ -73,7 +74,8 @@ struct Account<'a> {
     entry: &'a Entry,
     hard: i128,
     used: i128,
-    /// The part that controllers ask for in their own time, so that it may come after a later request.
+    /// The part of `used` that controllers create, such as Pods. They may do so after the applier's next request, so
+    /// this part cannot prove that the request is refused.
     by_controllers: i128,
 }
 
@@ -170,14 +172,15 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         };
         let amounts = self.accounts.iter().map(|account| amount(&account.entry.key)).collect();
         let charge = Charge { amounts, times: pod_count(object), is_for_pods: !object.is(kind::POD) };
-        // A Pod that ends gives back what it took, and a Job gets by with one at a time.
+        // A finished Pod no longer counts towards the quota, and a Job can still complete with one Pod at a time.
         let ends = matches!(pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
         let charge = Charge { times: if ends { charge.times.min(1) } else { charge.times }, ..charge };
         let shortage = self.pay(&charge, lasts && !ends)?;
         judged.map(|member| self.exceeded(member, &charge, shortage))
     }
 
-    /// Takes as much of the charge as fits. If that is not all, returns the account that is short, and how often it fitted.
+    /// Adds as many of the `times` copies as fit, if the object `lasts`. If some do not fit, returns the account that
+    /// runs out and the number of copies that fit.
     fn pay(&mut self, charge: &Charge, lasts: bool) -> Option<Shortage> {
         let asked = charge.amounts.iter().zip(&self.accounts).enumerate().filter(|(_, (amount, _))| **amount > 0);
         let room = asked

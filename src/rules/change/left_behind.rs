@@ -32,7 +32,8 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// A Job is given a new name in order to run again, and a generator gives one to each content of a ConfigMap or Secret.
+/// Whether old copies are expected to stay behind. Authors rename a Job to run it again, and kustomize renames a
+/// generated ConfigMap or Secret whenever its content changes.
 fn is_meant_to_pile_up(model: &Model, object: &Object) -> bool {
     // kustomize writes its hash with these characters alone.
     let is_hash = |suffix: &str| suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte));
@@ -74,7 +75,8 @@ fn lost_edit(model: &Model, member: MemberId, Withheld { why, help, is_created }
         let is_lost = !is_created && is_added(model, model.key(member)) && !model.cluster_has(model.key(member));
         return is_lost.then(|| new.warning(Rule::LeftBehind, new.name_span(), message).help(help));
     };
-    // Labels and annotations are mostly edited for the applier's own sake.
+    // Ignore `metadata`: an edit to labels or annotations is usually an instruction to the applier, and need not reach
+    // the cluster.
     let differs = |entry: &&Entry| !is_envelope(&entry.key) && old.object.root[&*entry.key] != new.root[&*entry.key];
     let key = &new.root.entries().iter().chain(old.object.root.entries()).find(differs)?.key;
     let span_in = |object: &Object| object.root.entry(key).map_or(object.name_span(), |entry| entry.key_span);

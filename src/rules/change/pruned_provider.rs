@@ -1,4 +1,5 @@
-//! The change deletes what a remaining object needs. Without the previous state, the cluster might have had it.
+//! The change deletes an object that a remaining one needs. Without the previous state such a need is only a guess,
+//! since the cluster may have the object. Here the deletion is known.
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::{Requirement, When};
@@ -20,7 +21,7 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
     let (need, position) = (group[0].need, &model.set.position);
     let deleted = |created| Some((created, deletion(model, state, created)?));
     let (rule, (provider, Deletion { actor, condition, .. })) = match need.requirement {
-        // A chart may take a provider over.
+        // A chart that is not rendered here may now create the deleted CRD or object.
         Requirement::Kind { group, .. } if position.may_be_installed(group) => return None,
         Requirement::Object(key) if !key.is_namespace() && position.may_be_unseen(key) => return None,
         Requirement::Kind { group, kind } if model.kinds.crds(group, kind).is_empty() => (

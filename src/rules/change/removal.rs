@@ -75,7 +75,8 @@ impl<'a> Search<'_, 'a> {
         self.visited.insert(set);
         for created in distinct(state, set) {
             let is_root = state.set(set).owner.is_none() && state.sets_of_owner(created).next().is_some();
-            // Nothing tells how a folder of root owners is applied, but the sets of its owners show what is still there.
+            // The files do not show how a folder of root owners is applied. So a root owner counts as still there if
+            // one of the sets that it applied still exists after the change.
             let lives_on = is_root && state.sets_of_owner(created).any(|owned| state.successor(owned).is_some());
             // A tombstone counts, and so does a manifest that the applier now leaves out, or cannot read.
             let is_there = |object: &'a Object| {
@@ -95,7 +96,8 @@ impl<'a> Search<'_, 'a> {
             return;
         }
         for created in distinct(self.state, set) {
-            // A set is applied before the owners that it has lost are pruned, so it takes their objects over in time.
+            // The applier applies this set before it prunes the owners that were removed from it. So an object that
+            // moved from such an owner into this set is adopted before it can be deleted.
             let is_spared = !matches!(created.on_uninstall, Fate::Deleted(deletion) if !deletion.spares_taken_over);
             if !(is_spared && self.model.members_named(created.key()).next().is_some()) {
                 self.add(created, created.on_uninstall, cause);

@@ -143,8 +143,8 @@ impl Field<'_, '_> {
         }
     }
 
-    /// A reworded rule is not told from a stricter one, so only a list of rules that grows counts. A rule on `oldSelf`
-    /// is about updates, and one that names a new field is not about the stored objects.
+    /// Reports a new CEL rule. A reworded rule cannot be told from a stricter one, so the list must have grown. Rules
+    /// that read `oldSelf` or name a newly added field are skipped: they are not about what is stored already.
     fn rules(&mut self, old: &Node, new: &Node) {
         const RULES: &str = "x-kubernetes-validations";
         let (before, after) = (old[RULES].items(), new[RULES].items());

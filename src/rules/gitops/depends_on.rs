@@ -73,7 +73,8 @@ fn cycles<'a>(lookup: &Lookup<'_, 'a>, own: &[&'a Object]) -> Vec<Vec<Edge<'a>>>
             index
         };
         for item in dependencies(from) {
-            // One that is written with no namespace may be a namesake in another.
+            // If the item names a namespace and the target has none yet, the target may be another Kustomization with
+            // the same name. Do not report a cycle through it.
             let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
             if let Some(target) = lookup.target(from, item).filter(is_sure) {
                 edges.push((next, index_of(target), (from, &item["name"])));

@@ -12,7 +12,9 @@ use crate::set::kustomizations::awaits;
 use crate::set::owner::Owner;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    // A kind or a Namespace fails the dry run. Any other object may come late, unless the set is awaited for want of it.
+    // A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only if its set waits
+    // for this one, and this one cannot finish without it: the server refuses the consumer, or the applier waits for
+    // Pods that cannot start.
     let stops_the_set = |link: &&Link| match link.need.requirement {
         Requirement::Kind { .. } => true,
         Requirement::Object(key) if key.is_namespace() => true,

@@ -65,7 +65,7 @@ fn operands_may_need(model: &Model, operator: MemberId, member: MemberId) -> boo
     match object.group_kind() {
         kind::CRD => !model.plan.members[member].is_preinstalled,
         kind::CREDENTIALS_REQUEST => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),
-        // What the operator needs in its own namespace, it names, and `reference-order` checks that.
+        // The operator's Deployment names what it needs in its own namespace, and `reference-order` checks that.
         kind::CONFIG_MAP | kind::SECRET | kind::SERVICE | kind::ROUTE => {
             namespace != model.namespace(operator) && model.creates_namespace(namespace)
         }

@@ -109,7 +109,8 @@ fn reasons(spec: &Node, has_own_ids: bool) -> Reasons {
     reasons
 }
 
-/// The users and groups that may use some other SCC, by their full names. Which SCC it is, is not looked at.
+/// The full names of the users and groups that may use an SCC other than the default. Any such SCC is assumed to admit
+/// the Pod.
 struct Grants(FxHashSet<String>);
 
 impl Grants {

@@ -49,7 +49,8 @@ impl Wait {
         let (waiter, last) = (model.object(self.waiter), *late.last()?);
         let finding = |&id: &MemberId| {
             let object = model.object(id);
-            // Nothing depends on an object that is only waited at, so moving that one is the smallest change.
+            // If the applier waits at a separate status object, such as a ClusterOperator, advise moving that object.
+            // Nothing depends on it, so that is the smallest change.
             let help = if self.is_for_reported_status() {
                 reorder_help(model, last, self.waiter, Move::Second)
             } else {

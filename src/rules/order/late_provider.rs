@@ -45,14 +45,16 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         }
     };
     let report = |mut group: Vec<LateProvider>| {
-        // Of the most severe, the earliest leads: moving the provider before it moves it before the others too.
+        // Report at the earliest of the most severe consumers: moving the provider ahead of that one fixes the later
+        // ones too.
         group.sort_by_key(|late| (std::cmp::Reverse(late.severity), install.place(late.link.consumer)));
         merge_consumers(model, group.iter().map(|late| (late.link, late.finding(model))))
     };
     group_by(late, cause).into_iter().filter_map(report).collect()
 }
 
-/// Whether the cluster that is upgraded is sure to lack the provider. One that the platform has may merely have moved.
+/// Whether the cluster is sure to lack the provider before the upgrade. An object that the platform ships is not
+/// counted as new, since it may only have moved here from another component.
 fn is_new(model: &Model, link: &Link, provider: MemberId) -> bool {
     let is_of_platform = match link.need.requirement {
         Requirement::Kind { group, kind } => model.kinds.of_platform(group, kind).is_some(),

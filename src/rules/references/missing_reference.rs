@@ -111,8 +111,9 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
     }
 }
 
-/// Whether a chart that is not at hand, or the like, installs into the namespace of the missing object. What an owner
-/// needs in order to install anything is not expected to come that way.
+/// Whether something that is not rendered here, such as a remote chart, installs into the namespace of the missing
+/// object and so may create it. Never for what a HelmRelease or a Flux Kustomization refers to: those need their
+/// sources and values before they install anything.
 fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
     let is_in_own =
         || model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace);

@@ -148,14 +148,15 @@ impl Position {
         self.graph.sets.get(self.set).is_some_and(|own| own.follows_installer)
     }
 
-    /// Whether another set installs the operator of an API group, in whatever order. An earlier set's package of which
-    /// nothing is known counts too, for a group of which nothing is known.
+    /// Whether another set installs the operator of this API group, in whatever order. If the installers table does not
+    /// list the group, any unlisted package in an earlier set counts too, since it may be that operator.
     pub fn may_be_installed(&self, group: &str) -> bool {
         self.graph.installers.of(group).any(|set| set != self.set)
             || self.graph.sets.get(self.set).is_some_and(|own| own.follows_unlisted_package) && !is_listed_group(group)
     }
 
-    /// Another set that provides what no earlier one is sure to. Of several, the one that gives least to complain of.
+    /// Finds a provider in another set. Of several, prefers an earlier set, then one whose order the author cannot
+    /// declare, so that the choice leads to the mildest finding.
     pub fn find(&self, requirement: Requirement) -> Option<Found<'_>> {
         let provisions: Vec<&Provision> = match requirement {
             Requirement::Kind { group, kind } => self
@@ -187,7 +188,8 @@ impl Position {
         self.traced(provision, provision.span)
     }
 
-    /// The same, for any part of an object. One of the set's own is left to the set's source map.
+    /// Where the author wrote this span of an object from another set. For an object of this set, returns the span as
+    /// it is: the set's own source map translates it later.
     pub fn written_place(&self, object: &Object, span: Span) -> Location {
         let mut copies = self.other_copies(Key::new(object.group_kind(), "", &object.name));
         let own = copies.find(|provision| std::ptr::eq(&*provision.object, object));
@@ -201,7 +203,8 @@ impl Position {
         traced.unwrap_or(place)
     }
 
-    /// An object with no namespace lands in one that is not known here, which may be the right one.
+    /// The providers of this object in other sets that may share the cluster. An empty namespace on either side matches
+    /// any, since it is not known where such an object lands.
     pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
         let Key { group, kind, namespace, name } = key;
         let candidates = self.graph.indices().map(|Index { objects, .. }| match namespace {
@@ -235,7 +238,8 @@ impl Position {
     fn peer(&self, other: SetId) -> Option<&Owner> {
         let (own, node, order) =
             (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other], &self.graph.order);
-        // What a set gets from one that it creates must have been put there by hand, to get the cluster started.
+        // If this set creates the other set's owner and also needs its objects, someone must have applied those by hand
+        // to start the cluster. No ordering can be asked for.
         let is_own_child = order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
         // An owner that stands outside the repository's tree of owners is applied by hand if at all, and so comes after it.
         let is_stray =

@@ -111,7 +111,8 @@ impl SetOrder {
         while let Some(node) = waiting.pop() {
             let edges = self.edges.edges_directed(node, Direction::Incoming);
             let (sets, joints): (Vec<_>, Vec<_>) = edges.partition(|edge| edge.source().index() < self.followers.len());
-            // A joint that joins no set stands for the one before it.
+            // A joint is a node that only connects edges. If no set leads directly into this one, follow the joints
+            // before it.
             if node.index() == set || sets.is_empty() {
                 waiting.extend(joints.iter().map(|edge| edge.source()));
             }

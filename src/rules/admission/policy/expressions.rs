@@ -38,7 +38,8 @@ struct Expression<'a> {
     /// The item that holds it, with its name or its message.
     item: &'a Node,
     program: Arc<Result<Program, ParseError>>,
-    /// What it mentions of the things that are set between the file and the server.
+    /// The names in the expression that a server, a controller or an applier may set, so that the manifest need not
+    /// show their values.
     unseen: Vec<&'static str>,
 }
 
@@ -118,7 +119,7 @@ impl<'a> Expressions<'a> {
                 _ => Verdict::Denied { span, message: "an expression cannot be evaluated".to_owned() },
             }
         };
-        // One false condition passes the request by, whatever the others give.
+        // If any match condition is false, the policy skips the request, even if another condition fails to evaluate.
         let mut failures = Vec::new();
         for condition in &self.conditions {
             match condition.run(variables, &activation, &mut budget) {

@@ -155,7 +155,8 @@ impl<'a> Bound<'a> {
             Verdict::Unknown { span, cause } => {
                 let message = format!("{policy} is not checked in full: {cause}");
                 let finding = policy.diagnostic(Rule::Admission, Severity::Note, span, message);
-                // A cluster's own policies would draw the note in every set.
+                // Only a policy of this set gets the note. For one that the cluster has already, every set would repeat
+                // it.
                 self.policy.member.map(|_| Outcome::Unchecked(index, Refusal { member, finding, is_final: false }))
             }
             Verdict::Denied { span, message } => {

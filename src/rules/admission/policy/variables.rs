@@ -20,7 +20,7 @@ use crate::yaml::Node;
 
 pub struct Variables {
     values: Vec<(&'static str, Value)>,
-    /// Before it is converted, to look for keys in.
+    /// The object as YAML, before its conversion to a CEL value. `has_key` searches it.
     object: Node,
     /// Whether OpenShift fills in the object's security context.
     pub is_constrained: bool,

@@ -118,7 +118,8 @@ impl<'m, 'a> Application<'m, 'a> {
 
     /// The faults of the Application itself, whatever its source holds.
     fn own_faults(&self) -> Vec<Diagnostic> {
-        // The name alone is the same in each set that reports the Application, whether or not a build gave it more.
+        // Leave the namespace out: a build may add one, and the message must be the same in every set that reports this
+        // Application.
         let subject = format!("{} {}", self.object.kind, self.object.name);
         let mut faults = Vec::new();
         let sources = match self.spec["sources"].items() {
@@ -208,7 +209,8 @@ impl<'m, 'a> Application<'m, 'a> {
         written_spec(self.object).unwrap_or(self.object.spec())
     }
 
-    /// Where the Application has this text. A build may have added it, and then its name stands in.
+    /// The span of this text in the Application. Falls back to the Application's name, since a build may have added the
+    /// text.
     fn span_of(&self, text: &str) -> Span {
         let mut span = None;
         self.written().walk(&mut |node| span = span.or((node.text() == text).then_some(node.span)));

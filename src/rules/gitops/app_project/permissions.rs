@@ -14,7 +14,7 @@ const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 /// The field of the project's `spec` that stands in the way.
 pub type Refusal = Option<&'static str>;
 
-/// An Application names its cluster in one of two ways, and only Argo CD knows the other.
+/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which name.
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
     pub server: Option<&'a str>,

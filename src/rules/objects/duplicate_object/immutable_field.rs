@@ -29,7 +29,8 @@ pub fn change<'a>(
     Some(Diagnostic { formerly: as_released(second, &refused, severity), ..found })
 }
 
-/// The findings that a stored baseline may hold for this refusal.
+/// The findings that kubeorder's first release may have given for this refusal, so that a baseline written by that
+/// release still matches.
 ///
 /// The first release pointed at some value on the way to the one that changes, and gave as the field at most the first
 /// three keys of its path. Where it saw no refusal, it reported the repeated name.

@@ -186,7 +186,8 @@ pub fn ungranted(model: &Model) -> Vec<Diagnostic> {
                         .iter()
                         .any(|it| is_for(it, to.group_kind()) && it["name"].as_str().is_none_or(|name| name == to.name))
         };
-        // The grant lies beside its target, so it is missed only where the target is seen to be made.
+        // A ReferenceGrant is in its target's namespace, and is usually shipped with the target. So report a missing
+        // one only if these files create the target.
         let is_made_here =
             model.providers(to).any(|it| it.member().is_some()) || position.other_copies(to).next().is_some();
         let grant = Key::new(REFERENCE_GRANT, to.namespace, "");

@@ -12,7 +12,8 @@ type Fits = fn(port: &Node, wanted: &Node) -> bool;
 
 const BY_PORT: Fits = |port, wanted| port["port"] == *wanted || port["name"] == *wanted;
 
-/// OpenShift's router goes to the Pods, so a number is theirs. A name in `targetPort` may stand for any number.
+/// OpenShift's router connects straight to the Pods, so a Route's number is compared with the Service's `targetPort`. A
+/// named `targetPort` may stand for any number.
 const BY_TARGET: Fits = |port, wanted| match (wanted.as_int(), port.get("targetPort")) {
     (None, _) => port["name"] == *wanted,
     (Some(_), Some(target)) => target == wanted || target.as_str().is_some(),

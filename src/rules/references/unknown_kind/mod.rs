@@ -63,7 +63,7 @@ fn for_each_object<'a>(
     merge_consumers(model, links.iter().map_while(|&link| Some((link, judge(model.object(link.consumer))?))))
 }
 
-/// The tables of well-known kinds speak only where nothing at hand does.
+/// Looks for a typo of a well-known kind, but only if no CRD, APIService or `--schemas` entry covers the object.
 fn slip<'a>(model: &Model<'a>, schemas: &Catalog, object: &'a Object) -> Option<Diagnostic> {
     let is_accounted_for = model.kinds.any_crd(&object.group, &object.kind).is_some()
         || model.kinds.is_aggregated(&object.group)
@@ -88,7 +88,8 @@ fn undefined_groups<'a>(
     let finding = |links: Vec<&Link<'a>>| {
         let first = links[0];
         let group = &model.object(first.consumer).group;
-        // A slip is reported at its object. Where that is the first, it takes the place of the group's warning.
+        // A typo has its own finding. If it is in the group's first object, where this warning would point, that
+        // finding replaces the warning.
         if slips.contains(&first.consumer)
             || model.set.position.may_be_installed(group)
             || is_in_own_chart(model, group)

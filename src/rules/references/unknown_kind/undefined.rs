@@ -40,7 +40,7 @@ pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], install
     }))
 }
 
-/// The one that brings the group by its name. Failing that, the set's only operator is a fair guess.
+/// The chart or package whose name matches the group. Failing that, the set's only operator is a fair guess.
 fn operator_of<'a>(group: &str, installed: &'a [Installation]) -> Option<&'a Installation> {
     let mut operators = installed.iter().filter(|found| found.is_operator());
     let only = operators.next().filter(|found| operators.next().is_none() && found.may_bring(group));

@@ -32,8 +32,8 @@ fn versions(GroupKind { group, kind }: GroupKind) -> Vec<&'static str> {
     of_catalog.chain(openshift::kind(group, kind).into_iter().flat_map(openshift::Kind::versions)).collect()
 }
 
-/// It is at the kind also where the `apiVersion` is at fault. That is where a baseline holds the finding that this one
-/// replaces: that nothing defines the kind.
+/// Points at `kind` even if `apiVersion` is wrong. This finding replaces "nothing here defines" the kind, which
+/// existing baselines record at `kind`.
 fn finding(object: &Object, help: String) -> Diagnostic {
     let message = format!("{} has no known kind {}", object.api_version, object.kind);
     object.warning(Rule::UnknownKind, object.kind_span(), message).label("not known in this apiVersion").help(help)
