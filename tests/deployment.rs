@@ -206,6 +206,55 @@ fn a_finding_in_a_releases_chart_points_at_its_value() {
     );
 }
 
+/// The plan of a HelmRelease with these fields, whose chart has one template.
+fn plan_of_release(more: &str, template: &str) -> String {
+    let chart = "chart: {spec: {chart: ./crds/chart, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    let spec = format!("spec: {{interval: 1h, {chart}, {more}}}");
+    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: shop, namespace: default", &spec);
+    let values = object("v1", "ConfigMap", "name: values, namespace: default", r#"data: {name: '"targeted"'}"#);
+    let folder = repository(&[
+        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+        ("apps/release.yaml", &(release + &values)),
+        ("crds/chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("crds/chart/templates/a.yaml", template),
+    ]);
+    folder.run(&["plan"]).stdout
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_target_path_wins_over_inline_values() {
+    let from = "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: name, targetPath: name}]";
+    let plan = plan_of_release(&format!("{from}, values: {{name: inline}}"), &settings("'{{ .Values.name }}'"));
+    assert!(plan.contains("ConfigMap default/targeted"), "{plan}");
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_post_renderer_changes_all_but_the_hooks() {
+    let rename = "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
+    let hook = object("v1", "ConfigMap", "name: hook, annotations: {helm.sh/hook: pre-install}", "");
+    let plan = plan_of_release(
+        &format!("postRenderers: [{{kustomize: {{patches: [{rename}]}}}}]"),
+        &(settings("a") + &settings("b") + &hook),
+    );
+    assert!(
+        ["default/patched", "default/b", "hook"].iter().all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
+        "{plan}"
+    );
+}
+
+#[test]
+fn a_tag_counts_before_a_branch_in_either_order() {
+    for reference in ["tag: v1, branch: main", "branch: main, tag: v1"] {
+        let spec = format!("spec: {{interval: 1h, url: '{}', ref: {{{reference}}}}}", common::gitops::URL);
+        let name = "name: flux-system, namespace: flux-system";
+        let source = object("source.toolkit.fluxcd.io/v1", "GitRepository", name, &spec);
+        let folder = repository(&[("cluster/apps.yaml", &(source + &kustomization("apps", "gone", "")))]);
+        assert_eq!(folder.findings(&[]), ["warning missing-reference cluster/apps.yaml"]);
+    }
+}
+
 #[test]
 #[ignore = "needs kustomize"]
 fn a_chart_that_is_not_at_hand_is_counted_and_may_bring_the_kinds_beside_it() {

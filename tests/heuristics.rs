@@ -62,7 +62,7 @@ fn a_program_that_is_given_a_secrets_name_may_create_it() {
 #[test]
 fn a_job_named_for_certificates_may_create_a_secret() {
     assert_eq!(missing_references(reads_secret() + &job("certgen", "") + &may_create_secrets()), ["note"]);
-    assert_eq!(missing_references(reads_secret() + &job("migrate", "") + &may_create_secrets()), ["warning"]);
+    assert_eq!(missing_references(reads_secret() + &job("concert-import", "") + &may_create_secrets()), ["warning"]);
     assert_eq!(missing_references(reads_secret() + &job("certgen", "")), ["warning"]);
 }
 
@@ -241,4 +241,12 @@ fn an_operator_names_a_secret_after_its_resource() {
     };
     assert!(missing_references(reader.clone() + &database("db")).is_empty());
     assert_eq!(missing_references(reader + &database("other")).len(), 1);
+}
+
+#[test]
+fn a_group_that_only_resembles_a_built_in_one_may_be_another_projects() {
+    for (group, severity) in [("networking.gke.io", "warning"), ("networking.k8.io", "error")] {
+        let ingress = object(&format!("{group}/v1"), "Ingress", "name: a", "");
+        expect("", [("a.yaml", ingress)], &[&format!("{severity} unknown-kind a.yaml")]);
+    }
 }

@@ -151,6 +151,12 @@ fn a_tombstone_provides_nothing_and_needs_only_its_kind() {
         &["warning missing-namespace b.yaml"],
     );
     expect(CVO, [("a.yaml", deleted(cart()))], &["warning unknown-kind a.yaml"]);
+    for (plural, severity) in [("carts", "error"), ("cartitems", "warning")] {
+        let name = format!("name: {plural}.shop.example.com");
+        let crd = deleted(object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &name, ""));
+        let files = [("a.yaml", crd), ("b.yaml", plain(namespace("shop") + &cart()))];
+        expect(CVO, files, &[&format!("{severity} unknown-kind b.yaml")]);
+    }
 }
 
 #[test]
@@ -178,7 +184,8 @@ fn a_stub_at_an_earlier_run_level_hangs_upgrades() {
         ("0000_20_shop_app.yaml", plain(namespace("shop") + &deployment("api", "", ""))),
     ];
     assert!(
-        message(files).starts_with("warning: ClusterOperator shop comes before Deployment shop/api: an install heals")
+        message(files)
+            .starts_with("warning: ClusterOperator shop comes before Deployment shop/api: an install recovers")
     );
 }
 

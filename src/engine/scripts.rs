@@ -39,8 +39,8 @@ fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
 fn explain_order(found: &mut Diagnostic) {
     if found.locations().all(|place| Indexed::parse(place.source.file_name()).is_none()) {
         let Some(provider) = found.related.first().map(|related| related.location.path().display()) else { return };
-        let help =
-            format!("if a script applies {provider} first, name it in --existing, or under `existing` in the config");
+        let entry = format!("existing: [{{path: {}}}]", serde_json::Value::from(provider.to_string()));
+        let help = format!("if a script applies that first, add `{entry}` to ./.kubeorder.yaml");
         add_help(found, &help);
     }
 }

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod pod_security;
 mod policies;
 mod resources;
 mod routes;

@@ -112,7 +112,7 @@ fn what_looks_like_a_placeholder_names_the_config_that_settles_it() {
 
 #[test]
 fn the_line_that_an_order_error_offers_cures_it() {
-    let folder = Folder::new([("deploy/map.yaml", config_map("a")), ("deploy/ns.yaml", namespace("shop"))]);
+    let folder = Folder::new([("deploy/map.yaml", config_map("a")), ("deploy/ns,1.yaml", namespace("shop"))]);
     let report = folder.json(&[]);
     let line = report["diagnostics"][0]["help"].as_str().unwrap().rsplit('`').nth(1).unwrap();
     folder.write(".kubeorder.yaml", format!("version: 1\n{line}\n"));

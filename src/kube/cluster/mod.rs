@@ -4,7 +4,7 @@ pub mod catalog;
 pub mod kubernetes;
 pub mod openshift;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Namespaced,
     Cluster,

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::context::pod_count;
 use super::webhook::Webhook;
 use crate::kube::cluster::Scope;
 use crate::kube::kind;
@@ -91,7 +92,7 @@ impl<'a> Requests<'a> {
                 labels: &template["metadata"]["labels"],
                 ..own
             };
-            if !object.is(kind::POD) {
+            if !object.is(kind::POD) && pod_count(object) > 0 {
                 add((CORE, "pods"), pods);
             }
             if object.is_deployment() {

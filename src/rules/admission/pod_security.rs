@@ -2,11 +2,12 @@
 //!
 //! Follows the `check_*.go` files in Kubernetes' `staging/src/k8s.io/pod-security-admission/policy`.
 
+use super::context::Context;
 use crate::base::source::Span;
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
 use crate::kube::needs::{self, Key};
-use crate::kube::target::Platform;
+use crate::kube::target::{Platform, Version};
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::yaml::Node;
@@ -27,19 +28,22 @@ const BASELINE_CAPABILITIES: [&str; 13] = [
     "SETUID",
     "SYS_CHROOT",
 ];
-const SAFE_SYSCTLS: [&str; 12] = [
-    "kernel.shm_rmid_forced",
-    "net.ipv4.ip_local_port_range",
-    "net.ipv4.ip_local_reserved_ports",
-    "net.ipv4.ip_unprivileged_port_start",
-    "net.ipv4.ping_group_range",
-    "net.ipv4.tcp_fin_timeout",
-    "net.ipv4.tcp_keepalive_intvl",
-    "net.ipv4.tcp_keepalive_probes",
-    "net.ipv4.tcp_keepalive_time",
-    "net.ipv4.tcp_rmem",
-    "net.ipv4.tcp_syncookies",
-    "net.ipv4.tcp_wmem",
+/// Each with the minor version from which it counts as safe.
+const SAFE_SYSCTLS: [(&str, u8); 14] = [
+    ("kernel.shm_rmid_forced", 0),
+    ("net.ipv4.ip_local_port_range", 0),
+    ("net.ipv4.ip_local_reserved_ports", 27),
+    ("net.ipv4.ip_unprivileged_port_start", 0),
+    ("net.ipv4.ping_group_range", 0),
+    ("net.ipv4.tcp_fin_timeout", 29),
+    ("net.ipv4.tcp_keepalive_intvl", 29),
+    ("net.ipv4.tcp_keepalive_probes", 29),
+    ("net.ipv4.tcp_keepalive_time", 29),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_rmem", 32),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
+    ("net.ipv4.tcp_syncookies", 0),
+    ("net.ipv4.tcp_wmem", 32),
 ];
 const SELINUX_TYPES: [&str; 5] = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
 const RESTRICTED_VOLUMES: [&str; 10] = [
@@ -68,16 +72,23 @@ impl Violations {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    model.plan.created().filter_map(|(member, _)| refusal(model, member)).collect()
+    let context = Context::new(model);
+    model.plan.created().filter_map(|(member, _)| refusal(&context, member)).collect()
 }
 
-fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let object = model.object(member);
+fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
+    let (model, object) = (context.model, context.model.object(member));
     let template = needs::pod_template(object)?;
-    let namespace = model.manifest_at(Key::of_namespace(model.namespace(member)), member)?;
+    let key = Key::of_namespace(model.namespace(member));
+    let namespace = model.manifest_at(key, member)?;
     let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
+    // A label that is added to an existing Namespace leaves its running Pods alone.
+    let is_later = |id| std::ptr::eq(model.object(id), namespace) && model.plan.install().precedes(member, id);
+    if object.is(kind::POD) && model.cluster_has(key) && model.members_named(key).any(is_later) {
+        return None;
+    }
     let (spec, mut violations) = (&template["spec"], Violations::default());
-    baseline(template, &mut violations);
+    baseline(template, model.set.target.version, &mut violations);
     if level.text() == "restricted" {
         restricted(spec, &mut violations);
         // OpenShift fills these in from the Pod's security context constraint before the check.
@@ -85,15 +96,14 @@ fn refusal(model: &Model, member: MemberId) -> Option<Diagnostic> {
             restricted_omissions(spec, &mut violations);
         }
     }
+    violations.0.retain(|(span, _)| !model.is_unknown(object, *span));
     let ((span, change), others) = violations.0.split_first()?;
     // The label can pin an older version of the standard, and a cluster can exempt the Pod.
     let is_pinned =
         namespace.labels().get(&format!("{ENFORCE}-version")).is_some_and(|version| version.text() != "latest");
-    let stops_applier = object.is(kind::POD) || model.plan.install().wait_for(member).is_some();
-    let severity = if stops_applier && !is_pinned { Severity::Error } else { Severity::Warning };
-    let subject = if object.is(kind::POD) { format!("{object} is") } else { format!("the Pods of {object} are") };
-    let message = format!("{subject} refused: the Namespace enforces the {} Pod Security level", level.text());
-    let diagnostic = (object.diagnostic(Rule::PodSecurity, severity, *span, message).label(*change))
+    let why = format!(": the Namespace enforces the {} Pod Security level", level.text());
+    let refused = context.refusal(member, true, !is_pinned, *span, &why).finding;
+    let diagnostic = (Diagnostic { rule: Rule::PodSecurity, ..refused }.label(*change))
         .related(namespace.at(level.span), "enforced here")
         .help("make these changes, or lower the level of the Namespace");
     Some(diagnostic.related_all(others.iter().map(|(span, change)| (object.at(*span), *change))))
@@ -104,7 +114,7 @@ fn contexts(spec: &Node) -> impl Iterator<Item = &Node> {
     std::iter::once(spec).chain(needs::containers(spec)).map(|holder| &holder["securityContext"])
 }
 
-fn baseline(template: &Node, found: &mut Violations) {
+fn baseline(template: &Node, version: Version, found: &mut Violations) {
     let spec = &template["spec"];
     for key in ["hostNetwork", "hostPID", "hostIPC"] {
         found.add(spec[key].is_true(), &spec[key], "do not share the host's namespaces");
@@ -116,7 +126,8 @@ fn baseline(template: &Node, found: &mut Violations) {
         found.add(port["hostPort"].as_int().is_some_and(|number| number != 0), &port["hostPort"], "use no host port");
     }
     for sysctl in spec["securityContext"]["sysctls"].items() {
-        found.add(!SAFE_SYSCTLS.contains(&sysctl["name"].text()), &sysctl["name"], "set only safe sysctls");
+        let is_safe = |&(name, since): &(&str, u8)| name == sysctl["name"].text() && version.minor >= since;
+        found.add(!SAFE_SYSCTLS.iter().any(is_safe), &sysctl["name"], "set only safe sysctls");
     }
     let annotations = template["metadata"]["annotations"].entries().iter();
     for profile in annotations.filter(|entry| entry.key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
@@ -150,7 +161,7 @@ fn restricted(spec: &Node, found: &mut Violations) {
         let is_other = volume.entries().iter().any(|entry| {
             !RESTRICTED_VOLUMES.contains(&entry.key.as_str()) && entry.key != "hostPath" && entry.value.is_mapping()
         });
-        found.add(is_other, &volume["name"], "reach this storage through a claim");
+        found.add(is_other, &volume["name"], "use a PersistentVolumeClaim in place of this volume type");
     }
     let is_root_the_hosts = spec["hostUsers"].as_bool() != Some(false);
     for context in contexts(spec) {

@@ -157,7 +157,7 @@ fn left_behind(model: &Model, webhook: &Webhook, blocked: &[Request]) -> Option<
     let (first, others) = blocked.split_first()?;
     let (object, key) = (model.object(first.member), webhook.service_key());
     let message = format!(
-        "the cluster's {} will block {}: it calls {key}, and no working one is in sight",
+        "the cluster's {} will block {}: it calls {key}, which is missing or broken here and in --existing",
         webhook.title(),
         first.subject(model)
     );

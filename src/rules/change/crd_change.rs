@@ -1,6 +1,6 @@
 //! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
 
-use super::schema_changes::{self, Breakage, Effect, version};
+use super::schema_changes::{self, Breakage, Harm, version};
 use super::{MOST_NAMED, some_of};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::Object;
@@ -57,17 +57,17 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
         let mut broken = schema_changes::between(before, own);
         // The status is written by the controller that comes with the CRD.
         let is_of_status = |found: &Breakage| found.path.split(['.', '[']).next() == Some("status");
-        broken.retain(|found| !is_of_status(found) && (reports_drops || found.effect != Effect::Dropped));
-        broken.sort_by_key(|found| found.effect == Effect::Tightened);
+        broken.retain(|found| !is_of_status(found) && (reports_drops || found.effect != Harm::Dropped));
+        broken.sort_by_key(|found| found.effect == Harm::Tightened);
         let first = broken.first()?;
 
         let named = some_of(broken.iter().map(describe));
         let (outcome, help) = match first.effect {
-            Effect::Dropped | Effect::Closed => (
+            Harm::Dropped | Harm::Closed => (
                 "stored objects lose data",
                 "keep the field until no object uses it, or make the change in a new version",
             ),
-            Effect::Tightened => (
+            Harm::Tightened => (
                 "stored objects may no longer be valid",
                 "bring the stored objects into line first, or make the change in a new version",
             ),

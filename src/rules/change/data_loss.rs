@@ -41,7 +41,7 @@ fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
     let names = some_of(group.iter().map(|removed| removed.created.object.to_string()));
     let loss = if group.len() == 1 { lost_with(first)? } else { "what they hold" };
     let outcome = match group[0].moved_to {
-        Some(_) => format!("has {actor} delete {names}, with {loss}, unless another set happens to take over first"),
+        Some(_) => format!("has {actor} delete {names}, with {loss}, unless the set that takes over is applied first"),
         None => format!("has {actor} delete {names}, with {loss}"),
     };
     let found = reporter.of_owner(group, &outcome)?;

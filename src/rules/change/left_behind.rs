@@ -71,7 +71,7 @@ fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
 fn lost_edit(model: &Model, member: MemberId, Withheld { why, help, is_created }: Withheld) -> Option<Diagnostic> {
     let new = model.object(member);
     let Some(old) = Old::previous(model, member) else {
-        let message = format!("{new} is new, and never reaches a cluster that has the rest, since {why}");
+        let message = format!("{new} is new, and an upgrade will not create it, since {why}");
         let is_lost = !is_created && is_added(model, model.key(member)) && !model.cluster_has(model.key(member));
         return is_lost.then(|| new.warning(Rule::LeftBehind, new.name_span(), message).help(help));
     };

@@ -11,7 +11,7 @@ const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxPropert
 pub struct Breakage {
     /// The field of the custom resource, with `[]` for any item of a list or value of a map.
     pub path: String,
-    pub effect: Effect,
+    pub effect: Harm,
     /// The rest of a sentence about the field: "is now required".
     pub what: String,
     pub old: Span,
@@ -19,7 +19,7 @@ pub struct Breakage {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
+pub enum Harm {
     /// The field is gone, and the server prunes its value.
     Dropped,
     /// The server prunes the fields within it that the schema does not name.
@@ -64,7 +64,7 @@ impl Field<'_, '_> {
                 None if keeps_unknown || manifest::is_envelope(&path) => {}
                 None => self.found.push(Breakage {
                     path,
-                    effect: Effect::Dropped,
+                    effect: Harm::Dropped,
                     what: "is dropped".to_owned(),
                     old: field.key_span,
                     new: self.new.key_span,
@@ -82,10 +82,10 @@ impl Field<'_, '_> {
         let (was, is) = (type_of(old), type_of(new));
         let is_widened = matches!((was, is), ("integer", "number") | ("integer" | "string", INT_OR_STRING) | (_, ANY));
         if was != is && !is_widened {
-            return self.add(Effect::Tightened, "type", format!("changes its type from {was} to {is}"));
+            return self.add(Harm::Tightened, "type", format!("changes its type from {was} to {is}"));
         }
         if old[PRESERVE].is_true() && !new[PRESERVE].is_true() && new.get("additionalProperties").is_none() {
-            self.add(Effect::Closed, PRESERVE, "no longer keeps unknown fields".to_owned());
+            self.add(Harm::Closed, PRESERVE, "no longer keeps unknown fields".to_owned());
         }
         for name in new["required"].items().iter().filter(|name| !old["required"].items().contains(name)) {
             // A default is filled in whenever a stored object is read.
@@ -94,7 +94,7 @@ impl Field<'_, '_> {
                 let (path, what) = (self.below(name.text()), "is now required".to_owned());
                 self.found.push(Breakage {
                     path,
-                    effect: Effect::Tightened,
+                    effect: Harm::Tightened,
                     what,
                     old: self.old.key_span,
                     new: name.span,
@@ -114,12 +114,12 @@ impl Field<'_, '_> {
                 number(&old[keyword]).or((keyword != "minimum" && LOWER_BOUNDS.contains(&keyword)).then_some(0.0));
             let is_lower = LOWER_BOUNDS.contains(&keyword);
             if before.is_none_or(|before| if is_lower { limit > before } else { limit < before }) {
-                self.add(Effect::Tightened, keyword, format!("now has `{keyword}: {limit}`"));
+                self.add(Harm::Tightened, keyword, format!("now has `{keyword}: {limit}`"));
             }
         }
         for (keyword, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
             if new[keyword].is_true() && !old[keyword].is_true() && new[bound] == old[bound] {
-                self.add(Effect::Tightened, keyword, format!("now has `{keyword}`"));
+                self.add(Harm::Tightened, keyword, format!("now has `{keyword}`"));
             }
         }
     }
@@ -128,18 +128,18 @@ impl Field<'_, '_> {
         let members = new["enum"].items();
         match old["enum"].items().iter().find(|member| !members.contains(member)) {
             _ if members.is_empty() => {}
-            Some(lost) => self.add(Effect::Tightened, "enum", format!("no longer takes {}", lost.to_json())),
-            None if old.get("enum").is_none() => self.add(Effect::Tightened, "enum", "now has an `enum`".to_owned()),
+            Some(lost) => self.add(Harm::Tightened, "enum", format!("no longer takes {}", lost.to_json())),
+            None if old.get("enum").is_none() => self.add(Harm::Tightened, "enum", "now has an `enum`".to_owned()),
             None => {}
         }
         // Whether one pattern takes all that another does is not worked out.
         for keyword in ["pattern", "multipleOf"] {
             if new.get(keyword).is_some() && new[keyword] != old[keyword] {
-                self.add(Effect::Tightened, keyword, format!("has a new `{keyword}`"));
+                self.add(Harm::Tightened, keyword, format!("has a new `{keyword}`"));
             }
         }
         if new["type"].text() == "string" && new.get("format").is_some() && new["format"] != old["format"] {
-            self.add(Effect::Tightened, "format", "has a new `format`".to_owned());
+            self.add(Harm::Tightened, "format", "has a new `format`".to_owned());
         }
     }
 
@@ -157,11 +157,11 @@ impl Field<'_, '_> {
                 && !added_fields().any(|field| text.contains(field.key.as_str()))
         };
         if after.len() > before.len() && after.iter().any(is_new_limit) {
-            self.add(Effect::Tightened, RULES, "has a new rule".to_owned());
+            self.add(Harm::Tightened, RULES, "has a new rule".to_owned());
         }
     }
 
-    fn add(&mut self, effect: Effect, keyword: &str, what: String) {
+    fn add(&mut self, effect: Harm, keyword: &str, what: String) {
         let [old, new] = [self.old, self.new].map(|field| field.value.entry(keyword).unwrap_or(field).key_span);
         self.found.push(Breakage { path: self.path.clone(), effect, what, old, new });
     }

@@ -96,8 +96,8 @@ fn shown<'a>(object: &Object, side: &'a Side) -> Option<&'a str> {
 fn help(new: &Object, refused: &Refused) -> String {
     match &refused.refusals[0].cause {
         Cause::LeftBehind(field) if refused.updating.merge == Merge::ServerSide => format!(
-            "set {field} to a value that fits; or, to be rid of it, first apply a revision that spells it out as it \
-             is, and then remove it along with this change"
+            "set {field} to a value that fits. To remove it, first apply it with the value that it has in the \
+             cluster, and then remove it with this change"
         ),
         Cause::LeftBehind(field) => format!("set {field} to a value that fits, or to `null` to clear it"),
         Cause::Emptied => "remove the empty field too, or keep something in it".to_owned(),

@@ -51,7 +51,7 @@ fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
     let (object, other, position) = (model.object(link.consumer), &*owner.object, &model.set.position);
     // A chart that is installed earlier may make a Namespace or a CRD that the manifests do not show.
     let (severity, outcome, help) = if relation == Relation::Later && !position.follows_installer() {
-        let help = format!("move {} into this folder, or turn the dependency round", *provision.object);
+        let help = format!("move {} into this folder, or reverse the dependency between the two", *provision.object);
         (Severity::Error, "which waits for this one: neither is ever applied", help)
     } else {
         let help = match owner.applier {
@@ -60,7 +60,7 @@ fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
             }
             _ => format!("give {other} an earlier sync wave than the Application for this folder"),
         };
-        (Severity::Warning, "which nothing puts first: this fails until a retry comes late enough", help)
+        (Severity::Warning, "which may be applied later: this fails, and is retried until then", help)
     };
     let message = format!("{object} needs {} from {other}, {outcome}", link.need.requirement);
     let diagnostic = (object.diagnostic(ordering_rule(link.need.requirement), severity, link.need.span, message))

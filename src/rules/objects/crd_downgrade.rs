@@ -5,7 +5,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::order::links::{Model, Origin, crd_versions};
 use crate::order::plan::MemberId;
-use crate::rules::change::schema_changes::{self, Effect, version};
+use crate::rules::change::schema_changes::{self, Harm, version};
 use crate::validate::update::dropped_stored_version;
 
 const MOST_NAMED: usize = 3;
@@ -59,7 +59,7 @@ fn lost_version(old: &Object, new: &Object) -> Option<Diagnostic> {
 fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
     new.spec()["versions"].items().iter().find_map(|own| {
         let mut lost = schema_changes::between(version(old, own["name"].text())?, own);
-        lost.retain(|found| found.effect == Effect::Dropped);
+        lost.retain(|found| found.effect == Harm::Dropped);
         let first = lost.first()?;
         let more = lost.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
         let names =

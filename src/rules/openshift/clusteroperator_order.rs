@@ -31,7 +31,7 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let (severity, outcome) = match (is_behind(install, operator), are_all_behind) {
         (true, true) => (Severity::Error, "the CVO waits there for good"),
         (true, false) => (Severity::Warning, "if that is what reports to it, the CVO waits there for good"),
-        (false, _) => (Severity::Warning, "an install heals, but every upgrade waits there for good"),
+        (false, _) => (Severity::Warning, "an install recovers, but every upgrade hangs there"),
     };
     let deployment = model.object(operator);
     let diagnostic = object.diagnostic(

@@ -25,7 +25,9 @@ pub fn check<'a>(model: &Model<'a>, operator: &'a Object, group: Key<'a>) -> Opt
     if modes.items().is_empty() || supported().any(|mode| mode == wanted) {
         return None;
     }
-    let message = format!("{operator} installs nothing: {group} asks for the install mode {wanted}, which it lacks");
+    let message = format!(
+        "{operator} installs nothing: {group} asks for the install mode {wanted}, which the operator does not support"
+    );
     let change = match supported().next() {
         _ if supported().any(|mode| mode == "AllNamespaces") => "leave out the OperatorGroup's `targetNamespaces`",
         Some("OwnNamespace") => "give it an OperatorGroup that targets its own namespace",

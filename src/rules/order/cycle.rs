@@ -91,7 +91,8 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a
 fn report(model: &Model, cycle: &[&Blocker]) -> Diagnostic {
     let install = model.plan.install();
     let (first, lanes) = (cycle[0].link, cycle.iter().map(|blocker| &install.lane(blocker.gate).title));
-    let message = format!("a cycle: {} each stop ahead of what the next one needs", wording::list(lanes, "and"));
+    let message =
+        format!("a cycle: {} each wait for an object that the next has not applied yet", wording::list(lanes, "and"));
     let advice = model.plan.behaviour.advice.break_cycle(model.object(cycle[0].provider));
     let mut diagnostic =
         (model.object(first.consumer).error(ordering_rule(first.need.requirement), first.need.span, message))

@@ -28,7 +28,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
                 "that Namespace is marked for deletion: remove or move what lives in it".to_owned()
             }
             _ if model.platform_object(Key::of_namespace(name)).is_some() => {
-                "add the Namespace: the platform gets it from these manifests".to_owned()
+                "add the Namespace: OpenShift expects these manifests to create it".to_owned()
             }
             Some(meant) => wording::did_you_mean(meant),
             None if model.plan.is_whole_platform => "add the Namespace to the component that owns it".to_owned(),

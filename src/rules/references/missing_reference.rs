@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::missing_key;
 use super::missing_namespace::similar_namespace;
 use crate::base::source::Location;
 use crate::base::wording;
@@ -11,7 +12,6 @@ use crate::kube::kind;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
-use crate::order::plan::MemberId;
 use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
 use crate::set::owner::takes_inputs;
 
@@ -30,8 +30,9 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let should_suggest = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
         groups.into_iter().filter_map(|group| report(model, group, should_suggest)).collect();
-    diagnostics
-        .par_extend((0..model.plan.members.len()).into_par_iter().flat_map_iter(|member| missing_keys(model, member)));
+    diagnostics.par_extend(
+        (0..model.plan.members.len()).into_par_iter().flat_map_iter(|member| missing_key::check(model, member)),
+    );
     diagnostics
 }
 
@@ -54,7 +55,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
         When::Survival => "is deleted without",
         When::PodAdmission => "gets no Pods without",
         When::Start => "cannot start without",
-        When::Mount => "has an unmounted volume from",
+        When::Mount => "has a volume, which no container mounts, from",
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
@@ -160,8 +161,9 @@ fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
     });
     // A Job that generates certificates, such as Contour's `certgen`, has the names of its Secrets built in. Its own
     // name is then the only sign.
-    let job = || model.provided(kind::JOB).find(|job| job.namespace == key.namespace && job.name.contains("cert"));
-    mention.or_else(|| Some(model.manifest(job()?)?.at_name()))
+    let makes_certificates = |job: &Key| job.name.split('-').any(|word| word.starts_with("cert") || word == "gencert");
+    let mut jobs = model.provided(kind::JOB).filter(|job| job.namespace == key.namespace && key.is(kind::SECRET));
+    mention.or_else(|| Some(model.manifest(jobs.find(makes_certificates)?)?.at_name()))
 }
 
 fn is_custom(key: Key) -> bool {
@@ -216,50 +218,4 @@ fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
         });
     }
     None
-}
-
-fn missing_keys(model: &Model, member: MemberId) -> Vec<Diagnostic> {
-    let (object, mut diagnostics) = (model.object(member), Vec::new());
-    if model.plan.members[member].is_tombstone {
-        return diagnostics;
-    }
-    for (holder, entry) in model.applied(member).entries_read() {
-        let lacks = |provider: &Object| {
-            keys(provider).next().is_some()
-                && !is_filled_later(provider)
-                && !keys(provider).any(|key| key == entry.text())
-        };
-        let Some(first) = model.providers(holder).next() else { continue };
-        if model.providers(holder).all(|provider| !provider.is_generator && lacks(provider.object))
-            && !model.is_unknown(object, entry.span)
-        {
-            let help = match wording::nearest(entry.text(), keys(first.object)) {
-                Some(meant) => wording::did_you_mean(meant),
-                None => "add the key, or mark the reference `optional: true`".to_owned(),
-            };
-            let message = format!("{object} cannot start: {holder} has no key `{}`", entry.text());
-            diagnostics.push(
-                object
-                    .warning(Rule::MissingReference, entry.span, message)
-                    .related(first.location(), "defined here")
-                    .help(help),
-            );
-        }
-    }
-    diagnostics
-}
-
-fn keys(holder: &Object) -> impl Iterator<Item = &str> {
-    ["data", "stringData", "binaryData"]
-        .into_iter()
-        .flat_map(|field| holder.root[field].entries())
-        .map(|entry| entry.key.as_str())
-}
-
-/// Whether a controller may add keys to the ConfigMap or Secret. This is a heuristic: such controllers are asked by a
-/// label or an annotation, and there are too many to list. Examples are OpenShift's
-/// `service.beta.openshift.io/inject-cabundle` and `secret-generator.v1.mittwald.de/autogenerate`.
-fn is_filled_later(holder: &Object) -> bool {
-    let mut metadata = holder.annotations().entries().iter().chain(holder.labels().entries());
-    holder.is_token_secret() || metadata.any(|entry| entry.key.contains("inject") || entry.key.contains("generator"))
 }

@@ -35,7 +35,7 @@ fn judge(model: &Model, catalog: &Catalog, holder: &Object, root: Node) -> Vec<D
     let terms = Terms { unknown_fields: Severity::Warning, sending: Sending::Plain, crds: CrdOrigin::Cluster };
     let mut diagnostics = super::judge(&object, &crds, terms, model.set.target, catalog).diagnostics;
     if !diagnostics.is_empty() {
-        let unknown = super::unknown_values(model, &object);
+        let unknown = super::unfounded::unknown_values(model, &object);
         diagnostics.retain(|found| !unknown.contains(&found.location.span));
     }
     diagnostics

@@ -94,9 +94,9 @@ impl<'a> Bound<'a> {
     ) -> Option<Self> {
         let spec = binding.object.spec();
         let policy = *policies.get(spec["policyName"].text())?;
-        let is_heard = ["Deny", "Warn"].iter().any(|action| spec["validationActions"].admits(action));
+        let denies_or_warns = ["Deny", "Warn"].iter().any(|action| spec["validationActions"].admits(action));
         let is_known = [policy, binding].iter().all(|it| !context.has_unknown_values(it.object, it.object.spec()));
-        (is_heard && is_known).then(|| Self {
+        (denies_or_warns && is_known).then(|| Self {
             policy,
             binding,
             expressions: Expressions::new(policy.object.spec()),
@@ -139,11 +139,14 @@ impl<'a> Bound<'a> {
             Lookup::Unknown => return None,
             Lookup::Missing { is_certain, late } => {
                 let refusal =
-                    refusal(is_certain, "its parameters are not there, and the binding then denies").with(|found| {
-                        (found.related(self.binding.at(model, self.params.span()), "the parameters that it names"))
-                            .related_all(late.map(|late| (late.object.at_name(), "created later")))
-                            .help("apply the parameters before the binding, or set `parameterNotFoundAction: Allow`")
-                    });
+                    refusal(is_certain, "the binding's `paramRef` names nothing that exists by then, so it denies")
+                        .with(|found| {
+                            (found.related(self.binding.at(model, self.params.span()), "the parameters that it names"))
+                                .related_all(late.map(|late| (late.object.at_name(), "created later")))
+                                .help(
+                                    "apply the parameters before the binding, or set `parameterNotFoundAction: Allow`",
+                                )
+                        });
                 return fails_closed.then_some(Outcome::Unconfigured(index, refusal));
             }
         };

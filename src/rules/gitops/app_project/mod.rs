@@ -18,7 +18,7 @@ use crate::order::plan::MemberId;
 use crate::rules::group_by;
 use crate::set::Applier;
 use crate::yaml::Node;
-use permissions::{Cluster, Refusal, refuses_destination, refuses_kind, refuses_repository};
+use permissions::{Cluster, List, Refusal, refuses_destination, refuses_kind, refuses_repository};
 
 const APP_PROJECT: GroupKind = GroupKind::new("argoproj.io", "AppProject");
 
@@ -171,12 +171,12 @@ impl<'m, 'a> Application<'m, 'a> {
         let sent = model.plan.created().filter(|(_, object)| hooks::is_part_of_sync(object));
         let refused = sent.filter_map(|(member, object)| Some((member, object, self.refuses(member)?)));
         let groups = group_by(refused, |&(member, object, field)| match field {
-            "destinations" => (field, model.namespace(member)),
+            List::Destinations => (field, model.namespace(member)),
             _ => (field, &*object.kind),
         });
-        let finding = |(_, object, field): (MemberId, &Object, &str)| {
+        let finding = |(_, object, field): (MemberId, &Object, List)| {
             let (span, what) = match field {
-                "destinations" => (object.namespace_span(), format!("the namespace of {object}")),
+                List::Destinations => (object.namespace_span(), format!("the namespace of {object}")),
                 _ => (object.kind_span(), format!("the kind of {object}")),
             };
             let found = self.report(object, span, &what, field).related(self.object.at_name(), "synced by this");
@@ -217,10 +217,10 @@ impl<'m, 'a> Application<'m, 'a> {
         span.unwrap_or(self.object.name_span())
     }
 
-    fn report(&self, object: &Object, span: Span, what: &str, field: &str) -> Diagnostic {
-        let project = self.projects[0];
-        let is_denied = field.ends_with("Blacklist");
-        let severity = if !is_denied && self.may_be_widened(field) { Severity::Warning } else { Severity::Error };
+    fn report(&self, object: &Object, span: Span, what: &str, list: List) -> Diagnostic {
+        let (project, field) = (self.projects[0], list.field());
+        let is_denied = matches!(list, List::DeniedKinds(_));
+        let severity = if !is_denied && self.may_be_widened(list) { Severity::Warning } else { Severity::Error };
         let message = format!("AppProject {} does not permit {what}, so Argo CD syncs nothing", project.name);
         let place = project.spec().entry(field).map_or(project.name_span(), |entry| entry.key_span);
         let (note, change) = if is_denied { ("denied", "take it out of") } else { ("not allowed", "allow it in") };
@@ -231,7 +231,7 @@ impl<'m, 'a> Application<'m, 'a> {
 
     /// Whether Argo CD may add to a list of the project: from a global project, which `argocd-cm` picks by label, or from
     /// a repository or a cluster that is registered for this project alone.
-    fn may_be_widened(&self, field: &str) -> bool {
+    fn may_be_widened(&self, list: List) -> bool {
         let (model, project) = (self.model, self.projects[0]);
         let settings = manifests_named(model, ARGOCD_CM);
         let may_be_selected =
@@ -243,9 +243,9 @@ impl<'m, 'a> Application<'m, 'a> {
                 && ["data", "stringData"].iter().any(|data| secret.root[*data].get("project").is_some())
         };
         let may_be_registered = || {
-            project.spec()[field].items().is_empty()
+            project.spec()[list.field()].items().is_empty()
                 || model.provided(kind::SECRET).filter_map(|key| model.manifest(key)).any(registers)
         };
-        may_inherit || matches!(field, "sourceRepos" | "destinations") && may_be_registered()
+        may_inherit || matches!(list, List::SourceRepos | List::Destinations) && may_be_registered()
     }
 }

@@ -11,8 +11,29 @@ use crate::yaml::Node;
 
 const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
-/// The field of the project's `spec` that stands in the way.
-pub type Refusal = Option<&'static str>;
+/// The list in the project's `spec` that stands in the way.
+pub type Refusal = Option<List>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum List {
+    SourceRepos,
+    Destinations,
+    AllowedKinds(Scope),
+    DeniedKinds(Scope),
+}
+
+impl List {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::SourceRepos => "sourceRepos",
+            Self::Destinations => "destinations",
+            Self::AllowedKinds(Scope::Cluster) => "clusterResourceWhitelist",
+            Self::AllowedKinds(Scope::Namespaced) => "namespaceResourceWhitelist",
+            Self::DeniedKinds(Scope::Cluster) => "clusterResourceBlacklist",
+            Self::DeniedKinds(Scope::Namespaced) => "namespaceResourceBlacklist",
+        }
+    }
+}
 
 /// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which name.
 #[derive(Clone, Copy)]
@@ -22,18 +43,15 @@ pub struct Cluster<'a> {
 }
 
 pub fn refuses_kind(spec: &Node, kind: GroupKind, name: &str, scope: Scope) -> Refusal {
-    let lists = |field: &str| {
-        spec[field].items().iter().any(|item| {
+    let lists = |list: List| {
+        spec[list.field()].items().iter().any(|item| {
             matches(item["kind"].text(), kind.kind)
                 && matches(item["group"].text(), kind.group)
                 && (item["name"].text().is_empty() || matches(item["name"].text(), name))
         })
     };
-    let (allowed, denied) = match scope {
-        Scope::Cluster => ("clusterResourceWhitelist", "clusterResourceBlacklist"),
-        Scope::Namespaced => ("namespaceResourceWhitelist", "namespaceResourceBlacklist"),
-    };
-    let allows_all = scope == Scope::Namespaced && spec[allowed].items().is_empty();
+    let (allowed, denied) = (List::AllowedKinds(scope), List::DeniedKinds(scope));
+    let allows_all = scope == Scope::Namespaced && spec[allowed.field()].items().is_empty();
     if lists(denied) { Some(denied) } else { (!allows_all && !lists(allowed)).then_some(allowed) }
 }
 
@@ -43,12 +61,12 @@ pub fn refuses_repository(spec: &Node, url: &str) -> Refusal {
         let denied = pattern.strip_prefix('!');
         let is_match = matches_url(&normalized(denied.unwrap_or(pattern)), &url);
         if denied.is_some() && is_match {
-            return Some("sourceRepos");
+            return Some(List::SourceRepos);
         }
         // A pattern that denies something else allows this.
         is_allowed |= denied.is_some() || is_match;
     }
-    (!is_allowed).then_some("sourceRepos")
+    (!is_allowed).then_some(List::SourceRepos)
 }
 
 pub fn refuses_destination(spec: &Node, cluster: Cluster, namespace: &str) -> Refusal {
@@ -69,10 +87,10 @@ pub fn refuses_destination(spec: &Node, cluster: Cluster, namespace: &str) -> Re
             is_denied &= !allows && denies;
         }
         if is_denied {
-            return Some("destinations");
+            return Some(List::Destinations);
         }
     }
-    (!may_be_allowed).then_some("destinations")
+    (!may_be_allowed).then_some(List::Destinations)
 }
 
 /// Whether the pattern matches: both answers, if that depends on a value that is not known.

@@ -1,10 +1,8 @@
-//! A Gateway API route that no listener admits, and a reference across namespaces that nothing grants.
+//! A Gateway API route that no listener admits.
 //!
-//! Follows the documentation of `Listener`, `AllowedRoutes` and `ReferenceGrant` in kubernetes-sigs/gateway-api's `apis`.
+//! Follows the documentation of `Listener` and `AllowedRoutes` in kubernetes-sigs/gateway-api's `apis`.
 
-use rustc_hash::FxHashMap;
-
-use super::{GATEWAY_API, is_gateway_route};
+use super::GATEWAY_API;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind::GroupKind;
@@ -14,7 +12,6 @@ use crate::order::links::Model;
 use crate::yaml::Node;
 
 const GATEWAY: GroupKind = GroupKind::new(GATEWAY_API, "Gateway");
-const REFERENCE_GRANT: GroupKind = GroupKind::new(GATEWAY_API, "ReferenceGrant");
 
 /// Why a listener does not take a route, from the farthest miss to the nearest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,64 +138,4 @@ fn takes_namespace<'a>(model: &Model<'a>, allowed: &Node, own: &str, namespace: 
         }
         _ => true,
     }
-}
-
-/// The references of routes to backends, and of Gateways to certificates, that leave their namespace.
-fn crossings<'a>(model: &Model<'a>) -> Vec<(AppliedObject<'a>, Key<'a>, &'a Node)> {
-    let mut found = Vec::new();
-    for (member, object) in model.plan.created().filter(|(_, object)| object.group == GATEWAY_API) {
-        let (from, spec) = (model.applied(member), object.spec());
-        let backends = spec["rules"].items().iter().flat_map(|rule| rule["backendRefs"].items());
-        let certificates =
-            spec["listeners"].items().iter().flat_map(|listener| listener["tls"]["certificateRefs"].items());
-        let default_kind = if is_gateway_route(object) { "Service" } else { "Secret" };
-        for reference in backends.chain(certificates) {
-            let kind = GroupKind::new(reference["group"].text(), reference["kind"].as_str().unwrap_or(default_kind));
-            let to = Key::new(kind, reference["namespace"].text(), reference["name"].text());
-            if ![from.namespace, ""].contains(&to.namespace) && !from.namespace.is_empty() {
-                found.push((from, to, &reference["namespace"]));
-            }
-        }
-    }
-    found
-}
-
-/// A grant may be in any other set.
-pub fn grants<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
-    crossings(model).into_iter().map(|(_, to, _)| Key::new(REFERENCE_GRANT, to.namespace, ""))
-}
-
-pub fn ungranted(model: &Model) -> Vec<Diagnostic> {
-    let (crossings, position) = (crossings(model), &model.set.position);
-    let mut grants = FxHashMap::<&str, Vec<&Object>>::default();
-    for grant in crossings.first().into_iter().flat_map(|_| model.anywhere(REFERENCE_GRANT)) {
-        grants.entry(grant.namespace).or_default().push(grant.object);
-    }
-    let report = |(from, to, namespace): (AppliedObject, Key, &Node)| {
-        let is_for = |item: &Node, kind: GroupKind| GroupKind::new(item["group"].text(), item["kind"].text()) == kind;
-        let allows = |grant: &&Object| {
-            let (sources, targets) = (grant.spec()["from"].items(), grant.spec()["to"].items());
-            model.is_unknown(grant, grant.spec().span)
-                || sources
-                    .iter()
-                    .any(|it| is_for(it, from.object.group_kind()) && it["namespace"].text() == from.namespace)
-                    && targets
-                        .iter()
-                        .any(|it| is_for(it, to.group_kind()) && it["name"].as_str().is_none_or(|name| name == to.name))
-        };
-        // A ReferenceGrant is in its target's namespace, and is usually shipped with the target. So report a missing
-        // one only if these files create the target.
-        let is_made_here =
-            model.providers(to).any(|it| it.member().is_some()) || position.other_copies(to).next().is_some();
-        let grant = Key::new(REFERENCE_GRANT, to.namespace, "");
-        let is_granted = [to.namespace, ""].iter().filter_map(|name| grants.get(name)).flatten().any(allows);
-        (is_made_here && !is_granted && !model.set.existing_names.has(grant)).then(|| {
-            let message = format!("{} cannot use {to}: no ReferenceGrant here allows that", from.object);
-            from.object.warning(Rule::BrokenRoute, namespace.span, message).help(format!(
-                "add a ReferenceGrant to namespace {}, from the kind {} in {} to the kind {}",
-                to.namespace, from.object.kind, from.namespace, to.kind
-            ))
-        })
-    };
-    crossings.into_iter().filter_map(report).collect()
 }

@@ -3,9 +3,10 @@
 
 mod gateway;
 mod port;
+mod reference_grant;
 mod selector;
 
-pub use gateway::grants;
+pub use reference_grant::grants;
 
 use crate::diagnostic::Diagnostic;
 use crate::kube::kind;
@@ -28,7 +29,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             _ => {}
         }
     }
-    diagnostics.extend(gateway::ungranted(model));
+    diagnostics.extend(reference_grant::ungranted(model));
     diagnostics.extend(selector::check(model, &services));
     diagnostics
 }

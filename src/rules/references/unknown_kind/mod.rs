@@ -121,10 +121,11 @@ fn installed_by_set(model: &Model) -> Vec<Installation> {
 
 fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
     // A manifest that deletes a CRD often has no spec, so the kind is matched against the plural in the CRD's name.
-    let defines = |crd: &Object| {
-        crd.name.split_once('.').is_some_and(|(plural, group)| {
-            group == object.group && plural.starts_with(object.kind.to_lowercase().trim_end_matches('y'))
-        })
+    let kind = object.kind.to_lowercase();
+    let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y')), kind];
+    let defines = |crd: &Object| match crd.spec()["names"]["kind"].as_str() {
+        Some(_) => crd.defined_kind() == (&*object.group, &*object.kind),
+        None => plurals.iter().any(|plural| crd.name == format!("{plural}.{}", object.group)),
     };
     let crd = deleted.iter().find(|crd| defines(crd))?;
     let message = format!("the CRD of {object} is marked for deletion, so a new cluster never serves its kind");
@@ -181,7 +182,11 @@ fn not_built_in(model: &Model, object: &Object) -> Option<Diagnostic> {
     } else {
         (object.api_version_span(), "a custom kind's apiVersion is its CRD's group, a slash and a version".to_owned())
     };
-    Some(object.error(Rule::UnknownKind, span, message).help(help))
+    // More than one letter away, it may be another project's own group, as `networking.gke.io` is.
+    let is_slip = namesake.is_some_and(|api| strsim::osa_distance(&object.group, api.group) == 1);
+    let may_be_custom = object.group.contains('.') && !is_own_group && !object.group.ends_with(".k8s.io") && !is_slip;
+    let severity = if may_be_custom { Severity::Warning } else { Severity::Error };
+    Some(object.diagnostic(Rule::UnknownKind, severity, span, message).help(help))
 }
 
 fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {

@@ -21,7 +21,7 @@ pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], install
 
     let diagnostic = match operator_of(&object.group, installed) {
         _ if model.plan.is_whole_platform || model.kinds.of_platform(&object.group, &object.kind).is_some() => {
-            diagnostic.help("add the CRD: the platform gets it from these manifests")
+            diagnostic.help("add the CRD: OpenShift expects these manifests to create it")
         }
         _ if object.group == OLM => {
             diagnostic.help("these need OLM: pass --platform openshift, or list its CRDs as existing").shared_cause(OLM)
@@ -49,7 +49,7 @@ fn operator_of<'a>(group: &str, installed: &'a [Installation]) -> Option<&'a Ins
 
 fn beside_operator(model: &Model, link: &Link) -> String {
     if model.plan.retries_unknown_kind(link.consumer) {
-        return "if that operator brings it, this heals once the operator is installed".to_owned();
+        return "if that operator installs the CRD, a retry succeeds once it is running".to_owned();
     }
     let behaviour = &model.plan.behaviour;
     let (actor, advice) = (behaviour.actor, behaviour.advice.wait_for_operator());
