@@ -67,7 +67,7 @@ pub struct Source {
     pub is_rendered: bool,
     /// For rendered text, the file on disk.
     template: Option<Arc<Source>>,
-    line_starts: OnceLock<Vec<u32>>,
+    line_starts: OnceLock<Box<[u32]>>,
     is_ascii: OnceLock<bool>,
     /// Without that word it holds no ignore, and need not be searched for one.
     pub mentions_kubeorder: bool,

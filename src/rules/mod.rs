@@ -82,7 +82,7 @@ pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
     let named = named.chain(openshift::machine_config::pools(model)).chain(openshift::scc::grants(model));
     let named = named.chain(references::broken_route::grants(model)).chain(references::missing_class::classes(model));
     let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
-    model.links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
+    model.unsettled_links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
 }
 
 /// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.

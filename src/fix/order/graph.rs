@@ -49,7 +49,7 @@ impl Graph {
         let node = |member: MemberId| by_address[&std::ptr::from_ref(plan.object(member))];
         let pair = |(first, then): (MemberId, MemberId)| (node(first), node(then));
 
-        let is_looked_up_early = |link: &&Link| {
+        let is_looked_up_early = |link: &Link| {
             let step = plan.install().step(plan.install().place(link.consumer));
             link.need.when == When::Lookup && step.kinds_resolved_at.is_some()
         };
@@ -63,7 +63,7 @@ impl Graph {
             files,
             nodes,
         };
-        let needs = model.links().filter_map(|link| Some((link.member()?.0, gate(model, link)?)));
+        let needs = model.links().filter_map(|link| Some((link.member()?.0, gate(model, &link)?)));
         let waits = plan
             .install()
             .steps()

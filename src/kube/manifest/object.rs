@@ -39,7 +39,6 @@ pub struct Object {
     /// Every version that Kubernetes has had of this kind. Empty for a custom kind.
     pub built_in_versions: &'static [Api],
     name_span: Span,
-    namespace_span: Span,
 }
 
 impl Object {
@@ -59,7 +58,6 @@ impl Object {
             namespace: metadata["namespace"].text().into(),
             built_in_versions: kubernetes::versions(group, kind),
             name_span,
-            namespace_span: metadata.get("namespace").map_or(name_span, |namespace| namespace.span),
             root,
         }
     }
@@ -140,7 +138,7 @@ impl Object {
 
     /// The span of the namespace, or of the name if no namespace is written.
     pub fn namespace_span(&self) -> Span {
-        self.namespace_span
+        self.metadata().get("namespace").map_or(self.name_span, |namespace| namespace.span)
     }
 
     pub fn kind_span(&self) -> Span {

@@ -79,6 +79,19 @@ impl<'a> Candidate<'a> {
 }
 
 impl Link<'_> {
+    /// Whether the need is met in time in every cluster, by the set itself or by an object that is there already.
+    pub fn is_settled(&self) -> bool {
+        self.gap.is_none()
+            && match self.resolution {
+                Resolution::Member { timing, .. } => {
+                    timing.install == Order::Met && timing.upgrade.is_none_or(|order| order == Order::Met)
+                }
+                // For a kind, the rules still ask where its CRD is.
+                Resolution::Cluster(_) => matches!(self.need.requirement, Requirement::Object(_)),
+                Resolution::Elsewhere(..) | Resolution::Unsure | Resolution::Absent => false,
+            }
+    }
+
     /// The member that meets the need, and how well.
     pub fn member(&self) -> Option<(MemberId, Timing)> {
         match self.resolution {
@@ -89,7 +102,8 @@ impl Link<'_> {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn link(&self, consumer: MemberId) -> Box<[Link<'a>]> {
+    /// A link for each of the member's needs.
+    pub fn links_of(&self, consumer: MemberId) -> impl Iterator<Item = Link<'a>> {
         let applied = self.applied(consumer);
         let (object, is_created) = (applied.object, !self.plan.members[consumer].is_tombstone);
         let kind = object.built_in_versions.is_empty().then(|| {
@@ -101,7 +115,7 @@ impl<'a> Model<'a> {
             Need { requirement, when: When::Request, span: object.namespace_span() }
         });
         let references = if is_created { applied.references(&self.set.declarations) } else { Vec::new() };
-        kind.into_iter().chain(namespace).chain(references).map(|need| self.resolve(consumer, need)).collect()
+        kind.into_iter().chain(namespace).chain(references).map(move |need| self.resolve(consumer, need))
     }
 
     /// Who meets a need of `consumer`, and whether in time.

@@ -4,6 +4,9 @@ mod kinds;
 mod link;
 mod providers;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 
 pub use kinds::{Kinds, crd_versions};
@@ -26,8 +29,9 @@ pub struct Model<'a> {
     pub set: &'a Set,
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
-    /// For each member, a link for each of its needs.
-    links: Vec<Box<[Link<'a>]>>,
+    /// The links that are not [settled](Link::is_settled). The others would be a tenth of a large run's memory, and few
+    /// rules ask for them, so they are made anew each time.
+    unsettled: Vec<Link<'a>>,
     /// For each member, the namespace where it ends up.
     namespaces: Vec<&'a str>,
     providers: Providers<'a>,
@@ -48,18 +52,13 @@ impl<'a> Model<'a> {
             plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
         let providers = Providers::new(set, plan, &kinds, &namespaces);
         let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
-        let mut model = Self {
-            set,
-            plan,
-            kinds,
-            links: Vec::new(),
-            namespaces,
-            providers,
-            broken,
-            is_used: vec![false; plan.members.len()],
-        };
-        model.links = (0..plan.members.len()).into_par_iter().map(|member| model.link(member)).collect();
-        model.links.iter().flatten().filter_map(Link::member).for_each(|(provider, _)| model.is_used[provider] = true);
+        let mut model =
+            Self { set, plan, kinds, unsettled: Vec::new(), namespaces, providers, broken, is_used: Vec::new() };
+        let is_used: Vec<_> = plan.members.iter().map(|_| AtomicBool::new(false)).collect();
+        let links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.links_of(member));
+        let mark = |link: &Link| link.member().into_iter().for_each(|(id, _)| is_used[id].store(true, Relaxed));
+        model.unsettled = links.inspect(mark).filter(|link| !link.is_settled()).collect();
+        model.is_used = is_used.into_iter().map(AtomicBool::into_inner).collect();
         model
     }
 
@@ -99,12 +98,13 @@ impl<'a> Model<'a> {
     }
 
     /// In the order of their consumers.
-    pub fn links(&self) -> impl Iterator<Item = &Link<'a>> {
-        self.links.iter().flatten()
+    pub fn links(&self) -> impl Iterator<Item = Link<'a>> {
+        (0..self.plan.members.len()).flat_map(|member| self.links_of(member))
     }
 
-    pub fn links_of(&self, member: MemberId) -> &[Link<'a>] {
-        &self.links[member]
+    /// The same, without those that are [settled](Link::is_settled). In a sound set there are few.
+    pub fn unsettled_links(&self) -> impl Iterator<Item = &Link<'a>> {
+        self.unsettled.iter()
     }
 
     /// Every manifest that is the object, or that a controller generates it from: in the set, dropped from it, or in

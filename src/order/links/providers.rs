@@ -61,17 +61,14 @@ impl<'a> Provider<'a> {
 }
 
 pub(super) struct Providers<'a> {
-    by_key: IndexMap<Key<'a>, Provided<'a>, FxBuildHasher>,
+    /// The first provider of each key. Most keys have no other.
+    by_key: IndexMap<Key<'a>, Provider<'a>, FxBuildHasher>,
+    /// The further ones, by the key's index in `by_key`.
+    others: FxHashMap<usize, Vec<Provider<'a>>>,
     /// For each member, whether something before it has its key.
     pub is_repeat: Vec<bool>,
     /// Needed only when something is missing, so it is built on first use.
     by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
-}
-
-/// Most keys have one provider, which is kept inline.
-struct Provided<'a> {
-    first: Provider<'a>,
-    others: Vec<Provider<'a>>,
 }
 
 /// Indices into `by_key`.
@@ -86,6 +83,7 @@ impl<'a> Providers<'a> {
         let members = plan.members.len();
         let mut providers = Self {
             by_key: IndexMap::with_capacity_and_hasher(members, FxBuildHasher),
+            others: FxHashMap::default(),
             is_repeat: vec![false; members],
             by_kind: OnceLock::new(),
         };
@@ -111,16 +109,17 @@ impl<'a> Providers<'a> {
     fn add(&mut self, key: Key<'a>, provider: Provider<'a>) {
         match self.by_key.entry(key) {
             Entry::Occupied(known) => {
-                known.into_mut().others.push(provider);
+                self.others.entry(known.index()).or_default().push(provider);
                 provider.member().into_iter().for_each(|member| self.is_repeat[member] = true);
             }
-            Entry::Vacant(place) => _ = place.insert(Provided { first: provider, others: Vec::new() }),
+            Entry::Vacant(place) => _ = place.insert(provider),
         }
     }
 
     pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> + Clone {
-        let entry = self.by_key.get(&key);
-        entry.map(|entry| &entry.first).into_iter().chain(entry.map_or(&[][..], |entry| &entry.others))
+        let found = self.by_key.get_full(&key);
+        let others = found.and_then(|(index, ..)| self.others.get(&index));
+        found.map(|(.., first)| first).into_iter().chain(others.into_iter().flatten())
     }
 
     /// The keys of one kind, by name, starting at the name `from`.

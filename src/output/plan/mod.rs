@@ -187,7 +187,7 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
         if !needs.iter().any(|known| known.what == what) {
             needs.push(Needed {
                 what,
-                status: status(model, link, is_upgrade),
+                status: status(model, &link, is_upgrade),
                 provider,
                 step: provider.map(|id| numbers[id]),
             });

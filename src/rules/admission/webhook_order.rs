@@ -48,7 +48,7 @@ pub fn check<'a>(
 
 /// The Service, the workload, and what the workload cannot start without.
 fn members(model: &Model, parts: &BackendMembers) -> Vec<MemberId> {
-    let needed = model.links_of(parts.workload).iter().filter(|link| link.need.when <= When::Start);
+    let needed = model.links_of(parts.workload).filter(|link| link.need.when <= When::Start);
     let needed = needed.filter_map(|link| link.member()).map(|(id, _)| id);
     [parts.service, parts.workload].into_iter().chain(needed).collect()
 }

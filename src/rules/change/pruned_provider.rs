@@ -10,7 +10,7 @@ use crate::set::previous::{Created, Deletion, Fate, PreviousState};
 /// Each finding takes the place of the one that the same rule gives at the same place.
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let Some(previous) = &model.set.previous else { return Vec::new() };
-    let absent = model.links().filter(|link| matches!(link.resolution, Resolution::Absent));
+    let absent = model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent));
     let needed = absent.filter(|link| !model.plan.members[link.consumer].is_tombstone);
     let groups = group_by(needed, |link| link.need.requirement);
     groups.into_iter().filter_map(|group| report(model, &previous.state, group)).collect()

@@ -27,7 +27,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let report = |links: Vec<&Link>| {
         merge_consumers(model, links.into_iter().filter_map(|link| Some((link, finding(model, link)?))))
     };
-    let unordered = model.links().filter(|link| peer(link).is_some()).filter(stops_the_set);
+    let unordered = model.unsettled_links().filter(|link| peer(link).is_some()).filter(stops_the_set);
     group_by(unordered, |link| link.need.requirement).into_iter().filter_map(report).collect()
 }
 

@@ -17,8 +17,8 @@ const UNUSED_PROFILES: [Obstacle; 2] = [Obstacle::Profile("hypershift"), Obstacl
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     // Only these needs keep an object from being created, or its Pods from starting.
     let required = model.links().filter(|link| link.need.when <= When::Start);
-    let gaps = required.filter_map(|link| Some((link, obstacles(model, link)?)));
-    let report = |group: Vec<(&Link, Vec<Obstacle>)>| {
+    let gaps = required.filter_map(|link| obstacles(model, &link).map(|obstacles| (link, obstacles)));
+    let report = |group: Vec<(Link, Vec<Obstacle>)>| {
         Diagnostic::merge(group.iter().map(|(link, obstacles)| {
             let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
             (filtered_out(model, link, obstacles), note)

@@ -10,7 +10,7 @@ use crate::rules::{group_by, merge_consumers, ordering_rule};
 use crate::set::graph::Relation;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let early = model.links().filter_map(|link| Some((link, later_level(model, link)?)));
+    let early = model.unsettled_links().filter_map(|link| Some((link, later_level(model, link)?)));
     let groups = group_by(early, |(link, level)| (*level, ordering_rule(link.need.requirement)));
     groups.iter().filter_map(|group| report(model, group)).collect()
 }

@@ -54,7 +54,7 @@ pub fn is_stuck<'m>(model: &'m Model) -> impl Fn(MemberId) -> bool + 'm {
 fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a>> {
     let install = model.plan.install();
     let mut blockers: FxHashMap<LaneId, Vec<Blocker>> = FxHashMap::default();
-    for link in model.links() {
+    for link in model.unsettled_links() {
         let Some((provider, _)) = link.member().filter(|(_, timing)| timing.install == Order::Heals) else { continue };
         let gate = match link.need.when {
             When::Lookup | When::Request => Some(install.place(link.consumer)),

@@ -12,7 +12,8 @@ const MOST_COPIES: usize = 64;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let Some(find_absence) = model.plan.find_absence else { return Vec::new() };
-    let findings = model.links().filter_map(|link| Some((link, finding(model, link, find_absence)?)));
+    let links: Vec<Link> = model.links().collect();
+    let findings = links.iter().filter_map(|link| Some((link, finding(model, link, find_absence)?)));
     let groups = group_by(findings, |(link, found)| (link.need.requirement, found.severity));
     groups.into_iter().filter_map(|group| merge_consumers(model, group)).collect()
 }

@@ -31,7 +31,8 @@ enum Cause {
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let install = model.plan.install();
-    let mut late: Vec<LateProvider> = model.links().filter_map(|link| LateProvider::of(model, link)).collect();
+    let mut late: Vec<LateProvider> =
+        model.unsettled_links().filter_map(|link| LateProvider::of(model, link)).collect();
     if !late.is_empty() {
         // The warnings say that a retry helps, which is not so in a cycle. The cycle is reported instead.
         let is_in_cycle = cycle::is_stuck(model);

@@ -42,7 +42,7 @@ fn grants_by_account<'a>(model: &Model<'a>) -> FxHashMap<Key<'a>, Vec<Grant>> {
     let mut grants: FxHashMap<Key, Vec<Grant>> = FxHashMap::default();
     for (binding, _) in model.plan.created().filter(|(_, object)| object.is_role_binding()) {
         let targets = || {
-            model.links_of(binding).iter().filter_map(|link| match link.need.requirement {
+            model.links_of(binding).filter_map(|link| match link.need.requirement {
                 Requirement::Object(key) => Some((key, link)),
                 Requirement::Kind { .. } => None,
             })

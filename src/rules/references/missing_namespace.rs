@@ -11,7 +11,7 @@ use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
-        model.links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
+        model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
             match link.need.requirement {
                 Requirement::Object(key) if key.is_namespace() => Some((key.name, link)),
                 _ => None,

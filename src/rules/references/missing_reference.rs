@@ -20,7 +20,7 @@ const MOST_CANDIDATES: usize = 5000;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
-        model.links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
+        model.unsettled_links().filter(|link| matches!(link.resolution, Resolution::Absent)).filter_map(|link| {
             match link.need.requirement {
                 Requirement::Object(key) if !key.is_namespace() => Some((key, link)),
                 _ => None,

@@ -109,7 +109,7 @@ impl<'a> Waves<'_, 'a> {
     }
 
     fn late_reference(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
-        let mut references = self.model.links_of(member).iter().filter(|link| link.need.when == When::Eventually);
+        let mut references = self.model.links_of(member).filter(|link| link.need.when == When::Eventually);
         references.find_map(|link| self.late(member, check, link.need, link.member()?.0))
     }
 
@@ -123,7 +123,7 @@ impl<'a> Waves<'_, 'a> {
     /// An APIService is available only once its Service has a Pod behind it.
     fn late_backend(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
         let model = self.model;
-        let link = model.links_of(member).iter().find(|link| link.need.when == When::Eventually)?;
+        let link = model.links_of(member).find(|link| link.need.when == When::Eventually)?;
         let (service, _) = link.member()?;
         let is_selected = |object: &Object| {
             needs::pod_template(object).is_some_and(|template| {

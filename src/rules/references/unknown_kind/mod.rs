@@ -24,7 +24,7 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
         link.need.when == When::Lookup
             && matches!(link.resolution, Resolution::Absent | Resolution::Unsure | Resolution::Cluster(None))
     };
-    let lookups = model.links().filter(is_without_crd);
+    let lookups = model.unsettled_links().filter(is_without_crd);
     let kinds =
         group_by(lookups, |link| (&model.object(link.consumer).api_version, link.need.requirement, is_absent(link)));
     let should_suggest = kinds.len() <= MOST_SUGGESTIONS;
