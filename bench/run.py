@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,7 +67,9 @@ class Benchmark:
         folder = self.scratch / f"{write.__name__}-{size}"
         if not folder.exists():
             folder.mkdir()
-            write(folder, size)
+            # A command's peak memory starts at that of its parent, which must so stay small.
+            with ProcessPoolExecutor(1) as writer:
+                writer.submit(write, folder, size).result()
         return folder
 
     def own(self, tree: Path) -> list[str]:
