@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use kinds::{Kinds, crd_versions};
 pub use link::{Link, Outside, Resolution};
@@ -131,6 +132,15 @@ impl<'a> Model<'a> {
     /// The key of everything provided that is of this kind.
     pub fn provided(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> + Clone {
         self.providers.of_kind(kind, "").chain(self.set.position.earlier_of_kind(kind).map(Provision::key))
+    }
+
+    /// The same, but of earlier sets only those in the namespaces that this set applies to.
+    pub fn provided_nearby(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> {
+        let (position, mut seen) = (&self.set.position, FxHashSet::default());
+        let has_any = position.earlier_of_kind(kind).next().is_some();
+        let namespaces = self.namespaces.iter().take_while(move |_| has_any).filter(move |name| seen.insert(**name));
+        let earlier = namespaces.flat_map(move |namespace| position.earlier_in_namespace(kind, namespace));
+        self.providers.of_kind(kind, "").chain(earlier.map(Provision::key))
     }
 
     /// The provided objects with the same kind and name, in any namespace.

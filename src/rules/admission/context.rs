@@ -29,8 +29,17 @@ pub struct Present<'a> {
 impl<'a> Present<'a> {
     /// All of a kind. Of several copies, the one that is applied last counts.
     pub fn all(model: &Model<'a>, kind: GroupKind<'a>) -> Vec<Self> {
+        Self::of_keys(model, model.provided(kind))
+    }
+
+    /// The same, for a kind that acts only on its own namespace.
+    pub fn nearby(model: &Model<'a>, kind: GroupKind<'a>) -> Vec<Self> {
+        Self::of_keys(model, model.provided_nearby(kind))
+    }
+
+    fn of_keys(model: &Model<'a>, keys: impl Iterator<Item = Key<'a>>) -> Vec<Self> {
         let mut seen = FxHashSet::default();
-        let keys = model.provided(kind).filter(|key| seen.insert(*key));
+        let keys = keys.filter(|key| seen.insert(*key));
         let present = |key: Key<'a>| {
             let copies = || model.providers(key).filter(|copy| !copy.is_generator);
             let own = copies().filter(|copy| copy.member().is_some()).last();
@@ -86,7 +95,7 @@ pub struct Context<'m, 'a> {
 impl<'m, 'a> Context<'m, 'a> {
     pub fn new(model: &'m Model<'a>) -> Self {
         let mut limits = FxHashMap::<_, Vec<_>>::default();
-        for present in Present::all(model, kind::LIMIT_RANGE) {
+        for present in Present::nearby(model, kind::LIMIT_RANGE) {
             let root = admitted::built_in(present.object, model.set.target.version);
             limits.entry(present.namespace).or_default().extend(root.map(|root| Limits { present, root }));
         }

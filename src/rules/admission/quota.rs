@@ -33,21 +33,19 @@ const EARLIER_KINDS: [GroupKind; 7] = [
 /// `refused` are the members that never get as far as a quota.
 pub fn check(context: &Context, refused: &FxHashSet<MemberId>) -> Vec<Refusal> {
     let model = context.model;
-    let quotas = Present::all(model, kind::RESOURCE_QUOTA);
+    let quotas = Present::nearby(model, kind::RESOURCE_QUOTA);
     let mut contents: FxHashMap<&str, Vec<_>> = quotas.iter().map(|quota| (quota.namespace, Vec::new())).collect();
     if contents.is_empty() {
         return Vec::new();
     }
-    let mut seen = FxHashSet::default();
-    for found in EARLIER_KINDS.into_iter().flat_map(|kind| model.set.position.earlier_of_kind(kind)) {
-        let key = found.key();
-        if let Some(objects) = contents.get_mut(key.namespace).filter(|_| !key.namespace.is_empty())
-            && found.manner == Manner::Itself
-            && key.name != ROOT_CA
-            && model.members_named(key).next().is_none()
-            && seen.insert(key)
-        {
-            objects.push((&*found.object, None));
+    for (namespace, objects) in contents.iter_mut().filter(|(namespace, _)| !namespace.is_empty()) {
+        let earlier = EARLIER_KINDS.iter().flat_map(|kind| model.set.position.earlier_in_namespace(*kind, namespace));
+        let mut seen = FxHashSet::default();
+        for found in earlier.filter(|found| found.manner == Manner::Itself) {
+            let key = found.key();
+            if key.name != ROOT_CA && model.members_named(key).next().is_none() && seen.insert(key) {
+                objects.push((&*found.object, None));
+            }
         }
     }
     for &member in model.plan.install().steps().flat_map(|(_, step)| &step.members) {

@@ -111,6 +111,11 @@ impl Position {
         self.only_earlier(self.graph.leading.objects.starting_with(&[kind.group, kind.kind]))
     }
 
+    /// The same, for one namespace.
+    pub fn earlier_in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
+        self.graph.leading.objects.in_namespace(kind, namespace).filter(|found| self.is_earlier(found))
+    }
+
     /// The CRDs that are in the cluster before the set is applied: those of one API group, or all.
     pub fn earlier_crds(&self, group: Option<&str>) -> impl Iterator<Item = &Provision> + use<'_> {
         self.only_earlier(self.graph.leading.kinds.starting_with(group.as_slice()))
@@ -217,10 +222,14 @@ impl Position {
     }
 
     fn only_earlier<'a>(&'a self, provisions: &'a [Provision]) -> impl Iterator<Item = &'a Provision> + Clone {
-        provisions.iter().filter(|found| match self.graph.sets.get(found.node) {
-            Some(node) => !node.is_unbuilt && self.graph.order.is_earlier(found.node, self.set),
-            None => self.graph.sets[self.set].existing.contains(&found.node),
-        })
+        provisions.iter().filter(|found| self.is_earlier(found))
+    }
+
+    fn is_earlier(&self, provision: &Provision) -> bool {
+        match self.graph.sets.get(provision.node) {
+            Some(node) => !node.is_unbuilt && self.graph.order.is_earlier(provision.node, self.set),
+            None => self.graph.sets[self.set].existing.contains(&provision.node),
+        }
     }
 
     /// Whether it is in another set that may go to the same cluster.

@@ -1,5 +1,7 @@
 //! A sorted table of what sets provide, which is searched by any leading part of a key.
 
+use std::sync::OnceLock;
+
 use compact_str::CompactString;
 use rustc_hash::FxHashSet;
 
@@ -87,13 +89,17 @@ impl Provision {
 }
 
 #[derive(Debug, Default)]
-pub struct Table(Vec<Provision>);
+pub struct Table {
+    by_key: Vec<Provision>,
+    /// Indices into `by_key`, by group, kind and namespace. Only quotas and limits need it.
+    by_namespace: OnceLock<Vec<usize>>,
+}
 
 impl Table {
     /// Provisions with one key stay in the order given.
     pub fn new(mut provisions: Vec<Provision>) -> Self {
         provisions.sort_by(|a, b| a.key.cmp(&b.key));
-        Self(provisions)
+        Self { by_key: provisions, by_namespace: OnceLock::new() }
     }
 
     /// `prefix` is the start of a group, a kind, a name and a namespace.
@@ -101,7 +107,22 @@ impl Table {
         let compare = |found: &Provision| {
             found.key.iter().map(CompactString::as_str).take(prefix.len()).cmp(prefix.iter().copied())
         };
-        let rest = &self.0[self.0.partition_point(|found| compare(found).is_lt())..];
+        let rest = &self.by_key[self.by_key.partition_point(|found| compare(found).is_lt())..];
         &rest[..rest.partition_point(|found| compare(found).is_eq())]
+    }
+
+    pub fn in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
+        let rank = |&index: &usize| {
+            let key = self.by_key[index].key();
+            (key.group, key.kind, key.namespace)
+        };
+        let sorted = self.by_namespace.get_or_init(|| {
+            let mut indices = Vec::from_iter(0..self.by_key.len());
+            indices.sort_by_key(rank);
+            indices
+        });
+        let wanted = (kind.group, kind.kind, namespace);
+        let rest = &sorted[sorted.partition_point(|index| rank(index) < wanted)..];
+        rest[..rest.partition_point(|index| rank(index) == wanted)].iter().map(|&index| &self.by_key[index])
     }
 }
