@@ -121,3 +121,11 @@ fn a_class_is_missed_only_where_the_clusters_are_known() {
         assert_eq!(folder.findings(&["a.yaml", "--existing", "cluster.yaml"]), expected);
     }
 }
+
+#[test]
+fn a_workload_counts_against_a_quota_even_if_its_pods_are_refused() {
+    let (limits, quota) = (limits("type: Container, max: {cpu: 1}"), quota("count/deployments.apps: 1", ""));
+    let greedy = deployment("greedy", "resources: {limits: {cpu: 2}}", "");
+    let found = applied(&[&limits, &quota, &greedy, &deployment("second", "", "")]);
+    assert_eq!(found, ["warning admission 3", "error admission 4"]);
+}

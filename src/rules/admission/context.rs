@@ -83,6 +83,8 @@ pub struct Refusal {
     pub finding: Diagnostic,
     /// False where the request gets through all the same, as with a policy that only warns.
     pub is_final: bool,
+    /// Whether the workload itself is created, and only its Pods are refused.
+    pub is_of_pods: bool,
 }
 
 pub struct Context<'m, 'a> {
@@ -138,7 +140,12 @@ impl<'m, 'a> Context<'m, 'a> {
         };
         let severity = if is_proven { Severity::Error } else { Severity::Warning };
         let span = if span == Span::default() { object.name_span() } else { span };
-        Refusal { member, finding: object.diagnostic(Rule::Admission, severity, span, message), is_final: true }
+        Refusal {
+            member,
+            finding: object.diagnostic(Rule::Admission, severity, span, message),
+            is_final: true,
+            is_of_pods,
+        }
     }
 
     fn mutated(&self) -> &FxHashSet<MemberId> {

@@ -24,7 +24,6 @@ pub fn check(model: &Model, catalog: &Catalog) -> Vec<Diagnostic> {
     let mut refusals = derived::check(&context);
     refusals.extend(limit_range::check(&context));
     refusals.extend(policy::check(&context, catalog));
-    let refused = refusals.iter().filter(|refusal| refusal.is_final).map(|refusal| refusal.member).collect();
-    refusals.extend(quota::check(&context, &refused));
+    refusals.extend(quota::check(&context, &refusals));
     refusals.into_iter().map(|refusal| refusal.finding).collect()
 }

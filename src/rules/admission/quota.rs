@@ -30,14 +30,17 @@ const EARLIER_KINDS: [GroupKind; 7] = [
     kind::STATEFUL_SET,
 ];
 
-/// `refused` are the members that never get as far as a quota.
-pub fn check(context: &Context, refused: &FxHashSet<MemberId>) -> Vec<Refusal> {
+/// What `earlier` refuses never gets as far as a quota.
+pub fn check(context: &Context, earlier: &[Refusal]) -> Vec<Refusal> {
     let model = context.model;
     let quotas = Present::nearby(model, kind::RESOURCE_QUOTA);
     let mut contents: FxHashMap<&str, Vec<_>> = quotas.iter().map(|quota| (quota.namespace, Vec::new())).collect();
     if contents.is_empty() {
         return Vec::new();
     }
+    let [refused, without_pods] = [false, true].map(|of_pods| {
+        FxHashSet::from_iter(earlier.iter().filter(|it| it.is_final && it.is_of_pods == of_pods).map(|it| it.member))
+    });
     for (namespace, objects) in contents.iter_mut().filter(|(namespace, _)| !namespace.is_empty()) {
         let earlier = EARLIER_KINDS.iter().flat_map(|kind| model.set.position.earlier_in_namespace(*kind, namespace));
         let mut seen = FxHashSet::default();
@@ -57,7 +60,7 @@ pub fn check(context: &Context, refused: &FxHashSet<MemberId>) -> Vec<Refusal> {
             objects.push((model.object(member), Some(member)));
         }
     }
-    let judge = |quota: &Present| Ledger::new(context, *quota).charge_all(&contents[quota.namespace]);
+    let judge = |quota: &Present| Ledger::new(context, *quota).charge_all(&contents[quota.namespace], &without_pods);
     let (mut refusals, mut reported) =
         (quotas.par_iter().flat_map_iter(judge).collect::<Vec<_>>(), FxHashSet::default());
     refusals.retain(|refusal| reported.insert(refusal.member));
@@ -105,7 +108,11 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         Self { context, quota, accounts: spec["hard"].entries().iter().filter_map(account).collect(), has_scopes }
     }
 
-    fn charge_all(mut self, objects: &[(&'a Object, Option<MemberId>)]) -> Vec<Refusal> {
+    fn charge_all(
+        mut self,
+        objects: &[(&'a Object, Option<MemberId>)],
+        without_pods: &FxHashSet<MemberId>,
+    ) -> Vec<Refusal> {
         let model = self.context.model;
         let mut refusals = Vec::new();
         for &(object, member) in objects {
@@ -115,6 +122,7 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
             let own = self.own_charge(object, member);
             let refusal = match self.pay(&own, lasts) {
                 Some(shortage) => judged.map(|member| self.exceeded(member, &own, shortage)),
+                None if member.is_some_and(|id| without_pods.contains(&id)) => None,
                 None => self.charge_pods(object, member, judged, lasts),
             };
             refusals.extend(refusal);

@@ -75,9 +75,14 @@ fn gather(outcomes: Vec<Outcome>) -> Vec<Refusal> {
         .flat_map(|same| same.into_iter().next())
         .collect();
     for group in group_by(unconfigured, |(index, _)| *index) {
-        let member = group[0].1.member;
+        let Refusal { member, is_of_pods, .. } = group[0].1;
         let findings = group.into_iter().map(|(_, refusal)| (refusal.finding, "refused too".to_owned()));
-        refusals.extend(Diagnostic::merge(findings).map(|finding| Refusal { member, finding, is_final: true }));
+        refusals.extend(Diagnostic::merge(findings).map(|finding| Refusal {
+            member,
+            finding,
+            is_final: true,
+            is_of_pods,
+        }));
     }
     refusals.extend(
         group_by(unchecked, |(index, _)| *index).into_iter().flat_map(|same| same.into_iter().next()).map(|(_, it)| it),
@@ -160,7 +165,8 @@ impl<'a> Bound<'a> {
                 let finding = policy.diagnostic(Rule::Admission, Severity::Note, span, message);
                 // Only a policy of this set gets the note. For one that the cluster has already, every set would repeat
                 // it.
-                self.policy.member.map(|_| Outcome::Unchecked(index, Refusal { member, finding, is_final: false }))
+                let note = Refusal { member, finding, is_final: false, is_of_pods: false };
+                self.policy.member.map(|_| Outcome::Unchecked(index, note))
             }
             Verdict::Denied { span, message } => {
                 let mut refusal = refusal(variables.are_exact, &message);
