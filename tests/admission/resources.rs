@@ -129,3 +129,9 @@ fn a_workload_counts_against_a_quota_even_if_its_pods_are_refused() {
     let found = applied(&[&limits, &quota, &greedy, &deployment("second", "", "")]);
     assert_eq!(found, ["warning admission 3", "error admission 4"]);
 }
+
+#[test]
+fn what_comes_before_a_quota_may_exceed_it() {
+    let (large, small) = (pod_with("requests: {cpu: 3}").replace("probe", "large"), pod_with("requests: {cpu: 1}"));
+    assert_eq!(applied(&[&large, &quota("cpu: 2", ""), &small]), ["error admission 3"]);
+}

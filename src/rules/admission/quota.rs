@@ -87,6 +87,16 @@ struct Charge {
     is_for_pods: bool,
 }
 
+/// How an object counts against those that come after it.
+#[derive(Clone, Copy)]
+enum Stay {
+    /// Not at all, as with a hook or a Pod that finishes.
+    Brief,
+    IfItFits,
+    /// It is there before the quota, and so may exceed it.
+    Regardless,
+}
+
 struct Ledger<'c, 'm, 'a> {
     context: &'c Context<'m, 'a>,
     quota: Present<'a>,
@@ -118,12 +128,16 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         for &(object, member) in objects {
             // What the cluster has already is not asked for again, and variants for other clusters must not add up.
             let judged = member.filter(|&id| self.quota.precedes(model, id) && !model.cluster_has(model.key(id)));
-            let lasts = member.is_none_or(|id| !model.plan.members[id].is_hook);
+            let stay = match member {
+                Some(id) if model.plan.members[id].is_hook => Stay::Brief,
+                Some(id) if self.comes_after(id) => Stay::Regardless,
+                _ => Stay::IfItFits,
+            };
             let own = self.own_charge(object, member);
-            let refusal = match self.pay(&own, lasts) {
+            let refusal = match self.pay(&own, stay) {
                 Some(shortage) => judged.map(|member| self.exceeded(member, &own, shortage)),
                 None if member.is_some_and(|id| without_pods.contains(&id)) => None,
-                None => self.charge_pods(object, member, judged, lasts),
+                None => self.charge_pods(object, member, judged, stay),
             };
             refusals.extend(refusal);
         }
@@ -152,7 +166,7 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         object: &Object,
         member: Option<MemberId>,
         judged: Option<MemberId>,
-        lasts: bool,
+        stay: Stay,
     ) -> Option<Refusal> {
         let template = needs::pod_template(object).filter(|template| !usage::has_unknown_amounts(&template["spec"]))?;
         // Filling in the defaults costs more than all the rest, and a count does not need them.
@@ -181,22 +195,34 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         // A finished Pod no longer counts towards the quota, and a Job can still complete with one Pod at a time.
         let ends = matches!(pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
         let charge = Charge { times: if ends { charge.times.min(1) } else { charge.times }, ..charge };
-        let shortage = self.pay(&charge, lasts && !ends)?;
+        let shortage = self.pay(&charge, if ends { Stay::Brief } else { stay })?;
         judged.map(|member| self.exceeded(member, &charge, shortage))
     }
 
-    /// Adds as many of the `times` copies as fit, if the object `lasts`. If some do not fit, returns the account that
-    /// runs out and the number of copies that fit.
-    fn pay(&mut self, charge: &Charge, lasts: bool) -> Option<Shortage> {
+    /// Whether the quota is first created after the member.
+    fn comes_after(&self, member: MemberId) -> bool {
+        let model = self.context.model;
+        let is_new = |own| !model.cluster_has(model.key(own));
+        let follows = |own| model.plan.coexist(own, member) && model.plan.install().precedes(member, own);
+        self.quota.member.is_some_and(|own| is_new(own) && follows(own))
+    }
+
+    /// Adds the copies that stay. If some do not fit, returns the account that runs out and the number that fit.
+    fn pay(&mut self, charge: &Charge, stay: Stay) -> Option<Shortage> {
         let asked = charge.amounts.iter().zip(&self.accounts).enumerate().filter(|(_, (amount, _))| **amount > 0);
         let room = asked
             .map(|(index, (amount, account))| ((account.hard.saturating_sub(account.used) / amount).max(0), index));
         let (fits, account) = room.min()?;
         let shortage = Shortage { account, fits, used: self.accounts[account].used };
-        for (amount, account) in charge.amounts.iter().zip(&mut self.accounts).filter(|_| lasts) {
-            let taken = amount.max(&0) * fits.min(charge.times.max(0).into());
-            account.used += taken;
-            account.by_controllers += if charge.is_for_pods { taken } else { 0 };
+        let copies = match stay {
+            Stay::Brief => 0,
+            Stay::IfItFits => fits.min(charge.times.max(0).into()),
+            Stay::Regardless => charge.times.max(0).into(),
+        };
+        for (amount, account) in charge.amounts.iter().zip(&mut self.accounts) {
+            let taken = amount.max(&0).saturating_mul(copies);
+            account.used = account.used.saturating_add(taken);
+            account.by_controllers = account.by_controllers.saturating_add(if charge.is_for_pods { taken } else { 0 });
         }
         (fits < charge.times.into()).then_some(shortage)
     }

@@ -159,12 +159,13 @@ fn conflicts<'a>(plan: &Plan<'a>, set: &'a Set, ordinary: &[MemberId], hooked: &
     let release = ownership::Release { set, namespace: set.default_namespace() };
     let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
     let hooks = hooked.iter().map(|&(_, member)| plan.object(member)).filter(|hook| is_helm_3 && !hook.name.is_empty());
+    let repeated = hooks.clone().filter_map(ownership::left_by_first_run);
     let hooks: FxHashMap<_, _> = hooks.rev().map(|hook| ((&hook.kind, &hook.name), hook)).collect();
     let conflict = |&member: &MemberId| {
         let object = plan.object(member);
         release.conflict(object).or_else(|| release.left_by_hook(object, hooks.get(&(&object.kind, &object.name))?))
     };
-    ordinary.iter().filter_map(conflict).collect()
+    ordinary.iter().filter_map(conflict).chain(repeated).collect()
 }
 
 /// Helm ranks by the kind's name alone, whatever its group.

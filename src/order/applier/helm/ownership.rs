@@ -88,8 +88,44 @@ impl<'a> Release<'a> {
     }
 }
 
+/// Helm 3 fails in the same way on a hook that runs both before and after the install, and is not deleted in between.
+pub fn left_by_first_run(hook: &Object) -> Option<Diagnostic> {
+    let runs_twice =
+        ["pre-install", "post-install"].iter().all(|event| hooks::helm_events(hook).any(|it| it == *event));
+    // With no policy, Helm deletes the hook before it creates it.
+    let policies: Vec<String> = hooks::helm_delete_policies(hook).collect();
+    let stays = !policies.is_empty() && !policies.iter().any(|policy| policy == "before-hook-creation");
+    (runs_twice && stays && !is_deleted_on_success(hook)).then(|| {
+        let message = format!("{hook} is left from pre-install, so Helm 3 fails to create it again at post-install");
+        let span = hook.annotations()[hooks::HELM_DELETE_POLICY].span;
+        hook.warning(Rule::DuplicateObject, span, message).help("add `before-hook-creation` to this policy")
+    })
+}
+
 fn refusal(object: &Object, why: &str) -> Diagnostic {
     let message = format!("{object} {why}: Helm refuses to install over an object that is not the release's");
     (object.error(Rule::DuplicateObject, object.name_span(), message))
         .help("rename it or drop the template; or, to adopt the object, install with --take-ownership")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::source::Source;
+    use crate::kube::manifest::File;
+
+    #[test]
+    fn a_hook_that_runs_twice_must_be_deleted_in_between() {
+        for (events, policy, fails) in [
+            ("pre-install,post-install", "hook-failed", true),
+            ("pre-install,post-install", "hook-failed,before-hook-creation", false),
+            ("pre-install,post-install", "hook-succeeded", false),
+            ("pre-install", "hook-failed", false),
+        ] {
+            let annotations = format!("{{helm.sh/hook: '{events}', helm.sh/hook-delete-policy: '{policy}'}}");
+            let text = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a, annotations: {annotations}}}");
+            let file = File::read(Source::new("a.yaml", text));
+            assert_eq!(left_by_first_run(&file.objects[0]).is_some(), fails, "{events} {policy}");
+        }
+    }
 }
