@@ -132,7 +132,7 @@ pub enum Duplicates {
     /// Only the later is sent.
     LastWins,
     /// Both are sent on every pass, each undoing the other.
-    Alternate,
+    Overwrite,
     /// The applier gives up.
     Refuse,
     /// They are alternatives, of which each cluster is given one.

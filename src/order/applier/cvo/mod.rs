@@ -28,7 +28,7 @@ const BEHAVIOUR: Behaviour = Behaviour {
     retries: true,
     default_namespace: DefaultNamespace::None,
     unknown_fields: Severity::Warning,
-    duplicates: Duplicates::Alternate,
+    duplicates: Duplicates::Overwrite,
     advice: &advice::CvoAdvice,
     accepts_generate_name: false,
     sending: Sending::Plain,

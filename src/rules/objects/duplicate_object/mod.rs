@@ -49,7 +49,7 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
         Duplicates::Update | Duplicates::LastWins | Duplicates::Alternatives => {
             (Severity::Warning, "this copy silently replaces the first".to_owned())
         }
-        Duplicates::Alternate => (Severity::Warning, "each copy overwrites the other on every pass".to_owned()),
+        Duplicates::Overwrite => (Severity::Warning, "each copy overwrites the other on every pass".to_owned()),
     };
     let conditions = first.condition.as_ref().zip(second.condition.as_ref());
     let clusters = conditions.and_then(|(a, b)| a.describe_overlap(b)).map(|clusters| format!(" for {clusters}"));
