@@ -28,7 +28,6 @@ use crate::order::plan::{MemberId, Move, Reordering};
 use crate::validate::schema::Catalog;
 
 const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
-    admission::pod_security::check,
     admission::webhook::check,
     gitops::app_project::check,
     gitops::depends_on::check,

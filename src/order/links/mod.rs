@@ -137,8 +137,9 @@ impl<'a> Model<'a> {
     /// The same, but of earlier sets only those in the namespaces that this set applies to.
     pub fn provided_nearby(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> {
         let (position, mut seen) = (&self.set.position, FxHashSet::default());
-        let has_any = position.earlier_of_kind(kind).next().is_some();
-        let namespaces = self.namespaces.iter().take_while(move |_| has_any).filter(move |name| seen.insert(**name));
+        // Most sets follow none that has the kind, and are spared a search for each namespace.
+        let searched = if position.earlier_of_kind(kind).next().is_some() { &self.namespaces[..] } else { &[] };
+        let namespaces = searched.iter().filter(move |name| seen.insert(**name));
         let earlier = namespaces.flat_map(move |namespace| position.earlier_in_namespace(kind, namespace));
         self.providers.of_kind(kind, "").chain(earlier.map(Provision::key))
     }

@@ -18,12 +18,13 @@ use crate::order::links::Model;
 use crate::validate::schema::Catalog;
 use context::Context;
 
-/// The `admission` rule, in the order of the server's plugins. Only the first refusal of a request is ever seen.
+/// The rules `pod-security` and `admission`. The latter goes in the order of the server's plugins, since only the first
+/// refusal of a request is ever seen.
 pub fn check(model: &Model, catalog: &Catalog) -> Vec<Diagnostic> {
     let context = Context::new(model);
     let mut refusals = derived::check(&context);
     refusals.extend(limit_range::check(&context));
     refusals.extend(policy::check(&context, catalog));
     refusals.extend(quota::check(&context, &refusals));
-    refusals.into_iter().map(|refusal| refusal.finding).collect()
+    pod_security::check(&context).chain(refusals.into_iter().map(|refusal| refusal.finding)).collect()
 }

@@ -8,7 +8,6 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
 use crate::kube::needs::{self, Key};
 use crate::kube::target::{Platform, Version};
-use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::yaml::Node;
 
@@ -46,7 +45,8 @@ const SAFE_SYSCTLS: [(&str, u8); 14] = [
     ("net.ipv4.tcp_wmem", 32),
 ];
 const SELINUX_TYPES: [&str; 5] = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
-const RESTRICTED_VOLUMES: [&str; 10] = [
+/// The keys that a volume may have at the restricted level. OpenShift's default SCC allows the same.
+pub const RESTRICTED_VOLUMES: [&str; 10] = [
     "name",
     "configMap",
     "csi",
@@ -71,9 +71,8 @@ impl Violations {
     }
 }
 
-pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let context = Context::new(model);
-    model.plan.created().filter_map(|(member, _)| refusal(&context, member)).collect()
+pub(super) fn check(context: &Context) -> impl Iterator<Item = Diagnostic> {
+    context.model.plan.created().filter_map(|(member, _)| refusal(context, member))
 }
 
 fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {

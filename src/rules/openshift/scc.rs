@@ -14,6 +14,7 @@ use crate::kube::needs::{self, Key};
 use crate::kube::target::Platform;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+use crate::rules::admission::pod_security::RESTRICTED_VOLUMES;
 use crate::yaml::Node;
 
 const SCC: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
@@ -24,18 +25,6 @@ const EXEMPT_NAMESPACES: [&str; 6] =
     ["default", "kube-system", "kube-public", "openshift", "openshift-infra", "openshift-node"];
 /// Each namespace is given a block of ids from here up.
 const FIRST_ALLOCATED_ID: i64 = 1_000_000_000;
-const ALLOWED_VOLUMES: [&str; 10] = [
-    "name",
-    "configMap",
-    "csi",
-    "downwardAPI",
-    "emptyDir",
-    "ephemeral",
-    "image",
-    "persistentVolumeClaim",
-    "projected",
-    "secret",
-];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let refused = refused(model);
@@ -83,7 +72,8 @@ fn reasons(spec: &Node, has_own_ids: bool) -> Reasons {
         add(spec[key].is_true(), &spec[key], "a namespace of the host");
     }
     for volume in spec["volumes"].items() {
-        let is_other = volume.entries().iter().any(|it| it.value.is_mapping() && !ALLOWED_VOLUMES.contains(&&*it.key));
+        let is_other =
+            volume.entries().iter().any(|it| it.value.is_mapping() && !RESTRICTED_VOLUMES.contains(&&*it.key));
         add(is_other, &volume["name"], "a volume of the host, or one that is reached without a claim");
     }
     // `restricted-v3` lets a Pod in a user namespace pick its ids.
