@@ -4,10 +4,8 @@
 Each refusal, of an object or of a workload's Pods, must have a finding. Each finding must be real.
 """
 
-import argparse
 import json
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "schemas"))
 
+import trial
 from control_plane import control_plane
 from folders import manifest
 
@@ -232,10 +231,8 @@ def one_round(cluster, options, seed):
             result = cluster.kubectl("apply", "-f", str(path))
             said = result.stderr if result.returncode else settle(cluster, item, items[0].name)
             refusals |= {item.file: said.strip()} if said else {}
-        command = [options.bin, "--kubernetes-version", options.server, "--format", "json", "."]
-        run = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        findings = trial.findings(options, folder, ".")
     cluster.kubectl("delete", "deployments,services", "--all", "-n", items[0].name, "--wait=false")
-    findings = [d for d in json.loads(run.stdout)["diagnostics"] if d["severity"] != "note"]
     peers = [p for d in findings for p in d["related"] if p["message"] == "refused too"]
     blamed = {place["file"] for place in findings + peers}
     faults = [f"false: {d['message']}" for d in findings if d["file"] not in refusals]
@@ -248,14 +245,7 @@ def one_round(cluster, options, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder"
-    )
-    parser.add_argument("--server", default="1.34.3", help="a kubernetes-server of conda-forge")
-    parser.add_argument("--rounds", type=int, default=16)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
+    options = trial.parse_options(__doc__, rounds=16)
     seeds = range(options.first_seed, options.first_seed + options.rounds)
     with control_plane(options.server, controllers=True) as cluster, ThreadPoolExecutor(4) as pool:
         totals = sum(pool.map(lambda seed: one_round(cluster, options, seed), seeds), Counter())

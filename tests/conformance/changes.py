@@ -5,7 +5,6 @@ With kubectl, by client-side or server-side apply, the objects that `--since` gi
 those that are refused. Under Helm, the objects that it says are deleted must be those that go.
 """
 
-import argparse
 import copy
 import json
 import os
@@ -204,14 +203,7 @@ def under_helm(cluster, options, tag, rng):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder"
-    )
-    parser.add_argument("--server", default="1.34.3", help="a kubernetes-server of conda-forge")
-    parser.add_argument("--rounds", type=int, default=16)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
+    options = trial.parse_options(__doc__, rounds=16)
     totals = Counter()
     with control_plane(options.server, controllers=False) as cluster:
         definition = cluster.state / "crd.json"

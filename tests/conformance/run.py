@@ -4,7 +4,6 @@
 Each error must be a real failure, and each failure must have a finding.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "schemas"))
 
 import folders
+import trial
 from control_plane import control_plane
 
 
@@ -96,14 +96,7 @@ def one_round(cluster, options, seed, totals):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder"
-    )
-    parser.add_argument("--server", default="1.34.3", help="a kubernetes-server of conda-forge")
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
+    options = trial.parse_options(__doc__, rounds=20)
     totals = Counter()
     with control_plane(options.server, controllers=True) as cluster:
         seeds = range(options.first_seed, options.first_seed + options.rounds)

@@ -1,10 +1,22 @@
-"""What the rounds against Argo CD and against Helm share: their programs, and the comparison."""
+"""What the conformance scripts share: their flags, their programs, and the comparison."""
 
+import argparse
 import json
 import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+
+def parse_options(description, rounds):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--bin", type=lambda path: Path(path).resolve(), default="target/debug/kubeorder"
+    )
+    parser.add_argument("--server", default="1.34.3", help="a kubernetes-server of conda-forge")
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--first-seed", type=int, default=0)
+    return parser.parse_args()
 
 
 def install(name, *packages):
