@@ -1,4 +1,4 @@
-//! Short texts that a large set repeats many thousands of times: the keys of mappings, kinds and API groups.
+//! Short texts that a large set repeats many thousands of times: keys, kinds, namespaces, labels and so on.
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
@@ -8,9 +8,14 @@ use rustc_hash::FxBuildHasher;
 
 /// Each text has one slot, and takes it from whatever was there. So the table never grows.
 const SLOTS: usize = 4096;
+/// A longer text is seldom repeated, and the table would keep it from being freed.
+const LONGEST: usize = 128;
 
 /// The text, most likely in the same allocation as the last time that this thread asked for it.
 pub fn shared(text: &str) -> Name {
+    if text.len() > LONGEST {
+        return text.into();
+    }
     thread_local!(static RECENT: RefCell<Vec<Name>> = RefCell::new(vec![Name::new(); SLOTS]));
     RECENT.with_borrow_mut(|recent| {
         let slot = &mut recent[FxBuildHasher.hash_one(text) as usize % SLOTS];

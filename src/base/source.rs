@@ -62,15 +62,21 @@ pub struct Source {
     pub text: String,
     pub encoding: Encoding,
     /// Where the first byte that could not be decoded was replaced by U+FFFD.
-    pub undecodable_at: Option<usize>,
+    pub undecodable_at: Option<u32>,
     /// Whether `text` is what a program made of the file, so that no span holds for the file on disk.
     pub is_rendered: bool,
     /// For rendered text, the file on disk.
     template: Option<Arc<Source>>,
-    line_starts: OnceLock<Box<[u32]>>,
-    is_ascii: OnceLock<bool>,
+    /// Most files have no finding, and so never need them.
+    lines: OnceLock<Box<Lines>>,
     /// Without that word it holds no ignore, and need not be searched for one.
     pub mentions_kubeorder: bool,
+}
+
+#[derive(Debug)]
+struct Lines {
+    starts: Box<[u32]>,
+    are_ascii: bool,
 }
 
 impl Source {
@@ -84,8 +90,7 @@ impl Source {
             undecodable_at: None,
             is_rendered: false,
             template: None,
-            line_starts: OnceLock::new(),
-            is_ascii: OnceLock::new(),
+            lines: OnceLock::new(),
         }
     }
 
@@ -117,7 +122,7 @@ impl Source {
             [0xfe, 0xff, rest @ ..] => (Encoding::Utf16Be, from_utf16(rest, u16::from_be_bytes)),
             _ => (Encoding::Utf8, from_utf8(bytes)),
         };
-        Self { encoding, undecodable_at, ..Self::new(path, text) }
+        Self { encoding, undecodable_at: undecodable_at.map(|at| at as u32), ..Self::new(path, text) }
     }
 
     pub fn file_name(&self) -> &str {
@@ -138,17 +143,17 @@ impl Source {
     }
 
     pub fn line_count(&self) -> usize {
-        self.line_starts().len()
+        self.lines().starts.len()
     }
 
     /// The line that holds `offset`, counted from 0.
     pub fn line_index(&self, offset: u32) -> usize {
-        self.line_starts().partition_point(|&start| start <= offset) - 1
+        self.lines().starts.partition_point(|&start| start <= offset) - 1
     }
 
     /// A line with its line end. Past the last line, the empty span at the end of the text.
     pub fn line_span(&self, index: usize) -> Span {
-        let start_of = |line: usize| self.line_starts().get(line).map_or(self.text.len(), |&start| start as usize);
+        let start_of = |line: usize| self.lines().starts.get(line).map_or(self.text.len(), |&start| start as usize);
         Span::new(start_of(index), start_of(index + 1))
     }
 
@@ -156,8 +161,7 @@ impl Source {
         let index = self.line_index(offset);
         let before = self.slice(Span { start: self.line_span(index).start, end: offset });
         // Minified JSON is one long line, which would be counted anew for each finding.
-        let width =
-            if *self.is_ascii.get_or_init(|| self.text.is_ascii()) { before.len() } else { before.chars().count() };
+        let width = if self.lines().are_ascii { before.len() } else { before.chars().count() };
         Position { line: index + 1, column: width + 1 }
     }
 
@@ -166,10 +170,11 @@ impl Source {
         if self.slice(self.line_span(0)).ends_with("\r\n") { "\r\n" } else { "\n" }
     }
 
-    fn line_starts(&self) -> &[u32] {
-        self.line_starts.get_or_init(|| {
+    fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| {
             let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
-            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
+            let starts = std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect();
+            Box::new(Lines { starts, are_ascii: self.text.is_ascii() })
         })
     }
 }

@@ -11,7 +11,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use super::Error;
 use crate::base::limits;
@@ -27,7 +28,8 @@ pub const STDIN: &str = "-";
 #[derive(Default)]
 pub struct Files {
     buffers: BTreeMap<PathBuf, Arc<Source>>,
-    read: Mutex<FxHashSet<Stored>>,
+    /// An `IndexSet` keeps its hashes, so it grows without a visit to every path while other threads wait.
+    read: Mutex<IndexSet<Stored, FxBuildHasher>>,
 }
 
 /// What is in a folder. A link is not followed until it is read.
@@ -120,7 +122,7 @@ impl Files {
         Ok(contents)
     }
 
-    fn lock(&self) -> MutexGuard<'_, FxHashSet<Stored>> {
+    fn lock(&self) -> MutexGuard<'_, IndexSet<Stored, FxBuildHasher>> {
         self.read.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -186,8 +186,12 @@ impl Input {
 }
 
 /// In parallel, since the answer is mostly no and a large set does not fit in a cache.
+pub fn any_input(inputs: &[Input], test: impl Fn(&Input) -> bool + Sync) -> bool {
+    inputs.par_iter().with_min_len(1024).any(&test)
+}
+
 pub fn any_object(inputs: &[Input], test: impl Fn(&Object) -> bool + Sync) -> bool {
-    inputs.par_iter().with_min_len(1024).any(|input| input.file.objects.iter().any(&test))
+    any_input(inputs, |input| input.file.objects.iter().any(&test))
 }
 
 pub fn has_manifest_extension(path: &Path) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! What is added here is written in no file, and so has the empty span.
 
-use super::{Entry, Node, Value};
+use super::{Children, Entry, Node, Value};
 use crate::base::source::Span;
 
 impl Node {
@@ -40,7 +40,7 @@ impl Node {
 
     /// The mapping under `key`, which is made if it is absent.
     pub fn or_insert_mapping(&mut self, key: &str) -> &mut Node {
-        self.or_insert(key, Value::Mapping(Box::default()))
+        self.or_insert(key, Value::Mapping(Children::default()))
     }
 
     pub fn set(&mut self, key: &str, value: Node) {

@@ -89,7 +89,7 @@ impl Reader<'_> {
                 let items: Vec<&RawValue> = serde_json::from_str(json).map_err(invalid)?;
                 Value::Sequence(items.into_iter().map(|item| self.node(item, depth + 1)).collect::<Result<_, _>>()?)
             }
-            b'"' => Value::String(string(json).into()),
+            b'"' => Value::String(names::shared(&string(json))),
             b't' | b'f' => Value::Bool(json == "true"),
             b'n' => Value::Null,
             _ => (json.parse().ok().map(Value::Int).or_else(|| scalar::decimal(json)))

@@ -3,6 +3,7 @@
 //! Follows `NewYAMLOrJSONDecoder` in k8s.io/apimachinery's `pkg/util/yaml/decoder.go`.
 
 mod build;
+mod children;
 mod dialect;
 mod edit;
 mod json;
@@ -12,6 +13,7 @@ mod scalar;
 mod split;
 mod tree;
 
+pub use children::Children;
 pub use scalar::string;
 pub use tree::{ABSENT, Entry, Node, Value};
 

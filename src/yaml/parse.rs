@@ -1,13 +1,12 @@
 //! Builds the tree of one YAML document from libyaml's events.
 
-use compact_str::{CompactString, ToCompactString};
 use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{Budget, MappingBuilder};
 use super::dialect::{self, Input};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
-use crate::base::names;
+use crate::base::names::Name;
 use crate::base::panics::catch_panic;
 use crate::base::source::Span;
 
@@ -186,7 +185,7 @@ impl<'a> Builder<'a> {
                 }
                 continue;
             }
-            let entry = Entry { key_span: key.span, key: names::shared(&key_text(key)?), value };
+            let entry = Entry { key_span: key.span, key: key_text(key)?, value };
             if let Some((first, second)) = mapping.set(entry)
                 && !merged_keys.contains(&first.key_span)
             {
@@ -209,12 +208,12 @@ fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, SyntaxEr
     Ok(merge_sources(value).iter().rev().flat_map(Node::entries))
 }
 
-fn key_text(key: Node) -> Result<CompactString, SyntaxError> {
+fn key_text(key: Node) -> Result<Name, SyntaxError> {
     match key.value {
         Value::String(text) => Ok(text),
-        Value::Bool(flag) => Ok(flag.to_compact_string()),
-        Value::Int(number) => Ok(number.to_compact_string()),
-        Value::Float(number) => Ok((number as f32).to_compact_string()),
+        Value::Bool(flag) => Ok(flag.to_string().into()),
+        Value::Int(number) => Ok(number.to_string().into()),
+        Value::Float(number) => Ok((number as f32).to_string().into()),
         _ => Err(SyntaxError::new(format!("{} cannot be a key", key.type_name()), key.span)),
     }
 }

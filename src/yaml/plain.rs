@@ -3,10 +3,9 @@
 //! It never reports an error. At the first thing it is not sure of, it gives up and libyaml reads
 //! the document. Tests and the fuzzer hold it to the very tree, spans and all, that libyaml gives.
 
-use compact_str::CompactString;
 use rustc_hash::FxHashSet;
 
-use super::{Entry, Node, Value, scalar};
+use super::{Children, Entry, Node, Value, scalar};
 use crate::base::names;
 use crate::base::source::Span;
 
@@ -112,7 +111,7 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
-        let entries: Box<[Entry]> = self.entries.drain(first..).collect();
+        let entries: Children<Entry> = self.entries.split_off(first).into();
         let end = entries.last()?.value.span.end as usize;
         (self.column < Some(column) && are_unique(&entries)).then(|| self.node(start, end, Value::Mapping(entries)))
     }
@@ -143,7 +142,7 @@ impl<'a> Reader<'a> {
                 if is_mapping { self.mapping(column + self.at - dash, depth + 1)? } else { self.inline(column)? };
             self.items.push(item);
         }
-        let items: Box<[Node]> = self.items.drain(first..).collect();
+        let items: Children<Node> = self.items.split_off(first).into();
         let end = items.last()?.span.end as usize;
         (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items)))
     }
@@ -155,7 +154,7 @@ impl<'a> Reader<'a> {
             header @ ("|" | "|-") => return self.literal(column, header == "|"),
             "{}" => {
                 self.at += 2;
-                self.node(start, self.at, Value::Mapping(Box::default()))
+                self.node(start, self.at, Value::Mapping(Children::default()))
             }
             rest if rest.starts_with('[') => self.flow_sequence()?,
             _ => self.scalar(false)?,
@@ -175,7 +174,7 @@ impl<'a> Reader<'a> {
         let (length, value) = match *rest.as_bytes() {
             [quote @ (b'"' | b'\''), ..] => {
                 let inner = &rest[1..][..memchr::memchr(quote, &rest.as_bytes()[1..])?];
-                (inner.len() + 2, (!inner.contains('\\')).then(|| Value::String(inner.into()))?)
+                (inner.len() + 2, (!inner.contains('\\')).then(|| Value::String(names::shared(inner)))?)
             }
             _ if starts_plain(rest.as_bytes()) => {
                 let text = rest[..plain_length(rest.as_bytes(), in_flow)?].trim_ascii_end();
@@ -221,7 +220,7 @@ impl<'a> Reader<'a> {
             line_start = self.line_end + 1;
         }
         let kept = text.trim_end_matches('\n').len() + usize::from(keeps_line_end);
-        let value = Value::String(CompactString::new(text.get(..kept).filter(|_| indent.is_some())?));
+        let value = Value::String(names::shared(text.get(..kept).filter(|_| indent.is_some())?));
         self.go_to_content(line_start);
         (self.column <= Some(column)).then(|| self.node(start, end, value))
     }
@@ -239,7 +238,8 @@ fn plain_length(text: &[u8], in_flow: bool) -> Option<usize> {
         match byte {
             b'#' if text[at - 1] == b' ' => return Some(at),
             b',' | b']' if in_flow => return Some(at),
-            b':' | b'?' | b'[' | b'{' | b'}' if in_flow => return None,
+            b'?' | b'[' | b'{' | b'}' if in_flow => return None,
+            b':' if in_flow && matches!(text.get(at + 1), Some(b',' | b']')) => return None,
             b':' if matches!(text.get(at + 1), None | Some(b' ')) => return None,
             _ => {}
         }

@@ -4,12 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::Value;
+use crate::base::names;
 
 const CORE_TAG: &str = "tag:yaml.org,2002:";
 
 pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, String> {
     let Some(tag) = tag else {
-        return if plain { resolve_plain(text) } else { Ok(Value::String(text.into())) };
+        return if plain { resolve_plain(text) } else { Ok(Value::String(names::shared(text))) };
     };
     match tag.strip_prefix(CORE_TAG) {
         Some("binary") => {
@@ -24,7 +25,7 @@ pub fn resolve(text: &str, tag: Option<&str>, plain: bool) -> Result<Value, Stri
             | ("float", value @ Value::Float(_)) => Ok(value),
             _ => Err(format!("this value cannot be read as !!{name}")),
         },
-        _ => Ok(Value::String(text.into())),
+        _ => Ok(Value::String(names::shared(text))),
     }
 }
 
@@ -42,7 +43,7 @@ fn resolve_plain(text: &str) -> Result<Value, String> {
     match text {
         ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" | "-.inf" | "-.Inf"
         | "-.INF" => Err("JSON has no infinity and no NaN, so this number cannot be sent".into()),
-        _ => Ok(keyword(text).or_else(|| number(text)).unwrap_or_else(|| Value::String(text.into()))),
+        _ => Ok(keyword(text).or_else(|| number(text)).unwrap_or_else(|| Value::String(names::shared(text)))),
     }
 }
 

@@ -127,7 +127,7 @@ fn limits_are_refused_by_name() {
 
 #[test]
 fn the_fast_path_agrees_with_libyaml() {
-    const MANIFEST: &str = "# top\nkind: Pod\nspec:\n  empty:\n  a: {}\n  list:\n  - name: x # note\n    args: [--a=b, 'c', \"\", 0x1F]\n  -  --flag\n  - \"on\"\n  deep:\n    - k:\n        url: http://a/b#c\n  text: |\n    one\n\n      two \n  cut: |-\n   x\nlast: 1.0";
+    const MANIFEST: &str = "# top\nkind: Pod\nspec:\n  empty:\n  a: {}\n  list:\n  - name: x # note\n    args: [--a=b, --listen=:80, a:b, 'c', \"\", 0x1F]\n  -  --flag\n  - \"on\"\n  deep:\n    - k:\n        url: http://a/b#c\n  text: |\n    one\n\n      two \n  cut: |-\n   x\nlast: 1.0";
     const SCRAPS: [&str; 24] = [
         " ", "  ", "\n", "\n\n", "#", " #", ":", ": ", "-", "- ", "'", "\"", "[", "]", ",", "|", "?", "&a ", "\\", "a",
         "y", "...", "~", "<<",

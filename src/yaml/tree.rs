@@ -2,8 +2,7 @@
 
 use std::ops::Index;
 
-use compact_str::CompactString;
-
+use super::Children;
 use crate::base::names::Name;
 use crate::base::source::Span;
 
@@ -20,10 +19,10 @@ pub enum Value {
     /// Also a whole number written as a float: `1.0` reaches the server as `1`.
     Int(i64),
     Float(f64),
-    String(CompactString),
-    Sequence(Box<[Node]>),
+    String(Name),
+    Sequence(Children<Node>),
     /// In the order written. Keys are unique: of duplicates, the last value stands.
-    Mapping(Box<[Entry]>),
+    Mapping(Children<Entry>),
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +161,7 @@ impl PartialEq for Node {
             (Value::Int(a), Value::Int(b)) => a == b,
             (Value::Float(a), Value::Float(b)) => a == b,
             (Value::String(a), Value::String(b)) => a == b,
-            (Value::Sequence(a), Value::Sequence(b)) => a == b,
+            (Value::Sequence(a), Value::Sequence(b)) => a[..] == b[..],
             (Value::Mapping(a), Value::Mapping(b)) => {
                 let pairs = || by_key(a).into_iter().zip(by_key(b));
                 a.len() == b.len() && pairs().all(|(a, b)| a.key == b.key && a.value == b.value)

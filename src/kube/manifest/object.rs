@@ -4,8 +4,6 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use compact_str::CompactString;
-
 use crate::base::names::{self, Name};
 use crate::base::source::{Location, Source, Span};
 use crate::base::wording;
@@ -33,9 +31,9 @@ pub struct Object {
     pub version: Name,
     pub kind: Name,
     /// Empty when the object has none.
-    pub name: CompactString,
+    pub name: Name,
     /// As written: empty when absent, and not cleared for a cluster-scoped kind.
-    pub namespace: CompactString,
+    pub namespace: Name,
     /// Every version that Kubernetes has had of this kind. Empty for a custom kind.
     pub built_in_versions: &'static [Api],
     name_span: Span,
@@ -54,8 +52,8 @@ impl Object {
             group: names::shared(group),
             version: names::shared(version),
             kind: names::shared(kind),
-            name: metadata["name"].text().into(),
-            namespace: metadata["namespace"].text().into(),
+            name: names::shared(metadata["name"].text()),
+            namespace: names::shared(metadata["namespace"].text()),
             built_in_versions: kubernetes::versions(group, kind),
             name_span,
             root,

@@ -15,7 +15,7 @@ pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
         return Some(error(source.whole(), "this file is binary: it holds NUL bytes").help(help));
     }
     // Go's JSON decoder replaces such bytes and goes on.
-    let at = source.undecodable_at.filter(|_| !yaml::looks_like_json(&source.text))?;
+    let at = source.undecodable_at.filter(|_| !yaml::looks_like_json(&source.text))? as usize;
     let span = Span::new(at, at + char::REPLACEMENT_CHARACTER.len_utf8());
     Some(
         error(source.at(span), "this file is not valid UTF-8")

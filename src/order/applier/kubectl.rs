@@ -30,6 +30,7 @@ pub fn behaviour(set: &Set) -> Behaviour<'_> {
 
 pub fn file_by_file(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(behaviour(set));
+    plan.reserve_for(&set.inputs);
     let mut steps = Vec::with_capacity(set.inputs.len());
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         if input.file.is_empty() {
@@ -50,6 +51,7 @@ pub fn file_by_file(set: &Set) -> Plan<'_> {
 
 pub fn at_once(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(Behaviour { advice: &KubectlAdvice::AtOnce, ..behaviour(set) });
+    plan.reserve_for(&set.inputs);
     let inputs = skipped::by_extension(&mut plan, &set.inputs);
     let members = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
     let title = Some("kubectl apply -R -f".to_owned());

@@ -33,8 +33,6 @@ pub struct Model<'a> {
     /// The links that are not [settled](Link::is_settled). The others would be a tenth of a large run's memory, and few
     /// rules ask for them, so they are made anew each time.
     unsettled: Vec<Link<'a>>,
-    /// For each member, the namespace where it ends up.
-    namespaces: Vec<&'a str>,
     providers: Providers<'a>,
     /// The text of each document that could not be read.
     broken: Vec<&'a str>,
@@ -51,10 +49,9 @@ impl<'a> Model<'a> {
         };
         let namespaces: Vec<&str> =
             plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
-        let providers = Providers::new(set, plan, &kinds, &namespaces);
+        let providers = Providers::new(set, plan, &kinds, namespaces);
         let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
-        let mut model =
-            Self { set, plan, kinds, unsettled: Vec::new(), namespaces, providers, broken, is_used: Vec::new() };
+        let mut model = Self { set, plan, kinds, unsettled: Vec::new(), providers, broken, is_used: Vec::new() };
         let is_used: Vec<_> = plan.members.iter().map(|_| AtomicBool::new(false)).collect();
         let links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.links_of(member));
         let mark = |link: &Link| link.member().into_iter().for_each(|(id, _)| is_used[id].store(true, Relaxed));
@@ -83,7 +80,7 @@ impl<'a> Model<'a> {
 
     /// The namespace that the member ends up in. Empty if it is cluster-scoped, or its namespace is not known.
     pub fn namespace(&self, member: MemberId) -> &'a str {
-        self.namespaces[member]
+        self.providers.namespaces[member]
     }
 
     pub fn key(&self, member: MemberId) -> Key<'a> {
@@ -91,7 +88,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn applied(&self, member: MemberId) -> AppliedObject<'a> {
-        AppliedObject { object: self.object(member), namespace: self.namespaces[member] }
+        self.providers.applied(member)
     }
 
     pub fn scope(&self, member: MemberId) -> Option<Scope> {
@@ -111,7 +108,7 @@ impl<'a> Model<'a> {
     /// Every manifest that is the object, or that a controller generates it from: in the set, dropped from it, or in
     /// the cluster by then.
     pub fn providers(&self, key: Key<'a>) -> impl Iterator<Item = Provider<'a>> + Clone {
-        self.providers.of(key).copied().chain(self.set.position.earlier(key).map(Provider::earlier))
+        self.providers.of(key).chain(self.set.position.earlier(key).map(Provider::earlier))
     }
 
     /// The manifests of one kind that are in the cluster before the set starts.
@@ -138,7 +135,8 @@ impl<'a> Model<'a> {
     pub fn provided_nearby(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> {
         let (position, mut seen) = (&self.set.position, FxHashSet::default());
         // Most sets follow none that has the kind, and are spared a search for each namespace.
-        let searched = if position.earlier_of_kind(kind).next().is_some() { &self.namespaces[..] } else { &[] };
+        let searched =
+            if position.earlier_of_kind(kind).next().is_some() { &self.providers.namespaces[..] } else { &[] };
         let namespaces = searched.iter().filter(move |name| seen.insert(**name));
         let earlier = namespaces.flat_map(move |namespace| position.earlier_in_namespace(kind, namespace));
         self.providers.of_kind(kind, "").chain(earlier.map(Provision::key))

@@ -1,9 +1,11 @@
 //! The index of everything in the set that provides an object.
 
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
-use indexmap::map::Entry;
+use indexmap::map::RawEntryApiV1;
+use indexmap::map::raw_entry_v1::RawEntryMut;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Kinds;
@@ -61,14 +63,23 @@ impl<'a> Provider<'a> {
 }
 
 pub(super) struct Providers<'a> {
-    /// The first provider of each key. Most keys have no other.
-    by_key: IndexMap<Key<'a>, Provider<'a>, FxBuildHasher>,
+    plan: &'a Plan<'a>,
+    /// For each member, the namespace where it ends up.
+    pub namespaces: Vec<&'a str>,
+    /// The first provider of each key, under the hash of that key. Most keys have no other.
+    by_key: IndexMap<Stored<'a>, (), FxBuildHasher>,
     /// The further ones, by the key's index in `by_key`.
-    others: FxHashMap<usize, Vec<Provider<'a>>>,
+    others: FxHashMap<usize, Vec<Stored<'a>>>,
     /// For each member, whether something before it has its key.
     pub is_repeat: Vec<bool>,
     /// Needed only when something is missing, so it is built on first use.
     by_kind: OnceLock<FxHashMap<Box<str>, OfKind>>,
+}
+
+/// A key with a provider of it. Nearly all are a member under its own name, and the plan knows the rest of those.
+enum Stored<'a> {
+    Member(MemberId),
+    Other(Box<(Key<'a>, Provider<'a>)>),
 }
 
 /// Indices into `by_key`.
@@ -79,47 +90,87 @@ struct OfKind {
 }
 
 impl<'a> Providers<'a> {
-    pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: &[&'a str]) -> Self {
+    pub fn new(set: &'a Set, plan: &'a Plan<'a>, kinds: &Kinds<'a>, namespaces: Vec<&'a str>) -> Self {
         let members = plan.members.len();
         let mut providers = Self {
+            plan,
+            namespaces,
             by_key: IndexMap::with_capacity_and_hasher(members, FxBuildHasher),
             others: FxHashMap::default(),
             is_repeat: vec![false; members],
             by_kind: OnceLock::new(),
         };
         for (object, origin) in Origin::of_all(plan) {
-            let applied = match origin {
-                Origin::Member(id) => AppliedObject { object, namespace: namespaces[id] },
-                Origin::Earlier | Origin::Dropped => kinds.as_applied(object, ""),
+            let other = |key, span, is_generator| {
+                Stored::Other(Box::new((key, Provider { object, origin, span, is_generator })))
+            };
+            let (applied, itself) = match origin {
+                Origin::Member(id) => (providers.applied(id), Stored::Member(id)),
+                Origin::Earlier | Origin::Dropped => {
+                    let applied = kinds.as_applied(object, "");
+                    (applied, other(applied.key(), object.name_span(), false))
+                }
             };
             if !object.name.is_empty() {
-                providers
-                    .add(applied.key(), Provider { object, origin, span: object.name_span(), is_generator: false });
+                providers.add(itself);
             }
             for generated in applied.generates(&set.declarations) {
-                providers.add(
-                    kinds.scoped(generated.key),
-                    Provider { object, origin, span: generated.span, is_generator: true },
-                );
+                providers.add(other(kinds.scoped(generated.key), generated.span, true));
             }
         }
         providers
     }
 
-    fn add(&mut self, key: Key<'a>, provider: Provider<'a>) {
-        match self.by_key.entry(key) {
-            Entry::Occupied(known) => {
-                self.others.entry(known.index()).or_default().push(provider);
-                provider.member().into_iter().for_each(|member| self.is_repeat[member] = true);
-            }
-            Entry::Vacant(place) => _ = place.insert(provider),
+    pub fn applied(&self, member: MemberId) -> AppliedObject<'a> {
+        AppliedObject { object: self.plan.object(member), namespace: self.namespaces[member] }
+    }
+
+    fn key(&self, stored: &Stored<'a>) -> Key<'a> {
+        match stored {
+            Stored::Member(id) => self.applied(*id).key(),
+            Stored::Other(other) => other.0,
         }
     }
 
-    pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = &Provider<'a>> + Clone {
-        let found = self.by_key.get_full(&key);
-        let others = found.and_then(|(index, ..)| self.others.get(&index));
-        found.map(|(.., first)| first).into_iter().chain(others.into_iter().flatten())
+    fn provider(&self, stored: &Stored<'a>) -> Provider<'a> {
+        match *stored {
+            Stored::Member(id) => {
+                let object = self.plan.object(id);
+                Provider { object, origin: Origin::Member(id), span: object.name_span(), is_generator: false }
+            }
+            Stored::Other(ref other) => other.1,
+        }
+    }
+
+    fn first(&self, index: usize) -> &Stored<'a> {
+        self.by_key.as_slice().get_index(index).expect("the index is one of `by_key`").0
+    }
+
+    fn key_at(&self, index: usize) -> Key<'a> {
+        self.key(self.first(index))
+    }
+
+    fn index_of(&self, key: Key<'a>) -> Option<usize> {
+        self.by_key.raw_entry_v1().index_from_hash(FxBuildHasher.hash_one(key), |stored| self.key(stored) == key)
+    }
+
+    fn add(&mut self, stored: Stored<'a>) {
+        let key = self.key(&stored);
+        let hash = FxBuildHasher.hash_one(key);
+        if let Some(index) = self.index_of(key) {
+            self.provider(&stored).member().into_iter().for_each(|member| self.is_repeat[member] = true);
+            self.others.entry(index).or_default().push(stored);
+        } else if let RawEntryMut::Vacant(place) = self.by_key.raw_entry_mut_v1().from_hash(hash, |_| false) {
+            // The key is new, so there was nothing to compare it with.
+            place.insert_hashed_nocheck(hash, stored, ());
+        }
+    }
+
+    pub fn of(&self, key: Key<'a>) -> impl Iterator<Item = Provider<'a>> + Clone {
+        let index = self.index_of(key);
+        let first = index.map(|index| self.first(index));
+        let others = index.and_then(|index| self.others.get(&index));
+        first.into_iter().chain(others.into_iter().flatten()).map(|stored| self.provider(stored))
     }
 
     /// The keys of one kind, by name, starting at the name `from`.
@@ -129,7 +180,7 @@ impl<'a> Providers<'a> {
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
         let rank = |&index: &usize| {
-            let key = self.by_key.keys()[index];
+            let key = self.key_at(index);
             (key.group, key.name, key.namespace)
         };
         let sort = |indices: &[usize]| {
@@ -140,15 +191,14 @@ impl<'a> Providers<'a> {
         let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
         let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| sort(&of_kind.unsorted)));
         let start = sorted.partition_point(|index| rank(index) < (group, from, ""));
-        sorted[start..].iter().map(|&index| self.by_key.keys()[index]).take_while(move |key| key.group == group)
+        sorted[start..].iter().map(|&index| self.key_at(index)).take_while(move |key| key.group == group)
     }
 
     fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {
         let mut by_kind: FxHashMap<&str, OfKind> = FxHashMap::default();
-        self.by_key
-            .keys()
-            .enumerate()
-            .for_each(|(index, key)| by_kind.entry(key.kind).or_default().unsorted.push(index));
+        for index in 0..self.by_key.len() {
+            by_kind.entry(self.key_at(index).kind).or_default().unsorted.push(index);
+        }
         by_kind.into_iter().map(|(kind, indices)| (kind.into(), indices)).collect()
     }
 }

@@ -176,6 +176,12 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Makes room for all of these files at once. What a growing list leaves behind adds to a large run's peak memory.
+    pub fn reserve_for(&mut self, inputs: &[Input]) {
+        self.inputs.reserve_exact(inputs.len());
+        self.members.reserve_exact(inputs.iter().map(|input| input.file.objects.len()).sum());
+    }
+
     pub fn add(&mut self, member: Member<'a>) -> MemberId {
         self.members.push(member);
         self.members.len() - 1
@@ -210,9 +216,8 @@ impl<'a> Plan<'a> {
 
     /// The number of files. A renderer's output may hold several inputs that come from one file.
     pub fn file_count(&self) -> usize {
-        let (rendered, written): (Vec<&Input>, Vec<_>) =
-            self.inputs.iter().partition(|input| input.file.source.is_rendered);
-        written.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()
+        let rendered: Vec<_> = self.inputs.iter().filter(|input| input.file.source.is_rendered).collect();
+        self.inputs.len() - rendered.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()
     }
 
     /// Whether the applier carries on, and tries again, while the kind of `member` is not served.

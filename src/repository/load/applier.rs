@@ -9,7 +9,7 @@ use crate::order::applier::{detect_controller, detect_openshift_applier, install
 use crate::repository::Entry;
 use crate::repository::files::STDIN;
 use crate::repository::render::{CHART, helm};
-use crate::set::{Applier, Input, any_object};
+use crate::set::{Applier, Input, any_input, any_object};
 
 /// The applier and the evidence for it. The strongest evidence comes first. `inputs` are rendered already.
 pub fn choose(entry: &Entry, inputs: &[Input]) -> (Applier, String) {
@@ -50,9 +50,9 @@ fn bundle(inputs: &[Input]) -> Option<(Applier, String)> {
         input.file.objects.iter().any(|object| object.is(kind::CLUSTER_SERVICE_VERSION))
             && absolute(input.path()).ancestors().nth(2).is_some_and(|top| top.join(BUNDLE_ANNOTATIONS).is_file())
     };
-    let mut near =
-        inputs.iter().filter(|input| input.depth == 1 || input.depth == 2 && input.folder_name() == "manifests");
-    near.any(is_of_bundle).then(|| (Applier::Olm, "found a bundle".to_owned()))
+    let is_near = |input: &Input| input.depth == 1 || input.depth == 2 && input.folder_name() == "manifests";
+    any_input(inputs, |input| is_near(input) && is_of_bundle(input))
+        .then(|| (Applier::Olm, "found a bundle".to_owned()))
 }
 
 /// The two ways in which ZTP gets manifests to a cluster: as it is installed, and afterwards through policies.

@@ -129,7 +129,7 @@ fn webhook_services(configuration: &Object) -> impl Iterator<Item = Object> {
 /// An object that has nothing but its identity, all of which is written at `span`. Its version is empty.
 fn name_only(source: &Arc<Source>, span: Span, Key { group, kind, namespace, name }: Key) -> Object {
     let entry = |key: &str, value| Entry { key: key.into(), key_span: span, value: Node { span, value } };
-    let metadata = [entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
-    let root = Node { span, value: Value::Mapping([entry("metadata", Value::Mapping(metadata.into()))].into()) };
+    let metadata = vec![entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
+    let root = Node { span, value: Value::Mapping(vec![entry("metadata", Value::Mapping(metadata.into()))].into()) };
     Object::new(source, root, span, &format!("{group}/"), kind)
 }

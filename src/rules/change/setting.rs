@@ -72,7 +72,7 @@ fn changed(node: &Node, path: &str, before: Vec<&Node>, visit: &mut impl FnMut(&
     match &node.value {
         _ if before.contains(&node) => {}
         Value::Mapping(entries) => {
-            for entry in entries {
+            for entry in entries.iter() {
                 let path = format!("{path}.{}", entry.key);
                 changed(&entry.value, &path, before.iter().filter_map(|old| old.get(&entry.key)).collect(), visit);
             }

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use compact_str::CompactString;
 use rustc_hash::FxHashSet;
 
+use crate::base::names::{self, Name};
 use crate::base::source::Span;
 use crate::kube::cluster::Scope;
 use crate::kube::kind::GroupKind;
@@ -15,7 +15,7 @@ use crate::kube::needs::{AppliedObject, Declaration, Key};
 #[derive(Debug)]
 pub struct Provision {
     /// The group, kind, name and namespace. A kind that a CRD defines has no name and no namespace.
-    key: [CompactString; 4],
+    key: [Name; 4],
     pub(super) node: usize,
     pub object: SharedObject,
     /// The value that names what is provided.
@@ -38,7 +38,7 @@ pub enum Manner {
 
 impl Provision {
     pub(super) fn new(key: Key, node: usize, object: &SharedObject, span: Span, manner: Manner) -> Self {
-        let key = [key.group, key.kind, key.name, key.namespace].map(Into::into);
+        let key = [key.group, key.kind, key.name, key.namespace].map(names::shared);
         Self { key, node, object: object.clone(), span, manner }
     }
 
@@ -104,9 +104,8 @@ impl Table {
 
     /// `prefix` is the start of a group, a kind, a name and a namespace.
     pub fn starting_with(&self, prefix: &[&str]) -> &[Provision] {
-        let compare = |found: &Provision| {
-            found.key.iter().map(CompactString::as_str).take(prefix.len()).cmp(prefix.iter().copied())
-        };
+        let compare =
+            |found: &Provision| found.key.iter().map(Name::as_str).take(prefix.len()).cmp(prefix.iter().copied());
         let rest = &self.by_key[self.by_key.partition_point(|found| compare(found).is_lt())..];
         &rest[..rest.partition_point(|found| compare(found).is_eq())]
     }

@@ -9,7 +9,7 @@ use super::place::Place;
 use super::{bundle, unknown, validate};
 use crate::base::limits;
 use crate::kube::manifest;
-use crate::yaml::{Entry, Node, Value};
+use crate::yaml::{Children, Entry, Node, Value};
 
 /// The limit on defaults set in one object. Nested defaults multiply, and a recursive schema could add them forever.
 const MAX_DEFAULTS: usize = 100_000;
@@ -64,7 +64,7 @@ impl Decoder<'_, '_> {
         self.default(item).unwrap_or_else(|| item.node.clone())
     }
 
-    fn entries(&mut self, place: &Place, is_preserved: bool) -> Box<[Entry]> {
+    fn entries(&mut self, place: &Place, is_preserved: bool) -> Children<Entry> {
         let schema = place.schema;
         let is_custom = schema.dialect() != Dialect::Go;
         let is_resource = is_custom && (place.is_root() || schema.node[EMBEDDED].is_true());
@@ -128,8 +128,8 @@ fn zero(schema: Schema) -> Value {
         "string" => Value::String("".into()),
         "integer" | "number" => Value::Int(0),
         "boolean" => Value::Bool(false),
-        "array" => Value::Sequence([].into()),
-        _ => Value::Mapping([].into()),
+        "array" => Value::Sequence(Children::default()),
+        _ => Value::Mapping(Children::default()),
     }
 }
 

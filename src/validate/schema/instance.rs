@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::slice;
 
-use compact_str::CompactString;
 use jsonschema::JsonType;
 use jsonschema::json::{self, Json, JsonNumber, NodeIdentity};
 
 use super::document::Document;
+use crate::base::names::Name;
 use crate::base::source::Span;
 use crate::yaml::{Entry, Node, Value};
 
@@ -37,14 +37,14 @@ impl<'a> Instance<'a> {
 
 impl Json for Tree {
     type Node<'a> = Instance<'a>;
-    type PreparedKey = CompactString;
+    type PreparedKey = Name;
     type StringBuffer = ();
 
     // Looking up a key is a linear scan here, so make jsonschema iterate over the members instead.
     const MEMBERS_PER_PROPERTY: usize = 1 << 16;
     const ACYCLIC: bool = true;
 
-    fn prepare_key(key: &str) -> CompactString {
+    fn prepare_key(key: &str) -> Name {
         key.into()
     }
 
@@ -122,7 +122,7 @@ impl<'a> json::Object<'a, Tree> for Instance<'a> {
         self.node.entries().len()
     }
 
-    fn get(&self, key: &CompactString) -> Option<Self> {
+    fn get(&self, key: &Name) -> Option<Self> {
         self.node.entry(key).map(|entry| Self::new(&entry.value, self.document))
     }
 

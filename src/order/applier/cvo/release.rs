@@ -3,16 +3,16 @@
 //! A release image has the CVO's own manifests in `/manifests` and all others in `/release-manifests`.
 //! `oc adm release extract` and `oc adm release new --to-dir` write the second alone, with a `release-metadata` in it.
 
-use crate::set::Input;
+use crate::set::{Input, any_input};
 
 pub const RELEASE_MANIFESTS: &str = "release-manifests";
 
 pub fn is_whole(inputs: &[Input]) -> bool {
     let marks_release = |input: &Input| match input.name() {
         "release-metadata" => input.depth == 1 || input.folder_name() == RELEASE_MANIFESTS,
-        _ => input.is_image_references() && input.folder_name() == RELEASE_MANIFESTS,
+        _ => input.folder_name() == RELEASE_MANIFESTS && input.is_image_references(),
     };
-    inputs.iter().filter(|input| input.depth <= 2).any(marks_release)
+    any_input(inputs, |input| input.depth <= 2 && marks_release(input))
 }
 
 /// Whether the file is in one of the two folders, below a PATH that is the root of the image.
