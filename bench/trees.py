@@ -8,13 +8,18 @@ PROFILES = ["self-managed-high-availability", "ibm-cloud-managed", "hypershift"]
 FEATURE_SETS = ["Default", "TechPreviewNoUpgrade", "DevPreviewNoUpgrade", "CustomNoUpgrade"]
 CAPABILITIES = ["Build", "Console", "Ingress", "Insights", "MachineAPI", "NodeTuning", "Storage"]
 RBAC = "rbac.authorization.k8s.io"
+LABELS = """  labels:
+    team: depot
+    app.kubernetes.io/managed-by: platform
+    depot.example/cost-centre: warehouse
+"""
 
 
 def manifest(
     api: str, kind: str, name: str, namespace: str = "", rest: str = "", notes: str = ""
 ) -> str:
     place = f"  namespace: {namespace}\n" if namespace else ""
-    metadata = f"metadata:\n  name: {name}\n{place}  labels:\n    team: depot\n{notes}"
+    metadata = f"metadata:\n  name: {name}\n{place}{LABELS}{notes}"
     return f"---\napiVersion: {api}\nkind: {kind}\n{metadata}{rest}"
 
 
@@ -48,12 +53,25 @@ def deployment(name: str, namespace: str) -> str:
           limits:
             cpu: 500m
             memory: 1Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        volumeMounts:
+        - name: scratch
+          mountPath: /var/lib/depot
+      volumes:
+      - name: scratch
+        emptyDir:
+          sizeLimit: 100Mi
+      terminationGracePeriodSeconds: 45
 """
     return manifest("apps/v1", "Deployment", name, namespace, spec)
 
 
 def app(name: str) -> list[str]:
-    """Ten objects in seven files."""
+    """Ten objects in seven files, with about 3.4 kB of text."""
 
     def core(kind: str, rest: str = "") -> str:
         return manifest("v1", kind, name, name, rest)
