@@ -196,6 +196,17 @@ mod flux {
 
     #[test]
     #[ignore = "needs kustomize"]
+    fn a_value_that_breaks_the_yaml_is_blamed_on_the_variables() {
+        let files = repository(&[
+            ("all.yaml", &flux("targetNamespace: default\n  postBuild: {substitute: {NOTE: 'a: b'}}")),
+            ("app/a.yaml", &(config_map("a") + "data: {note: '${NOTE}'}\n")),
+        ]);
+        assert_eq!(files.findings(&["app"]), ["error yaml-syntax app/a.yaml"]);
+        assert_says(&files, &["app"], "valid YAML until Flux fills in its variables");
+    }
+
+    #[test]
+    #[ignore = "needs kustomize"]
     fn findings_point_at_what_the_kustomization_adds() {
         let files = repository(&[("app/a.yaml", &config_map("a")), ("app/kustomization.yaml", "resources: [a.yaml]")]);
         files.write("all.yaml", flux("commonMetadata: {labels: {team: 'a b'}}"));

@@ -196,8 +196,9 @@ fn ours(root: &Path) -> Result<Vec<Value>, String> {
     let repository = Repository::open(root, &flags, Arc::default()).unwrap();
     let set = repository.load().into_iter().find(|(entry, _)| entry.settings.paths == flags.paths).unwrap().1.unwrap();
     assert!(set.is_checked(), "kustomize is not on PATH");
+    let mut problems = set.problems().chain(set.files().flat_map(|file| &file.problems));
     if let Some(problem) =
-        set.problems().find(|problem| matches!(problem.rule, Rule::BuildFailed | Rule::UnsetVariable))
+        problems.find(|problem| matches!(problem.rule, Rule::BuildFailed | Rule::UnsetVariable | Rule::YamlSyntax))
     {
         return Err(problem.message.clone());
     }

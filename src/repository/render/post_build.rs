@@ -20,6 +20,7 @@ use crate::set::source_map::Rendering;
 use crate::yaml::Node;
 
 const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
+const FILLS_IN: &str = "this Kustomization fills in variables";
 
 /// The variables of one Kustomization.
 pub(super) struct Variables<'a> {
@@ -117,9 +118,26 @@ pub(super) fn apply(job: &Job, built: Vec<File>, rendering: &mut Rendering) -> V
         for section in ["labels", "annotations"] {
             text = with_metadata(text, section, &owner.spec["commonMetadata"][section]);
         }
-        if text == file.source.text { file } else { File::read(Source::rendered(&file.source.path, text, None)) }
+        if text == file.source.text {
+            return file;
+        }
+        let mut finished = File::read(Source::rendered(&file.source.path, text, None));
+        if file.problems.is_empty() {
+            finished.problems = finished.problems.into_iter().map(|problem| blame_variables(problem, owner)).collect();
+        }
+        finished
     };
     built.into_iter().map(finish).collect()
+}
+
+/// The usual advice on a syntax error would mislead here, since the text as written is sound.
+fn blame_variables(problem: Diagnostic, owner: &Owner) -> Diagnostic {
+    if problem.rule != Rule::YamlSyntax {
+        return problem;
+    }
+    problem.related(owner.object.at_name(), FILLS_IN).help(
+        "this is valid YAML until Flux fills in its variables, which it does as plain text: change what they yield",
+    )
 }
 
 struct Report<'a> {
@@ -178,7 +196,7 @@ impl Report<'_> {
 
     fn add(&mut self, variables: &Variables, finding: Diagnostic) {
         let owner = &variables.owner.object;
-        self.rendering.problems.push(finding.related(owner.at_name(), "this Kustomization fills in variables"));
+        self.rendering.problems.push(finding.related(owner.at_name(), FILLS_IN));
     }
 
     /// Where the author wrote the expression that is at `start` of a built document.
