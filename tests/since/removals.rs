@@ -233,3 +233,18 @@ fn the_plan_deletes_an_object_for_a_new_tombstone_alone() {
     folder.write("0000_50_shop_00.yaml", tombstone);
     assert_eq!(deleted(), 1);
 }
+
+#[test]
+fn a_folder_that_outlives_its_owner_is_not_created_anew() {
+    let folder = repository(&[
+        ("cluster/app.yaml", &kustomization("app", "app", "")),
+        ("cluster/other.yaml", &kustomization("other", "other", "")),
+        ("app/claim.yaml", &claim("")),
+        ("other/a.yaml", &settings("a")),
+    ]);
+    folder.remove("cluster/app.yaml");
+    folder.write("by-hand/b.yaml", settings("b"));
+    let plan = folder.run(&["plan", "--since", "HEAD"]).stdout;
+    assert!(plan.contains("create   ConfigMap default/b\n"), "{plan}");
+    assert!(plan.ends_with("Objects: 1 to create, 0 to change, 0 to recreate, 2 to delete.\n"), "{plan}");
+}

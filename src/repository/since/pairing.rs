@@ -52,6 +52,18 @@ pub fn abandoned_roots(previous: &Repository, present: &Repository, relocation: 
     files(present, true).into_iter().filter(|file| were_children.contains(file) && !were_roots.contains(file)).collect()
 }
 
+/// Whether the set is a folder that an owner used to apply, and that none points at now. It looks like a new set, and
+/// nothing applies it.
+pub fn is_abandoned(entry: &Entry, present: &Repository, previous: &Repository, relocation: &Relocation) -> bool {
+    let has_owner = |&id: &SetId| previous.sets[id].owner.is_some() && is_deployed(&previous.sets[id]);
+    let had_owner = |file: &PathBuf| previous.sets_of(&relocation.in_checkout(file)).iter().any(has_owner);
+    let holds_such_file = |path: &PathBuf| {
+        let top = absolute(path);
+        present.index.below(&top).flat_map(|(_, listing)| &listing.files).any(had_owner)
+    };
+    entry.owner.is_none() && entry.is_discovered && entry.settings.paths.iter().any(holds_such_file)
+}
+
 /// The previous sets whose owner, or one above it, has gone to another parent.
 pub fn moved_owners(previous: &Repository, present: &Repository, successors: &[Option<SetId>]) -> Vec<SetId> {
     let [old_ids, new_ids] = [previous, present].map(|repository| ids_by_owner(&repository.sets));
