@@ -19,7 +19,16 @@ pub fn pod_template(object: &Object) -> Option<&Node> {
 
 /// The keys that lead to the object's Pod template.
 pub fn pod_template_path(object: &Object) -> Option<&'static [&'static str]> {
-    match (object.group.as_str(), object.kind.as_str()) {
+    template_path(object.group_kind())
+}
+
+/// Whether it is a Pod, or a kind that has a Pod template.
+pub fn is_workload(kind: GroupKind) -> bool {
+    template_path(kind).is_some()
+}
+
+fn template_path(GroupKind { group, kind }: GroupKind) -> Option<&'static [&'static str]> {
+    match (group, kind) {
         (CORE, "Pod") => Some(&[]),
         ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
         ("apps" | "extensions", "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet")

@@ -1,5 +1,6 @@
 //! Links every need of every object to its provider, and says whether the plan gets that there in time.
 
+mod by_kind;
 mod kinds;
 mod link;
 mod providers;
@@ -18,12 +19,13 @@ use crate::base::source::Span;
 use crate::kube::cluster::Scope;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
-use crate::kube::needs::{AppliedObject, Key};
+use crate::kube::needs::{self, AppliedObject, Key};
 use crate::order::applier;
 use crate::order::plan::{DefaultNamespace, MemberId, Plan, Updating, Withheld};
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::owner::UNKNOWN;
+use by_kind::MembersByKind;
 use providers::Providers;
 
 pub struct Model<'a> {
@@ -34,6 +36,7 @@ pub struct Model<'a> {
     /// rules ask for them, so they are made anew each time.
     unsettled: Vec<Link<'a>>,
     providers: Providers<'a>,
+    by_kind: MembersByKind<'a>,
     /// The text of each document that could not be read.
     broken: Vec<&'a str>,
     /// For each member, whether it meets a need.
@@ -49,9 +52,11 @@ impl<'a> Model<'a> {
         };
         let namespaces: Vec<&str> =
             plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
-        let providers = Providers::new(set, plan, &kinds, namespaces);
-        let broken = plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
-        let mut model = Self { set, plan, kinds, unsettled: Vec::new(), providers, broken, is_used: Vec::new() };
+        let broken = || plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
+        let (providers, (by_kind, broken)) =
+            rayon::join(|| Providers::new(set, plan, &kinds, namespaces), || (MembersByKind::new(plan), broken()));
+        let mut model =
+            Self { set, plan, kinds, unsettled: Vec::new(), providers, by_kind, broken, is_used: Vec::new() };
         let is_used: Vec<_> = plan.members.iter().map(|_| AtomicBool::new(false)).collect();
         let links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.links_of(member));
         let mark = |link: &Link| link.member().into_iter().for_each(|(id, _)| is_used[id].store(true, Relaxed));
@@ -76,6 +81,22 @@ impl<'a> Model<'a> {
 
     pub fn object(&self, member: MemberId) -> &'a Object {
         self.plan.object(member)
+    }
+
+    /// The members of one kind that are created, as opposed to deleted.
+    pub fn of_kind(&self, kind: GroupKind) -> impl Iterator<Item = (MemberId, &'a Object)> + use<'a> {
+        self.of_kinds(|other| other == kind)
+    }
+
+    /// The same for several kinds, in the order of the plan's members.
+    pub fn of_kinds(&self, is_wanted: impl Fn(GroupKind) -> bool) -> std::vec::IntoIter<(MemberId, &'a Object)> {
+        let members = self.by_kind.select(is_wanted).into_iter();
+        members.map(|member| (member, self.object(member))).collect::<Vec<_>>().into_iter()
+    }
+
+    /// The members that are Pods, or make them.
+    pub fn workloads(&self) -> impl Iterator<Item = (MemberId, &'a Object)> + use<'a> {
+        self.of_kinds(needs::is_workload)
     }
 
     /// The namespace that the member ends up in. Empty if it is cluster-scoped, or its namespace is not known.

@@ -29,7 +29,7 @@ use crate::order::applier::detect_platform;
 use crate::order::applier::install_folder::ConfigFile;
 use crate::set::existing::ExistingNames;
 use crate::set::graph::SetId;
-use crate::set::{Applier, Input, Set};
+use crate::set::{Applier, Input, Set, any_input};
 use crate::validate::schema::Catalog;
 
 /// Whether loading may run kustomize or Helm, which can be slow.
@@ -97,8 +97,10 @@ impl Loader<'_> {
             }
         }
         let (applier, evidence) = applier::choose(entry, &inputs);
-        if applier.is_installer() || applier == Applier::Sequential && settings.applier.is_none() {
-            inputs.retain(|input| ConfigFile::of(&input.file.source).is_none());
+        let may_be_installers = applier.is_installer() || applier == Applier::Sequential && settings.applier.is_none();
+        let is_config = |input: &Input| ConfigFile::of(&input.file.source).is_some();
+        if may_be_installers && any_input(&inputs, is_config) {
+            inputs.retain(|input| !is_config(input));
         }
         if entry.is_merged {
             merge(&mut inputs);

@@ -16,7 +16,7 @@ const SYSTEM_PRIORITIES: [(&str, i64); 2] =
     [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 
 pub fn check(context: &Context) -> Vec<Refusal> {
-    let members = context.model.plan.created().map(|(member, _)| member);
+    let members = context.model.workloads().map(|(member, _)| member);
     members.filter_map(|member| revision_label(context, member).or_else(|| priority(context, member))).collect()
 }
 

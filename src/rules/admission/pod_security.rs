@@ -72,7 +72,7 @@ impl Violations {
 }
 
 pub(super) fn check(context: &Context) -> impl Iterator<Item = Diagnostic> {
-    context.model.plan.created().filter_map(|(member, _)| refusal(context, member))
+    context.model.workloads().filter_map(|(member, _)| refusal(context, member))
 }
 
 fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {

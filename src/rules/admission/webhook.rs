@@ -80,8 +80,8 @@ impl<'a> Webhook<'a> {
 fn all<'a>(model: &Model<'a>) -> Vec<Webhook<'a>> {
     let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
     let existing = kinds.into_iter().flat_map(|kind| model.earlier(GroupKind::new(ADMISSION, kind)));
-    let objects =
-        existing.map(|object| (None, object)).chain(model.plan.created().map(|(id, object)| (Some(id), object)));
+    let own = model.of_kinds(|kind| kind.group == ADMISSION || kind == kind::CRD);
+    let objects = existing.map(|object| (None, object)).chain(own.map(|(id, object)| (Some(id), object)));
     let is_known = |webhook: &Webhook| {
         let is_replaced = webhook.admission.is_none() && model.plan.replaces_conversion_services;
         !webhook.service_key().name.is_empty()

@@ -3,6 +3,7 @@
 use super::schema_changes::{self, Breakage, Harm, version};
 use super::{MOST_NAMED, some_of};
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::links::{Model, crd_versions};
 use crate::order::plan::MemberId;
@@ -13,7 +14,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.set.previous.is_none() && model.set.existing.is_empty() {
         return Vec::new();
     }
-    let crds = model.plan.created().filter(|(_, object)| object.is_crd());
+    let crds = model.of_kind(kind::CRD);
     let of_crd =
         |(member, _)| Old::all(model, member).map(|old| compare(model, member, old)).find(|found| !found.is_empty());
     crds.filter_map(of_crd).flatten().collect()

@@ -26,7 +26,7 @@ struct Lookup<'m, 'a> {
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let own: Vec<&Object> =
-        model.plan.created().map(|(_, object)| object).filter(|it| is_flux_kustomization(it)).collect();
+        model.of_kind(FLUX_KUSTOMIZATION).map(|(_, object)| object).filter(|it| is_flux_kustomization(it)).collect();
     let Some(first) = own.first() else { return Vec::new() };
     let of_root = || model.set.kustomizations.clusters.of_root_file(&first.source.path);
     let cluster = model.set.owner.as_ref().map(|owner| owner.cluster).or_else(of_root);

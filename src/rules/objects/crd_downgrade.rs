@@ -2,6 +2,7 @@
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::links::{Model, Origin, crd_versions};
 use crate::order::plan::MemberId;
@@ -12,7 +13,7 @@ const MOST_NAMED: usize = 3;
 const HELP: &str = "update this copy to the CRD that the cluster has, or stop shipping it";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let crds = model.plan.created().filter(|(_, object)| object.is_crd());
+    let crds = model.of_kind(kind::CRD);
     let compare = |(member, new): (_, &Object)| {
         let old = in_cluster(model, member)?;
         lost_stored_version(model, member).or_else(|| lost_version(old, new)).or_else(|| lost_fields(old, new))

@@ -39,8 +39,7 @@ pub fn pools<'a>(model: &Model<'a>) -> Option<Key<'a>> {
 
 fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
     // The MCO's own merged configs are in no pool's selection.
-    let is_written = |object: &&Object| object.is(kind::MACHINE_CONFIG) && !object.name.starts_with("rendered-");
-    model.plan.created().map(|(_, object)| object).filter(is_written)
+    model.of_kind(kind::MACHINE_CONFIG).map(|(_, object)| object).filter(|object| !object.name.starts_with("rendered-"))
 }
 
 fn unselected(model: &Model, config: &Object, pools: &[&Object]) -> Option<Diagnostic> {

@@ -17,7 +17,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let mut diagnostics = Vec::new();
-    for (_, csv) in model.plan.created().filter(|(_, object)| object.is(kind::CLUSTER_SERVICE_VERSION)) {
+    for (_, csv) in model.of_kind(kind::CLUSTER_SERVICE_VERSION) {
         let owned = csv.spec()["customresourcedefinitions"]["owned"].items();
         diagnostics.extend(owned.iter().filter_map(|entry| owned_crd(model, csv, entry)));
         diagnostics.extend(csv.spec()["webhookdefinitions"].items().iter().filter_map(|it| webhook(csv, it, owned)));

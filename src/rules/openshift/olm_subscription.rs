@@ -26,8 +26,7 @@ const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-
 
 /// The CatalogSources that the set's Subscriptions name.
 pub fn catalogs<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> {
-    let specs =
-        model.plan.created().filter(|(_, object)| object.is(kind::SUBSCRIPTION)).map(|(_, object)| object.spec());
+    let specs = model.of_kind(kind::SUBSCRIPTION).map(|(_, object)| object.spec());
     specs.map(|spec| Key::new(kind::CATALOG_SOURCE, spec["sourceNamespace"].text(), spec["source"].text()))
 }
 
@@ -35,7 +34,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let kinds = [kind::SUBSCRIPTION, kind::OPERATOR_GROUP, kind::CLUSTER_SERVICE_VERSION];
     // A bundle's objects go to the namespace of whoever subscribes to it.
     let is_placed = model.set.applier != Applier::Olm;
-    let of_olm = model.plan.created().filter(|(_, object)| is_placed && kinds.contains(&object.group_kind()));
+    let of_olm = model.of_kinds(|kind| is_placed && kinds.contains(&kind));
     let applied =
         of_olm.map(|(id, _)| id).filter(|&id| !model.is_unknown(model.object(id), model.object(id).metadata().span));
     let mut diagnostics = Vec::new();

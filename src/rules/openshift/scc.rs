@@ -48,7 +48,7 @@ fn refused(model: &Model) -> Vec<(MemberId, Reasons)> {
         return Vec::new();
     }
     // A bare Pod is admitted with the rights of whoever applies it.
-    let workloads = model.plan.created().filter(|(_, object)| !object.is(kind::POD));
+    let workloads = model.workloads().filter(|(_, object)| !object.is(kind::POD));
     let judge = |(member, object)| {
         let spec = &needs::pod_template(object)?["spec"];
         let name = model.namespace(member);

@@ -2,6 +2,7 @@
 //!
 //! A stub is a ClusterOperator manifest in the payload. The CVO waits there until the operator has filled in its status.
 
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::applier;
 use crate::order::links::Model;
@@ -12,7 +13,7 @@ use crate::yaml;
 
 /// The set's ClusterOperator stubs.
 pub fn all<'m>(model: &'m Model) -> impl Iterator<Item = MemberId> + 'm {
-    model.plan.created().filter(|(_, object)| object.is_cluster_operator()).map(|(id, _)| id)
+    model.of_kind(kind::CLUSTER_OPERATOR).map(|(id, _)| id)
 }
 
 /// The operator of a release component that ships no stub at all. Of several workloads, one with `operator` in its

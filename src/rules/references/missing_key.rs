@@ -8,9 +8,6 @@ use crate::order::plan::MemberId;
 
 pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
     let (object, mut diagnostics) = (model.object(member), Vec::new());
-    if model.plan.members[member].is_tombstone {
-        return diagnostics;
-    }
     for (holder, entry) in model.applied(member).entries_read() {
         let lacks = |provider: &Object| {
             keys(provider).next().is_some()

@@ -30,9 +30,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let should_suggest = groups.len() <= MOST_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
         groups.into_iter().filter_map(|group| report(model, group, should_suggest)).collect();
-    diagnostics.par_extend(
-        (0..model.plan.members.len()).into_par_iter().flat_map_iter(|member| missing_key::check(model, member)),
-    );
+    let workloads: Vec<_> = model.workloads().collect();
+    diagnostics.par_extend(workloads.into_par_iter().flat_map_iter(|(member, _)| missing_key::check(model, member)));
     diagnostics
 }
 
@@ -145,7 +144,7 @@ fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
         .kinds
         .plural(key.group, key.kind)
         .filter(|_| matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET))?;
-    let roles = || model.plan.created().map(|(_, object)| object).filter(|object| object.group == RBAC);
+    let roles = || model.of_kinds(|kind| kind.group == RBAC).map(|(_, object)| object);
     roles()
         .flat_map(|role| role.root["rules"].items())
         .find(|rule| rule["resources"].admits(resource) && rule["verbs"].admits("create"))?;

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{CORE, Object, RBAC};
 use crate::order::links::Model;
 use crate::yaml::Node;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let unlinked = model.plan.created().filter(|(id, object)| is_config(object) && !model.is_used(*id));
+    let unlinked = model.of_kinds(is_config).filter(|(id, object)| !is_used_implicitly(object) && !model.is_used(*id));
     let mut unused: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
     unlinked.for_each(|(_, object)| unused.entry(&object.name).or_default().push(object));
     // An optional reference, a flag or a field of a custom kind makes no link, so any mention of the name counts as a
@@ -32,11 +33,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     unused.into_values().flatten().map(report).collect()
 }
 
-fn is_config(object: &Object) -> bool {
-    match (object.group.as_str(), object.kind.as_str()) {
-        (CORE, "ConfigMap" | "PersistentVolumeClaim") | (RBAC, "Role") => true,
-        (CORE, "Secret") => !object.is_token_secret(),
-        (CORE, "ServiceAccount") => object.name != "default",
-        _ => false,
-    }
+fn is_config(GroupKind { group, kind }: GroupKind) -> bool {
+    matches!(
+        (group, kind),
+        (CORE, "ConfigMap" | "PersistentVolumeClaim" | "Secret" | "ServiceAccount") | (RBAC, "Role")
+    )
+}
+
+fn is_used_implicitly(object: &Object) -> bool {
+    object.is_token_secret() || object.is(kind::SERVICE_ACCOUNT) && object.name == "default"
 }

@@ -3,13 +3,12 @@
 use super::metadata::{ANNOTATION_BYTES, annotation_bytes};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::Object;
+use crate::yaml::Node;
 
 const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
-    // Skip small objects. Escaping makes JSON at most six times as long as the YAML, unless an alias expands it.
-    let text = object.source.slice(object.document);
-    if text.len() < ANNOTATION_BYTES / 8 && memchr::memchr(b'&', text.as_bytes()).is_none() {
+    if most_bytes(&object.root) < ANNOTATION_BYTES {
         return None;
     }
     let own = annotation_bytes(object.annotations());
@@ -27,6 +26,18 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
             .field("metadata.annotations")
             .help("use server-side apply (`kubectl apply --server-side`, or ServerSideApply=true in Argo CD)")
     })
+}
+
+/// An upper bound, which spares small objects the copy. Escaping makes a text at most six times as long, and an
+/// annotation counts once more for itself.
+fn most_bytes(root: &Node) -> usize {
+    const NUMBER_AND_PUNCTUATION: usize = 32;
+    let mut bytes = ANNOTATION.len();
+    root.walk(&mut |node| {
+        let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
+        bytes += 7 * (node.text().len() + keys) + NUMBER_AND_PUNCTUATION;
+    });
+    bytes
 }
 
 fn copy_bytes(object: &Object) -> usize {

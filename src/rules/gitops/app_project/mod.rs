@@ -67,7 +67,8 @@ fn owner<'a>(model: &Model<'a>) -> Option<(&'a Object, &'a Node)> {
 }
 
 fn written_applications<'a>(model: &Model<'a>) -> impl Iterator<Item = (&'a Object, &'a Node)> {
-    model.plan.created().filter_map(|(_, object)| Some((object, written_spec(object)?)))
+    let applications = model.of_kinds(|kind| matches!(kind, APPLICATION | APPLICATION_SET));
+    applications.filter_map(|(_, object)| Some((object, written_spec(object)?)))
 }
 
 fn written_spec(object: &Object) -> Option<&Node> {

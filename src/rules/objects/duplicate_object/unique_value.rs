@@ -7,11 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::kube::kind;
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
 use crate::kube::needs::AppliedObject;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
+
+const KINDS: [GroupKind; 2] = [kind::SERVICE, kind::PRIORITY_CLASS];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum UniqueValue {
@@ -34,12 +36,13 @@ fn unique_values(object: &Object) -> Vec<(UniqueValue, Span)> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    if model.plan.created().all(|(_, object)| unique_values(object).is_empty()) {
+    let own = || model.of_kinds(|kind| KINDS.contains(&kind));
+    if own().all(|(_, object)| unique_values(object).is_empty()) {
         return Vec::new();
     }
-    let existing = [kind::SERVICE, kind::PRIORITY_CLASS].into_iter().flat_map(|kind| model.earlier(kind));
+    let existing = KINDS.into_iter().flat_map(|kind| model.earlier(kind));
     let existing = existing.map(|object| (None, model.kinds.as_applied(object, "")));
-    let objects = existing.chain(model.plan.created().map(|(id, _)| (Some(id), model.applied(id))));
+    let objects = existing.chain(own().map(|(id, _)| (Some(id), model.applied(id))));
     let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for (member, applied) in objects {
         for (value, span) in unique_values(applied.object) {

@@ -9,31 +9,33 @@ mod selector;
 pub use reference_grant::grants;
 
 use crate::diagnostic::Diagnostic;
-use crate::kube::kind;
-use crate::kube::manifest::Object;
+use crate::kube::kind::{self, GroupKind};
 use crate::order::links::Model;
 
 const GATEWAY_API: &str = "gateway.networking.k8s.io";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let (mut diagnostics, mut services) = (Vec::new(), Vec::new());
-    for (member, object) in model.plan.created() {
+    let mut diagnostics = Vec::new();
+    for (member, object) in model.of_kinds(is_route) {
+        let route = model.applied(member);
         match object.group_kind() {
-            kind::SERVICE => services.push(member),
-            kind::INGRESS => diagnostics.extend(port::of_ingress(model, model.applied(member))),
-            kind::ROUTE => diagnostics.extend(port::of_openshift_route(model, model.applied(member))),
-            _ if is_gateway_route(object) => {
-                diagnostics.extend(port::of_gateway_route(model, model.applied(member)));
-                diagnostics.extend(gateway::unattached(model, model.applied(member)));
+            kind::INGRESS => diagnostics.extend(port::of_ingress(model, route)),
+            kind::ROUTE => diagnostics.extend(port::of_openshift_route(model, route)),
+            _ => {
+                diagnostics.extend(port::of_gateway_route(model, route));
+                diagnostics.extend(gateway::unattached(model, route));
             }
-            _ => {}
         }
     }
     diagnostics.extend(reference_grant::ungranted(model));
-    diagnostics.extend(selector::check(model, &services));
+    diagnostics.extend(selector::check(model));
     diagnostics
 }
 
-fn is_gateway_route(object: &Object) -> bool {
-    object.group == GATEWAY_API && object.kind.ends_with("Route")
+fn is_route(kind: GroupKind) -> bool {
+    matches!(kind, kind::INGRESS | kind::ROUTE) || is_gateway_route(kind)
+}
+
+fn is_gateway_route(GroupKind { group, kind }: GroupKind) -> bool {
+    group == GATEWAY_API && kind.ends_with("Route")
 }

@@ -17,12 +17,12 @@ const REFERENCE_GRANT: GroupKind = GroupKind::new(GATEWAY_API, "ReferenceGrant")
 /// The references of routes to backends, and of Gateways to certificates, that leave their namespace.
 fn crossings<'a>(model: &Model<'a>) -> Vec<(AppliedObject<'a>, Key<'a>, &'a Node)> {
     let mut found = Vec::new();
-    for (member, object) in model.plan.created().filter(|(_, object)| object.group == GATEWAY_API) {
+    for (member, object) in model.of_kinds(|kind| kind.group == GATEWAY_API) {
         let (from, spec) = (model.applied(member), object.spec());
         let backends = spec["rules"].items().iter().flat_map(|rule| rule["backendRefs"].items());
         let certificates =
             spec["listeners"].items().iter().flat_map(|listener| listener["tls"]["certificateRefs"].items());
-        let default_kind = if is_gateway_route(object) { "Service" } else { "Secret" };
+        let default_kind = if is_gateway_route(object.group_kind()) { "Service" } else { "Secret" };
         for reference in backends.chain(certificates) {
             let kind = GroupKind::new(reference["group"].text(), reference["kind"].as_str().unwrap_or(default_kind));
             let to = Key::new(kind, reference["namespace"].text(), reference["name"].text());

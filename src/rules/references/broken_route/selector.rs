@@ -17,12 +17,13 @@ use crate::yaml::{Entry, Node};
 
 type Workload<'a> = (MemberId, &'a Node);
 
-pub fn check<'a>(model: &Model<'a>, services: &[MemberId]) -> Vec<Diagnostic> {
+pub fn check<'a>(model: &Model<'a>) -> Vec<Diagnostic> {
+    let services: Vec<MemberId> = model.of_kind(kind::SERVICE).map(|(member, _)| member).collect();
     if services.is_empty() {
         return Vec::new();
     }
     let labels = |(member, object)| Some((member, &needs::pod_template(object)?["metadata"]["labels"]));
-    let workloads: Vec<Workload> = model.plan.created().filter_map(labels).collect();
+    let workloads: Vec<Workload> = model.workloads().filter_map(labels).collect();
     let mut by_label = FxHashMap::<_, Vec<Workload>>::default();
     for &(member, labels) in &workloads {
         for label in labels.entries() {
@@ -33,7 +34,7 @@ pub fn check<'a>(model: &Model<'a>, services: &[MemberId]) -> Vec<Diagnostic> {
         }
     }
     let (mut selected, mut unmatched) = (FxHashSet::default(), Vec::new());
-    for &service in services {
+    for service in services {
         let selector = &model.object(service).spec()["selector"];
         let having = |term: &'a Entry| {
             by_label.get(&(model.namespace(service), &*term.key, term.value.text())).map_or(&[][..], Vec::as_slice)
