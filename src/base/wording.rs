@@ -33,6 +33,15 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> Strin
     }
 }
 
+/// How many items of a long list a message names.
+pub const MOST_NAMED: usize = 3;
+
+/// "a, b, c and 2 more".
+pub fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    list(items.take(MOST_NAMED).chain(more), "and")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use super::written;
 use crate::base::source::Location;
 use crate::kube::manifest::File;
 use crate::order::links::{Model, Outside, Resolution};
-use crate::repository::{Entry, Repository, kustomization};
+use crate::repository::{CHART, Entry, Repository, kustomization};
 use crate::set::has_manifest_extension;
 use crate::yaml::Node;
 
@@ -65,7 +65,7 @@ pub fn of_owner(repository: &Repository, buffer: &Buffer, offset: u32) -> Vec<Lo
 /// An editor opens no folder, so this is the file that stands for it.
 fn top_file(repository: &Repository, entry: &Entry) -> Option<Location> {
     let (folder, files): (&Path, _) = (entry.settings.paths.first()?, &repository.files);
-    let own = kustomization::FILE_NAMES.into_iter().chain(["Chart.yaml"]).map(|name| folder.join(name));
+    let own = kustomization::FILE_NAMES.into_iter().chain([CHART]).map(|name| folder.join(name));
     let manifests =
         files.list(folder).ok()?.into_iter().map(|(path, _)| path).filter(|path| has_manifest_extension(path));
     own.chain(manifests).find_map(|path| files.source(&path).ok()).map(|source| written::shown(&source.whole()))

@@ -26,6 +26,11 @@ pub fn remotes(root: &Path) -> Vec<String> {
     listing.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
 }
 
+/// The name of the repository at an address, and then that of its owner.
+pub fn last_parts(url: &str, count: usize) -> Vec<String> {
+    url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).take(count).map(str::to_lowercase).collect()
+}
+
 /// The files that the commit being made deletes or renames, since pre-commit names only files that exist.
 pub fn deleted_files(folder: &Path) -> Option<Vec<PathBuf>> {
     let range = match ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(std::env::var) {

@@ -40,6 +40,7 @@ pub use files::{Files, STDIN, parse};
 pub use index::kustomization;
 pub use load::Programs;
 pub use policy::Policy;
+pub use render::CHART;
 pub use render::cleanup::stop_renderers;
 pub use replace::replace_file;
 pub use settings::{Flags, Layer, Settings};

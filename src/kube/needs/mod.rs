@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 pub use declared::{Declaration, installed_names, name_prefix_kinds};
 pub use selector::{matches_labels, selects};
-pub use workload::{containers, is_workload, pod_template, pod_template_path, service_account};
+pub use workload::{containers, is_workload, pod_template, pod_template_path, selects_pods_of, service_account};
 
 use crate::base::source::Span;
 use crate::kube::kind::{self, GroupKind};

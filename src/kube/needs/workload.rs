@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{AppliedObject, Key, Needs, When};
+use super::{AppliedObject, Key, Needs, When, matches_labels};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{CORE, Object};
 use crate::yaml::Node;
@@ -20,6 +20,11 @@ pub fn pod_template(object: &Object) -> Option<&Node> {
 /// The keys that lead to the object's Pod template.
 pub fn pod_template_path(object: &Object) -> Option<&'static [&'static str]> {
     template_path(object.group_kind())
+}
+
+/// Whether a Service's selector matches the Pods of the object.
+pub fn selects_pods_of(selector: &Node, object: &Object) -> bool {
+    pod_template(object).is_some_and(|template| matches_labels(selector, &template["metadata"]["labels"]))
 }
 
 /// Whether it is a Pod, or a kind that has a Pod template.

@@ -10,7 +10,7 @@ use super::template::UNKNOWN;
 use crate::base::paths::{absolute, path_text};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
-use crate::repository::git;
+use crate::repository::git::{self, last_parts};
 use crate::repository::index::Index;
 use crate::repository::sync::chart::SourceName;
 use crate::repository::sync::{ChartReference, Synced};
@@ -253,9 +253,4 @@ fn in_repository(path: &str) -> PathBuf {
         }
         within
     })
-}
-
-/// The name of the repository at an address, and then that of its owner.
-fn last_parts(url: &str, count: usize) -> Vec<String> {
-    url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).take(count).map(str::to_lowercase).collect()
 }

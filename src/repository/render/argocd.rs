@@ -226,9 +226,7 @@ impl<'a> Application<'a> {
     }
 
     fn is_this_repository(&self, url: &str, root: &Path) -> bool {
-        let name = |url: &str| {
-            url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().map(str::to_lowercase)
-        };
+        let name = |url: &str| git::last_parts(url, 1);
         let own = &self.owner.source;
         own.get("chart").is_none() && name(own["repoURL"].text()) == name(url)
             || git::remotes(root).iter().any(|remote| name(remote) == name(url))

@@ -7,7 +7,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::kube::needs::{self, Key, matches_labels};
+use crate::kube::needs::{self, Key};
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
@@ -48,10 +48,7 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
     } else if !spec["ports"].items().iter().any(may_be_port) {
         return Backend::Broken(BackendProblem::WrongPort(object));
     }
-    let is_selected = |object| {
-        needs::pod_template(object)
-            .is_some_and(|template| matches_labels(&spec["selector"], &template["metadata"]["labels"]))
-    };
+    let is_selected = |object| needs::selects_pods_of(&spec["selector"], object);
     let candidates =
         requests.workloads_in(key.namespace).iter().chain(requests.workloads_in("")).copied().filter(coexists);
     match candidates.filter(|&id| is_selected(model.object(id))).min_by_key(|&id| model.plan.install().place(id)) {

@@ -1,7 +1,7 @@
 //! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
 
 use super::schema_changes::{self, Breakage, Harm, version};
-use super::{MOST_NAMED, some_of};
+use crate::base::wording::{MOST_NAMED, some_of};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
 use crate::kube::manifest::Object;

@@ -2,7 +2,8 @@
 
 use super::removal::{Cause, Removed};
 use super::removal_finding::Reporter;
-use super::{some_of, update_refused};
+use super::update_refused;
+use crate::base::wording::some_of;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::stored_data::lost_with;
 use crate::order::links::Model;

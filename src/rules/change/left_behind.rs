@@ -1,8 +1,9 @@
 //! `left-behind`: what has left the files stays in the cluster, or an edit never reaches it.
 
+use super::is_added;
 use super::removal::{Cause, Removed};
 use super::removal_finding::Reporter;
-use super::{is_added, some_of};
+use crate::base::wording::some_of;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{Object, is_envelope};
 use crate::kube::{kind, stored_data};

@@ -14,19 +14,9 @@ pub mod update_refused;
 
 use rustc_hash::FxHashSet;
 
-use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
-
-/// How many objects a message names.
-const MOST_NAMED: usize = 3;
-
-/// "a, b, c and 2 more".
-fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    wording::list(items.take(MOST_NAMED).chain(more), "and")
-}
 
 /// Whether the change adds the object to a set that clusters have already.
 pub fn is_added(model: &Model, key: Key) -> bool {

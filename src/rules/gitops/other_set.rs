@@ -20,14 +20,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         Requirement::Object(key) if key.is_namespace() => true,
         Requirement::Object(_) => {
             matches!(link.need.when, When::Request | When::PodAdmission | When::Start)
-                && peer(link).is_some_and(|(relation, ..)| relation == Relation::Later)
+                && misordered_provider(link).is_some_and(|(relation, ..)| relation == Relation::Later)
                 && (link.need.when == When::Request || is_awaited(model, link))
         }
     };
     let report = |links: Vec<&Link>| {
         merge_consumers(model, links.into_iter().filter_map(|link| Some((link, finding(model, link)?))))
     };
-    let unordered = model.unsettled_links().filter(|link| peer(link).is_some()).filter(stops_the_set);
+    let unordered = model.unsettled_links().filter(|link| misordered_provider(link).is_some()).filter(stops_the_set);
     group_by(unordered, |link| link.need.requirement).into_iter().filter_map(report).collect()
 }
 
@@ -37,9 +37,10 @@ fn is_awaited(model: &Model, link: &Link) -> bool {
     model.plan.install().wait_for(link.consumer).is_some() || model.set.owner.as_ref().is_some_and(is_awaited_by)
 }
 
-fn peer<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
+/// The provider, if it is in a set that the author could have put first and did not.
+fn misordered_provider<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
     match link.resolution {
-        Resolution::Elsewhere(relation, Outside::Set(Found { provision, peer: Some(owner), .. })) => {
+        Resolution::Elsewhere(relation, Outside::Set(Found { provision, orderable_owner: Some(owner), .. })) => {
             (relation != Relation::Earlier).then_some((relation, provision, owner))
         }
         _ => None,
@@ -47,7 +48,7 @@ fn peer<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
 }
 
 fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
-    let (relation, provision, owner) = peer(link)?;
+    let (relation, provision, owner) = misordered_provider(link)?;
     let (object, other, position) = (model.object(link.consumer), &*owner.object, &model.set.position);
     // A chart that is installed earlier may make a Namespace or a CRD that the manifests do not show.
     let (severity, outcome, help) = if relation == Relation::Later && !position.follows_installer() {

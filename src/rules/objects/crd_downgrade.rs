@@ -9,7 +9,6 @@ use crate::order::plan::MemberId;
 use crate::rules::change::schema_changes::{self, Harm, version};
 use crate::validate::update::dropped_stored_version;
 
-const MOST_NAMED: usize = 3;
 const HELP: &str = "update this copy to the CRD that the cluster has, or stop shipping it";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
@@ -62,9 +61,7 @@ fn lost_fields(old: &Object, new: &Object) -> Option<Diagnostic> {
         let mut lost = schema_changes::between(version(old, own["name"].text())?, own);
         lost.retain(|found| found.effect == Harm::Dropped);
         let first = lost.first()?;
-        let more = lost.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-        let names =
-            wording::list(lost.iter().take(MOST_NAMED).map(|lost| format!("`{}`", lost.path)).chain(more), "and");
+        let names = wording::some_of(lost.iter().map(|lost| format!("`{}`", lost.path)));
         let message = format!("this copy of {new} drops {names}, and the server will prune what objects hold there");
         Some(
             new.warning(Rule::CrdDowngrade, own["name"].span, message)

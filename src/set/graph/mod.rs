@@ -80,7 +80,7 @@ pub struct Found<'a> {
     pub relation: Relation,
     /// What applies that set, if the author could have put it first. Otherwise `Unordered` only means that the order is
     /// not written down.
-    pub peer: Option<&'a Owner>,
+    pub orderable_owner: Option<&'a Owner>,
 }
 
 impl Position {
@@ -174,9 +174,9 @@ impl Position {
         let found = provisions.into_iter().map(|provision| Found {
             provision,
             relation: self.graph.order.relation(provision.node, self.set),
-            peer: self.peer(provision.node),
+            orderable_owner: self.orderable_owner(provision.node),
         });
-        found.min_by_key(|found| (found.relation != Relation::Earlier, found.peer.is_some(), found.relation))
+        found.min_by_key(|found| (found.relation != Relation::Earlier, found.orderable_owner.is_some(), found.relation))
     }
 
     /// Whether another set installs something, with its objects unseen, that may well include this one.
@@ -244,7 +244,7 @@ impl Position {
         })
     }
 
-    fn peer(&self, other: SetId) -> Option<&Owner> {
+    fn orderable_owner(&self, other: SetId) -> Option<&Owner> {
         let (own, node, order) =
             (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other], &self.graph.order);
         // If this set creates the other set's owner and also needs its objects, someone must have applied those by hand

@@ -125,11 +125,7 @@ impl<'a> Waves<'_, 'a> {
         let model = self.model;
         let link = model.links_of(member).find(|link| link.need.when == When::Eventually)?;
         let (service, _) = link.member()?;
-        let is_selected = |object: &Object| {
-            needs::pod_template(object).is_some_and(|template| {
-                needs::matches_labels(&model.object(service).spec()["selector"], &template["metadata"]["labels"])
-            })
-        };
+        let is_selected = |object: &Object| needs::selects_pods_of(&model.object(service).spec()["selector"], object);
         let workloads = [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET];
         if workloads.into_iter().flat_map(|kind| model.earlier(kind)).any(is_selected) {
             return None;

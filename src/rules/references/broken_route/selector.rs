@@ -80,9 +80,7 @@ fn near_miss(
         };
         Some((workload, term, label?))
     })?;
-    let is_selected = |object: &Object| {
-        needs::pod_template(object).is_some_and(|it| matches_labels(selector, &it["metadata"]["labels"]))
-    };
+    let is_selected = |object: &Object| needs::selects_pods_of(selector, object);
     let mut elsewhere =
         [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET].into_iter().flat_map(|kind| model.anywhere(kind));
     if term.value.as_str().is_none()
