@@ -135,9 +135,9 @@ fn blame_variables(problem: Diagnostic, owner: &Owner) -> Diagnostic {
     if problem.rule != Rule::YamlSyntax {
         return problem;
     }
-    problem.related(owner.object.at_name(), FILLS_IN).help(
-        "this is valid YAML until Flux fills in its variables, which it does as plain text: change what they yield",
-    )
+    problem
+        .related(owner.object.at_name(), FILLS_IN)
+        .help("this is valid YAML until Flux fills in its variables, which it does as plain text: change their values")
 }
 
 struct Report<'a> {
