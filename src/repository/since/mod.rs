@@ -16,7 +16,7 @@ use crate::set::graph::SetId;
 use crate::set::previous::{PreviousSet, Relocation, Standing};
 use crate::set::{Applier, Set, has_manifest_extension};
 use checkout::Base;
-use pairing::{abandoned_roots, ids_by_owner, is_abandoned, moved_owners};
+use pairing::{abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners};
 
 /// How the sets differ from those of the earlier commit.
 pub struct Change {
@@ -89,7 +89,8 @@ impl Repository {
             previous.sets_changed_by(changed.iter().map(|file| relocation.in_checkout(file)).collect()),
             self.sets_changed_by(changed.to_vec()),
         ];
-        let is_applied = |entry| pairing::is_deployed(entry) && !is_abandoned(entry, self, &previous, &relocation);
+        let is_applied =
+            |entry| pairing::is_deployed(entry) && !is_abandoned_folder(&previous, self, &relocation, entry);
         let standing = |entry| if is_applied(entry) { Standing::Added } else { Standing::Unchanged };
         let mut change = Change::uniform(self, Standing::Added);
         change.standings = self.sets.iter().map(standing).collect();

@@ -54,7 +54,12 @@ pub fn abandoned_roots(previous: &Repository, present: &Repository, relocation: 
 
 /// Whether the set is a folder that an owner used to apply, and that none points at now. It looks like a new set, and
 /// nothing applies it.
-pub fn is_abandoned(entry: &Entry, present: &Repository, previous: &Repository, relocation: &Relocation) -> bool {
+pub fn is_abandoned_folder(
+    previous: &Repository,
+    present: &Repository,
+    relocation: &Relocation,
+    entry: &Entry,
+) -> bool {
     let has_owner = |&id: &SetId| previous.sets[id].owner.is_some() && is_deployed(&previous.sets[id]);
     let had_owner = |file: &PathBuf| previous.sets_of(&relocation.in_checkout(file)).iter().any(has_owner);
     let holds_such_file = |path: &PathBuf| {
