@@ -185,7 +185,7 @@ impl Input {
     }
 }
 
-/// In parallel, since the answer is mostly no and a large set does not fit in a cache.
+/// In parallel, since the answer is mostly no and a large set does not fit in the CPU's cache.
 pub fn any_input(inputs: &[Input], test: impl Fn(&Input) -> bool + Sync) -> bool {
     inputs.par_iter().with_min_len(1024).any(&test)
 }

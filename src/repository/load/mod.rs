@@ -99,6 +99,7 @@ impl Loader<'_> {
         let (applier, evidence) = applier::choose(entry, &inputs);
         let may_be_installers = applier.is_installer() || applier == Applier::Sequential && settings.applier.is_none();
         let is_config = |input: &Input| ConfigFile::of(&input.file.source).is_some();
+        // Few sets have such a file, and the search is parallel where `retain` is not.
         if may_be_installers && any_input(&inputs, is_config) {
             inputs.retain(|input| !is_config(input));
         }
