@@ -38,6 +38,8 @@ pub const SERVICE_ACCOUNT: GroupKind = GroupKind::new(CORE, "ServiceAccount");
 pub const DAEMON_SET: GroupKind = GroupKind::new(APPS, "DaemonSet");
 pub const DEPLOYMENT: GroupKind = GroupKind::new(APPS, "Deployment");
 pub const STATEFUL_SET: GroupKind = GroupKind::new(APPS, "StatefulSet");
+/// The workloads that keep their Pods running, and so are what usually stands behind a Service.
+pub const LONG_RUNNING: [GroupKind; 3] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 
 pub const CRON_JOB: GroupKind = GroupKind::new(BATCH, "CronJob");
 pub const JOB: GroupKind = GroupKind::new(BATCH, "Job");

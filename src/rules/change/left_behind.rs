@@ -93,7 +93,7 @@ fn resources_of_stale_crd(model: &Model, member: MemberId, cause: &Diagnostic) -
         return Vec::new();
     }
     let (old, updates) = (Old::previous(model, member), Updates::new(model));
-    let resources = model.plan.created().filter(|(_, object)| (&*object.group, &*object.kind) == crd.defined_kind());
+    let resources = model.of_kinds(|kind| (kind.group, kind.kind) == crd.defined_kind());
     let findings =
         resources.flat_map(|(resource, object)| match old.and_then(|old| updates.under_crd(resource, old.object)) {
             Some(findings) => findings,

@@ -18,7 +18,7 @@ pub struct Wait {
 /// Leaves out a wait that comes before its own workload, which is reported by itself.
 pub fn waits<'m>(model: &'m Model) -> impl Iterator<Item = Wait> + 'm {
     let install = model.plan.install();
-    model.plan.created().filter_map(move |(workload, object)| {
+    model.workloads().filter_map(move |(workload, object)| {
         let place = install.wait_for(workload).filter(|wait| !wait.precedes(install.place(workload)))?;
         let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
         needs::pod_template(object).map(|_| Wait { workload, waiter, place })

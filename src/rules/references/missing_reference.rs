@@ -131,9 +131,7 @@ fn is_named_after_resource<'a>(model: &Model<'a>, key: Key<'a>) -> bool {
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
-    [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET]
-        .into_iter()
-        .any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
+    kind::LONG_RUNNING.into_iter().any(|kind| model.provided(kind).any(|key| key.namespace == namespace))
 }
 
 /// A sign that a program in the set creates this Secret or ConfigMap as it runs. This is a heuristic, so it only lowers

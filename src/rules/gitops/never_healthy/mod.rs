@@ -126,11 +126,10 @@ impl<'a> Waves<'_, 'a> {
         let link = model.links_of(member).find(|link| link.need.when == When::Eventually)?;
         let (service, _) = link.member()?;
         let is_selected = |object: &Object| needs::selects_pods_of(&model.object(service).spec()["selector"], object);
-        let workloads = [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET];
-        if workloads.into_iter().flat_map(|kind| model.earlier(kind)).any(is_selected) {
+        if kind::LONG_RUNNING.into_iter().flat_map(|kind| model.earlier(kind)).any(is_selected) {
             return None;
         }
-        let beside = model.plan.created().filter(|&(id, _)| model.namespace(id) == model.namespace(service));
+        let beside = model.workloads().filter(|&(id, _)| model.namespace(id) == model.namespace(service));
         let backends = beside.filter(|(_, object)| is_selected(object)).map(|(id, _)| id);
         let first = backends.min_by_key(|&id| model.plan.install().place(id))?;
         self.late(member, check, Need { requirement: Requirement::Object(model.key(first)), ..link.need }, first)

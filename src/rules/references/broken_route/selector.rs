@@ -81,8 +81,7 @@ fn near_miss(
         Some((workload, term, label?))
     })?;
     let is_selected = |object: &Object| needs::selects_pods_of(selector, object);
-    let mut elsewhere =
-        [kind::DEPLOYMENT, kind::STATEFUL_SET, kind::DAEMON_SET].into_iter().flat_map(|kind| model.anywhere(kind));
+    let mut elsewhere = kind::LONG_RUNNING.into_iter().flat_map(|kind| model.anywhere(kind));
     if term.value.as_str().is_none()
         || service.spec()["type"].text() == "ExternalName"
         || model.is_unknown(service, term.value.span)
