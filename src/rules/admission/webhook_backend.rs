@@ -64,7 +64,7 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
 }
 
 fn earlier_workloads<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
-    [kind::DEPLOYMENT, kind::DAEMON_SET, kind::STATEFUL_SET, kind::POD].into_iter().flat_map(|kind| model.earlier(kind))
+    kind::LONG_RUNNING.into_iter().chain([kind::POD]).flat_map(|kind| model.earlier(kind))
 }
 
 pub fn report<'a>(

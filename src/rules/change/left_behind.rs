@@ -5,8 +5,9 @@ use super::removal::{Cause, Removed};
 use super::removal_finding::Reporter;
 use crate::base::wording::some_of;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{Object, is_envelope};
-use crate::kube::{kind, stored_data};
+use crate::kube::stored_data;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Withheld};
 use crate::rules::group_by;
@@ -93,7 +94,8 @@ fn resources_of_stale_crd(model: &Model, member: MemberId, cause: &Diagnostic) -
         return Vec::new();
     }
     let (old, updates) = (Old::previous(model, member), Updates::new(model));
-    let resources = model.of_kinds(|kind| (kind.group, kind.kind) == crd.defined_kind());
+    let (group, kind) = crd.defined_kind();
+    let resources = model.of_kind(GroupKind::new(group, kind));
     let findings =
         resources.flat_map(|(resource, object)| match old.and_then(|old| updates.under_crd(resource, old.object)) {
             Some(findings) => findings,
