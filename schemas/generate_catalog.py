@@ -35,8 +35,8 @@ def descriptions(packages: list[Package], cache: Path) -> Iterator[Entry]:
 def combined(entries: list[Entry], corrector: Corrector, compared: dict[str, str]) -> Entry:
     leading = entries[0].kind
     schema = shapes.as_root(leading.schema)
-    # A source that knows no scope was not made from a CRD, and cannot tell what that requires.
-    if not leading.scope:
+    # A source that knows no scope was not made from a CRD.
+    if not leading.scope or not leading.tells_required:
         schema = shapes.all_optional(schema)
     for other in entries[1:]:
         schema = shapes.widened(schema, shapes.as_root(other.kind.schema))

@@ -1,7 +1,7 @@
 """Reads the structs of a `kcr_*` crate, which kopium generates from CRDs.
 
 They keep the fields of `spec`, their types, most enums, and scope. They lose patterns, bounds,
-defaults, CEL rules, and every field beside `spec`.
+defaults, CEL rules, what is required, and every field beside `spec`.
 """
 
 import re
@@ -40,7 +40,8 @@ def kinds(package: Path) -> Iterator[Kind]:
             said = dict(re.findall(r'(\w+) = "(.*?)"', resource[1]))
             scope = "Namespaced" if "#[kube(namespaced)]" in resource[1] else "Cluster"
             schema = shapes.record({"spec": Module(code).type(resource[2])})
-            yield Kind(said["group"], said["version"], said["kind"], schema, said["plural"], scope)
+            name = said["group"], said["version"], said["kind"]
+            yield Kind(*name, schema, said["plural"], scope, tells_required=False)
 
 
 class Module:

@@ -32,6 +32,9 @@ class Kind:
     # Empty where the source does not tell.
     plural: str = ""
     scope: str = ""
+    # False where the source was made from a program's types. A field that the program always
+    # writes may still be one that its CRD defaults, or never asks for.
+    tells_required: bool = True
 
     @property
     def subjects(self) -> tuple[str, str]:
