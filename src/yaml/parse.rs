@@ -177,7 +177,7 @@ impl<'a> Builder<'a> {
         let mut merged_keys = FxHashSet::default();
         while let Some(key) = self.child(depth, &mut end)? {
             let Some(value) = self.child(depth, &mut end)? else { break };
-            if &self.text[key.span.range()] == "<<" {
+            if is_merge_key(&key, &self.text[key.span.range()]) {
                 // Unlike the YAML specification, a merge overrides the keys above it.
                 for entry in merged_entries(&value)? {
                     merged_keys.insert(entry.key_span);
@@ -194,6 +194,12 @@ impl<'a> Builder<'a> {
         }
         Ok((mapping.finish(), end))
     }
+}
+
+/// A bare `<<`, or one that is tagged as a merge, as yq writes it. In quotes or with another tag, it is an ordinary key.
+fn is_merge_key(key: &Node, written: &str) -> bool {
+    const TAGS: [&str; 2] = ["!!merge", "!<tag:yaml.org,2002:merge>"];
+    key.text() == "<<" && (written == "<<" || written.split_whitespace().any(|word| TAGS.contains(&word)))
 }
 
 fn merge_sources(value: &Node) -> &[Node] {

@@ -73,6 +73,17 @@ fn a_merge_overrides_what_is_above_it_and_is_no_duplicate() {
 }
 
 #[test]
+fn a_key_that_is_tagged_as_a_merge_merges() {
+    for key in ["!!merge <<", "!!merge '<<'", "!<tag:yaml.org,2002:merge> <<"] {
+        let text = format!("base: &b {{x: 1}}\nv:\n  {key}: *b\n");
+        assert_eq!(values(&text).unwrap()[0]["v"], json!({"x": 1}), "{key}");
+    }
+    for key in ["'<<'", "!!str <<"] {
+        assert_eq!(values(&format!("{key}: 1\n")).unwrap()[0], json!({"<<": 1}), "{key}");
+    }
+}
+
+#[test]
 fn duplicates_are_found_in_mappings_of_any_size() {
     let many: String = (0..100).map(|n| format!("k{n}: {n}\n")).collect();
     let documents = read(&format!("{many}k70: again\n"));
