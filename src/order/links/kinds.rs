@@ -97,8 +97,15 @@ impl<'a> Kinds<'a> {
         self.aggregated.contains(group)
     }
 
+    /// The kind need not be one that the set uses: a policy in the cluster may take its parameters from any.
     pub fn any_crd(&self, group: &'a str, kind: &'a str) -> Option<&'a Object> {
-        self.crds(group, kind).first().map(|crd| crd.object).or(self.vendored(group, kind).first().copied())
+        let known = self.crds(group, kind).first().map(|crd| crd.object);
+        known.or(self.vendored(group, kind).first().copied()).or_else(|| self.earlier_crd(group, kind))
+    }
+
+    fn earlier_crd(&self, group: &str, kind: &str) -> Option<&'a Object> {
+        let mut of_group = self.position.earlier_crds(Some(group)).map(|crd| &*crd.object);
+        of_group.find(|crd| crd.defined_kind() == (group, kind))
     }
 
     pub fn scope(&self, group: &'a str, kind: &'a str) -> Option<Scope> {

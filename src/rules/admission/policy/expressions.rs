@@ -100,6 +100,11 @@ impl<'a> Expressions<'a> {
         Self { conditions, variables, validations }
     }
 
+    pub fn may_read_namespace(&self) -> bool {
+        let mut all = self.conditions.iter().chain(&self.variables).chain(&self.validations);
+        all.any(|expression| expression.text().text().contains("namespace"))
+    }
+
     /// With `hides_values`, nothing that the expressions compute reaches a message.
     pub fn run(&self, variables: &Variables, params: Value, fails_closed: bool, hides_values: bool) -> Verdict {
         let (mut activation, mut budget) = (variables.activation(params), Budget(STEPS));

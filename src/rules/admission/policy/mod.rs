@@ -105,7 +105,7 @@ impl<'a> Bound<'a> {
             policy,
             binding,
             expressions: Expressions::new(policy.object.spec()),
-            params: Params::new(context, catalog, policy.object.spec(), spec),
+            params: Params::new(context, catalog, policy.object.spec(), binding),
         })
     }
 
@@ -169,7 +169,9 @@ impl<'a> Bound<'a> {
                 self.policy.member.map(|_| Outcome::Unchecked(index, note))
             }
             Verdict::Denied { span, message } => {
-                let mut refusal = refusal(variables.are_exact, &message);
+                let needs_namespace = self.expressions.may_read_namespace() || self.params.follow_namespace(model);
+                let is_certain = variables.are_exact && !(variables.lacks_namespace && needs_namespace);
+                let mut refusal = refusal(is_certain, &message);
                 if !self.binding.object.spec()["validationActions"].admits("Deny") {
                     let subject = request.subject(model);
                     refusal.finding.message = format!("the policy {} warns of {subject}: {message}", policy.name);

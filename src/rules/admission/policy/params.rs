@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::variables::as_stored;
 use crate::base::source::Span;
 use crate::cel::eval::untyped_value;
-use crate::kube::cluster::Scope;
+use crate::kube::cluster::{Scope, kubernetes};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{is_secret_kind, split_api_version};
 use crate::kube::needs::{Key, selects};
@@ -24,6 +24,8 @@ pub struct Params<'a> {
     reference: &'a Node,
     /// The objects that it picks, by namespace. One with a placeholder in it has no value.
     picked: FxHashMap<&'a str, Vec<(Present<'a>, Option<Value>)>>,
+    /// Whether the cluster may have them unlisted: a snapshot holds a binding, and no object of a custom kind.
+    may_be_unlisted: bool,
 }
 
 pub enum Lookup<'a> {
@@ -37,8 +39,8 @@ pub enum Lookup<'a> {
 }
 
 impl<'a> Params<'a> {
-    pub fn new(context: &Context<'_, 'a>, catalog: &Catalog, policy: &'a Node, binding: &'a Node) -> Self {
-        let (wanted, reference) = (&policy["paramKind"], &binding["paramRef"]);
+    pub fn new(context: &Context<'_, 'a>, catalog: &Catalog, policy: &'a Node, binding: Present<'a>) -> Self {
+        let (wanted, reference) = (&policy["paramKind"], &binding.object.spec()["paramRef"]);
         let kind = GroupKind::new(split_api_version(wanted["apiVersion"].text()).0, wanted["kind"].text());
         let is_picked = |it: &Present| match reference["name"].as_str() {
             Some(name) => it.object.name == name,
@@ -52,7 +54,14 @@ impl<'a> Params<'a> {
             let value = is_known.then(|| untyped_value(&as_stored(context.model, catalog, present.object).0));
             picked.entry(present.namespace).or_default().push((present, value));
         }
-        Self { kind, reference, picked }
+        let may_be_unlisted = binding.member.is_none() && kubernetes::versions(kind.group, kind.kind).is_empty();
+        Self { kind, reference, picked, may_be_unlisted }
+    }
+
+    /// Whether each request gets those of its own namespace.
+    pub fn follow_namespace(&self, model: &Model<'a>) -> bool {
+        self.reference.get("namespace").is_none()
+            && model.kinds.scope(self.kind.group, self.kind.kind) == Some(Scope::Namespaced)
     }
 
     pub fn span(&self) -> Span {
@@ -85,6 +94,7 @@ impl<'a> Params<'a> {
             _ if model.cluster_has(key) => Lookup::Unknown,
             // An applier that tries again gets through once they are there.
             Some((late, _)) => Lookup::Missing { is_certain: !model.plan.behaviour.retries, late: Some(*late) },
+            None if self.may_be_unlisted => Lookup::Unknown,
             None if model.may_be_provided(key) || self.picked.contains_key("") => Lookup::Unknown,
             None => Lookup::Missing {
                 is_certain: model.creates_namespace(namespace) && !model.plan.behaviour.retries,

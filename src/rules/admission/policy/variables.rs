@@ -26,6 +26,8 @@ pub struct Variables {
     pub is_constrained: bool,
     /// False where the object may have defaults that are not known here.
     pub are_exact: bool,
+    /// Whether the object's namespace is not known. It then lacks one here, and has one on the server.
+    pub lacks_namespace: bool,
 }
 
 /// The object with its defaults, and whether those are known.
@@ -92,9 +94,8 @@ impl Variables {
             values.extend(manifest.map(|it| ("namespaceObject", untyped_value(&as_stored(model, catalog, it).0))));
         }
         let is_constrained = is_new_pod && model.set.target.platform == Platform::OpenShift;
-        // An object whose namespace is not known lacks one here, and has one on the server.
-        let are_exact = are_exact && !(is_namespaced && namespace.is_empty());
-        Some(Self { values, object, is_constrained, are_exact })
+        let lacks_namespace = is_namespaced && namespace.is_empty();
+        Some(Self { values, object, is_constrained, are_exact, lacks_namespace })
     }
 
     pub fn activation(&self, params: Value) -> Activation {
