@@ -84,6 +84,7 @@ pub const ALL: &[Resource] = &[
     namespaced("gateways.gateway.networking.k8s.io", NameOnly("Gateway")),
     namespaced("helmreleases.helm.toolkit.fluxcd.io", NameOnly("HelmRelease")),
     namespaced("imagerepositories.image.toolkit.fluxcd.io", NameOnly("ImageRepository")),
+    namespaced("kustomizations.kustomize.toolkit.fluxcd.io", NameOnly("Kustomization")),
     namespaced("providers.notification.toolkit.fluxcd.io", NameOnly("Provider")),
     namespaced("buckets.source.toolkit.fluxcd.io", NameOnly("Bucket")),
     namespaced("externalartifacts.source.toolkit.fluxcd.io", NameOnly("ExternalArtifact")),

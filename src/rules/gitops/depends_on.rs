@@ -115,6 +115,7 @@ fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Opti
         || name.contains("${")
         || model.is_in_broken_document(name)
         || model.set.kustomizations.may_generate(name)
+        || is_in_cluster(model, object, item)
     {
         return None;
     }
@@ -138,4 +139,13 @@ fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Opti
     let severity = if may_be_elsewhere { Severity::Warning } else { Severity::Error };
     let message = format!("{object} waits for Kustomization {name}, which nothing here creates");
     Some(object.diagnostic(Rule::DependsOn, severity, span, message).label("not created here").help(help))
+}
+
+/// Whether a snapshot or the config's `existing` has the one that `item` names. Those give its name and no more.
+fn is_in_cluster(model: &Model, from: &Object, item: &Node) -> bool {
+    let (name, namespace) = (item["name"].text(), item["namespace"].as_str().unwrap_or(&from.namespace));
+    let position = &model.set.position;
+    let mut listed = position.earlier_namesakes(Key::new(FLUX_KUSTOMIZATION, "", name));
+    listed.any(|found| position.is_existing(found) && (namespace.is_empty() || found.key().namespace == namespace))
+        || model.set.existing_names.has(Key::new(FLUX_KUSTOMIZATION, namespace, name))
 }
