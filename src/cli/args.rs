@@ -194,6 +194,7 @@ impl SetArgs {
         Flags {
             paths,
             changed: self.changed,
+            is_commit: false,
             previous: self.previous.clone(),
             since: self.since.clone(),
             switched_off: Vec::new(),

@@ -16,7 +16,8 @@ use crate::repository::{self, Baseline, Flags, Repository};
 use crate::set::Set;
 
 pub fn run(args: &CheckArgs) -> Result<Status, Error> {
-    let flags = Flags { no_baseline: args.set.no_baseline || args.write_baseline, ..args.set.flags() };
+    let no_baseline = args.set.no_baseline || args.write_baseline;
+    let flags = Flags { no_baseline, is_commit: args.set.changed, ..args.set.flags() };
     let open = if args.list_sets { sets::open } else { sets::open_with_change };
     let repository = open(&flags).or_else(|error| refuse(error, args))?;
     if args.list_sets {

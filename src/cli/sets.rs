@@ -9,7 +9,8 @@ use crate::base::wording;
 use crate::diagnostic;
 use crate::engine::Outcome;
 use crate::output::findings::{Format, Report};
-use crate::repository::{self, Entry, Files, Flags, Repository};
+use crate::repository::git::Uncommitted;
+use crate::repository::{self, Entry, Files, Flags, Repository, View};
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
@@ -49,7 +50,8 @@ impl Failures {
 
 /// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
 pub fn open(flags: &Flags) -> Result<Repository, repository::Error> {
-    let files = Arc::new(Files::default());
+    let uncommitted = if flags.is_commit { Uncommitted::find(&flags.paths) } else { None };
+    let files = Arc::new(Files::with_view(uncommitted.map_or(View::WorkTree, View::Commit)));
     progress::during("Reading", &files, || Repository::open(Path::new("."), flags, Arc::clone(&files)))
 }
 

@@ -5,22 +5,31 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::{Diagnostic, Precedence, Related, Role};
+use super::{Diagnostic, ObjectName, Precedence, Related, Role};
 
 impl Diagnostic {
     /// Takes in a finding with the same cause, and the peers that it has.
     pub fn absorb(&mut self, other: Diagnostic) {
-        self.related.extend(other.split().into_iter().map(|(peer, _)| Related {
-            location: peer.location.clone(),
-            message: peer.object.as_ref().map_or_else(
-                || "the same in another set".to_owned(),
-                |object| {
-                    let namespace = object.namespace.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
-                    format!("the same for {} {namespace}{}", object.kind, object.name)
-                },
-            ),
-            role: Role::Peer(Box::new(peer)),
-        }));
+        for (peer, _) in other.split() {
+            let message = match &peer.object {
+                Some(ObjectName { kind, namespace: Some(namespace), name, .. }) => {
+                    format!("the same for {kind} {namespace}/{name}")
+                }
+                Some(ObjectName { kind, name, .. }) => format!("the same for {kind} {name}"),
+                None => "the same in another set".to_owned(),
+            };
+            self.related.push(Related { location: peer.location.clone(), message, role: Role::Peer(Box::new(peer)) });
+        }
+    }
+
+    /// What it says is wrong, apart from which object it says that of. Overlays give one object many names.
+    pub fn complaint(&self) -> String {
+        let Some(object) = &self.object else { return self.message.clone() };
+        let mut complaint = self.message.clone();
+        if let Some(namespace) = &object.namespace {
+            complaint = complaint.replace(&format!(" {namespace}/"), " ");
+        }
+        complaint.replace(&format!("{} {}", object.kind, object.name), &object.kind)
     }
 
     /// Returns the first finding, with each of the others as a related place that is labelled by its note.

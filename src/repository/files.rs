@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::Error;
+use super::git::Uncommitted;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::kube::manifest::File;
@@ -30,6 +31,18 @@ pub struct Files {
     buffers: BTreeMap<PathBuf, Arc<Source>>,
     /// An `IndexSet` keeps its hashes, so it grows without a visit to every path while other threads wait.
     read: Mutex<IndexSet<Stored, FxBuildHasher>>,
+    pub view: View,
+}
+
+/// What the files on disk stand for.
+#[derive(Default)]
+pub enum View {
+    #[default]
+    WorkTree,
+    /// The commit that a hook is asked about. A folder's listing leaves out the files that were never added.
+    Commit(Uncommitted),
+    /// An earlier commit, written out. git tracked every file in it.
+    Checkout,
 }
 
 /// What is in a folder. A link is not followed until it is read.
@@ -45,6 +58,15 @@ impl Files {
     /// The disk, with these texts in place of the files of their names, or beside them.
     pub fn with_buffers(buffers: impl IntoIterator<Item = Arc<Source>>) -> Self {
         Self { buffers: buffers.into_iter().map(|source| (source.path.clone(), source)).collect(), ..Self::default() }
+    }
+
+    pub fn with_view(view: View) -> Self {
+        Self { view, ..Self::default() }
+    }
+
+    /// Whether a commit is being checked, and this file or folder was never added to it.
+    pub fn is_untracked(&self, path: &Path) -> bool {
+        matches!(&self.view, View::Commit(uncommitted) if uncommitted.is_untracked(path))
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = &Path> {
@@ -67,6 +89,7 @@ impl Files {
             let entry = entry?;
             entries.push((folder.join(entry.file_name()), entry.file_type()?.into()));
         }
+        entries.retain(|(path, _)| !self.is_untracked(path));
         let buffers = self.buffers().filter(|path| path.parent() == Some(folder));
         entries.extend(buffers.map(|path| (path.to_owned(), EntryKind::File)));
         entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));

@@ -3,6 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustc_hash::FxHashSet;
+
+use crate::base::paths::absolute;
+
 /// The root of the git repository, worktree or submodule that holds an absolute path.
 pub fn repository_root(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
@@ -42,7 +46,52 @@ pub fn deleted_files(folder: &Path) -> Option<Vec<PathBuf>> {
     Some(output(git, folder)?.split_terminator('\0').map(|name| folder.join(name)).collect())
 }
 
+/// The files that the repository at `root` tracks, with those of its submodules. Empty if git cannot tell.
+pub fn tracked_files(root: &Path) -> Vec<PathBuf> {
+    list_files(root, &["--cached", "--recurse-submodules"])
+}
+
+/// What the work tree has, and the commit that is being made does not. A folder stands for all that is in it.
+pub struct Uncommitted {
+    untracked: FxHashSet<PathBuf>,
+    ignored: FxHashSet<PathBuf>,
+}
+
+impl Uncommitted {
+    /// None if no commit is being made: outside git, or where one of the `changed` files is itself not tracked.
+    pub fn find(changed: &[PathBuf]) -> Option<Self> {
+        let here = absolute(Path::new("."));
+        let root = repository_root(&here)?;
+        let others = ["--others", "--exclude-standard", "--directory"];
+        let found = Self {
+            untracked: list_files(root, &others).into_iter().collect(),
+            ignored: list_files(root, &[&others[..], &["--ignored"]].concat()).into_iter().collect(),
+        };
+        if changed.iter().any(|path| found.is_untracked(path) || found.is_ignored(path)) { None } else { Some(found) }
+    }
+
+    /// Whether `git add` would take it, and was not run.
+    pub fn is_untracked(&self, path: &Path) -> bool {
+        holds(&self.untracked, path) && !self.is_ignored(path)
+    }
+
+    pub fn is_ignored(&self, path: &Path) -> bool {
+        holds(&self.ignored, path)
+    }
+}
+
+fn holds(paths: &FxHashSet<PathBuf>, path: &Path) -> bool {
+    !paths.is_empty() && absolute(path).ancestors().any(|above| paths.contains(above))
+}
+
+fn list_files(root: &Path, options: &[&str]) -> Vec<PathBuf> {
+    let mut git = Command::new("git");
+    // The checkout may belong to another user, and a file system monitor is the one program that its config could run.
+    git.args(["-c", "safe.directory=*", "-c", "core.fsmonitor=false", "ls-files", "-z"]).args(options);
+    output(git, root).unwrap_or_default().split_terminator('\0').map(|name| root.join(name)).collect()
+}
+
 fn output(mut git: Command, folder: &Path) -> Option<String> {
     let output = git.current_dir(folder).output().ok().filter(|output| output.status.success())?;
-    String::from_utf8(output.stdout).ok()
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }

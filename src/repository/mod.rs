@@ -36,7 +36,7 @@ pub use config::FILE_NAME as CONFIG_FILE;
 pub use discover::{Nature, PassedOver, nature_of};
 pub use entry::Entry;
 pub use error::{Error, reason};
-pub use files::{Files, STDIN, parse};
+pub use files::{Files, STDIN, View, parse};
 pub use index::kustomization;
 pub use load::Programs;
 pub use policy::Policy;

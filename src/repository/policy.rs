@@ -128,7 +128,7 @@ fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
             let Diagnostic { rule, severity, location, field, .. } = &found;
             // A line of rendered text, or a file as a whole, does not stand for one cause.
             let is_written = !location.source.is_rendered && (!location.is_whole_file() || *rule == Rule::BuildFailed);
-            let cause = (*rule, *severity, location.path().to_owned(), location.span, field.clone());
+            let cause = (*rule, *severity, location.path().to_owned(), location.span, field.clone(), found.complaint());
             match *firsts.entry(cause).or_insert((set, checked[set].1.diagnostics.len())) {
                 (first, at) if first != set && is_written => checked[first].1.diagnostics[at].absorb(found),
                 _ => checked[set].1.diagnostics.push(found),

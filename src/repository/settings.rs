@@ -21,6 +21,8 @@ pub struct Flags {
     pub paths: Vec<PathBuf>,
     /// Whether the paths are files that changed, rather than a set.
     pub changed: bool,
+    /// Whether those files make a commit, so that a file which git does not track counts as absent.
+    pub is_commit: bool,
     /// The paths of the set as they were before the change.
     pub previous: Vec<PathBuf>,
     /// The git revision to compare with.

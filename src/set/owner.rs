@@ -8,6 +8,7 @@ use globset::Glob;
 use super::Applier;
 pub use super::clusters::ClusterId;
 use super::kustomizations::{FluxKustomizations, is_flux_kustomization};
+use crate::base::source::Location;
 use crate::kube::kind::{APPLICATION_SET, HELM_RELEASE};
 use crate::kube::manifest::hooks::wave;
 use crate::kube::manifest::{Object, SharedObject};
@@ -42,6 +43,9 @@ pub struct Owner {
     pub is_synced: bool,
     /// The `spec.ignore` of its Flux source.
     pub ignore: Option<IgnorePatterns>,
+    /// Where its Flux source is a git repository with any pattern to ignore, one place that has such a pattern. Flux then
+    /// drops its default exclusions.
+    pub first_pattern: Option<Location>,
     /// Tells what a patch may yet give to an owner that is known only as it is written.
     pub kustomizations: Arc<FluxKustomizations>,
     /// The subfolders that another owner applies.

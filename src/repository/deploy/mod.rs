@@ -28,11 +28,12 @@ pub use resolve::Sources;
 
 use super::load::Loader;
 use super::reach::{Reach, Use};
-use super::render::CHART;
+use super::render::{CHART, flux};
 use super::{Entry, Flags, Programs, Settings};
 use crate::base::paths::absolute;
+use crate::base::source::Location;
 use crate::kube::kind;
-use crate::kube::manifest::{File, SharedObject};
+use crate::kube::manifest::{File, Object, SharedObject};
 use crate::set::clusters::Deployed;
 use crate::set::kustomizations::FluxKustomizations;
 use crate::set::owner::{ClusterId, IgnorePatterns, Owner, OwnerId};
@@ -172,6 +173,7 @@ impl<'a> Follower<'a> {
             is_partial: pointer.is_partial,
             is_synced,
             ignore: ignore.map(|patterns| IgnorePatterns { root: located.root.clone(), patterns: patterns.to_owned() }),
+            first_pattern: self.first_pattern(object, pointer, &located.root),
             kustomizations: if deployed.is_built { Arc::default() } else { Arc::clone(&self.written_kustomizations) },
             delegated: Vec::new(),
         };
@@ -180,6 +182,20 @@ impl<'a> Follower<'a> {
             Entry::discovered(Settings { paths: vec![path], ..self.settings.clone() }, Some(Arc::new(owner)));
         entry.is_doubtful = located.is_doubtful || is_mismatch;
         self.deployment.sets.push(entry);
+    }
+
+    fn first_pattern(&self, owner: &Object, pointer: &Pointer, root: &Path) -> Option<Location> {
+        let Loader { index, files, .. } = self.loader;
+        if pointer.source["sourceRef"]["kind"].text() != "GitRepository" {
+            return None;
+        }
+        if let Some(source) = resolve::source_of(index, owner, pointer)
+            && let Some(ignore) = source.spec().entry("ignore").filter(|entry| flux::has_pattern(entry.value.text()))
+        {
+            return Some(source.at(ignore.key_span));
+        }
+        let file = index.sourceignores.iter().find(|file| file.starts_with(root))?;
+        Some(files.source(&index.spelling.show(file)).ok()?.whole())
     }
 
     /// Adds the owners in the sets that have not been searched yet, and so on down.

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::passed_over::{self, PassedOver, Reason};
@@ -21,6 +23,9 @@ use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
 use crate::yaml;
 
 const POLICY_GENERATOR: GroupKind = GroupKind::new("policy.open-cluster-management.io", "PolicyGenerator");
+
+static GO_DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^(func|var|const|type)[ (]").expect("the pattern is valid"));
 
 pub enum Verdict {
     Nothing,
@@ -233,8 +238,21 @@ impl<'a> Tree<'a> {
         let folders =
             path.ancestors().take_while(|above| *above != self.root).filter_map(|above| self.folders.get(above));
         let mut in_module = folders.map(|folder| folder.listing).take_while(|listing| !listing.has("go.mod"));
-        let has_go_files = |listing: &Listing| listing.files.iter().any(|file| file_name(file).ends_with(".go"));
-        !self.folders[path].listing.has(IMAGE_REFERENCES) && in_module.any(has_go_files)
+        !self.folders[path].listing.has(IMAGE_REFERENCES) && in_module.any(|listing| self.has_go_code(listing))
+    }
+
+    /// A test embeds nothing in the program. Nor does a stub, which is there so that `go mod vendor` copies its folder.
+    fn has_go_code(&self, listing: &Listing) -> bool {
+        for file in &listing.files {
+            let name = file_name(file);
+            if name.ends_with(".go") && !name.ends_with("_test.go") {
+                let source = self.files.source(&self.spelling.show(file));
+                if source.is_ok_and(|source| GO_DECLARATION.is_match(&source.text)) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     /// Whether it lies where a Go module keeps its code, or what that code embeds.

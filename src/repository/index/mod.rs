@@ -1,16 +1,15 @@
 //! The index of a repository: its folders, its kustomizations, and its GitOps objects.
 //!
-//! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it.
+//! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it, unless git tracks it.
 
 mod gitops;
 pub mod kustomization;
+mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 
-use ignore::WalkBuilder;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -18,13 +17,12 @@ use super::Files;
 use super::deploy::Sources;
 use super::folder::Spelling;
 use super::git::repository_root;
+use super::render::flux;
 use crate::base::source::file_name;
 use crate::set::has_yaml_extension;
 use gitops::GitOps;
 use kustomization::Kustomization;
-
-/// These hold other people's code, and can be larger than all the rest.
-const NOT_ENTERED: [&str; 3] = ["vendor", "node_modules", super::sync::VENDORED_CACHE];
+use walk::walk;
 
 /// All paths in it are absolute.
 #[derive(Default)]
@@ -34,6 +32,8 @@ pub struct Index {
     pub spelling: Spelling,
     pub gitops: GitOps,
     pub sources: Sources,
+    /// The `.sourceignore` files that hold a pattern.
+    pub sourceignores: Vec<PathBuf>,
 }
 
 /// What one folder holds, apart from other folders.
@@ -62,10 +62,10 @@ impl Index {
     /// Covers the git repository that holds `folder`, or else that folder alone.
     pub fn new(folder: &Path, spelling: &Spelling, files: &Files) -> Self {
         let root = repository_root(folder).unwrap_or(folder);
-        let mut folders = walk(root);
+        let mut folders = walk(root, files);
         // The user may stand in a folder that the walk passes by.
         if folders.get(folder).is_none_or(|listing| listing.state == State::NotEntered) {
-            folders.extend(walk(folder));
+            folders.extend(walk(folder, files));
         }
         for buffer in files.buffers() {
             let listing = buffer.parent().and_then(|parent| folders.get_mut(parent));
@@ -81,9 +81,10 @@ impl Index {
         });
         let yaml = folders.values().flat_map(|listing| &listing.files).filter(|path| has_yaml_extension(path));
         let gitops = GitOps::find(yaml.map(|path| spelling.show(path)).collect(), files);
-        let mut index =
-            Self { folders, root: root.to_owned(), spelling: spelling.clone(), gitops, sources: Sources::default() };
+        let mut index = Self { folders, root: root.to_owned(), spelling: spelling.clone(), gitops, ..Self::default() };
         index.sources = Sources::of(&index);
+        index.sourceignores = index.files().filter(|path| file_name(path) == flux::SOURCEIGNORE).cloned().collect();
+        index.sourceignores.retain(|path| files.source(path).is_ok_and(|source| flux::has_pattern(&source.text)));
         index
     }
 
@@ -129,38 +130,4 @@ impl Index {
         }
         found
     }
-}
-
-fn walk(root: &Path) -> BTreeMap<PathBuf, Listing> {
-    let (sender, not_entered) = mpsc::channel();
-    let mut walk = WalkBuilder::new(root);
-    // The user's global ignores do not count, so that they cannot hide a set that others would find.
-    walk.hidden(false).ignore(false).git_global(false).require_git(repository_root(root).is_some());
-    walk.filter_entry(move |entry| match file_name(entry.path()) {
-        ".git" => false,
-        name if NOT_ENTERED.contains(&name) && is_folder(entry) => sender.send(entry.path().to_owned()).is_err(),
-        _ => true,
-    });
-    let mut folders = BTreeMap::<PathBuf, Listing>::new();
-    for entry in walk.build() {
-        match entry {
-            Ok(entry) if is_folder(&entry) => _ = folders.entry(entry.into_path()).or_default(),
-            Ok(entry) => {
-                let listing = entry.path().parent().and_then(|parent| folders.get_mut(parent));
-                listing.into_iter().for_each(|listing| listing.files.push(entry.path().to_owned()));
-            }
-            Err(ignore::Error::WithPath { path, .. }) if path.is_dir() => {
-                folders.entry(path).or_default().state = State::Unreadable;
-            }
-            // A faulty line in a `.gitignore`, which git passes over too.
-            Err(_) => {}
-        }
-    }
-    folders
-        .extend(not_entered.try_iter().map(|path| (path, Listing { state: State::NotEntered, ..Listing::default() })));
-    folders
-}
-
-fn is_folder(entry: &ignore::DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
 }

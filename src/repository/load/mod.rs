@@ -114,7 +114,7 @@ impl Loader<'_> {
                     inputs.extend(piped.into_iter().flat_map(helm::split));
                 }
                 (Applier::Flux, Some(folder)) => {
-                    problems.extend(flux::own_config(&job, &folder));
+                    problems.extend(flux::files_of_tools(&job, &folder));
                     let walked = take(&mut inputs);
                     inputs.extend(flux::build_folder(&job, &folder, argument, walked, &mut rendering)?);
                 }

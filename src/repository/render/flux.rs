@@ -3,28 +3,31 @@
 //! Follows `kustomize/kustomize_generator.go` and `sourceignore/sourceignore.go` in fluxcd/pkg.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::FxHashSet;
 
 use super::overrides::FLUX_FIELDS;
 use super::post_build::Variables;
-use super::{Job, kustomize};
+use super::{CHART, Job, kustomize};
 use crate::base::paths::absolute;
-use crate::base::source::file_name;
+use crate::base::source::{Source, file_name};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
+use crate::repository::sync::VENDORED_CACHE;
 use crate::repository::{CONFIG_FILE, Error, Files};
 use crate::set::owner::Owner;
 use crate::set::source_map::Rendering;
 use crate::set::{Input, has_yaml_extension};
 use crate::yaml::Node;
 
-/// Left out of every artifact, as the settings of other tools.
-const EXCLUDED: [&str; 11] = [
-    ".git",
+pub const SOURCEIGNORE: &str = ".sourceignore";
+
+/// The settings of other tools. Flux leaves them out of an artifact, unless a git source has a pattern of its own.
+const DEFAULT_EXCLUSIONS: [&str; 12] = [
     ".github",
     ".circleci",
     ".gitlab-ci.yml",
@@ -35,6 +38,8 @@ const EXCLUDED: [&str; 11] = [
     ".flux.yaml",
     "appveyor.yml",
     "cloudbuild.yaml",
+    "codeship-services.yml",
+    "codeship-steps.yml",
 ];
 
 /// What Flux finds in a folder. The paths are as the user sees them.
@@ -45,13 +50,17 @@ pub struct Collected {
     pub kustomizations: Vec<PathBuf>,
     /// What never reaches Flux.
     pub ignored: Vec<PathBuf>,
+    /// The YAML files that only the default exclusions kept from the build, where the source has ended those.
+    no_longer_excluded: Vec<PathBuf>,
+    heeds_default_exclusions: bool,
 }
 
 pub fn collect(folder: &Folder, owner: Option<&Owner>, files: &Files) -> Collected {
     let above: Vec<&Path> =
         folder.real.ancestors().skip(1).take_while(|above| above.starts_with(folder.root())).collect();
     let read = |above: &&Path| sourceignore(&folder.show(above), files);
-    let mut collected = Collected::default();
+    let heeds_default_exclusions = owner.is_none_or(|owner| owner.first_pattern.is_none());
+    let mut collected = Collected { heeds_default_exclusions, ..Collected::default() };
     collected.add(&folder.given, &mut above.iter().rev().filter_map(read).collect(), files);
     if let Some(ignore) = owner.and_then(|owner| owner.ignore.as_ref()) {
         let patterns = gitignore(&ignore.root, &ignore.patterns);
@@ -64,16 +73,65 @@ pub fn collect(folder: &Folder, owner: Option<&Owner>, files: &Files) -> Collect
         collected.ignored.extend(collected.files.extract_if(.., |file| is_ignored(file, false)));
         collected.ignored.extend(collected.kustomizations.extract_if(.., is_left_out));
     }
+    let is_settings = |path: &mut PathBuf| !heeds_default_exclusions && is_settings_of_tool(path, folder, files);
+    collected.no_longer_excluded = collected.files.extract_if(.., is_settings).collect();
     collected
 }
 
-/// Flux takes every YAML file of a folder with no kustomization for a manifest, and our own config is none.
-pub fn own_config(job: &Job, folder: &Folder) -> Option<Diagnostic> {
-    let config = collect(folder, job.owner, job.files).files.into_iter().find(|path| file_name(path) == CONFIG_FILE)?;
+/// Whether the text of a `.sourceignore`, or of a source's `ignore`, is more than comments.
+pub fn has_pattern(text: &str) -> bool {
+    text.lines().any(|line| !line.starts_with('#') && !line.trim().is_empty())
+}
+
+/// The default exclusion that names the file, or a folder between `folder` and it.
+fn default_exclusion(path: &Path, folder: &Folder) -> Option<&'static str> {
+    let below = path.strip_prefix(&folder.given).unwrap_or(path);
+    DEFAULT_EXCLUSIONS.into_iter().find(|name| below.iter().any(|part| part == *name))
+}
+
+fn is_settings_of_tool(path: &Path, folder: &Folder, files: &Files) -> bool {
+    has_yaml_extension(path)
+        && default_exclusion(path, folder).is_some()
+        && files.manifest(path, EntryKind::Other, None).is_ok_and(|file| file.objects.is_empty() && !file.is_empty())
+}
+
+/// Flux takes every YAML file below a folder with no kustomization for a manifest. This reports the files of tools,
+/// kubeorder among them, that it then fails on.
+pub fn files_of_tools(job: &Job, folder: &Folder) -> Vec<Diagnostic> {
+    let collected = collect(folder, job.owner, job.files);
+    let mut findings = Vec::new();
+    if let Some(config) = collected.files.iter().find(|path| file_name(path) == CONFIG_FILE) {
+        findings.push(taken_for_manifest(job, folder, config, CONFIG_FILE));
+    }
+    let is_in_cache = |path: &&PathBuf| file_name(path) == CHART && path.iter().any(|name| name == VENDORED_CACHE);
+    if let Some(chart) = collected.files.iter().find(is_in_cache) {
+        findings.push(taken_for_manifest(job, folder, chart, VENDORED_CACHE));
+    }
+    let mut reported = FxHashSet::default();
+    for path in &collected.no_longer_excluded {
+        if let Some(name) = default_exclusion(path, folder).filter(|name| reported.insert(*name))
+            && let Some(pattern) = job.owner.and_then(|owner| owner.first_pattern.clone())
+        {
+            let finding = taken_for_manifest(job, folder, path, name);
+            findings.push(finding.related(pattern, "any pattern here ends Flux's default exclusions"));
+        }
+    }
+    findings
+}
+
+/// `name` is the pattern that would keep the file from Flux.
+fn taken_for_manifest(job: &Job, folder: &Folder, path: &Path, name: &str) -> Diagnostic {
     let severity = if job.owner.is_some() { Severity::Error } else { Severity::Warning };
-    let message = format!("Flux takes {CONFIG_FILE} for a manifest, and fails to build this folder");
-    let finding = Diagnostic::new(Rule::InvalidManifest, severity, job.files.source(&config).ok()?.whole(), message);
-    Some(finding.help(format!("add the line `{CONFIG_FILE}` to a .sourceignore file beside it")))
+    let message = format!("Flux takes {} for a manifest, and fails to build this folder", file_name(path));
+    let help = match job.owner.and_then(|owner| owner.first_pattern.as_ref()) {
+        Some(patterns) => format!("add `{name}` to the patterns in {}", patterns.path().display()),
+        None => format!(
+            "add a kustomization.yaml to {} that lists the manifests\n\
+             a first {SOURCEIGNORE} would end Flux's default exclusions, such as .github/ and .sops.yaml",
+            folder.name().display()
+        ),
+    };
+    Diagnostic::new(Rule::InvalidManifest, severity, Arc::new(Source::new(path, "")).whole(), message).help(help)
 }
 
 impl Collected {
@@ -88,7 +146,8 @@ impl Collected {
             let is_folder = kind == EntryKind::Folder;
             let mut verdicts = ignores.iter().rev().map(|ignore| ignore.matched(absolute(&path), is_folder));
             let is_ignored = verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore());
-            if is_ignored || EXCLUDED.contains(&file_name(&path)) {
+            let is_excluded = self.heeds_default_exclusions && DEFAULT_EXCLUSIONS.contains(&file_name(&path));
+            if is_ignored || is_excluded || file_name(&path) == ".git" {
                 self.ignored.push(path);
             } else if is_folder {
                 self.add(&path, ignores, files);
@@ -110,7 +169,7 @@ impl Collected {
 }
 
 fn sourceignore(folder: &Path, files: &Files) -> Option<Gitignore> {
-    Some(gitignore(&absolute(folder), &files.source(&folder.join(".sourceignore")).ok()?.text))
+    Some(gitignore(&absolute(folder), &files.source(&folder.join(SOURCEIGNORE)).ok()?.text))
 }
 
 fn gitignore(root: &Path, text: &str) -> Gitignore {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::files::STDIN;
+use super::files::{Files, STDIN, View};
 use super::{Entry, Error, Flags, Layer, Programs, Repository, git};
 use crate::base::paths::absolute;
 use crate::kube::kind;
@@ -196,5 +196,5 @@ fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Resul
         layer: Layer { values: as_they_were(&flags.layer.values), ..flags.layer.clone() },
         ..Flags::default()
     };
-    Repository::open(&folder, &flags, Arc::default()).map(Some)
+    Repository::open(&folder, &flags, Arc::new(Files::with_view(View::Checkout))).map(Some)
 }
