@@ -70,7 +70,7 @@ pub struct CheckArgs {
     /// Accept today's findings, so that only new ones are reported from now on
     #[arg(long, conflicts_with = "no_baseline")]
     pub write_baseline: bool,
-    /// Show the sets and what was passed over, and check nothing
+    /// Show the sets, and all that is unchecked or passed over, and check nothing
     #[arg(long, conflicts_with_all = ["write_baseline", "format"])]
     pub list_sets: bool,
     #[command(flatten)]

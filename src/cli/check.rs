@@ -1,5 +1,6 @@
 //! `kubeorder check`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -11,7 +12,9 @@ use super::{Error, Status, print, progress};
 use crate::base::wording;
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{Disk, Worktree};
-use crate::output::findings::{Format, Report, printable_path};
+use crate::order::applier;
+use crate::output::findings::{Format, Report, coverage, printable, printable_path};
+use crate::repository::coverage::{Item, Loaded, Status as Coverage};
 use crate::repository::{self, Baseline, Flags, Repository};
 use crate::set::Set;
 
@@ -21,7 +24,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let open = if args.list_sets { sets::open } else { sets::open_with_change };
     let repository = open(&flags).or_else(|error| refuse(error, args))?;
     if args.list_sets {
-        print(|out| list_sets(&repository, out))?;
+        let coverage = coverage(&repository);
+        print(|out| list_sets(&repository, &coverage, out))?;
         return Ok(Status::Clean);
     }
     let mut failures = Failures::default();
@@ -68,7 +72,13 @@ fn refuse(error: repository::Error, args: &CheckArgs) -> Result<Repository, Erro
 fn write_baseline(repository: &Repository, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {
     let path = &repository.baseline_path;
     let mut baseline = if path.exists() { Baseline::read(path, &repository.files)? } else { Baseline::empty(path) };
-    let findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
+    let mut findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
+    if let Some(fault) = findings.iter().find(|found| !found.can_be_accepted() && repository.policy.is_fatal(found)) {
+        let mut lines = sets::in_lines("", fault);
+        lines.push("no baseline was written: it would hide this on every machine that has the same fault".to_owned());
+        return Err(Error::Several(lines));
+    }
+    findings.retain(|found| found.can_be_accepted());
     let written = checked.iter().filter(|(set, _)| set.is_checked()).flat_map(|(set, _)| set.written());
     baseline.replace(written.map(|source| source.path.as_path()), &findings);
     baseline.write().map_err(|error| Error::Other(format!("cannot write {}: {error}", path.display())))?;
@@ -77,7 +87,16 @@ fn write_baseline(repository: &Repository, checked: &[(&Set, Outcome)]) -> Resul
     Ok(Status::Clean)
 }
 
-fn list_sets(repository: &Repository, out: &mut dyn Write) -> io::Result<()> {
+/// The sets are rendered for it, since only that shows what each one reads and points at.
+fn coverage(repository: &Repository) -> Vec<Item> {
+    let sets = progress::during("Reading", &repository.files, || repository.load());
+    let sets: Vec<Set> = sets.into_iter().filter_map(|(_, set)| set.ok()).collect();
+    let skipped: Vec<_> = sets.par_iter().map(|set| applier::plan(set).skipped_files(set)).collect();
+    let loaded: Vec<Loaded> = sets.iter().zip(&skipped).map(|(set, skipped)| Loaded { set, skipped }).collect();
+    repository.coverage(&loaded)
+}
+
+fn list_sets(repository: &Repository, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
     let mut sets: Vec<_> = repository.selected().map(|id| &repository.sets[id].settings.paths).collect();
     // A folder is a set for each owner that points at it.
     sets.dedup();
@@ -85,8 +104,14 @@ fn list_sets(repository: &Repository, out: &mut dyn Write) -> io::Result<()> {
         let paths: Vec<_> = paths.iter().map(|path| printable_path(path)).collect();
         writeln!(out, "set          {}", paths.join(" "))?;
     }
-    for passed in &repository.passed_over {
-        writeln!(out, "passed over  {} ({})", printable_path(&passed.path), passed.reason.describe())?;
+    let mut lines = BTreeSet::new();
+    for item in items {
+        let Some(why) = coverage::why(item) else { continue };
+        let status = if matches!(item.status, Coverage::Unchecked(_)) { "not checked" } else { "passed over" };
+        lines.insert((status, &item.path, format!("{} ({why})", coverage::name(item))));
+    }
+    for (status, _, text) in lines {
+        writeln!(out, "{status}  {}", printable(&text))?;
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::output::findings::printable_lines;
+use crate::output::findings::log_line;
 use crate::repository;
 use args::{Cli, Command};
 
@@ -42,6 +42,19 @@ enum Error {
     Output(#[from] io::Error),
     #[error("{0}")]
     Other(String),
+    #[error("{}", .0.join("; "))]
+    Several(Vec<String>),
+}
+
+impl Error {
+    /// A line break within one of these came from a user's text.
+    fn lines(self) -> Vec<String> {
+        match self {
+            Self::Several(lines) => lines,
+            Self::Repository(repository::Error::Config(finding)) => sets::in_lines("", &finding),
+            other => vec![other.to_string()],
+        }
+    }
 }
 
 /// Runs kubeorder as the command does, on the process's standard streams.
@@ -69,7 +82,9 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),
         Err(error) => {
-            let _ = writeln!(io::stderr(), "kubeorder: {}", printable_lines(&error.to_string(), "\n"));
+            for line in error.lines() {
+                log(&format!("kubeorder: {line}"));
+            }
             ExitCode::from(2)
         }
     }
@@ -99,4 +114,9 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Err
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Writes one line to standard error. Nothing else does, so that no name can pass for a line of its own there.
+fn log(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", log_line(line));
 }

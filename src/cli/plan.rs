@@ -10,7 +10,6 @@ use crate::order::applier;
 use crate::order::links::Model;
 use crate::output::plan::{self, Format, Outline};
 use crate::set::Set;
-use crate::set::secrets::Gate;
 
 #[derive(Args)]
 pub struct PlanArgs {
@@ -33,7 +32,13 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
     let repository = open(&args.set.flags())?;
     let mut failures = Failures::default();
     let sets = sets::read(&repository, &mut failures)?;
-    let mut outlines: Vec<Outline> = sets.iter().filter_map(|(_, set)| failures.note(outline(set, args))).collect();
+    let mut outlines = Vec::new();
+    for (_, set) in &sets {
+        match outline(set, args) {
+            Ok(outline) => outlines.push(outline),
+            Err(lines) => failures.note_lines(lines),
+        }
+    }
     // The order of the sets is that of an install.
     if !args.delete {
         plan::place(&mut outlines, &repository.order);
@@ -46,24 +51,19 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
 }
 
 /// A plan that leaves out what could not be built or read would mislead.
-fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, String> {
+fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
     let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
     let is_fatal = |found: &&Diagnostic| {
         found.severity == Severity::Error
             && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
     };
-    if let Some(found) = set.problems().chain(reading_problems).find(is_fatal) {
-        let found = Gate::default().finding(found.clone());
-        let (file, line) = (found.location.path().display(), found.location.start().line);
-        return Err(format!("cannot plan: {file}:{line}: {}", found.in_words()));
+    if let Some(found) = set.own_problems().chain(reading_problems).find(is_fatal) {
+        return Err(sets::in_lines("cannot plan: ", found));
     }
     if args.upgrade && plan.upgrade().is_none() {
-        return Err(format!(
-            "--upgrade is for the CVO, and the applier of {} is {}",
-            set.paths[0].display(),
-            set.applier.name()
-        ));
+        let (path, applier) = (set.paths[0].display(), set.applier.name());
+        return Err(vec![format!("--upgrade is for the CVO, and the applier of {path} is {applier}")]);
     }
     let model = Model::new(set, &plan);
     Ok(if args.delete { Outline::of_teardown(&model) } else { Outline::of_apply(&model, args.upgrade) })

@@ -1,17 +1,18 @@
 //! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the end.
 
-use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::{Error, progress};
 use crate::base::wording;
-use crate::diagnostic;
+use crate::diagnostic::{self, Diagnostic};
 use crate::engine::Outcome;
-use crate::output::findings::{Format, Report};
+use crate::output::findings::{Format, Report, help_lines};
+use crate::repository::coverage::Loaded;
 use crate::repository::git::Uncommitted;
 use crate::repository::{self, Entry, Files, Flags, Repository, View};
 use crate::set::Set;
+use crate::set::secrets::Gate;
 use crate::validate::schema::Catalog;
 
 /// Why some sets could not be done.
@@ -26,15 +27,26 @@ impl Failures {
 
     /// Keeps the `unchecked-set` findings that the config and the baseline leave fatal.
     pub fn note_unchecked(&mut self, repository: &Repository, report: &Report, format: Format) {
-        let fatal: Vec<_> = report.diagnostics.iter().filter(|found| repository.policy.is_fatal(found)).collect();
-        // Someone at a terminal has just read them in full.
-        if format == Format::Pretty && io::stdout().is_terminal() && !fatal.is_empty() {
-            let sets = wording::count(fatal.len(), "set");
-            self.0.push(format!("{sets} could not be checked; to accept that, see `kubeorder explain unchecked-set`"));
-        } else {
-            self.0
-                .extend(fatal.iter().map(|found| format!("{}: {}", found.location.path().display(), found.in_words())));
+        let mut count = 0;
+        for found in &report.diagnostics {
+            let fatal = found.with_peers().filter(|found| repository.policy.is_fatal(found)).count();
+            count += fatal;
+            match format {
+                _ if fatal == 0 => {}
+                // Whoever reads standard error has just read these in full.
+                Format::Pretty | Format::Github => {}
+                Format::Short => self.0.extend(help_lines(found)),
+                _ => self.0.extend(in_lines("", found)),
+            }
         }
+        if count > 0 {
+            let sets = wording::count(count, "set");
+            self.0.push(format!("{sets} could not be checked; `kubeorder explain unchecked-set` says what to do"));
+        }
+    }
+
+    pub fn note_lines(&mut self, lines: Vec<String>) {
+        self.0.extend(lines);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -44,8 +56,18 @@ impl Failures {
     /// A set that could not be done is never a pass.
     pub fn require_none(mut self) -> Result<(), Error> {
         self.0.dedup();
-        if self.is_empty() { Ok(()) } else { Err(Error::Other(self.0.join("\nkubeorder: "))) }
+        if self.is_empty() { Ok(()) } else { Err(Error::Several(self.0)) }
     }
+}
+
+/// A finding for standard error: its place and its message after `lead`, and then its help.
+pub fn in_lines(lead: &str, finding: &Diagnostic) -> Vec<String> {
+    let finding = Gate::default().finding(finding.clone());
+    let place = &finding.location;
+    let line = if place.is_whole_file() { String::new() } else { format!(":{}", place.start().line) };
+    let mut lines = vec![format!("{lead}{}{line}: {}", place.path().display(), finding.message)];
+    lines.extend(help_lines(&finding).iter().map(|help| format!("help: {help}")));
+    lines
 }
 
 /// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
@@ -94,12 +116,14 @@ pub fn with_catalogs(repository: &Repository, failures: &mut Failures) -> Result
 }
 
 pub fn report<'s>(repository: &Repository, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
-    // With `--changed`, the user asked only about the changed files, so skipped folders are not counted.
-    let passed_over = repository.passed_over.iter().filter(|passed| passed.is_unchecked() && !repository.is_narrowed);
-    let mut report = Report { passed_over: passed_over.count(), ..Report::default() };
     let mut checked: Vec<_> = checked.into_iter().collect();
+    let loaded: Vec<Loaded> = checked.iter().map(|(set, outcome)| Loaded { set, skipped: &outcome.skipped }).collect();
+    let mut report = Report { coverage: repository.coverage(&loaded), ..Report::default() };
     let mut findings: Vec<_> = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics).collect();
     diagnostic::merge_shared_causes(&mut findings);
-    checked.into_iter().for_each(|(set, outcome)| report.add(set, outcome));
+    diagnostic::merge_hindered(&mut findings);
+    for (set, outcome) in checked {
+        report.add(set, outcome);
+    }
     report
 }

@@ -1,14 +1,13 @@
 //! `kubeorder snapshot`.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Error, Status, print};
+use super::{Error, Status, log, print};
 use crate::base::wording;
 use crate::kube::target::Version;
-use crate::output::findings::printable_lines;
 use crate::repository::snapshot::{self, Snapshot};
 use crate::repository::{reason, replace_file};
 
@@ -30,7 +29,9 @@ pub fn run(args: &SnapshotArgs) -> Result<Status, Error> {
         Some(path) => replace_file(path, &text).map_err(|error| unwritable(path, &error))?,
         None => print(|out| out.write_all(text.as_bytes()))?,
     }
-    let _ = writeln!(io::stderr(), "{}", printable_lines(&summary(&snapshot, file), "\n"));
+    for line in summary(&snapshot, file) {
+        log(&line);
+    }
     Ok(Status::Clean)
 }
 
@@ -38,7 +39,7 @@ fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::Other(format!("cannot write {}: {}", path.display(), reason(error)))
 }
 
-fn summary(snapshot: &Snapshot, file: Option<&Path>) -> String {
+fn summary(snapshot: &Snapshot, file: Option<&Path>) -> Vec<String> {
     let header = &snapshot.header;
     let mut lines = vec![format!(
         "Wrote {} and {} of Kubernetes {}{}{}.",
@@ -58,5 +59,5 @@ fn summary(snapshot: &Snapshot, file: Option<&Path>) -> String {
     if let Err(problem) = header.kubernetes_version.parse::<Version>() {
         lines.push(format!("{problem}. To use this snapshot, pass the nearest with --kubernetes-version."));
     }
-    lines.join("\n")
+    lines
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Error, Status, print};
+use super::{Error, Status, log, print};
 use crate::base::wording;
 use crate::kube::target::OpenShiftVersion;
-use crate::output::findings::{printable_lines, printable_path};
+use crate::output::findings::{log_line, printable_path};
 use crate::repository::sync::{self, Event, Options, Summary};
 use crate::repository::{Flags, Layer};
 
@@ -20,6 +20,9 @@ pub struct SyncArgs {
     /// Resolve every version range, branch and tag anew, and accept digests that differ from the lock
     #[arg(long)]
     update: bool,
+    /// Also fetch what the lock pinned at the merge base of this git revision and HEAD [default: the config's `since`]
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
     /// Also fetch the CRDs of this OpenShift release, such as 4.20
     #[arg(long, value_name = "VERSION")]
     openshift_version: Option<OpenShiftVersion>,
@@ -33,15 +36,11 @@ pub fn run(args: &SyncArgs) -> Result<Status, Error> {
         return Err(Error::Other(format!("there is no file or folder {}", absent.display())));
     }
     let layer = Layer { openshift_version: args.openshift_version, ..Layer::default() };
-    let flags =
-        Flags { paths: args.paths.clone(), config: args.config.clone(), no_baseline: true, layer, ..Flags::default() };
+    let (paths, config, since) = (args.paths.clone(), args.config.clone(), args.since.clone());
+    let flags = Flags { paths, config, since, no_baseline: true, layer, ..Flags::default() };
     let summary = sync::run(&Options { flags, update: args.update }, &show_progress)?;
     print(|out| write_summary(&summary, out))?;
-    if summary.failures.is_empty() {
-        Ok(Status::Clean)
-    } else {
-        Err(Error::Other(summary.failures.join("\nkubeorder: ")))
-    }
+    if summary.failures.is_empty() { Ok(Status::Clean) } else { Err(Error::Several(summary.failures)) }
 }
 
 /// Whole lines, which suit a CI log as well as a terminal.
@@ -55,13 +54,16 @@ fn show_progress(event: Event) {
             Some(resolved) => format!("  [{done}/{count}] fetched {source} ({resolved})"),
         },
     };
-    let _ = writeln!(io::stderr(), "{}", printable_lines(&line, " "));
+    log(&line);
 }
 
 fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-    let Summary { fetched, cached, failures, unresolved, unbuilt, written } = summary;
+    let Summary { fetched, cached, failures, earlier_failures, unresolved, unbuilt, written } = summary;
+    for failure in earlier_failures {
+        writeln!(out, "Some of the change cannot be checked: {}.", log_line(failure))?;
+    }
     for release in unresolved {
-        let release = printable_lines(release, " ");
+        let release = log_line(release);
         writeln!(out, "Skipped {release}: the repository does not name its chart in full.")?;
     }
     // If a fetch failed, that is most likely why these sets do not render, so they are not listed.

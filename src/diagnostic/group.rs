@@ -3,9 +3,10 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::{Diagnostic, ObjectName, Precedence, Related, Role};
+use super::{Diagnostic, Hindrance, ObjectName, Precedence, Related, Role};
 
 impl Diagnostic {
     /// Takes in a finding with the same cause, and the peers that it has.
@@ -105,4 +106,41 @@ pub fn merge_shared_causes(lists: &mut [&mut Vec<Diagnostic>]) {
             related.extend(found.related);
         }
     }
+}
+
+/// Leaves one finding for all the sets that wait for `sync`, and one for all those that lack the same program.
+pub fn merge_hindered(lists: &mut [&mut Vec<Diagnostic>]) {
+    let mut groups = IndexMap::<_, (usize, Vec<Diagnostic>)>::new();
+    for (index, list) in lists.iter_mut().enumerate() {
+        for found in list.extract_if(.., |found| found.hindrance.is_some()) {
+            let fault_of_machine = (found.hindrance == Some(Hindrance::Machine)).then(|| found.help.clone());
+            let (_, group) = groups.entry((found.severity, fault_of_machine)).or_insert((index, Vec::new()));
+            group.extend(found.split().into_iter().map(|(found, _)| found));
+        }
+    }
+    for (index, group) in groups.into_values() {
+        lists[index].extend(one_for_all(group));
+    }
+}
+
+fn one_for_all(group: Vec<Diagnostic>) -> Option<Diagnostic> {
+    let count = group.len();
+    let mut merged = Diagnostic::merge(group.into_iter().map(|found| {
+        let note = match &found.hindrance {
+            Some(Hindrance::NotFetched(missing)) => missing.clone(),
+            _ => "not checked either".to_owned(),
+        };
+        (found, note)
+    }))?;
+    if count > 1 {
+        merged.pin_fingerprint();
+        if let Some(Hindrance::NotFetched(missing)) = &merged.hindrance {
+            merged.message = format!("{count} sets are not checked: they wait for `kubeorder sync`");
+            merged.help = Some("run `kubeorder sync`, and commit .kubeorder.lock if that changes it".to_owned());
+            merged.label = Some(missing.clone());
+        } else {
+            merged.message = format!("{} (nor are {} more)", merged.message, count - 1);
+        }
+    }
+    Some(merged)
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use group::{merge_shared_causes, retain};
+pub use group::{merge_hindered, merge_shared_causes, retain};
 pub use rule::Rule;
 
 use crate::base::source::{Location, Source, Span};
@@ -61,6 +61,16 @@ pub struct Diagnostic {
     pub pinned: Option<Box<fingerprint::Parts>>,
     /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
     pub shared_cause: Option<Box<str>>,
+    /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
+    pub hindrance: Option<Hindrance>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hindrance {
+    /// This machine lacks a program, or room for temporary files.
+    Machine,
+    /// Something is in neither the repository nor the cache. `kubeorder sync` fetches it. The text says what, and why.
+    NotFetched(String),
 }
 
 /// The object at `first` must be applied before the object at `then`. Any span within an object will do.
@@ -138,6 +148,7 @@ impl Diagnostic {
             formerly: Vec::new(),
             pinned: None,
             shared_cause: None,
+            hindrance: None,
         }
     }
 
@@ -180,6 +191,12 @@ impl Diagnostic {
         self
     }
 
+    /// Whether a baseline may hold it. A baseline is for every machine and every later change, so a fault of one machine
+    /// or one change would stay hidden wherever it came back.
+    pub fn can_be_accepted(&self) -> bool {
+        self.hindrance != Some(Hindrance::Machine) && self.rule != Rule::UncheckedChange
+    }
+
     /// The message, and the help on a line below it.
     pub fn in_words(&self) -> String {
         self.help.as_ref().map_or_else(|| self.message.clone(), |help| format!("{}\nhelp: {help}", self.message))
@@ -188,6 +205,12 @@ impl Diagnostic {
     /// What identifies the finding within its set. The severity is left out, since a config may change it.
     pub fn identity(&self) -> (Rule, &Path, Span, &str) {
         (self.rule, self.location.path(), self.location.span, &self.message)
+    }
+
+    /// All that it says, apart from what its peers do.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let own = [&mut self.message].into_iter().chain(&mut self.label).chain(&mut self.help).chain(&mut self.field);
+        own.chain(self.related.iter_mut().map(|related| &mut related.message))
     }
 
     /// The main location, then the related ones.

@@ -32,6 +32,7 @@ rules! {
     NeverApplied = "never-applied",
     BuildFailed = "build-failed",
     UncheckedSet = "unchecked-set",
+    UncheckedChange = "unchecked-change",
     UnsetVariable = "unset-variable",
     StaleLock = "stale-lock",
     IndexPrefix = "index-prefix",
@@ -97,7 +98,10 @@ impl Rule {
 
     /// Whether it finds nothing without the state before a change.
     pub fn is_about_change(self) -> bool {
-        matches!(self, Rule::UpdateRefused | Rule::DataLoss | Rule::LeftBehind | Rule::CrdChange)
+        matches!(
+            self,
+            Rule::UpdateRefused | Rule::DataLoss | Rule::LeftBehind | Rule::CrdChange | Rule::UncheckedChange
+        )
     }
 
     pub fn is_on_by_default(self) -> bool {

@@ -4,6 +4,8 @@ mod scripts;
 pub mod suppress;
 mod values;
 
+use std::path::PathBuf;
+
 use crate::diagnostic::Diagnostic;
 use crate::order::applier;
 use crate::order::links::Model;
@@ -19,6 +21,8 @@ pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
     pub files: usize,
     pub objects: usize,
+    /// The files with objects that the applier does not read.
+    pub skipped: Vec<PathBuf>,
     /// The objects that no schema was found for.
     pub unchecked: Unchecked,
     /// What the change does to the cluster, where a change is checked.
@@ -58,6 +62,7 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
         diagnostics,
         files: model.plan.file_count(),
         objects: model.plan.members.len(),
+        skipped: model.plan.skipped_files(model.set),
         unchecked: validity.unchecked,
         changes: effects::of(model).map(|all| effects::Counts::of(all.iter().map(|effect| effect.action))),
     }

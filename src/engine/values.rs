@@ -15,6 +15,9 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         return;
     }
     diagnostic::retain(diagnostics, |found| {
+        if found.rule == Rule::UncheckedChange {
+            return true;
+        }
         let value = cause(owner, found);
         if lacks_values && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none()) {
             found.severity = Severity::Note;

@@ -85,7 +85,8 @@ impl Baseline {
             place.map(|(_, count)| *count -= 1).is_some()
         };
         move |found, least| {
-            take(found, least) || found.formerly.iter().any(|former| take(former, least.min(former.severity)))
+            found.can_be_accepted()
+                && (take(found, least) || found.formerly.iter().any(|former| take(former, least.min(former.severity))))
         }
     }
 

@@ -35,8 +35,26 @@ pub fn find(index: &Index, files: &Files) -> Bootstrap {
     bootstrap
 }
 
+/// The names of the releases that a helmfile lists.
+pub fn release_names(text: &str) -> Vec<&str> {
+    let (mut names, mut is_in_releases, mut item_indent) = (Vec::new(), false, None);
+    for line in text.lines() {
+        if line.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            (is_in_releases, item_indent) = (line.starts_with("releases:"), None);
+        } else if is_in_releases
+            && let Some(found) = SETTING.captures(line).filter(|found| &found[1] == "name")
+            && let (Some(key), Some(name)) = (found.get(1), found.get(2))
+            // A `name` that is indented further belongs to one of the release's lists.
+            && *item_indent.get_or_insert(key.start()) == key.start()
+        {
+            names.push(name.as_str());
+        }
+    }
+    names
+}
+
 /// `helmfile.yaml`, or a file in `helmfile.d` or `helmfile`.
-fn is_helmfile(path: &Path) -> bool {
+pub fn is_helmfile(path: &Path) -> bool {
     path.iter().rev().take(2).any(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
         && path.extension().is_some_and(|extension| ["yaml", "yml", "gotmpl"].iter().any(|known| extension == *known))
 }

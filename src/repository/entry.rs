@@ -26,6 +26,8 @@ pub struct Entry {
     pub(super) is_doubtful: bool,
     /// The set, if it was built in order to follow the owners in it.
     pub(super) built: OnceLock<Set>,
+    /// Why it gave no set, once that was tried.
+    pub(super) failure: OnceLock<Error>,
     /// The sets that the config puts directly before it.
     pub(super) after: Vec<SetId>,
     /// One for each PATH: None for plain files.
@@ -50,6 +52,7 @@ impl Entry {
             is_merged: false,
             is_doubtful,
             built,
+            failure: OnceLock::new(),
             after,
             renderers,
             plain_files,

@@ -138,7 +138,9 @@ impl Files {
         }
         let source = match self.buffers.get(path) {
             Some(buffer) => Arc::clone(buffer),
-            None => Arc::new(Source::decode(path, read(path, kind).map_err(|error| Error::unreadable(path, &error))?)),
+            None => {
+                Arc::new(Source::decode(path, read_bytes(path, kind).map_err(|error| Error::unreadable(path, &error))?))
+            }
         };
         let contents = Arc::new(Contents { source, file: OnceLock::new() });
         self.lock().insert(Stored(Arc::clone(&contents)));
@@ -171,7 +173,8 @@ impl From<fs::FileType> for EntryKind {
     }
 }
 
-fn read(path: &Path, kind: EntryKind) -> io::Result<Vec<u8>> {
+/// The contents of a regular file within the limit. Nothing keeps them.
+pub fn read_bytes(path: &Path, kind: EntryKind) -> io::Result<Vec<u8>> {
     if kind != EntryKind::File && !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }

@@ -64,7 +64,7 @@ impl Uncommitted {
         let root = repository_root(&here)?;
         let others = ["--others", "--exclude-standard", "--directory"];
         let found = Self {
-            untracked: list_files(root, &others).into_iter().collect(),
+            untracked: list_files(root, &others).into_iter().filter(|path| !is_fetched_chart(path)).collect(),
             ignored: list_files(root, &[&others[..], &["--ignored"]].concat()).into_iter().collect(),
         };
         if changed.iter().any(|path| found.is_untracked(path) || found.is_ignored(path)) { None } else { Some(found) }
@@ -78,6 +78,13 @@ impl Uncommitted {
     pub fn is_ignored(&self, path: &Path) -> bool {
         holds(&self.ignored, path)
     }
+}
+
+/// Whether it lies where Helm and kustomize put the charts that they fetch. Those are fetched anew wherever it is built.
+fn is_fetched_chart(path: &Path) -> bool {
+    let is_fetcher =
+        |name: &&str| path.ancestors().any(|above| above.ends_with("charts") && above.with_file_name(name).is_file());
+    ["Chart.yaml", "kustomization.yaml", "kustomization.yml"].iter().any(is_fetcher)
 }
 
 fn holds(paths: &FxHashSet<PathBuf>, path: &Path) -> bool {

@@ -6,6 +6,7 @@
 mod baseline;
 mod bootstrap;
 mod config;
+pub mod coverage;
 mod deploy;
 mod discover;
 mod edges;
@@ -33,7 +34,7 @@ use rustc_hash::FxHashSet;
 
 pub use baseline::Baseline;
 pub use config::FILE_NAME as CONFIG_FILE;
-pub use discover::{Nature, PassedOver, nature_of};
+pub use discover::{Nature, nature_of};
 pub use entry::Entry;
 pub use error::{Error, reason};
 pub use files::{Files, STDIN, View, parse};
@@ -51,6 +52,8 @@ use crate::diagnostic::Severity;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
 use crate::set::kustomizations::FluxKustomizations;
 use crate::set::{Input, Set};
+use coverage::Extent;
+use discover::PassedOver;
 use folder::Spelling;
 use index::Index;
 use load::{Loader, Shared};
@@ -63,7 +66,7 @@ pub struct Repository {
     pub sets: Vec<Entry>,
     pub order: Arc<SetOrder>,
     /// What discovery found and took for no set.
-    pub passed_over: Vec<PassedOver>,
+    passed_over: Vec<PassedOver>,
     /// Whether only the sets that a change reaches are selected, which may be none.
     pub is_narrowed: bool,
     pub policy: Policy,
@@ -86,6 +89,10 @@ pub struct Repository {
     index: Index,
     /// Each path that an owner names and that is missing, with that owner's file.
     missing: Vec<(PathBuf, PathBuf)>,
+    /// The titles of the owners whose chart waits for `sync`.
+    not_fetched: FxHashSet<String>,
+    /// What the account of coverage is to be about.
+    extent: Extent,
     bootstrap: Bootstrap,
     reach: Reach,
     shared: Shared,
@@ -94,6 +101,11 @@ pub struct Repository {
 impl Repository {
     /// The repository as seen from `folder`. It may have no set. Its paths are absolute if `folder` is.
     pub fn open(folder: &Path, flags: &Flags, files: Arc<Files>) -> Result<Self, Error> {
+        Self::open_with(folder, flags, files, None)
+    }
+
+    /// `present` is the lock and the cache of the work tree, where this is an earlier commit of it.
+    fn open_with(folder: &Path, flags: &Flags, files: Arc<Files>, present: Option<&Synced>) -> Result<Self, Error> {
         let (spelling, folder) = (Spelling::like(folder), absolute(folder));
         let config_path = flags.config.as_deref().map(absolute).or_else(|| git::find_upward(&folder, CONFIG_FILE));
         let config = config_path.as_ref().map(|path| config::read(path, &spelling, &files));
@@ -104,7 +116,10 @@ impl Repository {
         });
         let has_baseline = !flags.no_baseline && baseline_path.exists();
         let baseline = has_baseline.then(|| Baseline::read(&spelling.show(&baseline_path), &files)).transpose()?;
-        let synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
+        let mut synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
+        if let Some(present) = present {
+            synced.fall_back_on(present);
+        }
 
         let renderings = RenderCache::new(flags.caches_renderings.then(sync::renderings_folder).flatten());
         let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, renderings);
@@ -113,6 +128,7 @@ impl Repository {
             sets::find(&folder, &spelling, &config, flags, loader);
         let kustomizations = Arc::new(FluxKustomizations::new(&index.gitops.files, &deployment.owners));
         let reach = Reach::new(&entries, &index, &files);
+        let extent = Extent::new(&folder, flags, config_path.as_deref().filter(|_| !config.sets.is_empty()));
         let mut repository = Self {
             bootstrap: bootstrap::find(&index, &files),
             order: Arc::new(edges::order(&entries, &reach, &index, &kustomizations)),
@@ -131,6 +147,8 @@ impl Repository {
             kustomizations,
             index,
             missing: deployment.missing,
+            not_fetched: deployment.not_fetched,
+            extent,
             reach,
             shared,
         };

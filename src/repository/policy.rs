@@ -68,6 +68,9 @@ impl Policy {
         }
         let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
         let hidden = self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists));
+        for (_, outcome) in checked.iter_mut() {
+            drop_explained_changes(&mut outcome.diagnostics);
+        }
         merge_by_line(checked);
         hidden
     }
@@ -118,6 +121,14 @@ impl Policy {
             None => found.rule.is_on_by_default().then_some(found.severity),
         }
     }
+}
+
+/// Where the report says that a set is not checked, it need not add that the change to it is not.
+fn drop_explained_changes(diagnostics: &mut Vec<Diagnostic>) {
+    let place = |found: &Diagnostic| (found.location.path().to_owned(), found.location.span);
+    let is_loud = |found: &&Diagnostic| found.rule == Rule::UncheckedSet && found.severity >= Severity::Warning;
+    let unchecked: FxHashSet<_> = diagnostics.iter().filter(is_loud).map(place).collect();
+    diagnostics.retain(|found| found.rule != Rule::UncheckedChange || !unchecked.contains(&place(found)));
 }
 
 /// One line of a base or a component that many sets build on is one finding, in the first of those sets.

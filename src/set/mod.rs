@@ -5,6 +5,7 @@ pub mod existing;
 pub mod graph;
 pub mod installations;
 pub mod kustomizations;
+pub mod lead;
 pub mod naming;
 pub mod owner;
 pub mod placeholders;
@@ -27,6 +28,7 @@ use crate::set::source_map::Rendering;
 use existing::{ExistingManifests, ExistingNames};
 use graph::Position;
 use kustomizations::FluxKustomizations;
+use lead::Lead;
 use owner::Owner;
 use placeholders::Placeholders;
 use previous::Previous;
@@ -112,6 +114,8 @@ pub struct Set {
     pub problems: Vec<Diagnostic>,
     /// What it installs without showing the objects.
     pub unseen: Vec<Unseen>,
+    /// Where the owners among its objects point.
+    pub leads: Vec<Lead>,
     /// What the cluster has already. Ask `position` for its objects.
     pub existing: Vec<Arc<ExistingManifests>>,
     pub existing_names: ExistingNames,
@@ -123,7 +127,7 @@ pub struct Set {
     pub vendored: Vec<Arc<File>>,
     /// The CRDs that the target's OpenShift release has for the set's kinds, with a variant for each feature set.
     pub openshift_api: Vec<Arc<File>>,
-    /// Says which schemas `kubeorder sync` has yet to fetch.
+    /// Findings about the charts and schemas that it names and that are not at hand. Its own objects are checked anyway.
     pub unsynced: Vec<Diagnostic>,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
@@ -215,6 +219,7 @@ impl Set {
             kustomizations: Arc::default(),
             problems: Vec::new(),
             unseen: Vec::new(),
+            leads: Vec::new(),
             existing: Vec::new(),
             existing_names: ExistingNames::default(),
             position: Position::default(),
@@ -234,20 +239,22 @@ impl Set {
 
     /// What went wrong as the set was read and rendered, apart from the faults within each file.
     pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.problems
-            .iter()
-            .chain(&self.unsynced)
-            .chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
+        self.own_problems().chain(&self.unsynced)
+    }
+
+    /// Those that are not about what it only names.
+    pub fn own_problems(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.problems.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
     }
 
     /// False when the set cannot be rendered on this machine.
     pub fn is_checked(&self) -> bool {
-        self.problems().all(|problem| problem.rule != Rule::UncheckedSet)
+        self.own_problems().all(|problem| problem.rule != Rule::UncheckedSet)
     }
 
     /// Whether its rendering gave no objects, through a fault of the files or of this machine.
     pub fn is_unbuilt(&self) -> bool {
-        self.problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
+        self.own_problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
     }
 
     /// The namespaces that get objects from it which are not seen here.

@@ -62,11 +62,7 @@ pub struct IgnorePatterns {
 impl Owner {
     /// "Kustomization flux-system/apps". For an ApplicationSet, it names the Application that is generated.
     pub fn title(&self) -> String {
-        if self.object.is(APPLICATION_SET) {
-            format!("Application {}", self.name.replace(UNKNOWN, "*"))
-        } else {
-            self.object.to_string()
-        }
+        title(&self.object, &self.name)
     }
 
     /// The part of its spec that adds to a kustomize build.
@@ -133,6 +129,11 @@ impl Owner {
         };
         matches("include") != Some(false) && matches("exclude") != Some(true)
     }
+}
+
+/// What to call an owner. `name` is that of the Application, where `object` is an ApplicationSet that generates it.
+pub fn title(object: &Object, name: &str) -> String {
+    if object.is(APPLICATION_SET) { format!("Application {}", name.replace(UNKNOWN, "*")) } else { object.to_string() }
 }
 
 /// Whether the spec of an Application or a HelmRelease asks for its target namespace to be created.

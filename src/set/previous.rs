@@ -12,6 +12,7 @@ use super::graph::SetId;
 use super::owner::Owner;
 use crate::base::paths::{absolute, relative};
 use crate::base::source::{Location, Source, Span};
+use crate::diagnostic::Hindrance;
 use crate::kube::kind;
 use crate::kube::manifest::SharedObject;
 use crate::kube::needs::Key;
@@ -104,8 +105,29 @@ pub enum Standing {
     Added,
     /// It continues this previous set.
     Changed(usize),
-    /// It was there, but cannot be built as it was.
+    /// It was there, but its objects cannot be had as they were.
+    Uncompared(Gap),
+}
+
+/// Why a previous set has no objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
     Unbuilt,
+    /// It names a chart or a base that the cache lacks.
+    NotFetched,
+    /// The earlier revision cannot be opened at all, as when its config is not valid.
+    Unopened,
+}
+
+impl Gap {
+    pub fn of(unbuilt: &Set) -> Self {
+        let mut hindrances = unbuilt.own_problems().filter_map(|problem| problem.hindrance.as_ref());
+        if hindrances.any(|hindrance| matches!(hindrance, Hindrance::NotFetched(_))) {
+            Self::NotFetched
+        } else {
+            Self::Unbuilt
+        }
+    }
 }
 
 impl Created {

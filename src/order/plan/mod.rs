@@ -8,6 +8,8 @@ mod condition;
 mod schedule;
 mod update;
 
+use std::path::{Path, PathBuf};
+
 use rustc_hash::FxHashSet;
 
 pub use absence::{Absence, FindAbsence};
@@ -18,7 +20,7 @@ pub use update::{Merge, Updating, Withheld};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::Object;
-use crate::set::Input;
+use crate::set::{Input, Set};
 
 /// An index into [`Plan::members`].
 pub type MemberId = usize;
@@ -215,6 +217,16 @@ impl<'a> Plan<'a> {
     }
 
     /// The number of files. A renderer's output may hold several inputs that come from one file.
+    /// The files of the set that hold objects, and that the applier does not read.
+    pub fn skipped_files(&self, set: &Set) -> Vec<PathBuf> {
+        if self.inputs.len() == set.inputs.len() {
+            return Vec::new();
+        }
+        let read: FxHashSet<&Path> = self.inputs.iter().map(|input| input.path()).collect();
+        let with_objects = set.inputs.iter().filter(|input| input.file.has_manifest() && !input.is_image_references());
+        with_objects.map(Input::path).filter(|path| !read.contains(path)).map(Path::to_owned).collect()
+    }
+
     pub fn file_count(&self) -> usize {
         let rendered: Vec<_> = self.inputs.iter().filter(|input| input.file.source.is_rendered).collect();
         self.inputs.len() - rendered.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()

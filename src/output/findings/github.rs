@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::checkout::Checkout;
-use super::{Report, details, printable};
+use super::{Report, coverage, details, log_line, printable};
 use crate::base::source::Location;
 use crate::diagnostic::Severity;
 
@@ -20,12 +20,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let text = data(&details::in_full(diagnostic, &checkout));
         writeln!(out, "::{command} title=kubeorder ({}),file={file},{range}::{text}", diagnostic.rule)?;
     }
-    writeln!(out, "{}", without_commands(&report.summary()))
-}
-
-/// The runner obeys `##[command]` anywhere in a line that is not a command already.
-fn without_commands(line: &str) -> String {
-    line.replace("##[", "## [")
+    for line in coverage::lines(report) {
+        writeln!(out, "{}", log_line(&line))?;
+    }
+    writeln!(out, "{}", log_line(&report.summary()))
 }
 
 /// An annotation may have columns only if it is on one line.
@@ -53,6 +51,6 @@ mod tests {
 
     #[test]
     fn a_plain_line_holds_no_command() {
-        assert_eq!(without_commands("a ###[error] ##[group]"), "a ### [error] ## [group]");
+        assert_eq!(log_line("a ###[error] ##[group]"), "a ### [error] ## [group]");
     }
 }

@@ -1,17 +1,26 @@
 //! GitLab's Code Quality report.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::checkout::Checkout;
+use super::coverage::{self, Group};
 use super::{Report, details, printable};
+use crate::base::source::Source;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::repository::coverage::Item;
+use crate::repository::sync::hex;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = Checkout::find();
     let findings = checkout.fingerprinted(&report.diagnostics);
-    let issues: Vec<_> = findings.map(|(diagnostic, fingerprint)| issue(diagnostic, &fingerprint, &checkout)).collect();
+    let mut issues: Vec<_> = findings.map(|(found, fingerprint)| issue(found, &fingerprint, &checkout)).collect();
+    for group in coverage::groups(&report.coverage) {
+        issues.extend(group.items.iter().map(|item| gap(&group, item, &checkout)));
+    }
     serde_json::to_writer_pretty(&mut *out, &issues)?;
     writeln!(out)
 }
@@ -33,5 +42,18 @@ fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &Checkout) -> Val
             "path": checkout.file(location),
             "lines": {"begin": location.start().line, "end": location.last_line()},
         },
+    })
+}
+
+/// The report has no other place for what was not checked.
+fn gap(group: &Group, item: &Item, checkout: &Checkout) -> Value {
+    let path = checkout.file(&Arc::new(Source::new(&item.path, "")).whole());
+    let description = format!("{}: {} ({})", group.heading(), item.owner.as_deref().unwrap_or(&path), group.why);
+    json!({
+        "check_name": "coverage",
+        "description": printable(&description),
+        "severity": "info",
+        "fingerprint": hex(&Sha256::digest(format!("{path} {description}"))[..16]),
+        "location": {"path": path, "lines": {"begin": 1, "end": 1}},
     })
 }

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::unchecked::{self, UncheckedKind};
-use super::{Report, SetSummary};
+use super::{Report, SetSummary, coverage};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
+use crate::repository::coverage::{Item, Status};
 use crate::rules::effects::Counts;
 
 #[derive(Serialize)]
@@ -18,6 +19,15 @@ struct Root<'a> {
     diagnostics: Vec<Finding<'a>>,
     summary: Summary<'a>,
     sets: Vec<Set<'a>>,
+    coverage: Vec<Covered<'a>>,
+}
+
+#[derive(Serialize)]
+struct Covered<'a> {
+    path: Cow<'a, str>,
+    owner: Option<&'a str>,
+    status: &'static str,
+    reason: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -85,15 +95,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         notes: report.count(Severity::Note),
         unchecked: report.total(|set| set.unchecked.total()),
         unchecked_kinds: unchecked::kinds(report),
-        passed_over: report.passed_over,
+        passed_over: report.passed_over(),
         unrendered_charts: report.total(|set| set.unrendered_charts),
         changes: report.changes,
     };
     let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
-    serde_json::to_writer_pretty(
-        &mut *out,
-        &Root { version: 1, diagnostics, summary, sets: report.sets.iter().map(set).collect() },
-    )?;
+    let (sets, coverage) = (report.sets.iter().map(set).collect(), report.coverage.iter().map(covered).collect());
+    serde_json::to_writer_pretty(&mut *out, &Root { version: 1, diagnostics, summary, sets, coverage })?;
     writeln!(out)
 }
 
@@ -135,4 +143,13 @@ fn set(set: &SetSummary) -> Set<'_> {
         kubernetes_version: set.target.version.to_string(),
         checked: set.is_checked,
     }
+}
+
+fn covered(item: &Item) -> Covered<'_> {
+    let status = match item.status {
+        Status::Checked => "checked",
+        Status::Unchecked(_) => "unchecked",
+        Status::PassedOver(_) => "passed-over",
+    };
+    Covered { path: path_text(&item.path), owner: item.owner.as_deref(), status, reason: coverage::why(item) }
 }

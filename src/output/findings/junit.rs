@@ -6,7 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::checkout::Checkout;
-use super::{Report, details, printable};
+use super::{Report, coverage, details, printable};
 use crate::base::source::Position;
 use crate::diagnostic::{Diagnostic, Severity};
 
@@ -34,7 +34,10 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
     }
     let checkout = Checkout::find();
     report.diagnostics.iter().try_for_each(|diagnostic| case(diagnostic, &checkout, xml))?;
-    xml.create_element("system-out").write_text_content(BytesText::new(&xml_safe(&report.summary()))).map(drop)
+    let mut lines: Vec<String> =
+        coverage::groups(&report.coverage).iter().map(|group| group.line(usize::MAX)).collect();
+    lines.push(report.summary());
+    xml.create_element("system-out").write_text_content(BytesText::new(&xml_safe(&lines.join("\n")))).map(drop)
 }
 
 fn case(diagnostic: &Diagnostic, checkout: &Checkout, xml: &mut Xml) -> io::Result<()> {

@@ -6,18 +6,24 @@
 use std::io::{self, Write};
 
 use super::checkout::Checkout;
-use super::{Report, details, printable};
+use super::{Report, coverage, details, printable};
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 
 /// GitHub drops a summary of over 1 MiB. The rest of that is room for the headings.
-const LIST_BYTES: usize = 1_000_000;
+const LIST_BYTES: usize = 900_000;
+const COVERAGE_BYTES: usize = 100_000;
 /// A longer code span is cut. Its delimiter then stays below 80 backticks, the most that GitHub reads.
 const SPAN_BYTES: usize = 2_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let changes = report.changes.map(|counts| format!("**Objects: {}.**\n\n", counts.describe())).unwrap_or_default();
     writeln!(out, "## kubeorder\n\n{changes}{}", code(&report.summary()))?;
+    write_findings(report, out)?;
+    write_coverage(report, out)
+}
+
+fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = Checkout::find();
     let (mut bytes, mut left_out) = (0, report.diagnostics.len());
     for severity in Severity::ALL {
@@ -32,6 +38,29 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 writeln!(out, "\n### {}\n", count(report.count(severity), severity.name()))?;
             }
             out.write_all(item.as_bytes())?;
+            left_out -= 1;
+        }
+    }
+    Ok(())
+}
+
+fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let groups = coverage::groups(&report.coverage);
+    let (mut bytes, mut heading) = (0, "");
+    let mut left_out: usize = groups.iter().map(|group| group.items.len()).sum();
+    for group in &groups {
+        if heading != group.heading() {
+            heading = group.heading();
+            writeln!(out, "\n### {heading}\n")?;
+        }
+        for (index, item) in group.items.iter().enumerate() {
+            let cause = if index == 0 { format!("- {}\n", code(&group.why)) } else { String::new() };
+            let lines = format!("{cause}  - {}\n", code(&coverage::name(item)));
+            bytes += lines.len();
+            if bytes > COVERAGE_BYTES {
+                return writeln!(out, "\nLeft out for want of room: {left_out} more.");
+            }
+            out.write_all(lines.as_bytes())?;
             left_out -= 1;
         }
     }

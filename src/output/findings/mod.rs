@@ -1,6 +1,7 @@
 //! Writes findings for people and for programs. One file for each format.
 
 mod checkout;
+pub mod coverage;
 mod details;
 mod github;
 mod gitlab;
@@ -24,8 +25,9 @@ use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
+use crate::repository::coverage::{Item, Status};
 use crate::rules::effects::Counts;
-use crate::set::secrets::{Gate, Masked};
+use crate::set::secrets::{Gate, Masked, without_url_credentials};
 use crate::set::{Applier, Set};
 use crate::validate::Unchecked;
 
@@ -54,8 +56,7 @@ pub enum Format {
 pub struct Report {
     pub diagnostics: Vec<Masked>,
     pub sets: Vec<SetSummary>,
-    /// How many folders and files with manifests discovery took for no set.
-    pub passed_over: usize,
+    pub coverage: Vec<Item>,
     /// What the change does to the cluster, where a change is checked.
     pub changes: Option<Counts>,
 }
@@ -76,7 +77,7 @@ pub struct SetSummary {
 
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
-        let Outcome { diagnostics, files, objects, unchecked, changes } = outcome;
+        let Outcome { diagnostics, files, objects, unchecked, changes, .. } = outcome;
         self.changes = self.changes.into_iter().chain(changes).reduce(Counts::plus);
         self.add_findings(diagnostics);
         let (paths, evidence) = (set.paths.clone(), set.evidence.clone());
@@ -100,6 +101,12 @@ impl Report {
 
     pub fn count(&self, severity: Severity) -> usize {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    /// How many folders and files with manifests are in no set.
+    fn passed_over(&self) -> usize {
+        let is_path = |item: &&Item| item.is_gap() && matches!(item.status, Status::PassedOver(_));
+        self.coverage.iter().filter(is_path).count()
     }
 
     fn total(&self, of: fn(&SetSummary) -> usize) -> usize {
@@ -155,7 +162,7 @@ impl Report {
             0 => String::new(),
             number => format!(" {} not at hand; see `kubeorder sync`.", count(number, "chart")),
         };
-        let passed_over = match self.passed_over {
+        let passed_over = match self.passed_over() {
             0 => String::new(),
             number => format!(" {} passed over; see --list-sets.", count(number, "path")),
         };
@@ -181,7 +188,21 @@ pub fn help_lines(finding: &Diagnostic) -> Vec<String> {
         let rest = &name[name.find('\n').unwrap_or_default()..];
         help = help.replace(rest, &printable(rest));
     }
-    help.lines().map(|line| printable(line).into_owned()).collect()
+    let mut lines: Vec<String> = Vec::new();
+    for line in help.lines() {
+        match lines.last_mut() {
+            // No line of our own starts as a workflow command does, so this break is within a user's text.
+            Some(last) if line.trim_start().starts_with("::") => last.push_str(&printable(&format!("\n{line}"))),
+            _ => lines.push(printable(line).into_owned()),
+        }
+    }
+    lines
+}
+
+/// Any text as one line of a log, on which neither a terminal nor a CI runner acts.
+pub fn log_line(text: &str) -> String {
+    // GitHub's runner obeys `##[command]` anywhere in a line that is not a command already.
+    printable(&without_url_credentials(text)).replace("##[", "## [")
 }
 
 /// Several lines, each safe for a terminal, with `separator` between them.

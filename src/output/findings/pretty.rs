@@ -7,7 +7,7 @@ use miette::{GraphicalReportHandler, GraphicalTheme};
 
 use super::details::LISTED;
 use super::snippet::Snippet;
-use super::{Report, help_lines, printable};
+use super::{Report, coverage, help_lines, printable};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -18,6 +18,9 @@ pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()
     let mut writer = Writer { out, color, handler };
     for diagnostic in &report.diagnostics {
         writer.diagnostic(diagnostic)?;
+    }
+    for line in coverage::lines(report) {
+        writeln!(writer.out, "{line}")?;
     }
     let bold = writer.style(Style::new().bold());
     writeln!(writer.out, "{bold}{}{bold:#}", report.summary())

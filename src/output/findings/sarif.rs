@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::checkout::Checkout;
-use super::{Report, details, printable};
+use super::{Report, coverage, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -46,18 +46,31 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     });
     let mut run = json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints"});
     run["results"] = results.collect();
-    if left_out > 0 {
-        let text = format!(
-            "Left out {}, the least severe, since GitHub accepts {MOST_RESULTS} in a run. `--format json` has all.",
-            count(left_out, "finding")
-        );
-        let notification = json!({"level": "warning", "message": {"text": text}});
-        run["invocations"] = json!([{"executionSuccessful": true, "toolExecutionNotifications": [notification]}]);
+    let notifications = notifications(report, left_out);
+    if !notifications.is_empty() {
+        run["invocations"] = json!([{"executionSuccessful": true, "toolExecutionNotifications": notifications}]);
     }
     let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
     log["runs"] = Value::Array(vec![run]);
     serde_json::to_writer_pretty(&mut *out, &log)?;
     writeln!(out)
+}
+
+/// What the results lack: `left_out` findings, and all that was not checked.
+fn notifications(report: &Report, left_out: usize) -> Vec<Value> {
+    let mut notifications = Vec::new();
+    if left_out > 0 {
+        let text = format!(
+            "Left out {}, the least severe, since GitHub accepts {MOST_RESULTS} in a run. `--format json` has all.",
+            count(left_out, "finding")
+        );
+        notifications.push(json!({"level": "warning", "message": {"text": text}}));
+    }
+    for group in coverage::groups(&report.coverage) {
+        let level = if group.is_passed_over { "note" } else { "warning" };
+        notifications.push(json!({"level": level, "message": {"text": text(&group.line(MOST_LOCATIONS))}}));
+    }
+    notifications
 }
 
 /// As many findings as GitHub accepts. They keep their order unless some have to go.

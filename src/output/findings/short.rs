@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Report, printable, printable_path};
+use super::{Report, coverage, printable, printable_path};
 use crate::base::source::Position;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -10,6 +10,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let Position { line, column } = diagnostic.location.start();
         let (path, severity) = (printable_path(diagnostic.location.path()), diagnostic.severity.name());
         writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
+    }
+    for line in coverage::lines(report) {
+        writeln!(out, "{line}")?;
     }
     writeln!(out, "{}", report.summary())
 }

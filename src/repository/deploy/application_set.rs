@@ -17,7 +17,7 @@ use crate::repository::{Files, git};
 use crate::yaml::{self, Node};
 
 /// A matrix multiplies, so a short file could ask for any number.
-const MOST_APPLICATIONS: usize = 10_000;
+pub const MAX_APPLICATIONS: usize = 10_000;
 
 pub struct Generated {
     pub name: String,
@@ -45,7 +45,7 @@ pub fn generate(application_set: &Object, index: &Index, files: &Files) -> Vec<G
         let name = filled["metadata"]["name"].as_str().unwrap_or(&application_set.name).to_owned();
         Generated { name, spec: filled["spec"].clone(), is_partial: is_partial || values != 0 }
     };
-    each.take(MOST_APPLICATIONS).map(application).collect()
+    each.take(MAX_APPLICATIONS).map(application).collect()
 }
 
 struct Generators<'a> {
@@ -98,6 +98,9 @@ impl Generators<'_> {
         let mut all = Vec::new();
         for file in self.index.below(self.root).flat_map(|(_, listing)| &listing.files) {
             let Some(below) = file.strip_prefix(self.root).ok().filter(|below| is_listed(below)) else { continue };
+            if file.is_symlink() && !is_within(file, self.root) {
+                continue;
+            }
             let Ok(source) = self.files.source(&self.index.spelling.show(file)) else { continue };
             let content = yaml::roots(&source.text).next().map_or(Json::Null, |root| root.to_json());
             let items = match content {
@@ -120,8 +123,12 @@ impl Generators<'_> {
                 both
             })
         };
-        self.parameters(first).into_iter().flat_map(combine).take(MOST_APPLICATIONS).collect()
+        self.parameters(first).into_iter().flat_map(combine).take(MAX_APPLICATIONS).collect()
     }
+}
+
+fn is_within(link: &Path, root: &Path) -> bool {
+    link.canonicalize().is_ok_and(|real| root.canonicalize().is_ok_and(|root| real.starts_with(root)))
 }
 
 fn with_path(mut parameters: Json, git: &Node, folder: &Path, file: Option<&str>) -> Json {

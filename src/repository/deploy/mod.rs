@@ -5,7 +5,7 @@
 
 mod application_set;
 mod built;
-mod dead_ends;
+mod leads;
 mod pointer;
 mod resolve;
 mod template;
@@ -22,7 +22,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use built::written_twin;
-pub use dead_ends::add_dead_ends;
+pub use leads::{add_leads, charts_not_fetched};
 pub use pointer::is_owner;
 pub use resolve::Sources;
 
@@ -36,7 +36,7 @@ use crate::kube::kind;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::set::clusters::Deployed;
 use crate::set::kustomizations::FluxKustomizations;
-use crate::set::owner::{ClusterId, IgnorePatterns, Owner, OwnerId};
+use crate::set::owner::{ClusterId, IgnorePatterns, Owner, OwnerId, title};
 use crate::set::{Applier, Set};
 use pointer::Pointer;
 use resolve::{Located, Target};
@@ -54,6 +54,8 @@ pub struct Deployment {
     pub owners: Vec<Deployed>,
     /// Each path that is missing, with the file of the owner that names it. Both are absolute.
     pub missing: Vec<(PathBuf, PathBuf)>,
+    /// The titles of the owners whose chart waits for `sync`.
+    pub not_fetched: FxHashSet<String>,
 }
 
 /// The owned folders as they are written. It builds nothing.
@@ -139,7 +141,7 @@ impl<'a> Follower<'a> {
             return;
         }
         for pointer in Pointer::all(object, index, files) {
-            match index.sources.resolve(index, synced, object, &pointer) {
+            match index.sources.resolve(index, synced, object, &pointer, &[]) {
                 Target::Folders(folders) => {
                     folders.into_iter().for_each(|found| self.add_set(&deployed, parent, &pointer, found))
                 }
@@ -147,7 +149,8 @@ impl<'a> Follower<'a> {
                     self.add_set(&deployed, parent, &pointer, Located { root: path.clone(), path, is_doubtful: false });
                 }
                 Target::Missing(path) => self.deployment.missing.push((path, absolute(&object.source.path))),
-                Target::OutOfReach => {}
+                Target::NotFetched(..) => _ = self.deployment.not_fetched.insert(title(object, &pointer.name)),
+                Target::OutOfReach(_) => {}
             }
         }
         self.deployment.owners.push(deployed);
@@ -159,7 +162,9 @@ impl<'a> Follower<'a> {
         let is_chart = located.path.join(CHART).is_file();
         let is_mismatch = pointer.applier == if is_chart { Applier::Flux } else { Applier::Helm };
         let ignore = resolve::source_of(index, object, pointer).and_then(|source| source.spec()["ignore"].as_str());
-        let is_synced = !located.path.starts_with(&index.root);
+        // A vendored cache lies within the repository.
+        let is_synced =
+            self.loader.synced.folder_holding(&located.path).is_some() || !located.path.starts_with(&index.root);
         let owner = Owner {
             id: self.deployment.sets.len(),
             parent,

@@ -69,6 +69,10 @@ impl Pointer {
         &self.source[if self.applier == Applier::Helm { "chart" } else { "path" }]
     }
 
+    pub fn is_chart(&self) -> bool {
+        self.applier == Applier::Helm || self.source.get("chart").is_some()
+    }
+
     /// Where its objects land, if it says.
     pub fn namespace(&self, owner: &Object) -> Option<String> {
         let written = self.spec.get("targetNamespace").unwrap_or(&self.spec["destination"]["namespace"]).text();

@@ -13,7 +13,7 @@ use crate::kube::manifest::Object;
 use crate::repository::git::{self, last_parts};
 use crate::repository::index::Index;
 use crate::repository::sync::chart::SourceName;
-use crate::repository::sync::{ChartReference, Synced};
+use crate::repository::sync::{ChartReference, Synced, Unsynced};
 use crate::set::Applier;
 use crate::yaml::Node;
 
@@ -29,9 +29,14 @@ pub enum Target {
     Synced(PathBuf),
     /// The source is this repository, which has no such folder.
     Missing(PathBuf),
-    /// In another repository or a registry, or not to be told from the files.
-    OutOfReach,
+    /// A chart that it has yet to fetch.
+    NotFetched(Box<ChartReference>, Unsynced),
+    /// In another repository or a registry, or not to be told from the files. The text is a clause that says which.
+    OutOfReach(&'static str),
 }
+
+pub const MAY_BE_ELSEWHERE: &str = "its source may be another repository";
+const KNOWN_IN_CLUSTER: &str = "its path is known only in a cluster";
 
 pub struct Located {
     pub path: PathBuf,
@@ -96,18 +101,22 @@ impl Sources {
             .map(|found| found != Likeness::Other)
     }
 
-    pub fn resolve(&self, index: &Index, synced: &Synced, owner: &Object, pointer: &Pointer) -> Target {
+    /// `beside` are the Flux sources of the build that gave `owner`. They count before those of the index.
+    pub fn resolve(
+        &self,
+        index: &Index,
+        synced: &Synced,
+        owner: &Object,
+        pointer: &Pointer,
+        beside: &[&Object],
+    ) -> Target {
         let (likeness, written) = (self.likeness(index, owner, pointer), pointer.path().text());
         if likeness == Likeness::Other {
-            let chart = match pointer.applier {
-                Applier::Helm => ChartReference::of_helm_release(owner, |name| index.gitops.source(owner, name)),
-                _ => ChartReference::of_argo_source(&pointer.source),
-            };
-            return chart.and_then(|chart| synced.chart(&chart).ok()).map_or(Target::OutOfReach, Target::Synced);
+            return chart_elsewhere(index, synced, owner, pointer, beside);
         } else if written.contains(UNKNOWN) {
             return matching_folders(index, owner, written);
         } else if !is_literal(written) {
-            return Target::OutOfReach;
+            return Target::OutOfReach(KNOWN_IN_CLUSTER);
         }
         let (balance, root) = self.evidence.get(&source_key(pointer)).cloned().unwrap_or_default();
         if let Some(found) = self.locate(index, owner, pointer) {
@@ -122,7 +131,7 @@ impl Sources {
             (_, Some(root)) if balance > 0 || balance == 0 && likeness == Likeness::Likely => Some(root),
             _ => git::repository_root(&file).filter(|_| likeness == Likeness::Same).map(Path::to_owned),
         };
-        root.map_or(Target::OutOfReach, |root| Target::Missing(root.join(in_repository(written))))
+        root.map_or(Target::OutOfReach(MAY_BE_ELSEWHERE), |root| Target::Missing(root.join(in_repository(written))))
     }
 
     fn locate(&self, index: &Index, owner: &Object, pointer: &Pointer) -> Option<Located> {
@@ -183,6 +192,33 @@ impl Sources {
     }
 }
 
+fn chart_elsewhere(index: &Index, synced: &Synced, owner: &Object, pointer: &Pointer, beside: &[&Object]) -> Target {
+    let find = |wanted: SourceName| {
+        let is_it = |source: &&Object| {
+            (source.kind.as_str(), source.name.as_str(), source.namespace.as_str())
+                == (wanted.kind, wanted.name, wanted.namespace)
+        };
+        beside.iter().copied().find(is_it).or_else(|| index.gitops.source(owner, wanted))
+    };
+    let chart = match pointer.applier {
+        Applier::Helm => ChartReference::of_helm_release(owner, find),
+        // The pointer of an ApplicationSet may hold what only a cluster can fill in.
+        _ => ChartReference::of_argo_source(&pointer.source).filter(|chart| !chart.to_string().contains(UNKNOWN)),
+    };
+    let Some(chart) = chart else {
+        return Target::OutOfReach(if pointer.is_chart() {
+            "`sync` cannot tell which chart it means"
+        } else {
+            "it is in another repository"
+        });
+    };
+    match synced.chart(&chart) {
+        Ok(folder) => Target::Synced(folder),
+        Err(Unsynced::NoChart) => Target::OutOfReach("its artifact holds no chart"),
+        Err(why) => Target::NotFetched(Box::new(chart), why),
+    }
+}
+
 /// The object that a Flux `sourceRef` names, as it is written.
 pub fn source_of<'a>(index: &'a Index, owner: &Object, pointer: &Pointer) -> Option<&'a Object> {
     let reference = &pointer.source["sourceRef"];
@@ -209,7 +245,7 @@ fn matching_folders(index: &Index, owner: &Object, written: &str) -> Target {
     let pattern = path_text(&in_repository(written)).replace(UNKNOWN, "*");
     let glob = GlobBuilder::new(&pattern).literal_separator(true).build().ok().filter(|_| !pattern.starts_with('*'));
     let (Some(glob), file) = (glob.map(|glob| glob.compile_matcher()), absolute(&owner.source.path)) else {
-        return Target::OutOfReach;
+        return Target::OutOfReach(KNOWN_IN_CLUSTER);
     };
     let root = git::repository_root(&file).unwrap_or(&index.root);
     let fitting = index.below(root).filter(|(path, _)| path.strip_prefix(root).is_ok_and(|below| glob.is_match(below)));

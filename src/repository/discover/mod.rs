@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub use passed_over::PassedOver;
-pub use sniff::{Nature, nature_of};
+pub use passed_over::{PassedOver, Reason, by_name};
+pub use sniff::{Nature, file as sniff_file, nature_of};
 
 use super::index::Index;
 use super::reach::{Reach, Use};
@@ -23,7 +23,6 @@ use super::{Entry, Files, Settings};
 use crate::base::paths::absolute;
 use crate::set::Applier;
 use crate::set::owner::Owner;
-use passed_over::Reason;
 use tree::{Tree, Verdict};
 
 /// The sets in and below `root`, which is absolute. Each gets the `defaults`. The `owned` sets that lie elsewhere, or are

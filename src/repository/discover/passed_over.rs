@@ -1,4 +1,4 @@
-//! Why discovery takes a folder or a file with manifests for no set.
+//! Why a folder or a file with manifests is in no set.
 
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,18 @@ pub enum Reason {
     CommentedOut,
     /// It is checked, as a part of another set.
     Included,
+    Excluded,
+    /// The config or a flag names it as `existing`, or as schemas.
+    Given,
+    OutsideConfig,
+    OutsideRun,
+    Unlisted,
+    /// A generator or a plugin reads it, and it is no object of the build.
+    BuildInput,
+    NotRendered,
+    RendersNothing,
+    NotRead,
+    OtherExtension,
 }
 
 impl Reason {
@@ -50,14 +62,22 @@ impl Reason {
             Self::UnusedComponent => "a kustomize component",
             Self::CommentedOut => "commented out of a kustomization",
             Self::Included => "part of a kustomization",
+            Self::Excluded => "excluded by the config",
+            Self::Given => "given as what the cluster has",
+            Self::OutsideConfig => "in no set of the config",
+            Self::OutsideRun => "points at no set of this run",
+            Self::Unlisted => "no kustomization lists it",
+            Self::BuildInput => "read by a build as data",
+            Self::NotRendered => "its chart does not render it with these values",
+            Self::RendersNothing => "holds or renders no object",
+            Self::NotRead => "no applier reads it",
+            Self::OtherExtension => "not named as a manifest",
         }
     }
-}
 
-impl PassedOver {
-    /// False for what is checked all the same, as a part of another set.
-    pub fn is_unchecked(&self) -> bool {
-        self.reason != Reason::Included
+    /// Whether it is put to use all the same, so that a reader need not hear of it.
+    pub fn is_used(self) -> bool {
+        matches!(self, Self::Included | Self::Given | Self::BuildInput)
     }
 }
 

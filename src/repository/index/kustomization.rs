@@ -10,6 +10,9 @@ pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 /// The fields that list manifests and other kustomizations.
 pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];
 
+/// The fields that list the configurations of plugins.
+pub const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
+
 /// The fields that hold paths, at any depth.
 const PATH_FIELDS: &[&str] = &[
     "resources",
@@ -64,14 +67,23 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
 /// Each text that may name a file or a folder which the build reads. Not all of them exist.
 pub fn paths_in(root: &Node) -> Vec<&str> {
     let mut paths = Vec::from_iter(root.get("helmCharts").map(|_| "charts"));
-    root.walk(&mut |node| {
-        for entry in node.entries().iter().filter(|entry| PATH_FIELDS.contains(&entry.key.as_str())) {
+    add_paths(root, &mut paths);
+    paths
+}
+
+fn add_paths<'a>(node: &'a Node, paths: &mut Vec<&'a str>) {
+    for item in node.items() {
+        add_paths(item, paths);
+    }
+    // A chart's values may have any key.
+    for entry in node.entries().iter().filter(|entry| entry.key != "valuesInline") {
+        if PATH_FIELDS.contains(&entry.key.as_str()) {
             let values = entry.value.items().iter().chain([&entry.value]);
             let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
             paths.extend(texts.map(|text| if entry.key == "files" { after_key(text) } else { text }));
         }
-    });
-    paths
+        add_paths(&entry.value, paths);
+    }
 }
 
 /// A generator takes its values and its files as `key=value`.

@@ -1,5 +1,6 @@
 //! Reads and renders one set. The stages after this one read no manifest from disk.
 
+mod absent;
 mod applier;
 mod needed;
 mod previous;
@@ -84,12 +85,14 @@ impl Loader<'_> {
             settings,
             owner: entry.owner.as_deref(),
             in_cluster: in_cluster.chain(earlier.iter().flat_map(|set| set.files())).collect(),
+            earlier_secrets: earlier.iter().filter_map(|set| Some(&set.rendering.as_ref()?.secrets)).collect(),
             files: self.files,
             synced: self.synced,
             versions: &self.shared.versions,
             cache: &self.shared.renderings,
             programs,
         };
+        problems.extend(absent::take_links_out(&job, entry, &mut inputs));
         let mut rendering = None;
         for (argument, renderer) in entry.renderers.iter().enumerate() {
             if let Some(renderer) = renderer {
@@ -126,6 +129,7 @@ impl Loader<'_> {
         }
         inputs.sort_by_key(|input| input.argument);
         if let Some(rendering) = &mut rendering {
+            problems.extend(absent::uncommitted_files(&job, rendering));
             let objects = inputs.iter().flat_map(|input| &input.file.objects);
             let names = objects.flat_map(|object| [&object.kind, " ", &object.namespace, " ", &object.name, " "]);
             rendering.secrets.except_in(&names.collect::<String>());
@@ -148,14 +152,14 @@ impl Loader<'_> {
             ..Set::new(settings.paths.clone(), applier, target)
         };
         require_contents(entry, &set)?;
-        deploy::add_dead_ends(&mut set, self);
+        deploy::add_leads(&mut set, self);
         if platform == Platform::OpenShift {
             set.vendored = vendored::openshift_crds(&set, self.files);
         }
         if let Some(Ok(api)) = settings.openshift_version.map(|release| self.synced.openshift_api(release)) {
             set.openshift_api = vendored::crds_below(&api, &set, self.files);
         }
-        set.unsynced = self.synced.missing_schemas(settings.openshift_version);
+        set.unsynced.extend(self.synced.missing_schemas(settings.openshift_version));
         Ok(set)
     }
 }

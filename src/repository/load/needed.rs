@@ -12,6 +12,7 @@ use crate::order::applier;
 use crate::order::links::Model;
 use crate::repository::deploy::is_owner;
 use crate::repository::folder::Folder;
+use crate::repository::render::boundary::Boundary;
 use crate::repository::render::flux;
 use crate::repository::render::recipe::Reader;
 use crate::repository::{Entry, Files};
@@ -88,7 +89,8 @@ impl Unmet {
         let mut written = Rendering::default();
         let mut has_remote_base = false;
         let mut read = |folder: &Folder| {
-            let mut reader = Reader::new(folder, files, &mut written);
+            let boundary = Boundary::none();
+            let mut reader = Reader::new(folder, files, &boundary, &mut written);
             flux::collect(folder, entry.owner.as_deref(), files)
                 .resources(folder)
                 .iter()

@@ -13,7 +13,7 @@ use crate::order::links::Model;
 use crate::repository::{Entry, Error, Repository, Settings};
 use crate::set::Set;
 use crate::set::graph::{Graph, Position};
-use crate::set::previous::{Created, Previous, PreviousSet, PreviousState, Standing};
+use crate::set::previous::{Created, Gap, Previous, PreviousSet, PreviousState, Standing};
 
 impl Repository {
     /// The set with the state that `--previous` names: its own settings and owner, over the PATHs as they were.
@@ -24,8 +24,10 @@ impl Repository {
         let mut before = Entry::new(Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() });
         before.set_owner(entry.owner.clone());
         let before = Set { position: set.position.clone(), ..self.loader().load(&before, &[], Programs::Run)? };
-        let (id, standing) =
-            (set.position.id(), if before.is_unbuilt() { Standing::Unbuilt } else { Standing::Changed(0) });
+        let (id, standing) = (
+            set.position.id(),
+            if before.is_unbuilt() { Standing::Uncompared(Gap::of(&before)) } else { Standing::Changed(0) },
+        );
         let sets = vec![PreviousSet { set: before, successor: Some(id) }];
         let objects = self.created(&sets[0], 0);
         let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect(), None));

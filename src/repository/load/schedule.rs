@@ -40,6 +40,11 @@ impl Repository {
             _ if self.sets[id].is_selected => true,
             _ => awaited.contains(&id) && !loaded.as_ref().is_ok_and(Set::is_checked),
         };
+        for (entry, slot) in self.sets.iter().zip(&slots) {
+            if let Some(Err(error)) = slot {
+                entry.failure.get_or_init(|| error.clone());
+            }
+        }
         let loaded = slots.into_iter().enumerate().filter_map(|(id, slot)| Some((id, slot?)));
         let shown = loaded.filter(|(id, loaded)| is_shown(*id, loaded)).map(|(id, loaded)| (&self.sets[id], loaded));
         shown.map(|(entry, loaded)| (entry, loaded.and_then(|set| self.with_previous_paths(entry, set)))).collect()

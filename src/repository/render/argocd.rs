@@ -9,6 +9,7 @@ use globset::GlobBuilder;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use super::boundary::{Boundary, leads_out};
 use super::helm::Release;
 use super::overrides::list;
 use super::{Failure, build_failed, unrendered};
@@ -70,13 +71,18 @@ pub(super) struct Application<'a> {
     pub source: Value,
     /// Where `source` is written, from the weakest to the strongest.
     pub parts: Vec<Layer>,
+    boundary: Boundary,
 }
 
 impl<'a> Application<'a> {
-    pub fn read(owner: &'a Owner, folder: &Path, files: &Files) -> Result<Self, Failure> {
+    pub fn read(owner: &'a Owner, folder: &Folder, files: &Files, boundary: Boundary) -> Result<Self, Failure> {
         let own = Layer { source: Arc::clone(&owner.object.source), root: owner.source.clone() };
-        let mut application = Self { owner, source: owner.source.to_json(), parts: vec![own] };
-        for source in source_files(owner, folder).iter().filter_map(|path| files.source(path).ok()) {
+        let mut application = Self { owner, source: owner.source.to_json(), parts: vec![own], boundary };
+        for path in source_files(owner, &folder.given) {
+            if application.boundary.excludes(&path) {
+                return Err(Failure::Broken(Box::new(leads_out(owner.object.at_name(), &path.to_string_lossy()))));
+            }
+            let Ok(source) = files.source(&path) else { continue };
             let Some(document) = yaml::read(&source.text).into_iter().next() else { continue };
             let root = document.root.map_err(|error| {
                 let message = format!("Argo CD cannot read this file: {}", error.problem);
@@ -158,8 +164,8 @@ impl<'a> Application<'a> {
         self.values_files(&folder.real)?.iter().for_each(|path| release.add_values_file(folder.show(path)));
         match (&helm["valuesObject"], helm["values"].as_str()) {
             (Value::Null, None) => {}
-            (Value::Null, Some(text)) => release.add_values(text)?,
-            (values, _) => release.add_values(&values.to_string())?,
+            (Value::Null, Some(text)) => release.add_values(text.to_owned()),
+            (values, _) => release.add_values(values.to_string()),
         }
         self.parts.iter().for_each(|part| rendering.secrets.add_values(&part.root["helm"]["parameters"]));
         for parameter in list(&helm["parameters"]) {
@@ -173,9 +179,9 @@ impl<'a> Application<'a> {
             if !path.is_file() {
                 return Err(self.missing(written, "correct the path"));
             }
-            let value = escape_commas(&path.to_string_lossy());
-            release.flags.push(format!("--set-file={}={value}", text(&parameter["name"])));
+            self.require_within_boundary(written, &path)?;
             rendering.files.push(folder.show(&path));
+            release.file_parameters.push((text(&parameter["name"]).to_owned(), path));
         }
         Ok(())
     }
@@ -194,6 +200,7 @@ impl<'a> Application<'a> {
                 return Err(self.missing(written, "correct the path, or set `ignoreMissingValueFiles: true`"));
             }
             for file in found {
+                self.require_within_boundary(written, &file)?;
                 let is_named_elsewhere = file != *path && named.iter().any(|(_, other)| *other == file);
                 if !is_named_elsewhere && !paths.contains(&file) {
                     paths.push(file);
@@ -225,6 +232,13 @@ impl<'a> Application<'a> {
         Ok(tidy(&path.strip_prefix('/').map_or_else(|| chart.join(&path), |from_root| root.join(from_root))))
     }
 
+    fn require_within_boundary(&self, written: &str, path: &Path) -> Result<(), Failure> {
+        if self.boundary.excludes(path) {
+            return Err(Failure::Broken(Box::new(leads_out(self.at_text(written), written))));
+        }
+        Ok(())
+    }
+
     fn is_this_repository(&self, url: &str, root: &Path) -> bool {
         let name = |url: &str| git::last_parts(url, 1);
         let own = &self.owner.source;
@@ -251,7 +265,7 @@ fn source_files(owner: &Owner, folder: &Path) -> Vec<PathBuf> {
 /// The files and folders whose change may change what an Application tells its renderer. Not all of them exist.
 pub fn settings_paths(owner: &Owner, folder: &Folder, files: &Files) -> Vec<PathBuf> {
     let mut paths = source_files(owner, &absolute(&folder.given));
-    if let Ok(application) = Application::read(owner, &folder.given, files) {
+    if let Ok(application) = Application::read(owner, folder, files, Boundary::none()) {
         let helm = &application.source["helm"];
         let parameters = list(&helm["fileParameters"]).iter().map(|parameter| text(&parameter["path"]));
         let resolve = |written| application.resolve(written, &absolute(&folder.given)).ok();

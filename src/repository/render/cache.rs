@@ -22,6 +22,8 @@ use super::program::Output;
 use crate::repository::sync::hex;
 use crate::set::secrets::{Secrets, masked_text};
 
+/// A part of every key. Raising it retires the entries of an earlier build that may have kept a wrong answer.
+const GENERATION: u32 = 2;
 const MOST_BYTES: u64 = 256 << 20;
 /// Each is searched for in all the inputs.
 const MOST_GAPS: usize = 2000;
@@ -98,7 +100,7 @@ impl RenderCache {
 
 fn name(command: &[String], inputs: &Mirror) -> String {
     let mut hash = Sha256::new();
-    hash.update(format!("{} {command:?}", env!("CARGO_PKG_VERSION")));
+    hash.update(format!("{} {GENERATION} {command:?}", env!("CARGO_PKG_VERSION")));
     for (path, contents) in inputs.entries() {
         hash.update(format!("{path:?} {:?}", contents.map(<[u8]>::len)));
         hash.update(contents.unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
@@ -69,6 +69,10 @@ impl Process {
         let child = command.spawn()?;
         live.processes.push(child.id());
         Ok(Self { child, has_exited: false })
+    }
+
+    pub fn take_pipes(&mut self) -> io::Result<(ChildStdout, ChildStderr)> {
+        self.child.stdout.take().zip(self.child.stderr.take()).ok_or_else(|| io::ErrorKind::BrokenPipe.into())
     }
 
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {

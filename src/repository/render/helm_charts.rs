@@ -9,16 +9,17 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::boundary::{Boundary, leads_out};
 use super::helm::{self, Release};
 use super::mirror::{Edited, Mirror};
 use super::overrides::{list, list_mut, remove};
-use super::{Failure, Job, build_failed, unrendered};
+use super::{Failure, Job, build_failed, not_fetched, unchecked, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::repository::folder::Folder;
 use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::sync::ChartReference;
-use crate::set::source_map::{Layer, Rendering};
+use crate::set::source_map::{Layer, Rendering, UnrenderedChart};
 use crate::yaml::Node;
 
 /// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then drops the annotation.
@@ -30,6 +31,7 @@ pub(super) type Kustomizations = [(PathBuf, Layer)];
 pub(super) struct Inflater<'a, 'm> {
     pub job: &'a Job<'a>,
     pub folder: &'a Folder,
+    pub boundary: &'a Boundary,
     pub mirror: &'a mut Mirror<'m>,
     pub edited: &'a mut Edited,
 }
@@ -58,8 +60,17 @@ impl Inflater<'_, '_> {
                             resources.push(name.into());
                         }
                     }
-                    Err(Failure::Unrendered { .. }) => {
-                        rendering.unrendered_charts.push(chart["name"].text().to_owned())
+                    Err(Failure::Unrendered { cause, help, hindrance }) => {
+                        let name = chart["name"].text().to_owned();
+                        let place = layer.source.at(chart.get("name").unwrap_or(chart).span);
+                        let message = format!("the chart {name} is not checked: {cause}");
+                        let finding = unchecked(place, message, help, hindrance);
+                        rendering.unrendered_charts.push(UnrenderedChart {
+                            name,
+                            settings: chart.clone(),
+                            cause,
+                            finding,
+                        });
                     }
                     Err(failure) => return Err(failure),
                 }
@@ -114,18 +125,20 @@ impl Inflater<'_, '_> {
 
         let inline = chart.get("valuesInline").map(|values| values.to_json().to_string());
         match (inline, chart["valuesMerge"].text()) {
-            (Some(inline), "replace") => release.add_values(&inline)?,
+            (Some(inline), "replace") => release.add_values(inline),
             (Some(inline), "merge") => {
-                release.add_values(&inline)?;
+                release.add_values(inline);
                 release.add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
             }
             (inline, _) => {
                 own_file.into_iter().for_each(|path| release.add_values_file(path));
-                inline.map_or(Ok(()), |inline| release.add_values(&inline))?;
+                if let Some(inline) = inline {
+                    release.add_values(inline);
+                }
             }
         }
         more.into_iter().for_each(|path| release.add_values_file(path));
-        let outputs = helm::render(self.job, &folder, &release, rendering)?;
+        let outputs = helm::render(self.job, &folder, self.boundary, &release, rendering)?;
         // kustomize reads Helm's output, and stops at a fault in it.
         let fault = outputs.iter().flat_map(|(file, _)| file.broken_texts().next().and(file.problems.first())).next();
         if let Some(fault) = fault {
@@ -138,6 +151,9 @@ impl Inflater<'_, '_> {
     fn values_file(&self, base: &Path, layer: &Layer, name: &Node) -> Result<PathBuf, Failure> {
         if name.text().contains("://") {
             return Err(unrendered("the chart's values are not in this repository", "keep a copy in the repository"));
+        }
+        if self.boundary.excludes(&base.join(name.text())) {
+            return Err(Failure::Broken(Box::new(leads_out(layer.source.at(name.span), name.text()))));
         }
         base.join(name.text()).canonicalize().map(|path| self.folder.show(&path)).map_err(|_| {
             let message = format!("the build fails: there is no values file {}", name.text());
@@ -152,16 +168,24 @@ impl Inflater<'_, '_> {
         if !version.is_empty() && chart.get("repo").is_some() {
             home.push(format!("{name}-{version}"));
         }
-        let local = home.join(name).canonicalize().ok().map(|path| self.folder.show(&path));
-        let synced = || self.job.synced.chart(&ChartReference::of_helm_charts_item(chart)?).ok();
-        local.or_else(synced).and_then(|path| Folder::new(&path)).ok_or_else(|| match chart.get("repo") {
-            Some(_) => unrendered("the chart is not at hand", "run `kubeorder sync`"),
-            None => {
-                let place = self.folder.show(&crate::base::paths::tidy(&home));
-                let message = format!("the build fails: there is no chart `{name}` in {}", place.display());
-                build_failed(layer.source.at(chart.span), message, "correct the name, or give the chart's `repo`")
-            }
-        })
+        if let Some(local) = home.join(name).canonicalize().ok().and_then(|path| Folder::new(&self.folder.show(&path)))
+        {
+            return Ok(local);
+        }
+        if chart.get("repo").is_none() {
+            let place = self.folder.show(&crate::base::paths::tidy(&home));
+            let message = format!("the build fails: there is no chart `{name}` in {}", place.display());
+            return Err(build_failed(
+                layer.source.at(chart.span),
+                message,
+                "correct the name, or give the chart's `repo`",
+            ));
+        }
+        let unnamed = || unrendered("its address is not written in full", "keep a copy in the repository");
+        let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
+        let synced = self.job.synced.chart(&reference);
+        let synced = synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
+        Folder::new(&synced).ok_or_else(unnamed)
     }
 
     /// A finding is to point at a file of the repository, which the template of a synced chart is not.

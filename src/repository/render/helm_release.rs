@@ -6,6 +6,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::boundary::leads_out;
 use super::helm::{self, Release};
 use super::{Failure, Job, Output, post_render};
 use crate::kube::kind::{self, GroupKind};
@@ -45,11 +46,16 @@ pub(super) fn render(
     if spec["install"]["disableSchemaValidation"].is_true() {
         release.flags.push("--skip-schema-validation".to_owned());
     }
+    let boundary = job.boundary(folder);
     for file in spec["chart"]["spec"]["valuesFiles"].items() {
         let path = if owner.is_synced { folder.real.join(file.text()) } else { folder.root().join(file.text()) };
-        path.is_file().then(|| release.add_values_file(folder.show(&path)));
+        if boundary.excludes(&path) {
+            return Err(Failure::Broken(Box::new(leads_out(owner.object.at_name(), file.text()))));
+        } else if path.is_file() {
+            release.add_values_file(folder.show(&path));
+        }
     }
-    add_values(job, object, &mut release, rendering)?;
+    add_values(job, object, &mut release, rendering);
     job.settings.values.iter().for_each(|path| release.add_values_file(path.clone()));
     let mut outputs = helm::template(job, folder, &release, rendering)?;
     for post_renderer in spec["postRenderers"].items().iter().filter_map(|item| item.get("kustomize")) {
@@ -59,29 +65,35 @@ pub(super) fn render(
 }
 
 /// Follows `ChartValuesFromReferences` in fluxcd/pkg: `values` win over `valuesFrom`, unless that has a `targetPath`.
-fn add_values(job: &Job, object: &Object, release: &mut Release, rendering: &mut Rendering) -> Result<(), Failure> {
+fn add_values(job: &Job, object: &Object, release: &mut Release, rendering: &mut Rendering) {
     let mut targeted = Vec::new();
     for reference in object.spec()["valuesFrom"].items() {
         let Some(text) = referenced_values(job, object, reference) else {
             rendering.lacks_values |= !reference["optional"].is_true();
             continue;
         };
-        match reference["targetPath"].text() {
-            "" => release.add_values(&text)?,
-            // A values file cannot set one item of a list.
-            path if path.contains('[') => rendering.lacks_values = true,
-            path => targeted.push(at_path(path, &text)),
-        }
+        let path = reference["targetPath"].text();
+        let values = if path.is_empty() { text } else { at_path(path, &text) };
         if reference["kind"].text() == kind::SECRET.kind {
-            rendering.secrets.add_values_file(text);
+            rendering.secrets.add_secret_values_file(&values);
+        }
+        if path.is_empty() {
+            release.add_values(values);
+        } else if path.contains('[') {
+            // A values file cannot set one item of a list.
+            rendering.lacks_values = true;
+        } else {
+            targeted.push(values);
         }
     }
     if let Some(values) = object.spec().get("values").map(|values| values.to_json().to_string()) {
         // Flux has yet to fill in the variables that are left.
         rendering.lacks_values |= values.contains("${");
-        release.add_values(&values)?;
+        release.add_values(values);
     }
-    targeted.iter().try_for_each(|values| release.add_values(values))
+    for values in targeted {
+        release.add_values(values);
+    }
 }
 
 /// The HelmRelease in the output of the set that holds it. None if that was built and has no such object.

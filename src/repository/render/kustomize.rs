@@ -7,12 +7,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::argocd::{Application, SourceType};
+use super::boundary::{Boundary, leads_out};
 use super::cleanup::Scratch;
 use super::helm_charts::{Inflater, Kustomizations, Origins};
 use super::leniency::Leniency;
 use super::mirror::{Edited, Mirror};
+use super::program::Network;
 use super::recipe::Reader;
-use super::remotes::Redirects;
+use super::remotes::{Redirects, UNFETCHABLE};
 use super::{Failure, Job, Output, build_failed, no_scratch, overrides, post_build, program, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
@@ -36,12 +38,13 @@ pub(super) fn build(
     application: Option<&Application>,
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
-    let mut reader = Reader::new(folder, job.files, rendering);
+    let is_collected = resources != [folder.real.clone()];
+    let boundary = if is_collected { Boundary::around(folder, job.owner, job.synced) } else { job.boundary(folder) };
+    let mut reader = Reader::new(folder, job.files, &boundary, rendering);
     resources.iter().for_each(|resource| reader.resource(resource));
     owners_layers(job, application).into_iter().for_each(|layer| reader.layer(&folder.real, layer));
     let has_remote_base = reader.has_remote_base();
     let Reader { absent, mut kustomizations, .. } = reader;
-    let is_collected = resources != [folder.real.clone()];
     let own = match kustomizations.extract_if(.., |(base, _)| *base == folder.real).next() {
         Some((_, own)) => own,
         None => generated(folder, resources, is_collected),
@@ -50,7 +53,7 @@ pub(super) fn build(
     kustomizations.push((folder.real.clone(), own.clone()));
     rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
 
-    let build = Build { job, folder, own: &own, is_collected };
+    let build = Build { job, folder, own: &own, is_collected, boundary: &boundary };
     let edited = build.edited(application, rendering)?;
     let is_edited = edited != own.root.to_json();
     let redirects = Redirects::find(job, &kustomizations, &edited, &own.source.whole())?;
@@ -61,7 +64,7 @@ pub(super) fn build(
         build.wrapped(resources, has_remote_base, rendering)?
     };
     if !built.output.succeeded {
-        let mut finding = failure(folder, &built.output, &own.source, &absent, rendering)?;
+        let mut finding = failure(folder, &built, &own.source, &absent, rendering)?;
         if let Some(owner) = job.owner.filter(|_| is_edited) {
             finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
         }
@@ -120,6 +123,7 @@ struct Build<'a> {
     /// The folder's own kustomization.
     own: &'a Layer,
     is_collected: bool,
+    boundary: &'a Boundary,
 }
 
 struct Built {
@@ -127,6 +131,8 @@ struct Built {
     /// Where the origins in the output start.
     folder: PathBuf,
     inflated: Origins,
+    /// The addresses that kustomize was left to fetch.
+    remotes: Vec<String>,
 }
 
 impl Build<'_> {
@@ -149,18 +155,20 @@ impl Build<'_> {
     }
 
     fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool, rendering: &Rendering) -> Result<Built, Failure> {
-        let (mut mirror, beside) = (Mirror::new(self.job.files, self.folder), self.folder.real.with_file_name(WRAPPER));
+        let mut mirror = Mirror::new(self.job.files, self.folder, self.boundary);
+        let beside = self.folder.real.with_file_name(WRAPPER);
         for resource in resources {
             if !mirror.copy(resource) {
                 mirror.fill(resource, &Edited::new());
             }
         }
         mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
+        self.require_within_reach(&mirror, rendering)?;
         if mirror.has_buffers || !mirror.has_outside_inputs && !mirror.has_links {
             let output = self.run_in(&mirror, &beside, rendering)?;
             // A mirror that lacks a file fails to build, so one that builds has all that matters.
             if output.succeeded || mirror.has_buffers {
-                return Ok(Built { output, folder: beside, inflated: Origins::default() });
+                return Ok(Built { output, folder: beside, inflated: Origins::default(), remotes: mirror.remotes });
             }
         }
         let scratch = Scratch::new().map_err(no_scratch)?;
@@ -172,7 +180,7 @@ impl Build<'_> {
             // Build again without the wrapper, so that the error is the one that `kustomize build` gives the user.
             output = self.run(&self.folder.real)?;
         }
-        Ok(Built { output, folder, inflated: Origins::default() })
+        Ok(Built { output, folder, inflated: Origins::default(), remotes: mirror.remotes })
     }
 
     /// A kustomization for `folder` that builds the resources as they are, and asks for their origins.
@@ -201,11 +209,14 @@ impl Build<'_> {
             return Err(build_failed(location, message, "install the chart with a HelmRelease"));
         }
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
-        let (mut mirror, mut edited) = (Mirror::new(job.files, folder), Edited::from([(folder.real.clone(), own)]));
-        let inflated = Inflater { job, folder, mirror: &mut mirror, edited: &mut edited }.inflate(all, rendering)?;
+        let mut mirror = Mirror::new(job.files, folder, self.boundary);
+        let mut edited = Edited::from([(folder.real.clone(), own)]);
+        let inflated = Inflater { job, folder, boundary: self.boundary, mirror: &mut mirror, edited: &mut edited }
+            .inflate(all, rendering)?;
         redirects.apply(&mut mirror, &mut edited)?;
         let mut attempt = |edited: &Edited| {
             mirror.fill(&folder.real, edited);
+            self.require_within_reach(&mirror, rendering)?;
             self.run_in(&mirror, &folder.real, rendering)
         };
         let mut output = attempt(&edited)?;
@@ -218,7 +229,24 @@ impl Build<'_> {
                 output = attempt(&edited)?;
             }
         }
-        Ok(Built { output, folder: folder.real.clone(), inflated })
+        Ok(Built { output, folder: folder.real.clone(), inflated, remotes: mirror.remotes })
+    }
+
+    /// Stops a build that would read outside its boundary or, where there is a lock, fetch something.
+    fn require_within_reach(&self, mirror: &Mirror, rendering: &Rendering) -> Result<(), Failure> {
+        let place_of = |name: &str| rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
+        if let Some(name) = mirror.out_of_bounds.first() {
+            return Err(Failure::Broken(Box::new(leads_out(place_of(name), name))));
+        }
+        match mirror.remotes.first() {
+            Some(address) if self.job.synced.has_lock() => Err(unrendered(
+                UNFETCHABLE,
+                format!(
+                    "`kubeorder sync` cannot pin {address}: keep a copy in the repository, or list it in the kustomization itself, with no variable"
+                ),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
@@ -229,20 +257,19 @@ impl Build<'_> {
             let written = mirror.to_disk().map_err(no_scratch)?;
             let mut output = self.run(&written.path(target))?;
             // Without the temporary folder's prefix, the paths in the log are those of the user's files.
-            output.drop_from_log(&written.root().to_string_lossy());
+            output.rename_in_log(written.root(), "");
             Ok(output)
         })
     }
 
     /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD can be told to.
     fn restrictor(&self) -> Option<&'static str> {
-        let is_for_controller =
-            self.job.owner.is_some() || self.job.settings.applier.is_some_and(Applier::is_controller);
-        (is_for_controller || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
+        (self.job.is_for_controller() || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
     }
 
     fn run(&self, target: &Path) -> Result<program::Output, Failure> {
-        program::kustomize(target, self.restrictor())
+        let network = if self.job.synced.has_lock() { Network::Closed } else { Network::Open };
+        program::kustomize(target, self.restrictor(), network)
     }
 }
 
@@ -264,20 +291,22 @@ fn without_origin(text: &str) -> (String, Option<String>) {
 /// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
 fn failure(
     folder: &Folder,
-    output: &program::Output,
+    built: &Built,
     top: &Arc<Source>,
     absent: &[(String, Location)],
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
-    let said = output.complaint();
+    let said = built.output.complaint();
     let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(rendering, [])));
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
     let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
-    if let Some((_, location)) = culprit.filter(|(name, _)| is_remote(name)) {
+    let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
+    if let Some(address) = built.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
+        let location = rendering.recipe.place_of(address).unwrap_or_else(|| top.whole());
         let (file, line) = (location.path().display(), location.start().line);
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
-        return Err(unrendered("a remote base cannot be fetched", format!("{help}\n{}", quoted())));
+        return Err(unrendered(UNFETCHABLE, format!("{help}\n{}", quoted())));
     }
     if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
         .iter()

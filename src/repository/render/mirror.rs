@@ -9,12 +9,14 @@ use std::{fs, io};
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::boundary::Boundary;
 use super::cleanup::Scratch;
-use crate::base::paths::{relative, tidy};
+use crate::base::paths::{path_text, relative, tidy};
 use crate::base::source::Source;
 use crate::repository::Files;
+use crate::repository::files::{EntryKind, read_bytes};
 use crate::repository::folder::Folder;
-use crate::repository::index::kustomization::{FILE_NAMES, file_in, paths_in};
+use crate::repository::index::kustomization::{FILE_NAMES, PLUGIN_LISTS, RESOURCE_LISTS, file_in, paths_in};
 use crate::set::source_map::is_remote;
 use crate::yaml::{self, Node};
 
@@ -24,6 +26,7 @@ pub(super) type Edited = BTreeMap<PathBuf, Value>;
 pub(super) struct Mirror<'a> {
     source: &'a Files,
     folder: &'a Folder,
+    boundary: &'a Boundary,
     /// By their real paths. A folder has no contents.
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
     /// Whether the output may depend on more than the mirror holds, such as a remote base, a file named by its absolute
@@ -32,6 +35,10 @@ pub(super) struct Mirror<'a> {
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,
     pub has_buffers: bool,
+    /// The addresses that a kustomization or a plugin's configuration lists, which kustomize would fetch.
+    pub remotes: Vec<String>,
+    /// The paths, as they are listed, that lead out of the boundary. They are not copied.
+    pub out_of_bounds: Vec<String>,
 }
 
 /// A mirror on disk. Each file has its whole real path below the root, so every relative path still leads where it did.
@@ -50,19 +57,27 @@ impl Written {
 
 impl<'a> Mirror<'a> {
     /// `folder` is that of the set.
-    pub fn new(source: &'a Files, folder: &'a Folder) -> Self {
+    pub fn new(source: &'a Files, folder: &'a Folder, boundary: &'a Boundary) -> Self {
         Self {
             source,
             folder,
+            boundary,
             entries: BTreeMap::new(),
             has_outside_inputs: false,
             has_links: false,
             has_buffers: false,
+            remotes: Vec::new(),
+            out_of_bounds: Vec::new(),
         }
     }
 
     pub fn write(&mut self, real: &Path, contents: impl Into<Vec<u8>>) {
         self.entries.insert(tidy(real), Some(contents.into()));
+    }
+
+    /// Each file, by its real path.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, &[u8])> {
+        self.entries.iter().filter_map(|(path, contents)| Some((path.as_path(), contents.as_deref()?)))
     }
 
     /// Each file and folder, by its path from the set's folder.
@@ -88,19 +103,11 @@ impl<'a> Mirror<'a> {
         true
     }
 
-    /// Copies a folder with all that is in it, through links.
-    pub fn copy_tree(&mut self, top: &Path) {
-        for entry in ignore::WalkBuilder::new(top)
-            .standard_filters(false)
-            .follow_links(true)
-            .filter_entry(|it| it.file_name() != ".git")
-            .build()
-        {
-            match entry {
-                Ok(entry) => _ = self.copy(entry.path()),
-                Err(_) => self.has_outside_inputs = true,
-            }
-        }
+    /// Copies a file to another place, such as a dependency's into the chart that needs it.
+    pub fn copy_to(&mut self, real: &Path, target: &Path) -> io::Result<()> {
+        let contents = self.try_read(real)?;
+        self.write(target, contents);
+        Ok(())
     }
 
     /// Copies the kustomization of the canonical folder `top`, and all that it lists, directly or not.
@@ -131,14 +138,20 @@ impl<'a> Mirror<'a> {
     /// Returns the folder whose kustomization is to be copied in turn, if `name` is one.
     fn add_listed(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
         let path = tidy(&folder.join(name));
-        if Path::new(name).is_absolute() {
+        if self.boundary.excludes(&folder.join(name)) {
+            self.out_of_bounds.push(name.to_owned());
+            return None;
+        } else if Path::new(name).is_absolute() {
             self.has_outside_inputs |= path.exists();
             return None;
         } else if self.copy(&path) {
             return None;
         }
         let Ok(real) = path.canonicalize() else {
-            self.has_outside_inputs |= is_remote(name);
+            if is_remote(name) {
+                self.has_outside_inputs = true;
+                self.remotes.push(name.to_owned());
+            }
             return None;
         };
         self.entries.entry(path.clone()).or_insert(None);
@@ -158,11 +171,12 @@ impl<'a> Mirror<'a> {
 
     /// What may be a path in a kustomization, or in the configuration of one of its built-in plugins.
     fn listed(&mut self, folder: &Path, kustomization: &Node) -> Vec<String> {
-        let plugins =
-            ["generators", "transformers", "validators"].into_iter().flat_map(|key| kustomization[key].items());
-        let mut text_of =
-            |item: &str| if item.contains('\n') { item.to_owned() } else { self.text(&folder.join(item)) };
-        let configurations: Vec<Node> = plugins.flat_map(|item| yaml::roots(&text_of(item.text()))).collect();
+        let mut configurations = Vec::new();
+        for key in PLUGIN_LISTS {
+            for item in kustomization[key].items() {
+                self.add_configurations(folder, item.text(), &mut configurations, &mut FxHashSet::default());
+            }
+        }
         let mut names = paths_in(kustomization);
         for configuration in &configurations {
             names.extend(paths_in(configuration));
@@ -173,10 +187,38 @@ impl<'a> Mirror<'a> {
         names.into_iter().map(str::to_owned).collect()
     }
 
+    /// `item` is a configuration itself, a file of them, or a folder whose kustomization lists them.
+    fn add_configurations(&mut self, folder: &Path, item: &str, found: &mut Vec<Node>, seen: &mut FxHashSet<PathBuf>) {
+        if item.contains('\n') || item.starts_with('{') {
+            return found.extend(yaml::roots(item));
+        }
+        let Some(path) = folder.join(item).canonicalize().ok().filter(|path| seen.insert(path.clone())) else { return };
+        let Some(file) = file_in(&path) else { return found.extend(yaml::roots(&self.text(&path))) };
+        for root in yaml::roots(&self.text(&file)) {
+            for key in RESOURCE_LISTS {
+                for listed in root[key].items() {
+                    self.add_configurations(&path, listed.text(), found, seen);
+                }
+            }
+        }
+    }
+
     fn read(&mut self, real: &Path) -> Option<Vec<u8>> {
-        let buffer = self.source.buffers().next().and_then(|_| self.source.buffer(&self.folder.show(real)));
-        self.has_buffers |= buffer.is_some();
-        buffer.map(|buffer| buffer.text.clone().into_bytes()).or_else(|| real.is_file().then(|| fs::read(real).ok())?)
+        if self.boundary.excludes(real) {
+            self.out_of_bounds.push(path_text(&self.folder.show(real)).into_owned());
+            return None;
+        }
+        self.try_read(real).ok()
+    }
+
+    fn try_read(&mut self, real: &Path) -> io::Result<Vec<u8>> {
+        match self.source.buffers().next().and_then(|_| self.source.buffer(&self.folder.show(real))) {
+            Some(buffer) => {
+                self.has_buffers = true;
+                Ok(buffer.text.clone().into_bytes())
+            }
+            None => read_bytes(real, EntryKind::Other),
+        }
     }
 
     fn text(&mut self, real: &Path) -> String {

@@ -1,7 +1,9 @@
 //! Runs the programs that turn a folder into objects.
 
 pub mod argocd;
+pub mod boundary;
 pub mod cache;
+mod capture;
 pub mod cleanup;
 #[cfg(test)]
 mod conformance;
@@ -21,6 +23,7 @@ pub mod program;
 pub mod recipe;
 mod remotes;
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -28,14 +31,16 @@ pub use cleanup::Scratch;
 pub use helm::CHART;
 
 use self::argocd::{Application, SourceType};
+use self::boundary::Boundary;
 use super::folder::Folder;
 use super::index::kustomization;
 use super::sync::Synced;
 use super::{Error, Files, Programs, Settings};
 use crate::base::source::{Location, Source, file_name};
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Hindrance, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::set::owner::Owner;
+use crate::set::secrets::Secrets;
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, IMAGE_REFERENCES, Input};
 
@@ -57,6 +62,8 @@ pub struct Job<'a> {
     pub owner: Option<&'a Owner>,
     /// The manifests of what the cluster has by the time that the set is applied.
     pub in_cluster: Vec<&'a File>,
+    /// The values that the renderers of earlier sets know to be secret.
+    pub earlier_secrets: Vec<&'a Secrets>,
     pub files: &'a Files,
     pub synced: &'a Synced,
     pub versions: &'a program::Versions,
@@ -73,16 +80,31 @@ enum Failure {
         /// In our own words, which stay the same from run to run, since a baseline knows the finding by them.
         cause: String,
         help: String,
+        hindrance: Option<Hindrance>,
     },
     Error(Error),
 }
 
 fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> Failure {
-    Failure::Unrendered { cause: cause.into(), help: help.into() }
+    Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: None }
+}
+
+/// `missing` says what is not at hand, and why not.
+fn not_fetched(cause: &str, missing: impl Display) -> Failure {
+    let help = format!("run `kubeorder sync`: {missing}");
+    Failure::Unrendered { cause: cause.into(), help, hindrance: Some(Hindrance::NotFetched(missing.to_string())) }
+}
+
+fn machine_fault(cause: impl Into<String>, help: impl Into<String>) -> Failure {
+    Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: Some(Hindrance::Machine) }
 }
 
 fn no_scratch(error: std::io::Error) -> Failure {
-    unrendered(format!("no temporary folder: {error}"), "set TMPDIR to a writable one")
+    machine_fault(format!("no temporary folder: {error}"), "set TMPDIR to a writable one that has room")
+}
+
+fn unchecked(location: Location, message: String, help: String, hindrance: Option<Hindrance>) -> Diagnostic {
+    Diagnostic { hindrance, ..Diagnostic::new(Rule::UncheckedSet, Severity::Error, location, message).help(help) }
 }
 
 fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> Failure {
@@ -129,7 +151,7 @@ impl Renderer {
                 helm_release::render(job, owner, folder, rendering)
             }
             _ if let Some(owner) = job.owner_for(Applier::ArgoCd) => {
-                self.render_for(&Application::read(owner, &folder.given, job.files)?, job, rendering)
+                self.render_for(&Application::read(owner, folder, job.files, job.boundary(folder))?, job, rendering)
             }
             _ => self.run(job, None, rendering),
         })
@@ -197,6 +219,15 @@ impl<'a> Job<'a> {
         self.owner.filter(|owner| owner.applier == applier)
     }
 
+    fn is_for_controller(&self) -> bool {
+        self.owner.is_some() || self.settings.applier.is_some_and(Applier::is_controller)
+    }
+
+    /// What the build of `folder` may read.
+    pub fn boundary(&self, folder: &Folder) -> Boundary {
+        if self.is_for_controller() { Boundary::around(folder, self.owner, self.synced) } else { Boundary::none() }
+    }
+
     /// Runs `program`, if programs may run. Where it cannot render on this machine, that becomes a finding.
     fn run(
         &self,
@@ -212,10 +243,10 @@ impl<'a> Job<'a> {
             Ok(outputs) => {
                 Ok(outputs.into_iter().map(|(file, depth)| Input { file: Arc::new(file), argument, depth }).collect())
             }
-            Err(Failure::Unrendered { cause, help }) => {
+            Err(Failure::Unrendered { cause, help, hindrance }) => {
                 let message = format!("this set is not checked: {cause}");
-                let finding = Diagnostic::new(Rule::UncheckedSet, Severity::Error, self.top_file(folder), message);
-                rendering.problems.push(finding.help(help));
+                rendering.problems.push(unchecked(self.top_file(folder), message, help, hindrance));
+                rendering.unchecked_cause = Some(cause);
                 Ok(Vec::new())
             }
             Err(Failure::Broken(finding)) => {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::cleanup::Scratch;
+use super::program::Network;
 use super::{Failure, Output, no_scratch, program, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::hooks::HELM_HOOK;
@@ -61,10 +62,13 @@ pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Out
 
 fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
     let scratch = Scratch::new().map_err(no_scratch)?;
-    let kustomization = json!({"resources": ["helm.yaml"], "patches": settings["patches"].to_json(), "images": settings["images"].to_json()});
+    // Flux's type for a patch has no `path`, so no file or address is read.
+    let inline = |patch: &Node| json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()});
+    let patches: Vec<_> = settings["patches"].items().iter().map(inline).collect();
+    let kustomization = json!({"resources": ["helm.yaml"], "patches": patches, "images": settings["images"].to_json()});
     std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;
     std::fs::write(scratch.path().join("kustomization.yaml"), kustomization.to_string()).map_err(no_scratch)?;
-    let output = program::kustomize(scratch.path(), None)?;
+    let output = program::kustomize(scratch.path(), None, Network::Closed)?;
     if !output.succeeded {
         // The message is not shown, since it may quote any of the chart's objects.
         return Err(unrendered("its post-renderer fails", "check that each patch fits the objects of the chart"));

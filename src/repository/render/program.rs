@@ -1,49 +1,20 @@
-//! Runs a renderer, within limits of time and output.
+//! Runs a renderer, and tells what it means for a set when that cannot be done.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::cleanup::{Process, Scratch};
-use super::{Failure, unrendered};
-use crate::base::limits;
-use crate::base::paths::path_text;
+use super::capture::capture_in;
+pub use super::capture::{Output, capture};
+use super::cleanup::Scratch;
+use super::{Failure, machine_fault, no_scratch, unrendered};
 use crate::repository::reason;
-use crate::set::secrets::Complaint;
 
 const TIMEOUT_VARIABLE: &str = "KUBEORDER_RENDER_TIMEOUT";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
-const POLL: Duration = Duration::from_millis(2);
-
-pub struct Output {
-    pub succeeded: bool,
-    pub stdout: String,
-    /// Private, since it may quote a Secret's value.
-    stderr: String,
-}
-
-impl Output {
-    pub fn of_success(stdout: String) -> Self {
-        Self { succeeded: true, stdout, stderr: String::new() }
-    }
-
-    pub fn drop_from_log(&mut self, text: &str) {
-        self.stderr = self.stderr.replace(text, "");
-    }
-
-    pub fn complaint(&self) -> Complaint {
-        Complaint::new(&self.stderr)
-    }
-
-    /// Whether the program wrote this on its standard error, as a warning or otherwise.
-    pub fn logged(&self, text: &str) -> bool {
-        self.stderr.contains(text)
-    }
-}
 
 /// What the programs on PATH say that they are. Each is asked once, when it first matters.
 #[derive(Default)]
@@ -72,74 +43,59 @@ fn version(words: &[&str]) -> io::Result<Option<String>> {
     }
 }
 
+/// Whether a renderer may fetch what its input names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Network {
+    Open,
+    Closed,
+}
+
 /// Builds a kustomization. Plugins, functions and Helm charts are off unless a flag turns them on.
-pub(super) fn kustomize(target: &Path, flag: Option<&str>) -> Result<Output, Failure> {
+pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> Result<Output, Failure> {
     for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
         command.arg(verb).arg(target).args(flag);
-        if let Some(output) = run(command)? {
+        if let Some(output) = run(command, network)? {
             return Ok(output);
         }
     }
-    Err(unrendered("neither kustomize nor kubectl is on PATH", "install one of the two"))
+    Err(machine_fault("neither kustomize nor kubectl is on PATH", "install one of the two"))
 }
 
 /// None when the program is not on PATH.
-pub(super) fn run(mut command: Command) -> Result<Option<Output>, Failure> {
+pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Output>, Failure> {
     let name = command.get_program().display().to_string();
     let seconds = match std::env::var(TIMEOUT_VARIABLE) {
         Ok(text) => text.parse().map_err(|_| {
-            unrendered(format!("{TIMEOUT_VARIABLE} is `{text}`"), "set it to a whole number of seconds")
+            machine_fault(format!("{TIMEOUT_VARIABLE} is `{text}`"), "set it to a whole number of seconds")
         })?,
         Err(_) => DEFAULT_TIMEOUT_SECONDS,
     };
-    match capture(&mut command, Duration::from_secs(seconds)) {
-        Ok(output) => Ok(Some(output)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(unrendered(
-            format!("{name} was stopped after {seconds} s"),
-            format!("run it by hand to see what it waits for, or allow more seconds in {TIMEOUT_VARIABLE}"),
-        )),
-        Err(error) => Err(unrendered(format!("{name}: {}", reason(&error)), "run it by hand to see why")),
+    if network == Network::Closed {
+        close_network(&mut command);
     }
-}
-
-/// The output goes to files: a pipe would stay open for as long as any child of the program lives.
-pub fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
-    let no_scratch = |error| io::Error::other(format!("no temporary file: {error}"));
     let scratch = Scratch::new().map_err(no_scratch)?;
-    let unnamed = || tempfile::tempfile_in(scratch.path()).map_err(no_scratch);
-    let (stdout, stderr) = (unnamed()?, unnamed()?);
-    // A program that is killed cannot remove its own temporary files, such as the clone of a remote base.
-    command.env("TMPDIR", scratch.path());
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git hook names.
-    command
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_INDEX_FILE")
-        .env_remove("GIT_WORK_TREE");
-    let (mut process, started) = (Process::spawn(command)?, Instant::now());
-    let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
-    loop {
-        let status = process.try_wait()?;
-        if size(&stdout).max(size(&stderr)) > limits::FILE_BYTES {
-            return Err(io::Error::other(format!("its output is {}", limits::too_large())));
-        } else if let Some(status) = status {
-            // The folder's name is random, and a message is part of a fingerprint.
-            let [own, usual] = [scratch.path(), scratch.path().parent().unwrap_or(scratch.path())].map(path_text);
-            let stderr = text(stderr)?.replace(&*own, &usual);
-            return Ok(Output { succeeded: status.success(), stdout: text(stdout)?, stderr });
-        } else if started.elapsed() > timeout {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        std::thread::sleep(POLL);
+    match capture_in(&scratch, &mut command, Duration::from_secs(seconds)) {
+        Ok(output) => Ok(Some(output)),
+        Err(error) => match error.kind() {
+            io::ErrorKind::NotFound => Ok(None),
+            io::ErrorKind::TimedOut => Err(unrendered(
+                format!("{name} was stopped after {seconds} s"),
+                format!("run it by hand to see what it waits for, or allow more seconds in {TIMEOUT_VARIABLE}"),
+            )),
+            io::ErrorKind::FileTooLarge => {
+                Err(unrendered(format!("{name}: {}", reason(&error)), "run it by hand to see why"))
+            }
+            _ => Err(machine_fault(format!("{name}: {}", reason(&error)), "run it by hand to see why")),
+        },
     }
 }
 
-fn text(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+/// The callers keep from a renderer every address that they find. This stops a request for one that they missed: git may
+/// use no protocol, and Go's HTTP client is given a proxy at port 0, where nothing can listen.
+fn close_network(command: &mut Command) {
+    command.env("GIT_ALLOW_PROTOCOL", "none").env_remove("NO_PROXY").env_remove("no_proxy");
+    for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
+        command.env(variable, "http://127.0.0.1:0");
+    }
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::boundary::Boundary;
 use crate::base::source::{Location, Source};
 use crate::kube::manifest::is_secret_kind;
 use crate::repository::Files;
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
+use crate::repository::git::repository_root;
 use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::index::kustomization::{after_key, file_in, paths_in};
 use crate::set::source_map::{Layer, Patch, Rendering, is_remote};
@@ -19,6 +21,8 @@ use crate::yaml::{self, Node};
 pub struct Reader<'a> {
     pub folder: &'a Folder,
     files: &'a Files,
+    /// Nothing beyond it is read.
+    boundary: &'a Boundary,
     pub rendering: &'a mut Rendering,
     /// The items of `resources` and the like that name nothing on disk: remote bases, and typos.
     pub absent: Vec<(String, Location)>,
@@ -28,8 +32,16 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(folder: &'a Folder, files: &'a Files, rendering: &'a mut Rendering) -> Self {
-        Self { folder, files, rendering, absent: Vec::new(), kustomizations: Vec::new(), seen: FxHashSet::default() }
+    pub fn new(folder: &'a Folder, files: &'a Files, boundary: &'a Boundary, rendering: &'a mut Rendering) -> Self {
+        Self {
+            folder,
+            files,
+            boundary,
+            rendering,
+            absent: Vec::new(),
+            kustomizations: Vec::new(),
+            seen: FxHashSet::default(),
+        }
     }
 
     pub fn has_remote_base(&self) -> bool {
@@ -38,7 +50,7 @@ impl<'a> Reader<'a> {
 
     /// Reads a manifest, or a folder with a kustomization. `path` is canonical.
     pub fn resource(&mut self, path: &Path) {
-        if !self.seen.insert(path.to_owned()) {
+        if !self.seen.insert(path.to_owned()) || self.boundary.excludes(path) {
             return;
         }
         if let Some(source) = file_in(path).and_then(|file| self.source(&file)) {
@@ -57,7 +69,7 @@ impl<'a> Reader<'a> {
     pub fn layer(&mut self, base: &Path, layer: Layer) {
         let list = |key: &str| layer.root[key].items();
         for item in RESOURCE_LISTS.into_iter().flat_map(list) {
-            if let Some(path) = self.locate(base, &layer, item) {
+            if let Some(path) = self.locate(base, &layer, item).filter(|path| !self.is_restricted(base, path)) {
                 self.resource(&path);
             }
         }
@@ -71,6 +83,16 @@ impl<'a> Reader<'a> {
         self.rendering.recipe.layers.push(layer);
     }
 
+    /// Unless it is told otherwise, kustomize refuses a file outside the kustomization's folder. If that is outside the
+    /// repository too, no finding is to quote it.
+    fn is_restricted(&self, base: &Path, path: &Path) -> bool {
+        let root = repository_root(&self.folder.real);
+        self.boundary.is_open()
+            && root.is_some_and(|root| !path.starts_with(root))
+            && !path.starts_with(base)
+            && path.is_file()
+    }
+
     fn locate(&mut self, base: &Path, layer: &Layer, item: &Node) -> Option<PathBuf> {
         let found = base.join(item.as_str()?).canonicalize().ok();
         if found.is_none() {
@@ -80,6 +102,9 @@ impl<'a> Reader<'a> {
     }
 
     fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
+        if self.boundary.excludes(path) {
+            return None;
+        }
         let source = self.files.source(&self.folder.show(path)).ok()?;
         self.rendering.files.push(source.path.clone());
         Some(source)
@@ -131,7 +156,7 @@ mod tests {
             std::fs::write(scratch.path().join(name), text).unwrap();
         }
         let (folder, mut rendering) = (Folder::new(scratch.path()).unwrap(), Rendering::default());
-        Reader::new(&folder, &Files::default(), &mut rendering).resource(&folder.real);
+        Reader::new(&folder, &Files::default(), &Boundary::none(), &mut rendering).resource(&folder.real);
         let read: BTreeSet<&str> = rendering.files.iter().map(|path| crate::base::source::file_name(path)).collect();
         assert_eq!(read, listed.into());
     }

@@ -7,14 +7,16 @@ use serde_json::Value;
 
 use super::helm_charts::Kustomizations;
 use super::mirror::{Edited, Mirror};
-use super::{Failure, Job, build_failed, no_scratch, unrendered};
+use super::{Failure, Job, build_failed, no_scratch, not_fetched};
 use crate::base::paths::{path_text, relative};
 use crate::base::source::{Location, file_name};
 use crate::repository::index::kustomization::RESOURCE_LISTS;
 use crate::repository::index::kustomization::{after_key, file_in};
-use crate::repository::sync::Unsynced;
 use crate::repository::sync::remote::Remote;
 use crate::yaml::{self, Node};
+
+/// One cause with a lock and without, so that one entry of a baseline covers both.
+pub(super) const UNFETCHABLE: &str = "a remote base cannot be fetched";
 
 /// The kustomizations that list something which is synced.
 #[derive(Default)]
@@ -73,7 +75,8 @@ impl Search<'_> {
     fn kustomization(&mut self, folder: &Path, root: &Node) -> Result<(), Failure> {
         let mut copies = Vec::new();
         for (url, remote) in Remote::all_in(root) {
-            let copy = self.job.synced.remote(&remote).map_err(|why| unsynced(&remote, why))?;
+            let copy =
+                self.job.synced.remote(&remote).map_err(|why| not_fetched(UNFETCHABLE, format!("{remote} {why}")))?;
             let Ok(copy) = copy.canonicalize() else {
                 let message = format!("the build fails: {remote} has no folder {}", remote.path.display());
                 return Err(build_failed(self.top.clone(), message, "correct the path, or the `ref`"));
@@ -104,11 +107,6 @@ impl Search<'_> {
         }
         self.kustomization(folder, &root)
     }
-}
-
-/// Uses the same cause as a failed fetch in `kustomize.rs`, so that one baseline entry covers both.
-fn unsynced(remote: &Remote, why: Unsynced) -> Failure {
-    unrendered("a remote base cannot be fetched", format!("run `kubeorder sync`: {remote} {why}"))
 }
 
 /// Replaces the URL wherever it is a whole value, or the value of a generator's `key=value`.

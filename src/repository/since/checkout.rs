@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::base::paths::path_text;
 use crate::repository::render::Scratch;
 use crate::repository::{Error, reason};
 use crate::set::previous::Relocation;
@@ -72,6 +73,15 @@ impl<'a> Base<'a> {
         let mut files = self.files(&["diff-index", "--name-only", "--no-renames", "-z", &self.commit, "--"])?;
         files.extend(self.files(&["ls-files", "--others", "--exclude-standard", "-z"])?);
         Ok(files)
+    }
+
+    /// The text that a file of the work tree had. None if it was not there.
+    pub fn text_of(&self, file: &Path) -> Result<Option<String>, Error> {
+        let name = path_text(file.strip_prefix(self.root).unwrap_or(file));
+        if self.text(&["ls-tree", "--name-only", &self.commit, "--", &name])?.is_empty() {
+            return Ok(None);
+        }
+        self.text(&["cat-file", "blob", &format!("{}:{name}", self.commit)]).map(Some)
     }
 
     pub fn check_out(&self) -> Result<Checkout, Error> {

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::{Files, STDIN, View};
+use super::sync::{self, Synced};
 use super::{Entry, Error, Flags, Layer, Programs, Repository, git};
 use crate::base::paths::absolute;
 use crate::kube::kind;
 use crate::set::graph::SetId;
-use crate::set::previous::{PreviousSet, Relocation, Standing};
+use crate::set::previous::{Gap, PreviousSet, Relocation, Standing};
 use crate::set::{Applier, Set, has_manifest_extension};
 use checkout::Base;
 use pairing::{abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners};
@@ -48,13 +49,11 @@ impl Repository {
         let has_past = flags.previous.is_empty() && flags.paths.iter().all(|path| path != Path::new(STDIN));
         let Some(revision) = flags.since.clone().or(self.since.clone()).filter(|_| has_past) else { return Ok(()) };
         let here = absolute(flags.paths.first().filter(|_| !flags.changed).map_or(folder, PathBuf::as_path));
-        let root = git::repository_root(&here).ok_or_else(|| Error::Since {
-            revision: revision.clone(),
-            reason: "the manifests are in no git repository; pass their earlier state with --previous".to_owned(),
-        })?;
-        let Some(base) = Base::find(root, &revision)? else { return Ok(()) };
+        let Some(base) = find_base(&here, &revision)? else { return Ok(()) };
         let mut changed = base.touched_files()?;
-        let may_matter = |file: &PathBuf| has_manifest_extension(file) || !self.sets_affected_by(file).is_empty();
+        let may_matter = |file: &PathBuf| {
+            has_manifest_extension(file) || *file == self.synced.lock_path || !self.sets_affected_by(file).is_empty()
+        };
         if !changed.iter().chain(unsaved).any(may_matter) {
             self.change = Some(Change::uniform(self, Standing::Unchanged));
             return Ok(());
@@ -64,10 +63,10 @@ impl Repository {
         changed.extend_from_slice(unsaved);
         let is_relative = flags.paths.first().filter(|_| !flags.changed).map_or(folder, PathBuf::as_path).is_relative();
         let relocation = Relocation { is_relative, ..checkout.relocation.clone() };
-        self.change = Some(match open_previous(folder, flags, &relocation) {
+        self.change = Some(match open_previous(folder, flags, &relocation, &self.synced) {
             Ok(Some(previous)) => self.change_from(previous, &changed, relocation, folder, flags)?,
             Ok(None) => Change::uniform(self, Standing::Added),
-            Err(_) => Change::uniform(self, Standing::Unbuilt),
+            Err(_) => Change::uniform(self, Standing::Uncompared(Gap::Unopened)),
         });
         Ok(())
     }
@@ -85,21 +84,24 @@ impl Repository {
             *self = Self::open(folder, &Flags { switched_off, ..flags.clone() }, Arc::clone(&self.files))?;
         }
         let successors = pairing::successors(&previous.sets, &self.sets, &relocation);
-        let touched = [
+        let mut touched = [
             previous.sets_changed_by(changed.iter().map(|file| relocation.in_checkout(file)).collect()),
             self.sets_changed_by(changed.to_vec()),
         ];
+        touched[1].extend(sync::sets_with_new_pins(self, &previous));
         let is_applied =
-            |entry| pairing::is_deployed(entry) && !is_abandoned_folder(&previous, self, &relocation, entry);
-        let standing = |entry| if is_applied(entry) { Standing::Added } else { Standing::Unchanged };
+            |entry: &Entry| pairing::is_deployed(entry) && !is_abandoned_folder(&previous, self, &relocation, entry);
+        let standing = |entry: &Entry| match entry.owner.as_deref() {
+            _ if !is_applied(entry) => Standing::Unchanged,
+            Some(owner) if previous.not_fetched.contains(&owner.title()) => Standing::Uncompared(Gap::NotFetched),
+            _ => Standing::Added,
+        };
         let mut change = Change::uniform(self, Standing::Added);
         change.standings = self.sets.iter().map(standing).collect();
         let mut wanted = Vec::new();
         for (id, entry) in previous.sets.iter().enumerate().filter(|(_, entry)| pairing::is_deployed(entry)) {
             let is_reached = successors[id].is_none_or(|present| {
-                let [old, new] =
-                    [entry, &self.sets[present]].map(|entry| entry.owner.as_ref().map(|owner| &owner.spec));
-                touched[0].contains(&id) || touched[1].contains(&present) || old != new
+                touched[0].contains(&id) || touched[1].contains(&present) || owners_differ(entry, &self.sets[present])
             });
             match successors[id] {
                 Some(present) if !is_reached => change.standings[present] = Standing::Unchanged,
@@ -118,8 +120,11 @@ impl Repository {
             let set = match loaded {
                 Ok(set) if !set.is_unbuilt() => set,
                 other => {
-                    let was_empty = matches!(other, Err(Error::NoManifests(..) | Error::RendersNothing { .. }));
-                    let standing = if was_empty { Standing::Added } else { Standing::Unbuilt };
+                    let standing = match other {
+                        Err(Error::NoManifests(..) | Error::RendersNothing { .. }) => Standing::Added,
+                        Ok(set) => Standing::Uncompared(Gap::of(&set)),
+                        Err(_) => Standing::Uncompared(Gap::Unbuilt),
+                    };
                     successor.into_iter().for_each(|present| change.standings[present] = standing);
                     continue;
                 }
@@ -176,8 +181,41 @@ impl Repository {
     }
 }
 
+/// Whether the owner asks for something else, or the lock gives it another chart.
+fn owners_differ(old: &Entry, new: &Entry) -> bool {
+    match (&old.owner, &new.owner) {
+        (Some(before), Some(after)) => {
+            before.spec != after.spec
+                || (before.is_synced || after.is_synced) && old.settings.paths != new.settings.paths
+        }
+        (before, after) => before.is_some() != after.is_some(),
+    }
+}
+
+/// The commit at which the work tree around `path` branched off `revision`.
+fn find_base<'a>(path: &'a Path, revision: &'a str) -> Result<Option<Base<'a>>, Error> {
+    let root = git::repository_root(path).ok_or_else(|| Error::Since {
+        revision: revision.to_owned(),
+        reason: "the manifests are in no git repository; pass their earlier state with --previous".to_owned(),
+    })?;
+    Base::find(root, revision)
+}
+
+/// The text that a file had at that commit. `file` is absolute.
+pub fn earlier_text(file: &Path, revision: &str) -> Result<Option<String>, Error> {
+    match find_base(file, revision)? {
+        Some(base) => base.text_of(file),
+        None => Ok(None),
+    }
+}
+
 /// None if the earlier commit has none of the PATHs.
-fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Result<Option<Repository>, Error> {
+fn open_previous(
+    folder: &Path,
+    flags: &Flags,
+    relocation: &Relocation,
+    present: &Synced,
+) -> Result<Option<Repository>, Error> {
     let as_they_were = |paths: &[PathBuf]| {
         paths.iter().map(|path| relocation.in_checkout(path)).filter(|path| path.exists()).collect::<Vec<_>>()
     };
@@ -196,5 +234,5 @@ fn open_previous(folder: &Path, flags: &Flags, relocation: &Relocation) -> Resul
         layer: Layer { values: as_they_were(&flags.layer.values), ..flags.layer.clone() },
         ..Flags::default()
     };
-    Repository::open(&folder, &flags, Arc::new(Files::with_view(View::Checkout))).map(Some)
+    Repository::open_with(&folder, &flags, Arc::new(Files::with_view(View::Checkout)), Some(present)).map(Some)
 }

@@ -40,6 +40,14 @@ impl Address {
         &self.written
     }
 
+    /// The start of the address, up to its path: without its credentials, and with them. None if it has none there.
+    pub fn origins(&self) -> Option<(String, String)> {
+        let credentials = user_info(&self.written)?;
+        let (scheme, rest) = self.written.split_once(&format!("{credentials}@"))?;
+        let host = rest.split('/').next()?;
+        Some((format!("{scheme}{host}/"), format!("{scheme}{credentials}@{host}/")))
+    }
+
     pub fn is_oci(&self) -> bool {
         self.public.starts_with("oci://")
     }

@@ -21,6 +21,8 @@ pub struct ChartReference {
     pub(super) source: Source,
     /// Where the chart is within a git repository. Empty for a packaged chart.
     pub(super) path: PathBuf,
+    /// Whether its applier pulls it as an OCI artifact, and not through Helm. Any tag will then do, and any content.
+    pub(super) is_artifact: bool,
 }
 
 /// The object of the group [`FLUX_SOURCES`] that a reference asks for.
@@ -63,7 +65,7 @@ impl ChartReference {
         if url.starts_with("oci://") {
             // Such a URL names the artifact itself. With a path into it, the artifact is a folder of manifests.
             let is_whole = matches!(source["path"].text(), "" | "." | "./");
-            return Self::packaged(url, "", &version, false).filter(|_| is_whole);
+            return Self::artifact(url, &version, false).filter(|_| is_whole);
         }
         let chart = source["chart"].as_str().filter(|chart| !chart.is_empty())?;
         // Argo CD takes an address with no scheme for an OCI registry.
@@ -93,7 +95,11 @@ impl ChartReference {
             return None;
         }
         let version = version.map_or_else(|| "latest".to_owned(), scalar);
-        Self::packaged(spec["url"].text(), "", &version, spec["insecure"].is_true())
+        Self::artifact(spec["url"].text(), &version, spec["insecure"].is_true())
+    }
+
+    fn artifact(url: &str, version: &str, is_insecure: bool) -> Option<Self> {
+        Some(Self { is_artifact: true, ..Self::packaged(url, "", version, is_insecure)? })
     }
 
     fn packaged(url: &str, name: &str, version: &str, is_insecure: bool) -> Option<Self> {
@@ -109,7 +115,8 @@ impl ChartReference {
         repository.is_insecure = is_insecure;
         let version = if version == "*" { "" } else { version };
         let source = Source::Chart { repository, name: name.to_owned(), version: version.to_owned() };
-        (!name.is_empty() && url.contains("://") != url.starts_with('@')).then(|| Self { source, path: PathBuf::new() })
+        let is_whole = !name.is_empty() && url.contains("://") != url.starts_with('@');
+        is_whole.then_some(Self { source, path: PathBuf::new(), is_artifact: false })
     }
 
     fn in_git(spec: &Node, path: &str) -> Option<Self> {
@@ -126,7 +133,8 @@ impl ChartReference {
             && ![url, &reference, path].into_iter().any(has_variable)
             && !parts.clone().any(|part| part == Component::ParentDir);
         let path = parts.filter(|part| matches!(part, Component::Normal(_))).collect();
-        is_usable.then(|| Self { source: Source::Git { repository: Address::new(url), reference, submodules }, path })
+        let source = Source::Git { repository: Address::new(url), reference, submodules };
+        is_usable.then_some(Self { source, path, is_artifact: false })
     }
 }
 

@@ -7,6 +7,7 @@ mod address;
 mod cache;
 pub mod chart;
 pub mod dependencies;
+mod earlier;
 mod fetch;
 mod lock;
 pub mod remote;
@@ -23,6 +24,7 @@ pub use cache::VENDORED as VENDORED_CACHE;
 pub use cache::{hex, renderings_folder};
 pub use chart::ChartReference;
 pub use run::{Event, Options, Summary, run};
+pub use wanted::sets_with_new_pins;
 
 use super::folder::Spelling;
 use super::{Error, Files, git};
@@ -33,6 +35,9 @@ use cache::Cache;
 use lock::Lock;
 use source::Source;
 
+/// The one file of a folder that stands in the cache for an artifact which holds no chart.
+const NO_CHART: &str = "no-chart";
+
 /// The lock and the cache, for reading.
 #[derive(Default)]
 pub struct Synced {
@@ -41,6 +46,8 @@ pub struct Synced {
     lock: Option<Lock>,
     whole_lock: Option<Location>,
     cache: Cache,
+    /// For an earlier commit, the cache of the work tree. The two differ where one is vendored.
+    present_cache: Option<Cache>,
 }
 
 /// Why something is not at hand. The text reads on from its name.
@@ -53,6 +60,8 @@ pub enum Unsynced {
     StaleLock,
     #[error("is not in the cache")]
     EmptyCache,
+    #[error("is an artifact with no chart in it")]
+    NoChart,
 }
 
 impl Synced {
@@ -74,12 +83,26 @@ impl Synced {
         let lock = text.as_ref().map(|text| Lock::parse(&text.text)).transpose();
         let lock = lock.map_err(|reason| Error::Unreadable { path: shown, reason })?;
         let cache = Cache::beside(lock_path.parent().unwrap_or(folder));
-        Ok(Self { lock_path, lock, whole_lock: text.map(|text| text.whole()), cache })
+        Ok(Self { lock_path, lock, whole_lock: text.map(|text| text.whole()), cache, present_cache: None })
+    }
+
+    /// Has an earlier commit take from the work tree's lock and cache whatever its own lack.
+    pub(super) fn fall_back_on(&mut self, present: &Synced) {
+        let Some(present_lock) = &present.lock else { return };
+        let pins = &mut self.lock.get_or_insert_default().pins;
+        for (source, pin) in &present_lock.pins {
+            pins.entry(source.clone()).or_insert_with(|| pin.clone());
+        }
+        self.present_cache = Some(present.cache.clone());
     }
 
     /// The folder that holds the chart's Chart.yaml. It is absolute, differs between machines, and is only to be read.
     pub fn chart(&self, chart: &ChartReference) -> Result<PathBuf, Unsynced> {
-        Ok(self.folder(&chart.source)?.iter().chain(&chart.path).collect())
+        let folder = self.folder(&chart.source)?;
+        if chart.is_artifact && folder.join(NO_CHART).is_file() {
+            return Err(Unsynced::NoChart);
+        }
+        Ok(folder.iter().chain(&chart.path).collect())
     }
 
     /// The folder that holds the CRDs of an OpenShift release, at any depth.
@@ -115,14 +138,24 @@ impl Synced {
         self.lock.is_some()
     }
 
+    /// The real paths of the folders that hold what was fetched.
+    pub fn fetched_folders(&self) -> Vec<PathBuf> {
+        self.caches().filter(|_| self.has_lock()).filter_map(|cache| cache.root.canonicalize().ok()).collect()
+    }
+
     /// The folder of the source that a real path belongs to, if it lies in the cache.
     pub fn folder_holding<'p>(&self, path: &'p Path) -> Option<&'p Path> {
-        let root = self.lock.as_ref().and_then(|_| self.cache.root.canonicalize().ok())?;
-        path.ancestors().find(|above| above.parent() == Some(&root))
+        let roots = self.fetched_folders();
+        path.ancestors().find(|above| roots.iter().any(|root| above.parent() == Some(root)))
     }
 
     fn folder(&self, source: &Source) -> Result<PathBuf, Unsynced> {
         let pin = self.lock.as_ref().ok_or(Unsynced::NoLock)?.pins.get(source).ok_or(Unsynced::StaleLock)?;
-        self.cache.folder(&pin.digest).canonicalize().map_err(|_| Unsynced::EmptyCache)
+        self.caches().find_map(|cache| cache.folder(&pin.digest).canonicalize().ok()).ok_or(Unsynced::EmptyCache)
+    }
+
+    /// The work tree's comes first, so that a chart which has not changed has one path before the change and after.
+    fn caches(&self) -> impl Iterator<Item = &Cache> {
+        self.present_cache.iter().chain([&self.cache])
     }
 }

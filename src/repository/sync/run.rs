@@ -7,15 +7,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::earlier;
 use super::fetch::{Expected, FetchError, Fetcher};
 use super::lock::{Lock, Pin};
-use super::source::Source;
+use super::source::{Source, Use};
 use super::store::Store;
-use super::wanted::{Wanted, unknown_kinds};
+use super::wanted::{Want, Wanted, unknown_kinds};
 use crate::base::paths::absolute;
 use crate::base::source;
 use crate::repository::folder::Spelling;
-use crate::repository::{Error, Files, Flags, Repository, reason};
+use crate::repository::{Error, Files, Flags, Programs, Repository, reason};
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
@@ -48,6 +49,8 @@ pub struct Summary {
     pub cached: usize,
     /// A message for each source that could not be fetched.
     pub failures: Vec<String>,
+    /// The same for those of the earlier commit. They fail nothing: an old chart may well be withdrawn.
+    pub earlier_failures: Vec<String>,
     /// The HelmReleases whose chart the files do not name in full.
     pub unresolved: BTreeSet<String>,
     /// The sets that could not be rendered, so that what their objects name was not seen.
@@ -58,7 +61,22 @@ pub struct Summary {
 
 pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary, Error> {
     report(Event::Reading);
-    let synced = Repository::open(Path::new("."), &options.flags, Arc::default())?.synced;
+    // With no lock yet, a build would fetch its remote bases by itself.
+    let flags = Flags { programs: Programs::Defer, ..options.flags.clone() };
+    let repository = Repository::open(Path::new("."), &flags, Arc::default())?;
+    let mut summary = Summary::default();
+    let earlier = match (&options.flags.since, &repository.since) {
+        // The earlier commit has its own vendored cache.
+        _ if repository.synced.cache.is_vendored() => None,
+        (Some(revision), _) => earlier::lock(&repository, revision)?,
+        // The config's revision is for checks, and this clone may be one that runs none.
+        (None, Some(revision)) => earlier::lock(&repository, revision).unwrap_or_else(|error| {
+            summary.earlier_failures.push(error.to_string());
+            None
+        }),
+        (None, None) => None,
+    };
+    let synced = repository.synced;
     let unwritable = |path: &Path, error| Error::Unwritable { path: path.to_owned(), reason: reason(&error) };
     let store = Store::open(&synced.cache).map_err(|error| unwritable(&synced.cache.root, error))?;
     let previous = synced.lock.unwrap_or_default();
@@ -71,9 +89,12 @@ pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary
         fetcher: Fetcher::new(&store),
         pins: if options.update { Lock::default() } else { previous.clone() },
         attempted: BTreeSet::new(),
-        summary: Summary::default(),
+        summary,
     };
-    let lock = run.settle()?;
+    let (lock, wanted) = run.settle()?;
+    if let Some(earlier) = earlier {
+        run.fetch_earlier(&earlier::pins(earlier, &lock, &wanted));
+    }
     let mut summary = run.summary;
     if lock != previous {
         lock.write(&synced.lock_path).map_err(|error| unwritable(&shown(&synced.lock_path), error))?;
@@ -86,6 +107,12 @@ pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary
 /// An absolute path, from the current folder.
 fn shown(path: &Path) -> PathBuf {
     Spelling::like(Path::new(".")).show(path)
+}
+
+struct Request<'a> {
+    source: &'a Source,
+    usage: Use,
+    expected: Expected<'a>,
 }
 
 struct Run<'a> {
@@ -102,8 +129,8 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Fetches until the repository names nothing new, and gives the new lock.
-    fn settle(&mut self) -> Result<Lock, Error> {
+    /// Fetches until the repository names nothing new, and gives the new lock and all that the repository names.
+    fn settle(&mut self) -> Result<(Lock, BTreeMap<Source, Want>), Error> {
         loop {
             let repository = self.open()?;
             let mut wanted = Wanted::in_files(&repository);
@@ -139,7 +166,7 @@ impl Run<'_> {
                 _ => saw_part || wanted.sources.contains_key(source),
             });
             self.summary.unresolved = wanted.unresolved;
-            return Ok(lock);
+            return Ok((lock, wanted.sources));
         }
     }
 
@@ -157,7 +184,9 @@ impl Run<'_> {
     fn keep_openshift_release(&self, wanted: &mut Wanted) {
         let is_release = |source: &&Source| matches!(source, Source::OpenshiftApi { .. });
         if !wanted.sources.keys().any(|source| is_release(&source)) {
-            wanted.sources.extend(self.previous.pins.keys().filter(is_release).map(|source| (source.clone(), None)));
+            for source in self.previous.pins.keys().filter(is_release) {
+                wanted.sources.insert(source.clone(), Want::default());
+            }
         }
     }
 
@@ -168,25 +197,27 @@ impl Run<'_> {
             schemas.extend(earlier.iter().cloned());
         }
         let source = (!schemas.is_empty()).then_some(Source::Catalog { schemas })?;
-        self.fetch_new(&BTreeMap::from([(source.clone(), None)]));
+        self.fetch_new(&BTreeMap::from([(source.clone(), Want::default())]));
         if self.pins.pins.contains_key(&source) { Some(source) } else { previous.cloned() }
     }
 
     /// Fetches those that were not attempted yet and are not in the cache. Tells whether any came in.
-    fn fetch_new(&mut self, sources: &BTreeMap<Source, Option<PathBuf>>) -> bool {
+    fn fetch_new(&mut self, sources: &BTreeMap<Source, Want>) -> bool {
         let new: Vec<&Source> = sources.keys().filter(|source| self.attempted.insert((*source).clone())).collect();
         let is_cached = |source: &&Source| self.pins.pins.get(source).is_some_and(|pin| self.store.has(&pin.digest));
         let (cached, missing): (Vec<&Source>, Vec<&Source>) = new.into_par_iter().partition(is_cached);
         self.summary.cached += cached.len();
         let fetched_before = self.summary.fetched;
-        for (source, result) in self.fetch_all(&missing) {
+        let request = |source| Request { source, usage: sources[source].usage, expected: self.expected(source) };
+        let requests: Vec<Request> = missing.iter().copied().map(request).collect();
+        for (source, result) in missing.into_iter().zip(self.fetch_all(&requests)) {
             match result {
                 Ok(pin) => {
                     self.pins.pins.insert(source.clone(), pin);
                     self.summary.fetched += 1;
                 }
                 Err(error) => {
-                    let file = sources[source].as_ref().map(|file| shown(file));
+                    let file = sources[source].named_in.as_ref().map(|file| shown(file));
                     let place = file.map(|file| format!("{}: ", file.display())).unwrap_or_default();
                     self.summary.failures.push(format!("{place}cannot fetch {source}: {error}"));
                 }
@@ -195,18 +226,39 @@ impl Run<'_> {
         self.summary.fetched > fetched_before
     }
 
-    fn fetch_all<'s>(&self, sources: &[&'s Source]) -> Vec<(&'s Source, Result<Pin, FetchError>)> {
-        let (count, next, ended) = (sources.len(), AtomicUsize::new(0), AtomicUsize::new(0));
+    fn fetch_earlier(&mut self, pins: &[(Source, Pin)]) {
+        let mut requests = Vec::new();
+        for (source, pin) in pins {
+            if self.store.has(&pin.digest) {
+                self.summary.cached += 1;
+            } else {
+                let expected = Expected { resolved: Some(&pin.resolved), digest: Some(&pin.digest) };
+                // The lock has settled the tag, so all that this allows is an artifact with no chart.
+                requests.push(Request { source, usage: Use::Artifact, expected });
+            }
+        }
+        for (request, result) in requests.iter().zip(self.fetch_all(&requests)) {
+            match result {
+                Ok(_) => self.summary.fetched += 1,
+                Err(error) => self.summary.earlier_failures.push(format!("cannot fetch {}: {error}", request.source)),
+            }
+        }
+    }
+
+    /// The results are in the order of the requests.
+    fn fetch_all(&self, requests: &[Request]) -> Vec<Result<Pin, FetchError>> {
+        let (count, next, ended) = (requests.len(), AtomicUsize::new(0), AtomicUsize::new(0));
         if count > 0 {
             (self.report)(Event::Fetching { count });
         }
         let fetch_next = || {
-            let source = *sources.get(next.fetch_add(1, Ordering::Relaxed))?;
-            let result = self.fetcher.fetch(source, self.expected(source));
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let &Request { source, usage, expected } = requests.get(index)?;
+            let result = self.fetcher.fetch(source, usage, expected);
             let resolved = result.as_ref().ok().map(|pin| pin.resolved.as_str());
             let done = ended.fetch_add(1, Ordering::Relaxed) + 1;
             (self.report)(Event::Ended { done, count, source: &source.to_string(), resolved });
-            Some((source, result))
+            Some((index, result))
         };
         let mut results: Vec<_> = std::thread::scope(|scope| {
             let work = || std::iter::from_fn(fetch_next).collect::<Vec<_>>();
@@ -216,8 +268,8 @@ impl Run<'_> {
             };
             workers.into_iter().flat_map(join).collect()
         });
-        results.sort_by_key(|(source, _)| *source);
-        results
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn expected(&self, source: &Source) -> Expected<'_> {

@@ -35,6 +35,27 @@ pub enum Source {
     Catalog { schemas: BTreeSet<String> },
 }
 
+impl Source {
+    pub fn address_mut(&mut self) -> Option<&mut Address> {
+        match self {
+            Self::Chart { repository, .. } | Self::Git { repository, .. } => Some(repository),
+            Self::File { url } => Some(url),
+            Self::OpenshiftApi { .. } | Self::Catalog { .. } => None,
+        }
+    }
+}
+
+/// What is known of a source from the place that names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Use {
+    #[default]
+    Plain,
+    /// A file that has to hold objects.
+    Manifests,
+    /// An OCI artifact, which may have any tag, and need not be a chart.
+    Artifact,
+}
+
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -10,14 +10,16 @@ use super::ChartReference;
 use super::chart::{FLUX_SOURCES, SourceName, scalar};
 use super::dependencies::{self, Dependency, read};
 use super::remote::Remote;
-use super::source::Source;
+use super::source::{Source, Use};
 use crate::diagnostic::Severity;
 use crate::kube::kind::{GroupKind, HELM_RELEASE};
 use crate::kube::manifest::Object;
+use crate::repository::folder::Folder;
 use crate::repository::index::kustomization;
-use crate::repository::render::CHART;
-use crate::repository::{Repository, git};
-use crate::set::Set;
+use crate::repository::render::{CHART, flux};
+use crate::repository::{Entry, Repository, deploy, git};
+use crate::set::graph::SetId;
+use crate::set::{Applier, Set};
 use crate::validate::schema::{Catalog, Request};
 use crate::yaml::Node;
 
@@ -27,10 +29,16 @@ const APPLICATION_SET: GroupKind = GroupKind::new("argoproj.io", "ApplicationSet
 /// Flux's source objects by kind and name, each with its set.
 type FluxSources<'a> = FxHashMap<(&'a str, &'a str), Vec<(&'a Set, &'a Object)>>;
 
+#[derive(Default)]
+pub struct Want {
+    /// The first file that names the source, if a file does.
+    pub named_in: Option<PathBuf>,
+    pub usage: Use,
+}
+
 pub struct Wanted<'r> {
     repository: &'r Repository,
-    /// Each with the first file that names it, if a file does.
-    pub sources: BTreeMap<Source, Option<PathBuf>>,
+    pub sources: BTreeMap<Source, Want>,
     /// The HelmReleases whose chart the files do not name in full.
     pub unresolved: BTreeSet<String>,
     visited: FxHashSet<PathBuf>,
@@ -39,14 +47,32 @@ pub struct Wanted<'r> {
 impl<'r> Wanted<'r> {
     /// What can be found with no set rendered: remote bases, `helmCharts`, chart dependencies and OpenShift releases.
     pub fn in_files(repository: &'r Repository) -> Self {
-        let (sources, unresolved, visited) = Default::default();
-        let mut wanted = Self { repository, sources, unresolved, visited };
+        let mut wanted = Self::nothing(repository);
         for entry in &repository.sets {
-            entry.renderers.iter().flatten().for_each(|renderer| wanted.add_folder(&renderer.folder.real));
-            let release = entry.settings.openshift_version.map(|release| release.to_string());
-            wanted.sources.extend(release.map(|release| (Source::OpenshiftApi { release }, None)));
+            wanted.add_entry(entry);
         }
         wanted
+    }
+
+    fn nothing(repository: &'r Repository) -> Self {
+        let (sources, unresolved, visited) = Default::default();
+        Self { repository, sources, unresolved, visited }
+    }
+
+    fn add_entry(&mut self, entry: &Entry) {
+        for renderer in entry.renderers.iter().flatten() {
+            self.add_folder(&renderer.folder.real);
+        }
+        if let Some(owner) = entry.owner.as_deref().filter(|owner| owner.applier == Applier::Flux) {
+            for folder in entry.plain_paths().filter_map(|(_, path)| Folder::new(path)) {
+                for nested in flux::collect(&folder, Some(owner), &self.repository.files).kustomizations {
+                    self.add_folder(&nested);
+                }
+            }
+        }
+        if let Some(release) = entry.settings.openshift_version {
+            self.sources.insert(Source::OpenshiftApi { release: release.to_string() }, Want::default());
+        }
     }
 
     /// Adds what the rendered sets name. A patch may have changed a chart's version, so the files alone cannot tell.
@@ -62,6 +88,10 @@ impl<'r> Wanted<'r> {
             for layer in set.rendering.iter().flat_map(|rendering| &rendering.recipe.layers) {
                 self.add_folder(&layer.source.path.with_file_name(""));
                 self.add_remotes(&layer.root, &layer.source.path);
+            }
+            // Whatever `check` would ask a `sync` for must come with this one.
+            for (chart, named_in) in deploy::charts_not_fetched(set, &self.repository.loader()) {
+                self.add_chart(chart, &named_in);
             }
             for object in set.objects() {
                 if object.is(HELM_RELEASE) {
@@ -115,11 +145,11 @@ impl<'r> Wanted<'r> {
         if let (Source::Git { .. }, Ok(folder)) = (&chart.source, self.repository.synced.chart(&chart)) {
             self.add_folder(&folder);
         }
-        self.add(chart.source, named_in);
+        self.add(chart.source, if chart.is_artifact { Use::Artifact } else { Use::Plain }, named_in);
     }
 
-    fn add(&mut self, source: Source, named_in: &Path) {
-        self.sources.entry(source).or_insert_with(|| Some(named_in.to_owned()));
+    fn add(&mut self, source: Source, usage: Use, named_in: &Path) {
+        self.sources.entry(source).or_insert_with(|| Want { named_in: Some(named_in.to_owned()), usage });
     }
 
     fn add_remotes(&mut self, kustomization: &Node, named_in: &Path) {
@@ -127,7 +157,7 @@ impl<'r> Wanted<'r> {
             if let Ok(cached) = self.repository.synced.remote(&remote) {
                 self.add_folder(&cached);
             }
-            self.add(remote.source, named_in);
+            self.add(remote.source, if remote.holds_objects { Use::Manifests } else { Use::Plain }, named_in);
         }
     }
 
@@ -159,6 +189,25 @@ impl<'r> Wanted<'r> {
             }
         }
     }
+}
+
+/// The sets whose files name a source that the two repositories' locks pin to different contents.
+pub fn sets_with_new_pins(present: &Repository, earlier: &Repository) -> Vec<SetId> {
+    let (Some(new), Some(old)) = (&present.synced.lock, &earlier.synced.lock) else { return Vec::new() };
+    let has_moved =
+        |source: &Source| new.pins.get(source).zip(old.pins.get(source)).is_some_and(|(new, old)| new != old);
+    if !new.pins.keys().any(has_moved) {
+        return Vec::new();
+    }
+    let mut sets = Vec::new();
+    for (id, entry) in present.sets.iter().enumerate() {
+        let mut wanted = Wanted::nothing(present);
+        wanted.add_entry(entry);
+        if wanted.sources.keys().any(has_moved) {
+            sets.push(id);
+        }
+    }
+    sets
 }
 
 /// The sources that a reference in `set` may mean: the set's own, or else those of the other sets.

@@ -9,7 +9,7 @@ mod removal;
 mod removal_finding;
 pub mod schema_changes;
 mod setting;
-mod unbuilt;
+mod unchecked_change;
 pub mod update_refused;
 
 use rustc_hash::FxHashSet;
@@ -40,5 +40,5 @@ pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.extend(left_behind::check(model, &removed));
     diagnostics.extend(crd_change::check(model));
     diagnostics.extend(update_refused::check(model));
-    diagnostics.extend(unbuilt::check(model));
+    diagnostics.extend(unchecked_change::check(model));
 }

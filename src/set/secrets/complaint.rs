@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::classify::pattern;
 use super::mask::{keys_only, masked_text};
-use super::words;
+use super::{without_url_credentials, words};
 use crate::base::paths::absolute;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -64,9 +64,12 @@ impl Complaint {
 
     /// The message as it may be printed. `chart` has the files of a chart, which `rendering` knows only by name.
     pub fn shown<'a>(&self, rendering: &Rendering, chart: impl IntoIterator<Item = &'a Source>) -> String {
-        let cause = cause(&self.0);
+        let cause = without_url_credentials(&cause(&self.0)).into_owned();
         let text = match visible_input(rendering, chart) {
-            Some(input) => mask(&rendering.secrets.scrub(&cause), &input.iter().flat_map(|text| words(text)).collect()),
+            Some(input) => {
+                let message = without_known_values(&cause, rendering, &input);
+                mask(&message, &input.iter().flat_map(|text| words(text)).collect())
+            }
             None => cause,
         };
         shorten(text)
@@ -125,6 +128,22 @@ fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a 
     })
 }
 
+/// Masks the values that the renderer was given, but not where they are a part of a path that the input shows: a password
+/// `config` must not blank out a missing `config.yaml`.
+fn without_known_values(message: &str, rendering: &Rendering, input: &[String]) -> String {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:[\w.-])*[./](?-u:[\w./-])+"));
+    let mut scrubbed = rendering.secrets.scrub(message);
+    if scrubbed == message {
+        return scrubbed;
+    }
+    let paths = input.iter().flat_map(|text| PATH.find_iter(text));
+    let names: FxHashSet<&str> = paths.flat_map(|path| path.as_str().split('/')).collect();
+    for path in PATH.find_iter(message).filter(|path| path.as_str().split('/').all(|name| names.contains(name))) {
+        scrubbed.replace_range(path.range(), path.as_str());
+    }
+    scrubbed
+}
+
 /// Replaces each run of tokens that hold a word which is not allowed.
 fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -137,7 +156,7 @@ fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
     // In UTF-16, every other byte is a NUL, and each letter would pass as a word.
     let message = message.replace(|character: char| character.is_control(), "\u{fffd}");
     let is_safe = |token: &str| {
-        let token = POSITION.replace(token, "");
+        let token = POSITION.replace(token, "").replace("***@", "@");
         let is_path_or_prose = |character: char| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character);
         token.chars().all(is_path_or_prose)
             && (words(&token).next().is_some() || token.len() < 3)

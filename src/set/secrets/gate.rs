@@ -5,13 +5,13 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::complaint::is_in_vocabulary;
 use super::lines::is_safe_key;
 use super::mask::Mask;
-use super::{Secrets, words};
+use super::searchable::Searchable;
+use super::{Secrets, without_url_credentials, words};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::{Diagnostic, ObjectName, Role};
 use crate::kube::manifest::Object;
@@ -51,8 +51,7 @@ struct File {
 
 struct Document {
     span: Span,
-    values: Vec<String>,
-    searcher: OnceCell<AhoCorasick>,
+    values: Searchable,
 }
 
 /// A place that a text is about, and so may quote from.
@@ -82,7 +81,7 @@ impl<'a> Gate<'a> {
         let places: Vec<Place> = locations.into_iter().map(|location| self.place(location)).collect();
         let mut text = self.known.map_or_else(|| text.to_owned(), |known| known.scrub(text));
         scrub(&mut text, &places);
-        text
+        without_url_credentials(&text).into_owned()
     }
 
     /// The name of the object at `location`.
@@ -101,6 +100,7 @@ impl<'a> Gate<'a> {
                 self.mask(peer);
             }
         }
+        hide_url_credentials(finding);
         let places: Vec<Place> = finding.locations().map(|location| self.place(location)).collect();
         if places.iter().all(|place| Arc::ptr_eq(&place.file.original, &place.file.shown)) {
             return;
@@ -161,7 +161,7 @@ impl File {
             file.is_json_patch = is_json_patch;
             let documents = documents.into_iter();
             file.documents = documents
-                .map(|document| Document { span: document.span, values: document.values, searcher: OnceCell::new() })
+                .map(|document| Document { span: document.span, values: document.values.into_iter().collect() })
                 .collect();
         }
         file
@@ -173,18 +173,18 @@ impl File {
     }
 }
 
-impl Document {
-    fn searcher(&self) -> &AhoCorasick {
-        self.searcher.get_or_init(|| {
-            // This kind is the quickest to build, and it searches only a few short texts.
-            let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&self.values);
-            built.expect("the limit on a file's size keeps the automaton within its own")
-        })
-    }
-}
-
 fn parts(object: &mut ObjectName) -> impl Iterator<Item = &mut String> {
     [&mut object.api_version, &mut object.kind, &mut object.name].into_iter().chain(&mut object.namespace)
+}
+
+/// A URL may have come from any file, or from a program, and not only from those that the finding points at.
+fn hide_url_credentials(finding: &mut Diagnostic) {
+    if finding.texts_mut().any(|text| without_url_credentials(text) != text.as_str()) {
+        finding.pin_fingerprint();
+        for text in finding.texts_mut() {
+            *text = without_url_credentials(text).into_owned();
+        }
+    }
 }
 
 /// `places` has the finding's own place, then one for each related place.
@@ -214,25 +214,24 @@ fn without_unknown_quotes(text: &str, file: &File) -> String {
 /// Replaces what `text` quotes of the hidden keys and values at `places`.
 fn scrub(text: &mut String, places: &[Place]) {
     let documents = places.iter().filter_map(|place| Some(&place.file.documents[place.document?]));
-    let mut found: Vec<_> =
-        documents.flat_map(|document| document.searcher().find_overlapping_iter(text.as_str())).collect();
-    found.sort_unstable_by_key(|found| (found.start(), found.end()));
-    found.dedup_by_key(|found| found.span());
+    let mut found: Vec<_> = documents.flat_map(|document| document.values.find(text)).collect();
+    found.sort_unstable_by_key(|found| (found.start, found.end));
+    found.dedup();
     // A user name in a Secret is often the name of its namespace. Masking that would hide nothing, and tell the value.
     let is_public = |value: &str| {
         let is_shown = |word| places.iter().any(|place| place.file.shows(word));
         words(value).next().is_some() && words(value).all(is_shown)
     };
-    found.retain(|found| !is_coincidence(text, found.range()) && !is_public(&text[found.range()]));
+    found.retain(|found| !is_coincidence(text, found.clone()) && !is_public(&text[found.clone()]));
     if found.is_empty() {
         return;
     }
     let (mut scrubbed, mut end) = (String::new(), None);
     for found in found {
-        if end.is_none_or(|end| end < found.start()) {
-            scrubbed.extend([&text[end.unwrap_or(0)..found.start()], PLACEHOLDER]);
+        if end.is_none_or(|end| end < found.start) {
+            scrubbed.extend([&text[end.unwrap_or(0)..found.start], PLACEHOLDER]);
         }
-        end = end.max(Some(found.end()));
+        end = end.max(Some(found.end));
     }
     *text = scrubbed + &text[end.unwrap_or(0)..];
 }

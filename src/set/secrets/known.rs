@@ -1,11 +1,15 @@
 //! Values that a renderer was given and that must not be printed, whatever object it puts them in.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::SHORTEST_VALUE;
 use super::classify::is_secret_name;
+use super::complaint::is_in_vocabulary;
+use super::searchable::{Case, Searchable};
+use super::{SHORTEST_VALUE, words};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::{File, is_secret_kind};
 use crate::yaml::{self, Node, Value};
@@ -17,9 +21,9 @@ const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.'
 pub struct Secrets {
     /// The values as given, and in base64. Fingerprints are taken with these masked, so a change to what goes in
     /// here makes users' baselines miss.
-    values: Vec<String>,
-    /// Other ways in which a template may write them. These are masked after the fingerprint is taken.
-    spellings: Vec<String>,
+    values: Searchable,
+    /// Further values, and other ways in which a template may write them. These are masked after the fingerprint is taken.
+    spellings: Searchable,
     /// The text of a chart's values files.
     pub(super) values_files: Vec<String>,
 }
@@ -59,6 +63,23 @@ impl Secrets {
         self.values_files.push(text);
     }
 
+    /// Adds the values that a Secret holds for a chart. Each is secret, whatever its name.
+    pub fn add_secret_values_file(&mut self, text: &str) {
+        for root in yaml::roots(text) {
+            root.walk(&mut |part| self.add_spellings(part));
+        }
+        // Helm's message may quote text that does not parse.
+        self.spellings
+            .extend(text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_VALUE).map(str::to_owned));
+    }
+
+    /// Adds those of `other` that the text holds.
+    pub fn add_those_in(&mut self, other: &Secrets, text: &str) {
+        for found in other.find(text) {
+            self.spellings.extend(spellings(&text[found]));
+        }
+    }
+
     /// Adds those of a chart's values whose names say that they are secret.
     pub fn add_values(&mut self, values: &Node) {
         values.walk(&mut |node| {
@@ -93,35 +114,69 @@ impl Secrets {
 
     /// Gives up the values that are part of `public`, such as a password that is the name of its database.
     pub fn except_in(&mut self, public: &str) {
-        let lower_case = public.to_lowercase();
-        self.values.retain(|secret| !public.contains(secret));
-        self.spellings.retain(|secret| !lower_case.contains(&secret.to_lowercase()));
+        self.values.remove_those_in(public, Case::Exact);
+        self.spellings.remove_those_in(public, Case::Any);
+    }
+
+    /// Where the text holds a value, however it is spelt. The places may overlap.
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.values.find(text).chain(self.spellings.find(text)).collect()
     }
 
     /// The text with `*` for each byte of a value, however it is spelt, so that spans hold.
     pub fn scrub(&self, text: &str) -> String {
-        replace_bytes(text, self.values.iter().chain(&self.spellings))
+        star_out(text, self.find(text))
     }
 
     /// The text as a fingerprint takes it. It is not safe to print.
     pub fn scrub_for_fingerprint(&self, text: &str) -> String {
-        replace_bytes(text, self.values.iter())
+        star_out(text, self.values.find(text).collect())
     }
 
-    /// Scrubs every text of a finding, but not those of its peers.
-    pub fn scrub_finding(&self, finding: &mut Diagnostic) {
-        let own = [&mut finding.message].into_iter().chain(&mut finding.label).chain(&mut finding.help);
-        let related = finding.related.iter_mut().map(|related| &mut related.message);
-        for text in own.chain(&mut finding.field).chain(related) {
-            *text = self.scrub(text);
+    /// Masks the values that have entered a finding from a renderer's output. Its peers are left alone.
+    ///
+    /// `documents` are the texts of the rendered objects that it points at. A value may be a plain word, such as
+    /// `Delete`, which our own sentences use too. That has entered only if one of those objects has it.
+    pub fn scrub_finding(&self, finding: &mut Diagnostic, documents: &[&str]) {
+        for text in finding.texts_mut() {
+            let mut found = self.find(text);
+            found.retain(|range| has_entered(text, range, documents));
+            *text = star_out(text, found);
         }
     }
 }
 
-fn replace_bytes<'a>(text: &str, values: impl Iterator<Item = &'a String>) -> String {
-    let mut bytes = text.as_bytes().to_vec();
-    for (at, value) in values.flat_map(|value| text.match_indices(value.as_str())) {
-        bytes[at..at + value.len()].fill(b'*');
+fn has_entered(text: &str, found: &Range<usize>, documents: &[&str]) -> bool {
+    let value = &text[found.clone()];
+    if !is_plain_word(value) {
+        return true;
+    }
+    documents.iter().any(|document| document.contains(value))
+        && (is_quoted(text, found) || !words(value).all(is_in_vocabulary))
+}
+
+/// Whether a sentence could have it as a word, or as a few.
+fn is_plain_word(value: &str) -> bool {
+    let is_word = |word: &str| word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase);
+    value.split([' ', '-']).all(is_word)
+}
+
+/// A message puts what it quotes in backticks, quotes, brackets or a path, and its own words between spaces.
+fn is_quoted(text: &str, found: &Range<usize>) -> bool {
+    let (before, after) = (&text[..found.start], &text[found.end..]);
+    let is_in_quotes = ['`', '"'].iter().any(|quote| before.matches(*quote).count() % 2 == 1);
+    let is_part_of_word = before.ends_with(char::is_alphabetic) || after.starts_with(char::is_alphabetic);
+    is_in_quotes || !is_part_of_word && !before.is_empty() && !before.ends_with(char::is_whitespace)
+}
+
+fn star_out(text: &str, mut found: Vec<Range<usize>>) -> String {
+    found.sort_unstable_by_key(|range| range.start);
+    let (mut bytes, mut done) = (text.as_bytes().to_vec(), 0);
+    for range in found {
+        if range.end > done {
+            bytes[range.start.max(done)..range.end].fill(b'*');
+            done = range.end;
+        }
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }

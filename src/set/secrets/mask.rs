@@ -1,7 +1,9 @@
 //! Works out which bytes of a file to hide, and which texts a message about it must not quote.
 
+use std::cmp::Reverse;
+
 use super::classify::{self, Class};
-use super::{SHORTEST_VALUE, lines, tree};
+use super::{SHORTEST_VALUE, credentials, lines, tree};
 use crate::base::source::Span;
 use crate::yaml::{self, Document, Node, Value};
 
@@ -78,9 +80,14 @@ pub fn keys_only(text: &str) -> String {
 impl Mask {
     /// None when there is nothing to hide.
     pub fn of(text: &str) -> Option<Self> {
-        if classify::is_unedited_snapshot(text) || classify::is_plainly_ordinary(text) {
+        if classify::is_unedited_snapshot(text) {
             return None;
         }
+        let mut credentials = credentials::find(text);
+        if credentials.is_empty() && classify::is_plainly_ordinary(text) {
+            return None;
+        }
+        credentials.sort_unstable_by_key(|range| Reverse(range.start));
         let documents = yaml::read(text);
         let mut hidden = Hidden::nothing(text);
         let classes: Vec<Class> = documents
@@ -101,8 +108,16 @@ impl Mask {
             } else {
                 hide_nested_secrets(&mut hidden, document);
             }
+            let mut values = hidden_values(&hidden, document);
+            while let Some(range) = credentials.pop_if(|range| range.start < document.span.end as usize) {
+                // A Secret's mask knows better what to show of it, but takes a URL in an annotation for harmless.
+                if !is_secret || text[range.end..].starts_with('@') {
+                    hidden.hide(Span::new(range.start, range.end));
+                    add_credential(&text[range], &mut values);
+                }
+            }
             if hidden.any_in(document.span) {
-                masked.push(MaskedDocument { span: document.span, values: hidden_values(&hidden, document) });
+                masked.push(MaskedDocument { span: document.span, values });
             }
             follows_secret = is_secret;
         }
@@ -151,13 +166,28 @@ fn hide_nested_secrets(hidden: &mut Hidden, document: &Document) {
     }
 }
 
+/// A credential is often a part of a scalar, such as a URL, whose other parts a message may show.
+fn add_credential(written: &str, values: &mut Vec<String>) {
+    add_quotable(written, values);
+    for root in yaml::roots(written) {
+        add_quotable(root.text(), values);
+    }
+}
+
+/// Adds each part of the text that a message might quote.
+fn add_quotable(text: &str, values: &mut Vec<String>) {
+    let parts = [text.trim()].into_iter().chain(text.lines().map(str::trim)).chain(text.split_whitespace());
+    values.extend(parts.filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len())).map(str::to_owned));
+}
+
 fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
     let mut values = Vec::new();
+    if !hidden.any_in(document.span) {
+        return values;
+    }
     let mut add = |span: Span, text: &str| {
         if hidden.any_in(span) {
-            let parts = [text.trim()].into_iter().chain(text.lines().map(str::trim)).chain(text.split_whitespace());
-            let parts = parts.filter(|part| (SHORTEST_VALUE..=LONGEST_QUOTED).contains(&part.len()));
-            values.extend(parts.map(str::to_owned));
+            add_quotable(text, &mut values);
         }
     };
     // The messages for a document with no tree are the parser's own, and quote nothing.
@@ -173,7 +203,5 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
         });
     }
     document.duplicates.iter().for_each(|duplicate| add(duplicate.second, &duplicate.key));
-    values.sort_unstable();
-    values.dedup();
     values
 }

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `classify` | Which documents may hold a Secret |
 //! | `mask`, `tree`, `lines` | What may be shown of such a document, with and without a tree |
+//! | `credentials` | What is hidden in any document: passwords and private keys |
 //! | `gate` | Applies the mask to findings and other text on their way out |
 //! | `edits` | Quick fixes that carry no value to the editor |
 //! | `known` | Values that a renderer was given, and may have put into any object |
@@ -14,14 +15,17 @@
 
 mod classify;
 mod complaint;
+mod credentials;
 mod edits;
 mod gate;
 mod known;
 mod lines;
 mod mask;
+mod searchable;
 mod tree;
 
 pub use complaint::Complaint;
+pub use credentials::without_url_credentials;
 pub use edits::edits_without_values;
 pub use gate::{Gate, Masked, title};
 pub use known::Secrets;

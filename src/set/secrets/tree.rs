@@ -207,9 +207,8 @@ impl Search<'_, '_> {
             show_name(self.hidden, field);
             show_brackets(self.hidden, &field.value);
             written_entries(&field.value).for_each(|option| show_label(self.hidden, option, false));
-            // An item of `files` is `key=path`, which cannot be told from a misplaced literal.
-            let paths =
-                written_items(&field.value).filter(|item| is_safe_key(item.text(), true) && !is_collection(item));
+            let is_path = |text: &str| is_safe_key(text, true) || field.key == "files" && is_keyed_file(text);
+            let paths = written_items(&field.value).filter(|item| is_path(item.text()) && !is_collection(item));
             paths.for_each(|path| self.hidden.show(path.span));
         }
     }
@@ -224,6 +223,15 @@ impl Search<'_, '_> {
             lines::show_safe_parts(self.hidden, patch.span);
         }
     }
+}
+
+/// An item of `files` may be `key=path`. Only a file's extension tells that from a misplaced literal.
+fn is_keyed_file(text: &str) -> bool {
+    const EXTENSIONS: [&str; 12] =
+        [".conf", ".crt", ".env", ".ini", ".json", ".key", ".pem", ".properties", ".toml", ".txt", ".yaml", ".yml"];
+    text.split_once('=').is_some_and(|(key, path)| {
+        is_bare_key(key) && is_safe_key(path, true) && EXTENSIONS.iter().any(|extension| path.ends_with(extension))
+    })
 }
 
 /// Whether this is the start of a literal, rather than of a flag or a URL.

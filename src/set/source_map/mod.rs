@@ -18,6 +18,7 @@ use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
 use crate::set::installations::Installation;
 use crate::set::secrets::{Gate, Secrets};
+use crate::yaml::Node;
 use trace::{Setter, Trace};
 
 /// What Helm writes above each document of its output, before the template's name.
@@ -50,8 +51,21 @@ pub struct Rendering {
     pub lacks_values: bool,
     /// The API versions that a chart tests with `.Capabilities`. Without a cluster, Helm says yes even to removed ones.
     pub probed_versions: Vec<String>,
-    /// The names of the build's `helmCharts` that are neither in the repository nor synced. The output lacks their objects.
-    pub unrendered_charts: Vec<String>,
+    /// The build's `helmCharts` that could not be rendered. The output lacks their objects.
+    pub unrendered_charts: Vec<UnrenderedChart>,
+    /// The schemas for a chart's values that refer to another one out of reach, and so were used in part or not at all.
+    pub partial_schemas: Vec<PathBuf>,
+    /// Why there is no output, where that is no fault of the files.
+    pub unchecked_cause: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct UnrenderedChart {
+    pub name: String,
+    /// Its item of `helmCharts`.
+    pub settings: Node,
+    pub cause: String,
+    pub finding: Diagnostic,
 }
 
 impl Rendering {
@@ -127,11 +141,22 @@ impl Mapper<'_> {
     /// Masks what only the rendering knows to be secret. The files on disk are masked when they are shown.
     fn mask(&mut self, diagnostic: &mut Diagnostic, in_output: &[Location]) {
         self.gate.scrub_rendered(diagnostic, in_output);
-        self.rendering.secrets.scrub_finding(diagnostic);
+        // A renderer's own message was masked as it entered the finding, and nothing else brings a value into one that
+        // is about no object.
+        if diagnostic.object.is_some() || in_output.iter().any(|place| place.source.is_rendered) {
+            let documents: Vec<&str> = in_output.iter().map(|place| self.document_at(place)).collect();
+            self.rendering.secrets.scrub_finding(diagnostic, &documents);
+        }
         let related = diagnostic.related.iter_mut().map(|related| &mut related.location);
         for location in related.chain([&mut diagnostic.location]).filter(|location| location.source.is_rendered) {
             location.source = Arc::clone(&self.scrubbed(&location.source).shown);
         }
+    }
+
+    fn document_at<'l>(&self, place: &'l Location) -> &'l str {
+        let objects = self.outputs.get(&Arc::as_ptr(&place.source)).map_or(&[][..], |file| &file.objects);
+        let object = objects.iter().find(|object| object.document.contains(place.span));
+        object.map_or(&place.source.text, |object| place.source.slice(object.document))
     }
 
     fn relocate(&mut self, diagnostic: &mut Diagnostic) {

@@ -32,7 +32,23 @@ impl Layer {
 
 /// Whether an item of `resources` is an address rather than a path.
 pub fn is_remote(resource: &str) -> bool {
-    resource.contains("://") || resource.starts_with("git@") || resource.starts_with("github.com")
+    let has_user = resource.split_once([':', '/']).is_some_and(|(host, _)| host.contains('@'));
+    resource.contains("://") || has_user || resource.to_lowercase().starts_with("github.com")
+}
+
+impl Recipe {
+    /// Where a kustomization lists something whose name ends like this.
+    pub fn place_of(&self, name: &str) -> Option<Location> {
+        let mut found = None;
+        for layer in &self.layers {
+            layer.root.walk(&mut |node| {
+                if found.is_none() && node.text().ends_with(name) {
+                    found = Some(layer.source.at(node.span));
+                }
+            });
+        }
+        found
+    }
 }
 
 #[derive(Debug)]

@@ -41,6 +41,10 @@ pub(super) fn failure(
             format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(rendering, sources()));
         return Err(unrendered(LACKS_DEPENDENCIES, help));
     }
+    if complaint.contains("failing loading \"http") {
+        let help = format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(rendering, sources()));
+        return Err(unrendered("the schema of its values refers to one that is out of reach", help));
+    }
     if complaint.contains("library charts are not installable") {
         return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
     }

@@ -1,7 +1,9 @@
 //! Renders a chart with `helm template`.
 
+mod chart;
 mod complaints;
 mod output;
+mod reach;
 mod release;
 
 use std::collections::BTreeMap;
@@ -16,21 +18,24 @@ pub(super) use release::Release;
 
 use self::complaints::{dropped_hooks, failure};
 use self::output::by_template;
-use self::release::arguments;
-use super::cleanup::Scratch;
+use self::release::{Values, arguments};
+use super::boundary::Boundary;
 use super::mirror::Mirror;
-use super::{Failure, Job, Output, no_scratch, program, unrendered};
+use super::program::Network;
+use super::{Failure, Job, Output, machine_fault, no_scratch, not_fetched, program};
+use crate::base::paths::path_text;
 use crate::base::source::Source;
 use crate::kube::manifest::File;
-use crate::repository::Files;
-use crate::repository::files::EntryKind;
+use crate::repository::Error;
 use crate::repository::folder::Folder;
-use crate::repository::sync::dependencies::{self, StagingError};
+use crate::repository::sync::dependencies;
 use crate::set::installations;
 use crate::set::source_map::Rendering;
 
 pub const CHART: &str = "Chart.yaml";
 const LACKS_DEPENDENCIES: &str = "the chart's dependencies are not fetched";
+/// What messages call the values that are written within an owner or a kustomization.
+const INLINE_VALUES: &str = "inline values";
 
 /// The text of the chart's files, by the name that they are shown under.
 type ChartFiles = BTreeMap<PathBuf, Arc<Source>>;
@@ -47,7 +52,7 @@ pub(super) fn template(
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
     rendering.has_chart = true;
-    let outputs = render(job, folder, release, rendering)?;
+    let outputs = render(job, folder, &job.boundary(folder), release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
     rendering.is_by_helm_3 = job.versions.helm().is_some_and(|version| version.starts_with("v3."));
     Ok(outputs)
@@ -57,28 +62,24 @@ pub(super) fn template(
 pub(super) fn render(
     job: &Job,
     folder: &Folder,
+    boundary: &Boundary,
     release: &Release,
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
-    let mut files = ChartFiles::new();
-    read_chart(job.files, &folder.given, &mut files, rendering);
-    rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
-    rendering.chart_settings.extend(files.values().filter(|source| source.file_name() == CHART).cloned());
-    let defaults = files.values().filter(|source| source.file_name() == "values.yaml").cloned();
-    for source in defaults.map(Ok).chain(release.values.iter().map(|path| job.files.source(path))) {
-        let source = source?;
-        rendering.secrets.add_values_file(source.text.clone());
-        rendering.chart_settings.push(source);
-    }
-    rendering.files.extend(release.lasting_values_files().cloned());
+    let paths = chart::files(job.files, &folder.given, boundary)?;
+    let files = read_texts(job, folder, &paths, rendering);
+    let values = read_values(job, release, rendering)?;
+    note_settings(folder, &files, &values, rendering);
 
-    let staged = dependencies::stage(&folder.real, job.synced, job.files).map_err(|error| match error {
-        StagingError::Unsynced(..) => unrendered(LACKS_DEPENDENCIES, format!("run `kubeorder sync`: {error}")),
-        StagingError::Io(error) => no_scratch(error),
-    })?;
-    rendering.has_staged_dependencies |= staged.is_some();
-    let chart = staged.as_ref().map_or(folder.real.as_path(), Scratch::path);
-    let output = run(job, folder, chart, release, &files, rendering)?;
+    let mut mirror = Mirror::new(job.files, folder, boundary);
+    chart::copy(&mut mirror, &paths, &folder.given, &folder.real, &folder.real)?;
+    let lacking = dependencies::locate(&folder.real, job.synced, job.files);
+    for (place, dependency) in lacking.map_err(|error| not_fetched(LACKS_DEPENDENCIES, error))? {
+        let paths = chart::files(job.files, &dependency, boundary)?;
+        chart::copy(&mut mirror, &paths, &dependency, &dependency, &folder.real.join(place))?;
+        rendering.has_staged_dependencies = true;
+    }
+    let output = run(job, folder, mirror, release, &values, rendering)?;
     if !output.succeeded {
         return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
     }
@@ -110,72 +111,104 @@ fn is_static(file: &Source, below: &Path) -> bool {
     crate::set::has_manifest_extension(below) && (below.starts_with("crds") || !file.text.contains("{{"))
 }
 
-/// Gathers the files in and below `folder`, through links as Helm does. What cannot be read is for Helm to report.
-fn read_chart(files: &Files, folder: &Path, found: &mut ChartFiles, rendering: &mut Rendering) {
-    let leads_back = |link: &Path| {
-        link.canonicalize().is_ok_and(|real| {
-            folder.ancestors().any(|above| Path::new(".").join(above).canonicalize().is_ok_and(|above| above == real))
-        })
-    };
-    for (path, kind) in files.list(folder).unwrap_or_default() {
-        if crate::base::source::file_name(&path).starts_with('.') {
-            continue;
-        } else if kind == EntryKind::Folder || path.is_dir() && !leads_back(&path) {
-            read_chart(files, &path, found, rendering);
+/// Reads those of a chart's files that a finding may point at.
+fn read_texts(job: &Job, folder: &Folder, paths: &[PathBuf], rendering: &mut Rendering) -> ChartFiles {
+    let mut files = ChartFiles::new();
+    for path in paths {
+        let below = path.strip_prefix(&folder.given).unwrap_or(path);
+        if below.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
             continue;
         }
         let is_text =
             path.extension().is_some_and(|end| ["yaml", "yml", "json", "tpl", "txt"].iter().any(|known| end == *known));
-        found.extend(is_text.then(|| files.source(&path).ok()).flatten().map(|source| (path.clone(), source)));
-        rendering.files.push(path);
+        if is_text && let Ok(source) = job.files.source(path) {
+            files.insert(path.clone(), source);
+        }
+        rendering.files.push(path.clone());
+    }
+    files
+}
+
+fn read_values(job: &Job, release: &Release, rendering: &mut Rendering) -> Result<Vec<Arc<Source>>, Error> {
+    let mut sources = Vec::new();
+    for values in &release.values {
+        match values {
+            Values::File(path) => {
+                sources.push(job.files.source(path)?);
+                rendering.files.push(path.clone());
+            }
+            Values::Text(text) => {
+                // The build of an earlier set may have copied a Secret's value into the owner.
+                for earlier in &job.earlier_secrets {
+                    rendering.secrets.add_those_in(earlier, text);
+                }
+                sources.push(Arc::new(Source::new(INLINE_VALUES, text)));
+            }
+        }
+    }
+    Ok(sources)
+}
+
+fn note_settings(folder: &Folder, files: &ChartFiles, values: &[Arc<Source>], rendering: &mut Rendering) {
+    rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
+    rendering.chart_settings.extend(files.values().filter(|source| source.file_name() == CHART).cloned());
+    for source in files.values().filter(|source| source.file_name() == "values.yaml").chain(values) {
+        rendering.secrets.add_values_file(source.text.clone());
+        rendering.chart_settings.push(Arc::clone(source));
     }
 }
 
-/// `chart` is the folder, or a copy of it with its dependencies.
+/// Helm reads only the mirror, so the cache's key is made of the very bytes that the output is.
 fn run(
     job: &Job,
     folder: &Folder,
-    chart: &Path,
+    mut mirror: Mirror,
     release: &Release,
-    files: &ChartFiles,
-    rendering: &Rendering,
+    values: &[Arc<Source>],
+    rendering: &mut Rendering,
 ) -> Result<program::Output, Failure> {
-    /// What a template makes of these differs from run to run.
-    static RANDOM: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\{\{[^}]*(?-u:\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|shuffle|htpasswd|bcrypt|encryptAES)\b)")
-    });
-    let staged = Folder::new(chart).filter(|_| chart != folder.real);
-    let mut mirror = Mirror::new(job.files, staged.as_ref().unwrap_or(folder));
-    mirror.copy_tree(chart);
-    for source in files.values().filter(|source| job.files.buffer(&source.path).is_some()) {
-        mirror.write(&chart.join(source.path.strip_prefix(&folder.given).unwrap_or(&source.path)), source.text.clone());
-        mirror.has_buffers = true;
+    // These are beside the chart, where Helm does not take them for a part of it.
+    let values_copy = |index: usize| folder.real.with_file_name(format!(".values-{index}.yaml"));
+    let parameter_copy = |index: usize| folder.real.with_file_name(format!(".parameter-{index}"));
+    for (index, source) in values.iter().enumerate() {
+        mirror.write(&values_copy(index), source.text.clone());
+        mirror.has_buffers |= job.files.buffer(&source.path).is_some();
     }
-    // The values are beside the chart, where Helm does not take them for a part of it.
-    let copy_of = |index: usize| chart.with_file_name(format!(".values-{index}.yaml"));
-    for (index, path) in release.values.iter().enumerate() {
-        mirror.write(&copy_of(index), job.files.source(path)?.text.clone());
-        mirror.has_buffers |= job.files.buffer(path).is_some();
+    for (index, (_, path)) in release.file_parameters.iter().enumerate() {
+        mirror.copy_to(path, &parameter_copy(index)).map_err(|error| Error::unreadable(path, &error))?;
     }
-    mirror.has_outside_inputs |= release.flags.iter().any(|flag| flag.starts_with("--set-file"))
-        || files.values().any(|source| RANDOM.is_match(&source.text));
+    let reach = reach::confine(&mut mirror, &release.flags, job.is_for_controller());
+    rendering.partial_schemas.extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
+    let mut arguments = arguments(job, release);
+    if reach.needs_schemas_skipped {
+        arguments.insert(0, "--skip-schema-validation".to_owned());
+    }
 
-    let arguments = arguments(job, release);
-    let helm = |chart: &Path, values: Vec<PathBuf>| {
-        let mut command = Command::new("helm");
-        command
-            .arg("template")
-            .args(values.iter().flat_map(|path| [Path::new("--values"), path]))
-            .args(&arguments)
-            .arg(chart);
-        program::run(command)?.ok_or_else(|| unrendered("helm is not on PATH", "install Helm"))
+    let described = || {
+        let parameters = release.file_parameters.iter().map(|(name, _)| name);
+        Some([job.versions.helm()?].into_iter().chain(&arguments).chain(parameters).cloned().collect())
     };
-    let described = || Some([std::slice::from_ref(job.versions.helm()?), &arguments].concat());
     job.cache.output(described, &mirror, &rendering.secrets, || {
-        if !mirror.has_buffers {
-            return helm(chart, release.values.iter().map(|path| Path::new(".").join(path)).collect());
-        }
         let written = mirror.to_disk().map_err(no_scratch)?;
-        helm(&written.path(chart), (0..release.values.len()).map(|index| written.path(&copy_of(index))).collect())
+        let mut command = Command::new("helm");
+        command.arg("template");
+        for index in 0..values.len() {
+            command.arg("--values").arg(written.path(&values_copy(index)));
+        }
+        for (index, (name, _)) in release.file_parameters.iter().enumerate() {
+            let path = path_text(&written.path(&parameter_copy(index))).replace(',', "\\,");
+            command.arg(format!("--set-file={name}={path}"));
+        }
+        command.args(&arguments).arg(written.path(&folder.real));
+        let output = program::run(command, Network::Closed)?;
+        let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
+        for (index, source) in values.iter().enumerate() {
+            output.rename_in_log(
+                &written.path(&values_copy(index)),
+                &Path::new(".").join(&source.path).to_string_lossy(),
+            );
+        }
+        output.rename_in_log(written.root(), "");
+        Ok(output)
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::kube::cluster::{kubernetes, openshift};
 use crate::kube::target::{Platform, Version};
 use crate::order::links::crd_versions;
-use crate::repository::render::{Failure, Job, Scratch, no_scratch};
+use crate::repository::render::Job;
 
 /// All that `helm template` is told, apart from the chart.
 pub(in crate::repository::render) struct Release {
@@ -16,40 +16,37 @@ pub(in crate::repository::render) struct Release {
     pub api_versions: Vec<String>,
     /// Further flags, such as `--set=a=b`.
     pub flags: Vec<String>,
-    /// The values files, from the weakest to the strongest.
-    pub(super) values: Vec<PathBuf>,
-    /// The folders of those of `values` that last only as long as this does.
-    temporary: Vec<Scratch>,
+    /// From the weakest to the strongest.
+    pub(super) values: Vec<Values>,
+    /// Each name that `--set-file` sets, and the real path of its file.
+    pub file_parameters: Vec<(String, PathBuf)>,
+}
+
+pub(super) enum Values {
+    File(PathBuf),
+    /// YAML or JSON that is in no file of its own.
+    Text(String),
 }
 
 impl Release {
     pub fn new(name: &str, namespace: &str) -> Self {
         let (name, namespace) = (name.to_owned(), namespace.to_owned());
-        let (api_versions, flags, values, temporary) = Default::default();
-        Self { name, namespace, skips_crds: false, api_versions, flags, values, temporary }
+        let (api_versions, flags, values, file_parameters) = Default::default();
+        Self { name, namespace, skips_crds: false, api_versions, flags, values, file_parameters }
     }
 
-    /// Adds a values file, which wins over those added before it.
+    /// Adds a values file, which wins over the values added before it.
     pub fn add_values_file(&mut self, path: PathBuf) {
-        self.values.push(path);
+        self.values.push(Values::File(path));
     }
 
-    /// Adds values that are in no file of their own, as YAML or JSON. They win over those added before them.
-    pub fn add_values(&mut self, text: &str) -> Result<(), Failure> {
-        let scratch = Scratch::new().map_err(no_scratch)?;
-        let file = scratch.path().join("values.yaml");
-        std::fs::write(&file, text).map_err(no_scratch)?;
-        self.values.push(file);
-        self.temporary.push(scratch);
-        Ok(())
-    }
-
-    pub(super) fn lasting_values_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.values.iter().filter(|path| !self.temporary.iter().any(|scratch| path.starts_with(scratch.path())))
+    /// Adds YAML or JSON, which wins over the values added before it.
+    pub fn add_values(&mut self, text: String) {
+        self.values.push(Values::Text(text));
     }
 }
 
-/// All but the values files and the chart.
+/// All that names no file.
 pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };

@@ -23,13 +23,22 @@ pub struct Checkout<'a> {
 impl Checkout<'_> {
     /// `folder` is empty.
     pub(super) fn fetch(&self, folder: &Path) -> Result<Fetched, FetchError> {
+        // The credentials stay out of `.git/config`, which a run that is killed would leave in the cache.
+        let origins = self.repository.origins();
+        let mut address = self.repository.for_program().to_owned();
+        if let Some((public, private)) = &origins {
+            address = address.replacen(private, public, 1);
+        }
         let git = |arguments: &[&str]| {
             let mut git = Command::new("git");
+            if let Some((public, private)) = &origins {
+                add_setting(&mut git, &format!("url.{private}.insteadOf"), public);
+            }
             git.current_dir(folder).env("GIT_LFS_SKIP_SMUDGE", "1");
             run(git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments), self.repository)
         };
         git(&["init", "--quiet", "--template="])?;
-        git(&["remote", "add", "--", "origin", self.repository.for_program()])?;
+        git(&["remote", "add", "--", "origin", &address])?;
         let mut fetch = vec!["fetch", "--quiet", "--depth=1", "--no-tags"];
         if !self.only.is_empty() {
             git(&["config", "core.sparseCheckout", "true"])?;
@@ -47,4 +56,11 @@ impl Checkout<'_> {
         }
         Ok(Fetched { folder: folder.to_owned(), resolved: git(&["rev-parse", "HEAD"])?.trim().to_owned() })
     }
+}
+
+/// Through the environment, after the user's own: `-c` would cut a key at the `=` that a token may end in.
+fn add_setting(git: &mut Command, key: &str, value: &str) {
+    let count: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+    git.env(format!("GIT_CONFIG_KEY_{count}"), key).env(format!("GIT_CONFIG_VALUE_{count}"), value);
+    git.env("GIT_CONFIG_COUNT", (count + 1).to_string());
 }

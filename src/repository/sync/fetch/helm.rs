@@ -7,9 +7,11 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde::Deserialize;
 
+use super::registry::Registry;
 use super::{FetchError, Fetched, run};
 use crate::repository::Files;
 use crate::repository::render::CHART;
+use crate::repository::sync::NO_CHART;
 use crate::repository::sync::address::Address;
 use crate::repository::sync::chart::{is_exact, scalar};
 use crate::repository::sync::dependencies::read;
@@ -29,6 +31,40 @@ struct AddedRepository {
 }
 
 impl Helm {
+    /// Pulls what Flux's OCIRepository or Argo CD's `oci://` source would. Helm sees only the tags that are strict
+    /// versions, so the registry is asked which one is meant.
+    pub(super) fn pull_artifact(
+        &self,
+        repository: &Address,
+        name: &str,
+        version: &str,
+        pinned: Option<&str>,
+        folder: &Path,
+    ) -> Result<Fetched, FetchError> {
+        let is_settled = is_exact(version) || is_digest(version);
+        let picked = match pinned {
+            _ if is_settled => None,
+            Some(pinned) => Some(pinned.to_owned()),
+            None => match Registry::new(repository, name, folder).resolve(version) {
+                Ok(picked) => Some(picked),
+                // Helm has the user's credentials, and can pick from a range by itself.
+                Err(FetchError::Status(401 | 403) | FetchError::NoProgram(_)) if version != "latest" => None,
+                Err(error) => return Err(error),
+            },
+        };
+        match self.pull(repository, name, picked.as_deref().unwrap_or(version), None, folder) {
+            Ok(fetched) => Ok(Fetched { resolved: picked.unwrap_or(fetched.resolved), ..fetched }),
+            Err(FetchError::Refused { said, .. }) if is_about_other_content(&said) => {
+                // This is pinned in its place, so that `check` does not ask for another `sync`.
+                let note = folder.join(NO_CHART);
+                fs::create_dir(&note)?;
+                fs::write(note.join(NO_CHART), "The artifact holds no Helm chart.\n")?;
+                Ok(Fetched { folder: note, resolved: picked.unwrap_or_else(|| version.to_owned()) })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
     /// `pinned` is the version that the lock has for `version`. `folder` is empty, and lies within a scratch folder.
     pub(super) fn pull(
         &self,
@@ -41,16 +77,11 @@ impl Helm {
         let mut helm = Command::new("helm");
         // Helm refuses an archive with a path that leads out of the chart, makes no links, and limits the size.
         helm.current_dir(folder).args(["pull", "--untar"]);
-        let digest = Some(version).filter(|version| version.starts_with("sha256:"));
-        let version = match pinned {
-            // A registry's tag need not be the version that the chart gives itself.
-            _ if is_exact(version) => version,
-            _ if digest.is_some() => "",
-            Some(pinned) => pinned,
-            // Helm knows no tag but a version, and takes the newest when it is given none.
-            None if version == "latest" => "",
-            None => version,
-        };
+        // A registry's tag need not be the version that the chart gives itself.
+        let version = pinned.filter(|_| !is_exact(version) && !is_digest(version)).unwrap_or(version);
+        let digest = Some(version).filter(|version| is_digest(version));
+        // Helm knows no tag but a version, and takes the newest when it is given none.
+        let version = if digest.is_some() || version == "latest" { "" } else { version };
         helm.args((!version.is_empty()).then(|| format!("--version={version}")));
         let chart = if repository.is_oci() {
             helm.args((repository.is_insecure || repository.is_loopback()).then_some("--plain-http"));
@@ -86,6 +117,15 @@ impl Helm {
         };
         self.added.get_or_init(|| list().unwrap_or_default()).iter().find(is_meant)
     }
+}
+
+fn is_digest(version: &str) -> bool {
+    version.starts_with("sha256:")
+}
+
+/// Whether Helm says that it got an artifact, and found no chart's media type in it.
+fn is_about_other_content(said: &str) -> bool {
+    ["mediatype", "minimum number of descriptors"].iter().any(|sign| said.to_lowercase().contains(sign))
 }
 
 impl AddedRepository {

@@ -2,6 +2,7 @@
 
 mod git;
 mod helm;
+mod registry;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,9 +13,11 @@ use super::address::Address;
 use super::cache::Digest;
 use super::lock::{FILE_NAME, Pin};
 use super::remote::stored_name;
-use super::source::Source;
+use super::source::{Source, Use};
 use super::store::{self, Store};
 use crate::base::limits;
+use crate::base::source;
+use crate::kube::manifest::File;
 use crate::repository::reason;
 use crate::repository::render::program;
 use git::Checkout;
@@ -41,6 +44,12 @@ pub enum FetchError {
     BadTimeout,
     #[error("the archive holds no chart")]
     NoChart,
+    #[error("the answer is {0}; check the address, and whether it asks you to sign in")]
+    WrongAnswer(&'static str),
+    #[error("the registry answers with status {0}")]
+    Status(u16),
+    #[error("no tag of the registry is that, or fits it")]
+    NoTag,
     #[error(
         "its digest is {found}, but {FILE_NAME} has {locked}; if you trust the change, run `kubeorder sync --update`"
     )]
@@ -73,9 +82,10 @@ impl<'a> Fetcher<'a> {
         Self { store, helm: helm::Helm::default() }
     }
 
-    pub fn fetch(&self, source: &Source, expected: Expected) -> Result<Pin, FetchError> {
+    pub fn fetch(&self, source: &Source, usage: Use, expected: Expected) -> Result<Pin, FetchError> {
         let scratch = self.store.scratch()?;
-        let Fetched { folder, resolved } = self.download(source, expected.resolved, &scratch.path().join("files"))?;
+        let folder = scratch.path().join("files");
+        let Fetched { folder, resolved } = self.download(source, usage, expected.resolved, &folder)?;
         store::clean(&folder)?;
         let digest = Digest::of(&folder)?;
         if let Some(locked) = expected.digest.filter(|locked| **locked != digest) {
@@ -85,7 +95,13 @@ impl<'a> Fetcher<'a> {
         Ok(Pin { resolved, digest })
     }
 
-    fn download(&self, source: &Source, pinned: Option<&str>, folder: &Path) -> Result<Fetched, FetchError> {
+    fn download(
+        &self,
+        source: &Source,
+        usage: Use,
+        pinned: Option<&str>,
+        folder: &Path,
+    ) -> Result<Fetched, FetchError> {
         fs::create_dir(folder)?;
         let sparse = |url: &str, branch: &str, patterns: Vec<String>| {
             // The licence goes with the files, since a team may commit them.
@@ -94,12 +110,15 @@ impl<'a> Fetcher<'a> {
             Checkout { repository: &Address::new(url), reference, only, submodules: false }.fetch(folder)
         };
         match source {
+            Source::Chart { repository, name, version } if usage == Use::Artifact && repository.is_oci() => {
+                self.helm.pull_artifact(repository, name, version, pinned, folder)
+            }
             Source::Chart { repository, name, version } => self.helm.pull(repository, name, version, pinned, folder),
             Source::Git { repository, reference, submodules } => {
                 let reference = pinned.unwrap_or(reference);
                 Checkout { repository, reference, only: Vec::new(), submodules: *submodules }.fetch(folder)
             }
-            Source::File { url } => download_file(url, folder),
+            Source::File { url } => download_file(url, usage, folder),
             Source::OpenshiftApi { release } => {
                 sparse(OPENSHIFT_API, &format!("release-{release}"), OPENSHIFT_CRDS.map(str::to_owned).into())
             }
@@ -108,11 +127,26 @@ impl<'a> Fetcher<'a> {
     }
 }
 
-fn download_file(url: &Address, folder: &Path) -> Result<Fetched, FetchError> {
+fn curl() -> Command {
     let mut curl = Command::new("curl");
-    curl.args(["--fail", "--silent", "--show-error", "--location", "--globoff", "--proto", "=http,https"]);
-    curl.args(["--max-filesize", &limits::FILE_BYTES.to_string()]).arg("--output").arg(folder.join(stored_name(url)));
-    run(curl.args(["--url", url.for_program()]), url)?;
+    curl.args(["--silent", "--show-error", "--location", "--globoff", "--proto", "=http,https"]);
+    curl.args(["--max-filesize", &limits::FILE_BYTES.to_string()]);
+    curl
+}
+
+fn download_file(url: &Address, usage: Use, folder: &Path) -> Result<Fetched, FetchError> {
+    let path = folder.join(stored_name(url));
+    run(curl().arg("--fail").arg("--output").arg(&path).args(["--url", url.for_program()]), url)?;
+    // A server may answer with success and a page to sign in on. Once pinned, that would stand for the file for good.
+    let answer = source::Source::decode(&path, fs::read(&path).unwrap_or_default());
+    let start = answer.text.trim_start().chars().take(20).collect::<String>().to_lowercase();
+    if ["<!doctype html", "<html"].iter().any(|sign| start.starts_with(sign)) && !stored_name(url).contains(".htm") {
+        return Err(FetchError::WrongAnswer("a web page"));
+    } else if start.is_empty() {
+        return Err(FetchError::WrongAnswer("empty"));
+    } else if usage == Use::Manifests && !File::read(answer).has_manifest() {
+        return Err(FetchError::WrongAnswer("no manifest"));
+    }
     Ok(Fetched { folder: folder.to_owned(), resolved: String::new() })
 }
 

@@ -107,7 +107,7 @@ fn undefined_groups<'a>(
 /// Whether the set's build takes in a chart that brings the group. If that were at hand, its CRDs would be in the set.
 fn is_in_own_chart(model: &Model, group: &str) -> bool {
     let mut charts = model.set.rendering.iter().flat_map(|rendering| &rendering.unrendered_charts);
-    charts.any(|chart| Package(chart).brings(group))
+    charts.any(|chart| Package(&chart.name).brings(group))
 }
 
 /// Each package that the set installs, once.

@@ -1,0 +1,76 @@
+//! The account of what a run did not check, in words.
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::{Report, printable};
+use crate::base::paths::path_text;
+use crate::base::wording;
+use crate::diagnostic::Rule;
+use crate::repository::coverage::{Item, Status};
+use crate::set::secrets::without_url_credentials;
+
+/// The items that were not checked for one cause, or were passed over for one reason.
+pub struct Group<'a> {
+    pub is_passed_over: bool,
+    pub why: String,
+    pub items: Vec<&'a Item>,
+}
+
+impl Group<'_> {
+    pub fn heading(&self) -> &'static str {
+        if self.is_passed_over { "Passed over" } else { "Not checked" }
+    }
+
+    /// "Passed over: test, hack and 3 more (test data)". It is printable.
+    pub fn line(&self, most_named: usize) -> String {
+        let mut names: Vec<String> = self.items.iter().take(most_named).map(|item| name(item)).collect();
+        if self.items.len() > most_named {
+            names.push(format!("{} more", self.items.len() - most_named));
+        }
+        printable(&format!("{}: {} ({})", self.heading(), wording::list(names, "and"), self.why)).into_owned()
+    }
+}
+
+/// What is unchecked comes first.
+pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<Group<'a>> {
+    let mut by_cause = IndexMap::<_, Vec<&Item>>::new();
+    let mut seen = FxHashSet::default();
+    // Each cluster that shares an owner brings it again.
+    for item in items.into_iter().filter(|item| item.is_gap() && seen.insert((&item.path, &item.owner, why(item)))) {
+        let is_passed_over = matches!(item.status, Status::PassedOver(_));
+        by_cause.entry((is_passed_over, why(item).unwrap_or_default())).or_default().push(item);
+    }
+    by_cause.sort_keys();
+    by_cause.into_iter().map(|((is_passed_over, why), items)| Group { is_passed_over, why, items }).collect()
+}
+
+/// For a terminal or a log: a line for each cause, without what a finding has just said.
+pub fn lines(report: &Report) -> Vec<String> {
+    let mut reported = FxHashSet::default();
+    for finding in &report.diagnostics {
+        if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed) {
+            reported.extend(finding.locations().map(|place| place.path()));
+        }
+    }
+    let is_reported = |item: &Item| item.finding.as_ref().is_some_and(|place| reported.contains(place.path()));
+    let groups = groups(report.coverage.iter().filter(|item| !is_reported(item)));
+    groups.iter().map(|group| group.line(wording::MOST_NAMED)).collect()
+}
+
+/// "deploy/app.yaml", or "HelmRelease shop/till in deploy/app.yaml".
+pub fn name(item: &Item) -> String {
+    match &item.owner {
+        Some(owner) => format!("{owner} in {}", path_text(&item.path)),
+        None => path_text(&item.path).into_owned(),
+    }
+}
+
+/// None for what is checked.
+pub fn why(item: &Item) -> Option<String> {
+    match &item.status {
+        Status::Checked => None,
+        Status::Unchecked(cause) => Some(without_url_credentials(cause).into_owned()),
+        Status::PassedOver(reason) => Some(reason.describe().to_owned()),
+    }
+}

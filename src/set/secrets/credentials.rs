@@ -1,0 +1,226 @@
+//! Credentials that are known by their look, in a document of any kind and whether or not it parses: a password in a
+//! URL, a private key, and a value that is named like a password.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use regex::Regex;
+
+use super::classify::{is_secret_name, pattern};
+use crate::base::source::indent;
+
+/// With no password, a user's name of this length is taken for a token.
+const SHORTEST_TOKEN: usize = 20;
+
+/// Where the text holds a credential. The places may overlap.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = in_urls(text);
+    add_private_keys(text, &mut found);
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern("(?i-u)pass(w|phrase)|token|secret|credentials|(api|access|private)[_-]?key"));
+    let mut searched_to = 0;
+    for sign in NAME.find_iter(text) {
+        if sign.start() >= searched_to {
+            let line = line_around(text, sign.start());
+            searched_to = add_named_values(text, line, &mut found);
+        }
+    }
+    found.retain(|range| !range.is_empty());
+    found
+}
+
+/// A message with `***` for the credentials in its URLs.
+pub fn without_url_credentials(text: &str) -> Cow<'_, str> {
+    let mut found = in_urls(text);
+    if found.is_empty() {
+        return text.into();
+    }
+    found.sort_unstable_by_key(|range| range.start);
+    let (mut shown, mut done) = (String::new(), 0);
+    for range in found {
+        if range.start >= done {
+            shown.extend([&text[done..range.start], "***"]);
+        }
+        done = done.max(range.end);
+    }
+    (shown + &text[done..]).into()
+}
+
+fn in_urls(text: &str) -> Vec<Range<usize>> {
+    // A password may hold an `@` that its author did not escape.
+    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^\s/:@'"`]*)(?::([^\s/'"`]+))?@"#));
+    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[?&;]((?-u:[\w.-])+)=([^\s&;'"`]+)"#));
+    let mut found = Vec::new();
+    if !text.contains("://") {
+        return found;
+    }
+    for url in USER.captures_iter(text) {
+        let token = url.get(1).filter(|user| user.len() >= SHORTEST_TOKEN);
+        found.extend(url.get(2).or(token).map(|part| part.range()));
+    }
+    for parameter in PARAMETER.captures_iter(text) {
+        let name = parameter[1].to_lowercase();
+        if is_credential_name(&name) || name == "sig" || name.ends_with("signature") {
+            found.extend(parameter.get(2).map(|value| value.range()));
+        }
+    }
+    found.retain(|range| !is_reference(&text[range.clone()]));
+    found
+}
+
+fn add_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"));
+    // A key whose last line is lost ends at the next key of the document, or at the next document.
+    static END: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)-----(END|BEGIN) |^---|^[ \t]*(- )?["']?[a-z](?-u:[\w./-])*["']?:(\s|$)"#));
+    static ENCODED: LazyLock<Regex> = LazyLock::new(|| pattern(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{38,}=*"));
+    for header in HEADER.find_iter(text) {
+        found.push(header.end()..END.find_at(text, header.end()).map_or(text.len(), |end| end.start()));
+    }
+    for encoded in ENCODED.find_iter(text) {
+        let start = STANDARD.decode(&encoded.as_str()[..52]).unwrap_or_default();
+        if String::from_utf8_lossy(&start).contains("PRIVATE KEY") {
+            found.push(encoded.range());
+        }
+    }
+}
+
+/// Adds the values that `line` names like a password, and returns how far that has looked.
+fn add_named_values(text: &str, line: Range<usize>, found: &mut Vec<Range<usize>>) -> usize {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?<key>(?-u:[\w.-])+)(?:\\?["'])?(?<sign>:[ \t]+|:\\?"|[ \t]*=[ \t]*|:\r?$)"#));
+    let mut searched_to = line.start;
+    for setting in SETTING.captures_iter(&text[line.clone()]) {
+        let (key, sign) = (&setting["key"], &setting["sign"]);
+        let key_start = line.start + setting.get_match().start();
+        if key_start < searched_to {
+            continue;
+        }
+        // Compact JSON has no space before the quote.
+        let opening_quote = if sign.ends_with('"') { sign.len() - 1 } else { 0 };
+        let start = line.start + setting.get_match().end() - opening_quote;
+        let value = if key == "name" {
+            let name = value_at(text, &line, key_start, start);
+            let is_named = is_secret_name(text[name.clone()].trim_matches(['"', '\'', '\\']));
+            if is_named { value_beside(text, &line, key_start, name.end) } else { None }
+        } else if is_credential_name(key) {
+            Some(value_at(text, &line, key_start, start))
+        } else {
+            None
+        };
+        if let Some(value) = value {
+            if value.start >= start {
+                searched_to = value.end;
+            }
+            if !is_reference(&text[value.clone()]) {
+                found.push(value);
+            }
+        }
+    }
+    searched_to.max(line.end)
+}
+
+/// Outside a chart's values, a `secret` or a `secretKey` names a Secret or one of its keys.
+fn is_credential_name(key: &str) -> bool {
+    let lower_case = key.to_lowercase();
+    let may_be_reference =
+        ["secret", "secrets", "secretkey", "credentials"].iter().any(|end| lower_case.ends_with(end));
+    let is_variable = key.contains('_') || !key.contains(char::is_lowercase);
+    let is_client_secret = lower_case.replace('-', "").ends_with("clientsecret");
+    is_secret_name(key) && key != "stringData" && (!may_be_reference || is_variable || is_client_secret)
+}
+
+/// Whether it is a switch, a collection, or stands for a value that is kept elsewhere.
+fn is_reference(value: &str) -> bool {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(\$\{[^}]*\}?|\$\(\w+\)|\$[A-Z_][A-Z0-9_]*|\{\{.*|<path:.*|\*+|(?i:true|false|null|~))$")
+    });
+    value.starts_with(['{', '[']) || REFERENCE.is_match(value.trim_matches(['"', '\'']))
+}
+
+/// The value that starts at `start` of `line`, with the lines that continue it.
+fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> Range<usize> {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^("([^"\\]|\\.)*"|'([^']|'')*'|\\".*?\\")"#));
+    let rest = &text[start..line.end];
+    if let Some(quoted) = QUOTED.find(rest) {
+        return start..start + quoted.end();
+    }
+    let is_first_on_line =
+        text[line.start..key_start].trim_end_matches(['"', '\'']).bytes().rev().all(|byte| b" \t-".contains(&byte));
+    if !is_first_on_line {
+        return start..start + rest.find([',', '}', ']', ' ', '"', '\'', '\r']).unwrap_or(rest.len());
+    }
+    let end = end_of_block(text, line.end, key_start - line.start);
+    let has_own_line = !rest.trim().is_empty() && !rest.starts_with('#');
+    static COLLECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(#|- |[{\[]|[^\s"']+:(\s|$)|"[^"]*":)"#));
+    if rest.starts_with(['|', '>']) {
+        line.end..end
+    } else if has_own_line && COLLECTION.is_match(&text[line.end..end]) {
+        // The next line is indented too far by mistake, and is no part of the value.
+        start..start + rest.trim_end().len()
+    } else if has_own_line {
+        start..start + text[start..end].trim_end().len()
+    } else if COLLECTION.is_match(&text[line.end..end]) {
+        start..start
+    } else {
+        line.end..end
+    }
+}
+
+/// The `value` that goes with a `name`, as in a container's `env`: later on its line, or in the same item of a list.
+fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usize) -> Option<Range<usize>> {
+    static IN_FLOW: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*,\s*\\?["']?value\\?["']?:[ \t]*"#));
+    static OWN_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[ \t]*(- +)?["']?(?<key>value)["']?:[ \t]*"#));
+    // A Template's parameter has a few other keys, such as `description`.
+    const NEARBY_LINES: usize = 8;
+    if let Some(key) = IN_FLOW.find(&text[name_end.min(line.end)..line.end]) {
+        return Some(value_at(text, line, name_end, name_end + key.end()));
+    }
+    let column = key_start - line.start;
+    let starts_item = |line: &Range<usize>| {
+        let text = &text[line.clone()];
+        text.trim_start().starts_with(['-', '{', '}']) && indent(text) < column
+    };
+    let mut nearby = Vec::new();
+    let mut next = line.clone();
+    while next.end < text.len() && nearby.len() < NEARBY_LINES {
+        next = line_around(text, next.end + 1);
+        if starts_item(&next) {
+            break;
+        }
+        nearby.push(next.clone());
+    }
+    let mut previous = line.clone();
+    while previous.start > 0 && !starts_item(&previous) && nearby.len() < 2 * NEARBY_LINES {
+        previous = line_around(text, previous.start - 1);
+        nearby.push(previous.clone());
+    }
+    nearby.iter().find_map(|other| {
+        let found = OWN_LINE.captures(&text[other.clone()])?;
+        Some(value_at(text, other, other.start + found.name("key")?.start(), other.start + found.get_match().end()))
+    })
+}
+
+/// The end of the lines after `from` that are indented beyond `column`.
+fn end_of_block(text: &str, from: usize, column: usize) -> usize {
+    let (mut end, mut at) = (from, from);
+    for line in text[from..].split_inclusive('\n') {
+        if !line.trim().is_empty() {
+            if indent(line) <= column {
+                break;
+            }
+            end = at + line.trim_end().len();
+        }
+        at += line.len();
+    }
+    end
+}
+
+/// The line that holds `offset`, without its line feed.
+fn line_around(text: &str, offset: usize) -> Range<usize> {
+    let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+    start..text[offset..].find('\n').map_or(text.len(), |at| offset + at)
+}
