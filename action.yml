@@ -19,7 +19,7 @@ inputs:
   existing:
     description: Manifests of objects that the cluster has already, one path on each line.
   since:
-    description: The git revision to compare with, as --since. `auto` is a pull request's base, and `none` passes no flag.
+    description: The git revision to compare with, as --since. `auto` is the base of a pull request or a merge queue, and `none` passes no flag.
     default: auto
   sync:
     description: Whether to run `kubeorder sync` first, and cache what it fetches, where there is a .kubeorder.lock.
@@ -87,6 +87,7 @@ runs:
       with:
         path: ${{ steps.lock.outputs.folder }}
         key: ${{ steps.lock.outputs.cache-key }}
+        restore-keys: kubeorder-synced-
 
     - name: Fetch the charts and schemas
       id: sync
@@ -96,6 +97,10 @@ runs:
       env:
         KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
         KUBEORDER_CACHE_DIR: ${{ steps.lock.outputs.folder }}
+        LOCK_FOLDER: ${{ steps.lock.outputs.lock-folder }}
+        QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        INPUT_SINCE: ${{ inputs.since }}
+        INPUT_ARGS: ${{ inputs.args }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
 
     - name: Save the charts and schemas
@@ -112,6 +117,7 @@ runs:
       env:
         KUBEORDER_FOLDER: ${{ steps.download.outputs.folder }}
         SYNCED_FOLDER: ${{ steps.lock.outputs.folder }}
+        QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_APPLIER: ${{ inputs.applier }}

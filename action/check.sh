@@ -25,7 +25,7 @@ check() {
   said=$("$KUBEORDER_FOLDER/bin/kubeorder" check --format "$1" "${arguments[@]}" 2>&1 >"$2" </dev/null) || status=$?
   ((status <= 1)) || [[ $status == 2 && -s $2 ]] || fail "${said:-kubeorder ended with status $status.}"
   [[ -n $said && $1 == github ]] || return 0
-  if [[ $said == *"on PATH"* ]]; then
+  if grep -q 'unchecked-set.* on PATH' "$2"; then
     said+=$'\n'"Install it in an earlier step, such as azure/setup-helm, or azure/setup-kubectl for kustomizations."
   fi
   if ((status == 2)); then annotate error "$said"; else annotate warning "$said"; fi
@@ -36,15 +36,9 @@ reports=$(mktemp -d "$KUBEORDER_FOLDER.XXXXXX")
 enter_working_directory
 [[ -z $SYNCED_FOLDER ]] || export KUBEORDER_CACHE_DIR=$SYNCED_FOLDER
 
-if [[ $INPUT_SINCE != auto ]]; then
-  [[ $INPUT_SINCE == none ]] || add --since= "$INPUT_SINCE"
-elif [[ -n ${GITHUB_BASE_REF:-} && $INPUT_ARGS != *--since* && $INPUT_ARGS != *--previous* ]]; then
-  if fetch_base "$GITHUB_BASE_REF"; then
-    add --since= "origin/$GITHUB_BASE_REF"
-  else
-    annotate warning "The change is not checked: $GITHUB_BASE_REF could not be fetched. Check out with fetch-depth: 0."
-  fi
-fi
+find_since ||
+  fail "The change cannot be checked: $since could not be fetched. Check out with fetch-depth: 0, or set since: none."
+add --since= "$since"
 add --applier= "$INPUT_APPLIER"
 add --platform= "$INPUT_PLATFORM"
 add --kubernetes-version= "$INPUT_KUBERNETES_VERSION"

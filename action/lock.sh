@@ -14,5 +14,6 @@ done
 [[ ! -d .kubeorder-cache ]] || exit 0
 {
   echo "folder=${KUBEORDER_CACHE_DIR:-${RUNNER_TEMP//\\//}/kubeorder-synced}"
+  echo "lock-folder=$PWD"
   echo "cache-key=kubeorder-synced-$(sha256 <.kubeorder.lock)"
 } >>"$GITHUB_OUTPUT"

@@ -1,5 +1,6 @@
 """The repositories of many sets that the benchmark runs on. Each writer takes a folder and a size."""
 
+import hashlib
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -92,6 +93,16 @@ def large_change(folder: Path, count: int) -> None:
     write(folder / "all.yaml", "".join(apps).replace("run: ", "runs: "))
 
 
+def masked_findings(folder: Path, count: int) -> None:
+    """A long file in a Secret, and many findings in which each of its lines must be looked for."""
+    lines = (hashlib.sha256(b"%d" % n).hexdigest() for n in range(count * 12))
+    write(folder / "bundle.crt", "\n".join(lines))
+    generator = "secretGenerator: [{name: trust, namespace: default, files: [bundle.crt]}]"
+    write(folder / "kustomization.yaml", f"resources: [all.yaml]\n{generator}\n")
+    maps = (manifest("v1", "ConfigMap", f"a{n}", "default", "data: {a: 1}\n") for n in range(count))
+    write(folder / "all.yaml", "".join(maps))
+
+
 @dataclass(frozen=True)
 class Shape:
     write: Callable[[Path, int], None]
@@ -105,4 +116,5 @@ SHAPES = {
     "sets for fix --diff": Shape(sets_to_fix, 150, ("fix", "--diff")),
     "sets that share a dump": Shape(shared_dump, 30),
     "objects that a change edits or removes": Shape(large_change, 200, ("--since", "HEAD")),
+    "findings beside a long Secret": Shape(masked_findings, 30),
 }

@@ -94,6 +94,73 @@ fn what_comes_from_an_unpinned_remote_is_not_kept() {
     assert!(entries(&folder).is_empty());
 }
 
+/// A chart with one Namespace, which is named by the template `name`.
+fn chart(name: &str) -> Folder {
+    Folder::new([
+        ("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}".to_owned()),
+        ("values.yaml", "name: Not_Valid\n".to_owned()),
+        ("templates/a.yaml", format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n")),
+    ])
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_file_that_is_saved_while_helm_starts_is_not_rendered_under_the_old_key() {
+    let folder = chart("{{ .Values.name }}");
+    let save = format!(r#"[ "$1" != template ] || echo 'name: valid' > {}/values.yaml"#, folder.path().display());
+    assert_eq!(folder.run_wrapped("helm", &save, &[]).0.status, 1);
+    assert_eq!(folder.run(&[]).status, 0);
+    folder.write("values.yaml", "name: Not_Valid\n");
+    assert_eq!(folder.run(&[]).status, 1);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_that_reads_the_disk_or_the_clock_is_not_kept() {
+    let (with_schema, outside) = (chart("valid"), Folder::new([("common.json", "{}")]));
+    with_schema
+        .write("values.schema.json", format!(r#"{{"$ref": "file://{}/common.json"}}"#, outside.path().display()));
+    assert_eq!(with_schema.run(&[]).status, 0);
+    outside.write("common.json", r#"{"required": ["team"]}"#);
+    assert_eq!(with_schema.run(&[]).status, 1);
+
+    let with_clock = chart("{{ tpl .Values.name . }}");
+    let values = Folder::new([("values.yaml", "name: 'a{{ now | unixEpoch }}'\n")]);
+    let run = with_clock.run(&[".", "--values", values.path().join("values.yaml").to_str().unwrap()]);
+    assert_eq!((run.status, entries(&with_clock).len()), (0, 0), "{}", run.stdout);
+}
+
+/// Helm ignores a write that fails, so its output must not go to a file, which a full disk would cut short.
+#[test]
+#[ignore = "needs helm"]
+fn helm_writes_to_a_pipe() {
+    let folder = chart("valid");
+    let (run, _) = folder.run_wrapped("helm", "[ -p /dev/stdout ] || exit 1", &[]);
+    assert_eq!(run.status, 0, "{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_that_cannot_be_copied_is_unchecked() {
+    let folder = chart("valid");
+    let run = common::Run::from(folder.command(&[]).env("TMPDIR", "/dev/full").output().unwrap());
+    assert!(run.status == 2 && run.stdout.contains("unchecked-set"), "{}", run.stdout);
+    assert!(entries(&folder).is_empty());
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn what_helmignore_names_is_not_read() {
+    let folder = chart("valid");
+    folder.write(".helmignore", "build/\n");
+    folder.write("build/image.tar", "");
+    // It takes no room, and is past the limit on the size of a file.
+    std::fs::File::create(folder.path().join("build/image.tar")).unwrap().set_len(1 << 30).unwrap();
+    assert_eq!(folder.run(&[]).status, 0);
+    folder.write("build/image.tar", "other");
+    assert_eq!((folder.run(&[]).status, entries(&folder).len()), (0, 1));
+}
+
 /// Each file, and the texts that it may have. Some of them break the build, and any file may also be absent.
 const VARIANTS: [(&str, &[&str]); 11] = [
     (

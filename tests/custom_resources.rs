@@ -68,6 +68,13 @@ fn what_a_package_loses_draws_no_warning() {
 }
 
 #[test]
+fn a_schema_that_was_made_from_a_crates_types_requires_no_field() {
+    let config = |spec| faults_of(&manifest("operator.tekton.dev/v1alpha1 TektonConfig", spec));
+    assert_eq!(config("{profile: all, pruner: {keep: 3}}"), [""; 0]);
+    assert_eq!(config("{profile: all, pruner: {keep: three}}").len(), 1);
+}
+
+#[test]
 fn a_placeholder_may_stand_for_any_value() {
     for value in ["${TIME}", "{{ time }}", "$(TIME)", "<path:shop#time>", "ENC[AES256_GCM,data:AA==]"] {
         let spec = format!("{{interval: '{value}', suspend: '{value}', dependsOn: '{value}', timeuot: '{value}'}}");

@@ -325,7 +325,7 @@ spec:\n  template:\n    spec:\n      containers:\n      - name: side\n        im
         let files = folder(&[("kustomization.yaml", &format!("resources: ['http://{closed}/team/base.git']"))]);
         let run: common::Run = files.command(&["."]).env("no_proxy", "*").env("NO_PROXY", "*").output().unwrap().into();
         assert_eq!(run.status, 2);
-        assert_says(&run.stderr, "check the address at kustomization.yaml:1");
+        assert_says(&run.stdout, "check the address at kustomization.yaml:1");
     }
 
     #[test]
@@ -357,7 +357,7 @@ spec:\n  template:\n    spec:\n      containers:\n      - name: side\n        im
             let files = folder(&[(file, "")]);
             let run: common::Run = files.command(&["."]).env("PATH", files.path()).output().unwrap().into();
             assert_eq!(run.status, 2);
-            assert_says(&run.stderr, words);
+            assert_says(&run.stdout, words);
         }
     }
 
@@ -372,7 +372,7 @@ spec:\n  template:\n    spec:\n      containers:\n      - name: side\n        im
         let run: common::Run =
             command.env("PATH", files.path()).env("KUBEORDER_RENDER_TIMEOUT", "0").output().unwrap().into();
         assert_eq!(run.status, 2);
-        assert_says(&run.stderr, "kustomize was stopped");
+        assert_says(&run.stdout, "kustomize was stopped");
     }
 }
 

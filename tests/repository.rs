@@ -80,7 +80,7 @@ fn a_folder_that_an_owner_points_at_is_never_passed_over_and_the_others_are_coun
 }
 
 #[test]
-fn a_set_that_cannot_be_rendered_is_in_every_format_and_can_be_accepted() {
+fn a_missing_program_is_in_every_format_and_only_a_level_accepts_it() {
     let folder = Folder::new([("chart/Chart.yaml", CHART), ("plain/a.yaml", &settings("a"))]);
     let without_helm =
         |arguments: &[&str]| common::Run::from(folder.command(arguments).env("PATH", "").output().unwrap());
@@ -91,8 +91,13 @@ fn a_set_that_cannot_be_rendered_is_in_every_format_and_can_be_accepted() {
     folder.write(".kubeorder.yaml", "version: 1\nrules: {unchecked-set: warning}");
     assert_eq!(without_helm(&[]).status, 0);
     folder.remove(".kubeorder.yaml");
-    assert_eq!(without_helm(&["--write-baseline"]).status, 0);
-    assert_eq!([without_helm(&[]).status, without_helm(&["--no-baseline"]).status], [0, 2]);
+    let run = without_helm(&["--write-baseline"]);
+    assert!(run.status == 2 && run.stderr.contains("no baseline was written"), "{}", run.stderr);
+    // A baseline could hold it once.
+    let entry = r#"{"file": "chart/Chart.yaml", "rule": "unchecked-set", "severity": "error", "count": 1,
+                    "fingerprint": "49dc4e9c8444ff52a43a2791b9e7a00a"}"#;
+    folder.write(".kubeorder-baseline.json", format!(r#"{{"version": 1, "findings": [{entry}]}}"#));
+    assert_eq!(without_helm(&[]).status, 2);
 }
 
 #[test]
@@ -125,6 +130,7 @@ fn only_the_sets_that_a_change_reaches_are_built() {
             format!("resources: [../../base]\nnamePrefix: {name}-"),
         );
     }
+    folder.git("add --all");
     assert_eq!(folder.count_builds(&["--no-cache", "--changed", "overlays/b/kustomization.yaml"]), 1);
     assert_eq!(folder.count_builds(&["--no-cache", "--changed", "base/a.yaml"]), 4);
 }

@@ -16,7 +16,8 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     let folder = Folder::new(blocks.map(|block| block.split_once('\n').unwrap()));
     let flags = section.split_once("Run with `").map_or("", |(_, rest)| rest.split('`').next().unwrap());
     let mut arguments: Vec<&str> = flags.split_whitespace().collect();
-    if !flags.ends_with(".yaml") {
+    let names_path = flags.ends_with(".yaml") || flags.starts_with(char::is_alphabetic);
+    if !names_path {
         arguments.push(".");
     }
     let report = folder.json(&arguments);
@@ -24,7 +25,7 @@ fn run_example(page: &str, heading: &str) -> Vec<String> {
     found.map(|found| format!("{} {}", found["rule"].as_str().unwrap(), found["message"])).collect()
 }
 
-const NEED_KUSTOMIZE: [&str; 3] = ["build-failed", "unchecked-set", "unset-variable"];
+const NEED_KUSTOMIZE: [&str; 4] = ["build-failed", "unchecked-change", "unchecked-set", "unset-variable"];
 
 #[test]
 fn examples_do_what_their_pages_say() {

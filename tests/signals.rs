@@ -72,7 +72,7 @@ impl Rendering {
 fn a_signal_ends_the_renderer_and_removes_the_values() {
     let rendering = Rendering::start("", "100");
     let files = rendering.temporary_files();
-    assert!(["values.yaml", "clone"].iter().all(|name| files.iter().any(|file| file == name)), "{files:?}");
+    assert!([".values-0.yaml", "clone"].iter().all(|name| files.iter().any(|file| file == name)), "{files:?}");
     rendering.send(Signal::TERM);
     assert_eq!(rendering.end().signal(), Some(Signal::TERM.as_raw()));
 }

@@ -252,10 +252,15 @@ mod taking {
 
     /// A cluster whose metrics server is down, and which answers a request for Secrets by running `secrets`.
     fn take(folder: &Folder, secrets: &str, output: &str) -> Run {
+        taking(folder, secrets, output).output().unwrap().into()
+    }
+
+    fn taking(folder: &Folder, secrets: &str, output: &str) -> std::process::Command {
         let script = format!(
             r#"case "$1 $2" in
             "get --raw") echo '{{"major": "1", "minor": "33+"}}' ;;
-            "api-resources "*) printf 'namespaces\nsecrets\nclusterversions.config.openshift.io\n'; exit 1 ;;
+            "api-resources "*) printf '%s\n' namespaces secrets clusterversions.config.openshift.io $MORE_RESOURCES; exit 1 ;;
+            "get kustomizations"*) echo 'flux-system   platform   5d   True   Applied' ;;
             "get namespaces") echo '{{"items": []}}' ;;
             "get secrets") {secrets} ;;
             esac"#
@@ -264,7 +269,20 @@ mod taking {
         let mut install = std::process::Command::new("sh");
         install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$0" >kubectl && chmod +x kubectl"#, &script]);
         assert!(install.current_dir(folder.path()).status().unwrap().success());
-        folder.command(&["snapshot", "-o", output]).env("PATH", folder.path()).output().unwrap().into()
+        let mut command = folder.command(&["snapshot", "-o", output]);
+        command.env("PATH", folder.path());
+        command
+    }
+
+    #[test]
+    fn a_kustomization_may_depend_on_one_that_the_cluster_has() {
+        let waiting = common::gitops::kustomization("kiln", "kiln", "dependsOn: [{name: platform}]");
+        let folder = Folder::new([("home/kiln.yaml", waiting)]);
+        let lacks_target = |resources| {
+            assert!(taking(&folder, ":", "c.yaml").env("MORE_RESOURCES", resources).output().unwrap().status.success());
+            folder.findings(&["home", "--existing", "c.yaml"]).iter().any(|found| found.contains("depends-on"))
+        };
+        assert_eq!(["", "kustomizations.kustomize.toolkit.fluxcd.io"].map(lacks_target), [true, false]);
     }
 
     #[test]

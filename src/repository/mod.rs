@@ -30,7 +30,7 @@ pub mod sync;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use baseline::Baseline;
 pub use config::FILE_NAME as CONFIG_FILE;
@@ -89,8 +89,8 @@ pub struct Repository {
     index: Index,
     /// Each path that an owner names and that is missing, with that owner's file.
     missing: Vec<(PathBuf, PathBuf)>,
-    /// The titles of the owners whose chart waits for `sync`.
-    not_fetched: FxHashSet<String>,
+    /// The owners whose chart waits for `sync`, by their titles.
+    not_fetched: FxHashMap<String, deploy::NotFetched>,
     /// What the account of coverage is to be about.
     extent: Extent,
     bootstrap: Bootstrap,

@@ -41,6 +41,8 @@ pub struct Owner {
     pub is_partial: bool,
     /// Whether its folder is a chart that `kubeorder sync` fetched.
     pub is_synced: bool,
+    /// Absolute: the folder that its source's artifact is made from.
+    pub source_root: PathBuf,
     /// The `spec.ignore` of its Flux source.
     pub ignore: Option<IgnorePatterns>,
     /// Where its Flux source is a git repository with any pattern to ignore, one place that has such a pattern. Flux then

@@ -96,6 +96,17 @@ pub struct Previous {
     pub standing: Standing,
     /// The previous sets that are gone, and whose removal is reported with this set.
     pub orphans: Vec<usize>,
+    /// The same, for those whose objects cannot be had.
+    pub unseen_removals: Vec<UnseenRemoval>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UnseenRemoval {
+    /// The title of the owner that is gone.
+    pub owner: String,
+    /// The file that held it, as the user sees it.
+    pub file: PathBuf,
+    pub gap: Gap,
 }
 
 /// What the change does to a set as a whole.
@@ -117,6 +128,8 @@ pub enum Gap {
     NotFetched,
     /// The earlier revision cannot be opened at all, as when its config is not valid.
     Unopened,
+    /// It lies in a submodule, and the clone lacks the commit that this was at.
+    AbsentSubmodule,
 }
 
 impl Gap {
@@ -150,7 +163,7 @@ impl Relocation {
             .map_or_else(|_| path.clone(), |below| self.checkout.iter().chain(below).collect())
     }
 
-    fn shown(&self, path: &Path) -> PathBuf {
+    pub fn shown(&self, path: &Path) -> PathBuf {
         match self.in_work_tree(path) {
             moved if self.is_relative && moved != path => relative(&moved, &absolute(Path::new("."))),
             moved => moved,

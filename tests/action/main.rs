@@ -117,7 +117,42 @@ fn a_pull_request_is_compared_with_its_base_which_a_shallow_checkout_lacks() {
 
     machine.write("base-ref", "absent");
     let job = runner::run(&machine, &[]);
-    assert!(job.has_passed && job.log.contains("::warning title=kubeorder::The change is not"), "{}", job.log);
+    assert!(job.exit_code == "2" && job.log.contains("::error title=kubeorder::The change cannot be"), "{}", job.log);
+
+    // A merge queue names no branch, only the commit that the queue stands on.
+    machine.remove("base-ref");
+    assert_eq!(runner::run(&machine, &[]).exit_code, "0");
+    bash(&machine, "git -C origin rev-parse main | tr -d '\\n' >queue-base");
+    let job = runner::run(&machine, &[]);
+    assert!(job.exit_code == "1" && job.log.contains("(update-refused),file=binding.yaml"), "{}", job.log);
+}
+
+#[test]
+#[ignore = "needs act and kustomize"]
+fn a_bump_is_compared_with_what_the_base_s_lock_pins() {
+    let machine = released();
+    machine.write("base/kustomization.yaml", "resources: [binding.yaml]\n");
+    machine
+        .write("base/binding.yaml", common::objects::binding("support", "view", "default").replace("shop", "default"));
+    machine.write("base-ref", "main");
+    let history = format!(
+        "git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; top=$PWD
+        cd base; git init -qb main; git add .; git commit -qm one; git tag v1
+        sed -i s/view/edit/ binding.yaml; git commit -qam two; git tag v2
+        mkdir ../origin; cd ../origin; git init -qb main
+        use() {{ echo \"resources: ['file://$top/base?ref=$1']\" >kustomization.yaml
+          XDG_CACHE_HOME=$top/elsewhere '{}' sync; git add .; git commit -qm $1; }}
+        use v1; git switch -qc topic; use v2
+        clone() {{ rm -rf $top/workspace; git clone -q --depth 1 --branch $1 file://$top/origin $top/workspace; }}",
+        env!("CARGO_BIN_EXE_kubeorder")
+    );
+    assert_eq!(bash(&machine, &format!("{history}; clone topic")).status, 0);
+    let is_refused = || runner::run(&machine, &[]).log.contains("(update-refused)");
+    assert!(is_refused());
+
+    // The cache that another lock has left will do.
+    bash(&machine, "mv caches/kubeorder-synced-* caches/kubeorder-synced-other; rm -rf base");
+    assert!(is_refused());
 }
 
 #[test]

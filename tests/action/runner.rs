@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use crate::common::Folder;
 
 /// The server's cache is the folder `caches` of the machine.
-const RESTORE: &str =
-    r#"if [ -d "$CACHES/$KEY" ]; then cp -R "$CACHES/$KEY" "$FOLDER"; echo cache-hit=true >>"$GITHUB_OUTPUT"; fi"#;
+const RESTORE: &str = r#"
+    if [ -d "$CACHES/$KEY" ]; then cp -R "$CACHES/$KEY" "$FOLDER"; echo cache-hit=true >>"$GITHUB_OUTPUT"
+    elif [ -n "$PREFIX" ]; then for other in "$CACHES/$PREFIX"*; do [ ! -d "$other" ] || cp -RT "$other" "$FOLDER"; done
+    fi"#;
 const SAVE: &str = r#"mkdir -p "$CACHES"; cp -R "$FOLDER" "$CACHES/$KEY""#;
 const CHECKOUT: &str = r#"cp -R "$MACHINE/workspace/." ."#;
 /// Keeps what a test looks at, since `act` removes the workspace.
@@ -26,10 +28,12 @@ pub struct Job {
 }
 
 fn stand_in(script: &str) -> String {
-    let env = json!({"KEY": "${{ inputs.key }}", "FOLDER": "${{ inputs.path }}"});
+    let env =
+        json!({"KEY": "${{ inputs.key }}", "PREFIX": "${{ inputs.restore-keys }}", "FOLDER": "${{ inputs.path }}"});
     let outputs = json!({"cache-hit": {"value": "${{ steps.own.outputs.cache-hit }}"}});
     let runs = json!({"using": "composite", "steps": [{"id": "own", "shell": "bash", "run": script, "env": env}]});
-    json!({"name": "stand-in", "inputs": {"key": {}, "path": {}}, "outputs": outputs, "runs": runs}).to_string()
+    json!({"name": "stand-in", "inputs": {"key": {}, "restore-keys": {}, "path": {}}, "outputs": outputs, "runs": runs})
+        .to_string()
 }
 
 fn workflow(inputs: &[(&str, &str)]) -> Value {
@@ -47,13 +51,17 @@ fn workflow(inputs: &[(&str, &str)]) -> Value {
 }
 
 /// Runs a job on a machine that has the folders `source` (the action), `server` and `workspace`. The pull request's
-/// base is in the file `base-ref`. The workspace as the job leaves it is in `after`.
+/// base is in the file `base-ref`, or a merge queue's in `queue-base`. The workspace as the job leaves it is in `after`.
 pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let at = |path: &str| machine.path().join(path).display().to_string();
     let (workflow, read) = (workflow(inputs), |name| std::fs::read_to_string(at(name)).unwrap_or_default());
     machine.write("source/action.yml", include_str!("../../action.yml"));
     machine.write("act/workflow.yml", workflow.to_string());
-    machine.write("act/event.json", json!({"pull_request": {"base": {"ref": read("base-ref")}}}).to_string());
+    let (event, payload) = match read("queue-base") {
+        base if base.is_empty() => ("pull_request", json!({"base": {"ref": read("base-ref")}})),
+        base => ("merge_group", json!({"base_sha": base})),
+    };
+    machine.write("act/event.json", json!({event: payload}).to_string());
     for (folder, script) in [("cache/restore", RESTORE), ("cache/save", SAVE), ("checkout", CHECKOUT)] {
         machine.write(format!("stand-ins/{folder}/action.yml"), stand_in(script));
     }
@@ -69,7 +77,7 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let variables = [("MACHINE", at("")), ("CACHES", at("caches")), ("GITHUB_SERVER_URL", server.clone())];
 
     let mut act = Command::new("unshare");
-    act.args(["--map-root-user", "--net", "act", "pull_request", "--json", "--no-cache-server"]);
+    act.args(["--map-root-user", "--net", "act", event, "--json", "--no-cache-server"]);
     act.args(["--workflows=workflow.yml", "--eventpath=event.json", "--platform=ubuntu-latest=-self-hosted"]);
     act.args(repositories.map(|(name, folder)| format!("--local-repository={server}/{name}={folder}")));
     act.args(variables.map(|(name, value)| format!("--env={name}={value}")));

@@ -133,6 +133,34 @@ fn parameters_must_be_there_in_time() {
 }
 
 #[test]
+fn parameters_are_read_from_what_the_cluster_has() {
+    let rules = policy(
+        "deployments",
+        "object.spec.replicas <= int(params.metadata.labels.most)",
+        "paramKind: {apiVersion: shop.example.com/v1, kind: Cart}",
+        "paramRef: {name: main, parameterNotFoundAction: Deny}",
+    );
+    let findings = |parameters: &str| {
+        let cluster = [&namespace("shop"), &crd("Cluster"), &rules, parameters].concat();
+        let folder = Folder::new([("cluster.yaml", cluster), ("web.yaml", web())]);
+        folder.findings(&["web.yaml", "--existing", "cluster.yaml"])
+    };
+    let most =
+        |number: u8| object("shop.example.com/v1", "Cart", &format!("name: main, labels: {{most: '{number}'}}"), "");
+    assert_eq!(findings(&most(1)), NONE);
+    assert_eq!(findings(&most(0)), ["error admission web.yaml"]);
+    assert_eq!(findings(""), NONE, "a snapshot holds the binding, and not its parameters");
+}
+
+#[test]
+fn an_unknown_namespace_leaves_doubt_only_where_the_policy_reads_it() {
+    let anywhere = web().replace(", namespace: shop", "");
+    let judged = |expression| applied(&[&policy("deployments", expression, "", ""), &anywhere]);
+    assert_eq!(judged("object.spec.replicas > 1"), ["error admission 2"]);
+    assert!(!judged("request.namespace == 'shop'").contains(&"error admission 2".to_owned()));
+}
+
+#[test]
 fn a_change_has_an_old_object_and_meets_the_policies_that_were_there() {
     let rules = policy("configmaps", "oldObject == null || object.data == oldObject.data", "", "");
     let folder = folder(&[&config_map("a"), &rules]);

@@ -57,24 +57,36 @@ impl Folder {
         self.write(name, text.replace(old, new));
     }
 
-    /// A folder for the front of PATH, whose `kustomize` adds a line to the file `builds` each time that it builds.
+    /// Runs with a stand-in for `program`, which runs the shell's `script` and then the real one. The script finds the
+    /// stand-in's own folder in `$here`.
     #[cfg(unix)]
-    fn counting_kustomize() -> Self {
-        let script = "#!/bin/sh\nhere=$(dirname \"$0\")\n[ \"$1\" != build ] || echo >> \"$here/builds\"\nPATH=${PATH#*:} exec kustomize \"$@\"\n";
-        let folder = Self::new([("kustomize", script), ("builds", "")]);
-        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-        std::fs::set_permissions(folder.path().join("kustomize"), executable).unwrap();
-        folder
+    pub fn run_wrapped(&self, program: &str, script: &str, arguments: &[&str]) -> (Run, Self) {
+        let text = format!("#!/bin/sh\nhere=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"\n");
+        let programs = Self::empty();
+        // A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
+        let mut install = Command::new("sh");
+        install.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, program, &text]);
+        assert!(install.current_dir(programs.path()).status().unwrap().success());
+        let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
+        (self.command(arguments).env("PATH", path).output().unwrap().into(), programs)
     }
 
     /// How many times a run has kustomize build something.
     #[cfg(unix)]
     pub fn count_builds(&self, arguments: &[&str]) -> usize {
-        let programs = Self::counting_kustomize();
-        let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
-        let run = Run::from(self.command(arguments).env("PATH", path).output().unwrap());
+        let script = r#"[ "$1" != build ] || echo >> "$here/builds""#;
+        let (run, programs) = self.run_wrapped("kustomize", script, arguments);
         assert!(run.status < 2, "{}", run.stderr);
-        programs.read("builds").lines().count()
+        std::fs::read_to_string(programs.path().join("builds")).map_or(0, |builds| builds.lines().count())
+    }
+
+    /// All the text in the user's cache.
+    pub fn cached_text(&self) -> String {
+        let mut text = String::new();
+        for entry in ignore::WalkBuilder::new(self.cache()).standard_filters(false).build() {
+            text += &std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+        }
+        text
     }
 
     pub fn read(&self, name: impl AsRef<Path>) -> String {

@@ -84,13 +84,13 @@ fn the_first_commit_has_nothing_to_compare_with() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn an_earlier_revision_that_does_not_build_is_a_note() {
+fn an_earlier_revision_that_does_not_build_is_a_warning_that_names_the_set() {
     let folder =
         repository(&[("app/kustomization.yaml", "resources: [a.yaml, absent.yaml]"), ("app/a.yaml", &settings("a"))]);
     folder.replace("app/kustomization.yaml", ", absent.yaml", "");
     let run = folder.run(&["--since", "HEAD", "--format", "short"]);
     assert!(
-        run.status == 0 && run.stdout.contains("note[build-failed]: the change to this set is not checked"),
+        run.status == 0 && run.stdout.contains("warning[unchecked-change]: the change to app is not checked"),
         "{}",
         run.stdout
     );
@@ -153,4 +153,16 @@ fn the_values_of_a_secret_that_is_gone_or_changed_are_not_printed() {
     is_silent("update-refused");
     folder.remove("app/secret.yaml");
     is_silent("left-behind");
+}
+
+#[test]
+fn a_bump_of_a_submodule_is_compared() {
+    let shared = repository(&[("web.yaml", &deployment())]);
+    let folder = repository(&[("cluster/app.yaml", &kustomization("app", "app", ""))]);
+    folder.git(&format!("submodule add -q {} app", shared.path().display()));
+    folder.git("commit -qm submodule");
+    assert_eq!(findings(&folder), NONE);
+    folder.replace("app/web.yaml", "app: web", "app: shop");
+    folder.git("-C app commit -qam selector");
+    assert_eq!(findings(&folder), REFUSED);
 }

@@ -139,3 +139,12 @@ fn an_ignore_accepts_a_refusal_and_is_not_called_unused_where_no_change_is_check
     assert_eq!(findings(&folder), NONE);
     assert!(folder.run(&[]).stdout.starts_with("No problems"));
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn an_update_to_a_template_that_asks_the_cluster_is_a_warning() {
+    let template = format!("{{{{ $live := lookup \"v1\" \"Secret\" \"default\" \"a\" }}}}\n{}", deployment());
+    let folder = repository(&[CHART, ("chart/templates/web.yaml", &template)]);
+    folder.replace("chart/templates/web.yaml", "app: web", "app: shop");
+    assert_eq!(findings(&folder), ["warning update-refused chart/templates/web.yaml"]);
+}

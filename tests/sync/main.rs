@@ -1,8 +1,10 @@
 //! `kubeorder sync`, with the real Helm, git and curl against servers on loopback.
 #![cfg(unix)]
 
+mod agreement;
 #[path = "../common/mod.rs"]
 mod common;
+mod locked;
 mod project;
 mod safety;
 mod servers;

@@ -153,6 +153,25 @@ impl Registry {
         let said = output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap();
         said.lines().find_map(|line| line.strip_prefix("Digest: ")).unwrap_or_else(|| panic!("{said}")).to_owned()
     }
+
+    /// Stores the manifest of the chart's tag `from`, as `edit` leaves it, under the tag `to`.
+    pub fn copy_manifest(&self, chart: &str, from: &str, to: &str, edit: impl Fn(String) -> String) {
+        let media_type = "application/vnd.oci.image.manifest.v1+json";
+        let request = |tag: &str| {
+            let mut curl = Command::new("curl");
+            curl.args(["--silent", "--fail", "--noproxy", "*"]);
+            curl.args([
+                "--header",
+                &format!("Accept: {media_type}"),
+                "--header",
+                &format!("Content-Type: {media_type}"),
+            ]);
+            curl.arg(format!("http://{}/v2/charts/{chart}/manifests/{tag}", self.host));
+            curl
+        };
+        let manifest = edit(succeed(&mut request(from)));
+        succeed(request(to).args(["--request", "PUT", "--data-binary", &manifest]));
+    }
 }
 
 impl Drop for Registry {

@@ -5,6 +5,7 @@
 
 use super::flux::is_marked;
 use super::{argocd, helm};
+use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Member, MemberId, Merge, Plan, Sending, Updating, Withheld};
 use crate::set::{Applier, Set};
@@ -24,7 +25,7 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
         return None;
     }
     let merge = if sending == Sending::ServerSideApply { Merge::ServerSide } else { Merge::ThreeWay };
-    let plain = Updating { merge, is_forced: false, how_to_force: None };
+    let plain = Updating { merge, is_forced: false, how_to_force: None, doubt: None };
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
@@ -33,8 +34,14 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
         Applier::Cvo => Some(Updating { merge: Merge::ChosenFields, ..plain }),
         Applier::Helm => {
             let template = new.source.template().map_or("", |template| &template.text);
-            let is_unknown = DIFFERS_IN_UPGRADE.iter().any(|word| template.contains(word));
-            (!is_unknown).then_some(plain)
+            if !DIFFERS_IN_UPGRADE.iter().any(|word| template.contains(word)) {
+                Some(plain)
+            } else if new.is(kind::JOB) || new.is(kind::POD) {
+                // These ask for the revision in order to get a new name at each upgrade.
+                None
+            } else {
+                Some(Updating { doubt: Some("its template gives an upgrade something else than an install"), ..plain })
+            }
         }
         Applier::ArgoCd => by_argo_cd(set, old, new, merge),
         Applier::Flux => by_flux(set, old, new),
@@ -85,7 +92,7 @@ fn by_argo_cd(set: &Set, old: &Object, new: &Object, merge: Merge) -> Option<Upd
         Merge::ThreeWay | Merge::ChosenFields => true,
     };
     let how_to_force = Some("annotate it with `argocd.argoproj.io/sync-options: Force=true,Replace=true`");
-    Some(Updating { merge, is_forced: can_be_forced && has("Force=true"), how_to_force })
+    Some(Updating { merge, is_forced: can_be_forced && has("Force=true"), how_to_force, doubt: None })
 }
 
 fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
@@ -97,5 +104,6 @@ fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
         merge: Merge::ServerSide,
         is_forced: either_says(FLUX_FORCE, "enabled") || set.owner.iter().any(|owner| owner.spec["force"].is_true()),
         how_to_force: Some("annotate it with `kustomize.toolkit.fluxcd.io/force: enabled`"),
+        doubt: None,
     })
 }

@@ -7,6 +7,8 @@ pub struct Updating {
     pub is_forced: bool,
     /// How to make it do that, where there is a way.
     pub how_to_force: Option<&'static str>,
+    /// Where the applier may send something other than the manifest, a clause that says when.
+    pub doubt: Option<&'static str>,
 }
 
 /// How the manifest and the live object become the object that the server judges.

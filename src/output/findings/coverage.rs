@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Report, printable};
 use crate::base::paths::path_text;
 use crate::base::wording;
-use crate::diagnostic::Rule;
+use crate::diagnostic::{Rule, Severity};
 use crate::repository::coverage::{Item, Status};
 use crate::set::secrets::without_url_credentials;
 
@@ -49,7 +49,7 @@ pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<Group<'a>> {
 pub fn lines(report: &Report) -> Vec<String> {
     let mut reported = FxHashSet::default();
     for finding in &report.diagnostics {
-        if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed) {
+        if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed) && finding.severity > Severity::Note {
             reported.extend(finding.locations().map(|place| place.path()));
         }
     }

@@ -11,8 +11,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let (path, severity) = (printable_path(diagnostic.location.path()), diagnostic.severity.name());
         writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
     }
-    for line in coverage::lines(report) {
-        writeln!(out, "{line}")?;
+    // The summary stays one line, so that every other line is a finding.
+    write!(out, "{}", report.summary())?;
+    for sentence in coverage::lines(report) {
+        write!(out, " {sentence}.")?;
     }
-    writeln!(out, "{}", report.summary())
+    writeln!(out)
 }

@@ -12,7 +12,7 @@ use crate::repository::discover::{Nature, by_name, sniff_file};
 use crate::repository::folder::Spelling;
 use crate::repository::index::{Index, State, kustomization};
 use crate::repository::render::CHART;
-use crate::repository::{Repository, bootstrap};
+use crate::repository::{Policy, Repository, bootstrap};
 use crate::set::has_manifest_extension;
 
 /// `items` is the account so far.
@@ -71,12 +71,12 @@ impl Uses {
             uses.given.extend(settings.existing.iter().chain(&settings.schemas).map(|path| absolute(path)));
         }
         for set in loaded {
-            uses.add(set);
+            uses.add(set, &repository.policy);
         }
         uses
     }
 
-    fn add(&mut self, Loaded { set, skipped }: &Loaded) {
+    fn add(&mut self, Loaded { set, skipped }: &Loaded, policy: &Policy) {
         let skipped: FxHashSet<&Path> = skipped.iter().map(PathBuf::as_path).collect();
         let mut checked: Vec<&Path> = set.inputs.iter().map(|input| input.path()).collect();
         checked.retain(|path| !skipped.contains(path));
@@ -87,13 +87,17 @@ impl Uses {
                 }
             } else {
                 checked.extend(set.written().map(|source| &*source.path));
-                checked.extend(rendering.chart_settings.iter().map(|source| &*source.path));
+                // A values file is data, even if it reads like a manifest.
+                let charts = rendering.chart_settings.iter().filter(|source| source.file_name() == CHART);
+                checked.extend(charts.map(|source| &*source.path));
                 for path in &rendering.files {
                     self.otherwise_read.entry(self.absolute(path)).or_insert(Status::PassedOver(Reason::BuildInput));
                 }
             }
         }
-        for path in checked {
+        // A build reads an excluded file all the same, but its findings are hidden.
+        let heeds_exclude = set.is_rendered() && !set.paths.iter().any(|path| policy.excludes(path));
+        for path in checked.into_iter().filter(|path| !heeds_exclude || !policy.excludes(path)) {
             self.checked.insert(self.absolute(path));
         }
     }
@@ -158,15 +162,16 @@ impl Search<'_> {
         let (name, files) = (file_name(path), &self.repository.files);
         let shown = self.index.spelling.show(path);
         if name.starts_with(".kubeorder") {
-            false
-        } else if name == CHART || kustomization::FILE_NAMES.contains(&name) || is_jsonnet(path) || path.is_dir() {
-            true
-        } else if bootstrap::is_helmfile(path) && files.source(&shown).is_ok_and(|it| it.text.contains("releases:")) {
-            true
-        } else {
-            let has_yaml_within = name.contains(".yaml.") || name.contains(".yml.");
-            (has_manifest_extension(path) || has_yaml_within) && sniff_file(&shown, files).nature.is_meant_as_manifest()
+            return false;
         }
+        if name == CHART || kustomization::FILE_NAMES.contains(&name) || is_jsonnet(path) || path.is_dir() {
+            return true;
+        }
+        if bootstrap::is_helmfile(path) && files.source(&shown).is_ok_and(|it| it.text.contains("releases:")) {
+            return true;
+        }
+        let has_yaml_within = name.contains(".yaml.") || name.contains(".yml.");
+        (has_manifest_extension(path) || has_yaml_within) && sniff_file(&shown, files).nature.is_meant_as_manifest()
     }
 
     /// The status of a file, and the file or the folder that has it.

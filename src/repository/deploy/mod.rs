@@ -29,6 +29,7 @@ pub use resolve::Sources;
 use super::load::Loader;
 use super::reach::{Reach, Use};
 use super::render::{CHART, flux};
+use super::sync::Unsynced;
 use super::{Entry, Flags, Programs, Settings};
 use crate::base::paths::absolute;
 use crate::base::source::Location;
@@ -54,8 +55,14 @@ pub struct Deployment {
     pub owners: Vec<Deployed>,
     /// Each path that is missing, with the file of the owner that names it. Both are absolute.
     pub missing: Vec<(PathBuf, PathBuf)>,
-    /// The titles of the owners whose chart waits for `sync`.
-    pub not_fetched: FxHashSet<String>,
+    /// The owners whose chart waits for `sync`, by their titles.
+    pub not_fetched: FxHashMap<String, NotFetched>,
+}
+
+pub struct NotFetched {
+    /// The owner's file.
+    pub file: PathBuf,
+    pub why: Unsynced,
 }
 
 /// The owned folders as they are written. It builds nothing.
@@ -149,7 +156,10 @@ impl<'a> Follower<'a> {
                     self.add_set(&deployed, parent, &pointer, Located { root: path.clone(), path, is_doubtful: false });
                 }
                 Target::Missing(path) => self.deployment.missing.push((path, absolute(&object.source.path))),
-                Target::NotFetched(..) => _ = self.deployment.not_fetched.insert(title(object, &pointer.name)),
+                Target::NotFetched(_, why) => {
+                    let not_fetched = NotFetched { file: object.source.path.clone(), why };
+                    self.deployment.not_fetched.insert(title(object, &pointer.name), not_fetched);
+                }
                 Target::OutOfReach(_) => {}
             }
         }
@@ -177,6 +187,7 @@ impl<'a> Follower<'a> {
             namespace: pointer.namespace(object),
             is_partial: pointer.is_partial,
             is_synced,
+            source_root: located.root.clone(),
             ignore: ignore.map(|patterns| IgnorePatterns { root: located.root.clone(), patterns: patterns.to_owned() }),
             first_pattern: self.first_pattern(object, pointer, &located.root),
             kustomizations: if deployed.is_built { Arc::default() } else { Arc::clone(&self.written_kustomizations) },

@@ -31,7 +31,10 @@ impl Repository {
         let sets = vec![PreviousSet { set: before, successor: Some(id) }];
         let objects = self.created(&sets[0], 0);
         let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect(), None));
-        Ok(Set { previous: Some(Previous { state, standing, orphans: Vec::new() }), ..set })
+        Ok(Set {
+            previous: Some(Previous { state, standing, orphans: Vec::new(), unseen_removals: Vec::new() }),
+            ..set
+        })
     }
 
     /// For each set, its view of the state that [`Repository::compare`] has loaded. Empty if no change is checked.
@@ -42,10 +45,12 @@ impl Repository {
         sets.iter_mut().for_each(|old| old.set.position = Position::new(graph, old.successor.unwrap_or_default()));
         let objects = sets.par_iter().enumerate().flat_map_iter(|(index, old)| self.created(old, index)).collect();
         let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect(), change.relocation.clone()));
+        let first = self.selected().next();
         let view = |(id, &standing)| Previous {
             state: Arc::clone(&state),
             standing,
             orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
+            unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
         };
         change.standings.iter().enumerate().map(view).collect()
     }

@@ -24,7 +24,7 @@ impl Boundary {
         Self::default()
     }
 
-    /// Outside git nothing tells where the repository ends, and there is no boundary.
+    /// Outside git only an owner tells where the repository ends. With none there is no boundary.
     pub fn around(folder: &Folder, owner: Option<&Owner>, synced: &Synced) -> Self {
         let mut within = vec![absolute(&folder.given)];
         if let Some(owner) = owner {
@@ -40,6 +40,9 @@ impl Boundary {
             let holders = submodules.filter_map(|submodule| repository_root(submodule.parent()?));
             let holders = holders.filter(|holder| holder.join(".gitmodules").is_file());
             roots.extend(repository_root(path).into_iter().chain(holders).filter_map(|root| root.canonicalize().ok()));
+        }
+        if let Some(owner) = owner.filter(|owner| roots.is_empty() && !owner.is_synced) {
+            roots.extend(owner.source_root.canonicalize());
         }
         if !roots.is_empty() {
             roots.extend(synced.fetched_folders());

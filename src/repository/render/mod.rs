@@ -228,6 +228,17 @@ impl<'a> Job<'a> {
         if self.is_for_controller() { Boundary::around(folder, self.owner, self.synced) } else { Boundary::none() }
     }
 
+    /// A copy in the cache that has lost a file would still build, and pass. `real` may be any real path.
+    fn require_undamaged(&self, real: &Path) -> Result<(), Failure> {
+        if self.synced.is_damaged(real) {
+            return Err(not_fetched(
+                "its copy in the cache is damaged",
+                "a copy in the cache is not what the lock pins",
+            ));
+        }
+        Ok(())
+    }
+
     /// Runs `program`, if programs may run. Where it cannot render on this machine, that becomes a finding.
     fn run(
         &self,

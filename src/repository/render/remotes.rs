@@ -77,6 +77,7 @@ impl Search<'_> {
         for (url, remote) in Remote::all_in(root) {
             let copy =
                 self.job.synced.remote(&remote).map_err(|why| not_fetched(UNFETCHABLE, format!("{remote} {why}")))?;
+            self.job.require_undamaged(&copy)?;
             let Ok(copy) = copy.canonicalize() else {
                 let message = format!("the build fails: {remote} has no folder {}", remote.path.display());
                 return Err(build_failed(self.top.clone(), message, "correct the path, or the `ref`"));

@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deploy::NotFetched;
 use super::files::{Files, STDIN, View};
-use super::sync::{self, Synced};
+use super::sync::{self, Synced, Unsynced};
 use super::{Entry, Error, Flags, Layer, Programs, Repository, git};
 use crate::base::paths::absolute;
 use crate::kube::kind;
 use crate::set::graph::SetId;
-use crate::set::previous::{Gap, PreviousSet, Relocation, Standing};
+use crate::set::previous::{Gap, PreviousSet, Relocation, Standing, UnseenRemoval};
 use crate::set::{Applier, Set, has_manifest_extension};
 use checkout::Base;
 use pairing::{abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners};
@@ -26,6 +27,7 @@ pub struct Change {
     pub standings: Vec<Standing>,
     /// For a present set, the previous ones that are gone and are reported with it.
     pub orphans: FxHashMap<SetId, Vec<usize>>,
+    pub unseen_removals: Vec<UnseenRemoval>,
     pub relocation: Option<Relocation>,
 }
 
@@ -33,7 +35,13 @@ impl Change {
     /// Every set of the repository has the same standing.
     fn uniform(repository: &Repository, standing: Standing) -> Self {
         let standings = vec![standing; repository.sets.len()];
-        Self { sets: Vec::new(), standings, orphans: FxHashMap::default(), relocation: None }
+        Self {
+            sets: Vec::new(),
+            standings,
+            orphans: FxHashMap::default(),
+            unseen_removals: Vec::new(),
+            relocation: None,
+        }
     }
 
     /// The present sets that it reaches or adds.
@@ -58,7 +66,7 @@ impl Repository {
             self.change = Some(Change::uniform(self, Standing::Unchanged));
             return Ok(());
         }
-        let checkout = base.check_out()?;
+        let checkout = base.check_out(&self.given_paths())?;
         changed.retain(|file| checkout.differs(file));
         changed.extend_from_slice(unsaved);
         let is_relative = flags.paths.first().filter(|_| !flags.changed).map_or(folder, PathBuf::as_path).is_relative();
@@ -68,7 +76,25 @@ impl Repository {
             Ok(None) => Change::uniform(self, Standing::Added),
             Err(_) => Change::uniform(self, Standing::Uncompared(Gap::Unopened)),
         });
+        self.mark_sets_within(&checkout.absent_submodules);
         Ok(())
+    }
+
+    /// What the settings name as the cluster's, or as schemas. git often ignores those.
+    fn given_paths(&self) -> FxHashSet<PathBuf> {
+        let settings = self.sets.iter().map(|entry| &entry.settings);
+        settings.flat_map(|set| set.existing.iter().chain(&set.schemas)).map(|path| absolute(path)).collect()
+    }
+
+    /// A set in a submodule whose earlier commit is not in the clone looks new, and is not.
+    fn mark_sets_within(&mut self, absent_submodules: &[PathBuf]) {
+        let Some(change) = &mut self.change else { return };
+        for (entry, standing) in self.sets.iter().zip(&mut change.standings) {
+            let is_within = |path: &PathBuf| absent_submodules.iter().any(|top| absolute(path).starts_with(top));
+            if entry.settings.paths.iter().any(is_within) {
+                *standing = Standing::Uncompared(Gap::AbsentSubmodule);
+            }
+        }
     }
 
     fn change_from(
@@ -93,7 +119,7 @@ impl Repository {
             |entry: &Entry| pairing::is_deployed(entry) && !is_abandoned_folder(&previous, self, &relocation, entry);
         let standing = |entry: &Entry| match entry.owner.as_deref() {
             _ if !is_applied(entry) => Standing::Unchanged,
-            Some(owner) if previous.not_fetched.contains(&owner.title()) => Standing::Uncompared(Gap::NotFetched),
+            Some(owner) if previous.not_fetched.contains_key(&owner.title()) => Standing::Uncompared(Gap::NotFetched),
             _ => Standing::Added,
         };
         let mut change = Change::uniform(self, Standing::Added);
@@ -125,7 +151,16 @@ impl Repository {
                         Ok(set) => Standing::Uncompared(Gap::of(&set)),
                         Err(_) => Standing::Uncompared(Gap::Unbuilt),
                     };
-                    successor.into_iter().for_each(|present| change.standings[present] = standing);
+                    match (successor, &previous.sets[id].owner, standing) {
+                        (Some(present), ..) => change.standings[present] = standing,
+                        (None, Some(owner), Standing::Uncompared(gap))
+                            if !self.not_fetched.contains_key(&owner.title()) =>
+                        {
+                            let file = relocation.shown(&owner.object.source.path);
+                            change.unseen_removals.push(UnseenRemoval { owner: owner.title(), file, gap });
+                        }
+                        _ => {}
+                    }
                     continue;
                 }
             };
@@ -139,8 +174,26 @@ impl Repository {
             }
             change.sets.push(PreviousSet { set, successor });
         }
+        change.unseen_removals.extend(self.removed_charts(&previous, &relocation));
         change.orphans.keys().for_each(|&heir| self.sets[heir].is_selected = true);
         Ok(Change { relocation: Some(relocation), ..change })
+    }
+
+    /// The owners that are gone, and whose chart the earlier lock pins and the cache lacks.
+    fn removed_charts(&self, previous: &Repository, relocation: &Relocation) -> Vec<UnseenRemoval> {
+        let present: FxHashSet<String> = self.sets.iter().flat_map(|entry| &entry.owner).map(|it| it.title()).collect();
+        let mut removals = Vec::new();
+        for (owner, NotFetched { file, why }) in &previous.not_fetched {
+            if *why == Unsynced::EmptyCache && !present.contains(owner) && !self.not_fetched.contains_key(owner) {
+                removals.push(UnseenRemoval {
+                    owner: owner.clone(),
+                    file: relocation.shown(file),
+                    gap: Gap::NotFetched,
+                });
+            }
+        }
+        removals.sort_by(|a, b| a.owner.cmp(&b.owner));
+        removals
     }
 
     /// Whether a removed set needs its own report, because no remaining set shows its owner being removed. That is a
@@ -193,7 +246,7 @@ fn owners_differ(old: &Entry, new: &Entry) -> bool {
 }
 
 /// The commit at which the work tree around `path` branched off `revision`.
-fn find_base<'a>(path: &'a Path, revision: &'a str) -> Result<Option<Base<'a>>, Error> {
+fn find_base<'a>(path: &Path, revision: &'a str) -> Result<Option<Base<'a>>, Error> {
     let root = git::repository_root(path).ok_or_else(|| Error::Since {
         revision: revision.to_owned(),
         reason: "the manifests are in no git repository; pass their earlier state with --previous".to_owned(),

@@ -19,6 +19,9 @@ mod tests;
 mod wanted;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 pub use cache::VENDORED as VENDORED_CACHE;
 pub use cache::{hex, renderings_folder};
@@ -31,7 +34,7 @@ use super::{Error, Files, git};
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::target::OpenShiftVersion;
-use cache::Cache;
+use cache::{Cache, Digest};
 use lock::Lock;
 use source::Source;
 
@@ -48,6 +51,8 @@ pub struct Synced {
     cache: Cache,
     /// For an earlier commit, the cache of the work tree. The two differ where one is vendored.
     present_cache: Option<Cache>,
+    /// Whether each folder of the cache that a build has read still holds what its name says.
+    verified: Mutex<FxHashMap<PathBuf, bool>>,
 }
 
 /// Why something is not at hand. The text reads on from its name.
@@ -83,7 +88,7 @@ impl Synced {
         let lock = text.as_ref().map(|text| Lock::parse(&text.text)).transpose();
         let lock = lock.map_err(|reason| Error::Unreadable { path: shown, reason })?;
         let cache = Cache::beside(lock_path.parent().unwrap_or(folder));
-        Ok(Self { lock_path, lock, whole_lock: text.map(|text| text.whole()), cache, present_cache: None })
+        Ok(Self { lock_path, lock, whole_lock: text.map(|text| text.whole()), cache, ..Self::default() })
     }
 
     /// Has an earlier commit take from the work tree's lock and cache whatever its own lack.
@@ -147,6 +152,19 @@ impl Synced {
     pub fn folder_holding<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         let roots = self.fetched_folders();
         path.ancestors().find(|above| roots.iter().any(|root| above.parent() == Some(root)))
+    }
+
+    /// Whether a real path lies in a folder of the cache that was edited, or restored in part.
+    pub fn is_damaged(&self, path: &Path) -> bool {
+        let Some(folder) = self.folder_holding(path) else { return false };
+        let verified = || self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(is_whole) = verified().get(folder) {
+            return !is_whole;
+        }
+        let is_whole =
+            Digest::of(folder).is_ok_and(|digest| self.cache.folder(&digest).file_name() == folder.file_name());
+        verified().insert(folder.to_owned(), is_whole);
+        !is_whole
     }
 
     fn folder(&self, source: &Source) -> Result<PathBuf, Unsynced> {

@@ -157,7 +157,7 @@ fn an_oci_chart_is_the_same_however_it_is_named() {
         ChartReference::of_dependency(&node("{repository: 'oci://r.example.com/a/b', name: db, version: 1.0.0}")),
     ];
     assert_eq!(shown(charts[0].clone()), "chart oci://r.example.com/a/b/db 1.0.0");
-    assert!(charts.iter().all(|chart| *chart == charts[0]), "{charts:?}");
+    assert!(charts.iter().all(|chart| shown(chart.clone()) == shown(charts[0].clone())), "{charts:?}");
 }
 
 #[test]
@@ -190,7 +190,14 @@ fn a_url_in_a_kustomization_is_split_as_kustomize_does() {
         ),
         ("https://example.com/install", "file https://example.com/install: install"),
         ("../base", ""),
-        ("web@v2/a/b", ""),
+        ("git@git.example.com:a/b//c?ref=v1&depth=1", "repository git@git.example.com:a/b at v1: c"),
+        ("git@git.example.com/a/b/c?ref=v1", "repository git@git.example.com/a/b at v1: c"),
+        ("git@github.com/a/b/c", "repository git@github.com:a/b: c"),
+        ("https://git.example.com/a/b//c?depth=1", "repository https://git.example.com/a/b: c"),
+        ("https://git.example.com/api/files/a/raw", "file https://git.example.com/api/files/a/raw: raw"),
+        // kustomize clones this even where there is such a folder.
+        ("web@v2/a/b", "repository web@v2/a/b: "),
+        ("web@v2/a", ""),
         ("git@git.example.com:a/b//../c", ""),
     ] {
         let listing = node(&format!("resources: ['{url}']"));

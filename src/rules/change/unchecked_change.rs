@@ -5,47 +5,61 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::base::source::{Location, Source};
+use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::set::Set;
 use crate::set::lead::{End, Lead};
-use crate::set::previous::{Gap, Standing};
+use crate::set::previous::{Gap, Previous, Standing, UnseenRemoval};
 
 const FETCH_EARLIER: &str = "run `kubeorder sync --since REV`, which fetches what the earlier lock pins";
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let set = model.set;
-    let Some(previous) = &set.previous else { return Vec::new() };
+    let Some(previous) = &model.set.previous else { return Vec::new() };
+    let mut findings = of_set(model.set, previous);
+    for UnseenRemoval { owner, file, gap } in &previous.unseen_removals {
+        let place = Arc::new(Source::new(file, "")).whole().into_previous();
+        findings.push(without_earlier_objects(place, &format!("the removal of {owner}"), *gap));
+    }
+    findings
+}
+
+fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
     let unchecked = set.own_problems().find(|problem| problem.rule == Rule::UncheckedSet);
     match (previous.standing, unchecked) {
         (Standing::Unchanged, _) => Vec::new(),
         (_, Some(unchecked)) => {
-            let finding = uncompared(unchecked.location.clone(), &name(set), "it cannot be rendered here");
+            let finding = uncompared(unchecked.location.clone(), &subject(set), "it cannot be rendered here");
             vec![finding.help("review it by hand; `kubeorder --no-baseline` says why it is not checked")]
         }
         // That is an error already.
         _ if set.is_unbuilt() => Vec::new(),
-        (Standing::Uncompared(gap), _) => Vec::from_iter(without_earlier_objects(set, gap)),
+        (Standing::Uncompared(gap), _) => {
+            Vec::from_iter(place(set).map(|place| without_earlier_objects(place, &subject(set), gap)))
+        }
         (Standing::Changed(own), _) => changed_charts(set, previous.state.set(own)),
         (Standing::Added, _) => Vec::new(),
     }
 }
 
-fn without_earlier_objects(set: &Set, gap: Gap) -> Option<Diagnostic> {
-    let place = match &set.owner {
-        Some(owner) => owner.object.at_name(),
-        None => Arc::new(Source::new(set.fed_by().next().or(set.paths.first().map(AsRef::as_ref))?, "")).whole(),
-    };
-    let finding = |cause| uncompared(place, &name(set), cause);
-    Some(match gap {
-        Gap::Unbuilt => {
-            finding("the earlier revision does not build").help("review what it updates and deletes by hand")
+fn place(set: &Set) -> Option<Location> {
+    match &set.owner {
+        Some(owner) => Some(owner.object.at_name()),
+        None => Some(Arc::new(Source::new(set.fed_by().next().or(set.paths.first().map(AsRef::as_ref))?, "")).whole()),
+    }
+}
+
+fn without_earlier_objects(place: Location, subject: &str, gap: Gap) -> Diagnostic {
+    let (cause, help) = match gap {
+        Gap::Unbuilt => ("the earlier revision does not build", "review by hand what it updates and deletes"),
+        Gap::NotFetched => ("what the earlier revision names is not fetched", FETCH_EARLIER),
+        Gap::Unopened => ("the config or the lock of the earlier revision is not valid", "review the change by hand"),
+        Gap::AbsentSubmodule => {
+            ("this clone lacks the submodule's earlier commit", "run `git fetch --unshallow` in it")
         }
-        Gap::NotFetched => finding("what the earlier revision names is not fetched").help(FETCH_EARLIER),
-        Gap::Unopened => finding("the earlier revision cannot be opened")
-            .help("its config or its lock is not valid; review what the change updates and deletes by hand")
-            .shared_cause("the earlier revision"),
-    })
+    };
+    let finding = uncompared(place, subject, cause).help(help);
+    if gap == Gap::Unopened { finding.shared_cause(cause) } else { finding }
 }
 
 /// The charts that the set names and that are not rendered now or were not before, where the change is to one of them.
@@ -58,7 +72,8 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
     for lead in set.leads.iter().filter(|lead| matches!(lead.end, End::NotFetched(_))) {
         let is_same = |old: &&Lead| old.end == lead.end && old.owner.spec() == lead.owner.spec();
         if before.get(lead.title.as_str()).is_some_and(|old| !old.iter().any(is_same)) {
-            let finding = uncompared(lead.owner.at_name(), &lead.title, "its chart is not fetched");
+            let finding =
+                uncompared(lead.owner.at_name(), &format!("the change to {}", lead.title), "its chart is not fetched");
             findings.push(finding.help("run `kubeorder sync`, and commit .kubeorder.lock"));
         }
     }
@@ -66,32 +81,32 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
     for chart in &then.unrendered_charts {
         if now.unrendered_charts.iter().all(|other| other.name != chart.name) {
             let place = now.recipe.place_of(&chart.name);
-            let finding = |place| uncompared(place, &format!("the chart {}", chart.name), "it was not rendered before");
+            let finding = |place| {
+                uncompared(place, &format!("the change to the chart {}", chart.name), "it was not rendered before")
+            };
             findings.extend(place.map(|place| finding(place).help(FETCH_EARLIER)));
         }
     }
     for chart in &now.unrendered_charts {
         if then.unrendered_charts.iter().any(|old| old.name == chart.name && old.settings != chart.settings) {
-            let finding =
-                uncompared(chart.finding.location.clone(), &format!("the chart {}", chart.name), &chart.cause);
+            let finding = uncompared(
+                chart.finding.location.clone(),
+                &format!("the change to the chart {}", chart.name),
+                &chart.cause,
+            );
             findings.push(Diagnostic { help: chart.finding.help.clone(), ..finding });
         }
     }
     findings
 }
 
-fn name(set: &Set) -> String {
-    match (&set.owner, set.paths.first()) {
-        (Some(owner), _) => owner.title(),
-        (None, path) => path.map(|path| path.display().to_string()).unwrap_or_default(),
+fn subject(set: &Set) -> String {
+    match &set.owner {
+        Some(owner) => format!("the change to {}", owner.title()),
+        None => format!("the change to {}", wording::list(set.paths.iter().map(|path| path.display()), "and")),
     }
 }
 
-fn uncompared(place: Location, name: &str, cause: &str) -> Diagnostic {
-    Diagnostic::new(
-        Rule::UncheckedChange,
-        Severity::Warning,
-        place,
-        format!("the change to {name} is not checked: {cause}"),
-    )
+fn uncompared(place: Location, subject: &str, cause: &str) -> Diagnostic {
+    Diagnostic::new(Rule::UncheckedChange, Severity::Warning, place, format!("{subject} is not checked: {cause}"))
 }

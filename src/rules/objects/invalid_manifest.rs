@@ -1,7 +1,7 @@
 //! `invalid-manifest`: an object has no name. The rule's other cases are found as a file is read, in
 //! `kube::manifest`, and as an applier loads it.
 
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
@@ -29,12 +29,15 @@ pub fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
     }
     Some(match object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty()) {
         Some(_) if behaviour.accepts_generate_name => return None,
-        Some(entry) => (object.error(
-            Rule::InvalidManifest,
-            entry.key_span,
-            format!("this {object} has no name, and {} cannot apply by generateName", behaviour.actor),
-        ))
-        .help("set `metadata.name`"),
+        Some(entry) => {
+            let message = format!("this {object} has no name, and {} cannot apply by generateName", behaviour.actor);
+            let (severity, help) = if model.set.is_guessed {
+                (Severity::Warning, "set `metadata.name`, unless this file is sent with `kubectl create`")
+            } else {
+                (Severity::Error, "set `metadata.name`")
+            };
+            object.diagnostic(Rule::InvalidManifest, severity, entry.key_span, message).help(help)
+        }
         None => {
             let span = object.root.entry("metadata").map_or(object.kind_span(), |entry| entry.key_span);
             object.error(Rule::InvalidManifest, span, format!("this {object} has no name")).help("set `metadata.name`")

@@ -64,6 +64,9 @@ impl<'m, 'a> Updates<'m, 'a> {
         if refusals.is_empty() || verdicts.any(|other| other.is_empty()) || !self.are_valid(member, old) {
             return None;
         }
+        for refusal in &mut refusals {
+            refusal.doubt = refusal.doubt.or(updating.doubt);
+        }
         refusals.sort_by_key(|refusal| refusal.doubt.is_some());
         Some(Refused { old, updating, refusals })
     }

@@ -66,6 +66,7 @@ pub(super) fn render(
     release: &Release,
     rendering: &mut Rendering,
 ) -> Result<Vec<Output>, Failure> {
+    job.require_undamaged(&folder.real)?;
     let paths = chart::files(job.files, &folder.given, boundary)?;
     let files = read_texts(job, folder, &paths, rendering);
     let values = read_values(job, release, rendering)?;
@@ -75,6 +76,7 @@ pub(super) fn render(
     chart::copy(&mut mirror, &paths, &folder.given, &folder.real, &folder.real)?;
     let lacking = dependencies::locate(&folder.real, job.synced, job.files);
     for (place, dependency) in lacking.map_err(|error| not_fetched(LACKS_DEPENDENCIES, error))? {
+        job.require_undamaged(&dependency)?;
         let paths = chart::files(job.files, &dependency, boundary)?;
         chart::copy(&mut mirror, &paths, &dependency, &dependency, &folder.real.join(place))?;
         rendering.has_staged_dependencies = true;
