@@ -26,6 +26,13 @@ fn a_credential_beside_a_slip_is_not_shown() {
         "  url: postgres://app:hunter2x@db/app\n  port: 5432\n",
         "  url: https://example.com/hook?token=hunter2x\n  port: 5432\n",
         "  password: hunter2x\n  port: 5432\n",
+        "  url: smtp://alerts@example.com:hunter2x@mail:587\n  port: 587\n",
+        "  url: postgres://app:a/hunter2x@db/app\n  port: 5432\n",
+        "  url: app:hunter2x@tcp(db:3306)/app\n  port: 5432\n",
+        "  url: Server=db;Pwd=hunter2x;\n  port: 5432\n",
+        "  DB_PASS: hunter2x\n  port: 5432\n  DB_PASSWORD_PROD: hunter2x\n",
+        "  SECRET_KEY_BASE: hunter2x\n  port: 5432\n  run: mysql --password hunter2x\n",
+        "  app.xml: <password>hunter2x</password>\n  port: 5432\n",
         "  app.ini: |\n    db_password = hunter2x\n  port: 5432\n",
         "  app.json: '{\"apiKey\":\"hunter2x\"}'\n  port: 5432\n",
     ] {
@@ -39,9 +46,9 @@ fn a_value_whose_name_stands_beside_it_is_not_shown() {
     let template = "apiVersion: template.openshift.io/v1\nkind: Template\nmetadata: {name: t}\nparameters:\n\
                     - name: DB_PASSWORD\n  value: hunter2x\n  required: 'yes'\nobjects: []\n";
     let workload = deployment("web", "env: [{name: DB_PASSWORD, value: hunter2x}, {name: PORT, value: 80}]", "");
-    for text in [template, &workload] {
+    for text in [template, &workload, &workload.replace("value: hunter2x", "Value: hunter2x")] {
         let shown = printed(&Folder::new([("a.yaml", text)]), &["."]);
-        assert!(shown.contains("value: ********") && !shown.contains("hunter2x"), "{shown}");
+        assert!(shown.contains("alue: ********") && !shown.contains("hunter2x"), "{shown}");
     }
 }
 
@@ -113,4 +120,30 @@ fn the_name_of_a_generators_missing_file_is_shown() {
     let listing = "secretGenerator: [{name: a, files: [tls.key=absent-key.pem]}]\n";
     let report = Folder::new([("kustomization.yaml", listing)]).json(&[]);
     assert!(report["diagnostics"][0]["message"].as_str().unwrap().contains("absent-key.pem"), "{report}");
+}
+
+#[test]
+fn what_only_looks_like_a_credential_is_shown() {
+    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata:\n  port: 80\n";
+    for line in ["chart: oci://registry:5000/web@sha256:6b86", "PASSWORD_FILE: /run/password", "proxy_pass: http://web"]
+    {
+        let shown = Folder::new([("a.yaml", format!("{head}  {line}\n"))]).run(&["."]).stdout;
+        assert!(shown.contains(line), "{shown}");
+    }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_secrets_plain_words_star_out_no_words_of_a_finding() {
+    let generator = "secretGenerator: [{name: db, literals: [ssl=require, user=postgres, secure=true]}]";
+    let workload = deployment("web", "envFrom: [{configMapRef: {name: postgres-settings}}], tty: true", "");
+    let service = object("v1", "Service", "name: web, namespace: default", "spec: {type: ClusterIP}");
+    let folder = Folder::new([
+        ("kustomization.yaml", format!("resources: [all.yaml]\n{generator}\n")),
+        ("all.yaml", common::objects::namespace("shop") + &workload + &service),
+    ]);
+    let shown = folder.run(&["--format", "json"]).stdout;
+    for words in ["is required", "shop/postgres-settings", "`optional: true`"] {
+        assert!(shown.contains(words), "{words} is not in {shown}");
+    }
 }

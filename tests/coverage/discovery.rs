@@ -120,3 +120,23 @@ fn a_generated_name_is_no_error_where_kubectl_create_may_send_it() {
     assert_eq!(folder.findings(&[]), ["warning invalid-manifest post-install/a.yaml"]);
     assert_eq!(folder.findings(&["post-install"]), ["error invalid-manifest post-install/a.yaml"]);
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn what_no_applier_would_read_is_named() {
+    let folder = Folder::new([
+        ("base/kustomization.yaml", "resources: [a.yaml]\n".to_owned()),
+        ("base/a.yaml", settings("a")),
+        ("lists/all.yaml", "- apiVersion: v1\n  kind: Service\n  metadata: {name: till}\n".to_owned()),
+        ("metrics/kustomization.yaml", "resources: [b.yaml]\n".to_owned()),
+        ("metrics/b.yaml", settings("b")),
+        ("prod/kustomization.yaml", "resources:\n- ../base\n# - ../metrics\n".to_owned()),
+        ("qa/kustomisation.yaml", "resources: [../base]\n".to_owned()),
+    ]);
+    let expected = [
+        "passed-over metrics: commented out of a kustomization",
+        "passed-over lists/all.yaml: no applier reads it",
+        "passed-over qa/kustomisation.yaml: kustomize reads only a file named kustomization.yaml",
+    ];
+    assert_eq!(gaps(&folder, &[]), expected);
+}

@@ -8,12 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Extent, Item, JSONNET, Loaded, Reason, Status, is_jsonnet, unbuilt};
 use crate::base::paths::{absolute, tidy};
 use crate::base::source::file_name;
+use crate::base::wording;
+use crate::kube::kind::GroupKind;
 use crate::repository::discover::{Nature, by_name, sniff_file};
 use crate::repository::folder::Spelling;
 use crate::repository::index::{Index, State, kustomization};
 use crate::repository::render::CHART;
 use crate::repository::{Policy, Repository, bootstrap};
 use crate::set::has_manifest_extension;
+
+const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
 
 /// `items` is the account so far.
 pub fn unread(repository: &Repository, loaded: &[Loaded], items: &[Item]) -> Vec<Item> {
@@ -23,11 +27,21 @@ pub fn unread(repository: &Repository, loaded: &[Loaded], items: &[Item]) -> Vec
         Extent::Named(paths) => paths.as_slice(),
         Extent::Discovered(folder) | Extent::Configured(folder) => std::slice::from_ref(folder),
     };
-    let mut found = Vec::new();
+    let (mut uses, mut found) = (Uses::of(repository, loaded), Vec::new());
+    let commented_out = repository.index.commented_out();
     for passed in &repository.passed_over {
-        found.push(Item::of_path(passed.path.clone(), Status::PassedOver(passed.reason)));
+        let path = uses.absolute(&passed.path);
+        let is_built = || kustomization::FILE_NAMES.iter().any(|name| uses.checked.contains(&path.join(name)));
+        let status = match passed.reason {
+            Reason::Included if is_built() => Status::Checked,
+            Reason::Included if commented_out.contains(&*path) => Status::PassedOver(Reason::CommentedOut),
+            reason => Status::PassedOver(reason),
+        };
+        found.push(Item::of_path(passed.path.clone(), status));
     }
-    let uses = Uses::of(repository, loaded, items.iter().chain(&found));
+    for item in items.iter().chain(&found).filter(|item| item.is_gap()) {
+        uses.accounted.insert(uses.absolute(&item.path));
+    }
     let spelling = Spelling::like(&repository.baseline_path);
     for top in tops.iter().filter(|top| top.is_dir()) {
         let own_index = repository.index.folder(top).is_none().then(|| Index::new(top, &spelling, &repository.files));
@@ -61,12 +75,9 @@ struct Uses {
 }
 
 impl Uses {
-    fn of<'a>(repository: &Repository, loaded: &[Loaded], items: impl Iterator<Item = &'a Item>) -> Self {
+    fn of(repository: &Repository, loaded: &[Loaded]) -> Self {
         let (checked, otherwise_read, accounted, given) = Default::default();
         let mut uses = Self { current_folder: absolute(Path::new(".")), checked, otherwise_read, accounted, given };
-        for item in items.filter(|item| item.is_gap()) {
-            uses.accounted.insert(uses.absolute(&item.path));
-        }
         for settings in repository.sets.iter().map(|entry| &entry.settings) {
             uses.given.extend(settings.existing.iter().chain(&settings.schemas).map(|path| absolute(path)));
         }
@@ -170,8 +181,26 @@ impl Search<'_> {
         if bootstrap::is_helmfile(path) && files.source(&shown).is_ok_and(|it| it.text.contains("releases:")) {
             return true;
         }
+        if self.is_misnamed_kustomization(path) {
+            return true;
+        }
+        // No applier takes a bare list of objects, but its author may think so.
+        let is_bare_list = |text: &str| text.trim_start_matches(['-', '\r', '\n']).starts_with(" apiVersion:");
+        if has_manifest_extension(path) && files.source(&shown).is_ok_and(|it| is_bare_list(&it.text)) {
+            return true;
+        }
         let has_yaml_within = name.contains(".yaml.") || name.contains(".yml.");
         (has_manifest_extension(path) || has_yaml_within) && sniff_file(&shown, files).nature.is_meant_as_manifest()
+    }
+
+    fn is_misnamed_kustomization(&self, path: &Path) -> bool {
+        let (name, names) = (file_name(path), kustomization::FILE_NAMES);
+        if !has_manifest_extension(path) || names.contains(&name) {
+            return false;
+        }
+        let sniffed = sniff_file(&self.index.spelling.show(path), &self.repository.files);
+        sniffed.has_kind(KUSTOMIZATION)
+            || !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some()
     }
 
     /// The status of a file, and the file or the folder that has it.
@@ -186,7 +215,7 @@ impl Search<'_> {
             return passed_over(given, Reason::Given);
         }
         match self.uses.otherwise_read.get(path) {
-            Some(Status::PassedOver(_)) if is_in_chart => return passed_over(path, Reason::NotRendered),
+            Some(Status::PassedOver(_)) if is_in_chart => return passed_over(path, left_out_of_chart(path)),
             Some(status) => return (path, status.clone()),
             None => {}
         }
@@ -204,8 +233,10 @@ impl Search<'_> {
             Reason::OutsideConfig
         } else if path.is_dir() {
             Reason::NotRead
+        } else if self.is_misnamed_kustomization(path) {
+            Reason::MisnamedKustomization
         } else if is_in_chart {
-            Reason::NotRendered
+            left_out_of_chart(path)
         } else if !has_manifest_extension(path) {
             Reason::OtherExtension
         } else if is_beside_kustomization {
@@ -223,4 +254,12 @@ impl Search<'_> {
     fn is_in_a_set(&self, file: &Path) -> bool {
         self.repository.configured_paths.iter().any(|path| file.starts_with(self.uses.absolute(path)))
     }
+}
+
+/// Other values can switch on only a template, or a subchart.
+fn left_out_of_chart(file: &Path) -> Reason {
+    let may_be_rendered = file.iter().any(|part| part == "templates") && !file_name(file).starts_with('_')
+        || file.iter().any(|part| part == "crds")
+        || file_name(file) == CHART;
+    if may_be_rendered { Reason::NotRendered } else { Reason::NotRead }
 }

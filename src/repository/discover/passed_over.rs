@@ -42,6 +42,7 @@ pub enum Reason {
     RendersNothing,
     NotRead,
     OtherExtension,
+    MisnamedKustomization,
 }
 
 impl Reason {
@@ -72,6 +73,7 @@ impl Reason {
             Self::RendersNothing => "holds or renders no object",
             Self::NotRead => "no applier reads it",
             Self::OtherExtension => "not named as a manifest",
+            Self::MisnamedKustomization => "kustomize reads only a file named kustomization.yaml",
         }
     }
 

@@ -115,6 +115,7 @@ fn sniff(source: &Arc<Source>) -> Sniffed {
     let nature = match [!api_versions.is_empty(), !kinds.is_empty(), has_body].iter().filter(|has| **has).count() {
         _ if is_foreign => Nature::Foreign,
         0 if is_blank() => Nature::Doubtful,
+        0 | 1 if has_keys_in_wrong_case(text) => Nature::Manifest,
         0 | 1 => Nature::Foreign,
         // `oc process` still reads this form, and no server does.
         _ if kinds == ["Template"] && api_versions == ["v1"] => Nature::Template,
@@ -150,6 +151,12 @@ fn lacks_one_key(text: &str, api_versions: &[String], kinds: &[String]) -> bool 
     ["apiVersion", "kind", "metadata"].into_iter().any(has_near_miss)
         || kubernetes::apis().any(is_built_in)
         || is_custom_without_kind()
+}
+
+fn has_keys_in_wrong_case(text: &str) -> bool {
+    let has =
+        |key: &str| text.lines().filter_map(|line| line.split_once(':')).any(|(it, _)| it.eq_ignore_ascii_case(key));
+    has("apiVersion") && has("kind") && has("metadata")
 }
 
 /// What follows `key:` on each line that starts with it.
@@ -207,6 +214,7 @@ mod tests {
             (format!("{map}{{{{- if .On }}}}\ndata: {{}}\n{{{{- end }}}}\n"), Nature::Template),
             (format!("{map}  namespace: ${{NAMESPACE}}\n"), Nature::Template),
             (map.replace("kind", "knd"), Nature::Manifest),
+            (map.replace("kind", "Kind").replace("Version", "version"), Nature::Manifest),
             (map.replace("apiVersion: v1\n", ""), Nature::Manifest),
             (map.replace('\n', "\r"), Nature::Manifest),
             (map.chars().flat_map(|letter| [letter, '\0']).collect(), Nature::Manifest),

@@ -19,8 +19,9 @@ const SHORTEST_TOKEN: usize = 20;
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = in_urls(text);
     add_private_keys(text, &mut found);
+    add_unkeyed_passwords(text, &mut found);
     static NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern("(?i-u)pass(w|phrase)|token|secret|credentials|(api|access|private)[_-]?key"));
+        LazyLock::new(|| pattern(r"(?i-u)pass(w|phrase|\b)|pwd|token|secret|credentials|(api|access|private)[_-]?key"));
     let mut searched_to = 0;
     for sign in NAME.find_iter(text) {
         if sign.start() >= searched_to {
@@ -50,8 +51,10 @@ pub fn without_url_credentials(text: &str) -> Cow<'_, str> {
 }
 
 fn in_urls(text: &str) -> Vec<Range<usize>> {
-    // A password may hold an `@` that its author did not escape.
-    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^\s/:@'"`]*)(?::([^\s/'"`]+))?@"#));
+    // A user's name and a password may hold an `@` that their author did not escape, and a password a `/`.
+    static USER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^\s/:'"`]*)(?::([^\s'"`]+))?@"#));
+    // In `oci://host:5000/chart@sha256:…`, the `@` is in the path.
+    static PORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]{1,5}|\$[^/]*)[/,]"));
     static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[?&;]((?-u:[\w.-])+)=([^\s&;'"`]+)"#));
     let mut found = Vec::new();
     if !text.contains("://") {
@@ -59,7 +62,8 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
     }
     for url in USER.captures_iter(text) {
         let token = url.get(1).filter(|user| user.len() >= SHORTEST_TOKEN);
-        found.extend(url.get(2).or(token).map(|part| part.range()));
+        let password = url.get(2).filter(|password| !PORT.is_match(password.as_str()));
+        found.extend(password.or(token.filter(|_| url.get(2).is_none())).map(|part| part.range()));
     }
     for parameter in PARAMETER.captures_iter(text) {
         let name = parameter[1].to_lowercase();
@@ -69,6 +73,24 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
     }
     found.retain(|range| !is_reference(&text[range.clone()]));
     found
+}
+
+/// A password after a flag or a directive, in an XML element, or in the address of Go's MySQL driver.
+fn add_unkeyed_passwords(text: &str, found: &mut Vec<Range<usize>>) {
+    static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            pattern(r#"(?:--password|requirepass) +["']?([^\s"'-][^\s"']*)"#),
+            pattern(r"<[Pp]assword>([^<]+)<"),
+            pattern(r#":([^\s:'"]+)@tcp\("#),
+        ]
+    });
+    for form in &*FORMS {
+        for password in form.captures_iter(text).filter_map(|found| found.get(1)) {
+            if !is_reference(password.as_str()) {
+                found.push(password.range());
+            }
+        }
+    }
 }
 
 fn add_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
@@ -104,7 +126,8 @@ fn add_named_values(text: &str, line: Range<usize>, found: &mut Vec<Range<usize>
         let start = line.start + setting.get_match().end() - opening_quote;
         let value = if key == "name" {
             let name = value_at(text, &line, key_start, start);
-            let is_named = is_secret_name(text[name.clone()].trim_matches(['"', '\'', '\\']));
+            let bare = text[name.clone()].trim_matches(['"', '\'', '\\']);
+            let is_named = is_secret_name(bare) || names_password(bare);
             if is_named { value_beside(text, &line, key_start, name.end) } else { None }
         } else if is_credential_name(key) {
             Some(value_at(text, &line, key_start, start))
@@ -131,6 +154,17 @@ fn is_credential_name(key: &str) -> bool {
     let is_variable = key.contains('_') || !key.contains(char::is_lowercase);
     let is_client_secret = lower_case.replace('-', "").ends_with("clientsecret");
     is_secret_name(key) && key != "stringData" && (!may_be_reference || is_variable || is_client_secret)
+        || names_password(key)
+}
+
+/// Whether it is a variable such as `DB_PASS` or `DB_PASSWORD_PROD`, and not one such as `PASSWORD_FILE`.
+fn names_password(name: &str) -> bool {
+    static PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"_PASS$|^Pwd$|(?i-u:_pwd$|(^|_)(password_|secret_key_base$))"));
+    static ABOUT_ONE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern("(?i-u)_(file|path|name|key|ref|url|length|min|max|policy|reset|enabled|required|encryption)(_|$)")
+    });
+    PASSWORD.is_match(name) && !ABOUT_ONE.is_match(&name.to_lowercase().replace("key_base", ""))
 }
 
 /// Whether it is a switch, a collection, or stands for a value that is kept elsewhere.
@@ -172,8 +206,9 @@ fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> 
 
 /// The `value` that goes with a `name`, as in a container's `env`: later on its line, or in the same item of a list.
 fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usize) -> Option<Range<usize>> {
-    static IN_FLOW: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*,\s*\\?["']?value\\?["']?:[ \t]*"#));
-    static OWN_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[ \t]*(- +)?["']?(?<key>value)["']?:[ \t]*"#));
+    static IN_FLOW: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*,\s*\\?["']?[Vv]alue\w*\\?["']?:[ \t]*"#));
+    static OWN_LINE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^[ \t]*(- +)?["']?(?<key>[Vv]alue\w*)["']?:[ \t]*"#));
     // A Template's parameter has a few other keys, such as `description`.
     const NEARBY_LINES: usize = 8;
     if let Some(key) = IN_FLOW.find(&text[name_end.min(line.end)..line.end]) {

@@ -136,20 +136,26 @@ impl Secrets {
     /// Masks the values that have entered a finding from a renderer's output. Its peers are left alone.
     ///
     /// `documents` are the texts of the rendered objects that it points at. A value may be a plain word, such as
-    /// `Delete`, which our own sentences use too. That has entered only if one of those objects has it.
+    /// `Delete`, which our own sentences use too. That has entered only if one of those objects has it, and not
+    /// if the user wrote it at the finding's own place, where the mask of that file decides.
     pub fn scrub_finding(&self, finding: &mut Diagnostic, documents: &[&str]) {
+        let place = finding.location.clone();
+        let written = if place.source.is_rendered { "" } else { place.text() };
         for text in finding.texts_mut() {
             let mut found = self.find(text);
-            found.retain(|range| has_entered(text, range, documents));
+            found.retain(|range| has_entered(text, range, documents, written));
             *text = star_out(text, found);
         }
     }
 }
 
-fn has_entered(text: &str, found: &Range<usize>, documents: &[&str]) -> bool {
+fn has_entered(text: &str, found: &Range<usize>, documents: &[&str], written: &str) -> bool {
     let value = &text[found.clone()];
     if !is_plain_word(value) {
         return true;
+    }
+    if matches!(value, "true" | "false") || written.contains(value) {
+        return false;
     }
     documents.iter().any(|document| document.contains(value))
         && (is_quoted(text, found) || !words(value).all(is_in_vocabulary))

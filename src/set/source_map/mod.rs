@@ -133,9 +133,10 @@ impl Mapper<'_> {
         if source.is_rendered {
             diagnostic.location.source = Arc::clone(&self.scrubbed(&source).for_fingerprint);
         }
-        diagnostic.message = self.rendering.secrets.scrub_for_fingerprint(&diagnostic.message);
+        let scrubbed = self.rendering.secrets.scrub_for_fingerprint(&diagnostic.message);
+        let message = std::mem::replace(&mut diagnostic.message, scrubbed);
         diagnostic.pin_fingerprint();
-        diagnostic.location.source = source;
+        (diagnostic.location.source, diagnostic.message) = (source, message);
     }
 
     /// Masks what only the rendering knows to be secret. The files on disk are masked when they are shown.
