@@ -204,8 +204,7 @@ fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let allowed: [(&str, &[&str]); 6] = [
         ("io::stdout()", &["cli/mod.rs", "lsp/transport.rs"]),
-        // `sync` and `snapshot` write their progress there, which holds names and no manifest's text.
-        ("io::stderr()", &["cli/mod.rs", "cli/progress.rs", "cli/snapshot.rs", "cli/sync.rs"]),
+        ("io::stderr()", &["cli/mod.rs", "cli/progress.rs"]),
         ("println!", &[]),
         ("dbg!", &[]),
         // A fetch is given no manifest, and takes its address's credentials out of the message.

@@ -265,10 +265,7 @@ mod taking {
             "get secrets") {secrets} ;;
             esac"#
         );
-        // A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
-        let mut install = std::process::Command::new("sh");
-        install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$0" >kubectl && chmod +x kubectl"#, &script]);
-        assert!(install.current_dir(folder.path()).status().unwrap().success());
+        folder.write_script("kubectl", &script);
         let mut command = folder.command(&["snapshot", "-o", output]);
         command.env("PATH", folder.path());
         command

@@ -219,6 +219,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// A file or a folder as a whole, for a finding that shows none of its text.
+    pub fn of_path(path: impl Into<PathBuf>) -> Self {
+        Arc::new(Source::new(path, "")).whole()
+    }
+
     pub fn into_previous(self) -> Self {
         Self { is_previous: true, ..self }
     }

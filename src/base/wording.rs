@@ -38,8 +38,18 @@ pub const MOST_NAMED: usize = 3;
 
 /// "a, b, c and 2 more".
 pub fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    list(items.take(MOST_NAMED).chain(more), "and")
+    at_most(MOST_NAMED, items)
+}
+
+/// A list that names the first `limit` items, and counts the others.
+pub fn at_most(limit: usize, items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().checked_sub(limit).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    list(items.take(limit).chain(more), "and")
+}
+
+/// The bytes of a hash, in lower-case hexadecimal.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -116,7 +116,7 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Err
     }
 }
 
-/// Writes one line to standard error. Nothing else does, so that no name can pass for a line of its own there.
+/// Writes one line to standard error. Every message goes through here, so that no name can start a line of its own.
 fn log(line: &str) {
     let _ = writeln!(io::stderr(), "{}", log_line(line));
 }

@@ -5,6 +5,7 @@ use std::path::{Component, MAIN_SEPARATOR, Path};
 use sha2::{Digest, Sha256};
 
 use super::Diagnostic;
+use crate::base::wording::hex;
 
 /// The kind, the namespace, the name, the field and the subject. They may hold a Secret's value, and are only hashed.
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ impl Diagnostic {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
-        hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(&hash.finalize()[..16])
     }
 
     /// Keeps the fingerprint as it is now, whatever is masked or reworded later.

@@ -112,7 +112,7 @@ impl Actions<'_> {
             }
             Action::Create { new, .. } if self.client.creates_files && secrets::masked_text(&new.text).is_none() => {
                 let create = lsp::CreateFile { uri: uri(&new.path)?, options: None, annotation_id: None };
-                let start = Arc::new(Source::new(&new.path, "")).whole();
+                let start = Location::of_path(&new.path);
                 vec![DocumentChange::CreateFile(create), self.edit(&start, new.text.clone())?]
             }
             Action::Rename { from, to, .. } if self.client.renames_files => {

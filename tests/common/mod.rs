@@ -57,16 +57,21 @@ impl Folder {
         self.write(name, text.replace(old, new));
     }
 
+    /// A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
+    #[cfg(unix)]
+    pub fn write_script(&self, name: &str, script: &str) {
+        let mut install = Command::new("sh");
+        install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#, name, script]);
+        assert!(install.current_dir(self.path()).status().unwrap().success());
+    }
+
     /// Runs with a stand-in for `program`, which runs the shell's `script` and then the real one. The script finds the
     /// stand-in's own folder in `$here`.
     #[cfg(unix)]
     pub fn run_wrapped(&self, program: &str, script: &str, arguments: &[&str]) -> (Run, Self) {
-        let text = format!("#!/bin/sh\nhere=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"\n");
         let programs = Self::empty();
-        // A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
-        let mut install = Command::new("sh");
-        install.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, program, &text]);
-        assert!(install.current_dir(programs.path()).status().unwrap().success());
+        let script = format!("here=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"");
+        programs.write_script(program, &script);
         let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
         (self.command(arguments).env("PATH", path).output().unwrap().into(), programs)
     }

@@ -216,7 +216,6 @@ impl<'a> Plan<'a> {
         self.schedule_install(vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }]);
     }
 
-    /// The number of files. A renderer's output may hold several inputs that come from one file.
     /// The files of the set that hold objects, and that the applier does not read.
     pub fn skipped_files(&self, set: &Set) -> Vec<PathBuf> {
         if self.inputs.len() == set.inputs.len() {
@@ -227,6 +226,7 @@ impl<'a> Plan<'a> {
         with_objects.map(Input::path).filter(|path| !read.contains(path)).map(Path::to_owned).collect()
     }
 
+    /// The number of files. A renderer's output may hold several inputs that come from one file.
     pub fn file_count(&self) -> usize {
         let rendered: Vec<_> = self.inputs.iter().filter(|input| input.file.source.is_rendered).collect();
         self.inputs.len() - rendered.len() + rendered.iter().map(|input| input.path()).collect::<FxHashSet<_>>().len()

@@ -52,10 +52,9 @@ impl Checkout {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
     use super::*;
-    use crate::base::source::Source;
+
     use crate::diagnostic::{Diagnostic, Rule, Severity};
     use crate::set::secrets::Gate;
 
@@ -64,7 +63,7 @@ mod tests {
     }
 
     fn location(path: &str) -> Location {
-        Arc::new(Source::new(path, "")).whole()
+        Location::of_path(path)
     }
 
     #[test]

@@ -24,11 +24,8 @@ impl Group<'_> {
 
     /// "Passed over: test, hack and 3 more (test data)". It is printable.
     pub fn line(&self, most_named: usize) -> String {
-        let mut names: Vec<String> = self.items.iter().take(most_named).map(|item| name(item)).collect();
-        if self.items.len() > most_named {
-            names.push(format!("{} more", self.items.len() - most_named));
-        }
-        printable(&format!("{}: {} ({})", self.heading(), wording::list(names, "and"), self.why)).into_owned()
+        let names = wording::at_most(most_named, self.items.iter().map(|item| name(item)));
+        printable(&format!("{}: {names} ({})", self.heading(), self.why)).into_owned()
     }
 }
 

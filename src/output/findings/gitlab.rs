@@ -1,7 +1,6 @@
 //! GitLab's Code Quality report.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -9,10 +8,10 @@ use sha2::{Digest, Sha256};
 use super::checkout::Checkout;
 use super::coverage::{self, Group};
 use super::{Report, details, printable};
-use crate::base::source::Source;
+use crate::base::source::Location;
+use crate::base::wording::hex;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::repository::coverage::Item;
-use crate::repository::sync::hex;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = Checkout::find();
@@ -47,7 +46,7 @@ fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &Checkout) -> Val
 
 /// The report has no other place for what was not checked.
 fn gap(group: &Group, item: &Item, checkout: &Checkout) -> Value {
-    let path = checkout.file(&Arc::new(Source::new(&item.path, "")).whole());
+    let path = checkout.file(&Location::of_path(&item.path));
     let description = format!("{}: {} ({})", group.heading(), item.owner.as_deref().unwrap_or(&path), group.why);
     json!({
         "check_name": "coverage",

@@ -88,10 +88,9 @@ pub fn code(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
     use super::*;
-    use crate::base::source::Source;
+    use crate::base::source::Location;
     use crate::diagnostic::Rule;
 
     #[test]
@@ -103,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_long_report_fits_a_job_summary_and_keeps_its_errors() {
-        let location = Arc::new(Source::new("a.yaml", "")).whole();
+        let location = Location::of_path("a.yaml");
         let finding = |severity, message: &str| Diagnostic::new(Rule::Schema, severity, location.clone(), message);
         let mut diagnostics = vec![finding(Severity::Warning, &"é".repeat(SPAN_BYTES)); 600];
         diagnostics.push(finding(Severity::Error, "the last"));

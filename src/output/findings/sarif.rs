@@ -151,15 +151,14 @@ fn artifact(path: &Path) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
     use super::*;
-    use crate::base::source::Source;
+
     use crate::diagnostic::Severity;
 
     #[test]
     fn a_run_with_too_many_results_keeps_its_errors_and_counts_the_rest() {
-        let location = Arc::new(Source::new("a.yaml", "")).whole();
+        let location = Location::of_path("a.yaml");
         let finding = |severity| Diagnostic::new(Rule::Schema, severity, location.clone(), "bad");
         let mut report = Report::default();
         report.add_findings(vec![finding(Severity::Note); MOST_RESULTS + 2]);

@@ -10,7 +10,7 @@ use crate::base::paths::{absolute, tidy};
 use crate::base::source::file_name;
 use crate::base::wording;
 use crate::kube::kind::GroupKind;
-use crate::repository::discover::{Nature, by_name, sniff_file};
+use crate::repository::discover::{Nature, Sniffed, by_name, sniff_file};
 use crate::repository::folder::Spelling;
 use crate::repository::index::{Index, State, kustomization};
 use crate::repository::render::CHART;
@@ -181,26 +181,18 @@ impl Search<'_> {
         if bootstrap::is_helmfile(path) && files.source(&shown).is_ok_and(|it| it.text.contains("releases:")) {
             return true;
         }
-        if self.is_misnamed_kustomization(path) {
-            return true;
+        if !has_manifest_extension(path) {
+            let has_yaml_within = name.contains(".yaml.") || name.contains(".yml.");
+            return has_yaml_within && self.sniff(path).nature.is_meant_as_manifest();
         }
-        // No applier takes a bare list of objects, but its author may think so.
-        let is_bare_list = |text: &str| text.trim_start_matches(['-', '\r', '\n']).starts_with(" apiVersion:");
-        if has_manifest_extension(path) && files.source(&shown).is_ok_and(|it| is_bare_list(&it.text)) {
-            return true;
-        }
-        let has_yaml_within = name.contains(".yaml.") || name.contains(".yml.");
-        (has_manifest_extension(path) || has_yaml_within) && sniff_file(&shown, files).nature.is_meant_as_manifest()
+        let sniffed = self.sniff(path);
+        sniffed.nature.is_meant_as_manifest()
+            || is_misnamed_kustomization(path, &sniffed)
+            || files.source(&shown).is_ok_and(|source| is_bare_list(&source.text))
     }
 
-    fn is_misnamed_kustomization(&self, path: &Path) -> bool {
-        let (name, names) = (file_name(path), kustomization::FILE_NAMES);
-        if !has_manifest_extension(path) || names.contains(&name) {
-            return false;
-        }
-        let sniffed = sniff_file(&self.index.spelling.show(path), &self.repository.files);
-        sniffed.has_kind(KUSTOMIZATION)
-            || !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some()
+    fn sniff(&self, path: &Path) -> Sniffed {
+        sniff_file(&self.index.spelling.show(path), &self.repository.files)
     }
 
     /// The status of a file, and the file or the folder that has it.
@@ -224,7 +216,7 @@ impl Search<'_> {
             return passed_over(folder, reason);
         } else if is_jsonnet(path) {
             return (path, Status::Unchecked(JSONNET.to_owned()));
-        } else if bootstrap::is_helmfile(path) && !self.is_manifest(path) {
+        } else if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
             return (path, Status::Unchecked("helmfile is not run".to_owned()));
         }
         let is_beside_kustomization = self.above(folder).any(|above| self.index.has_kustomization(above));
@@ -233,7 +225,7 @@ impl Search<'_> {
             Reason::OutsideConfig
         } else if path.is_dir() {
             Reason::NotRead
-        } else if self.is_misnamed_kustomization(path) {
+        } else if has_manifest_extension(path) && is_misnamed_kustomization(path, &self.sniff(path)) {
             Reason::MisnamedKustomization
         } else if is_in_chart {
             left_out_of_chart(path)
@@ -247,10 +239,6 @@ impl Search<'_> {
         passed_over(path, reason)
     }
 
-    fn is_manifest(&self, path: &Path) -> bool {
-        sniff_file(&self.index.spelling.show(path), &self.repository.files).nature == Nature::Manifest
-    }
-
     fn is_in_a_set(&self, file: &Path) -> bool {
         self.repository.configured_paths.iter().any(|path| file.starts_with(self.uses.absolute(path)))
     }
@@ -262,4 +250,15 @@ fn left_out_of_chart(file: &Path) -> Reason {
         || file.iter().any(|part| part == "crds")
         || file_name(file) == CHART;
     if may_be_rendered { Reason::NotRendered } else { Reason::NotRead }
+}
+
+fn is_misnamed_kustomization(path: &Path, sniffed: &Sniffed) -> bool {
+    let (name, names) = (file_name(path), kustomization::FILE_NAMES);
+    let has_similar_name = !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some();
+    !names.contains(&name) && (sniffed.has_kind(KUSTOMIZATION) || has_similar_name)
+}
+
+/// Whether the text is a YAML list of objects. No applier takes one, but its author may think so.
+fn is_bare_list(text: &str) -> bool {
+    text.trim_start_matches(['-', '\r', '\n']).starts_with(" apiVersion:")
 }

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use passed_over::{PassedOver, Reason, by_name};
-pub use sniff::{Nature, file as sniff_file, nature_of};
+pub use sniff::{Nature, Sniffed, file as sniff_file, nature_of};
 
 use super::index::Index;
 use super::reach::{Reach, Use};

@@ -1,11 +1,10 @@
 //! Files that are on this machine, and that whoever applies the set will not have.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::base::source::{Source, file_name};
+use crate::base::source::{Location, file_name};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::repository::folder::Folder;
 use crate::repository::render::Job;
@@ -21,7 +20,7 @@ pub fn take_links_out(job: &Job, entry: &Entry, inputs: &mut Vec<Input>) -> Vec<
         let Some(folder) = Folder::new(path) else { continue };
         let boundary = job.boundary(&folder);
         for input in inputs.extract_if(.., |input| input.argument == argument && boundary.excludes(input.path())) {
-            let place = Arc::new(Source::new(input.path(), "")).whole();
+            let place = Location::of_path(input.path());
             if !input.has_manifest_extension() {
                 continue;
             } else if job.owner.is_some_and(|owner| owner.applier == Applier::ArgoCd) {
@@ -54,7 +53,7 @@ pub fn uncommitted_files(job: &Job, rendering: &Rendering) -> Vec<Diagnostic> {
         };
         let place =
             rendering.recipe.place_of(file_name(path)).or_else(|| job.owner.map(|owner| owner.object.at_name()));
-        let place = place.unwrap_or_else(|| Arc::new(Source::new(path, "")).whole());
+        let place = place.unwrap_or_else(|| Location::of_path(path));
         let message = format!("the build fails for everyone else: {} is not in the commit", path.display());
         findings
             .push(Diagnostic::new(Rule::BuildFailed, Severity::Error, place, message).label("never added").help(help));

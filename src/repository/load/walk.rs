@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::base::source::{Source, file_name};
+use crate::base::source::{Location, file_name};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
@@ -42,7 +42,7 @@ pub fn paths<'a>(
 }
 
 pub fn unreadable_folder(path: &Path, reason: &str) -> Diagnostic {
-    let location = Arc::new(Source::new(path, "")).whole();
+    let location = Location::of_path(path);
     Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, format!("this folder cannot be read: {reason}"))
         .help("make it readable, or name it under `exclude` in .kubeorder.yaml")
 }

@@ -80,7 +80,7 @@ impl<'a> Application<'a> {
         let mut application = Self { owner, source: owner.source.to_json(), parts: vec![own], boundary };
         for path in source_files(owner, &folder.given) {
             if application.boundary.excludes(&path) {
-                return Err(Failure::Broken(Box::new(leads_out(owner.object.at_name(), &path.to_string_lossy()))));
+                return Err(leads_out(owner.object.at_name(), &path.to_string_lossy()).into());
             }
             let Ok(source) = files.source(&path) else { continue };
             let Some(document) = yaml::read(&source.text).into_iter().next() else { continue };
@@ -234,7 +234,7 @@ impl<'a> Application<'a> {
 
     fn require_within_boundary(&self, written: &str, path: &Path) -> Result<(), Failure> {
         if self.boundary.excludes(path) {
-            return Err(Failure::Broken(Box::new(leads_out(self.at_text(written), written))));
+            return Err(leads_out(self.at_text(written), written).into());
         }
         Ok(())
     }

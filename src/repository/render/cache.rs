@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use super::Failure;
 use super::mirror::Mirror;
 use super::program::Output;
-use crate::repository::sync::hex;
+use crate::base::wording::hex;
 use crate::set::secrets::{Secrets, masked_text};
 
 /// A part of every key. Raising it retires the entries of an earlier build that may have kept a wrong answer.

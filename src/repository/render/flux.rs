@@ -3,7 +3,6 @@
 //! Follows `kustomize/kustomize_generator.go` and `sourceignore/sourceignore.go` in fluxcd/pkg.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::FxHashSet;
@@ -12,7 +11,7 @@ use super::overrides::FLUX_FIELDS;
 use super::post_build::Variables;
 use super::{CHART, Job, kustomize};
 use crate::base::paths::absolute;
-use crate::base::source::{Source, file_name};
+use crate::base::source::{Location, file_name};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::repository::files::EntryKind;
 use crate::repository::folder::Folder;
@@ -131,7 +130,7 @@ fn taken_for_manifest(job: &Job, folder: &Folder, path: &Path, name: &str) -> Di
             folder.name().display()
         ),
     };
-    Diagnostic::new(Rule::InvalidManifest, severity, Arc::new(Source::new(path, "")).whole(), message).help(help)
+    Diagnostic::new(Rule::InvalidManifest, severity, Location::of_path(path), message).help(help)
 }
 
 impl Collected {

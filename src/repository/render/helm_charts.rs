@@ -153,7 +153,7 @@ impl Inflater<'_, '_> {
             return Err(unrendered("the chart's values are not in this repository", "keep a copy in the repository"));
         }
         if self.boundary.excludes(&base.join(name.text())) {
-            return Err(Failure::Broken(Box::new(leads_out(layer.source.at(name.span), name.text()))));
+            return Err(leads_out(layer.source.at(name.span), name.text()).into());
         }
         base.join(name.text()).canonicalize().map(|path| self.folder.show(&path)).map_err(|_| {
             let message = format!("the build fails: there is no values file {}", name.text());

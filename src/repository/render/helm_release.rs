@@ -50,7 +50,7 @@ pub(super) fn render(
     for file in spec["chart"]["spec"]["valuesFiles"].items() {
         let path = if owner.is_synced { folder.real.join(file.text()) } else { folder.root().join(file.text()) };
         if boundary.excludes(&path) {
-            return Err(Failure::Broken(Box::new(leads_out(owner.object.at_name(), file.text()))));
+            return Err(leads_out(owner.object.at_name(), file.text()).into());
         } else if path.is_file() {
             release.add_values_file(folder.show(&path));
         }

@@ -68,7 +68,7 @@ pub(super) fn build(
         if let Some(owner) = job.owner.filter(|_| is_edited) {
             finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
         }
-        return Err(Failure::Broken(Box::new(finding)));
+        return Err(finding.into());
     }
     let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
     let files = documents.map(|text| {
@@ -236,7 +236,7 @@ impl Build<'_> {
     fn require_within_reach(&self, mirror: &Mirror, rendering: &Rendering) -> Result<(), Failure> {
         let place_of = |name: &str| rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
         if let Some(name) = mirror.out_of_bounds.first() {
-            return Err(Failure::Broken(Box::new(leads_out(place_of(name), name))));
+            return Err(leads_out(place_of(name), name).into());
         }
         match mirror.remotes.first() {
             Some(address) if self.job.synced.has_lock() => Err(unrendered(

@@ -108,7 +108,13 @@ fn unchecked(location: Location, message: String, help: String, hindrance: Optio
 }
 
 fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> Failure {
-    Failure::Broken(Box::new(Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help)))
+    Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help).into()
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(finding: Diagnostic) -> Self {
+        Self::Broken(Box::new(finding))
+    }
 }
 
 impl From<Error> for Failure {

@@ -215,7 +215,7 @@ impl Report<'_> {
             sources.find_map(|source| within(&source, Span::new(0, source.text.len())))
         };
         let exact = value.as_ref().and_then(|value| within(&value.source, value.span)).or_else(in_any_file);
-        exact.or(value).unwrap_or_else(|| Arc::new(Source::new(&file.source.path, "")).whole())
+        exact.or(value).unwrap_or_else(|| Location::of_path(&file.source.path))
     }
 }
 

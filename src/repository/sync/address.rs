@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::cache::hex;
+use crate::base::wording::hex;
 
 /// It is compared, shown and stored without its credentials. Only [`Address::for_program`] has them.
 #[derive(Clone, Serialize, Deserialize)]

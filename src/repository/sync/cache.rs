@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::base::paths::{absolute, path_text};
+use crate::base::wording::hex;
 
 /// A cache beside the lock, which a team can commit. It is used if it is there.
 pub const VENDORED: &str = ".kubeorder-cache";
@@ -102,8 +103,4 @@ impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "sha256:{}", self.0)
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -24,7 +24,7 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 pub use cache::VENDORED as VENDORED_CACHE;
-pub use cache::{hex, renderings_folder};
+pub use cache::renderings_folder;
 pub use chart::ChartReference;
 pub use run::{Event, Options, Summary, run};
 pub use wanted::sets_with_new_pins;

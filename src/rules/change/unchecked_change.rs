@@ -1,10 +1,8 @@
 //! `unchecked-change`: the change reaches a set whose objects cannot be had, before it or after it.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
-use crate::base::source::{Location, Source};
+use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
@@ -18,7 +16,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let Some(previous) = &model.set.previous else { return Vec::new() };
     let mut findings = of_set(model.set, previous);
     for UnseenRemoval { owner, file, gap } in &previous.unseen_removals {
-        let place = Arc::new(Source::new(file, "")).whole().into_previous();
+        let place = Location::of_path(file).into_previous();
         findings.push(without_earlier_objects(place, &format!("the removal of {owner}"), *gap));
     }
     findings
@@ -45,7 +43,7 @@ fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
 fn place(set: &Set) -> Option<Location> {
     match &set.owner {
         Some(owner) => Some(owner.object.at_name()),
-        None => Some(Arc::new(Source::new(set.fed_by().next().or(set.paths.first().map(AsRef::as_ref))?, "")).whole()),
+        None => Some(Location::of_path(set.fed_by().next().or(set.paths.first().map(AsRef::as_ref))?)),
     }
 }
 

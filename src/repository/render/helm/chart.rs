@@ -4,11 +4,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use crate::base::source::{Source, file_name};
+use crate::base::source::{Location, file_name};
 use crate::repository::files::EntryKind;
 use crate::repository::render::boundary::{Boundary, leads_out};
 use crate::repository::render::mirror::Mirror;
@@ -40,11 +39,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let cause = format!("cannot read {}: {}", file_name(path), reason(error));
     let help = format!("make it readable, or name it in {HELMIGNORE}");
     if error.kind() == io::ErrorKind::NotFound {
-        return build_failed(
-            Arc::new(Source::new(path, "")).whole(),
-            format!("the chart does not render: {cause}"),
-            help,
-        );
+        return build_failed(Location::of_path(path), format!("the chart does not render: {cause}"), help);
     }
     unrendered(cause, help)
 }
@@ -91,8 +86,8 @@ impl Walk<'_> {
 
     fn require_within_boundary(&self, path: &Path) -> Result<(), Failure> {
         if self.boundary.excludes(&Path::new(".").join(path)) {
-            let finding = leads_out(Arc::new(Source::new(path, "")).whole(), file_name(path));
-            return Err(Failure::Broken(Box::new(finding)));
+            let finding = leads_out(Location::of_path(path), file_name(path));
+            return Err(finding.into());
         }
         Ok(())
     }

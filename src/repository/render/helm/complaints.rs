@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::{CHART, ChartFiles, LACKS_DEPENDENCIES, pattern};
-use crate::base::source::{Source, Span};
+use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;
 use crate::repository::Error;
@@ -67,8 +67,7 @@ pub(super) fn failure(
         );
         return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
     }
-    let location =
-        places.into_iter().next().unwrap_or_else(|| Arc::new(Source::new(folder.given.join(CHART), "")).whole());
+    let location = places.into_iter().next().unwrap_or_else(|| Location::of_path(folder.given.join(CHART)));
     let help = if complaint.contains("YAML parse error") {
         format!("the line is one of the output: see it with `helm template --debug {}`", chart.display())
     } else {

@@ -41,9 +41,8 @@ impl Helm {
         pinned: Option<&str>,
         folder: &Path,
     ) -> Result<Fetched, FetchError> {
-        let is_settled = is_exact(version) || is_digest(version);
         let picked = match pinned {
-            _ if is_settled => None,
+            _ if names_one_version(version) => None,
             Some(pinned) => Some(pinned.to_owned()),
             None => match Registry::new(repository, name, folder).resolve(version) {
                 Ok(picked) => Some(picked),
@@ -78,7 +77,7 @@ impl Helm {
         // Helm refuses an archive with a path that leads out of the chart, makes no links, and limits the size.
         helm.current_dir(folder).args(["pull", "--untar"]);
         // A registry's tag need not be the version that the chart gives itself.
-        let version = pinned.filter(|_| !is_exact(version) && !is_digest(version)).unwrap_or(version);
+        let version = pinned.filter(|_| !names_one_version(version)).unwrap_or(version);
         let digest = Some(version).filter(|version| is_digest(version));
         // Helm knows no tag but a version, and takes the newest when it is given none.
         let version = if digest.is_some() || version == "latest" { "" } else { version };
@@ -117,6 +116,11 @@ impl Helm {
         };
         self.added.get_or_init(|| list().unwrap_or_default()).iter().find(is_meant)
     }
+}
+
+/// Whether there is nothing left to resolve, as there is in a range or in a tag such as `stable`.
+fn names_one_version(version: &str) -> bool {
+    is_exact(version) || is_digest(version)
 }
 
 fn is_digest(version: &str) -> bool {
