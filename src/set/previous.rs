@@ -126,6 +126,8 @@ pub enum Gap {
     Unbuilt,
     /// It names a chart or a base that the cache lacks.
     NotFetched,
+    /// It names a chart that no lock pins, so `sync --since` cannot get it either.
+    NeverPinned,
     /// The earlier revision cannot be opened at all, as when its config is not valid.
     Unopened,
     /// It lies in a submodule, and the clone lacks the commit that this was at.

@@ -2,7 +2,7 @@
 
 use crate::common::Folder;
 use crate::common::gitops::{application, application_set, kustomization, repository, settings};
-use crate::common::objects::{cart, config_map, crd, namespace, released};
+use crate::common::objects::{cart, config_map, crd, namespace, object, released};
 use crate::{CHART, NONE, claim, deployment, message};
 
 const LOST: [&str; 1] = ["warning data-loss app/gone.yaml"];
@@ -247,4 +247,20 @@ fn a_folder_that_outlives_its_owner_is_not_created_anew() {
     let plan = folder.run(&["plan", "--since", "HEAD"]).stdout;
     assert!(plan.contains("create   ConfigMap default/b\n"), "{plan}");
     assert!(plan.ends_with("Objects: 1 to create, 0 to change, 0 to recreate, 2 to delete.\n"), "{plan}");
+}
+
+#[test]
+fn removing_a_release_whose_chart_was_never_fetched_is_a_warning() {
+    let named = "name: db, namespace: default";
+    let source = "spec: {interval: 1h, url: 'https://charts.example.com'}";
+    let spec = "spec: {interval: 1h, chart: {spec: {chart: db, sourceRef: {kind: HelmRepository, name: db}}}}";
+    let folder = repository(&[
+        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+        ("apps/source.yaml", &object("source.toolkit.fluxcd.io/v1", "HelmRepository", named, source)),
+        ("apps/db.yaml", &object("helm.toolkit.fluxcd.io/v2", "HelmRelease", named, spec)),
+    ]);
+    folder.replace("apps/source.yaml", "1h", "2h");
+    assert_eq!(findings(&folder), NONE);
+    folder.remove("apps/db.yaml");
+    assert_eq!(findings(&folder), ["warning unchecked-change apps/db.yaml"]);
 }

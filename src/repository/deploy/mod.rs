@@ -55,7 +55,7 @@ pub struct Deployment {
     pub owners: Vec<Deployed>,
     /// Each path that is missing, with the file of the owner that names it. Both are absolute.
     pub missing: Vec<(PathBuf, PathBuf)>,
-    /// The owners whose chart waits for `sync`, by their titles.
+    /// The deployed owners whose chart waits for `sync`, by their titles.
     pub not_fetched: FxHashMap<String, NotFetched>,
 }
 
@@ -156,6 +156,7 @@ impl<'a> Follower<'a> {
                     self.add_set(&deployed, parent, &pointer, Located { root: path.clone(), path, is_doubtful: false });
                 }
                 Target::Missing(path) => self.deployment.missing.push((path, absolute(&object.source.path))),
+                Target::NotFetched(..) if deployed.cluster.is_switched_off => {}
                 Target::NotFetched(_, why) => {
                     let not_fetched = NotFetched { file: object.source.path.clone(), why };
                     self.deployment.not_fetched.insert(title(object, &pointer.name), not_fetched);

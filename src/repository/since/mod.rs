@@ -179,17 +179,14 @@ impl Repository {
         Ok(Change { relocation: Some(relocation), ..change })
     }
 
-    /// The owners that are gone, and whose chart the earlier lock pins and the cache lacks.
+    /// The owners that are gone, and whose chart is not fetched.
     fn removed_charts(&self, previous: &Repository, relocation: &Relocation) -> Vec<UnseenRemoval> {
         let present: FxHashSet<String> = self.sets.iter().flat_map(|entry| &entry.owner).map(|it| it.title()).collect();
         let mut removals = Vec::new();
         for (owner, NotFetched { file, why }) in &previous.not_fetched {
-            if *why == Unsynced::EmptyCache && !present.contains(owner) && !self.not_fetched.contains_key(owner) {
-                removals.push(UnseenRemoval {
-                    owner: owner.clone(),
-                    file: relocation.shown(file),
-                    gap: Gap::NotFetched,
-                });
+            if !present.contains(owner) && !self.not_fetched.contains_key(owner) {
+                let gap = if *why == Unsynced::EmptyCache { Gap::NotFetched } else { Gap::NeverPinned };
+                removals.push(UnseenRemoval { owner: owner.clone(), file: relocation.shown(file), gap });
             }
         }
         removals.sort_by(|a, b| a.owner.cmp(&b.owner));

@@ -51,6 +51,7 @@ fn without_earlier_objects(place: Location, subject: &str, gap: Gap) -> Diagnost
     let (cause, help) = match gap {
         Gap::Unbuilt => ("the earlier revision does not build", "review by hand what it updates and deletes"),
         Gap::NotFetched => ("what the earlier revision names is not fetched", FETCH_EARLIER),
+        Gap::NeverPinned => ("its chart was never fetched", "review by hand what it deletes, such as claims with data"),
         Gap::Unopened => ("the config or the lock of the earlier revision is not valid", "review the change by hand"),
         Gap::AbsentSubmodule => {
             ("this clone lacks the submodule's earlier commit", "run `git fetch --unshallow` in it")
