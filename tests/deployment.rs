@@ -161,7 +161,8 @@ fn an_owner_that_is_commented_out_provides_nothing() {
 #[test]
 #[ignore = "needs kustomize"]
 fn a_child_is_taken_as_its_parents_build_leaves_it() {
-    let patch = r#"patches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/targetNamespace, value: absent}'}]"#;
+    let patch =
+        r"patches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/targetNamespace, value: absent}'}]";
     let folder = repository(&[
         ("cluster/root.yaml", &kustomization("root", "owners", patch)),
         ("owners/shop.yaml", &kustomization("shop", "shop", "")),

@@ -180,7 +180,7 @@ mod hostile {
             match event {
                 Event::Code(span) => code.push_str(&span),
                 Event::Text(own) => {
-                    assert!(own.chars().all(|c| c.is_ascii_alphanumeric() || " -:".contains(c)), "{own}")
+                    assert!(own.chars().all(|c| c.is_ascii_alphanumeric() || " -:".contains(c)), "{own}");
                 }
                 Event::Start(Tag::Heading { .. } | Tag::Paragraph | Tag::List(_) | Tag::Item | Tag::Strong) => {}
                 other => assert!(matches!(other, Event::End(_)), "{other:?}"),

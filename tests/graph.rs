@@ -122,7 +122,7 @@ fn a_webhook_must_not_block_its_own_backend() {
 #[test]
 fn a_webhook_matches_as_the_server_does() {
     let with = |hook: String, expected| {
-        in_order("", &[hook, config_map("a"), service("guard") + &deployment("guard", "", "")], expected)
+        in_order("", &[hook, config_map("a"), service("guard") + &deployment("guard", "", "")], expected);
     };
     let hook = |rest| webhook("configmaps", rest);
     with(hook("failurePolicy: Ignore"), &[]);

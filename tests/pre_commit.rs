@@ -172,7 +172,7 @@ fn in_a_gitops_repository_it_stops_a_lost_folder_a_new_selector_and_a_set_that_i
                 folder.write(
                     "apps/shop/kustomization.yaml",
                     "resources: [namespace.yaml, web.yaml, 'file:///absent//base']\n",
-                )
+                );
             },
             "unchecked-set",
         ),

@@ -36,7 +36,7 @@ fn a_long_run_shows_its_progress_and_then_clears_it() {
     // The run lasts for as long as its input is open: until a line has shown, or it is clear that none will.
     let (mut input, (shown, is_shown)) = (run.stdin.take().unwrap(), mpsc::channel::<()>());
     std::thread::spawn(move || {
-        let _ = is_shown.recv_timeout(Duration::from_secs(60));
+        let _ = is_shown.recv_timeout(Duration::from_mins(1));
         input.write_all(namespace("shop").as_bytes()).unwrap();
     });
     let first = lines.next().unwrap();

@@ -13,7 +13,7 @@ use common::Folder;
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 /// The shell stands in for Helm, and so runs the script named `template`. That and its child hold a named pipe open.
 const SCRIPT: &str = "exec 3> pipe; : > \"$TMPDIR/clone\"; /bin/sleep 120 & echo >&3; wait";

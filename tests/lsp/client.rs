@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::common::Folder;
 
 /// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 pub struct Editor<'a> {
     folder: &'a Folder,
