@@ -1,0 +1,34 @@
+//! The account of a run: what was checked, what was not and why, and what was passed over.
+
+mod discovery;
+mod formats;
+mod hook;
+mod planted;
+mod unchecked;
+
+use crate::common::Folder;
+use crate::common::objects::object;
+
+const NONE: [&str; 0] = [];
+
+/// A Service whose port the server refuses.
+fn broken(name: &str) -> String {
+    object("v1", "Service", &format!("name: {name}, namespace: default"), "spec: {ports: [{port: 70000}]}")
+}
+
+fn chart(name: &str) -> String {
+    format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n")
+}
+
+/// Each item of the account that is not checked, as "status path [owner]: reason".
+fn gaps(folder: &Folder, arguments: &[&str]) -> Vec<String> {
+    let mut gaps = Vec::new();
+    for item in folder.json(arguments)["coverage"].as_array().unwrap() {
+        let [status, path, reason] = ["status", "path", "reason"].map(|key| item[key].as_str().unwrap_or_default());
+        let owner = item["owner"].as_str().map(|owner| format!(" [{owner}]")).unwrap_or_default();
+        if status != "checked" {
+            gaps.push(format!("{status} {path}{owner}: {reason}"));
+        }
+    }
+    gaps
+}

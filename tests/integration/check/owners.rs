@@ -1,0 +1,302 @@
+//! A GitOps repository is followed from its roots.
+
+use crate::common::Folder;
+use crate::common::gitops::{application, application_set, kustomization, repository, settings};
+use crate::common::objects::{cart, config_map, crd, namespace, object};
+use serde_json::Value;
+
+const NONE: [&str; 0] = [];
+
+fn help(folder: &Folder) -> String {
+    folder.json(&[])["diagnostics"][0]["help"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_path_that_the_repository_lacks_is_an_error_with_the_near_miss() {
+    for owner in [kustomization("shop", "apps/shpo", ""), application("shop", "apps/shpo", "", "")] {
+        let owners = owner + &kustomization("web", "apps/web", "");
+        let files =
+            [("cluster/all.yaml", &*owners), ("apps/shop/a.yaml", &settings("a")), ("apps/web/a.yaml", &settings("b"))];
+        let folder = repository(&files);
+        assert!(folder.findings(&[]).contains(&"error missing-reference cluster/all.yaml".to_owned()));
+        assert!(folder.run(&[]).stdout.contains("apps/shop`?"));
+    }
+}
+
+#[test]
+fn a_path_in_another_repository_is_not_ours() {
+    let owner = application("shop", "deploy", "", "").replace("fleet", "shop");
+    let folder = repository(&[("cluster/app.yaml", &owner)]);
+    assert!(folder.findings(&[]).iter().all(|found| !found.contains("missing-reference")));
+}
+
+#[test]
+fn a_deleted_folder_stops_the_hook() {
+    let owners = kustomization("shop", "apps/shop", "") + &kustomization("web", "apps/web", "");
+    let folder = repository(&[
+        ("cluster/all.yaml", &owners),
+        ("apps/shop/a.yaml", &settings("a")),
+        ("apps/web/a.yaml", &settings("b")),
+    ]);
+    folder.git("rm -rq apps/shop");
+    assert_eq!(folder.findings(&["--changed"]), ["error missing-reference cluster/all.yaml"]);
+}
+
+#[test]
+fn a_source_that_names_nothing_gets_the_near_miss() {
+    let source = object(
+        "source.toolkit.fluxcd.io/v1",
+        "GitRepository",
+        "name: charts, namespace: flux-system",
+        "spec: {url: 'https://example.com/charts', interval: 1h}",
+    );
+    let owner = kustomization("shop", "deploy", "").replace("name: flux-system}", "name: chartss}");
+    let folder = repository(&[("cluster/source.yaml", &source), ("cluster/shop.yaml", &owner)]);
+    assert_eq!(folder.findings(&[]), ["warning missing-reference cluster/shop.yaml"]);
+    assert_eq!(help(&folder), "did you mean `charts`?");
+}
+
+#[test]
+fn the_clusters_of_one_repository_stay_apart() {
+    let apps = |more| kustomization("apps", "apps", more);
+    let folder = repository(&[
+        ("clusters/prod/all.yaml", &(kustomization("infra", "infra", "") + &apps("dependsOn: [{name: infra}]"))),
+        ("clusters/test/all.yaml", &apps("dependsOn: [{name: infra}]")),
+        ("infra/a.yaml", &settings("a")),
+        ("apps/a.yaml", &settings("b")),
+    ]);
+    assert_eq!(folder.findings(&[]), ["error depends-on clusters/test/all.yaml"]);
+}
+
+#[test]
+fn an_application_set_makes_a_set_of_each_folder() {
+    let folder = repository(&[
+        ("set.yaml", &application_set("")),
+        ("apps/a/a.yaml", &settings("a")),
+        ("apps/b/b.yaml", &settings("b")),
+    ]);
+    let plan = folder.json(&["plan"]);
+    let owners: Vec<&str> = plan["sets"].as_array().unwrap().iter().filter_map(|set| set["owner"].as_str()).collect();
+    assert_eq!(owners, ["Application a", "Application b"]);
+}
+
+#[test]
+fn a_helmfile_gives_a_new_cluster_its_namespaces() {
+    let folder =
+        repository(&[("cluster/shop.yaml", &kustomization("shop", "shop", "")), ("shop/a.yaml", &config_map("a"))]);
+    assert_eq!(folder.findings(&[]), ["warning missing-namespace shop/a.yaml"]);
+    folder.write(
+        "bootstrap/helmfile.yaml",
+        "releases:\n- name: guard\n  namespace: shop\n  chart: oci://example.com/guard\n",
+    );
+    assert_eq!(folder.findings(&[]), NONE);
+}
+
+#[test]
+fn a_kind_that_comes_with_a_distribution_needs_no_operator() {
+    let account = object("talos.dev/v1alpha1", "ServiceAccount", "name: backup, namespace: default", "");
+    let folder = repository(&[("cluster/shop.yaml", &kustomization("shop", "shop", "")), ("shop/a.yaml", &account)]);
+    assert_eq!(folder.findings(&[]), NONE);
+}
+
+fn ordered() -> Folder {
+    let children = kustomization("crds", "crds", "") + &kustomization("shop", "shop", "dependsOn: [{name: crds}]");
+    repository(&[
+        ("cluster/root.yaml", &kustomization("root", "owners", "")),
+        ("owners/all.yaml", &(namespace("shop") + &children)),
+        ("crds/crd.yaml", &crd("Namespaced")),
+        ("shop/cart.yaml", &cart()),
+    ])
+}
+
+#[test]
+fn the_plan_shows_the_order_of_the_sets_in_every_format() {
+    let folder = ordered();
+    let text = folder.run(&["plan"]).stdout;
+    crate::common::snapshot("plan_of_sets", text.split("\n\nThe install plan").next().unwrap());
+
+    let plan = folder.json(&["plan"]);
+    let shop = plan["sets"].as_array().unwrap().iter().find(|set| set["paths"][0] == "shop").unwrap();
+    let earlier = |edge: &Value| {
+        format!("{} {}", plan["sets"][edge["set"].as_u64().unwrap() as usize]["paths"][0], edge["reason"])
+    };
+    assert_eq!(
+        shop["after"].as_array().unwrap().iter().map(earlier).collect::<Vec<_>>(),
+        [r#""crds" "awaited""#, r#""owners" "parent""#]
+    );
+    assert_eq!(shop["stage"], 4);
+    assert!(folder.run(&["plan", "--format", "mermaid"]).stdout.contains("set1 --> set3"));
+    assert!(folder.run(&["plan", "--format", "dot"]).stdout.contains("set2 -> set3 [label=\"creates\"]"));
+}
+
+#[test]
+fn an_owner_outside_the_tree_is_not_told_to_wait_for_it() {
+    let folder = ordered();
+    folder.write("spare/ks.yaml", kustomization("spare", "spare/app", ""));
+    folder.write("spare/app/cart.yaml", cart().replace("main", "spare"));
+    assert_eq!(folder.findings(&[]), NONE);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn an_owner_that_is_commented_out_provides_nothing() {
+    let folder = repository(&[
+        ("cluster/root.yaml", &kustomization("root", "apps", "")),
+        ("apps/kustomization.yaml", "resources:\n- db/ks.yaml\n- shop/ks.yaml\n"),
+        ("apps/db/ks.yaml", &kustomization("db", "apps/db/app", "")),
+        ("apps/db/app/a.yaml", &settings("a")),
+        ("apps/shop/ks.yaml", &kustomization("shop", "apps/shop/app", "dependsOn: [{name: db}]")),
+        ("apps/shop/app/a.yaml", &settings("b")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    folder.replace("apps/kustomization.yaml", "- db/ks.yaml", "# - db/ks.yaml # for now");
+    assert_eq!(folder.findings(&[]), ["error depends-on apps/shop/ks.yaml"]);
+    // Only the earlier revision tells an owner whose line is gone from a root.
+    folder.replace("apps/kustomization.yaml", "# - db/ks.yaml # for now\n", "");
+    assert_eq!(folder.findings(&["--since", "HEAD"]), ["error depends-on apps/shop/ks.yaml"]);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_child_is_taken_as_its_parents_build_leaves_it() {
+    let patch =
+        r"patches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/targetNamespace, value: absent}'}]";
+    let folder = repository(&[
+        ("cluster/root.yaml", &kustomization("root", "owners", patch)),
+        ("owners/shop.yaml", &kustomization("shop", "shop", "")),
+        ("shop/a.yaml", &settings("a")),
+    ]);
+    let shown = folder.run(&["--format", "short"]).stdout;
+    assert!(shown.contains("nothing here creates Namespace absent"), "{shown}");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn one_bad_line_in_a_shared_component_is_one_finding() {
+    let broken = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shared\n  namespace: default\nimmutable: often\n";
+    let component = "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, resources: [a.yaml]}";
+    let folder = repository(&[("part/kustomization.yaml", component), ("part/a.yaml", broken)]);
+    for name in ["a", "b", "c"] {
+        folder.write(format!("cluster/{name}.yaml"), kustomization(name, name, "components: [../part]"));
+        folder.write(format!("{name}/kustomization.yaml"), format!("namePrefix: {name}-\nresources: [own.yaml]"));
+        folder.write(format!("{name}/own.yaml"), settings("own"));
+    }
+    assert_eq!(folder.findings(&[]), ["error schema part/a.yaml"]);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_finding_in_a_releases_chart_points_at_its_value() {
+    let spec = "spec:\n  interval: 1h\n  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}\n  values:\n    name: Not_Valid\n";
+    let release = format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: shop, namespace: flux-system}}\n{spec}"
+    );
+    let folder = repository(&[
+        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+        ("apps/release.yaml", &release),
+        ("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("chart/values.yaml", "name: fine"),
+        ("chart/templates/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n"),
+    ]);
+    let found = &folder.json(&[])["diagnostics"][0];
+    assert_eq!(
+        (&found["file"], &found["line"], &found["severity"]),
+        (&"apps/release.yaml".into(), &8.into(), &"error".into())
+    );
+}
+
+/// The plan of a HelmRelease with these fields, whose chart has one template.
+fn plan_of_release(more: &str, template: &str) -> String {
+    let chart = "chart: {spec: {chart: ./crds/chart, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    let spec = format!("spec: {{interval: 1h, {chart}, {more}}}");
+    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: shop, namespace: default", &spec);
+    let values = object("v1", "ConfigMap", "name: values, namespace: default", r#"data: {name: '"targeted"'}"#);
+    let folder = repository(&[
+        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
+        ("apps/release.yaml", &(release + &values)),
+        ("crds/chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("crds/chart/templates/a.yaml", template),
+    ]);
+    folder.run(&["plan"]).stdout
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_target_path_wins_over_inline_values() {
+    let from = "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: name, targetPath: name}]";
+    let plan = plan_of_release(&format!("{from}, values: {{name: inline}}"), &settings("'{{ .Values.name }}'"));
+    assert!(plan.contains("ConfigMap default/targeted"), "{plan}");
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_post_renderer_changes_all_but_the_hooks() {
+    let rename = "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
+    let hook = object("v1", "ConfigMap", "name: hook, annotations: {helm.sh/hook: pre-install}", "");
+    let plan = plan_of_release(
+        &format!("postRenderers: [{{kustomize: {{patches: [{rename}]}}}}]"),
+        &(settings("a") + &settings("b") + &hook),
+    );
+    assert!(
+        ["default/patched", "default/b", "hook"].iter().all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
+        "{plan}"
+    );
+}
+
+#[test]
+fn a_tag_counts_before_a_branch_in_either_order() {
+    for reference in ["tag: v1, branch: main", "branch: main, tag: v1"] {
+        let spec = format!("spec: {{interval: 1h, url: '{}', ref: {{{reference}}}}}", crate::common::gitops::URL);
+        let name = "name: flux-system, namespace: flux-system";
+        let source = object("source.toolkit.fluxcd.io/v1", "GitRepository", name, &spec);
+        let folder = repository(&[("cluster/apps.yaml", &(source + &kustomization("apps", "gone", "")))]);
+        assert_eq!(folder.findings(&[]), ["warning missing-reference cluster/apps.yaml"]);
+    }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_chart_that_is_not_at_hand_is_counted_and_may_bring_the_kinds_beside_it() {
+    let build = "resources: [a.yaml]\nhelmCharts: [{name: longhorn, repo: 'https://example.com', version: 1.0.0}]";
+    let setting = object("longhorn.io/v1beta2", "Setting", "name: a, namespace: default", "value: b");
+    let folder = Folder::new([("app/kustomization.yaml", build), ("app/a.yaml", &setting)]);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(folder.json(&[])["summary"]["unrendered_charts"], 1);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_generated_application_gives_its_own_name_to_the_release() {
+    let chart = ("apps/shop/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
+    let template = settings("'{{ .Release.Name }}-settings'");
+    let folder = repository(&[("set.yaml", &application_set("")), chart, ("apps/shop/templates/a.yaml", &template)]);
+    assert!(folder.run(&["plan"]).stdout.contains("ConfigMap default/shop-settings"));
+}
+
+#[test]
+fn a_path_into_a_generated_artifact_is_looked_for_in_the_folder_that_it_copies() {
+    for from in ["@repo/fleet/shop/**", "@repo/fleet/shop/"] {
+        let spec = format!(
+            "spec: {{sources: [{{alias: repo, kind: GitRepository, name: flux-system}}], \
+             artifacts: [{{name: shop, copy: [{{from: '{from}', to: '@artifact/app/'}}]}}]}}"
+        );
+        let generator = object(
+            "source.extensions.fluxcd.io/v1beta1",
+            "ArtifactGenerator",
+            "name: all, namespace: flux-system",
+            &spec,
+        );
+        let owner = kustomization("shop", "app", "")
+            .replace("GitRepository, name: flux-system", "ExternalArtifact, name: shop");
+        let folder = repository(&[("cluster/all.yaml", &(generator + &owner)), ("fleet/shop/a.yaml", &settings("a"))]);
+        assert_eq!(folder.json(&["plan"])["sets"][1]["owner"], "Kustomization flux-system/shop");
+        folder.replace("cluster/all.yaml", "./app", "./apq");
+        assert_eq!(folder.findings(&[]), ["error missing-reference cluster/all.yaml"], "{from}");
+    }
+}
+
+#[test]
+fn a_namespace_that_many_sets_lack_is_one_finding() {
+    let folder = Folder::new([("a/a.yaml", config_map("a")), ("b/b.yaml", config_map("b"))]);
+    assert_eq!(folder.findings(&[]), ["warning missing-namespace a/a.yaml"]);
+}

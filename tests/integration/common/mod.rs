@@ -1,0 +1,160 @@
+//! A scratch folder, and the binary run in it as a user would run it.
+
+pub mod editor;
+pub mod gitops;
+pub mod objects;
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+pub struct Folder {
+    files: tempfile::TempDir,
+    /// Stands for the user's cache folder.
+    cache: tempfile::TempDir,
+}
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    pub fn new<P: AsRef<Path>, T: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
+        let folder = Self::empty();
+        files.into_iter().for_each(|(name, content)| folder.write(name, content));
+        folder
+    }
+
+    pub fn empty() -> Self {
+        Self { files: tempfile::tempdir().unwrap(), cache: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.files.path()
+    }
+
+    pub fn cache(&self) -> &Path {
+        self.cache.path()
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    /// Deletes a file or a folder.
+    pub fn remove(&self, name: &str) {
+        let path = self.path().join(name);
+        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.unwrap();
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} has no `{old}`");
+        self.write(name, text.replace(old, new));
+    }
+
+    /// A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
+    #[cfg(unix)]
+    pub fn write_script(&self, name: &str, script: &str) {
+        let mut install = Command::new("sh");
+        install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#, name, script]);
+        assert!(install.current_dir(self.path()).status().unwrap().success());
+    }
+
+    /// Runs with a stand-in for `program`, which runs the shell's `script` and then the real one. The script finds the
+    /// stand-in's own folder in `$here`.
+    #[cfg(unix)]
+    pub fn run_wrapped(&self, program: &str, script: &str, arguments: &[&str]) -> (Run, Self) {
+        let programs = Self::empty();
+        let script = format!("here=$(dirname \"$0\")\nPATH=${{PATH#*:}}\n{script}\nexec {program} \"$@\"");
+        programs.write_script(program, &script);
+        let path = format!("{}:{}", programs.path().display(), std::env::var("PATH").unwrap());
+        (self.command(arguments).env("PATH", path).output().unwrap().into(), programs)
+    }
+
+    /// How many times a run has kustomize build something.
+    #[cfg(unix)]
+    pub fn count_builds(&self, arguments: &[&str]) -> usize {
+        let script = r#"[ "$1" != build ] || echo >> "$here/builds""#;
+        let (run, programs) = self.run_wrapped("kustomize", script, arguments);
+        assert!(run.status < 2, "{}", run.stderr);
+        std::fs::read_to_string(programs.path().join("builds")).map_or(0, |builds| builds.lines().count())
+    }
+
+    /// All the text in the user's cache.
+    pub fn cached_text(&self) -> String {
+        let mut text = String::new();
+        for entry in ignore::WalkBuilder::new(self.cache()).standard_filters(false).build() {
+            text += &std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+        }
+        text
+    }
+
+    pub fn read(&self, name: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kubeorder"));
+        command.args(arguments).current_dir(self.path()).env("XDG_CACHE_HOME", self.cache.path());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs git in the folder, with the arguments split at spaces.
+    #[track_caller]
+    pub fn git(&self, arguments: &str) {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]);
+        let output = git.args(arguments.split(' ')).current_dir(self.path()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
+        let run = self.run(&[arguments, &["--format", "json"]].concat());
+        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("exit {}: {}", run.status, run.stderr))
+    }
+
+    /// Each error and warning as "severity rule file".
+    pub fn findings(&self, arguments: &[&str]) -> Vec<String> {
+        let report = self.json(arguments);
+        let diagnostics = report["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] != "note");
+        diagnostics
+            .map(|found| ["severity", "rule", "file"].map(|key| found[key].as_str().unwrap()).join(" "))
+            .collect()
+    }
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let status = output.status.code().expect("ended by a signal");
+        Self { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+/// Compares with `snapshots/<name>.snap`.
+#[track_caller]
+pub fn snapshot(name: &str, text: &str) {
+    insta::with_settings!({snapshot_path => "../../../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, text);
+    });
+}
+
+/// Asserts the errors and warnings, each as "severity rule file", that the files draw.
+#[track_caller]
+pub fn expect<const N: usize>(flags: &str, files: [(&str, String); N], expected: &[&str]) {
+    let mut arguments: Vec<&str> = flags.split_whitespace().collect();
+    if !flags.contains("--existing") {
+        arguments.push(".");
+    }
+    let folder = Folder::new(files);
+    assert_eq!(folder.findings(&arguments), expected, "{}", folder.run(&arguments).stdout);
+}

@@ -1,0 +1,4 @@
+//! `kubeorder lsp`, as an editor uses it.
+
+mod neovim;
+mod server;

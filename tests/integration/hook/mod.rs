@@ -1,0 +1,3 @@
+//! Checking a commit.
+
+mod pre_commit;

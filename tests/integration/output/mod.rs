@@ -1,0 +1,4 @@
+//! What a run prints, for people and for CI services.
+
+mod formats;
+mod progress;

@@ -1,0 +1,5 @@
+//! Checks of this project's own source and docs.
+
+mod architecture;
+mod rule_pages;
+mod start_pages;

@@ -1,0 +1,4 @@
+//! No command shows a secret.
+
+mod credentials;
+mod values;
