@@ -10,6 +10,7 @@ mod editor;
 mod fix;
 mod hook;
 mod output;
+mod plan;
 mod project;
 mod secrets;
 mod since;

@@ -1,11 +1,9 @@
-//! kustomize, Helm, Argo CD and Flux, through the command.
+//! The order in which kustomize, Helm, Argo CD and Flux apply a set, and the options that change it.
 
-use crate::common::Folder;
+use crate::common::objects::{NAMESPACE, SETTINGS, annotated};
+use crate::common::{Folder, NONE};
 
-const NONE: [&str; 0] = [];
 const CHART: (&str, &str) = ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
 const ACCOUNT: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n  namespace: shop\n";
 const CART: &str = "apiVersion: shop.example.com/v1\nkind: Cart\nmetadata:\n  name: main\n  namespace: shop\n";
 const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
@@ -48,10 +46,6 @@ spec:
 ";
 const RELEASE: &str =
     "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: carts, namespace: shop}\n";
-
-fn annotated(manifest: &str, annotations: &str) -> String {
-    manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{{annotations}}}\n"), 1)
-}
 
 fn in_wave(manifest: &str, wave: i32) -> String {
     annotated(manifest, &format!("argocd.argoproj.io/sync-wave: '{wave}'"))

@@ -1,11 +1,9 @@
-//! A whole repository: nothing is skipped in silence, and no more is rendered than a change needs.
+//! Which folders of a repository become sets. Nothing is skipped in silence.
 
-use crate::common::Folder;
+use super::{CONFIG, INVALID};
 use crate::common::gitops::{application, kustomization, repository, settings};
-use crate::common::objects::{cart, config_map, crd, namespace};
-
-const NONE: [&str; 0] = [];
-const CHART: &str = "{apiVersion: v2, name: shop, version: 1.0.0}";
+use crate::common::objects::{CHART, NAMESPACE, SETTINGS, config_map, namespace};
+use crate::common::{Folder, NONE};
 
 fn sets(folder: &Folder) -> Vec<String> {
     let listing = folder.run(&["--list-sets"]).stdout;
@@ -117,40 +115,6 @@ fn a_worktree_and_a_submodule_get_the_verdict_of_a_checkout() {
     }
 }
 
-#[cfg(unix)]
-#[test]
-#[ignore = "needs kustomize"]
-fn only_the_sets_that_a_change_reaches_are_built() {
-    let folder = repository(&[("base/kustomization.yaml", "resources: [a.yaml]"), ("base/a.yaml", &settings("a"))]);
-    for name in ["a", "b", "c", "d"] {
-        folder.write(
-            format!("overlays/{name}/kustomization.yaml"),
-            format!("resources: [../../base]\nnamePrefix: {name}-"),
-        );
-    }
-    folder.git("add --all");
-    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "overlays/b/kustomization.yaml"]), 1);
-    assert_eq!(folder.count_builds(&["--no-cache", "--changed", "base/a.yaml"]), 4);
-}
-
-#[test]
-#[ignore = "needs helm"]
-fn a_chart_sees_the_crds_of_the_set_before_it() {
-    let template =
-        format!("{{{{ if .Capabilities.APIVersions.Has \"shop.example.com/v1\" }}}}\n{}{{{{ end }}}}\n", cart());
-    let folder = Folder::new([
-        (".kubeorder.yaml", "version: 1\nsets: [{name: crds, paths: [crds]}, {paths: [chart], after: [crds]}]"),
-        ("crds/all.yaml", &(namespace("shop") + &crd("Namespaced"))),
-        ("chart/Chart.yaml", CHART),
-        ("chart/templates/cart.yaml", &template),
-        ("chart/templates/settings.yaml", &settings("a")),
-    ]);
-    assert_eq!(folder.findings(&[]), NONE);
-    assert_eq!(folder.json(&[])["summary"]["objects"], 4);
-    folder.replace(".kubeorder.yaml", ", after: [crds]", "");
-    assert_eq!(folder.json(&[])["summary"]["objects"], 3);
-}
-
 #[test]
 fn a_manifest_that_is_commented_out_is_listed_as_passed_over() {
     let folder = Folder::new([
@@ -172,4 +136,99 @@ fn a_served_group_is_not_taken_for_a_tools_settings() {
         ("settings/server.yaml", of("apiserver.k8s.io/v1alpha1")),
     ]);
     assert_eq!(sets(&folder), ["flow", "kapp-controller"]);
+}
+
+#[test]
+fn discovery_passes_over_what_nothing_applies() {
+    let template = SETTINGS.replace("shop", "{{ .Namespace }}");
+    let folder = Folder::new([
+        ("deploy/namespace.yaml", NAMESPACE),
+        ("deploy/notes.yaml", "owner: shop\n"),
+        (".gitignore", "/out\n"),
+        ("go.mod", ""),
+        ("out/a.yaml", INVALID),
+        ("vendor/x/a.yaml", INVALID),
+        ("pkg/testdata/a.yaml", INVALID),
+        ("bindata/a.yaml", INVALID),
+        ("operand/a.yaml", INVALID),
+        ("operand/b.yaml", &template),
+        (".github/workflows/a.yaml", "on: push\n"),
+        ("kind.yaml", "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n"),
+    ]);
+    assert_eq!(sets(&folder), ["deploy"]);
+    assert_eq!(folder.findings(&[]), NONE);
+}
+
+#[test]
+fn within_a_set_gitignore_hides_nothing() {
+    let folder = Folder::new([(".gitignore", "b.yaml\n"), ("app/a.yaml", NAMESPACE), ("app/b.yaml", INVALID)]);
+    assert_eq!(folder.findings(&[]), ["error invalid-value app/b.yaml"]);
+}
+
+#[test]
+fn charts_and_overlays_are_sets_and_their_parts_are_not() {
+    let folder = Folder::new([
+        ("chart/Chart.yaml", "name: a\n"),
+        ("chart/templates/a.yaml", SETTINGS),
+        ("base/kustomization.yaml", "resources: [a.yaml]\n"),
+        ("base/a.yaml", SETTINGS),
+        ("overlays/test/kustomization.yaml", "resources: [../../base]\npatches:\n- path: ../../patches/a.yaml\n"),
+        ("patches/a.yaml", SETTINGS),
+    ]);
+    assert_eq!(sets(&folder), ["chart", "overlays/test"]);
+}
+
+#[test]
+fn numbered_folders_are_one_set() {
+    let folder = Folder::new([("deploy/10-app/a.yaml", SETTINGS), ("deploy/20-base/a.yaml", NAMESPACE)]);
+    assert_eq!(folder.findings(&[]), ["error namespace-order deploy/10-app/a.yaml"]);
+}
+
+#[test]
+fn a_sibling_provides_but_hides_no_fault_and_is_no_cluster() {
+    let locked = |value| format!("{SETTINGS}immutable: true\ndata: {{a: {value}}}\n");
+    let folder = Folder::new([("base/a.yaml", NAMESPACE), ("one/a.yaml", &locked("x")), ("two/a.yaml", &locked("z"))]);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(folder.findings(&["one"]), ["warning missing-namespace one/a.yaml"]);
+    folder.write("one/b.yaml", NAMESPACE);
+    assert_eq!(folder.findings(&[]), ["error namespace-order one/a.yaml"]);
+}
+
+#[test]
+fn a_set_that_cannot_be_read_hides_no_other_and_is_no_pass() {
+    let config = "version: 1\nsets:\n- paths: [empty]\n- paths: [app]\n";
+    let folder = Folder::new([(CONFIG, config), ("empty/README", ""), ("app/a.yaml", INVALID)]);
+    let run = folder.run(&[]);
+    assert!(run.status == 2 && run.stdout.contains("invalid-value") && run.stderr.contains("no manifests in empty"));
+    assert_eq!(folder.run(&["--write-baseline"]).status, 2);
+    assert_eq!(Folder::empty().run(&[]).status, 2);
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn discovery_passes_over_subcharts_and_what_renders_to_nothing() {
+    let folder = Folder::new([
+        ("placeholder/kustomization.yaml", "kind: Kustomization\nresources: []\n"),
+        ("library/Chart.yaml", &format!("{CHART}type: library\n")),
+        ("optional/Chart.yaml", CHART),
+        ("optional/templates/a.yaml", &format!("{{{{ if .Values.on }}}}\n{NAMESPACE}{{{{ end }}}}\n")),
+    ]);
+    let run = folder.run(&[]);
+    assert!(run.status == 2 && run.stderr.contains("every set renders to nothing"), "{}", run.stderr);
+    assert_eq!(folder.run(&["--changed", "placeholder/kustomization.yaml"]).status, 0);
+
+    // Only its parent has the value that the subchart needs.
+    folder.write("shop/Chart.yaml", CHART);
+    folder.write("shop/values.yaml", "global: {name: shop}\n");
+    folder.write("shop/charts/part/Chart.yaml", CHART.replace("shop", "part"));
+    folder.write("shop/charts/part/templates/a.yaml", NAMESPACE.replace("shop", "{{ .Values.global.name }}"));
+    for arguments in [&[][..], &["plan"], &["fix"], &["--changed", "shop/charts/part/Chart.yaml"]] {
+        let run = folder.run(arguments);
+        assert_eq!((run.status, run.stderr.as_str()), (0, ""), "{arguments:?}");
+    }
+    assert_eq!(folder.json(&[])["summary"]["objects"], 1);
+    folder.write("notes/README", "");
+    for arguments in [&["placeholder"][..], &["library"], &["optional"], &["--existing", "notes"]] {
+        assert_eq!(folder.run(arguments).status, 2, "{arguments:?}");
+    }
 }

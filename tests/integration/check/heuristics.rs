@@ -1,11 +1,10 @@
 //! Each heuristic that the rule pages state, with a case on either side of it.
 
 use crate::common::objects::*;
-use crate::common::{Folder, expect};
+use crate::common::{Folder, NONE, expect};
 
 const CVO: &str = "--applier cvo";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const NOTHING: [&str; 0] = [];
 
 /// `field` of each finding of `rule`, notes included, on the manifests in one file.
 fn found(flags: &str, manifests: &str, rule: &str, field: &str) -> Vec<String> {
@@ -71,20 +70,20 @@ fn an_injector_or_a_generator_may_add_a_key() {
         let secret = object("v1", "Secret", &format!("name: tls, namespace: shop, {metadata}"), "stringData: {a: b}");
         missing_references(secret + &reader)
     };
-    assert_eq!(with("labels: {example.test/inject-bundle: 'true'}"), NOTHING);
-    assert_eq!(with("annotations: {secret-generator.example.test/fields: added}"), NOTHING);
+    assert_eq!(with("labels: {example.test/inject-bundle: 'true'}"), NONE);
+    assert_eq!(with("annotations: {secret-generator.example.test/fields: added}"), NONE);
     assert_eq!(with("annotations: {example.test/owner: generator}"), ["warning"]);
 }
 
 #[test]
 fn a_system_role_may_come_from_an_add_on() {
-    assert_eq!(missing_references(binding("a", "system:add-on", "default")), NOTHING);
+    assert_eq!(missing_references(binding("a", "system:add-on", "default")), NONE);
     assert_eq!(missing_references(binding("a", "add-on", "default")), ["warning"]);
 }
 
 #[test]
 fn permissions_may_be_granted_before_the_account_exists() {
-    assert_eq!(missing_references(binding("a", "view", "robot")), NOTHING);
+    assert_eq!(missing_references(binding("a", "view", "robot")), NONE);
     assert_eq!(missing_references(binding("a", "view", "robot") + &deployment("api", "", "")), ["warning"]);
 }
 
@@ -124,7 +123,7 @@ fn where_most_objects_name_no_profile_they_are_checked_anyway() {
     let late_namespace = |others: String| config_map("a") + &namespace("shop") + &in_payload(others);
     let order = |others| found(CVO, &late_namespace(others), "namespace-order", "severity");
     assert_eq!(order(namespace("one")), ["error"]);
-    assert_eq!(order(namespace("one") + &namespace("two")), NOTHING);
+    assert_eq!(order(namespace("one") + &namespace("two")), NONE);
 }
 
 #[test]
@@ -144,7 +143,7 @@ fn a_hosted_cluster_may_get_a_stub_without_its_operator() {
         let manifests = in_payload(namespace("shop") + &deployment("api", "", "")) + &with_profile(stub(), profile);
         found(CVO, &manifests, "release-annotation", "severity")
     };
-    assert_eq!(gap("ibm-cloud-managed"), NOTHING);
+    assert_eq!(gap("ibm-cloud-managed"), NONE);
     assert_eq!(gap("self-managed-edge"), ["warning"]);
 }
 
@@ -203,7 +202,7 @@ fn a_missing_stub_is_reported_on_the_workload_called_an_operator() {
     let deployments = deployment("agent", "", "") + &deployment("the-operator", "", "");
     assert!(missing(deployments)[0].starts_with("Deployment shop/the-operator "));
     assert!(missing(daemon_set("the-operator"))[0].starts_with("DaemonSet shop/the-operator "));
-    assert_eq!(missing(daemon_set("agent")), NOTHING);
+    assert_eq!(missing(daemon_set("agent")), NONE);
 }
 
 #[test]
@@ -214,7 +213,7 @@ fn at_the_run_level_of_its_crd_a_resource_is_judged_by_its_group() {
     };
     assert_eq!(early("operators.coreos.com/v1", "OperatorGroup"), ["warning"]);
     assert_eq!(early("monitoring.coreos.com/v1", "ServiceMonitor"), ["note"]);
-    assert_eq!(early("autoscaling.openshift.io/v1beta1", "MachineAutoscaler"), NOTHING);
+    assert_eq!(early("autoscaling.openshift.io/v1beta1", "MachineAutoscaler"), NONE);
 }
 
 #[test]

@@ -8,7 +8,9 @@ mod config;
 mod coverage;
 mod custom_resources;
 mod discovery;
+mod helm_releases;
 mod heuristics;
+mod ignores;
 mod kubectl_order;
 mod openshift;
 mod owners;
@@ -18,3 +20,6 @@ mod sending;
 mod signals;
 mod unknown_kinds;
 mod waits_and_hooks;
+
+const CONFIG: &str = ".kubeorder.yaml";
+const INVALID: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: Not_Valid\n";

@@ -1,11 +1,8 @@
-//! A GitOps repository is followed from its roots.
+//! A GitOps repository is followed from its root owners to the folders that they point at.
 
-use crate::common::Folder;
-use crate::common::gitops::{application, application_set, kustomization, repository, settings};
-use crate::common::objects::{cart, config_map, crd, namespace, object};
-use serde_json::Value;
-
-const NONE: [&str; 0] = [];
+use crate::common::gitops::{application, application_set, kustomization, ordered_sets, repository, settings};
+use crate::common::objects::{cart, config_map, object};
+use crate::common::{Folder, NONE};
 
 fn help(folder: &Folder) -> String {
     folder.json(&[])["diagnostics"][0]["help"].as_str().unwrap().to_owned()
@@ -28,18 +25,6 @@ fn a_path_in_another_repository_is_not_ours() {
     let owner = application("shop", "deploy", "", "").replace("fleet", "shop");
     let folder = repository(&[("cluster/app.yaml", &owner)]);
     assert!(folder.findings(&[]).iter().all(|found| !found.contains("missing-reference")));
-}
-
-#[test]
-fn a_deleted_folder_stops_the_hook() {
-    let owners = kustomization("shop", "apps/shop", "") + &kustomization("web", "apps/web", "");
-    let folder = repository(&[
-        ("cluster/all.yaml", &owners),
-        ("apps/shop/a.yaml", &settings("a")),
-        ("apps/web/a.yaml", &settings("b")),
-    ]);
-    folder.git("rm -rq apps/shop");
-    assert_eq!(folder.findings(&["--changed"]), ["error missing-reference cluster/all.yaml"]);
 }
 
 #[test]
@@ -99,39 +84,9 @@ fn a_kind_that_comes_with_a_distribution_needs_no_operator() {
     assert_eq!(folder.findings(&[]), NONE);
 }
 
-fn ordered() -> Folder {
-    let children = kustomization("crds", "crds", "") + &kustomization("shop", "shop", "dependsOn: [{name: crds}]");
-    repository(&[
-        ("cluster/root.yaml", &kustomization("root", "owners", "")),
-        ("owners/all.yaml", &(namespace("shop") + &children)),
-        ("crds/crd.yaml", &crd("Namespaced")),
-        ("shop/cart.yaml", &cart()),
-    ])
-}
-
-#[test]
-fn the_plan_shows_the_order_of_the_sets_in_every_format() {
-    let folder = ordered();
-    let text = folder.run(&["plan"]).stdout;
-    crate::common::snapshot("plan_of_sets", text.split("\n\nThe install plan").next().unwrap());
-
-    let plan = folder.json(&["plan"]);
-    let shop = plan["sets"].as_array().unwrap().iter().find(|set| set["paths"][0] == "shop").unwrap();
-    let earlier = |edge: &Value| {
-        format!("{} {}", plan["sets"][edge["set"].as_u64().unwrap() as usize]["paths"][0], edge["reason"])
-    };
-    assert_eq!(
-        shop["after"].as_array().unwrap().iter().map(earlier).collect::<Vec<_>>(),
-        [r#""crds" "awaited""#, r#""owners" "parent""#]
-    );
-    assert_eq!(shop["stage"], 4);
-    assert!(folder.run(&["plan", "--format", "mermaid"]).stdout.contains("set1 --> set3"));
-    assert!(folder.run(&["plan", "--format", "dot"]).stdout.contains("set2 -> set3 [label=\"creates\"]"));
-}
-
 #[test]
 fn an_owner_outside_the_tree_is_not_told_to_wait_for_it() {
-    let folder = ordered();
+    let folder = ordered_sets();
     folder.write("spare/ks.yaml", kustomization("spare", "spare/app", ""));
     folder.write("spare/app/cart.yaml", cart().replace("main", "spare"));
     assert_eq!(folder.findings(&[]), NONE);
@@ -182,65 +137,6 @@ fn one_bad_line_in_a_shared_component_is_one_finding() {
         folder.write(format!("{name}/own.yaml"), settings("own"));
     }
     assert_eq!(folder.findings(&[]), ["error schema part/a.yaml"]);
-}
-
-#[test]
-#[ignore = "needs helm"]
-fn a_finding_in_a_releases_chart_points_at_its_value() {
-    let spec = "spec:\n  interval: 1h\n  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}\n  values:\n    name: Not_Valid\n";
-    let release = format!(
-        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: shop, namespace: flux-system}}\n{spec}"
-    );
-    let folder = repository(&[
-        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
-        ("apps/release.yaml", &release),
-        ("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
-        ("chart/values.yaml", "name: fine"),
-        ("chart/templates/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n"),
-    ]);
-    let found = &folder.json(&[])["diagnostics"][0];
-    assert_eq!(
-        (&found["file"], &found["line"], &found["severity"]),
-        (&"apps/release.yaml".into(), &8.into(), &"error".into())
-    );
-}
-
-/// The plan of a HelmRelease with these fields, whose chart has one template.
-fn plan_of_release(more: &str, template: &str) -> String {
-    let chart = "chart: {spec: {chart: ./crds/chart, sourceRef: {kind: GitRepository, name: flux-system}}}";
-    let spec = format!("spec: {{interval: 1h, {chart}, {more}}}");
-    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: shop, namespace: default", &spec);
-    let values = object("v1", "ConfigMap", "name: values, namespace: default", r#"data: {name: '"targeted"'}"#);
-    let folder = repository(&[
-        ("cluster/apps.yaml", &kustomization("apps", "apps", "")),
-        ("apps/release.yaml", &(release + &values)),
-        ("crds/chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
-        ("crds/chart/templates/a.yaml", template),
-    ]);
-    folder.run(&["plan"]).stdout
-}
-
-#[test]
-#[ignore = "needs helm"]
-fn a_target_path_wins_over_inline_values() {
-    let from = "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: name, targetPath: name}]";
-    let plan = plan_of_release(&format!("{from}, values: {{name: inline}}"), &settings("'{{ .Values.name }}'"));
-    assert!(plan.contains("ConfigMap default/targeted"), "{plan}");
-}
-
-#[test]
-#[ignore = "needs helm and kustomize"]
-fn a_post_renderer_changes_all_but_the_hooks() {
-    let rename = "{target: {name: a|hook}, patch: '- {op: replace, path: /metadata/name, value: patched}'}";
-    let hook = object("v1", "ConfigMap", "name: hook, annotations: {helm.sh/hook: pre-install}", "");
-    let plan = plan_of_release(
-        &format!("postRenderers: [{{kustomize: {{patches: [{rename}]}}}}]"),
-        &(settings("a") + &settings("b") + &hook),
-    );
-    assert!(
-        ["default/patched", "default/b", "hook"].iter().all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
-        "{plan}"
-    );
 }
 
 #[test]

@@ -211,35 +211,6 @@ fn duplicates_are_refused_only_where_the_server_would() {
 }
 
 #[test]
-fn plans_in_every_format() {
-    let manifests = [
-        namespace("shop"),
-        crd("Namespaced"),
-        cart(),
-        service("guard") + &deployment("guard", "envFrom: [{configMapRef: {name: a}}]", ""),
-        webhook("secrets", ""),
-        stub(),
-        config_map("a"),
-    ];
-    let names = ["10_shop_ns", "10_shop_schema", "50_audit_cart", "50_shop_1", "50_shop_2", "50_shop_3", "50_shop_4"];
-    let folder = Folder::new(
-        names.iter().zip(manifests).map(|(name, manifest)| (format!("0000_{name}.yaml"), released(manifest, ""))),
-    );
-    for (name, flags) in [
-        ("install", "--format=text"),
-        ("upgrade", "--upgrade"),
-        ("delete", "--delete"),
-        ("mermaid", "--format=mermaid"),
-        ("dot", "--format=dot"),
-    ] {
-        crate::common::snapshot(&format!("plan-{name}"), &folder.run(&["plan", flags, "."]).stdout);
-    }
-    let plan = folder.json(&["plan", "."]);
-    let needs = &plan["sets"][0]["phases"][0]["lanes"][2]["steps"][1]["objects"][0]["needs"];
-    assert_eq!(needs[1], serde_json::json!({"what": "ConfigMap shop/a", "status": "late", "provider": 7, "step": 8}));
-}
-
-#[test]
 fn a_later_copy_replaces_an_earlier_one() {
     let level = |level| {
         object("v1", "Namespace", &format!("name: shop, labels: {{pod-security.kubernetes.io/enforce: {level}}}"), "")

@@ -1,10 +1,8 @@
 //! One set is rendered as its controller renders it.
 
-use crate::common::Folder;
-
-const NONE: [&str; 0] = [];
-const CHART: &str = "{apiVersion: v2, name: shop, version: 1.0.0}";
-const URL: &str = "https://example.com/team/fleet.git";
+use crate::common::gitops::URL;
+use crate::common::objects::CHART;
+use crate::common::{Folder, NONE};
 
 /// Its name is not valid if `name` is not, and the finding then quotes it.
 fn config_map(name: &str) -> String {

@@ -1,9 +1,8 @@
 //! Kinds with no CRD at hand: slips in their names, who installs them, and what is said of them.
 
-use crate::common::Folder;
+use crate::common::{Folder, NONE};
 use serde_json::json;
 
-const NONE: [&str; 0] = [];
 const TWO_SETS: (&str, &str) = (".kubeorder.yaml", "{version: 1, sets: [{paths: [apps]}, {paths: [base]}]}");
 
 fn object(api_version: &str, kind: &str, name: &str, spec: &str) -> String {

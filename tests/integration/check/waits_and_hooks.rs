@@ -1,8 +1,8 @@
 //! What Argo CD, Flux and Helm wait for, permit, delete and leave out, through the command.
 
-use crate::common::Folder;
+use crate::common::objects::annotated;
+use crate::common::{Folder, NONE};
 
-const NONE: [&str; 0] = [];
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n";
 const ACCOUNT: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n";
 const ROLE: &str = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: reader\n";
@@ -27,10 +27,6 @@ spec:
       restartPolicy: Never
       containers: [{name: main, image: example.com/api:1}]
 ";
-
-fn annotated(manifest: &str, annotations: &str) -> String {
-    manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{{annotations}}}\n"), 1)
-}
 
 fn with_pod_field(workload: &str, field: &str) -> String {
     format!("{workload}      {field}\n")

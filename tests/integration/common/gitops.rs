@@ -1,7 +1,7 @@
 //! Owners, and repositories to keep them in.
 
 use super::Folder;
-use super::objects::object;
+use super::objects::{cart, crd, namespace, object};
 
 pub const URL: &str = "https://example.com/team/fleet.git";
 
@@ -44,4 +44,15 @@ pub fn application_set(more: &str) -> String {
 /// A ConfigMap in a namespace that every cluster has.
 pub fn settings(name: &str) -> String {
     object("v1", "ConfigMap", &format!("name: {name}, namespace: default"), "")
+}
+
+/// A root that holds a Namespace and two owners: one of a CRD, and one of a resource that waits for it.
+pub fn ordered_sets() -> Folder {
+    let children = kustomization("crds", "crds", "") + &kustomization("shop", "shop", "dependsOn: [{name: crds}]");
+    repository(&[
+        ("cluster/root.yaml", &kustomization("root", "owners", "")),
+        ("owners/all.yaml", &(namespace("shop") + &children)),
+        ("crds/crd.yaml", &crd("Namespaced")),
+        ("shop/cart.yaml", &cart()),
+    ])
 }

@@ -7,6 +7,9 @@ pub mod objects;
 use std::path::Path;
 use std::process::{Command, Output};
 
+/// No findings.
+pub const NONE: [&str; 0] = [];
+
 pub struct Folder {
     files: tempfile::TempDir,
     /// Stands for the user's cache folder.

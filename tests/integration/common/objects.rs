@@ -1,4 +1,9 @@
-//! Small manifests to build folders from. Each is one line of flow YAML and a separator.
+//! Small manifests to build folders from. Each function gives one line of flow YAML and a separator.
+
+pub const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
+pub const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
+/// A Chart.yaml.
+pub const CHART: &str = "apiVersion: v2\nname: shop\nversion: 1.0.0\n";
 
 pub fn object(api_version: &str, kind: &str, metadata: &str, rest: &str) -> String {
     format!("---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{{metadata}}}, {rest}}}\n")
@@ -74,4 +79,14 @@ pub fn released(manifest: String, more: &str) -> String {
     let annotations =
         format!("annotations: {{include.release.openshift.io/self-managed-high-availability: 'true', {more}}}");
     manifest.replace("metadata: {name:", &format!("metadata: {{{annotations}, name:"))
+}
+
+/// Adds annotations to a manifest in block YAML.
+pub fn annotated(manifest: &str, annotations: &str) -> String {
+    manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{{annotations}}}\n"), 1)
+}
+
+/// A Service whose port the server refuses.
+pub fn broken_service(name: &str) -> String {
+    object("v1", "Service", &format!("name: {name}, namespace: default"), "spec: {ports: [{port: 70000}]}")
 }

@@ -1,13 +1,12 @@
 //! The language server, over its standard streams.
 
-use crate::common::Folder;
 use crate::common::editor::Editor;
-use crate::common::objects::{cart, config_map, core, crd, deployment, namespace, object, released};
+use crate::common::objects::{
+    NAMESPACE, SETTINGS, cart, config_map, core, crd, deployment, namespace, object, released,
+};
+use crate::common::{Folder, NONE};
 use serde_json::{Value, json};
 
-const NONE: [&str; 0] = [];
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
 const PUBLISH: &str = "textDocument/publishDiagnostics";
 
 fn shop() -> Folder {

@@ -5,8 +5,8 @@ use std::fs;
 
 use crate::common::{Folder, Run};
 
-pub const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-pub const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
+pub use crate::common::objects::NAMESPACE;
+pub use crate::common::objects::SETTINGS;
 pub const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: first\n";
 pub const CRD: &str = "\
 apiVersion: apiextensions.k8s.io/v1

@@ -1,3 +1,5 @@
 //! Checking a commit.
 
+mod changed;
 mod pre_commit;
+mod untracked;

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::common::objects::{NAMESPACE, SETTINGS};
 use crate::common::{Folder, Run};
 
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
 struct Repository {

@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
+use crate::common::objects::NAMESPACE;
 use crate::common::{Folder, snapshot};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
 const FORMATS: [&str; 5] = ["sarif", "github", "junit", "gitlab", "markdown"];
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {annotations: {a: 𝄞}, name: a, namespace: shop}\n";
 
 fn config_map(name: &str, namespace: &str) -> String {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::common::Folder;
 use crate::common::editor::Editor;
+use crate::common::objects::{CHART, NAMESPACE, SETTINGS};
 use fastrand::Rng;
 
 const FORMATS: [&str; 8] = ["pretty", "short", "json", "sarif", "github", "junit", "gitlab", "markdown"];
@@ -12,9 +13,6 @@ const FORMATS: [&str; 8] = ["pretty", "short", "json", "sarif", "github", "junit
 const TRACES: [&str; 6] = ["zebra", "emVicmE", "122 101 98", "122 0 101", "7351902", "7.351902"];
 
 const HEAD: &str = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n  namespace: shop\n";
-const NAMESPACE: &str = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: shop\n";
-const CHART: &str = "apiVersion: v2\nname: shop\nversion: 1.0.0\n";
 const ENV: &str = "USER=zebrauser\nPASSWORD=zebra9Xq\nKEY=\"zebra+4/kk==\"\nPIN=73519024\n";
 const VALUES: &str = "replicas: 2\ndb:\n  host: db\n  password: zebra9Xq\napi:\n  token: 73519024\n";
 const KUSTOMIZATION: &str = "resources:\n- secret.yaml\nsecretGenerator:\n- name: env\n  envs:\n  - app.env\n  \

@@ -7,7 +7,6 @@ mod updates;
 use crate::common::Folder;
 use crate::common::objects::object;
 
-const NONE: [&str; 0] = [];
 const CHART: (&str, &str) = ("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
 
 /// The errors and warnings of the change from HEAD to the work tree.

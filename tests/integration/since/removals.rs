@@ -1,9 +1,9 @@
 //! What becomes of an object that leaves the files.
 
-use super::{CHART, NONE, claim, deployment, message};
-use crate::common::Folder;
+use super::{CHART, claim, deployment, message};
 use crate::common::gitops::{application, application_set, kustomization, repository, settings};
 use crate::common::objects::{cart, config_map, crd, namespace, object, released};
+use crate::common::{Folder, NONE};
 
 const LOST: [&str; 1] = ["warning data-loss app/gone.yaml"];
 const LEFT: [&str; 1] = ["warning left-behind app/gone.yaml"];

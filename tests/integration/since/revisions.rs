@@ -1,8 +1,8 @@
 //! Finding the earlier revision, and reporting on the change as a whole.
 
-use super::{NONE, claim, deployment, findings};
+use super::{claim, deployment, findings};
 use crate::common::gitops::{kustomization, repository, settings};
-use crate::common::{self, Folder};
+use crate::common::{self, Folder, NONE};
 
 const REFUSED: [&str; 1] = ["error update-refused app/web.yaml"];
 

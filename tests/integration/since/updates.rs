@@ -1,9 +1,9 @@
 //! Updates that the server refuses, or that never reach it.
 
-use super::{CHART, NONE, claim, deployment, findings, message};
-use crate::common::Folder;
+use super::{CHART, claim, deployment, findings, message};
 use crate::common::gitops::{application, kustomization, repository, settings};
 use crate::common::objects::{cart, crd, namespace, object, released};
+use crate::common::{Folder, NONE};
 
 fn under_flux(more: &str, manifest: &str) -> Folder {
     repository(&[("cluster/app.yaml", &kustomization("app", "app", more)), ("app/a.yaml", manifest)])

@@ -20,5 +20,3 @@ fn folder(manifests: &[&str]) -> Folder {
         [home.as_str()].iter().chain(manifests).enumerate().map(|(index, text)| (format!("{index}.yaml"), *text)),
     )
 }
-
-const NONE: [&str; 0] = [];

@@ -1,3 +1,5 @@
+//! The Pod Security level that a Namespace enforces.
+
 use crate::common::expect;
 use crate::common::objects::{deployment, namespace, object, pod, service, webhook};
 

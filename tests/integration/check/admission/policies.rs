@@ -1,8 +1,8 @@
 //! ValidatingAdmissionPolicies.
 
-use super::{NONE, applied, folder};
-use crate::common::Folder;
+use super::{applied, folder};
 use crate::common::objects::*;
+use crate::common::{Folder, NONE};
 
 const API: &str = "admissionregistration.k8s.io/v1";
 

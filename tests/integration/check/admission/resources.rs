@@ -1,8 +1,8 @@
 //! LimitRanges, ResourceQuotas, and what a controller derives.
 
-use super::{NONE, applied};
-use crate::common::Folder;
+use super::applied;
 use crate::common::objects::*;
+use crate::common::{Folder, NONE};
 
 fn limits(item: &str) -> String {
     core("LimitRange", "limits", &format!("spec: {{limits: [{{{item}}}]}}"))

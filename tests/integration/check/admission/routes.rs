@@ -1,8 +1,8 @@
 //! Traffic that goes nowhere.
 
-use super::{NONE, applied};
-use crate::common::Folder;
+use super::applied;
 use crate::common::objects::*;
+use crate::common::{Folder, NONE};
 
 const API: &str = "gateway.networking.k8s.io/v1";
 

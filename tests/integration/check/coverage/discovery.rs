@@ -1,9 +1,9 @@
 //! Manifests that look as if nothing applied them, and are applied.
 
-use super::{NONE, broken, chart, gaps};
-use crate::common::Folder;
+use super::{chart, gaps};
 use crate::common::gitops::{URL, application, kustomization, repository, settings};
-use crate::common::objects::object;
+use crate::common::objects::{broken_service, object};
+use crate::common::{Folder, NONE};
 
 #[test]
 fn a_go_file_with_no_declaration_hides_no_folder() {
@@ -11,7 +11,7 @@ fn a_go_file_with_no_declaration_hides_no_folder() {
         ("go.mod", "module example.com/kiln\n".to_owned()),
         ("config/stub.go", "// Package config is here for `go mod vendor`.\npackage config\n".to_owned()),
         ("config/config_test.go", "package config\n\nfunc TestFiles() {}\n".to_owned()),
-        ("config/core/till.yaml", broken("till")),
+        ("config/core/till.yaml", broken_service("till")),
         ("deploy/settings.yaml", settings("a")),
     ]);
     assert_eq!(folder.findings(&[]), ["error invalid-value config/core/till.yaml"]);
@@ -24,7 +24,7 @@ fn a_go_file_with_no_declaration_hides_no_folder() {
 #[test]
 fn what_git_tracks_is_checked_though_it_is_ignored() {
     let folder = repository(&[("deploy/settings.yaml", &settings("a")), (".gitignore", "kiln\n")]);
-    folder.write("apps/kiln/till.yaml", broken("till"));
+    folder.write("apps/kiln/till.yaml", broken_service("till"));
     assert_eq!(folder.findings(&[]), NONE);
     folder.git("add --force apps");
     assert_eq!(folder.findings(&[]), ["error invalid-value apps/kiln/till.yaml"]);
@@ -61,8 +61,8 @@ fn what_the_config_leaves_out_is_named() {
     let folder = Folder::new([
         (".kubeorder.yaml", "version: 1\nexclude: [drafts]\nsets: [{paths: [deploy]}]\n".to_owned()),
         ("deploy/settings.yaml", settings("a")),
-        ("deploy/drafts/till.yaml", broken("till")),
-        ("other/till.yaml", broken("till")),
+        ("deploy/drafts/till.yaml", broken_service("till")),
+        ("other/till.yaml", broken_service("till")),
     ]);
     let expected =
         ["passed-over deploy/drafts: excluded by the config", "passed-over other/till.yaml: in no set of the config"];
@@ -75,7 +75,7 @@ fn what_a_build_leaves_out_is_named() {
     let folder = Folder::new([
         ("app/kustomization.yaml", "resources: [settings.yaml]\n".to_owned()),
         ("app/settings.yaml", settings("a")),
-        ("app/till.yaml", broken("till")),
+        ("app/till.yaml", broken_service("till")),
         ("kiln/Chart.yaml", chart("kiln")),
         ("kiln/templates/settings.yaml", settings("b")),
         ("kiln/templates/till.yaml", format!("{{{{ if .Values.till }}}}\n{}{{{{ end }}}}\n", in_block_style())),

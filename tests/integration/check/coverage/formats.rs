@@ -1,14 +1,14 @@
 //! The account in each format.
 
-use super::broken;
 use crate::common::gitops::{repository, settings};
+use crate::common::objects::broken_service;
 
 #[test]
 fn every_format_names_what_was_not_checked_and_why() {
     let folder = repository(&[
         ("deploy/settings.yaml", &settings("a")),
         ("monitoring/main.jsonnet", "{}"),
-        ("testdata/till.yaml", &broken("till")),
+        ("testdata/till.yaml", &broken_service("till")),
     ]);
     for format in ["pretty", "short", "json", "sarif", "github", "junit", "gitlab", "markdown"] {
         let run = folder.run(&["--format", format]);

@@ -2,19 +2,10 @@
 
 mod discovery;
 mod formats;
-mod hook;
 mod planted;
 mod unchecked;
 
 use crate::common::Folder;
-use crate::common::objects::object;
-
-const NONE: [&str; 0] = [];
-
-/// A Service whose port the server refuses.
-fn broken(name: &str) -> String {
-    object("v1", "Service", &format!("name: {name}, namespace: default"), "spec: {ports: [{port: 70000}]}")
-}
 
 fn chart(name: &str) -> String {
     format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n")

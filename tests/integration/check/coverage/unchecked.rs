@@ -1,8 +1,8 @@
 //! Sets that cannot be rendered here, and errors that must not hide each other.
 
-use super::{broken, chart, gaps};
+use super::{chart, gaps};
 use crate::common::gitops::{URL, application, kustomization, repository, settings};
-use crate::common::objects::object;
+use crate::common::objects::{broken_service, object};
 use crate::common::{Folder, Run};
 
 #[test]
@@ -45,7 +45,7 @@ fn a_change_to_a_set_that_the_baseline_accepts_as_unchecked_is_a_warning() {
     let is_about_change = |found: &String| found.contains("unchecked-change");
     assert!(!folder.findings(&["--since", "HEAD"]).iter().any(is_about_change));
 
-    folder.write("till/a.yaml", broken("till"));
+    folder.write("till/a.yaml", broken_service("till"));
     let report = folder.json(&["--since", "HEAD"]);
     let found = &report["diagnostics"][0];
     assert_eq!((&found["rule"], &found["severity"]), (&"unchecked-change".into(), &"warning".into()));

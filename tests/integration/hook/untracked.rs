@@ -1,7 +1,8 @@
 //! The hook judges the commit, which lacks the files that were never added.
 
-use super::NONE;
+use crate::common::NONE;
 use crate::common::gitops::{kustomization, repository, settings};
+use crate::common::objects::broken_service;
 
 #[test]
 #[ignore = "needs kustomize"]
@@ -35,7 +36,7 @@ fn an_owners_folder_that_was_never_added_fails_the_commit() {
 #[test]
 fn a_draft_that_was_never_added_does_not_fail_the_commit() {
     let folder = repository(&[("app/a.yaml", &settings("a"))]);
-    folder.write("app/draft.yaml", super::broken("till"));
+    folder.write("app/draft.yaml", broken_service("till"));
     assert_eq!(folder.findings(&["check", "--changed", "app/a.yaml"]), NONE);
     assert_eq!(folder.findings(&["check", "--changed", "app/draft.yaml"]), ["error invalid-value app/draft.yaml"]);
 }
