@@ -3,16 +3,14 @@
 
 mod runner;
 
-use std::process::Command;
-
-use crate::common::{Folder, Run};
+use crate::common::{Folder, Run, programs};
 use serde_json::{Value, json};
 
 const RELEASE: &str = "server/owner/kubeorder/releases/download/v1.2.3";
 const ARCHIVE: &str = "kubeorder-x86_64-unknown-linux-gnu.tar.gz";
 
 fn bash(machine: &Folder, script: &str) -> Run {
-    let mut bash = Command::new("bash");
+    let mut bash = programs::command("bash");
     bash.args(["-ec", script]).current_dir(machine.path()).env("PROJECT", env!("CARGO_MANIFEST_DIR"));
     bash.output().unwrap().into()
 }

@@ -1,10 +1,8 @@
 //! Runs the documented workflow with `act`, on this machine and with no network. Other people's actions have stand-ins.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::common::Folder;
+use crate::common::{Folder, programs};
 
 /// The server's cache is the folder `caches` of the machine.
 const RESTORE: &str = r#"
@@ -76,7 +74,7 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     let server = format!("file://{}", at("server"));
     let variables = [("MACHINE", at("")), ("CACHES", at("caches")), ("GITHUB_SERVER_URL", server.clone())];
 
-    let mut act = Command::new("unshare");
+    let mut act = programs::command("unshare");
     act.args(["--map-root-user", "--net", "act", event, "--json", "--no-cache-server"]);
     act.args(["--workflows=workflow.yml", "--eventpath=event.json", "--platform=ubuntu-latest=-self-hosted"]);
     act.args(repositories.map(|(name, folder)| format!("--local-repository={server}/{name}={folder}")));

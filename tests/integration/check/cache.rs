@@ -85,7 +85,7 @@ fn no_secrets_value_is_kept() {
 #[ignore = "needs kustomize and git"]
 fn what_comes_from_an_unpinned_remote_is_not_kept() {
     let remote = overlay();
-    ["init -q", "add .", "commit -qm first"].iter().for_each(|command| remote.git(command));
+    remote.commit_as_first();
     let folder =
         Folder::new([("kustomization.yaml", format!("resources: ['file://{}//base']\n", remote.path().display()))]);
     assert_eq!(folder.json(&[])["summary"]["objects"], 1);

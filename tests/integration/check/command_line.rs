@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use crate::common::objects::*;
-use crate::common::{Folder, Run, snapshot};
+use crate::common::{Folder, Run, programs, snapshot};
 
 fn example(arguments: &[&str]) -> Run {
     Folder::empty().command(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap().into()
@@ -169,7 +169,7 @@ fn odd_directory_entries_neither_hang_nor_pass() {
     symlink("nowhere", folder.path().join("broken.yaml")).unwrap();
     symlink("loop.yaml", folder.path().join("loop.yaml")).unwrap();
     symlink(".", folder.path().join("self")).unwrap();
-    assert!(std::process::Command::new("mkfifo").arg(folder.path().join("pipe.yaml")).status().unwrap().success());
+    assert!(programs::command("mkfifo").arg(folder.path().join("pipe.yaml")).status().unwrap().success());
     assert_eq!(
         folder.findings(&["."]),
         ["broken", "loop", "pipe"].map(|name| format!("error invalid-manifest {name}.yaml"))

@@ -3,7 +3,7 @@
 use super::{CONFIG, INVALID};
 use crate::common::gitops::{application, kustomization, repository, settings};
 use crate::common::objects::{CHART, NAMESPACE, SETTINGS, config_map, namespace};
-use crate::common::{Folder, NONE};
+use crate::common::{Folder, NONE, programs};
 
 fn sets(folder: &Folder) -> Vec<String> {
     let listing = folder.run(&["--list-sets"]).stdout;
@@ -34,11 +34,11 @@ fn an_unreadable_subfolder_is_an_error() {
         |name: &str, mode| std::fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(mode));
     // Root reads everything, so another user runs a copy of the binary that it can reach.
     let is_root = rustix::process::geteuid().is_root();
-    let copy = std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_kubeorder")).arg(folder.path()).status();
+    let copy = programs::command("cp").arg(env!("CARGO_BIN_EXE_kubeorder")).arg(folder.path()).status();
     assert!(copy.unwrap().success());
     set_mode(".", 0o755).and(set_mode("app/more", 0)).unwrap();
     for arguments in [&["app"][..], &[], &["plan", "app"]] {
-        let mut command = std::process::Command::new(folder.path().join("kubeorder"));
+        let mut command = programs::command(folder.path().join("kubeorder"));
         if is_root {
             command.uid(65534).gid(65534);
         }

@@ -3,11 +3,11 @@
 
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::common::Folder;
+use crate::common::{Folder, programs};
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Only a test that fails waits this long.
@@ -33,13 +33,13 @@ impl Rendering {
         let (pipe, temporary) = (folder.path().join("pipe"), folder.path().join("tmp"));
         std::fs::create_dir(&temporary).unwrap();
         std::os::unix::fs::symlink("/bin/sh", folder.path().join("helm")).unwrap();
-        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        assert!(programs::command("mkfifo").arg(&pipe).status().unwrap().success());
         let (sender, events) = mpsc::channel();
         std::thread::spawn(move || {
             let mut pipe = std::fs::File::open(pipe).unwrap();
             while pipe.read(&mut [0]).is_ok_and(|length| sender.send(()).is_ok() && length > 0) {}
         });
-        let mut command = Command::new("/bin/sh");
+        let mut command = programs::command("/bin/sh");
         command.args(["-c", &format!("{shell_prelude} exec \"$0\" shop"), env!("CARGO_BIN_EXE_kubeorder")]);
         command.current_dir(folder.path()).env("PATH", folder.path()).env("TMPDIR", temporary);
         command.env("KUBEORDER_RENDER_TIMEOUT", timeout).stdout(Stdio::null()).stderr(Stdio::null());

@@ -53,7 +53,9 @@ impl<'a> Editor<'a> {
     }
 
     pub fn initialize(mut self, capabilities: Value) -> Self {
-        self.request("initialize", json!({"rootUri": self.uri(""), "capabilities": capabilities}));
+        let mut params = json!({"rootUri": self.uri("")});
+        params["capabilities"] = capabilities;
+        self.request("initialize", params);
         self.notify("initialized", json!({}));
         self
     }
@@ -75,14 +77,19 @@ impl<'a> Editor<'a> {
         self.write(&format!("Content-Length: {}\r\n\r\n{body}", body.len()));
     }
 
+    fn send_call(&mut self, mut message: Value, params: Value) {
+        message["params"] = params;
+        self.send(&message.to_string());
+    }
+
     pub fn notify(&mut self, method: &str, params: Value) {
-        self.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string());
+        self.send_call(json!({"jsonrpc": "2.0", "method": method}), params);
     }
 
     /// The whole response.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.counter += 1;
-        self.send(&json!({"jsonrpc": "2.0", "id": self.counter, "method": method, "params": params}).to_string());
+        self.send_call(json!({"jsonrpc": "2.0", "id": self.counter, "method": method}), params);
         std::iter::repeat_with(|| self.receive()).flatten().next().unwrap()
     }
 
@@ -111,7 +118,8 @@ impl<'a> Editor<'a> {
     pub fn change(&mut self, name: &str, change: Value) {
         self.counter += 1;
         let document = json!({"uri": self.uri(name), "version": self.counter});
-        self.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": [change]}));
+        let changes = Value::Array(vec![change]);
+        self.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": changes}));
     }
 
     pub fn type_in(&mut self, name: &str, text: &str) {

@@ -8,9 +8,7 @@ pub const URL: &str = "https://example.com/team/fleet.git";
 /// A git repository with these files in its one commit.
 pub fn repository(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::new(files.iter().copied());
-    for command in ["init -qb main", &format!("remote add origin {URL}"), "add --all", "commit -qm first"] {
-        folder.git(command);
-    }
+    folder.commit_as_first();
     folder
 }
 

@@ -3,6 +3,7 @@
 pub mod editor;
 pub mod gitops;
 pub mod objects;
+pub mod programs;
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -25,7 +26,9 @@ pub struct Run {
 impl Folder {
     pub fn new<P: AsRef<Path>, T: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
         let folder = Self::empty();
-        files.into_iter().for_each(|(name, content)| folder.write(name, content));
+        for (name, content) in files {
+            folder.write(name, content);
+        }
         folder
     }
 
@@ -63,7 +66,7 @@ impl Folder {
     /// A shell writes it: a file that this process holds open for writing as another test forks cannot be run.
     #[cfg(unix)]
     pub fn write_script(&self, name: &str, script: &str) {
-        let mut install = Command::new("sh");
+        let mut install = programs::command("sh");
         install.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#, name, script]);
         assert!(install.current_dir(self.path()).status().unwrap().success());
     }
@@ -102,7 +105,7 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kubeorder"));
+        let mut command = programs::kubeorder();
         command.args(arguments).current_dir(self.path()).env("XDG_CACHE_HOME", self.cache.path());
         command
     }
@@ -111,13 +114,20 @@ impl Folder {
         self.command(arguments).output().unwrap().into()
     }
 
-    /// Runs git in the folder, with the arguments split at spaces.
+    /// Runs git in the folder, with the arguments split at spaces, and gives what it printed.
     #[track_caller]
-    pub fn git(&self, arguments: &str) {
-        let mut git = Command::new("git");
+    pub fn git(&self, arguments: &str) -> String {
+        let mut git = programs::command("git");
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]);
-        let output = git.args(arguments.split(' ')).current_dir(self.path()).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        programs::succeed(git.args(arguments.split(' ')).current_dir(self.path()))
+    }
+
+    /// Makes the folder a clone of [`gitops::URL`], with its files in the one commit.
+    pub fn commit_as_first(&self) {
+        for command in ["init -qb main", &format!("remote add origin {}", gitops::URL), "add --all", "commit -qm first"]
+        {
+            self.git(command);
+        }
     }
 
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
@@ -160,4 +170,9 @@ pub fn expect<const N: usize>(flags: &str, files: [(&str, String); N], expected:
     }
     let folder = Folder::new(files);
     assert_eq!(folder.findings(&arguments), expected, "{}", folder.run(&arguments).stdout);
+}
+
+/// How many random cases a test tries.
+pub fn seed_count(default: u64) -> u64 {
+    std::env::var("KUBEORDER_SEEDS").map_or(default, |count| count.parse().unwrap())
 }

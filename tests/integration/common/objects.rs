@@ -86,6 +86,11 @@ pub fn annotated(manifest: &str, annotations: &str) -> String {
     manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{{annotations}}}\n"), 1)
 }
 
+/// The Chart.yaml of a chart with this name.
+pub fn chart(name: &str) -> String {
+    format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n")
+}
+
 /// A Service whose port the server refuses.
 pub fn broken_service(name: &str) -> String {
     object("v1", "Service", &format!("name: {name}, namespace: default"), "spec: {ports: [{port: 70000}]}")

@@ -1,9 +1,8 @@
 //! The language server in real Neovim, set up with the snippet of `docs/editor.md`.
 
 use std::path::Path;
-use std::process::Command;
 
-use crate::common::{Folder, Run};
+use crate::common::{Folder, NONE, Run, programs};
 
 #[test]
 #[ignore = "needs nvim"]
@@ -20,10 +19,7 @@ fn the_documented_set_up_works() {
         ),
     ]);
     folder.git("init -q");
-    let binaries = Path::new(env!("CARGO_BIN_EXE_kubeorder")).parent().unwrap().to_owned();
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut nvim = Command::new("nvim");
-    nvim.env("PATH", std::env::join_paths([binaries].into_iter().chain(std::env::split_paths(&path))).unwrap());
+    let mut nvim = programs::with_kubeorder_on_path("nvim");
     nvim.envs(["CONFIG", "DATA", "STATE", "CACHE"].map(|kind| (format!("XDG_{kind}_HOME"), home.path())));
     nvim.args(["--headless", "-n", "-u"]).arg(home.path().join("init.lua"));
     nvim.arg("-l").arg(checkout.join("tests/integration/editor/neovim.lua")).current_dir(folder.path());
@@ -31,5 +27,5 @@ fn the_documented_set_up_works() {
     let run = Run::from(nvim.output().expect("nvim is on PATH"));
     assert_eq!((run.status, run.stdout.as_str()), (0, "done"), "{}", run.stderr);
     assert!(folder.read("099_namespace.yaml").contains("name: shop"));
-    assert_eq!(folder.findings(&[]), [""; 0]);
+    assert_eq!(folder.findings(&[]), NONE);
 }

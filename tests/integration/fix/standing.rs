@@ -1,19 +1,11 @@
 //! Under its new name, a file is treated as before by git, SOPS and the config.
 
-use std::process::Command;
-
 use super::support::*;
 use crate::common::Folder;
 
-fn git(folder: &Folder, arguments: &[&str]) -> String {
-    let output = Command::new("git").args(arguments).current_dir(folder.path()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 fn repository<const N: usize>(files: [(&str, &str); N]) -> Folder {
     let folder = Folder::new(files);
-    git(&folder, &["init", "--quiet"]);
+    folder.git("init --quiet");
     folder
 }
 
@@ -139,10 +131,10 @@ fn a_new_name_keeps_its_standing_with_git() {
 #[ignore = "needs git"]
 fn a_file_that_is_tracked_despite_a_pattern_stays_in_git() {
     let folder = repository([(".gitignore", "*ns.yaml"), ("set/10_cm.yaml", SETTINGS), ("set/20_ns.yaml", NAMESPACE)]);
-    git(&folder, &["add", "--force", "set"]);
+    folder.git("add --force set");
     fix(&folder, &["set"], 0);
-    git(&folder, &["add", "--all"]);
-    assert_eq!(git(&folder, &["ls-files", "set"]), "set/20_ns.yaml\nset/25_cm.yaml\n");
+    folder.git("add --all");
+    assert_eq!(folder.git("ls-files set"), "set/20_ns.yaml\nset/25_cm.yaml\n");
 }
 
 #[test]
@@ -155,8 +147,8 @@ fn an_ignored_file_of_any_sort_stays_ignored_when_folders_are_reordered() {
         ("set/setup/keys/tls.key", "private"),
     ]);
     fix(&folder, &["set"], 0);
-    git(&folder, &["add", "--all"]);
-    assert_eq!(git(&folder, &["ls-files", "set"]), "set/setup/ns.yaml\nset/zz_app/cm.yaml\n");
+    folder.git("add --all");
+    assert_eq!(folder.git("ls-files set"), "set/setup/ns.yaml\nset/zz_app/cm.yaml\n");
 }
 
 #[test]

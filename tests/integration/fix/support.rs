@@ -5,8 +5,8 @@ use std::fs;
 
 use crate::common::{Folder, Run};
 
-pub use crate::common::objects::NAMESPACE;
-pub use crate::common::objects::SETTINGS;
+pub use crate::common::objects::{NAMESPACE, SETTINGS};
+
 pub const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: first\n";
 pub const CRD: &str = "\
 apiVersion: apiextensions.k8s.io/v1

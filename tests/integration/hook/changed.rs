@@ -43,7 +43,7 @@ fn a_change_to_an_application_or_its_values_checks_the_chart() {
         ("other.yaml", "name: shop\n"),
         ("apps/shop.yaml", &objects::object("argoproj.io/v1alpha1", "Application", "name: shop", source)),
     ]);
-    assert!(std::process::Command::new("git").arg("init").arg("-q").arg(folder.path()).status().unwrap().success());
+    folder.git("init -q");
     let status = |file| folder.run(&["--changed", file]).status;
     assert_eq!(["prod.yaml", "apps/shop.yaml", "other.yaml"].map(status), [1, 1, 0]);
 }

@@ -1,9 +1,9 @@
 //! The hooks, through the real pre-commit, on a scratch repository.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use crate::common::objects::{NAMESPACE, SETTINGS};
+use crate::common::programs::{self, succeed};
 use crate::common::{Folder, Run};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
@@ -38,14 +38,10 @@ impl Repository {
     }
 
     fn run(&self, program: &str, arguments: &[&str]) -> Run {
-        let binary = PathBuf::from(env!("CARGO_BIN_EXE_kubeorder")).with_file_name("");
-        let path = std::env::var_os("PATH").unwrap();
-        let mut command = Command::new(program);
+        let mut command = programs::with_kubeorder_on_path(program);
         command.args(arguments).current_dir(self.folder.path());
-        command.env("PATH", std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap());
         command.env("XDG_CACHE_HOME", self.outside.cache());
         command.env("PRE_COMMIT_HOME", self.outside.path().join("cache"));
-        command.env("GIT_CONFIG_GLOBAL", self.outside.path().join("gitconfig"));
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }
@@ -121,8 +117,8 @@ fn the_fix_hook_repairs_and_the_next_commit_passes() {
 #[test]
 #[ignore = "needs pre-commit, and minutes for a release build"]
 fn the_hook_builds_from_source() {
-    let listing = Command::new("git").args(["ls-files", "-z"]).current_dir(CHECKOUT).output().unwrap();
-    let tracked = String::from_utf8(listing.stdout).unwrap();
+    let mut git = programs::command("git");
+    let tracked = succeed(git.args(["-c", "safe.directory=*", "ls-files", "-z"]).current_dir(CHECKOUT));
     let repository = Repository::new("kubeorder", &tracked.split_terminator('\0').collect::<Vec<_>>(), &[]);
     repository.folder.write("app/1.yaml", SETTINGS);
     repository.folder.write("app/2.yaml", NAMESPACE);

@@ -1,9 +1,7 @@
 //! The formats for CI services, each read back with a parser of its own; completions; man pages.
 
-use std::process::Command;
-
 use crate::common::objects::NAMESPACE;
-use crate::common::{Folder, snapshot};
+use crate::common::{Folder, programs, snapshot};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
@@ -191,7 +189,7 @@ mod hostile {
     fn sarif_schema() -> Value {
         let manifest = "[package]\nname = 'fetch'\nedition = '2024'\n[dependencies]\nserde-sarif = '=0.8.0'\n";
         let project = Folder::new([("Cargo.toml", manifest), ("src/lib.rs", "")]);
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = programs::command(env!("CARGO"));
         let output = cargo.args(["metadata", "--format-version=1"]).current_dir(project.path()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();

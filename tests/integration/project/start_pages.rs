@@ -17,7 +17,9 @@ fn the_commands_print_what_the_pages_show() {
         let page = std::fs::read_to_string(checkout.join(format!("docs/start-{name}.md"))).unwrap();
         let example = page.split_once("in a copy of `").unwrap().1.split('`').next().unwrap();
         let folder = copy_of(&checkout.join(example));
-        ["init", "add --all", "commit --message start"].into_iter().for_each(|arguments| folder.git(arguments));
+        for arguments in ["init", "add --all", "commit --message start"] {
+            folder.git(arguments);
+        }
 
         let blocks = page.split("```console").skip(1).map(|block| block.split("```").next().unwrap());
         let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
@@ -25,7 +27,9 @@ fn the_commands_print_what_the_pages_show() {
         for step in steps {
             let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
             match command.split_once(' ').unwrap() {
-                ("git", arguments) => folder.git(arguments),
+                ("git", arguments) => {
+                    folder.git(arguments);
+                }
                 (_, arguments) => assert_eq!(folder.run(&Vec::from_iter(arguments.split(' '))).stdout, shown),
             }
         }

@@ -1,10 +1,9 @@
 //! `sync` fetches what Helm, kustomize and Flux would.
 
-use std::process::Command;
-
 use super::project::{Project, chart, config_map};
-use super::servers::{Registry, Web, succeed};
+use super::servers::{Registry, Web};
 use super::{FAULTY, application, flux};
+use crate::common::programs::{self, succeed};
 
 #[test]
 #[ignore = "needs helm and git"]
@@ -20,7 +19,9 @@ fn two_aliases_of_one_dependency_get_their_own_versions() {
         item("new", "2.x")
     );
     let project = Project::new(&web, &[("app/Chart.yaml", &about)]);
-    succeed(project.at_home(Command::new("helm")).args(["dependency", "update"]).arg(project.files.path().join("app")));
+    succeed(
+        project.at_home(programs::command("helm")).args(["dependency", "update"]).arg(project.files.path().join("app")),
+    );
     project.files.remove("app/charts");
 
     project.succeed("sync");

@@ -7,11 +7,9 @@ mod project;
 mod safety;
 mod servers;
 
-use std::process::Command;
-
 use crate::common::Folder;
 use project::{Project, chart, config_map, depending_on};
-use servers::{Registry, Web, succeed};
+use servers::{Registry, Web};
 
 /// The server refuses it, so a finding about it shows that it was rendered.
 const FAULTY: &str = "Not_A_Name";
@@ -107,7 +105,7 @@ fn dependencies_come_from_the_cache_and_never_into_the_chart() {
     project.succeed("sync");
     let requests = web.requests();
     project.expect_one("app", &["error", "app/charts/middle/charts/db/templates/object.yaml", FAULTY]);
-    let status = succeed(Command::new("git").args(["ls-files", "--others"]).current_dir(project.files.path()));
+    let status = project.files.git("ls-files --others");
     assert_eq!(status, ".kubeorder.lock\n");
 
     project.empty_cache();

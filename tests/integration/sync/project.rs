@@ -22,12 +22,8 @@ impl Project {
     }
 
     pub fn at_home(&self, mut command: Command) -> Command {
-        let inherited = std::env::vars().map(|(name, _)| name);
-        for name in inherited.filter(|name| ["XDG_", "HELM_", "KUBEORDER_", "GIT_"].iter().any(|s| name.starts_with(s)))
-        {
-            command.env_remove(name);
-        }
-        command.env_remove("XDG_CACHE_HOME").env("HOME", self.home.path()).env("no_proxy", "127.0.0.1");
+        command.env("HOME", self.home.path()).env("GIT_CONFIG_GLOBAL", self.home.path().join(".gitconfig"));
+        command.env_remove("XDG_CACHE_HOME").env("no_proxy", "127.0.0.1");
         command
     }
 

@@ -1,11 +1,12 @@
 //! What a sync must withstand: a source that fails or has changed, a bad archive, a credential, a kill and a twin.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::project::{Project, chart, config_map, depending_on};
-use super::servers::{CREDENTIALS, Web, succeed};
+use super::servers::{CREDENTIALS, Web};
 use crate::common::Folder;
+use crate::common::programs::{self, succeed};
 
 /// A project whose chart depends on each of these, at version 1.0.0 in the repository `charts`.
 fn needing(web: &Web, names: &[&str]) -> Project {
@@ -71,7 +72,7 @@ fn nothing_fetched_leads_out_of_the_cache() {
     let web = publishing(&["db"]);
     let contents = chart("db", "1.0.0", "");
     contents.write("escaped", "text");
-    let mut tar = Command::new("tar");
+    let mut tar = programs::command("tar");
     tar.current_dir(contents.path()).args(["-P", "--transform=s,^escaped,../../../../../escaped,;s,^,db/,", "-czf"]);
     succeed(tar.arg(web.root.path().join("charts/db-1.0.0.tgz")).args(["Chart.yaml", "escaped"]));
     let project = needing(&web, &["db"]);
@@ -121,7 +122,7 @@ fn credentials_are_used_and_reach_neither_the_lock_nor_the_output() {
     for repository in [url.as_str(), "@team"] {
         let project = Project::new(&web, &[("app/Chart.yaml", &depending_on(&[("db", "1.0.0", repository)]))]);
         assert_eq!(project.run("sync").status, 2);
-        let mut helm = project.at_home(Command::new("helm"));
+        let mut helm = project.at_home(programs::command("helm"));
         succeed(helm.args(["repo", "add", "team", &url, "--username=reader", "--password=hunter2"]));
         project.succeed("sync");
         project.succeed("check");

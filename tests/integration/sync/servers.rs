@@ -3,23 +3,17 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::common::Folder;
+use crate::common::programs::{self, succeed};
 
 /// Every path below `/private/` needs these.
 pub const CREDENTIALS: &str = "reader:hunter2";
 const AUTHORIZATION: &str = "Basic cmVhZGVyOmh1bnRlcjI=";
-
-#[track_caller]
-pub fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
 
 /// Serves a folder over HTTP: files as they are, and the repositories below `git/` through `git http-backend`.
 pub struct Web {
@@ -69,12 +63,14 @@ impl Web {
 
     /// Adds a chart to the chart repository in the folder `repository`.
     pub fn publish(&self, repository: &str, chart: &Folder) {
-        succeed(Command::new("helm").arg("package").arg(chart.path()).arg("-d").arg(self.root.path().join(repository)));
+        succeed(
+            programs::command("helm").arg("package").arg(chart.path()).arg("-d").arg(self.root.path().join(repository)),
+        );
         self.index(repository);
     }
 
     pub fn index(&self, repository: &str) {
-        succeed(Command::new("helm").args(["repo", "index"]).arg(self.root.path().join(repository)));
+        succeed(programs::command("helm").args(["repo", "index"]).arg(self.root.path().join(repository)));
     }
 
     /// Commits the files to the branch of the repository `git/<name>`, which is made if need be. Gives the commit.
@@ -86,7 +82,8 @@ impl Web {
         git("config uploadpack.allowFilter true");
         git("add -A");
         git("commit -q -m change");
-        let head = succeed(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(self.root.path().join(folder)));
+        let head =
+            succeed(programs::command("git").args(["rev-parse", "HEAD"]).current_dir(self.root.path().join(folder)));
         head.trim().to_owned()
     }
 }
@@ -106,7 +103,7 @@ fn answer(mut stream: &TcpStream, root: &Path) -> std::io::Result<()> {
         return stream.write_all(b"HTTP/1.0 401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"test\"\r\n\r\n");
     }
     if let Some(path) = path.strip_prefix("/git") {
-        let mut backend = Command::new("git");
+        let mut backend = programs::command("git");
         backend.arg("http-backend").env("GIT_PROJECT_ROOT", root.join("git")).env("GIT_HTTP_EXPORT_ALL", "1");
         backend.envs([("REQUEST_METHOD", method), ("PATH_INFO", path), ("QUERY_STRING", query)]);
         backend.envs([("CONTENT_TYPE", header("Content-Type")), ("GIT_PROTOCOL", header("Git-Protocol"))]);
@@ -136,7 +133,7 @@ impl Registry {
         let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let config = format!("version: 0.1\nstorage: {{inmemory: {{}}}}\nhttp: {{addr: '{host}'}}\n");
         let folder = Folder::new([("config.yml", config)]);
-        let mut command = Command::new("docker-registry");
+        let mut command = programs::command("docker-registry");
         command.args(["serve", "config.yml"]).current_dir(folder.path()).stdout(Stdio::null()).stderr(Stdio::null());
         let registry = Self { process: command.spawn().expect("docker-registry is on PATH"), host, folder };
         wait_until(|| TcpStream::connect(&registry.host).is_ok());
@@ -145,9 +142,10 @@ impl Registry {
 
     /// Pushes a chart below `charts/`, and gives the digest of its manifest.
     pub fn publish(&self, chart: &Folder) -> String {
-        let said = succeed(Command::new("helm").arg("package").arg(chart.path()).arg("-d").arg(self.folder.path()));
+        let said =
+            succeed(programs::command("helm").arg("package").arg(chart.path()).arg("-d").arg(self.folder.path()));
         let package = PathBuf::from(said.trim().rsplit(' ').next().unwrap());
-        let mut push = Command::new("helm");
+        let mut push = programs::command("helm");
         let output =
             push.args(["push", "--plain-http"]).arg(package).arg(format!("oci://{}/charts", self.host)).output();
         let said = output.map(|output| String::from_utf8([output.stdout, output.stderr].concat()).unwrap()).unwrap();
@@ -158,7 +156,7 @@ impl Registry {
     pub fn copy_manifest(&self, chart: &str, from: &str, to: &str, edit: impl Fn(String) -> String) {
         let media_type = "application/vnd.oci.image.manifest.v1+json";
         let request = |tag: &str| {
-            let mut curl = Command::new("curl");
+            let mut curl = programs::command("curl");
             curl.args(["--silent", "--fail", "--noproxy", "*"]);
             curl.args([
                 "--header",

@@ -164,7 +164,7 @@ fn an_unknown_namespace_leaves_doubt_only_where_the_policy_reads_it() {
 fn a_change_has_an_old_object_and_meets_the_policies_that_were_there() {
     let rules = policy("configmaps", "oldObject == null || object.data == oldObject.data", "", "");
     let folder = folder(&[&config_map("a"), &rules]);
-    ["init -q", "add .", "commit -qm first"].iter().for_each(|command| folder.git(command));
+    folder.commit_as_first();
     assert_eq!(folder.findings(&["--since", "HEAD"]), NONE);
     folder.replace("1.yaml", "EUR", "USD");
     assert_eq!(folder.findings(&[]), NONE);

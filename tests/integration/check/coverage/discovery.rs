@@ -1,8 +1,8 @@
 //! Manifests that look as if nothing applied them, and are applied.
 
-use super::{chart, gaps};
+use super::gaps;
 use crate::common::gitops::{URL, application, kustomization, repository, settings};
-use crate::common::objects::{broken_service, object};
+use crate::common::objects::{broken_service, chart, object};
 use crate::common::{Folder, NONE};
 
 #[test]

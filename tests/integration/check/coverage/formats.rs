@@ -1,7 +1,7 @@
 //! The account in each format.
 
 use crate::common::gitops::{repository, settings};
-use crate::common::objects::broken_service;
+use crate::common::objects::{broken_service, chart};
 
 #[test]
 fn every_format_names_what_was_not_checked_and_why() {
@@ -33,7 +33,7 @@ fn a_name_in_the_account_starts_no_line() {
 #[ignore = "needs helm"]
 fn a_name_on_standard_error_starts_no_line() {
     let dependency = r#"{name: "x\n::error::boom", version: 1.0.0, repository: "https://charts.example.com"}"#;
-    let folder = repository(&[("kiln/Chart.yaml", &format!("{}dependencies: [{dependency}]\n", super::chart("kiln")))]);
+    let folder = repository(&[("kiln/Chart.yaml", &format!("{}dependencies: [{dependency}]\n", chart("kiln")))]);
     for format in ["github", "short", "json"] {
         let run = folder.run(&["--format", format]);
         let all = format!("\n{}\n{}", run.stdout, run.stderr);

@@ -7,10 +7,6 @@ mod unchecked;
 
 use crate::common::Folder;
 
-fn chart(name: &str) -> String {
-    format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n")
-}
-
 /// Each item of the account that is not checked, as "status path [owner]: reason".
 fn gaps(folder: &Folder, arguments: &[&str]) -> Vec<String> {
     let mut gaps = Vec::new();

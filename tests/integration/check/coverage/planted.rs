@@ -5,10 +5,9 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use super::chart;
-use crate::common::Folder;
 use crate::common::gitops::{application, application_set, kustomization, repository, settings};
-use crate::common::objects::object;
+use crate::common::objects::{chart, object};
+use crate::common::{Folder, seed_count};
 
 const PLANTED: &str = "apiVersion: v1\nkind: Service\nmetadata:\n  name: planted\n  namespace: default\n\
                        spec:\n  ports:\n  - port: 70000\n";
@@ -103,7 +102,7 @@ fn random_repository(random: &mut Rng) -> (Folder, Vec<String>) {
 #[test]
 #[ignore = "needs kustomize and helm"]
 fn a_broken_object_draws_a_finding_or_its_place_is_in_the_account() {
-    let seeds = std::env::var("KUBEORDER_SEEDS").map_or(60, |count| count.parse().unwrap());
+    let seeds = seed_count(60);
     let (mut found, mut accounted) = (0, 0);
     for seed in 0..seeds {
         let mut random = Rng::with_seed(seed);

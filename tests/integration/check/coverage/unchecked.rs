@@ -1,8 +1,8 @@
 //! Sets that cannot be rendered here, and errors that must not hide each other.
 
-use super::{chart, gaps};
+use super::gaps;
 use crate::common::gitops::{URL, application, kustomization, repository, settings};
-use crate::common::objects::{broken_service, object};
+use crate::common::objects::{broken_service, chart, object};
 use crate::common::{Folder, Run};
 
 #[test]

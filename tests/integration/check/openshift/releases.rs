@@ -1,10 +1,8 @@
 //! A whole release, and what each operator must bring to it.
 
-use std::process::Command;
-
 use super::sets;
 use crate::common::objects::*;
-use crate::common::{Folder, expect};
+use crate::common::{Folder, expect, programs};
 
 const IMAGES: &str = "{kind: ImageStream, apiVersion: image.openshift.io/v1, spec: {tags: []}}";
 
@@ -117,7 +115,7 @@ fn files_are_applied_in_the_order_that_oc_gives_them() {
     for (index, name) in names.iter().enumerate() {
         folder.write(format!("in/shop/{name}"), map_in("default").replace("name: a", &format!("name: n{index}")));
     }
-    let mut oc = Command::new("oc");
+    let mut oc = programs::command("oc");
     oc.args("adm release new --from-dir in --to-dir out --name 4.20.0".split(' ')).current_dir(folder.path());
     assert!(oc.output().unwrap().status.success());
     let order = |path| {

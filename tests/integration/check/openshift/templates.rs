@@ -1,8 +1,6 @@
 //! OpenShift Templates.
 
-use std::process::Command;
-
-use crate::common::Folder;
+use crate::common::{Folder, programs};
 
 const TEMPLATE: &str = r#"apiVersion: template.openshift.io/v1
 kind: Template
@@ -52,7 +50,7 @@ fn the_verdict_is_that_on_what_oc_makes_of_it() {
     for (value, is_valid) in [("${{COUNT}}", true), ("${COUNT}", false), ("${{NAME}}", false), ("1${{COUNT}}", false)] {
         let folder = Folder::new([("t.yaml", whole.replace("${{COUNT}}", value))]);
         let output =
-            Command::new("oc").args(["process", "--local", "-f", "t.yaml"]).current_dir(folder.path()).output();
+            programs::command("oc").args(["process", "--local", "-f", "t.yaml"]).current_dir(folder.path()).output();
         folder.write("out.json", output.unwrap().stdout);
         assert_eq!(folder.json(&["out.json"])["summary"]["objects"], 1);
         for file in ["t.yaml", "out.json"] {
