@@ -105,8 +105,8 @@ fn pod(secret: &str, is_privileged: bool) -> String {
     object("v1", "Pod", "web", json!({"spec": {"containers": [container]}}))
 }
 
-fn widget(size: Value) -> String {
-    object("example.com/v1", "Widget", "a", json!({"size": size}))
+fn widget(size: impl Into<Value>) -> String {
+    object("example.com/v1", "Widget", "a", json!({"size": size.into()}))
 }
 
 const CHECK: &[&str] = &["app", "--existing", "cluster.yaml"];
@@ -120,7 +120,7 @@ fn a_version_1_snapshot_provides_all_that_it_holds() {
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "shop:reader"});
     let manifests = [
         pod("database", false),
-        widget(json!(1)),
+        widget(1),
         object("rbac.authorization.k8s.io/v1", "RoleBinding", "a", json!({"roleRef": role})),
         // An object in it shows that this Namespace exists.
         object("v1", "ConfigMap", "a", json!({})).replace("shop", "depot"),
@@ -132,7 +132,7 @@ fn a_version_1_snapshot_provides_all_that_it_holds() {
 
 #[test]
 fn its_crds_and_namespaces_give_errors() {
-    assert_eq!(folder(VERSION_1, &widget(json!("big"))).findings(CHECK), ["error schema app/a.json"]);
+    assert_eq!(folder(VERSION_1, &widget("big")).findings(CHECK), ["error schema app/a.json"]);
     assert_eq!(folder(VERSION_1, &pod("database", true)).findings(CHECK), ["error pod-security app/a.json"]);
 }
 
@@ -165,13 +165,13 @@ fn a_near_miss_of_a_name_is_pointed_out() {
 
 #[test]
 fn its_lines_are_shown_unless_a_secret_was_added() {
-    let shown = folder(VERSION_1, &[pod("databse", false), widget(json!("big"))].concat()).run(CHECK).stdout;
+    let shown = folder(VERSION_1, &[pod("databse", false), widget("big")].concat()).run(CHECK).stdout;
     assert!(shown.contains("- shop/database") && shown.contains("type: integer"), "{shown}");
     for secret in [
         "apiVersion: v1\nkind: Secret\nstringData: {a: hunter22, a: hunter22}\n",
         "object:\n  kind: Secret\n  stringData: {a: hunter22, a: hunter22}\n",
     ] {
-        let run = folder(&format!("{VERSION_1}---\n{secret}"), &widget(json!(1))).run(&["."]);
+        let run = folder(&format!("{VERSION_1}---\n{secret}"), &widget(1)).run(&["."]);
         assert!(run.stdout.contains("stringData") && !run.stdout.contains("hunter22"), "{}", run.stdout);
     }
 }
@@ -189,15 +189,15 @@ fn a_custom_resource_held_by_name_meets_a_reference() {
 #[test]
 fn a_webhook_has_lost_its_service_only_if_services_were_listed() {
     let lost = VERSION_1.replace("- policy/guard", "- policy/other");
-    assert_eq!(folder(&lost, &widget(json!(1))).findings(CHECK), ["warning webhook-backend app/a.json"]);
+    assert_eq!(folder(&lost, &widget(1)).findings(CHECK), ["warning webhook-backend app/a.json"]);
     let unseen = lost.replace("resource: roles.rbac.authorization.k8s.io", "resource: services");
-    assert_eq!(folder(&unseen, &widget(json!(1))).findings(CHECK), [""; 0]);
+    assert_eq!(folder(&unseen, &widget(1)).findings(CHECK), [""; 0]);
 }
 
 #[test]
 fn it_sets_the_default_target() {
     let target = |snapshot: &str, flags: &[&str]| {
-        let report = folder(snapshot, &widget(json!(1))).json(&[CHECK, flags].concat());
+        let report = folder(snapshot, &widget(1)).json(&[CHECK, flags].concat());
         ["kubernetes_version", "platform"].map(|key| report["sets"][0][key].as_str().unwrap().to_owned())
     };
     let openshift = VERSION_1.replace("openshift: false", "openshift: true");
@@ -209,7 +209,7 @@ fn it_sets_the_default_target() {
 
 #[test]
 fn it_is_read_from_a_folder_and_with_other_line_ends() {
-    let folder = Folder::new([("has/c.yaml", VERSION_1.replace('\n', "\r\n")), ("app/a.json", widget(json!("big")))]);
+    let folder = Folder::new([("has/c.yaml", VERSION_1.replace('\n', "\r\n")), ("app/a.json", widget("big"))]);
     assert_eq!(folder.findings(&["app", "--existing", "has"]), ["error schema app/a.json"]);
 }
 
@@ -225,7 +225,7 @@ fn one_that_cannot_be_used_is_refused() {
         (VERSION_1.replace("- depot/login", "<<<<<<< HEAD"), "restore the snapshot"),
     ];
     for (snapshot, says) in cases {
-        let run = folder(&snapshot, &widget(json!(1))).run(CHECK);
+        let run = folder(&snapshot, &widget(1)).run(CHECK);
         assert!(run.status == 2 && run.stderr.contains("cluster.yaml") && run.stderr.contains(says), "{}", run.stderr);
     }
 }

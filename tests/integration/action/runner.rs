@@ -87,7 +87,7 @@ pub fn run(machine: &Folder, inputs: &[(&str, &str)]) -> Job {
     for event in stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         match event["command"].as_str() {
             // A step of a composite action has its summary logged twice.
-            Some("summary") => summary = event["content"].as_str().unwrap().to_owned(),
+            Some("summary") => event["content"].as_str().unwrap().clone_into(&mut summary),
             Some("error" | "warning" | "notice") => log += event["raw"].as_str().unwrap(),
             _ if event["raw_output"] == true => log += event["msg"].as_str().unwrap(),
             _ => {}

@@ -14,8 +14,8 @@ fn found(flags: &str, manifests: &str, rule: &str, field: &str) -> Vec<String> {
     of_rule.map(|found| found[field].as_str().unwrap().to_owned()).collect()
 }
 
-fn missing_references(manifests: String) -> Vec<String> {
-    found("", &(namespace("shop") + &manifests), "missing-reference", "severity")
+fn missing_references(manifests: impl AsRef<str>) -> Vec<String> {
+    found("", &(namespace("shop") + manifests.as_ref()), "missing-reference", "severity")
 }
 
 fn in_payload(manifests: String) -> String {

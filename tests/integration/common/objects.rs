@@ -75,10 +75,10 @@ pub fn stub() -> String {
 }
 
 /// Adds the default cluster profile, and `more` annotations, to a manifest.
-pub fn released(manifest: String, more: &str) -> String {
+pub fn released(manifest: impl AsRef<str>, more: &str) -> String {
     let annotations =
         format!("annotations: {{include.release.openshift.io/self-managed-high-availability: 'true', {more}}}");
-    manifest.replace("metadata: {name:", &format!("metadata: {{{annotations}, name:"))
+    manifest.as_ref().replace("metadata: {name:", &format!("metadata: {{{annotations}, name:"))
 }
 
 /// Adds annotations to a manifest in block YAML.

@@ -123,7 +123,9 @@ fn a_file_with_another_hard_link_is_not_edited() {
 #[test]
 fn a_read_only_file_is_not_edited() {
     let folder = Folder::new([("ns.yaml", unquoted()), ("w.yaml", format!("{CRD}---\n{WIDGET}"))]);
-    ["ns.yaml", "w.yaml"].iter().for_each(|name| set_mode(&folder, name, 0o444));
+    for name in ["ns.yaml", "w.yaml"] {
+        set_mode(&folder, name, 0o444);
+    }
     let before = contents(&folder);
     let output = fix(&folder, &["."], 1).stdout;
     assert!(output.contains("ns.yaml is read-only") && output.contains("w.yaml is read-only"), "{output}");

@@ -15,12 +15,12 @@ fn in_set(folder: &Folder) -> Vec<String> {
 }
 
 /// Repairs a Namespace that comes after its ConfigMap, with `rules` in the file `rules_file`.
-fn names_under(folder: Folder, rules_file: &str, rules: &str) -> Vec<String> {
+fn names_under(folder: &Folder, rules_file: &str, rules: &str) -> Vec<String> {
     folder.write(rules_file, rules);
     folder.write("set/10_cm.yaml", SETTINGS);
     folder.write("set/private-ns.yaml", NAMESPACE);
-    fix(&folder, &["set"], 0);
-    in_set(&folder)
+    fix(folder, &["set"], 0);
+    in_set(folder)
 }
 
 const NAMESPACE_STAYS: [&str; 2] = ["private-ns.yaml", "zz_cm.yaml"];
@@ -38,21 +38,21 @@ fn a_new_name_keeps_its_standing_with_the_config() {
         ("sets: [{paths: [set/private-ns.yaml]}]", NAMESPACE_STAYS),
     ] {
         let config = format!("version: 1\n{config}\n");
-        assert_eq!(names_under(Folder::empty(), ".kubeorder.yaml", &config), expected, "{config}");
+        assert_eq!(names_under(&Folder::empty(), ".kubeorder.yaml", &config), expected, "{config}");
     }
 }
 
 #[test]
 fn a_new_name_keeps_its_sops_rule() {
     let rules = |pattern| format!("creation_rules:\n- {{path_regex: '{pattern}', age: a}}\n- {{age: b}}\n");
-    assert_eq!(names_under(Folder::empty(), ".sops.yaml", &rules("^set/private-")), NAMESPACE_STAYS);
-    assert_eq!(names_under(Folder::empty(), ".sops.yaml", &rules("private-")), NAMESPACE_MOVES);
+    assert_eq!(names_under(&Folder::empty(), ".sops.yaml", &rules("^set/private-")), NAMESPACE_STAYS);
+    assert_eq!(names_under(&Folder::empty(), ".sops.yaml", &rules("private-")), NAMESPACE_MOVES);
 }
 
 #[test]
 fn a_file_that_a_kustomization_lists_keeps_its_name() {
     let kustomization = "resources: [../set/private-ns.yaml]\n";
-    assert_eq!(names_under(Folder::empty(), "overlay/kustomization.yaml", kustomization), NAMESPACE_STAYS);
+    assert_eq!(names_under(&Folder::empty(), "overlay/kustomization.yaml", kustomization), NAMESPACE_STAYS);
 }
 
 #[test]
@@ -69,7 +69,9 @@ fn the_file_that_holds_a_folder_back_is_named() {
     let config = "version: 1\nexclude: [set/app/draft.txt, set/setup/draft.txt]\n";
     let folder =
         Folder::new([("set/app/cm.yaml", SETTINGS), ("set/setup/ns.yaml", NAMESPACE), (".kubeorder.yaml", config)]);
-    ["set/app/draft.txt", "set/setup/draft.txt"].iter().for_each(|name| folder.write(name, "notes"));
+    for name in ["set/app/draft.txt", "set/setup/draft.txt"] {
+        folder.write(name, "notes");
+    }
     assert!(fix(&folder, &["set"], 1).stdout.contains("set/setup holds draft.txt, which cannot become"));
 }
 
@@ -121,7 +123,7 @@ fn a_new_name_keeps_its_standing_with_git() {
         (".gitattributes", "05_* export-ignore", NEXT_NUMBER),
         (".gitattributes", "*.yaml text eol=lf", NAMESPACE_MOVES),
     ] {
-        let mut names = names_under(repository([]), file, rules);
+        let mut names = names_under(&repository([]), file, rules);
         names.retain(|name| name != ".gitignore");
         assert_eq!(names, expected, "{file}: {rules}");
     }

@@ -1,5 +1,7 @@
 //! Every rule's page is its test: the bad example draws the rule, and the good one draws nothing.
 
+use std::fmt::Write;
+
 use crate::common::Folder;
 
 fn rule_names() -> Vec<String> {
@@ -59,7 +61,7 @@ fn the_index_lists_every_page() {
         "# Rules\n\n`kubeorder explain RULE` shows the same pages.\n\n| Rule | Finds |\n|---|---|\n".to_owned();
     for line in Folder::empty().run(&["explain"]).stdout.lines() {
         let (rule, summary) = line.split_once(' ').unwrap();
-        index += &format!("| [`{rule}`]({rule}.md) | {} |\n", summary.trim());
+        writeln!(index, "| [`{rule}`]({rule}.md) | {} |", summary.trim()).unwrap();
     }
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/rules");
     if std::env::var_os("UPDATE_DOCS").is_some() {

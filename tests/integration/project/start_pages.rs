@@ -30,7 +30,7 @@ fn the_commands_print_what_the_pages_show() {
                 ("git", arguments) => {
                     folder.git(arguments);
                 }
-                (_, arguments) => assert_eq!(folder.run(&Vec::from_iter(arguments.split(' '))).stdout, shown),
+                (_, arguments) => assert_eq!(folder.run(&arguments.split(' ').collect::<Vec<_>>()).stdout, shown),
             }
         }
     }

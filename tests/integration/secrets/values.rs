@@ -1,5 +1,6 @@
 //! No value of a Secret is printed, however its file is damaged, and other findings stay readable.
 
+use std::fmt::Write;
 use std::path::Path;
 
 use crate::common::Folder;
@@ -49,7 +50,7 @@ fn damaged(text: &str, random: &mut Rng) -> Vec<u8> {
             1 => lines.insert(at, line),
             2 => lines.insert(at, random.choice(["---", "...", "<<<<<<< HEAD"]).unwrap().to_owned()),
             3 => lines.swap(at, next),
-            4 => lines[at] = line.trim_start().to_owned(),
+            4 => line.trim_start().clone_into(&mut lines[at]),
             5 => lines[at].insert_str(0, random.choice([" ", "  ", "    ", "\t", "- ", "# "]).unwrap()),
             6 => lines[at..].iter_mut().for_each(|line| *line = line.trim_start().to_owned()),
             7 => lines[at..].iter_mut().for_each(|line| line.insert_str(0, "    ")),
@@ -86,6 +87,15 @@ fn run_safely(folder: &Folder, arguments: &[&str]) -> String {
     output
 }
 
+/// A config with a set for each of the folders `case0`, `case1` and so on.
+fn config_of_cases(count: usize) -> String {
+    let mut config = "version: 1\nsets:\n".to_owned();
+    for case in 0..count {
+        writeln!(config, "- paths: [case{case}]").unwrap();
+    }
+    config
+}
+
 fn assert_baseline_is_safe(folder: &Folder, paths: &[&str]) {
     run_safely(folder, &[&["--write-baseline"], paths].concat());
     assert_no_trace("the baseline", &folder.read(".kubeorder-baseline.json"));
@@ -101,8 +111,7 @@ fn damaged_manifests(seed: u64, count: usize) -> (Folder, Vec<String>) {
     let folder =
         Folder::new(names.iter().zip(texts.iter().cycle()).map(|(name, text)| (name, damaged(text, &mut random))));
     (0..count).for_each(|case| folder.write(format!("case{case}/2_namespace.yaml"), NAMESPACE));
-    let sets: String = (0..count).map(|case| format!("- paths: [case{case}]\n")).collect();
-    folder.write(".kubeorder.yaml", format!("version: 1\nsets:\n{sets}"));
+    folder.write(".kubeorder.yaml", config_of_cases(count));
     (folder, names)
 }
 
@@ -244,8 +253,7 @@ fn assert_renderings_are_safe(files: &[(&str, String)], targets: usize, count: u
             folder.write(format!("case{case}/{name}"), bytes);
         }
     }
-    let sets: String = (0..count).map(|case| format!("- paths: [case{case}]\n")).collect();
-    folder.write(".kubeorder.yaml", format!("version: 1\nsets:\n{sets}"));
+    folder.write(".kubeorder.yaml", config_of_cases(count));
     assert!(run_safely(&folder, &[]).contains("build-failed"));
     run_safely(&folder, &["--format", "json"]);
     run_safely(&folder, &["plan"]);

@@ -30,7 +30,9 @@ fn application(name: &str, source: &str) -> String {
 fn the_charts_of_releases_and_applications_are_fetched_and_pinned() {
     let (web, registry) = (Web::start(), Registry::start());
     let (url, host) = (&web.url, &registry.host);
-    ["1.0.0", "1.1.0", "2.0.0"].iter().for_each(|version| web.publish("charts", &chart("db", version, "")));
+    for version in ["1.0.0", "1.1.0", "2.0.0"] {
+        web.publish("charts", &chart("db", version, ""));
+    }
     let digests = ["3.0.0", "3.1.0", "3.2.0"].map(|version| registry.publish(&chart("web", version, "")));
     let commit =
         web.commit("team/charts", "main", &[("cache/Chart.yaml", &chart("cache", "5.0.0", "").read("Chart.yaml"))]);

@@ -17,7 +17,9 @@ fn needing(web: &Web, names: &[&str]) -> Project {
 
 fn publishing(names: &[&str]) -> Web {
     let web = Web::start();
-    names.iter().for_each(|name| web.publish("charts", &chart(name, "1.0.0", &config_map(name))));
+    for name in names {
+        web.publish("charts", &chart(name, "1.0.0", &config_map(name)));
+    }
     web
 }
 

@@ -76,7 +76,9 @@ impl Web {
     /// Commits the files to the branch of the repository `git/<name>`, which is made if need be. Gives the commit.
     pub fn commit(&self, name: &str, branch: &str, files: &[(&str, &str)]) -> String {
         let folder = format!("git/{name}");
-        files.iter().for_each(|(path, text)| self.root.write(format!("{folder}/{path}"), text));
+        for (path, text) in files {
+            self.root.write(format!("{folder}/{path}"), text);
+        }
         let git = |arguments: &str| self.root.git(&format!("-C {folder} {arguments}"));
         git(&format!("init -q -b {branch}"));
         git("config uploadpack.allowFilter true");

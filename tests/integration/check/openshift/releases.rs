@@ -18,7 +18,9 @@ fn release(files: &[(&str, String)]) -> Folder {
     let folder = Folder::new([("release-manifests/image-references", IMAGES.to_owned())]);
     folder
         .write("manifests/0000_00_cluster-version-operator_00_ns.yaml", plain(namespace("openshift-cluster-version")));
-    files.iter().for_each(|(name, text)| folder.write(format!("release-manifests/{name}"), text));
+    for (name, text) in files {
+        folder.write(format!("release-manifests/{name}"), text);
+    }
     folder
 }
 
