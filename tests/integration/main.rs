@@ -4,6 +4,7 @@
 //! They are one program, so that an edit costs one link. To run a part: `cargo test --test integration since::`.
 
 mod action;
+mod agreement;
 mod check;
 mod common;
 mod editor;

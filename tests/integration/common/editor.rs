@@ -15,6 +15,14 @@ use crate::common::Folder;
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_mins(1);
 
+/// Numbered as in the protocol.
+#[derive(Clone, Copy)]
+pub enum FileEvent {
+    Created = 1,
+    Changed = 2,
+    Deleted = 3,
+}
+
 pub struct Editor<'a> {
     folder: &'a Folder,
     server: Child,
@@ -96,6 +104,17 @@ impl<'a> Editor<'a> {
     /// Takes in one message, and returns it if it is a response.
     fn receive(&mut self) -> Option<Value> {
         let message = self.output.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("{error}: {:#?}", self.shown));
+        self.take_in(message)
+    }
+
+    /// Takes in one message, unless the server stays silent for that long.
+    pub fn hears_within(&mut self, patience: Duration) -> bool {
+        let Ok(message) = self.output.recv_timeout(patience) else { return false };
+        self.take_in(message);
+        true
+    }
+
+    fn take_in(&mut self, message: Value) -> Option<Value> {
         if message["method"] == "textDocument/publishDiagnostics" {
             let params = &message["params"];
             self.shown.insert(self.name(&params["uri"]), params["diagnostics"].as_array().unwrap().clone());
@@ -137,7 +156,12 @@ impl<'a> Editor<'a> {
     }
 
     pub fn report_change(&mut self, name: &str) {
-        self.notify("workspace/didChangeWatchedFiles", json!({"changes": [{"uri": self.uri(name), "type": 2}]}));
+        self.report(name, FileEvent::Changed);
+    }
+
+    pub fn report(&mut self, name: &str, event: FileEvent) {
+        let change = json!({"uri": self.uri(name), "type": event as u8});
+        self.notify("workspace/didChangeWatchedFiles", json!({"changes": [change]}));
     }
 
     pub fn ask(&mut self, method: &str, name: &str, line: usize, character: usize) -> Value {
@@ -166,8 +190,13 @@ impl<'a> Editor<'a> {
 
     /// Each error and warning as "rule file", once the server has seen all that was sent.
     pub fn findings(&mut self) -> Vec<String> {
-        self.hover("none", 0);
+        self.catch_up();
         self.listed()
+    }
+
+    /// Waits until the server has seen all that was sent. Its builds may still be running.
+    pub fn catch_up(&mut self) {
+        self.hover("none", 0);
     }
 
     fn listed(&self) -> Vec<String> {

@@ -131,8 +131,7 @@ impl Folder {
     }
 
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
-        let run = self.run(&[arguments, &["--format", "json"]].concat());
-        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("exit {}: {}", run.status, run.stderr))
+        self.run(&[arguments, &["--format", "json"]].concat()).json()
     }
 
     /// Each error and warning as "severity rule file".
@@ -142,6 +141,12 @@ impl Folder {
         diagnostics
             .map(|found| ["severity", "rule", "file"].map(|key| found[key].as_str().unwrap()).join(" "))
             .collect()
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.status, self.stderr))
     }
 }
 
