@@ -27,43 +27,47 @@ pub struct Present<'a> {
 }
 
 impl<'a> Present<'a> {
-    /// All of a kind. Of several copies, the one that is applied last counts.
+    /// Every object of a kind. Of several copies, the one that is applied last counts.
     pub fn all(model: &Model<'a>, kind: GroupKind<'a>) -> Vec<Self> {
         Self::of_keys(model, model.provided(kind))
     }
 
-    /// The same, for a kind that acts only on its own namespace.
+    /// Like [`Self::all`], for a kind that acts only on its own namespace.
     pub fn nearby(model: &Model<'a>, kind: GroupKind<'a>) -> Vec<Self> {
         Self::of_keys(model, model.provided_nearby(kind))
     }
 
     fn of_keys(model: &Model<'a>, keys: impl Iterator<Item = Key<'a>>) -> Vec<Self> {
         let mut seen = FxHashSet::default();
-        let keys = keys.filter(|key| seen.insert(*key));
-        let present = |key: Key<'a>| {
-            let copies = || model.providers(key).filter(|copy| !copy.is_generator);
-            let own = copies().filter(|copy| copy.member().is_some()).last();
-            // A namespaced object with no namespace in an earlier set may have landed in another namespace than this
-            // set's objects, so it does not count.
-            let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
-            let copy = own.or_else(|| copies().find(|copy| copy.origin == Origin::Earlier && has_place))?;
-            Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
-        };
-        keys.filter_map(present).collect()
+        keys.filter(|key| seen.insert(*key)).filter_map(|key| Self::of_key(model, key)).collect()
     }
 
-    /// Whether it is in the cluster when `member` is sent: on an install, or in the change that is checked.
+    fn of_key(model: &Model<'a>, key: Key<'a>) -> Option<Self> {
+        let mut copies = model.providers(key).filter(|copy| !copy.is_generator);
+        let own = copies.clone().filter(|copy| copy.member().is_some()).last();
+        // A namespaced object with no namespace in an earlier set may have landed in another namespace than this
+        // set's objects, so it does not count.
+        let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
+        let copy = own.or_else(|| copies.find(|copy| copy.origin == Origin::Earlier && has_place))?;
+        Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
+    }
+
+    /// Whether this object is in the cluster when `member` is sent: on an install, or in the change that is checked.
     pub fn precedes(&self, model: &Model, member: MemberId) -> bool {
         let Some(own) = self.member else { return true };
-        let is_unchanged = |id| Old::previous(model, id).is_some_and(|old| old.object.root == model.object(id).root);
         model.plan.coexist(own, member)
             && (model.plan.install().precedes(own, member)
-                || own != member && is_unchanged(own) && !is_unchanged(member))
+                || own != member && is_unchanged(model, own) && !is_unchanged(model, member))
     }
 
     pub fn at(&self, model: &Model, span: Span) -> Location {
         model.set.position.written_place(self.object, span)
     }
+}
+
+/// Whether the member was there before the change, exactly as it is now.
+fn is_unchanged(model: &Model, member: MemberId) -> bool {
+    Old::previous(model, member).is_some_and(|old| old.object.root == model.object(member).root)
 }
 
 /// A LimitRange, with the defaults that the server gives it.
@@ -78,7 +82,7 @@ impl Limits<'_> {
     }
 }
 
-pub struct Refusal {
+pub struct AdmissionRefusal {
     pub member: MemberId,
     pub finding: Diagnostic,
     /// False where the request gets through all the same, as with a policy that only warns.
@@ -115,12 +119,15 @@ impl<'m, 'a> Context<'m, 'a> {
 
     /// The member itself or one of its Pods, as validating admission sees it. None if it makes none.
     pub fn pod(&self, member: MemberId) -> Option<Node> {
-        let (object, version) = (self.model.object(member), self.model.set.target.version);
+        let object = self.model.object(member);
+        if pod_count(object) <= 0 {
+            return None;
+        }
         let limits = self.limits_for(member).flat_map(Limits::items);
-        (pod_count(object) > 0).then(|| admitted::pod(object, limits, version)).flatten()
+        admitted::pod(object, limits, self.model.set.target.version)
     }
 
-    /// Whether some value in it is filled in later, so that no verdict on it would hold.
+    /// Whether some value under `within` is filled in later, so that no verdict on the object would hold.
     pub fn has_unknown_values(&self, object: &Object, within: &Node) -> bool {
         let mut is_unknown = false;
         within.walk(&mut |node| is_unknown |= node.as_str().is_some() && self.model.is_unknown(object, node.span));
@@ -129,18 +136,26 @@ impl<'m, 'a> Context<'m, 'a> {
 
     /// Builds the finding that a member, or its Pods, are refused. When a workload's Pods are refused, its controller
     /// retries and the applier carries on, so that is an error only if the applier waits for the workload.
-    pub fn refusal(&self, member: MemberId, is_of_pods: bool, is_certain: bool, span: Span, why: &str) -> Refusal {
+    pub fn refusal(
+        &self,
+        member: MemberId,
+        is_of_pods: bool,
+        is_certain: bool,
+        span: Span,
+        why: &str,
+    ) -> AdmissionRefusal {
         let object = self.model.object(member);
         let is_of_pods = is_of_pods && !object.is(kind::POD);
         let stops_applier = !is_of_pods || self.model.plan.install().wait_for(member).is_some();
         let is_proven = is_certain && stops_applier && !self.mutated().contains(&member);
-        let message = match is_of_pods {
-            true => format!("the Pods of {object} are refused{why}"),
-            false => format!("{object} is refused{why}"),
+        let message = if is_of_pods {
+            format!("the Pods of {object} are refused{why}")
+        } else {
+            format!("{object} is refused{why}")
         };
         let severity = if is_proven { Severity::Error } else { Severity::Warning };
         let span = if span == Span::default() { object.name_span() } else { span };
-        Refusal {
+        AdmissionRefusal {
             member,
             finding: object.diagnostic(Rule::Admission, severity, span, message),
             is_final: true,
@@ -150,11 +165,17 @@ impl<'m, 'a> Context<'m, 'a> {
 
     fn mutated(&self) -> &FxHashSet<MemberId> {
         self.mutated.get_or_init(|| {
-            let all = |kind| Present::all(self.model, GroupKind::new(ADMISSION, kind)).into_iter().map(|it| it.object);
-            let webhooks = all("MutatingWebhookConfiguration").flat_map(|object| object.root["webhooks"].items());
-            let policies = all("MutatingAdmissionPolicy").map(|object| &object.spec()["matchConstraints"]);
-            let filters: Vec<_> =
-                webhooks.map(|it| (it, &it["rules"])).chain(policies.map(|it| (it, &it["resourceRules"]))).collect();
+            // Each filter is a node with selectors, and its rules.
+            let mut filters = Vec::new();
+            for present in Present::all(self.model, GroupKind::new(ADMISSION, "MutatingWebhookConfiguration")) {
+                for webhook in present.object.root["webhooks"].items() {
+                    filters.push((webhook, &webhook["rules"]));
+                }
+            }
+            for present in Present::all(self.model, GroupKind::new(ADMISSION, "MutatingAdmissionPolicy")) {
+                let constraints = &present.object.spec()["matchConstraints"];
+                filters.push((constraints, &constraints["resourceRules"]));
+            }
             if filters.is_empty() {
                 return FxHashSet::default();
             }
@@ -165,7 +186,7 @@ impl<'m, 'a> Context<'m, 'a> {
     }
 }
 
-impl Refusal {
+impl AdmissionRefusal {
     pub fn with(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
         Self { finding: change(self.finding), ..self }
     }

@@ -2,7 +2,7 @@
 //!
 //! Follows `ControllerRevisionName` in Kubernetes' `pkg/controller/history`, and `plugin/pkg/admission/priority`.
 
-use super::context::{Context, Present, Refusal, pod_count};
+use super::context::{AdmissionRefusal, Context, Present, pod_count};
 use crate::kube::kind;
 use crate::kube::needs::{self, Key};
 use crate::order::plan::MemberId;
@@ -15,12 +15,12 @@ const SURELY_TOO_LONG: usize = 55;
 const SYSTEM_PRIORITIES: [(&str, i64); 2] =
     [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 
-pub fn check(context: &Context) -> Vec<Refusal> {
+pub fn check(context: &Context) -> Vec<AdmissionRefusal> {
     let members = context.model.workloads().map(|(member, _)| member);
     members.filter_map(|member| revision_label(context, member).or_else(|| priority(context, member))).collect()
 }
 
-fn revision_label(context: &Context, member: MemberId) -> Option<Refusal> {
+fn revision_label(context: &Context, member: MemberId) -> Option<AdmissionRefusal> {
     let object = context.model.object(member);
     let length = object.name.len();
     // A name of more than 63 characters is invalid in itself.
@@ -36,10 +36,12 @@ fn revision_label(context: &Context, member: MemberId) -> Option<Refusal> {
     Some(refusal.with(|found| found.help(format!("shorten the name to {LONGEST_STATEFUL_SET_NAME} characters"))))
 }
 
-fn priority(context: &Context, member: MemberId) -> Option<Refusal> {
-    let (model, object) = (context.model, context.model.object(member));
+fn priority(context: &Context, member: MemberId) -> Option<AdmissionRefusal> {
+    let model = context.model;
+    let object = model.object(member);
     let spec = &needs::pod_template(object)?["spec"];
-    let (written, name) = (spec.get("priority")?, spec["priorityClassName"].text());
+    let written = spec.get("priority")?;
+    let name = spec["priorityClassName"].text();
     let class = match name {
         "" => {
             let classes = Present::all(model, kind::PRIORITY_CLASS).into_iter();

@@ -27,7 +27,7 @@ const BASELINE_CAPABILITIES: [&str; 13] = [
     "SETUID",
     "SYS_CHROOT",
 ];
-/// Each with the minor version from which it counts as safe.
+/// Each sysctl with the minor version from which it counts as safe.
 const SAFE_SYSCTLS: [(&str, u8); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
@@ -76,17 +76,23 @@ pub(super) fn check(context: &Context) -> impl Iterator<Item = Diagnostic> {
 }
 
 fn refusal(context: &Context, member: MemberId) -> Option<Diagnostic> {
-    let (model, object) = (context.model, context.model.object(member));
+    let model = context.model;
+    let object = model.object(member);
     let template = needs::pod_template(object)?;
     let key = Key::of_namespace(model.namespace(member));
     let namespace = model.manifest_at(key, member)?;
     let level = namespace.labels().get(ENFORCE).filter(|level| matches!(level.text(), "baseline" | "restricted"))?;
     // A label that is added to an existing Namespace leaves its running Pods alone.
-    let is_later = |id| std::ptr::eq(model.object(id), namespace) && model.plan.install().precedes(member, id);
-    if object.is(kind::POD) && model.cluster_has(key) && model.members_named(key).any(is_later) {
+    if object.is(kind::POD)
+        && model.cluster_has(key)
+        && model
+            .members_named(key)
+            .any(|id| std::ptr::eq(model.object(id), namespace) && model.plan.install().precedes(member, id))
+    {
         return None;
     }
-    let (spec, mut violations) = (&template["spec"], Violations::default());
+    let spec = &template["spec"];
+    let mut violations = Violations::default();
     baseline(template, model.set.target.version, &mut violations);
     if level.text() == "restricted" {
         restricted(spec, &mut violations);
@@ -125,8 +131,8 @@ fn baseline(template: &Node, version: Version, found: &mut Violations) {
         found.add(port["hostPort"].as_int().is_some_and(|number| number != 0), &port["hostPort"], "use no host port");
     }
     for sysctl in spec["securityContext"]["sysctls"].items() {
-        let is_safe = |&(name, since): &(&str, u8)| name == sysctl["name"].text() && version.minor >= since;
-        found.add(!SAFE_SYSCTLS.iter().any(is_safe), &sysctl["name"], "set only safe sysctls");
+        let is_safe = SAFE_SYSCTLS.iter().any(|&(name, since)| name == sysctl["name"].text() && version.minor >= since);
+        found.add(!is_safe, &sysctl["name"], "set only safe sysctls");
     }
     let annotations = template["metadata"]["annotations"].entries().iter();
     for profile in annotations.filter(|entry| entry.key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
@@ -134,7 +140,8 @@ fn baseline(template: &Node, version: Version, found: &mut Violations) {
         found.add(profile.value.text() == "unconfined", &profile.value, "keep an AppArmor profile");
     }
     for context in contexts(spec) {
-        let (selinux, host_process) = (&context["seLinuxOptions"], &context["windowsOptions"]["hostProcess"]);
+        let selinux = &context["seLinuxOptions"];
+        let host_process = &context["windowsOptions"]["hostProcess"];
         found.add(context["privileged"].is_true(), &context["privileged"], "do not run privileged");
         found.add(host_process.is_true(), host_process, "do not run as a host process");
         found.add(
@@ -188,9 +195,11 @@ fn restricted(spec: &Node, found: &mut Violations) {
 }
 
 fn restricted_omissions(spec: &Node, found: &mut Violations) {
-    let (pod, is_linux) = (&spec["securityContext"], spec["os"]["name"].text() != "windows");
+    let pod = &spec["securityContext"];
+    let is_linux = spec["os"]["name"].text() != "windows";
     for container in needs::containers(spec) {
-        let (own, name) = (&container["securityContext"], &container["name"]);
+        let own = &container["securityContext"];
+        let name = &container["name"];
         let is_unset = |key| own.get(key).is_none() && pod.get(key).is_none();
         let drops_all = own["capabilities"]["drop"].items().iter().any(|capability| capability.text() == "ALL");
         found.add(

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::context::{Context, Present, Refusal, pod_count};
+use super::context::{AdmissionRefusal, Context, Present, pod_count};
 use super::usage;
 use crate::base::wording;
 use crate::kube::formats::quantity::{self, UNIT};
@@ -31,16 +31,15 @@ const EARLIER_KINDS: [GroupKind; 7] = [
 ];
 
 /// What `earlier` refuses never gets as far as a quota.
-pub fn check(context: &Context, earlier: &[Refusal]) -> Vec<Refusal> {
+pub fn check(context: &Context, earlier: &[AdmissionRefusal]) -> Vec<AdmissionRefusal> {
     let model = context.model;
     let quotas = Present::nearby(model, kind::RESOURCE_QUOTA);
     let mut contents: FxHashMap<&str, Vec<_>> = quotas.iter().map(|quota| (quota.namespace, Vec::new())).collect();
     if contents.is_empty() {
         return Vec::new();
     }
-    let [refused, without_pods] = [false, true].map(|of_pods| {
-        FxHashSet::from_iter(earlier.iter().filter(|it| it.is_final && it.is_of_pods == of_pods).map(|it| it.member))
-    });
+    let refused = members_refused(earlier, false);
+    let without_pods = members_refused(earlier, true);
     for (namespace, objects) in contents.iter_mut().filter(|(namespace, _)| !namespace.is_empty()) {
         let earlier = EARLIER_KINDS.iter().flat_map(|kind| model.set.position.earlier_in_namespace(*kind, namespace));
         let mut seen = FxHashSet::default();
@@ -60,11 +59,18 @@ pub fn check(context: &Context, earlier: &[Refusal]) -> Vec<Refusal> {
             objects.push((model.object(member), Some(member)));
         }
     }
-    let judge = |quota: &Present| Ledger::new(context, *quota).charge_all(&contents[quota.namespace], &without_pods);
-    let (mut refusals, mut reported) =
-        (quotas.par_iter().flat_map_iter(judge).collect::<Vec<_>>(), FxHashSet::default());
+    let mut refusals: Vec<AdmissionRefusal> = quotas
+        .par_iter()
+        .flat_map_iter(|quota| Ledger::new(context, *quota).charge_all(&contents[quota.namespace], &without_pods))
+        .collect();
+    let mut reported = FxHashSet::default();
     refusals.retain(|refusal| reported.insert(refusal.member));
     refusals
+}
+
+/// The members that are refused themselves or, with `is_of_pods`, those whose Pods are.
+fn members_refused(refusals: &[AdmissionRefusal], is_of_pods: bool) -> FxHashSet<MemberId> {
+    refusals.iter().filter(|it| it.is_final && it.is_of_pods == is_of_pods).map(|it| it.member).collect()
 }
 
 /// A controller puts this ConfigMap into every namespace.
@@ -80,6 +86,16 @@ struct Account<'a> {
     by_controllers: i128,
 }
 
+impl<'a> Account<'a> {
+    /// Opens the account for an entry of `spec.hard`. None if its value is no quantity.
+    fn new(entry: &'a Entry) -> Option<Self> {
+        let is_in_every_namespace =
+            ["configmaps", "serviceaccounts"].iter().any(|it| usage::counts(&entry.key, "", it));
+        let used = if is_in_every_namespace { UNIT } else { 0 };
+        Some(Self { entry, hard: quantity::of(&entry.value)?, used, by_controllers: used })
+    }
+}
+
 /// What an object asks of each account, `times` times over.
 struct Charge {
     amounts: Vec<i128>,
@@ -93,7 +109,7 @@ enum Stay {
     /// Not at all, as with a hook or a Pod that finishes.
     Brief,
     IfItFits,
-    /// It is there before the quota, and so may exceed it.
+    /// The object is there before the quota, and so may exceed it.
     Regardless,
 }
 
@@ -107,22 +123,17 @@ struct Ledger<'c, 'm, 'a> {
 impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
     fn new(context: &'c Context<'m, 'a>, quota: Present<'a>) -> Self {
         let spec = quota.object.spec();
-        let account = |entry: &'a Entry| {
-            let is_in_every_namespace =
-                ["configmaps", "serviceaccounts"].iter().any(|it| usage::counts(&entry.key, "", it));
-            let used = if is_in_every_namespace { UNIT } else { 0 };
-            Some(Account { entry, hard: quantity::of(&entry.value)?, used, by_controllers: used })
-        };
+        let accounts = spec["hard"].entries().iter().filter_map(Account::new).collect();
         let has_scopes =
             !spec["scopes"].items().is_empty() || !spec["scopeSelector"]["matchExpressions"].items().is_empty();
-        Self { context, quota, accounts: spec["hard"].entries().iter().filter_map(account).collect(), has_scopes }
+        Self { context, quota, accounts, has_scopes }
     }
 
     fn charge_all(
         mut self,
         objects: &[(&'a Object, Option<MemberId>)],
         without_pods: &FxHashSet<MemberId>,
-    ) -> Vec<Refusal> {
+    ) -> Vec<AdmissionRefusal> {
         let model = self.context.model;
         let mut refusals = Vec::new();
         for &(object, member) in objects {
@@ -149,16 +160,27 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         let is_counted = !self.has_scopes
             && !object.is(kind::POD)
             && member.is_none_or(|id| model.scope(id) != Some(crate::kube::cluster::Scope::Cluster));
-        let plural = || model.kinds.plural(&object.group, &object.kind).unwrap_or_default();
-        let amount = |resource: &str| match object.group_kind() {
+        let amounts = if is_counted {
+            self.accounts.iter().map(|account| self.own_amount(object, &account.entry.key)).collect()
+        } else {
+            Vec::new()
+        };
+        Charge { amounts, times: 1, is_for_pods: false }
+    }
+
+    /// How much of a resource the object takes, apart from its Pods.
+    fn own_amount(&self, object: &'a Object, resource: &str) -> i128 {
+        match object.group_kind() {
             kind::PERSISTENT_VOLUME_CLAIM => usage::of_claim(&object.root, resource),
             kind::SERVICE_ACCOUNT if object.name == "default" => 0,
-            _ if usage::counts(resource, &object.group, plural()) => UNIT,
+            _ if usage::counts(resource, &object.group, self.plural(object)) => UNIT,
             kind::SERVICE => usage::of_service(object.spec(), resource),
             _ => 0,
-        };
-        let amounts = self.accounts.iter().filter(|_| is_counted).map(|account| amount(&account.entry.key)).collect();
-        Charge { amounts, times: 1, is_for_pods: false }
+        }
+    }
+
+    fn plural(&self, object: &'a Object) -> &'a str {
+        self.context.model.kinds.plural(&object.group, &object.kind).unwrap_or_default()
     }
 
     fn charge_pods(
@@ -167,7 +189,7 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         member: Option<MemberId>,
         judged: Option<MemberId>,
         stay: Stay,
-    ) -> Option<Refusal> {
+    ) -> Option<AdmissionRefusal> {
         let template = needs::pod_template(object).filter(|template| !usage::has_unknown_amounts(&template["spec"]))?;
         // Filling in the defaults costs more than all the rest, and a count does not need them.
         let reads_pod =
@@ -184,13 +206,8 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         if let Some(refusal) = judged.and_then(|member| self.unspecified(member, &pod["spec"])) {
             return Some(refusal);
         }
-        let claims = usage::claims(object).iter().filter(|_| !self.has_scopes);
-        let amount = |resource: &str| match usage::compute_resource(resource) {
-            Some((list, name)) => usage::of_pod(&pod["spec"], list, name).unwrap_or(0),
-            None if usage::counts(resource, "", "pods") => UNIT,
-            None => claims.clone().map(|claim| usage::of_claim(claim, resource)).fold(0, i128::saturating_add),
-        };
-        let amounts = self.accounts.iter().map(|account| amount(&account.entry.key)).collect();
+        let claims = if self.has_scopes { &[] } else { usage::claims(object) };
+        let amounts = self.accounts.iter().map(|account| usage::of_replica(pod, claims, &account.entry.key)).collect();
         let charge = Charge { amounts, times: pod_count(object), is_for_pods: !object.is(kind::POD) };
         // A finished Pod no longer counts towards the quota, and a Job can still complete with one Pod at a time.
         let ends = matches!(pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
@@ -202,9 +219,10 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
     /// Whether the quota is first created after the member.
     fn comes_after(&self, member: MemberId) -> bool {
         let model = self.context.model;
-        let is_new = |own| !model.cluster_has(model.key(own));
-        let follows = |own| model.plan.coexist(own, member) && model.plan.install().precedes(member, own);
-        self.quota.member.is_some_and(|own| is_new(own) && follows(own))
+        let Some(own) = self.quota.member else { return false };
+        !model.cluster_has(model.key(own))
+            && model.plan.coexist(own, member)
+            && model.plan.install().precedes(member, own)
     }
 
     /// Adds the copies that stay. If some do not fit, returns the account that runs out and the number that fit.
@@ -224,13 +242,20 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
             account.used = account.used.saturating_add(taken);
             account.by_controllers = account.by_controllers.saturating_add(if charge.is_for_pods { taken } else { 0 });
         }
-        (fits < charge.times.into()).then_some(shortage)
+        if fits < charge.times.into() { Some(shortage) } else { None }
     }
 
-    fn exceeded(&self, member: MemberId, charge: &Charge, Shortage { account, fits, used }: Shortage) -> Refusal {
-        let (amount, Account { entry, hard, by_controllers, .. }) = (charge.amounts[account], &self.accounts[account]);
+    fn exceeded(
+        &self,
+        member: MemberId,
+        charge: &Charge,
+        Shortage { account, fits, used }: Shortage,
+    ) -> AdmissionRefusal {
+        let amount = charge.amounts[account];
+        let Account { entry, hard, by_controllers, .. } = &self.accounts[account];
         let [each, taken, allowed] = [amount, used, *hard].map(quantity::text);
-        let (quota, name) = (self.quota.object, &entry.key);
+        let quota = self.quota.object;
+        let name = &entry.key;
         let need = match charge.times {
             1 => format!("that takes {each} of {name}"),
             times => format!("only {fits} of {times} fit, as each takes {each} of {name}"),
@@ -241,8 +266,10 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
         let is_certain = (used - by_controllers.min(&used)).saturating_add(total) > *hard
             && self.context.model.plan.members[member].condition.is_none();
         let object = self.context.model.object(member);
-        let span =
-            object.spec().get("replicas").filter(|_| fits > 0).map_or(object.name_span(), |replicas| replicas.span);
+        let span = match object.spec().get("replicas") {
+            Some(replicas) if fits > 0 => replicas.span,
+            _ => object.name_span(),
+        };
         self.context.refusal(member, charge.is_for_pods, is_certain, span, &why).with(|found| {
             let help = format!("ask for less, or raise {name} to {}", quantity::text(used.saturating_add(total)));
             found.citing(self.quota.at(self.context.model, entry.value.span), "the quota").help(help)
@@ -250,15 +277,17 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
     }
 
     /// A quota on CPU or memory demands that every container names its amount.
-    fn unspecified(&self, member: MemberId, spec: &Node) -> Option<Refusal> {
+    fn unspecified(&self, member: MemberId, spec: &Node) -> Option<AdmissionRefusal> {
+        if !spec["resources"].entries().is_empty() || pod_count(self.context.model.object(member)) <= 0 {
+            return None;
+        }
         let demands = self.accounts.iter().filter_map(|it| Some((it.entry, usage::compute_resource(&it.entry.key)?)));
         let demands: Vec<_> = demands.filter(|(_, (_, name))| matches!(*name, "cpu" | "memory")).collect();
-        let lacking = |container: &Node| -> Vec<_> {
-            demands.iter().filter(|(_, (list, name))| container["resources"][*list].get(name).is_none()).collect()
-        };
-        let is_judged = spec["resources"].entries().is_empty() && pod_count(self.context.model.object(member)) > 0;
-        let container = needs::containers(spec).find(|container| is_judged && !lacking(container).is_empty())?;
-        let (missing, name) = (lacking(container), &container["name"]);
+        let (name, missing) = needs::containers(spec).find_map(|container| {
+            let missing: Vec<_> =
+                demands.iter().filter(|(_, (list, name))| container["resources"][*list].get(name).is_none()).collect();
+            if missing.is_empty() { None } else { Some((&container["name"], missing)) }
+        })?;
         let names = wording::list(missing.iter().map(|(_, (list, name))| format!("{list}.{name}")), "or");
         let why = format!(" by {}: container {} sets no {names}", self.quota.object, name.text());
         // In a namespace that is not made here, a LimitRange that is not seen may give the defaults.
@@ -275,6 +304,6 @@ impl<'c, 'm, 'a> Ledger<'c, 'm, 'a> {
 struct Shortage {
     account: usize,
     fits: i128,
-    /// Before this charge.
+    /// What the account had in use before this charge.
     used: i128,
 }

@@ -32,7 +32,8 @@ pub fn of_pod(spec: &Node, list: &str, name: &str) -> Option<i128> {
         return Some(for_all);
     }
     needs::containers(spec).find_map(amount)?;
-    let (mut sidecars, mut peak) = (0_i128, 0);
+    let mut sidecars = 0_i128;
+    let mut peak = 0;
     for container in spec["initContainers"].items() {
         let with_sidecars = sidecars.saturating_add(amount(container).unwrap_or(0));
         peak = peak.max(with_sidecars);
@@ -41,6 +42,15 @@ pub fn of_pod(spec: &Node, list: &str, name: &str) -> Option<i128> {
         }
     }
     Some(peak.max(spec["containers"].items().iter().filter_map(amount).fold(sidecars, i128::saturating_add)))
+}
+
+/// How much of a quota's resource one Pod of a workload takes, together with the claims that are made for it.
+pub fn of_replica(pod: &Node, claims: &[Node], resource: &str) -> i128 {
+    match compute_resource(resource) {
+        Some((list, name)) => of_pod(&pod["spec"], list, name).unwrap_or(0),
+        None if counts(resource, "", "pods") => UNIT,
+        None => claims.iter().map(|claim| of_claim(claim, resource)).fold(0, i128::saturating_add),
+    }
 }
 
 /// The list and the name of a container's resource that a quota's resource stands for.
@@ -86,13 +96,13 @@ pub fn of_claim(claim: &Node, resource: &str) -> i128 {
 }
 
 pub fn of_service(spec: &Node, resource: &str) -> i128 {
-    let ports = || spec["ports"].items().iter();
+    let ports = spec["ports"].items();
     let count = match (resource, spec["type"].text()) {
         ("services.loadbalancers", "LoadBalancer") => 1,
         ("services.nodeports", "LoadBalancer") if spec["allocateLoadBalancerNodePorts"].as_bool() == Some(false) => {
-            ports().filter(|port| port["nodePort"].as_int().is_some_and(|number| number != 0)).count()
+            ports.iter().filter(|port| port["nodePort"].as_int().is_some_and(|number| number != 0)).count()
         }
-        ("services.nodeports", "NodePort" | "LoadBalancer") => ports().count(),
+        ("services.nodeports", "NodePort" | "LoadBalancer") => ports.len(),
         _ => 0,
     };
     count as i128 * UNIT
@@ -101,26 +111,30 @@ pub fn of_service(spec: &Node, resource: &str) -> i128 {
 /// Whether a quota with scopes covers the Pod. One with a scope that is not known here does not.
 pub fn is_in_scope(quota: &Node, pod: &Node) -> bool {
     let spec = &pod["spec"];
-    let is_best_effort = || {
-        let mut amounts =
-            ["requests", "limits"].into_iter().flat_map(|list| ["cpu", "memory"].map(|it| of_pod(spec, list, it)));
-        amounts.all(|amount| amount.unwrap_or(0) == 0)
-    };
-    let holds = |scope: &str, term: &Node| {
-        let class = spec["priorityClassName"].text();
-        let is_listed = term["values"].items().iter().any(|value| value.text() == class);
-        match (scope, term["operator"].text()) {
-            ("BestEffort", _) => is_best_effort(),
-            ("NotBestEffort", _) => !is_best_effort(),
-            ("Terminating", _) => spec.get("activeDeadlineSeconds").is_some(),
-            ("NotTerminating", _) => spec.get("activeDeadlineSeconds").is_none(),
-            ("PriorityClass", "In") => is_listed,
-            ("PriorityClass", "NotIn") => !is_listed,
-            ("PriorityClass", "DoesNotExist") => class.is_empty(),
-            ("PriorityClass", _) => !class.is_empty(),
-            _ => false,
-        }
-    };
-    quota["scopes"].items().iter().all(|scope| holds(scope.text(), scope))
-        && quota["scopeSelector"]["matchExpressions"].items().iter().all(|term| holds(term["scopeName"].text(), term))
+    let terms = quota["scopeSelector"]["matchExpressions"].items();
+    quota["scopes"].items().iter().all(|scope| scope_holds(spec, scope.text(), scope))
+        && terms.iter().all(|term| scope_holds(spec, term["scopeName"].text(), term))
+}
+
+/// Whether a Pod's spec is in one scope. `term` has the operator and the values, if the scope comes with any.
+fn scope_holds(spec: &Node, scope: &str, term: &Node) -> bool {
+    let class = spec["priorityClassName"].text();
+    let is_listed = term["values"].items().iter().any(|value| value.text() == class);
+    match (scope, term["operator"].text()) {
+        ("BestEffort", _) => is_best_effort(spec),
+        ("NotBestEffort", _) => !is_best_effort(spec),
+        ("Terminating", _) => spec.get("activeDeadlineSeconds").is_some(),
+        ("NotTerminating", _) => spec.get("activeDeadlineSeconds").is_none(),
+        ("PriorityClass", "In") => is_listed,
+        ("PriorityClass", "NotIn") => !is_listed,
+        ("PriorityClass", "DoesNotExist") => class.is_empty(),
+        ("PriorityClass", _) => !class.is_empty(),
+        _ => false,
+    }
+}
+
+fn is_best_effort(spec: &Node) -> bool {
+    let mut amounts =
+        ["requests", "limits"].into_iter().flat_map(|list| ["cpu", "memory"].map(|name| of_pod(spec, list, name)));
+    amounts.all(|amount| amount.unwrap_or(0) == 0)
 }

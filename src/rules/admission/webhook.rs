@@ -16,7 +16,7 @@ use crate::rules::group_by;
 use crate::yaml::Node;
 
 /// A broad webhook matches most of a set, so a finding lists only this many objects.
-pub const MOST_LISTED: usize = 20;
+pub const MAX_LISTED: usize = 20;
 
 /// A webhook that is called through a Service.
 pub struct Webhook<'a> {
@@ -31,22 +31,29 @@ pub struct Webhook<'a> {
 
 impl<'a> Webhook<'a> {
     pub fn of(object: &'a Object, member: Option<MemberId>) -> Vec<Self> {
-        let webhook =
-            |admission, client: &'a Node| Some(Self { object, member, admission, service: client.get("service")? });
+        let mut webhooks = Vec::new();
         if object.group == ADMISSION {
-            return object.root["webhooks"]
-                .items()
-                .iter()
-                .filter_map(|entry| webhook(Some(entry), &entry["clientConfig"]))
-                .collect();
+            for entry in object.root["webhooks"].items() {
+                if let Some(service) = entry["clientConfig"].get("service") {
+                    webhooks.push(Self { object, member, admission: Some(entry), service });
+                }
+            }
+        } else if object.is_crd() && member.is_some() {
+            let conversion = &object.spec()["conversion"];
+            let client = conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]);
+            if conversion["strategy"].text() == "Webhook"
+                && let Some(service) = client.get("service")
+            {
+                webhooks.push(Self { object, member, admission: None, service });
+            }
         }
-        let conversion = (object.is_crd() && member.is_some()).then(|| &object.spec()["conversion"]);
-        let Some(conversion) = conversion.filter(|conversion| conversion["strategy"].text() == "Webhook") else {
-            return Vec::new();
-        };
-        webhook(None, conversion.get("webhookClientConfig").unwrap_or(&conversion["webhook"]["clientConfig"]))
-            .into_iter()
-            .collect()
+        webhooks
+    }
+
+    /// Whether the manifest shows which Service is called in the end.
+    fn has_known_service(&self, model: &Model) -> bool {
+        let is_replaced = self.admission.is_none() && model.plan.replaces_conversion_services;
+        !self.service_key().name.is_empty() && !model.is_unknown(self.object, self.service.span) && !is_replaced
     }
 
     pub fn service_key(&self) -> Key<'a> {
@@ -82,13 +89,8 @@ fn all<'a>(model: &Model<'a>) -> Vec<Webhook<'a>> {
     let existing = kinds.into_iter().flat_map(|kind| model.earlier(GroupKind::new(ADMISSION, kind)));
     let own = model.of_kinds(|kind| kind.group == ADMISSION || kind == kind::CRD);
     let objects = existing.map(|object| (None, object)).chain(own.map(|(id, object)| (Some(id), object)));
-    let is_known = |webhook: &Webhook| {
-        let is_replaced = webhook.admission.is_none() && model.plan.replaces_conversion_services;
-        !webhook.service_key().name.is_empty()
-            && !model.is_unknown(webhook.object, webhook.service.span)
-            && !is_replaced
-    };
-    objects.flat_map(|(member, object)| Webhook::of(object, member)).filter(is_known).collect()
+    let webhooks = objects.flat_map(|(member, object)| Webhook::of(object, member));
+    webhooks.filter(|webhook| webhook.has_known_service(model)).collect()
 }
 
 pub fn services<'a>(model: &Model<'a>) -> Vec<Key<'a>> {
@@ -103,10 +105,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let requests = Requests::new(model);
     // A backend that is missing or late is one cause, however many webhooks call it.
     let by_backend = group_by(&webhooks, |webhook| (webhook.service_key(), webhook.port(), webhook.member.is_some()));
-    let judge = |webhooks: &Vec<&Webhook>| match webhook_backend::find(model, &requests, webhooks[0]) {
+    by_backend.par_iter().filter_map(|webhooks| check_backend(model, &requests, webhooks)).collect()
+}
+
+/// Checks webhooks that all call one port of one Service.
+fn check_backend<'a>(model: &Model<'a>, requests: &Requests<'a>, webhooks: &[&Webhook<'a>]) -> Option<Diagnostic> {
+    match webhook_backend::find(model, requests, webhooks[0]) {
         Backend::Elsewhere => None,
-        Backend::Broken(problem) => webhook_backend::report(model, &requests, webhooks, &problem),
-        Backend::InSet(parts) => webhook_order::check(model, &requests, webhooks, &parts),
-    };
-    by_backend.par_iter().filter_map(judge).collect()
+        Backend::Broken(problem) => webhook_backend::report(model, requests, webhooks, &problem),
+        Backend::InSet(parts) => webhook_order::check(model, requests, webhooks, &parts),
+    }
 }

@@ -1,7 +1,7 @@
 //! `webhook-backend`: the Service that a webhook calls is absent, lacks the port, or selects no Pods.
 
-use super::matching::{Request, Requests};
-use super::webhook::{MOST_LISTED, Webhook};
+use super::matching::{AdmissionRequest, Requests};
+use super::webhook::{MAX_LISTED, Webhook};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -42,10 +42,11 @@ pub fn find<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a
     // If the Service is in the set twice, the first copy creates it and the last decides its spec.
     let object = model.object(model.members_named(key).filter(coexists).last().unwrap_or(service));
     let spec = object.spec();
-    let may_be_port = |port: &crate::yaml::Node| port["port"].as_int().is_none_or(|number| number == webhook.port());
     if spec["type"].text() == "ExternalName" {
         return Backend::Elsewhere;
-    } else if !spec["ports"].items().iter().any(may_be_port) {
+    }
+    let ports = spec["ports"].items();
+    if !ports.iter().any(|port| port["port"].as_int().is_none_or(|number| number == webhook.port())) {
         return Backend::Broken(BackendProblem::WrongPort(object));
     }
     let is_selected = |object| needs::selects_pods_of(&spec["selector"], object);
@@ -67,19 +68,26 @@ fn earlier_workloads<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> 
     kind::LONG_RUNNING.into_iter().chain([kind::POD]).flat_map(|kind| model.earlier(kind))
 }
 
+/// The requests that fail if the webhook does not answer.
+fn blocked_by<'a>(model: &Model<'a>, requests: &Requests<'a>, webhook: &Webhook<'a>) -> Vec<AdmissionRequest<'a>> {
+    if !webhook.fails_closed() {
+        return Vec::new();
+    }
+    let mut matched = requests.matching(model, webhook);
+    matched.retain(|request| webhook.member.is_none_or(|id| model.plan.install().precedes(id, request.member)));
+    matched
+}
+
 pub fn report<'a>(
     model: &Model<'a>,
     requests: &Requests<'a>,
     webhooks: &[&Webhook<'a>],
     problem: &BackendProblem,
 ) -> Option<Diagnostic> {
-    let blocked_by = |webhook: &Webhook<'a>| {
-        let mut matched = if webhook.fails_closed() { requests.matching(model, webhook) } else { Vec::new() };
-        matched.retain(|request| webhook.member.is_none_or(|id| model.plan.install().precedes(id, request.member)));
-        matched
-    };
-    let blocking =
-        webhooks.iter().map(|webhook| (*webhook, blocked_by(webhook))).find(|(_, blocked)| !blocked.is_empty());
+    let blocking = webhooks
+        .iter()
+        .map(|webhook| (*webhook, blocked_by(model, requests, webhook)))
+        .find(|(_, blocked)| !blocked.is_empty());
     let (webhook, blocked) = blocking.unwrap_or((webhooks[0], Vec::new()));
     if webhook.member.is_none() {
         return left_behind(model, webhook, &blocked);
@@ -111,23 +119,21 @@ pub fn report<'a>(
     Some(diagnostic.related_all(listed(model, &blocked, "blocked")).related_all(others))
 }
 
-fn listed<'n>(model: &Model, requests: &[Request], note: &'n str) -> Vec<(Location, &'n str)> {
-    requests.iter().take(MOST_LISTED).map(|request| (model.object(request.member).at_name(), note)).collect()
+fn listed<'n>(model: &Model, requests: &[AdmissionRequest], note: &'n str) -> Vec<(Location, &'n str)> {
+    requests.iter().take(MAX_LISTED).map(|request| (model.object(request.member).at_name(), note)).collect()
 }
 
 fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, problem: &BackendProblem) -> Diagnostic {
     match problem {
         BackendProblem::Absent => {
-            let in_same_namespace = || {
-                model
-                    .provided(key.group_kind())
-                    .filter(|other| other.namespace == key.namespace)
-                    .map(|other| other.name)
-            };
+            let mut in_same_namespace = model
+                .provided(key.group_kind())
+                .filter(|other| other.namespace == key.namespace)
+                .map(|other| other.name);
             // A heuristic, used only for the help: scaffolds name this Service `webhook-service` and add a prefix as
             // they build, so a stale name can be far from the right one.
-            let meant = wording::nearest(key.name, in_same_namespace())
-                .or_else(|| in_same_namespace().find(|name| name.contains("webhook")));
+            let meant = wording::nearest(key.name, in_same_namespace.clone())
+                .or_else(|| in_same_namespace.find(|name| name.contains("webhook")));
             diagnostic.help(match (model.namesakes(key).next(), meant) {
                 (Some(other), _) => format!("did you mean the namespace `{}`?", other.namespace),
                 (None, Some(meant)) => wording::did_you_mean(meant),
@@ -150,9 +156,10 @@ fn advise<'a>(model: &Model<'a>, diagnostic: Diagnostic, key: Key<'a>, problem: 
 
 /// Reports a webhook that the cluster has already. It is only a warning: `--existing` need not be the whole cluster, so
 /// the Service may be there after all.
-fn left_behind(model: &Model, webhook: &Webhook, blocked: &[Request]) -> Option<Diagnostic> {
+fn left_behind(model: &Model, webhook: &Webhook, blocked: &[AdmissionRequest]) -> Option<Diagnostic> {
     let (first, others) = blocked.split_first()?;
-    let (object, key) = (model.object(first.member), webhook.service_key());
+    let object = model.object(first.member);
+    let key = webhook.service_key();
     let message = format!(
         "the cluster's {} will block {}: it calls {key}, which is missing or broken here and in --existing",
         webhook.title(),

@@ -1,13 +1,12 @@
 //! `webhook-order`: a webhook that fails closed refuses what it matches until its backend is up.
 
-use super::matching::{Request, Requests};
-use super::webhook::{MOST_LISTED, Webhook};
+use super::matching::{AdmissionRequest, Requests};
+use super::webhook::{MAX_LISTED, Webhook};
 use super::webhook_backend::BackendMembers;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::Model;
-use crate::order::plan::Move;
-use crate::order::plan::{MemberId, Order};
+use crate::order::plan::{MemberId, Move, Order, Schedule};
 use crate::rules::with_reordering;
 
 /// From least to most serious.
@@ -30,18 +29,18 @@ pub fn check<'a>(
     let backend = members(model, parts);
     let mut conflicts = Vec::new();
     for &webhook in webhooks.iter().filter(|webhook| webhook.fails_closed()) {
-        let matched = requests.matching(model, webhook).into_iter();
-        conflicts.extend(
-            matched
-                .filter_map(|request| Some((conflict(model, webhook, &request, parts, &backend)?, webhook, request))),
-        );
+        for request in requests.matching(model, webhook) {
+            if let Some(conflict) = conflict(model, webhook, &request, parts, &backend) {
+                conflicts.push((conflict, webhook, request));
+            }
+        }
     }
     // Only the most serious kind of conflict is reported, since it must be fixed first.
     let worst = conflicts.iter().map(|(conflict, ..)| *conflict).max()?;
     conflicts.retain(|(conflict, ..)| *conflict == worst);
     conflicts.sort_by_key(|(_, _, request)| (!request.is_certain, model.plan.install().place(request.member)));
     conflicts.dedup_by_key(|(_, _, request)| request.member);
-    Diagnostic::merge(conflicts.iter().take(1 + MOST_LISTED).map(|(_, webhook, request)| {
+    Diagnostic::merge(conflicts.iter().take(1 + MAX_LISTED).map(|(_, webhook, request)| {
         (report(model, worst, webhook, request, parts, &backend), format!("it matches {} too", request.subject(model)))
     }))
 }
@@ -56,14 +55,12 @@ fn members(model: &Model, parts: &BackendMembers) -> Vec<MemberId> {
 fn conflict(
     model: &Model,
     webhook: &Webhook,
-    request: &Request,
+    request: &AdmissionRequest,
     parts: &BackendMembers,
     backend: &[MemberId],
 ) -> Option<Conflict> {
     let install = model.plan.install();
     let is_active = webhook.member.is_none_or(|id| install.precedes(id, request.member));
-    let was_awaited =
-        |by: MemberId| install.wait_for(parts.workload).is_some_and(|wait| wait.precedes(install.place(by)));
     if request.is_for_pods && request.member == parts.workload {
         return Some(if is_active { Conflict::BlocksBackend } else { Conflict::MatchesOwnPods });
     }
@@ -71,17 +68,27 @@ fn conflict(
     if !is_active || request.is_for_pods && install.wait_for(request.member).is_none() {
         return None;
     }
-    let is_too_late = |&part: &MemberId| match install.wait_for(request.member).filter(|_| request.is_for_pods) {
-        Some(wait) => install.before_gate(part, wait) == Order::Fails,
-        None => install.before_request(part, request.member) == Order::Fails,
-    };
     if backend.contains(&request.member) {
-        Some(Conflict::BlocksBackend)
-    } else if backend.iter().any(is_too_late) {
-        Some(Conflict::BackendLater)
+        return Some(Conflict::BlocksBackend);
+    }
+    if backend.iter().any(|&part| is_too_late(install, part, request)) {
+        return Some(Conflict::BackendLater);
+    }
+    if model.plan.behaviour.retries || request.is_for_pods {
+        return None;
+    }
+    let was_awaited = install.wait_for(parts.workload).is_some_and(|wait| wait.precedes(install.place(request.member)));
+    if was_awaited { None } else { Some(Conflict::Race) }
+}
+
+/// Whether a part of the backend is applied only after the request has failed.
+fn is_too_late(install: &Schedule, part: MemberId, request: &AdmissionRequest) -> bool {
+    if request.is_for_pods
+        && let Some(wait) = install.wait_for(request.member)
+    {
+        install.before_gate(part, wait) == Order::Fails
     } else {
-        (!model.plan.behaviour.retries && !request.is_for_pods && !was_awaited(request.member))
-            .then_some(Conflict::Race)
+        install.before_request(part, request.member) == Order::Fails
     }
 }
 
@@ -89,12 +96,15 @@ fn report(
     model: &Model,
     conflict: Conflict,
     webhook: &Webhook,
-    request: &Request,
+    request: &AdmissionRequest,
     parts: &BackendMembers,
     backend: &[MemberId],
 ) -> Diagnostic {
-    let (title, subject, actor) = (webhook.title(), request.subject(model), model.plan.behaviour.actor);
-    let (matched, workload) = (model.object(request.member), model.object(parts.workload));
+    let title = webhook.title();
+    let subject = request.subject(model);
+    let actor = model.plan.behaviour.actor;
+    let matched = model.object(request.member);
+    let workload = model.object(parts.workload);
     let at_webhook = webhook.admission.map_or(webhook.service.span, |entry| entry["name"].span);
     let severity = if request.is_certain && webhook.member.is_some() { Severity::Error } else { Severity::Warning };
     let exempt = format!(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kube_cel::cel::Value;
 
-use super::variables::Variables;
+use super::variables::RequestVariables;
 use crate::base::source::Span;
 use crate::cel::eval::{self, Activation, Budget, EvalError, EvalResult};
 use crate::cel::{ParseError, Program, parse};
@@ -17,14 +17,14 @@ use crate::yaml::Node;
 const STEPS: usize = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 << 10;
 
-pub enum Verdict {
+pub enum PolicyVerdict {
     Denied { span: Span, message: String },
     Unknown { span: Span, cause: String },
     Admitted,
 }
 
-impl Verdict {
-    /// Of several, the lowest decides.
+impl PolicyVerdict {
+    /// Of several verdicts, the one with the lowest rank decides.
     pub fn rank(&self) -> u8 {
         match self {
             Self::Denied { .. } => 0,
@@ -35,7 +35,7 @@ impl Verdict {
 }
 
 struct Expression<'a> {
-    /// The item that holds it, with its name or its message.
+    /// The item that holds the expression, with its name or its message.
     item: &'a Node,
     program: Arc<Result<Program, ParseError>>,
     /// The names in the expression that a server, a controller or an applier may set, so that the manifest need not
@@ -52,32 +52,44 @@ pub struct Expressions<'a> {
 impl<'a> Expression<'a> {
     fn new(item: &'a Node) -> Self {
         let text = item["expression"].text();
-        let is_mentioned = |word: &&str| {
-            let is_part = |letter: char| letter.is_alphanumeric();
-            text.match_indices(word)
-                .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
-        };
-        Self { item, program: parse(text), unseen: SET_ON_THE_WAY.iter().copied().filter(is_mentioned).collect() }
+        let unseen = SET_ON_THE_WAY.iter().copied().filter(|word| has_word(text, word)).collect();
+        Self { item, program: parse(text), unseen }
     }
 
     fn text(&self) -> &Node {
         &self.item["expression"]
     }
 
-    fn run(&self, variables: &Variables, activation: &Activation, budget: &mut Budget) -> EvalResult {
-        let unseen = self.unseen.iter().copied().find(|key| !variables.has_key(key));
-        let constrained = || {
-            (variables.is_constrained && self.text().text().contains("securityContext")).then_some("securityContext")
-        };
-        match (&*self.program, unseen.or_else(constrained)) {
-            (Err(_), _) => Err(eval::unsupported("its syntax")),
-            (_, Some(key)) => Err(eval::unsupported(key)),
-            (Ok(program), None) => eval::evaluate(program, activation, budget),
+    fn run(&self, variables: &RequestVariables, activation: &Activation, budget: &mut Budget) -> EvalResult {
+        let Ok(program) = &*self.program else { return Err(eval::unsupported("its syntax")) };
+        if let Some(key) = self.unseen.iter().copied().find(|key| !variables.has_key(key)) {
+            return Err(eval::unsupported(key));
+        }
+        if variables.is_constrained && self.text().text().contains("securityContext") {
+            return Err(eval::unsupported("securityContext"));
+        }
+        eval::evaluate(program, activation, budget)
+    }
+
+    /// The verdict for a `result` that is neither true nor false.
+    fn failure(&self, result: EvalResult, fails_closed: bool, hides_values: bool) -> PolicyVerdict {
+        let span = self.text().span;
+        match result {
+            Err(EvalError::Unsupported(what)) => {
+                PolicyVerdict::Unknown { span, cause: format!("it depends on {what}") }
+            }
+            Err(EvalError::OverBudget) => PolicyVerdict::Unknown { span, cause: "it is too costly to run".to_owned() },
+            _ if !fails_closed => PolicyVerdict::Admitted,
+            Err(EvalError::Runtime(cause)) if !hides_values => {
+                PolicyVerdict::Denied { span, message: format!("an expression cannot be evaluated, since {cause}") }
+            }
+            _ => PolicyVerdict::Denied { span, message: "an expression cannot be evaluated".to_owned() },
         }
     }
 
     fn message(&self, activation: &Activation, budget: &mut Budget, hides_values: bool) -> String {
-        if let Some(expression) = self.item["messageExpression"].as_str().filter(|_| !hides_values)
+        if !hides_values
+            && let Some(expression) = self.item["messageExpression"].as_str()
             && let Ok(program) = &*parse(expression)
             && let Ok(Value::String(text)) = eval::evaluate(program, activation, budget)
             && (1..=LONGEST_MESSAGE).contains(&text.trim().len())
@@ -93,6 +105,13 @@ impl<'a> Expression<'a> {
     }
 }
 
+/// Whether `word` is in the text with no letter or digit on either side.
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric) && !text[at + word.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
 impl<'a> Expressions<'a> {
     pub fn new(policy: &'a Node) -> Self {
         let [conditions, variables, validations] = ["matchConditions", "variables", "validations"]
@@ -106,46 +125,42 @@ impl<'a> Expressions<'a> {
     }
 
     /// With `hides_values`, nothing that the expressions compute reaches a message.
-    pub fn run(&self, variables: &Variables, params: Value, fails_closed: bool, hides_values: bool) -> Verdict {
-        let (mut activation, mut budget) = (variables.activation(params), Budget(STEPS));
+    pub fn run(
+        &self,
+        variables: &RequestVariables,
+        params: Value,
+        fails_closed: bool,
+        hides_values: bool,
+    ) -> PolicyVerdict {
+        let mut activation = variables.activation(params);
+        let mut budget = Budget(STEPS);
         for variable in &self.variables {
             let value = variable.run(variables, &activation, &mut budget);
             activation.bind(format!("variables.{}", variable.item["name"].text()), value);
         }
-        let failure = |expression: &Expression, error: Result<Value, EvalError>| {
-            let span = expression.text().span;
-            match error {
-                Err(EvalError::Unsupported(what)) => Verdict::Unknown { span, cause: format!("it depends on {what}") },
-                Err(EvalError::OverBudget) => Verdict::Unknown { span, cause: "it is too costly to run".to_owned() },
-                _ if !fails_closed => Verdict::Admitted,
-                Err(EvalError::Runtime(cause)) if !hides_values => {
-                    Verdict::Denied { span, message: format!("an expression cannot be evaluated, since {cause}") }
-                }
-                _ => Verdict::Denied { span, message: "an expression cannot be evaluated".to_owned() },
-            }
-        };
         // If any match condition is false, the policy skips the request, even if another condition fails to evaluate.
         let mut failures = Vec::new();
         for condition in &self.conditions {
             match condition.run(variables, &activation, &mut budget) {
                 Ok(Value::Bool(true)) => {}
-                Ok(Value::Bool(false)) => return Verdict::Admitted,
-                other => failures.push(failure(condition, other)),
+                Ok(Value::Bool(false)) => return PolicyVerdict::Admitted,
+                other => failures.push(condition.failure(other, fails_closed, hides_values)),
             }
         }
-        let is_unknown = |verdict: &Verdict| matches!(verdict, Verdict::Unknown { .. });
-        if let Some(failure) = failures.into_iter().max_by_key(is_unknown) {
+        if let Some(failure) =
+            failures.into_iter().max_by_key(|verdict| matches!(verdict, PolicyVerdict::Unknown { .. }))
+        {
             return failure;
         }
         let verdicts =
             self.validations.iter().map(|validation| match validation.run(variables, &activation, &mut budget) {
-                Ok(Value::Bool(true)) => Verdict::Admitted,
-                Ok(Value::Bool(false)) => Verdict::Denied {
+                Ok(Value::Bool(true)) => PolicyVerdict::Admitted,
+                Ok(Value::Bool(false)) => PolicyVerdict::Denied {
                     span: validation.text().span,
                     message: validation.message(&activation, &mut budget, hides_values),
                 },
-                other => failure(validation, other),
+                other => validation.failure(other, fails_closed, hides_values),
             });
-        verdicts.min_by_key(Verdict::rank).unwrap_or(Verdict::Admitted)
+        verdicts.min_by_key(PolicyVerdict::rank).unwrap_or(PolicyVerdict::Admitted)
     }
 }

@@ -7,18 +7,20 @@ mod params;
 mod variables;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::context::{Context, Present, Refusal};
-use super::matching::{self, Request, Requests};
+use super::context::{AdmissionRefusal, Context, Present};
+use super::matching::{self, AdmissionRequest, Requests};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{ADMISSION, is_secret_kind};
+use crate::order::links::Model;
 use crate::rules::group_by;
 use crate::validate::schema::Catalog;
-use expressions::{Expressions, Verdict};
-use params::{Lookup, Params};
-use variables::Variables;
+use crate::yaml::Node;
+use expressions::{Expressions, PolicyVerdict};
+use params::{Params, ParamsLookup};
+use variables::RequestVariables;
 
 const POLICY: GroupKind = GroupKind::new(ADMISSION, "ValidatingAdmissionPolicy");
 const BINDING: GroupKind = GroupKind::new(ADMISSION, "ValidatingAdmissionPolicyBinding");
@@ -31,19 +33,21 @@ struct Bound<'a> {
     params: Params<'a>,
 }
 
-enum Outcome {
-    Refused(Refusal),
+enum PolicyOutcome {
+    Refused(AdmissionRefusal),
     /// The parameters are missing, which is one cause for all the requests of a binding.
-    Unconfigured(usize, Refusal),
-    Unchecked(usize, Refusal),
+    Unconfigured(usize, AdmissionRefusal),
+    Unchecked(usize, AdmissionRefusal),
 }
 
-pub fn check(context: &Context, catalog: &Catalog) -> Vec<Refusal> {
+pub fn check(context: &Context, catalog: &Catalog) -> Vec<AdmissionRefusal> {
     let model = context.model;
     let policies: FxHashMap<&str, Present> =
         Present::all(model, POLICY).into_iter().map(|it| (&*it.object.name, it)).collect();
-    let bind = |binding| Bound::new(context, catalog, &policies, binding);
-    let bound: Vec<Bound> = Present::all(model, BINDING).into_iter().filter_map(bind).collect();
+    let bound: Vec<Bound> = Present::all(model, BINDING)
+        .into_iter()
+        .filter_map(|binding| Bound::new(context, catalog, &policies, binding))
+        .collect();
     if bound.is_empty() {
         return Vec::new();
     }
@@ -53,40 +57,48 @@ pub fn check(context: &Context, catalog: &Catalog) -> Vec<Refusal> {
     });
     // An object is converted once, however many policies look at it.
     let by_request = group_by(matched.collect::<Vec<_>>(), |(_, it)| (it.member, it.is_for_pods, it.is_update));
-    let judge = |group: &Vec<(usize, Request<'_>)>| {
-        let Some(variables) = Variables::new(context, catalog, &group[0].1) else { return Vec::new() };
-        group.iter().filter_map(|(index, request)| bound[*index].judge(context, *index, request, &variables)).collect()
-    };
-    gather(by_request.par_iter().flat_map_iter(judge).collect())
+    gather(by_request.par_iter().flat_map_iter(|group| judge_request(context, catalog, &bound, group)).collect())
 }
 
-fn gather(outcomes: Vec<Outcome>) -> Vec<Refusal> {
-    let (mut refusals, mut unconfigured, mut unchecked) = (Vec::new(), Vec::new(), Vec::new());
+/// Puts one request to each binding that matches it. `matches` pairs the request with their indices in `bound`.
+fn judge_request<'a>(
+    context: &Context<'_, 'a>,
+    catalog: &Catalog,
+    bound: &[Bound<'a>],
+    matches: &[(usize, AdmissionRequest<'a>)],
+) -> Vec<PolicyOutcome> {
+    let Some(variables) = RequestVariables::new(context, catalog, &matches[0].1) else { return Vec::new() };
+    matches.iter().filter_map(|(index, request)| bound[*index].judge(context, *index, request, &variables)).collect()
+}
+
+/// Keeps one refusal for each cause.
+fn gather(outcomes: Vec<PolicyOutcome>) -> Vec<AdmissionRefusal> {
+    let mut refusals = Vec::new();
+    let mut unconfigured = Vec::new();
+    let mut unchecked = Vec::new();
     for outcome in outcomes {
         match outcome {
-            Outcome::Refused(refusal) => refusals.push(refusal),
-            Outcome::Unconfigured(index, refusal) => unconfigured.push((index, refusal)),
-            Outcome::Unchecked(index, note) => unchecked.push((index, note)),
+            PolicyOutcome::Refused(refusal) => refusals.push(refusal),
+            PolicyOutcome::Unconfigured(index, refusal) => unconfigured.push((index, refusal)),
+            PolicyOutcome::Unchecked(index, note) => unchecked.push((index, note)),
         }
     }
     // The install and the change may both send the object.
-    let mut refusals: Vec<Refusal> = group_by(refusals, |it| (it.member, it.finding.message.clone()))
-        .into_iter()
-        .flat_map(|same| same.into_iter().next())
-        .collect();
+    let mut seen = FxHashSet::default();
+    refusals.retain(|refusal| seen.insert((refusal.member, refusal.finding.message.clone())));
     for group in group_by(unconfigured, |(index, _)| *index) {
-        let Refusal { member, is_of_pods, .. } = group[0].1;
+        let AdmissionRefusal { member, is_of_pods, .. } = group[0].1;
         let findings = group.into_iter().map(|(_, refusal)| (refusal.finding, "refused too".to_owned()));
-        refusals.extend(Diagnostic::merge(findings).map(|finding| Refusal {
-            member,
-            finding,
-            is_final: true,
-            is_of_pods,
-        }));
+        if let Some(finding) = Diagnostic::merge(findings) {
+            refusals.push(AdmissionRefusal { member, finding, is_final: true, is_of_pods });
+        }
     }
-    refusals.extend(
-        group_by(unchecked, |(index, _)| *index).into_iter().flat_map(|same| same.into_iter().next()).map(|(_, it)| it),
-    );
+    let mut noted = FxHashSet::default();
+    for (index, note) in unchecked {
+        if noted.insert(index) {
+            refusals.push(note);
+        }
+    }
     refusals
 }
 
@@ -101,7 +113,10 @@ impl<'a> Bound<'a> {
         let policy = *policies.get(spec["policyName"].text())?;
         let denies_or_warns = ["Deny", "Warn"].iter().any(|action| spec["validationActions"].admits(action));
         let is_known = [policy, binding].iter().all(|it| !context.has_unknown_values(it.object, it.object.spec()));
-        (denies_or_warns && is_known).then(|| Self {
+        if !denies_or_warns || !is_known {
+            return None;
+        }
+        Some(Self {
             policy,
             binding,
             expressions: Expressions::new(policy.object.spec()),
@@ -109,75 +124,89 @@ impl<'a> Bound<'a> {
         })
     }
 
-    fn requests(&self, context: &Context<'_, 'a>, all: &Requests<'a>) -> Vec<Request<'a>> {
-        let (model, constraints) = (context.model, &self.policy.object.spec()["matchConstraints"]);
+    fn requests(&self, context: &Context<'_, 'a>, all: &Requests<'a>) -> Vec<AdmissionRequest<'a>> {
+        let model = context.model;
+        let constraints = &self.policy.object.spec()["matchConstraints"];
         let mut found = all.selected(model, constraints, &constraints["resourceRules"]);
         found.sort_by_key(|request| (request.member, request.is_for_pods, request.is_update, request.resource));
         found.dedup_by_key(|request| (request.member, request.is_for_pods, request.is_update, request.resource));
-        let admit = |request: Request<'a>| {
-            // The ReplicaSet between a Deployment and its Pods is not made here.
-            let is_seen = !request.is_for_pods || request.is_for_pod_itself();
-            let is_in_force = [self.policy, self.binding].iter().all(|it| it.precedes(model, request.member));
-            matching::passes(model, constraints, &request).filter(|_| is_seen && is_in_force)?;
-            let is_certain = matching::passes(model, &self.binding.object.spec()["matchResources"], &request)?;
-            Some(Request { is_certain: is_certain && request.is_certain, ..request })
-        };
-        found.into_iter().filter_map(admit).collect()
+        found.into_iter().filter_map(|request| self.narrow(model, constraints, request)).collect()
+    }
+
+    /// The request, if the policy is in force for it and both the policy's `constraints` and the binding match it.
+    fn narrow(
+        &self,
+        model: &Model<'a>,
+        constraints: &Node,
+        request: AdmissionRequest<'a>,
+    ) -> Option<AdmissionRequest<'a>> {
+        // The ReplicaSet between a Deployment and its Pods is not made here.
+        let is_seen = !request.is_for_pods || request.is_for_pod_itself();
+        let is_in_force = [self.policy, self.binding].iter().all(|it| it.precedes(model, request.member));
+        if !is_seen || !is_in_force || matching::passes(model, constraints, &request).is_none() {
+            return None;
+        }
+        let is_certain = matching::passes(model, &self.binding.object.spec()["matchResources"], &request)?;
+        Some(AdmissionRequest { is_certain: is_certain && request.is_certain, ..request })
+    }
+
+    fn refusal(&self, context: &Context, request: &AdmissionRequest, is_certain: bool, why: &str) -> AdmissionRefusal {
+        let why = format!(" by the policy {}: {why}", self.policy.object.name);
+        let span = context.model.object(request.member).name_span();
+        context.refusal(request.member, request.is_for_pods, is_certain && request.is_certain, span, &why)
     }
 
     fn judge(
         &self,
         context: &Context<'_, 'a>,
         index: usize,
-        request: &Request,
-        variables: &Variables,
-    ) -> Option<Outcome> {
-        let (model, member) = (context.model, request.member);
-        let (policy, object) = (self.policy.object, model.object(member));
+        request: &AdmissionRequest,
+        variables: &RequestVariables,
+    ) -> Option<PolicyOutcome> {
+        let model = context.model;
+        let member = request.member;
+        let policy = self.policy.object;
+        let object = model.object(member);
         let fails_closed = policy.spec()["failurePolicy"].text() != "Ignore";
-        let refusal = |is_certain: bool, why: &str| {
-            let why = format!(" by the policy {}: {why}", policy.name);
-            context.refusal(member, request.is_for_pods, is_certain && request.is_certain, object.name_span(), &why)
-        };
         let params = match self.params.lookup(model, member) {
-            Lookup::Found(params) => params,
-            Lookup::Unknown => return None,
-            Lookup::Missing { is_certain, late } => {
-                let refusal =
-                    refusal(is_certain, "the binding's `paramRef` names nothing that exists by then, so it denies")
-                        .with(|found| {
-                            (found.related(self.binding.at(model, self.params.span()), "the parameters that it names"))
-                                .related_all(late.map(|late| (late.object.at_name(), "created later")))
-                                .help(
-                                    "apply the parameters before the binding, or set `parameterNotFoundAction: Allow`",
-                                )
-                        });
-                return fails_closed.then_some(Outcome::Unconfigured(index, refusal));
+            ParamsLookup::Found(params) => params,
+            ParamsLookup::Unknown => return None,
+            ParamsLookup::Missing { .. } if !fails_closed => return None,
+            ParamsLookup::Missing { is_certain, late } => {
+                let why = "the binding's `paramRef` names nothing that exists by then, so it denies";
+                let refusal = self.refusal(context, request, is_certain, why).with(|found| {
+                    found
+                        .related(self.binding.at(model, self.params.span()), "the parameters that it names")
+                        .related_all(late.map(|late| (late.object.at_name(), "created later")))
+                        .help("apply the parameters before the binding, or set `parameterNotFoundAction: Allow`")
+                });
+                return Some(PolicyOutcome::Unconfigured(index, refusal));
             }
         };
         let hides_values = is_secret_kind(&object.kind) || self.params.are_secret();
         let verdicts =
             params.into_iter().map(|params| self.expressions.run(variables, params, fails_closed, hides_values));
-        match verdicts.min_by_key(Verdict::rank)? {
-            Verdict::Admitted => None,
-            Verdict::Unknown { span, cause } => {
+        match verdicts.min_by_key(PolicyVerdict::rank)? {
+            PolicyVerdict::Admitted => None,
+            // Only a policy of this set gets the note. For one that the cluster has already, every set would repeat it.
+            PolicyVerdict::Unknown { .. } if self.policy.member.is_none() => None,
+            PolicyVerdict::Unknown { span, cause } => {
                 let message = format!("{policy} is not checked in full: {cause}");
                 let finding = policy.diagnostic(Rule::Admission, Severity::Note, span, message);
-                // Only a policy of this set gets the note. For one that the cluster has already, every set would repeat
-                // it.
-                let note = Refusal { member, finding, is_final: false, is_of_pods: false };
-                self.policy.member.map(|_| Outcome::Unchecked(index, note))
+                let note = AdmissionRefusal { member, finding, is_final: false, is_of_pods: false };
+                Some(PolicyOutcome::Unchecked(index, note))
             }
-            Verdict::Denied { span, message } => {
+            PolicyVerdict::Denied { span, message } => {
                 let needs_namespace = self.expressions.may_read_namespace() || self.params.follow_namespace(model);
                 let is_certain = variables.are_exact && !(variables.lacks_namespace && needs_namespace);
-                let mut refusal = refusal(is_certain, &message);
+                let mut refusal = self.refusal(context, request, is_certain, &message);
                 if !self.binding.object.spec()["validationActions"].admits("Deny") {
                     let subject = request.subject(model);
                     refusal.finding.message = format!("the policy {} warns of {subject}: {message}", policy.name);
-                    (refusal.finding.severity, refusal.is_final) = (Severity::Warning, false);
+                    refusal.finding.severity = Severity::Warning;
+                    refusal.is_final = false;
                 }
-                Some(Outcome::Refused(
+                Some(PolicyOutcome::Refused(
                     refusal.with(|found| found.citing(self.policy.at(model, span), "this does not hold")),
                 ))
             }
