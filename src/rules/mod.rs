@@ -70,29 +70,37 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
 /// What the rules would look up in other sets, because neither this set nor an earlier one provides it. A key with no
 /// name stands for any object of its kind.
 pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
-    let is_open = |link: &&Link<'a>| match link.need.requirement {
-        // Even for a kind that is known to be served, another set may hold the schema.
-        Requirement::Kind { group, kind } => model.kinds.crds(group, kind).is_empty(),
-        Requirement::Object(_) => !matches!(link.resolution, Resolution::Member { .. } | Resolution::Cluster(_)),
-    };
     let named = admission::webhook::services(model).into_iter().chain(openshift::olm_subscription::catalogs(model));
     let named = named.chain(gitops::app_project::projects_and_settings(model));
     let named = named.chain(gitops::never_healthy::classes_and_settings(model));
     let named = named.chain(openshift::machine_config::pools(model)).chain(openshift::scc::grants(model));
     let named = named.chain(references::broken_route::grants(model)).chain(references::missing_class::classes(model));
     let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
-    model.unsettled_links().filter(is_open).map(|link| link.need.requirement).chain(named).collect()
+    let open = model.unsettled_links().filter(|link| is_open(model, link));
+    open.map(|link| link.need.requirement).chain(named).collect()
+}
+
+/// Whether another set may have something to say about the link.
+fn is_open<'a>(model: &Model<'a>, link: &Link<'a>) -> bool {
+    match link.need.requirement {
+        // Even for a kind that is known to be served, another set may hold the schema.
+        Requirement::Kind { group, kind } => model.kinds.crds(group, kind).is_empty(),
+        Requirement::Object(_) => !matches!(link.resolution, Resolution::Member { .. } | Resolution::Cluster(_)),
+    }
 }
 
 /// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.
-const MOST_SUGGESTIONS: usize = 200;
+const MAX_SUGGESTIONS: usize = 200;
 
 /// Groups the items by key, keeping their order. Rules use it to give one finding for each cause.
 fn group_by<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut positions = FxHashMap::default();
     for item in items {
         let position = *positions.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        if position == groups.len() {
+            groups.push(Vec::new());
+        }
         groups[position].push(item);
     }
     groups
@@ -112,8 +120,8 @@ fn with_other_consumers<'l, 'a: 'l>(
     diagnostic: Diagnostic,
     others: impl IntoIterator<Item = &'l Link<'a>>,
 ) -> Diagnostic {
-    let place = |link: &Link| (model.object(link.consumer).at(link.need.span), same_for(model, link));
-    diagnostic.related_all(others.into_iter().map(place))
+    let places = others.into_iter().map(|link| (model.object(link.consumer).at(link.need.span), same_for(model, link)));
+    diagnostic.related_all(places)
 }
 
 fn same_for(model: &Model, link: &Link) -> String {

@@ -11,7 +11,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 pub fn nameless(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let (object, behaviour) = (model.object(member), &model.plan.behaviour);
+    let object = model.object(member);
+    let behaviour = &model.plan.behaviour;
     // A name of the wrong type is for the schema to report.
     if !object.name.is_empty() || object.metadata().get("name").is_some_and(|name| name.as_str().is_none()) {
         return None;

@@ -8,18 +8,19 @@ use crate::order::links::Model;
 use crate::order::plan::{DefaultNamespace, MemberId};
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    // An object that has no name either is reported for that alone.
-    let missing = |member| without_namespace(model, member).filter(|_| nameless(model, member).is_none());
-    (0..model.plan.members.len()).filter_map(missing).collect()
+    (0..model.plan.members.len()).filter_map(|member| without_namespace(model, member)).collect()
 }
 
 fn without_namespace(model: &Model, member: MemberId) -> Option<Diagnostic> {
-    let (object, behaviour) = (model.object(member), &model.plan.behaviour);
+    let object = model.object(member);
+    let behaviour = &model.plan.behaviour;
     if behaviour.default_namespace != DefaultNamespace::None
         || !object.namespace.is_empty()
         // A hook is sent without this check, and lands in the applier's own namespace.
         || model.plan.members[member].is_hook
         || model.scope(member) != Some(Scope::Namespaced)
+        // An object that has no name either is reported for that alone.
+        || nameless(model, member).is_some()
     {
         return None;
     }

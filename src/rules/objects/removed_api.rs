@@ -18,11 +18,13 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 /// Runs `check` on each object, and merges the findings that call for the same change of apiVersion.
 pub fn by_api_version<'a>(model: &Model<'a>, check: impl Fn(&'a Object) -> Option<Diagnostic>) -> Vec<Diagnostic> {
     let found = model.plan.members.iter().filter_map(|member| Some((member.object, check(member.object)?)));
-    let merge = |group: Vec<(&Object, Diagnostic)>| {
-        Diagnostic::merge(group.into_iter().map(|(object, found)| (found, format!("so does {object}"))))
-    };
     let groups = group_by(found, |(object, found)| (&object.api_version, found.rule, found.help.clone()));
-    groups.into_iter().filter_map(merge).collect()
+    let mut diagnostics = Vec::new();
+    for group in groups {
+        let findings = group.into_iter().map(|(object, found)| (found, format!("so does {object}")));
+        diagnostics.extend(Diagnostic::merge(findings));
+    }
+    diagnostics
 }
 
 fn not_served(object: &Object, target: Version, if_removed: Severity) -> Option<Diagnostic> {
@@ -30,7 +32,8 @@ fn not_served(object: &Object, target: Version, if_removed: Severity) -> Option<
     if object.built_in_versions.is_empty() || api.is_some_and(|api| api.is_served_in(target)) {
         return None;
     }
-    let (span, what) = (object.api_version_span(), format!("{object} uses {}, which", object.api_version));
+    let span = object.api_version_span();
+    let what = format!("{object} uses {}, which", object.api_version);
     let diagnostic = match api {
         None => object.error(Rule::UnknownKind, span, format!("{what} has no kind {}", object.kind)),
         Some(Api { removed: Some(removed), .. }) if *removed <= target => {
@@ -49,10 +52,8 @@ fn not_served(object: &Object, target: Version, if_removed: Severity) -> Option<
 /// What to use instead of the object's version, `own`. That is None if the kind never had such a version.
 pub fn replacement(object: &Object, own: Option<&Api>, target: Version) -> Option<String> {
     let named = own.map_or("", |api| api.replacement);
-    let is_candidate =
-        |api: &&Api| api.kind == object.kind && (api.group == object.group || api.api_version() == named);
     let candidates = kubernetes::apis()
-        .filter(is_candidate)
+        .filter(|api| api.kind == object.kind && (api.group == object.group || api.api_version() == named))
         .filter(|api| api.is_served_in(target) && api.api_version() != object.api_version);
     // The shortest name is the most stable: `v1` before `v1beta1`.
     let best =

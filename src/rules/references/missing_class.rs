@@ -16,15 +16,18 @@ fn named<'a>(model: &Model<'a>) -> Vec<(&'a Object, &'a Node)> {
     if !position.earlier_of_kind(STORAGE_CLASS).any(|class| position.is_existing(class)) {
         return Vec::new();
     }
-    let claims = model.plan.created().flat_map(|(_, object)| {
-        let own = object.is(kind::PERSISTENT_VOLUME_CLAIM).then_some(&object.root);
-        own.into_iter().chain(object.spec()["volumeClaimTemplates"].items()).map(move |claim| (object, &claim["spec"]))
-    });
-    let unbound = claims.filter(|(_, spec)| spec["volumeName"].text().is_empty());
-    unbound
-        .map(|(object, spec)| (object, &spec["storageClassName"]))
-        .filter(|(_, name)| !name.text().is_empty())
-        .collect()
+    let mut named = Vec::new();
+    for (_, object) in model.plan.created() {
+        let own = if object.is(kind::PERSISTENT_VOLUME_CLAIM) { std::slice::from_ref(&object.root) } else { &[] };
+        for claim in own.iter().chain(object.spec()["volumeClaimTemplates"].items()) {
+            let spec = &claim["spec"];
+            let class = &spec["storageClassName"];
+            if spec["volumeName"].text().is_empty() && !class.text().is_empty() {
+                named.push((object, class));
+            }
+        }
+    }
+    named
 }
 
 pub fn classes<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
@@ -32,28 +35,30 @@ pub fn classes<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a>
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let report = |claims: Vec<(&Object, &Node)>| {
-        let (object, name) = claims[0];
-        let key = Key::new(STORAGE_CLASS, "", name.text());
-        let meant = wording::nearest(key.name, model.provided(STORAGE_CLASS).map(|class| class.name));
-        // A claim binds to a volume of its class even if the class does not exist.
-        if model.cluster_has(key)
-            || model.may_be_provided(key)
-            || model.is_unknown(object, name.span)
-            || meant.is_none() && model.set.position.may_be_unseen(key)
-            || model.anywhere(PERSISTENT_VOLUME).any(|volume| volume.object.spec()["storageClassName"] == *name)
-        {
-            return None;
-        }
-        let known =
-            || format!("the cluster has {}", wording::list(model.provided(STORAGE_CLASS).map(|it| it.name), "and"));
-        let message = format!("{object} gets no volume without {key}, which neither the cluster nor these files have");
-        let diagnostic = object
-            .warning(Rule::MissingReference, name.span, message)
-            .help(meant.map_or_else(known, wording::did_you_mean));
-        Some(diagnostic.related_all(
-            claims[1..].iter().map(|(other, name)| (other.at(name.span), format!("the same for {other}"))),
-        ))
+    let by_class = group_by(named(model), |(_, name)| name.text());
+    by_class.iter().filter_map(|claims| report(model, claims)).collect()
+}
+
+/// One finding for all the claims that name one class, if it is missing.
+fn report(model: &Model, claims: &[(&Object, &Node)]) -> Option<Diagnostic> {
+    let (object, name) = claims[0];
+    let key = Key::new(STORAGE_CLASS, "", name.text());
+    let known = model.provided(STORAGE_CLASS).map(|class| class.name);
+    let meant = wording::nearest(key.name, known.clone());
+    // A claim binds to a volume of its class even if the class does not exist.
+    if model.cluster_has(key)
+        || model.may_be_provided(key)
+        || model.is_unknown(object, name.span)
+        || meant.is_none() && model.set.position.may_be_unseen(key)
+        || model.anywhere(PERSISTENT_VOLUME).any(|volume| volume.object.spec()["storageClassName"] == *name)
+    {
+        return None;
+    }
+    let message = format!("{object} gets no volume without {key}, which neither the cluster nor these files have");
+    let help = match meant {
+        Some(meant) => wording::did_you_mean(meant),
+        None => format!("the cluster has {}", wording::list(known, "and")),
     };
-    group_by(named(model), |(_, name)| name.text()).into_iter().filter_map(report).collect()
+    let others = claims[1..].iter().map(|(other, name)| (other.at(name.span), format!("the same for {other}")));
+    Some(object.warning(Rule::MissingReference, name.span, message).help(help).related_all(others))
 }

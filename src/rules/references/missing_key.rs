@@ -7,15 +7,11 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
 pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
-    let (object, mut diagnostics) = (model.object(member), Vec::new());
+    let object = model.object(member);
+    let mut diagnostics = Vec::new();
     for (holder, entry) in model.applied(member).entries_read() {
-        let lacks = |provider: &Object| {
-            keys(provider).next().is_some()
-                && !is_filled_later(provider)
-                && !keys(provider).any(|key| key == entry.text())
-        };
         let Some(first) = model.providers(holder).next() else { continue };
-        if model.providers(holder).all(|provider| !provider.is_generator && lacks(provider.object))
+        if model.providers(holder).all(|provider| !provider.is_generator && lacks_key(provider.object, entry.text()))
             && !model.is_unknown(object, entry.span)
         {
             let help = match wording::nearest(entry.text(), keys(first.object)) {
@@ -32,6 +28,11 @@ pub fn check(model: &Model, member: MemberId) -> Vec<Diagnostic> {
         }
     }
     diagnostics
+}
+
+/// Whether the ConfigMap or Secret shows all the keys that it will have, and `wanted` is not among them.
+fn lacks_key(holder: &Object, wanted: &str) -> bool {
+    keys(holder).next().is_some() && !is_filled_later(holder) && !keys(holder).any(|key| key == wanted)
 }
 
 fn keys(holder: &Object) -> impl Iterator<Item = &str> {

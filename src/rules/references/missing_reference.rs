@@ -3,20 +3,15 @@
 use rayon::prelude::*;
 
 use super::missing_key;
-use super::missing_namespace::similar_namespace;
+use super::near_miss::{self, NearMiss, is_custom};
 use crate::base::source::Location;
-use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::cluster::kubernetes;
 use crate::kube::kind;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
-use crate::rules::{MOST_SUGGESTIONS, group_by, with_other_consumers};
+use crate::rules::{MAX_SUGGESTIONS, group_by, with_other_consumers};
 use crate::set::owner::takes_inputs;
-
-/// How many objects of a repository are compared with one missing name.
-const MOST_CANDIDATES: usize = 5000;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =
@@ -27,7 +22,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
             }
         });
     let groups = group_by(absent, |(key, _)| *key);
-    let should_suggest = groups.len() <= MOST_SUGGESTIONS;
+    let should_suggest = groups.len() <= MAX_SUGGESTIONS;
     let mut diagnostics: Vec<Diagnostic> =
         groups.into_iter().filter_map(|group| report(model, group, should_suggest)).collect();
     let workloads: Vec<_> = model.workloads().collect();
@@ -35,18 +30,16 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     diagnostics
 }
 
-struct NearMiss {
-    help: String,
-    location: Option<Location>,
-}
-
 fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_suggest: bool) -> Option<Diagnostic> {
     group.sort_by_key(|(_, link)| link.need.when);
     let (key, link) = group[0];
     let object = model.object(link.consumer);
-    let near_miss = should_suggest.then(|| near_miss(model, key)).flatten();
-    let may_be_made = || may_be_unseen(model, key, object) || should_suggest && is_named_after_resource(model, key);
-    if near_miss.is_none() && (!is_worth_a_warning(model, key, link) || may_be_made()) {
+    let near_miss = if should_suggest { near_miss::find(model, key) } else { None };
+    if near_miss.is_none()
+        && (!is_worth_a_warning(model, key, link)
+            || may_be_unseen(model, key, object)
+            || should_suggest && is_named_after_resource(model, key))
+    {
         return None;
     }
     let outcome = match link.need.when {
@@ -54,11 +47,11 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
         When::Survival => "is deleted without",
         When::PodAdmission => "gets no Pods without",
         When::Start => "cannot start without",
-        When::Mount => "has a volume, which no container mounts, from",
+        When::Mount => "has an unmounted volume that needs",
         When::Eventually => "points at",
     };
     let message = format!("{object} {outcome} {key}, which nothing here creates");
-    if let Some(mention) = should_suggest.then(|| created_at_run_time(model, key)).flatten() {
+    if should_suggest && let Some(mention) = created_at_run_time(model, key) {
         let diagnostic = object.diagnostic(Rule::MissingReference, Severity::Note, link.need.span, message);
         return Some(diagnostic.related(mention, "a program here may create it as it runs"));
     }
@@ -85,7 +78,8 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
 fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool {
     if link.need.when != When::Eventually {
         return true;
-    } else if is_custom(key) {
+    }
+    if is_custom(key) {
         // A repository with no object of the kind at all gets them from somewhere else.
         let mut of_kind = model.set.position.others_of_kind(key.group_kind());
         return of_kind.next().is_some() || model.provided(key.group_kind()).next().is_some();
@@ -115,19 +109,25 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
 /// object and so may create it. Never for what a HelmRelease or a Flux Kustomization refers to: those need their
 /// sources and values before they install anything.
 fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
-    let is_in_own =
-        || model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace);
-    !takes_inputs(consumer) && (is_in_own() || model.set.position.may_be_unseen(key))
+    if takes_inputs(consumer) {
+        return false;
+    }
+    model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace)
+        || model.set.position.may_be_unseen(key)
 }
 
-/// Whether an operator makes it for a resource in the same namespace, as CloudNativePG does `db-app` for the Cluster `db`.
+/// Whether an operator makes the missing object for a resource in the same namespace, as CloudNativePG does `db-app`
+/// for the Cluster `db`.
 fn is_named_after_resource<'a>(model: &Model<'a>, key: Key<'a>) -> bool {
-    let exists = |resource: Key<'a>| {
+    if !matches!(key.group_kind(), kind::SECRET | kind::SERVICE) {
+        return false;
+    }
+    let prefixes = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
+    let mut resources =
+        prefixes.flat_map(|name| needs::name_prefix_kinds().map(move |kind| Key::new(kind, key.namespace, name)));
+    resources.any(|resource| {
         model.providers(resource).next().is_some() || model.set.position.other_copies(resource).next().is_some()
-    };
-    let mut prefixes = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
-    matches!(key.group_kind(), kind::SECRET | kind::SERVICE)
-        && prefixes.any(|name| needs::name_prefix_kinds().any(|kind| exists(Key::new(kind, key.namespace, name))))
+    })
 }
 
 fn hosts_workload(model: &Model, namespace: &str) -> bool {
@@ -138,81 +138,36 @@ fn hosts_workload(model: &Model, namespace: &str) -> bool {
 /// the warning to a note. A role must allow creating such objects, and a container's arguments or environment, or a
 /// role's `resourceNames`, must hold the name.
 fn created_at_run_time(model: &Model, key: Key) -> Option<Location> {
-    let resource = model
-        .kinds
-        .plural(key.group, key.kind)
-        .filter(|_| matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET))?;
-    let roles = || model.of_kinds(|kind| kind.group == RBAC).map(|(_, object)| object);
-    roles()
-        .flat_map(|role| role.root["rules"].items())
-        .find(|rule| rule["resources"].admits(resource) && rule["verbs"].admits("create"))?;
-    let mention = model.plan.created().find_map(|(_, object)| {
-        let containers =
-            needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
-        let settings = containers.flat_map(|container| {
-            container["env"].items().iter().map(|variable| &variable["value"]).chain(container["args"].items())
-        });
-        let rules = object.root["rules"].items().iter().filter(|rule| rule["resources"].admits(resource));
-        let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
-        mentions.find(|node| node.text().rsplit('=').next() == Some(key.name)).map(|node| object.at(node.span))
-    });
+    if !matches!(key.group_kind(), kind::CONFIG_MAP | kind::SECRET) {
+        return None;
+    }
+    let resource = model.kinds.plural(key.group, key.kind)?;
+    let mut rules = model.of_kinds(|kind| kind.group == RBAC).flat_map(|(_, role)| role.root["rules"].items());
+    if !rules.any(|rule| rule["resources"].admits(resource) && rule["verbs"].admits("create")) {
+        return None;
+    }
+    let mention = model.plan.created().find_map(|(_, object)| mention_in(object, resource, key.name));
+    if mention.is_some() || !key.is(kind::SECRET) {
+        return mention;
+    }
     // A Job that generates certificates, such as Contour's `certgen`, has the names of its Secrets built in. Its own
     // name is then the only sign.
-    let makes_certificates = |job: &Key| job.name.split('-').any(|word| word.starts_with("cert") || word == "gencert");
-    let mut jobs = model.provided(kind::JOB).filter(|job| job.namespace == key.namespace && key.is(kind::SECRET));
-    mention.or_else(|| Some(model.manifest(jobs.find(makes_certificates)?)?.at_name()))
+    let job =
+        model.provided(kind::JOB).find(|job| job.namespace == key.namespace && suggests_certificates(job.name))?;
+    Some(model.manifest(job)?.at_name())
 }
 
-fn is_custom(key: Key) -> bool {
-    kubernetes::versions(key.group, key.kind).is_empty()
+/// Where the object holds `name`: in a container's environment or arguments, or in a role's rule for `resource`.
+fn mention_in(object: &Object, resource: &str, name: &str) -> Option<Location> {
+    let containers = needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
+    let settings = containers.flat_map(|container| {
+        container["env"].items().iter().map(|variable| &variable["value"]).chain(container["args"].items())
+    });
+    let rules = object.root["rules"].items().iter().filter(|rule| rule["resources"].admits(resource));
+    let mut mentions = settings.chain(rules.flat_map(|rule| rule["resourceNames"].items()));
+    mentions.find(|node| node.text().rsplit('=').next() == Some(name)).map(|node| object.at(node.span))
 }
 
-/// A source, an issuer or a Gateway serves many sets, so the one that is meant may be in any of them, and in use.
-fn near_miss_in_repository<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
-    let (kind, position) = (key.group_kind(), &model.set.position);
-    let at = |key: Key<'a>| model.providers(key).next().map(|provider| provider.location());
-    let others = position.others_of_kind(kind).map(|provision| (provision.key(), Some(provision)));
-    let candidates = model.provided(kind).map(|key| (key, None)).chain(others).take(MOST_CANDIDATES);
-    let found = |(key, provision): (Key<'a>, Option<_>), help| {
-        Some(NearMiss { help, location: provision.map(|provision| position.location(provision)).or_else(|| at(key)) })
-    };
-    if let Some(namesake @ (other, _)) = candidates.clone().find(|(other, _)| other.name == key.name) {
-        return found(namesake, format!("{} {} is in namespace {}", key.kind, key.name, other.namespace));
-    }
-    let mut in_reach =
-        candidates.filter(|(other, _)| ["", key.namespace].contains(&other.namespace) || key.namespace.is_empty());
-    let names = in_reach.clone().map(|(other, _)| other.name);
-    let meant = wording::nearest(key.name, names.chain(needs::installed_names(kind).map(|name| -> &'a str { name })))?;
-    let help = wording::did_you_mean(meant);
-    match in_reach.find(|(other, _)| other.name == meant) {
-        Some(candidate) => found(candidate, help),
-        None => Some(NearMiss { help, location: None }),
-    }
-}
-
-fn near_miss<'a>(model: &Model<'a>, key: Key<'a>) -> Option<NearMiss> {
-    if is_custom(key) {
-        return near_miss_in_repository(model, key);
-    }
-    let at = |key: Key<'a>| model.providers(key).next().map(|provider| provider.location());
-    let is_used = |other: &Key<'a>| model.is_needed(*other);
-    if let Some(other) = model.namesakes(key).find(|other| other.namespace != key.namespace && !is_used(other)) {
-        let help = format!("{} {} is in namespace {}: put both in the same one", key.kind, key.name, other.namespace);
-        return Some(NearMiss { help, location: at(other) });
-    }
-    let in_same_namespace = model.provided(key.group_kind()).filter(|other| other.namespace == key.namespace);
-    if let Some(name) =
-        wording::nearest(key.name, in_same_namespace.clone().filter(|other| !is_used(other)).map(|other| other.name))
-    {
-        return Some(NearMiss { help: wording::did_you_mean(name), location: at(Key { name, ..key }) });
-    }
-    let namespace = Key::of_namespace(key.namespace);
-    if !key.namespace.is_empty() && !model.cluster_has(namespace) && model.providers(namespace).next().is_none() {
-        let meant = similar_namespace(model, key.namespace)?;
-        return Some(NearMiss {
-            help: format!("did you mean the namespace `{meant}`?"),
-            location: at(Key::of_namespace(meant)),
-        });
-    }
-    None
+fn suggests_certificates(job_name: &str) -> bool {
+    job_name.split('-').any(|word| word.starts_with("cert") || word == "gencert")
 }

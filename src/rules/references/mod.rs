@@ -5,5 +5,6 @@ pub mod missing_class;
 mod missing_key;
 pub mod missing_namespace;
 pub mod missing_reference;
+mod near_miss;
 pub mod unknown_kind;
 pub mod unused_object;

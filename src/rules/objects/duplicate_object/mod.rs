@@ -3,9 +3,11 @@
 pub mod immutable_field;
 mod unique_value;
 
+use std::path::Path;
+
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
-use crate::order::plan::{Duplicates, Member, MemberId};
+use crate::order::plan::{Duplicates, MemberId};
 use crate::rules::group_by;
 use crate::rules::objects::crd_downgrade;
 use crate::validate::update::{Old, Updates};
@@ -14,35 +16,45 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.plan.behaviour.duplicates == Duplicates::Alternatives {
         return Vec::new();
     }
-    let (mut diagnostics, mut repeats) = (against_tombstones(model), Vec::new());
+    let mut diagnostics = against_tombstones(model);
+    let mut repeats = Vec::new();
     let updates = Updates::new(model);
     let is_updated = model.plan.behaviour.duplicates == Duplicates::Update;
     for (member, _) in model.plan.created().filter(|(member, _)| !model.plan.members[*member].is_hook) {
         let Some(first) = model.earlier_copy(member).filter(|&first| !model.plan.members[first].is_hook) else {
-            diagnostics.extend(is_updated.then(|| against_earlier_set(model, &updates, member)).flatten());
+            if is_updated {
+                diagnostics.extend(against_earlier_set(model, &updates, member));
+            }
             continue;
         };
         let old = Old::duplicate(model.object(first));
-        match is_updated.then(|| immutable_field::change(model, &updates, member, old, Severity::Error)).flatten() {
-            Some(change) => diagnostics.push(change),
-            None => repeats.push((first, member)),
+        if is_updated && let Some(change) = immutable_field::change(model, &updates, member, old, Severity::Error) {
+            diagnostics.push(change);
+        } else {
+            repeats.push((first, member));
         }
     }
-    // A folder that repeats another, such as an older version of it, is one cause.
-    let folder = |member: MemberId| model.object(member).source.path.parent();
-    let cause =
-        |&(first, second): &(MemberId, MemberId)| (folder(second), (folder(first) == folder(second)).then_some(second));
-    let each = |(first, second)| (repeat(model, first, second), format!("so is {}", model.object(second)));
-    diagnostics.extend(
-        group_by(repeats, cause).into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(each))),
-    );
+    for group in group_by(repeats, |&(first, second)| cause_of_repeat(model, first, second)) {
+        let findings = group
+            .into_iter()
+            .map(|(first, second)| (repeat(model, first, second), format!("so is {}", model.object(second))));
+        diagnostics.extend(Diagnostic::merge(findings));
+    }
     diagnostics.extend(unique_value::check(model));
     diagnostics
 }
 
+/// A folder that repeats another, such as an older version of it, is one cause. Within a folder, each repeat is its own.
+fn cause_of_repeat<'a>(model: &Model<'a>, first: MemberId, second: MemberId) -> (Option<&'a Path>, Option<MemberId>) {
+    let folder = model.object(second).source.path.parent();
+    if model.object(first).source.path.parent() == folder { (folder, Some(second)) } else { (folder, None) }
+}
+
 fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
-    let (behaviour, first, second) = (&model.plan.behaviour, &model.plan.members[first], &model.plan.members[second]);
-    let (object, is_same) = (second.object, first.object.root == second.object.root);
+    let behaviour = &model.plan.behaviour;
+    let (first, second) = (&model.plan.members[first], &model.plan.members[second]);
+    let object = second.object;
+    let is_same = first.object.root == second.object.root;
     let (severity, outcome) = match behaviour.duplicates {
         Duplicates::Refuse => (Severity::Error, format!("{} refuses that", behaviour.actor)),
         _ if is_same => (Severity::Warning, "a change to only one copy will be lost".to_owned()),
@@ -68,20 +80,29 @@ fn repeat(model: &Model, first: MemberId, second: MemberId) -> Diagnostic {
     diagnostic.related(first.object.at_name(), "first defined here").help(help)
 }
 
-/// It is only a warning, since the other set's copy may be deleted or replaced first.
+/// Reports a refused update to an earlier set's copy. It is only a warning, since that copy may be deleted or replaced
+/// first.
 fn against_earlier_set<'a>(model: &Model<'a>, updates: &Updates<'_, 'a>, member: MemberId) -> Option<Diagnostic> {
+    let old = Old::in_earlier_set(model, member)?;
     // A CRD that loses a stored version to this copy is a `crd-downgrade`.
-    let old = Old::in_earlier_set(model, member).filter(|_| !crd_downgrade::drops_stored_version(model, member))?;
+    if crd_downgrade::drops_stored_version(model, member) {
+        return None;
+    }
     immutable_field::change(model, updates, member, old, Severity::Warning)
 }
 
 fn against_tombstones(model: &Model) -> Vec<Diagnostic> {
     let tombstones = model.plan.members.iter().enumerate().filter(|(_, member)| member.is_tombstone);
-    let report = |(id, member): (MemberId, &Member)| {
-        let live = model.members_named(model.key(id)).find(|&live| model.plan.coexist(live, id))?;
+    let mut diagnostics = Vec::new();
+    for (id, member) in tombstones {
+        let Some(live) = model.members_named(model.key(id)).find(|&live| model.plan.coexist(live, id)) else {
+            continue;
+        };
         let message = format!("{} is both created and marked for deletion", member.object);
         let diagnostic = member.object.warning(Rule::DuplicateObject, member.object.name_span(), message);
-        Some(diagnostic.related(model.object(live).at_name(), "created here").help("delete one of the two manifests"))
-    };
-    tombstones.filter_map(report).collect()
+        diagnostics.push(
+            diagnostic.related(model.object(live).at_name(), "created here").help("delete one of the two manifests"),
+        );
+    }
+    diagnostics
 }

@@ -36,14 +36,15 @@ fn unique_values(object: &Object) -> Vec<(UniqueValue, Span)> {
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let own = || model.of_kinds(|kind| KINDS.contains(&kind));
-    if own().all(|(_, object)| unique_values(object).is_empty()) {
+    let own = model.of_kinds(|kind| KINDS.contains(&kind));
+    if own.as_slice().iter().all(|(_, object)| unique_values(object).is_empty()) {
         return Vec::new();
     }
     let existing = KINDS.into_iter().flat_map(|kind| model.earlier(kind));
     let existing = existing.map(|object| (None, model.kinds.as_applied(object, "")));
-    let objects = existing.chain(own().map(|(id, _)| (Some(id), model.applied(id))));
-    let (mut holders, mut diagnostics) = (FxHashMap::default(), Vec::new());
+    let objects = existing.chain(own.map(|(id, _)| (Some(id), model.applied(id))));
+    let mut holders = FxHashMap::default();
+    let mut diagnostics = Vec::new();
     for (member, applied) in objects {
         for (value, span) in unique_values(applied.object) {
             let holder = holders.entry(value).or_insert((member, applied, span));
@@ -51,7 +52,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
                 *holder = (member, applied, span);
                 continue;
             };
-            let (object, owner) = (model.object(id), holder.1.object);
+            let object = model.object(id);
+            let owner = holder.1.object;
             let (request, help) = match value {
                 UniqueValue::NodePort(number) => {
                     (format!("asks for node port {number}"), "pick another port, or let the server choose one")
@@ -79,12 +81,13 @@ fn is_held<'a>(
     let own = model.applied(member);
     let may_be_same = holder.object.name == own.object.name
         && (holder.namespace == own.namespace || holder.namespace.is_empty() || own.namespace.is_empty());
-    let still_holds = |latest: &Object| unique_values(latest).iter().any(|(other, _)| *other == value);
     // With retries, an update that frees the value may come at any time.
     let latest = if model.plan.behaviour.retries {
         model.members_named(holder.key()).last().map(|id| model.object(id))
     } else {
         model.manifest_at(holder.key(), member)
     };
-    !may_be_same && holder_id.is_none_or(|id| model.plan.coexist(id, member)) && latest.is_none_or(still_holds)
+    !may_be_same
+        && holder_id.is_none_or(|id| model.plan.coexist(id, member))
+        && latest.is_none_or(|latest| unique_values(latest).iter().any(|(other, _)| *other == value))
 }

@@ -12,6 +12,7 @@ use crate::order::links::Model;
 use crate::yaml::Node;
 
 const GATEWAY: GroupKind = GroupKind::new(GATEWAY_API, "Gateway");
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Why a listener does not take a route, from the farthest miss to the nearest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,15 +24,16 @@ enum Miss {
 }
 
 pub fn unattached<'a>(model: &Model<'a>, route: AppliedObject<'a>) -> Vec<Diagnostic> {
-    let is_gateway = |parent: &&Node| {
-        parent["kind"].as_str().is_none_or(|kind| kind == GATEWAY.kind)
-            && parent["group"].as_str().is_none_or(|it| it == GATEWAY_API)
-    };
-    let parents = route.object.spec()["parentRefs"].items().iter().filter(is_gateway);
+    let parents = route.object.spec()["parentRefs"].items().iter();
     parents
-        .filter(|parent| !model.is_unknown(route.object, parent.span))
-        .filter_map(|it| refusal(model, route, it))
+        .filter(|parent| is_gateway(parent) && !model.is_unknown(route.object, parent.span))
+        .filter_map(|parent| refusal(model, route, parent))
         .collect()
+}
+
+fn is_gateway(parent: &Node) -> bool {
+    parent["kind"].as_str().is_none_or(|kind| kind == GATEWAY.kind)
+        && parent["group"].as_str().is_none_or(|group| group == GATEWAY_API)
 }
 
 fn refusal<'a>(model: &Model<'a>, route: AppliedObject<'a>, parent: &'a Node) -> Option<Diagnostic> {
@@ -43,12 +45,14 @@ fn refusal<'a>(model: &Model<'a>, route: AppliedObject<'a>, parent: &'a Node) ->
         }
     }
     let (miss, gateway, listener) = misses.into_iter().max_by_key(|(miss, ..)| *miss)?;
-    let names = || gateway.spec()["listeners"].items().iter().map(|listener| listener["name"].text());
     let hostnames = &route.object.spec()["hostnames"];
     let (at, problem, help) = match miss {
         Miss::Section => {
-            let help = wording::nearest(parent["sectionName"].text(), names())
-                .map_or_else(|| format!("its listeners are {}", wording::list(names(), "and")), wording::did_you_mean);
+            let names = gateway.spec()["listeners"].items().iter().map(|listener| listener["name"].text());
+            let help = match wording::nearest(parent["sectionName"].text(), names.clone()) {
+                Some(meant) => wording::did_you_mean(meant),
+                None => format!("its listeners are {}", wording::list(names, "and")),
+            };
             (parent.get("sectionName").or(parent.get("port")), "has no such listener".to_owned(), help)
         }
         Miss::Kind => {
@@ -80,32 +84,41 @@ fn miss<'a>(
     gateway: AppliedObject,
     listener: &Node,
 ) -> Option<Miss> {
-    let is_unknown = |object: &Object, value: &Node| value.text().contains('$') || model.is_unknown(object, value.span);
-    let differs = |own: &str, other: &str| {
-        parent
-            .get(own)
-            .is_some_and(|wanted| *wanted != listener[other] && !is_unknown(gateway.object, &listener[other]))
-    };
-    let (hostname, hostnames) = (&listener["hostname"], route.object.spec()["hostnames"].items());
-    let covers =
-        |pattern: &str, name: &str| pattern == name || pattern.strip_prefix('*').is_some_and(|end| name.ends_with(end));
-    let meets = |own: &Node| {
-        is_unknown(route.object, own) || covers(hostname.text(), own.text()) || covers(own.text(), hostname.text())
-    };
-    if differs("sectionName", "name") || differs("port", "port") {
+    let is_other_section = [("sectionName", "name"), ("port", "port")].into_iter().any(|(in_parent, in_listener)| {
+        let actual = &listener[in_listener];
+        parent.get(in_parent).is_some_and(|wanted| wanted != actual && !is_unknown(model, gateway.object, actual))
+    });
+    if is_other_section {
         Some(Miss::Section)
     } else if !takes_kind(listener, &route.object.kind) {
         Some(Miss::Kind)
-    } else if !(hostname.is_null()
-        || hostnames.is_empty()
-        || is_unknown(gateway.object, hostname)
-        || hostnames.iter().any(meets))
-    {
+    } else if !takes_hostname(model, gateway.object, listener, route.object) {
         Some(Miss::Hostname)
+    } else if !takes_namespace(model, &listener["allowedRoutes"]["namespaces"], gateway.namespace, route.namespace) {
+        Some(Miss::Namespace)
     } else {
-        (!takes_namespace(model, &listener["allowedRoutes"]["namespaces"], gateway.namespace, route.namespace))
-            .then_some(Miss::Namespace)
+        None
     }
+}
+
+fn is_unknown(model: &Model, object: &Object, value: &Node) -> bool {
+    value.text().contains('$') || model.is_unknown(object, value.span)
+}
+
+fn takes_hostname(model: &Model, gateway: &Object, listener: &Node, route: &Object) -> bool {
+    let hostname = &listener["hostname"];
+    let wanted = route.spec()["hostnames"].items();
+    if hostname.is_null() || wanted.is_empty() || is_unknown(model, gateway, hostname) {
+        return true;
+    }
+    wanted.iter().any(|own| {
+        is_unknown(model, route, own) || covers(hostname.text(), own.text()) || covers(own.text(), hostname.text())
+    })
+}
+
+/// Whether a hostname, or a wildcard such as `*.example.com`, covers the name.
+fn covers(pattern: &str, name: &str) -> bool {
+    pattern == name || pattern.strip_prefix('*').is_some_and(|end| name.ends_with(end))
 }
 
 fn takes_kind(listener: &Node, kind: &str) -> bool {
@@ -124,18 +137,13 @@ fn takes_namespace<'a>(model: &Model<'a>, allowed: &Node, own: &str, namespace: 
         "" | "Same" => own == namespace,
         "Selector" => {
             let copies = model.manifests(Key::of_namespace(namespace));
-            let is_selected = |copy: &AppliedObject| {
-                let label = |key: &str| {
-                    if key == "kubernetes.io/metadata.name" {
-                        Some(namespace)
-                    } else {
-                        copy.object.labels()[key].as_str()
-                    }
-                };
-                selects(&allowed["selector"], label)
-            };
-            copies.is_empty() || copies.iter().any(is_selected)
+            copies.is_empty()
+                || copies.iter().any(|copy| selects_namespace(&allowed["selector"], namespace, copy.object))
         }
         _ => true,
     }
+}
+
+fn selects_namespace(selector: &Node, name: &str, manifest: &Object) -> bool {
+    selects(selector, |key| if key == NAME_LABEL { Some(name) } else { manifest.labels()[key].as_str() })
 }

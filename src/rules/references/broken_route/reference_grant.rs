@@ -18,7 +18,8 @@ const REFERENCE_GRANT: GroupKind = GroupKind::new(GATEWAY_API, "ReferenceGrant")
 fn crossings<'a>(model: &Model<'a>) -> Vec<(AppliedObject<'a>, Key<'a>, &'a Node)> {
     let mut found = Vec::new();
     for (member, object) in model.of_kinds(|kind| kind.group == GATEWAY_API) {
-        let (from, spec) = (model.applied(member), object.spec());
+        let from = model.applied(member);
+        let spec = object.spec();
         let backends = spec["rules"].items().iter().flat_map(|rule| rule["backendRefs"].items());
         let certificates =
             spec["listeners"].items().iter().flat_map(|listener| listener["tls"]["certificateRefs"].items());
@@ -40,36 +41,48 @@ pub fn grants<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> 
 }
 
 pub fn ungranted(model: &Model) -> Vec<Diagnostic> {
-    let (crossings, position) = (crossings(model), &model.set.position);
+    let crossings = crossings(model);
+    if crossings.is_empty() {
+        return Vec::new();
+    }
     let mut grants = FxHashMap::<&str, Vec<&Object>>::default();
-    for grant in crossings.first().into_iter().flat_map(|_| model.anywhere(REFERENCE_GRANT)) {
+    for grant in model.anywhere(REFERENCE_GRANT) {
         grants.entry(grant.namespace).or_default().push(grant.object);
     }
-    let report = |(from, to, namespace): (AppliedObject, Key, &Node)| {
-        let is_for = |item: &Node, kind: GroupKind| GroupKind::new(item["group"].text(), item["kind"].text()) == kind;
-        let allows = |grant: &&Object| {
-            let (sources, targets) = (grant.spec()["from"].items(), grant.spec()["to"].items());
-            model.is_unknown(grant, grant.spec().span)
-                || sources
-                    .iter()
-                    .any(|it| is_for(it, from.object.group_kind()) && it["namespace"].text() == from.namespace)
-                    && targets
-                        .iter()
-                        .any(|it| is_for(it, to.group_kind()) && it["name"].as_str().is_none_or(|name| name == to.name))
-        };
+    let mut diagnostics = Vec::new();
+    for (from, to, namespace) in crossings {
         // A ReferenceGrant is in its target's namespace, and is usually shipped with the target. So report a missing
         // one only if these files create the target.
         let is_made_here =
-            model.providers(to).any(|it| it.member().is_some()) || position.other_copies(to).next().is_some();
-        let grant = Key::new(REFERENCE_GRANT, to.namespace, "");
-        let is_granted = [to.namespace, ""].iter().filter_map(|name| grants.get(name)).flatten().any(allows);
-        (is_made_here && !is_granted && !model.set.existing_names.has(grant)).then(|| {
-            let message = format!("{} cannot use {to}: no ReferenceGrant here allows that", from.object);
-            from.object.warning(Rule::BrokenRoute, namespace.span, message).help(format!(
-                "add a ReferenceGrant to namespace {}, from the kind {} in {} to the kind {}",
-                to.namespace, from.object.kind, from.namespace, to.kind
-            ))
-        })
-    };
-    crossings.into_iter().filter_map(report).collect()
+            model.providers(to).any(|it| it.member().is_some()) || model.set.position.other_copies(to).next().is_some();
+        let mut in_reach = [to.namespace, ""].into_iter().filter_map(|name| grants.get(name)).flatten();
+        if !is_made_here
+            || in_reach.any(|grant| may_allow(model, grant, from, to))
+            || model.set.existing_names.has(Key::new(REFERENCE_GRANT, to.namespace, ""))
+        {
+            continue;
+        }
+        let message = format!("{} cannot use {to}: no ReferenceGrant here allows that", from.object);
+        let help = format!(
+            "add a ReferenceGrant to namespace {}, from the kind {} in {} to the kind {}",
+            to.namespace, from.object.kind, from.namespace, to.kind
+        );
+        diagnostics.push(from.object.warning(Rule::BrokenRoute, namespace.span, message).help(help));
+    }
+    diagnostics
+}
+
+fn may_allow(model: &Model, grant: &Object, from: AppliedObject, to: Key) -> bool {
+    let spec = grant.spec();
+    if model.is_unknown(grant, spec.span) {
+        return true;
+    }
+    let mut sources = spec["from"].items().iter().filter(|item| names_kind(item, from.object.group_kind()));
+    let mut targets = spec["to"].items().iter().filter(|item| names_kind(item, to.group_kind()));
+    sources.any(|source| source["namespace"].text() == from.namespace)
+        && targets.any(|target| target["name"].as_str().is_none_or(|name| name == to.name))
+}
+
+fn names_kind(item: &Node, kind: GroupKind) -> bool {
+    GroupKind::new(item["group"].text(), item["kind"].text()) == kind
 }

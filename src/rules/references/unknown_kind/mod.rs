@@ -14,44 +14,56 @@ use crate::kube::needs::When;
 use crate::kube::target::Platform;
 use crate::order::links::{Link, Model, Resolution, crd_versions};
 use crate::order::plan::{MemberId, UnknownKind};
-use crate::rules::{MOST_SUGGESTIONS, group_by, merge_consumers};
+use crate::rules::{MAX_SUGGESTIONS, group_by, merge_consumers};
 use crate::set::installations::{self, ChartSources, Installation};
 use crate::validate::schema::Catalog;
 
 pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
-    let is_absent = |link: &Link| matches!(link.resolution, Resolution::Absent);
-    let is_without_crd = |link: &&Link| {
-        link.need.when == When::Lookup
-            && matches!(link.resolution, Resolution::Absent | Resolution::Unsure | Resolution::Cluster(None))
-    };
-    let lookups = model.unsettled_links().filter(is_without_crd);
+    let lookups = model.unsettled_links().filter(|link| is_without_crd(link));
     let kinds =
         group_by(lookups, |link| (&model.object(link.consumer).api_version, link.need.requirement, is_absent(link)));
-    let should_suggest = kinds.len() <= MOST_SUGGESTIONS;
+    let should_suggest = kinds.len() <= MAX_SUGGESTIONS;
     let deleted: Vec<&Object> = model.plan.tombstones().filter(|tombstone| tombstone.is_crd()).collect();
-    let explain = |object| {
-        deleted_crd(&deleted, object)
-            .or_else(|| unserved_version(model, object))
-            .or_else(|| not_built_in(model, object))
-            .or_else(|| should_suggest.then(|| misspelt_custom(model, object)).flatten())
-    };
 
-    let (mut diagnostics, mut unexplained, mut slips) = (Vec::new(), Vec::new(), FxHashSet::default());
+    let mut diagnostics = Vec::new();
+    let mut unexplained = Vec::new();
+    let mut slips = FxHashSet::default();
     for links in kinds {
         if is_absent(links[0]) {
-            if let Some(found) = for_each_object(model, &links, explain) {
+            if let Some(found) =
+                for_each_object(model, &links, |object| explain(model, &deleted, object, should_suggest))
+            {
                 diagnostics.push(found);
                 continue;
             }
             unexplained.extend(&links);
         }
         if let Some(found) = for_each_object(model, &links, |object| slip(model, schemas, object)) {
-            slips.extend(links.iter().map(|link| link.consumer).filter(|_| found.severity > Severity::Note));
+            if found.severity > Severity::Note {
+                slips.extend(links.iter().map(|link| link.consumer));
+            }
             diagnostics.push(found);
         }
     }
     diagnostics.extend(undefined_groups(model, schemas, unexplained, &slips));
     diagnostics
+}
+
+fn is_absent(link: &Link) -> bool {
+    matches!(link.resolution, Resolution::Absent)
+}
+
+fn is_without_crd(link: &Link) -> bool {
+    link.need.when == When::Lookup
+        && matches!(link.resolution, Resolution::Absent | Resolution::Unsure | Resolution::Cluster(None))
+}
+
+/// Looks for a particular reason why nothing serves the object's kind. `deleted` are the CRDs marked for deletion.
+fn explain<'a>(model: &Model<'a>, deleted: &[&Object], object: &'a Object, should_suggest: bool) -> Option<Diagnostic> {
+    deleted_crd(deleted, object)
+        .or_else(|| unserved_version(model, object))
+        .or_else(|| not_built_in(model, object))
+        .or_else(|| if should_suggest { misspelt_custom(model, object) } else { None })
 }
 
 /// One finding for all the objects of a kind, if `judge` has one.
@@ -69,7 +81,10 @@ fn slip<'a>(model: &Model<'a>, schemas: &Catalog, object: &'a Object) -> Option<
         || model.kinds.is_aggregated(&object.group)
         || schemas.user_describes(object)
         || [object.api_version_span(), object.kind_span()].into_iter().any(|span| model.is_unknown(object, span));
-    let found = (!is_accounted_for).then(|| well_known::slip(object))??;
+    if is_accounted_for {
+        return None;
+    }
+    let found = well_known::slip(object)?;
     Some(found.shared_cause(format!("{} {}", object.api_version, object.kind)))
 }
 
@@ -85,7 +100,8 @@ fn undefined_groups<'a>(
         return Vec::new();
     }
     let installed = installed_by_set(model);
-    let finding = |links: Vec<&Link<'a>>| {
+    let mut diagnostics = Vec::new();
+    for mut links in group_by(links, |link| &model.object(link.consumer).group) {
         let first = links[0];
         let group = &model.object(first.consumer).group;
         // A typo has its own finding. If it is in the group's first object, where this warning would point, that
@@ -94,17 +110,17 @@ fn undefined_groups<'a>(
             || model.set.position.may_be_installed(group)
             || is_in_own_chart(model, group)
         {
-            return None;
+            continue;
         }
-        let is_open =
-            |link: &&Link<'a>| !slips.contains(&link.consumer) && !schemas.user_describes(model.object(link.consumer));
-        let open: Vec<&Link<'a>> = links.into_iter().filter(is_open).collect();
-        (!open.is_empty()).then(|| undefined::finding(model, first, &open, &installed))
-    };
-    group_by(links, |link| &model.object(link.consumer).group).into_iter().filter_map(finding).collect()
+        links.retain(|link| !slips.contains(&link.consumer) && !schemas.user_describes(model.object(link.consumer)));
+        if !links.is_empty() {
+            diagnostics.push(undefined::finding(model, first, &links, &installed));
+        }
+    }
+    diagnostics
 }
 
-/// Whether the set's build takes in a chart that brings the group. If that were at hand, its CRDs would be in the set.
+/// Whether the set's build takes in a chart that brings the group. If that were fetched, its CRDs would be in the set.
 fn is_in_own_chart(model: &Model, group: &str) -> bool {
     let mut charts = model.set.rendering.iter().flat_map(|rendering| &rendering.unrendered_charts);
     charts.any(|chart| Package(&chart.name).brings(group))
@@ -123,11 +139,10 @@ fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
     // A manifest that deletes a CRD often has no spec, so the kind is matched against the plural in the CRD's name.
     let kind = object.kind.to_lowercase();
     let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y')), kind];
-    let defines = |crd: &Object| match crd.spec()["names"]["kind"].as_str() {
+    let crd = deleted.iter().find(|crd| match crd.spec()["names"]["kind"].as_str() {
         Some(_) => crd.defined_kind() == (&*object.group, &*object.kind),
         None => plurals.iter().any(|plural| crd.name == format!("{plural}.{}", object.group)),
-    };
-    let crd = deleted.iter().find(|crd| defines(crd))?;
+    })?;
     let message = format!("the CRD of {object} is marked for deletion, so a new cluster never serves its kind");
     let diagnostic =
         object.error(Rule::UnknownKind, object.kind_span(), message).related(crd.at_name(), "never created");
@@ -135,23 +150,29 @@ fn deleted_crd(deleted: &[&Object], object: &Object) -> Option<Diagnostic> {
 }
 
 fn unserved_version<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnostic> {
-    let (span, version) = (object.api_version_span(), &object.version);
-    let use_one = |served: Vec<&str>| match served.as_slice() {
-        [] => "mark a version of the CRD as served".to_owned(),
-        _ => format!("use {}", wording::list(served.iter().map(|version| format!("{}/{version}", object.group)), "or")),
-    };
+    let span = object.api_version_span();
+    let version = &object.version;
     if let Some(crd) = model.kinds.crds(&object.group, &object.kind).first() {
         let message = format!("{object} uses version {version}, which its CRD does not serve");
         let versions = crd.object.spec().entry("versions").map_or(crd.span, |entry| entry.key_span);
         let diagnostic =
             object.error(Rule::UnknownKind, span, message).related(crd.object.at(versions), "the CRD's versions");
-        return Some(diagnostic.help(use_one(crd_versions(crd.object).collect())));
+        return Some(diagnostic.help(use_served_version(&object.group, crd_versions(crd.object))));
     }
     // Only a warning: the table describes one release, and the cluster may run another.
     let known = model.kinds.of_platform(&object.group, &object.kind);
     let known = known.filter(|known| known.versions().all(|served| served != version))?;
     let message = format!("{object} uses version {version}, which current OpenShift does not serve");
-    Some(object.warning(Rule::UnknownKind, span, message).help(use_one(known.versions().collect())))
+    Some(object.warning(Rule::UnknownKind, span, message).help(use_served_version(&object.group, known.versions())))
+}
+
+fn use_served_version<'v>(group: &str, served: impl Iterator<Item = &'v str>) -> String {
+    let api_versions: Vec<String> = served.map(|version| format!("{group}/{version}")).collect();
+    if api_versions.is_empty() {
+        "mark a version of the CRD as served".to_owned()
+    } else {
+        format!("use {}", wording::list(api_versions, "or"))
+    }
 }
 
 /// Reports a kind that no CRD can supply: its group is one of Kubernetes' own, is a typo of one, or has no dot.
@@ -194,9 +215,10 @@ fn misspelt_custom<'a>(model: &Model<'a>, object: &'a Object) -> Option<Diagnost
         return None;
     }
     let message = format!("nothing here defines kind {} in {}", object.kind, object.api_version);
-    let platform = (model.set.target.platform == Platform::OpenShift).then(openshift::kinds).into_iter().flatten();
-    let known: Vec<(&str, &str)> =
-        model.kinds.custom().chain(platform.map(|known| (known.group, known.kind))).collect();
+    let mut known: Vec<(&str, &str)> = model.kinds.custom().collect();
+    if model.set.target.platform == Platform::OpenShift {
+        known.extend(openshift::kinds().map(|known| (known.group, known.kind)));
+    }
     let in_group = known.iter().filter(|(group, _)| *group == object.group).map(|(_, kind)| *kind);
     let (diagnostic, crds) = if let Some(meant) = wording::nearest(&object.kind, in_group) {
         let crds = model.kinds.crds(&object.group, meant);

@@ -1,4 +1,4 @@
-//! An API group for which no CRD is at hand. One operator that is not installed accounts for all of its kinds.
+//! An API group for which no CRD is known. One operator that is not installed accounts for all of its kinds.
 
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -52,6 +52,7 @@ fn beside_operator(model: &Model, link: &Link) -> String {
         return "if that operator installs the CRD, a retry succeeds once it is running".to_owned();
     }
     let behaviour = &model.plan.behaviour;
-    let (actor, advice) = (behaviour.actor, behaviour.advice.wait_for_operator());
+    let actor = behaviour.actor;
+    let advice = behaviour.advice.wait_for_operator();
     format!("if that operator brings it, {actor} will not wait for it: {advice}")
 }

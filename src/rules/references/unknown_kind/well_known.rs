@@ -1,4 +1,4 @@
-//! A slip in the kind, group or version of a well-known custom resource, whose CRD is not at hand.
+//! A slip in the kind, group or version of a well-known custom resource, whose CRD is not in the files.
 //!
 //! These are at most warnings: the tables describe one release of each operator, and the cluster may run another.
 
@@ -9,15 +9,17 @@ use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 
 /// Operators name their kinds alike, as `TCPRoute` and `TLSRoute`, so one that is not listed is often near one that is.
-const MOST_EDITS_IN_KIND: usize = 2;
+const MAX_EDITS_IN_KIND: usize = 2;
 
 /// None if the object's kind is well known as it is written, or is like no well-known one.
 pub fn slip(object: &Object) -> Option<Diagnostic> {
     let versions = versions(object.group_kind());
     if versions.is_empty() {
         misspelt_kind(object).or_else(|| wrong_group(object))
+    } else if versions.contains(&object.version.as_str()) {
+        None
     } else {
-        (!versions.contains(&object.version.as_str())).then(|| unknown_version(object, versions[0]))
+        Some(unknown_version(object, versions[0]))
     }
 }
 
@@ -26,7 +28,7 @@ fn kinds() -> impl Iterator<Item = GroupKind<'static>> {
     of_catalog.chain(openshift::kinds().map(|known| GroupKind::new(known.group, known.kind)))
 }
 
-/// The preferred one comes first.
+/// The known versions of a kind. The preferred one comes first.
 fn versions(GroupKind { group, kind }: GroupKind) -> Vec<&'static str> {
     let of_catalog = catalog::kind(group, kind).into_iter().flat_map(catalog::Kind::versions);
     of_catalog.chain(openshift::kind(group, kind).into_iter().flat_map(openshift::Kind::versions)).collect()
@@ -43,16 +45,19 @@ fn misspelt_kind(object: &Object) -> Option<Diagnostic> {
     let in_group = kinds().filter(|known| known.group == object.group).map(|known| known.kind);
     let meant = wording::nearest(&object.kind, in_group)?;
     let edits = strsim::osa_distance(&object.kind.to_lowercase(), &meant.to_lowercase());
-    (edits <= MOST_EDITS_IN_KIND).then(|| finding(object, wording::did_you_mean(meant)))
+    if edits > MAX_EDITS_IN_KIND {
+        return None;
+    }
+    Some(finding(object, wording::did_you_mean(meant)))
 }
 
 /// The group is misspelt, or is another of the same project: a HelmRelease is not in `source.toolkit.fluxcd.io`.
 fn wrong_group(object: &Object) -> Option<Diagnostic> {
-    let groups = || kinds().filter(|known| known.kind == object.kind).map(|known| known.group);
+    let groups = kinds().filter(|known| known.kind == object.kind).map(|known| known.group);
     let meant = if kinds().any(|known| known.group == object.group) {
-        groups().filter(|group| is_same_project(group, &object.group)).min()
+        groups.filter(|group| is_same_project(group, &object.group)).min()
     } else {
-        wording::nearest(&object.group, groups())
+        wording::nearest(&object.group, groups)
     }?;
     let versions = versions(GroupKind::new(meant, &object.kind));
     let version = versions.iter().find(|version| **version == object.version).or(versions.first())?;
@@ -61,8 +66,7 @@ fn wrong_group(object: &Object) -> Option<Diagnostic> {
 
 /// Whether both groups are in one domain. Unrelated projects share those of Kubernetes and OpenShift.
 fn is_same_project(one: &str, other: &str) -> bool {
-    let domain = |group: &str| group.rsplit('.').take(2).map(str::to_owned).collect::<Vec<_>>();
-    domain(one) == domain(other)
+    one.rsplit('.').take(2).eq(other.rsplit('.').take(2))
         && ![".k8s.io", ".x-k8s.io", ".openshift.io"].iter().any(|shared| one.ends_with(shared))
 }
 
