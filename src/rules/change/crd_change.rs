@@ -14,10 +14,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.set.previous.is_none() && model.set.existing.is_empty() {
         return Vec::new();
     }
-    let crds = model.of_kind(kind::CRD);
-    let of_crd =
-        |(member, _)| Old::all(model, member).map(|old| compare(model, member, old)).find(|found| !found.is_empty());
-    crds.filter_map(of_crd).flatten().collect()
+    let mut diagnostics = Vec::new();
+    for (member, _) in model.of_kind(kind::CRD) {
+        let mut by_old_copy = Old::all(model, member).map(|old| compare(model, member, old));
+        if let Some(found) = by_old_copy.find(|found| !found.is_empty()) {
+            diagnostics.extend(found);
+        }
+    }
+    diagnostics
 }
 
 fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
@@ -26,10 +30,14 @@ fn compare(model: &Model, member: MemberId, old: Old) -> Vec<Diagnostic> {
     if !arrives || old.object.spec() == new.spec() || dropped_stored_version(old.object, new).is_some() {
         return Vec::new();
     }
-    // What it drops of the cluster's own copy is a `crd-downgrade`.
+    // What the new CRD drops of the cluster's own copy is a `crd-downgrade`.
     let reports_drops = crd_downgrade::in_cluster(model, member).is_none();
-    let unserved = reports_drops.then(|| unserved_version(old, new)).flatten();
-    unserved.into_iter().chain(broken_schema(old, new, reports_drops)).collect()
+    let mut diagnostics = Vec::new();
+    if reports_drops {
+        diagnostics.extend(unserved_version(old, new));
+    }
+    diagnostics.extend(broken_schema(old, new, reports_drops));
+    diagnostics
 }
 
 fn was(old: Old) -> &'static str {
@@ -56,8 +64,6 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
             return None;
         }
         let mut broken = schema_changes::between(before, own);
-        // The status is written by the controller that comes with the CRD.
-        let is_of_status = |found: &Breakage| found.path.split(['.', '[']).next() == Some("status");
         broken.retain(|found| !is_of_status(found) && (reports_drops || found.effect != Harm::Dropped));
         broken.sort_by_key(|found| found.effect == Harm::Tightened);
         let first = broken.first()?;
@@ -79,6 +85,11 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
         let found = found.related(old.location(first.old), was(old));
         Some(found.related_all(others.map(|other| (new.at(other.new), old.scrub(&describe(other))))))
     })
+}
+
+/// The status is written by the controller that comes with the CRD, so a change to it is not reported.
+fn is_of_status(found: &Breakage) -> bool {
+    found.path.split(['.', '[']).next() == Some("status")
 }
 
 fn describe(found: &Breakage) -> String {

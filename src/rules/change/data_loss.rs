@@ -1,6 +1,6 @@
-//! `data-loss`: the change deletes an object that holds data, or has it made anew.
+//! `data-loss`: the change deletes an object that holds data, or has it recreated.
 
-use super::removal::{Cause, Removed};
+use super::removal::{RemovalCause, Removed};
 use super::removal_finding::Reporter;
 use super::update_refused;
 use crate::base::wording::some_of;
@@ -14,7 +14,9 @@ use crate::validate::update::{Old, Updates};
 
 pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
-    if let Some(previous) = model.set.previous.as_ref().filter(|_| !removed.is_empty()) {
+    if let Some(previous) = &model.set.previous
+        && !removed.is_empty()
+    {
         let mut reporter = Reporter::new(model, &previous.state, Rule::DataLoss);
         let lost = removed.iter().filter(|it| deletion(it).is_some() && lost_with(&it.created.object).is_some());
         let groups = group_by(lost, |removed| removed.cause.id());
@@ -32,13 +34,14 @@ fn deletion(removed: &Removed) -> Option<Deletion> {
 }
 
 fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
-    if matches!(group[0].cause, Cause::Left) {
+    if matches!(group[0].cause, RemovalCause::Left) {
         let each = group
             .iter()
             .filter_map(|removed| Some((of_object(reporter, removed)?, format!("and {}", *removed.created.object))));
         return Diagnostic::merge(each);
     }
-    let (Deletion { actor, keep_annotation, .. }, first) = (deletion(group[0])?, &group[0].created.object);
+    let Deletion { actor, keep_annotation, .. } = deletion(group[0])?;
+    let first = &group[0].created.object;
     let names = some_of(group.iter().map(|removed| removed.created.object.to_string()));
     let loss = if group.len() == 1 { lost_with(first)? } else { "what they hold" };
     let outcome = match group[0].moved_to {
@@ -50,8 +53,10 @@ fn report(reporter: &mut Reporter, group: &[&Removed]) -> Option<Diagnostic> {
 }
 
 fn of_object(reporter: &mut Reporter, removed: &Removed) -> Option<Diagnostic> {
-    let (object, position) = (&*removed.created.object, &reporter.model.set.position);
-    let (Deletion { actor, condition, keep_annotation, .. }, loss) = (deletion(removed)?, lost_with(object)?);
+    let object = &*removed.created.object;
+    let position = &reporter.model.set.position;
+    let Deletion { actor, condition, keep_annotation, .. } = deletion(removed)?;
+    let loss = lost_with(object)?;
     let condition = condition.map(|condition| format!(", if {condition}")).unwrap_or_default();
     let message = match removed.moved_to {
         Some(_) => format!(

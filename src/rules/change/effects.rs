@@ -35,7 +35,7 @@ impl Action {
 pub struct Effect<'a> {
     pub action: Action,
     pub object: &'a Object,
-    /// Its name in its manifest. For what is pruned, that is the previous one.
+    /// The object's name in its manifest. For what is pruned, that is the previous manifest.
     pub location: Location,
 }
 
@@ -46,7 +46,9 @@ pub struct Counts(pub [usize; 4]);
 impl Counts {
     pub fn of(actions: impl IntoIterator<Item = Action>) -> Self {
         let mut counts = Self::default();
-        actions.into_iter().for_each(|action| counts.0[action as usize] += 1);
+        for action in actions {
+            counts.0[action as usize] += 1;
+        }
         counts
     }
 
@@ -66,48 +68,61 @@ impl Serialize for Counts {
     }
 }
 
-/// None where no change is checked.
+/// What the change does to each object of the set. None where no change is checked.
 pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
-    let (previous, updates) = (model.set.previous.as_ref()?, Updates::new(model));
-    let members = (0..model.plan.members.len()).filter(|_| previous.is_comparable());
-    // The variants of an object, for different clusters, count once.
-    let mut counted = FxHashSet::default();
-    let of_member = |member| {
-        let (object, action) = (model.object(member), action(model, previous, &updates, member)?);
-        let is_first = object.name.is_empty() || counted.insert(model.key(member));
-        is_first.then(|| Effect { action, object, location: object.at_name() })
-    };
-    let mut effects: Vec<Effect> = members.filter_map(of_member).collect();
-    // The set that an object moves to counts it.
-    let pruned =
-        removal::find(model).into_iter().filter(|it| matches!(it.fate, Fate::Deleted(_)) && it.moved_to.is_none());
-    effects.extend(pruned.map(|removed| {
-        let (object, created) = (&*removed.created.object, removed.created);
-        Effect { action: Action::Delete, object, location: previous.state.location(created, object.name_span()) }
-    }));
+    let previous = model.set.previous.as_ref()?;
+    let updates = Updates::new(model);
+    let mut effects = Vec::new();
+    if previous.is_comparable() {
+        // The variants of an object, for different clusters, count once.
+        let mut counted = FxHashSet::default();
+        for member in 0..model.plan.members.len() {
+            let Some(action) = action(model, previous, &updates, member) else { continue };
+            let object = model.object(member);
+            if object.name.is_empty() || counted.insert(model.key(member)) {
+                effects.push(Effect { action, object, location: object.at_name() });
+            }
+        }
+    }
+    for removed in removal::find(model) {
+        // The set that an object moves to counts it.
+        if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() {
+            let object = &*removed.created.object;
+            let location = previous.state.location(removed.created, object.name_span());
+            effects.push(Effect { action: Action::Delete, object, location });
+        }
+    }
     effects.sort_by_key(|effect| effect.action);
     Some(effects)
 }
 
 fn action<'a>(model: &Model<'a>, previous: &Previous, updates: &Updates<'_, 'a>, member: MemberId) -> Option<Action> {
-    let (new, planned) = (model.object(member), &model.plan.members[member]);
+    let new = model.object(member);
+    let planned = &model.plan.members[member];
     let mut copies = previous.own_copies(model.key(member)).peekable();
     let was_there = copies.peek().is_some();
     if planned.is_tombstone {
         // Where some profiles still get the object, the tombstone is for the others.
-        return (was_there && model.members_named(model.key(member)).next().is_none()).then_some(Action::Delete);
-    } else if copies.any(|old| old.object.root == new.root) {
+        let is_deleted = was_there && model.members_named(model.key(member)).next().is_none();
+        return if is_deleted { Some(Action::Delete) } else { None };
+    }
+    if copies.any(|old| old.object.root == new.root) {
         return None;
-    } else if new.name.is_empty() {
-        // It has no name to be compared by, and is made anew on every run, change or none.
-        return previous.own().is_none().then_some(Action::Create);
-    } else if planned.is_hook {
+    }
+    if new.name.is_empty() {
+        // The object has no name to be compared by, and is created again on every run, change or none.
+        return if previous.own().is_none() { Some(Action::Create) } else { None };
+    }
+    if planned.is_hook {
         return Some(if was_there { Action::Recreate } else { Action::Create });
     }
     let withheld = model.withheld(member);
     let Some(old) = Old::previous(model, member) else {
         let arrives = previous.own().is_none() || withheld.is_none_or(|withheld| withheld.is_created);
-        return arrives.then_some(if was_there { Action::Change } else { Action::Create });
+        if !arrives {
+            return None;
+        }
+        return Some(if was_there { Action::Change } else { Action::Create });
     };
     if old.object.root == new.root || withheld.is_some() {
         return None;

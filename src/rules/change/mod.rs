@@ -12,9 +12,12 @@ mod setting;
 mod unchecked_change;
 pub mod update_refused;
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::source::Span;
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Key;
 use crate::order::links::Model;
 
@@ -30,9 +33,8 @@ pub fn is_added(model: &Model, key: Key) -> bool {
 /// Adds the findings of the rules here to those that the set has by itself.
 pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     let proven = pruned_provider::check(model);
-    let place = |found: &Diagnostic| (found.rule, found.location.path().to_owned(), found.location.span);
-    let replaced: FxHashSet<_> = proven.iter().map(place).collect();
-    diagnostics.retain(|found| replaced.is_empty() || !replaced.contains(&place(found)));
+    let replaced: FxHashSet<_> = proven.iter().map(rule_and_place).collect();
+    diagnostics.retain(|found| replaced.is_empty() || !replaced.contains(&rule_and_place(found)));
     diagnostics.extend(proven);
 
     let removed = removal::find(model);
@@ -41,4 +43,8 @@ pub fn check(model: &Model, diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.extend(crd_change::check(model));
     diagnostics.extend(update_refused::check(model));
     diagnostics.extend(unchecked_change::check(model));
+}
+
+fn rule_and_place(found: &Diagnostic) -> (Rule, PathBuf, Span) {
+    (found.rule, found.location.path().to_owned(), found.location.span)
 }

@@ -18,7 +18,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option<Diagnostic> {
     group.sort_by_key(|link| link.need.when);
-    let (need, position) = (group[0].need, &model.set.position);
+    let need = group[0].need;
+    let position = &model.set.position;
     let deleted = |created| Some((created, deletion(model, state, created)?));
     let (rule, (provider, Deletion { actor, condition, .. })) = match need.requirement {
         // A chart that is not rendered here may now create the deleted CRD or object.
@@ -35,8 +36,8 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
         }
     };
     let severity = if need.when <= When::Request && condition.is_none() { Severity::Error } else { Severity::Warning };
-    let (object, condition) =
-        (model.object(group[0].consumer), condition.map(|it| format!(" if {it}")).unwrap_or_default());
+    let object = model.object(group[0].consumer);
+    let condition = condition.map(|it| format!(" if {it}")).unwrap_or_default();
     let message = format!("{object} needs {}, which this change has {actor} delete{condition}", *provider.object);
     let found = (object.diagnostic(rule, severity, need.span, message).label("needed here"))
         .related(state.location(provider, provider.object.name_span()), "removed")
@@ -46,7 +47,8 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
 
 /// How a provider that is gone from the files is deleted, if it was in this set's cluster.
 fn deletion(model: &Model, state: &PreviousState, created: &Created) -> Option<Deletion> {
-    let (successor, position) = (state.successor(created.set)?, &model.set.position);
+    let successor = state.successor(created.set)?;
+    let position = &model.set.position;
     let are_owned = model.set.owner.is_some() && state.set(created.set).owner.is_some();
     let is_same_cluster = successor == position.id() || are_owned && position.shares_cluster(successor);
     match created.on_leaving {

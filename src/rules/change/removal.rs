@@ -1,28 +1,25 @@
 //! The objects that a change takes out of a set, and those that go with an owner among them.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 
 use crate::kube::kind;
-use crate::kube::manifest::Object;
 use crate::order::links::Model;
+use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
 use crate::set::owner::ClusterId;
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
-use crate::set::source_map::Rendering;
 
 pub struct Removed<'a> {
     pub created: &'a Created,
     pub fate: Fate,
-    pub cause: Cause<'a>,
+    pub cause: RemovalCause<'a>,
     /// The copy in another set that the change moves it to, where that may be applied too late to save it.
     pub moved_to: Option<&'a Provision>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Cause<'a> {
-    /// Its manifest has left the set.
+pub enum RemovalCause<'a> {
+    /// The object's manifest has left the set.
     Left,
     /// This owner has left the set, and the object is in the owner's set or further down.
     Owner(&'a Created),
@@ -30,7 +27,7 @@ pub enum Cause<'a> {
     NotGenerated(usize),
 }
 
-struct Search<'m, 'a> {
+struct RemovalSearch<'m, 'a> {
     model: &'m Model<'a>,
     state: &'a PreviousState,
     found: Vec<Removed<'a>>,
@@ -41,13 +38,15 @@ struct Search<'m, 'a> {
 pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
     let Some(previous) = &model.set.previous else { return Vec::new() };
     let state = &*previous.state;
-    let mut search = Search { model, state, found: Vec::new(), visited: FxHashSet::default() };
-    if let Some(own) = previous.own().filter(|_| shows_all(model, previous)) {
+    let mut search = RemovalSearch { model, state, found: Vec::new(), visited: FxHashSet::default() };
+    if let Some(own) = previous.own()
+        && shows_all(model, previous)
+    {
         search.go_through_leavers(own);
     }
     for &orphan in &previous.orphans {
         match state.set(orphan).owner {
-            Some(_) => search.uninstall(orphan, Cause::NotGenerated(orphan)),
+            Some(_) => search.uninstall(orphan, RemovalCause::NotGenerated(orphan)),
             None => search.go_through_leavers(orphan),
         }
     }
@@ -56,18 +55,19 @@ pub fn find<'a>(model: &Model<'a>) -> Vec<Removed<'a>> {
 
 /// Whether an object that is not among the set's members has really left it.
 fn shows_all(model: &Model, previous: &Previous) -> bool {
-    let (set, old) = (model.set, previous.own().map(|own| previous.state.set(own)));
-    let unrendered = |rendering: &Option<Arc<Rendering>>| rendering.as_ref().map_or(0, |it| it.unrendered_charts.len());
-    !set.is_unbuilt()
-        && old.is_some_and(|old| {
-            // A controller prunes only what it has applied itself.
-            old.owner.is_some() == set.owner.is_some() && unrendered(&set.rendering) <= unrendered(&old.rendering)
-        })
+    let Some(own) = previous.own() else { return false };
+    let (old, new) = (previous.state.set(own), model.set);
+    // A controller prunes only what it has applied itself.
+    !new.is_unbuilt() && old.owner.is_some() == new.owner.is_some() && unrendered_charts(new) <= unrendered_charts(old)
 }
 
-impl<'a> Search<'_, 'a> {
+fn unrendered_charts(set: &Set) -> usize {
+    set.rendering.as_ref().map_or(0, |rendering| rendering.unrendered_charts.len())
+}
+
+impl<'a> RemovalSearch<'_, 'a> {
     fn go_through_leavers(&mut self, set: usize) {
-        let (model, state) = (self.model, self.state);
+        let Self { model, state, .. } = *self;
         let is_own = state.successor(set).is_some();
         let unsent = model.plan.tombstones().chain(model.plan.dropped.iter().copied());
         let unsent: FxHashSet<_> =
@@ -78,20 +78,23 @@ impl<'a> Search<'_, 'a> {
             // The files do not show how a folder of root owners is applied. So a root owner counts as still there if
             // one of the sets that it applied still exists after the change.
             let lives_on = is_root && state.sets_of_owner(created).any(|owned| state.successor(owned).is_some());
-            // A tombstone counts, and so does a manifest that the applier now leaves out, or cannot read.
-            let is_there = |object: &'a Object| {
-                model.members_named(created.key()).next().is_some()
-                    || unsent.contains(&(object.group_kind(), &object.namespace, &object.name))
-                    || model.is_in_broken_document(&object.name)
-            };
-            if lives_on || is_own && is_there(&created.object) || !is_own && !is_root {
+            if lives_on || !is_own && !is_root {
                 continue;
             }
-            self.add(created, created.on_leaving, Cause::Left);
+            // A tombstone counts as there, and so does a manifest that the applier now leaves out, or cannot read.
+            let object = &*created.object;
+            let is_still_there = is_own
+                && (model.members_named(created.key()).next().is_some()
+                    || unsent.contains(&(object.group_kind(), &object.namespace, &object.name))
+                    || model.is_in_broken_document(&object.name));
+            if is_still_there {
+                continue;
+            }
+            self.add(created, created.on_leaving, RemovalCause::Left);
         }
     }
 
-    fn uninstall(&mut self, set: usize, cause: Cause<'a>) {
+    fn uninstall(&mut self, set: usize, cause: RemovalCause<'a>) {
         if !self.visited.insert(set) {
             return;
         }
@@ -105,9 +108,12 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    fn add(&mut self, created: &'a Created, fate: Fate, cause: Cause<'a>) {
-        let (state, position, key) = (self.state, &self.model.set.position, created.key());
-        let (old, cluster) = (state.set(created.set), self.cluster());
+    fn add(&mut self, created: &'a Created, fate: Fate, cause: RemovalCause<'a>) {
+        let state = self.state;
+        let position = &self.model.set.position;
+        let key = created.key();
+        let old = state.set(created.set);
+        let cluster = self.cluster();
         let mut moved_to = None;
         for copy in position.other_copies(key).filter(|copy| copy.manner == Manner::Itself) {
             let (set, owner) = position.set_of(copy);
@@ -117,7 +123,8 @@ impl<'a> Search<'_, 'a> {
                 .is_some_and(|(a, b)| a.cluster == b.cluster && a.title() == b.title());
             if old.owner.is_some() && !is_deployed {
                 continue;
-            } else if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
+            }
+            if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
                 // Two sets of one cluster have had it all along, and one still does.
                 if owner.is_some_and(|owner| Some(owner.cluster) == cluster) {
                     return;
@@ -127,7 +134,7 @@ impl<'a> Search<'_, 'a> {
             match fate {
                 Fate::Deleted(deletion) => {
                     let is_in_time =
-                        matches!(cause, Cause::Left) && (is_same_owner || position.awaits(position.id(), set));
+                        matches!(cause, RemovalCause::Left) && (is_same_owner || position.awaits(position.id(), set));
                     if deletion.spares_taken_over && is_in_time {
                         return;
                     }
@@ -138,8 +145,10 @@ impl<'a> Search<'_, 'a> {
         }
         self.found.push(Removed { created, fate, cause, moved_to });
         if matches!(fate, Fate::Deleted(_)) && self.is_pruned_as_owner(created) {
-            let cause = if matches!(cause, Cause::Left) { Cause::Owner(created) } else { cause };
-            state.sets_of_owner(created).for_each(|set| self.uninstall(set, cause));
+            let cause = if matches!(cause, RemovalCause::Left) { RemovalCause::Owner(created) } else { cause };
+            for set in state.sets_of_owner(created) {
+                self.uninstall(set, cause);
+            }
         }
     }
 
@@ -151,8 +160,10 @@ impl<'a> Search<'_, 'a> {
 
     fn cluster(&self) -> Option<ClusterId> {
         let set = self.model.set;
-        let of_roots = || set.kustomizations.clusters.of_root_file(set.inputs.first()?.path());
-        set.owner.as_ref().map(|owner| owner.cluster).or_else(of_roots)
+        match &set.owner {
+            Some(owner) => Some(owner.cluster),
+            None => set.kustomizations.clusters.of_root_file(set.inputs.first()?.path()),
+        }
     }
 }
 
@@ -163,7 +174,7 @@ fn distinct(state: &PreviousState, set: usize) -> Vec<&Created> {
     objects
 }
 
-impl Cause<'_> {
+impl RemovalCause<'_> {
     /// Equal for the objects that one removed owner takes with it. None for an object that has left the set itself.
     pub fn id(self) -> Option<(usize, *const Created)> {
         match self {

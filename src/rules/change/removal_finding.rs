@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::removal::{Cause, Removed};
+use super::removal::{RemovalCause, Removed};
 use super::setting;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, ObjectName, Rule, Severity};
@@ -15,7 +15,7 @@ use crate::set::previous::{Created, PreviousState};
 
 const BEFORE: &str = "before the change";
 /// How many of a removed owner's objects a finding points at.
-const MOST_RELATED: usize = 10;
+const MAX_RELATED: usize = 10;
 
 pub struct Reporter<'m, 'a> {
     pub model: &'m Model<'a>,
@@ -36,16 +36,16 @@ impl<'m, 'a> Reporter<'m, 'a> {
         Self { model, state, rule, added, switches: FxHashMap::default() }
     }
 
-    /// About what a removed owner takes with it, or leaves. `outcome` follows "removing Kustomization shop".
+    /// A finding about what a removed owner takes with it, or leaves. `outcome` follows "removing Kustomization shop".
     pub fn of_owner(&mut self, group: &[&Removed], outcome: &str) -> Option<Diagnostic> {
         let state = self.state;
         let found = match group[0].cause {
-            Cause::Left => return None,
-            Cause::Owner(owner) => {
+            RemovalCause::Left => return None,
+            RemovalCause::Owner(owner) => {
                 let verb = if self.renamed_to(owner).is_some() { "renaming" } else { "removing" };
                 self.of_object(owner, format!("{verb} {} {outcome}", *owner.object))
             }
-            Cause::NotGenerated(set) => {
+            RemovalCause::NotGenerated(set) => {
                 let owner = state.set(set).owner.as_ref()?;
                 let message = format!("no longer generating {} {outcome}", owner.title());
                 let found =
@@ -53,20 +53,21 @@ impl<'m, 'a> Reporter<'m, 'a> {
                 Diagnostic { object: Some(ObjectName { name: owner.name.clone(), ..owner.object.identity() }), ..found }
             }
         };
-        let taken = group.iter().take(MOST_RELATED).map(|Removed { created, .. }| {
+        let taken = group.iter().take(MAX_RELATED).map(|Removed { created, .. }| {
             (state.location(created, created.object.name_span()), format!("it applied {}", *created.object))
         });
         Some(found.related_all(taken))
     }
 
-    /// It points at the line that removes the object, or else at its old manifest.
+    /// A finding that points at the line that removes the object, or else at its old manifest.
     pub fn of_object(&mut self, created: &Created, message: String) -> Diagnostic {
         let old = self.state.location(created, created.object.name_span());
         let line = self.renamed_to(created).or_else(|| self.switched_off_at(created));
-        let at = |place| Diagnostic::new(self.rule, Severity::Warning, place, message);
         let found = match line {
-            Some(line) => at(line).label("this removes it").related(old, BEFORE),
-            None => at(old).label("removed"),
+            Some(line) => Diagnostic::new(self.rule, Severity::Warning, line, message)
+                .label("this removes it")
+                .related(old, BEFORE),
+            None => Diagnostic::new(self.rule, Severity::Warning, old, message).label("removed"),
         };
         Diagnostic { object: Some(created.object.identity()), ..found }
     }
@@ -82,11 +83,13 @@ impl<'m, 'a> Reporter<'m, 'a> {
     }
 
     fn switched_off_at(&mut self, created: &Created) -> Option<Location> {
-        let (old, new) = (self.state.set(created.set).rendering.as_deref()?, self.model.set.rendering.as_deref()?);
-        let find = |file: &PathBuf| {
+        let old = self.state.set(created.set).rendering.as_deref()?;
+        let new = self.model.set.rendering.as_deref()?;
+        let file = self.state.path_in_work_tree(&created.object.source.path);
+        let switch = self.switches.entry(file).or_insert_with_key(|file| {
             setting::commenting_out(file, new)
                 .or_else(|| setting::switching_off(created.object.source.template()?, old, new))
-        };
-        self.switches.entry(self.state.path_in_work_tree(&created.object.source.path)).or_insert_with_key(find).clone()
+        });
+        switch.clone()
     }
 }

@@ -36,20 +36,20 @@ pub fn version<'a>(crd: &'a Object, name: &str) -> Option<&'a Node> {
 pub fn between(old: &Node, new: &Node) -> Vec<Breakage> {
     let mut found = Vec::new();
     if let [Some(old), Some(new)] = [old, new].map(|version| version["schema"].entry("openAPIV3Schema")) {
-        Field { old, new, path: String::new(), found: &mut found }.compare();
+        FieldSchemas { old, new, path: String::new(), found: &mut found }.compare();
     }
     found
 }
 
 /// The two schemas of one field.
-struct Field<'a, 'f> {
+struct FieldSchemas<'a, 'f> {
     old: &'a Entry,
     new: &'a Entry,
     path: String,
     found: &'f mut Vec<Breakage>,
 }
 
-impl Field<'_, '_> {
+impl FieldSchemas<'_, '_> {
     fn compare(&mut self) {
         let (old, new) = (&self.old.value, &self.new.value);
         if !new.is_mapping() {
@@ -60,7 +60,7 @@ impl Field<'_, '_> {
         for field in old["properties"].entries() {
             let path = self.below(&field.key);
             match new["properties"].entry(&field.key).filter(|kept| !kept.value.is_null()) {
-                Some(kept) => Field { old: field, new: kept, path, found: self.found }.compare(),
+                Some(kept) => FieldSchemas { old: field, new: kept, path, found: self.found }.compare(),
                 None if keeps_unknown || manifest::is_envelope(&path) => {}
                 None => self.found.push(Breakage {
                     path,
@@ -73,7 +73,7 @@ impl Field<'_, '_> {
         }
         for key in ["items", "additionalProperties"] {
             if let Some((old, new)) = old.entry(key).zip(new.entry(key)) {
-                Field { old, new, path: format!("{}[]", self.path), found: self.found }.compare();
+                FieldSchemas { old, new, path: format!("{}[]", self.path), found: self.found }.compare();
             }
         }
     }
@@ -89,13 +89,17 @@ impl Field<'_, '_> {
         }
         for name in new["required"].items().iter().filter(|name| !old["required"].items().contains(name)) {
             // A default is filled in whenever a stored object is read.
-            let has_default = |schema: &Node| schema["properties"][name.text()].get("default").is_some();
-            if !has_default(new) && !has_default(old) && !manifest::is_envelope(&self.below(name.text())) {
-                let (path, what) = (self.below(name.text()), "is now required".to_owned());
+            let has_default =
+                [new, old].iter().any(|schema| schema["properties"][name.text()].get("default").is_some());
+            if has_default {
+                continue;
+            }
+            let path = self.below(name.text());
+            if !manifest::is_envelope(&path) {
                 self.found.push(Breakage {
                     path,
                     effect: Harm::Tightened,
-                    what,
+                    what: "is now required".to_owned(),
                     old: self.old.key_span,
                     new: name.span,
                 });
@@ -109,10 +113,10 @@ impl Field<'_, '_> {
     fn bounds(&mut self, old: &Node, new: &Node) {
         for keyword in LOWER_BOUNDS.into_iter().chain(UPPER_BOUNDS) {
             let Some(limit) = number(&new[keyword]) else { continue };
-            // No length is below zero.
-            let before =
-                number(&old[keyword]).or((keyword != "minimum" && LOWER_BOUNDS.contains(&keyword)).then_some(0.0));
             let is_lower = LOWER_BOUNDS.contains(&keyword);
+            // No length is below zero.
+            let implied = if is_lower && keyword != "minimum" { Some(0.0) } else { None };
+            let before = number(&old[keyword]).or(implied);
             if before.is_none_or(|before| if is_lower { limit > before } else { limit < before }) {
                 self.add(Harm::Tightened, keyword, format!("now has `{keyword}: {limit}`"));
             }
@@ -148,15 +152,17 @@ impl Field<'_, '_> {
     fn rules(&mut self, old: &Node, new: &Node) {
         const RULES: &str = "x-kubernetes-validations";
         let (before, after) = (old[RULES].items(), new[RULES].items());
+        if after.len() <= before.len() {
+            return;
+        }
         let added_fields =
-            || new["properties"].entries().iter().filter(|field| old["properties"].get(&field.key).is_none());
-        let is_new_limit = |rule: &Node| {
-            let text = rule["rule"].text();
+            new["properties"].entries().iter().filter(|field| old["properties"].get(&field.key).is_none());
+        let has_new_limit = after.iter().map(|rule| rule["rule"].text()).any(|text| {
             before.iter().all(|known| known["rule"].text() != text)
                 && !crate::cel::parse(text).as_ref().as_ref().is_ok_and(|program| program.is_transition)
-                && !added_fields().any(|field| text.contains(field.key.as_str()))
-        };
-        if after.len() > before.len() && after.iter().any(is_new_limit) {
+                && !added_fields.clone().any(|field| text.contains(field.key.as_str()))
+        });
+        if has_new_limit {
             self.add(Harm::Tightened, RULES, "has a new rule".to_owned());
         }
     }

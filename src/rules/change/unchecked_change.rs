@@ -30,11 +30,12 @@ fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
             let finding = uncompared(unchecked.location.clone(), &subject(set), "it cannot be rendered here");
             vec![finding.help("review it by hand; `kubeorder --no-baseline` says why it is not checked")]
         }
-        // That is an error already.
+        // A set that does not build is an error already.
         _ if set.is_unbuilt() => Vec::new(),
-        (Standing::Uncompared(gap), _) => {
-            Vec::from_iter(place(set).map(|place| without_earlier_objects(place, &subject(set), gap)))
-        }
+        (Standing::Uncompared(gap), _) => match place(set) {
+            Some(place) => vec![without_earlier_objects(place, &subject(set), gap)],
+            None => Vec::new(),
+        },
         (Standing::Changed(own), _) => changed_charts(set, previous.state.set(own)),
         (Standing::Added, _) => Vec::new(),
     }
@@ -69,8 +70,8 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
     }
     let mut findings = Vec::new();
     for lead in set.leads.iter().filter(|lead| matches!(lead.end, End::NotFetched(_))) {
-        let is_same = |old: &&Lead| old.end == lead.end && old.owner.spec() == lead.owner.spec();
-        if before.get(lead.title.as_str()).is_some_and(|old| !old.iter().any(is_same)) {
+        let Some(namesakes) = before.get(lead.title.as_str()) else { continue };
+        if !namesakes.iter().any(|old| old.end == lead.end && old.owner.spec() == lead.owner.spec()) {
             let finding =
                 uncompared(lead.owner.at_name(), &format!("the change to {}", lead.title), "its chart is not fetched");
             findings.push(finding.help("run `kubeorder sync`, and commit .kubeorder.lock"));
@@ -78,12 +79,11 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
     }
     let (Some(now), Some(then)) = (&set.rendering, &earlier.rendering) else { return findings };
     for chart in &then.unrendered_charts {
-        if now.unrendered_charts.iter().all(|other| other.name != chart.name) {
-            let place = now.recipe.place_of(&chart.name);
-            let finding = |place| {
-                uncompared(place, &format!("the change to the chart {}", chart.name), "it was not rendered before")
-            };
-            findings.extend(place.map(|place| finding(place).help(FETCH_EARLIER)));
+        if now.unrendered_charts.iter().all(|other| other.name != chart.name)
+            && let Some(place) = now.recipe.place_of(&chart.name)
+        {
+            let subject = format!("the change to the chart {}", chart.name);
+            findings.push(uncompared(place, &subject, "it was not rendered before").help(FETCH_EARLIER));
         }
     }
     for chart in &now.unrendered_charts {

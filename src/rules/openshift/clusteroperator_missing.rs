@@ -9,10 +9,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn missing(model: &Model) -> Option<Diagnostic> {
-    let operator = stub::operator_without_stub(model).filter(|_| !model.is_in_broken_document("ClusterOperator"))?;
+    let operator = stub::operator_without_stub(model)?;
+    if model.is_in_broken_document("ClusterOperator") {
+        return None;
+    }
     let object = model.object(operator);
     let message = format!("{object} has no ClusterOperator stub, so installs and upgrades do not wait for it");
-    let (file, text) = (stub::file_name(model.plan, operator), stub::text(object));
+    let file = stub::file_name(model.plan, operator);
+    let text = stub::text(object);
     let help = format!("add this as {file}, and have the operator report its status to it:\n{}", text.trim_end());
     Some(
         object

@@ -19,19 +19,20 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
-    let (object, install) = (model.object(stub), model.plan.install());
+    let object = model.object(stub);
+    let install = model.plan.install();
     let awaited = &install.step(install.place(stub)).awaits;
-    let is_behind =
-        |schedule: &Schedule, operator| schedule.before_gate(operator, schedule.place(stub)) == Order::Fails;
-    let operator =
-        *awaited.iter().rfind(|&&operator| model.plan.schedules().any(|schedule| is_behind(schedule, operator)))?;
+    let operator = *awaited
+        .iter()
+        .rfind(|&&operator| model.plan.schedules().any(|schedule| is_behind(schedule, operator, stub)))?;
     // Any of several Deployments may be the one that reports, so the hang is certain only if all of them are late.
-    let coexists = |other: &&MemberId| model.plan.coexist(**other, operator);
-    let are_all_behind = awaited.iter().filter(coexists).all(|&other| is_behind(install, other));
-    let (severity, outcome) = match (is_behind(install, operator), are_all_behind) {
-        (true, true) => (Severity::Error, "the CVO waits there for good"),
-        (true, false) => (Severity::Warning, "if that is what reports to it, the CVO waits there for good"),
-        (false, _) => (Severity::Warning, "an install recovers, but every upgrade hangs there"),
+    let mut coexisting = awaited.iter().filter(|&&other| model.plan.coexist(other, operator));
+    let (severity, outcome) = if !is_behind(install, operator, stub) {
+        (Severity::Warning, "an install recovers, but every upgrade hangs there")
+    } else if coexisting.all(|&other| is_behind(install, other, stub)) {
+        (Severity::Error, "the CVO waits there for good")
+    } else {
+        (Severity::Warning, "if that is what reports to it, the CVO waits there for good")
     };
     let deployment = model.object(operator);
     let diagnostic = object.diagnostic(
@@ -44,14 +45,23 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     Some(with_reordering(model, diagnostic, operator, stub, Move::Second))
 }
 
+/// Whether the operator is applied only once the wait at the stub is over.
+fn is_behind(schedule: &Schedule, operator: MemberId, stub: MemberId) -> bool {
+    schedule.before_gate(operator, schedule.place(stub)) == Order::Fails
+}
+
 /// An operator reports only once what it runs, its operands, is up.
 fn before_operands(model: &Model, wait: &Wait) -> Option<Diagnostic> {
     let later_steps = &model.plan.install().lane(wait.place).steps[wait.place.step as usize + 1..];
-    let is_late = |&id: &MemberId| {
-        !model.plan.members[id].is_tombstone && wait.holds_up(model, id) && operands_may_need(model, wait.workload, id)
-    };
-    let late: Vec<MemberId> =
-        later_steps.iter().flat_map(|step| step.members.iter().copied()).filter(is_late).collect();
+    let mut late = Vec::new();
+    for &id in later_steps.iter().flat_map(|step| &step.members) {
+        if !model.plan.members[id].is_tombstone
+            && wait.holds_up(model, id)
+            && operands_may_need(model, wait.workload, id)
+        {
+            late.push(id);
+        }
+    }
     let stub = model.object(wait.waiter);
     let problem = format!("comes after {stub}: if the operator needs it to become available, the install hangs");
     wait.report(model, Rule::ClusterOperatorOrder, Severity::Warning, &problem, &late)
@@ -61,7 +71,8 @@ fn before_operands(model: &Model, wait: &Wait) -> Option<Diagnostic> {
 /// objects that an operator ships for them. Monitoring, network policies and the like often follow a stub, and do no
 /// harm there, so it would not do to report everything.
 fn operands_may_need(model: &Model, operator: MemberId, member: MemberId) -> bool {
-    let (object, namespace) = (model.object(member), model.namespace(member));
+    let object = model.object(member);
+    let namespace = model.namespace(member);
     match object.group_kind() {
         kind::CRD => !model.plan.members[member].is_preinstalled,
         kind::CREDENTIALS_REQUEST => model.creates_namespace(object.spec()["secretRef"]["namespace"].text()),

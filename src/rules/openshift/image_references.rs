@@ -27,11 +27,11 @@ fn unknown_version(file: &File) -> Option<Diagnostic> {
     const MARK: &str = "0.0.1-snapshot-";
     const KEYS: [&str; 6] = ["kubernetes", "machine-os", "kernel", "crio", "kubectl", "kubernetes-tests"];
     let text = &file.source.text;
-    let key_at = |at: usize| {
-        text[at + MARK.len()..].split(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit() && c != '-').next()
-    };
-    let (at, key) =
-        text.match_indices(MARK).filter_map(|(at, _)| Some((at, key_at(at)?))).find(|(_, key)| !KEYS.contains(key))?;
+    let (at, key) = text.match_indices(MARK).find_map(|(at, _)| {
+        let rest = &text[at + MARK.len()..];
+        let key = rest.split(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit() && c != '-').next()?;
+        if KEYS.contains(&key) { None } else { Some((at, key)) }
+    })?;
     let message = format!("the release build fails unless an image declares a version for `{key}`");
     let diagnostic = Diagnostic::new(
         Rule::ImageReferences,
@@ -54,10 +54,11 @@ fn source_of(tag: &Node) -> &Node {
     field(field(tag, "from"), "name")
 }
 
+fn error_in(file: &File, span: Span, message: String) -> Diagnostic {
+    Diagnostic::new(Rule::ImageReferences, Severity::Error, file.source.at(span), message)
+}
+
 fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
-    let report = |severity, span: Span, message: String| {
-        Diagnostic::new(Rule::ImageReferences, severity, file.source.at(span), message)
-    };
     let mut diagnostics: Vec<Diagnostic> =
         file.problems.iter().filter(|problem| problem.rule != Rule::InvalidManifest).cloned().collect();
     let documents = yaml::read(&file.source.text);
@@ -67,11 +68,8 @@ fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
         return diagnostics;
     };
     if (field(root, "apiVersion").text(), field(root, "kind").text()) != ("image.openshift.io/v1", "ImageStream") {
-        let diagnostic = report(
-            Severity::Error,
-            field(root, "kind").span,
-            "image-references is not an ImageStream, so the release build fails".into(),
-        );
+        let message = "image-references is not an ImageStream, so the release build fails".to_owned();
+        let diagnostic = error_in(file, field(root, "kind").span, message);
         diagnostics.push(diagnostic.help("start it with `apiVersion: image.openshift.io/v1` and `kind: ImageStream`"));
         return diagnostics;
     }
@@ -82,18 +80,14 @@ fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
         .partition(|tag| !source_of(tag).text().is_empty());
     for tag in empty {
         let message = format!("tag {} has no `from.name`, so the release build fails", field(tag, "name").text());
-        diagnostics
-            .push(report(Severity::Error, tag.span, message).help("set it to the pull spec that the manifests use"));
+        diagnostics.push(error_in(file, tag.span, message).help("set it to the pull spec that the manifests use"));
     }
-    for same in group_by(tags.iter().map(|tag| source_of(tag)), |source| source.text())
-        .into_iter()
-        .filter(|same| same.len() > 1)
-    {
-        let diagnostic = report(
-            Severity::Error,
-            same[1].span,
-            format!("two tags have the image {}, so the release build fails", same[0].text()),
-        );
+    for same in group_by(tags.iter().map(|tag| source_of(tag)), |source| source.text()) {
+        if same.len() < 2 {
+            continue;
+        }
+        let message = format!("two tags have the image {}, so the release build fails", same[0].text());
+        let diagnostic = error_in(file, same[1].span, message);
         diagnostics.push(
             diagnostic.related(file.source.at(same[0].span), "first here").help("give each tag a pull spec of its own"),
         );
@@ -107,50 +101,60 @@ fn check_file(model: &Model, file: &File, argument: usize) -> Vec<Diagnostic> {
 /// Reports images that the release build will not replace. A container's `image` always counts. Any other text counts
 /// only if it looks like an image, and either resembles an unused tag or is in an object that lists replaced images.
 fn unreplaced(model: &Model, file: &File, argument: usize, tags: &[&Node]) -> Vec<Diagnostic> {
-    let is_used =
-        |tag: &Node| model.plan.inputs.iter().any(|input| input.file.source.text.contains(source_of(tag).text()));
-    let unused: Vec<&Node> = tags.iter().copied().filter(|tag| !is_used(tag)).collect();
-    let meant_for = |image: &str| unused.iter().copied().find(|tag| is_meant_for(image, tag));
-    let is_replaced = |image: &str| tags.iter().any(|tag| replaces(source_of(tag).text(), image));
+    let unused: Vec<&Node> = tags.iter().copied().filter(|tag| !is_used(model, tag)).collect();
     let mut found: Vec<(&Object, Span, &str)> = Vec::new();
-    for (_, object) in model
-        .plan
-        .created()
-        .filter(|(id, object)| model.plan.members[*id].input.argument == argument && !object.is(kind::SECRET))
-    {
-        let containers =
-            needs::pod_template(object).into_iter().flat_map(|template| needs::containers(&template["spec"]));
-        found.extend(
-            containers.filter_map(|container| Some((object, container["image"].span, container["image"].as_str()?))),
-        );
+    for (id, object) in model.plan.created() {
+        if model.plan.members[id].input.argument != argument || object.is(kind::SECRET) {
+            continue;
+        }
+        if let Some(template) = needs::pod_template(object) {
+            for container in needs::containers(&template["spec"]) {
+                if let Some(image) = container["image"].as_str() {
+                    found.push((object, container["image"].span, image));
+                }
+            }
+        }
         if !unused.is_empty() && !object.is_crd() {
             let mut mentioned = Vec::new();
-            object
-                .root
-                .walk(&mut |node| mentioned.extend(pull_specs(node.text()).map(|image| (object, node.span, image))));
-            let is_image_list = mentioned.iter().any(|(_, _, image)| is_replaced(image));
-            found.extend(
-                mentioned
-                    .into_iter()
-                    .filter(|(_, _, image)| is_image_list && has_registry(image) || meant_for(image).is_some()),
-            );
+            object.root.walk(&mut |node| mentioned.extend(pull_specs(node.text()).map(|image| (node.span, image))));
+            let is_image_list = mentioned.iter().any(|(_, image)| is_replaced(image, tags));
+            for (span, image) in mentioned {
+                if is_image_list && has_registry(image) || unused.iter().any(|tag| is_meant_for(image, tag)) {
+                    found.push((object, span, image));
+                }
+            }
         }
     }
-    found.retain(|(object, span, image)| !is_replaced(image) && !model.is_unknown(object, *span));
-    let report = |uses: Vec<(&Object, Span, &str)>| {
-        let (object, span, image) = uses[0];
-        let message =
-            format!("{object} uses {image}, which image-references does not list, so a release does not replace it");
-        let diagnostic = object.warning(Rule::ImageReferences, span, message);
-        match meant_for(image).or(unused.first().copied().filter(|_| unused.len() == 1)) {
-            Some(tag) => diagnostic
-                .related(file.source.at(source_of(tag).span), "nothing uses this one")
-                .help("write the same pull spec in both places"),
-            None => diagnostic
-                .help(format!("add a tag to image-references with `from: {{kind: DockerImage, name: {image}}}`")),
-        }
+    found.retain(|(object, span, image)| !is_replaced(image, tags) && !model.is_unknown(object, *span));
+    let by_image = group_by(found, |(_, _, image)| *image);
+    by_image.iter().map(|uses| report_unreplaced(file, &unused, uses[0])).collect()
+}
+
+fn report_unreplaced(file: &File, unused: &[&Node], (object, span, image): (&Object, Span, &str)) -> Diagnostic {
+    let message =
+        format!("{object} uses {image}, which image-references does not list, so a release does not replace it");
+    let diagnostic = object.warning(Rule::ImageReferences, span, message);
+    let meant = match unused {
+        [only] => Some(only),
+        _ => unused.iter().find(|tag| is_meant_for(image, tag)),
     };
-    group_by(found, |(_, _, image)| *image).into_iter().map(report).collect()
+    match meant {
+        Some(tag) => diagnostic
+            .related(file.source.at(source_of(tag).span), "nothing uses this one")
+            .help("write the same pull spec in both places"),
+        None => {
+            diagnostic.help(format!("add a tag to image-references with `from: {{kind: DockerImage, name: {image}}}`"))
+        }
+    }
+}
+
+/// Whether any manifest holds the tag's pull spec.
+fn is_used(model: &Model, tag: &Node) -> bool {
+    model.plan.inputs.iter().any(|input| input.file.source.text.contains(source_of(tag).text()))
+}
+
+fn is_replaced(image: &str, tags: &[&Node]) -> bool {
+    tags.iter().any(|tag| replaces(source_of(tag).text(), image))
 }
 
 /// The build replaces a tag's pull spec, with or without a further tag or digest.

@@ -18,34 +18,42 @@ pub fn check<'a>(model: &Model<'a>, operator: &'a Object, group: Key<'a>) -> Opt
     let manifest = model.manifest(group);
     let wanted = match manifest {
         Some(manifest) => mode(model, manifest, group.namespace)?,
-        None => (group.name == GLOBAL_GROUP).then_some("AllNamespaces")?,
+        None if group.name == GLOBAL_GROUP => "AllNamespaces",
+        None => return None,
     };
     let (source, modes, severity) = declared_modes(model, operator)?;
-    let supported = || modes.items().iter().filter(|mode| mode["supported"].is_true()).map(|mode| mode["type"].text());
-    if modes.items().is_empty() || supported().any(|mode| mode == wanted) {
+    let supported = modes.items().iter().filter(|mode| mode["supported"].is_true()).map(|mode| mode["type"].text());
+    if modes.items().is_empty() || supported.clone().any(|mode| mode == wanted) {
         return None;
     }
     let message = format!(
         "{operator} installs nothing: {group} asks for the install mode {wanted}, which the operator does not support"
     );
-    let change = match supported().next() {
-        _ if supported().any(|mode| mode == "AllNamespaces") => "leave out the OperatorGroup's `targetNamespaces`",
-        Some("OwnNamespace") => "give it an OperatorGroup that targets its own namespace",
-        _ => "change the OperatorGroup's `targetNamespaces`",
+    let supported: Vec<&str> = supported.collect();
+    let change = if supported.contains(&"AllNamespaces") {
+        "leave out the OperatorGroup's `targetNamespaces`"
+    } else if supported.first() == Some(&"OwnNamespace") {
+        "give it an OperatorGroup that targets its own namespace"
+    } else {
+        "change the OperatorGroup's `targetNamespaces`"
     };
-    let place = |object, span| model.set.position.written_place(object, span);
-    let diagnostic = (operator.diagnostic(Rule::OlmSubscription, severity, operator.name_span(), message))
-        .related_all(manifest.map(|group| (place(group, group.name_span()), format!("asks for {wanted}"))))
-        .citing(place(source, modes.items()[0].span), "the operator's install modes");
-    Some(diagnostic.help(format!("it supports {}: {change}", wording::list(supported(), "and"))))
+    let position = &model.set.position;
+    let mut diagnostic = operator.diagnostic(Rule::OlmSubscription, severity, operator.name_span(), message);
+    if let Some(group) = manifest {
+        diagnostic = diagnostic.related(position.written_place(group, group.name_span()), format!("asks for {wanted}"));
+    }
+    let diagnostic =
+        diagnostic.citing(position.written_place(source, modes.items()[0].span), "the operator's install modes");
+    Some(diagnostic.help(format!("it supports {}: {change}", wording::list(supported, "and"))))
 }
 
-/// None where a selector or a placeholder picks the namespaces.
+/// The install mode that an OperatorGroup asks for. None where a selector or a placeholder picks the namespaces.
 fn mode(model: &Model, group: &Object, namespace: &str) -> Option<&'static str> {
     let targets = &group.spec()["targetNamespaces"];
     match targets.items() {
         _ if namespace.is_empty() || model.is_unknown(group, targets.span) => None,
-        [] => group.spec()["selector"].entries().is_empty().then_some("AllNamespaces"),
+        [] if group.spec()["selector"].entries().is_empty() => Some("AllNamespaces"),
+        [] => None,
         [only] if only.text().is_empty() => Some("AllNamespaces"),
         [only] if only.text() == namespace => Some("OwnNamespace"),
         [_] => Some("SingleNamespace"),
@@ -60,23 +68,28 @@ fn declared_modes<'a>(model: &Model<'a>, operator: &'a Object) -> Option<(&'a Ob
     }
     let spec = operator.spec();
     let package = spec["name"].as_str()?;
-    let from_catalog = model.anywhere(PACKAGE_MANIFEST).find_map(|found| {
+    for found in model.anywhere(PACKAGE_MANIFEST) {
         let status = &found.object.root["status"];
+        if found.object.name != package || status["catalogSource"] != spec["source"] {
+            continue;
+        }
         let channel = spec.get("channel").unwrap_or(&status["defaultChannel"]);
-        let head = status["channels"].items().iter().find(|known| known["name"] == *channel)?;
-        let is_meant = found.object.name == package && status["catalogSource"] == spec["source"];
-        let is_head = spec.get("startingCSV").is_none_or(|start| *start == head["currentCSV"]);
-        let severity = if is_head { Severity::Error } else { Severity::Warning };
-        is_meant.then_some((found.object, &head["currentCSVDesc"]["installModes"], severity))
+        if let Some(head) = status["channels"].items().iter().find(|known| known["name"] == *channel) {
+            let is_head = spec.get("startingCSV").is_none_or(|start| *start == head["currentCSV"]);
+            let severity = if is_head { Severity::Error } else { Severity::Warning };
+            return Some((found.object, &head["currentCSVDesc"]["installModes"], severity));
+        }
+    }
+    let all = model.anywhere(kind::CLUSTER_SERVICE_VERSION).map(|found| found.object);
+    let versions = all.filter(|csv| match spec["startingCSV"].as_str() {
+        Some(start) => csv.name == start,
+        None => csv.name.strip_prefix(package).is_some_and(|version| version.starts_with('.')),
     });
-    from_catalog.or_else(|| {
-        let is_meant = |csv: &&Object| match spec["startingCSV"].as_str() {
-            Some(start) => csv.name == start,
-            None => csv.name.strip_prefix(package).is_some_and(|version| version.starts_with('.')),
-        };
-        let versions = model.anywhere(kind::CLUSTER_SERVICE_VERSION).map(|found| found.object).filter(is_meant);
-        let numbers =
-            |csv: &&Object| -> Vec<u64> { csv.name.split(['.', 'v']).filter_map(|it| it.parse().ok()).collect() };
-        versions.max_by_key(numbers).map(|csv| (csv, &csv.spec()["installModes"], Severity::Warning))
-    })
+    let newest = versions.max_by_key(|csv| version_numbers(&csv.name))?;
+    Some((newest, &newest.spec()["installModes"], Severity::Warning))
+}
+
+/// The numbers in a name such as `etcd.v0.9.4`.
+fn version_numbers(name: &str) -> Vec<u64> {
+    name.split(['.', 'v']).filter_map(|part| part.parse().ok()).collect()
 }

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
@@ -34,7 +35,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 /// Any pool of another set may select a MachineConfig that the built-in pools do not.
 pub fn pools<'a>(model: &Model<'a>) -> Option<Key<'a>> {
     let has_custom_role = machine_configs(model).any(|config| !BUILT_IN_POOLS.contains(&config.labels()[ROLE].text()));
-    has_custom_role.then_some(Key::new(kind::MACHINE_CONFIG_POOL, "", ""))
+    if has_custom_role { Some(Key::new(kind::MACHINE_CONFIG_POOL, "", "")) } else { None }
 }
 
 fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
@@ -42,16 +43,17 @@ fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
     model.of_kind(kind::MACHINE_CONFIG).map(|(_, object)| object).filter(|object| !object.name.starts_with("rendered-"))
 }
 
+fn may_select(model: &Model, pool: &Object, config: &Object) -> bool {
+    let selector = &pool.spec()["machineConfigSelector"];
+    model.is_unknown(pool, selector.span)
+        || !selector.entries().is_empty() && selects(selector, |key| config.labels()[key].as_str())
+}
+
 fn unselected(model: &Model, config: &Object, pools: &[&Object]) -> Option<Diagnostic> {
     let role = &config.labels()[ROLE];
-    let is_selected_by = |pool: &&Object| {
-        let selector = &pool.spec()["machineConfigSelector"];
-        let is_unknown = model.is_unknown(pool, selector.span);
-        is_unknown || !selector.entries().is_empty() && selects(selector, |key| config.labels()[key].as_str())
-    };
     if BUILT_IN_POOLS.contains(&role.text())
         || model.is_unknown(config, config.labels().span)
-        || pools.iter().any(is_selected_by)
+        || pools.iter().any(|pool| may_select(model, pool, config))
         || model.set.existing_names.has(Key::new(kind::MACHINE_CONFIG_POOL, "", role.text()))
     {
         return None;
@@ -64,32 +66,36 @@ fn unselected(model: &Model, config: &Object, pools: &[&Object]) -> Option<Diagn
         return Some(config.warning(Rule::MachineConfig, span, message).help(help));
     };
     let names = BUILT_IN_POOLS.into_iter().chain(pools.iter().map(|pool| pool.name.as_str()));
-    let help = wording::nearest(name, names).map_or_else(
-        || format!("add a pool for the role `{name}`; or, if the cluster has one, list it as existing"),
-        wording::did_you_mean,
-    );
+    let help = match wording::nearest(name, names) {
+        Some(meant) => wording::did_you_mean(meant),
+        None => format!("add a pool for the role `{name}`; or, if the cluster has one, list it as existing"),
+    };
     Some(config.warning(Rule::MachineConfig, role.span, message).help(help).shared_cause(name))
 }
 
 /// Ignition runs once, on the first boot. Later the MCO applies changes itself, and it knows how to make only some.
 fn only_at_install(config: &Object) -> Option<Diagnostic> {
-    let ignition = &config.spec()["config"];
-    let filled = |holder: &Node, key: &str| {
-        let entry = holder.entry(key).filter(|entry| !entry.value.items().is_empty())?;
-        Some((entry.key_span, format!("`{key}`")))
-    };
-    let storage = ["directories", "links", "disks", "filesystems", "raid"].map(|key| (&ignition["storage"], key));
-    let arguments = ["shouldExist", "shouldNotExist"].map(|key| (&ignition["kernelArguments"], key));
-    let appended = ignition["storage"]["files"].items().iter().map(|file| (file, "append"));
-    let mut sections = storage.into_iter().chain(arguments).chain([(&ignition["passwd"], "groups")]).chain(appended);
-    let other_user = || {
-        let mut names = ignition["passwd"]["users"].items().iter().filter_map(|user| user.get("name"));
-        names.find(|name| name.text() != "core").map(|name| (name.span, "a user other than `core`".to_owned()))
-    };
-    let (span, what) = sections.find_map(|(holder, key)| filled(holder, key)).or_else(other_user)?;
+    let (span, what) = install_only_section(&config.spec()["config"])?;
     let message = format!("{config} has {what}, which the MCO refuses on a running cluster: the pool degrades");
     let help = "give it to the installer as an extra manifest, or make the change from a systemd unit";
     Some(config.warning(Rule::MachineConfig, span, message).help(help))
+}
+
+/// The first part of an Ignition config that the MCO cannot apply, with the words for it.
+fn install_only_section(ignition: &Node) -> Option<(Span, String)> {
+    let storage = ["directories", "links", "disks", "filesystems", "raid"].map(|key| (&ignition["storage"], key));
+    let arguments = ["shouldExist", "shouldNotExist"].map(|key| (&ignition["kernelArguments"], key));
+    let appended = ignition["storage"]["files"].items().iter().map(|file| (file, "append"));
+    for (holder, key) in storage.into_iter().chain(arguments).chain([(&ignition["passwd"], "groups")]).chain(appended) {
+        if let Some(entry) = holder.entry(key)
+            && !entry.value.items().is_empty()
+        {
+            return Some((entry.key_span, format!("`{key}`")));
+        }
+    }
+    let mut names = ignition["passwd"]["users"].items().iter().filter_map(|user| user.get("name"));
+    let other_user = names.find(|name| name.text() != "core")?;
+    Some((other_user.span, "a user other than `core`".to_owned()))
 }
 
 /// One MachineConfig's version of a file or a unit.
@@ -117,17 +123,22 @@ fn overridden<'a>(model: &Model<'a>, configs: &[&'a Object]) -> Vec<Diagnostic> 
             by_target.entry(target).or_default().push(Setting { config, number, item, name, is_own });
         }
     }
-    let report = |settings: Vec<Setting<'a>>| {
-        let winner = *settings.iter().max_by_key(|setting| &setting.config.name)?;
-        let meant = *settings.iter().max_by_key(|setting| (setting.number, &setting.config.name))?;
-        // The merge goes field by field, so only a field that both set is lost.
-        let differs =
-            |key: &&str| meant.item.get(key).zip(winner.item.get(key)).is_some_and(|(own, other)| own != other);
-        let is_lost = ["contents", "mode", "enabled", "mask"].iter().any(differs);
-        (meant.number > winner.number && is_lost && (meant.is_own || winner.is_own))
-            .then(|| loses(model, meant, winner))
-    };
-    by_target.into_values().filter_map(report).collect()
+    by_target.into_values().filter_map(|settings| wrong_winner(model, &settings)).collect()
+}
+
+/// Reports the setting with the highest number, if another version of the same file or unit overrides it.
+fn wrong_winner(model: &Model, settings: &[Setting]) -> Option<Diagnostic> {
+    let winner = *settings.iter().max_by_key(|setting| &setting.config.name)?;
+    let meant = *settings.iter().max_by_key(|setting| (setting.number, &setting.config.name))?;
+    // The merge goes field by field, so only a field that both set is lost.
+    let is_lost = ["contents", "mode", "enabled", "mask"]
+        .iter()
+        .any(|key| meant.item.get(key).zip(winner.item.get(key)).is_some_and(|(own, other)| own != other));
+    if meant.number > winner.number && is_lost && (meant.is_own || winner.is_own) {
+        Some(loses(model, meant, winner))
+    } else {
+        None
+    }
 }
 
 fn loses(model: &Model, meant: Setting, winner: Setting) -> Diagnostic {
@@ -137,9 +148,9 @@ fn loses(model: &Model, meant: Setting, winner: Setting) -> Diagnostic {
         winner.config.name,
         meant.name.text()
     );
-    let ((own, label), (other, note)) = ((meant, "is overridden"), (winner, "merged later, so this wins"));
-    let ((own, label), (other, note)) =
-        if own.is_own { ((own, label), (other, note)) } else { ((other, note), (own, label)) };
+    let losing = (meant, "is overridden");
+    let winning = (winner, "merged later, so this wins");
+    let ((own, label), (other, note)) = if meant.is_own { (losing, winning) } else { (winning, losing) };
     (own.config.warning(Rule::MachineConfig, own.name.span, message).label(label))
         .related(model.set.position.written_place(other.config, other.name.span), note)
         .help(format!(

@@ -27,14 +27,19 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 fn owned_crd<'a>(model: &Model<'a>, csv: &Object, entry: &'a Node) -> Option<Diagnostic> {
-    let (name, version) = (entry.get("name")?, &entry["version"]);
+    let name = entry.get("name")?;
+    let version = &entry["version"];
     let key = Key::new(kind::CRD, "", name.text());
     let Some(crd) = model.members_named(key).next().map(|member| model.object(member)) else {
+        if model.is_in_broken_document(name.text()) {
+            return None;
+        }
         let message = format!("{csv} owns the CRD {}, which the bundle lacks", name.text());
-        let help = wording::nearest(name.text(), model.provided(kind::CRD).map(|key| key.name))
-            .map_or_else(|| "add the CRD, or list it under `required`".to_owned(), wording::did_you_mean);
-        return (!model.is_in_broken_document(name.text()))
-            .then(|| csv.error(Rule::OlmBundle, name.span, message).help(help));
+        let help = match wording::nearest(name.text(), model.provided(kind::CRD).map(|key| key.name)) {
+            Some(meant) => wording::did_you_mean(meant),
+            None => "add the CRD, or list it under `required`".to_owned(),
+        };
+        return Some(csv.error(Rule::OlmBundle, name.span, message).help(help));
     };
     let (at, problem, help) = if crd_versions(crd).all(|served| served != version.text()) {
         let served = wording::list(crd_versions(crd), "or");
@@ -58,18 +63,19 @@ fn webhook(csv: &Object, definition: &Node, owned: &[Node]) -> Option<Diagnostic
         let span = if at.is_null() { definition.span } else { at.span };
         Some(csv.error(Rule::OlmBundle, span, format!("{csv} has a webhook that {problem}")).help(help))
     };
-    let deployments = || csv.spec()["install"]["spec"]["deployments"].items().iter().map(|it| it["name"].text());
+    let deployments = csv.spec()["install"]["spec"]["deployments"].items().iter().map(|it| it["name"].text());
     let deployment = &definition["deploymentName"];
-    if deployments().all(|name| name != deployment.text()) {
+    if deployments.clone().all(|name| name != deployment.text()) {
         let problem = format!("is served by the Deployment `{}`, which it does not install", deployment.text());
-        return error(deployment, problem, format!("name {}", wording::list(deployments(), "or")));
+        return error(deployment, problem, format!("name {}", wording::list(deployments, "or")));
     }
     for rule in definition["rules"].items() {
         let of_webhooks = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
         let covers_webhooks = of_webhooks.iter().any(|resource| rule["resources"].admits(resource));
-        let is_forbidden =
-            |group: &&Node| matches!(group.text(), "*" | OLM) || group.text() == ADMISSION && covers_webhooks;
-        if let Some(group) = rule["apiGroups"].items().iter().find(is_forbidden) {
+        let mut groups = rule["apiGroups"].items().iter();
+        let forbidden =
+            groups.find(|group| matches!(group.text(), "*" | OLM) || group.text() == ADMISSION && covers_webhooks);
+        if let Some(group) = forbidden {
             let problem = format!("intercepts the group `{}`, which OLM forbids", group.text());
             return error(group, problem, "name only the groups that the operator needs".to_owned());
         }

@@ -55,9 +55,10 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
                 members.iter().map(|&id| model.object(id)).filter(|object| !object.is(kind::OPERATOR_GROUP));
             diagnostics.extend(operators.filter_map(|operator| install_mode::check(model, operator, *group)));
         }
-        let excludes_global =
-            |key: &Key| model.manifest(*key).is_some_and(|group| group.annotations()[EXCLUDE_GLOBAL].text() == "true");
-        let sees_global = !operator_groups.iter().any(excludes_global);
+        let sees_global = !operator_groups
+            .iter()
+            .filter_map(|key| model.manifest(*key))
+            .any(|group| group.annotations()[EXCLUDE_GLOBAL].text() == "true");
         diagnostics.extend(
             subscriptions.iter().filter_map(|subscription| catalog(model, subscription, namespace, sees_global)),
         );
@@ -81,7 +82,10 @@ fn known<'a>(model: &Model<'a>, kind: GroupKind<'a>, namespace: &'a str) -> Vec<
 fn no_group<'a>(model: &Model<'a>, namespace: &'a str, subscriptions: &[&Object]) -> Option<Diagnostic> {
     let may_have_one = model.is_in_broken_document("OperatorGroup")
         || model.provided(kind::OPERATOR_GROUP).any(|key| key.namespace.is_empty());
-    let first = subscriptions.first().filter(|_| !may_have_one && !namespace.is_empty())?;
+    if may_have_one || namespace.is_empty() {
+        return None;
+    }
+    let first = subscriptions.first()?;
     let message = format!("{first} installs nothing without an OperatorGroup in its namespace, and there is none here");
     Some(
         first
@@ -97,15 +101,18 @@ fn two_groups<'a>(
     subscriptions: &[&Object],
 ) -> Option<Diagnostic> {
     let id = *members.iter().rfind(|&&id| model.object(id).is(kind::OPERATOR_GROUP)).or(members.first())?;
-    // Count only those that are sure to be in the same cluster. Another set's may be an alternative, as may a variant
-    // for other clusters.
-    let is_there = |key: &&Key<'a>| {
-        model.cluster_has(**key)
-            || model.providers(**key).next().is_none()
-            || model.members_named(**key).any(|other| model.plan.coexist(other, id))
-    };
-    let keys: Vec<&Key> = keys.iter().filter(is_there).collect();
-    let (object, namespace) = (model.object(id), keys.get(1)?.namespace);
+    // Count only the groups that are sure to be in the same cluster. Another set's may be an alternative, as may a
+    // variant for other clusters.
+    let keys: Vec<&Key> = keys
+        .iter()
+        .filter(|&&key| {
+            model.cluster_has(key)
+                || model.providers(key).next().is_none()
+                || model.members_named(key).any(|other| model.plan.coexist(other, id))
+        })
+        .collect();
+    let object = model.object(id);
+    let namespace = keys.get(1)?.namespace;
     let severity = if subscriptions.is_empty() || namespace.is_empty() { Severity::Warning } else { Severity::Error };
     let names = wording::list(keys.iter().map(|key| key.name), "and");
     let message = format!(
@@ -121,8 +128,10 @@ fn two_groups<'a>(
         .filter_map(|key| model.manifest(**key))
         .chain(subscriptions.iter().copied())
         .filter(|other| !std::ptr::eq(*other, object));
-    let note = |other: &Object| if other.is(kind::SUBSCRIPTION) { "never installed" } else { "another one" };
-    Some(diagnostic.related_all(others.map(|other| (other.at_name(), note(other)))))
+    Some(diagnostic.related_all(others.map(|other| {
+        let note = if other.is(kind::SUBSCRIPTION) { "never installed" } else { "another one" };
+        (other.at_name(), note)
+    })))
 }
 
 fn catalog<'a>(
@@ -131,7 +140,8 @@ fn catalog<'a>(
     namespace: &'a str,
     sees_global: bool,
 ) -> Option<Diagnostic> {
-    let (name, place) = (subscription.spec().get("source")?, subscription.spec().get("sourceNamespace")?);
+    let name = subscription.spec().get("source")?;
+    let place = subscription.spec().get("sourceNamespace")?;
     if model.is_unknown(subscription, name.span) || model.is_unknown(subscription, place.span) {
         return None;
     }

@@ -18,14 +18,17 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     // Only these needs keep an object from being created, or its Pods from starting.
     let required = model.links().filter(|link| link.need.when <= When::Start);
     let gaps = required.filter_map(|link| obstacles(model, &link).map(|obstacles| (link, obstacles)));
-    let report = |group: Vec<(Link, Vec<Obstacle>)>| {
-        Diagnostic::merge(group.iter().map(|(link, obstacles)| {
-            let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
-            (filtered_out(model, link, obstacles), note)
-        }))
-    };
-    let gaps = group_by(gaps, |(_, obstacles)| obstacles.clone()).into_iter().filter_map(report);
+    let by_obstacles = group_by(gaps, |(_, obstacles)| obstacles.clone());
+    let gaps = by_obstacles.iter().filter_map(|group| report_gaps(model, group));
     gaps.chain(stub::all(model).filter_map(|stub| without_operator(model, stub))).collect()
+}
+
+/// One finding for all the needs that go unmet in the same clusters.
+fn report_gaps(model: &Model, group: &[(Link, Vec<Obstacle>)]) -> Option<Diagnostic> {
+    Diagnostic::merge(group.iter().map(|(link, obstacles)| {
+        let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
+        (filtered_out(model, link, obstacles), note)
+    }))
 }
 
 /// The settings under which a cluster gets the consumer but not the provider. None if there is no such cluster.
@@ -39,7 +42,7 @@ fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
     let condition = model.plan.members[link.consumer].condition.as_ref()?;
     let is_missing =
         !capability.is_empty() && !condition.capabilities.contains(&capability) && !condition.profiles.is_empty();
-    is_missing.then(|| vec![Obstacle::CapabilityOff(capability)])
+    if is_missing { Some(vec![Obstacle::CapabilityOff(capability)]) } else { None }
 }
 
 fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnostic {
@@ -66,16 +69,18 @@ fn without_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
     let operators: Vec<MemberId> =
         model.plan.created().filter(|(_, object)| stub::may_be_operator(object)).map(|(id, _)| id).collect();
     // Under the other profiles the control plane is hosted, and the operator may run there instead of in the cluster.
-    let variants = members[stub]
+    let mut variants = members[stub]
         .condition
         .as_ref()?
         .variants()
         .into_iter()
         .filter(|variant| variant.profile.is_none_or(|profile| profile.starts_with("self-managed")));
-    let obstacles = |variant| {
-        operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&variant)).collect::<Option<Vec<_>>>()
-    };
-    let obstacle = variants.filter_map(obstacles).find_map(|obstacles| obstacles.into_iter().next())?;
+    let obstacle = variants.find_map(|variant| {
+        // None if this variant gets any of the operators.
+        let obstacles: Option<Vec<_>> =
+            operators.iter().map(|&id| members[id].condition.as_ref()?.obstacle(&variant)).collect();
+        obstacles?.into_iter().next()
+    })?;
     let object = model.object(stub);
     let message =
         format!("clusters with {obstacle} get {object} without its operator, so the CVO waits there for good");

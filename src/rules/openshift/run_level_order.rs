@@ -24,26 +24,28 @@ pub fn later_level(model: &Model, link: &Link) -> Option<&'static str> {
     // built. So such a CRD at the consumer's run level is most likely in the same component, though not in the folder.
     let is_other_components_crd = link.need.when == When::Lookup && !member.object.group.ends_with(".openshift.io");
     let is_too_late = relation == Relation::Later || relation == Relation::Unordered && is_other_components_crd;
-    (link.need.when <= When::Request && is_too_late && !member.is_tombstone).then_some(level)
+    if link.need.when <= When::Request && is_too_late && !member.is_tombstone { Some(level) } else { None }
 }
 
 fn report(model: &Model, group: &[(&Link, &str)]) -> Option<Diagnostic> {
     // A heuristic. Many operators ship a ServiceMonitor at the run level of its CRD. That it is created a little late
     // does no harm, unless the operator's stub is queued behind it.
-    let does_harm = |(link, _): &(&Link, &str)| {
+    let does_harm = group.iter().any(|(link, _)| {
         model.object(link.consumer).group != "monitoring.coreos.com" || precedes_stub(model, link.consumer)
-    };
-    let severity = if group.iter().any(does_harm) { Severity::Warning } else { Severity::Note };
+    });
+    let severity = if does_harm { Severity::Warning } else { Severity::Note };
     merge_consumers(model, group.iter().map(|&(link, level)| (link, finding(model, link, level, severity))))
 }
 
 fn precedes_stub(model: &Model, member: MemberId) -> bool {
-    let (install, place) = (model.plan.install(), model.plan.install().place(member));
+    let install = model.plan.install();
+    let place = install.place(member);
     install.lane(place).steps[place.step as usize..].iter().any(|step| !step.awaits.is_empty())
 }
 
 fn finding(model: &Model, link: &Link, level: &str, severity: Severity) -> Diagnostic {
-    let (object, requirement) = (model.object(link.consumer), link.need.requirement);
+    let object = model.object(link.consumer);
+    let requirement = link.need.requirement;
     let message = format!(
         "{object} needs {requirement}, which another component brings only at run level {level}: \
          an install stalls here until a retry succeeds"

@@ -20,7 +20,7 @@ use crate::yaml::Node;
 const SCC: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 const GRANTING_KINDS: [GroupKind; 3] = [SCC, kind::ROLE_BINDING, kind::CLUSTER_ROLE_BINDING];
 
-/// SCC admission is off in these.
+/// SCC admission is off in these namespaces.
 const EXEMPT_NAMESPACES: [&str; 6] =
     ["default", "kube-system", "kube-public", "openshift", "openshift-infra", "openshift-node"];
 /// Each namespace is given a block of ids from here up.
@@ -37,8 +37,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// A grant may be in any other set.
 pub fn grants<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
-    let is_needed = !refused(model).is_empty();
-    GRANTING_KINDS.into_iter().filter(move |_| is_needed).map(|kind| Key::new(kind, "", ""))
+    let kinds: &[GroupKind] = if refused(model).is_empty() { &[] } else { &GRANTING_KINDS };
+    kinds.iter().map(|&kind| Key::new(kind, "", ""))
 }
 
 type Reasons = Vec<(Span, &'static str)>;
@@ -49,8 +49,9 @@ fn refused(model: &Model) -> Vec<(MemberId, Reasons)> {
     }
     // A bare Pod is admitted with the rights of whoever applies it.
     let workloads = model.workloads().filter(|(_, object)| !object.is(kind::POD));
-    let judge = |(member, object)| {
-        let spec = &needs::pod_template(object)?["spec"];
+    let mut refused = Vec::new();
+    for (member, object) in workloads {
+        let Some(template) = needs::pod_template(object) else { continue };
         let name = model.namespace(member);
         let namespace = model.manifest(Key::of_namespace(name));
         let is_exempt = match namespace {
@@ -58,16 +59,25 @@ fn refused(model: &Model) -> Vec<(MemberId, Reasons)> {
             // The platform's own namespaces come with labels and grants that are not seen here.
             None => name.starts_with("openshift-"),
         };
+        if is_exempt || EXEMPT_NAMESPACES.contains(&name) {
+            continue;
+        }
         let has_own_ids = namespace.is_some_and(|it| it.annotations().get("openshift.io/sa.scc.uid-range").is_some());
-        let reasons = reasons(spec, has_own_ids);
-        (!is_exempt && !EXEMPT_NAMESPACES.contains(&name) && !reasons.is_empty()).then_some((member, reasons))
-    };
-    workloads.filter_map(judge).collect()
+        let reasons = reasons(&template["spec"], has_own_ids);
+        if !reasons.is_empty() {
+            refused.push((member, reasons));
+        }
+    }
+    refused
 }
 
 fn reasons(spec: &Node, has_own_ids: bool) -> Reasons {
     let mut reasons = Vec::new();
-    let mut add = |is_refused: bool, at: &Node, reason| reasons.extend(is_refused.then_some((at.span, reason)));
+    let mut add = |is_refused: bool, at: &Node, reason| {
+        if is_refused {
+            reasons.push((at.span, reason));
+        }
+    };
     for key in ["hostNetwork", "hostPID", "hostIPC"] {
         add(spec[key].is_true(), &spec[key], "a namespace of the host");
     }
@@ -78,11 +88,12 @@ fn reasons(spec: &Node, has_own_ids: bool) -> Reasons {
     }
     // `restricted-v3` lets a Pod in a user namespace pick its ids.
     let may_pick_ids = has_own_ids || spec["hostUsers"].as_bool() == Some(false);
-    let is_fixed = |id: &Node| !may_pick_ids && id.as_int().is_some_and(|id| id < FIRST_ALLOCATED_ID);
     for holder in std::iter::once(spec).chain(needs::containers(spec)) {
         let context = &holder["securityContext"];
-        add(is_fixed(&context["runAsUser"]), &context["runAsUser"], "a fixed user id");
-        add(is_fixed(&context["fsGroup"]), &context["fsGroup"], "a fixed group id");
+        for (key, reason) in [("runAsUser", "a fixed user id"), ("fsGroup", "a fixed group id")] {
+            let id = &context[key];
+            add(!may_pick_ids && id.as_int().is_some_and(|id| id < FIRST_ALLOCATED_ID), id, reason);
+        }
         add(context["privileged"].is_true(), &context["privileged"], "a privileged container");
         add(
             context["allowPrivilegeEscalation"].is_true(),
@@ -112,13 +123,15 @@ impl Grants {
         }
         let bindings = model.anywhere(kind::ROLE_BINDING).chain(model.anywhere(kind::CLUSTER_ROLE_BINDING));
         for binding in bindings.filter(|binding| may_grant(model, binding.object, binding.namespace)) {
-            names.extend(binding.object.root["subjects"].items().iter().flat_map(|subject| {
+            for subject in binding.object.root["subjects"].items() {
                 let name = subject["name"].text();
-                match (subject["kind"].text(), subject["namespace"].as_str().unwrap_or(binding.namespace)) {
-                    ("ServiceAccount", namespace) => vec![account(namespace, name), account("*", name)],
-                    _ => vec![name.to_owned()],
+                if subject["kind"].text() == "ServiceAccount" {
+                    names.insert(account(subject["namespace"].as_str().unwrap_or(binding.namespace), name));
+                    names.insert(account("*", name));
+                } else {
+                    names.insert(name.to_owned());
                 }
-            }));
+            }
         }
         Self(names)
     }
@@ -135,26 +148,31 @@ fn account(namespace: &str, name: &str) -> String {
     format!("system:serviceaccount:{namespace}:{name}")
 }
 
-/// A role that is not at hand may allow anything, unless it is one of Kubernetes' own or of the platform's `system:` ones.
+/// Whether the binding may grant the use of an SCC. A role whose manifest is not in the files may allow anything,
+/// unless it is one of Kubernetes' own or of the platform's `system:` ones.
 fn may_grant(model: &Model, binding: &Object, namespace: &str) -> bool {
-    let (reference, name) = (&binding.root["roleRef"], binding.root["roleRef"]["name"].text());
+    let reference = &binding.root["roleRef"];
+    let name = reference["name"].text();
     let key = match reference["kind"].text() {
         "Role" => Key::new(kind::ROLE, namespace, name),
         _ => Key::new(kind::CLUSTER_ROLE, "", name),
     };
-    let allows_use =
-        |rule: &Node| rule["resources"].admits("securitycontextconstraints") && rule["verbs"].admits("use");
     match (name.strip_prefix("system:openshift:scc:"), model.manifest(key)) {
         (Some(scc), _) => !matches!(scc, "restricted-v2" | "restricted-v3"),
         (None, Some(role)) => {
-            role.root["rules"].items().iter().any(allows_use) || role.root.get("aggregationRule").is_some()
+            role.root["rules"].items().iter().any(allows_scc_use) || role.root.get("aggregationRule").is_some()
         }
         (None, None) => name == "cluster-admin" || !kubernetes::has_object(key) && !name.starts_with("system:"),
     }
 }
 
+fn allows_scc_use(rule: &Node) -> bool {
+    rule["resources"].admits("securitycontextconstraints") && rule["verbs"].admits("use")
+}
+
 fn report(model: &Model, grants: &Grants, member: MemberId, reasons: &Reasons) -> Option<Diagnostic> {
-    let (object, namespace) = (model.object(member), model.namespace(member));
+    let object = model.object(member);
+    let namespace = model.namespace(member);
     let written = needs::service_account(&needs::pod_template(object)?["spec"]);
     let name = written.as_str().filter(|name| !name.is_empty()).unwrap_or("default");
     let is_in_chart = name != "default"

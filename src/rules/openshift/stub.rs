@@ -20,8 +20,8 @@ pub fn all<'m>(model: &'m Model) -> impl Iterator<Item = MemberId> + 'm {
 /// name is preferred, since OpenShift names its operators so.
 pub fn operator_without_stub(model: &Model) -> Option<MemberId> {
     let plan = model.plan;
-    let objects = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
-    if model.set.applier != Applier::Cvo || objects.into_iter().any(Object::is_cluster_operator) {
+    let mut objects = plan.members.iter().map(|member| member.object).chain(plan.dropped.iter().copied());
+    if model.set.applier != Applier::Cvo || objects.any(Object::is_cluster_operator) {
         return None;
     }
     // The CVO reports through ClusterVersion instead.
@@ -49,14 +49,14 @@ pub fn text(deployment: &Object) -> String {
     let mut text = format!("apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nmetadata:\n  name: {name}\n");
     let filters = applier::filter_annotations(deployment);
     if !filters.is_empty() {
-        text += &format!("  annotations:\n{filters}");
+        text += "  annotations:\n";
+        text += &filters;
     }
     text += "spec: {}\nstatus:\n  versions:\n  - name: operator\n    version: 0.0.1-snapshot\n";
     if !deployment.namespace.is_empty() {
-        text += &format!(
-            "  relatedObjects:\n  - group: \"\"\n    resource: namespaces\n    name: {}\n",
-            yaml::string(&deployment.namespace)
-        );
+        text += "  relatedObjects:\n  - group: \"\"\n    resource: namespaces\n    name: ";
+        text += &yaml::string(&deployment.namespace);
+        text += "\n";
     }
     text
 }

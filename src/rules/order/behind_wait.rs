@@ -20,8 +20,9 @@ pub fn waits<'m>(model: &'m Model) -> impl Iterator<Item = Wait> + 'm {
     let install = model.plan.install();
     model.workloads().filter_map(move |(workload, object)| {
         let place = install.wait_for(workload).filter(|wait| !wait.precedes(install.place(workload)))?;
+        needs::pod_template(object)?;
         let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
-        needs::pod_template(object).map(|_| Wait { workload, waiter, place })
+        Some(Wait { workload, waiter, place })
     })
 }
 
@@ -46,8 +47,10 @@ impl Wait {
         problem: &str,
         late: &[MemberId],
     ) -> Option<Diagnostic> {
-        let (waiter, last) = (model.object(self.waiter), *late.last()?);
-        let finding = |&id: &MemberId| {
+        let waiter = model.object(self.waiter);
+        let last = *late.last()?;
+        let mut findings = Vec::with_capacity(late.len());
+        for &id in late {
             let object = model.object(id);
             // If the applier waits at a separate status object, such as a ClusterOperator, advise moving that object.
             // Nothing depends on it, so that is the smallest change.
@@ -61,8 +64,8 @@ impl Wait {
                 .related(waiter.at_name(), format!("{} waits here", model.plan.behaviour.actor))
                 .cure(object.at_name(), waiter.at_name())
                 .help(help);
-            (diagnostic, format!("so is {object}"))
-        };
-        Diagnostic::merge(late.iter().map(finding))
+            findings.push((diagnostic, format!("so is {object}")));
+        }
+        Diagnostic::merge(findings)
     }
 }

@@ -9,7 +9,8 @@ use crate::rules::reordering;
 /// Whether the applier looks up the resource's kind before it sends the CRD, so that swapping the two cannot help.
 pub fn shares_lookup(model: &Model, late: &LateProvider) -> bool {
     let install = model.plan.install();
-    let (crd, resource) = (install.place(late.provider_id), install.place(late.link.consumer));
+    let crd = install.place(late.provider_id);
+    let resource = install.place(late.link.consumer);
     late.link.need.when == When::Lookup
         && install.step(resource).kinds_resolved_at.is_some()
         && crd.shares_lane(resource)
@@ -17,7 +18,8 @@ pub fn shares_lookup(model: &Model, late: &LateProvider) -> bool {
 }
 
 pub fn problem(model: &Model, late: &LateProvider) -> String {
-    let (object, actor) = (model.object(late.link.consumer), model.plan.behaviour.actor);
+    let object = model.object(late.link.consumer);
+    let actor = model.plan.behaviour.actor;
     if shares_lookup(model, late) {
         format!("{object} is applied together with its CRD, and {actor} looks up every kind before it sends anything")
     } else {

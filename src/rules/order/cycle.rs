@@ -29,7 +29,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let mut starts: Vec<LaneId> = stuck.keys().copied().collect();
     starts.sort_unstable();
     // Each stuck lane waits on exactly one other, so a walk from any of them ends in a cycle.
-    let (mut first_reached_from, mut diagnostics) = (FxHashMap::default(), Vec::new());
+    let mut first_reached_from = FxHashMap::default();
+    let mut diagnostics = Vec::new();
     for start in starts {
         let mut lane = start;
         while !first_reached_from.contains_key(&lane) {
@@ -66,7 +67,9 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a
             blockers.entry(lane_of(gate)).or_default().push(Blocker { gate, provider, link });
         }
     }
-    blockers.values_mut().for_each(|blockers| blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.gate)));
+    for of_lane in blockers.values_mut() {
+        of_lane.sort_by_key(|blocker| std::cmp::Reverse(blocker.gate));
+    }
 
     let mut ready: Vec<LaneId> = blockers.keys().copied().collect();
     let mut waiting_on: FxHashMap<LaneId, Vec<LaneId>> = FxHashMap::default();
@@ -90,7 +93,8 @@ fn stuck_lanes<'m, 'a>(model: &'m Model<'a>) -> FxHashMap<LaneId, Blocker<'m, 'a
 
 fn report(model: &Model, cycle: &[&Blocker]) -> Diagnostic {
     let install = model.plan.install();
-    let (first, lanes) = (cycle[0].link, cycle.iter().map(|blocker| &install.lane(blocker.gate).title));
+    let first = cycle[0].link;
+    let lanes = cycle.iter().map(|blocker| &install.lane(blocker.gate).title);
     let message =
         format!("a cycle: {} each wait for an object that the next has not applied yet", wording::list(lanes, "and"));
     let advice = model.plan.behaviour.advice.break_cycle(model.object(cycle[0].provider));
@@ -99,7 +103,8 @@ fn report(model: &Model, cycle: &[&Blocker]) -> Diagnostic {
             .label(format!("needs {}", first.need.requirement))
             .help(format!("break the cycle: {advice}"));
     for (blocker, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-        let (provider, blocked) = (model.object(blocker.provider), model.object(next.link.consumer));
+        let provider = model.object(blocker.provider);
+        let blocked = model.object(next.link.consumer);
         diagnostic = diagnostic.related(provider.at_name(), format!("{provider} comes after {blocked}"));
         if next.link.consumer != first.consumer {
             diagnostic = diagnostic

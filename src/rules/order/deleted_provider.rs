@@ -4,11 +4,11 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::kind;
 use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model};
-use crate::order::plan::{FindAbsence, Member, Order};
+use crate::order::plan::{FindAbsence, Order};
 use crate::rules::{group_by, merge_consumers, ordering_rule};
 
 /// More copies of one object than this are a mistake that is reported anyway.
-const MOST_COPIES: usize = 64;
+const MAX_COPIES: usize = 64;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let Some(find_absence) = model.plan.find_absence else { return Vec::new() };
@@ -20,14 +20,22 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn finding(model: &Model, link: &Link, find_absence: FindAbsence) -> Option<Diagnostic> {
     let Requirement::Object(key) = link.need.requirement else { return None };
+    let (_, timing) = link.member()?;
     // A provider that comes too late is reported for that.
-    link.member().filter(|(_, timing)| link.need.when <= When::Start && timing.install != Order::Fails)?;
-    // What a controller generates may outlive the object that asked for it.
-    let copies: Option<Vec<&Member>> = (model.providers(key).take(MOST_COPIES))
-        .map(|provider| provider.member().filter(|_| !provider.is_generator).map(|id| &model.plan.members[id]))
-        .collect();
+    if link.need.when > When::Start || timing.install == Order::Fails {
+        return None;
+    }
+    let mut copies = Vec::new();
+    for provider in model.providers(key).take(MAX_COPIES) {
+        // What a controller generates may outlive the object that asked for it.
+        if provider.is_generator {
+            return None;
+        }
+        copies.push(&model.plan.members[provider.member()?]);
+    }
     let consumer = &model.plan.members[link.consumer];
-    let (object, absence) = (consumer.object, find_absence(&copies?, consumer)?);
+    let absence = find_absence(&copies, consumer)?;
+    let object = consumer.object;
     let spec = object.spec();
     let has_no_pods_yet =
         object.is(kind::CRON_JOB) || spec["replicas"].as_int() == Some(0) || spec["suspend"].is_true();

@@ -42,7 +42,10 @@ fn indexed_parts(input: &Input) -> impl Iterator<Item = (&[u8], Named<'_>)> {
         let mut parts = rest.rsplitn(2, |&byte| std::path::is_separator(byte.into()));
         let name = parts.next()?;
         rest = parts.next().unwrap_or_default();
-        let name = name.first().filter(|first| first.is_ascii_digit()).and_then(|_| str::from_utf8(name).ok())?;
+        if !name.first()?.is_ascii_digit() {
+            return None;
+        }
+        let name = str::from_utf8(name).ok()?;
         Some((rest, Named { name, index: Indexed::parse(name)?, input }))
     })
 }
@@ -76,13 +79,7 @@ fn mixed_widths(entries: &[&Named]) -> Option<Diagnostic> {
 
 /// Finds two names with the same index whose order is reversed by their separators, as `1-b` sorts before `1_a`.
 fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
-    let is_reversed = |pair: &&[&Named]| {
-        let (early, late) = (pair[0].index, pair[1].index);
-        // A dot may just start the extension.
-        let differ = early.separator != late.separator && early.separator != "." && late.separator != ".";
-        early.digits == late.digits && differ && early.rest > late.rest
-    };
-    let pair = entries.windows(2).find(is_reversed)?;
+    let pair = entries.windows(2).find(|pair| is_reversed(pair[0].index, pair[1].index))?;
     let (early, late) = (pair[0], pair[1]);
     let (first, second) = (early.index.separator, late.index.separator);
     let message =
@@ -93,14 +90,28 @@ fn mixed_separators(entries: &[&Named]) -> Option<Diagnostic> {
     )
 }
 
+fn is_reversed(early: Indexed, late: Indexed) -> bool {
+    // A dot may just start the extension.
+    let differ = early.separator != late.separator && early.separator != "." && late.separator != ".";
+    early.digits == late.digits && differ && early.rest > late.rest
+}
+
+/// The number that a file's name starts with.
+fn file_number(location: &Location) -> Option<u64> {
+    Some(Indexed::parse(location.source.file_name())?.number)
+}
+
 /// Drops an `index-prefix` warning about a single file when an ordering error already says that this file is late.
 pub fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
-    let number = |location: &Location| Indexed::parse(location.source.file_name()).map(|index| index.number);
-    let cures = diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::cures);
-    let explained: FxHashSet<PathBuf> = cures
-        .filter(|cure| number(&cure.first).zip(number(&cure.then)).is_some_and(|(first, then)| first <= then))
-        .map(|cure| cure.first.path().to_owned())
-        .collect();
+    let mut explained = FxHashSet::<PathBuf>::default();
+    for fix in diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::cures) {
+        if let Some(first) = file_number(&fix.first)
+            && let Some(then) = file_number(&fix.then)
+            && first <= then
+        {
+            explained.insert(fix.first.path().to_owned());
+        }
+    }
     diagnostics.retain(|found| {
         found.rule != Rule::IndexPrefix || found.related.len() != 1 || !explained.contains(found.location.path())
     });

@@ -15,7 +15,7 @@ pub struct LateProvider<'m, 'a> {
     pub provider_id: MemberId,
     pub timing: Timing,
     provider: &'m Provider<'a>,
-    /// The clusters in which it is late, where that is not all of them.
+    /// The clusters in which the provider is late, where that is not all of them.
     only_for: Option<&'m str>,
     rule: Rule,
     severity: Severity,
@@ -23,14 +23,13 @@ pub struct LateProvider<'m, 'a> {
 
 /// Findings with the same cause are merged.
 #[derive(PartialEq, Eq, Hash)]
-enum Cause {
+enum LatenessCause {
     /// However many CRDs share a step with their resources, one split fixes them all.
     SharedLookup(Place),
     Provider(MemberId, Rule),
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let install = model.plan.install();
     let mut late: Vec<LateProvider> =
         model.unsettled_links().filter_map(|link| LateProvider::of(model, link)).collect();
     if !late.is_empty() {
@@ -38,20 +37,14 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         let is_in_cycle = cycle::is_stuck(model);
         late.retain(|late| late.severity == Severity::Error || !is_in_cycle(late.link.consumer));
     }
-    let cause = |late: &LateProvider| {
-        if crd_order::shares_lookup(model, late) {
-            Cause::SharedLookup(Place { index: 0, ..install.place(late.provider_id) })
-        } else {
-            Cause::Provider(late.provider_id, late.rule)
-        }
-    };
-    let report = |mut group: Vec<LateProvider>| {
-        // Report at the earliest of the most severe consumers: moving the provider ahead of that one fixes the later
-        // ones too.
-        group.sort_by_key(|late| (std::cmp::Reverse(late.severity), install.place(late.link.consumer)));
-        merge_consumers(model, group.iter().map(|late| (late.link, late.finding(model))))
-    };
-    group_by(late, cause).into_iter().filter_map(report).collect()
+    group_by(late, |late| late.cause(model)).into_iter().filter_map(|group| report(model, group)).collect()
+}
+
+/// Reports at the earliest of the most severe consumers: moving the provider ahead of that one fixes the later ones too.
+fn report(model: &Model, mut group: Vec<LateProvider>) -> Option<Diagnostic> {
+    let install = model.plan.install();
+    group.sort_by_key(|late| (std::cmp::Reverse(late.severity), install.place(late.link.consumer)));
+    merge_consumers(model, group.iter().map(|late| (late.link, late.finding(model))))
 }
 
 /// Whether the cluster is sure to lack the provider before the upgrade. An object that the platform ships is not
@@ -70,11 +63,10 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         let Resolution::Member { ref provider, id, timing, ref only_for } = link.resolution else { return None };
         let rule = ordering_rule(link.need.requirement);
         let worst = timing.install.max(timing.upgrade.unwrap_or(Order::Met));
-        let is_proven = || rule != Rule::NamespaceOrder || namespace_order::is_proven(model, link);
         let is_refused_at_first =
             link.need.when <= When::Request && timing.install == Order::Heals && timing.upgrade == Some(Order::Heals);
         let severity = match timing.install {
-            Order::Fails if is_proven() => Severity::Error,
+            Order::Fails if rule != Rule::NamespaceOrder || namespace_order::is_proven(model, link) => Severity::Error,
             _ if model.plan.members[id].is_preinstalled => return None,
             _ if timing.upgrade == Some(Order::Fails) && is_new(model, link, id) => Severity::Error,
             _ if worst >= Order::Races => Severity::Warning,
@@ -84,9 +76,18 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         Some(Self { link, provider_id: id, timing, provider, only_for: only_for.as_deref(), rule, severity })
     }
 
+    fn cause(&self, model: &Model) -> LatenessCause {
+        if crd_order::shares_lookup(model, self) {
+            LatenessCause::SharedLookup(Place { index: 0, ..model.plan.install().place(self.provider_id) })
+        } else {
+            LatenessCause::Provider(self.provider_id, self.rule)
+        }
+    }
+
     fn finding(&self, model: &Model) -> Diagnostic {
         let Self { link, provider_id, timing, .. } = *self;
-        let (behaviour, install) = (&model.plan.behaviour, model.plan.install());
+        let behaviour = &model.plan.behaviour;
+        let install = model.plan.install();
         let (problem, help) = match self.rule {
             Rule::CrdOrder => (crd_order::problem(model, self), crd_order::help(model, self)),
             Rule::NamespaceOrder => (namespace_order::problem(model, link), self.move_before(model, link.consumer)),
@@ -102,17 +103,16 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         let clusters = self.only_for.map(|clusters| format!(" (for {clusters})")).unwrap_or_default();
         let message = format!("{problem}{consequence}{clusters}");
         let blocked = waiter.unwrap_or(link.consumer);
-        let wait = (blocked != link.consumer)
-            .then(|| (model.object(blocked).at_name(), format!("{} waits here", behaviour.actor)));
-        (model.object(link.consumer).diagnostic(self.rule, self.severity, link.need.span, message))
+        let provider_note = if self.rule == Rule::CrdOrder { "defined here" } else { "created here" };
+        let mut diagnostic = model
+            .object(link.consumer)
+            .diagnostic(self.rule, self.severity, link.need.span, message)
             .label("needed here")
-            .related(
-                self.provider.location(),
-                if self.rule == Rule::CrdOrder { "defined here" } else { "created here" },
-            )
-            .related_all(wait)
-            .help(help)
-            .cure(model.object(provider_id).at_name(), model.object(blocked).at_name())
+            .related(self.provider.location(), provider_note);
+        if blocked != link.consumer {
+            diagnostic = diagnostic.related(model.object(blocked).at_name(), format!("{} waits here", behaviour.actor));
+        }
+        diagnostic.help(help).cure(model.object(provider_id).at_name(), model.object(blocked).at_name())
     }
 
     /// The advice on how to get the provider applied before `member`.

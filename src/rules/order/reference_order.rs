@@ -20,8 +20,10 @@ pub fn waiter(model: &Model, late: &LateProvider) -> Option<MemberId> {
 }
 
 pub fn problem(model: &Model, late: &LateProvider) -> String {
-    let (consumer, requirement) = (late.link.consumer, late.link.need.requirement);
-    let (object, actor) = (model.object(consumer), model.plan.behaviour.actor);
+    let consumer = late.link.consumer;
+    let requirement = late.link.need.requirement;
+    let object = model.object(consumer);
+    let actor = model.plan.behaviour.actor;
     if let Some(waiter) = waiter(model, late) {
         let wait = if waiter == consumer { "it to be healthy".to_owned() } else { model.object(waiter).to_string() };
         return format!(
@@ -43,6 +45,6 @@ pub fn problem(model: &Model, late: &LateProvider) -> String {
 
 /// What a container needs in order to start only has to precede the wait. Anything else should precede the consumer.
 pub fn help(model: &Model, late: &LateProvider) -> String {
-    let waiter = waiter(model, late).filter(|_| late.link.need.when == When::Start);
+    let waiter = if late.link.need.when == When::Start { waiter(model, late) } else { None };
     late.move_before(model, waiter.unwrap_or(late.link.consumer))
 }
