@@ -6,13 +6,13 @@ use super::Outline;
 use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::order::links::Model;
-use crate::rules::effects::{self, Action, Counts};
+use crate::rules::effects::{self, Counts, EffectAction};
 use crate::set::secrets::Gate;
 
 #[derive(Serialize)]
 pub(super) struct Change {
     #[serde(serialize_with = "by_name")]
-    action: Action,
+    action: EffectAction,
     #[serde(flatten)]
     name: ObjectName,
     #[serde(skip)]
@@ -23,7 +23,7 @@ pub(super) struct Change {
     previous: bool,
 }
 
-fn by_name<S: serde::Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
+fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(action.name())
 }
 

@@ -12,14 +12,14 @@ use crate::set::previous::{Fate, Previous};
 use crate::validate::update::{Old, Updates};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Action {
+pub enum EffectAction {
     Create,
     Change,
     Recreate,
     Delete,
 }
 
-impl Action {
+impl EffectAction {
     pub const ALL: [Self; 4] = [Self::Create, Self::Change, Self::Recreate, Self::Delete];
 
     pub fn name(self) -> &'static str {
@@ -33,18 +33,18 @@ impl Action {
 }
 
 pub struct Effect<'a> {
-    pub action: Action,
+    pub action: EffectAction,
     pub object: &'a Object,
     /// The object's name in its manifest. For what is pruned, that is the previous manifest.
     pub location: Location,
 }
 
-/// How many objects each action is done to, in the order of [`Action::ALL`].
+/// How many objects each action is done to, in the order of [`EffectAction::ALL`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts(pub [usize; 4]);
 
 impl Counts {
-    pub fn of(actions: impl IntoIterator<Item = Action>) -> Self {
+    pub fn of(actions: impl IntoIterator<Item = EffectAction>) -> Self {
         let mut counts = Self::default();
         for action in actions {
             counts.0[action as usize] += 1;
@@ -58,13 +58,13 @@ impl Counts {
 
     /// "2 to create, 1 to change, 0 to recreate, 0 to delete".
     pub fn describe(self) -> String {
-        Action::ALL.map(|action| format!("{} to {}", self.0[action as usize], action.name())).join(", ")
+        EffectAction::ALL.map(|action| format!("{} to {}", self.0[action as usize], action.name())).join(", ")
     }
 }
 
 impl Serialize for Counts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Action::ALL.map(Action::name).into_iter().zip(self.0))
+        serializer.collect_map(EffectAction::ALL.map(EffectAction::name).into_iter().zip(self.0))
     }
 }
 
@@ -89,14 +89,19 @@ pub fn of<'a>(model: &Model<'a>) -> Option<Vec<Effect<'a>>> {
         if matches!(removed.fate, Fate::Deleted(_)) && removed.moved_to.is_none() {
             let object = &*removed.created.object;
             let location = previous.state.location(removed.created, object.name_span());
-            effects.push(Effect { action: Action::Delete, object, location });
+            effects.push(Effect { action: EffectAction::Delete, object, location });
         }
     }
     effects.sort_by_key(|effect| effect.action);
     Some(effects)
 }
 
-fn action<'a>(model: &Model<'a>, previous: &Previous, updates: &Updates<'_, 'a>, member: MemberId) -> Option<Action> {
+fn action<'a>(
+    model: &Model<'a>,
+    previous: &Previous,
+    updates: &Updates<'_, 'a>,
+    member: MemberId,
+) -> Option<EffectAction> {
     let new = model.object(member);
     let planned = &model.plan.members[member];
     let mut copies = previous.own_copies(model.key(member)).peekable();
@@ -104,17 +109,17 @@ fn action<'a>(model: &Model<'a>, previous: &Previous, updates: &Updates<'_, 'a>,
     if planned.is_tombstone {
         // Where some profiles still get the object, the tombstone is for the others.
         let is_deleted = was_there && model.members_named(model.key(member)).next().is_none();
-        return if is_deleted { Some(Action::Delete) } else { None };
+        return if is_deleted { Some(EffectAction::Delete) } else { None };
     }
     if copies.any(|old| old.object.root == new.root) {
         return None;
     }
     if new.name.is_empty() {
         // The object has no name to be compared by, and is created again on every run, change or none.
-        return if previous.own().is_none() { Some(Action::Create) } else { None };
+        return if previous.own().is_none() { Some(EffectAction::Create) } else { None };
     }
     if planned.is_hook {
-        return Some(if was_there { Action::Recreate } else { Action::Create });
+        return Some(if was_there { EffectAction::Recreate } else { EffectAction::Create });
     }
     let withheld = model.withheld(member);
     let Some(old) = Old::previous(model, member) else {
@@ -122,12 +127,12 @@ fn action<'a>(model: &Model<'a>, previous: &Previous, updates: &Updates<'_, 'a>,
         if !arrives {
             return None;
         }
-        return Some(if was_there { Action::Change } else { Action::Create });
+        return Some(if was_there { EffectAction::Change } else { EffectAction::Create });
     };
     if old.object.root == new.root || withheld.is_some() {
         return None;
     }
     let forced = model.updating(member, old.object).filter(|updating| updating.is_forced);
     let is_recreated = forced.is_some_and(|how| how.merge == Merge::Replace || updates.refused(member, old).is_some());
-    Some(if is_recreated { Action::Recreate } else { Action::Change })
+    Some(if is_recreated { EffectAction::Recreate } else { EffectAction::Change })
 }
