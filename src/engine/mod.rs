@@ -70,7 +70,8 @@ fn outcome(model: &Model, catalog: &Catalog, verdicts: Option<&Verdicts>) -> Out
 
 pub fn sort(diagnostics: &mut [Diagnostic]) {
     diagnostics.sort_by(|a, b| {
-        let place = a.location.path().cmp(b.location.path()).then(a.location.span.start.cmp(&b.location.span.start));
-        place.then(a.rule.name().cmp(b.rule.name())).then_with(|| a.message.cmp(&b.message))
+        let a_key = (a.location.path(), a.location.span.start, a.rule.name(), &a.message);
+        let b_key = (b.location.path(), b.location.span.start, b.rule.name(), &b.message);
+        a_key.cmp(&b_key)
     });
 }

@@ -11,8 +11,10 @@ pub fn allow_for(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         return;
     }
     diagnostic::retain(diagnostics, |found| {
+        if found.severity < Severity::Error {
+            return true;
+        }
         match found.rule {
-            _ if found.severity < Severity::Error => {}
             Rule::InvalidValue | Rule::Schema | Rule::OlmSubscription => explain_placeholder(set, found),
             Rule::NamespaceOrder | Rule::CrdOrder if set.is_guessed => explain_order(found),
             _ => {}
@@ -26,7 +28,10 @@ fn explain_placeholder(set: &Set, found: &mut Diagnostic) {
     let line = source.text[span.start as usize..].lines().next().unwrap_or_default();
     let written = line.get(..span.range().len()).unwrap_or_default();
     // A finding about a Secret's value points at its key.
-    let value = line[written.len()..].strip_prefix(": ").filter(|_| found.rule == Rule::Schema).unwrap_or(written);
+    let value = match line[written.len()..].strip_prefix(": ") {
+        Some(value) if found.rule == Rule::Schema => value,
+        _ => written,
+    };
     let Some(pattern) = placeholders::likely_pattern(value) else { return };
     add_help(found, &format!("if a script fills this in, add `placeholders: ['{pattern}']` to .kubeorder.yaml"));
     if set.is_guessed {
@@ -45,7 +50,7 @@ fn explain_order(found: &mut Diagnostic) {
     }
 }
 
-/// It gets a line of its own, which stays when `fix` has a better first line to offer.
+/// The text gets a line of its own, which stays when `fix` has a better first line to offer.
 fn add_help(found: &mut Diagnostic, more: &str) {
     found.help = Some(found.help.as_ref().map_or_else(|| more.to_owned(), |help| format!("{help}\nor, {more}")));
 }

@@ -33,18 +33,16 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             // Advice on someone else's chart is of no use to its user.
             None if owner.is_synced && found.severity < Severity::Error => {
                 let is_of_use = matches!(found.rule, Rule::BuildFailed | Rule::DataLoss | Rule::LeftBehind);
-                return is_of_use && show_at_owner(found, owner);
+                if !is_of_use {
+                    return false;
+                }
+                move_to(found, owner.object.at_name());
             }
-            None if owner.is_synced => return show_at_owner(found, owner),
+            None if owner.is_synced => move_to(found, owner.object.at_name()),
             None => {}
         }
         true
     });
-}
-
-fn show_at_owner(found: &mut Diagnostic, owner: &Owner) -> bool {
-    move_to(found, owner.object.at_name());
-    true
 }
 
 fn move_to(found: &mut Diagnostic, place: Location) {
@@ -66,21 +64,34 @@ fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
     for values in [&owner.spec["values"], &helm["valuesObject"], &helm["parameters"]] {
         values.walk(&mut |node| {
             for entry in node.entries() {
-                let is_key = found.rule == Rule::UnknownField && entry.key == text;
-                let spans =
-                    std::iter::once(&entry.value).chain(entry.value.items()).filter(|value| is_scalar(value, text));
-                let spans = spans.map(|value| value.span).chain(is_key.then_some(entry.key_span));
-                matches.extend(spans.map(|span| (Some(entry.key.as_str()) != key, span)));
+                let is_other_key = Some(entry.key.as_str()) != key;
+                for value in std::iter::once(&entry.value).chain(entry.value.items()) {
+                    if is_scalar(value, text) {
+                        matches.push((is_other_key, value.span));
+                    }
+                }
+                if found.rule == Rule::UnknownField && entry.key == text {
+                    matches.push((is_other_key, entry.key_span));
+                }
             }
         });
     }
     // A flag or a small number turns up anywhere by chance.
     let is_telling = text.len() > 2 && !matches!(text, "true" | "false");
-    let (_, span) = matches.into_iter().min().filter(|(is_other_key, _)| is_telling || !is_other_key)?;
+    let (is_other_key, span) = matches.into_iter().min()?;
+    if is_other_key && !is_telling {
+        return None;
+    }
     Some(owner.object.at(span))
 }
 
 fn is_scalar(value: &Node, text: &str) -> bool {
-    let written = || Some(value.to_json().to_string()).filter(|_| !value.is_mapping() && !value.is_sequence());
-    value.as_str().map_or_else(|| written().as_deref() == Some(text), |own| own == text)
+    if let Some(own) = value.as_str() {
+        return own == text;
+    }
+    if value.is_mapping() || value.is_sequence() {
+        return false;
+    }
+    let written = value.to_json().to_string();
+    written == text
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::prefixes::NameFault;
 use super::trial::{Checked, Planner};
 use super::{Action, Surroundings, order};
-use crate::base::source::file_name;
+use crate::base::source::{Location, file_name};
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::order::applier;
@@ -38,7 +38,6 @@ pub struct Advice {
 impl Advice {
     /// `shown` are the findings of the set that the user sees.
     pub fn work_out(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, shown: &[Diagnostic]) -> Self {
-        let may_call_for_rename = |found: &Diagnostic| !found.cure.is_empty() || found.rule == Rule::IndexPrefix;
         if set.is_rendered() || !shown.iter().any(may_call_for_rename) {
             return Self::default();
         }
@@ -47,9 +46,10 @@ impl Advice {
             return Self::default();
         }
         let (planner, before) = Planner::start(set, catalog, surroundings, super::is_among(shown), most_checks);
-        let Some(after) = super::improve(&planner, &before).filter(|_| !planner.gave_up()) else {
+        let Some(after) = super::improve(&planner, &before) else { return Self::default() };
+        if planner.gave_up() {
             return Self::default();
-        };
+        }
         let outcome = Renames::between(&before, &after);
         let helps = shown.iter().filter_map(|found| Some((key(found), outcome.help(found)?))).collect();
         Self { helps, renames: outcome.new_paths }
@@ -69,6 +69,10 @@ impl Advice {
     pub fn new_name(&self, entry: &Path) -> Option<&str> {
         self.renames.get(entry).map(|path| file_name(path))
     }
+}
+
+fn may_call_for_rename(found: &Diagnostic) -> bool {
+    !found.cure.is_empty() || found.rule == Rule::IndexPrefix
 }
 
 fn key(found: &Diagnostic) -> u64 {
@@ -107,7 +111,7 @@ impl<'s, 'd> Renames<'s, 'd> {
 
     fn help_for_prefixes(&self, found: &Diagnostic) -> Option<String> {
         let entries: Vec<&Path> = if self.fault(found.location.path()) == Some(NameFault::PayloadForm) {
-            found.locations().map(|place| place.path()).filter(|file| self.new_paths.contains_key(*file)).collect()
+            found.locations().map(Location::path).filter(|file| self.new_paths.contains_key(*file)).collect()
         } else {
             let entry = deciding_entry(found.location.path(), found.related.first()?.location.path())?;
             self.respelled.get(&sibling_key(entry))?.clone()
@@ -123,18 +127,24 @@ impl<'s, 'd> Renames<'s, 'd> {
         entries.sort_unstable();
         entries.dedup();
 
-        let (first, then) = *pairs.first().filter(|_| !entries.is_empty())?;
+        if entries.is_empty() {
+            return None;
+        }
+        let (first, then) = *pairs.first()?;
         let instruction = self.instruction(&entries);
         let (first, then) = (deciding_entry(first, then)?, deciding_entry(then, first)?);
         let (first_name, then_name) = (file_name(first), file_name(then));
         let is_unpadded = [first, then].iter().any(|entry| self.fault(entry) == Some(NameFault::Width));
-        Some(match Indexed::parse(first_name).zip(Indexed::parse(then_name)) {
-            Some((low, high)) if is_unpadded && low.number < high.number => {
-                format!("names sort as text, so {} precedes {}: {instruction}", high.prefix(), low.prefix())
-            }
-            _ if entries.len() > 1 => instruction,
-            _ if entries[0].starts_with(first) => format!("{instruction}, so that it sorts before {then_name}"),
-            _ if entries[0].starts_with(then) => format!("{instruction}, so that it sorts after {first_name}"),
+        if is_unpadded
+            && let Some(low) = Indexed::parse(first_name)
+            && let Some(high) = Indexed::parse(then_name)
+            && low.number < high.number
+        {
+            return Some(format!("names sort as text, so {} precedes {}: {instruction}", high.prefix(), low.prefix()));
+        }
+        Some(match entries[..] {
+            [only] if only.starts_with(first) => format!("{instruction}, so that it sorts before {then_name}"),
+            [only] if only.starts_with(then) => format!("{instruction}, so that it sorts after {first_name}"),
             _ => instruction,
         })
     }
@@ -151,25 +161,31 @@ impl<'s, 'd> Renames<'s, 'd> {
 
     /// "rename a to b", or a list of renames.
     fn instruction(&self, entries: &[&Path]) -> String {
-        let names = |old: &Path| match &self.new_paths[old] {
-            new if new.parent() == old.parent() => (file_name(old).to_owned(), file_name(new).to_owned()),
-            new => (old.display().to_string(), new.display().to_string()),
-        };
-        // A line break in a name must not pass for one of the list's own.
-        let old_and_new = |old: &Path| {
-            let (old, new) = names(old);
-            (old.replace('\n', "\\n"), new.replace('\n', "\\n"))
-        };
         if let [only] = entries {
-            let (old, new) = old_and_new(only);
+            let (old, new) = self.old_and_new_name(only);
             return format!("rename {old} to {new}");
         }
-        let listed = entries.iter().take(MOST_LISTED).map(|entry| old_and_new(entry));
-        let mut text: String = listed.map(|(old, new)| format!("\n  {old} → {new}")).collect();
-        if entries.len() > MOST_LISTED {
-            text += &format!("\n  and {}", wording::count(entries.len() - MOST_LISTED, "other"));
+        let mut lines = vec!["rename these:".to_owned()];
+        for entry in entries.iter().take(MOST_LISTED) {
+            let (old, new) = self.old_and_new_name(entry);
+            lines.push(format!("  {old} → {new}"));
         }
-        format!("rename these:{text}")
+        if entries.len() > MOST_LISTED {
+            lines.push(format!("  and {}", wording::count(entries.len() - MOST_LISTED, "other")));
+        }
+        lines.join("\n")
+    }
+
+    /// The names of a renamed entry as the help shows them. They are whole paths if it moves to another folder.
+    fn old_and_new_name(&self, old: &Path) -> (String, String) {
+        let new = &self.new_paths[old];
+        let (old, new) = if new.parent() == old.parent() {
+            (file_name(old).to_owned(), file_name(new).to_owned())
+        } else {
+            (old.display().to_string(), new.display().to_string())
+        };
+        // A line break in a name must not pass for one of the list's own.
+        (old.replace('\n', "\\n"), new.replace('\n', "\\n"))
     }
 }
 

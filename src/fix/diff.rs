@@ -14,7 +14,9 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
     for change in changes {
-        change.reasons.iter().try_for_each(|reason| writeln!(out, "# {}", printable(reason)))?;
+        for reason in &change.reasons {
+            writeln!(out, "# {}", printable(reason))?;
+        }
         match &change.action {
             Action::Create { new, .. } => {
                 writeln!(out, "--- /dev/null\n+++ {}", printable_path(&new.path))?;
@@ -25,7 +27,7 @@ pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
                 hunks(&old.text, &new.text, out)?;
             }
             Action::Rename { from, to, .. } => {
-                writeln!(out, "rename from {}\nrename to {}", printable_path(from), printable_path(to))?
+                writeln!(out, "rename from {}\nrename to {}", printable_path(from), printable_path(to))?;
             }
         }
         writeln!(out)?;
@@ -34,11 +36,12 @@ pub fn write(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn hunks(old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
-    fn lines(text: &str) -> Vec<&str> {
-        text.lines().collect()
-    }
-    let masked = [old, new].map(|text| masked_text(text).unwrap_or_else(|| text.to_owned()));
-    let (old_shown, new_shown, old, new) = (lines(&masked[0]), lines(&masked[1]), lines(old), lines(new));
+    let old_masked = masked_text(old);
+    let new_masked = masked_text(new);
+    let old_shown: Vec<&str> = old_masked.as_deref().unwrap_or(old).lines().collect();
+    let new_shown: Vec<&str> = new_masked.as_deref().unwrap_or(new).lines().collect();
+    let old: Vec<&str> = old.lines().collect();
+    let new: Vec<&str> = new.lines().collect();
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     for hunk in diff.unified_diff().iter_hunks() {
         writeln!(out, "{}", hunk.header())?;

@@ -12,7 +12,7 @@ pub struct Documents<'a> {
     file: &'a File,
     is_json: bool,
     /// The documents that hold objects. Each starts with its `---`, if it has one.
-    documents: Parts<'a>,
+    top_level: Parts<'a>,
     /// For each object, its document and its place among that document's objects.
     objects: Vec<(usize, usize)>,
     /// For each document that is a list, its items.
@@ -22,7 +22,8 @@ pub struct Documents<'a> {
 /// Parts that can trade places, and the text around them.
 struct Parts<'a> {
     head: &'a str,
-    parts: Vec<Range<usize>>,
+    /// Where each part is in the file's text.
+    ranges: Vec<Range<usize>>,
     /// What goes between two parts. Empty where each part is whole lines.
     separator: &'a str,
     tail: &'a str,
@@ -30,37 +31,47 @@ struct Parts<'a> {
 
 impl<'a> Documents<'a> {
     pub fn of(file: &'a File) -> Result<Self, Obstacle> {
-        let (source, text) = (&file.source, file.source.text.as_str());
+        let source = &file.source;
+        let text = source.text.as_str();
         let groups: Vec<&[Object]> = file.objects.chunk_by(|a, b| a.document == b.document).collect();
         if file.documents.iter().filter(|document| document.content != Content::Empty).count() != groups.len() {
             return Err(Obstacle::ForeignDocument);
         }
         let is_json = yaml::looks_like_json(text) && !text.contains("\n---");
         let spans: Vec<Span> = groups.iter().map(|group| group[0].document).collect();
-        let documents = if is_json { json_documents(source, &spans) } else { yaml_documents(source, &spans) };
-        let list = |(group, part): (&&[Object], &Range<usize>)| match group {
-            [_, _, ..] => items(source, group, part.clone()).map(Some).ok_or(Obstacle::InseparableItems),
-            _ => Ok(None),
-        };
-        let lists = groups.iter().zip(&documents.parts).map(list).collect::<Result<_, _>>()?;
-        let objects =
-            (0..).zip(&groups).flat_map(|(document, group)| (0..group.len()).map(move |item| (document, item)));
-        Ok(Self { file, is_json, documents, objects: objects.collect(), lists })
+        let top_level = if is_json { json_documents(source, &spans) } else { yaml_documents(source, &spans) };
+        let mut lists = Vec::new();
+        for (group, range) in groups.iter().zip(&top_level.ranges) {
+            if group.len() > 1 {
+                let list = items(source, group, range.clone()).ok_or(Obstacle::InseparableItems)?;
+                lists.push(Some(list));
+            } else {
+                lists.push(None);
+            }
+        }
+        let mut objects = Vec::new();
+        for (document, group) in groups.iter().enumerate() {
+            objects.extend((0..group.len()).map(|item| (document, item)));
+        }
+        Ok(Self { file, is_json, top_level, objects, lists })
     }
 
     /// The text of a file with these objects. Only the original keeps the comments that belong to no object.
     pub fn text(&self, objects: &[usize], is_original: bool) -> String {
-        let (whole, newline) = (&self.file.source.text, self.file.source.newline());
+        let whole = &self.file.source.text;
+        let newline = self.file.source.newline();
         let places: Vec<(usize, usize)> = objects.iter().map(|&object| self.objects[object]).collect();
-        let mut text = if is_original { self.documents.head } else { "" }.to_owned();
-        let opens_with_separator = has_separator(&whole[self.documents.parts[0].clone()]);
+        let mut text = if is_original { self.top_level.head } else { "" }.to_owned();
+        let opens_with_separator = has_separator(&whole[self.top_level.ranges[0].clone()]);
         for (position, run) in places.chunk_by(|a, b| a.0 == b.0).enumerate() {
             let part: Cow<str> = match &self.lists[run[0].0] {
                 Some(list) => list.join(whole, run.iter().map(|(_, item)| *item), newline).into(),
-                None => whole[self.documents.parts[run[0].0].clone()].into(),
+                None => whole[self.top_level.ranges[run[0].0].clone()].into(),
             };
             if self.is_json {
-                text += if position > 0 { self.documents.separator } else { "" };
+                if position > 0 {
+                    text += self.top_level.separator;
+                }
                 text += &part;
                 continue;
             }
@@ -68,11 +79,14 @@ impl<'a> Documents<'a> {
                 text = text + "---" + newline;
             }
             let bare = part.strip_prefix("---").and_then(|rest| rest.strip_prefix(newline));
-            text += bare.filter(|_| position == 0 && !opens_with_separator).unwrap_or(&part);
+            text += match bare {
+                Some(bare) if position == 0 && !opens_with_separator => bare,
+                _ => &part,
+            };
             end_line(&mut text, newline);
         }
         if is_original || self.is_json {
-            text += self.documents.tail;
+            text += self.top_level.tail;
         }
         text
     }
@@ -82,8 +96,10 @@ impl Parts<'_> {
     fn join(&self, whole: &str, parts: impl Iterator<Item = usize>, newline: &str) -> String {
         let mut text = self.head.to_owned();
         for (position, part) in parts.enumerate() {
-            text += if position > 0 { self.separator } else { "" };
-            text += &whole[self.parts[part].clone()];
+            if position > 0 {
+                text += self.separator;
+            }
+            text += &whole[self.ranges[part].clone()];
             if self.separator.is_empty() {
                 end_line(&mut text, newline);
             }
@@ -120,13 +136,15 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
-    let trimmed = |span: &Span| {
-        let (text, start) = (source.slice(*span), span.start as usize);
-        start + text.len() - text.trim_start().len()..start + text.trim_end().len()
-    };
-    let parts: Vec<_> = spans.iter().map(trimmed).collect();
-    let (start, end) = (parts.first().map_or(0, |part| part.start), parts.last().map_or(0, |part| part.end));
-    Parts { head: &source.text[..start], parts, separator: source.newline(), tail: &source.text[end..] }
+    let mut ranges = Vec::new();
+    for &span in spans {
+        let text = source.slice(span);
+        let start = span.start as usize;
+        ranges.push(start + text.len() - text.trim_start().len()..start + text.trim_end().len());
+    }
+    let start = ranges.first().map_or(0, |range| range.start);
+    let end = ranges.last().map_or(0, |range| range.end);
+    Parts { head: &source.text[..start], ranges, separator: source.newline(), tail: &source.text[end..] }
 }
 
 fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
@@ -139,8 +157,8 @@ fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
         let stand_apart = lines(&own[..own.len() - comments]).next_back().is_some_and(is_blank);
         cuts.push(span.end as usize - if stand_apart && position + 1 < spans.len() { comments } else { 0 });
     }
-    let parts = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    Parts { head: &text[..cuts[0]], parts, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
+    let ranges = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
+    Parts { head: &text[..cuts[0]], ranges, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
 }
 
 /// The length of the text that is about the whole file, such as a licence. That is everything above the first
@@ -158,34 +176,47 @@ fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Op
     let text = source.text.as_str();
     let spans: Vec<Range<usize>> = items.iter().map(|item| item.root.span.range()).collect();
     let is_flow = text.get(..spans[0].start)?.trim_end().ends_with('[');
-    let (parts, separator) = if is_flow {
-        let is_comma =
-            |pair: &[Range<usize>]| text.get(pair[0].end..pair[1].start).is_some_and(|gap| gap.trim() == ",");
-        let separator = text.get(spans[0].end..spans[1].start).filter(|_| spans.windows(2).all(is_comma))?;
+    let (ranges, separator) = if is_flow {
+        for pair in spans.windows(2) {
+            if text.get(pair[0].end..pair[1].start)?.trim() != "," {
+                return None;
+            }
+        }
+        let separator = text.get(spans[0].end..spans[1].start)?;
         (spans, separator)
     } else {
         (block_items(source, &spans, document.end)?, "")
     };
-    let (head, tail) = (text.get(document.start..parts[0].start)?, text.get(parts.last()?.end..document.end)?);
-    Some(Parts { head, parts, separator, tail })
+    let head = text.get(document.start..ranges[0].start)?;
+    let tail = text.get(ranges.last()?.end..document.end)?;
+    Some(Parts { head, ranges, separator, tail })
 }
 
 /// Each item's lines, from the comments above its dash.
 fn block_items(source: &Source, items: &[Range<usize>], end: usize) -> Option<Vec<Range<usize>>> {
     let text = source.text.as_str();
-    let dash_line = |item: &Range<usize>| {
-        let upwards = (0..=source.line_index(item.start as u32)).rev().map(|line| source.line_span(line));
-        upwards.into_iter().find(|line| source.slice(*line).trim_start().starts_with('-'))
-    };
-    let mut cuts: Vec<usize> = items.iter().map(|item| Some(dash_line(item)?.start as usize)).collect::<Option<_>>()?;
-    let last = dash_line(items.last()?)?;
+    let mut cuts = Vec::new();
+    for item in items {
+        cuts.push(dash_line(source, item)?.start as usize);
+    }
+    let last = dash_line(source, items.last()?)?;
     let depth = indent(source.slice(last));
-    let is_within = |line: &str| is_blank(line) || is_comment(line) || indent(line) > depth;
-    cuts.push(last.end as usize + length_of(lines(text.get(last.end as usize..end)?), is_within));
+    let below = lines(text.get(last.end as usize..end)?);
+    let rest_of_last = length_of(below, |line| is_blank(line) || is_comment(line) || indent(line) > depth);
+    cuts.push(last.end as usize + rest_of_last);
     for cut in &mut cuts {
         *cut -= length_of(lines(&text[..*cut]).rev(), |line| is_comment(line) && indent(line) <= depth);
     }
-    cuts.is_sorted_by(|a, b| a < b).then(|| cuts.windows(2).map(|pair| pair[0]..pair[1]).collect())
+    if !cuts.is_sorted_by(|a, b| a < b) {
+        return None;
+    }
+    Some(cuts.windows(2).map(|pair| pair[0]..pair[1]).collect())
+}
+
+/// The line that has the dash of a list's item.
+fn dash_line(source: &Source, item: &Range<usize>) -> Option<Span> {
+    let mut upwards = (0..=source.line_index(item.start as u32)).rev().map(|line| source.line_span(line));
+    upwards.find(|line| source.slice(*line).trim_start().starts_with('-'))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! A copy of a set in memory, which remembers how it differs from the original.
 
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use super::prefixes::NameFault;
 use super::surroundings::refuse_if;
 use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
-use crate::kube::manifest::File;
+use crate::kube::manifest::{File, Object};
 use crate::repository;
 use crate::set::{Input, Set};
 
@@ -67,7 +68,14 @@ impl DraftFile {
         self.home.ancestors().nth(self.input.depth.saturating_sub(level)).unwrap_or(&self.home)
     }
 
-    /// The path that it was read from. For a new file, that of the file that it was made from.
+    /// The file's present text and encoding, under another path.
+    fn source_at(&self, path: &Path) -> Arc<Source> {
+        let mut source = Source::new(path, self.source().text.clone());
+        source.encoding = self.source().encoding;
+        Arc::new(source)
+    }
+
+    /// The path that the file was read from. For a new file, that of the file that it was made from.
     pub fn original_path(&self) -> &Path {
         match &self.origin {
             Origin::Read(source) => &source.path,
@@ -79,8 +87,15 @@ impl DraftFile {
 impl<'a> Draft<'a> {
     pub fn new(original: &'a Set, surroundings: &'a dyn Surroundings) -> Self {
         let taken = original.inputs.iter().flat_map(|input| input.path().ancestors()).map(Path::to_owned).collect();
-        let (files, folders, name_faults) = Default::default();
-        let mut draft = Self { original, surroundings, files, folders, taken, name_faults, next_id: 0 };
+        let mut draft = Self {
+            original,
+            surroundings,
+            files: Vec::new(),
+            folders: BTreeMap::new(),
+            taken,
+            name_faults: BTreeMap::new(),
+            next_id: 0,
+        };
         for input in &original.inputs {
             let file = DraftFile {
                 home: input.path().to_owned(),
@@ -109,7 +124,8 @@ impl<'a> Draft<'a> {
         if self.folders.is_empty() {
             return home.to_owned();
         }
-        let (mut original, mut present) = (PathBuf::new(), PathBuf::new());
+        let mut original = PathBuf::new();
+        let mut present = PathBuf::new();
         for part in home.components() {
             original.push(part);
             present.push(self.folders.get(&original).map_or(part.as_os_str(), |(name, _)| name.as_ref()));
@@ -132,7 +148,7 @@ impl<'a> Draft<'a> {
         let Origin::Read(source) = &file.origin else { return Ok(()) };
         let is_stdin =
             file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(repository::STDIN);
-        let is_signed = file.input.file.objects.iter().any(|object| object.is_signed_by_sops());
+        let is_signed = file.input.file.objects.iter().any(Object::is_signed_by_sops);
         refuse_if(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
             .and(refuse_if(is_stdin, Obstacle::StandardInput))
             .and(refuse_if(source.undecodable_at.is_some(), Obstacle::Undecodable))
@@ -196,7 +212,8 @@ impl<'a> Draft<'a> {
 
     fn parse(&self, like: &Source, path: PathBuf, text: String) -> Arc<File> {
         let mut source = Source::new(path, text);
-        (source.encoding, source.undecodable_at) = (like.encoding, like.undecodable_at);
+        source.encoding = like.encoding;
+        source.undecodable_at = like.undecodable_at;
         Arc::new(repository::parse(source, Some(self.original.applier)))
     }
 
@@ -204,10 +221,14 @@ impl<'a> Draft<'a> {
     pub fn edit(&mut self, index: usize, text: String, ids: Option<Vec<ObjectId>>, reasons: Vec<String>) {
         let old = &self.files[index];
         let parsed = self.parse(old.source(), old.source().path.clone(), text);
-        let ids = ids.or_else(|| (old.ids.len() == parsed.objects.len()).then(|| old.ids.clone()));
-        let ids = ids.unwrap_or_else(|| self.new_ids(&parsed));
+        let ids = match ids {
+            Some(ids) => ids,
+            None if old.ids.len() == parsed.objects.len() => old.ids.clone(),
+            None => self.new_ids(&parsed),
+        };
         let file = &mut self.files[index];
-        (file.input.file, file.ids) = (parsed, ids);
+        file.input.file = parsed;
+        file.ids = ids;
         file.edit_reasons.extend(reasons);
     }
 
@@ -218,10 +239,10 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds a file with new content beside the file at index `neighbour`.
-    pub fn generate(&mut self, neighbour: usize, home: PathBuf, text: String, reason: String) -> Result<(), String> {
+    pub fn generate(&mut self, neighbour: usize, home: &Path, text: String, reason: String) -> Result<(), String> {
         let origin = Origin::Generated { neighbour: self.files[neighbour].original_path().to_owned() };
-        let index = self.add(neighbour, origin, home.clone(), text, reason);
-        self.keeps_standing(index, &home, &home)
+        let index = self.add(neighbour, origin, home.to_owned(), text, reason);
+        self.keeps_standing(index, home, home)
     }
 
     /// The new file gets the encoding of the file at index `like`.
@@ -247,7 +268,8 @@ impl<'a> Draft<'a> {
         let file = &mut self.files[index];
         if entry == file.home {
             file.input.depth = depth_at(file, &home);
-            (file.home, file.name_reason) = (home, Some(reason));
+            file.home = home;
+            file.name_reason = Some(reason);
         } else {
             self.folders.insert(entry.to_owned(), (file_name(&home).to_owned(), reason));
         }
@@ -269,14 +291,18 @@ impl<'a> Draft<'a> {
     /// The set as it would be read from disk, and for each of its inputs the index of the file.
     pub fn assemble(&mut self) -> (Set, Vec<usize>) {
         for index in 0..self.files.len() {
-            let (source, path) = (self.files[index].source(), self.path(&self.files[index].home));
-            if source.path != path {
-                self.files[index].input.file =
-                    match source.text.is_empty() && self.files[index].input.file.has_manifest() {
-                        true => Arc::new(File::unreadable(path, "it could not be read before it was moved")),
-                        false => self.parse(source, path, source.text.clone()),
-                    };
+            let file = &self.files[index];
+            let source = file.source();
+            let path = self.path(&file.home);
+            if source.path == path {
+                continue;
             }
+            let moved = if source.text.is_empty() && file.input.file.has_manifest() {
+                Arc::new(File::unreadable(path, "it could not be read before it was moved"))
+            } else {
+                self.parse(source, path, source.text.clone())
+            };
+            self.files[index].input.file = moved;
         }
         let mut indices: Vec<usize> = (0..self.files.len()).collect();
         // A program's output comes in its own order, and is never changed.
@@ -289,45 +315,76 @@ impl<'a> Draft<'a> {
 
     /// New files come first, so that a document is in its new file before it leaves the old one.
     pub fn changes(&self) -> Vec<Change> {
-        let (mut creations, mut edits, mut renames) = (Vec::new(), Vec::new(), Vec::new());
+        let mut creations = Vec::new();
+        let mut edits = Vec::new();
+        let mut renames = Vec::new();
         for file in &self.files {
-            let text_at = |path: &Path| {
-                let mut source = Source::new(path, file.source().text.clone());
-                source.encoding = file.source().encoding;
-                Arc::new(source)
-            };
-            let change = |action| Change { action, reasons: file.edit_reasons.clone() };
             match &file.origin {
                 Origin::SplitOff { from: like } | Origin::Generated { neighbour: like } => {
-                    creations.push(change(Action::Create { new: text_at(&file.home), like: like.clone() }));
+                    let action = Action::Create { new: file.source_at(&file.home), like: like.clone() };
+                    creations.push(Change { action, reasons: file.edit_reasons.clone() });
                 }
                 Origin::Read(old) => {
                     if old.text != file.source().text {
-                        edits.push(change(Action::Edit { old: Arc::clone(old), new: text_at(&old.path) }));
+                        let action = Action::Edit { old: Arc::clone(old), new: file.source_at(&old.path) };
+                        edits.push(Change { action, reasons: file.edit_reasons.clone() });
                     }
                     if old.path != file.home {
-                        renames.push((old.path.clone(), file.home.clone(), file.name_reason.clone(), false));
+                        renames.push(PathRename {
+                            from: old.path.clone(),
+                            to: file.home.clone(),
+                            reason: file.name_reason.clone(),
+                            is_folder: false,
+                        });
                     }
                 }
             }
         }
-        let renamed_folder = |(from, (name, reason)): (&PathBuf, &(String, String))| {
-            (from.clone(), from.with_file_name(name), Some(reason.clone()), true)
-        };
         let in_use: FxHashSet<&Path> = self.files.iter().flat_map(|file| file.home.ancestors()).collect();
-        renames.extend(self.folders.iter().filter(|(from, _)| in_use.contains(from.as_path())).map(renamed_folder));
-        // What is in a folder is renamed before the folder. At one depth, names that move up go first, lowest first,
-        // and then those that move down, highest first. So two files that end in their old order never swap midway.
-        renames.sort_by(|(a_from, a_to, ..), (b_from, b_to, ..)| {
-            let rank = |from: &PathBuf, to: &PathBuf| (std::cmp::Reverse(from.components().count()), to > from);
-            let within = if a_to > a_from { b_to.cmp(a_to) } else { a_to.cmp(b_to) };
-            rank(a_from, a_to).cmp(&rank(b_from, b_to)).then(within)
-        });
-        let renames = renames.into_iter().map(|(from, to, reason, is_folder)| Change {
-            action: Action::Rename { from, to, is_folder },
-            reasons: reason.into_iter().collect(),
-        });
-        creations.into_iter().chain(edits).chain(renames).collect()
+        for (from, (name, reason)) in &self.folders {
+            if in_use.contains(from.as_path()) {
+                renames.push(PathRename {
+                    from: from.clone(),
+                    to: from.with_file_name(name),
+                    reason: Some(reason.clone()),
+                    is_folder: true,
+                });
+            }
+        }
+        renames.sort_by(PathRename::order_on_disk);
+        creations.into_iter().chain(edits).chain(renames.into_iter().map(PathRename::into_change)).collect()
+    }
+}
+
+struct PathRename {
+    from: PathBuf,
+    to: PathBuf,
+    reason: Option<String>,
+    is_folder: bool,
+}
+
+impl PathRename {
+    /// What is in a folder is renamed before the folder. At one depth, names that move up go first, lowest first,
+    /// and then those that move down, highest first. So two files that end in their old order never swap midway.
+    fn order_on_disk(&self, other: &Self) -> Ordering {
+        match self.rank().cmp(&other.rank()) {
+            Ordering::Equal if self.moves_down() => other.to.cmp(&self.to),
+            Ordering::Equal => self.to.cmp(&other.to),
+            order => order,
+        }
+    }
+
+    fn rank(&self) -> (Reverse<usize>, bool) {
+        (Reverse(self.from.components().count()), self.moves_down())
+    }
+
+    fn moves_down(&self) -> bool {
+        self.to > self.from
+    }
+
+    fn into_change(self) -> Change {
+        let Self { from, to, reason, is_folder } = self;
+        Change { action: Action::Rename { from, to, is_folder }, reasons: Vec::from_iter(reason) }
     }
 }
 

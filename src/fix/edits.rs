@@ -1,11 +1,11 @@
 //! Cures that write text: the edits and the manifests that findings carry, and the missing ClusterOperator stub.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::draft::{Draft, DraftFile};
+use super::draft::Draft;
 use super::order;
 use super::trial::{Checked, Planner, Refusal};
 use crate::base::paths::absolute;
@@ -16,7 +16,10 @@ pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<
     let mut verdicts = BTreeMap::new();
     let mut findings = Vec::new();
     for (index, found) in state.wanted() {
-        let Some(file) = found.edit.as_ref().and(state.file_at(&found.location)) else { continue };
+        if found.edit.is_none() {
+            continue;
+        }
+        let Some(file) = state.file_at(&found.location) else { continue };
         match verdicts.entry(file).or_insert_with(|| state.draft.may_edit(file)) {
             Err(reason) => state.refuse(index, reason.clone()),
             Ok(()) => findings.push(index),
@@ -29,16 +32,21 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
     let mut by_file: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
     for &index in findings {
         let found = state.finding(index);
-        if let Some((edit, file)) = found.edit.as_ref().zip(state.file_at(&found.location)) {
+        if let Some(edit) = &found.edit
+            && let Some(file) = state.file_at(&found.location)
+        {
             by_file.entry(file).or_default().push((index, edit));
         }
     }
-    let (mut draft, mut made) = (state.draft.clone(), Vec::new());
+    let mut draft = state.draft.clone();
+    let mut made = Vec::new();
     for (file, mut edits) in by_file {
         edits.sort_by_key(|(_, edit)| edit.span);
         // Of edits that overlap, the later waits for the next step.
         edits.dedup_by(|(_, later), (_, earlier)| later.span.start < earlier.span.end || later.span == earlier.span);
-        let (old, mut text, mut copied) = (&state.draft.files[file].source().text, String::new(), 0);
+        let old = &state.draft.files[file].source().text;
+        let mut text = String::new();
+        let mut copied = 0;
         for &(index, edit) in &edits {
             text += &old[copied..edit.span.start as usize];
             made.push((index, file, [text.len(), text.len() + edit.text.len()]));
@@ -52,10 +60,14 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
     }
     let edited = planner.check(draft);
     // An edit has failed if the same rule offers another at its start or its end.
-    let offer = |found: &Diagnostic| {
-        Some((found.rule, edited.file_at(&found.location)?, found.edit.as_ref()?.span.start as usize))
-    };
-    let offered: FxHashSet<_> = edited.findings().iter().filter_map(offer).collect();
+    let mut offered = FxHashSet::default();
+    for found in edited.findings() {
+        if let Some(file) = edited.file_at(&found.location)
+            && let Some(edit) = &found.edit
+        {
+            offered.insert((found.rule, file, edit.span.start as usize));
+        }
+    }
     made.retain(|&(index, file, ends)| ends.iter().any(|&at| offered.contains(&(state.finding(index).rule, file, at))));
     if !made.is_empty() {
         return Err(Refusal::Of(made.iter().map(|made| (made.0, "the edit does not cure it".to_owned())).collect()));
@@ -85,19 +97,21 @@ pub fn add_stub<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d
 }
 
 fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, String> {
-    let (stub, operator) = (state.stub.as_ref().zip(state.file_at(&found.location)).filter(|_| state.graph.is_some()))
-        .ok_or("the set has no folder to write to")?;
+    let (Some(stub), Some(operator), Some(_)) = (&state.stub, state.file_at(&found.location), &state.graph) else {
+        return Err("the set has no folder to write to".to_owned());
+    };
     let file = &state.draft.files[operator];
     let home = file.home.with_file_name(&stub.file_name);
     if file.input.depth == 0 {
         return Err("a new file would be outside the PATHs: give the folder instead".to_owned());
-    } else if !state.draft.is_free(&home) {
+    }
+    if !state.draft.is_free(&home) {
         return Err(format!("{} exists", home.display()));
     }
     let reason =
         "a ClusterOperator stub. The operator must now report its status to it, or installs and upgrades hang there";
     let mut draft = state.draft.clone();
-    draft.generate(operator, home, stub.text.replace('\n', file.source().newline()), reason.to_owned())?;
+    draft.generate(operator, &home, stub.text.replace('\n', file.source().newline()), reason.to_owned())?;
     Ok(draft)
 }
 
@@ -108,7 +122,9 @@ pub fn add_manifests<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Check
     for peer in found.with_peers() {
         // A finding at the line that renamed an object has the object's old file as a related place.
         let old = peer.locations().find(|place| place.is_previous).unwrap_or(&peer.location);
-        peer.new_manifest.iter().for_each(|text| by_file.entry(old.path()).or_default().push(text));
+        if let Some(text) = &peer.new_manifest {
+            by_file.entry(old.path()).or_default().push(text);
+        }
     }
     planner.settle(state, vec![index], |_| {
         let mut draft = state.draft.clone();
@@ -123,12 +139,19 @@ pub fn add_manifests<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Check
 
 /// The new file takes the name of the one that the objects have left, or else a name that sorts next to it.
 fn add_tombstones(draft: &mut Draft, old_file: &Path, text: &str) -> Result<(), String> {
-    let folder = |path: &Path| path.parent().map(absolute);
-    let is_neighbour = |file: &DraftFile| file.input.depth > 0 && folder(&file.home) == folder(old_file);
-    let neighbour = draft.files.iter().position(is_neighbour).ok_or("a new file would be outside the PATHs")?;
-    let (file, stem) = (&draft.files[neighbour], old_file.file_stem().unwrap_or_default().to_string_lossy());
+    let neighbour = draft
+        .files
+        .iter()
+        .position(|file| file.input.depth > 0 && absolute_folder(&file.home) == absolute_folder(old_file))
+        .ok_or("a new file would be outside the PATHs")?;
+    let file = &draft.files[neighbour];
+    let stem = old_file.file_stem().unwrap_or_default().to_string_lossy();
     let names = [format!("{stem}.yaml"), format!("{stem}_tombstone.yaml")].map(|name| file.home.with_file_name(name));
     let home = names.iter().find(|home| draft.is_free(home)).ok_or_else(|| format!("{} exists", names[1].display()))?;
     let reason = "a tombstone for each object that has left the payload, so that an upgrade deletes it".to_owned();
-    draft.generate(neighbour, home.clone(), text.replace('\n', file.source().newline()), reason)
+    draft.generate(neighbour, home, text.replace('\n', file.source().newline()), reason)
+}
+
+fn absolute_folder(file: &Path) -> Option<PathBuf> {
+    file.parent().map(absolute)
 }

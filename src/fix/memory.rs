@@ -1,7 +1,7 @@
 //! A folder held in memory, for tests and the fuzzer.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Action, Change};
@@ -13,14 +13,14 @@ use crate::set::{Applier, Input, Set};
 pub type Files = BTreeMap<PathBuf, String>;
 
 pub fn set_of(files: &Files, applier: Applier) -> Set {
-    let input = |(path, text): (&PathBuf, &String)| Input {
-        file: Arc::new(parse(Source::new(path, text), Some(applier))),
-        argument: 0,
-        depth: path.components().count(),
-    };
+    let mut inputs = Vec::new();
+    for (path, text) in files {
+        let file = Arc::new(parse(Source::new(path, text), Some(applier)));
+        inputs.push(Input { file, argument: 0, depth: path.components().count() });
+    }
     let platform = if applier == Applier::Cvo { Platform::OpenShift } else { Platform::Kubernetes };
     let target = Target { version: Version::NEWEST, platform };
-    Set { inputs: files.iter().map(input).collect(), ..Set::new(vec![".".into()], applier, target) }
+    Set { inputs, ..Set::new(vec![".".into()], applier, target) }
 }
 
 /// Makes the changes in turn, as the disk would.
@@ -29,18 +29,23 @@ pub fn changed(mut files: Files, changes: &[Change]) -> Files {
         match &change.action {
             Action::Create { new, .. } => assert_eq!(files.insert(new.path.clone(), new.text.clone()), None),
             Action::Edit { old, new } => {
-                assert_eq!(files.insert(new.path.clone(), new.text.clone()), Some(old.text.clone()))
+                assert_eq!(files.insert(new.path.clone(), new.text.clone()), Some(old.text.clone()));
             }
             Action::Rename { from, to, .. } => {
                 assert!(
                     files.keys().any(|path| path.starts_with(from)) && !files.keys().any(|path| path.starts_with(to))
                 );
-                let moved = |path: PathBuf| {
-                    path.strip_prefix(from).map_or(path.clone(), |rest| to.iter().chain(rest).collect())
-                };
-                files = files.into_iter().map(|(path, text)| (moved(path), text)).collect();
+                files = files.into_iter().map(|(path, text)| (renamed(path, from, to), text)).collect();
             }
         }
     }
     files
+}
+
+/// What `path` becomes when the file or folder `from` is renamed to `to`.
+fn renamed(path: PathBuf, from: &Path, to: &Path) -> PathBuf {
+    match path.strip_prefix(from) {
+        Ok(rest) => to.iter().chain(rest).collect(),
+        Err(_) => path,
+    }
 }

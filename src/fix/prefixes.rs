@@ -59,11 +59,10 @@ type SiblingsByFolder<'s> = FxHashMap<(Option<&'s Path>, &'s str), Siblings<'s>>
 
 pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
     let graph = state.graph.as_ref()?;
-    // Where prefixes cause an ordering error, the user sees only that error, and no `index-prefix` warning.
-    let about_names =
-        |found: &Diagnostic| matches!(found.rule, Rule::IndexPrefix | Rule::NamespaceOrder | Rule::CrdOrder);
-    state.wanted().find(|(_, found)| about_names(found))?;
-    let (mut by_folder, mut malformed) = (SiblingsByFolder::default(), FxHashMap::default());
+    if !state.wanted().any(|(_, found)| is_about_names(found)) {
+        return None;
+    }
+    let mut by_folder = SiblingsByFolder::default();
     for &file in &graph.files {
         let draft_file = &state.draft.files[file];
         for entry in draft_file.home.ancestors().take(draft_file.input.depth) {
@@ -72,19 +71,37 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
             }
         }
     }
+    let mut malformed = FxHashMap::default();
     if graph.is_release {
         let inputs: Vec<_> = graph.files.iter().map(|&file| &state.draft.files[file].input).collect();
         malformed.extend(graph.files.iter().copied().zip(better_payload_names(&inputs)));
     }
     let mut cures = BTreeMap::new();
-    for (index, found) in state.wanted().filter(|(_, found)| about_names(found)) {
+    for (index, found) in state.wanted().filter(|(_, found)| is_about_names(found)) {
         let renames = for_payload(state, found, &malformed).or_else(|| for_siblings(state, found, &mut by_folder));
-        cures.extend(renames.map(|renames| (index, renames)));
+        if let Some(renames) = renames {
+            cures.insert(index, renames);
+        }
     }
-    planner.settle(state, cures.keys().copied().collect(), |findings| {
-        let (mut draft, mut refusals) = (state.draft.clone(), Vec::new());
-        for (&index, rename) in findings.iter().flat_map(|index| cures[index].iter().map(move |rename| (index, rename)))
-        {
+    planner.settle(state, cures.keys().copied().collect(), |findings| attempt(planner, state, &cures, findings))
+}
+
+/// Where prefixes cause an ordering error, the user sees only that error, and no `index-prefix` warning.
+fn is_about_names(found: &Diagnostic) -> bool {
+    matches!(found.rule, Rule::IndexPrefix | Rule::NamespaceOrder | Rule::CrdOrder)
+}
+
+/// Tries the renames that `cures` has for each of the findings, all together.
+fn attempt<'d>(
+    planner: &Planner,
+    state: &Checked<'d>,
+    cures: &BTreeMap<usize, Vec<Rename>>,
+    findings: &[usize],
+) -> Result<Checked<'d>, Refusal> {
+    let mut draft = state.draft.clone();
+    let mut refusals = Vec::new();
+    for &index in findings {
+        for rename in &cures[&index] {
             let home = rename.entry.with_file_name(&rename.name);
             match rename.is_allowed(&state.draft) {
                 Err(reason) => refusals.push((index, reason)),
@@ -94,13 +111,13 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
                 Ok(()) => draft.respell(rename.file, rename.entry, home, rename.fault),
             }
         }
-        if !refusals.is_empty() {
-            return Err(Refusal::Of(refusals));
-        }
-        let renamed = order::follow_up(planner, state, planner.check(draft))?;
-        renamed.does_good(state)?;
-        Ok(renamed)
-    })
+    }
+    if !refusals.is_empty() {
+        return Err(Refusal::Of(refusals));
+    }
+    let renamed = order::follow_up(planner, state, planner.check(draft))?;
+    renamed.does_good(state)?;
+    Ok(renamed)
 }
 
 fn for_payload<'s>(
@@ -108,12 +125,16 @@ fn for_payload<'s>(
     found: &Diagnostic,
     malformed: &FxHashMap<usize, Option<String>>,
 ) -> Option<Vec<Rename<'s>>> {
-    let rename = |location| {
-        let file = state.file_at(location).filter(|_| found.rule == Rule::IndexPrefix)?;
-        let (name, entry) = (malformed.get(&file)?.clone()?, &state.draft.files[file].home);
-        Some(Rename { file, entry, name, fault: NameFault::PayloadForm })
-    };
-    found.locations().map(rename).collect()
+    if found.rule != Rule::IndexPrefix {
+        return None;
+    }
+    let mut renames = Vec::new();
+    for location in found.locations() {
+        let file = state.file_at(location)?;
+        let name = malformed.get(&file)?.clone()?;
+        renames.push(Rename { file, entry: &state.draft.files[file].home, name, fault: NameFault::PayloadForm });
+    }
+    Some(renames)
 }
 
 /// Looks at the two names that decide the order of a finding's first two locations. If their numbers or separators
@@ -123,8 +144,8 @@ fn for_siblings<'s>(
     found: &Diagnostic,
     by_folder: &mut SiblingsByFolder<'s>,
 ) -> Option<Vec<Rename<'s>>> {
-    let [one, other] = [&found.location, &found.related.first()?.location].map(|location| state.file_at(location));
-    let (one, other) = (&state.draft.files[one?], &state.draft.files[other?]);
+    let one = &state.draft.files[state.file_at(&found.location)?];
+    let other = &state.draft.files[state.file_at(&found.related.first()?.location)?];
     let (one, other) =
         (1..=one.input.depth).map(|level| (one.entry(level), other.entry(level))).find(|(a, b)| a != b)?;
     let key = (one.parent(), Indexed::parse(state.draft.name(one))?.lead);
@@ -142,35 +163,54 @@ fn for_siblings<'s>(
 
 /// Picks, from the widths in use, the one that puts the names in the order of their numbers with the fewest renames.
 fn to_one_width<'s>(draft: &Draft, siblings: &Siblings<'s>) -> Vec<Rename<'s>> {
-    let indices = || siblings.values().map(|(_, index)| index);
-    let sorts_by_number = |width: &usize| {
-        let by_name: BTreeMap<String, u64> =
-            indices().map(|index| (index.renumbered(index.number, *width), index.number)).collect();
-        by_name.values().is_sorted()
-    };
-    let renames = |width: usize| {
-        let rename = |(&entry, &(file, index)): (&&'s Path, &(usize, Indexed))| {
-            let name = index.renumbered(index.number, width);
-            (name != draft.name(entry)).then_some(Rename { file, entry, name, fault: NameFault::Width })
-        };
-        siblings.iter().filter_map(rename).collect::<Vec<_>>()
-    };
     // Of two that tie, the wider leaves more room for new files.
-    let widest_first: BTreeSet<_> = indices().map(|index| Reverse(index.digits.len())).collect();
-    let options = widest_first.into_iter().map(|Reverse(width)| width).filter(sorts_by_number).map(renames);
-    let is_blocked = |renames: &[Rename]| renames.iter().any(|rename| rename.is_allowed(draft).is_err());
-    options.min_by_key(|renames| (is_blocked(renames), renames.len())).unwrap_or_default()
+    let widest_first: BTreeSet<_> = siblings.values().map(|(_, index)| Reverse(index.digits.len())).collect();
+    widest_first
+        .into_iter()
+        .filter(|&Reverse(width)| sorts_by_number(siblings, width))
+        .map(|Reverse(width)| to_width(draft, siblings, width))
+        .min_by_key(|renames| {
+            let is_blocked = renames.iter().any(|rename| rename.is_allowed(draft).is_err());
+            (is_blocked, renames.len())
+        })
+        .unwrap_or_default()
+}
+
+/// Whether the names would sort in the order of their numbers, with those padded to `width`.
+fn sorts_by_number(siblings: &Siblings, width: usize) -> bool {
+    let by_name: BTreeMap<String, u64> =
+        siblings.values().map(|(_, index)| (index.renumbered(index.number, width), index.number)).collect();
+    by_name.values().is_sorted()
+}
+
+fn to_width<'s>(draft: &Draft, siblings: &Siblings<'s>, width: usize) -> Vec<Rename<'s>> {
+    let mut renames = Vec::new();
+    for (&entry, &(file, index)) in siblings {
+        let name = index.renumbered(index.number, width);
+        if name != draft.name(entry) {
+            renames.push(Rename { file, entry, name, fault: NameFault::Width });
+        }
+    }
+    renames
 }
 
 /// `a` and `b` have the same number. The names with that number get the commoner of their two separators.
 fn to_one_separator<'s>(siblings: &Siblings<'s>, a: Indexed, b: Indexed) -> Vec<Rename<'s>> {
-    let uses = |separator| siblings.values().filter(|(_, index)| index.separator == separator).count();
-    let (rare, common) =
-        if uses(a.separator) > uses(b.separator) { (b.separator, a.separator) } else { (a.separator, b.separator) };
-    let rename = |(&entry, &(file, index)): (&&'s Path, &(usize, Indexed))| {
-        let name = Indexed { separator: common, ..index }.renumbered(index.number, a.digits.len());
-        let is_odd_one = index.digits == a.digits && index.separator == rare;
-        is_odd_one.then_some(Rename { file, entry, name, fault: NameFault::Separator })
+    let (rare, common) = if count_uses(siblings, a.separator) > count_uses(siblings, b.separator) {
+        (b.separator, a.separator)
+    } else {
+        (a.separator, b.separator)
     };
-    siblings.iter().filter_map(rename).collect()
+    let mut renames = Vec::new();
+    for (&entry, &(file, index)) in siblings {
+        if index.digits == a.digits && index.separator == rare {
+            let name = Indexed { separator: common, ..index }.renumbered(index.number, a.digits.len());
+            renames.push(Rename { file, entry, name, fault: NameFault::Separator });
+        }
+    }
+    renames
+}
+
+fn count_uses(siblings: &Siblings, separator: &str) -> usize {
+    siblings.values().filter(|(_, index)| index.separator == separator).count()
 }

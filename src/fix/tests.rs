@@ -44,20 +44,26 @@ fn application(n: usize, applier: Applier) -> Vec<String> {
         _ => ("v1", "Pod", inside("pod"), format!("spec: {pod}")),
     });
     let profile = "annotations: {include.release.openshift.io/self-managed-high-availability: \"true\"}";
-    let text = |(api, kind, name, rest): &(&str, &str, String, String)| {
-        format!("# {kind} {n}\napiVersion: {api}\nkind: {kind}\nmetadata:\n  name: {name}\n  {profile}\n{rest}\n")
-    };
-    objects.iter().map(text).collect()
+    let mut texts = Vec::new();
+    for (api, kind, name, rest) in objects {
+        texts.push(format!(
+            "# {kind} {n}\napiVersion: {api}\nkind: {kind}\nmetadata:\n  name: {name}\n  {profile}\n{rest}\n"
+        ));
+    }
+    texts
 }
 
 fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> Files {
     let mut objects: Vec<String> = (0..applications).flat_map(|n| application(n, applier)).collect();
     rng.shuffle(&mut objects);
-    let (style, most, has_folders) = (rng.usize(..6), rng.usize(1..5), applier != Applier::Cvo && rng.bool());
+    let style = rng.usize(..6);
+    let max_documents = rng.usize(1..5);
+    let has_folders = applier != Applier::Cvo && rng.bool();
     let lead = if applier == Applier::Cvo && rng.bool() { "0000_50_shop_" } else { "" };
     let mut files = Files::new();
     while !objects.is_empty() {
-        let (n, word) = (files.len(), String::from_iter([rng.lowercase(), rng.lowercase()]));
+        let n = files.len();
+        let word = String::from_iter([rng.lowercase(), rng.lowercase()]);
         let name = match style {
             0 => format!("{n:02}_{word}"),
             1 => format!("{:03}-{word}", n * 10),
@@ -67,7 +73,7 @@ fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> Files {
             _ => format!("{word}{n}"),
         };
         let folder = if has_folders { ["", "a/", "b/", "b/c/", "1_d/"][rng.usize(..5)] } else { "" };
-        let documents = objects.split_off(objects.len().saturating_sub(rng.usize(1..=most)));
+        let documents = objects.split_off(objects.len().saturating_sub(rng.usize(1..=max_documents)));
         files.insert(format!("{folder}{lead}{name}.yaml").into(), documents.join("---\n"));
     }
     files
@@ -84,18 +90,34 @@ fn advised_renames_are_made(set: &Set, catalog: &Catalog, changes: &[Change]) ->
     static RENAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:rename |\n  )(\S+) (?:to|→) ([^\s,]+)").unwrap());
     let mut findings = engine::check(set, catalog).diagnostics;
     Advice::work_out(set, catalog, &InMemory, &findings).apply(&mut findings);
-    let is_made = |old: &str, new: &str| {
-        let renames = |action: &Action| matches!(action, Action::Rename { from, to, .. } if from.ends_with(old) && to.ends_with(new));
-        changes.iter().any(|change| renames(&change.action))
-    };
-    let helps = findings.iter().filter_map(|found| found.help.as_deref());
-    let advised = helps.flat_map(|help| RENAME.captures_iter(help));
-    advised.inspect(|rename| assert!(is_made(&rename[1], &rename[2]), "{}", &rename[0])).count() as u64
+    let mut advised = 0;
+    for help in findings.iter().filter_map(|found| found.help.as_deref()) {
+        for rename in RENAME.captures_iter(help) {
+            assert!(changes.iter().any(|change| is_rename(change, &rename[1], &rename[2])), "{}", &rename[0]);
+            advised += 1;
+        }
+    }
+    advised
+}
+
+fn is_rename(change: &Change, old: &str, new: &str) -> bool {
+    matches!(&change.action, Action::Rename { from, to, .. } if from.ends_with(old) && to.ends_with(new))
+}
+
+/// The message and the help of each error and warning that is on by default.
+fn faults(outcome: &Outcome) -> Vec<(String, Option<String>)> {
+    outcome
+        .diagnostics
+        .iter()
+        .filter(|found| found.severity > Severity::Note && found.rule.is_on_by_default())
+        .map(|found| (found.message.clone(), found.help.clone()))
+        .collect()
 }
 
 fn cures_every_shuffle(applier: Applier) {
     let catalog = Catalog::load(set_of(&Files::new(), applier).target, &[]).unwrap();
-    let (seeds, mut repaired) = (std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap()), 0);
+    let seeds = std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
+    let mut repaired = 0;
     let mut advised = 0;
     for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
@@ -104,15 +126,6 @@ fn cures_every_shuffle(applier: Applier) {
         let repair = plan(&set_of(&before, applier), &catalog, &InMemory, |_| true);
         let after = changed(before.clone(), &repair.changes);
         let set = set_of(&after, applier);
-        let is_fault = |found: &&Diagnostic| found.severity > Severity::Note && found.rule.is_on_by_default();
-        let faults = |outcome: &Outcome| -> Vec<_> {
-            outcome
-                .diagnostics
-                .iter()
-                .filter(is_fault)
-                .map(|found| (found.message.clone(), found.help.clone()))
-                .collect()
-        };
         assert_eq!(faults(&repair.outcome), [], "seed {seed}: {:?}", after.keys());
         assert_eq!(faults(&engine::check(&set, &catalog)), [], "seed {seed}");
         assert_eq!(documents(&before), documents(&after), "seed {seed}");

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::draft::Draft;
 use super::order::Graph;
 use super::{Repair, Surroundings};
-use crate::base::source::Location;
+use crate::base::source::{Location, Span};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Outcome};
 use crate::kube::manifest::Object;
@@ -107,7 +107,7 @@ impl<'a> Planner<'a> {
         let model = Model::new(&set, &plan);
         let outcome = engine::check_model(&model, self.catalog);
         let goes_by_name = plan.behaviour.orders_by_file_name && !set.is_rendered();
-        let graph = goes_by_name.then(|| Graph::new(&model, &draft, &files));
+        let graph = if goes_by_name { Some(Graph::new(&model, &draft, &files)) } else { None };
         let stub = stub::operator_without_stub(&model).map(|operator| Stub {
             file_name: stub::file_name(&plan, operator),
             text: stub::text(plan.object(operator)),
@@ -116,8 +116,12 @@ impl<'a> Planner<'a> {
         drop(plan);
         let mut state =
             Checked { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
-        let is_wanted = |found: &Diagnostic| super::may_cure(found) && !self.ignored.contains(&state.signature(found));
-        state.wanted = (0..state.findings().len()).filter(|&index| is_wanted(state.finding(index))).collect();
+        for index in 0..state.findings().len() {
+            let found = state.finding(index);
+            if super::may_cure(found) && !self.ignored.contains(&state.signature(found)) {
+                state.wanted.push(index);
+            }
+        }
         state
     }
 
@@ -128,7 +132,9 @@ impl<'a> Planner<'a> {
         findings: Vec<usize>,
         attempt: impl Fn(&[usize]) -> Result<Checked<'d>, Refusal>,
     ) -> Option<Checked<'d>> {
-        let (mut accepted, mut best, mut batches) = (Vec::new(), None, vec![findings]);
+        let mut accepted = Vec::new();
+        let mut best = None;
+        let mut batches = vec![findings];
         while let Some(mut batch) = batches.pop() {
             if batch.is_empty() {
                 continue;
@@ -149,10 +155,16 @@ impl<'a> Planner<'a> {
                 }
                 Err(Refusal::Of(culprits)) => {
                     let reason = culprits.first().map(|(_, reason)| reason.clone()).unwrap_or_default();
-                    let (mut culprits, before) = (culprits.into_iter().collect::<FxHashMap<_, _>>(), batch.len());
-                    batch.retain(|index| culprits.remove(index).map(|reason| state.refuse(*index, reason)).is_none());
-                    if batch.len() < before {
-                        batches.push(batch);
+                    let mut culprits: FxHashMap<usize, String> = culprits.into_iter().collect();
+                    let mut others = Vec::new();
+                    for &index in &batch {
+                        match culprits.remove(&index) {
+                            Some(own_reason) => state.refuse(index, own_reason),
+                            None => others.push(index),
+                        }
+                    }
+                    if others.len() < batch.len() {
+                        batches.push(others);
                         continue;
                     }
                     reason
@@ -162,9 +174,10 @@ impl<'a> Planner<'a> {
             if let [only] = batch[..] {
                 state.refuse(only, reason);
             } else if self.spare_trials.get() == 0 {
-                batch
-                    .iter()
-                    .for_each(|&index| state.refuse(index, format!("of the cures tried with it, one fails: {reason}")));
+                for index in batch {
+                    let reason = format!("it was tried together with other fixes, and one of them failed: {reason}");
+                    state.refuse(index, reason);
+                }
             } else {
                 self.spare_trials.set(self.spare_trials.get() - 1);
                 let second = batch.split_off(batch.len() / 2);
@@ -199,11 +212,13 @@ impl Checked<'_> {
 
     /// The index of the file at a location, and that of the object within the file.
     pub fn object_at(&self, location: &Location) -> Option<(usize, usize)> {
-        let file = self.file_at(location).filter(|_| !location.is_whole_file())?;
+        if location.is_whole_file() {
+            return None;
+        }
+        let file = self.file_at(location)?;
         let objects = &self.draft.files[file].input.file.objects;
-        let extent = |object: &Object| if object.in_list { object.root.span } else { object.document };
         let index = objects.partition_point(|object| extent(object).start <= location.span.start).checked_sub(1)?;
-        objects[index].document.contains(location.span).then_some((file, index))
+        if objects[index].document.contains(location.span) { Some((file, index)) } else { None }
     }
 
     /// A hash of the object at a location, or else of the file, that is the same in every draft.
@@ -224,7 +239,7 @@ impl Checked<'_> {
 
     /// The errors and warnings that `earlier` does not have. A merged finding is not new just because another of its
     /// objects now leads it.
-    fn new_findings<'s>(&'s self, earlier: &Checked) -> impl Iterator<Item = &'s Diagnostic> + use<'s> {
+    fn new_findings(&self, earlier: &Checked) -> Vec<&Diagnostic> {
         let mut known = FxHashMap::default();
         for found in earlier.findings() {
             for location in found.locations() {
@@ -233,39 +248,47 @@ impl Checked<'_> {
                 *worst = found.severity.max(*worst);
             }
         }
-        let is_new = |found: &&Diagnostic| {
+        let mut new = Vec::new();
+        for found in self.findings() {
             let key = (found.rule, self.subject(&found.location), found.field.clone());
-            found.severity > known.get(&key).copied().unwrap_or(Severity::Note)
-        };
-        self.findings().iter().filter(is_new).collect::<Vec<_>>().into_iter()
+            if found.severity > known.get(&key).copied().unwrap_or(Severity::Note) {
+                new.push(found);
+            }
+        }
+        new
     }
 
     /// Refuses a draft that has a new error, in which another copy of an object wins, or that changes how git or the
     /// config treats a file.
     pub fn does_no_harm(&self, earlier: &Checked) -> Result<(), String> {
         self.draft.all_keep_standing()?;
-        if let Some(error) = self.new_findings(earlier).find(|found| found.severity == Severity::Error) {
+        if let Some(error) = self.new_findings(earlier).into_iter().find(|found| found.severity == Severity::Error) {
             return Err(format!(
                 "the cure would bring an error: {}",
                 Gate::default().finding(Diagnostic::clone(error)).message
             ));
         }
-        match earlier.graph.as_ref().zip(self.graph.as_ref()) {
-            Some((before, after)) if !after.keeps_duplicates_of(before) => {
-                Err("the cure would change which copy of a duplicate object wins".to_owned())
-            }
-            _ => Ok(()),
+        if let Some(before) = &earlier.graph
+            && let Some(after) = &self.graph
+            && !after.keeps_duplicates_of(before)
+        {
+            return Err("the cure would change which copy of a duplicate object wins".to_owned());
         }
+        Ok(())
+    }
+
+    /// The number of errors, and that of warnings.
+    fn tally(&self) -> [usize; 2] {
+        [Severity::Error, Severity::Warning]
+            .map(|severity| self.findings().iter().filter(|found| found.severity == severity).count())
     }
 
     /// Refuses a draft that has neither fewer errors than `earlier`, nor fewer warnings.
     pub fn does_good(&self, earlier: &Checked) -> Result<(), String> {
-        let tally = |state: &Checked| {
-            [Severity::Error, Severity::Warning]
-                .map(|severity| state.findings().iter().filter(|found| found.severity == severity).count())
-        };
-        match self.new_findings(earlier).next() {
-            _ if tally(self) < tally(earlier) => Ok(()),
+        if self.tally() < earlier.tally() {
+            return Ok(());
+        }
+        match self.new_findings(earlier).first() {
             Some(other) => Err(format!(
                 "the cure would bring a warning: {}",
                 Gate::default().finding(Diagnostic::clone(other)).message
@@ -282,4 +305,9 @@ impl Checked<'_> {
         }
         Repair { changes: self.draft.changes(), set: self.set, outcome: self.outcome }
     }
+}
+
+/// The text that is the object's own: its document, or its item of a list.
+fn extent(object: &Object) -> Span {
+    if object.in_list { object.root.span } else { object.document }
 }

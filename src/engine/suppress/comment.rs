@@ -19,19 +19,19 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
     let scalars = Scalars::of(source, documents);
     for found in DIRECTIVE.captures_iter(&source.text) {
         let Some(whole) = found.get(1) else { continue };
-        let (span, verb) = (Span::new(whole.start(), whole.end()), &found[3]);
+        let span = Span::new(whole.start(), whole.end());
+        let verb = &found[3];
         let line = source.line_index(span.start);
         let before = source.slice(Span { start: source.line_span(line).start, end: span.start }).trim();
         if before.starts_with('#') || scalars.around(span.start).is_some() {
             continue;
         }
-        let is_meant = || matches!(verb, "ignore" | "disable" | "skip") || wording::nearest(verb, ["ignore"]).is_some();
         match (&found[2], verb, found.get(4)) {
             (":", "ignore", Some(names)) => {
                 let (scope, covers_file) = scope(source, line, is_content(before));
                 ignores.add(names.as_str(), &source.at(span), scope, covers_file);
             }
-            (colon, _, names) if names.is_some() || !colon.is_empty() && is_meant() => {
+            (colon, _, names) if names.is_some() || !colon.is_empty() && means_ignore(verb) => {
                 ignores.report_invalid(
                     source.at(span),
                     "this comment ignores nothing",
@@ -41,6 +41,11 @@ pub fn collect(source: &Arc<Source>, documents: &[Document], ignores: &mut Ignor
             _ => {}
         }
     }
+}
+
+/// Whether the verb is `ignore`, a misspelling of it, or another tool's word for it.
+fn means_ignore(verb: &str) -> bool {
+    matches!(verb, "ignore" | "disable" | "skip") || wording::nearest(verb, ["ignore"]).is_some()
 }
 
 /// The edit that adds a comment to silence the finding. None for JSON, which has no comments.
@@ -69,13 +74,17 @@ impl Scalars {
         for root in documents.iter().filter_map(|document| document.root.as_ref().ok()) {
             root.walk(&mut |node| {
                 spans.extend(node.entries().iter().map(|entry| entry.key_span));
-                spans.extend(node.as_str().map(|_| node.span));
+                if node.as_str().is_some() {
+                    spans.push(node.span);
+                }
             });
         }
         spans.sort_unstable();
         // A comment may follow the `|` or `>` that opens a block.
-        for span in spans.iter_mut().filter(|span| source.slice(**span).starts_with(['|', '>'])).collect::<Vec<_>>() {
-            span.start = (source.line_span(source.line_index(span.start)).end - 1).min(span.end);
+        for span in &mut spans {
+            if source.slice(*span).starts_with(['|', '>']) {
+                span.start = (source.line_span(source.line_index(span.start)).end - 1).min(span.end);
+            }
         }
         Self(spans)
     }
@@ -90,6 +99,17 @@ fn is_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#') && !line.starts_with("---")
 }
 
+fn is_item(line: &str) -> bool {
+    line.trim_start().starts_with("- ") || line.trim() == "-"
+}
+
+/// Whether `line` goes on with the block that `parent` opens. The items of a list may stand level with its key.
+fn is_nested(line: &str, parent: &str) -> bool {
+    !is_content(line)
+        || indent(line) > indent(parent)
+        || indent(line) == indent(parent) && is_item(line) && !is_item(parent)
+}
+
 /// What a comment on line `index` covers, and whether it heads the file.
 ///
 /// That is its line, or else the next, with all that is nested under it. Above a document, it is the document.
@@ -98,13 +118,13 @@ fn scope(source: &Source, index: usize, is_trailing: bool) -> (Span, bool) {
     let first = (index..source.line_count()).find(|&index| is_content(text(index))).unwrap_or(index);
     let mut earlier = (0..first).rev().map(text).take_while(|line| !line.starts_with("---"));
     let heads_document = !is_trailing && !earlier.any(is_content);
-    let is_item = |line: &str| line.trim_start().starts_with("- ") || line.trim() == "-";
-    let is_nested = |line: &str| {
-        let (depth, top) = (indent(line), indent(text(first)));
-        heads_document || !is_content(line) || depth > top || depth == top && is_item(line) && !is_item(text(first))
-    };
-    let is_outside = |&index: &usize| text(index).starts_with("---") || !is_nested(text(index));
-    let end = (first + 1..source.line_count()).find(is_outside).unwrap_or(source.line_count());
+    let mut end = first + 1;
+    while end < source.line_count()
+        && !text(end).starts_with("---")
+        && (heads_document || is_nested(text(end), text(first)))
+    {
+        end += 1;
+    }
     let span = Span { start: source.line_span(index).start, end: source.line_span(end).start };
     (span, heads_document && !(0..first).map(text).any(is_content))
 }
@@ -164,8 +184,7 @@ mod tests {
             let mut edited = text.to_owned();
             edited.replace_range(edit.span.range(), &edit.text);
             assert!(is_silenced(&edited), "{edited}");
-            let data = |text| yaml::read(text).remove(0).root.unwrap();
-            assert_eq!(data(&edited), data(text));
+            assert_eq!(yaml::roots(&edited).next().unwrap(), yaml::roots(text).next().unwrap());
         }
     }
 }

@@ -45,29 +45,45 @@ pub fn mentions(worktree: &Worktree, changes: &[Change]) -> Vec<Mention> {
     let Ok(searcher) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&names) else {
         return Vec::new();
     };
-    let walk =
-        |root| ignore::WalkBuilder::new(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
-    let files: Vec<PathBuf> = roots.iter().flat_map(walk).flatten().map(ignore::DirEntry::into_path).collect();
-    let in_file = |path: &PathBuf| {
-        let (text, is_link) = text_of(path).unwrap_or_default();
-        let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
-        for hit in searcher.find_iter(&text) {
-            let name = names[hit.pattern()];
-            if renamed[name]
-                .iter()
-                .any(|renamed| is_meant(renamed, name, path, &text[..hit.start()], &text[hit.end()..]))
-            {
-                line += text[counted..hit.start()].matches('\n').count();
-                counted = hit.start();
-                found.push(Mention { path: path.clone(), line: (!is_link).then_some(line), name: name.to_owned() });
-            }
-        }
-        found
-    };
-    let mut found: Vec<Mention> = files.par_iter().flat_map_iter(in_file).collect();
+    let files: Vec<PathBuf> = roots.into_iter().flat_map(paths_below).collect();
+    let search = MentionSearch { searcher, names, renamed };
+    let mut found: Vec<Mention> = files.par_iter().flat_map_iter(|path| search.in_file(path)).collect();
     found.sort();
     found.dedup();
     found
+}
+
+/// Every path below `root` that is not ignored, hidden ones included.
+fn paths_below(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let walk = ignore::WalkBuilder::new(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
+    walk.flatten().map(ignore::DirEntry::into_path)
+}
+
+struct MentionSearch<'a> {
+    searcher: AhoCorasick,
+    /// The old names, in the order of the searcher's patterns.
+    names: Vec<&'a str>,
+    renamed: FxHashMap<&'a str, Vec<Renamed>>,
+}
+
+impl MentionSearch<'_> {
+    fn in_file(&self, path: &Path) -> Vec<Mention> {
+        let (text, is_link) = text_of(path).unwrap_or_default();
+        let mut found = Vec::new();
+        let mut line = 1;
+        let mut counted = 0;
+        for hit in self.searcher.find_iter(&text) {
+            let name = self.names[hit.pattern()];
+            let (before, after) = (&text[..hit.start()], &text[hit.end()..]);
+            if self.renamed[name].iter().any(|renamed| is_meant(renamed, name, path, before, after)) {
+                line += text[counted..hit.start()].matches('\n').count();
+                counted = hit.start();
+                let line = if is_link { None } else { Some(line) };
+                found.push(Mention { path: path.to_owned(), line, name: name.to_owned() });
+            }
+        }
+        found
+    }
 }
 
 /// A text file's content, or a link's target, and whether it is the latter.
@@ -75,22 +91,31 @@ fn text_of(path: &Path) -> Option<(String, bool)> {
     if let Ok(target) = fs::read_link(path) {
         return Some((target.to_string_lossy().into_owned(), true));
     }
-    fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST)?;
+    let metadata = fs::metadata(path).ok()?;
+    if !metadata.is_file() || metadata.len() > LARGEST {
+        return None;
+    }
     let text = Source::decode(path, fs::read(path).ok()?).text;
-    (!text.contains('\0')).then_some((text, false))
+    if text.contains('\0') {
+        return None;
+    }
+    Some((text, false))
+}
+
+fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-')
 }
 
 /// Whether the name, between these two texts in `file`, may stand for what was renamed.
 fn is_meant(renamed: &Renamed, name: &str, file: &Path, before: &str, after: &str) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
     if before.ends_with(|c| is_word(c) || c == '.') || after.strip_prefix('.').unwrap_or(after).starts_with(is_word) {
         return false;
     }
     let Some(above) = before.strip_suffix(['/', '\\']) else {
         // A folder's name alone is just a word, and a neighbour of the same name is the likelier meaning.
         let has_namesake = folder_of(file) != renamed.folder && file.with_file_name(name).exists();
-        let is_alone = || before.ends_with("-f ") || before.ends_with("- ") || before.is_empty();
-        return !has_namesake && (!renamed.is_folder || after.starts_with('/') || is_alone());
+        let is_alone = before.ends_with("-f ") || before.ends_with("- ") || before.is_empty();
+        return !has_namesake && (!renamed.is_folder || after.starts_with('/') || is_alone);
     };
     let (start, parent) = above.split_at(above.trim_end_matches(|c| is_word(c) || c == '.').len());
     matches!(parent, "" | "." | "..") || start.ends_with('$') || parent == file_name(&renamed.folder)

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub use mentions::{Mention, mentions};
 pub use surroundings::{AroundSet, Disk};
 pub use worktree::Worktree;
-pub use write::{Error as WriteError, write};
+pub use write::{WriteError, write};
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))

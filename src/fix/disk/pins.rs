@@ -24,7 +24,9 @@ impl Pins {
     /// Pins the paths, and every folder above them.
     pub fn add(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>, reason: &Obstacle) {
         for path in paths {
-            real(path.as_ref()).ancestors().for_each(|entry| self.pin(entry, reason));
+            for entry in real(path.as_ref()).ancestors() {
+                self.pin(entry, reason);
+            }
         }
     }
 
@@ -37,9 +39,12 @@ impl Pins {
     /// What the symbolic links and the kustomizations below `root` refer to, whether git ignores them or not.
     /// None if the tree has more than `most_entries`.
     pub fn of_references_below(root: &Path, most_entries: usize) -> Option<Self> {
-        let (mut pins, mut folders, mut seen) = (Self::default(), vec![root.to_owned()], 0);
+        let mut pins = Self::default();
+        let mut folders = vec![root.to_owned()];
+        let mut seen = 0;
         while let Some(folder) = folders.pop() {
-            let mut entries: Vec<DirEntry> = folder.read_dir().into_iter().flatten().flatten().collect();
+            let Ok(listing) = folder.read_dir() else { continue };
+            let mut entries: Vec<DirEntry> = listing.flatten().collect();
             seen += entries.len();
             if seen > most_entries {
                 return None;
@@ -50,7 +55,8 @@ impl Pins {
             }
             entries.sort_by_cached_key(DirEntry::file_name);
             for entry in entries {
-                let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
+                let path = entry.path();
                 if kind.is_dir() && !matches!(file_name(&path), ".git" | "node_modules") {
                     folders.push(path);
                     continue;

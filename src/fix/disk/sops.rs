@@ -22,18 +22,19 @@ impl CreationRules {
     ///
     /// SOPS takes the config nearest to the folder that it is run in, so any of them may be the one in use.
     pub fn covering(&mut self, path: &Path) -> Vec<usize> {
-        let first_match = |folder: &Path| {
-            let name = path_text(path.strip_prefix(folder).ok()?);
-            let patterns = self.patterns.entry(folder.to_owned()).or_insert_with(|| read_patterns(folder));
-            patterns.iter().position(|pattern| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name)))
-        };
-        path.ancestors().skip(1).filter_map(first_match).collect()
+        path.ancestors().skip(1).filter_map(|folder| self.first_match(folder, path)).collect()
+    }
+
+    /// The index of the first rule that matches `path` in the config of `folder`.
+    fn first_match(&mut self, folder: &Path, path: &Path) -> Option<usize> {
+        let name = path_text(path.strip_prefix(folder).ok()?);
+        let patterns = self.patterns.entry(folder.to_owned()).or_insert_with(|| read_patterns(folder));
+        patterns.iter().position(|pattern| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name)))
     }
 }
 
 fn read_patterns(folder: &Path) -> Vec<Option<Regex>> {
-    let config =
-        Files::default().source(&folder.join(".sops.yaml")).ok().and_then(|source| yaml::roots(&source.text).next());
-    let rules = config.iter().flat_map(|config| config["creation_rules"].items());
-    rules.map(|rule| Regex::new(rule["path_regex"].text()).ok()).collect()
+    let Ok(source) = Files::default().source(&folder.join(".sops.yaml")) else { return Vec::new() };
+    let Some(config) = yaml::roots(&source.text).next() else { return Vec::new() };
+    config["creation_rules"].items().iter().map(|rule| Regex::new(rule["path_regex"].text()).ok()).collect()
 }

@@ -65,7 +65,10 @@ impl<'a> Disk<'a> {
         } else {
             self.worktree.standing(old)?.difference_to(&*self.worktree.standing(new)?)
         };
-        difference.map_or(Ok(()), |difference| Err(Obstacle::ChangesStanding { new: new.to_owned(), difference }))
+        match difference {
+            Some(difference) => Err(Obstacle::ChangesStanding { new: new.to_owned(), difference }),
+            None => Ok(()),
+        }
     }
 }
 
@@ -84,15 +87,18 @@ impl AroundSet<'_> {
     }
 
     fn references(&self) -> Result<&[Arc<Pins>], Obstacle> {
-        let around = |path: &PathBuf| {
-            self.disk.worktree.references_around(&real_folder(if path.is_file() { folder_of(path) } else { path }))
-        };
-        let search = || {
-            let mut references = self.set.paths.iter().map(around).collect::<Result<Vec<_>, _>>()?;
-            references.dedup_by(|a, b| Arc::ptr_eq(a, b));
-            Ok(references)
-        };
-        self.references.get_or_init(search).as_deref().map_err(Obstacle::clone)
+        self.references.get_or_init(|| self.search_references()).as_deref().map_err(Obstacle::clone)
+    }
+
+    /// What the links and kustomizations around each of the set's PATHs refer to.
+    fn search_references(&self) -> Result<Vec<Arc<Pins>>, Obstacle> {
+        let mut references = Vec::new();
+        for path in &self.set.paths {
+            let folder = if path.is_file() { folder_of(path) } else { path };
+            references.push(self.disk.worktree.references_around(&real_folder(folder))?);
+        }
+        references.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        Ok(references)
     }
 
     fn require_unshared(&self, entry: &Path) -> Result<(), Obstacle> {
@@ -107,9 +113,12 @@ impl AroundSet<'_> {
 
 impl Surroundings for AroundSet<'_> {
     fn has(&self, path: &Path) -> bool {
+        if fs::symlink_metadata(path).is_ok() {
+            return true;
+        }
         // A link that dangles today would start to lead to the new file.
-        let is_referred_to = |references: &[Arc<Pins>]| references.iter().any(|pins| pins.get(&real(path)).is_some());
-        fs::symlink_metadata(path).is_ok() || self.references().is_ok_and(is_referred_to)
+        let Ok(references) = self.references() else { return false };
+        references.iter().any(|pins| pins.get(&real(path)).is_some())
     }
 
     fn may_edit(&self, file: &Path) -> Result<(), Obstacle> {
@@ -128,14 +137,14 @@ impl Surroundings for AroundSet<'_> {
     }
 
     fn may_rename(&self, entry: &Path, folder: &Path) -> Result<(), Obstacle> {
-        let folders_left = || entry.ancestors().skip(1).take_while(|above| *above != folder);
-        refuse_if(entry.is_symlink() && folders_left().next().is_some(), Obstacle::SymbolicLinkStaysInFolder)?;
+        let mut folders_left = entry.ancestors().skip(1).take_while(|above| *above != folder).peekable();
+        refuse_if(entry.is_symlink() && folders_left.peek().is_some(), Obstacle::SymbolicLinkStaysInFolder)?;
         refuse_if(is_read_only(folder_of(entry)) || is_read_only(folder), Obstacle::InReadOnlyFolder)?;
         refuse_if(entry.is_dir() && is_read_only(entry), Obstacle::ReadOnly)?;
         self.require_unreferenced(entry)?;
         self.require_unshared(entry)?;
         // Whatever refers to a folder would lose a file that moves up out of it.
-        refuse_if(folders_left().any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
+        refuse_if(folders_left.any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
     }
 
     fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
@@ -157,12 +166,16 @@ impl Surroundings for AroundSet<'_> {
     }
 
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {
-        let differs = |difference| Obstacle::ChangesStanding { new: new.to_owned(), difference };
-        let is_ignored = |file| self.disk.worktree.standing(file).map(|standing| standing.is_ignored);
-        let policy = &self.disk.repository.policy;
         refuse_if(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
-        refuse_if(policy.excludes(new), differs(Difference::Exclude))?;
-        refuse_if(is_ignored(new)? && !is_ignored(neighbour)?, differs(Difference::BecomesIgnored))
+        let worktree = self.disk.worktree;
+        let difference = if self.disk.repository.policy.excludes(new) {
+            Difference::Exclude
+        } else if worktree.standing(new)?.is_ignored && !worktree.standing(neighbour)?.is_ignored {
+            Difference::BecomesIgnored
+        } else {
+            return Ok(());
+        };
+        Err(Obstacle::ChangesStanding { new: new.to_owned(), difference })
     }
 }
 

@@ -39,23 +39,35 @@ pub struct Standing {
 
 impl Standing {
     pub fn difference_to(&self, new: &Standing) -> Option<Difference> {
-        let mut attributes = git::ATTRIBUTES.into_iter().zip(self.attributes.iter().zip(&new.attributes));
         match (self.is_ignored, new.is_ignored) {
-            (false, true) => Some(Difference::BecomesIgnored),
-            (true, false) => Some(Difference::NoLongerIgnored),
-            _ => match attributes.find(|(_, (old, new))| old != new) {
-                Some((attribute, _)) => Some(Difference::GitAttribute(attribute)),
-                None => (self.sops_rules != new.sops_rules).then_some(Difference::SopsRule),
-            },
+            (false, true) => return Some(Difference::BecomesIgnored),
+            (true, false) => return Some(Difference::NoLongerIgnored),
+            _ => {}
         }
+        let values = self.attributes.iter().zip(&new.attributes);
+        for (attribute, (old_value, new_value)) in git::ATTRIBUTES.into_iter().zip(values) {
+            if old_value != new_value {
+                return Some(Difference::GitAttribute(attribute));
+            }
+        }
+        if self.sops_rules != new.sops_rules {
+            return Some(Difference::SopsRule);
+        }
+        None
     }
 }
 
 impl Worktree {
     /// For making changes: it searches a tree of any size for links.
     pub fn new(here: &Path) -> Self {
-        let (references, gits, sops, standings) = Default::default();
-        Self { here: real_folder(here), most_entries: usize::MAX, references, gits, sops, standings }
+        Self {
+            here: real_folder(here),
+            most_entries: usize::MAX,
+            references: Mutex::default(),
+            gits: Mutex::default(),
+            sops: Mutex::default(),
+            standings: Mutex::default(),
+        }
     }
 
     /// For the names in a finding's help, which are not worth a long search.
@@ -68,18 +80,27 @@ impl Worktree {
     /// It is the user's repository, which also covers a submodule, or else the repository of the folder. Outside
     /// any, it is the folder that the user works in, or else the folder itself.
     pub fn root_above<'a>(&'a self, folder: &'a Path) -> &'a Path {
-        let holds_folder = |root: &&Path| folder.starts_with(root) && root.parent().is_some();
-        (repository_root(&self.here).filter(holds_folder))
-            .or_else(|| repository_root(folder))
-            .or_else(|| Some(self.here.as_path()).filter(holds_folder))
-            .unwrap_or(folder)
+        if let Some(root) = repository_root(&self.here)
+            && is_tree_around(root, folder)
+        {
+            root
+        } else if let Some(root) = repository_root(folder) {
+            root
+        } else if is_tree_around(&self.here, folder) {
+            &self.here
+        } else {
+            folder
+        }
     }
 
     /// What the links and kustomizations around a real `folder` refer to.
     pub(super) fn references_around(&self, folder: &Path) -> Result<Arc<Pins>, Obstacle> {
         let root = self.root_above(folder);
-        let search = || Pins::of_references_below(root, self.most_entries).map(Arc::new);
-        lock(&self.references).entry(root.to_owned()).or_insert_with(search).clone().ok_or(Obstacle::TreeTooLarge)
+        let mut references = lock(&self.references);
+        let pins = references
+            .entry(root.to_owned())
+            .or_insert_with(|| Pins::of_references_below(root, self.most_entries).map(Arc::new));
+        pins.clone().ok_or(Obstacle::TreeTooLarge)
     }
 
     pub(super) fn standing(&self, file: &Path) -> Result<Arc<Standing>, Obstacle> {
@@ -97,16 +118,25 @@ impl Worktree {
         let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {
             return Ok(Standing { sops_rules, ..Standing::default() });
         };
-        let failed = |error: io::Error| Obstacle::GitFailed(repository::reason(&error));
         let mut gits = lock(&self.gits);
-        let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(failed));
-        let (git, name) = (git.as_mut().map_err(|failure| failure.clone())?, file.strip_prefix(root).unwrap_or(&file));
+        let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(|error| git_failed(&error)));
+        let git = git.as_mut().map_err(|failure| failure.clone())?;
+        let name = file.strip_prefix(root).unwrap_or(&file);
         Ok(Standing {
-            is_ignored: git.ignores(name).map_err(failed)?,
-            attributes: git.attributes(name).map_err(failed)?,
+            is_ignored: git.ignores(name).map_err(|error| git_failed(&error))?,
+            attributes: git.attributes(name).map_err(|error| git_failed(&error))?,
             sops_rules,
         })
     }
+}
+
+/// Whether `root` holds `folder`, and is not the whole file system.
+fn is_tree_around(root: &Path, folder: &Path) -> bool {
+    folder.starts_with(root) && root.parent().is_some()
+}
+
+fn git_failed(error: &io::Error) -> Obstacle {
+    Obstacle::GitFailed(repository::reason(error))
 }
 
 /// In a linked worktree or a submodule, `.git` is a file. Git passes over a `.git` folder that has no `HEAD`.

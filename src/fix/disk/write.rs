@@ -19,14 +19,20 @@ use crate::repository;
     0 => "nothing was changed".to_owned(),
     _ => format!("{} could not be taken back, and nothing is lost", crate::base::wording::count(*made, "earlier change")),
 })]
-pub struct Error {
+pub struct WriteError {
     path: PathBuf,
     reason: String,
     /// How many of the changes were made and could not be taken back.
     made: usize,
 }
 
-pub fn write(changes: &[Change]) -> Result<(), Error> {
+impl WriteError {
+    fn new(change: &Change, error: &io::Error, made: usize) -> Self {
+        Self { path: change.action.path().to_owned(), reason: repository::reason(error), made }
+    }
+}
+
+pub fn write(changes: &[Change]) -> Result<(), WriteError> {
     Writer { before_operation: &mut || Ok(()) }.write(changes)
 }
 
@@ -36,15 +42,12 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write(&mut self, changes: &[Change]) -> Result<(), Error> {
-        let failure = |change: &Change, error: io::Error, made| Error {
-            path: change.action.path().to_owned(),
-            reason: repository::reason(&error),
-            made,
-        };
-        let staged =
-            changes.iter().map(|change| self.prepare(&change.action).map_err(|error| failure(change, error, 0)));
-        let mut staged = staged.collect::<Result<Vec<_>, _>>()?.into_iter();
+    fn write(&mut self, changes: &[Change]) -> Result<(), WriteError> {
+        let mut staged = Vec::new();
+        for change in changes {
+            staged.push(self.prepare(&change.action).map_err(|error| WriteError::new(change, &error, 0))?);
+        }
+        let mut staged = staged.into_iter();
         for (done, change) in changes.iter().enumerate() {
             let mut made = done;
             let result = self.commit(&change.action, staged.next().flatten()).and_then(|()| {
@@ -61,7 +64,7 @@ impl Writer<'_> {
                 while made > 0 && self.undo(&changes[made - 1].action).is_ok() {
                     made -= 1;
                 }
-                return Err(failure(change, error, made));
+                return Err(WriteError::new(change, &error, made));
             }
         }
         Ok(())
@@ -177,10 +180,14 @@ mod tests {
     type Files = BTreeMap<String, String>;
 
     fn files(root: &Path) -> Files {
-        let walk = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
-        let name = |path: &Path| crate::base::paths::path_text(path.strip_prefix(root).unwrap()).into_owned();
-        let read = |entry: ignore::DirEntry| Some((name(entry.path()), fs::read_to_string(entry.path()).ok()?));
-        walk.filter_map(read).collect()
+        let mut files = Files::new();
+        for entry in ignore::WalkBuilder::new(root).standard_filters(false).build().flatten() {
+            if let Ok(text) = fs::read_to_string(entry.path()) {
+                let name = crate::base::paths::path_text(entry.path().strip_prefix(root).unwrap());
+                files.insert(name.into_owned(), text);
+            }
+        }
+        files
     }
 
     /// Splits `x` off, edits another file, and renames a file and then its folder.
@@ -189,7 +196,8 @@ mod tests {
         let at = |name: &str| folder.path().join(name);
         let source = |name, text| Arc::new(Source::new(at(name), text));
         fs::create_dir(at("d")).unwrap();
-        [("d/a", "xy"), ("b", "wz")].iter().for_each(|(name, text)| fs::write(at(name), text).unwrap());
+        fs::write(at("d/a"), "xy").unwrap();
+        fs::write(at("b"), "wz").unwrap();
         let actions = [
             Action::Create { new: source("d/0", "x"), like: at("d/a") },
             Action::Edit { old: source("d/a", "xy"), new: source("d/a", "y") },
@@ -207,8 +215,9 @@ mod tests {
     }
 
     /// Fails the operations that `fails` picks. Each moment between two is a place where the process may be killed.
-    fn run(fails: impl Fn(usize) -> bool) -> (Files, Result<(), Error>, Files) {
-        let ((folder, changes), mut count) = (scene(), 0);
+    fn run(fails: impl Fn(usize) -> bool) -> (Files, Result<(), WriteError>, Files) {
+        let (folder, changes) = scene();
+        let mut count = 0;
         let before = files(folder.path());
         let before_operation = &mut || {
             assert_nothing_lost(&files(folder.path()));

@@ -78,17 +78,17 @@ pub fn arrange<'d>(before: &Draft<'d>, graph: &Graph, edges: &[Edge]) -> Result<
 impl<'a> Level<'a> {
     fn new(draft: &'a Draft, files: &[usize], lifted: &FxHashSet<usize>, depth: usize) -> Self {
         let (lifted, staying): (Vec<usize>, Vec<usize>) = files.iter().partition(|file| lifted.contains(file));
-        let entry = |file: usize| draft.files[file].entry(depth);
-        let staying = staying.chunk_by(|&a, &b| entry(a) == entry(b)).map(|files| {
-            let shape = if entry(files[0]) == draft.files[files[0]].home { Shape::File } else { Shape::Folder };
-            Unit { entry: entry(files[0]), shape, files: files.to_vec() }
-        });
-        let lifted = lifted.into_iter().map(|file| Unit {
-            entry: &draft.files[file].home,
-            shape: Shape::Lifted,
-            files: vec![file],
-        });
-        let units: Vec<Unit> = staying.chain(lifted).collect();
+        let staying = staying.chunk_by(|&a, &b| draft.files[a].entry(depth) == draft.files[b].entry(depth));
+        let mut units = Vec::new();
+        for files in staying {
+            let first = &draft.files[files[0]];
+            let entry = first.entry(depth);
+            let shape = if entry == first.home { Shape::File } else { Shape::Folder };
+            units.push(Unit { entry, shape, files: files.to_vec() });
+        }
+        for file in lifted {
+            units.push(Unit { entry: &draft.files[file].home, shape: Shape::Lifted, files: vec![file] });
+        }
         let of_file =
             (0..).zip(&units).flat_map(|(index, unit)| unit.files.iter().map(move |&file| (file, index))).collect();
         Self { depth, units, of_file, of_split_node: BTreeMap::new() }
@@ -104,8 +104,9 @@ impl<'a> Level<'a> {
         let mut causes = FxHashMap::default();
         for &edge in edges.iter().filter(|&&edge| !graph.holds(edge)).chain(edges) {
             let (first, then) = self.ends(graph, edge);
-            for end in [(first, true), (then, false)].into_iter().filter(|_| first != then) {
-                causes.entry(end).or_insert(edge);
+            if first != then {
+                causes.entry((first, true)).or_insert(edge);
+                causes.entry((then, false)).or_insert(edge);
             }
         }
         causes
@@ -129,7 +130,8 @@ impl<'a> Arranger<'a, '_> {
             return Ok(());
         }
         let mut level = self.break_folder_cycles(files, edges, depth);
-        let (mut own, mut deeper) = (Vec::new(), BTreeMap::<usize, Vec<Edge>>::new());
+        let mut own = Vec::new();
+        let mut deeper: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
         for &edge in edges {
             match level.ends(graph, edge) {
                 (first, then) if first == then && level.units[first].shape == Shape::Folder => {
@@ -140,22 +142,34 @@ impl<'a> Arranger<'a, '_> {
         }
         self.break_file_cycles(&mut level, &own);
         self.name_units(&level, &own)?;
-        deeper.into_iter().try_for_each(|(unit, edges)| self.folder(&level.units[unit].files, &edges, depth + 1))
+        for (unit, edges) in deeper {
+            self.folder(&level.units[unit].files, &edges, depth + 1)?;
+        }
+        Ok(())
     }
 
     /// Lifts files out of each folder that is on a cycle.
     fn break_folder_cycles(&self, files: &[usize], edges: &[Edge], depth: usize) -> Level<'a> {
-        let (graph, mut lifted) = (self.graph, FxHashSet::default());
+        let graph = self.graph;
+        let mut lifted = FxHashSet::default();
         loop {
             let level = Level::new(self.before, files, &lifted, depth);
             let components =
                 split::strong_components(level.units.len(), edges.iter().map(|&edge| level.ends(graph, edge)));
-            let leaves_folder = |&&edge: &&Edge| {
+            let mut holding = Vec::new();
+            let mut broken = Vec::new();
+            for &edge in edges {
                 let (first, then) = level.ends(graph, edge);
-                first != then && components[first] == components[then] && level.units[first].shape == Shape::Folder
-            };
-            let (holding, broken): (Vec<Edge>, Vec<Edge>) =
-                edges.iter().filter(leaves_folder).partition(|&&edge| graph.holds(edge));
+                let is_on_cycle = first != then && components[first] == components[then];
+                if !is_on_cycle || level.units[first].shape != Shape::Folder {
+                    continue;
+                }
+                if graph.holds(edge) {
+                    holding.push(edge);
+                } else {
+                    broken.push(edge);
+                }
+            }
             if holding.is_empty() && broken.is_empty() {
                 return level;
             }
@@ -166,13 +180,12 @@ impl<'a> Arranger<'a, '_> {
     /// Splits files until no cycle is left among the units.
     fn break_file_cycles(&self, level: &mut Level<'a>, edges: &[Edge]) {
         loop {
-            let may_split = |unit: usize| self.before.may_split(level.units[unit].files[0]).is_ok();
             let pieces = split::next_pieces(
                 self.graph,
                 edges,
                 level.units.len(),
                 |node| level.unit_of(self.graph, node),
-                may_split,
+                |unit| self.before.may_split(level.units[unit].files[0]).is_ok(),
             );
             if pieces.is_empty() {
                 return;

@@ -41,19 +41,22 @@ impl Graph {
     pub fn new(model: &Model, draft: &Draft, indices: &FxHashMap<PathBuf, usize>) -> Self {
         let plan = model.plan;
         let files: Vec<usize> = plan.inputs.iter().map(|input| indices[input.path()]).collect();
-        let nodes_of =
-            |&file: &usize| (0..).zip(&draft.files[file].ids).map(move |(index, &id)| Node { id, file, index });
-        let nodes: Vec<Node> = files.iter().flat_map(nodes_of).collect();
+        let mut nodes = Vec::new();
+        for &file in &files {
+            for (index, &id) in draft.files[file].ids.iter().enumerate() {
+                nodes.push(Node { id, file, index });
+            }
+        }
         let objects = plan.inputs.iter().flat_map(|input| &input.file.objects);
         let by_address: FxHashMap<_, NodeId> = objects.map(std::ptr::from_ref).zip(0..).collect();
-        let node = |member: MemberId| by_address[&std::ptr::from_ref(plan.object(member))];
-        let pair = |(first, then): (MemberId, MemberId)| (node(first), node(then));
-
-        let is_looked_up_early = |link: &Link| {
-            let step = plan.install().step(plan.install().place(link.consumer));
-            link.need.when == When::Lookup && step.kinds_resolved_at.is_some()
+        let pair = |(first, then): (MemberId, MemberId)| {
+            (by_address[&std::ptr::from_ref(plan.object(first))], by_address[&std::ptr::from_ref(plan.object(then))])
         };
-        let apart = model.links().filter(is_looked_up_early).filter_map(|link| Some((link.member()?.0, link.consumer)));
+
+        let apart = model
+            .links()
+            .filter(|link| is_looked_up_early(model, link))
+            .filter_map(|link| Some((link.member()?.0, link.consumer)));
         let mut graph = Self {
             is_release: model.set.applier == Applier::Cvo,
             by_id: nodes.iter().map(|node| node.id).zip(0..).collect(),
@@ -85,7 +88,7 @@ impl Graph {
         first < then && (self.nodes[first].file != self.nodes[then].file || !self.needs_two_files((first, then)))
     }
 
-    /// The same two objects in this graph.
+    /// The nodes that this graph has for the two objects of an edge of `other`.
     pub fn translate(&self, other: &Graph, (first, then): (NodeId, NodeId)) -> Option<(NodeId, NodeId)> {
         self.node(other.nodes[first].id).zip(self.node(other.nodes[then].id))
     }
@@ -95,13 +98,23 @@ impl Graph {
     }
 }
 
+/// Whether the link is for a kind that the applier looks up before it sends any object of the consumer's step.
+fn is_looked_up_early(model: &Model, link: &Link) -> bool {
+    let install = model.plan.install();
+    link.need.when == When::Lookup && install.step(install.place(link.consumer)).kinds_resolved_at.is_some()
+}
+
+fn stops_on_refused_pods(model: &Model, workload: MemberId) -> bool {
+    model.plan.schedules().any(|schedule| schedule.step(schedule.place(workload)).stops_on_refused_pods)
+}
+
 /// The member that the provider has to precede. None where a late provider simply heals.
 fn gate(model: &Model, link: &Link) -> Option<MemberId> {
-    let (plan, consumer) = (model.plan, link.consumer);
-    let stops = || plan.schedules().any(|schedule| schedule.step(schedule.place(consumer)).stops_on_refused_pods);
+    let plan = model.plan;
+    let consumer = link.consumer;
     match link.need.when {
         When::Lookup | When::Request | When::Survival => Some(consumer),
-        When::PodAdmission if stops() => Some(consumer),
+        When::PodAdmission if stops_on_refused_pods(model, consumer) => Some(consumer),
         When::PodAdmission | When::Start | When::Mount => plan.waiter(consumer, plan.install()),
         When::Eventually => None,
     }
@@ -109,7 +122,8 @@ fn gate(model: &Model, link: &Link) -> Option<MemberId> {
 
 /// The later copy wins, so copies that reach one cluster keep their order.
 fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
-    let (members, mut pairs) = (&model.plan.members, Vec::new());
+    let members = &model.plan.members;
+    let mut pairs = Vec::new();
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
         let earlier = copies.entry(model.key(id)).or_default();

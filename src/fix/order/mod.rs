@@ -15,6 +15,7 @@ use rustc_hash::FxHashSet;
 pub use graph::Graph;
 
 use super::trial::{Checked, Planner, Refusal};
+use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Precedence, Severity};
 use crate::set::naming::PayloadName;
 use graph::NodeId;
@@ -57,11 +58,14 @@ pub fn follow_up<'d>(planner: &Planner, before: &Checked<'d>, changed: Checked<'
 
 /// Whether the order that a finding of `before` asks for holds in `after`, with both objects still in their files.
 pub fn is_cured_in_place(before: &Checked, after: &Checked, cure: &Precedence) -> bool {
-    let Some(((old, new), edge)) = before.graph.as_ref().zip(after.graph.as_ref()).zip(edge(before, cure)) else {
-        return false;
-    };
-    let files = |graph: &Graph, (first, then): Edge| (graph.nodes[first].file, graph.nodes[then].file);
-    new.translate(old, edge).is_some_and(|moved| new.holds(moved) && files(new, moved) == files(old, edge))
+    let (Some(old), Some(new)) = (&before.graph, &after.graph) else { return false };
+    let Some(edge) = edge(before, cure) else { return false };
+    new.translate(old, edge).is_some_and(|moved| new.holds(moved) && files_of(new, moved) == files_of(old, edge))
+}
+
+/// The indices of the files that hold the two objects of an edge.
+fn files_of(graph: &Graph, (first, then): Edge) -> (usize, usize) {
+    (graph.nodes[first].file, graph.nodes[then].file)
 }
 
 fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = Edge> {
@@ -69,21 +73,41 @@ fn edges<'s>(state: &'s Checked, found: &'s Diagnostic) -> impl Iterator<Item = 
 }
 
 fn edge(state: &Checked, cure: &Precedence) -> Option<Edge> {
-    let node = |location| {
-        let (file, index) = state.object_at(location)?;
-        state.graph.as_ref()?.node(state.draft.files[file].ids[index])
-    };
-    node(&cure.first).zip(node(&cure.then)).filter(|(first, then)| first != then)
+    let first = node_at(state, &cure.first)?;
+    let then = node_at(state, &cure.then)?;
+    if first == then { None } else { Some((first, then)) }
 }
 
-fn crosses_paths(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {
-    let argument = |node: NodeId| state.draft.files[graph.nodes[node].file].input.argument;
-    !graph.is_release && argument(first) != argument(then)
+fn node_at(state: &Checked, location: &Location) -> Option<NodeId> {
+    let (file, index) = state.object_at(location)?;
+    state.graph.as_ref()?.node(state.draft.files[file].ids[index])
 }
 
-fn crosses_components(state: &Checked, graph: &Graph, (first, then): Edge) -> bool {
-    let name = |node: NodeId| PayloadName::parse(state.draft.files[graph.nodes[node].file].input.name());
-    graph.is_release && name(first).map(|name| name.component) != name(then).map(|name| name.component)
+fn crosses_paths(state: &Checked, graph: &Graph, edge: Edge) -> bool {
+    let (first, then) = files_of(graph, edge);
+    !graph.is_release && state.draft.files[first].input.argument != state.draft.files[then].input.argument
+}
+
+fn crosses_components(state: &Checked, graph: &Graph, edge: Edge) -> bool {
+    let (first, then) = files_of(graph, edge);
+    graph.is_release
+        && component(state.draft.files[first].input.name()) != component(state.draft.files[then].input.name())
+}
+
+/// The component in the name of a release's file: `shop` in `0000_50_shop_04_deployment.yaml`.
+fn component(file_name: &str) -> Option<&str> {
+    PayloadName::parse(file_name).map(|name| name.component)
+}
+
+/// Refuses the findings that want an edge which `is_culprit` picks, if there are any.
+fn blame(wanted: &[(usize, Edge)], reason: &str, is_culprit: impl Fn(Edge) -> bool) -> Result<(), Refusal> {
+    let mut culprits = Vec::new();
+    for &(finding, edge) in wanted {
+        if is_culprit(edge) {
+            culprits.push((finding, reason.to_owned()));
+        }
+    }
+    if culprits.is_empty() { Ok(()) } else { Err(Refusal::Of(culprits)) }
 }
 
 fn attempt<'d>(
@@ -92,26 +116,26 @@ fn attempt<'d>(
     graph: &Graph,
     wanted: &[(usize, Edge)],
 ) -> Result<Checked<'d>, Refusal> {
-    let blame = |is_culprit: &dyn Fn(Edge) -> bool, reason: &str| {
-        let culprits: Vec<_> =
-            wanted.iter().filter(|(_, edge)| is_culprit(*edge)).map(|(index, _)| (*index, reason.to_owned())).collect();
-        if culprits.is_empty() { Ok(()) } else { Err(Refusal::Of(culprits)) }
-    };
     let mut all: Vec<Edge> = wanted.iter().map(|(_, edge)| *edge).chain(graph.kept.iter().copied()).collect();
     let components = split::strong_components(graph.nodes.len(), all.iter().copied());
     let cycle = "the objects need each other in a cycle, or a duplicate would change sides";
-    blame(&|(first, then)| components[first] == components[then], cycle)?;
+    blame(wanted, cycle, |(first, then)| components[first] == components[then])?;
 
     let asked_before = state.findings().iter().flat_map(|found| edges(state, found));
     let mut known: FxHashSet<Edge> = all.iter().copied().chain(asked_before).collect();
-    let (mut best, mut harm) = (None, String::new());
+    let mut best = None;
+    let mut harm = String::new();
     for _ in 0..MOST_ARRANGEMENTS {
         let draft = match arrange::arrange(&state.draft, graph, &all) {
             Ok(draft) => draft,
             Err(_) if best.is_some() => break,
             Err(arrange::Failure { reason, blocked }) => {
-                let culprit = |(finding, edge): &(usize, Edge)| Some((*finding, blocked.get(edge)?.clone()));
-                let culprits: Vec<_> = wanted.iter().filter_map(culprit).collect();
+                let mut culprits = Vec::new();
+                for (finding, edge) in wanted {
+                    if let Some(own_reason) = blocked.get(edge) {
+                        culprits.push((*finding, own_reason.clone()));
+                    }
+                }
                 return Err(if culprits.is_empty() { Refusal::Any(reason) } else { Refusal::Of(culprits) });
             }
         };
@@ -119,7 +143,7 @@ fn attempt<'d>(
         let Some(new_graph) = &arranged.graph else { break };
         let asked_by = |found| edges(&arranged, found).filter_map(|edge| graph.translate(new_graph, edge));
         let still_asked: FxHashSet<Edge> = arranged.findings().iter().flat_map(asked_by).collect();
-        blame(&|edge| still_asked.contains(&edge), "no order of files and documents cures it")?;
+        blame(wanted, "no order of files and documents cures it", |edge| still_asked.contains(&edge))?;
 
         let new_edges = arranged.wanted().flat_map(|(_, found)| asked_by(found));
         let new_edges: Vec<Edge> =

@@ -28,7 +28,8 @@ impl Sequence {
         let mut edges: Vec<_> = edges.filter(|(first, then)| first != then).collect();
         edges.sort_unstable();
         edges.dedup();
-        let (mut before, mut after) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        let mut before = vec![Vec::new(); count];
+        let mut after = vec![Vec::new(); count];
         for (first, then) in edges {
             before[then].push(first);
             after[first].push(then);
@@ -40,7 +41,9 @@ impl Sequence {
             order.push(item);
             for &earlier in &before[item] {
                 followers[earlier] -= 1;
-                ready.extend((followers[earlier] == 0).then_some(earlier));
+                if followers[earlier] == 0 {
+                    ready.push(earlier);
+                }
             }
         }
         order.reverse();
@@ -57,30 +60,31 @@ impl Sequence {
             self.move_earlier(new.clone()),
             self.move_later(new),
         ];
-        let cost =
-            |moves: &Vec<bool>| items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum::<u64>();
-        choices.map(|moves| self.drop_needless(items, moves)).into_iter().min_by_key(cost).unwrap_or_default()
+        let choices = choices.map(|moves| self.drop_needless(items, moves));
+        choices.into_iter().min_by_key(|moves| total_cost(items, moves)).unwrap_or_default()
     }
 
     /// Moves one of each pair that is the wrong way round: first those that are in the most such pairs.
     fn cover(&self, items: &[Item], mut moves: Vec<bool>) -> Vec<bool> {
-        let inversions = |item: usize| {
-            let late = self.before[item].iter().filter(move |&&other| other > item);
-            late.chain(self.after[item].iter().filter(move |&&other| other < item)).copied()
-        };
-        let rank = |item: usize, moves: &[bool]| {
-            let count = inversions(item).filter(|&other| !moves[other]).count() as u64;
-            ((count << 32) / items[item].cost.max(1), items[item].goes_last, item)
-        };
         let mut queue: BinaryHeap<_> =
-            (0..items.len()).filter(|&item| !moves[item]).map(|item| rank(item, &moves)).collect();
+            (0..items.len()).filter(|&item| !moves[item]).map(|item| self.rank(items, &moves, item)).collect();
         while let Some(known @ (1.., _, item)) = queue.pop() {
-            match rank(item, &moves) {
-                present if present == known => moves[item] = true,
-                present => queue.push(present),
+            let present = self.rank(items, &moves, item);
+            if present == known {
+                moves[item] = true;
+            } else {
+                queue.push(present);
             }
         }
         moves
+    }
+
+    /// How good a move the item is: first by how many unmoved items are on the wrong side of it, for its cost.
+    fn rank(&self, items: &[Item], moves: &[bool], item: usize) -> (u64, bool, usize) {
+        let too_late = self.before[item].iter().filter(|&&other| other > item);
+        let too_early = self.after[item].iter().filter(|&&other| other < item);
+        let count = too_late.chain(too_early).filter(|&&other| !moves[other]).count() as u64;
+        ((count << 32) / items[item].cost.max(1), items[item].goes_last, item)
     }
 
     /// Also moves each item that has to get ahead of one that stays.
@@ -102,10 +106,10 @@ impl Sequence {
     /// Takes back each move that the other moves have made unnecessary.
     fn drop_needless(&self, items: &[Item], moves: Vec<bool>) -> Vec<bool> {
         let ceilings = self.ceilings(&moves);
-        let is_misplaced = |item: usize, floor: Option<usize>| {
-            floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item)
-        };
-        self.sweep(moves, |item, moves, floor| moves && (items[item].cost == 0 || is_misplaced(item, floor)))
+        self.sweep(moves, |item, moves, floor| {
+            let is_misplaced = floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item);
+            moves && (items[item].cost == 0 || is_misplaced)
+        })
     }
 
     /// Decides for each item in turn whether it moves. `decide` gets the item, the decision so far, and the item's
@@ -124,8 +128,10 @@ impl Sequence {
     pub fn ceilings(&self, moves: &[bool]) -> Vec<Option<usize>> {
         let mut ceilings: Vec<Option<usize>> = vec![None; moves.len()];
         for &item in self.order.iter().rev() {
-            let of = |&later: &usize| if moves[later] { ceilings[later] } else { Some(later) };
-            ceilings[item] = self.after[item].iter().filter_map(of).min();
+            ceilings[item] = self.after[item]
+                .iter()
+                .filter_map(|&later| if moves[later] { ceilings[later] } else { Some(later) })
+                .min();
         }
         ceilings
     }
@@ -143,6 +149,10 @@ impl Sequence {
         }
         chain_lengths
     }
+}
+
+fn total_cost(items: &[Item], moves: &[bool]) -> u64 {
+    items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum()
 }
 
 #[cfg(test)]

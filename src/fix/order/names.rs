@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Edge;
 use super::arrange::{Arranger, Failure, Level, Shape, Unit};
 use super::graph::NodeId;
 use super::moves::{Item, Sequence};
 use super::style::{Gap, Style};
+use super::{Edge, component};
 use crate::base::source::file_name;
 use crate::kube::manifest::ADMISSION;
 use crate::order::applier::name_in_payload;
@@ -17,7 +17,7 @@ use crate::set::naming::{Indexed, PayloadName};
 /// The cost of moving an entry that may not be renamed, or for which no name was found.
 const IMMOVABLE: u64 = 1 << 24;
 
-/// How often the entries to move are chosen anew, after some of them turned out to have no suitable name.
+/// How often the entries to move are chosen again, after some of them turned out to have no suitable name.
 const MOST_CHOICES: usize = 4;
 
 /// Vetting a name takes a question to git. A pattern that rules out this many names that differ only in their digits
@@ -38,6 +38,19 @@ struct Stuck {
     reason: String,
 }
 
+/// The sort keys between which a unit's name must lie. None where that side is open.
+struct KeyBounds {
+    lowest: Option<String>,
+    highest: Option<String>,
+}
+
+impl KeyBounds {
+    fn contain(&self, key: &str) -> bool {
+        self.lowest.as_deref().is_none_or(|lowest| lowest < key)
+            && self.highest.as_deref().is_none_or(|highest| key < highest)
+    }
+}
+
 /// The objects of each unit that is split off.
 type Pieces = FxHashMap<usize, Vec<NodeId>>;
 
@@ -46,7 +59,9 @@ impl<'a> Arranger<'a, '_> {
     pub fn name_units(&mut self, level: &Level<'a>, edges: &[Edge]) -> Result<(), Failure> {
         let sequence = Sequence::new(level.units.len(), edges.iter().map(|&edge| level.ends(self.graph, edge)));
         let mut pieces = Pieces::default();
-        level.of_split_node.iter().for_each(|(&node, &unit)| pieces.entry(unit).or_default().push(node));
+        for (&node, &unit) in &level.of_split_node {
+            pieces.entry(unit).or_default().push(node);
+        }
         let causes = level.causes(self.graph, edges);
         for Move { unit, home, is_early } in self.choose_moves(level, edges, &sequence, &pieces)? {
             let cause = causes.get(&(unit, is_early)).or(causes.get(&(unit, !is_early)));
@@ -64,7 +79,9 @@ impl<'a> Arranger<'a, '_> {
         sequence: &Sequence,
         pieces: &Pieces,
     ) -> Result<Vec<Move>, Failure> {
-        let (mut items, mut reasons, mut first_reason) = (self.items(level, sequence), FxHashMap::default(), None);
+        let mut items = self.items(level, sequence);
+        let mut reasons = FxHashMap::default();
+        let mut first_reason = None;
         for _ in 0..MOST_CHOICES {
             let stuck = match self.find_names(level, sequence, pieces, &sequence.choose(&items)) {
                 Ok(moves) => return Ok(moves),
@@ -76,19 +93,23 @@ impl<'a> Arranger<'a, '_> {
                 reasons.entry(unit).or_insert(reason);
                 // A unit of no cost is new to the folder, and needs a name in any case.
                 if (1..IMMOVABLE).contains(&items[unit].cost) {
-                    (items[unit].cost, has_other_choice) = (IMMOVABLE, true);
+                    items[unit].cost = IMMOVABLE;
+                    has_other_choice = true;
                 }
             }
             if !has_other_choice {
                 break;
             }
         }
-        let blocked = |&edge: &Edge| {
+        let mut blocked = FxHashMap::default();
+        for &edge in edges {
             let (first, then) = level.ends(self.graph, edge);
             let is_blocked = first > then && items[first].cost.min(items[then].cost) >= IMMOVABLE;
-            Some((edge, reasons.get(&first).or(reasons.get(&then)).filter(|_| is_blocked)?.clone()))
-        };
-        Err(Failure { reason: first_reason.unwrap_or_default(), blocked: edges.iter().filter_map(blocked).collect() })
+            if is_blocked && let Some(reason) = reasons.get(&first).or(reasons.get(&then)) {
+                blocked.insert(edge, reason.clone());
+            }
+        }
+        Err(Failure { reason: first_reason.unwrap_or_default(), blocked })
     }
 
     /// The folder that a unit of this level is in.
@@ -98,19 +119,23 @@ impl<'a> Arranger<'a, '_> {
 
     fn items(&self, level: &Level, sequence: &Sequence) -> Vec<Item> {
         const OTHER_COMPONENT: u64 = 16;
-        let component =
-            |unit: usize| PayloadName::parse(self.before.name(level.units[unit].entry)).map(|name| name.component);
-        let item = |(index, unit): (usize, &Unit)| {
+        let mut items = Vec::with_capacity(level.units.len());
+        for (index, unit) in level.units.iter().enumerate() {
             let mut item = self.item(level, unit);
             // A provider that left its component would run side by side with the rest of its own consumers.
-            let would_leave =
-                sequence.after[index].iter().any(|&then| then < index && component(then) != component(index));
+            let would_leave = sequence.after[index]
+                .iter()
+                .any(|&then| then < index && self.component_of(&level.units[then]) != self.component_of(unit));
             if self.graph.is_release && item.cost > 0 && would_leave {
                 item.cost += OTHER_COMPONENT;
             }
-            item
-        };
-        level.units.iter().enumerate().map(item).collect()
+            items.push(item);
+        }
+        items
+    }
+
+    fn component_of<'s>(&'s self, unit: &'s Unit) -> Option<&'s str> {
+        component(self.before.name(unit.entry))
     }
 
     fn item(&self, level: &Level, unit: &Unit) -> Item {
@@ -143,25 +168,24 @@ impl<'a> Arranger<'a, '_> {
         moves: &[bool],
     ) -> Result<Vec<Move>, Vec<Stuck>> {
         let units = &level.units;
-        let (ceilings, chain_lengths) = (sequence.ceilings(moves), sequence.chain_lengths(moves));
+        let ceilings = sequence.ceilings(moves);
+        let chain_lengths = sequence.chain_lengths(moves);
         let mut names: Vec<String> = units.iter().map(|unit| self.before.name(unit.entry).to_owned()).collect();
         let mut style = Style::of((0..units.len()).filter(|&unit| !moves[unit]).map(|unit| names[unit].as_str()));
-        let (mut found, mut stuck, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let mut found = Vec::new();
+        let mut stuck = Vec::new();
+        let mut taken = FxHashSet::default();
 
         for &index in sequence.order.iter().filter(|&&unit| moves[unit]) {
-            let (unit, folder) = (&units[index], self.parent(level, &units[index]));
+            let unit = &units[index];
+            let folder = self.parent(level, unit);
             let key = |other: usize| self.sort_key(&units[other], &names[other]);
             let floor = sequence.before[index].iter().copied().max_by_key(|&other| key(other));
             let ceiling = ceilings[index];
-            let (lowest, highest) = (floor.map(key), ceiling.map(key));
-            let fits = |name: &String| {
-                let key = self.sort_key(unit, name);
-                lowest.as_ref().is_none_or(|lowest| *lowest < key)
-                    && highest.as_ref().is_none_or(|highest| key < *highest)
-            };
+            let bounds = KeyBounds { lowest: floor.map(key), highest: ceiling.map(key) };
             let own =
                 pieces.get(&index).map_or_else(|| names[index].clone(), |nodes| self.piece_name(&names[index], nodes));
-            if matches!(unit.shape, Shape::File | Shape::Folder) && fits(&own) {
+            if matches!(unit.shape, Shape::File | Shape::Folder) && bounds.contain(&self.sort_key(unit, &own)) {
                 continue;
             }
             let is_early = floor.is_none() || ceiling.is_some_and(|ceiling| ceiling < index);
@@ -171,14 +195,21 @@ impl<'a> Arranger<'a, '_> {
                 is_early,
                 room: chain_lengths[index],
             };
-            let unnumbered = Indexed::parse(&own).is_none().then(|| own.clone());
-            let advised = self.before.advised_name(unit.entry).filter(|_| unit.shape != Shape::Piece);
-            let candidates =
-                advised.map(str::to_owned).into_iter().chain(unnumbered).chain(style.names(&own, gap)).filter(fits);
-            let free = candidates.map(|name| folder.join(name)).filter(|home| !taken.contains(home));
+            let mut candidates = Vec::new();
+            if let Some(advised) = self.before.advised_name(unit.entry)
+                && unit.shape != Shape::Piece
+            {
+                candidates.push(advised.to_owned());
+            }
+            if Indexed::parse(&own).is_none() {
+                candidates.push(own.clone());
+            }
+            candidates.extend(style.names(&own, gap));
+            let fitting = candidates.into_iter().filter(|name| bounds.contain(&self.sort_key(unit, name)));
+            let free = fitting.map(|name| folder.join(name)).filter(|home| !taken.contains(home));
             match self.first_allowed(unit, folder, free) {
                 Ok(home) => {
-                    names[index] = file_name(&home).to_owned();
+                    file_name(&home).clone_into(&mut names[index]);
                     style.take(&names[index]);
                     taken.insert(home.clone());
                     found.push(Move { unit: index, home, is_early });
@@ -201,7 +232,8 @@ impl<'a> Arranger<'a, '_> {
             Shape::Piece => self.before.may_split(file)?,
             Shape::File | Shape::Folder | Shape::Lifted => self.before.may_rename(file, unit.entry, folder)?,
         }
-        let (mut first_reason, mut refusals) = (None, FxHashMap::<String, usize>::default());
+        let mut first_reason = None;
+        let mut refusals: FxHashMap<String, usize> = FxHashMap::default();
         for home in homes {
             let refused = refusals.entry(file_name(&home).replace(|c: char| c.is_ascii_digit(), "0")).or_default();
             if *refused == MOST_REFUSALS_PER_FORM || !self.draft.is_free(&home) {
@@ -216,8 +248,7 @@ impl<'a> Arranger<'a, '_> {
 
     fn place(&mut self, unit: &Unit, piece: Option<&Vec<NodeId>>, home: PathBuf, mut reason: String) {
         let file = unit.files[0];
-        let lane = |name| PayloadName::parse(name).map(|name| (name.level, name.component));
-        if self.graph.is_release && lane(file_name(&home)) != lane(self.before.name(unit.entry)) {
+        if self.graph.is_release && !share_lane(file_name(&home), self.before.name(unit.entry)) {
             reason += ". It is now in another run level or component: review what that means for upgrades";
         }
         let Some(nodes) = piece else { return self.draft.rename(file, unit.entry, home, reason) };
@@ -235,4 +266,10 @@ impl<'a> Arranger<'a, '_> {
         let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, "yaml"));
         format!("{stem}-{}.{extension}", kind.to_lowercase())
     }
+}
+
+/// Whether two file names give the same run level and component, or neither gives any.
+fn share_lane(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|name| PayloadName::parse(name).map(|name| (name.level, name.component)));
+    one == other
 }

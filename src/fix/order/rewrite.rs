@@ -24,9 +24,10 @@ impl Arranger<'_, '_> {
         changed.extend(inner.values().flatten().filter(|(first, then)| first > then).map(|edge| edge.0));
         let starts: BTreeMap<usize, NodeId> =
             changed.iter().map(|&node| (nodes[node].file, node - nodes[node].index)).collect();
-        starts
-            .into_iter()
-            .try_for_each(|(file, start)| self.write_file(file, start, &inner.remove(&file).unwrap_or_default()))
+        for (file, start) in starts {
+            self.write_file(file, start, &inner.remove(&file).unwrap_or_default())?;
+        }
+        Ok(())
     }
 
     /// `start` is the node of the file's first object.
@@ -53,11 +54,11 @@ impl Arranger<'_, '_> {
         moved.dedup_by_key(|edge| edge.0);
         let mut reasons: Vec<String> = moved.into_iter().map(|edge| self.reason(edge)).collect();
         let gone: Vec<NodeId> = (start..start + old.ids.len()).filter(|&node| target(node) != file).collect();
-        reasons.extend(match gone[..] {
-            [] => None,
-            [only] => Some(format!("{} is split off", title(self.object(only)))),
-            _ => Some(format!("{} are split off", wording::count(gone.len(), "object"))),
-        });
+        match gone[..] {
+            [] => {}
+            [only] => reasons.push(format!("{} is split off", title(self.object(only)))),
+            _ => reasons.push(format!("{} are split off", wording::count(gone.len(), "object"))),
+        }
         for (target, objects) in contents {
             let ids = objects.iter().map(|&index| old.ids[index]).collect();
             let reasons = if target == file { reasons.clone() } else { Vec::new() };

@@ -14,11 +14,15 @@ const FILES_PER_SPLIT: usize = 16;
 /// The strongly connected component of each vertex. Two vertices share one if they are on a cycle together.
 pub fn strong_components(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
     let mut graph = DiGraph::<(), (), usize>::with_capacity(count, 0);
-    (0..count).for_each(|_| _ = graph.add_node(()));
+    for _ in 0..count {
+        graph.add_node(());
+    }
     graph.extend_with_edges(edges);
     let mut components = vec![0; count];
     for (component, vertices) in petgraph::algo::kosaraju_scc(&graph).iter().enumerate() {
-        vertices.iter().for_each(|vertex| components[vertex.index()] = component);
+        for vertex in vertices {
+            components[vertex.index()] = component;
+        }
     }
     components
 }
@@ -65,8 +69,11 @@ pub fn next_pieces(
 /// The `starts`, and every node that the edges lead to from them.
 fn reachable(starts: impl Iterator<Item = NodeId>, edges: impl Iterator<Item = Edge>) -> FxHashSet<NodeId> {
     let mut next: FxHashMap<NodeId, Vec<NodeId>> = FxHashMap::default();
-    edges.for_each(|(from, to)| next.entry(from).or_default().push(to));
-    let (mut reached, mut pending) = (FxHashSet::default(), starts.collect::<Vec<_>>());
+    for (from, to) in edges {
+        next.entry(from).or_default().push(to);
+    }
+    let mut reached = FxHashSet::default();
+    let mut pending: Vec<NodeId> = starts.collect();
     while let Some(node) = pending.pop() {
         reached.insert(node);
         pending.extend(next.remove(&node).unwrap_or_default());

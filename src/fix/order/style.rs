@@ -37,12 +37,16 @@ impl Style {
         let (separator, width) = counts.into_iter().max_by_key(|(_, count)| *count).map_or(("_", 2), |(form, _)| form);
         let separator = if matches!(separator, "" | ".") { "_" } else { separator }.to_owned();
         let mut style = Self { separator, width, used: FxHashSet::default() };
-        names.for_each(|name| style.take(name));
+        for name in names {
+            style.take(name);
+        }
         style
     }
 
     pub fn take(&mut self, name: &str) {
-        self.used.extend(Indexed::parse(name).map(|index| format!("{}{}", index.lead, index.digits)));
+        if let Some(index) = Indexed::parse(name) {
+            self.used.insert(format!("{}{}", index.lead, index.digits));
+        }
     }
 
     /// Other names for `name`, best first. Not all of them sort into the gap: the caller picks one that does.
@@ -59,15 +63,10 @@ impl Style {
         // The CVO would take a plain index of 0000 for the start of a payload name.
         starts.retain(|start| !start.starts_with("0000_") || PayloadName::parse(start).is_some());
         let own = split_lead(name).1;
-        let with_stem = |start: &String| match Indexed::parse(own) {
-            Some(Indexed { separator: ".", rest, .. }) if rest.contains('.') => format!("{start}{rest}"),
-            Some(Indexed { separator: separator @ ("" | "."), rest, .. }) => {
-                format!("{}{separator}{rest}", &start[..start.len() - 1])
-            }
-            _ => format!("{start}{}", stem(name)),
-        };
+        let mut names: Vec<String> = starts.iter().map(|start| with_start(name, start)).collect();
         // The old number tells apart files that differ in nothing else.
-        starts.iter().map(with_stem).chain(starts.iter().map(|start| format!("{start}{own}"))).collect()
+        names.extend(starts.iter().map(|start| format!("{start}{own}")));
+        names
     }
 
     /// Beginnings of names that follow `lead`, each with its separator. The gap's names are given without `lead`.
@@ -87,14 +86,15 @@ impl Style {
         starts.extend(numbers.into_iter().map(|number| number + separator));
 
         // With no number free, share a neighbour's, and if need be add a second.
-        let has_separator = |index: &Indexed| !index.separator.is_empty();
-        let mut shared = [high.filter(has_separator), low.filter(has_separator)];
+        let mut shared = [high, low].map(|bound| bound.filter(|index| !index.separator.is_empty()));
         if !gap.is_early || low.is_some() {
             shared.reverse();
         }
         let mut shared: Vec<String> = shared.iter().flatten().map(Indexed::prefix).collect();
         shared.dedup();
-        starts.extend(shared.iter().filter(|_| gap.room == 0).map(|prefix| format!("{lead}{prefix}")));
+        if gap.room == 0 {
+            starts.extend(shared.iter().map(|prefix| format!("{lead}{prefix}")));
+        }
         for prefix in &shared {
             let [after, before] = [gap.after, gap.before].map(|bound| bound?.strip_prefix(prefix.as_str()));
             self.starts(&format!("{lead}{prefix}"), Gap { after, before, ..gap }, 1, starts);
@@ -106,12 +106,27 @@ impl Style {
     }
 }
 
-/// Numbers of this width strictly between the two, best first.
+/// `name` with `start`, which ends in a separator, in place of its lead and its number.
+fn with_start(name: &str, start: &str) -> String {
+    match Indexed::parse(split_lead(name).1) {
+        Some(Indexed { separator: ".", rest, .. }) if rest.contains('.') => format!("{start}{rest}"),
+        Some(Indexed { separator: separator @ ("" | "."), rest, .. }) => {
+            format!("{}{separator}{rest}", &start[..start.len() - 1])
+        }
+        _ => format!("{start}{}", stem(name)),
+    }
+}
+
+/// How far from a neighbour's number a new one goes. Next to a multiple of ten, it leaves room on both sides.
+fn step(neighbour: Indexed) -> u64 {
+    if neighbour.number.is_multiple_of(10) && neighbour.number > 0 { 5 } else { 1 }
+}
+
+/// Numbers of this width strictly between `low` and `high`, best first.
 fn numbers(low: Option<Indexed>, high: Option<Indexed>, gap: Gap, width: usize) -> Vec<u64> {
     let first = low.map_or(0, |low| low.number.saturating_add(1));
     let end = high.map_or(u64::MAX, |high| high.number).min(10u64.saturating_pow(width as u32));
     let last = end.saturating_sub(gap.room + 1).max(first);
-    let step = |index: Indexed| if index.number.is_multiple_of(10) && index.number > 0 { 5 } else { 1 };
     let best = match (low, high) {
         (_, Some(high)) if gap.is_early => high.number.saturating_sub(step(high) * (gap.room + 1)),
         (Some(low), _) => low.number.saturating_add(step(low)),

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Report, printable};
 use crate::base::paths::path_text;
+use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
 use crate::repository::coverage::{Item, Status};
@@ -22,7 +23,7 @@ impl Group<'_> {
         if self.is_passed_over { "Passed over" } else { "Not checked" }
     }
 
-    /// "Passed over: test, hack and 3 more (test data)". It is printable.
+    /// A printable line, such as "Passed over: test, hack and 3 more (test data)".
     pub fn line(&self, most_named: usize) -> String {
         let names = wording::at_most(most_named, self.items.iter().map(|item| name(item)));
         printable(&format!("{}: {names} ({})", self.heading(), self.why)).into_owned()
@@ -33,8 +34,11 @@ impl Group<'_> {
 pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<Group<'a>> {
     let mut by_cause = IndexMap::<_, Vec<&Item>>::new();
     let mut seen = FxHashSet::default();
-    // Each cluster that shares an owner brings it again.
-    for item in items.into_iter().filter(|item| item.is_gap() && seen.insert((&item.path, &item.owner, why(item)))) {
+    for item in items {
+        // Each cluster that shares an owner brings it again.
+        if !item.is_gap() || !seen.insert((&item.path, &item.owner, why(item))) {
+            continue;
+        }
         let is_passed_over = matches!(item.status, Status::PassedOver(_));
         by_cause.entry((is_passed_over, why(item).unwrap_or_default())).or_default().push(item);
     }
@@ -47,11 +51,14 @@ pub fn lines(report: &Report) -> Vec<String> {
     let mut reported = FxHashSet::default();
     for finding in &report.diagnostics {
         if matches!(finding.rule, Rule::UncheckedSet | Rule::BuildFailed) && finding.severity > Severity::Note {
-            reported.extend(finding.locations().map(|place| place.path()));
+            reported.extend(finding.locations().map(Location::path));
         }
     }
-    let is_reported = |item: &Item| item.finding.as_ref().is_some_and(|place| reported.contains(place.path()));
-    let groups = groups(report.coverage.iter().filter(|item| !is_reported(item)));
+    let unreported = report
+        .coverage
+        .iter()
+        .filter(|item| item.finding.as_ref().is_none_or(|place| !reported.contains(place.path())));
+    let groups = groups(unreported);
     groups.iter().map(|group| group.line(wording::MOST_NAMED)).collect()
 }
 
@@ -63,7 +70,7 @@ pub fn name(item: &Item) -> String {
     }
 }
 
-/// None for what is checked.
+/// Why the item was not checked. None if it was.
 pub fn why(item: &Item) -> Option<String> {
     match &item.status {
         Status::Checked => None,

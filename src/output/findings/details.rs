@@ -9,11 +9,16 @@ pub const LISTED: usize = 5;
 
 /// The related places, then the help. Every line is printable.
 pub fn lines(diagnostic: &Diagnostic, checkout: &Checkout) -> Vec<String> {
-    let related = diagnostic.related.iter().take(LISTED);
-    let related = related.map(|related| format!("{}: {}", checkout.place(&related.location), related.message));
-    let more = diagnostic.related.get(LISTED..).filter(|rest| !rest.is_empty());
-    let lines = related.chain(more.map(|rest| format!("and {} more", rest.len())));
-    lines.map(|line| printable(&line).into_owned()).chain(help(diagnostic)).collect()
+    let mut lines = Vec::new();
+    for related in diagnostic.related.iter().take(LISTED) {
+        let line = format!("{}: {}", checkout.place(&related.location), related.message);
+        lines.push(printable(&line).into_owned());
+    }
+    if diagnostic.related.len() > LISTED {
+        lines.push(format!("and {} more", diagnostic.related.len() - LISTED));
+    }
+    lines.extend(help(diagnostic));
+    lines
 }
 
 pub fn help(diagnostic: &Diagnostic) -> Vec<String> {

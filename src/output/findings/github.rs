@@ -15,7 +15,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             Severity::Warning => "warning",
             Severity::Note => "notice",
         };
-        let (file, range) = (property(&checkout.file(&diagnostic.location)), range(&diagnostic.location));
+        let file = property(&checkout.file(&diagnostic.location));
+        let range = range(&diagnostic.location);
         // The log shows none of the properties, so the text names the place again.
         let text = data(&details::in_full(diagnostic, &checkout));
         writeln!(out, "::{command} title=kubeorder ({}),file={file},{range}::{text}", diagnostic.rule)?;

@@ -100,7 +100,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         changes: report.changes,
     };
     let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
-    let (sets, coverage) = (report.sets.iter().map(set).collect(), report.coverage.iter().map(covered).collect());
+    let sets = report.sets.iter().map(set).collect();
+    let coverage = report.coverage.iter().map(covered).collect();
     serde_json::to_writer_pretty(&mut *out, &Root { version: 1, diagnostics, summary, sets, coverage })?;
     writeln!(out)
 }

@@ -13,7 +13,8 @@ use crate::diagnostic::{Diagnostic, Severity};
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (found, failures) = (report.diagnostics.len(), report.count(Severity::Error));
+    let found = report.diagnostics.len();
+    let failures = report.count(Severity::Error);
     let [tests, failures, skipped] = [found.max(1), failures, found - failures].map(|number| number.to_string());
     let totals = [("name", "kubeorder"), ("tests", &tests), ("failures", &failures), ("errors", "0")];
     let mut xml: Xml = Writer::new_with_indent(out, b' '.into(), 2);
@@ -33,7 +34,9 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
             .write_empty()?;
     }
     let checkout = Checkout::find();
-    report.diagnostics.iter().try_for_each(|diagnostic| case(diagnostic, &checkout, xml))?;
+    for diagnostic in &report.diagnostics {
+        case(diagnostic, &checkout, xml)?;
+    }
     let mut lines: Vec<String> =
         coverage::groups(&report.coverage).iter().map(|group| group.line(usize::MAX)).collect();
     lines.push(report.summary());

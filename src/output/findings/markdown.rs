@@ -25,7 +25,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = Checkout::find();
-    let (mut bytes, mut left_out) = (0, report.diagnostics.len());
+    let mut bytes = 0;
+    let mut left_out = report.diagnostics.len();
     for severity in Severity::ALL {
         let findings = report.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
         for (index, diagnostic) in findings.enumerate() {
@@ -46,7 +47,8 @@ fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let groups = coverage::groups(&report.coverage);
-    let (mut bytes, mut heading) = (0, "");
+    let mut bytes = 0;
+    let mut heading = "";
     let mut left_out: usize = groups.iter().map(|group| group.items.len()).sum();
     for group in &groups {
         if heading != group.heading() {
@@ -68,7 +70,8 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn item(diagnostic: &Diagnostic, checkout: &Checkout) -> String {
-    let (place, message) = (code(&checkout.place(&diagnostic.location)), code(&diagnostic.message));
+    let place = code(&checkout.place(&diagnostic.location));
+    let message = code(&diagnostic.message);
     let details = details::lines(diagnostic, checkout);
     let details = details.iter().filter(|line| !line.trim().is_empty()).map(|line| format!("  - {}\n", code(line)));
     format!("- **{}** at {place}: {message}\n{}", diagnostic.rule, details.collect::<String>())
@@ -81,7 +84,10 @@ pub fn code(text: &str) -> String {
     let ellipsis = if text.len() < whole.len() { "…" } else { "" };
     // A span ends at a run of backticks as long as its delimiter, so pick a length that the text lacks.
     let runs: Vec<usize> = text.split(|character| character != '`').map(str::len).collect();
-    let delimiter = "`".repeat((1..).find(|length| !runs.contains(length)).unwrap_or(1));
+    let mut delimiter = "`".to_owned();
+    while runs.contains(&delimiter.len()) {
+        delimiter.push('`');
+    }
     let padding = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
     format!("{delimiter}{padding}{text}{ellipsis}{padding}{delimiter}")
 }

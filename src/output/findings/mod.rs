@@ -66,9 +66,9 @@ pub struct SetSummary {
     pub applier: Applier,
     pub evidence: String,
     pub target: Target,
-    /// False when it could not be rendered.
+    /// False when the set could not be rendered.
     pub is_checked: bool,
-    /// How many charts it installs that are not at hand.
+    /// How many of the charts that the set installs are not fetched.
     pub unrendered_charts: usize,
     pub files: usize,
     pub objects: usize,
@@ -78,13 +78,14 @@ pub struct SetSummary {
 impl Report {
     pub fn add(&mut self, set: &Set, outcome: Outcome) {
         let Outcome { diagnostics, files, objects, unchecked, changes, .. } = outcome;
-        self.changes = self.changes.into_iter().chain(changes).reduce(Counts::plus);
+        if let Some(changes) = changes {
+            self.changes = Some(self.changes.map_or(changes, |so_far| so_far.plus(changes)));
+        }
         self.add_findings(diagnostics);
-        let (paths, evidence) = (set.paths.clone(), set.evidence.clone());
         self.sets.push(SetSummary {
-            paths,
+            paths: set.paths.clone(),
             applier: set.applier,
-            evidence,
+            evidence: set.evidence.clone(),
             target: set.target,
             is_checked: set.is_checked(),
             unrendered_charts: set.unseen.iter().filter(|part| part.is_chart).count(),
@@ -105,8 +106,7 @@ impl Report {
 
     /// How many folders and files with manifests are in no set.
     fn passed_over(&self) -> usize {
-        let is_path = |item: &&Item| item.is_gap() && matches!(item.status, Status::PassedOver(_));
-        self.coverage.iter().filter(is_path).count()
+        self.coverage.iter().filter(|item| item.is_gap() && matches!(item.status, Status::PassedOver(_))).count()
     }
 
     fn total(&self, of: fn(&SetSummary) -> usize) -> usize {
@@ -126,6 +126,21 @@ impl Report {
         }
     }
 
+    /// "Applier: sequential (no sign of another)", or for several sets "Sets: 2 flux, 1 helm".
+    fn appliers(&self) -> String {
+        if let [set] = self.sets.as_slice() {
+            return format!("Applier: {} ({})", set.applier.name(), set.evidence);
+        }
+        let mut each = Vec::new();
+        for &applier in Applier::ALL {
+            let uses = self.sets.iter().filter(|set| set.applier == applier).count();
+            if uses > 0 {
+                each.push(format!("{uses} {}", applier.name()));
+            }
+        }
+        format!("Sets: {}", each.join(", "))
+    }
+
     /// "1 error in 2 objects (2 files). Applier: sequential (no sign of another)."
     fn summary(&self) -> String {
         let found: Vec<String> = Severity::ALL
@@ -137,23 +152,13 @@ impl Report {
         if self.sets.is_empty() {
             return format!("{found}.");
         }
-        let (objects, files) =
-            (count(self.total(|set| set.objects), "object"), count(self.total(|set| set.files), "file"));
+        let objects = count(self.total(|set| set.objects), "object");
+        let files = count(self.total(|set| set.files), "file");
         let unchecked = match self.total(|set| set.unchecked.total()) {
             0 => String::new(),
             number => format!("; {number} unchecked for want of a schema"),
         };
-        let applier = match self.sets.as_slice() {
-            [set] => format!("Applier: {} ({})", set.applier.name(), set.evidence),
-            sets => {
-                let uses = |applier: &Applier| sets.iter().filter(|set| set.applier == *applier).count();
-                let each = Applier::ALL
-                    .iter()
-                    .filter(|applier| uses(applier) > 0)
-                    .map(|applier| format!("{} {}", uses(applier), applier.name()));
-                format!("Sets: {}", each.collect::<Vec<_>>().join(", "))
-            }
-        };
+        let applier = self.appliers();
         let unrendered = match self.sets.iter().filter(|set| !set.is_checked).count() {
             0 => String::new(),
             number => format!(" {} not checked.", count(number, "set")),

@@ -43,14 +43,19 @@ impl Writer<'_> {
             Severity::Warning => AnsiColor::Yellow,
             Severity::Note => AnsiColor::Cyan,
         };
-        let (accent, bold) = (self.style(hue.on_default().bold()), self.style(Style::new().bold()));
-        let (severity, message) = (diagnostic.severity.name(), printable(&diagnostic.message));
+        let accent = self.style(hue.on_default().bold());
+        let bold = self.style(Style::new().bold());
+        let severity = diagnostic.severity.name();
+        let message = printable(&diagnostic.message);
         writeln!(self.out, "{accent}{severity}[{}]{accent:#}{bold}: {message}{bold:#}", diagnostic.rule)?;
         self.snippet(&diagnostic.location, diagnostic.label.as_deref())?;
         // The first related location gets a snippet, and the others a line each.
         for (index, related) in diagnostic.related.iter().enumerate().take(1 + LISTED) {
-            let show = if index == 0 { Self::snippet } else { Self::line };
-            show(self, &related.location, Some(&related.message))?;
+            if index == 0 {
+                self.snippet(&related.location, Some(&related.message))?;
+            } else {
+                self.line(&related.location, Some(&related.message))?;
+            }
         }
         if let Some(more @ 1..) = diagnostic.related.len().checked_sub(1 + LISTED) {
             writeln!(self.out, "  and {more} more")?;

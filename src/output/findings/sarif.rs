@@ -93,14 +93,16 @@ fn rule(rule: Rule) -> Value {
 
 /// GitHub shows a related location only where the message links to it.
 fn message(diagnostic: &Diagnostic) -> String {
-    let related = diagnostic.related.iter().take(details::LISTED).zip(1..);
-    let links = related.map(|(related, id)| format!("[{}]({id})", without_links(&plain(&related.message))));
-    let help = details::help(diagnostic).into_iter().map(|line| text(&line));
-    let left_out = diagnostic.related.len().saturating_sub(MOST_RELATED);
-    let left_out = (left_out > 0).then(|| {
-        format!("Left out {}, since GitHub accepts {MOST_LOCATIONS} in a result.", count(left_out, "more location"))
-    });
-    std::iter::once(text(&diagnostic.message)).chain(links).chain(left_out).chain(help).collect::<Vec<_>>().join("\n")
+    let mut lines = vec![text(&diagnostic.message)];
+    for (related, id) in diagnostic.related.iter().take(details::LISTED).zip(1..) {
+        lines.push(format!("[{}]({id})", without_links(&plain(&related.message))));
+    }
+    if diagnostic.related.len() > MOST_RELATED {
+        let left_out = count(diagnostic.related.len() - MOST_RELATED, "more location");
+        lines.push(format!("Left out {left_out}, since GitHub accepts {MOST_LOCATIONS} in a result."));
+    }
+    lines.extend(details::help(diagnostic).iter().map(|line| text(line)));
+    lines.join("\n")
 }
 
 fn related(diagnostic: &Diagnostic, checkout: &Checkout) -> Value {

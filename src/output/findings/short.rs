@@ -8,7 +8,8 @@ use crate::base::source::Position;
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for diagnostic in &report.diagnostics {
         let Position { line, column } = diagnostic.location.start();
-        let (path, severity) = (printable_path(diagnostic.location.path()), diagnostic.severity.name());
+        let path = printable_path(diagnostic.location.path());
+        let severity = diagnostic.severity.name();
         writeln!(out, "{path}:{line}:{column}: {severity}[{}]: {}", diagnostic.rule, printable(&diagnostic.message))?;
     }
     // The summary stays one line, so that every other line is a finding.

@@ -3,13 +3,14 @@
 //! miette scans its source from the top for every label, so it is handed only the lines to show.
 
 use std::fmt;
+use std::ops::Range;
 
 use miette::{
     GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents,
 };
 
 use super::{is_unprintable, printable, printable_path};
-use crate::base::source::Location;
+use crate::base::source::{Location, Source};
 
 /// A longer line, such as minified JSON, is cut to about this many bytes around the label.
 const WIDEST: usize = 160;
@@ -33,23 +34,37 @@ fn qualifier(location: &Location) -> &'static str {
     }
 }
 
+/// Where a line is in the text, without the white space at its end.
+fn line_content(source: &Source, line: usize) -> Range<usize> {
+    let span = source.line_span(line);
+    let start = span.start as usize;
+    start..start + source.slice(span).trim_end().len()
+}
+
+/// The content of a line that can be shown as context: one that exists, and is neither blank nor too wide.
+fn context_line(source: &Source, line: usize) -> Option<Range<usize>> {
+    if line >= source.line_count() {
+        return None;
+    }
+    let content = line_content(source, line);
+    if (1..=WIDEST).contains(&content.len()) { Some(content) } else { None }
+}
+
 impl Snippet {
     pub fn new(location: &Location, label: Option<&str>) -> Self {
-        let (source, span) = (&location.source, location.span);
+        let source = &location.source;
+        let span = location.span;
         let text = &source.text;
         let line = source.line_index(span.start);
-        let content = |line| {
-            source.line_span(line).start as usize
-                ..source.line_span(line).start as usize + text[source.line_span(line).range()].trim_end().len()
-        };
-        let (own, start) = (content(line), span.start as usize);
+        let own = line_content(source, line);
+        let start = span.start as usize;
         let shown = if own.len() > WIDEST {
             let from = text.floor_char_boundary(start.saturating_sub(WIDEST / 2).max(own.start));
             from..text.floor_char_boundary((from + WIDEST).min(own.end)).max(start)
         } else {
-            let is_short = |line: &usize| *line < source.line_count() && (1..=WIDEST).contains(&content(*line).len());
-            let from = line.checked_sub(1).filter(is_short).map_or(own.start, |above| content(above).start);
-            from..Some(line + 1).filter(is_short).map_or(own.end, |below| content(below).end).max(start)
+            let above = line.checked_sub(1).and_then(|above| context_line(source, above));
+            let below = context_line(source, line + 1);
+            above.map_or(own.start, |above| above.start)..below.map_or(own.end, |below| below.end).max(start)
         };
         // A value of many lines is marked on its first.
         let end = (span.end as usize).min(own.end).min(shown.end).max(start);

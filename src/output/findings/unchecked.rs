@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Report;
 use crate::base::wording;
 
-/// How many the summary names.
+/// How many kinds the summary names.
 const NAMED: usize = 3;
 
 #[derive(Serialize)]
@@ -37,8 +37,11 @@ pub fn sentence(report: &Report) -> String {
     if kinds.is_empty() {
         return String::new();
     }
-    let named = kinds.iter().take(NAMED).map(|unchecked| format!("{} {}", unchecked.count, unchecked.kind));
-    let rest = (kinds.len() > NAMED).then(|| wording::count(kinds.len() - NAMED, "other kind"));
-    let listed = wording::list(named.chain(rest), "and");
+    let mut named: Vec<String> =
+        kinds.iter().take(NAMED).map(|unchecked| format!("{} {}", unchecked.count, unchecked.kind)).collect();
+    if kinds.len() > NAMED {
+        named.push(wording::count(kinds.len() - NAMED, "other kind"));
+    }
+    let listed = wording::list(named, "and");
     format!(" Unchecked: {listed}; pass the output of `kubectl get crds -o yaml` with --existing.")
 }

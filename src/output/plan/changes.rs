@@ -23,27 +23,33 @@ pub(super) struct Change {
     previous: bool,
 }
 
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes the field by reference")]
 fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(action.name())
 }
 
-/// None where no change is checked.
+/// What the change does to each object. None where no change is checked.
 pub(super) fn of(model: &Model) -> Option<Vec<Change>> {
     let mut gate = Gate::for_set(model.set);
-    let change = |effects::Effect { action, object, location }| Change {
-        action,
-        name: gate.object(object.identity(), &location),
-        title: gate.text(&object.to_string(), [&location]),
-        file: path_text(location.path()).into_owned(),
-        line: location.start().line,
-        previous: location.is_previous,
-    };
-    Some(effects::of(model)?.into_iter().map(change).collect())
+    let mut changes = Vec::new();
+    for effects::Effect { action, object, location } in effects::of(model)? {
+        changes.push(Change {
+            action,
+            name: gate.object(object.identity(), &location),
+            title: gate.text(&object.to_string(), [&location]),
+            file: path_text(location.path()).into_owned(),
+            line: location.start().line,
+            previous: location.is_previous,
+        });
+    }
+    Some(changes)
 }
 
 /// The lines of the text format. None where no change is checked.
 pub(super) fn lines(outlines: &[Outline]) -> Option<Vec<String>> {
-    outlines.iter().find(|outline| outline.changes.is_some())?;
+    if outlines.iter().all(|outline| outline.changes.is_none()) {
+        return None;
+    }
     let mut lines = Vec::new();
     for outline in outlines {
         let Some(changes) = outline.changes.as_ref().filter(|changes| !changes.is_empty()) else { continue };

@@ -34,41 +34,52 @@ fn lanes(outline: &Outline) -> impl Iterator<Item = &Lane> {
 }
 
 fn groups(outlines: &[Outline]) -> Vec<Group> {
-    let group = |set: usize, step: &Step| Group {
+    let mut groups = Vec::new();
+    if sets::are_ordered(outlines) {
+        groups.push(Group {
+            id: "sets".to_owned(),
+            title: "The order of the sets".to_owned(),
+            nodes: outlines.iter().enumerate().map(|(set, outline)| (set_node(set), outline.title())).collect(),
+        });
+    }
+    for (set, outline) in outlines.iter().enumerate() {
+        for step in lanes(outline).flat_map(|lane| &lane.steps) {
+            groups.push(step_group(set, step));
+        }
+    }
+    groups
+}
+
+fn step_group(set: usize, step: &Step) -> Group {
+    let waits = if step.waits.is_empty() { "" } else { " (then waits)" };
+    Group {
         id: format!("step{set}_{}", step.number),
-        title: format!("{}. {}{}", step.number, step.title, if step.waits.is_empty() { "" } else { " (then waits)" }),
+        title: format!("{}. {}{waits}", step.number, step.title),
         nodes: step.objects.iter().map(|item| (node(set, item.id), item.title.clone())).collect(),
-    };
-    let of_sets = sets::are_ordered(outlines).then(|| Group {
-        id: "sets".to_owned(),
-        title: "The order of the sets".to_owned(),
-        nodes: outlines.iter().enumerate().map(|(set, outline)| (set_node(set), outline.title())).collect(),
-    });
-    let each = outlines.iter().enumerate();
-    let of_steps =
-        each.flat_map(|(set, outline)| lanes(outline).flat_map(|lane| &lane.steps).map(move |step| group(set, step)));
-    of_sets.into_iter().chain(of_steps).collect()
+    }
 }
 
 fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
     let mut arrows = Vec::new();
     for (set, outline) in outlines.iter().enumerate() {
-        arrows.extend(outline.after.iter().map(|earlier| {
+        for earlier in &outline.after {
             let arrow = if earlier.reason == Reason::Parent { Arrow::Creates } else { Arrow::Then };
-            (set_node(earlier.set), arrow, set_node(set))
-        }));
-        let mut add = |from, arrow, to| arrows.push((node(set, from), arrow, node(set, to)));
+            arrows.push((set_node(earlier.set), arrow, set_node(set)));
+        }
         let mut previous_ends: Vec<usize> = Vec::new();
         for phase in &outline.phases {
             let mut ends = Vec::new();
             for lane in &phase.lanes {
                 let mut before = previous_ends.clone();
                 for item in lane.steps.iter().flat_map(|step| &step.objects) {
-                    std::mem::replace(&mut before, vec![item.id])
-                        .into_iter()
-                        .for_each(|from| add(from, Arrow::Then, item.id));
-                    for (provider, status) in item.needs.iter().filter_map(|need| Some((need.provider?, need.status))) {
-                        add(provider, if status == Status::Late { Arrow::TooLate } else { Arrow::NeededBy }, item.id);
+                    for from in before {
+                        arrows.push((node(set, from), Arrow::Then, node(set, item.id)));
+                    }
+                    before = vec![item.id];
+                    for need in &item.needs {
+                        let Some(provider) = need.provider else { continue };
+                        let arrow = if need.status == Status::Late { Arrow::TooLate } else { Arrow::NeededBy };
+                        arrows.push((node(set, provider), arrow, node(set, item.id)));
                     }
                 }
                 ends.extend(before);
@@ -79,38 +90,47 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
     arrows
 }
 
+/// Mermaid reads HTML and Markdown even within quotes.
+fn escape_for_mermaid(text: &str) -> String {
+    printable(text).chars().map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) }).collect()
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_alphanumeric() || " ./-_,()".contains(character)
+}
+
+fn escape_for_dot(text: &str) -> String {
+    printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+}
+
 pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
-    // Mermaid reads HTML and Markdown even within quotes.
-    let quoted = |text: &str| -> String {
-        let is_plain = |c: char| c.is_alphanumeric() || " ./-_,()".contains(c);
-        printable(text)
-            .chars()
-            .map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) })
-            .collect()
-    };
     writeln!(out, "flowchart TD")?;
     for Group { id, title, nodes } in groups(outlines) {
-        writeln!(out, "  subgraph {id} [\"{}\"]", quoted(&title).replacen('.', "#46;", 1))?;
-        nodes.iter().try_for_each(|(id, title)| writeln!(out, "    {id}[\"{}\"]", quoted(title)))?;
+        writeln!(out, "  subgraph {id} [\"{}\"]", escape_for_mermaid(&title).replacen('.', "#46;", 1))?;
+        for (id, title) in &nodes {
+            writeln!(out, "    {id}[\"{}\"]", escape_for_mermaid(title))?;
+        }
         writeln!(out, "  end")?;
     }
-    arrows(outlines).into_iter().try_for_each(|(from, arrow, to)| {
+    for (from, arrow, to) in arrows(outlines) {
         let arrow = match arrow {
             Arrow::Then => "-->",
             Arrow::NeededBy => "-.->",
             Arrow::TooLate => "-. too late .->",
             Arrow::Creates => "-- creates -->",
         };
-        writeln!(out, "  {from} {arrow} {to}")
-    })
+        writeln!(out, "  {from} {arrow} {to}")?;
+    }
+    Ok(())
 }
 
 pub fn dot(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
-    let quoted = |text: &str| printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
     writeln!(out, "digraph plan {{\n  node [shape=box];")?;
     for Group { id, title, nodes } in groups(outlines) {
-        writeln!(out, "  subgraph cluster_{id} {{\n    label=\"{}\";", quoted(&title))?;
-        nodes.iter().try_for_each(|(id, title)| writeln!(out, "    {id} [label=\"{}\"];", quoted(title)))?;
+        writeln!(out, "  subgraph cluster_{id} {{\n    label=\"{}\";", escape_for_dot(&title))?;
+        for (id, title) in &nodes {
+            writeln!(out, "    {id} [label=\"{}\"];", escape_for_dot(title))?;
+        }
         writeln!(out, "  }}")?;
     }
     for (from, arrow, to) in arrows(outlines) {

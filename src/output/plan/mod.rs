@@ -112,27 +112,33 @@ enum Status {
 impl Outline {
     /// The install, or the upgrade where the applier has such a schedule.
     pub fn of_apply(model: &Model, is_upgrade: bool) -> Self {
-        let upgrade = model.plan.upgrade().filter(|_| is_upgrade);
-        let (name, schedule) = upgrade.map_or(("install", model.plan.install()), |upgrade| ("upgrade", upgrade));
-        let numbers = schedule.step_numbers();
-        let (mut next_number, mut gate) = (1.., Gate::for_set(model.set));
-        let mut step = |step: &plan::Step| Step {
-            number: next_number.next().unwrap_or_default(),
-            title: model.plan.step_title(step),
-            objects: step
-                .members
-                .iter()
-                .map(|&member| applied(model, &mut gate, is_upgrade, &numbers, member))
-                .collect(),
-            waits: waits(model, step),
+        let (name, schedule) = match model.plan.upgrade() {
+            Some(upgrade) if is_upgrade => ("upgrade", upgrade),
+            _ => ("install", model.plan.install()),
         };
-        let mut lane =
-            |lane: &plan::Lane| Lane { title: lane.title.clone(), steps: lane.steps.iter().map(&mut step).collect() };
-        let phases = schedule
-            .phases
-            .iter()
-            .map(|phase| Phase { title: phase.title.clone(), lanes: phase.lanes.iter().map(&mut lane).collect() });
-        Self::new(model, name, phases.collect())
+        let numbers = schedule.step_numbers();
+        let mut gate = Gate::for_set(model.set);
+        let mut number = 0;
+        let mut phases = Vec::new();
+        for phase in &schedule.phases {
+            let mut lanes = Vec::new();
+            for lane in &phase.lanes {
+                let mut steps = Vec::new();
+                for step in &lane.steps {
+                    number += 1;
+                    let title = model.plan.step_title(step);
+                    let objects = step
+                        .members
+                        .iter()
+                        .map(|&member| applied(model, &mut gate, is_upgrade, &numbers, member))
+                        .collect();
+                    steps.push(Step { number, title, objects, waits: waits(model, step) });
+                }
+                lanes.push(Lane { title: lane.title.clone(), steps });
+            }
+            phases.push(Phase { title: phase.title.clone(), lanes });
+        }
+        Self::new(model, name, phases)
     }
 
     fn new(model: &Model, schedule: &'static str, phases: Vec<Phase>) -> Self {
@@ -174,9 +180,15 @@ pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String,
 fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) -> Item {
     let object = model.object(member);
     let location = object.at_name();
-    let (file, line) = (path_text(location.path()).into_owned(), location.start().line);
-    let (name, title) = (gate.object(object.identity(), &location), gate.text(&object.to_string(), [&location]));
-    Item { id: member, name, title, action, file, line, needs: Vec::new() }
+    Item {
+        id: member,
+        name: gate.object(object.identity(), &location),
+        title: gate.text(&object.to_string(), [&location]),
+        action,
+        file: path_text(location.path()).into_owned(),
+        line: location.start().line,
+        needs: Vec::new(),
+    }
 }
 
 fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], member: MemberId) -> Item {
@@ -201,13 +213,16 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
 
 fn status(model: &Model, link: &Link, is_upgrade: bool) -> Status {
     match link.resolution {
-        Resolution::Member { timing, .. } => match timing.upgrade.filter(|_| is_upgrade).unwrap_or(timing.install) {
-            Order::Met => Status::Met,
-            Order::Heals if link.need.when == When::Eventually => Status::Met,
-            Order::Heals => Status::Heals,
-            Order::Races => Status::Races,
-            Order::Fails => Status::Late,
-        },
+        Resolution::Member { timing, .. } => {
+            let order = if is_upgrade { timing.upgrade.unwrap_or(timing.install) } else { timing.install };
+            match order {
+                Order::Met => Status::Met,
+                Order::Heals if link.need.when == When::Eventually => Status::Met,
+                Order::Heals => Status::Heals,
+                Order::Races => Status::Races,
+                Order::Fails => Status::Late,
+            }
+        }
         Resolution::Elsewhere(relation, _) if rules::later_level(model, link).is_some() => {
             if is_upgrade && relation == Relation::Later { Status::Late } else { Status::Heals }
         }

@@ -17,9 +17,9 @@ pub(super) struct Earlier {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Reason {
-    /// The later set waits for it.
+    /// The later set waits for the earlier one.
     Awaited,
-    /// It holds the owner of the later set.
+    /// The earlier set holds the owner of the later set.
     Parent,
 }
 
@@ -29,11 +29,14 @@ pub fn place(outlines: &mut [Outline], order: &SetOrder) {
         outlines.iter().enumerate().map(|(index, outline)| (outline.id, index)).collect();
     let stages = order.stages();
     for outline in outlines {
-        let earlier = |(set, edge)| {
-            let reason = if edge == Edge::Creates { Reason::Parent } else { Reason::Awaited };
-            Some(Earlier { set: *indices.get(&set)?, reason })
-        };
-        outline.after = order.directly_before(outline.id).into_iter().filter_map(earlier).collect();
+        let mut after = Vec::new();
+        for (earlier, edge) in order.directly_before(outline.id) {
+            if let Some(&set) = indices.get(&earlier) {
+                let reason = if edge == Edge::Creates { Reason::Parent } else { Reason::Awaited };
+                after.push(Earlier { set, reason });
+            }
+        }
+        outline.after = after;
         outline.stage = stages[outline.id];
     }
 }
@@ -44,12 +47,12 @@ pub(super) fn are_ordered(outlines: &[Outline]) -> bool {
 }
 
 impl Outline {
-    /// Its owner, or else its paths.
+    /// The set's owner, or else its paths.
     pub(super) fn name(&self) -> String {
         self.owner.clone().unwrap_or_else(|| self.paths.join(" "))
     }
 
-    /// Its owner and its paths.
+    /// The set's owner and its paths.
     pub(super) fn title(&self) -> String {
         let paths = self.paths.join(" ");
         self.owner.as_ref().map_or_else(|| paths.clone(), |owner| format!("{owner} ({paths})"))

@@ -63,21 +63,26 @@ impl Stage {
     }
 }
 
+/// An object that the set holds several times is deleted once.
+fn is_first_copy(model: &Model, member: MemberId) -> bool {
+    model.members_named(model.key(member)).next().is_none_or(|first| first == member)
+}
+
 impl Outline {
     pub fn of_teardown(model: &Model) -> Self {
-        let is_first_copy = |&id: &MemberId| model.members_named(model.key(id)).next().is_none_or(|first| first == id);
-        let members = model.plan.created().map(|(id, _)| id).filter(is_first_copy);
+        let members = model.plan.created().map(|(id, _)| id).filter(|&id| is_first_copy(model, id));
         let (kept, deleted): (Vec<_>, Vec<_>) = members.partition(|&id| model.is_of_platform(model.key(id)));
         let mut deleted: Vec<(Stage, MemberId)> =
             deleted.into_iter().map(|id| (Stage::of(model.object(id)), id)).collect();
         deleted.sort_by_key(|&(stage, id)| (stage, std::cmp::Reverse(model.plan.install().place(id))));
         let mut gate = Gate::for_set(model.set);
-        let step = |(members, number): (&[(Stage, MemberId)], usize)| {
+        let mut steps = Vec::new();
+        for (members, number) in deleted.chunk_by(|a, b| a.0 == b.0).zip(1..) {
             let (title, wait) = members[0].0.title_and_wait();
             let objects = members.iter().map(|&(_, id)| item(model, &mut gate, id, "delete")).collect();
-            Step { number, title: title.to_owned(), objects, waits: wait.into_iter().map(str::to_owned).collect() }
-        };
-        let steps = deleted.chunk_by(|a, b| a.0 == b.0).zip(1..).map(step).collect();
+            let waits = Vec::from_iter(wait.map(str::to_owned));
+            steps.push(Step { number, title: title.to_owned(), objects, waits });
+        }
         let phases = vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }];
         Self {
             kept: kept.into_iter().map(|id| item(model, &mut gate, id, "keep")).collect(),

@@ -9,16 +9,23 @@ use crate::output::findings::printable;
 
 pub fn write(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     let lines = changes::lines(outlines).unwrap_or_else(|| plans(outlines));
-    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    for line in &lines {
+        writeln!(out, "{}", printable(line))?;
+    }
+    Ok(())
 }
 
 fn plans(outlines: &[Outline]) -> Vec<String> {
     let mut lines = if sets::are_ordered(outlines) { order_of_sets(outlines) } else { Vec::new() };
     for outline in outlines {
         let Outline { schedule, applier, evidence, .. } = outline;
-        lines.extend((!lines.is_empty()).then(String::new));
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
         lines.push(format!("The {schedule} plan of `{}`. Applier: {applier} ({evidence}).", outline.paths.join(" ")));
-        outline.phases.iter().for_each(|phase| add_phase(phase, schedule, &mut lines));
+        for phase in &outline.phases {
+            add_phase(phase, schedule, &mut lines);
+        }
         if !outline.kept.is_empty() {
             lines.extend([String::new(), "Keep, as part of the cluster itself:".to_owned()]);
             lines.extend(outline.kept.iter().map(|item| format!("       {}", item.title)));
@@ -38,7 +45,9 @@ fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
             for (reason, words) in [(Reason::Parent, "created by"), (Reason::Awaited, "waits for")] {
                 let earlier = outline.after.iter().filter(|earlier| earlier.reason == reason);
                 let names = wording::list(earlier.map(|earlier| outlines[earlier.set].name()), "and");
-                lines.extend((!names.is_empty()).then(|| format!("       {words} {names}")));
+                if !names.is_empty() {
+                    lines.push(format!("       {words} {names}"));
+                }
             }
         }
     }
@@ -56,8 +65,12 @@ fn add_phase(phase: &Phase, schedule: &str, lines: &mut Vec<String>) {
     }
     for lane in &phase.lanes {
         lines.push(String::new());
-        lines.extend((!lane.title.is_empty()).then(|| format!("-- {}", lane.title)));
-        lane.steps.iter().for_each(|step| add_step(step, schedule, lines));
+        if !lane.title.is_empty() {
+            lines.push(format!("-- {}", lane.title));
+        }
+        for step in &lane.steps {
+            add_step(step, schedule, lines);
+        }
     }
 }
 

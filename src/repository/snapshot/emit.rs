@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::yaml;
 
-/// The text so far must end where the value starts. Its further lines are indented by `indent`.
+/// The text so far must end where the value starts. The value's further lines are indented by `indent`.
 pub fn write_block(text: &mut String, value: &Value, indent: usize) {
     match value {
         Value::Object(entries) if !entries.is_empty() => {

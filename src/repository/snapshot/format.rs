@@ -27,12 +27,15 @@ pub fn is_snapshot(text: &str) -> bool {
     written_version(text).is_some()
 }
 
-/// It is found without parsing, since a later version need not be YAML beyond this line.
+/// The version is found without parsing, since a later version need not be YAML beyond this line.
 fn written_version(text: &str) -> Option<&str> {
-    let is_filler = |line: &&str| line.is_empty() || line.starts_with('#') || *line == "---";
     let first = text.lines().map(str::trim_end).find(|line| !is_filler(line))?;
     let value = first.strip_prefix(VERSION_KEY)?.strip_prefix(':')?;
     value.split('#').next().map(str::trim)
+}
+
+fn is_filler(line: &str) -> bool {
+    line.is_empty() || line.starts_with('#') || line == "---"
 }
 
 pub(super) fn write(snapshot: &Snapshot) -> String {
@@ -50,50 +53,63 @@ pub(super) fn write(snapshot: &Snapshot) -> String {
 
 /// The objects point into `source`, so that a finding can show the line of the snapshot that it rests on.
 pub fn read(source: &Arc<Source>) -> Result<ExistingManifests, Error> {
-    let refuse = |reason: String| Error::Unreadable { path: source.path.clone(), reason };
-    let damaged = |at: Span, problem: &str| {
-        let line = source.at(at).start().line;
-        refuse(format!("line {line}: {problem}; restore the snapshot, or take a new one with `kubeorder snapshot`"))
-    };
     match written_version(&source.text).and_then(|version| version.parse::<u64>().ok()) {
         Some(VERSION) => {}
         Some(newer) if newer > VERSION => {
-            return Err(refuse(format!(
+            let reason = format!(
                 "it is a snapshot of version {newer}, and this kubeorder reads up to {VERSION}; upgrade kubeorder"
-            )));
+            );
+            return Err(Error::Unreadable { path: source.path.clone(), reason });
         }
-        _ => return Err(damaged(Span::default(), &format!("`{VERSION_KEY}` is not a known version"))),
+        _ => return Err(damaged(source, Span::default(), &format!("`{VERSION_KEY}` is not a known version"))),
     }
 
-    let (mut header, mut objects, mut named) = (None::<Header>, Vec::new(), Vec::new());
+    let mut header: Option<Header> = None;
+    let mut objects = Vec::new();
+    let mut named = Vec::new();
     for document in yaml::read(&source.text) {
-        let mut root = document.root.map_err(|error| damaged(error.span, &error.problem))?;
+        let mut root = document.root.map_err(|error| damaged(source, error.span, &error.problem))?;
         let start = root.span;
         if root.is_null() {
             continue;
-        } else if header.is_none() {
-            let incomplete = |_| damaged(start, "the header needs a quoted `kubernetesVersion`, and `openshift`");
-            header = Some(serde_json::from_value(root.to_json()).map_err(incomplete)?);
+        }
+        if header.is_none() {
+            let Ok(parsed) = serde_json::from_value(root.to_json()) else {
+                return Err(damaged(source, start, "the header needs a quoted `kubernetesVersion`, and `openshift`"));
+            };
+            header = Some(parsed);
         } else if let Some(node) = take(&mut root, "object") {
-            let untyped = || damaged(start, "this object lacks its apiVersion, its kind or its name");
-            objects.push(object(source, node, document.span).ok_or_else(untyped)?);
+            let Some(object) = object(source, node, document.span) else {
+                return Err(damaged(source, start, "this object lacks its apiVersion, its kind or its name"));
+            };
+            objects.push(object);
+        } else if let Some(of_kind) = names(source, &root) {
+            named.extend(of_kind);
         } else {
-            let unknown = || damaged(start, "this is neither an object nor a list of names");
-            named.extend(names(source, &root).ok_or_else(unknown)?);
+            return Err(damaged(source, start, "this is neither an object nor a list of names"));
         }
     }
-    let header = header.ok_or_else(|| damaged(Span::default(), "it has no header"))?;
+    let header = header.ok_or_else(|| damaged(source, Span::default(), "it has no header"))?;
     if header.forbidden.iter().any(|forbidden| forbidden.resource == resources::SERVICES) {
         named.extend(objects.iter().flat_map(webhook_services));
     }
-    let file = |objects| File { source: Arc::clone(source), documents: Vec::new(), objects, problems: Vec::new() };
     Ok(ExistingManifests {
         path: source.path.clone(),
-        files: vec![Arc::new(file(objects))],
-        name_only: vec![Arc::new(file(named))],
+        files: vec![file_of(source, objects)],
+        name_only: vec![file_of(source, named)],
         is_of_openshift: header.is_openshift,
         kubernetes_version: Some(header.kubernetes_version),
     })
+}
+
+fn damaged(source: &Arc<Source>, at: Span, problem: &str) -> Error {
+    let line = source.at(at).start().line;
+    let reason = format!("line {line}: {problem}; restore the snapshot, or take a new one with `kubeorder snapshot`");
+    Error::Unreadable { path: source.path.clone(), reason }
+}
+
+fn file_of(source: &Arc<Source>, objects: Vec<Object>) -> Arc<File> {
+    Arc::new(File { source: Arc::clone(source), documents: Vec::new(), objects, problems: Vec::new() })
 }
 
 fn take(mapping: &mut Node, key: &str) -> Option<Node> {
@@ -103,25 +119,31 @@ fn take(mapping: &mut Node, key: &str) -> Option<Node> {
 }
 
 fn object(source: &Arc<Source>, root: Node, document: Span) -> Option<Object> {
-    let (api_version, kind) = (root["apiVersion"].as_str()?.to_owned(), root["kind"].as_str()?.to_owned());
-    Some(Object::new(source, root, document, &api_version, &kind)).filter(|object| !object.name.is_empty())
+    let api_version = root["apiVersion"].as_str()?.to_owned();
+    let kind = root["kind"].as_str()?.to_owned();
+    let object = Object::new(source, root, document, &api_version, &kind);
+    if object.name.is_empty() { None } else { Some(object) }
 }
 
 fn names(source: &Arc<Source>, document: &Node) -> Option<Vec<Object>> {
     let written = document["namesOf"].as_str()?;
     let (kind, group) = written.split_once('.').unwrap_or((written, ""));
-    let named = |item: &Node| {
-        let (namespace, name) = item.as_str()?.split_once('/').unwrap_or(("", item.text()));
-        Some(name_only(source, item.span, Key { group, kind, namespace, name }))
-    };
-    document.get("names").filter(|names| names.is_sequence())?.items().iter().map(named).collect()
+    let list = document.get("names").filter(|list| list.is_sequence())?;
+    let mut objects = Vec::with_capacity(list.items().len());
+    for item in list.items() {
+        let text = item.as_str()?;
+        let (namespace, name) = text.split_once('/').unwrap_or(("", text));
+        objects.push(name_only(source, item.span, Key { group, kind, namespace, name }));
+    }
+    Some(objects)
 }
 
 /// Where Services could not be listed, nothing shows that a webhook has lost its own, so it is taken to be there.
 fn webhook_services(configuration: &Object) -> impl Iterator<Item = Object> {
     let webhooks = configuration.root["webhooks"].items().iter();
     webhooks.filter_map(|webhook| webhook["clientConfig"].get("service")).map(|service| {
-        let (namespace, name) = (service["namespace"].text(), &service["name"]);
+        let namespace = service["namespace"].text();
+        let name = &service["name"];
         name_only(&configuration.source, name.span, Key::new(kind::SERVICE, namespace, name.text()))
     })
 }

@@ -22,7 +22,8 @@ const HELM_RELEASE_TYPE: &str = "helm.sh/release.v1";
 /// Fails on anything but a refusal, since a snapshot that lacks objects by accident would mislead.
 pub fn take() -> Result<Snapshot, String> {
     let kubernetes_version = kubectl::server_version()?;
-    let (served, own_namespace) = (kubectl::served_resources()?, kubectl::context_namespace()?);
+    let served = kubectl::served_resources()?;
+    let own_namespace = kubectl::context_namespace()?;
     let wanted = resources::ALL.par_iter().filter(|resource| served.contains(resource.name));
     let listings: Vec<Listing> = wanted.map(|resource| list(resource, &own_namespace)).collect::<Result<_, _>>()?;
 
@@ -40,8 +41,10 @@ pub fn take() -> Result<Snapshot, String> {
                 snapshot.names.push(Names { kind, names });
             }
             (_, Some(json)) => {
-                let unreadable = |_| format!("cannot list {}: kubectl printed no valid JSON", resource.name);
-                snapshot.objects.extend(objects(resource, &json).map_err(unreadable)?);
+                let Ok(listed) = objects(resource, &json) else {
+                    return Err(format!("cannot list {}: kubectl printed no valid JSON", resource.name));
+                };
+                snapshot.objects.extend(listed);
             }
         }
         snapshot.header.forbidden.extend(forbidden);
@@ -57,35 +60,41 @@ struct Listing {
 
 /// A user who may not list a resource everywhere may often still read it in the namespace of their context.
 fn list(resource: &'static Resource, own_namespace: &str) -> Result<Listing, String> {
-    let format = if matches!(resource.held, Held::NameOnly(_)) { AS_TABLE } else { AS_JSON };
-    let get = |scope: &[&str]| kubectl::get(resource.name, &[format, scope].concat());
-    if let Some(printed) = get(if resource.is_namespaced { &["--all-namespaces"] } else { &[] })? {
+    if let Some(printed) = get(resource, if resource.is_namespaced { &["--all-namespaces"] } else { &[] })? {
         return Ok(Listing { resource, printed: Some(printed), forbidden: None });
     }
     let printed = if resource.is_namespaced {
-        get(&["--all-namespaces=false", "--namespace", own_namespace])?
+        get(resource, &["--all-namespaces=false", "--namespace", own_namespace])?
     } else if resource.name == resources::NAMESPACES {
-        get(&["--ignore-not-found", "--", own_namespace])?.filter(|json| !json.is_empty())
+        get(resource, &["--ignore-not-found", "--", own_namespace])?.filter(|json| !json.is_empty())
     } else {
         None
     };
-    let except_in = printed.is_some().then(|| own_namespace.to_owned());
+    let except_in = if printed.is_some() { Some(own_namespace.to_owned()) } else { None };
     Ok(Listing { resource, printed, forbidden: Some(Forbidden { resource: resource.name.to_owned(), except_in }) })
+}
+
+/// What kubectl prints for the resource, within the `scope` that its arguments give. None if that is forbidden.
+fn get(resource: &Resource, scope: &[&str]) -> Result<Option<Vec<u8>>, String> {
+    let format = if matches!(resource.held, Held::NameOnly(_)) { AS_TABLE } else { AS_JSON };
+    kubectl::get(resource.name, &[format, scope].concat())
 }
 
 /// A table of all namespaces starts with a column for the namespace. One of `only_in` does not.
 fn names(resource: &Resource, table: &str, only_in: Option<&str>) -> BTreeSet<String> {
-    let name = |row: &str| {
-        let mut cells = row.split(COLUMN_GAP).map(str::trim).filter(|cell| !cell.is_empty());
-        let name = if resource.is_namespaced {
-            format!("{}/{}", only_in.or_else(|| cells.next())?, cells.next()?)
-        } else {
-            cells.next()?.to_owned()
-        };
-        let is_helm_release = resource.name == resources::SECRETS && cells.next() == Some(HELM_RELEASE_TYPE);
-        (!is_helm_release).then_some(name)
+    table.lines().filter_map(|row| name_in_row(resource, row, only_in)).collect()
+}
+
+/// None for a row that is cut short, and for a Secret in which Helm stores a release.
+fn name_in_row(resource: &Resource, row: &str, only_in: Option<&str>) -> Option<String> {
+    let mut cells = row.split(COLUMN_GAP).map(str::trim).filter(|cell| !cell.is_empty());
+    let name = if resource.is_namespaced {
+        format!("{}/{}", only_in.or_else(|| cells.next())?, cells.next()?)
+    } else {
+        cells.next()?.to_owned()
     };
-    table.lines().filter_map(name).collect()
+    let is_helm_release = resource.name == resources::SECRETS && cells.next() == Some(HELM_RELEASE_TYPE);
+    if is_helm_release { None } else { Some(name) }
 }
 
 /// `json` is a list, or one object.
@@ -100,7 +109,9 @@ fn objects(resource: &Resource, json: &[u8]) -> serde_json::Result<Vec<Value>> {
     let items = serde_json::from_str::<List>(whole.get())?.items.unwrap_or_else(|| vec![whole]);
     let mut objects = Vec::new();
     for item in items {
-        objects.extend(trim::object(serde_json::from_str(item.get())?, &resource.held));
+        if let Some(trimmed) = trim::object(serde_json::from_str(item.get())?, &resource.held) {
+            objects.push(trimmed);
+        }
     }
     objects.sort_by_cached_key(|object| ["namespace", "name"].map(|key| object["metadata"][key].to_string()));
     Ok(objects)

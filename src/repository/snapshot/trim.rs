@@ -20,7 +20,8 @@ const ANNOTATIONS: &[&str] = &[
 
 /// None for an object that is being deleted, and for the APIService that the server makes for each of its own groups.
 pub fn object(mut object: Value, held: &Held) -> Option<Value> {
-    let (api_version, kind) = (object["apiVersion"].as_str()?.to_owned(), object["kind"].as_str()?.to_owned());
+    let api_version = object["apiVersion"].as_str()?.to_owned();
+    let kind = object["kind"].as_str()?.to_owned();
     let kind = GroupKind::new(split_api_version(&api_version).0, &kind);
     let is_local_api = kind == kind::API_SERVICE && object["spec"]["service"].is_null();
     if is_local_api || !object["metadata"]["deletionTimestamp"].is_null() {
@@ -57,17 +58,28 @@ fn crd(crd: &mut Value) {
     retain(crd, "/spec/conversion/webhook/clientConfig", |key| key == "service");
     for version in items(crd, "/spec/versions") {
         retain(version, "", |key| key != "additionalPrinterColumns");
-        version.pointer_mut("/schema/openAPIV3Schema").into_iter().for_each(drop_prose);
+        if let Some(schema) = version.pointer_mut("/schema/openAPIV3Schema") {
+            drop_prose(schema);
+        }
     }
 }
 
 /// Descriptions are most of a CRD. Only keywords go: a property, or a key in a default, may be named `description` too.
 fn drop_prose(schema: &mut Value) {
     retain(schema, "", |key| !matches!(key, "description" | "example" | "externalDocs" | "title"));
-    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+    let Value::Object(keywords) = schema else { return };
+    for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(drop_prose),
-            ("allOf" | "anyOf" | "oneOf", Value::Array(schemas)) => schemas.iter_mut().for_each(drop_prose),
+            ("properties", Value::Object(properties)) => {
+                for property in properties.values_mut() {
+                    drop_prose(property);
+                }
+            }
+            ("allOf" | "anyOf" | "oneOf", Value::Array(schemas)) => {
+                for schema in schemas {
+                    drop_prose(schema);
+                }
+            }
             ("items" | "additionalProperties" | "not", schema) => drop_prose(schema),
             _ => {}
         }

@@ -37,6 +37,8 @@ const SECRET_NAME_ENDINGS: [&str; 12] = [
     "stringdata",
 ];
 
+const SNAPSHOT_HEADER: &str = "kubeorderSnapshot:";
+
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
@@ -55,26 +57,30 @@ pub fn is_data_field(key: &str) -> bool {
 
 /// A quick test that spares most files a second parse: every document has a kind, and none has a sign of a Secret.
 pub fn is_plainly_ordinary(text: &str) -> bool {
-    let is_ordinary = |piece: &str| {
-        piece.trim_matches(['-', ' ', '\r', '\n']).is_empty()
-            || top_level(piece, "kind").next().is_some() && without_tree(piece) == Class::Ordinary
-    };
-    !has_nested_sign(text) && text.split("\n---").all(is_ordinary)
+    !has_nested_sign(text) && text.split("\n---").all(is_empty_or_ordinary)
+}
+
+fn is_empty_or_ordinary(document: &str) -> bool {
+    document.trim_matches(['-', ' ', '\r', '\n']).is_empty()
+        || top_level(document, "kind").next().is_some() && without_tree(document) == Class::Ordinary
 }
 
 /// A snapshot holds no Secret, though its CRDs are full of the signs of one. Text that was added to it may.
 pub fn is_unedited_snapshot(text: &str) -> bool {
-    const HEADER: &str = "kubeorderSnapshot:";
+    let first = text.lines().find(|line| !line.starts_with('#') && *line != "---");
+    first.is_some_and(|first| first.starts_with(SNAPSHOT_HEADER)) && text.lines().all(is_snapshot_line)
+}
+
+/// Whether `kubeorder snapshot` may have written the line.
+fn is_snapshot_line(line: &str) -> bool {
     const STARTS: [&str; 8] =
-        [HEADER, "kubernetesVersion:", "openshift:", "forbidden:", "namesOf:", "names:", "- ", "#"];
-    let is_its_own = |line: &str| match line.strip_prefix("  ").and_then(|field| field.split_once(':')) {
+        [SNAPSHOT_HEADER, "kubernetesVersion:", "openshift:", "forbidden:", "namesOf:", "names:", "- ", "#"];
+    match line.strip_prefix("  ").and_then(|field| field.split_once(':')) {
         Some(("kind", kind)) => !is_secret_kind(kind.trim()),
         Some((key, _)) => !is_data_field(key),
         None if line.starts_with("  ") => true,
         None => matches!(line, "" | "---" | "object:") || STARTS.iter().any(|start| line.starts_with(start)),
-    };
-    text.lines().find(|line| !line.starts_with('#') && *line != "---").is_some_and(|first| first.starts_with(HEADER))
-        && text.lines().all(is_its_own)
+    }
 }
 
 /// Whether an ordinary document has to be searched for a part to hide.
@@ -109,7 +115,7 @@ pub fn classify(text: &str, document: &Document) -> Class {
     }
 }
 
-/// For text that does not parse.
+/// Classifies text that does not parse.
 pub fn without_tree(text: &str) -> Class {
     static PAYLOAD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i-u)data\b|secretgenerator|patch|\bitems:|\bobjects:"));
@@ -140,8 +146,10 @@ fn without_kind(text: &str) -> Class {
     static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{[- ][^{}]*\}\}"));
     let text = ACTION.replace_all(text, "");
     let mut names = text.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character));
-    let is_secret = |name: &str| is_secret_name(name) || name.to_lowercase().contains("passw");
-    if SIGN.is_match(&text) || declares_secret(&text) || names.any(is_secret) {
+    if SIGN.is_match(&text)
+        || declares_secret(&text)
+        || names.any(|name| is_secret_name(name) || name.to_lowercase().contains("passw"))
+    {
         Class::Secret
     } else if top_level(&text, "spec").next().is_some() {
         Class::Ordinary
@@ -179,8 +187,7 @@ fn kinds(text: &str) -> impl Iterator<Item = &str> {
 
 /// The value of `key` on each line that starts with it.
 fn top_level<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let starts_line = |at: usize| at == 0 || text[..at].ends_with(['\n', '\u{feff}']);
-    let keys = text.match_indices(key).filter(move |(at, _)| starts_line(*at));
+    let keys = text.match_indices(key).filter(|&(at, _)| at == 0 || text[..at].ends_with(['\n', '\u{feff}']));
     keys.filter_map(|(at, key)| value_after_key(&text[at + key.len()..]))
 }
 

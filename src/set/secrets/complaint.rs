@@ -36,7 +36,9 @@ impl Complaint {
         let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
         let mut text = lines.collect::<Vec<_>>().join(" ");
         // kustomize goes on to try a faulty file as a folder, and adds that it is none.
-        if let Some(at) = text.rfind(": must build at directory").filter(|_| text.ends_with("is not directory")) {
+        if text.ends_with("is not directory")
+            && let Some(at) = text.rfind(": must build at directory")
+        {
             text.truncate(at);
         }
         Self(if text.is_empty() { "it failed without a message".to_owned() } else { text })
@@ -120,12 +122,13 @@ fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a 
         || !rendering.secrets.is_empty()
         || masked.iter().any(Option::is_some)
         || values.iter().any(|text| masked_text(text).is_some());
-    may_hold_secret.then(|| {
-        let manifests = masked.into_iter().zip(manifests).map(|(masked, source)| masked.unwrap_or(source.text.clone()));
-        let paths = rendering.files.iter().map(|path| absolute(path)).chain([absolute(Path::new("."))]);
-        let paths = paths.map(|path| path.display().to_string());
-        manifests.chain(values.into_iter().map(keys_only)).chain(paths).collect()
-    })
+    if !may_hold_secret {
+        return None;
+    }
+    let manifests = masked.into_iter().zip(manifests).map(|(masked, source)| masked.unwrap_or(source.text.clone()));
+    let paths = rendering.files.iter().map(|path| absolute(path)).chain([absolute(Path::new("."))]);
+    let paths = paths.map(|path| path.display().to_string());
+    Some(manifests.chain(values.into_iter().map(keys_only)).chain(paths).collect())
 }
 
 /// Masks the values that the renderer was given, but not where they are a part of a path that the input shows: a password
@@ -149,39 +152,46 @@ fn mask(message: &str, visible: &FxHashSet<&str>) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"(?<place>\b(?:line|column|position|port|exit status) \d{1,5}\b)|[^\s'"`()\[\]{}<>,]+"#)
     });
-    static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
     // Go prints a text that is not UTF-8 as a list of decimal bytes, and any of those numbers may be visible elsewhere.
     static BYTES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\d+( \d+)+\]"));
     let message = BYTES.replace_all(message, "[***]");
     // In UTF-16, every other byte is a NUL, and each letter would pass as a word.
     let message = message.replace(|character: char| character.is_control(), "\u{fffd}");
-    let is_safe = |token: &str| {
-        let token = POSITION.replace(token, "").replace("***@", "@");
-        let is_path_or_prose = |character: char| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character);
-        token.chars().all(is_path_or_prose)
-            && (words(&token).next().is_some() || token.len() < 3)
-            && words(&token).all(|word| visible.contains(word) || is_in_vocabulary(word))
-    };
-    let (mut shown, mut end, mut is_after_hidden) = (String::new(), 0, false);
+    let mut shown = String::new();
+    let mut end = 0;
+    let mut is_after_hidden = false;
     for found in TOKEN.captures_iter(&message) {
         let token = found.get_match();
-        let is_hidden = found.name("place").is_none() && !is_safe(token.as_str());
+        let is_hidden = found.name("place").is_none() && !is_safe_token(token.as_str(), visible);
         let between = &message[end..token.start()];
         if !(is_hidden && is_after_hidden && between.trim().is_empty()) {
             shown.extend([between, if is_hidden { "***" } else { token.as_str() }]);
         }
-        (end, is_after_hidden) = (token.end(), is_hidden);
+        end = token.end();
+        is_after_hidden = is_hidden;
     }
     shown + &message[end..]
 }
 
+/// Whether the token reads as a path or as prose, and each of its words is `visible` or in the vocabulary.
+fn is_safe_token(token: &str, visible: &FxHashSet<&str>) -> bool {
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:yaml|yml|json|tpl|txt)(?::\d{1,5}){1,2}:?$"));
+    let token = POSITION.replace(token, "").replace("***@", "@");
+    token.chars().all(|character| character.is_alphanumeric() || "./:-_;@?!&|=$".contains(character))
+        && (words(&token).next().is_some() || token.len() < 3)
+        && words(&token).all(|word| visible.contains(word) || is_in_vocabulary(word))
+}
+
 /// Whether the word is in the vocabulary, or is a Go name made of such words, like `MalformedYAMLError`.
 pub(super) fn is_in_vocabulary(word: &str) -> bool {
+    static PART: LazyLock<Regex> = LazyLock::new(|| pattern("YAML|JSON|[A-Z]?[a-z]+|."));
+    is_listed(word) || PART.find_iter(word).all(|part| part.len() > 1 && is_listed(part.as_str()))
+}
+
+fn is_listed(word: &str) -> bool {
     static VOCABULARY: LazyLock<FxHashSet<&str>> =
         LazyLock::new(|| include_str!("vocabulary.txt").split_whitespace().collect());
-    static PART: LazyLock<Regex> = LazyLock::new(|| pattern("YAML|JSON|[A-Z]?[a-z]+|."));
-    let is_listed = |word: &str| VOCABULARY.contains(word.to_lowercase().as_str());
-    is_listed(word) || PART.find_iter(word).all(|part| part.len() > 1 && is_listed(part.as_str()))
+    VOCABULARY.contains(word.to_lowercase().as_str())
 }
 
 fn shorten(text: String) -> String {

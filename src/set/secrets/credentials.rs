@@ -17,11 +17,11 @@ const SHORTEST_TOKEN: usize = 20;
 
 /// Where the text holds a credential. The places may overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)pass(w|phrase|\b)|pwd|token|secret|credentials|(api|access|private)[_-]?key"));
     let mut found = in_urls(text);
     add_private_keys(text, &mut found);
     add_unkeyed_passwords(text, &mut found);
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i-u)pass(w|phrase|\b)|pwd|token|secret|credentials|(api|access|private)[_-]?key"));
     let mut searched_to = 0;
     for sign in NAME.find_iter(text) {
         if sign.start() >= searched_to {
@@ -40,7 +40,8 @@ pub fn without_url_credentials(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     found.sort_unstable_by_key(|range| range.start);
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for range in found {
         if range.start >= done {
             shown.extend([&text[done..range.start], "***"]);
@@ -61,14 +62,17 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
         return found;
     }
     for url in USER.captures_iter(text) {
-        let token = url.get(1).filter(|user| user.len() >= SHORTEST_TOKEN);
-        let password = url.get(2).filter(|password| !PORT.is_match(password.as_str()));
-        found.extend(password.or(token.filter(|_| url.get(2).is_none())).map(|part| part.range()));
+        match (url.get(1), url.get(2)) {
+            (_, Some(password)) if !PORT.is_match(password.as_str()) => found.push(password.range()),
+            (Some(token), None) if token.len() >= SHORTEST_TOKEN => found.push(token.range()),
+            _ => {}
+        }
     }
     for parameter in PARAMETER.captures_iter(text) {
         let name = parameter[1].to_lowercase();
-        if is_credential_name(&name) || name == "sig" || name.ends_with("signature") {
-            found.extend(parameter.get(2).map(|value| value.range()));
+        let is_credential = is_credential_name(&name) || name == "sig" || name.ends_with("signature");
+        if is_credential && let Some(value) = parameter.get(2) {
+            found.push(value.range());
         }
     }
     found.retain(|range| !is_reference(&text[range.clone()]));
@@ -157,7 +161,7 @@ fn is_credential_name(key: &str) -> bool {
         || names_password(key)
 }
 
-/// Whether it is a variable such as `DB_PASS` or `DB_PASSWORD_PROD`, and not one such as `PASSWORD_FILE`.
+/// Whether the name is that of a variable such as `DB_PASS` or `DB_PASSWORD_PROD`, and not one such as `PASSWORD_FILE`.
 fn names_password(name: &str) -> bool {
     static PASSWORD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"_PASS$|^Pwd$|(?i-u:_pwd$|(^|_)(password_|secret_key_base$))"));
@@ -167,7 +171,7 @@ fn names_password(name: &str) -> bool {
     PASSWORD.is_match(name) && !ABOUT_ONE.is_match(&name.to_lowercase().replace("key_base", ""))
 }
 
-/// Whether it is a switch, a collection, or stands for a value that is kept elsewhere.
+/// Whether the value is a switch, a collection, or stands for a value that is kept elsewhere.
 fn is_reference(value: &str) -> bool {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(\$\{[^}]*\}?|\$\(\w+\)|\$[A-Z_][A-Z0-9_]*|\{\{.*|<path:.*|\*+|(?i:true|false|null|~))$")
@@ -178,6 +182,7 @@ fn is_reference(value: &str) -> bool {
 /// The value that starts at `start` of `line`, with the lines that continue it.
 fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> Range<usize> {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^("([^"\\]|\\.)*"|'([^']|'')*'|\\".*?\\")"#));
+    static COLLECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(#|- |[{\[]|[^\s"']+:(\s|$)|"[^"]*":)"#));
     let rest = &text[start..line.end];
     if let Some(quoted) = QUOTED.find(rest) {
         return start..start + quoted.end();
@@ -189,7 +194,6 @@ fn value_at(text: &str, line: &Range<usize>, key_start: usize, start: usize) -> 
     }
     let end = end_of_block(text, line.end, key_start - line.start);
     let has_own_line = !rest.trim().is_empty() && !rest.starts_with('#');
-    static COLLECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(#|- |[{\[]|[^\s"']+:(\s|$)|"[^"]*":)"#));
     if rest.starts_with(['|', '>']) {
         line.end..end
     } else if has_own_line && COLLECTION.is_match(&text[line.end..end]) {
@@ -215,21 +219,17 @@ fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usi
         return Some(value_at(text, line, name_end, name_end + key.end()));
     }
     let column = key_start - line.start;
-    let starts_item = |line: &Range<usize>| {
-        let text = &text[line.clone()];
-        text.trim_start().starts_with(['-', '{', '}']) && indent(text) < column
-    };
     let mut nearby = Vec::new();
     let mut next = line.clone();
     while next.end < text.len() && nearby.len() < NEARBY_LINES {
         next = line_around(text, next.end + 1);
-        if starts_item(&next) {
+        if starts_item(&text[next.clone()], column) {
             break;
         }
         nearby.push(next.clone());
     }
     let mut previous = line.clone();
-    while previous.start > 0 && !starts_item(&previous) && nearby.len() < 2 * NEARBY_LINES {
+    while previous.start > 0 && !starts_item(&text[previous.clone()], column) && nearby.len() < 2 * NEARBY_LINES {
         previous = line_around(text, previous.start - 1);
         nearby.push(previous.clone());
     }
@@ -239,9 +239,15 @@ fn value_beside(text: &str, line: &Range<usize>, key_start: usize, name_end: usi
     })
 }
 
+/// Whether the line opens or closes an item of a list whose keys stand at `column`.
+fn starts_item(line: &str, column: usize) -> bool {
+    line.trim_start().starts_with(['-', '{', '}']) && indent(line) < column
+}
+
 /// The end of the lines after `from` that are indented beyond `column`.
 fn end_of_block(text: &str, from: usize, column: usize) -> usize {
-    let (mut end, mut at) = (from, from);
+    let mut end = from;
+    let mut at = from;
     for line in text[from..].split_inclusive('\n') {
         if !line.trim().is_empty() {
             if indent(line) <= column {

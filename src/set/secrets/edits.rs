@@ -1,8 +1,8 @@
-//! Words a quick fix so that no value of a Secret is sent to the editor, which may log it.
+//! Splits a quick fix into edits that contain no Secret value, since the editor may log what it is sent.
 
 use std::time::Duration;
 
-use similar::{DiffTag, TextDiff};
+use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::masked_text;
 use crate::base::source::Span;
@@ -25,8 +25,10 @@ pub fn edits_without_values(old: &str, span: Span, new: &str, length: usize) -> 
     let mut differ = TextDiff::configure();
     let differ = differ.timeout(DIFF_TIMEOUT);
     [differ.diff_lines(before, after), differ.diff_chars(before, after)].iter().find_map(|diff| {
-        let (mut edits, mut old_at, mut new_at) = (Vec::new(), start, 0);
-        for (tag, old_parts, new_parts) in diff.ops().iter().map(|operation| operation.as_tag_tuple()) {
+        let mut edits = Vec::new();
+        let mut old_at = start;
+        let mut new_at = 0;
+        for (tag, old_parts, new_parts) in diff.ops().iter().map(DiffOp::as_tag_tuple) {
             let removed: usize = old_parts.filter_map(|index| diff.old_slice(index)).map(str::len).sum();
             let added =
                 new_at..new_at + new_parts.filter_map(|index| diff.new_slice(index)).map(str::len).sum::<usize>();
@@ -37,7 +39,8 @@ pub fn edits_without_values(old: &str, span: Span, new: &str, length: usize) -> 
                 }
                 edits.push(Edit { span: Span::new(old_at, old_at + removed), text: text.to_owned() });
             }
-            (old_at, new_at) = (old_at + removed, added.end);
+            old_at += removed;
+            new_at = added.end;
         }
         Some(edits)
     })

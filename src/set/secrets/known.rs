@@ -48,7 +48,8 @@ impl Secrets {
     /// Adds the data of the file's Secrets. Of one that does not parse, whatever may be a value.
     pub fn add_manifests(&mut self, file: &File) {
         for secret in file.objects.iter().filter(|object| is_secret_kind(&object.kind)) {
-            ["data", "stringData"].iter().for_each(|key| self.add_all(&secret.root[*key]));
+            self.add_all(&secret.root["data"]);
+            self.add_all(&secret.root["stringData"]);
         }
         let texts = file.broken_texts().filter(|text| text.contains("Secret"));
         for (_, value) in texts.flat_map(str::lines).filter_map(|line| line.split_once(": ")) {
@@ -59,7 +60,9 @@ impl Secrets {
     }
 
     pub fn add_values_file(&mut self, text: String) {
-        yaml::roots(&text).for_each(|root| self.add_values(&root));
+        for root in yaml::roots(&text) {
+            self.add_values(&root);
+        }
         self.values_files.push(text);
     }
 
@@ -73,7 +76,7 @@ impl Secrets {
             .extend(text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_VALUE).map(str::to_owned));
     }
 
-    /// Adds those of `other` that the text holds.
+    /// Adds the values of `other` that the text holds.
     pub fn add_those_in(&mut self, other: &Secrets, text: &str) {
         for found in other.find(text) {
             self.spellings.extend(spellings(&text[found]));
@@ -161,10 +164,11 @@ fn has_entered(text: &str, found: &Range<usize>, documents: &[&str], written: &s
         && (is_quoted(text, found) || !words(value).all(is_in_vocabulary))
 }
 
-/// Whether a sentence could have it as a word, or as a few.
+/// Whether a sentence could have the value as a word, or as a few.
 fn is_plain_word(value: &str) -> bool {
-    let is_word = |word: &str| word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase);
-    value.split([' ', '-']).all(is_word)
+    value
+        .split([' ', '-'])
+        .all(|word| word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase))
 }
 
 /// A message puts what it quotes in backticks, quotes, brackets or a path, and its own words between spaces.
@@ -177,7 +181,8 @@ fn is_quoted(text: &str, found: &Range<usize>) -> bool {
 
 fn star_out(text: &str, mut found: Vec<Range<usize>>) -> String {
     found.sort_unstable_by_key(|range| range.start);
-    let (mut bytes, mut done) = (text.as_bytes().to_vec(), 0);
+    let mut bytes = text.as_bytes().to_vec();
+    let mut done = 0;
     for range in found {
         if range.end > done {
             bytes[range.start.max(done)..range.end].fill(b'*');
@@ -203,7 +208,9 @@ fn spellings(text: &str) -> Vec<String> {
     // Within a longer text, such as `user:password`, base64 depends on where in a group of three bytes the value starts.
     for skipped in 0..3 {
         let rest = text.as_bytes().get(skipped..).unwrap_or_default();
-        all.extend((rest.len() >= 6).then(|| STANDARD.encode(&rest[..rest.len() / 3 * 3])));
+        if rest.len() >= 6 {
+            all.push(STANDARD.encode(&rest[..rest.len() / 3 * 3]));
+        }
     }
     all.extend([text.to_owned(), STANDARD.encode(text)]);
     all.sort_unstable();

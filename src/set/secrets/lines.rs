@@ -28,18 +28,27 @@ fn lines(text: &str, span: Span) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+fn comment_lines(text: &str, span: Span) -> impl Iterator<Item = (usize, &str)> {
+    lines(text, span).filter(|(_, line)| line.trim_start().starts_with('#'))
+}
+
 /// Shows keys, the object's type and name, and the marks that tell what went wrong.
 pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
     static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^([ \t]*(?:- +)*)["']?([^\s"':]+)["']?:(\s|$)"#));
     // Where the line of an open value, of `data:` and of `metadata:` is indented to.
-    let (mut value_at, mut data_at, mut metadata_at) = (None, None, None);
+    let mut value_at = None;
+    let mut data_at = None;
+    let mut metadata_at = None;
     let is_json_patch = hidden.slice(span).contains("- op: ");
     for (start, line) in lines(hidden.text, span).filter(|(_, line)| !line.trim().is_empty()) {
         show_marks(hidden, start, line);
         let Some(found) = KEY.captures(line) else { continue };
-        let (indent, key, rest) = (found[1].len(), &found[2], &line[found[0].len()..]);
-        let is_below = |above: Option<usize>| above.is_some_and(|above| indent > above);
-        let (is_in_value, is_in_data, is_in_metadata) = (is_below(value_at), is_below(data_at), is_below(metadata_at));
+        let indent = found[1].len();
+        let key = &found[2];
+        let rest = &line[found[0].len()..];
+        let is_in_value = value_at.is_some_and(|above| indent > above);
+        let is_in_data = data_at.is_some_and(|above| indent > above);
+        let is_in_metadata = metadata_at.is_some_and(|above| indent > above);
         let has_value = !rest.trim().is_empty();
         if is_safe_key(key, has_value) && (!is_in_value || SECRET_FIELDS.contains(&key)) {
             hidden.show(Span::new(start, start + found[0].len()));
@@ -54,15 +63,21 @@ pub fn show_safe_parts(hidden: &mut Hidden, span: Span) {
             _ => false,
         };
         // One word only, since the line may have been joined with the next.
-        let word = rest.split_whitespace().next().filter(|word| is_safe_key(word.trim_matches(['"', '\'']), true));
-        if let Some(word) = word.filter(|_| is_public) {
+        if is_public
+            && let Some(word) = rest.split_whitespace().next()
+            && is_safe_key(word.trim_matches(['"', '\'']), true)
+        {
             let word_start = start + line.len() - rest.trim_start().len();
             hidden.show(Span::new(word_start, word_start + word.len()));
         }
         let opens_value = !is_data_field(key) && is_secret_name(key) || has_value || is_in_data;
-        value_at = opens_value.then_some(indent);
-        data_at = data_at.filter(|_| is_in_data).or(is_data_field(key).then_some(indent));
-        metadata_at = metadata_at.filter(|_| is_in_metadata).or((key == "metadata").then_some(indent));
+        value_at = if opens_value { Some(indent) } else { None };
+        if !is_in_data {
+            data_at = if is_data_field(key) { Some(indent) } else { None };
+        }
+        if !is_in_metadata {
+            metadata_at = if key == "metadata" { Some(indent) } else { None };
+        }
     }
 }
 
@@ -76,15 +91,16 @@ fn show_marks(hidden: &mut Hidden, start: usize, line: &str) {
             r#"|\b(required|fail) +(\(printf +)?"[^"]*""#,
         ))
     });
-    MARK.find_iter(line).for_each(|mark| hidden.show(Span::new(start + mark.start(), start + mark.end())));
+    for mark in MARK.find_iter(line) {
+        hidden.show(Span::new(start + mark.start(), start + mark.end()));
+    }
 }
 
 /// A Secret that is commented out next to an ordinary object still has its values.
 pub fn hide_commented_secrets(hidden: &mut Hidden, span: Span) {
     let text = hidden.text;
-    let comments = || lines(text, span).filter(|(_, line)| line.trim_start().starts_with('#'));
-    if comments().any(|(_, line)| declares_secret(line)) {
-        for (start, line) in comments() {
+    if comment_lines(text, span).any(|(_, line)| declares_secret(line)) {
+        for (start, line) in comment_lines(text, span) {
             hidden.hide(Span::new(start + line.find('#').map_or(0, |at| at + 1), start + line.len()));
         }
     }
@@ -98,7 +114,8 @@ pub fn hide_inline_chart_values(hidden: &mut Hidden, span: Span) {
     });
     let text = hidden.slice(span);
     let Some(from) = START.find(text).map(|found| found.end()) else { return };
-    let (text, offset) = (&text[from..], span.start as usize + from);
+    let text = &text[from..];
+    let offset = span.start as usize + from;
     let mut hidden_to = 0;
     for found in SETTING.captures_iter(text) {
         let is_secret = found.name("name").or(found.name("key")).is_some_and(|name| is_secret_name(name.as_str()));

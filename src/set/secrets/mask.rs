@@ -53,13 +53,16 @@ impl<'a> Hidden<'a> {
     }
 
     fn apply(&self) -> String {
-        let is_layout = |character| matches!(character, ' ' | '\t' | '\r' | '\n');
         let characters = self.text.char_indices();
         characters.map(|(at, c)| if self.bytes[at] && !is_layout(c) { placeholder(c) } else { c }).collect()
     }
 }
 
-/// Has the length of `character` in UTF-8 and in UTF-16, so that spans and columns hold.
+fn is_layout(character: char) -> bool {
+    matches!(character, ' ' | '\t' | '\r' | '\n')
+}
+
+/// A stand-in with the length of `character` in UTF-8 and in UTF-16, so that spans and columns hold.
 fn placeholder(character: char) -> char {
     ['*', '·', '•', '\u{1f7b0}'][character.len_utf8() - 1]
 }
@@ -73,7 +76,9 @@ pub fn masked_text(text: &str) -> Option<String> {
 pub fn keys_only(text: &str) -> String {
     let mut hidden = Hidden::nothing(text);
     hidden.hide(Span::new(0, text.len()));
-    yaml::read(text).iter().for_each(|document| show_safe_parts(&mut hidden, document));
+    for document in &yaml::read(text) {
+        show_safe_parts(&mut hidden, document);
+    }
     hidden.apply()
 }
 
@@ -95,7 +100,8 @@ impl Mask {
             .map(|document| classify::classify(hidden.slice(parsed_part(document)), document))
             .collect();
         let has_secret = classes.contains(&Class::Secret);
-        let (mut masked, mut follows_secret) = (Vec::new(), false);
+        let mut masked = Vec::new();
+        let mut follows_secret = false;
         for (document, class) in documents.iter().zip(classes) {
             let is_secret = match class {
                 Class::Secret => true,
@@ -121,8 +127,11 @@ impl Mask {
             }
             follows_secret = is_secret;
         }
+        if masked.is_empty() {
+            return None;
+        }
         let is_json_patch = documents.iter().all(|document| document.root.as_ref().is_ok_and(classify::is_json_patch));
-        (!masked.is_empty()).then(|| Self { text: hidden.apply(), documents: masked, is_json_patch })
+        Some(Self { text: hidden.apply(), documents: masked, is_json_patch })
     }
 }
 
@@ -193,7 +202,9 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
     // The messages for a document with no tree are the parser's own, and quote nothing.
     if let Ok(root) = &document.root {
         root.walk(&mut |node: &Node| {
-            node.entries().iter().for_each(|entry| add(entry.key_span, &entry.key));
+            for entry in node.entries() {
+                add(entry.key_span, &entry.key);
+            }
             match &node.value {
                 Value::String(text) => add(node.span, text),
                 Value::Int(number) => add(node.span, &number.to_string()),
@@ -202,6 +213,8 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
             }
         });
     }
-    document.duplicates.iter().for_each(|duplicate| add(duplicate.second, &duplicate.key));
+    for duplicate in &document.duplicates {
+        add(duplicate.second, &duplicate.key);
+    }
     values
 }

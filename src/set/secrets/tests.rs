@@ -1,6 +1,11 @@
 use super::*;
 use crate::set::source_map::Rendering;
 
+/// The length in bytes, in characters and in UTF-16.
+fn sizes(text: &str) -> (usize, usize, usize) {
+    (text.len(), text.chars().count(), text.encode_utf16().count())
+}
+
 #[test]
 fn a_secrets_values_are_hidden_wherever_they_are() {
     for text in [
@@ -39,7 +44,6 @@ fn a_secrets_values_are_hidden_wherever_they_are() {
     ] {
         let masked = masked_text(text).unwrap_or_else(|| panic!("nothing is masked in {text}"));
         assert!(masked.contains("db") && !masked.contains("hunter"), "{masked}");
-        let sizes = |text: &str| (text.len(), text.chars().count(), text.encode_utf16().count());
         assert_eq!(sizes(&masked), sizes(text));
     }
 }
@@ -89,16 +93,16 @@ fn a_renderers_message_keeps_only_known_words() {
 
 #[test]
 fn a_long_message_is_cut_to_its_cause() {
-    let layer = |path| {
+    let [outer, inner] = ["a", "b"].map(|path| {
         format!(
             "accumulating resources: accumulation err='accumulating resources from '{path}': '/{path}' must resolve \
              to a file': recursed accumulation of path '/{path}': "
         )
-    };
+    });
     let innermost = "accumulating resources: accumulation err='accumulating resources from 'c.yaml': missing Resource \
                      metadata': must build at directory: '/b/c.yaml': file is not directory";
     assert_eq!(
-        shown(&format!("Error: {}{}{innermost}", layer("a"), layer("b")), ""),
+        shown(&format!("Error: {outer}{inner}{innermost}"), ""),
         "in '/b': accumulating resources from 'c.yaml': missing Resource metadata"
     );
     let cut = shown(&format!("a.yaml: {}the cause", "error calling include: ".repeat(100)), "");

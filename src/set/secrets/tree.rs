@@ -19,10 +19,14 @@ pub fn show_safe_parts(hidden: &mut Hidden, secret: &Node) {
     for entry in written_entries(secret) {
         match entry.key.as_str() {
             "apiVersion" | "kind" | "type" | "immutable" if !entry.value.text().contains(' ') => {
-                show_name(hidden, entry)
+                show_name(hidden, entry);
             }
             "metadata" => show_metadata(hidden, secret, &entry.value),
-            "items" => written_items(&entry.value).for_each(|item| show_safe_parts(hidden, item)),
+            "items" => {
+                for item in written_items(&entry.value) {
+                    show_safe_parts(hidden, item);
+                }
+            }
             _ => {}
         }
     }
@@ -58,7 +62,7 @@ fn show_structure(hidden: &mut Hidden, node: &Node) {
         if is_data_field(&entry.key) {
             // A value may be JSON or YAML itself, so the keys below these are part of it.
             show_brackets(hidden, &entry.value);
-            written_entries(&entry.value).for_each(|entry| _ = show_key(hidden, entry));
+            show_keys(hidden, &entry.value);
         } else if !is_secret_name(&entry.key) && entry.key != "literals" {
             show_structure(hidden, &entry.value);
         }
@@ -66,10 +70,18 @@ fn show_structure(hidden: &mut Hidden, node: &Node) {
 }
 
 fn show_brackets(hidden: &mut Hidden, node: &Node) {
-    let (Span { start, end }, text) = (node.span, hidden.slice(node.span));
+    let Span { start, end } = node.span;
+    let text = hidden.slice(node.span);
     if is_collection(node) && text.starts_with(['{', '[']) && text.ends_with(['}', ']']) {
         hidden.show(Span { start, end: start + 1 });
         hidden.show(Span { start: end - 1, end });
+    }
+}
+
+/// Shows the safe keys of a mapping, and nothing below them.
+fn show_keys(hidden: &mut Hidden, mapping: &Node) {
+    for entry in written_entries(mapping) {
+        show_key(hidden, entry);
     }
 }
 
@@ -104,7 +116,9 @@ fn show_metadata(hidden: &mut Hidden, secret: &Node, metadata: &Node) {
             "name" | "generateName" | "namespace" => show_name(hidden, field),
             "labels" | "annotations" => {
                 let has_stray_data = !has_data || field.value.entries().iter().any(|entry| is_data_field(&entry.key));
-                written_entries(&field.value).for_each(|entry| show_label(hidden, entry, has_stray_data));
+                for entry in written_entries(&field.value) {
+                    show_label(hidden, entry, has_stray_data);
+                }
             }
             _ => {}
         }
@@ -139,10 +153,12 @@ pub fn hide_nested_secrets(hidden: &mut Hidden, root: &Node, document: &Document
     }
     // What has slipped out of a Secret in a list, and a value that may be aliased into one.
     let is_list = root["kind"].text().ends_with("List");
-    let is_list_field = |key: &str| is_envelope(key) || key == "items";
-    let strays =
-        written_entries(root).filter(|entry| is_list && !is_list_field(&entry.key) || is_secret_name(&entry.key));
-    strays.for_each(|entry| hidden.hide(entry.value.span));
+    for Entry { key, value, .. } in written_entries(root) {
+        let is_stray = is_list && !is_envelope(key) && key.as_str() != "items";
+        if is_stray || is_secret_name(key) {
+            hidden.hide(value.span);
+        }
+    }
     hide_anchors(hidden, root);
 }
 
@@ -150,8 +166,12 @@ fn hide_anchors(hidden: &mut Hidden, node: &Node) {
     if hidden.slice(node.span).starts_with('&') {
         return hidden.hide(node.span);
     }
-    written_items(node).for_each(|item| hide_anchors(hidden, item));
-    written_entries(node).for_each(|entry| hide_anchors(hidden, &entry.value));
+    for item in written_items(node) {
+        hide_anchors(hidden, item);
+    }
+    for entry in written_entries(node) {
+        hide_anchors(hidden, &entry.value);
+    }
 }
 
 struct Search<'a, 'b> {
@@ -173,17 +193,23 @@ impl Search<'_, '_> {
         if self.has_generator && node.text().split_once('=').is_some_and(|(key, _)| is_bare_key(key)) {
             return self.hide(node.span);
         }
-        written_items(node).for_each(|item| self.visit(item));
+        for item in written_items(node) {
+            self.visit(item);
+        }
         for Entry { key, value, .. } in written_entries(node) {
             match key.as_str() {
                 "configMapGenerator" => {}
                 "stringData" | "literals" => {
                     self.hide(value.span);
-                    written_entries(value).for_each(|entry| _ = show_key(self.hidden, entry));
+                    show_keys(self.hidden, value);
                 }
                 "value" if node["path"].text().split('/').nth(1).is_some_and(is_data_field) => self.hide(value.span),
                 "patch" => self.patch(value, &node["target"]),
-                "patchesStrategicMerge" => written_items(value).for_each(|patch| self.patch(patch, &node["target"])),
+                "patchesStrategicMerge" => {
+                    for patch in written_items(value) {
+                        self.patch(patch, &node["target"]);
+                    }
+                }
                 _ if key.eq_ignore_ascii_case("secretGenerator") => self.generators(value),
                 _ => self.visit(value),
             }
@@ -206,15 +232,21 @@ impl Search<'_, '_> {
         for field in fields.filter(|field| GENERATOR_FIELDS.contains(&field.key.as_str())) {
             show_name(self.hidden, field);
             show_brackets(self.hidden, &field.value);
-            written_entries(&field.value).for_each(|option| show_label(self.hidden, option, false));
-            let is_path = |text: &str| is_safe_key(text, true) || field.key == "files" && is_keyed_file(text);
-            let paths = written_items(&field.value).filter(|item| is_path(item.text()) && !is_collection(item));
-            paths.for_each(|path| self.hidden.show(path.span));
+            for option in written_entries(&field.value) {
+                show_label(self.hidden, option, false);
+            }
+            for item in written_items(&field.value) {
+                let is_path = is_safe_key(item.text(), true) || field.key == "files" && is_keyed_file(item.text());
+                if is_path && !is_collection(item) {
+                    self.hidden.show(item.span);
+                }
+            }
         }
     }
 
     fn patch(&mut self, patch: &Node, target: &Node) {
-        let (text, kind) = (self.hidden.slice(patch.span), target["kind"].text());
+        let text = self.hidden.slice(patch.span);
+        let kind = target["kind"].text();
         // The target's kind is a regular expression, and without one the patch may change any object.
         let may_reach_secret = kind.is_empty() || kind.contains(['*', '|']);
         let sets_data = declares_secret(text) || text.contains("/data");
@@ -234,7 +266,7 @@ fn is_keyed_file(text: &str) -> bool {
     })
 }
 
-/// Whether this is the start of a literal, rather than of a flag or a URL.
+/// Whether the text before a `=` is the start of a literal, rather than of a flag or a URL.
 fn is_bare_key(key: &str) -> bool {
     !key.starts_with('-') && !key.contains('/') && is_safe_key(key, true)
 }
