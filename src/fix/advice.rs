@@ -1,4 +1,4 @@
-//! Puts the names that `fix` would pick into the help of the findings that a rename cures.
+//! Puts the names that `fix` would pick into the help of the findings that a rename fixes.
 //!
 //! The right name depends on the other findings, the config, git and the links around the set, which a rule does not
 //! see. So a rule only says what must come first, and this runs the real planner to learn the names.
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::prefixes::NameFault;
-use super::trial::{Checked, Planner};
+use super::trial::{CheckedDraft, Planner};
 use super::{Action, Surroundings, order};
 use crate::base::source::{Location, file_name};
 use crate::base::wording;
@@ -21,11 +21,11 @@ use crate::validate::schema::Catalog;
 
 /// Planning checks the set again for each change that it tries, which must not make `check` slow. Past either limit
 /// it gives up, and the help names no new name. A typical plan takes two or three checks.
-const MOST_CHECKS: usize = 32;
-const MOST_CHECKED_OBJECTS: usize = 10_000;
+const MAX_CHECKS: usize = 32;
+const MAX_CHECKED_OBJECTS: usize = 10_000;
 
 /// How many renames one help lists.
-const MOST_LISTED: usize = 6;
+const MAX_LISTED: usize = 6;
 
 #[derive(Default)]
 pub struct Advice {
@@ -41,11 +41,11 @@ impl Advice {
         if set.is_rendered() || !shown.iter().any(may_call_for_rename) {
             return Self::default();
         }
-        let most_checks = MOST_CHECKS.min(MOST_CHECKED_OBJECTS / set.objects().count().max(1));
-        if most_checks < 2 || !applier::plan(set).behaviour.orders_by_file_name {
+        let max_checks = MAX_CHECKS.min(MAX_CHECKED_OBJECTS / set.objects().count().max(1));
+        if max_checks < 2 || !applier::plan(set).behaviour.orders_by_file_name {
             return Self::default();
         }
-        let (planner, before) = Planner::start(set, catalog, surroundings, super::is_among(shown), most_checks);
+        let (planner, before) = Planner::start(set, catalog, surroundings, super::is_among(shown), max_checks);
         let Some(after) = super::improve(&planner, &before) else { return Self::default() };
         if planner.gave_up() {
             return Self::default();
@@ -55,7 +55,7 @@ impl Advice {
         Self { helps, renames: outcome.new_paths }
     }
 
-    /// Replaces the first line of the help of each finding that a rename cures.
+    /// Replaces the first line of the help of each finding that a rename fixes.
     pub fn apply(&self, findings: &mut [Diagnostic]) {
         for found in findings {
             if let Some(help) = self.helps.get(&key(found)) {
@@ -81,15 +81,15 @@ fn key(found: &Diagnostic) -> u64 {
 
 /// What a whole plan renames.
 struct Renames<'s, 'd> {
-    before: &'s Checked<'d>,
-    after: &'s Checked<'d>,
+    before: &'s CheckedDraft<'d>,
+    after: &'s CheckedDraft<'d>,
     new_paths: FxHashMap<PathBuf, PathBuf>,
     /// The entries that were renamed for a fault of their prefix, by [`sibling_key`].
     respelled: FxHashMap<(Option<&'s Path>, &'s str), Vec<&'s Path>>,
 }
 
 impl<'s, 'd> Renames<'s, 'd> {
-    fn between(before: &'s Checked<'d>, after: &'s Checked<'d>) -> Self {
+    fn between(before: &'s CheckedDraft<'d>, after: &'s CheckedDraft<'d>) -> Self {
         let renames = after.draft.changes().into_iter().filter_map(|change| match change.action {
             Action::Rename { from, to, .. } => Some((from, to)),
             Action::Create { .. } | Action::Edit { .. } => None,
@@ -120,8 +120,9 @@ impl<'s, 'd> Renames<'s, 'd> {
     }
 
     fn help_for_order(&self, found: &Diagnostic) -> Option<String> {
-        let cured = found.cures().filter(|cure| order::is_cured_in_place(self.before, self.after, cure));
-        let pairs: Vec<(&Path, &Path)> = cured.map(|cure| (cure.first.path(), cure.then.path())).collect();
+        let fixed = found.cures().filter(|precedence| order::is_fixed_in_place(self.before, self.after, precedence));
+        let pairs: Vec<(&Path, &Path)> =
+            fixed.map(|precedence| (precedence.first.path(), precedence.then.path())).collect();
         let both_ends = pairs.iter().flat_map(|&(first, then)| [(first, then), (then, first)]);
         let mut entries: Vec<&Path> = both_ends.filter_map(|(file, other)| self.renamed_entry(file, other)).collect();
         entries.sort_unstable();
@@ -166,12 +167,12 @@ impl<'s, 'd> Renames<'s, 'd> {
             return format!("rename {old} to {new}");
         }
         let mut lines = vec!["rename these:".to_owned()];
-        for entry in entries.iter().take(MOST_LISTED) {
+        for entry in entries.iter().take(MAX_LISTED) {
             let (old, new) = self.old_and_new_name(entry);
             lines.push(format!("  {old} → {new}"));
         }
-        if entries.len() > MOST_LISTED {
-            lines.push(format!("  and {}", wording::count(entries.len() - MOST_LISTED, "other")));
+        if entries.len() > MAX_LISTED {
+            lines.push(format!("  and {}", wording::count(entries.len() - MAX_LISTED, "other")));
         }
         lines.join("\n")
     }

@@ -12,15 +12,15 @@ pub struct Documents<'a> {
     file: &'a File,
     is_json: bool,
     /// The documents that hold objects. Each starts with its `---`, if it has one.
-    top_level: Parts<'a>,
+    top_level: TextParts<'a>,
     /// For each object, its document and its place among that document's objects.
     objects: Vec<(usize, usize)>,
     /// For each document that is a list, its items.
-    lists: Vec<Option<Parts<'a>>>,
+    lists: Vec<Option<TextParts<'a>>>,
 }
 
 /// Parts that can trade places, and the text around them.
-struct Parts<'a> {
+struct TextParts<'a> {
     head: &'a str,
     /// Where each part is in the file's text.
     ranges: Vec<Range<usize>>,
@@ -92,7 +92,7 @@ impl<'a> Documents<'a> {
     }
 }
 
-impl Parts<'_> {
+impl TextParts<'_> {
     fn join(&self, whole: &str, parts: impl Iterator<Item = usize>, newline: &str) -> String {
         let mut text = self.head.to_owned();
         for (position, part) in parts.enumerate() {
@@ -135,7 +135,7 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split_inclusive('\n')
 }
 
-fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
+fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> TextParts<'a> {
     let mut ranges = Vec::new();
     for &span in spans {
         let text = source.slice(span);
@@ -144,10 +144,10 @@ fn json_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
     }
     let start = ranges.first().map_or(0, |range| range.start);
     let end = ranges.last().map_or(0, |range| range.end);
-    Parts { head: &source.text[..start], ranges, separator: source.newline(), tail: &source.text[end..] }
+    TextParts { head: &source.text[..start], ranges, separator: source.newline(), tail: &source.text[end..] }
 }
 
-fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
+fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> TextParts<'a> {
     let text = source.text.as_str();
     let mut cuts = vec![header_length(source, spans.first().copied().unwrap_or_default())];
     for (position, span) in spans.iter().enumerate() {
@@ -158,7 +158,7 @@ fn yaml_documents<'a>(source: &'a Source, spans: &[Span]) -> Parts<'a> {
         cuts.push(span.end as usize - if stand_apart && position + 1 < spans.len() { comments } else { 0 });
     }
     let ranges = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-    Parts { head: &text[..cuts[0]], ranges, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
+    TextParts { head: &text[..cuts[0]], ranges, separator: "", tail: &text[cuts[cuts.len() - 1]..] }
 }
 
 /// The length of the text that is about the whole file, such as a licence. That is everything above the first
@@ -172,7 +172,7 @@ fn header_length(source: &Source, first: Span) -> usize {
     if blanks > 0 { comments + blanks } else { 0 }
 }
 
-fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Option<Parts<'a>> {
+fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Option<TextParts<'a>> {
     let text = source.text.as_str();
     let spans: Vec<Range<usize>> = items.iter().map(|item| item.root.span.range()).collect();
     let is_flow = text.get(..spans[0].start)?.trim_end().ends_with('[');
@@ -189,7 +189,7 @@ fn items<'a>(source: &'a Source, items: &[Object], document: Range<usize>) -> Op
     };
     let head = text.get(document.start..ranges[0].start)?;
     let tail = text.get(ranges.last()?.end..document.end)?;
-    Some(Parts { head, ranges, separator, tail })
+    Some(TextParts { head, ranges, separator, tail })
 }
 
 /// Each item's lines, from the comments above its dash.

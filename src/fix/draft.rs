@@ -19,7 +19,7 @@ use crate::set::{Input, Set};
 pub type ObjectId = usize;
 
 #[derive(Clone)]
-pub struct Draft<'a> {
+pub struct SetDraft<'a> {
     original: &'a Set,
     surroundings: &'a dyn Surroundings,
     /// A file keeps its index, and new ones come last.
@@ -35,18 +35,18 @@ pub struct Draft<'a> {
 
 #[derive(Clone)]
 pub struct DraftFile {
-    /// The file's path in this draft, but with the original names of its folders. `Draft::path` applies folder renames.
+    /// The file's path in this draft, but with the original names of its folders. `SetDraft::path` has the new ones.
     pub home: PathBuf,
     pub input: Input,
     /// One for each of its objects.
     pub ids: Vec<ObjectId>,
-    origin: Origin,
+    origin: DraftFileOrigin,
     edit_reasons: Vec<String>,
     name_reason: Option<String>,
 }
 
 #[derive(Clone)]
-enum Origin {
+enum DraftFileOrigin {
     Read(Arc<Source>),
     /// It holds objects that were in the file at `from`.
     SplitOff {
@@ -78,13 +78,13 @@ impl DraftFile {
     /// The path that the file was read from. For a new file, that of the file that it was made from.
     pub fn original_path(&self) -> &Path {
         match &self.origin {
-            Origin::Read(source) => &source.path,
-            Origin::SplitOff { from: path } | Origin::Generated { neighbour: path } => path,
+            DraftFileOrigin::Read(source) => &source.path,
+            DraftFileOrigin::SplitOff { from: path } | DraftFileOrigin::Generated { neighbour: path } => path,
         }
     }
 }
 
-impl<'a> Draft<'a> {
+impl<'a> SetDraft<'a> {
     pub fn new(original: &'a Set, surroundings: &'a dyn Surroundings) -> Self {
         let taken = original.inputs.iter().flat_map(|input| input.path().ancestors()).map(Path::to_owned).collect();
         let mut draft = Self {
@@ -101,7 +101,7 @@ impl<'a> Draft<'a> {
                 home: input.path().to_owned(),
                 input: input.clone(),
                 ids: draft.new_ids(&input.file),
-                origin: Origin::Read(Arc::clone(&input.file.source)),
+                origin: DraftFileOrigin::Read(Arc::clone(&input.file.source)),
                 edit_reasons: Vec::new(),
                 name_reason: None,
             };
@@ -145,7 +145,7 @@ impl<'a> Draft<'a> {
 
     pub fn may_edit(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
-        let Origin::Read(source) = &file.origin else { return Ok(()) };
+        let DraftFileOrigin::Read(source) = &file.origin else { return Ok(()) };
         let is_stdin =
             file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(repository::STDIN);
         let is_signed = file.input.file.objects.iter().any(Object::is_signed_by_sops);
@@ -160,7 +160,7 @@ impl<'a> Draft<'a> {
     /// Whether objects may leave the file for a new one.
     pub fn may_split(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
-        let Origin::Read(source) = &file.origin else { return Ok(()) };
+        let DraftFileOrigin::Read(source) = &file.origin else { return Ok(()) };
         self.may_edit(index)?;
         refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
             .and_then(|()| self.surroundings.may_split(&source.path))
@@ -172,8 +172,8 @@ impl<'a> Draft<'a> {
         let file = &self.files[index];
         let from = match &file.origin {
             _ if entry != file.home => entry,
-            Origin::Read(source) => &source.path,
-            Origin::SplitOff { .. } | Origin::Generated { .. } => return Ok(()),
+            DraftFileOrigin::Read(source) => &source.path,
+            DraftFileOrigin::SplitOff { .. } | DraftFileOrigin::Generated { .. } => return Ok(()),
         };
         refuse_if(file.input.depth == 0, Obstacle::GivenAsPath)
             .and(refuse_if(from.file_name().is_none_or(|name| name.to_str().is_none()), Obstacle::NameNotUnicode))
@@ -182,23 +182,25 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether the content of `entry`, which is the file at `index` or a folder above it, may be stored at `new`.
-    pub fn keeps_standing(&self, index: usize, entry: &Path, new: &Path) -> Result<(), String> {
+    pub fn check_rename_is_neutral(&self, index: usize, entry: &Path, new: &Path) -> Result<(), String> {
         let file = &self.files[index];
         let old = if entry == file.home { file.original_path() } else { entry };
         match &file.origin {
-            Origin::Generated { neighbour } if entry == file.home => (self.surroundings.may_create(neighbour, new))
-                .map_err(|obstacle| obstacle.about(Path::new("a new file"))),
+            DraftFileOrigin::Generated { neighbour } if entry == file.home => {
+                (self.surroundings.may_create(neighbour, new))
+                    .map_err(|obstacle| obstacle.about(Path::new("a new file")))
+            }
             _ => self.surroundings.keeps_standing(old, new).map_err(|obstacle| obstacle.about(old)),
         }
     }
 
     /// Each rename was checked alone against git, SOPS and the config. This checks the paths that combine several, such
     /// as a renamed file in a renamed folder.
-    pub fn all_keep_standing(&self) -> Result<(), String> {
+    pub fn check_combined_renames_are_neutral(&self) -> Result<(), String> {
         for (index, file) in self.files.iter().enumerate() {
             let path = self.path(&file.home);
             if file.home != file.original_path() && path != file.home {
-                self.keeps_standing(index, &file.home, &path)?;
+                self.check_rename_is_neutral(index, &file.home, &path)?;
             }
         }
         for folder in self.folders.keys() {
@@ -234,19 +236,19 @@ impl<'a> Draft<'a> {
 
     /// Adds an empty file for objects that leave the file at index `from`, and returns its own index.
     pub fn split_off(&mut self, from: usize, home: PathBuf, reason: String) -> usize {
-        let origin = Origin::SplitOff { from: self.files[from].original_path().to_owned() };
+        let origin = DraftFileOrigin::SplitOff { from: self.files[from].original_path().to_owned() };
         self.add(from, origin, home, String::new(), reason)
     }
 
     /// Adds a file with new content beside the file at index `neighbour`.
     pub fn generate(&mut self, neighbour: usize, home: &Path, text: String, reason: String) -> Result<(), String> {
-        let origin = Origin::Generated { neighbour: self.files[neighbour].original_path().to_owned() };
+        let origin = DraftFileOrigin::Generated { neighbour: self.files[neighbour].original_path().to_owned() };
         let index = self.add(neighbour, origin, home.to_owned(), text, reason);
-        self.keeps_standing(index, home, home)
+        self.check_rename_is_neutral(index, home, home)
     }
 
     /// The new file gets the encoding of the file at index `like`.
-    fn add(&mut self, like: usize, origin: Origin, home: PathBuf, text: String, reason: String) -> usize {
+    fn add(&mut self, like: usize, origin: DraftFileOrigin, home: PathBuf, text: String, reason: String) -> usize {
         let model = self.files[like].clone();
         let file = self.parse(model.source(), self.path(&home), text);
         self.taken.insert(home.clone());
@@ -279,7 +281,7 @@ impl<'a> Draft<'a> {
     pub fn respell(&mut self, index: usize, entry: &Path, home: PathBuf, fault: NameFault) {
         let original = match &self.files[index] {
             file if file.home != entry => Some(entry),
-            DraftFile { origin: Origin::Read(source), .. } => Some(source.path.as_path()),
+            DraftFile { origin: DraftFileOrigin::Read(source), .. } => Some(source.path.as_path()),
             _ => None,
         };
         if let Some(original) = original {
@@ -320,11 +322,11 @@ impl<'a> Draft<'a> {
         let mut renames = Vec::new();
         for file in &self.files {
             match &file.origin {
-                Origin::SplitOff { from: like } | Origin::Generated { neighbour: like } => {
+                DraftFileOrigin::SplitOff { from: like } | DraftFileOrigin::Generated { neighbour: like } => {
                     let action = Action::Create { new: file.source_at(&file.home), like: like.clone() };
                     creations.push(Change { action, reasons: file.edit_reasons.clone() });
                 }
-                Origin::Read(old) => {
+                DraftFileOrigin::Read(old) => {
                     if old.text != file.source().text {
                         let action = Action::Edit { old: Arc::clone(old), new: file.source_at(&old.path) };
                         edits.push(Change { action, reasons: file.edit_reasons.clone() });

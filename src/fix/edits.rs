@@ -1,18 +1,18 @@
-//! Cures that write text: the edits and the manifests that findings carry, and the missing ClusterOperator stub.
+//! Fixes that write text: the edits and the manifests that findings carry, and the missing ClusterOperator stub.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::draft::Draft;
+use super::draft::SetDraft;
 use super::order;
-use super::trial::{Checked, Planner, Refusal};
+use super::trial::{CheckedDraft, FixRefusal, Planner};
 use crate::base::paths::absolute;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
 use crate::set::secrets::{Gate, Masked};
 
-pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+pub fn quote_and_separate<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let mut verdicts = BTreeMap::new();
     let mut findings = Vec::new();
     for (index, found) in state.wanted() {
@@ -28,7 +28,11 @@ pub fn quote_and_separate<'d>(planner: &Planner, state: &Checked<'d>) -> Option<
     planner.settle(state, findings, |findings| attempt(planner, state, findings))
 }
 
-fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Result<Checked<'d>, Refusal> {
+fn attempt<'d>(
+    planner: &Planner,
+    state: &CheckedDraft<'d>,
+    findings: &[usize],
+) -> Result<CheckedDraft<'d>, FixRefusal> {
     let mut by_file: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
     for &index in findings {
         let found = state.finding(index);
@@ -70,12 +74,12 @@ fn attempt<'d>(planner: &Planner, state: &Checked<'d>, findings: &[usize]) -> Re
     }
     made.retain(|&(index, file, ends)| ends.iter().any(|&at| offered.contains(&(state.finding(index).rule, file, at))));
     if !made.is_empty() {
-        return Err(Refusal::Of(made.iter().map(|made| (made.0, "the edit does not cure it".to_owned())).collect()));
+        return Err(FixRefusal::Of(made.iter().map(|made| (made.0, "the edit does not cure it".to_owned())).collect()));
     }
     Ok(order::follow_up(planner, state, edited)?)
 }
 
-/// A repeated key is cured by a `---`, and every other edit adds quotes. The value is left out: it may be a secret.
+/// A repeated key is fixed by a `---`, and every other edit adds quotes. The value is left out: it may be a secret.
 fn describe(found: &Masked, edit: &Edit) -> String {
     let line = found.location.source.position(edit.span.start).line;
     match &found.field {
@@ -85,7 +89,7 @@ fn describe(found: &Masked, edit: &Edit) -> String {
     }
 }
 
-pub fn add_stub<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+pub fn add_stub<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let (index, found) = state.wanted().find(|(_, found)| found.rule == Rule::ClusterOperatorMissing)?;
     planner.settle(state, vec![index], |_| {
         let added = planner.check(with_stub(state, found)?);
@@ -96,7 +100,7 @@ pub fn add_stub<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d
     })
 }
 
-fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, String> {
+fn with_stub<'d>(state: &CheckedDraft<'d>, found: &Diagnostic) -> Result<SetDraft<'d>, String> {
     let (Some(stub), Some(operator), Some(_)) = (&state.stub, state.file_at(&found.location), &state.graph) else {
         return Err("the set has no folder to write to".to_owned());
     };
@@ -115,7 +119,7 @@ fn with_stub<'d>(state: &Checked<'d>, found: &Diagnostic) -> Result<Draft<'d>, S
     Ok(draft)
 }
 
-pub fn add_manifests<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+pub fn add_manifests<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let (index, found) =
         state.wanted().find(|(_, found)| found.with_peers().any(|peer| peer.new_manifest.is_some()))?;
     let mut by_file = BTreeMap::<&Path, Vec<&str>>::new();
@@ -138,7 +142,7 @@ pub fn add_manifests<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Check
 }
 
 /// The new file takes the name of the one that the objects have left, or else a name that sorts next to it.
-fn add_tombstones(draft: &mut Draft, old_file: &Path, text: &str) -> Result<(), String> {
+fn add_tombstones(draft: &mut SetDraft, old_file: &Path, text: &str) -> Result<(), String> {
     let neighbour = draft
         .files
         .iter()

@@ -1,4 +1,4 @@
-//! Works out the changes that cure a set's findings.
+//! Works out the changes that fix a set's findings.
 //!
 //! Each change is tried on a copy of the set in memory, and stands only if the engine then finds it
 //! better. Only [`disk`] touches the file system.
@@ -32,10 +32,10 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::Outcome;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
-use trial::{Checked, Planner};
+use trial::{CheckedDraft, Planner};
 
 /// One repair can uncover the next. For example, the CVO reports only the first unquoted annotation of an object.
-const MOST_STEPS: usize = 64;
+const MAX_STEPS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -79,11 +79,11 @@ pub struct Repair {
     pub changes: Vec<Change>,
     /// The set once the changes are made.
     pub set: Set,
-    /// What the engine finds in it. Where a cure was ruled out, the finding's help says why.
+    /// What the engine finds in that set. Where a fix was ruled out, the finding's help says why.
     pub outcome: Outcome,
 }
 
-/// Cures the findings that `is_wanted` picks from those of the set as it is, and any that their cure uncovers.
+/// Fixes the findings that `is_wanted` picks from those of the set as it is, and any that their fix uncovers.
 pub fn plan(
     set: &Set,
     catalog: &Catalog,
@@ -94,12 +94,12 @@ pub fn plan(
     improve(&planner, &start).unwrap_or(start).finish()
 }
 
-/// Applies cures until none is left that helps. None if none helps at all.
-fn improve<'d>(planner: &Planner, start: &Checked<'d>) -> Option<Checked<'d>> {
-    let passes: [for<'c> fn(&Planner, &Checked<'c>) -> Option<Checked<'c>>; 5] =
-        [edits::quote_and_separate, prefixes::cure, edits::add_stub, edits::add_manifests, order::cure];
+/// Applies fixes until none is left that helps. None if none helps at all.
+fn improve<'d>(planner: &Planner, start: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
+    let passes: [for<'c> fn(&Planner, &CheckedDraft<'c>) -> Option<CheckedDraft<'c>>; 5] =
+        [edits::quote_and_separate, prefixes::fix, edits::add_stub, edits::add_manifests, order::fix];
     let mut best = None;
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let Some(better) = passes.iter().find_map(|pass| pass(planner, best.as_ref().unwrap_or(start))) else { break };
         best = Some(better);
     }
@@ -112,13 +112,13 @@ fn is_among(shown: &[Diagnostic]) -> impl Fn(&Diagnostic) -> bool {
     move |found| found.with_peers().any(|peer| shown.contains(&peer.identity()))
 }
 
-/// The changes that cure one finding of the set. Empty when it has no cure.
+/// The changes that fix one finding of the set. Empty when it has no fix.
 pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, finding: &Diagnostic) -> Vec<Change> {
     plan(set, catalog, surroundings, |found| found.with_peers().any(|peer| peer.identity() == finding.identity()))
         .changes
 }
 
-/// A quick test for whether a finding is worth planning for. The plan may still find no cure.
+/// A quick test for whether a finding is worth planning for. The plan may still find no fix.
 pub fn may_cure(finding: &Diagnostic) -> bool {
     use crate::diagnostic::Rule::{ClusterOperatorMissing, IndexPrefix};
     finding.edit.is_some()

@@ -1,4 +1,4 @@
-//! Cures names that do not sort as they read: unpadded numbers, stray separators and malformed payload names.
+//! Fixes names that do not sort as they read: unpadded numbers, stray separators and malformed payload names.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,9 +6,9 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::draft::Draft;
+use super::draft::SetDraft;
 use super::order;
-use super::trial::{Checked, Planner, Refusal};
+use super::trial::{CheckedDraft, FixRefusal, Planner};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::order::applier::better_payload_names;
 use crate::set::naming::Indexed;
@@ -41,13 +41,13 @@ impl NameFault {
 }
 
 impl Rename<'_> {
-    fn is_allowed(&self, draft: &Draft) -> Result<(), String> {
+    fn is_allowed(&self, draft: &SetDraft) -> Result<(), String> {
         let home = self.entry.with_file_name(&self.name);
         draft.may_rename(self.file, self.entry, home.parent().unwrap_or(&home))?;
         if !draft.is_free(&home) {
             return Err(format!("{} exists", home.display()));
         }
-        draft.keeps_standing(self.file, self.entry, &home)
+        draft.check_rename_is_neutral(self.file, self.entry, &home)
     }
 }
 
@@ -57,7 +57,7 @@ type Siblings<'s> = BTreeMap<&'s Path, (usize, Indexed<'s>)>;
 /// By the folder, and by the run level and component.
 type SiblingsByFolder<'s> = FxHashMap<(Option<&'s Path>, &'s str), Siblings<'s>>;
 
-pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
+pub fn fix<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let graph = state.graph.as_ref()?;
     if !state.wanted().any(|(_, found)| is_about_names(found)) {
         return None;
@@ -76,14 +76,14 @@ pub fn cure<'d>(planner: &Planner, state: &Checked<'d>) -> Option<Checked<'d>> {
         let inputs: Vec<_> = graph.files.iter().map(|&file| &state.draft.files[file].input).collect();
         malformed.extend(graph.files.iter().copied().zip(better_payload_names(&inputs)));
     }
-    let mut cures = BTreeMap::new();
+    let mut fixes = BTreeMap::new();
     for (index, found) in state.wanted().filter(|(_, found)| is_about_names(found)) {
         let renames = for_payload(state, found, &malformed).or_else(|| for_siblings(state, found, &mut by_folder));
         if let Some(renames) = renames {
-            cures.insert(index, renames);
+            fixes.insert(index, renames);
         }
     }
-    planner.settle(state, cures.keys().copied().collect(), |findings| attempt(planner, state, &cures, findings))
+    planner.settle(state, fixes.keys().copied().collect(), |findings| attempt(planner, state, &fixes, findings))
 }
 
 /// Where prefixes cause an ordering error, the user sees only that error, and no `index-prefix` warning.
@@ -91,17 +91,17 @@ fn is_about_names(found: &Diagnostic) -> bool {
     matches!(found.rule, Rule::IndexPrefix | Rule::NamespaceOrder | Rule::CrdOrder)
 }
 
-/// Tries the renames that `cures` has for each of the findings, all together.
+/// Tries the renames that `fixes` has for each of the findings, all together.
 fn attempt<'d>(
     planner: &Planner,
-    state: &Checked<'d>,
-    cures: &BTreeMap<usize, Vec<Rename>>,
+    state: &CheckedDraft<'d>,
+    fixes: &BTreeMap<usize, Vec<Rename>>,
     findings: &[usize],
-) -> Result<Checked<'d>, Refusal> {
+) -> Result<CheckedDraft<'d>, FixRefusal> {
     let mut draft = state.draft.clone();
     let mut refusals = Vec::new();
     for &index in findings {
-        for rename in &cures[&index] {
+        for rename in &fixes[&index] {
             let home = rename.entry.with_file_name(&rename.name);
             match rename.is_allowed(&state.draft) {
                 Err(reason) => refusals.push((index, reason)),
@@ -113,7 +113,7 @@ fn attempt<'d>(
         }
     }
     if !refusals.is_empty() {
-        return Err(Refusal::Of(refusals));
+        return Err(FixRefusal::Of(refusals));
     }
     let renamed = order::follow_up(planner, state, planner.check(draft))?;
     renamed.does_good(state)?;
@@ -121,7 +121,7 @@ fn attempt<'d>(
 }
 
 fn for_payload<'s>(
-    state: &'s Checked,
+    state: &'s CheckedDraft,
     found: &Diagnostic,
     malformed: &FxHashMap<usize, Option<String>>,
 ) -> Option<Vec<Rename<'s>>> {
@@ -138,9 +138,9 @@ fn for_payload<'s>(
 }
 
 /// Looks at the two names that decide the order of a finding's first two locations. If their numbers or separators
-/// are at fault, it cures all their siblings at once, and removes those from `by_folder`.
+/// are at fault, it fixes all their siblings at once, and removes those from `by_folder`.
 fn for_siblings<'s>(
-    state: &'s Checked,
+    state: &'s CheckedDraft,
     found: &Diagnostic,
     by_folder: &mut SiblingsByFolder<'s>,
 ) -> Option<Vec<Rename<'s>>> {
@@ -162,7 +162,7 @@ fn for_siblings<'s>(
 }
 
 /// Picks, from the widths in use, the one that puts the names in the order of their numbers with the fewest renames.
-fn to_one_width<'s>(draft: &Draft, siblings: &Siblings<'s>) -> Vec<Rename<'s>> {
+fn to_one_width<'s>(draft: &SetDraft, siblings: &Siblings<'s>) -> Vec<Rename<'s>> {
     // Of two that tie, the wider leaves more room for new files.
     let widest_first: BTreeSet<_> = siblings.values().map(|(_, index)| Reverse(index.digits.len())).collect();
     widest_first
@@ -183,7 +183,7 @@ fn sorts_by_number(siblings: &Siblings, width: usize) -> bool {
     by_name.values().is_sorted()
 }
 
-fn to_width<'s>(draft: &Draft, siblings: &Siblings<'s>, width: usize) -> Vec<Rename<'s>> {
+fn to_width<'s>(draft: &SetDraft, siblings: &Siblings<'s>, width: usize) -> Vec<Rename<'s>> {
     let mut renames = Vec::new();
     for (&entry, &(file, index)) in siblings {
         let name = index.renumbered(index.number, width);

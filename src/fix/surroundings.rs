@@ -9,8 +9,8 @@ pub trait Surroundings: Sync {
         false
     }
 
-    /// The name that the help of a finding gives for the file or folder. It is tried first, so that curing one
-    /// finding picks the same name as curing all.
+    /// The name that the help of a finding gives for the file or folder. It is tried first, so that fixing one
+    /// finding picks the same name as fixing all.
     fn advised_name(&self, _entry: &Path) -> Option<&str> {
         None
     }
@@ -109,7 +109,7 @@ pub enum Obstacle {
     #[error("cannot get a new name, since git could not say what it ignores: {0}")]
     GitFailed(String),
     #[error("cannot become {}, since {difference}", .new.display())]
-    ChangesStanding { new: PathBuf, difference: Difference },
+    ChangesTreatment { new: PathBuf, difference: Difference },
     #[error("holds {}, which {obstacle}", .file.display())]
     Holds { file: PathBuf, obstacle: Box<Obstacle> },
 }

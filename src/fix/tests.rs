@@ -1,4 +1,4 @@
-//! Any folder that has a valid order is cured, however it is shuffled. `KUBEORDER_SEEDS` sets how often.
+//! Any folder that has a valid order is fixed, however it is shuffled. `KUBEORDER_SEEDS` sets how often.
 
 use std::sync::LazyLock;
 
@@ -114,7 +114,7 @@ fn faults(outcome: &Outcome) -> Vec<(String, Option<String>)> {
         .collect()
 }
 
-fn cures_every_shuffle(applier: Applier) {
+fn fixes_every_shuffle(applier: Applier) {
     let catalog = Catalog::load(set_of(&Files::new(), applier).target, &[]).unwrap();
     let seeds = std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
     let mut repaired = 0;
@@ -137,17 +137,17 @@ fn cures_every_shuffle(applier: Applier) {
 }
 
 #[test]
-fn any_shuffle_is_cured_for_a_script() {
-    cures_every_shuffle(Applier::Sequential);
+fn any_shuffle_is_fixed_for_a_script() {
+    fixes_every_shuffle(Applier::Sequential);
 }
 
 #[test]
-fn any_shuffle_is_cured_for_the_cvo() {
-    cures_every_shuffle(Applier::Cvo);
+fn any_shuffle_is_fixed_for_the_cvo() {
+    fixes_every_shuffle(Applier::Cvo);
 }
 
 #[test]
-fn one_finding_is_cured_alone() {
+fn one_finding_is_fixed_alone() {
     let [first, second] = [0, 1].map(|n| application(n, Applier::Sequential));
     let texts = [&first[2], &first[0], &second[2], &second[0]];
     let files: Files = (1..).zip(texts).map(|(n, text)| (format!("{n}0_x.yaml").into(), text.clone())).collect();

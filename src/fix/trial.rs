@@ -1,4 +1,4 @@
-//! Checks a draft with the engine, and finds out which of many cures can be made together.
+//! Checks a draft with the engine, and finds out which of many fixes can be made together.
 
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::draft::Draft;
-use super::order::Graph;
+use super::draft::SetDraft;
+use super::order::ObjectGraph;
 use super::{Repair, Surroundings};
 use crate::base::source::{Location, Span};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -20,7 +20,7 @@ use crate::set::Set;
 use crate::set::secrets::Gate;
 use crate::validate::schema::Catalog;
 
-/// When a batch of cures fails, it is bisected to find the ones at fault. That search may check this many objects.
+/// When a batch of fixes fails, it is bisected to find the ones at fault. That search may check this many objects.
 const SEARCH_OBJECTS: usize = 200_000;
 
 pub struct Planner<'a> {
@@ -31,19 +31,19 @@ pub struct Planner<'a> {
     spare_trials: Cell<usize>,
     checks_made: Cell<usize>,
     /// After this many checks it gives up, and its plan is not to be used.
-    most_checks: usize,
+    max_checks: usize,
     gave_up: Cell<bool>,
 }
 
 /// A draft, and what the engine makes of it.
-pub struct Checked<'a> {
-    pub draft: Draft<'a>,
+pub struct CheckedDraft<'a> {
+    pub draft: SetDraft<'a>,
     set: Set,
     outcome: Outcome,
-    /// Indices of the findings to cure.
+    /// Indices of the findings to fix.
     wanted: Vec<usize>,
     /// Present where names decide the order.
-    pub graph: Option<Graph>,
+    pub graph: Option<ObjectGraph>,
     pub stub: Option<Stub>,
     files: FxHashMap<PathBuf, usize>,
     refusals: RefCell<FxHashMap<usize, String>>,
@@ -54,15 +54,15 @@ pub struct Stub {
     pub text: String,
 }
 
-/// Why some cures were ruled out.
-pub enum Refusal {
-    /// The cures of these findings are at fault, each for its own reason.
+/// Why some fixes were ruled out.
+pub enum FixRefusal {
+    /// The fixes of these findings are at fault, each for its own reason.
     Of(Vec<(usize, String)>),
-    /// Some cure of the batch is at fault, and it is not known which.
+    /// Some fix of the batch is at fault, and it is not known which.
     Any(String),
 }
 
-impl From<String> for Refusal {
+impl From<String> for FixRefusal {
     fn from(reason: String) -> Self {
         Self::Any(reason)
     }
@@ -74,18 +74,18 @@ impl<'a> Planner<'a> {
         catalog: &'a Catalog,
         surroundings: &'a dyn Surroundings,
         is_wanted: impl Fn(&Diagnostic) -> bool,
-        most_checks: usize,
-    ) -> (Self, Checked<'a>) {
+        max_checks: usize,
+    ) -> (Self, CheckedDraft<'a>) {
         let spare_trials = Cell::new((SEARCH_OBJECTS / set.objects().count().max(100)).max(32));
         let mut planner = Self {
             catalog,
             ignored: FxHashSet::default(),
             spare_trials,
             checks_made: Cell::new(0),
-            most_checks,
+            max_checks,
             gave_up: Cell::new(false),
         };
-        let mut state = planner.check(Draft::new(set, surroundings));
+        let mut state = planner.check(SetDraft::new(set, surroundings));
         let (wanted, ignored): (Vec<usize>, Vec<usize>) =
             state.wanted.iter().partition(|&&index| is_wanted(state.finding(index)));
         planner.ignored.extend(ignored.iter().map(|&index| state.signature(state.finding(index))));
@@ -97,7 +97,7 @@ impl<'a> Planner<'a> {
         self.gave_up.get()
     }
 
-    pub fn check<'d>(&self, mut draft: Draft<'d>) -> Checked<'d> {
+    pub fn check<'d>(&self, mut draft: SetDraft<'d>) -> CheckedDraft<'d> {
         self.checks_made.set(self.checks_made.get() + 1);
         self.spare_trials.set(self.spare_trials.get().saturating_sub(1));
         let (set, indices) = draft.assemble();
@@ -107,7 +107,7 @@ impl<'a> Planner<'a> {
         let model = Model::new(&set, &plan);
         let outcome = engine::check_model(&model, self.catalog);
         let goes_by_name = plan.behaviour.orders_by_file_name && !set.is_rendered();
-        let graph = if goes_by_name { Some(Graph::new(&model, &draft, &files)) } else { None };
+        let graph = if goes_by_name { Some(ObjectGraph::new(&model, &draft, &files)) } else { None };
         let stub = stub::operator_without_stub(&model).map(|operator| Stub {
             file_name: stub::file_name(&plan, operator),
             text: stub::text(plan.object(operator)),
@@ -115,7 +115,7 @@ impl<'a> Planner<'a> {
         drop(model);
         drop(plan);
         let mut state =
-            Checked { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
+            CheckedDraft { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
         for index in 0..state.findings().len() {
             let found = state.finding(index);
             if super::may_cure(found) && !self.ignored.contains(&state.signature(found)) {
@@ -125,13 +125,13 @@ impl<'a> Planner<'a> {
         state
     }
 
-    /// Cures as many of the findings as `attempt` accepts together, and records why each other one was refused.
+    /// Fixes as many of the findings as `attempt` accepts together, and records why each other one was refused.
     pub fn settle<'d>(
         &self,
-        state: &Checked<'d>,
+        state: &CheckedDraft<'d>,
         findings: Vec<usize>,
-        attempt: impl Fn(&[usize]) -> Result<Checked<'d>, Refusal>,
-    ) -> Option<Checked<'d>> {
+        attempt: impl Fn(&[usize]) -> Result<CheckedDraft<'d>, FixRefusal>,
+    ) -> Option<CheckedDraft<'d>> {
         let mut accepted = Vec::new();
         let mut best = None;
         let mut batches = vec![findings];
@@ -139,7 +139,7 @@ impl<'a> Planner<'a> {
             if batch.is_empty() {
                 continue;
             }
-            if self.checks_made.get() >= self.most_checks {
+            if self.checks_made.get() >= self.max_checks {
                 self.gave_up.set(true);
                 return None;
             }
@@ -153,7 +153,7 @@ impl<'a> Planner<'a> {
                     best = Some(better);
                     continue;
                 }
-                Err(Refusal::Of(culprits)) => {
+                Err(FixRefusal::Of(culprits)) => {
                     let reason = culprits.first().map(|(_, reason)| reason.clone()).unwrap_or_default();
                     let mut culprits: FxHashMap<usize, String> = culprits.into_iter().collect();
                     let mut others = Vec::new();
@@ -169,7 +169,7 @@ impl<'a> Planner<'a> {
                     }
                     reason
                 }
-                Err(Refusal::Any(reason)) => reason,
+                Err(FixRefusal::Any(reason)) => reason,
             };
             if let [only] = batch[..] {
                 state.refuse(only, reason);
@@ -188,7 +188,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-impl Checked<'_> {
+impl CheckedDraft<'_> {
     pub fn findings(&self) -> &[Diagnostic] {
         &self.outcome.diagnostics
     }
@@ -239,7 +239,7 @@ impl Checked<'_> {
 
     /// The errors and warnings that `earlier` does not have. A merged finding is not new just because another of its
     /// objects now leads it.
-    fn new_findings(&self, earlier: &Checked) -> Vec<&Diagnostic> {
+    fn new_findings(&self, earlier: &CheckedDraft) -> Vec<&Diagnostic> {
         let mut known = FxHashMap::default();
         for found in earlier.findings() {
             for location in found.locations() {
@@ -260,8 +260,8 @@ impl Checked<'_> {
 
     /// Refuses a draft that has a new error, in which another copy of an object wins, or that changes how git or the
     /// config treats a file.
-    pub fn does_no_harm(&self, earlier: &Checked) -> Result<(), String> {
-        self.draft.all_keep_standing()?;
+    pub fn does_no_harm(&self, earlier: &CheckedDraft) -> Result<(), String> {
+        self.draft.check_combined_renames_are_neutral()?;
         if let Some(error) = self.new_findings(earlier).into_iter().find(|found| found.severity == Severity::Error) {
             return Err(format!(
                 "the cure would bring an error: {}",
@@ -284,7 +284,7 @@ impl Checked<'_> {
     }
 
     /// Refuses a draft that has neither fewer errors than `earlier`, nor fewer warnings.
-    pub fn does_good(&self, earlier: &Checked) -> Result<(), String> {
+    pub fn does_good(&self, earlier: &CheckedDraft) -> Result<(), String> {
         if self.tally() < earlier.tally() {
             return Ok(());
         }

@@ -37,8 +37,8 @@ impl Pins {
     }
 
     /// What the symbolic links and the kustomizations below `root` refer to, whether git ignores them or not.
-    /// None if the tree has more than `most_entries`.
-    pub fn of_references_below(root: &Path, most_entries: usize) -> Option<Self> {
+    /// None if the tree has more than `max_entries`.
+    pub fn of_references_below(root: &Path, max_entries: usize) -> Option<Self> {
         let mut pins = Self::default();
         let mut folders = vec![root.to_owned()];
         let mut seen = 0;
@@ -46,7 +46,7 @@ impl Pins {
             let Ok(listing) = folder.read_dir() else { continue };
             let mut entries: Vec<DirEntry> = listing.flatten().collect();
             seen += entries.len();
-            if seen > most_entries {
+            if seen > max_entries {
                 return None;
             }
             // The tag marks a folder that a tool fills, such as a build's output.

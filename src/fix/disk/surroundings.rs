@@ -56,17 +56,17 @@ impl<'a> Disk<'a> {
         })
     }
 
-    fn file_keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+    fn check_file_rename_is_neutral(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
         let policy = &self.repository.policy;
         let difference = if policy.excludes(old) != policy.excludes(new) {
             Some(Difference::Exclude)
         } else if !policy.overrides_of(old).eq(policy.overrides_of(new)) {
             Some(Difference::Overrides)
         } else {
-            self.worktree.standing(old)?.difference_to(&*self.worktree.standing(new)?)
+            self.worktree.treatment(old)?.difference_to(&*self.worktree.treatment(new)?)
         };
         match difference {
-            Some(difference) => Err(Obstacle::ChangesStanding { new: new.to_owned(), difference }),
+            Some(difference) => Err(Obstacle::ChangesTreatment { new: new.to_owned(), difference }),
             None => Ok(()),
         }
     }
@@ -149,7 +149,7 @@ impl Surroundings for AroundSet<'_> {
 
     fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
         if old.is_symlink() || !old.is_dir() {
-            return self.disk.file_keeps_standing(old, new);
+            return self.disk.check_file_rename_is_neutral(old, new);
         }
         // Every file in a folder gets a new path, be it a manifest or a private key.
         for entry in ignore::WalkBuilder::new(old).standard_filters(false).build().flatten() {
@@ -158,7 +158,7 @@ impl Surroundings for AroundSet<'_> {
             if let Ok(below) = entry.path().strip_prefix(old)
                 && entry.file_type().is_some_and(|kind| !kind.is_dir())
             {
-                let verdict = self.disk.file_keeps_standing(entry.path(), &new.join(below));
+                let verdict = self.disk.check_file_rename_is_neutral(entry.path(), &new.join(below));
                 verdict.map_err(|obstacle| Obstacle::Holds { file: below.to_owned(), obstacle: Box::new(obstacle) })?;
             }
         }
@@ -170,12 +170,12 @@ impl Surroundings for AroundSet<'_> {
         let worktree = self.disk.worktree;
         let difference = if self.disk.repository.policy.excludes(new) {
             Difference::Exclude
-        } else if worktree.standing(new)?.is_ignored && !worktree.standing(neighbour)?.is_ignored {
+        } else if worktree.treatment(new)?.is_ignored && !worktree.treatment(neighbour)?.is_ignored {
             Difference::BecomesIgnored
         } else {
             return Ok(());
         };
-        Err(Obstacle::ChangesStanding { new: new.to_owned(), difference })
+        Err(Obstacle::ChangesTreatment { new: new.to_owned(), difference })
     }
 }
 

@@ -18,27 +18,27 @@ use crate::repository::git::repository_root;
 pub struct Worktree {
     /// The real path of the folder that the user works in.
     here: PathBuf,
-    most_entries: usize,
+    max_entries: usize,
     /// By the root of the tree that was searched. None for a tree that is too large.
     references: Mutex<FxHashMap<PathBuf, Option<Arc<Pins>>>>,
     /// By the root of the repository.
     gits: Mutex<FxHashMap<PathBuf, Result<Git, Obstacle>>>,
     sops: Mutex<CreationRules>,
     /// By the path as it was asked for. The planner asks about the same names in every trial.
-    standings: Mutex<FxHashMap<PathBuf, Arc<Standing>>>,
+    treatments: Mutex<FxHashMap<PathBuf, Arc<PathTreatment>>>,
 }
 
 /// How git and SOPS treat a file because of its path.
 #[derive(Default)]
-pub struct Standing {
+pub struct PathTreatment {
     pub is_ignored: bool,
     /// Those of [`git::ATTRIBUTES`], in that order. Empty outside a repository.
     attributes: Vec<Vec<u8>>,
     sops_rules: Vec<usize>,
 }
 
-impl Standing {
-    pub fn difference_to(&self, new: &Standing) -> Option<Difference> {
+impl PathTreatment {
+    pub fn difference_to(&self, new: &PathTreatment) -> Option<Difference> {
         match (self.is_ignored, new.is_ignored) {
             (false, true) => return Some(Difference::BecomesIgnored),
             (true, false) => return Some(Difference::NoLongerIgnored),
@@ -62,17 +62,17 @@ impl Worktree {
     pub fn new(here: &Path) -> Self {
         Self {
             here: real_folder(here),
-            most_entries: usize::MAX,
+            max_entries: usize::MAX,
             references: Mutex::default(),
             gits: Mutex::default(),
             sops: Mutex::default(),
-            standings: Mutex::default(),
+            treatments: Mutex::default(),
         }
     }
 
     /// For the names in a finding's help, which are not worth a long search.
     pub fn for_advice(here: &Path) -> Self {
-        Self { most_entries: 100_000, ..Self::new(here) }
+        Self { max_entries: 100_000, ..Self::new(here) }
     }
 
     /// The tree in which to look for what refers to the files of a real `folder`.
@@ -99,30 +99,30 @@ impl Worktree {
         let mut references = lock(&self.references);
         let pins = references
             .entry(root.to_owned())
-            .or_insert_with(|| Pins::of_references_below(root, self.most_entries).map(Arc::new));
+            .or_insert_with(|| Pins::of_references_below(root, self.max_entries).map(Arc::new));
         pins.clone().ok_or(Obstacle::TreeTooLarge)
     }
 
-    pub(super) fn standing(&self, file: &Path) -> Result<Arc<Standing>, Obstacle> {
-        if let Some(known) = lock(&self.standings).get(file) {
+    pub(super) fn treatment(&self, file: &Path) -> Result<Arc<PathTreatment>, Obstacle> {
+        if let Some(known) = lock(&self.treatments).get(file) {
             return Ok(Arc::clone(known));
         }
-        let standing = Arc::new(self.look_up_standing(file)?);
-        lock(&self.standings).insert(file.to_owned(), Arc::clone(&standing));
-        Ok(standing)
+        let treatment = Arc::new(self.look_up_treatment(file)?);
+        lock(&self.treatments).insert(file.to_owned(), Arc::clone(&treatment));
+        Ok(treatment)
     }
 
-    fn look_up_standing(&self, file: &Path) -> Result<Standing, Obstacle> {
+    fn look_up_treatment(&self, file: &Path) -> Result<PathTreatment, Obstacle> {
         let file = real(file);
         let sops_rules = lock(&self.sops).covering(&file);
         let Some(root) = file.ancestors().skip(1).find(|folder| is_repository(folder)) else {
-            return Ok(Standing { sops_rules, ..Standing::default() });
+            return Ok(PathTreatment { sops_rules, ..PathTreatment::default() });
         };
         let mut gits = lock(&self.gits);
         let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(|error| git_failed(&error)));
         let git = git.as_mut().map_err(|failure| failure.clone())?;
         let name = file.strip_prefix(root).unwrap_or(&file);
-        Ok(Standing {
+        Ok(PathTreatment {
             is_ignored: git.ignores(name).map_err(|error| git_failed(&error))?,
             attributes: git.attributes(name).map_err(|error| git_failed(&error))?,
             sops_rules,

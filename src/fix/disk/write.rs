@@ -33,15 +33,15 @@ impl WriteError {
 }
 
 pub fn write(changes: &[Change]) -> Result<(), WriteError> {
-    Writer { before_operation: &mut || Ok(()) }.write(changes)
+    DiskWriter { before_operation: &mut || Ok(()) }.write(changes)
 }
 
-struct Writer<'a> {
+struct DiskWriter<'a> {
     /// Called ahead of each operation, so that a test can fail it.
     before_operation: &'a mut dyn FnMut() -> io::Result<()>,
 }
 
-impl Writer<'_> {
+impl DiskWriter<'_> {
     fn write(&mut self, changes: &[Change]) -> Result<(), WriteError> {
         let mut staged = Vec::new();
         for change in changes {
@@ -177,10 +177,10 @@ mod tests {
 
     use super::*;
 
-    type Files = BTreeMap<String, String>;
+    type FileTexts = BTreeMap<String, String>;
 
-    fn files(root: &Path) -> Files {
-        let mut files = Files::new();
+    fn files(root: &Path) -> FileTexts {
+        let mut files = FileTexts::new();
         for entry in ignore::WalkBuilder::new(root).standard_filters(false).build().flatten() {
             if let Ok(text) = fs::read_to_string(entry.path()) {
                 let name = crate::base::paths::path_text(entry.path().strip_prefix(root).unwrap());
@@ -208,14 +208,14 @@ mod tests {
         (folder, actions.map(|action| Change { action, reasons: Vec::new() }).into())
     }
 
-    fn assert_nothing_lost(files: &Files) {
+    fn assert_nothing_lost(files: &FileTexts) {
         let texts: Vec<&str> =
             files.iter().filter(|(name, _)| !name.ends_with(".tmp")).map(|(_, text)| text.as_str()).collect();
         assert!("wxyz".chars().all(|object| texts.concat().contains(object)), "{files:?}");
     }
 
     /// Fails the operations that `fails` picks. Each moment between two is a place where the process may be killed.
-    fn run(fails: impl Fn(usize) -> bool) -> (Files, Result<(), WriteError>, Files) {
+    fn run(fails: impl Fn(usize) -> bool) -> (FileTexts, Result<(), WriteError>, FileTexts) {
         let (folder, changes) = scene();
         let mut count = 0;
         let before = files(folder.path());
@@ -224,7 +224,7 @@ mod tests {
             count += 1;
             if fails(count) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
         };
-        let result = Writer { before_operation }.write(&changes);
+        let result = DiskWriter { before_operation }.write(&changes);
         (before, result, files(folder.path()))
     }
 

@@ -4,23 +4,23 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::fix::draft::{Draft, ObjectId};
+use crate::fix::draft::{ObjectId, SetDraft};
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model};
 use crate::order::plan::MemberId;
 use crate::set::Applier;
 
-/// An index into [`Graph::nodes`].
+/// An index into [`ObjectGraph::nodes`].
 pub type NodeId = usize;
 
 /// Each copy of an object is compared with at most this many earlier copies, which keeps the work linear.
-const MOST_VARIANTS: usize = 16;
+const MAX_VARIANTS: usize = 16;
 
-pub struct Graph {
+pub struct ObjectGraph {
     pub is_release: bool,
     /// The files that the applier reads, in its order, as indices into the draft.
     pub files: Vec<usize>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ObjectNode>,
     /// The pairs that are in the right order already, and must stay so.
     pub kept: Vec<(NodeId, NodeId)>,
     by_id: FxHashMap<ObjectId, NodeId>,
@@ -30,21 +30,21 @@ pub struct Graph {
 }
 
 #[derive(Clone, Copy)]
-pub struct Node {
+pub struct ObjectNode {
     pub id: ObjectId,
     pub file: usize,
     /// Its position among the objects of the file.
     pub index: usize,
 }
 
-impl Graph {
-    pub fn new(model: &Model, draft: &Draft, indices: &FxHashMap<PathBuf, usize>) -> Self {
+impl ObjectGraph {
+    pub fn new(model: &Model, draft: &SetDraft, indices: &FxHashMap<PathBuf, usize>) -> Self {
         let plan = model.plan;
         let files: Vec<usize> = plan.inputs.iter().map(|input| indices[input.path()]).collect();
         let mut nodes = Vec::new();
         for &file in &files {
             for (index, &id) in draft.files[file].ids.iter().enumerate() {
-                nodes.push(Node { id, file, index });
+                nodes.push(ObjectNode { id, file, index });
             }
         }
         let objects = plan.inputs.iter().flat_map(|input| &input.file.objects);
@@ -89,11 +89,11 @@ impl Graph {
     }
 
     /// The nodes that this graph has for the two objects of an edge of `other`.
-    pub fn translate(&self, other: &Graph, (first, then): (NodeId, NodeId)) -> Option<(NodeId, NodeId)> {
+    pub fn translate(&self, other: &ObjectGraph, (first, then): (NodeId, NodeId)) -> Option<(NodeId, NodeId)> {
         self.node(other.nodes[first].id).zip(self.node(other.nodes[then].id))
     }
 
-    pub fn keeps_duplicates_of(&self, other: &Graph) -> bool {
+    pub fn keeps_duplicates_of(&self, other: &ObjectGraph) -> bool {
         other.duplicates.iter().filter_map(|&edge| self.translate(other, edge)).all(|(first, then)| first < then)
     }
 }
@@ -127,7 +127,7 @@ fn duplicates(model: &Model) -> Vec<(MemberId, MemberId)> {
     let mut copies: FxHashMap<_, Vec<MemberId>> = FxHashMap::default();
     for id in (0..members.len()).filter(|&id| !model.object(id).name.is_empty()) {
         let earlier = copies.entry(model.key(id)).or_default();
-        let overwritten = earlier.iter().rev().take(MOST_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
+        let overwritten = earlier.iter().rev().take(MAX_VARIANTS).filter(|&&other| model.plan.coexist(other, id));
         pairs.extend(overwritten.map(|&other| (other, id)));
         earlier.push(id);
     }

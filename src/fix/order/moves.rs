@@ -16,7 +16,7 @@ pub struct Sequence {
 }
 
 #[derive(Clone, Copy)]
-pub struct Item {
+pub struct SequenceItem {
     /// The cost of moving it. Zero for one that has no position yet.
     pub cost: u64,
     /// Whether it belongs at the end, as a webhook does. At equal cost, such an item is the one that moves.
@@ -51,7 +51,7 @@ impl Sequence {
     }
 
     /// For each item, whether it moves.
-    pub fn choose(&self, items: &[Item]) -> Vec<bool> {
+    pub fn choose(&self, items: &[SequenceItem]) -> Vec<bool> {
         let new: Vec<bool> = items.iter().map(|item| item.cost == 0).collect();
         let covered = self.cover(items, new.clone());
         let choices = [
@@ -65,7 +65,7 @@ impl Sequence {
     }
 
     /// Moves one of each pair that is the wrong way round: first those that are in the most such pairs.
-    fn cover(&self, items: &[Item], mut moves: Vec<bool>) -> Vec<bool> {
+    fn cover(&self, items: &[SequenceItem], mut moves: Vec<bool>) -> Vec<bool> {
         let mut queue: BinaryHeap<_> =
             (0..items.len()).filter(|&item| !moves[item]).map(|item| self.rank(items, &moves, item)).collect();
         while let Some(known @ (1.., _, item)) = queue.pop() {
@@ -80,7 +80,7 @@ impl Sequence {
     }
 
     /// How good a move the item is: first by how many unmoved items are on the wrong side of it, for its cost.
-    fn rank(&self, items: &[Item], moves: &[bool], item: usize) -> (u64, bool, usize) {
+    fn rank(&self, items: &[SequenceItem], moves: &[bool], item: usize) -> (u64, bool, usize) {
         let too_late = self.before[item].iter().filter(|&&other| other > item);
         let too_early = self.after[item].iter().filter(|&&other| other < item);
         let count = too_late.chain(too_early).filter(|&&other| !moves[other]).count() as u64;
@@ -104,7 +104,7 @@ impl Sequence {
     }
 
     /// Takes back each move that the other moves have made unnecessary.
-    fn drop_needless(&self, items: &[Item], moves: Vec<bool>) -> Vec<bool> {
+    fn drop_needless(&self, items: &[SequenceItem], moves: Vec<bool>) -> Vec<bool> {
         let ceilings = self.ceilings(&moves);
         self.sweep(moves, |item, moves, floor| {
             let is_misplaced = floor > Some(item) || ceilings[item].is_some_and(|ceiling| ceiling < item);
@@ -151,7 +151,7 @@ impl Sequence {
     }
 }
 
-fn total_cost(items: &[Item], moves: &[bool]) -> u64 {
+fn total_cost(items: &[SequenceItem], moves: &[bool]) -> u64 {
     items.iter().zip(moves).map(|(item, moves)| item.cost * u64::from(*moves)).sum()
 }
 
@@ -160,8 +160,8 @@ mod tests {
     use super::*;
 
     fn moved(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-        let moves =
-            Sequence::new(count, edges.iter().copied()).choose(&vec![Item { cost: 1, goes_last: false }; count]);
+        let moves = Sequence::new(count, edges.iter().copied())
+            .choose(&vec![SequenceItem { cost: 1, goes_last: false }; count]);
         (0..count).filter(|&item| moves[item]).collect()
     }
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arrange::{Arranger, Failure, Level, Shape, Unit};
+use super::arrange::{ArrangeFailure, Arranger, FolderLevel, Unit, UnitShape};
 use super::graph::NodeId;
-use super::moves::{Item, Sequence};
-use super::style::{Gap, Style};
-use super::{Edge, component};
+use super::moves::{Sequence, SequenceItem};
+use super::style::{NameGap, Style};
+use super::{ObjectEdge, component};
 use crate::base::source::file_name;
 use crate::kube::manifest::ADMISSION;
 use crate::order::applier::name_in_payload;
@@ -18,14 +18,14 @@ use crate::set::naming::{Indexed, PayloadName};
 const IMMOVABLE: u64 = 1 << 24;
 
 /// How often the entries to move are chosen again, after some of them turned out to have no suitable name.
-const MOST_CHOICES: usize = 4;
+const MAX_CHOICES: usize = 4;
 
 /// Vetting a name takes a question to git. A pattern that rules out this many names that differ only in their digits
 /// most likely rules out the rest of them too.
-const MOST_REFUSALS_PER_FORM: usize = 3;
+const MAX_REFUSALS_PER_FORM: usize = 3;
 
 /// A new name for a unit.
-struct Move {
+struct UnitMove {
     unit: usize,
     home: PathBuf,
     /// Whether it moves ahead of another unit, rather than behind one.
@@ -56,14 +56,14 @@ type Pieces = FxHashMap<usize, Vec<NodeId>>;
 
 impl<'a> Arranger<'a, '_> {
     /// Renames and creates entries of the level until they sort as the edges demand.
-    pub fn name_units(&mut self, level: &Level<'a>, edges: &[Edge]) -> Result<(), Failure> {
+    pub fn name_units(&mut self, level: &FolderLevel<'a>, edges: &[ObjectEdge]) -> Result<(), ArrangeFailure> {
         let sequence = Sequence::new(level.units.len(), edges.iter().map(|&edge| level.ends(self.graph, edge)));
         let mut pieces = Pieces::default();
         for (&node, &unit) in &level.of_split_node {
             pieces.entry(unit).or_default().push(node);
         }
         let causes = level.causes(self.graph, edges);
-        for Move { unit, home, is_early } in self.choose_moves(level, edges, &sequence, &pieces)? {
+        for UnitMove { unit, home, is_early } in self.choose_moves(level, edges, &sequence, &pieces)? {
             let cause = causes.get(&(unit, is_early)).or(causes.get(&(unit, !is_early)));
             let reason = cause.map(|&edge| self.reason(edge)).unwrap_or_default();
             self.place(&level.units[unit], pieces.get(&unit), home, reason);
@@ -74,15 +74,15 @@ impl<'a> Arranger<'a, '_> {
     /// The cheapest moves for which there are names. If an entry cannot move up, those that need it move down.
     fn choose_moves(
         &self,
-        level: &Level,
-        edges: &[Edge],
+        level: &FolderLevel,
+        edges: &[ObjectEdge],
         sequence: &Sequence,
         pieces: &Pieces,
-    ) -> Result<Vec<Move>, Failure> {
+    ) -> Result<Vec<UnitMove>, ArrangeFailure> {
         let mut items = self.items(level, sequence);
         let mut reasons = FxHashMap::default();
         let mut first_reason = None;
-        for _ in 0..MOST_CHOICES {
+        for _ in 0..MAX_CHOICES {
             let stuck = match self.find_names(level, sequence, pieces, &sequence.choose(&items)) {
                 Ok(moves) => return Ok(moves),
                 Err(stuck) => stuck,
@@ -109,15 +109,15 @@ impl<'a> Arranger<'a, '_> {
                 blocked.insert(edge, reason.clone());
             }
         }
-        Err(Failure { reason: first_reason.unwrap_or_default(), blocked })
+        Err(ArrangeFailure { reason: first_reason.unwrap_or_default(), blocked })
     }
 
     /// The folder that a unit of this level is in.
-    fn parent(&self, level: &Level, unit: &Unit) -> &'a Path {
+    fn parent(&self, level: &FolderLevel, unit: &Unit) -> &'a Path {
         self.before.files[unit.files[0]].entry(level.depth).parent().unwrap_or(Path::new(""))
     }
 
-    fn items(&self, level: &Level, sequence: &Sequence) -> Vec<Item> {
+    fn items(&self, level: &FolderLevel, sequence: &Sequence) -> Vec<SequenceItem> {
         const OTHER_COMPONENT: u64 = 16;
         let mut items = Vec::with_capacity(level.units.len());
         for (index, unit) in level.units.iter().enumerate() {
@@ -138,16 +138,19 @@ impl<'a> Arranger<'a, '_> {
         component(self.before.name(unit.entry))
     }
 
-    fn item(&self, level: &Level, unit: &Unit) -> Item {
+    fn item(&self, level: &FolderLevel, unit: &Unit) -> SequenceItem {
         let cost = match unit.shape {
-            Shape::Lifted | Shape::Piece => 0,
+            UnitShape::Lifted | UnitShape::Piece => 0,
             _ if self.before.may_rename(unit.files[0], unit.entry, self.parent(level, unit)).is_err() => IMMOVABLE,
             _ if self.before.advised_name(unit.entry).is_some() => 1,
-            Shape::File => 2,
-            Shape::Folder => 3,
+            UnitShape::File => 2,
+            UnitShape::Folder => 3,
         };
         let objects = &self.before.files[unit.files[0]].input.file.objects;
-        Item { cost, goes_last: objects.iter().any(|object| object.is_cluster_operator() || object.group == ADMISSION) }
+        SequenceItem {
+            cost,
+            goes_last: objects.iter().any(|object| object.is_cluster_operator() || object.group == ADMISSION),
+        }
     }
 
     /// What the applier would sort the unit by, if it had this name.
@@ -162,11 +165,11 @@ impl<'a> Arranger<'a, '_> {
     /// Finds a name for each unit that `moves`, between the names of those that must precede and follow it.
     fn find_names(
         &self,
-        level: &Level,
+        level: &FolderLevel,
         sequence: &Sequence,
         pieces: &Pieces,
         moves: &[bool],
-    ) -> Result<Vec<Move>, Vec<Stuck>> {
+    ) -> Result<Vec<UnitMove>, Vec<Stuck>> {
         let units = &level.units;
         let ceilings = sequence.ceilings(moves);
         let chain_lengths = sequence.chain_lengths(moves);
@@ -185,11 +188,11 @@ impl<'a> Arranger<'a, '_> {
             let bounds = KeyBounds { lowest: floor.map(key), highest: ceiling.map(key) };
             let own =
                 pieces.get(&index).map_or_else(|| names[index].clone(), |nodes| self.piece_name(&names[index], nodes));
-            if matches!(unit.shape, Shape::File | Shape::Folder) && bounds.contain(&self.sort_key(unit, &own)) {
+            if matches!(unit.shape, UnitShape::File | UnitShape::Folder) && bounds.contain(&self.sort_key(unit, &own)) {
                 continue;
             }
             let is_early = floor.is_none() || ceiling.is_some_and(|ceiling| ceiling < index);
-            let gap = Gap {
+            let gap = NameGap {
                 after: floor.map(|floor| names[floor].as_str()),
                 before: ceiling.map(|ceiling| names[ceiling].as_str()),
                 is_early,
@@ -197,7 +200,7 @@ impl<'a> Arranger<'a, '_> {
             };
             let mut candidates = Vec::new();
             if let Some(advised) = self.before.advised_name(unit.entry)
-                && unit.shape != Shape::Piece
+                && unit.shape != UnitShape::Piece
             {
                 candidates.push(advised.to_owned());
             }
@@ -212,7 +215,7 @@ impl<'a> Arranger<'a, '_> {
                     file_name(&home).clone_into(&mut names[index]);
                     style.take(&names[index]);
                     taken.insert(home.clone());
-                    found.push(Move { unit: index, home, is_early });
+                    found.push(UnitMove { unit: index, home, is_early });
                 }
                 Err(reason) => stuck.push(Stuck { unit: index, reason }),
             }
@@ -229,17 +232,19 @@ impl<'a> Arranger<'a, '_> {
     ) -> Result<PathBuf, String> {
         let file = unit.files[0];
         match unit.shape {
-            Shape::Piece => self.before.may_split(file)?,
-            Shape::File | Shape::Folder | Shape::Lifted => self.before.may_rename(file, unit.entry, folder)?,
+            UnitShape::Piece => self.before.may_split(file)?,
+            UnitShape::File | UnitShape::Folder | UnitShape::Lifted => {
+                self.before.may_rename(file, unit.entry, folder)?;
+            }
         }
         let mut first_reason = None;
         let mut refusals: FxHashMap<String, usize> = FxHashMap::default();
         for home in homes {
             let refused = refusals.entry(file_name(&home).replace(|c: char| c.is_ascii_digit(), "0")).or_default();
-            if *refused == MOST_REFUSALS_PER_FORM || !self.draft.is_free(&home) {
+            if *refused == MAX_REFUSALS_PER_FORM || !self.draft.is_free(&home) {
                 continue;
             }
-            let Err(reason) = self.before.keeps_standing(file, unit.entry, &home) else { return Ok(home) };
+            let Err(reason) = self.before.check_rename_is_neutral(file, unit.entry, &home) else { return Ok(home) };
             first_reason.get_or_insert(reason);
             *refused += 1;
         }

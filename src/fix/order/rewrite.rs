@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Edge;
+use super::ObjectEdge;
 use super::arrange::Arranger;
 use super::graph::NodeId;
 use super::moves::Sequence;
@@ -14,9 +14,9 @@ use crate::set::secrets::title;
 
 impl Arranger<'_, '_> {
     /// Gives new text to each file whose objects are reordered or split off.
-    pub fn write_files(&mut self, edges: &[Edge]) -> Result<(), String> {
+    pub fn write_files(&mut self, edges: &[ObjectEdge]) -> Result<(), String> {
         let nodes = &self.graph.nodes;
-        let mut inner: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
+        let mut inner: BTreeMap<usize, Vec<ObjectEdge>> = BTreeMap::new();
         for &edge in edges.iter().filter(|&&(first, then)| nodes[first].file == nodes[then].file) {
             inner.entry(nodes[edge.0].file).or_default().push(edge);
         }
@@ -31,7 +31,7 @@ impl Arranger<'_, '_> {
     }
 
     /// `start` is the node of the file's first object.
-    fn write_file(&mut self, file: usize, start: NodeId, edges: &[Edge]) -> Result<(), String> {
+    fn write_file(&mut self, file: usize, start: NodeId, edges: &[ObjectEdge]) -> Result<(), String> {
         let old = &self.before.files[file];
         self.before.may_edit(file)?;
         let is_template =
@@ -41,14 +41,15 @@ impl Arranger<'_, '_> {
         }
         let documents = Documents::of(&old.input.file).map_err(|obstacle| obstacle.about(&old.home))?;
         let target = |node: NodeId| self.split_off.get(&node).copied().unwrap_or(file);
-        let edges: Vec<Edge> = edges.iter().copied().filter(|&(first, then)| target(first) == target(then)).collect();
+        let edges: Vec<ObjectEdge> =
+            edges.iter().copied().filter(|&(first, then)| target(first) == target(then)).collect();
         let mut contents: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for index in
             Sequence::new(old.ids.len(), edges.iter().map(|&(first, then)| (first - start, then - start))).order
         {
             contents.entry(target(start + index)).or_default().push(index);
         }
-        let mut moved: Vec<Edge> =
+        let mut moved: Vec<ObjectEdge> =
             edges.into_iter().filter(|&(first, then)| first > then && target(first) == file).collect();
         moved.sort_unstable();
         moved.dedup_by_key(|edge| edge.0);

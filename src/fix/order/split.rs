@@ -6,7 +6,7 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::NodeId;
-use super::{Edge, Graph};
+use super::{ObjectEdge, ObjectGraph};
 
 /// Where many files are on one cycle, one in this many is split before the cycles are worked out again.
 const FILES_PER_SPLIT: usize = 16;
@@ -31,8 +31,8 @@ pub fn strong_components(count: usize, edges: impl Iterator<Item = (usize, usize
 ///
 /// The objects themselves form no cycle, so on every cycle of units some objects need nothing from the other units.
 pub fn next_pieces(
-    graph: &Graph,
-    edges: &[Edge],
+    graph: &ObjectGraph,
+    edges: &[ObjectEdge],
     units: usize,
     unit_of: impl Fn(NodeId) -> usize,
     may_split: impl Fn(usize) -> bool,
@@ -40,18 +40,18 @@ pub fn next_pieces(
     let components = strong_components(units, edges.iter().map(|&(first, then)| (unit_of(first), unit_of(then))));
     let on_cycle =
         edges.iter().copied().filter(|&(first, then)| components[unit_of(first)] == components[unit_of(then)]);
-    let (outer, inner): (Vec<Edge>, Vec<Edge>) =
+    let (outer, inner): (Vec<ObjectEdge>, Vec<ObjectEdge>) =
         on_cycle.partition(|&(first, then)| unit_of(first) != unit_of(then) || graph.needs_two_files((first, then)));
     let waiting = reachable(outer.iter().map(|edge| edge.1), inner.iter().copied());
 
-    let mut candidates: BTreeMap<usize, BTreeMap<usize, Vec<Edge>>> = BTreeMap::new();
+    let mut candidates: BTreeMap<usize, BTreeMap<usize, Vec<ObjectEdge>>> = BTreeMap::new();
     for &edge in outer.iter().filter(|(first, _)| !waiting.contains(first)) {
         let unit = unit_of(edge.0);
         candidates.entry(components[unit]).or_default().entry(unit).or_default().push(edge);
     }
     let mut leaving = Vec::new();
     for candidates in candidates.into_values() {
-        let mut candidates: Vec<(usize, Vec<Edge>)> = candidates.into_iter().collect();
+        let mut candidates: Vec<(usize, Vec<ObjectEdge>)> = candidates.into_iter().collect();
         candidates.sort_by_cached_key(|(unit, edges)| {
             let must_split = edges.iter().any(|&(_, then)| unit_of(then) == *unit);
             (!must_split, !may_split(*unit), edges.iter().all(|&edge| graph.holds(edge)))
@@ -67,7 +67,7 @@ pub fn next_pieces(
 }
 
 /// The `starts`, and every node that the edges lead to from them.
-fn reachable(starts: impl Iterator<Item = NodeId>, edges: impl Iterator<Item = Edge>) -> FxHashSet<NodeId> {
+fn reachable(starts: impl Iterator<Item = NodeId>, edges: impl Iterator<Item = ObjectEdge>) -> FxHashSet<NodeId> {
     let mut next: FxHashMap<NodeId, Vec<NodeId>> = FxHashMap::default();
     for (from, to) in edges {
         next.entry(from).or_default().push(to);

@@ -8,7 +8,7 @@ use crate::set::naming::{Indexed, PayloadName, split_lead, stem};
 
 /// Where a new name is to sort.
 #[derive(Clone, Copy)]
-pub struct Gap<'a> {
+pub struct NameGap<'a> {
     pub after: Option<&'a str>,
     pub before: Option<&'a str>,
     /// Whether the file goes up to just ahead of `before`, rather than down to just behind `after`.
@@ -50,7 +50,7 @@ impl Style {
     }
 
     /// Other names for `name`, best first. Not all of them sort into the gap: the caller picks one that does.
-    pub fn names(&self, name: &str, gap: Gap) -> Vec<String> {
+    pub fn names(&self, name: &str, gap: NameGap) -> Vec<String> {
         let bounds = if gap.is_early { [gap.before, gap.after] } else { [gap.after, gap.before] };
         let mut leads: Vec<&str> = bounds.into_iter().flatten().chain([name]).map(|name| split_lead(name).0).collect();
         leads.dedup();
@@ -58,7 +58,7 @@ impl Style {
         for lead in leads {
             let [after, before] = [gap.after, gap.before]
                 .map(|bound| bound.map(split_lead).filter(|(own, _)| *own == lead).map(|(_, rest)| rest));
-            self.starts(lead, Gap { after, before, ..gap }, self.width, &mut starts);
+            self.starts(lead, NameGap { after, before, ..gap }, self.width, &mut starts);
         }
         // The CVO would take a plain index of 0000 for the start of a payload name.
         starts.retain(|start| !start.starts_with("0000_") || PayloadName::parse(start).is_some());
@@ -70,7 +70,7 @@ impl Style {
     }
 
     /// Beginnings of names that follow `lead`, each with its separator. The gap's names are given without `lead`.
-    fn starts(&self, lead: &str, gap: Gap, width: usize, starts: &mut Vec<String>) {
+    fn starts(&self, lead: &str, gap: NameGap, width: usize, starts: &mut Vec<String>) {
         let [low, high] =
             [gap.after, gap.before].map(|bound| bound.and_then(Indexed::parse).filter(|index| index.lead.is_empty()));
         let model = if gap.is_early { high.or(low) } else { low.or(high) };
@@ -97,7 +97,7 @@ impl Style {
         }
         for prefix in &shared {
             let [after, before] = [gap.after, gap.before].map(|bound| bound?.strip_prefix(prefix.as_str()));
-            self.starts(&format!("{lead}{prefix}"), Gap { after, before, ..gap }, 1, starts);
+            self.starts(&format!("{lead}{prefix}"), NameGap { after, before, ..gap }, 1, starts);
         }
         if let Some(after) = gap.after {
             let stem = after.rsplit_once('.').map_or(after, |(stem, _)| stem);
@@ -123,7 +123,7 @@ fn step(neighbour: Indexed) -> u64 {
 }
 
 /// Numbers of this width strictly between `low` and `high`, best first.
-fn numbers(low: Option<Indexed>, high: Option<Indexed>, gap: Gap, width: usize) -> Vec<u64> {
+fn numbers(low: Option<Indexed>, high: Option<Indexed>, gap: NameGap, width: usize) -> Vec<u64> {
     let first = low.map_or(0, |low| low.number.saturating_add(1));
     let end = high.map_or(u64::MAX, |high| high.number).min(10u64.saturating_pow(width as u32));
     let last = end.saturating_sub(gap.room + 1).max(first);
@@ -146,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_gap_with_no_bounds_has_names() {
-        let gap = Gap { after: None, before: None, is_early: true, room: 1 };
+        let gap = NameGap { after: None, before: None, is_early: true, room: 1 };
         assert_eq!(Style::of(["00-a.yaml"].into_iter()).names("06_b.yaml", gap)[0], "01-b.yaml");
     }
 }

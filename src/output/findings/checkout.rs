@@ -9,12 +9,12 @@ use crate::base::source::{Location, Position};
 use crate::repository::git::repository_root;
 use crate::set::secrets::Masked;
 
-pub struct Checkout {
+pub struct CiCheckout {
     current: PathBuf,
     root: PathBuf,
 }
 
-impl Checkout {
+impl CiCheckout {
     /// The repository that holds the current folder, or else that folder.
     pub fn find() -> Self {
         let current = std::env::current_dir().unwrap_or_default();
@@ -58,8 +58,8 @@ mod tests {
     use crate::diagnostic::{Diagnostic, Rule, Severity};
     use crate::set::secrets::Gate;
 
-    fn checkout() -> Checkout {
-        Checkout { current: "/repo/deploy".into(), root: "/repo".into() }
+    fn checkout() -> CiCheckout {
+        CiCheckout { current: "/repo/deploy".into(), root: "/repo".into() }
     }
 
     fn location(path: &str) -> Location {

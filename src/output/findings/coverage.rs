@@ -12,26 +12,26 @@ use crate::repository::coverage::{Item, Status};
 use crate::set::secrets::without_url_credentials;
 
 /// The items that were not checked for one cause, or were passed over for one reason.
-pub struct Group<'a> {
+pub struct CoverageGroup<'a> {
     pub is_passed_over: bool,
     pub why: String,
     pub items: Vec<&'a Item>,
 }
 
-impl Group<'_> {
+impl CoverageGroup<'_> {
     pub fn heading(&self) -> &'static str {
         if self.is_passed_over { "Passed over" } else { "Not checked" }
     }
 
     /// A printable line, such as "Passed over: test, hack and 3 more (test data)".
-    pub fn line(&self, most_named: usize) -> String {
-        let names = wording::at_most(most_named, self.items.iter().map(|item| name(item)));
+    pub fn line(&self, max_named: usize) -> String {
+        let names = wording::at_most(max_named, self.items.iter().map(|item| name(item)));
         printable(&format!("{}: {names} ({})", self.heading(), self.why)).into_owned()
     }
 }
 
 /// What is unchecked comes first.
-pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<Group<'a>> {
+pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<CoverageGroup<'a>> {
     let mut by_cause = IndexMap::<_, Vec<&Item>>::new();
     let mut seen = FxHashSet::default();
     for item in items {
@@ -43,7 +43,7 @@ pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<Group<'a>> {
         by_cause.entry((is_passed_over, why(item).unwrap_or_default())).or_default().push(item);
     }
     by_cause.sort_keys();
-    by_cause.into_iter().map(|((is_passed_over, why), items)| Group { is_passed_over, why, items }).collect()
+    by_cause.into_iter().map(|((is_passed_over, why), items)| CoverageGroup { is_passed_over, why, items }).collect()
 }
 
 /// For a terminal or a log: a line for each cause, without what a finding has just said.

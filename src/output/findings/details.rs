@@ -1,6 +1,6 @@
 //! What follows a finding's message in the formats that have no snippets.
 
-use super::checkout::Checkout;
+use super::checkout::CiCheckout;
 use super::{help_lines, printable};
 use crate::diagnostic::Diagnostic;
 
@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 pub const LISTED: usize = 5;
 
 /// The related places, then the help. Every line is printable.
-pub fn lines(diagnostic: &Diagnostic, checkout: &Checkout) -> Vec<String> {
+pub fn lines(diagnostic: &Diagnostic, checkout: &CiCheckout) -> Vec<String> {
     let mut lines = Vec::new();
     for related in diagnostic.related.iter().take(LISTED) {
         let line = format!("{}: {}", checkout.place(&related.location), related.message);
@@ -30,7 +30,7 @@ pub fn help(diagnostic: &Diagnostic) -> Vec<String> {
 }
 
 /// The place and the message, then the details.
-pub fn in_full(diagnostic: &Diagnostic, checkout: &Checkout) -> String {
+pub fn in_full(diagnostic: &Diagnostic, checkout: &CiCheckout) -> String {
     let heading = format!("{}: {}", checkout.place(&diagnostic.location), diagnostic.message);
     [vec![printable(&heading).into_owned()], lines(diagnostic, checkout)].concat().join("\n")
 }

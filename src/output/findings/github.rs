@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::checkout::Checkout;
+use super::checkout::CiCheckout;
 use super::{Report, coverage, details, log_line, printable};
 use crate::base::source::Location;
 use crate::diagnostic::Severity;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let checkout = Checkout::find();
+    let checkout = CiCheckout::find();
     for diagnostic in &report.diagnostics {
         let command = match diagnostic.severity {
             Severity::Error => "error",

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::checkout::Checkout;
-use super::coverage::{self, Group};
+use super::checkout::CiCheckout;
+use super::coverage::{self, CoverageGroup};
 use super::{Report, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::hex;
@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::repository::coverage::Item;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let checkout = Checkout::find();
+    let checkout = CiCheckout::find();
     let findings = checkout.fingerprinted(&report.diagnostics);
     let mut issues: Vec<_> = findings.map(|(found, fingerprint)| issue(found, &fingerprint, &checkout)).collect();
     for group in coverage::groups(&report.coverage) {
@@ -24,7 +24,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &Checkout) -> Value {
+fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &CiCheckout) -> Value {
     let location = &diagnostic.location.on_disk();
     // A merge request shows the description alone, so the details go there.
     let description = [vec![printable(&diagnostic.message).into_owned()], details::lines(diagnostic, checkout)];
@@ -45,7 +45,7 @@ fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &Checkout) -> Val
 }
 
 /// The report has no other place for what was not checked.
-fn gap(group: &Group, item: &Item, checkout: &Checkout) -> Value {
+fn gap(group: &CoverageGroup, item: &Item, checkout: &CiCheckout) -> Value {
     let path = checkout.file(&Location::of_path(&item.path));
     let description = format!("{}: {} ({})", group.heading(), item.owner.as_deref().unwrap_or(&path), group.why);
     json!({

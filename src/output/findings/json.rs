@@ -14,16 +14,16 @@ use crate::repository::coverage::{Item, Status};
 use crate::rules::effects::Counts;
 
 #[derive(Serialize)]
-struct Root<'a> {
+struct JsonRoot<'a> {
     version: u32,
-    diagnostics: Vec<Finding<'a>>,
-    summary: Summary<'a>,
-    sets: Vec<Set<'a>>,
-    coverage: Vec<Covered<'a>>,
+    diagnostics: Vec<JsonFinding<'a>>,
+    summary: JsonSummary<'a>,
+    sets: Vec<JsonSet<'a>>,
+    coverage: Vec<JsonCovered<'a>>,
 }
 
 #[derive(Serialize)]
-struct Covered<'a> {
+struct JsonCovered<'a> {
     path: Cow<'a, str>,
     owner: Option<&'a str>,
     status: &'static str,
@@ -31,20 +31,20 @@ struct Covered<'a> {
 }
 
 #[derive(Serialize)]
-struct Finding<'a> {
+struct JsonFinding<'a> {
     rule: &'static str,
     severity: Severity,
     message: &'a str,
     #[serde(flatten)]
-    place: Place<'a>,
+    place: JsonPlace<'a>,
     object: Option<&'a ObjectName>,
     field: Option<&'a str>,
-    related: Vec<Related<'a>>,
+    related: Vec<JsonRelated<'a>>,
     help: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Place<'a> {
+struct JsonPlace<'a> {
     file: Cow<'a, str>,
     line: usize,
     column: usize,
@@ -55,14 +55,14 @@ struct Place<'a> {
 }
 
 #[derive(Serialize)]
-struct Related<'a> {
+struct JsonRelated<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    place: JsonPlace<'a>,
     message: &'a str,
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct JsonSummary<'a> {
     files: usize,
     objects: usize,
     errors: usize,
@@ -77,7 +77,7 @@ struct Summary<'a> {
 }
 
 #[derive(Serialize)]
-struct Set<'a> {
+struct JsonSet<'a> {
     paths: Vec<Cow<'a, str>>,
     applier: &'static str,
     evidence: &'a str,
@@ -87,7 +87,7 @@ struct Set<'a> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let summary = Summary {
+    let summary = JsonSummary {
         files: report.total(|set| set.files),
         objects: report.total(|set| set.objects),
         errors: report.count(Severity::Error),
@@ -102,12 +102,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let diagnostics = report.diagnostics.iter().map(|masked| finding(masked)).collect();
     let sets = report.sets.iter().map(set).collect();
     let coverage = report.coverage.iter().map(covered).collect();
-    serde_json::to_writer_pretty(&mut *out, &Root { version: 1, diagnostics, summary, sets, coverage })?;
+    serde_json::to_writer_pretty(&mut *out, &JsonRoot { version: 1, diagnostics, summary, sets, coverage })?;
     writeln!(out)
 }
 
-fn finding(diagnostic: &Diagnostic) -> Finding<'_> {
-    Finding {
+fn finding(diagnostic: &Diagnostic) -> JsonFinding<'_> {
+    JsonFinding {
         rule: diagnostic.rule.name(),
         severity: diagnostic.severity,
         message: &diagnostic.message,
@@ -117,15 +117,15 @@ fn finding(diagnostic: &Diagnostic) -> Finding<'_> {
         related: diagnostic
             .related
             .iter()
-            .map(|related| Related { place: place(&related.location), message: &related.message })
+            .map(|related| JsonRelated { place: place(&related.location), message: &related.message })
             .collect(),
         help: diagnostic.help.as_deref(),
     }
 }
 
-fn place(location: &Location) -> Place<'_> {
+fn place(location: &Location) -> JsonPlace<'_> {
     let (start, end) = (location.start(), location.end());
-    Place {
+    JsonPlace {
         file: path_text(location.path()),
         line: start.line,
         column: start.column,
@@ -135,8 +135,8 @@ fn place(location: &Location) -> Place<'_> {
     }
 }
 
-fn set(set: &SetSummary) -> Set<'_> {
-    Set {
+fn set(set: &SetSummary) -> JsonSet<'_> {
+    JsonSet {
         paths: set.paths.iter().map(|path| path_text(path)).collect(),
         applier: set.applier.name(),
         evidence: &set.evidence,
@@ -146,11 +146,11 @@ fn set(set: &SetSummary) -> Set<'_> {
     }
 }
 
-fn covered(item: &Item) -> Covered<'_> {
+fn covered(item: &Item) -> JsonCovered<'_> {
     let status = match item.status {
         Status::Checked => "checked",
         Status::Unchecked(_) => "unchecked",
         Status::PassedOver(_) => "passed-over",
     };
-    Covered { path: path_text(&item.path), owner: item.owner.as_deref(), status, reason: coverage::why(item) }
+    JsonCovered { path: path_text(&item.path), owner: item.owner.as_deref(), status, reason: coverage::why(item) }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::checkout::Checkout;
+use super::checkout::CiCheckout;
 use super::{Report, coverage, details, printable};
 use crate::base::source::Position;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -33,7 +33,7 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
             .with_attributes([("name", "check"), ("classname", "kubeorder")])
             .write_empty()?;
     }
-    let checkout = Checkout::find();
+    let checkout = CiCheckout::find();
     for diagnostic in &report.diagnostics {
         case(diagnostic, &checkout, xml)?;
     }
@@ -43,7 +43,7 @@ fn cases(report: &Report, xml: &mut Xml) -> io::Result<()> {
     xml.create_element("system-out").write_text_content(BytesText::new(&xml_safe(&lines.join("\n")))).map(drop)
 }
 
-fn case(diagnostic: &Diagnostic, checkout: &Checkout, xml: &mut Xml) -> io::Result<()> {
+fn case(diagnostic: &Diagnostic, checkout: &CiCheckout, xml: &mut Xml) -> io::Result<()> {
     let Position { line, column } = diagnostic.location.on_disk().start();
     let file = xml_safe(&printable(&checkout.file(&diagnostic.location)));
     let message = xml_safe(&printable(&diagnostic.message));

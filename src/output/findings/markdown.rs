@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 
-use super::checkout::Checkout;
+use super::checkout::CiCheckout;
 use super::{Report, coverage, details, printable};
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -24,7 +24,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_findings(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let checkout = Checkout::find();
+    let checkout = CiCheckout::find();
     let mut bytes = 0;
     let mut left_out = report.diagnostics.len();
     for severity in Severity::ALL {
@@ -69,7 +69,7 @@ fn write_coverage(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn item(diagnostic: &Diagnostic, checkout: &Checkout) -> String {
+fn item(diagnostic: &Diagnostic, checkout: &CiCheckout) -> String {
     let place = code(&checkout.place(&diagnostic.location));
     let message = code(&diagnostic.message);
     let details = details::lines(diagnostic, checkout);

@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()> {
     let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false);
-    let mut writer = Writer { out, color, handler };
+    let mut writer = PrettyWriter { out, color, handler };
     for diagnostic in &report.diagnostics {
         writer.diagnostic(diagnostic)?;
     }
@@ -26,13 +26,13 @@ pub fn write(report: &Report, color: bool, out: &mut dyn Write) -> io::Result<()
     writeln!(writer.out, "{bold}{}{bold:#}", report.summary())
 }
 
-struct Writer<'a> {
+struct PrettyWriter<'a> {
     out: &'a mut dyn Write,
     color: bool,
     handler: GraphicalReportHandler,
 }
 
-impl Writer<'_> {
+impl PrettyWriter<'_> {
     fn style(&self, style: Style) -> Style {
         if self.color { style } else { Style::new() }
     }

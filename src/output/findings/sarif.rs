@@ -8,7 +8,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::checkout::Checkout;
+use super::checkout::CiCheckout;
 use super::{Report, coverage, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::count;
@@ -19,12 +19,12 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// GitHub rejects a whole file that has more results in a run, or more locations in a result.
-const MOST_RESULTS: usize = 25_000;
-const MOST_LOCATIONS: usize = 1_000;
-const MOST_RELATED: usize = MOST_LOCATIONS - 1;
+const MAX_RESULTS: usize = 25_000;
+const MAX_LOCATIONS: usize = 1_000;
+const MAX_RELATED: usize = MAX_LOCATIONS - 1;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let checkout = Checkout::find();
+    let checkout = CiCheckout::find();
     let kept = most_severe(checkout.fingerprinted(&report.diagnostics).collect());
     let left_out = report.diagnostics.len() - kept.len();
     let rules: BTreeSet<Rule> = kept.iter().map(|(diagnostic, _)| diagnostic.rule).collect();
@@ -61,23 +61,23 @@ fn notifications(report: &Report, left_out: usize) -> Vec<Value> {
     let mut notifications = Vec::new();
     if left_out > 0 {
         let text = format!(
-            "Left out {}, the least severe, since GitHub accepts {MOST_RESULTS} in a run. `--format json` has all.",
+            "Left out {}, the least severe, since GitHub accepts {MAX_RESULTS} in a run. `--format json` has all.",
             count(left_out, "finding")
         );
         notifications.push(json!({"level": "warning", "message": {"text": text}}));
     }
     for group in coverage::groups(&report.coverage) {
         let level = if group.is_passed_over { "note" } else { "warning" };
-        notifications.push(json!({"level": level, "message": {"text": text(&group.line(MOST_LOCATIONS))}}));
+        notifications.push(json!({"level": level, "message": {"text": text(&group.line(MAX_LOCATIONS))}}));
     }
     notifications
 }
 
 /// As many findings as GitHub accepts. They keep their order unless some have to go.
 fn most_severe(mut findings: Vec<(&Masked, String)>) -> Vec<(&Masked, String)> {
-    if findings.len() > MOST_RESULTS {
+    if findings.len() > MAX_RESULTS {
         findings.sort_by_key(|(finding, _)| Reverse(finding.severity));
-        findings.truncate(MOST_RESULTS);
+        findings.truncate(MAX_RESULTS);
     }
     findings
 }
@@ -97,16 +97,16 @@ fn message(diagnostic: &Diagnostic) -> String {
     for (related, id) in diagnostic.related.iter().take(details::LISTED).zip(1..) {
         lines.push(format!("[{}]({id})", without_links(&plain(&related.message))));
     }
-    if diagnostic.related.len() > MOST_RELATED {
-        let left_out = count(diagnostic.related.len() - MOST_RELATED, "more location");
-        lines.push(format!("Left out {left_out}, since GitHub accepts {MOST_LOCATIONS} in a result."));
+    if diagnostic.related.len() > MAX_RELATED {
+        let left_out = count(diagnostic.related.len() - MAX_RELATED, "more location");
+        lines.push(format!("Left out {left_out}, since GitHub accepts {MAX_LOCATIONS} in a result."));
     }
     lines.extend(details::help(diagnostic).iter().map(|line| text(line)));
     lines.join("\n")
 }
 
-fn related(diagnostic: &Diagnostic, checkout: &Checkout) -> Value {
-    let locations = diagnostic.related.iter().take(MOST_RELATED).zip(1..).map(|(related, id)| {
+fn related(diagnostic: &Diagnostic, checkout: &CiCheckout) -> Value {
+    let locations = diagnostic.related.iter().take(MAX_RELATED).zip(1..).map(|(related, id)| {
         let place = physical(&related.location, checkout);
         json!({"id": id, "physicalLocation": place, "message": {"text": text(&related.message)}})
     });
@@ -127,7 +127,7 @@ fn without_links(text: &str) -> String {
     text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]")
 }
 
-fn physical(location: &Location, checkout: &Checkout) -> Value {
+fn physical(location: &Location, checkout: &CiCheckout) -> Value {
     let location = &location.on_disk();
     let (start, end) = (location.start(), location.end());
     let region = if location.is_whole_file() {
@@ -163,7 +163,7 @@ mod tests {
         let location = Location::of_path("a.yaml");
         let finding = |severity| Diagnostic::new(Rule::Schema, severity, location.clone(), "bad");
         let mut report = Report::default();
-        report.add_findings(vec![finding(Severity::Note); MOST_RESULTS + 2]);
+        report.add_findings(vec![finding(Severity::Note); MAX_RESULTS + 2]);
         report.add_findings([finding(Severity::Error)]);
         let mut out = Vec::new();
         write(&report, &mut out).unwrap();

@@ -31,7 +31,7 @@ pub fn kinds(report: &Report) -> Vec<UncheckedKind<'_>> {
     kinds
 }
 
-/// The summary's sentence on the commonest kinds and the cure, with a space before it. Empty if all were checked.
+/// The summary's sentence on the commonest kinds and the fix, with a space before it. Empty if all were checked.
 pub fn sentence(report: &Report) -> String {
     let kinds = kinds(report);
     if kinds.is_empty() {

@@ -10,7 +10,7 @@ use crate::rules::effects::{self, Counts, EffectAction};
 use crate::set::secrets::Gate;
 
 #[derive(Serialize)]
-pub(super) struct Change {
+pub(super) struct ChangeOutline {
     #[serde(serialize_with = "by_name")]
     action: EffectAction,
     #[serde(flatten)]
@@ -29,11 +29,11 @@ fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result
 }
 
 /// What the change does to each object. None where no change is checked.
-pub(super) fn of(model: &Model) -> Option<Vec<Change>> {
+pub(super) fn of(model: &Model) -> Option<Vec<ChangeOutline>> {
     let mut gate = Gate::for_set(model.set);
     let mut changes = Vec::new();
     for effects::Effect { action, object, location } in effects::of(model)? {
-        changes.push(Change {
+        changes.push(ChangeOutline {
             action,
             name: gate.object(object.identity(), &location),
             title: gate.text(&object.to_string(), [&location]),

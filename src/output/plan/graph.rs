@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::sets::{self, Reason};
-use super::{Lane, Outline, Status, Step};
+use super::sets::{self, EarlierReason};
+use super::{LaneOutline, NeedStatus, Outline, StepOutline};
 use crate::output::findings::printable;
 
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ enum Arrow {
     Creates,
 }
 
-struct Group {
+struct Subgraph {
     id: String,
     title: String,
     /// The id and the title of each object.
@@ -29,14 +29,14 @@ fn set_node(set: usize) -> String {
     format!("set{set}")
 }
 
-fn lanes(outline: &Outline) -> impl Iterator<Item = &Lane> {
+fn lanes(outline: &Outline) -> impl Iterator<Item = &LaneOutline> {
     outline.phases.iter().flat_map(|phase| &phase.lanes)
 }
 
-fn groups(outlines: &[Outline]) -> Vec<Group> {
+fn groups(outlines: &[Outline]) -> Vec<Subgraph> {
     let mut groups = Vec::new();
     if sets::are_ordered(outlines) {
-        groups.push(Group {
+        groups.push(Subgraph {
             id: "sets".to_owned(),
             title: "The order of the sets".to_owned(),
             nodes: outlines.iter().enumerate().map(|(set, outline)| (set_node(set), outline.title())).collect(),
@@ -50,9 +50,9 @@ fn groups(outlines: &[Outline]) -> Vec<Group> {
     groups
 }
 
-fn step_group(set: usize, step: &Step) -> Group {
+fn step_group(set: usize, step: &StepOutline) -> Subgraph {
     let waits = if step.waits.is_empty() { "" } else { " (then waits)" };
-    Group {
+    Subgraph {
         id: format!("step{set}_{}", step.number),
         title: format!("{}. {}{waits}", step.number, step.title),
         nodes: step.objects.iter().map(|item| (node(set, item.id), item.title.clone())).collect(),
@@ -63,7 +63,7 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
     let mut arrows = Vec::new();
     for (set, outline) in outlines.iter().enumerate() {
         for earlier in &outline.after {
-            let arrow = if earlier.reason == Reason::Parent { Arrow::Creates } else { Arrow::Then };
+            let arrow = if earlier.reason == EarlierReason::Parent { Arrow::Creates } else { Arrow::Then };
             arrows.push((set_node(earlier.set), arrow, set_node(set)));
         }
         let mut previous_ends: Vec<usize> = Vec::new();
@@ -78,7 +78,7 @@ fn arrows(outlines: &[Outline]) -> Vec<(String, Arrow, String)> {
                     before = vec![item.id];
                     for need in &item.needs {
                         let Some(provider) = need.provider else { continue };
-                        let arrow = if need.status == Status::Late { Arrow::TooLate } else { Arrow::NeededBy };
+                        let arrow = if need.status == NeedStatus::Late { Arrow::TooLate } else { Arrow::NeededBy };
                         arrows.push((node(set, provider), arrow, node(set, item.id)));
                     }
                 }
@@ -105,7 +105,7 @@ fn escape_for_dot(text: &str) -> String {
 
 pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "flowchart TD")?;
-    for Group { id, title, nodes } in groups(outlines) {
+    for Subgraph { id, title, nodes } in groups(outlines) {
         writeln!(out, "  subgraph {id} [\"{}\"]", escape_for_mermaid(&title).replacen('.', "#46;", 1))?;
         for (id, title) in &nodes {
             writeln!(out, "    {id}[\"{}\"]", escape_for_mermaid(title))?;
@@ -126,7 +126,7 @@ pub fn mermaid(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
 
 pub fn dot(outlines: &[Outline], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph plan {{\n  node [shape=box];")?;
-    for Group { id, title, nodes } in groups(outlines) {
+    for Subgraph { id, title, nodes } in groups(outlines) {
         writeln!(out, "  subgraph cluster_{id} {{\n    label=\"{}\";", escape_for_dot(&title))?;
         for (id, title) in &nodes {
             writeln!(out, "    {id} [label=\"{}\"];", escape_for_dot(title))?;

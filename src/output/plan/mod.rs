@@ -46,37 +46,37 @@ pub struct Outline {
     evidence: String,
     /// "install", "upgrade" or "delete".
     schedule: &'static str,
-    phases: Vec<Phase>,
+    phases: Vec<PhaseOutline>,
     /// Objects that a teardown leaves, since the cluster had them before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    kept: Vec<Item>,
+    kept: Vec<ObjectOutline>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    changes: Option<Vec<changes::Change>>,
+    changes: Option<Vec<changes::ChangeOutline>>,
 }
 
 #[derive(Serialize)]
-struct Phase {
+struct PhaseOutline {
     title: String,
-    lanes: Vec<Lane>,
+    lanes: Vec<LaneOutline>,
 }
 
 #[derive(Serialize)]
-struct Lane {
+struct LaneOutline {
     title: String,
-    steps: Vec<Step>,
+    steps: Vec<StepOutline>,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct StepOutline {
     number: usize,
     title: String,
-    objects: Vec<Item>,
+    objects: Vec<ObjectOutline>,
     /// What must hold before the next step starts.
     waits: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Item {
+struct ObjectOutline {
     id: MemberId,
     #[serde(flatten)]
     name: ObjectName,
@@ -91,7 +91,7 @@ struct Item {
 #[derive(Serialize)]
 struct Needed {
     what: String,
-    status: Status,
+    status: NeedStatus,
     /// The id of the object that provides it, and its step.
     provider: Option<MemberId>,
     step: Option<usize>,
@@ -99,7 +99,7 @@ struct Needed {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum NeedStatus {
     Met,
     Heals,
     Races,
@@ -132,16 +132,16 @@ impl Outline {
                         .iter()
                         .map(|&member| applied(model, &mut gate, is_upgrade, &numbers, member))
                         .collect();
-                    steps.push(Step { number, title, objects, waits: waits(model, step) });
+                    steps.push(StepOutline { number, title, objects, waits: waits(model, step) });
                 }
-                lanes.push(Lane { title: lane.title.clone(), steps });
+                lanes.push(LaneOutline { title: lane.title.clone(), steps });
             }
-            phases.push(Phase { title: phase.title.clone(), lanes });
+            phases.push(PhaseOutline { title: phase.title.clone(), lanes });
         }
         Self::new(model, name, phases)
     }
 
-    fn new(model: &Model, schedule: &'static str, phases: Vec<Phase>) -> Self {
+    fn new(model: &Model, schedule: &'static str, phases: Vec<PhaseOutline>) -> Self {
         let paths = model.set.paths.iter().map(|path| path_text(path).into_owned()).collect();
         Self {
             id: model.set.position.id(),
@@ -177,10 +177,10 @@ pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String,
     item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
 }
 
-fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) -> Item {
+fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) -> ObjectOutline {
     let object = model.object(member);
     let location = object.at_name();
-    Item {
+    ObjectOutline {
         id: member,
         name: gate.object(object.identity(), &location),
         title: gate.text(&object.to_string(), [&location]),
@@ -191,7 +191,7 @@ fn item(model: &Model, gate: &mut Gate, member: MemberId, action: &'static str) 
     }
 }
 
-fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], member: MemberId) -> Item {
+fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], member: MemberId) -> ObjectOutline {
     let mut needs: Vec<Needed> = Vec::new();
     for link in model.links_of(member) {
         let what = gate.text(&link.need.requirement.to_string(), [&model.object(member).at_name()]);
@@ -205,30 +205,30 @@ fn applied(model: &Model, gate: &mut Gate, is_upgrade: bool, numbers: &[usize], 
             });
         }
     }
-    Item {
+    ObjectOutline {
         needs,
         ..item(model, gate, member, if model.plan.members[member].is_tombstone { "delete" } else { "apply" })
     }
 }
 
-fn status(model: &Model, link: &Link, is_upgrade: bool) -> Status {
+fn status(model: &Model, link: &Link, is_upgrade: bool) -> NeedStatus {
     match link.resolution {
         Resolution::Member { timing, .. } => {
             let order = if is_upgrade { timing.upgrade.unwrap_or(timing.install) } else { timing.install };
             match order {
-                Order::Met => Status::Met,
-                Order::Heals if link.need.when == When::Eventually => Status::Met,
-                Order::Heals => Status::Heals,
-                Order::Races => Status::Races,
-                Order::Fails => Status::Late,
+                Order::Met => NeedStatus::Met,
+                Order::Heals if link.need.when == When::Eventually => NeedStatus::Met,
+                Order::Heals => NeedStatus::Heals,
+                Order::Races => NeedStatus::Races,
+                Order::Fails => NeedStatus::Late,
             }
         }
         Resolution::Elsewhere(relation, _) if rules::later_level(model, link).is_some() => {
-            if is_upgrade && relation == Relation::Later { Status::Late } else { Status::Heals }
+            if is_upgrade && relation == Relation::Later { NeedStatus::Late } else { NeedStatus::Heals }
         }
-        Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => Status::Cluster,
-        Resolution::Elsewhere(_, Outside::Set(_)) | Resolution::Unsure => Status::Unknown,
-        Resolution::Absent => Status::Missing,
+        Resolution::Cluster(_) | Resolution::Elsewhere(_, Outside::Component(_)) => NeedStatus::Cluster,
+        Resolution::Elsewhere(_, Outside::Set(_)) | Resolution::Unsure => NeedStatus::Unknown,
+        Resolution::Absent => NeedStatus::Missing,
     }
 }
 

@@ -11,12 +11,12 @@ use crate::set::graph::{Edge, SetId, SetOrder};
 pub(super) struct Earlier {
     /// Its index among the outlines.
     pub set: usize,
-    pub reason: Reason,
+    pub reason: EarlierReason,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Reason {
+pub(super) enum EarlierReason {
     /// The later set waits for the earlier one.
     Awaited,
     /// The earlier set holds the owner of the later set.
@@ -32,7 +32,7 @@ pub fn place(outlines: &mut [Outline], order: &SetOrder) {
         let mut after = Vec::new();
         for (earlier, edge) in order.directly_before(outline.id) {
             if let Some(&set) = indices.get(&earlier) {
-                let reason = if edge == Edge::Creates { Reason::Parent } else { Reason::Awaited };
+                let reason = if edge == Edge::Creates { EarlierReason::Parent } else { EarlierReason::Awaited };
                 after.push(Earlier { set, reason });
             }
         }

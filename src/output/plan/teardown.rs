@@ -1,6 +1,6 @@
 //! An order of deletion that leaves the cluster working.
 
-use super::{Lane, Outline, Phase, Step, item};
+use super::{LaneOutline, Outline, PhaseOutline, StepOutline, item};
 use crate::kube::cluster::kubernetes;
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{ADMISSION, OLM, Object};
@@ -81,9 +81,10 @@ impl Outline {
             let (title, wait) = members[0].0.title_and_wait();
             let objects = members.iter().map(|&(_, id)| item(model, &mut gate, id, "delete")).collect();
             let waits = Vec::from_iter(wait.map(str::to_owned));
-            steps.push(Step { number, title: title.to_owned(), objects, waits });
+            steps.push(StepOutline { number, title: title.to_owned(), objects, waits });
         }
-        let phases = vec![Phase { title: String::new(), lanes: vec![Lane { title: String::new(), steps }] }];
+        let phases =
+            vec![PhaseOutline { title: String::new(), lanes: vec![LaneOutline { title: String::new(), steps }] }];
         Self {
             kept: kept.into_iter().map(|id| item(model, &mut gate, id, "keep")).collect(),
             ..Self::new(model, "delete", phases)

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::sets::{self, Reason};
-use super::{Item, Needed, Outline, Phase, Status, Step, changes};
+use super::sets::{self, EarlierReason};
+use super::{NeedStatus, Needed, ObjectOutline, Outline, PhaseOutline, StepOutline, changes};
 use crate::base::wording;
 use crate::output::findings::printable;
 
@@ -42,7 +42,7 @@ fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
         lines.extend([String::new(), format!("== Stage {}", stage[0].stage)]);
         for outline in stage {
             lines.push(format!("     {}", outline.title()));
-            for (reason, words) in [(Reason::Parent, "created by"), (Reason::Awaited, "waits for")] {
+            for (reason, words) in [(EarlierReason::Parent, "created by"), (EarlierReason::Awaited, "waits for")] {
                 let earlier = outline.after.iter().filter(|earlier| earlier.reason == reason);
                 let names = wording::list(earlier.map(|earlier| outlines[earlier.set].name()), "and");
                 if !names.is_empty() {
@@ -54,7 +54,7 @@ fn order_of_sets(outlines: &[Outline]) -> Vec<String> {
     lines
 }
 
-fn add_phase(phase: &Phase, schedule: &str, lines: &mut Vec<String>) {
+fn add_phase(phase: &PhaseOutline, schedule: &str, lines: &mut Vec<String>) {
     if !phase.title.is_empty() {
         let together = if phase.lanes.len() > 1 {
             format!(": {} side by side", wording::count(phase.lanes.len(), "lane"))
@@ -74,9 +74,9 @@ fn add_phase(phase: &Phase, schedule: &str, lines: &mut Vec<String>) {
     }
 }
 
-fn add_step(step: &Step, schedule: &str, lines: &mut Vec<String>) {
+fn add_step(step: &StepOutline, schedule: &str, lines: &mut Vec<String>) {
     lines.push(format!("{:>3}. {}", step.number, step.title));
-    for Item { title, action, needs, .. } in &step.objects {
+    for ObjectOutline { title, action, needs, .. } in &step.objects {
         let mark = if *action == "delete" && schedule != "delete" { " (deleted)" } else { "" };
         lines.push(format!("       {title}{mark}"));
         lines.extend(needs.iter().map(|need| format!("         needs {}: {}", need.what, source(need))));
@@ -87,12 +87,12 @@ fn add_step(step: &Step, schedule: &str, lines: &mut Vec<String>) {
 pub(super) fn source(need: &Needed) -> String {
     let from = need.step.map_or_else(|| "another component".to_owned(), |step| format!("step {step}"));
     match need.status {
-        Status::Met => from,
-        Status::Heals => format!("{from}, which heals on retry"),
-        Status::Races => format!("{from}, a race"),
-        Status::Late => format!("{from}, TOO LATE"),
-        Status::Cluster => "in the cluster".to_owned(),
-        Status::Unknown => "not known here".to_owned(),
-        Status::Missing => "MISSING".to_owned(),
+        NeedStatus::Met => from,
+        NeedStatus::Heals => format!("{from}, which heals on retry"),
+        NeedStatus::Races => format!("{from}, a race"),
+        NeedStatus::Late => format!("{from}, TOO LATE"),
+        NeedStatus::Cluster => "in the cluster".to_owned(),
+        NeedStatus::Unknown => "not known here".to_owned(),
+        NeedStatus::Missing => "MISSING".to_owned(),
     }
 }

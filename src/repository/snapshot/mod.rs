@@ -25,7 +25,7 @@ use crate::base::source::Source;
 pub struct Snapshot {
     pub header: Header,
     objects: Vec<serde_json::Value>,
-    names: Vec<Names>,
+    names: Vec<KindNames>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub struct Forbidden {
 }
 
 /// The objects of one kind that are held by name only.
-struct Names {
+struct KindNames {
     /// With its group, as kubectl takes it: `Secret`, `Deployment.apps`.
     kind: String,
     /// Each is `namespace/name`, or `name` for a cluster-scoped kind.

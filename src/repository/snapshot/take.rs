@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::resources::{self, Held, Resource};
-use super::{Forbidden, Header, Names, Snapshot, kubectl, trim};
+use super::{Forbidden, Header, KindNames, Snapshot, kubectl, trim};
 
 /// For objects that are held by name, kubectl is asked for a table. The server makes that itself and sends no `data`.
 /// Each flag is spelt out, since a `kuberc` can change its default.
@@ -25,12 +25,13 @@ pub fn take() -> Result<Snapshot, String> {
     let served = kubectl::served_resources()?;
     let own_namespace = kubectl::context_namespace()?;
     let wanted = resources::ALL.par_iter().filter(|resource| served.contains(resource.name));
-    let listings: Vec<Listing> = wanted.map(|resource| list(resource, &own_namespace)).collect::<Result<_, _>>()?;
+    let listings: Vec<ResourceListing> =
+        wanted.map(|resource| list(resource, &own_namespace)).collect::<Result<_, _>>()?;
 
     let is_openshift = served.contains(resources::CLUSTER_VERSIONS);
     let header = Header { kubernetes_version, is_openshift, forbidden: Vec::new() };
     let mut snapshot = Snapshot { header, objects: Vec::new(), names: Vec::new() };
-    for Listing { resource, printed, forbidden } in listings {
+    for ResourceListing { resource, printed, forbidden } in listings {
         let only_in = forbidden.as_ref().and_then(|forbidden| forbidden.except_in.as_deref());
         match (&resource.held, printed) {
             (_, None) => {}
@@ -38,7 +39,7 @@ pub fn take() -> Result<Snapshot, String> {
                 let kind =
                     resource.name.split_once('.').map_or(kind.to_string(), |(_, group)| format!("{kind}.{group}"));
                 let names = names(resource, &String::from_utf8_lossy(&table), only_in);
-                snapshot.names.push(Names { kind, names });
+                snapshot.names.push(KindNames { kind, names });
             }
             (_, Some(json)) => {
                 let Ok(listed) = objects(resource, &json) else {
@@ -52,16 +53,16 @@ pub fn take() -> Result<Snapshot, String> {
     Ok(snapshot)
 }
 
-struct Listing {
+struct ResourceListing {
     resource: &'static Resource,
     printed: Option<Vec<u8>>,
     forbidden: Option<Forbidden>,
 }
 
 /// A user who may not list a resource everywhere may often still read it in the namespace of their context.
-fn list(resource: &'static Resource, own_namespace: &str) -> Result<Listing, String> {
+fn list(resource: &'static Resource, own_namespace: &str) -> Result<ResourceListing, String> {
     if let Some(printed) = get(resource, if resource.is_namespaced { &["--all-namespaces"] } else { &[] })? {
-        return Ok(Listing { resource, printed: Some(printed), forbidden: None });
+        return Ok(ResourceListing { resource, printed: Some(printed), forbidden: None });
     }
     let printed = if resource.is_namespaced {
         get(resource, &["--all-namespaces=false", "--namespace", own_namespace])?
@@ -71,7 +72,11 @@ fn list(resource: &'static Resource, own_namespace: &str) -> Result<Listing, Str
         None
     };
     let except_in = if printed.is_some() { Some(own_namespace.to_owned()) } else { None };
-    Ok(Listing { resource, printed, forbidden: Some(Forbidden { resource: resource.name.to_owned(), except_in }) })
+    Ok(ResourceListing {
+        resource,
+        printed,
+        forbidden: Some(Forbidden { resource: resource.name.to_owned(), except_in }),
+    })
 }
 
 /// What kubectl prints for the resource, within the `scope` that its arguments give. None if that is forbidden.
@@ -101,12 +106,12 @@ fn name_in_row(resource: &Resource, row: &str, only_in: Option<&str>) -> Option<
 fn objects(resource: &Resource, json: &[u8]) -> serde_json::Result<Vec<Value>> {
     /// The CRDs of a cluster can take 100 MB, so only one at a time is made a tree before it is trimmed.
     #[derive(Deserialize)]
-    struct List<'a> {
+    struct RawList<'a> {
         #[serde(borrow)]
         items: Option<Vec<&'a RawValue>>,
     }
     let whole: &RawValue = serde_json::from_slice(json)?;
-    let items = serde_json::from_str::<List>(whole.get())?.items.unwrap_or_else(|| vec![whole]);
+    let items = serde_json::from_str::<RawList>(whole.get())?.items.unwrap_or_else(|| vec![whole]);
     let mut objects = Vec::new();
     for item in items {
         if let Some(trimmed) = trim::object(serde_json::from_str(item.get())?, &resource.held) {

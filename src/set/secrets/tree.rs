@@ -138,7 +138,8 @@ fn show_label(hidden: &mut Hidden, entry: &Entry, has_stray_data: bool) {
 
 /// In a document that is shown as a whole, hides the Secrets in lists and templates, generators, and patches.
 pub fn hide_nested_secrets(hidden: &mut Hidden, root: &Node, document: &Document) {
-    let mut search = Search { hidden, has_found: false, has_generator: root.entry("secretGenerator").is_some() };
+    let mut search =
+        NestedSecretSearch { hidden, has_found: false, has_generator: root.entry("secretGenerator").is_some() };
     search.visit(root);
     if !search.has_found {
         return;
@@ -174,13 +175,13 @@ fn hide_anchors(hidden: &mut Hidden, node: &Node) {
     }
 }
 
-struct Search<'a, 'b> {
+struct NestedSecretSearch<'a, 'b> {
     hidden: &'a mut Hidden<'b>,
     has_found: bool,
     has_generator: bool,
 }
 
-impl Search<'_, '_> {
+impl NestedSecretSearch<'_, '_> {
     fn visit(&mut self, node: &Node) {
         // A reference to a Secret has a kind too, but neither metadata nor data.
         let has_body = node.entries().iter().any(|entry| entry.key == "metadata" || is_data_field(&entry.key));
