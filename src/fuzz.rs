@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::base::source::Source;
 use crate::diagnostic::Rule;
-use crate::fix::memory::{Files, changed, set_of};
+use crate::fix::memory::{MemoryFiles, changed, set_of};
 use crate::kube::formats::pattern;
 use crate::kube::manifest::{File, Object};
 use crate::output::findings::{Format, Report};
@@ -44,12 +44,12 @@ pub fn pattern(text: &str) {
 /// Files, each under a line `=== NAME`. `fix` loses no object, and changes nothing the second time.
 pub fn fix(text: &str) {
     static CATALOG: LazyLock<Catalog> =
-        LazyLock::new(|| Catalog::load(set_of(&Files::new(), Applier::Cvo).target, &[]).unwrap());
+        LazyLock::new(|| Catalog::load(set_of(&MemoryFiles::new(), Applier::Cvo).target, &[]).unwrap());
     let is_name = |name: &str| {
         (1..60).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
     let named = text.split("=== ").filter_map(|part| part.split_once('\n')).filter(|(name, _)| is_name(name));
-    let files: Files = named.map(|(name, text)| (format!("{name}.yaml").into(), text.to_owned())).collect();
+    let files: MemoryFiles = named.map(|(name, text)| (format!("{name}.yaml").into(), text.to_owned())).collect();
     let applier = if text.starts_with("cvo") { Applier::Cvo } else { Applier::Sequential };
 
     let before = set_of(&files, applier);

@@ -10,9 +10,9 @@ use crate::kube::target::{Platform, Target, Version};
 use crate::repository::parse;
 use crate::set::{Applier, Input, Set};
 
-pub type Files = BTreeMap<PathBuf, String>;
+pub type MemoryFiles = BTreeMap<PathBuf, String>;
 
-pub fn set_of(files: &Files, applier: Applier) -> Set {
+pub fn set_of(files: &MemoryFiles, applier: Applier) -> Set {
     let mut inputs = Vec::new();
     for (path, text) in files {
         let file = Arc::new(parse(Source::new(path, text), Some(applier)));
@@ -24,7 +24,7 @@ pub fn set_of(files: &Files, applier: Applier) -> Set {
 }
 
 /// Makes the changes in turn, as the disk would.
-pub fn changed(mut files: Files, changes: &[Change]) -> Files {
+pub fn changed(mut files: MemoryFiles, changes: &[Change]) -> MemoryFiles {
     for change in changes {
         match &change.action {
             Action::Create { new, .. } => assert_eq!(files.insert(new.path.clone(), new.text.clone()), None),

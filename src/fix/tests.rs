@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use regex::Regex;
 
-use super::memory::{Files, changed, set_of};
+use super::memory::{MemoryFiles, changed, set_of};
 use super::*;
 use crate::diagnostic::Severity;
 use crate::engine;
@@ -53,14 +53,14 @@ fn application(n: usize, applier: Applier) -> Vec<String> {
     texts
 }
 
-fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> Files {
+fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> MemoryFiles {
     let mut objects: Vec<String> = (0..applications).flat_map(|n| application(n, applier)).collect();
     rng.shuffle(&mut objects);
     let style = rng.usize(..6);
     let max_documents = rng.usize(1..5);
     let has_folders = applier != Applier::Cvo && rng.bool();
     let lead = if applier == Applier::Cvo && rng.bool() { "0000_50_shop_" } else { "" };
-    let mut files = Files::new();
+    let mut files = MemoryFiles::new();
     while !objects.is_empty() {
         let n = files.len();
         let word = String::from_iter([rng.lowercase(), rng.lowercase()]);
@@ -79,7 +79,7 @@ fn shuffled(rng: &mut Rng, applications: usize, applier: Applier) -> Files {
     files
 }
 
-fn documents(files: &Files) -> Vec<&str> {
+fn documents(files: &MemoryFiles) -> Vec<&str> {
     let mut documents: Vec<&str> = files.values().flat_map(|text| text.split("---\n")).collect();
     documents.sort_unstable();
     documents
@@ -115,7 +115,7 @@ fn faults(outcome: &Outcome) -> Vec<(String, Option<String>)> {
 }
 
 fn fixes_every_shuffle(applier: Applier) {
-    let catalog = Catalog::load(set_of(&Files::new(), applier).target, &[]).unwrap();
+    let catalog = Catalog::load(set_of(&MemoryFiles::new(), applier).target, &[]).unwrap();
     let seeds = std::env::var("KUBEORDER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
     let mut repaired = 0;
     let mut advised = 0;
@@ -150,7 +150,7 @@ fn any_shuffle_is_fixed_for_the_cvo() {
 fn one_finding_is_fixed_alone() {
     let [first, second] = [0, 1].map(|n| application(n, Applier::Sequential));
     let texts = [&first[2], &first[0], &second[2], &second[0]];
-    let files: Files = (1..).zip(texts).map(|(n, text)| (format!("{n}0_x.yaml").into(), text.clone())).collect();
+    let files: MemoryFiles = (1..).zip(texts).map(|(n, text)| (format!("{n}0_x.yaml").into(), text.clone())).collect();
     let set = set_of(&files, Applier::Sequential);
     let catalog = Catalog::load(set.target, &[]).unwrap();
     let mut findings = engine::check(&set, &catalog).diagnostics;
