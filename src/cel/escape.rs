@@ -23,6 +23,8 @@ pub fn property_name(field: &str) -> Cow<'_, str> {
         return field.into();
     }
     let name = ESCAPES.iter().fold(field.to_owned(), |name, (escape, text)| name.replace(escape, text));
-    let keyword = escaped_keyword(field).filter(|_| name == field);
-    keyword.map_or(name.into(), Cow::Borrowed)
+    match escaped_keyword(field) {
+        Some(keyword) if name == field => keyword.into(),
+        _ => name.into(),
+    }
 }

@@ -80,12 +80,14 @@ pub fn declares(name: &str) -> bool {
 }
 
 pub fn result_type(function: &str) -> Result<Type, CompileError> {
-    FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)).map(|(kind, _)| *kind).ok_or_else(|| {
-        let translation =
-            FROM_OTHER_LANGUAGES.iter().find(|(names, _)| is_listed(names, function)).map(|(_, ours)| *ours);
-        let typo = || wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' ')));
-        CompileError::new(format!("there is no function `{function}`")).did_you_mean(translation.or_else(typo))
-    })
+    if let Some((result, _)) = FUNCTIONS.iter().find(|(_, names)| is_listed(names, function)) {
+        return Ok(*result);
+    }
+    let guess = match FROM_OTHER_LANGUAGES.iter().find(|(names, _)| is_listed(names, function)) {
+        Some((_, translation)) => Some(*translation),
+        None => wording::nearest(function, FUNCTIONS.iter().flat_map(|(_, names)| names.split(' '))),
+    };
+    Err(CompileError::new(format!("there is no function `{function}`")).did_you_mean(guess))
 }
 
 /// Refuses a function or macro that is too new for this version of the server.
@@ -97,8 +99,10 @@ pub fn check_availability(program: &Program, version: Version) -> Result<(), Com
             Some((variables, _)) if variables.len() == 2 => (TWO_VARIABLE_MACROS_SINCE, " with two variables"),
             _ => (AVAILABLE_SINCE.iter().find(|(_, names)| is_listed(names, name))?.0, ""),
         };
-        (version < Version { minor })
-            .then(|| CompileError::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
+        if version >= (Version { minor }) {
+            return None;
+        }
+        Some(CompileError::new(format!("`{name}`{form} needs Kubernetes 1.{minor} or later")))
     });
     too_new.map_or(Ok(()), Err)
 }

@@ -10,7 +10,8 @@ const BINARY_OPERATORS: [&str; 12] = ["==", "!=", "<=", ">=", "&&", "||", "<", "
 
 /// Rewrites each string literal as a plain double-quoted one with numeric escapes, and removes `!!` and `--`.
 pub fn normalise(mut text: &str) -> Result<String, ParseError> {
-    let (mut output, mut closers) = (String::new(), Vec::new());
+    let mut output = String::new();
+    let mut closers = Vec::new();
     while let Some(next) = text.chars().next() {
         let before = output.trim_end();
         let mut length = next.len_utf8();
@@ -69,7 +70,8 @@ fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), ParseEr
 
 /// Rewrites the string or bytes literal at the start of `text`, and returns how many bytes of `text` it took up.
 fn push_string(text: &str, prefix: &str, output: &mut String) -> Result<usize, String> {
-    let (is_raw, is_bytes) = (prefix.contains('r'), prefix.contains('b'));
+    let is_raw = prefix.contains('r');
+    let is_bytes = prefix.contains('b');
     let quote = ["'''", "\"\"\""].into_iter().find(|quote| text.starts_with(quote)).unwrap_or(&text[..1]);
     *output += if is_bytes { "b\"" } else { "\"" };
     let mut rest = &text[quote.len()..];

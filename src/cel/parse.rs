@@ -23,7 +23,7 @@ const RESERVED: &str = "true false null in as break const continue else for func
 
 pub struct Program {
     pub root: IdedExpr,
-    /// Whether it reads `oldSelf`, which makes a CRD's rule a transition rule.
+    /// Whether the expression reads `oldSelf`, which makes a CRD's rule a transition rule.
     pub is_transition: bool,
 }
 
@@ -51,7 +51,7 @@ fn parse_here(text: &str) -> Result<Program, ParseError> {
     }
     // The parser's own limit would pass for a syntax error. `normalise` bounds the nesting instead.
     let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(u16::MAX);
-    let root = parser.parse(&normalise(text)?).map_err(explain)?;
+    let root = parser.parse(&normalise(text)?).map_err(|failure| explain(&failure))?;
     if depth(&root) > MAX_DEPTH {
         return Err(ParseError::Unsupported);
     }
@@ -61,11 +61,12 @@ fn parse_here(text: &str) -> Result<Program, ParseError> {
     Ok(Program { is_transition: root.references().has_variable("oldSelf"), root })
 }
 
-fn explain(failure: ParseErrors) -> ParseError {
+fn explain(failure: &ParseErrors) -> ParseError {
     let problem = failure.errors.iter().find_map(|error| match error.msg.strip_prefix("Syntax error: ") {
         Some(problem) => problem.split(" expecting {").next(),
         None if error.msg.contains("has()") => Some("has() takes a field, as in has(a.b); for a key, write 'b' in a"),
-        None => error.msg.contains("argument").then_some(&error.msg),
+        None if error.msg.contains("argument") => Some(&error.msg),
+        None => None,
     });
     problem.map_or(ParseError::Unsupported, |problem| ParseError::Syntax(problem.into()))
 }
@@ -79,6 +80,8 @@ pub fn is_reserved(word: &str) -> bool {
 }
 
 fn reserved_variable(expr: &Expr) -> Option<&str> {
-    let Expr::Comprehension(each) = expr else { return None };
-    is_reserved(&each.iter_var).then_some(&each.iter_var)
+    match expr {
+        Expr::Comprehension(each) if is_reserved(&each.iter_var) => Some(&each.iter_var),
+        _ => None,
+    }
 }

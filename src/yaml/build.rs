@@ -25,7 +25,9 @@ impl Budget {
     /// Counts the nodes of a whole tree, if they fit within the limit. Otherwise counts nothing and returns false.
     pub fn admit_nodes(&mut self, nodes: usize) -> bool {
         let fits = self.nodes + nodes <= limits::NODES;
-        self.nodes += if fits { nodes } else { 0 };
+        if fits {
+            self.nodes += nodes;
+        }
         fits
     }
 
@@ -51,7 +53,8 @@ impl Budget {
         } else if self.nodes > limits::NODES {
             format!("the file holds more than the limit of {} keys and values", limits::NODES)
         } else if self.aliased_nodes > limits::ALIASED_NODES || self.aliased_bytes > limits::ALIASED_BYTES {
-            let (nodes, mebibytes) = (limits::ALIASED_NODES, limits::ALIASED_BYTES >> 20);
+            let nodes = limits::ALIASED_NODES;
+            let mebibytes = limits::ALIASED_BYTES >> 20;
             format!("aliases expand past the limit of {nodes} values or {mebibytes} MiB")
         } else {
             return Ok(());
@@ -77,13 +80,12 @@ pub struct MappingBuilder {
 impl MappingBuilder {
     /// Sets a key, and returns the entry that it displaces.
     pub fn set(&mut self, entry: Entry) -> Option<(Entry, &Entry)> {
-        match self.position(&entry.key) {
-            Some(at) => Some((std::mem::replace(&mut self.entries[at], entry), &self.entries[at])),
-            None => {
-                self.entries.push(entry);
-                None
-            }
+        if let Some(at) = self.position(&entry.key) {
+            let displaced = std::mem::replace(&mut self.entries[at], entry);
+            return Some((displaced, &self.entries[at]));
         }
+        self.entries.push(entry);
+        None
     }
 
     pub fn finish(self) -> Value {

@@ -11,7 +11,7 @@ use super::{SyntaxError, character_at};
 use crate::base::source::Span;
 
 /// Each work-around parses the document again. This limits the total.
-const MOST_REPARSED_BYTES: usize = 32 << 20;
+const MAX_REPARSED_BYTES: usize = 32 << 20;
 
 pub struct Input<'a> {
     original: &'a str,
@@ -41,8 +41,10 @@ impl<'a> Input<'a> {
     pub fn work_around(&mut self, error: &SyntaxError) -> bool {
         self.attempts += 1;
         let at = error.span.start as usize - self.start;
+        if self.attempts * self.bytes.len() > MAX_REPARSED_BYTES {
+            return false;
+        }
         let (offset, stand_in) = match (error.problem.as_str(), self.bytes.get(at..).unwrap_or_default()) {
-            _ if self.attempts * self.bytes.len() > MOST_REPARSED_BYTES => return false,
             ("found unknown escape character", [b'\\', b'\'', ..]) => (at + 1, b'a'),
             ("found unexpected ':'", [b':', ..]) => (at, b'_'),
             _ => return false,
@@ -55,28 +57,35 @@ impl<'a> Input<'a> {
     /// Undoes the swaps in a scalar, and refuses what only libyaml accepts.
     pub fn restore(&self, value: String, style: ScalarStyle, in_flow: bool, span: Span) -> Result<String, SyntaxError> {
         let written = self.original.get(span.range()).unwrap_or_default();
-        let refuse =
-            |problem, at| Err(SyntaxError::new(problem, character_at(self.original, span.start as usize + at)));
         let was_swapped = self.swapped.iter().any(|at| span.range().contains(at));
         match style {
             ScalarStyle::DoubleQuoted => match escaped_slash(written) {
-                Some(at) => refuse("found unknown escape character", at),
+                Some(at) => Err(self.error_in(span, at, "found unknown escape character")),
                 None if was_swapped => Ok(value.replace('\x07', "'")),
                 None => Ok(value),
             },
             ScalarStyle::Plain if in_flow => match written.find('?') {
-                Some(at) => refuse("an unquoted value inside brackets cannot hold `?`", at),
+                Some(at) => Err(self.error_in(span, at, "an unquoted value inside brackets cannot hold `?`")),
                 None if was_swapped => Ok(written.to_owned()),
                 None => Ok(value),
             },
             _ => Ok(value),
         }
     }
+
+    /// An error at `offset` bytes into the scalar at `span`.
+    fn error_in(&self, span: Span, offset: usize, problem: &str) -> SyntaxError {
+        SyntaxError::new(problem, character_at(self.original, span.start as usize + offset))
+    }
 }
 
 fn escaped_slash(written: &str) -> Option<usize> {
-    let follows_escape = |at: usize| written[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
-    written.match_indices("\\/").map(|(at, _)| at).find(|&at| !follows_escape(at))
+    written.match_indices("\\/").map(|(at, _)| at).find(|&at| !ends_in_open_escape(&written[..at]))
+}
+
+/// Whether `text` ends in a backslash that is not itself escaped.
+fn ends_in_open_escape(text: &str) -> bool {
+    text.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// The error for a document that libyaml-safer panics on. The only known cause is `[!tag, …]`.
@@ -94,8 +103,10 @@ pub fn forbidden_character(text: &str, span: Span) -> Option<SyntaxError> {
     if piece.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
         return None;
     }
-    let forbidden =
-        |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}') || matches!(c, '\u{fffe}' | '\u{ffff}');
-    let at = span.start as usize + piece.find(forbidden)?;
+    let at = span.start as usize + piece.find(is_forbidden)?;
     Some(SyntaxError::new("control characters are not allowed", character_at(text, at)))
+}
+
+fn is_forbidden(c: char) -> bool {
+    c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}') || matches!(c, '\u{fffe}' | '\u{ffff}')
 }

@@ -70,13 +70,18 @@ impl Node {
 
     /// A copy in which every key and value has `span`, for a tree that moves into another file's.
     pub fn moved_to(&self, span: Span) -> Node {
-        let entry = |entry: &Entry| Entry { key: entry.key.clone(), key_span: span, value: entry.value.moved_to(span) };
         let value = match &self.value {
-            Value::Mapping(entries) => Value::Mapping(entries.iter().map(entry).collect()),
+            Value::Mapping(entries) => Value::Mapping(entries.iter().map(|entry| entry.moved_to(span)).collect()),
             Value::Sequence(items) => Value::Sequence(items.iter().map(|item| item.moved_to(span)).collect()),
             scalar => scalar.clone(),
         };
         Node { span, value }
+    }
+}
+
+impl Entry {
+    fn moved_to(&self, span: Span) -> Entry {
+        Entry { key: self.key.clone(), key_span: span, value: self.value.moved_to(span) }
     }
 }
 

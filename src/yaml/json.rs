@@ -30,7 +30,7 @@ pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
         };
         let mut reader = Reader { text, budget, duplicates: Vec::new() };
         let span = reader.span(raw);
-        // Each level scans its text anew, so a deep tree is refused before any is built.
+        // Each level scans its text again, so a deep tree is refused before any is built.
         reader.budget.admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
         let document = Document { span, root: reader.node(raw, 0), duplicates: reader.duplicates, dropped: None };
         budget.admit_document(document.error_or_start(text))?;
@@ -41,12 +41,20 @@ pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
 
 /// The deepest nesting in valid JSON.
 fn depth(json: &str) -> usize {
-    let (mut depth, mut deepest, mut in_string, mut bytes) = (0, 0, false, json.bytes());
+    let mut depth = 0;
+    let mut deepest = 0;
+    let mut in_string = false;
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => _ = bytes.next(),
+            b'\\' => {
+                bytes.next();
+            }
             b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => (depth, deepest) = (depth + 1, deepest.max(depth)),
+            b'[' | b'{' if !in_string => {
+                deepest = deepest.max(depth);
+                depth += 1;
+            }
             b']' | b'}' if !in_string => depth -= 1,
             _ => {}
         }
@@ -77,7 +85,8 @@ impl Reader<'_> {
     }
 
     fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, SyntaxError> {
-        let (span, json) = (self.span(raw), raw.get());
+        let span = self.span(raw);
+        let json = raw.get();
         self.budget.admit_node(depth, character_at(self.text, span.start as usize))?;
         let invalid = |error| SyntaxError::new(problem(&error), span);
         let value = match json.as_bytes()[0] {

@@ -89,15 +89,20 @@ fn read_within(text: &str, budget: &mut Budget) -> Result<Vec<Document>, SyntaxE
     let json::Stream { mut documents, failure } = json::read(text, budget)?;
     let Some((rest, error)) = failure else { return Ok(documents) };
     // kubectl falls back to YAML, unless two JSON objects have shown this to be a JSON stream.
-    match (documents.len() < 2).then(|| read_yaml(text, rest, budget)).transpose()? {
-        Some(more) if more.first().is_none_or(|first| first.root.is_ok()) => documents.extend(more),
-        _ => documents.push(Document::broken(Span::new(rest, text.len()), error)),
+    if documents.len() < 2 {
+        let more = read_yaml(text, rest, budget)?;
+        if more.first().is_none_or(|first| first.root.is_ok()) {
+            documents.extend(more);
+            return Ok(documents);
+        }
     }
+    documents.push(Document::broken(Span::new(rest, text.len()), error));
     Ok(documents)
 }
 
 fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {
-    let read = |piece: Result<Span, SyntaxError>| {
+    let mut documents = Vec::new();
+    for piece in split::pieces(text, from) {
         let document = match piece {
             Ok(span) => match plain::read(text, span).filter(|(_, nodes)| budget.admit_nodes(*nodes)) {
                 Some((root, _)) => Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None },
@@ -105,24 +110,27 @@ fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Result<Vec<Documen
             },
             Err(error) => Document::broken(error.span, error),
         };
-        budget.admit_document(document.error_or_start(text)).map(|()| document)
-    };
-    split::pieces(text, from).map(read).collect()
+        budget.admit_document(document.error_or_start(text))?;
+        documents.push(document);
+    }
+    Ok(documents)
 }
 
 /// Panics if the fast path in `plain.rs` and libyaml read a document differently. Returns how many the fast path read.
 #[cfg(any(test, fuzzing))]
 pub fn assert_readers_agree(text: &str) -> usize {
-    let pieces = split::pieces(text, 0).flatten();
-    let compare = |(span, (root, _))| {
+    let mut compared = 0;
+    for span in split::pieces(text, 0).flatten() {
+        let Some((root, _)) = plain::read(text, span) else { continue };
         let short = Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None };
         assert_eq!(
             format!("{short:?}"),
             format!("{:?}", parse::document(text, span, &mut Budget::default())),
             "{text}"
         );
-    };
-    pieces.filter_map(|span| Some((span, plain::read(text, span)?))).map(compare).count()
+        compared += 1;
+    }
+    compared
 }
 
 /// The character at `offset`, as a span that is safe to slice with.

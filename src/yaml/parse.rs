@@ -51,7 +51,10 @@ impl<'a> Builder<'a> {
 
     fn document(mut self) -> Document {
         let root = self.root();
-        let dropped = root.as_ref().ok().filter(|root| !root.is_null()).and_then(|_| self.dropped());
+        let dropped = match &root {
+            Ok(root) if !root.is_null() => self.dropped(),
+            _ => None,
+        };
         Document { span: self.span, root, duplicates: self.duplicates, dropped }
     }
 
@@ -82,14 +85,20 @@ impl<'a> Builder<'a> {
 
     fn next(&mut self) -> Result<Event, SyntaxError> {
         self.parser.parse().map_err(|error| {
-            let at = |mark| character_at(self.text, self.offset(mark));
-            let context = error.context().zip(error.context_mark()).map(|(what, mark)| (what.to_owned(), at(mark)));
+            let context = error
+                .context()
+                .zip(error.context_mark())
+                .map(|(what, mark)| (what.to_owned(), self.character_at(mark)));
             SyntaxError {
                 problem: error.problem().to_owned(),
-                span: at(error.problem_mark().unwrap_or_default()),
+                span: self.character_at(error.problem_mark().unwrap_or_default()),
                 context,
             }
         })
+    }
+
+    fn character_at(&self, mark: Mark) -> Span {
+        character_at(self.text, self.offset(mark))
     }
 
     fn offset(&self, mark: Mark) -> usize {
@@ -165,7 +174,8 @@ impl<'a> Builder<'a> {
     }
 
     fn sequence(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
-        let (mut items, mut end) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut end = 0;
         while let Some(item) = self.child(depth, &mut end)? {
             items.push(item);
         }
@@ -173,7 +183,8 @@ impl<'a> Builder<'a> {
     }
 
     fn mapping(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
-        let (mut mapping, mut end) = (MappingBuilder::default(), 0);
+        let mut mapping = MappingBuilder::default();
+        let mut end = 0;
         let mut merged_keys = FxHashSet::default();
         while let Some(key) = self.child(depth, &mut end)? {
             let Some(value) = self.child(depth, &mut end)? else { break };

@@ -10,15 +10,15 @@ use crate::base::names;
 use crate::base::source::Span;
 
 /// The fast path gives up at these sizes, well before libyaml or `base::limits` would refuse the input.
-const DEEPEST: usize = 64;
-const LONGEST_KEY: usize = 512;
-const LARGEST_DOCUMENT: usize = 1 << 20;
+const MAX_DEPTH: usize = 64;
+const MAX_KEY_BYTES: usize = 512;
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 /// The tree of a document that is a block mapping, and the number of nodes in it.
 pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
     let piece = &text.as_bytes()[span.range()];
     let is_plain_ascii = piece.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n'));
-    if !is_plain_ascii || piece.len() > LARGEST_DOCUMENT {
+    if !is_plain_ascii || piece.len() > MAX_DOCUMENT_BYTES {
         return None;
     }
     let text = &text[..span.end as usize];
@@ -26,7 +26,10 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
         Reader { text, at: 0, line_end: 0, column: None, entries: Vec::with_capacity(32), items: Vec::new(), nodes: 0 };
     reader.go_to_content(span.start as usize);
     let root = reader.mapping(reader.column?, 0)?;
-    reader.column.is_none().then_some((root, reader.nodes))
+    if reader.column.is_some() {
+        return None;
+    }
+    Some((root, reader.nodes))
 }
 
 struct Reader<'a> {
@@ -38,7 +41,7 @@ struct Reader<'a> {
     column: Option<usize>,
     /// A stack of the entries of all unfinished mappings, so that a finished mapping takes a single allocation.
     entries: Vec<Entry>,
-    /// The same for the items of unfinished sequences.
+    /// A stack of the items of all unfinished sequences.
     items: Vec<Node>,
     nodes: usize,
 }
@@ -60,7 +63,8 @@ impl<'a> Reader<'a> {
 
     fn go_to_line(&mut self, start: usize) {
         let length = memchr::memchr(b'\n', &self.text.as_bytes()[start..]);
-        (self.at, self.line_end) = (start, length.map_or(self.text.len(), |length| start + length));
+        self.at = start;
+        self.line_end = length.map_or(self.text.len(), |length| start + length);
         self.skip_spaces();
     }
 
@@ -94,14 +98,21 @@ impl<'a> Reader<'a> {
         let rest = self.rest_bytes();
         let length = rest.iter().position(|&byte| matches!(byte, b':' | b' '))?;
         let is_key = rest[length] == b':' && matches!(rest.get(length + 1), None | Some(b' '));
-        (is_key && rest[0].is_ascii_alphabetic() && length <= LONGEST_KEY).then_some(length)
+        if is_key && rest[0].is_ascii_alphabetic() && length <= MAX_KEY_BYTES { Some(length) } else { None }
     }
 
     fn mapping(&mut self, column: usize, depth: usize) -> Option<Node> {
-        let (start, first) = (self.at, self.entries.len());
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let start = self.at;
+        let first = self.entries.len();
         loop {
-            let length = self.key_length().filter(|_| depth < DEEPEST)?;
-            let key = Some(&self.rest()[..length]).filter(|key| scalar::keyword(key).is_none())?;
+            let length = self.key_length()?;
+            let key = &self.rest()[..length];
+            if scalar::keyword(key).is_some() {
+                return None;
+            }
             let key_span = Span::new(self.at, self.at + length);
             self.at += length + 1;
             self.nodes += 1;
@@ -113,7 +124,10 @@ impl<'a> Reader<'a> {
         }
         let entries: Children<Entry> = self.entries.split_off(first).into();
         let end = entries.last()?.value.span.end as usize;
-        (self.column < Some(column) && are_unique(&entries)).then(|| self.node(start, end, Value::Mapping(entries)))
+        if self.column >= Some(column) || !are_unique(&entries) {
+            return None;
+        }
+        Some(self.node(start, end, Value::Mapping(entries)))
     }
 
     /// Reads the value after the colon of a key that is indented to `column`.
@@ -132,7 +146,8 @@ impl<'a> Reader<'a> {
     }
 
     fn sequence(&mut self, column: usize, depth: usize) -> Option<Node> {
-        let (start, first) = (self.at, self.items.len());
+        let start = self.at;
+        let first = self.items.len();
         while self.is_at_item(column) {
             let dash = self.at;
             self.at += 1;
@@ -144,7 +159,10 @@ impl<'a> Reader<'a> {
         }
         let items: Children<Node> = self.items.split_off(first).into();
         let end = items.last()?.span.end as usize;
-        (self.column <= Some(column)).then(|| self.node(start, end, Value::Sequence(items)))
+        if self.column > Some(column) {
+            return None;
+        }
+        Some(self.node(start, end, Value::Sequence(items)))
     }
 
     /// Reads a value that starts on the current line, within a collection that is indented to `column`.
@@ -166,15 +184,22 @@ impl<'a> Reader<'a> {
         }
         self.go_to_content(self.line_end + 1);
         // A more deeply indented line would continue the value, which is left to libyaml.
-        (self.column <= Some(column)).then_some(node)
+        if self.column > Some(column) {
+            return None;
+        }
+        Some(node)
     }
 
     fn scalar(&mut self, in_flow: bool) -> Option<Node> {
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         let (length, value) = match *rest.as_bytes() {
             [quote @ (b'"' | b'\''), ..] => {
                 let inner = &rest[1..][..memchr::memchr(quote, &rest.as_bytes()[1..])?];
-                (inner.len() + 2, (!inner.contains('\\')).then(|| Value::String(names::shared(inner)))?)
+                if inner.contains('\\') {
+                    return None;
+                }
+                (inner.len() + 2, Value::String(names::shared(inner)))
             }
             _ if starts_plain(rest.as_bytes()) => {
                 let text = rest[..plain_length(rest.as_bytes(), in_flow)?].trim_ascii_end();
@@ -187,11 +212,15 @@ impl<'a> Reader<'a> {
     }
 
     fn flow_sequence(&mut self) -> Option<Node> {
-        let (start, mut items) = (self.at, Vec::new());
+        let start = self.at;
+        let mut items = Vec::new();
         self.at += 1;
         while !self.rest().starts_with(']') {
             if !items.is_empty() {
-                self.at += self.rest().starts_with(',').then_some(1)?;
+                if !self.rest().starts_with(',') {
+                    return None;
+                }
+                self.at += 1;
             }
             self.skip_spaces();
             items.push(self.scalar(true)?);
@@ -202,11 +231,15 @@ impl<'a> Reader<'a> {
     }
 
     fn literal(&mut self, column: usize, keeps_line_end: bool) -> Option<Node> {
-        let (start, mut line_start) = (self.at, self.line_end + 1);
-        let (mut text, mut indent, mut end) = (String::new(), None, start);
+        let start = self.at;
+        let mut line_start = self.line_end + 1;
+        let mut text = String::new();
+        let mut indent = None;
+        let mut end = start;
         while line_start < self.text.len() {
             self.go_to_line(line_start);
-            let (spaces, is_blank) = (self.at - line_start, self.at == self.line_end);
+            let spaces = self.at - line_start;
+            let is_blank = self.at == self.line_end;
             let indent = *indent.get_or_insert(spaces);
             if is_blank && (spaces > 0 || text.is_empty()) || indent <= column {
                 return None;
@@ -219,16 +252,21 @@ impl<'a> Reader<'a> {
             text.push('\n');
             line_start = self.line_end + 1;
         }
+        // A block with no lines is left to libyaml.
+        indent?;
         let kept = text.trim_end_matches('\n').len() + usize::from(keeps_line_end);
-        let value = Value::String(names::shared(text.get(..kept).filter(|_| indent.is_some())?));
+        let value = Value::String(names::shared(text.get(..kept)?));
         self.go_to_content(line_start);
-        (self.column <= Some(column)).then(|| self.node(start, end, value))
+        if self.column > Some(column) {
+            return None;
+        }
+        Some(self.node(start, end, value))
     }
 }
 
 fn starts_plain(text: &[u8]) -> bool {
-    let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._$(~+=<^\\".contains(byte);
-    text.iter().find(|&&byte| byte != b'-').is_some_and(is_safe)
+    let first = text.iter().find(|&&byte| byte != b'-');
+    first.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"/._$(~+=<^\\".contains(byte))
 }
 
 /// The length of a plain scalar, up to a comment or the end of the item. `None` if a colon or a bracket in it might be

@@ -1,5 +1,7 @@
 //! The expected values are what kubectl 1.34 reads.
 
+use std::fmt::Write;
+
 use serde_json::json;
 
 use super::*;
@@ -8,7 +10,7 @@ fn values(text: &str) -> Result<Vec<serde_json::Value>, String> {
     let roots = read(text).into_iter().map(|document| document.root.map_err(|error| error.problem));
     roots
         .map(|root| root.map(|node| node.to_json()))
-        .filter(|root| !root.as_ref().is_ok_and(|json| json.is_null()))
+        .filter(|root| !root.as_ref().is_ok_and(serde_json::Value::is_null))
         .collect()
 }
 
@@ -85,7 +87,10 @@ fn a_key_that_is_tagged_as_a_merge_merges() {
 
 #[test]
 fn duplicates_are_found_in_mappings_of_any_size() {
-    let many: String = (0..100).map(|n| format!("k{n}: {n}\n")).collect();
+    let mut many = String::new();
+    for n in 0..100 {
+        writeln!(many, "k{n}: {n}").unwrap();
+    }
     let documents = read(&format!("{many}k70: again\n"));
     assert_eq!(documents[0].duplicates.iter().map(|d| d.key.as_str()).collect::<Vec<_>>(), ["k70"]);
     assert_eq!(documents[0].root.as_ref().unwrap()["k70"].text(), "again");
@@ -128,7 +133,7 @@ fn a_broken_document_does_not_hide_the_next() {
 fn limits_are_refused_by_name() {
     let mut bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
     for level in 1..12 {
-        bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+        writeln!(bomb, "a{level}: &a{level} [{}]", format!("*a{},", level - 1).repeat(9)).unwrap();
     }
     assert!(values(&"----\n".repeat(200_001)).unwrap_err().contains("200000 documents"));
     assert!(values(&bomb).unwrap_err().contains("aliases expand"));
@@ -144,7 +149,8 @@ fn the_fast_path_agrees_with_libyaml() {
         "y", "...", "~", "<<",
     ];
     assert_eq!(assert_readers_agree(MANIFEST), 1);
-    let (mut random, mut taken) = (fastrand::Rng::with_seed(1), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut taken = 0;
     for _ in 0..5000 {
         let mut text = MANIFEST.to_owned();
         for _ in 0..random.usize(1..3) {

@@ -124,8 +124,12 @@ impl Node {
     /// Calls `visit` on this node and on every value below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
-        let children = self.items().iter().chain(self.entries().iter().map(|entry| &entry.value));
-        children.for_each(|child| child.walk(visit));
+        for item in self.items() {
+            item.walk(visit);
+        }
+        for entry in self.entries() {
+            entry.value.walk(visit);
+        }
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -163,8 +167,8 @@ impl PartialEq for Node {
             (Value::String(a), Value::String(b)) => a == b,
             (Value::Sequence(a), Value::Sequence(b)) => a[..] == b[..],
             (Value::Mapping(a), Value::Mapping(b)) => {
-                let pairs = || by_key(a).into_iter().zip(by_key(b));
-                a.len() == b.len() && pairs().all(|(a, b)| a.key == b.key && a.value == b.value)
+                a.len() == b.len()
+                    && by_key(a).into_iter().zip(by_key(b)).all(|(a, b)| a.key == b.key && a.value == b.value)
             }
             _ => false,
         }

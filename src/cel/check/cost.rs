@@ -21,7 +21,6 @@ pub fn of_scan(size: u64) -> u64 {
 
 /// Includes the cost of the arguments. For a method, the first argument is its receiver.
 pub fn of_call<D>(call: &CallExpr, arguments: &[Typed<D>], result: &Typed<D>, version: Version) -> u64 {
-    let scan = |text: &Typed<D>| of_scan(text.max_size);
     let own = match (call.func_name.as_str(), arguments) {
         (op::CONDITIONAL, [condition, yes, no]) => {
             return condition.min_cost.saturating_add(yes.min_cost.max(no.min_cost));
@@ -46,6 +45,11 @@ pub fn of_call<D>(call: &CallExpr, arguments: &[Typed<D>], result: &Typed<D>, ve
         _ => 0,
     };
     total(arguments).saturating_add(own)
+}
+
+/// The cost of reading through a value at its largest.
+fn scan<D>(value: &Typed<D>) -> u64 {
+    of_scan(value.max_size)
 }
 
 pub fn total<D>(parts: &[Typed<D>]) -> u64 {

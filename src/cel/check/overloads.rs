@@ -17,7 +17,11 @@ pub fn result_type(call: &CallExpr, arguments: &[Type]) -> Result<Type, CompileE
     if name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         check_pattern_literal(name, call)?;
         check_time_literal(name, call)?;
-        call.target.as_ref().and(arguments.first()).map_or(Ok(()), |target| check_receiver(name, *target))?;
+        if call.target.is_some()
+            && let Some(&target) = arguments.first()
+        {
+            check_receiver(name, target)?;
+        }
         match (name, arguments) {
             ("value" | "orValue", [Type::OptionalDyn, ..]) => Ok(Type::Dyn),
             _ => library::result_type(name),
@@ -53,14 +57,16 @@ fn check_receiver(method: &str, target: Type) -> Result<(), CompileError> {
         Type::List | Type::Map if method == "size" => true,
         _ => method != "size" && !is_listed(STRING_METHODS, method),
     };
-    let error = || CompileError::new(format!("it calls `{method}` on {}", target.in_words()));
-    match (method, target) {
-        _ if is_fit => Ok(()),
-        ("contains", Type::List) => Err(error().help("write `item in list`")),
-        ("contains", Type::Map) => Err(error().help("write `key in map`")),
-        (_, Type::OptionalDyn) => Err(error().help("take its value first, with `orValue`")),
-        _ => Err(error()),
+    if is_fit {
+        return Ok(());
     }
+    let error = CompileError::new(format!("it calls `{method}` on {}", target.in_words()));
+    Err(match (method, target) {
+        ("contains", Type::List) => error.help("write `item in list`"),
+        ("contains", Type::Map) => error.help("write `key in map`"),
+        (_, Type::OptionalDyn) => error.help("take its value first, with `orValue`"),
+        _ => error,
+    })
 }
 
 fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
@@ -87,7 +93,10 @@ fn operator(name: &str, operands: &[Type]) -> Result<Type, CompileError> {
         (
             op::EQUALS | op::NOT_EQUALS | op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS,
             &[left, right],
-        ) => check_alike(left, right, "compares").and(Ok(Bool))?,
+        ) => {
+            check_alike(left, right, "compares")?;
+            Bool
+        }
         (op::ADD | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO, &[left, right]) => {
             check_alike(left, right, "combines")?;
             // If one operand has a known type, that selects the overload, and so the type of the result.

@@ -9,21 +9,22 @@ use crate::kube::formats::timestamp::{self, TimestampError};
 
 /// Returns `None` if the call is not one that this module handles.
 pub fn to(type_name: &str, value: &Value) -> Option<EvalResult> {
-    let unreadable = || not_convertible(type_name);
     Some(match (type_name, value) {
         ("string", _) => Ok(text_of(value)?.into()),
         ("bool", Value::String(text)) => match text.as_str() {
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true.into()),
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false.into()),
-            _ => Err(unreadable()),
+            _ => Err(not_convertible(type_name)),
         },
         ("double", Value::String(text)) if text.contains('_') || text.to_lowercase().contains("0x") => {
             Err(unsupported("a number in Go's notation"))
         }
-        ("duration", Value::String(text)) => duration::parse_go(text).map(Value::Duration).ok_or_else(unreadable),
+        ("duration", Value::String(text)) => {
+            duration::parse_go(text).map(Value::Duration).ok_or_else(|| not_convertible(type_name))
+        }
         ("timestamp", Value::String(text)) => match timestamp::parse(text) {
             Ok(time) => Ok(Value::Timestamp(time)),
-            Err(TimestampError::Invalid) => Err(unreadable()),
+            Err(TimestampError::Invalid) => Err(not_convertible(type_name)),
             Err(TimestampError::Lax) => Err(unsupported("a time that is not quite RFC 3339")),
         },
         ("int", Value::Timestamp(time)) => Ok(time.timestamp().into()),

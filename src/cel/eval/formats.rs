@@ -17,7 +17,7 @@ use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE
 pub struct NamedFormat(String);
 
 impl Opaque for NamedFormat {
-    fn runtime_type_name(&self) -> &str {
+    fn runtime_type_name(&self) -> &'static str {
         "kubernetes.NamedFormat"
     }
 }
@@ -29,8 +29,11 @@ impl NamedFormat {
 
     /// Returns an optional, which is empty for valid text and otherwise holds a list of messages.
     pub fn validate(&self, text: &str) -> Value {
-        let is_invalid = accepts(&self.0, text) == Some(false);
-        optional(is_invalid.then(|| vec![format!("must have the format {}", self.0)].into()))
+        if accepts(&self.0, text) == Some(false) {
+            optional(Some(vec![format!("must have the format {}", self.0)].into()))
+        } else {
+            optional(None)
+        }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::kube::formats::pattern::{self, PatternError};
 use crate::kube::formats::quantity::is_quantity;
 use crate::kube::formats::url::Url;
 
-/// A pattern that is not a literal may have to be compiled anew at every call.
+/// A pattern that is not a literal may have to be compiled again at every call.
 const COMPILE_STEPS: usize = 20_000;
 
 /// Functions that need a string. An int-or-string field passes the type checker, and fails here if it holds an integer.
@@ -43,7 +43,7 @@ struct WrittenUrl {
 }
 
 impl Opaque for WrittenUrl {
-    fn runtime_type_name(&self) -> &str {
+    fn runtime_type_name(&self) -> &'static str {
         "kubernetes.URL"
     }
 }
@@ -55,8 +55,12 @@ pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
         ("size", [Value::Map(map)]) => return Ok(Value::Int(map.map.len() as i64)),
         ("hasValue" | "value", [value]) => {
             let inner = as_optional(value).ok_or_else(|| unsupported(name))?;
-            let missing = || EvalError::Runtime("it takes the value of something that is not set".into());
-            return if name == "value" { inner.cloned().ok_or_else(missing) } else { Ok(inner.is_some().into()) };
+            if name == "hasValue" {
+                return Ok(inner.is_some().into());
+            }
+            return inner
+                .cloned()
+                .ok_or_else(|| EvalError::Runtime("it takes the value of something that is not set".into()));
         }
         _ => pay(call, budget)?,
     }
@@ -119,7 +123,8 @@ pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
 /// Spends in advance for the most that the call can read or build.
 fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
     let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
-    let (first, last) = (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
+    let first = sizes.first().copied().unwrap_or_default();
+    let last = sizes.last().copied().unwrap_or_default();
     budget.spend(match (call.name, call.arguments.as_slice()) {
         ("lists.range", [Value::Int(count)]) => usize::try_from(*count).unwrap_or_default(),
         ("replace", [_, _, _, ..]) => first.saturating_mul(sizes[2] * 16),
@@ -178,7 +183,9 @@ fn url_part(name: &str, url: &Url) -> EvalResult {
         "getEscapedPath" => url.escaped_path().into(),
         "getQuery" => {
             let mut query: HashMap<String, Vec<String>> = HashMap::new();
-            url.query_pairs().for_each(|(key, value)| query.entry(key).or_default().push(value));
+            for (key, value) in url.query_pairs() {
+                query.entry(key).or_default().push(value);
+            }
             query.into()
         }
         _ => return Err(unsupported(name)),
@@ -187,16 +194,16 @@ fn url_part(name: &str, url: &Url) -> EvalResult {
 
 fn from_library(call: &Call) -> EvalResult {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
-    let expr = |expr| IdedExpr { id: 0, expr };
     let result = catch_panic(|| {
         let mut scope = LIBRARY.new_inner_scope();
         let mut args = Vec::new();
         for (number, argument) in call.arguments.iter().enumerate() {
             scope.add_variable_from_value(number.to_string(), argument.clone());
-            args.push(expr(Expr::Ident(number.to_string())));
+            args.push(IdedExpr { id: 0, expr: Expr::Ident(number.to_string()) });
         }
-        let target = call.is_method.then(|| Box::new(args.remove(0)));
-        scope.resolve(&expr(Expr::Call(CallExpr { func_name: call.name.into(), target, args })))
+        let target = if call.is_method { Some(Box::new(args.remove(0))) } else { None };
+        let expr = Expr::Call(CallExpr { func_name: call.name.into(), target, args });
+        scope.resolve(&IdedExpr { id: 0, expr })
     });
     match (result, call.name, call.arguments.as_slice()) {
         (Some(Ok(value)), ..) => Ok(value),

@@ -93,7 +93,7 @@ fn all<T>(
 
 pub fn sum(items: &[Value]) -> EvalResult {
     let Some((first, rest)) = items.split_first() else { return Ok(Value::Int(0)) };
-    rest.iter().try_fold(first.clone(), |sum, item| (sum + item.clone()).map_err(arithmetic_failure))
+    rest.iter().try_fold(first.clone(), |sum, item| sum + item.clone()).map_err(|error| arithmetic_failure(&error))
 }
 
 /// The sum of an empty list is a zero of the items' type. That type is not known here, so take it from the other

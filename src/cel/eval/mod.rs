@@ -61,9 +61,21 @@ impl Budget {
         match value {
             Value::String(text) => self.spend(text.len() / 16)?,
             Value::Bytes(bytes) => self.spend(bytes.len() / 16)?,
-            Value::List(items) => items.iter().try_for_each(|item| self.read(item).map(drop))?,
-            Value::Map(map) => map.map.values().try_for_each(|member| self.read(member).map(drop))?,
-            other => as_optional(other).flatten().map_or(Ok(()), |inner| self.read(inner).map(drop))?,
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.read(item)?;
+                }
+            }
+            Value::Map(map) => {
+                for member in map.map.values() {
+                    self.read(member)?;
+                }
+            }
+            other => {
+                if let Some(Some(inner)) = as_optional(other) {
+                    self.read(inner)?;
+                }
+            }
         }
         Ok(before - self.0)
     }
@@ -106,12 +118,12 @@ impl<'a> Evaluator<'a> {
             Expr::Select(select) => {
                 let operand = self.eval(&select.operand)?;
                 let found = field(as_optional(&operand).unwrap_or(Some(&operand)), &select.field)?;
-                match found {
-                    _ if select.test => Ok(found.is_some().into()),
-                    _ if as_optional(&operand).is_some() => Ok(optional(found)),
-                    _ => {
-                        found.ok_or_else(|| EvalError::Runtime(format!("{} is not set", property_name(&select.field))))
-                    }
+                if select.test {
+                    Ok(found.is_some().into())
+                } else if as_optional(&operand).is_some() {
+                    Ok(optional(found))
+                } else {
+                    found.ok_or_else(|| EvalError::Runtime(format!("{} is not set", property_name(&select.field))))
                 }
             }
             Expr::List(list) => self.list(list),
@@ -160,7 +172,9 @@ impl<'a> Evaluator<'a> {
         for entry in &map.entries {
             let EntryExpr::MapEntry(pair) = &entry.expr else { return Err(unsupported("an object literal")) };
             let key = as_key(self.eval(&pair.key)?)?;
-            members.extend(self.element(&pair.value, pair.optional)?.map(|value| (key, value)));
+            if let Some(value) = self.element(&pair.value, pair.optional)? {
+                members.insert(key, value);
+            }
         }
         Ok(Value::Map(Map { map: Arc::new(members) }))
     }
@@ -176,7 +190,8 @@ impl<'a> Evaluator<'a> {
             }
             _ => return Err(unsupported("a macro on this type")),
         };
-        self.budget.spend(pairs.len()).map(|()| pairs)
+        self.budget.spend(pairs.len())?;
+        Ok(pairs)
     }
 
     fn comprehension(&mut self, each: &'a ComprehensionExpr) -> EvalResult {
@@ -207,7 +222,7 @@ impl<'a> Evaluator<'a> {
             (op::NOT_STRICTLY_FALSE, None, [operand]) => Ok(as_bool(self.eval(operand)).unwrap_or(true).into()),
             (op::NEGATE, None, [operand]) => match self.eval(operand)? {
                 Value::Float(number) => Ok(Value::Float(-number)),
-                other => (Value::Int(0) - other).map_err(arithmetic_failure),
+                other => (Value::Int(0) - other).map_err(|error| arithmetic_failure(&error)),
             },
             (_, None, [left, right]) if name.starts_with(['_', '@']) => {
                 let operands = (self.eval(left)?, self.eval(right)?);
@@ -329,8 +344,8 @@ fn field(holder: Option<&Value>, name: &str) -> Result<Option<Value>, EvalError>
     match holder {
         Some(_) if name.starts_with('`') => Err(unsupported("a name in backticks")),
         Some(Value::Map(map)) => {
-            let get = |name: &str| map.get(&KeyRef::String(name)).cloned();
-            Ok(get(name).or_else(|| get(escaped_keyword(name)?)))
+            let member = map.get(&KeyRef::String(name)).or_else(|| map.get(&KeyRef::String(escaped_keyword(name)?)));
+            Ok(member.cloned())
         }
         Some(_) => Err(unsupported("a field of this type")),
         None => Ok(None),
@@ -363,42 +378,52 @@ fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budg
     match &left {
         // `map` and `filter` append one item at a time.
         Value::List(items) if operator == op::ADD => budget.spend(items.len() / 16)?,
-        _ => budget.read(&left).map(drop)?,
+        _ => {
+            budget.read(&left)?;
+        }
     }
     let left = lists::retype_zero(left, &right);
     let right = lists::retype_zero(right, &left);
-    let order = || {
-        left.partial_cmp(&right).ok_or_else(|| match (&left, &right) {
-            (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
-                EvalError::Runtime("it compares text with a number".into())
-            }
-            _ => unsupported("a comparison of these types"),
-        })
-    };
     match (operator, &right) {
         (op::IN, Value::List(items)) => Ok(lists.contains(items, &left, budget)?.into()),
         (op::EQUALS, _) => Ok(lists.equal(&left, &right, budget)?.into()),
         (op::NOT_EQUALS, _) => Ok((!lists.equal(&left, &right, budget)?).into()),
-        (op::LESS, _) => Ok(order().map(Ordering::is_lt)?.into()),
-        (op::LESS_EQUALS, _) => Ok(order().map(Ordering::is_le)?.into()),
-        (op::GREATER, _) => Ok(order().map(Ordering::is_gt)?.into()),
-        (op::GREATER_EQUALS, _) => Ok(order().map(Ordering::is_ge)?.into()),
+        (op::LESS, _) => Ok(order(&left, &right)?.is_lt().into()),
+        (op::LESS_EQUALS, _) => Ok(order(&left, &right)?.is_le().into()),
+        (op::GREATER, _) => Ok(order(&left, &right)?.is_gt().into()),
+        (op::GREATER_EQUALS, _) => Ok(order(&left, &right)?.is_ge().into()),
         (op::ADD, Value::List(more))
             if let Value::List(set) = &left
                 && lists.is_unordered(set) =>
         {
             lists.union(set, more, budget)
         }
-        (op::ADD, _) => (left + right).map_err(arithmetic_failure),
-        (op::SUBSTRACT, _) => (left - right).map_err(arithmetic_failure),
-        (op::MULTIPLY, _) => (left * right).map_err(arithmetic_failure),
-        (op::DIVIDE, _) => (left / right).map_err(arithmetic_failure),
-        (op::MODULO, _) => (left % right).map_err(arithmetic_failure),
-        _ => Err(unsupported(operator)),
+        _ => arithmetic(operator, left, right),
     }
 }
 
-pub fn arithmetic_failure(error: ExecutionError) -> EvalError {
+fn order(left: &Value, right: &Value) -> Result<Ordering, EvalError> {
+    left.partial_cmp(right).ok_or_else(|| match (left, right) {
+        (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
+            EvalError::Runtime("it compares text with a number".into())
+        }
+        _ => unsupported("a comparison of these types"),
+    })
+}
+
+fn arithmetic(operator: &str, left: Value, right: Value) -> EvalResult {
+    let result = match operator {
+        op::ADD => left + right,
+        op::SUBSTRACT => left - right,
+        op::MULTIPLY => left * right,
+        op::DIVIDE => left / right,
+        op::MODULO => left % right,
+        _ => return Err(unsupported(operator)),
+    };
+    result.map_err(|error| arithmetic_failure(&error))
+}
+
+pub fn arithmetic_failure(error: &ExecutionError) -> EvalError {
     match error {
         ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => {
             EvalError::Runtime("it divides by zero".into())

@@ -7,9 +7,8 @@ use super::{EvalResult, unsupported};
 
 /// Returns `None` if the call is not one that this module handles.
 pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<EvalResult> {
-    let length = || text.chars().count() as i64;
     Some(Ok(match (name, arguments) {
-        ("size", []) => length().into(),
+        ("size", []) => length(text).into(),
         ("contains", [Value::String(part)]) => text.contains(part.as_str()).into(),
         ("startsWith", [Value::String(part)]) => text.starts_with(part.as_str()).into(),
         ("endsWith", [Value::String(part)]) => text.ends_with(part.as_str()).into(),
@@ -21,11 +20,16 @@ pub fn method(name: &str, text: &str, arguments: &[Value]) -> Option<EvalResult>
             return Some(format(text, values).map(Value::from).ok_or_else(|| unsupported("this use of format()")));
         }
         // Releases differ on what an offset outside the text gives.
-        ("indexOf" | "lastIndexOf", [_, Value::Int(offset)]) if !(0..length()).contains(offset) => {
+        ("indexOf" | "lastIndexOf", [_, Value::Int(offset)]) if !(0..length(text)).contains(offset) => {
             return Some(Err(unsupported("an offset outside the text")));
         }
         _ => return None,
     }))
+}
+
+/// CEL measures a string in code points.
+fn length(text: &str) -> i64 {
+    text.chars().count() as i64
 }
 
 /// A count that is negative or missing means no limit.
@@ -44,7 +48,9 @@ fn split<'a>(text: &'a str, separator: &str, most: usize) -> Vec<&'a str> {
 
 /// Supports `%s` for scalars, and `%d`. The server prints the other verbs by locale, or in a notation of its own.
 fn format(template: &str, values: &[Value]) -> Option<String> {
-    let (mut output, mut values, mut marks) = (String::new(), values.iter(), template.chars());
+    let mut output = String::new();
+    let mut values = values.iter();
+    let mut marks = template.chars();
     while let Some(mark) = marks.next() {
         if mark != '%' {
             output.push(mark);
