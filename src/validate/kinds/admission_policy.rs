@@ -48,15 +48,16 @@ pub fn policy(root: Field) {
             variable.at("name").required().matches(&VARIABLE).non_empty_text().filter(|name| VARIABLE.accepts(name));
         scope.declare(name, kind);
     }
-    let (validations, audits) = (spec.at("validations"), spec.at("auditAnnotations"));
+    let validations = spec.at("validations");
+    let audits = spec.at("auditAnnotations");
     validations.fail_if(validations.is_empty() && audits.is_empty(), "is required, unless there are auditAnnotations");
-    validations.items().for_each(|item| validation(item, &scope));
+    for item in validations.items() {
+        validation(item, &scope);
+    }
     for audit in audits.max_items(20).distinct_by("key").items() {
         let key = audit.at("key").required().matches(&QUALIFIED_NAME);
-        key.fail_if(
-            key.non_empty_text().is_some_and(|key| key.contains('/')),
-            "cannot hold `/`: the policy's name is its prefix",
-        );
+        let has_prefix = key.non_empty_text().is_some_and(|key| key.contains('/'));
+        key.fail_if(has_prefix, "cannot hold `/`: the policy's name is its prefix");
         expression::audit_value(audit.at("valueExpression").required().max_bytes(5 * 1024), &scope);
     }
 }
@@ -78,7 +79,9 @@ fn match_resources(matching: Field) {
     webhook::matching(matching);
     for rule in matching.list("resourceRules").chain(matching.list("excludeResourceRules")) {
         webhook::rule(rule);
-        rule.at("resourceNames").distinct().items().for_each(|name| _ = name.matches(&PATH_SEGMENT));
+        for name in rule.at("resourceNames").distinct().items() {
+            name.matches(&PATH_SEGMENT);
+        }
     }
 }
 
@@ -90,7 +93,8 @@ pub fn binding(root: Field) {
     let actions = spec.at("validationActions").required().all_one_of(&["Deny", "Warn", "Audit"]).distinct();
     actions.fail_if(actions.contains("Deny") && actions.contains("Warn"), "cannot hold both Deny and Warn");
     spec.with("paramRef", |reference| {
-        let (name, selector) = (reference.at("name").matches(&PATH_SEGMENT), reference.at("selector"));
+        let name = reference.at("name").matches(&PATH_SEGMENT);
+        let selector = reference.at("selector");
         reference.fail_if(name.is_empty() && selector.is_absent(), "must set name or selector");
         selector.only_if(name.is_filled()).forbidden("together with a name");
         label_selector(selector);

@@ -26,7 +26,8 @@ pub fn autoscaler(root: Field) {
         has_no_group && target.at("kind").non_empty_text().is_some_and(|kind| kind != "ReplicationController"),
         "must name the API group, as in apps/v1",
     );
-    let (least, most) = (spec.at("minReplicas"), spec.at("maxReplicas").required().at_least(1));
+    let least = spec.at("minReplicas");
+    let most = spec.at("maxReplicas").required().at_least(1);
     // Up to 1.34, HPAScaleToZero is off by default. That is not verified for later releases, so they get a warning.
     if least.int() == Some(0) && spec.since(35) {
         least.warn("is 0, which is refused unless the HPAScaleToZero feature gate is on");
@@ -35,8 +36,12 @@ pub fn autoscaler(root: Field) {
     }
     most.fail_if(most.int().is_some() && most.int() < least.int(), "must not be below minReplicas");
     spec.at("targetCPUUtilizationPercentage").at_least(1);
-    spec.list("metrics").for_each(metric);
-    spec.at("behavior").among(&["scaleUp", "scaleDown"]).for_each(|(_, rules)| scaling_rules(rules));
+    for item in spec.list("metrics") {
+        metric(item);
+    }
+    for (_, rules) in spec.at("behavior").among(&["scaleUp", "scaleDown"]) {
+        scaling_rules(rules);
+    }
 }
 
 /// Follows `ValidateCrossVersionObjectReference`.
@@ -56,7 +61,9 @@ fn metric(metric: Field) {
     for (key, source) in SOURCES.iter().filter_map(|(_, key)| Some((*key, metric.get(key)?))) {
         let target = source.at("target");
         target.at("type").required_one_of(&["Utilization", "Value", "AverageValue"]);
-        target.among(&["value", "averageValue"]).for_each(|(_, amount)| _ = amount.amount_positive());
+        for (_, amount) in target.among(&["value", "averageValue"]) {
+            amount.amount_positive();
+        }
         target.at("averageUtilization").at_least(1);
         if matches!(key, "resource" | "containerResource") {
             source.at("name").required();
@@ -69,7 +76,9 @@ fn metric(metric: Field) {
                 source.at("name").matches(&CONTAINER_RESOURCE);
                 source.at("container").required().matches(&DNS_LABEL);
             }
-            "pods" => _ = target.at("averageValue").present(),
+            "pods" => {
+                target.at("averageValue").present();
+            }
             "external" => target.exactly_one_of(&["value", "averageValue"]),
             "object" => {
                 reference(source.at("describedObject"));

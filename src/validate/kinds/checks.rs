@@ -225,9 +225,12 @@ pub fn repeats<'a, K: Hash + Eq + Copy>(
     keyed: impl Iterator<Item = (K, Field<'a>)>,
 ) -> impl Iterator<Item = (K, Field<'a>, Field<'a>)> {
     let mut seen = FxHashMap::default();
-    keyed.filter_map(move |(key, field)| match seen.get(&key) {
-        Some(&first) => Some((key, first, field)),
-        None => seen.insert(key, field).and(None),
+    keyed.filter_map(move |(key, field)| {
+        if let Some(&first) = seen.get(&key) {
+            return Some((key, first, field));
+        }
+        seen.insert(key, field);
+        None
     })
 }
 
@@ -241,14 +244,7 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     /// `what` ends the sentence "... is not the name of": "a volume of the pod".
     pub fn of(lists: &[Field<'a>], what: &'static str) -> Self {
-        let name_of = |item: Field<'a>| item.get("metadata").unwrap_or(item).at("name");
-        let names = lists
-            .iter()
-            .flat_map(|list| list.items())
-            .map(|item| name_of(item).non_empty_text().filter(|name| formats::is_label(name)));
-        let mut sorted = names.collect::<Option<Vec<_>>>().filter(|_| lists.iter().all(|list| list.is_list()));
-        sorted.iter_mut().for_each(|names| names.sort_unstable());
-        Self { sorted, what }
+        Self { sorted: sorted_names(lists), what }
     }
 
     pub fn lacks(&self, name: &str) -> bool {
@@ -264,4 +260,21 @@ impl<'a> Names<'a> {
                 .did_you_mean(wording::nearest(name, self.sorted.iter().flatten().copied().take(GUESSES)));
         }
     }
+}
+
+/// The names of the items of `lists`. `None` if a list is unknown, or if a name is not a valid label.
+fn sorted_names<'a>(lists: &[Field<'a>]) -> Option<Vec<&'a str>> {
+    if !lists.iter().all(|list| list.is_list()) {
+        return None;
+    }
+    let mut names = Vec::new();
+    for item in lists.iter().flat_map(|list| list.items()) {
+        let name = item.get("metadata").unwrap_or(item).at("name").non_empty_text()?;
+        if !formats::is_label(name) {
+            return None;
+        }
+        names.push(name);
+    }
+    names.sort_unstable();
+    Some(names)
 }

@@ -44,9 +44,11 @@ pub fn namespace(root: Field) {
     root.at("spec").with("finalizers", |list| metadata::finalizers(list, true));
     for (key, label) in root.at("metadata").at("labels").entries() {
         match key.strip_prefix("pod-security.kubernetes.io/") {
-            Some("enforce" | "audit" | "warn") => _ = label.required_one_of(&["privileged", "baseline", "restricted"]),
+            Some("enforce" | "audit" | "warn") => {
+                label.required_one_of(&["privileged", "baseline", "restricted"]);
+            }
             Some("enforce-version" | "audit-version" | "warn-version") => {
-                _ = label.required().matches(&SECURITY_VERSION)
+                label.required().matches(&SECURITY_VERSION);
             }
             _ => {}
         }
@@ -67,7 +69,8 @@ pub fn node(root: Field) {
         }),
         "key and effect",
     );
-    let (first, all) = (root.at("spec").at("podCIDR").matches(&CIDR), root.at("spec").at("podCIDRs"));
+    let first = root.at("spec").at("podCIDR").matches(&CIDR);
+    let all = root.at("spec").at("podCIDRs");
     // If `podCIDR` is not the first of `podCIDRs`, the server drops the list.
     if first.is_empty() || all.items().next().is_some_and(|range| range.text() == first.text()) {
         range_per_family(all);
@@ -99,7 +102,8 @@ fn range_per_family(ranges: Field) {
 
 /// Follows `ValidatePriorityClass` in `pkg/apis/scheduling/validation/validation.go`.
 pub fn priority_class(root: Field) {
-    let (name, value) = (root.at("metadata").at("name"), root.at("value"));
+    let name = root.at("metadata").at("name");
+    let value = root.at("value");
     root.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
     let fixed = match name.text() {
         Some("system-cluster-critical") => 2_000_000_000,
@@ -123,7 +127,9 @@ pub fn runtime_class(root: Field) {
     root.at("overhead").with("podFixed", resources::overhead);
     let scheduling = root.at("scheduling");
     scheduling.with("nodeSelector", metadata::labels);
-    scheduling.list("tolerations").for_each(toleration);
+    for item in scheduling.list("tolerations") {
+        toleration(item);
+    }
     let keyed = scheduling.list("tolerations").filter_map(|item| {
         let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|key| item.at(key).text());
         Some(([key?, operator?, value?, effect?], item))
@@ -138,15 +144,17 @@ pub fn lease(root: Field) {
 }
 
 pub fn api_service(root: Field) {
-    let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
+    let spec = root.at("spec");
+    let name = root.at("metadata").at("name");
     let version = spec.at("version").required().matches(&DNS_1035_LABEL);
     let group = spec
         .at("group")
         .only_if(version.is_not("v1") || spec.at("group").is_filled())
         .required()
         .matches(&DNS_SUBDOMAIN);
-    if let (Some(version), Some(group)) =
-        (version.non_empty_text(), spec.at("group").text().filter(|_| !group.is_empty()))
+    if !group.is_empty()
+        && let Some(version) = version.non_empty_text()
+        && let Some(group) = spec.at("group").text()
         && DNS_1035_LABEL.accepts(version)
         && (group.is_empty() || DNS_SUBDOMAIN.accepts(group))
     {
@@ -158,7 +166,8 @@ pub fn api_service(root: Field) {
     }
     spec.at("groupPriorityMinimum").required().between(1, 20_000);
     spec.at("versionPriority").required().between(1, 1000);
-    let (bundle, insecure) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
+    let bundle = spec.at("caBundle");
+    let insecure = spec.at("insecureSkipTLSVerify");
     if let Some(service) = spec.get("service") {
         service.requires(&["namespace", "name"]);
         service.at("port").port();

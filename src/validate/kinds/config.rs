@@ -9,7 +9,8 @@ const MAX_BYTES: usize = 1024 * 1024;
 
 /// Follows `ValidateConfigMap`.
 pub fn config_map(root: Field) {
-    let (plain, encoded) = (root.at("data"), root.at("binaryData"));
+    let plain = root.at("data");
+    let encoded = root.at("binaryData");
     contents(plain, encoded);
     for (key, value) in encoded.entries().filter(|(key, _)| plain.has_key(key)) {
         value.fail_key("is a key of data too").related(plain.key(key), "the other one");
@@ -24,7 +25,10 @@ fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
     }
     let plain_size = size;
     for (key, value) in encoded.entries() {
-        let text = value.key_matches(key, &DATA_KEY).text().filter(|_| !plain.has_key(key)).unwrap_or_default();
+        let text = value.key_matches(key, &DATA_KEY).text().unwrap_or_default();
+        if plain.has_key(key) {
+            continue;
+        }
         size += text.bytes().filter(|byte| !matches!(byte, b'=' | b'\r' | b'\n')).count() * 3 / 4;
     }
     let larger = if plain_size * 2 > size { plain } else { encoded };
@@ -33,45 +37,89 @@ fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
 
 /// Follows `ValidateSecret`.
 pub fn secret(root: Field) {
-    let (plain, encoded) = (root.at("stringData"), root.at("data"));
-    // In `{password: a,b!}`, YAML reads `b!` as a key. It is really part of the secret, so no message may quote it.
-    let is_cut = |values: &Field| values.entries().any(|(key, value)| !value.is_set() && !DATA_KEY.accepts(key));
-    match [plain, encoded].into_iter().find(is_cut) {
-        Some(values) => _ = values.fail("has a key that is not valid").help("quote any value that holds a comma"),
-        None => contents(plain, encoded),
+    let plain = root.at("stringData");
+    let encoded = root.at("data");
+    if let Some(values) = [plain, encoded].into_iter().find(|values| has_value_cut_at_comma(*values)) {
+        values.fail("has a key that is not valid").help("quote any value that holds a comma");
+    } else {
+        contents(plain, encoded);
     }
-    let Some(kind) = root.at("type").non_empty_text().filter(|_| plain.is_map() && encoded.is_map()) else { return };
-    let has = |key| plain.has_key(key) || encoded.has_key(key);
-    // `stringData` overrides `data`. A missing key is reported under `stringData` if that is the only one written.
-    let holder = |key| if plain.has_key(key) || encoded.is_absent() && plain.is_set() { plain } else { encoded };
-    let require = |key, is_met: bool| {
-        holder(key).key(key).fail_if(!is_met, format_args!("is required when type is {kind}"));
-    };
-    let docker_config = |key| {
-        require(key, has(key));
-        let value = holder(key).key(key);
-        let Some(text) = value.text().filter(|text| has(key) && !text.starts_with("ENC[")) else { return };
-        let bytes = if plain.has_key(key) { Some(text.into()) } else { decode_base64(&text.replace(['\r', '\n'], "")) };
-        value.fail_if(bytes.is_some_and(|bytes| !is_json_object(&bytes)), "must hold a JSON object");
-    };
+
+    if !plain.is_map() || !encoded.is_map() {
+        return;
+    }
+    let Some(kind) = root.at("type").non_empty_text() else { return };
+    let data = SecretData { plain, encoded, kind };
     match kind {
-        "kubernetes.io/tls" => ["tls.crt", "tls.key"].into_iter().for_each(|key| require(key, has(key))),
+        "kubernetes.io/tls" => {
+            data.require("tls.crt");
+            data.require("tls.key");
+        }
         "kubernetes.io/ssh-auth" => {
-            require("ssh-privatekey", !holder("ssh-privatekey").key("ssh-privatekey").is_empty())
+            let key = data.value("ssh-privatekey");
+            key.fail_if(key.is_empty(), format_args!("is required when type is {kind}"));
         }
         "kubernetes.io/basic-auth" => {
-            holder("username").fail_if(
-                !has("username") && !has("password"),
+            data.holder("username").fail_if(
+                !data.has("username") && !data.has("password"),
                 format_args!("needs a username or a password when type is {kind}"),
             );
         }
-        "kubernetes.io/dockercfg" => docker_config(".dockercfg"),
-        "kubernetes.io/dockerconfigjson" => docker_config(".dockerconfigjson"),
+        "kubernetes.io/dockercfg" => data.require_docker_config(".dockercfg"),
+        "kubernetes.io/dockerconfigjson" => data.require_docker_config(".dockerconfigjson"),
         "kubernetes.io/service-account-token" => {
             let account = root.at("metadata").at("annotations").key("kubernetes.io/service-account.name");
             account.fail_if(account.is_empty(), format_args!("is required when type is {kind}"));
         }
         _ => {}
+    }
+}
+
+/// In `{password: a,b!}`, YAML reads `b!` as a key. It is really part of the secret, so no message may quote it.
+fn has_value_cut_at_comma(values: Field) -> bool {
+    values.entries().any(|(key, value)| !value.is_set() && !DATA_KEY.accepts(key))
+}
+
+/// The values of a Secret, for checking the keys that its type requires.
+#[derive(Clone, Copy)]
+struct SecretData<'a> {
+    /// `stringData`.
+    plain: Field<'a>,
+    /// `data`.
+    encoded: Field<'a>,
+    /// The Secret's `type`.
+    kind: &'a str,
+}
+
+impl<'a> SecretData<'a> {
+    fn has(self, key: &str) -> bool {
+        self.plain.has_key(key) || self.encoded.has_key(key)
+    }
+
+    /// `stringData` overrides `data`. A missing key is reported under `stringData` if that is the only one written.
+    fn holder(self, key: &str) -> Field<'a> {
+        let is_only_plain = self.encoded.is_absent() && self.plain.is_set();
+        if self.plain.has_key(key) || is_only_plain { self.plain } else { self.encoded }
+    }
+
+    fn value(self, key: &'a str) -> Field<'a> {
+        self.holder(key).key(key)
+    }
+
+    fn require(self, key: &'a str) {
+        self.value(key).fail_if(!self.has(key), format_args!("is required when type is {}", self.kind));
+    }
+
+    fn require_docker_config(self, key: &'a str) {
+        self.require(key);
+        let value = self.value(key);
+        let Some(text) = value.text() else { return };
+        if !self.has(key) || text.starts_with("ENC[") {
+            return;
+        }
+        let bytes =
+            if self.plain.has_key(key) { Some(text.into()) } else { decode_base64(&text.replace(['\r', '\n'], "")) };
+        value.fail_if(bytes.is_some_and(|bytes| !is_json_object(&bytes)), "must hold a JSON object");
     }
 }
 

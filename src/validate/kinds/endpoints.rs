@@ -24,7 +24,8 @@ const DOMAIN: Format = Format::new(
 /// Follows `ValidateEndpoints`.
 pub fn endpoints(root: Field) {
     for subset in root.list("subsets") {
-        let (ready, waiting) = (subset.at("addresses"), subset.at("notReadyAddresses"));
+        let ready = subset.at("addresses");
+        let waiting = subset.at("notReadyAddresses");
         subset.fail_if(ready.is_empty() && waiting.is_empty(), "must have addresses or notReadyAddresses");
         for endpoint in ready.items().chain(waiting.items()) {
             routable(endpoint.at("ip"));
@@ -39,7 +40,9 @@ pub fn endpoints(root: Field) {
 pub fn endpoint_slice(root: Field) {
     let family = root.at("addressType").required_one_of(&["IPv4", "IPv6", "FQDN"]);
     for endpoint in root.at("endpoints").max_items(1000).items() {
-        endpoint.at("addresses").required().max_items(100).items().for_each(|item| slice_address(item, family));
+        for item in endpoint.at("addresses").required().max_items(100).items() {
+            slice_address(item, family);
+        }
         endpoint.at("hostname").not_empty().matches(&DNS_LABEL);
         endpoint.at("nodeName").not_empty().matches(&DNS_SUBDOMAIN);
         for zone in endpoint.at("hints").at("forZones").max_items(8).distinct_by("name").items() {
@@ -60,7 +63,9 @@ pub fn endpoint_slice(root: Field) {
 
 fn slice_address(item: Field, family: Field) {
     match family.non_empty_text() {
-        Some("FQDN") => _ = item.required().matches(&DOMAIN),
+        Some("FQDN") => {
+            item.required().matches(&DOMAIN);
+        }
         Some(family @ ("IPv4" | "IPv6")) => {
             routable(item);
             let is_other =

@@ -8,11 +8,13 @@ use crate::kube::formats::QUALIFIED_NAME;
 
 /// Follows `legacyValidateEvent`.
 pub fn core(root: Field) {
-    let (time, subject) = (root.at("eventTime"), root.at("involvedObject"));
+    let time = root.at("eventTime");
+    let subject = root.at("involvedObject");
     if time.non_empty_text().is_some() {
         timed(root, subject, "reportingComponent", "message");
     } else if time.is_absent() {
-        let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
+        let own = root.at("metadata").at("namespace");
+        let theirs = subject.at("namespace");
         if let Some(own) = own.non_empty_text() {
             let differs = theirs.text_or("default").is_some_and(|theirs| theirs != own);
             theirs.fail_if(differs, format_args!("must be the Event's own namespace, {}", Quoted(own)));
@@ -29,7 +31,8 @@ pub fn event(root: Field) {
         series.at("count").required().at_least(2);
         series.at("lastObservedTime").required();
     });
-    let (count, source) = (root.at("deprecatedCount").unless_zero(), root.at("deprecatedSource"));
+    let count = root.at("deprecatedCount").unless_zero();
+    let source = root.at("deprecatedSource");
     count.only_if(count.int().is_some()).forbidden("in a new Event");
     let times = root.among(&["deprecatedFirstTimestamp", "deprecatedLastTimestamp"]);
     for (_, field) in times.chain(source.among(&["component", "host"])) {
@@ -44,7 +47,8 @@ fn timed<'a>(root: Field<'a>, subject: Field<'a>, controller_key: &'a str, note_
         root.at(key).required().max_bytes(128);
     }
     root.at(note_key).max_bytes(1024);
-    let (own, theirs) = (root.at("metadata").at("namespace"), subject.at("namespace"));
+    let own = root.at("metadata").at("namespace");
+    let theirs = subject.at("namespace");
     let needs_namespace = own.non_empty_text().is_some_and(|own| !matches!(own, "default" | "kube-system"));
     theirs.fail_if(needs_namespace && theirs.is_empty(), "is required, unless the Event is in default or kube-system");
 }

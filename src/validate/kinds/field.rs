@@ -165,12 +165,12 @@ impl<'a> Field<'a> {
         self.is_set() && !self.is_empty()
     }
 
-    /// Whether it is a mapping, or is absent and so reads as an empty one.
+    /// Whether the field is a mapping, or is absent and so reads as an empty one.
     pub fn is_map(self) -> bool {
         self.is_absent() || self.node().is_some_and(Node::is_mapping)
     }
 
-    /// Whether it is a list, or is absent and so reads as an empty one.
+    /// Whether the field is a list, or is absent and so reads as an empty one.
     pub fn is_list(self) -> bool {
         self.is_absent() || self.node().is_some_and(Node::is_sequence)
     }

@@ -26,15 +26,22 @@ pub fn flow_schema(root: Field) {
     let is_exempt = root.at("metadata").at("name").is("exempt");
     spec.at("matchingPrecedence").unless_zero().between(if is_exempt { 1 } else { 2 }, 10_000);
     spec.at("priorityLevelConfiguration").at("name").required().matches(&DNS_SUBDOMAIN);
-    spec.with("distinguisherMethod", |method| _ = method.at("type").required_one_of(&["ByUser", "ByNamespace"]));
+    if let Some(method) = spec.get("distinguisherMethod") {
+        method.at("type").required_one_of(&["ByUser", "ByNamespace"]);
+    }
     for rule in spec.list("rules") {
-        rule.at("subjects").required().items().for_each(subject);
-        let (resources, others) = (rule.at("resourceRules"), rule.at("nonResourceRules"));
+        for item in rule.at("subjects").required().items() {
+            subject(item);
+        }
+        let resources = rule.at("resourceRules");
+        let others = rule.at("nonResourceRules");
         rule.fail_if(resources.is_empty() && others.is_empty(), "must have resourceRules or nonResourceRules");
         for entry in resources.items().chain(others.items()) {
             entry.at("verbs").required().lone_wildcard().all_one_of(VERBS);
         }
-        resources.items().for_each(resource_rule);
+        for entry in resources.items() {
+            resource_rule(entry);
+        }
         for entry in others.items() {
             entry.at("nonResourceURLs").required().lone_wildcard().all_match(&URL_PATH);
         }
@@ -44,7 +51,9 @@ pub fn flow_schema(root: Field) {
 /// Follows `ValidateFlowSchemaSubject`.
 fn subject(subject: Field) {
     subject.tagged_union("kind", &[("ServiceAccount", "serviceAccount"), ("User", "user"), ("Group", "group")]);
-    subject.among(&["user", "group"]).for_each(|(_, who)| who.requires(&["name"]));
+    for (_, who) in subject.among(&["user", "group"]) {
+        who.requires(&["name"]);
+    }
     subject.with("serviceAccount", |account| {
         let name = account.at("name").required();
         name.only_if(!name.is("*")).matches(&DNS_SUBDOMAIN);
@@ -64,8 +73,10 @@ fn resource_rule(rule: Field) {
 
 /// Follows `ValidatePriorityLevelConfigurationSpec`.
 pub fn priority_level(root: Field) {
-    let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
-    let (kind, limited) = (spec.at("type").required_one_of(&["Limited", "Exempt"]), spec.at("limited"));
+    let spec = root.at("spec");
+    let name = root.at("metadata").at("name");
+    let kind = spec.at("type").required_one_of(&["Limited", "Exempt"]);
+    let limited = spec.at("limited");
     if kind.is("Exempt") {
         kind.fail_if(name.is_not("exempt"), "can be Exempt only for the level named exempt");
         limited.forbidden("when type is Exempt");
@@ -89,13 +100,15 @@ fn limit_response(response: Field) {
     let queuing = response.at("queuing");
     match response.at("type").required_one_of(&["Queue", "Reject"]).non_empty_text() {
         Some("Reject") => queuing.forbidden("when type is Reject"),
-        Some("Queue") => _ = queuing.fail_if(queuing.is_absent(), "is required when type is Queue"),
+        Some("Queue") => {
+            queuing.fail_if(queuing.is_absent(), "is required when type is Queue");
+        }
         _ => {}
     }
     queuing.none_negative(&["queueLengthLimit", "handSize"]);
-    let (queues, hand) = (queuing.at("queues").between(0, 10_000_000), queuing.at("handSize"));
-    let size = |field: Field, default| field.int_or(0).map(|number| if number == 0 { default } else { number });
-    if let (Some(queue_count @ 1..=10_000_000), Some(hand_size)) = (size(queues, 64), size(hand, 8)) {
+    let queues = queuing.at("queues").between(0, 10_000_000);
+    let hand = queuing.at("handSize");
+    if let (Some(queue_count @ 1..=10_000_000), Some(hand_size)) = (size_or(queues, 64), size_or(hand, 8)) {
         hand.fail_if(
             hand_size > queue_count,
             format_args!("is {hand_size}, which is more than the {queue_count} queues"),
@@ -106,4 +119,9 @@ fn limit_response(response: Field) {
             format_args!("is too large for {queue_count} queues"),
         );
     }
+}
+
+/// A size after the server's defaulting, which also replaces a zero. `None` when unknown.
+fn size_or(size: Field, default: i64) -> Option<i64> {
+    size.int_or(0).map(|number| if number == 0 { default } else { number })
 }

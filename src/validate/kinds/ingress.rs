@@ -16,7 +16,9 @@ pub fn ingress(root: Field) {
         "must have rules or a defaultBackend",
     );
     spec.with("defaultBackend", backend);
-    spec.list("rules").for_each(rule);
+    for item in spec.list("rules") {
+        rule(item);
+    }
     for tls in spec.list("tls") {
         tls.at("hosts").all_match(&HOST_PATTERN);
         tls.at("secretName").matches(&DNS_SUBDOMAIN);
@@ -35,7 +37,11 @@ pub fn ingress(root: Field) {
 fn rule(rule: Field) {
     let host = rule.at("host").matches(&HOST_PATTERN);
     host.fail_if(host.non_empty_text().and_then(address::ip).is_some(), "must be a DNS name, not an IP address");
-    rule.with("http", |http| http.at("paths").required().items().for_each(http_path));
+    if let Some(http) = rule.get("http") {
+        for path in http.at("paths").required().items() {
+            http_path(path);
+        }
+    }
 }
 
 /// Follows `validateHTTPIngressPath`.
@@ -59,7 +65,8 @@ fn backend(backend: Field) {
     let Some(service) = backend.get("service") else { return };
     service.at("name").required().matches(&DNS_1035_LABEL);
     let port = service.at("port");
-    let (name, number) = (port.at("name").matches(&PORT_NAME), port.at("number").unless_zero().port());
+    let name = port.at("name").matches(&PORT_NAME);
+    let number = port.at("number").unless_zero().port();
     port.fail_if(name.is_empty() && port.at("number").int_or(0) == Some(0), "must have a name or a number");
     number.only_if(name.is_filled()).forbidden("together with a name");
 }
@@ -77,7 +84,9 @@ pub fn ingress_class(root: Field) {
     typed_reference(parameters);
     let namespace = parameters.at("namespace");
     match parameters.at("scope").not_empty().one_of(&["Cluster", "Namespace"]).text_or("Cluster") {
-        Some("Namespace") => _ = namespace.required().matches(&DNS_LABEL),
+        Some("Namespace") => {
+            namespace.required().matches(&DNS_LABEL);
+        }
         Some("Cluster") => namespace.forbidden("unless scope is Namespace"),
         _ => {}
     }

@@ -13,7 +13,8 @@ const MAX_INDEXED: i64 = 100_000;
 
 /// Follows `ValidateJob`.
 pub fn job(root: Field) {
-    let (spec, name) = (root.at("spec"), root.at("metadata").at("name"));
+    let spec = root.at("spec");
+    let name = root.at("metadata").at("name");
     job_spec(spec);
     if spec.at("manualSelector").is_true() {
         selects_template(spec.at("selector").present(), spec);
@@ -33,20 +34,29 @@ pub fn job(root: Field) {
 fn generated_selector(spec: Field, name: Field) {
     const EXPORTED: &str = "remove it, since the server generates it, or set manualSelector: true";
     name.max_bytes(63);
-    let (selector, labels) = (spec.at("selector"), spec.at("template").at("metadata").at("labels"));
+    let selector = spec.at("selector");
+    let labels = spec.at("template").at("metadata").at("labels");
     label_selector(selector);
-    let is_name_label = |key: &str| matches!(key, "job-name" | "batch.kubernetes.io/job-name");
-    let is_wrong_name = |label: Field| name.non_empty_text().is_some_and(|name| label.is_not(name));
     let is_foreign =
-        selector.at("matchLabels").entries().any(|(key, label)| !is_name_label(key) || is_wrong_name(label));
+        selector.at("matchLabels").entries().any(|(key, label)| !is_name_label(key) || differs_from_name(label, name));
     if selector.fail_if(is_foreign, "is not allowed without manualSelector").help(EXPORTED).is_made() {
         return;
     }
     for (key, label) in labels.entries() {
         let is_uid = matches!(key, "controller-uid" | "batch.kubernetes.io/controller-uid");
         label.fail_if(is_uid, "cannot be known before the Job exists").help(EXPORTED);
-        label.fail_if(is_name_label(key) && is_wrong_name(label), "must be the name of the Job").help(EXPORTED);
+        label
+            .fail_if(is_name_label(key) && differs_from_name(label, name), "must be the name of the Job")
+            .help(EXPORTED);
     }
+}
+
+fn is_name_label(key: &str) -> bool {
+    matches!(key, "job-name" | "batch.kubernetes.io/job-name")
+}
+
+fn differs_from_name(label: Field, name: Field) -> bool {
+    name.non_empty_text().is_some_and(|name| label.is_not(name))
 }
 
 /// Follows `ValidateCronJobCreate`.
@@ -88,7 +98,9 @@ fn job_spec(spec: Field) {
         restart.fail_if(restart.is("OnFailure"), "must be Never when there is a podFailurePolicy");
         replacement.fail_if(replacement.is("TerminatingOrFailed"), "must be Failed when there is a podFailurePolicy");
         let containers = pod::container_names(pod);
-        policy.at("rules").max_items(20).items().for_each(|rule| failure_rule(rule, spec, &containers));
+        for rule in policy.at("rules").max_items(20).items() {
+            failure_rule(rule, spec, &containers);
+        }
     }
     let success = spec.at("successPolicy").gated(31);
     match spec.at("completionMode").not_empty().one_of(&["NonIndexed", "Indexed"]).text_or("NonIndexed") {
@@ -117,15 +129,21 @@ fn indexed(spec: Field, success: Field) {
         spec.at("parallelism").between(0, 10_000);
     }
     if success.is_set() {
-        success.at("rules").required().max_items(20).items().for_each(|rule| success_rule(rule, total));
+        for rule in success.at("rules").required().max_items(20).items() {
+            success_rule(rule, total);
+        }
     }
 }
 
 /// Follows `validateSuccessPolicyRule`.
 fn success_rule(rule: Field, completions: i64) {
-    let (indexes, count) = (rule.at("succeededIndexes"), rule.at("succeededCount").between(0, completions));
+    let indexes = rule.at("succeededIndexes");
+    let count = rule.at("succeededCount").between(0, completions);
     rule.fail_if(indexes.is_absent() && count.is_absent(), "must set succeededIndexes or succeededCount");
-    let Some(text) = indexes.text().filter(|_| indexes.is_set()) else { return };
+    if !indexes.is_set() {
+        return;
+    }
+    let Some(text) = indexes.text() else { return };
     match count_indexes(text, completions) {
         Some(listed) => count.fail_if(count.int() > Some(listed), "is more than succeededIndexes lists"),
         None => indexes
@@ -135,15 +153,20 @@ fn success_rule(rule: Field, completions: i64) {
 }
 
 fn count_indexes(text: &str, completions: i64) -> Option<i64> {
-    let (mut count, mut previous) = (0, -1);
-    for interval in text.split(',').filter(|_| !text.is_empty()) {
+    if text.is_empty() {
+        return Some(0);
+    }
+    let mut count = 0;
+    let mut previous = -1;
+    for interval in text.split(',') {
         let bounds = interval.split_once('-');
         let (first, last) = bounds.unwrap_or((interval, interval));
         let (first, last): (i64, i64) = (first.parse().ok()?, last.parse().ok()?);
         if first <= previous || last >= completions || (bounds.is_some() && last <= first) {
             return None;
         }
-        (count, previous) = (count + last - first + 1, last);
+        count = count + last - first + 1;
+        previous = last;
     }
     Some(count)
 }
@@ -155,7 +178,8 @@ fn failure_rule(rule: Field, spec: Field, containers: &Names) {
         action.is("FailIndex") && !spec.has("backoffLimitPerIndex"),
         "can be FailIndex only with backoffLimitPerIndex",
     );
-    let (codes, conditions) = (rule.at("onExitCodes"), rule.at("onPodConditions").max_items(20));
+    let codes = rule.at("onExitCodes");
+    let conditions = rule.at("onPodConditions").max_items(20);
     rule.fail_if(codes.is_absent() && conditions.is_empty(), "must set onExitCodes or onPodConditions");
     for condition in conditions.items() {
         condition.at("type").required().matches(&QUALIFIED_NAME);

@@ -8,7 +8,7 @@ use crate::yaml::Node;
 const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
-    if most_bytes(&object.root) < ANNOTATION_BYTES {
+    if max_bytes(&object.root) < ANNOTATION_BYTES {
         return None;
     }
     let own = annotation_bytes(object.annotations());
@@ -16,21 +16,23 @@ pub fn too_large_for_client_side_apply(object: &Object) -> Option<Diagnostic> {
         object.annotations().entry(ANNOTATION).map_or(0, |entry| ANNOTATION.len() + entry.value.text().len());
     let size = own - previous + ANNOTATION.len() + copy_bytes(object);
     // Annotations that are too large by themselves are an error already.
-    (size > ANNOTATION_BYTES && own <= ANNOTATION_BYTES).then(|| {
-        let message = format!(
-            "{object} is too large for client-side apply: with a copy of it, its annotations hold {size} bytes, \
-             and the limit is {ANNOTATION_BYTES}"
-        );
-        object
-            .warning(Rule::InvalidValue, object.name_span(), message)
-            .field("metadata.annotations")
-            .help("use server-side apply (`kubectl apply --server-side`, or ServerSideApply=true in Argo CD)")
-    })
+    if size <= ANNOTATION_BYTES || own > ANNOTATION_BYTES {
+        return None;
+    }
+    let message = format!(
+        "{object} is too large for client-side apply: with a copy of it, its annotations hold {size} bytes, \
+         and the limit is {ANNOTATION_BYTES}"
+    );
+    let warning = object
+        .warning(Rule::InvalidValue, object.name_span(), message)
+        .field("metadata.annotations")
+        .help("use server-side apply (`kubectl apply --server-side`, or ServerSideApply=true in Argo CD)");
+    Some(warning)
 }
 
 /// An upper bound, which spares small objects the copy. Escaping makes a text at most six times as long, and an
 /// annotation counts once more for itself.
-fn most_bytes(root: &Node) -> usize {
+fn max_bytes(root: &Node) -> usize {
     const NUMBER_AND_PUNCTUATION: usize = 32;
     let mut bytes = ANNOTATION.len();
     root.walk(&mut |node| {

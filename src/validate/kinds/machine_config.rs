@@ -11,7 +11,8 @@ use crate::base::wording;
 use crate::kube::formats::{ABSOLUTE_PATH, decode_base64};
 use crate::yaml::{self, Node};
 
-/// Each with the first Kubernetes minor whose OpenShift takes it, as far as the bundled minors go back.
+/// The versions of Ignition, each with the first Kubernetes minor whose OpenShift takes it, as far as the bundled
+/// minors go back.
 const VERSIONS: [(&str, u8); 9] = [
     ("2.0.0", 0),
     ("2.1.0", 0),
@@ -62,9 +63,11 @@ pub fn machine_config(root: Field) {
 
 fn ignition(config: Field) {
     let version = config.at("ignition").at("version").required();
-    let known = || VERSIONS.into_iter().filter(|(_, since)| config.since(*since)).map(|(name, _)| name);
-    if let Some(written) = version.non_empty_text().filter(|written| known().all(|name| name != *written)) {
-        let help = format!("use {}", wording::list(known().filter(|name| name.starts_with('3')), "or"));
+    if let Some(written) = version.non_empty_text()
+        && accepted_versions(config).all(|name| name != written)
+    {
+        let help =
+            format!("use {}", wording::list(accepted_versions(config).filter(|name| name.starts_with('3')), "or"));
         version.fail(format_args!("{written:?} is no Ignition version that the target's MCO takes")).help(help);
     }
     // Spec 2 has other fields, and lets a later file replace an earlier one.
@@ -75,10 +78,16 @@ fn ignition(config: Field) {
     let storage = config.at("storage");
     for list in ["files", "directories", "links"].map(|key| storage.at(key)) {
         list.only_if(is_current).distinct_by("path");
-        list.items().for_each(|item| node(item, is_current));
+        for item in list.items() {
+            node(item, is_current);
+        }
     }
-    storage.list("files").for_each(|item| file(item, is_current));
-    storage.list("links").for_each(|link| link.requires(&["target"]));
+    for item in storage.list("files") {
+        file(item, is_current);
+    }
+    for link in storage.list("links") {
+        link.requires(&["target"]);
+    }
     let units = config.at("systemd").at("units");
     units.only_if(is_current).distinct_by("name");
     for unit in units.items() {
@@ -87,6 +96,11 @@ fn ignition(config: Field) {
             has_suffix(dropin.at("name").required(), &["conf"], "end it with `.conf`");
         }
     }
+}
+
+/// The versions of Ignition that the target's MCO takes.
+fn accepted_versions(config: Field) -> impl Iterator<Item = &'static str> {
+    VERSIONS.into_iter().filter(move |(_, since)| config.since(*since)).map(|(name, _)| name)
 }
 
 /// Go reads the names of fields without regard to case.
@@ -106,30 +120,36 @@ fn has_shape(field: Field, shape: &Node) {
         }
         return;
     }
-    shape.items().iter().for_each(|item_shape| field.items().for_each(|item| has_shape(item, item_shape)));
+    for item_shape in shape.items() {
+        for item in field.items() {
+            has_shape(item, item_shape);
+        }
+    }
     for entry in value.entries() {
         let inner = field.at(&entry.key);
-        match shape.entries().iter().find(|known| known.key.eq_ignore_ascii_case(&entry.key)) {
-            Some(known) => has_shape(inner, &known.value),
-            None => {
-                let meant = wording::nearest(&entry.key, shape.entries().iter().map(|known| known.key.as_str()));
-                // Configs that began in spec 2 often keep its `filesystem: root` and an empty `networkd`, to no harm.
-                if meant.is_some() || inner.is_filled() && entry.key != "filesystem" {
-                    inner.warn("is no field of Ignition, and is ignored").did_you_mean(meant);
-                }
-            }
+        if let Some(known) = shape.entries().iter().find(|known| known.key.eq_ignore_ascii_case(&entry.key)) {
+            has_shape(inner, &known.value);
+            continue;
+        }
+        let meant = wording::nearest(&entry.key, shape.entries().iter().map(|known| known.key.as_str()));
+        // Configs that began in spec 2 often keep its `filesystem: root` and an empty `networkd`, to no harm.
+        if meant.is_some() || inner.is_filled() && entry.key != "filesystem" {
+            inner.warn("is no field of Ignition, and is ignored").did_you_mean(meant);
         }
     }
 }
 
 fn node(item: Field, is_current: bool) {
     let path = item.at("path").required().matches(&ABSOLUTE_PATH);
-    let is_unclean = |text: &str| text != "/" && text.split('/').skip(1).any(|part| matches!(part, "" | "." | ".."));
     path.fail_if(is_current && path.non_empty_text().is_some_and(is_unclean), "is not in its simplest form")
         .help("leave out any `.`, `..`, doubled `/` and final `/`");
     for owner in [item.at("user"), item.at("group")] {
         owner.fail_if(owner.has("id") && owner.at("name").is_filled(), "has both an id and a name").help("keep one");
     }
+}
+
+fn is_unclean(path: &str) -> bool {
+    path != "/" && path.split('/').skip(1).any(|part| matches!(part, "" | "." | ".."))
 }
 
 fn file(file: Field, is_current: bool) {
@@ -159,26 +179,41 @@ fn url_problem(url: &str) -> Option<(&'static str, &'static str)> {
     const AS_BASE64: &str = "write `data:;base64,` and then the output of `base64 -w0`";
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
     if url.contains(|letter: char| letter.is_ascii_control()) {
-        Some(("has a line break in it, or at its end", "write it on one line, or after `>-`"))
-    } else if scheme != "data" {
-        let is_fetched = ["http", "https", "tftp", "gs", "s3", "arn"].contains(&scheme.to_lowercase().as_str());
-        (!is_fetched).then_some(("is not a URL that Ignition reads", AS_BASE64))
-    } else {
-        let is_escape =
-            |after: &str| after.get(..2).is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let is_plain = |byte: u8| byte.is_ascii() && !b" <>#\"{}|\\^`".contains(&byte);
-        match rest.split_once(',') {
-            None => Some(("is a data URL with no comma before its data", AS_BASE64)),
-            Some((kind, data)) if kind.ends_with(";base64") => {
-                decode_base64(data).is_none().then_some(("is a data URL whose data is not base64", AS_BASE64))
-            }
-            Some((_, data)) => (!data.bytes().all(is_plain) || !data.split('%').skip(1).all(is_escape))
-                .then_some(("is a data URL with a character that is not percent-encoded", AS_BASE64)),
-        }
+        return Some(("has a line break in it, or at its end", "write it on one line, or after `>-`"));
     }
+    if scheme == "data" {
+        return data_url_problem(rest).map(|problem| (problem, AS_BASE64));
+    }
+    let is_fetched = ["http", "https", "tftp", "gs", "s3", "arn"].contains(&scheme.to_lowercase().as_str());
+    if is_fetched { None } else { Some(("is not a URL that Ignition reads", AS_BASE64)) }
+}
+
+/// `rest` is what follows `data:`.
+fn data_url_problem(rest: &str) -> Option<&'static str> {
+    let Some((kind, data)) = rest.split_once(',') else {
+        return Some("is a data URL with no comma before its data");
+    };
+    if kind.ends_with(";base64") {
+        if decode_base64(data).is_none() {
+            return Some("is a data URL whose data is not base64");
+        }
+    } else if !is_percent_encoded(data) {
+        return Some("is a data URL with a character that is not percent-encoded");
+    }
+    None
+}
+
+fn is_percent_encoded(data: &str) -> bool {
+    data.bytes().all(|byte| byte.is_ascii() && !b" <>#\"{}|\\^`".contains(&byte))
+        && data.split('%').skip(1).all(starts_with_hex_byte)
+}
+
+fn starts_with_hex_byte(text: &str) -> bool {
+    text.get(..2).is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn has_suffix(name: Field, suffixes: &[&str], help: &str) {
-    let is_wrong = |text: &str| !text.rsplit_once('.').is_some_and(|(_, suffix)| suffixes.contains(&suffix));
-    name.fail_if(name.non_empty_text().is_some_and(is_wrong), "has no suffix that systemd knows").help(help);
+    let Some(text) = name.non_empty_text() else { return };
+    let is_known = text.rsplit_once('.').is_some_and(|(_, suffix)| suffixes.contains(&suffix));
+    name.fail_if(!is_known, "has no suffix that systemd knows").help(help);
 }

@@ -15,8 +15,12 @@ pub fn object(metadata: Field, kind: &Kind) {
     metadata.at("name").matches(kind.name);
     metadata.with("generateName", |prefix| name_prefix(prefix, kind.name));
     metadata.at("namespace").only_if(kind.is_namespaced).matches(&DNS_LABEL);
-    let overwritten = kind.name_label.filter(|_| !metadata.at("name").is_empty());
-    metadata.at("labels").entries().filter(|(key, _)| Some(*key) != overwritten).for_each(label);
+    for (key, value) in metadata.at("labels").entries() {
+        let is_overwritten = kind.name_label == Some(key) && !metadata.at("name").is_empty();
+        if !is_overwritten {
+            label(key, value);
+        }
+    }
     metadata.with("annotations", annotations);
     metadata.with("finalizers", |list| finalizers(list, kind.has_strict_finalizers));
     metadata.with("ownerReferences", owner_references);
@@ -43,10 +47,12 @@ pub fn of_claim_template(metadata: Field) {
 }
 
 pub fn labels(labels: Field) {
-    labels.entries().for_each(label);
+    for (key, value) in labels.entries() {
+        label(key, value);
+    }
 }
 
-fn label((key, value): (&str, Field)) {
+fn label(key: &str, value: Field) {
     value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
 }
 
@@ -68,9 +74,11 @@ pub fn annotation_bytes(annotations: &Node) -> usize {
 /// Follows `ValidateFinalizers`.
 pub fn finalizers(list: Field, is_strict: bool) {
     list.all_match(&QUALIFIED_NAME);
-    let is_standard = |name: &str| matches!(name, "kubernetes" | "orphan" | "foregroundDeletion");
     for item in list.items() {
-        if let Some(name) = item.non_empty_text().filter(|name| is_strict && !name.contains('/') && !is_standard(name))
+        if is_strict
+            && let Some(name) = item.non_empty_text()
+            && !name.contains('/')
+            && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
         {
             item.fail(format_args!("{} needs a domain", Quoted(name))).help("write it like example.com/cleanup");
         }

@@ -48,7 +48,8 @@ use crate::kube::target::Target;
 /// A custom resource, or a kind that is not known, has only its `metadata` checked.
 pub fn check(object: &Object, target: Target) -> Vec<Diagnostic> {
     let report = report::Report::new(object, target);
-    let (root, kind) = (field::Field::root(&report), registry::Kind::of(object));
+    let root = field::Field::root(&report);
+    let kind = registry::Kind::of(object);
     metadata::object(root.at("metadata"), &kind);
     if let Some(check) = kind.check {
         check(root);

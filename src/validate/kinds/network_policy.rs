@@ -14,8 +14,12 @@ pub fn network_policy(root: Field) {
     spec.at("policyTypes").max_items(2).all_one_of(&["Ingress", "Egress"]);
     for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
         for rule in spec.list(direction) {
-            rule.list("ports").for_each(port);
-            rule.list(peers).for_each(peer);
+            for item in rule.list("ports") {
+                port(item);
+            }
+            for item in rule.list(peers) {
+                peer(item);
+            }
         }
     }
 }
@@ -23,23 +27,26 @@ pub fn network_policy(root: Field) {
 /// Follows `ValidateNetworkPolicyPort`.
 fn port(entry: Field) {
     entry.at("protocol").not_empty().one_of(PROTOCOLS);
-    let (first, last) = (entry.at("port").port_or_name(), entry.at("endPort").port());
+    let first = entry.at("port").port_or_name();
+    let last = entry.at("endPort").port();
     last.only_if(first.text().is_some()).forbidden("unless port is a number");
     last.fail_if(last.int().is_some() && last.int() < first.int(), "must not be below port");
 }
 
 /// Follows `ValidateNetworkPolicyPeer`.
 fn peer(peer: Field) {
-    let selectors = || peer.among(&["podSelector", "namespaceSelector"]);
-    selectors().for_each(|(_, selector)| label_selector(selector));
+    const SELECTORS: &[&str] = &["podSelector", "namespaceSelector"];
+    for (_, selector) in peer.among(SELECTORS) {
+        label_selector(selector);
+    }
     let Some(block) = peer.get("ipBlock") else {
         peer.fail_if(
-            peer.is_map() && selectors().next().is_none(),
+            peer.is_map() && peer.among(SELECTORS).next().is_none(),
             "must set podSelector, namespaceSelector or ipBlock",
         );
         return;
     };
-    if let Some((name, _)) = selectors().next() {
+    if let Some((name, _)) = peer.among(SELECTORS).next() {
         block.fail(format_args!("cannot be set together with {name}")).help("make it a list item of its own");
     }
     let whole = block.at("cidr").required().matches(&CIDR).non_empty_text().and_then(Cidr::parse);

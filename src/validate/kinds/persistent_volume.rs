@@ -96,8 +96,14 @@ fn claim_with_source<'a>(spec: Field<'a>, source: Field<'a>) {
             origin.at("kind").one_of(&["PersistentVolumeClaim"]);
         }
     }
-    let differs = |key| source.at(key).text().zip(reference.at(key).text()).is_some_and(|(a, b)| a != b);
-    if source.is_set() && reference.is_set() && ["apiGroup", "kind", "name"].into_iter().any(differs) {
+    if source.is_set() && reference.is_set() && sources_differ(source, reference) {
         source.fail("must be the same as dataSourceRef").related(reference, "the other source");
     }
+}
+
+/// Whether two data sources are known to name different objects.
+fn sources_differ(source: Field, reference: Field) -> bool {
+    ["apiGroup", "kind", "name"]
+        .into_iter()
+        .any(|key| source.at(key).text().zip(reference.at(key).text()).is_some_and(|(a, b)| a != b))
 }

@@ -83,9 +83,6 @@ fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
         {
             scope.fail(format_args!("contradicts {other}"));
         }
-        let is_standard = |resource: &str| {
-            QUOTA_RESOURCES.contains(&resource) || HUGE_PAGES.iter().any(|prefix| resource.starts_with(prefix))
-        };
         if let Some((resource, entry)) =
             hard.entries().find(|(resource, _)| is_standard(resource) && !covers(name, resource))
         {
@@ -93,6 +90,10 @@ fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
         }
         seen.push(name);
     }
+}
+
+fn is_standard(resource: &str) -> bool {
+    QUOTA_RESOURCES.contains(&resource) || HUGE_PAGES.iter().any(|prefix| resource.starts_with(prefix))
 }
 
 fn covers(scope: &str, resource: &str) -> bool {
@@ -105,7 +106,9 @@ fn covers(scope: &str, resource: &str) -> bool {
 
 /// Follows `ValidateLimitRange`.
 pub fn limit_range(root: Field) {
-    root.at("spec").at("limits").distinct_by("type").items().for_each(limit);
+    for item in root.at("spec").at("limits").distinct_by("type").items() {
+        limit(item);
+    }
 }
 
 fn limit(limit: Field) {
@@ -126,9 +129,12 @@ fn limit(limit: Field) {
             resource_name(name, entry, QUOTA_RESOURCES, HUGE_PAGES);
         }
     }
-    let (min, max) = (limit.at("min"), limit.at("max"));
+    let min = limit.at("min");
+    let max = limit.at("max");
     if kind.is("Pod") {
-        limit.among(&["default", "defaultRequest"]).for_each(|(_, list)| list.must_be_empty("when type is Pod"));
+        for (_, list) in limit.among(&["default", "defaultRequest"]) {
+            list.must_be_empty("when type is Pod");
+        }
     }
     let bounds_nothing = [min, max].iter().all(|bound| bound.is_map() && !bound.has_key("storage"));
     limit.fail_if(kind.is("PersistentVolumeClaim") && bounds_nothing, "must have a min or a max for storage");
@@ -142,8 +148,8 @@ fn limit(limit: Field) {
     }
     for (name, request) in limit.at("defaultRequest").entries().filter(|(name, _)| !can_overcommit(name)) {
         // A container's default limit is its max, unless one is given.
-        let default =
-            Some(limit.at("default")).filter(|list| list.has_key(name) || !kind.is("Container")).unwrap_or(max);
+        let given = limit.at("default");
+        let default = if given.has_key(name) || !kind.is("Container") { given } else { max };
         request.fail_if(
             default.has_key(name) && exceeds(default.key(name), request),
             "must equal the default limit, as it cannot be overcommitted",
@@ -166,7 +172,9 @@ pub fn disruption_budget(root: Field) {
     const BOUNDS: &[&str] = &["minAvailable", "maxUnavailable"];
     let spec = root.at("spec");
     spec.at_most_one_of(BOUNDS);
-    spec.among(BOUNDS).for_each(|(_, bound)| _ = bound.count_or_percent(100));
+    for (_, bound) in spec.among(BOUNDS) {
+        bound.count_or_percent(100);
+    }
     spec.with("selector", label_selector);
     spec.at("unhealthyPodEvictionPolicy").not_empty().one_of(&["IfHealthyBudget", "AlwaysAllow"]);
 }

@@ -17,8 +17,14 @@ pub fn role(root: Field) {
 
 /// Follows `ValidateClusterRole`.
 pub fn cluster_role(root: Field) {
-    root.list("rules").for_each(policy_rule);
-    root.with("aggregationRule", |rule| rule.at("clusterRoleSelectors").required().items().for_each(label_selector));
+    for rule in root.list("rules") {
+        policy_rule(rule);
+    }
+    if let Some(rule) = root.get("aggregationRule") {
+        for selector in rule.at("clusterRoleSelectors").required().items() {
+            label_selector(selector);
+        }
+    }
 }
 
 /// Follows `ValidatePolicyRule`.
@@ -54,13 +60,16 @@ fn binding(root: Field, role_kinds: &[&str]) {
     role.at("kind").required_one_of(role_kinds);
     role.at("name").required().matches(&PATH_SEGMENT);
     for subject in root.list("subjects") {
-        let (name, group) = (subject.at("name").required(), subject.at("apiGroup"));
+        let name = subject.at("name").required();
+        let group = subject.at("apiGroup");
         match subject.at("kind").required_one_of(&["ServiceAccount", "User", "Group"]).non_empty_text() {
             Some("ServiceAccount") => {
                 name.matches(&DNS_SUBDOMAIN);
                 group.must_be_empty("for a ServiceAccount");
             }
-            Some("User" | "Group") => _ = group.one_of(&[RBAC]),
+            Some("User" | "Group") => {
+                group.one_of(&[RBAC]);
+            }
             _ => {}
         }
     }

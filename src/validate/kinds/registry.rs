@@ -57,7 +57,7 @@ impl Kind {
                 | ("flowcontrol.apiserver.k8s.io", "v1beta3")
                 | (RESOURCE, "v1beta1" | "v1beta2")
         );
-        Self { check: kind.check.filter(|_| is_current), ..kind }
+        if is_current { kind } else { Self { check: None, ..kind } }
     }
 
     fn lookup(group: &str, kind: &str) -> Self {

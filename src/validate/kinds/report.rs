@@ -58,10 +58,14 @@ impl<'a> Report<'a> {
     /// The steps from the root down to `place`.
     fn steps_to(&self, place: u32) -> Vec<PathStep<'a>> {
         let steps = self.steps.borrow();
-        let at = |place: u32| steps.get(place as usize).copied();
-        let mut steps: Vec<PathStep> = std::iter::successors(at(place), |place| at(place.parent)).collect();
-        steps.reverse();
-        steps
+        let mut path = Vec::new();
+        let mut place = place;
+        while let Some(&step) = steps.get(place as usize) {
+            path.push(step);
+            place = step.parent;
+        }
+        path.reverse();
+        path
     }
 
     /// The deepest key on the path to `place` that is in the file. For a list item, its first line.
@@ -79,7 +83,8 @@ impl<'a> Report<'a> {
         if !self.reported_paths.borrow_mut().insert(path(cause)) {
             return Finding::NONE;
         }
-        let (object, field) = (self.object, path(&steps));
+        let object = self.object;
+        let field = path(&steps);
         let span = span.unwrap_or_else(|| self.nearest_key(place));
         let diagnostic = if field.is_empty() {
             object.diagnostic(Rule::InvalidValue, severity, span, format!("{object} {problem}"))

@@ -17,7 +17,8 @@ impl Field<'_> {
             Some(Value::Int(number)) => Some(i128::from(*number) * UNIT),
             Some(Value::Float(number)) => thousandths(&format!("{number:e}")),
             Some(Value::String(text)) => thousandths(text.trim()),
-            _ => self.is_absent().then_some(0),
+            _ if self.is_absent() => Some(0),
+            _ => None,
         }
     }
 
@@ -41,7 +42,7 @@ pub fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
-/// Whether it is an extended resource, such as `example.com/gpu`. Those are counted in whole units.
+/// Whether `name` is an extended resource, such as `example.com/gpu`. Those are counted in whole units.
 pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }

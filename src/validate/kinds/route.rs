@@ -11,7 +11,9 @@ pub fn route(root: Field) {
     spec.at("subdomain").matches(&DNS_SUBDOMAIN);
     let path = spec.at("path").matches(&ABSOLUTE_PATH);
     backend(spec.at("to"));
-    spec.at("alternateBackends").max_items(3).items().for_each(backend);
+    for item in spec.at("alternateBackends").max_items(3).items() {
+        backend(item);
+    }
     spec.with("port", |port| port.requires(&["targetPort"]));
     let wildcard = spec.at("wildcardPolicy").one_of(&["None", "Subdomain"]);
     host.fail_if(wildcard.is("Subdomain") && host.is_empty(), "is required when wildcardPolicy is Subdomain");

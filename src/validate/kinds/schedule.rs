@@ -45,10 +45,16 @@ pub fn cron(schedule: Field) {
 
 fn problem(schedule: &str) -> Option<String> {
     if let Some(interval) = schedule.strip_prefix("@every ") {
-        return duration::parse_go(interval).is_none().then(|| "needs a duration such as 1h30m".to_owned());
+        return match duration::parse_go(interval) {
+            Some(_) => None,
+            None => Some("needs a duration such as 1h30m".to_owned()),
+        };
+    }
+    if SHORTHANDS.contains(&schedule) {
+        return None;
     }
     if schedule.starts_with('@') {
-        return (!SHORTHANDS.contains(&schedule)).then(|| "is not a known shorthand".to_owned());
+        return Some("is not a known shorthand".to_owned());
     }
     let count = schedule.split_whitespace().count();
     if count != COLUMNS.len() {
@@ -76,8 +82,8 @@ impl Column {
 
     fn number(&self, text: &str) -> Option<i64> {
         let named = self.aliases.iter().position(|alias| alias.eq_ignore_ascii_case(text));
-        let number = named.map(|at| self.least + at as i64).or_else(|| text.parse().ok())?;
-        (self.least..=self.most).contains(&number).then_some(number)
+        let number = named.map(|at| self.least + at as i64).or_else(|| text.parse().ok());
+        number.filter(|number| (self.least..=self.most).contains(number))
     }
 }
 

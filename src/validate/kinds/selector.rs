@@ -51,7 +51,9 @@ pub fn node_selector(selector: Field) {
     for term in selector.at("nodeSelectorTerms").required().items() {
         node_selector_term(term);
         if term.since(33) {
-            term.list("matchExpressions").for_each(label_values);
+            for expression in term.list("matchExpressions") {
+                label_values(expression);
+            }
         }
     }
 }
@@ -80,7 +82,10 @@ pub fn selects_template<'a>(selector: Field<'a>, spec: Field<'a>) {
     label_selector(selector);
     let labels = template_labels(spec);
     labels_match(selector.at("matchLabels"), labels);
-    for expression in selector.list("matchExpressions").filter(|_| labels.is_map()) {
+    if !labels.is_map() {
+        return;
+    }
+    for expression in selector.list("matchExpressions") {
         expression
             .fail_if(is_met(expression, labels) == Some(false), "is not met by the labels of the pod template")
             .related(labels, "the template's labels");
@@ -94,7 +99,10 @@ pub fn template_labels(spec: Field) -> Field {
 
 /// Reports the first of `wanted` that `labels` lacks. A malformed label has its own finding.
 pub fn labels_match<'a>(wanted: Field<'a>, labels: Field<'a>) {
-    for (key, value) in wanted.entries().filter(|_| labels.is_map()) {
+    if !labels.is_map() {
+        return;
+    }
+    for (key, value) in wanted.entries() {
         let label = labels.key(key);
         let (Some(want), Some(have)) = (value.text(), label.text()) else { continue };
         let finding = if !labels.has_key(key) {
@@ -112,7 +120,8 @@ pub fn labels_match<'a>(wanted: Field<'a>, labels: Field<'a>) {
 /// `None` when the expression is malformed.
 fn is_met<'a>(expression: Field<'a>, labels: Field<'a>) -> Option<bool> {
     let key = expression.at("key").non_empty_text().filter(|key| QUALIFIED_NAME.accepts(key))?;
-    let (values, exists) = (expression.at("values"), labels.has_key(key));
+    let values = expression.at("values");
+    let exists = labels.has_key(key);
     let listed: Vec<&str> = values.items().map(Field::text).collect::<Option<_>>()?;
     let is_listed = exists && listed.contains(&labels.key(key).text()?);
     match (expression.at("operator").non_empty_text()?, listed.is_empty()) {

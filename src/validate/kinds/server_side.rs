@@ -16,7 +16,9 @@ pub fn unfit_for_server_side_apply(object: &Object, target: Target) -> Vec<Diagn
     if object.is(kind::SERVICE_ACCOUNT) {
         keyed_by(root.at("secrets"), "name");
     }
-    if let Some(path) = crate::kube::needs::pod_template_path(object).filter(|_| !object.built_in_versions.is_empty()) {
+    if let Some(path) = crate::kube::needs::pod_template_path(object)
+        && !object.built_in_versions.is_empty()
+    {
         pod_spec(path.iter().fold(root, |field, key| field.at(key)).at("spec"));
     }
     report.take_findings()
@@ -44,7 +46,8 @@ fn keyed_by<'a>(list: Field<'a>, key: &'a str) {
 
 fn refuse_repeats<'a, K: std::hash::Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, Field<'a>)>, what: &str) {
     for (_, first, again) in repeats(keyed) {
-        (again.fail(format_args!("repeats the {what} of an earlier item, which server-side apply refuses")))
+        again
+            .fail(format_args!("repeats the {what} of an earlier item, which server-side apply refuses"))
             .related(first, "first used here")
             .help("keep one of the two");
     }

@@ -29,7 +29,9 @@ pub fn service(root: Field) {
         unique_by(keyed, "number and protocol");
     }
     spec.with("selector", metadata::labels);
-    spec.list("externalIPs").for_each(endpoints::routable);
+    for address in spec.list("externalIPs") {
+        endpoints::routable(address);
+    }
     if spec.at("sessionAffinity").one_of(&["None", "ClientIP"]).is("ClientIP") {
         spec.at("sessionAffinityConfig").at("clientIP").at("timeoutSeconds").between(1, 86400);
     }
@@ -46,9 +48,9 @@ pub fn service(root: Field) {
         return;
     };
     if service_type == "ExternalName" {
-        external_name(spec)
+        external_name(spec);
     } else {
-        cluster_ips(spec, service_type)
+        cluster_ips(spec, service_type);
     }
     exposure(spec, service_type);
     load_balancer(spec, service_type, annotations.key("service.beta.kubernetes.io/load-balancer-source-ranges"));
@@ -66,10 +68,8 @@ pub fn port_list(ports: Field) {
 }
 
 fn topology_annotations(annotations: Field) {
-    let (old, new) = (
-        annotations.key("service.kubernetes.io/topology-aware-hints"),
-        annotations.key("service.kubernetes.io/topology-mode"),
-    );
+    let old = annotations.key("service.kubernetes.io/topology-aware-hints");
+    let new = annotations.key("service.kubernetes.io/topology-mode");
     new.fail_if(
         old.is_set() && new.is_set() && old.text() != new.text(),
         "must agree with the topology-aware-hints annotation",
@@ -85,7 +85,8 @@ fn external_name(spec: Field) {
 
 /// Follows `ValidateServiceClusterIPsRelatedFields`.
 fn cluster_ips(spec: Field, service_type: &str) {
-    let (first, all) = (spec.at("clusterIP"), spec.at("clusterIPs").max_items(2));
+    let first = spec.at("clusterIP");
+    let all = spec.at("clusterIPs").max_items(2);
     if first.is("None") {
         first.fail_if(service_type != "ClusterIP", format_args!("cannot be None when type is {service_type}"));
         all.max_items(1);
@@ -149,16 +150,21 @@ fn load_balancer(spec: Field, service_type: &str, ranges_annotation: Field) {
     if service_type != "LoadBalancer" {
         ranges.must_be_empty(ONLY_BALANCERS);
         ranges_annotation.forbidden(ONLY_BALANCERS);
-        spec.among(&["allocateLoadBalancerNodePorts", "loadBalancerClass"])
-            .for_each(|(_, field)| field.forbidden(ONLY_BALANCERS));
+        for (_, field) in spec.among(&["allocateLoadBalancerNodePorts", "loadBalancerClass"]) {
+            field.forbidden(ONLY_BALANCERS);
+        }
         return;
     }
     spec.at("loadBalancerClass").not_empty().matches(&QUALIFIED_NAME);
-    let is_range = |text: &str| CIDR.accepts(text.trim());
     for range in ranges.items() {
         range.only_if(!range.text().is_some_and(is_range)).required().matches(&CIDR);
     }
     if let Some(text) = ranges_annotation.non_empty_text().filter(|text| ranges.is_empty() && !text.trim().is_empty()) {
         ranges_annotation.fail_if(!text.split(',').all(is_range), "must be CIDR ranges, separated by commas");
     }
+}
+
+/// The server trims a source range before it parses it.
+fn is_range(text: &str) -> bool {
+    CIDR.accepts(text.trim())
 }

@@ -29,10 +29,12 @@ pub fn storage_class(root: Field) {
 }
 
 fn parameters(parameters: Field) {
-    let (mut count, mut bytes) = (0, 0);
+    let mut count = 0;
+    let mut bytes = 0;
     for (key, value) in parameters.entries() {
         value.fail_if(key.is_empty(), "has an empty key");
-        (count, bytes) = (count + 1, bytes + key.len() + value.text().map_or(0, str::len));
+        count += 1;
+        bytes += key.len() + value.text().map_or(0, str::len);
     }
     parameters.fail_if(count > 512 || bytes > 256 * 1024, "must fit in 512 entries and 256 KiB");
 }

@@ -66,16 +66,25 @@ pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
             source.at("path").matches(&NO_BACKSTEPS);
             source.at("type").one_of(HOST_PATH_TYPES);
         }
-        "nfs" => _ = source.at("path").matches(&ABSOLUTE_PATH),
-        "awsElasticBlockStore" | "gcePersistentDisk" => _ = source.at("partition").between(0, 255),
+        "nfs" => {
+            source.at("path").matches(&ABSOLUTE_PATH);
+        }
+        "awsElasticBlockStore" | "gcePersistentDisk" => {
+            source.at("partition").between(0, 255);
+        }
         "azureDisk" => azure_disk(source),
-        "azureFile" => _ = source.at("secretNamespace").not_empty(),
-        "glusterfs" => _ = source.at("endpointsNamespace").not_empty(),
+        "azureFile" => {
+            source.at("secretNamespace").not_empty();
+        }
+        "glusterfs" => {
+            source.at("endpointsNamespace").not_empty();
+        }
         "cinder" => source.with("secretRef", |secret| secret.requires(&["name"])),
         "fc" => fibre_channel(source),
         "flexVolume" => flex_options(source.at("options")),
         "flocker" => {
-            let (dataset, uuid) = (source.at("datasetName"), source.at("datasetUUID"));
+            let dataset = source.at("datasetName");
+            let uuid = source.at("datasetUUID");
             source.fail_if(dataset.is_empty() == uuid.is_empty(), "must set one of datasetName or datasetUUID");
             dataset.fail_if(dataset.non_empty_text().is_some_and(|text| text.contains('/')), "cannot hold `/`");
         }
@@ -85,7 +94,9 @@ pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
             source.at("tenant").max_bytes(64);
         }
         "storageos" => {
-            source.among(&["volumeName", "volumeNamespace"]).for_each(|(_, name)| _ = name.matches(&DNS_LABEL));
+            for (_, name) in source.among(&["volumeName", "volumeNamespace"]) {
+                name.matches(&DNS_LABEL);
+            }
             source.with("secretRef", |secret| secret.requires(&["name"]));
         }
         _ => {}
@@ -132,7 +143,8 @@ fn azure_disk(disk: Field) {
 
 /// Follows `validateFCVolumeSource`.
 fn fibre_channel(source: Field) {
-    let (targets, ids) = (source.at("targetWWNs"), source.at("wwids"));
+    let targets = source.at("targetWWNs");
+    let ids = source.at("wwids");
     source.fail_if(targets.is_empty() == ids.is_empty(), "must set one of targetWWNs or wwids");
     source.at("lun").only_if(targets.is_filled()).required().between(0, 255);
 }
@@ -161,29 +173,38 @@ fn iscsi<'a>(source: Field<'a>, name: Field<'a>) {
 fn is_host_and_port(text: &str) -> bool {
     let Some((host, port)) = text.rsplit_once(':') else { return false };
     let bracketed = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let has_brackets = |part: &str| part.contains(['[', ']']);
     (bracketed.is_some() || !host.contains(':')) && !has_brackets(bracketed.unwrap_or(host)) && !has_brackets(port)
 }
 
+fn has_brackets(text: &str) -> bool {
+    text.contains(['[', ']'])
+}
+
 fn is_iscsi_name(text: &str) -> bool {
-    let has_id = |length: usize| text.get(4..).is_some_and(|id| id.len() == length && is_made_of(id, b""));
     match text.get(..3) {
-        Some("eui") => has_id(16),
-        Some("naa") => has_id(32),
-        Some("iqn") => {
-            text.strip_prefix("iqn.").and_then(|rest| rest.split_once(':')).is_some_and(|(authority, id)| {
-                let is_date = |date: &str| {
-                    date.bytes()
-                        .enumerate()
-                        .all(|(at, byte)| if at == 4 { byte == b'-' } else { byte.is_ascii_digit() })
-                };
-                authority
-                    .split_once('.')
-                    .is_some_and(|(date, domain)| date.len() == 7 && is_date(date) && is_made_of(domain, b"-."))
-                    && !id.is_empty()
-                    && !id.contains(|next: char| ",;*&$|".contains(next) || next.is_ascii_whitespace())
-            })
-        }
+        Some("eui") => has_iscsi_id(text, 16),
+        Some("naa") => has_iscsi_id(text, 32),
+        Some("iqn") => is_iqn(text),
         _ => false,
     }
+}
+
+/// Whether `length` letters and digits follow the prefix, which is `eui.` or `naa.`.
+fn has_iscsi_id(text: &str, length: usize) -> bool {
+    text.get(4..).is_some_and(|id| id.len() == length && is_made_of(id, b""))
+}
+
+/// An iSCSI qualified name, such as `iqn.2001-04.com.example:disk`.
+fn is_iqn(text: &str) -> bool {
+    let Some((authority, id)) = text.strip_prefix("iqn.").and_then(|rest| rest.split_once(':')) else { return false };
+    let Some((date, domain)) = authority.split_once('.') else { return false };
+    is_year_and_month(date)
+        && is_made_of(domain, b"-.")
+        && !id.is_empty()
+        && !id.contains(|next: char| ",;*&$|".contains(next) || next.is_ascii_whitespace())
+}
+
+fn is_year_and_month(date: &str) -> bool {
+    date.len() == 7
+        && date.bytes().enumerate().all(|(at, byte)| if at == 4 { byte == b'-' } else { byte.is_ascii_digit() })
 }

@@ -19,7 +19,9 @@ pub fn configuration(root: Field) {
     for webhook in root.at("webhooks").distinct_by("name").items() {
         webhook.at("name").required().matches(&NAME);
         client_config(webhook.at("clientConfig"));
-        webhook.list("rules").for_each(rule);
+        for item in webhook.list("rules") {
+            rule(item);
+        }
         matching(webhook);
         failure_policy(webhook);
         match_conditions(webhook.at("matchConditions"), &Scope::default());
@@ -27,13 +29,13 @@ pub fn configuration(root: Field) {
         webhook.at("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
         webhook.at("timeoutSeconds").between(1, 30);
         let versions = webhook.at("admissionReviewVersions").required().all_match(&DNS_1035_LABEL).distinct();
-        let is_foreign = |version: Field| {
-            version
-                .non_empty_text()
-                .is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
-        };
         versions.fail_if(versions.count() > 0 && versions.items().all(is_foreign), "must include v1 or v1beta1");
     }
+}
+
+/// Whether `version` is well formed, and is not a version of AdmissionReview that the server sends.
+fn is_foreign(version: Field) -> bool {
+    version.non_empty_text().is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
 }
 
 fn client_config(config: Field) {
@@ -72,7 +74,9 @@ pub fn match_conditions(conditions: Field, scope: &Scope) {
 pub fn rule(rule: Field) {
     rule.at("operations").required().lone_wildcard().all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     rule.at("apiGroups").required().lone_wildcard();
-    rule.at("apiVersions").required().lone_wildcard().items().for_each(|version| _ = version.required());
+    for version in rule.at("apiVersions").required().lone_wildcard().items() {
+        version.required();
+    }
     rule.at("scope").not_empty().one_of(&["Cluster", "Namespaced", "*"]);
     resources(rule.at("resources").required());
 }

@@ -12,7 +12,8 @@ pub fn deployment(root: Field) {
     let spec = root.at("spec");
     replica_set(root);
     spec.none_negative(&["revisionHistoryLimit", "progressDeadlineSeconds"]);
-    let (ready, deadline) = (spec.at("minReadySeconds"), spec.at("progressDeadlineSeconds"));
+    let ready = spec.at("minReadySeconds");
+    let deadline = spec.at("progressDeadlineSeconds");
     if let (Some(seconds), Some(limit)) = (ready.int_or(0), deadline.int_or(600)) {
         deadline.fail_if(limit <= seconds, format_args!("is {limit}, and must be above minReadySeconds ({seconds})"));
     }
@@ -46,7 +47,8 @@ pub fn replication_controller(root: Field) {
     keeps_running(spec);
     pod::template(spec.at("template"));
     // The selector defaults to the template's labels.
-    let (selector, labels) = (spec.at("selector"), template_labels(spec));
+    let selector = spec.at("selector");
+    let labels = template_labels(spec);
     selector.fail_if(selector.is_empty() && labels.is_empty(), "is required when the pod template has no labels");
     labels_match(selector, labels);
 }
@@ -68,15 +70,18 @@ pub fn daemon_set(root: Field) {
         return;
     }
     let rolling = strategy.at("rollingUpdate");
-    let is_zero = |key, default| {
-        let field = rolling.at(key);
-        (if field.is_absent() { Some(default) } else { field.count_or_percent(100) }).map(|number| number == 0)
-    };
-    if let (Some(none_unavailable), Some(no_surge)) = (is_zero("maxUnavailable", 1), is_zero("maxSurge", 0)) {
+    let unavailable = count_or_default(rolling.at("maxUnavailable"), 1);
+    let surge = count_or_default(rolling.at("maxSurge"), 0);
+    if let (Some(unavailable), Some(surge)) = (unavailable, surge) {
         rolling
-            .fail_if(none_unavailable == no_surge, "must have exactly one of maxUnavailable and maxSurge above 0")
+            .fail_if((unavailable == 0) == (surge == 0), "must have exactly one of maxUnavailable and maxSurge above 0")
             .help("maxUnavailable defaults to 1, and maxSurge to 0");
     }
+}
+
+/// Checks a count or a percentage, and returns its number after the server's defaulting.
+fn count_or_default(field: Field, default: i64) -> Option<i64> {
+    if field.is_absent() { Some(default) } else { field.count_or_percent(100) }
 }
 
 /// Follows `ValidateStatefulSetSpec`.

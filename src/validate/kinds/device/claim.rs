@@ -38,9 +38,9 @@ fn devices(devices: Field, is_flat: bool) {
         // Before 1.34, `firstAvailable` depends on a feature gate, so it may or may not count.
         let list = list.only_if(list.since(34) || list.is_empty());
         if is_flat {
-            flat_request(request, list)
+            flat_request(request, list);
         } else {
-            nested_request(request, list)
+            nested_request(request, list);
         }
         alternatives(list);
     }
@@ -89,19 +89,15 @@ fn wanted_devices(request: Field) {
     let count = request.at("count").unless_zero();
     count.only_if(mode.is("All") && count.int().is_some()).forbidden("when allocationMode is All");
     count.at_least(1);
-    request.at("tolerations").gated(34).items().for_each(taint::toleration);
+    for toleration in request.at("tolerations").gated(34).items() {
+        taint::toleration(toleration);
+    }
 }
 
 /// The names that can be referred to: each `request` and `request/alternative`. `None` if the requests are themselves
 /// invalid, so that only that is reported.
 /// Follows `gatherRequestNames`.
 fn request_names(requests: Field) -> Option<Vec<String>> {
-    fn named(list: Field<'_>, limit: usize) -> Option<Vec<(&str, Field<'_>)>> {
-        let items = list
-            .items()
-            .map(|item| Some((item.at("name").non_empty_text().filter(|name| DNS_LABEL.accepts(name))?, item)));
-        (list.is_list() && list.count() <= limit).then(|| items.collect())?
-    }
     let mut names = Vec::new();
     for (name, request) in named(requests, MAX_ITEMS)? {
         let alternatives = named(request.at("firstAvailable"), MAX_ALTERNATIVES)?;
@@ -109,6 +105,19 @@ fn request_names(requests: Field) -> Option<Vec<String>> {
         names.extend(alternatives.iter().map(|(alternative, _)| format!("{name}/{alternative}")));
     }
     Some(names)
+}
+
+/// The items of a list, each with its name. `None` if the list is unknown or too long, or if a name is not valid.
+fn named(list: Field<'_>, limit: usize) -> Option<Vec<(&str, Field<'_>)>> {
+    if !list.is_list() || list.count() > limit {
+        return None;
+    }
+    let mut items = Vec::new();
+    for item in list.items() {
+        let name = item.at("name").non_empty_text().filter(|name| DNS_LABEL.accepts(name))?;
+        items.push((name, item));
+    }
+    Some(items)
 }
 
 fn references(list: Field, names: Option<&[String]>) {

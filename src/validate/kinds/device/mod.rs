@@ -32,7 +32,9 @@ pub fn class(root: Field) {
     let spec = root.at("spec");
     selectors(spec);
     spec.at("extendedResourceName").gated(36).not_empty().matches(&EXTENDED_RESOURCE);
-    spec.at("config").max_items(MAX_ITEMS).items().for_each(configuration);
+    for config in spec.at("config").max_items(MAX_ITEMS).items() {
+        configuration(config);
+    }
 }
 
 /// v1beta1 has no `exactly` in a request, and keeps a device's fields under `basic`.
@@ -58,10 +60,14 @@ fn configuration(config: Field) {
 }
 
 fn is_attribute(text: &str) -> bool {
-    let is_id = |id: &str| id.len() <= 32 && is_identifier(id);
     match text.split_once('/') {
-        None => is_id(text),
+        None => is_attribute_id(text),
         // The server does not check a name that has a second `/`.
-        Some((domain, id)) => id.contains('/') || CSI_DRIVER.accepts(domain) && is_id(id),
+        Some((domain, id)) => id.contains('/') || CSI_DRIVER.accepts(domain) && is_attribute_id(id),
     }
+}
+
+/// The part of an attribute's name after its domain.
+fn is_attribute_id(id: &str) -> bool {
+    id.len() <= 32 && is_identifier(id)
 }

@@ -24,7 +24,8 @@ const VERSION: Format =
 
 /// Follows `validateResourceSliceSpec`.
 pub fn slice(root: Field) {
-    let (spec, is_v1beta1) = (root.at("spec").present(), is_v1beta1(root));
+    let spec = root.at("spec").present();
+    let is_v1beta1 = is_v1beta1(root);
     spec.at("driver").required().matches(&CSI_DRIVER);
     let pool = spec.at("pool").present();
     pool.at("name").required().matches(&POOL);
@@ -39,8 +40,9 @@ pub fn slice(root: Field) {
 
 /// Which nodes can reach the devices.
 fn nodes(spec: Field, takes_blanks: bool) {
-    let (name, selector, all) =
-        (spec.at("nodeName").matches(&DNS_SUBDOMAIN), spec.at("nodeSelector"), spec.at("allNodes"));
+    let name = spec.at("nodeName").matches(&DNS_SUBDOMAIN);
+    let selector = spec.at("nodeSelector");
+    let all = spec.at("allNodes");
     if !takes_blanks {
         name.not_empty();
         all.fail_if(all.is_false(), "must be true or be left out");
@@ -60,16 +62,23 @@ fn nodes(spec: Field, takes_blanks: bool) {
 }
 
 fn description(device: Field) {
-    let (attributes, capacities) = (device.at("attributes"), device.at("capacity"));
-    let entries = || attributes.entries().chain(capacities.entries());
-    entries().for_each(|(name, entry)| _ = entry.key_matches(name, &ATTRIBUTE));
-    let count = entries().count();
+    let attributes = device.at("attributes");
+    let capacities = device.at("capacity");
+    let mut count = 0;
+    for (name, entry) in attributes.entries().chain(capacities.entries()) {
+        entry.key_matches(name, &ATTRIBUTE);
+        count += 1;
+    }
     device.fail_if(
         count > MAX_ITEMS,
         format_args!("has {count} attributes and capacities, and the limit is {MAX_ITEMS}"),
     );
-    attributes.entries().for_each(|(_, value)| attribute(value));
-    device.at("taints").gated(36).items().for_each(taint::taint);
+    for (_, value) in attributes.entries() {
+        attribute(value);
+    }
+    for item in device.at("taints").gated(36).items() {
+        taint::taint(item);
+    }
 }
 
 /// Follows `validateDeviceAttribute`.
@@ -82,11 +91,14 @@ fn attribute(value: Field) {
 }
 
 fn is_semantic_version(text: &str) -> bool {
-    let is_word = |part: &str| is_made_of(part, b"-");
     let (rest, build) = text.split_once('+').unwrap_or((text, "0"));
     let (release, preview) = rest.split_once('-').unwrap_or((rest, "0"));
     release.split('.').count() == 3
         && release.split('.').all(is_unpadded_number)
-        && preview.split('.').all(|part| if is_number(part) { is_unpadded_number(part) } else { is_word(part) })
-        && build.split('.').all(is_word)
+        && preview.split('.').all(|part| if is_number(part) { is_unpadded_number(part) } else { is_version_word(part) })
+        && build.split('.').all(is_version_word)
+}
+
+fn is_version_word(part: &str) -> bool {
+    is_made_of(part, b"-")
 }

@@ -21,7 +21,9 @@ impl<'a> Scope<'a> {
         self.has_unnamed_variables |= name.is_none();
         // Objects and optionals become `dyn`, as in `convertCelTypeToDeclType` in `composition.go`.
         let cel_type = if matches!(cel_type, Type::Object | Type::OptionalDyn) { Type::Dyn } else { cel_type };
-        self.variables.extend(name.map(|name| (name, cel_type)));
+        if let Some(name) = name {
+            self.variables.push((name, cel_type));
+        }
     }
 
     /// Follows `createEnvForOpts`.

@@ -51,12 +51,14 @@ fn compile(expression: Field, scope: &Scope, has_authorizer: bool) -> Type {
         }
         Err(ParseError::Unsupported) => return Type::Unknown,
     };
-    let checked = cel::check(program, &scope.environment(has_authorizer, expression.version()));
-    checked.map(|compiled| compiled.result_type).unwrap_or_else(|error| {
-        let finding = expression.fail(format_args!("does not compile: {}", error.problem));
-        if let Some(help) = error.help {
-            finding.help(help);
+    match cel::check(program, &scope.environment(has_authorizer, expression.version())) {
+        Ok(checked) => checked.result_type,
+        Err(error) => {
+            let finding = expression.fail(format_args!("does not compile: {}", error.problem));
+            if let Some(help) = error.help {
+                finding.help(help);
+            }
+            Type::Unknown
         }
-        Type::Unknown
-    })
+    }
 }

@@ -11,7 +11,6 @@ use crate::validate::kinds::report::Quoted;
 pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {
     let spec = pod.spec;
     let Some(text) = value.text() else { return };
-    let container = |name| spec.at("containers").find("name", name).or(spec.at("initContainers").find("name", name));
     if key == "controller.kubernetes.io/pod-deletion-cost" {
         let is_plain = text == "0" || (!text.starts_with(['+', '0']) && text.parse::<i32>().is_ok());
         value.fail_if(!is_plain, "must be a 32-bit integer");
@@ -20,15 +19,19 @@ pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {
     } else if key == "seccomp.security.alpha.kubernetes.io/pod" {
         seccomp(value, text, Some(spec));
     } else if let Some(name) = key.strip_prefix("container.seccomp.security.alpha.kubernetes.io/") {
-        seccomp(value, text, container(name));
+        seccomp(value, text, container_named(spec, name));
     } else if let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") {
-        let owner = container(name);
+        let owner = container_named(spec, name);
         if owner.is_none() && pod.containers.lacks(name) {
             value.fail_key("names a container that the pod does not have");
         }
         let field = owner.and_then(|owner| owner.at("securityContext").gated(30).get("appArmorProfile"));
         profile(value.only_if(!text.is_empty()), text, field);
     }
+}
+
+fn container_named<'a>(spec: Field<'a>, name: &str) -> Option<Field<'a>> {
+    spec.at("containers").find("name", name).or(spec.at("initContainers").find("name", name))
 }
 
 fn seccomp(value: Field, text: &str, owner: Option<Field>) {

@@ -46,9 +46,15 @@ fn common(container: Field, pod: &Pod) {
     if container.since(RESTART_RULES) {
         container.at("restartPolicy").not_empty().one_of(&["Always", "OnFailure", "Never"]);
     }
-    container.at("ports").distinct_by("name").items().for_each(|item| port(item, pod));
-    container.list("env").for_each(env::variable);
-    container.list("envFrom").for_each(env::source);
+    for item in container.at("ports").distinct_by("name").items() {
+        port(item, pod);
+    }
+    for variable in container.list("env") {
+        env::variable(variable);
+    }
+    for source in container.list("envFrom") {
+        env::source(source);
+    }
     mounts::container(container, pod);
     container.with("resources", |resources| resources::of_container(resources, pod));
     container.with("resizePolicy", |policies| resize_policies(policies.gated(33), pod));
@@ -59,7 +65,8 @@ fn common(container: Field, pod: &Pod) {
 fn port(port: Field, pod: &Pod) {
     port.at("name").matches(&PORT_NAME);
     port.at("protocol").one_of(PROTOCOLS);
-    let (inner, outer) = (port.at("containerPort").required().port(), port.at("hostPort").unless_zero().port());
+    let inner = port.at("containerPort").required().port();
+    let outer = port.at("hostPort").unless_zero().port();
     let differs = inner.int().is_some() && outer.int().is_some() && inner.int() != outer.int();
     outer.fail_if(differs && pod.spec.at("hostNetwork").is_true(), "must equal containerPort when hostNetwork is true");
 }
@@ -67,7 +74,9 @@ fn port(port: Field, pod: &Pod) {
 /// With `binds_all`, as under `hostNetwork`, a port that has no `hostPort` binds its `containerPort` on the host.
 pub fn distinct_host_ports(spec: Field, binds_all: bool) {
     no_shared_host_port(spec.list("containers"), binds_all);
-    spec.list("initContainers").for_each(|alone| no_shared_host_port(std::iter::once(alone), binds_all));
+    for alone in spec.list("initContainers") {
+        no_shared_host_port(std::iter::once(alone), binds_all);
+    }
 }
 
 fn no_shared_host_port<'a>(containers: impl Iterator<Item = Field<'a>>, binds_all: bool) {

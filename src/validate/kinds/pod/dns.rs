@@ -8,13 +8,15 @@ use crate::validate::kinds::field::Field;
 
 const SEARCH_DOMAIN: Format = Format::new(
     "a valid search domain",
-    |text| {
-        let is_part = |part: &str| is_label(&part.strip_prefix('_').unwrap_or(part).replace('_', "-"));
-        text == "." || text.strip_suffix('.').unwrap_or(text).split('.').all(is_part)
-    },
+    |text| text == "." || text.strip_suffix('.').unwrap_or(text).split('.').all(is_search_label),
     "use lower-case letters, digits, `-`, `_` and `.`",
 )
 .up_to(254);
+
+/// A label of a search domain may hold `_`, and may start with one.
+fn is_search_label(label: &str) -> bool {
+    is_label(&label.strip_prefix('_').unwrap_or(label).replace('_', "-"))
+}
 
 pub fn pod(spec: Field) {
     if spec.at("dnsPolicy").one_of(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]).is("None") {

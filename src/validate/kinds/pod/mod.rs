@@ -88,8 +88,12 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
         volumes: Names::of(&volume_lists, "a volume of the pod"),
         claims: Names::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
     };
-    spec.at("containers").required().items().for_each(|item| container::regular(item, &pod));
-    spec.list("initContainers").for_each(|item| container::init(item, &pod));
+    for item in spec.at("containers").required().items() {
+        container::regular(item, &pod);
+    }
+    for item in spec.list("initContainers") {
+        container::init(item, &pod);
+    }
     unique(containers(spec).map(|container| container.at("name")));
     container::distinct_host_ports(spec, false);
     spec.at("ephemeralContainers").must_be_empty("in a new pod");
@@ -98,9 +102,11 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     let claimed = Names::of(claim_templates.as_slice(), "a claim template");
     let volumes =
         spec.list("volumes").filter(|volume| volume.at("name").non_empty_text().is_none_or(|name| claimed.lacks(name)));
-    let volumes = volumes.filter(volume::is_kept);
+    let volumes = volumes.filter(|volume| volume::is_kept(*volume));
     unique(volumes.clone().map(|volume| volume.at("name")));
-    volumes.for_each(volume::volume);
+    for volume in volumes {
+        volume::volume(volume);
+    }
     spec.at("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
     spec.at("activeDeadlineSeconds").between(1, i32::MAX.into());
     service_account(spec);
@@ -111,17 +117,23 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     for gate in spec.list("readinessGates") {
         gate.at("conditionType").required().matches(&QUALIFIED_NAME);
     }
-    spec.at("resourceClaims").gated(34).distinct_by("name").items().for_each(resource_claim);
+    for claim in spec.at("resourceClaims").gated(34).distinct_by("name").items() {
+        resource_claim(claim);
+    }
     spec.with("overhead", resources::overhead);
     pod_resources::as_written(spec);
     // The StatefulSet controller overwrites these two, so they are not checked in its template.
-    for (_, name) in spec.among(&["hostname", "subdomain"]).filter(|_| claim_templates.is_none()) {
-        name.matches(&DNS_LABEL);
+    if claim_templates.is_none() {
+        for (_, name) in spec.among(&["hostname", "subdomain"]) {
+            name.matches(&DNS_LABEL);
+        }
     }
     dns::pod(spec);
     scheduling::pod(spec);
     security::pod(spec);
-    metadata.at("annotations").entries().for_each(|(key, value)| annotation::check(key, value, &pod));
+    for (key, value) in metadata.at("annotations").entries() {
+        annotation::check(key, value, &pod);
+    }
 }
 
 fn service_account(spec: Field) {

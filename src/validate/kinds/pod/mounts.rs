@@ -10,11 +10,16 @@ use crate::validate::kinds::checks::unique;
 use crate::validate::kinds::field::Field;
 
 pub fn container(container: Field, pod: &Pod) {
-    let (mounts, devices) = (container.at("volumeMounts"), container.at("volumeDevices"));
-    mounts.items().for_each(|item| mount(item, container, pod));
+    let mounts = container.at("volumeMounts");
+    let devices = container.at("volumeDevices");
+    for item in mounts.items() {
+        mount(item, container, pod);
+    }
     if devices.distinct_by("name").is_filled() {
         let mounted: FxHashSet<&str> = mounts.items().filter_map(|mount| mount.at("name").non_empty_text()).collect();
-        devices.items().for_each(|item| device(item, &mounted, pod));
+        for item in devices.items() {
+            device(item, &mounted, pod);
+        }
     }
     if mounts.count() + devices.count() > 1 {
         let mount_paths = mounts.items().map(|mount| mount.at("mountPath"));
@@ -26,7 +31,8 @@ pub fn container(container: Field, pod: &Pod) {
 fn mount(mount: Field, container: Field, pod: &Pod) {
     pod.volumes.resolve(mount.at("name").required());
     mount.at("mountPath").required();
-    let (path, expression) = (mount.at("subPath"), mount.at("subPathExpr"));
+    let path = mount.at("subPath");
+    let expression = mount.at("subPathExpr");
     if path.matches(&RELATIVE_PATH).is_filled() {
         expression.must_be_empty("together with subPath");
     }

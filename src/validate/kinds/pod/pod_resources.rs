@@ -71,14 +71,20 @@ fn covers(bound: Field, total: i128, problem: &str) {
 
 /// The most that the containers need at once. An init container runs alongside only the sidecars listed before it.
 fn peak<'a>(spec: Field<'a>, entry_in: impl Fn(Field<'a>) -> Field<'a>) -> i128 {
-    let amount = |container: Field<'a>| entry_in(container.at("resources")).amount().unwrap_or(0);
-    let (mut sidecars, mut at_start) = (0_i128, 0);
+    let mut sidecars = 0_i128;
+    let mut at_start = 0;
     for container in spec.list("initContainers") {
-        let running = sidecars.saturating_add(amount(container));
+        let amount = entry_in(container.at("resources")).amount().unwrap_or(0);
+        let running = sidecars.saturating_add(amount);
         at_start = at_start.max(running);
         if container.at("restartPolicy").is("Always") {
             sidecars = running;
         }
     }
-    spec.list("containers").map(amount).fold(sidecars, i128::saturating_add).max(at_start)
+    let mut running = sidecars;
+    for container in spec.list("containers") {
+        let amount = entry_in(container.at("resources")).amount().unwrap_or(0);
+        running = running.saturating_add(amount);
+    }
+    running.max(at_start)
 }

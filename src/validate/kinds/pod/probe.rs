@@ -20,7 +20,8 @@ pub fn container(container: Field, pod: &Pod) {
             "successThreshold",
             "failureThreshold",
         ]);
-        let (grace, successes) = (probe.at("terminationGracePeriodSeconds"), probe.at("successThreshold"));
+        let grace = probe.at("terminationGracePeriodSeconds");
+        let successes = probe.at("successThreshold");
         if name == "readinessProbe" {
             grace.forbidden("in a readiness probe");
         } else {
@@ -59,10 +60,10 @@ fn action(handler: Field) {
 
 fn sleep_seconds(seconds: Field, pod: &Pod) {
     if seconds.since(33) {
-        seconds.at_least(0)
+        seconds.at_least(0);
     } else {
-        seconds.required().at_least(1)
-    };
+        seconds.required().at_least(1);
+    }
     if let Some(grace) =
         pod.spec.at("terminationGracePeriodSeconds").int_or(30).map(|grace| if grace < 0 { 1 } else { grace })
     {

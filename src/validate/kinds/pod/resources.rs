@@ -10,6 +10,7 @@ use crate::kube::formats::quantity::thousandths;
 use crate::validate::kinds::checks::unique_by;
 use crate::validate::kinds::field::Field;
 use crate::validate::kinds::resource::{can_overcommit, container_resource_name, is_extended, is_huge_pages};
+use crate::yaml::Node;
 
 pub(super) fn of_container(resources: Field, pod: &Pod) {
     requirements(resources);
@@ -21,7 +22,8 @@ fn claims(claims: Field, pod: &Pod) {
     let whole = claims.items().filter(|claim| claim.at("request").is_empty());
     let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").non_empty_text()).collect();
     for claim in claims.items() {
-        let (name, request) = (claim.at("name").required(), claim.at("request").matches(&DNS_LABEL));
+        let name = claim.at("name").required();
+        let request = claim.at("request").matches(&DNS_LABEL);
         pod.claims.resolve(name);
         let is_covered =
             request.non_empty_text().is_some() && name.non_empty_text().is_some_and(|name| whole.contains(name));
@@ -43,25 +45,33 @@ pub fn exceeds(a: Field, b: Field) -> bool {
 }
 
 pub(super) fn requirements(resources: Field) {
-    let (limits, requests) = (resources.at("limits"), resources.at("requests"));
+    let limits = resources.at("limits");
+    let requests = resources.at("requests");
     amounts(limits);
     amounts(requests);
-    for (name, request) in requests.entries().filter(|_| limits.is_map()) {
-        let limit = limits.key(name);
-        if !limits.has_key(name) {
-            request.fail_if(!can_overcommit(name), "needs a limit of the same amount");
-        } else if limit.amount() < Some(0) {
-            continue;
-        } else if exceeds(request, limit) {
-            request
-                .fail("is above its limit")
-                .related(limit, "the limit")
-                .help("lower the request, or raise the limit");
-        } else if !can_overcommit(name) && exceeds(limit, request) {
-            request.fail("must equal its limit, as it cannot be overcommitted").related(limit, "the limit");
+    if limits.is_map() {
+        for (name, request) in requests.entries() {
+            request_fits_limit(name, request, limits);
         }
     }
     huge_pages_have_company(resources, &[limits, requests]);
+}
+
+fn request_fits_limit<'a>(name: &'a str, request: Field<'a>, limits: Field<'a>) {
+    let limit = limits.key(name);
+    if !limits.has_key(name) {
+        request.fail_if(!can_overcommit(name), "needs a limit of the same amount");
+        return;
+    }
+    // A malformed or negative limit has its own finding.
+    if limit.amount() < Some(0) {
+        return;
+    }
+    if exceeds(request, limit) {
+        request.fail("is above its limit").related(limit, "the limit").help("lower the request, or raise the limit");
+    } else if !can_overcommit(name) && exceeds(limit, request) {
+        request.fail("must equal its limit, as it cannot be overcommitted").related(limit, "the limit");
+    }
 }
 
 fn amounts(list: Field) {
@@ -77,8 +87,11 @@ fn amounts(list: Field) {
 }
 
 fn huge_pages_have_company(owner: Field, lists: &[Field]) {
-    let names =
-        || lists.iter().filter_map(|list| list.node()).flat_map(|list| list.entries()).map(|entry| entry.key.as_str());
-    let is_alone = names().any(is_huge_pages) && !names().any(|name| matches!(name, "cpu" | "memory"));
+    let is_alone =
+        resource_names(lists).any(is_huge_pages) && !resource_names(lists).any(|name| matches!(name, "cpu" | "memory"));
     owner.fail_if(is_alone && lists.iter().all(|list| list.is_map()), "must set cpu or memory along with hugepages");
+}
+
+fn resource_names<'a>(lists: &[Field<'a>]) -> impl Iterator<Item = &'a str> {
+    lists.iter().filter_map(|list| list.node()).flat_map(Node::entries).map(|entry| entry.key.as_str())
 }

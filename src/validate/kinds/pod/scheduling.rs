@@ -16,7 +16,9 @@ pub const PREEMPTION_POLICIES: &[&str] = &["PreemptLowerPriority", "Never"];
 pub fn pod(spec: Field) {
     spec.with("nodeSelector", metadata::labels);
     spec.with("affinity", affinity);
-    spec.list("tolerations").for_each(toleration);
+    for item in spec.list("tolerations") {
+        toleration(item);
+    }
     spec.with("topologySpreadConstraints", spread_constraints);
     spec.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
     for gate in spec.at("schedulingGates").distinct_by("name").items() {
@@ -32,7 +34,9 @@ fn affinity(affinity: Field) {
         node_selector_term(preference.at("preference"));
     }
     for (_, rules) in affinity.among(&["podAffinity", "podAntiAffinity"]) {
-        rules.list(REQUIRED).for_each(pod_affinity_term);
+        for term in rules.list(REQUIRED) {
+            pod_affinity_term(term);
+        }
         for preference in rules.list(PREFERRED) {
             preference.at("weight").required().between(1, 100);
             pod_affinity_term(preference.at("podAffinityTerm"));
@@ -46,7 +50,8 @@ fn pod_affinity_term(term: Field) {
     term.with("namespaceSelector", label_selector);
     term.at("namespaces").all_match(&DNS_LABEL);
     term.at("topologyKey").required().matches(&QUALIFIED_NAME);
-    let (same, different) = (term.at("matchLabelKeys").gated(31), term.at("mismatchLabelKeys").gated(31));
+    let same = term.at("matchLabelKeys").gated(31);
+    let different = term.at("mismatchLabelKeys").gated(31);
     label_keys(same, term);
     label_keys(different, term);
     for key in same.items() {

@@ -53,7 +53,9 @@ pub fn pod(spec: Field) {
 /// Follows `validatePodSpecSecurityContext`.
 fn pod_context(context: Field, spec: Field) {
     shared(context);
-    context.list("supplementalGroups").for_each(id);
+    for group in context.list("supplementalGroups") {
+        id(group);
+    }
     context.at("fsGroupChangePolicy").not_empty().one_of(&["Always", "OnRootMismatch"]);
     context.at("supplementalGroupsPolicy").gated(33).not_empty().one_of(&["Merge", "Strict"]);
     context.at("seLinuxChangePolicy").gated(33).not_empty().one_of(&["Recursive", "MountOption"]);
@@ -99,7 +101,9 @@ fn id(id: Field) {
 
 /// What the contexts of a pod and of a container have in common.
 fn shared(context: Field) {
-    context.among(&["runAsUser", "runAsGroup", "fsGroup"]).for_each(|(_, field)| id(field));
+    for (_, field) in context.among(&["runAsUser", "runAsGroup", "fsGroup"]) {
+        id(field);
+    }
     if let Some(seccomp) = context.get("seccompProfile") {
         profile(seccomp).matches(&RELATIVE_PATH);
     }
@@ -129,7 +133,9 @@ const WINDOWS_USER: Format = Format::new(
 fn profile(profile: Field) -> Field {
     let local = profile.at("localhostProfile");
     match profile.at("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]).non_empty_text() {
-        Some("Localhost") => _ = local.fail_if(local.is_absent(), "is required when type is Localhost"),
+        Some("Localhost") => {
+            local.fail_if(local.is_absent(), "is required when type is Localhost");
+        }
         Some("RuntimeDefault" | "Unconfined") => local.forbidden("unless type is Localhost"),
         _ => {}
     }
@@ -140,15 +146,23 @@ fn operating_system(name: Field, spec: Field) {
     const WHEN: &str = "when os.name is windows";
     let contexts = std::iter::once(spec).chain(containers(spec)).filter_map(|owner| owner.get("securityContext"));
     match name.required_one_of(&["linux", "windows"]).non_empty_text() {
-        Some("linux") => contexts.for_each(|context| context.at("windowsOptions").forbidden("when os.name is linux")),
+        Some("linux") => {
+            for context in contexts {
+                context.at("windowsOptions").forbidden("when os.name is linux");
+            }
+        }
         Some("windows") => {
-            contexts.flat_map(|context| context.among(LINUX_ONLY)).for_each(|(_, field)| field.forbidden(WHEN));
+            for (_, field) in contexts.flat_map(|context| context.among(LINUX_ONLY)) {
+                field.forbidden(WHEN);
+            }
             let context = spec.at("securityContext");
             context.at("sysctls").must_be_empty(WHEN);
-            context
-                .among(&["supplementalGroupsPolicy", "seLinuxChangePolicy"])
-                .for_each(|(_, field)| field.gated(33).forbidden(WHEN));
-            spec.among(&["hostPID", "hostIPC"]).for_each(|(_, flag)| flag.only_if(flag.is_true()).forbidden(WHEN));
+            for (_, field) in context.among(&["supplementalGroupsPolicy", "seLinuxChangePolicy"]) {
+                field.gated(33).forbidden(WHEN);
+            }
+            for (_, flag) in spec.among(&["hostPID", "hostIPC"]) {
+                flag.only_if(flag.is_true()).forbidden(WHEN);
+            }
             spec.at("shareProcessNamespace").forbidden(WHEN);
             spec.at("hostUsers").gated(33).forbidden(WHEN);
             spec.at("resources").gated(34).forbidden(WHEN);
@@ -164,9 +178,9 @@ fn host_processes(spec: Field) {
         owner.get("securityContext")?.get("windowsOptions")?.get("hostProcess")
     }
     let of_pod = flag(spec);
-    let Some(enabled) = of_pod.into_iter().chain(containers(spec).filter_map(flag)).find(|flag| flag.is_true()) else {
-        return;
-    };
+    let enabled =
+        of_pod.filter(|flag| flag.is_true()).or_else(|| containers(spec).filter_map(flag).find(|flag| flag.is_true()));
+    let Some(enabled) = enabled else { return };
     let is_mixed = of_pod.is_some_and(Field::is_false)
         || containers(spec).any(|container| flag(container).or(of_pod).is_none_or(Field::is_false));
     enabled.fail_if(is_mixed, "must be the same for the pod and all its containers");

@@ -31,7 +31,7 @@ const FILE_PATH: Format = Format::new(
 );
 
 /// Whether the server keeps the volume. Before 1.35 it drops an image volume entirely.
-pub fn is_kept(volume: &Field) -> bool {
+pub fn is_kept(volume: Field) -> bool {
     volume.since(35) || !volume.has("image")
 }
 
@@ -43,19 +43,29 @@ pub fn volume(volume: Field) {
     match kind {
         "configMap" => keyed_files(source, "name"),
         "secret" => keyed_files(source, "secretName"),
-        "downwardAPI" => source.list("items").for_each(downward_file),
+        "downwardAPI" => {
+            for item in source.list("items") {
+                downward_file(item);
+            }
+        }
         "projected" => projected(source),
-        "emptyDir" => _ = source.at("sizeLimit").amount_not_negative(),
+        "emptyDir" => {
+            source.at("sizeLimit").amount_not_negative();
+        }
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => claim_template(source.at("volumeClaimTemplate").present()),
-        "image" => _ = source.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]),
+        "image" => {
+            source.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
+        }
         "gitRepo" => {
             source.at("repository").required();
             source.at("directory").matches(&FILE_PATH);
         }
         "csi" => {
             source.at("driver").required().matches(&CSI_DRIVER);
-            source.with("nodePublishSecretRef", |secret| _ = secret.at("name").required().matches(&DNS_SUBDOMAIN));
+            if let Some(secret) = source.get("nodePublishSecretRef") {
+                secret.at("name").required().matches(&DNS_SUBDOMAIN);
+            }
         }
         _ => volume_driver::source(kind, source, name),
     }
@@ -98,8 +108,12 @@ fn projected(projected: Field) {
     const WITH_ITEMS: &[&str] = &["configMap", "secret", "downwardAPI"];
     for source in projected.list("sources") {
         source.at_most_one_of(&["configMap", "secret", "downwardAPI", "serviceAccountToken"]);
-        source.among(&["configMap", "secret"]).for_each(|(_, files)| keyed_files(files, "name"));
-        source.at("downwardAPI").list("items").for_each(downward_file);
+        for (_, files) in source.among(&["configMap", "secret"]) {
+            keyed_files(files, "name");
+        }
+        for item in source.at("downwardAPI").list("items") {
+            downward_file(item);
+        }
         source.with("serviceAccountToken", |token| {
             token.at("expirationSeconds").between(600, 1 << 32);
             token.at("path").required().matches(&FILE_PATH);

@@ -121,8 +121,9 @@ fn verdicts_follow_the_version() {
         (NETWORK, "Service/balancer", "spec.trafficDistribution", "PreferSameNode", 34, Some(Error), None),
     ] {
         let object = edited(fixtures, id, path, value);
-        let severity = |minor| findings(&object, minor).first().map(|finding| finding.severity);
-        assert_eq!((severity(changed_in - 1), severity(changed_in)), (before, after), "{id}: {path}");
+        let severities =
+            [changed_in - 1, changed_in].map(|minor| findings(&object, minor).first().map(|finding| finding.severity));
+        assert_eq!(severities, [before, after], "{id}: {path}");
     }
 }
 
@@ -142,7 +143,8 @@ fn a_wrong_type_draws_no_finding() {
     for original in
         [PODS, WORKLOADS, NETWORK, STORAGE, SETTINGS, EXTENSIONS, DEVICES, CLUSTER].into_iter().flat_map(objects)
     {
-        let (json, mut all) = (original.root.to_json(), Vec::new());
+        let json = original.root.to_json();
+        let mut all = Vec::new();
         pointers(&json, "", &mut all);
         // The schema gives a driver's parameters no type.
         all.retain(|pointer| !pointer.ends_with("/opaque/parameters"));
