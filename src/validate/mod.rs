@@ -95,6 +95,7 @@ fn terms(model: &Model, member: MemberId, crds: CrdOrigin) -> Terms {
     Terms { unknown_fields, sending, crds }
 }
 
+/// Takes no `Model` on purpose: the verdict then depends only on these arguments, so `Verdicts` can cache it.
 fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
     let mut verdict = judge(object, crds, terms, target, catalog);
     add_new(&mut verdict, promql::check(object));
@@ -115,50 +116,47 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
     let apis = object.built_in_versions;
     let is_gone =
         !apis.is_empty() && !apis.iter().any(|api| api.version == object.version && api.exists_in(target.version));
-    let successor = is_gone.then(|| in_successor_version(object));
-    let object = match &successor {
-        None => object,
-        Some(Some(successor)) => successor,
-        // Its fields belong to another version, and the version itself is reported.
-        Some(None) => return Verdict { diagnostics: Vec::new(), checked: false },
-    };
-    let against = |crd| {
-        catalog.check(&Request {
-            crd,
-            crd_origin: terms.crds,
-            keeps_nulls: terms.sending == Sending::ServerSideApply,
-            ..Request::new(object, terms.unknown_fields)
-        })
+    let successor = if is_gone { in_successor_version(object) } else { None };
+    if is_gone && successor.is_none() {
+        // The object's fields belong to another version, and the version itself is reported.
+        return Verdict { diagnostics: Vec::new(), checked: false };
+    }
+    let object = successor.as_ref().unwrap_or(object);
+    let request = Request {
+        crd_origin: terms.crds,
+        keeps_nulls: terms.sending == Sending::ServerSideApply,
+        ..Request::new(object, terms.unknown_fields)
     };
     // Of a CRD's variants, the object is held to the one that it fits best.
-    let by_crd = crds.iter().copied().map(|crd| against(Some(crd))).min_by_key(|verdict| verdict.diagnostics.len());
-    let mut verdict = by_crd.unwrap_or_else(|| against(None));
+    let by_crd = crds.iter().map(|&crd| catalog.check(&Request { crd: Some(crd), ..request }));
+    let best = by_crd.min_by_key(|verdict| verdict.diagnostics.len());
+    let mut verdict = best.unwrap_or_else(|| catalog.check(&request));
     add_new(&mut verdict, kinds::check(object, target));
     verdict
 }
 
 /// Adds the findings about fields that have none yet, or only a milder one.
 fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
-    let is_repeat = |found: &Diagnostic| {
-        verdict.diagnostics.iter().any(|known| {
-            known.severity >= found.severity
-                && (same_field(known, found) || crate::validate::schema::was_meant_as(known, found))
-        })
-    };
-    more.retain(|found| !is_repeat(found));
-    let is_outranked = |known: &Diagnostic| {
-        known.rule == Rule::Schema
-            && more.iter().any(|found| found.severity > known.severity && found.field == known.field)
-    };
-    verdict.diagnostics.retain(|known| !is_outranked(known));
+    more.retain(|found| !verdict.diagnostics.iter().any(|known| repeats(found, known)));
+    verdict.diagnostics.retain(|known| !more.iter().any(|found| outranks(found, known)));
     verdict.diagnostics.extend(more);
+}
+
+/// Whether `found` adds nothing to `known`, which has the same cause and is at least as severe.
+fn repeats(found: &Diagnostic, known: &Diagnostic) -> bool {
+    known.severity >= found.severity && (same_field(known, found) || schema::was_meant_as(known, found))
+}
+
+/// Whether `found` replaces `known`, a milder finding of the schema about the same field.
+fn outranks(found: &Diagnostic, known: &Diagnostic) -> bool {
+    known.rule == Rule::Schema && found.severity > known.severity && found.field == known.field
 }
 
 /// The object as a `v1`, for the kinds whose fields did not change on the way there.
 fn in_successor_version(object: &Object) -> Option<Object> {
     let is_unchanged =
         object.group == RBAC || matches!(object.kind.as_str(), "CronJob" | "PodDisruptionBudget" | "PriorityClass");
-    (is_unchanged && object.version == "v1beta1").then(|| object.in_version("v1"))
+    if is_unchanged && object.version == "v1beta1" { Some(object.in_version("v1")) } else { None }
 }
 
 /// Whether `inner` is about the field of `outer`, or about one within it.

@@ -15,7 +15,7 @@ use crate::kube::kind::PROMETHEUS_RULE;
 use crate::kube::manifest::Object;
 
 /// The parser recurses, and copies its tree at each level. An expression that could nest deeper is not parsed.
-const MOST_NESTING: usize = 200;
+const MAX_NESTING: usize = 200;
 
 /// A comment or a string. `matcher` is set for the string of a regular expression.
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
@@ -58,28 +58,31 @@ pub fn check(object: &Object) -> Vec<Diagnostic> {
 fn fault(expression: &str) -> Option<String> {
     let bare =
         QUOTED.replace_all(expression, |found: &Captures| if found.name("string").is_some() { "\"\"" } else { "" });
-    if nesting(&bare) > MOST_NESTING {
+    if nesting(&bare) > MAX_NESTING {
         return None;
     }
     register_other_functions();
-    let parse = || {
-        // The lexer looks for escapes in a raw string, which has none.
-        let expression = blanked(expression, |found| found[0].ends_with('`'));
-        parser::lexer(&expression)?;
-        // The parser would hold regular expressions to Rust's syntax.
-        parser::parse(&blanked(&expression, |found| found.name("matcher").is_some()))
-    };
-    panics::catch_panic(parse)?
-        .err()
-        .or_else(|| invalid_regular_expression(expression))
-        .filter(|_| !OTHER_LANGUAGE.is_match(&bare))
+    let parsed = panics::catch_panic(|| parse(expression))?;
+    let fault = parsed.err().or_else(|| invalid_regular_expression(expression))?;
+    if OTHER_LANGUAGE.is_match(&bare) { None } else { Some(fault) }
+}
+
+fn parse(expression: &str) -> Result<parser::Expr, String> {
+    // The lexer looks for escapes in a raw string, which has none.
+    let expression = blanked(expression, |found| found[0].ends_with('`'));
+    parser::lexer(&expression)?;
+    // The parser would hold regular expressions to Rust's syntax.
+    parser::parse(&blanked(&expression, |found| found.name("matcher").is_some()))
 }
 
 /// An upper bound on the depth of the expression's tree.
 fn nesting(bare: &str) -> usize {
     let symbols = bare.bytes().filter(|byte| b"([+-*/%^<>=".contains(byte)).count();
-    let is_operator = |word: &str| ["and", "or", "unless", "atan2"].iter().any(|name| word.eq_ignore_ascii_case(name));
     symbols + bare.split(|next: char| !next.is_ascii_alphanumeric()).filter(|word| is_operator(word)).count()
+}
+
+fn is_operator(word: &str) -> bool {
+    ["and", "or", "unless", "atan2"].iter().any(|name| word.eq_ignore_ascii_case(name))
 }
 
 /// The expression with a plain word in place of each string that `is_meant`.
@@ -109,14 +112,16 @@ fn unquoted(string: &str) -> Option<String> {
 fn register_other_functions() {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
-        let over_range = |name, scalars| {
-            let arguments = [vec![ValueType::Matrix], vec![ValueType::Scalar; scalars]].concat();
-            Function::new(name, arguments, 0, ValueType::Vector, false)
-        };
         let functions = [("holt_winters", 2), ("xdelta", 0), ("xincrease", 0), ("xrate", 0)];
         parser::register_extra_functions(functions.map(|(name, scalars)| over_range(name, scalars)).into())
             .expect("the parser has none of these");
     });
+}
+
+/// A function that takes a range vector and then this many scalars.
+fn over_range(name: &'static str, scalars: usize) -> Function {
+    let arguments = [vec![ValueType::Matrix], vec![ValueType::Scalar; scalars]].concat();
+    Function::new(name, arguments, 0, ValueType::Vector, false)
 }
 
 #[cfg(test)]
@@ -158,7 +163,7 @@ mod tests {
 
     #[test]
     fn deep_nesting_does_not_overflow_the_stack() {
-        for depth in [MOST_NESTING, 100_000] {
+        for depth in [MAX_NESTING, 100_000] {
             for expression in ["(".repeat(depth) + "up" + &")".repeat(depth), "up or ".repeat(depth) + "up"] {
                 assert_eq!(fault(&expression), None);
             }

@@ -23,7 +23,6 @@ pub fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict:
     }
 }
 
-/// Takes no `Model` on purpose: the verdict then depends only on these arguments, so `Verdicts` can cache it.
 /// Whether the field at fault is taken out before the object is sent.
 fn never_reaches_server(model: &Model, member: MemberId, found: &Diagnostic) -> bool {
     match found.field.as_deref() {
@@ -60,13 +59,20 @@ pub fn is_filled(node: &Node, path: &str) -> bool {
 
 /// The spans of the values that are filled in later, and of the keys above them.
 pub fn unknown_values(model: &Model, object: &Object) -> FxHashSet<Span> {
-    let is_unknown = |node: &Node| node.as_str().is_some() && model.is_unknown(object, node.span);
     let mut spans = FxHashSet::default();
     object.root.walk(&mut |node| {
-        spans.extend(is_unknown(node).then_some(node.span));
-        let entries =
-            node.entries().iter().filter(|entry| is_unknown(&entry.value) || model.is_unknown(object, entry.key_span));
-        spans.extend(entries.map(|entry| entry.key_span));
+        if is_unknown_text(model, object, node) {
+            spans.insert(node.span);
+        }
+        for entry in node.entries() {
+            if is_unknown_text(model, object, &entry.value) || model.is_unknown(object, entry.key_span) {
+                spans.insert(entry.key_span);
+            }
+        }
     });
     spans
+}
+
+fn is_unknown_text(model: &Model, object: &Object, node: &Node) -> bool {
+    node.as_str().is_some() && model.is_unknown(object, node.span)
 }

@@ -14,7 +14,7 @@ use crate::validate::schema::{CrdOrigin, Verdict};
 /// The address of an object's source, and its place there.
 type Identity = (usize, Span);
 
-/// It holds for one catalog, and so for one target.
+/// A cache of verdicts. It holds for one catalog, and so for one target.
 #[derive(Default)]
 pub struct Verdicts {
     known: FxHashMap<Identity, Known>,
@@ -29,7 +29,7 @@ pub struct Terms {
     pub crds: CrdOrigin,
 }
 
-/// Its locations keep their sources alive, so that no address comes to mean another file.
+/// A cached verdict. Its locations keep their sources alive, so that no address comes to mean another file.
 struct Known {
     object: Location,
     crds: Vec<Location>,
@@ -40,16 +40,21 @@ struct Known {
 
 impl Verdicts {
     pub fn get(&self, object: &Object, crds: &[&Object], terms: Terms, judge: impl FnOnce() -> Verdict) -> Verdict {
-        let holds = |known: &&Known| {
-            known.terms == terms && known.crds.iter().map(identity_at).eq(crds.iter().copied().map(identity))
-        };
-        if let Some(known) = self.known.get(&identity(object)).filter(holds) {
+        if let Some(known) = self.known.get(&identity(object))
+            && known.terms == terms
+            && known.crds.iter().map(identity_at).eq(crds.iter().copied().map(identity))
+        {
             known.is_used.store(true, Ordering::Relaxed);
             return known.verdict.clone();
         }
-        let (verdict, whole) = (judge(), |object: &Object| object.at(object.root.span));
-        let (object, crds) = (whole(object), crds.iter().copied().map(whole).collect());
-        let known = Known { object, crds, terms, verdict: verdict.clone(), is_used: AtomicBool::new(false) };
+        let verdict = judge();
+        let known = Known {
+            object: whole(object),
+            crds: crds.iter().copied().map(whole).collect(),
+            terms,
+            verdict: verdict.clone(),
+            is_used: AtomicBool::new(false),
+        };
         self.fresh.lock().unwrap_or_else(PoisonError::into_inner).push(known);
         verdict
     }
@@ -60,6 +65,10 @@ impl Verdicts {
         let fresh = std::mem::take(self.fresh.get_mut().unwrap_or_else(PoisonError::into_inner));
         self.known.extend(fresh.into_iter().map(|known| (identity_at(&known.object), known)));
     }
+}
+
+fn whole(object: &Object) -> Location {
+    object.at(object.root.span)
 }
 
 fn identity(object: &Object) -> Identity {

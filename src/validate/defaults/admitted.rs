@@ -3,6 +3,7 @@
 //! Follows `limitranger` and `serviceaccount` in Kubernetes' `plugin/pkg/admission`.
 
 use super::{admit_pod, defaulted};
+use crate::base::source::Span;
 use crate::kube::formats::quantity;
 use crate::kube::manifest::Object;
 use crate::kube::needs;
@@ -55,9 +56,14 @@ pub fn built_in(object: &Object, version: Version) -> Option<Node> {
 /// What changes as Go writes the object out again: a struct that is held by value is there even if it is empty, and a
 /// quantity is text.
 fn encode(value: &mut Node, shape: Shape) {
-    match shape.go_struct().filter(|_| value.is_mapping()) {
-        Some("Container" | "PersistentVolumeClaimSpec") => _ = value.or_insert_mapping("resources"),
-        Some("PodTemplateSpec" | "JobTemplateSpec") => _ = value.or_insert_mapping("metadata"),
+    let go_struct = if value.is_mapping() { shape.go_struct() } else { None };
+    match go_struct {
+        Some("Container" | "PersistentVolumeClaimSpec") => {
+            value.or_insert_mapping("resources");
+        }
+        Some("PodTemplateSpec" | "JobTemplateSpec") => {
+            value.or_insert_mapping("metadata");
+        }
         Some("Namespace") => {
             let metadata = value.or_insert_mapping("metadata");
             let name = metadata["name"].clone();
@@ -67,14 +73,24 @@ fn encode(value: &mut Node, shape: Shape) {
     }
     for entry in value.entries_mut() {
         let shape = shape.field(&entry.key);
-        for number in entry.value.entries_mut().iter_mut().filter(|it| shape.is_map() && it.value.as_str().is_none()) {
-            if let Some(amount) = quantity::of(&number.value) {
-                number.value.value = quantity::text(amount).as_str().into();
-            }
+        if shape.is_map() {
+            write_quantities_as_text(&mut entry.value);
         }
         encode(&mut entry.value, shape);
     }
-    value.items_mut().iter_mut().for_each(|item| encode(item, shape.item()));
+    for item in value.items_mut() {
+        encode(item, shape.item());
+    }
+}
+
+fn write_quantities_as_text(map: &mut Node) {
+    for entry in map.entries_mut() {
+        if entry.value.as_str().is_none()
+            && let Some(amount) = quantity::of(&entry.value)
+        {
+            entry.value.value = quantity::text(amount).as_str().into();
+        }
+    }
 }
 
 /// The Pod itself, or one of those that a workload's controller asks for. `limits` are the items of the defaulted
@@ -84,7 +100,7 @@ pub fn pod<'a>(object: &Object, limits: impl Iterator<Item = &'a Node>, version:
     let mut root = template.clone();
     root.set("apiVersion", Node::unwritten("v1"));
     root.set("kind", Node::unwritten("Pod"));
-    if !std::ptr::eq(template, &object.root) {
+    if !std::ptr::eq(template, &raw const object.root) {
         let metadata = root.or_insert_mapping("metadata");
         metadata.set("generateName", Node::unwritten(format!("{}-", object.name).as_str()));
         metadata.set("name", Node::unwritten(format!("{}-xxxxx", object.name).as_str()));
@@ -117,11 +133,15 @@ fn mount_token(spec: &mut Node) {
         "{name: kube-api-access-xxxxx, projected: {defaultMode: 420, sources: [{serviceAccountToken: {path: token}}]}}";
     const MOUNT: &str =
         "{name: kube-api-access-xxxxx, readOnly: true, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}";
-    let append = |holder: &mut Node, list: &str, item: &str| {
-        let added = yaml::roots(item).map(|item| item.moved_to(Default::default()));
-        let items: Vec<Node> = holder[list].items().iter().cloned().chain(added).collect();
-        holder.or_insert(list, Value::Null).value = items.into();
-    };
     append(spec, "volumes", VOLUME);
-    containers_mut(spec).for_each(|container| append(container, "volumeMounts", MOUNT));
+    for container in containers_mut(spec) {
+        append(container, "volumeMounts", MOUNT);
+    }
+}
+
+/// Adds the YAML text `item` to the end of the list under the key `list`.
+fn append(holder: &mut Node, list: &str, item: &str) {
+    let added = yaml::roots(item).map(|item| item.moved_to(Span::default()));
+    let items: Vec<Node> = holder[list].items().iter().cloned().chain(added).collect();
+    holder.or_insert(list, Value::Null).value = items.into();
 }

@@ -54,18 +54,24 @@ fn member(entry: &Entry, parent: Shape) -> Option<Entry> {
     let is_dropped = value.is_null()
         || !shape.is_declared()
         || parent.go_struct().is_some_and(|holder| is_as_if_absent(holder, &entry.key, &value, shape));
-    (!is_dropped).then(|| Entry { key: entry.key.clone(), key_span: entry.key_span, value })
+    if is_dropped {
+        return None;
+    }
+    Some(Entry { key: entry.key.clone(), key_span: entry.key_span, value })
 }
 
 fn is_as_if_absent(holder: &str, name: &str, value: &Node, shape: Shape) -> bool {
-    let is_pointer = || STRUCTS_OF_POINTERS.contains(&holder) || POINTERS.contains(&name);
     match &value.value {
         Value::Mapping(entries) => entries.is_empty() && (shape.is_map() || STRUCTS_BY_VALUE.contains(&name)),
         Value::Sequence(items) => items.is_empty(),
         Value::String(text) if name == "divisor" => quantity::thousandths(text) == Some(0),
         // On a claim, the empty class asks for a volume with no class, and none asks for the default class.
         Value::String(text) => text.is_empty() && (holder, name) != ("PersistentVolumeClaimSpec", "storageClassName"),
-        Value::Int(0) | Value::Bool(false) => !is_pointer(),
+        Value::Int(0) | Value::Bool(false) => !is_pointer(holder, name),
         _ => false,
     }
+}
+
+fn is_pointer(holder: &str, name: &str) -> bool {
+    STRUCTS_OF_POINTERS.contains(&holder) || POINTERS.contains(&name)
 }

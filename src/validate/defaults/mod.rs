@@ -26,11 +26,20 @@ pub fn defaulted(written: &Node, shape: Shape) -> Node {
 
 /// As upstream, defaults belong to a Go type, wherever it occurs. A type's own come before those of its fields.
 fn fill(value: &mut Node, shape: Shape) {
-    if let Some(name) = shape.go_struct().filter(|_| value.is_mapping()) {
-        [pod::fill, workload::fill, storage::fill, others::fill].iter().for_each(|fill| fill(name, value));
+    if value.is_mapping()
+        && let Some(name) = shape.go_struct()
+    {
+        pod::fill(name, value);
+        workload::fill(name, value);
+        storage::fill(name, value);
+        others::fill(name, value);
     }
-    value.entries_mut().iter_mut().for_each(|entry| fill(&mut entry.value, shape.field(&entry.key)));
-    value.items_mut().iter_mut().for_each(|item| fill(item, shape.item()));
+    for entry in value.entries_mut() {
+        fill(&mut entry.value, shape.field(&entry.key));
+    }
+    for item in value.items_mut() {
+        fill(item, shape.item());
+    }
 }
 
 /// Sets each field that is absent.

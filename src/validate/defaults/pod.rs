@@ -78,8 +78,10 @@ fn pod(spec: &mut Node) {
                 resources.or_insert_mapping("requests").or_insert(&limit.key, limit.value.value.clone());
             }
         }
-        for port in container.get_mut("ports").filter(|_| has_host_network).into_iter().flat_map(Node::items_mut) {
-            default_from(port, "hostPort", "containerPort");
+        if has_host_network && let Some(ports) = container.get_mut("ports") {
+            for port in ports.items_mut() {
+                default_from(port, "hostPort", "containerPort");
+            }
         }
     }
 }
@@ -103,10 +105,7 @@ pub fn admit_pod(pod: &mut Node) {
     }
     let mut tolerations = spec["tolerations"].items().to_vec();
     for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        let covers = |toleration: &Node| {
-            ["", taint].contains(&toleration["key"].text()) && ["", "NoExecute"].contains(&toleration["effect"].text())
-        };
-        if !tolerations.iter().any(covers) {
+        if !tolerations.iter().any(|toleration| covers(toleration, taint)) {
             let mut toleration = Node::unwritten(Value::Null);
             default(
                 &mut toleration,
@@ -122,4 +121,9 @@ pub fn admit_pod(pod: &mut Node) {
     }
     let span = spec.get("tolerations").map_or(Span::default(), |list| list.span);
     spec.set("tolerations", Node { span, value: tolerations.into() });
+}
+
+/// Whether a toleration applies to the `NoExecute` taint that has this key.
+fn covers(toleration: &Node, taint: &str) -> bool {
+    ["", taint].contains(&toleration["key"].text()) && ["", "NoExecute"].contains(&toleration["effect"].text())
 }

@@ -15,10 +15,10 @@ pub fn fill(go_struct: &str, value: &mut Node) {
         "PersistentVolumeClaimSpec" => default(value, [("volumeMode", "Filesystem".into())]),
         "ISCSIVolumeSource" | "ISCSIPersistentVolumeSource" => default(value, [("iscsiInterface", "default".into())]),
         "RBDVolumeSource" | "RBDPersistentVolumeSource" => {
-            default(value, [("pool", "rbd".into()), ("user", "admin".into()), ("keyring", "/etc/ceph/keyring".into())])
+            default(value, [("pool", "rbd".into()), ("user", "admin".into()), ("keyring", "/etc/ceph/keyring".into())]);
         }
         "AzureDiskVolumeSource" => {
-            default(value, [("cachingMode", "ReadWrite".into()), ("kind", "Shared".into()), ("fsType", "ext4".into())])
+            default(value, [("cachingMode", "ReadWrite".into()), ("kind", "Shared".into()), ("fsType", "ext4".into())]);
         }
         "ScaleIOVolumeSource" | "ScaleIOPersistentVolumeSource" => {
             default(value, [("storageMode", "ThinProvisioned".into()), ("fsType", "xfs".into())]);

@@ -67,9 +67,11 @@ fn stateful_set(spec: &mut Node) {
     {
         default(rolling_update, [("partition", 0.into())]);
     }
-    for claim in spec.get_mut("volumeClaimTemplates").into_iter().flat_map(Node::items_mut) {
-        claim.set("apiVersion", Node::unwritten("v1"));
-        claim.set("kind", Node::unwritten("PersistentVolumeClaim"));
+    if let Some(claims) = spec.get_mut("volumeClaimTemplates") {
+        for claim in claims.items_mut() {
+            claim.set("apiVersion", Node::unwritten("v1"));
+            claim.set("kind", Node::unwritten("PersistentVolumeClaim"));
+        }
     }
 }
 

@@ -25,7 +25,8 @@ pub fn check(model: &Model, catalog: &Catalog, holder: &Object) -> Vec<Diagnosti
 
 /// `root` has the spans of the holder's file.
 fn judge(model: &Model, catalog: &Catalog, holder: &Object, root: Node) -> Vec<Diagnostic> {
-    let (api_version, kind) = (root["apiVersion"].text().to_owned(), root["kind"].text().to_owned());
+    let api_version = root["apiVersion"].text().to_owned();
+    let kind = root["kind"].text().to_owned();
     if api_version.is_empty() || kind.is_empty() {
         return Vec::new();
     }

@@ -17,10 +17,18 @@ pub fn check(model: &Model, csv: &Object, judge: impl Fn(Node) -> Vec<Diagnostic
         ("permissions", RBAC_V1, "Role", "serviceAccountName", "rules"),
         ("clusterPermissions", RBAC_V1, "ClusterRole", "serviceAccountName", "rules"),
     ];
-    let made = lists.into_iter().flat_map(|(list, api_version, kind, name, body)| {
-        install[list].items().iter().filter_map(move |item| manifest(api_version, kind, item.get(name)?, item, body))
-    });
-    made.flat_map(&judge).chain(examples(model, csv, &judge)).collect()
+    let mut diagnostics = Vec::new();
+    for (list, api_version, kind, name_key, body) in lists {
+        for item in install[list].items() {
+            if let Some(name) = item.get(name_key)
+                && let Some(made) = manifest(api_version, kind, name, item, body)
+            {
+                diagnostics.extend(judge(made));
+            }
+        }
+    }
+    diagnostics.extend(examples(model, csv, judge));
+    diagnostics
 }
 
 /// The manifest that OLM makes of an item, whose field `body` it takes over.
@@ -29,7 +37,8 @@ fn manifest(api_version: &str, kind: &str, name: &Node, item: &Node, body: &str)
     root.or_insert("apiVersion", api_version);
     root.or_insert("kind", kind);
     root.or_insert_mapping("metadata").set("name", name.clone());
-    let (mut root, body) = (root.moved_to(name.span), item.entry(body)?.clone());
+    let mut root = root.moved_to(name.span);
+    let body = item.entry(body)?.clone();
     root.edit_entries(|entries| entries.push(body));
     Some(root)
 }
@@ -47,19 +56,22 @@ fn examples(model: &Model, csv: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>
         return vec![warning(format!("are not a JSON list, from line {} of them", error.line()))];
     }
     let lists: Vec<Node> = yaml::roots(annotation.text()).collect();
-    let each = |example: &Node| {
-        let ((group, version), kind) = (split_api_version(example["apiVersion"].text()), example["kind"].text());
-        match model.kinds.crds(group, kind).first() {
-            Some(crd) if crd_versions(crd.object).all(|served| served != version) => {
-                vec![warning(format!("have a {kind} of version {version}, which its CRD does not serve"))]
-            }
-            _ => judge(example.moved_to(span)),
+    let mut diagnostics = Vec::new();
+    for example in lists.iter().flat_map(Node::items) {
+        let (group, version) = split_api_version(example["apiVersion"].text());
+        let kind = example["kind"].text();
+        if let Some(crd) = model.kinds.crds(group, kind).first()
+            && crd_versions(crd.object).all(|served| served != version)
+        {
+            diagnostics.push(warning(format!("have a {kind} of version {version}, which its CRD does not serve")));
+        } else {
+            diagnostics.extend(judge(example.moved_to(span)));
         }
-    };
-    let mut diagnostics: Vec<Diagnostic> = lists.iter().flat_map(Node::items).flat_map(each).collect();
+    }
     diagnostics.retain(|found| found.severity > Severity::Note);
     for found in diagnostics.iter_mut().filter(|found| found.rule != Rule::OlmBundle) {
-        (found.severity, found.edit) = (Severity::Warning, None);
+        found.severity = Severity::Warning;
+        found.edit = None;
         found.message.insert_str(0, "in alm-examples, ");
     }
     diagnostics

@@ -23,14 +23,11 @@ const FREE_TEXT: [&str; 8] =
     ["args", "command", "data", "stringData", "annotations", "script", "dockerfile", "jenkinsfile"];
 
 /// A longer default is taken as unknown, so that many references to it cannot fill the memory.
-const LONGEST_DEFAULT: usize = 4096;
+const MAX_DEFAULT_BYTES: usize = 4096;
 
 pub fn check(template: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
     let declared = template.root["parameters"].items().iter();
-    let default = |parameter: &Node| {
-        parameter["value"].as_str().map(str::len).is_some_and(|it| (1..=LONGEST_DEFAULT).contains(&it))
-    };
-    let parameters = declared.map(|it| (it["name"].text(), default(it).then(|| it["value"].text()))).collect();
+    let parameters = declared.map(|parameter| (parameter["name"].text(), usable_default(parameter))).collect();
     let mut processor = Processor {
         template,
         parameters,
@@ -49,13 +46,21 @@ pub fn check(template: &Object, judge: impl Fn(Node) -> Vec<Diagnostic>) -> Vec<
                 Some(_) if found.rule == Rule::UnknownField => {}
                 Some(Filling::Unknown) => continue,
                 // Whoever processes the Template may give another value.
-                Some(Filling::Default) => (found.severity, found.edit) = (found.severity.min(Severity::Warning), None),
+                Some(Filling::Default) => {
+                    found.severity = found.severity.min(Severity::Warning);
+                    found.edit = None;
+                }
                 None => {}
             }
             processor.diagnostics.push(found);
         }
     }
     processor.diagnostics
+}
+
+/// A parameter's default, unless that is empty or too long.
+fn usable_default(parameter: &Node) -> Option<&str> {
+    parameter["value"].as_str().filter(|value| (1..=MAX_DEFAULT_BYTES).contains(&value.len()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +71,7 @@ enum Filling {
 
 struct Processor<'a> {
     template: &'a Object,
-    /// With the default of each, if it has one.
+    /// The declared parameters, each with its default if it has one.
     parameters: FxHashMap<&'a str, Option<&'a str>>,
     /// The keys and values of the present object that refer to a parameter.
     spans: FxHashMap<Span, Filling>,
@@ -79,7 +84,9 @@ impl Processor<'_> {
         if let Some(value) = self.substitute(node.text(), node.span, is_free_text) {
             node.value = value;
         }
-        node.items_mut().iter_mut().for_each(|item| self.fill(item, is_free_text));
+        for item in node.items_mut() {
+            self.fill(item, is_free_text);
+        }
         for entry in node.entries_mut() {
             if let Some(Value::String(key)) = self.substitute(&entry.key, entry.key_span, is_free_text) {
                 entry.key = key.as_str().into();
@@ -94,7 +101,10 @@ impl Processor<'_> {
 
     /// None if the text refers to no parameter.
     fn substitute(&mut self, text: &str, span: Span, is_free_text: bool) -> Option<Value> {
-        let first = text.contains("${").then(|| REFERENCE.captures(text)).flatten()?;
+        if !text.contains("${") {
+            return None;
+        }
+        let first = REFERENCE.captures(text)?;
         let mut filling = Filling::Default;
         let filled = REFERENCE.replace_all(text, |found: &Captures| {
             let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
@@ -102,14 +112,18 @@ impl Processor<'_> {
             if default.is_none() {
                 self.report_undeclared(name, span, is_free_text || text.contains('\n'));
             }
-            filling = if default.flatten().is_some() { filling } else { Filling::Unknown };
+            if default.flatten().is_none() {
+                filling = Filling::Unknown;
+            }
             default.flatten().unwrap_or(&found[0]).to_owned()
         });
         self.spans.insert(span, filling);
         let is_typed = first.get(1).is_some() && first[0].len() == text.len() && filling == Filling::Default;
         let is_json = is_typed && serde_json::from_str::<serde::de::IgnoredAny>(&filled).is_ok();
-        let typed = is_json.then(|| yaml::roots(&filled).next()).flatten();
-        Some(typed.map_or_else(|| filled.as_ref().into(), |node| node.moved_to(span).value))
+        if is_json && let Some(typed) = yaml::roots(&filled).next() {
+            return Some(typed.moved_to(span).value);
+        }
+        Some(filled.as_ref().into())
     }
 
     fn report_undeclared(&mut self, name: &str, span: Span, is_free_text: bool) {

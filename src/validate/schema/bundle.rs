@@ -13,7 +13,8 @@ const RELEASES: usize = (Version::NEWEST.minor - Version::OLDEST.minor + 1) as u
 fn release(version: Version) -> &'static Document {
     static DOCUMENTS: [OnceLock<Document>; RELEASES] = [const { OnceLock::new() }; RELEASES];
     DOCUMENTS[usize::from(version.minor - Version::OLDEST.minor)].get_or_init(|| {
-        let (minor, mut document) = (version.minor.to_string(), Document::default());
+        let minor = version.minor.to_string();
+        let mut document = Document::default();
         for line in PACK.lines() {
             if let Some((name, rest)) = line.split_once('\t')
                 && let Some((minors, json)) = rest.split_once('\t')

@@ -9,11 +9,11 @@ use super::findings::Findings;
 use super::place::Place;
 use super::{cel, decode, embedded, validate};
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule};
+use crate::diagnostic::Rule;
 use crate::kube::formats::pattern;
 use crate::yaml::{Entry, Node, Value};
 
-const LONGEST_NAME_PREFIX: usize = 58;
+const MAX_NAME_PREFIX_BYTES: usize = 58;
 
 /// `subresources` comes from the CRD's version. With no CRD, `status` is assumed to be a subresource, as it usually is.
 pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) {
@@ -50,7 +50,7 @@ pub fn decode(schema: Schema, subresources: Option<&Node>, findings: &mut Findin
 fn generate_name(root: &mut Node) -> bool {
     let prefix = root["metadata"]["generateName"].clone();
     let Some(text) = prefix.as_str().filter(|text| !text.is_empty()) else { return false };
-    let name = format!("{}bcdfg", &text[..text.floor_char_boundary(LONGEST_NAME_PREFIX)]);
+    let name = format!("{}bcdfg", &text[..text.floor_char_boundary(MAX_NAME_PREFIX_BYTES)]);
     let value = Node { span: prefix.span, value: Value::String(name.into()) };
     root.or_insert_mapping("metadata").edit_entries(|entries| {
         entries.retain(|entry| entry.key != "name");
@@ -103,19 +103,25 @@ fn check_repeats(list: &Place, findings: &mut Findings) {
 fn check_scale(root: &Place, scale: &Node, findings: &mut Findings) {
     for setting in scale.entries() {
         let Some(steps) = cel::field_path(setting.value.text()).filter(|steps| !steps.is_empty()) else { continue };
-        let found: Option<Diagnostic> = root.follow(&steps, |place| {
-            let is_count = place.node.as_int().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
-            let problem = match setting.key.as_str() {
-                _ if place.node.is_null() => None,
-                "labelSelectorPath" => {
-                    place.node.as_str().is_none().then_some("must be a string, as the scale's selector")
-                }
-                _ => (!is_count).then_some("must be a count of replicas, from 0 to 2147483647"),
-            };
-            problem.map(|problem| findings.about(Rule::Schema, place, problem))
+        root.follow(&steps, |place| {
+            if let Some(problem) = scale_problem(&setting.key, place.node) {
+                let found = findings.about(Rule::Schema, place, problem);
+                findings.add(findings.citing(found, setting.key_span));
+            }
         });
-        if let Some(found) = found {
-            findings.add(findings.citing(found, setting.key_span));
-        }
     }
+}
+
+/// What is wrong with the value that a setting of the scale subresource, such as `specReplicasPath`, leads to.
+fn scale_problem(setting: &str, value: &Node) -> Option<&'static str> {
+    if value.is_null() {
+        return None;
+    }
+    let (is_valid, problem) = if setting == "labelSelectorPath" {
+        (value.as_str().is_some(), "must be a string, as the scale's selector")
+    } else {
+        let is_count = value.as_int().is_some_and(|count| (0..=i32::MAX.into()).contains(&count));
+        (is_count, "must be a count of replicas, from 0 to 2147483647")
+    };
+    if is_valid { None } else { Some(problem) }
 }

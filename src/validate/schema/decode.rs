@@ -44,8 +44,10 @@ impl Decoder<'_, '_> {
     /// `is_preserved` is set for the items of a list that preserves unknown fields.
     fn value(&mut self, place: &Place, is_preserved: bool) -> Node {
         let is_preserved = is_preserved || place.schema.preserves_unknown_fields();
+        if !place.is_declared() {
+            return place.node.clone();
+        }
         let value = match &place.node.value {
-            _ if !place.is_declared() => return place.node.clone(),
             Value::Mapping(_) => Value::Mapping(self.entries(place, is_preserved)),
             Value::Sequence(_) if is_byte_list(place) => Value::String("".into()),
             Value::Sequence(_) => Value::Sequence(place.items().map(|item| self.item(&item, is_preserved)).collect()),
@@ -70,43 +72,64 @@ impl Decoder<'_, '_> {
         let is_resource = is_custom && (place.is_root() || schema.node[EMBEDDED].is_true());
         let is_closed = !is_preserved && schema.is_closed();
         let mut entries = Vec::with_capacity(place.node.entries().len());
-        let mut keep = |member: &Place, value: Option<Node>| {
-            entries.extend(value.map(|value| Entry { key: member.name().into(), key_span: member.key, value }));
-        };
         for member in place.entries() {
             if is_resource && manifest::is_envelope(member.name()) {
                 if member.name() == "metadata" {
                     check_metadata(&member, self.findings);
                 }
-                keep(&member, Some(without_nulls(member.node)).filter(|node| !node.is_null()));
+                if !member.node.is_null() {
+                    entries.push(entry(&member, without_nulls(member.node)));
+                }
             } else if is_closed && !member.is_declared() {
                 unknown::report(place, &member, self.findings);
             } else if is_stray_null(&member) {
                 let is_kept = self.findings.keeps_nulls
                     && schema.dialect() == Dialect::Structural
                     && !member.schema.type_name().is_empty();
-                keep(&member, self.default(&member).or_else(|| is_kept.then(|| member.node.clone())));
+                if let Some(default) = self.default(&member) {
+                    entries.push(entry(&member, default));
+                } else if is_kept {
+                    entries.push(entry(&member, member.node.clone()));
+                }
             } else {
-                keep(&member, Some(self.value(&member, false)));
+                entries.push(entry(&member, self.value(&member, false)));
             }
         }
-        for property in schema.node["properties"].entries().iter().filter(|_| is_custom) {
-            if property.value.get("default").is_some() && place.node.entry(&property.key).is_none() {
-                let member = place.get(&property.key);
-                keep(&member, self.default(&member));
-            }
+        if is_custom {
+            self.add_defaults(place, &mut entries);
         }
         entries.into()
     }
 
+    /// Adds the default of each property that the mapping at `place` lacks.
+    fn add_defaults(&mut self, place: &Place, entries: &mut Vec<Entry>) {
+        for property in place.schema.node["properties"].entries() {
+            if property.value.get("default").is_some() && place.node.entry(&property.key).is_none() {
+                let member = place.get(&property.key);
+                if let Some(default) = self.default(&member) {
+                    entries.push(entry(&member, default));
+                }
+            }
+        }
+    }
+
     fn default(&mut self, place: &Place) -> Option<Node> {
-        let default = place.schema.node.get("default").filter(|_| place.schema.dialect() != Dialect::Go)?;
+        if place.schema.dialect() == Dialect::Go {
+            return None;
+        }
+        let default = place.schema.node.get("default")?;
         let mut size = 0;
         default.walk(&mut |_| size += 1);
         self.defaults_left = self.defaults_left.checked_sub(size)?;
-        let is_shallow = place.ancestors().count() < limits::NESTING;
-        is_shallow.then(|| self.value(&place.holding(&default.moved_to(place.key)), false))
+        if place.ancestors().count() >= limits::NESTING {
+            return None;
+        }
+        Some(self.value(&place.holding(&default.moved_to(place.key)), false))
     }
+}
+
+fn entry(member: &Place, value: Node) -> Entry {
+    Entry { key: member.name().into(), key_span: member.key, value }
 }
 
 fn is_stray_null(place: &Place) -> bool {
@@ -117,10 +140,13 @@ fn is_stray_null(place: &Place) -> bool {
 
 /// Go reads bytes from a list of numbers as well as from base64.
 fn is_byte_list(place: &Place) -> bool {
-    let is_byte = |item: &Node| item.as_int().is_some_and(|number| u8::try_from(number).is_ok());
     place.schema.dialect() == Dialect::Go
         && place.schema.node["format"].text() == "byte"
         && place.node.items().iter().all(is_byte)
+}
+
+fn is_byte(item: &Node) -> bool {
+    item.as_int().is_some_and(|number| u8::try_from(number).is_ok())
 }
 
 fn zero(schema: Schema) -> Value {

@@ -87,8 +87,8 @@ impl Document {
 
     pub fn at(&self, index: usize) -> Schema<'_> {
         let definition = &self.definitions[index];
-        let parse = || yaml::roots(definition.json).next();
-        let node = definition.tree.get_or_init(|| parse().unwrap_or_else(|| yaml::ABSENT.clone()));
+        let node =
+            definition.tree.get_or_init(|| yaml::roots(definition.json).next().unwrap_or_else(|| yaml::ABSENT.clone()));
         Schema { node, definition, document: self }
     }
 
@@ -143,7 +143,7 @@ impl<'a> Schema<'a> {
     /// The schema of the values, if this is a map.
     pub fn values(self) -> Option<Self> {
         let values = &self.node["additionalProperties"];
-        (values.is_mapping() || values.is_true()).then(|| self.within(values))
+        if values.is_mapping() || values.is_true() { Some(self.within(values)) } else { None }
     }
 
     pub fn type_name(self) -> &'a str {
@@ -174,11 +174,11 @@ impl<'a> Schema<'a> {
 
     /// The validator of the whole definition.
     pub fn validator(self) -> Result<&'a Validator<Tree>, &'a str> {
-        let compile = || {
+        let compiled = self.definition.validator.get_or_init(|| {
             let root = self.definition.tree.get().unwrap_or(&yaml::ABSENT);
             lower::compile(Self { node: root, ..self }).map(Box::new)
-        };
-        self.definition.validator.get_or_init(compile).as_deref().map_err(String::as_str)
+        });
+        compiled.as_deref().map_err(String::as_str)
     }
 
     pub fn instance(self, node: &'a Node) -> Instance<'a> {

@@ -30,19 +30,21 @@ pub fn check(resource: &Place, findings: &mut Findings) {
 }
 
 fn check_metadata(metadata: &Place, findings: &mut Findings) {
-    let mut check = |place: &Place, text: &str, format: &Format| {
-        if !text.is_empty() && !format.accepts(text) {
-            findings.invalid(place, format.problem(text));
-        }
-    };
     for (field, format) in [(metadata.get("name"), &PATH_SEGMENT), (metadata.get("namespace"), &DNS_LABEL)] {
-        check(&field, field.node.text(), format);
+        check_format(&field, field.node.text(), format, findings);
     }
     for label in metadata.get("labels").entries() {
-        check(&label, label.name(), &QUALIFIED_NAME);
-        check(&label, label.node.text(), &LABEL_VALUE);
+        check_format(&label, label.name(), &QUALIFIED_NAME, findings);
+        check_format(&label, label.node.text(), &LABEL_VALUE, findings);
     }
     for annotation in metadata.get("annotations").entries() {
-        check(&annotation, annotation.name(), &QUALIFIED_ANY_CASE);
+        check_format(&annotation, annotation.name(), &QUALIFIED_ANY_CASE, findings);
+    }
+}
+
+/// `text` is the key or the value at `place`.
+fn check_format(place: &Place, text: &str, format: &Format, findings: &mut Findings) {
+    if !text.is_empty() && !format.accepts(text) {
+        findings.invalid(place, format.problem(text));
     }
 }

@@ -52,8 +52,10 @@ impl Collection {
     fn load(root: &Path) -> Result<Self, String> {
         let mut collection = Self::default();
         if !fs::metadata(root).map_err(|error| failure(root, error))?.is_dir() {
-            let not_openapi = || failure(root, "it is not an OpenAPI document; for JSON schemas, give their folder");
-            collection.dumps.push(read_dump(root)?.ok_or_else(not_openapi)?);
+            let Some(dump) = read_dump(root)? else {
+                return Err(failure(root, "it is not an OpenAPI document; for JSON schemas, give their folder"));
+            };
+            collection.dumps.push(dump);
             return Ok(collection);
         }
         let mut walk = WalkBuilder::new(root);
@@ -168,7 +170,9 @@ fn read_dump(path: &Path) -> Result<Option<Loaded>, String> {
             names.push(format!("{group}/{version} {kind}").trim_start_matches('/').to_owned());
         }
         document.add(&entry.key, self_decoding(&entry.key).unwrap_or_else(|| entry.value.clone()), dialect);
-        names.into_iter().for_each(|name| document.alias_last(name));
+        for name in names {
+            document.alias_last(name);
+        }
     }
     Ok(Some(Loaded { source, document, has_defaults }))
 }

@@ -12,7 +12,7 @@ use crate::kube::manifest::{Object, is_secret_kind};
 use crate::kube::target::Version;
 use crate::yaml::{Node, Value};
 
-const LONGEST_SHOWN: usize = 60;
+const MAX_SHOWN_BYTES: usize = 60;
 
 /// The release that turns on `CRDValidationRatcheting`.
 const RATCHETS_SINCE: u8 = 30;
@@ -64,7 +64,9 @@ impl<'a> Findings<'a> {
 
     /// An error whose message is the path and then `problem`: "must be a string".
     pub fn about(&self, rule: Rule, place: &Place, problem: impl AsRef<str>) -> Diagnostic {
-        let (object, path, problem) = (self.object, place.to_string(), problem.as_ref());
+        let object = self.object;
+        let path = place.to_string();
+        let problem = problem.as_ref();
         let message =
             if place.is_root() { format!("{object} {problem}") } else { format!("{object}: {path} {problem}") };
         object.error(rule, place.span(), message).field(path)
@@ -95,10 +97,7 @@ impl<'a> Findings<'a> {
     pub fn unchecked(&mut self, rule: Rule, place: &Place, why: &str, constraint: Span) {
         let note = self.about(rule, place, format!("is not fully checked: {why}"));
         let note = self.citing(Diagnostic { severity: Severity::Note, ..note }, constraint);
-        let is_repeat = |other: &Diagnostic| {
-            other.severity == Severity::Note && other.related.first().is_some_and(|at| at.location.span == constraint)
-        };
-        if !self.diagnostics.iter().rev().any(is_repeat) {
+        if !self.diagnostics.iter().rev().any(|other| is_note_on(other, constraint)) {
             self.add(note);
         }
     }
@@ -122,9 +121,10 @@ impl<'a> Findings<'a> {
     /// Whether this field is only missing because it was misspelt. If so, the finding about the misspelling takes on
     /// the severity of a missing field, since the server refuses the object even if the applier ignores unknown fields.
     pub fn is_explained(&mut self, missing: &Place) -> bool {
-        let Some(&index) = self.intended.get(&missing.to_string()).filter(|_| missing.node.is_null()) else {
+        if !missing.node.is_null() {
             return false;
-        };
+        }
+        let Some(&index) = self.intended.get(&missing.to_string()) else { return false };
         let unknown = &mut self.diagnostics[index];
         if unknown.severity < self.missing_fields {
             unknown.severity = self.missing_fields;
@@ -166,8 +166,13 @@ impl<'a> Findings<'a> {
     pub fn not_this(&self, place: &Place) -> String {
         match &place.node.value {
             Value::Mapping(_) | Value::Sequence(_) => String::new(),
-            _ if self.is_secret(place) || place.node.text().len() > LONGEST_SHOWN => String::new(),
+            _ if self.is_secret(place) || place.node.text().len() > MAX_SHOWN_BYTES => String::new(),
             _ => format!(", not {}", place.node.to_json()),
         }
     }
+}
+
+/// Whether `found` is a note that cites this part of the schema.
+fn is_note_on(found: &Diagnostic, constraint: Span) -> bool {
+    found.severity == Severity::Note && found.related.first().is_some_and(|at| at.location.span == constraint)
 }

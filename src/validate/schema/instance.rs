@@ -59,11 +59,11 @@ impl<'a> json::Node<'a, Tree> for Instance<'a> {
     type Number = Number;
 
     fn as_object(&self) -> Option<Self> {
-        self.node.is_mapping().then_some(*self)
+        if self.node.is_mapping() { Some(*self) } else { None }
     }
 
     fn as_array(&self) -> Option<Self> {
-        self.node.is_sequence().then_some(*self)
+        if self.node.is_sequence() { Some(*self) } else { None }
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {

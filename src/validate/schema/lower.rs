@@ -83,24 +83,24 @@ fn lower(schema: Schema) -> Result<Json, String> {
 }
 
 fn lower_type(schema: Schema, lowered: &mut Map<String, Json>) {
-    let (node, is_go) = (schema.node, schema.dialect() == Dialect::Go);
-    let mut set = |keyword: &str, value: Json| lowered.insert(keyword.into(), value);
+    let node = schema.node;
+    let is_go = schema.dialect() == Dialect::Go;
     let name = node["format"].text();
     if node[INT_OR_STRING].is_true() || name == "int-or-string" {
-        set("type", json!(["integer", "string"]));
+        lowered.insert("type".into(), json!(["integer", "string"]));
     }
     if let Some(format) = openapi::named(name, is_go) {
-        set("format", format.name.into());
+        lowered.insert("format".into(), format.name.into());
     }
     if let Some(pattern) = node["pattern"].as_str() {
-        set(PATTERN, pattern.into());
+        lowered.insert(PATTERN.into(), pattern.into());
     }
     if is_go && schema.is_closed() {
-        set("additionalProperties", false.into());
+        lowered.insert("additionalProperties".into(), false.into());
     }
     if is_go && name == "int32" {
-        set("minimum", i32::MIN.into());
-        set("maximum", i32::MAX.into());
+        lowered.insert("minimum".into(), i32::MIN.into());
+        lowered.insert("maximum".into(), i32::MAX.into());
     }
     if node["nullable"].is_true() {
         match lowered.get_mut("type") {
@@ -125,7 +125,10 @@ struct Reference(usize);
 
 impl<'i> Keyword<'i, Tree> for Reference {
     fn is_valid(&self, instance: Instance<'i>) -> bool {
-        let Some(document) = instance.document.filter(|_| instance.hops < Schema::MAX_HOPS) else { return true };
+        if instance.hops >= Schema::MAX_HOPS {
+            return true;
+        }
+        let Some(document) = instance.document else { return true };
         let instance = Instance { hops: instance.hops + 1, ..instance };
         document.at(self.0).validator().is_ok_and(|validator| validator.is_valid(instance))
     }
@@ -133,7 +136,7 @@ impl<'i> Keyword<'i, Tree> for Reference {
     /// The error's message is the index of the definition. The caller validates against that to get the detailed
     /// errors.
     fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
-        self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom(self.0.to_string()))
+        if self.is_valid(instance) { Ok(()) } else { Err(ValidationError::custom(self.0.to_string())) }
     }
 }
 
@@ -150,6 +153,6 @@ impl<'i> Keyword<'i, Tree> for Pattern {
     }
 
     fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
-        self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom(&*self.text))
+        if self.is_valid(instance) { Ok(()) } else { Err(ValidationError::custom(&*self.text)) }
     }
 }

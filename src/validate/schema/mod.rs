@@ -46,7 +46,7 @@ pub struct Catalog {
 
 pub struct Request<'a> {
     pub object: &'a Object,
-    /// The CRD that defines the object's kind, if one is at hand.
+    /// The CRD that defines the object's kind, if one is known.
     pub crd: Option<&'a Object>,
     pub crd_origin: CrdOrigin,
     /// An error where the applier is strict, a warning where it drops the field.
@@ -84,8 +84,7 @@ pub struct Verdict {
 impl Catalog {
     /// `extra` holds the user's schema folders and OpenAPI dumps.
     pub fn load(target: Target, extra: &[PathBuf]) -> Result<Self, String> {
-        let (public, served) = Default::default();
-        Ok(Self { version: target.version, external: External::load(extra)?, public, served })
+        Ok(Self { external: External::load(extra)?, ..Self::bundled(target) })
     }
 
     /// A folder holds no schema if the public catalog had none of the kinds that it was asked for. That is no fault.
@@ -98,10 +97,14 @@ impl Catalog {
         self.external.find(object).is_some()
     }
 
-    /// With none of the user's schemas.
+    /// A catalog with none of the user's schemas.
     pub fn bundled(target: Target) -> Self {
-        let (external, public, served) = Default::default();
-        Self { version: target.version, external, public, served }
+        Self {
+            version: target.version,
+            external: External::default(),
+            public: External::default(),
+            served: ServedCache::default(),
+        }
     }
 
     /// A custom resource as the server stores it under `crd`. None if that has no schema for its version.
@@ -128,13 +131,18 @@ impl Catalog {
 
     /// The sources that say what the cluster has, and so can give errors.
     fn check_exact(&self, request: &Request) -> Option<Verdict> {
-        let by_crd_from = |origins: &[CrdOrigin]| {
-            self.check_custom(request, request.crd.filter(|_| origins.contains(&request.crd_origin))?)
-        };
         self.check_built_in(request)
-            .or_else(|| by_crd_from(&[CrdOrigin::Set, CrdOrigin::Cluster]))
+            .or_else(|| self.check_by_crd_from(request, &[CrdOrigin::Set, CrdOrigin::Cluster]))
             .or_else(|| self.check_external(request, &self.external))
-            .or_else(|| by_crd_from(&[CrdOrigin::Release]))
+            .or_else(|| self.check_by_crd_from(request, &[CrdOrigin::Release]))
+    }
+
+    /// Checks against the request's CRD, if that comes from one of `origins`.
+    fn check_by_crd_from(&self, request: &Request, origins: &[CrdOrigin]) -> Option<Verdict> {
+        if !origins.contains(&request.crd_origin) {
+            return None;
+        }
+        self.check_custom(request, request.crd?)
     }
 
     /// The sources that may be of another release than the cluster runs, and so give warnings.
@@ -176,17 +184,22 @@ impl Catalog {
         findings.origin = Some(&crd.source);
         custom::check(schema, Some(&served.subresources), &mut findings);
         // A fault in the CRD's schema is reported there, and not again at each resource that trips over it.
-        let is_broken = || {
-            let faults = self.check_built_in(&Request::new(crd, request.unknown_fields));
-            faults.into_iter().flat_map(|verdict| verdict.diagnostics).any(|fault| {
-                let is_of_rule = fault.field.as_ref().is_some_and(|field| field.contains(document::VALIDATIONS));
-                fault.severity == Severity::Error && schema.node.span.contains(fault.location.span) && !is_of_rule
-            })
-        };
         let is_cascade = request.crd_origin == CrdOrigin::Set
             && !findings.diagnostics.is_empty()
-            && *served.is_broken.get_or_init(is_broken);
-        (!is_cascade).then(|| Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
+            && *served.is_broken.get_or_init(|| self.has_schema_error(crd, schema.node, request.unknown_fields));
+        if is_cascade {
+            return None;
+        }
+        Some(Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
+    }
+
+    /// Whether the server refuses `schema`, which is a part of `crd`, for anything but its CEL rules.
+    fn has_schema_error(&self, crd: &Object, schema: &Node, unknown_fields: Severity) -> bool {
+        let Some(verdict) = self.check_built_in(&Request::new(crd, unknown_fields)) else { return false };
+        verdict.diagnostics.iter().any(|fault| {
+            let is_of_rule = fault.field.as_ref().is_some_and(|field| field.contains(document::VALIDATIONS));
+            fault.severity == Severity::Error && schema.span.contains(fault.location.span) && !is_of_rule
+        })
     }
 
     fn check_external(&self, request: &Request, schemas: &External) -> Option<Verdict> {
@@ -217,8 +230,9 @@ impl Catalog {
 
 /// Whether the finding is that a required field is missing, though OpenShift will have set it by then.
 fn is_filled_in_by_admission(object: &Object, found: &Diagnostic) -> bool {
-    let is_meant = |field: &str| found.field.as_deref() == Some(field) && object.root[field].is_null();
-    found.rule == Rule::Schema && openshift::defaulted_fields(object.group_kind()).any(is_meant)
+    found.rule == Rule::Schema
+        && openshift::defaulted_fields(object.group_kind())
+            .any(|field| found.field.as_deref() == Some(field) && object.root[field].is_null())
 }
 
 #[cfg(test)]

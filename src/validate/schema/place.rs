@@ -78,9 +78,13 @@ impl<'a> Place<'a> {
 
     /// Only the items of a list with keys are paired. An item has mostly stayed where it was.
     fn old_item(&self, index: usize, item: &Node) -> Option<&'a Node> {
-        let (items, keys) = (self.old?.items(), self.schema.node[MAP_KEYS].items());
-        let is_twin = |old: &&Node| !keys.is_empty() && keys.iter().all(|key| old[key.text()] == item[key.text()]);
-        items.get(index).into_iter().chain(if keys.is_empty() { &[] } else { items }).find(is_twin)
+        let items = self.old?.items();
+        let keys = self.schema.node[MAP_KEYS].items();
+        if keys.is_empty() {
+            return None;
+        }
+        let mut candidates = items.get(index).into_iter().chain(items);
+        candidates.find(|old| keys.iter().all(|key| old[key.text()] == item[key.text()]))
     }
 
     /// Whether an update leaves this value as it is or, if it has no stored twin, the nearest value above it that has.
@@ -105,7 +109,9 @@ impl<'a> Place<'a> {
     /// Calls `visit` here, and on every value below that has a schema.
     pub fn walk(&self, visit: &mut impl FnMut(&Place)) {
         visit(self);
-        self.entries().chain(self.items()).filter(Place::is_declared).for_each(|child| child.walk(visit));
+        for child in self.entries().chain(self.items()).filter(Place::is_declared) {
+            child.walk(visit);
+        }
     }
 
     /// The name of the field, or the key in the map.

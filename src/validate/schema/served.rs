@@ -32,7 +32,11 @@ impl ServedCache {
     pub fn get(&self, crd: &Object, version: &str) -> Option<Arc<Served>> {
         let spec = crd.spec();
         let listed = spec["versions"].items().iter().find(|listed| listed["name"].text() == version);
-        let listed = listed.or((spec["version"].text() == version).then_some(spec))?;
+        let listed = match listed {
+            Some(listed) => listed,
+            None if spec["version"].text() == version => spec,
+            None => return None,
+        };
         let key = (Arc::as_ptr(&crd.source).addr(), listed.span);
         if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Some(Arc::clone(known));
@@ -50,7 +54,10 @@ impl Served {
         let spec = crd.spec();
         let schema = &version.get("schema").or(spec.get("validation"))?["openAPIV3Schema"];
         let is_open = spec["preserveUnknownFields"].as_bool().unwrap_or(crd.version == "v1beta1");
-        schema.is_mapping().then(|| Self {
+        if !schema.is_mapping() {
+            return None;
+        }
+        Some(Self {
             document: Document::of(schema.clone(), if is_open { Dialect::Open } else { Dialect::Structural }),
             subresources: version.get("subresources").unwrap_or(&spec["subresources"]).clone(),
             is_broken: OnceLock::new(),

@@ -12,8 +12,10 @@ pub struct Shape<'a>(pub(super) Schema<'a>);
 impl Shape<'static> {
     /// None for a custom kind, and for a version that the release does not have.
     pub fn of_built_in(object: &Object, version: Version) -> Option<Self> {
-        let schema = bundle::kind(version, &object.api_version, &object.kind);
-        schema.filter(|_| !object.built_in_versions.is_empty()).map(Self)
+        if object.built_in_versions.is_empty() {
+            return None;
+        }
+        bundle::kind(version, &object.api_version, &object.kind).map(Self)
     }
 }
 
@@ -35,7 +37,7 @@ impl<'a> Shape<'a> {
         !self.0.node.is_null()
     }
 
-    /// Whether its keys are the user's, as those of `labels` are.
+    /// Whether this is a mapping whose keys are the user's, as those of `labels` are.
     pub fn is_map(self) -> bool {
         self.0.values().is_some()
     }
@@ -44,10 +46,13 @@ impl<'a> Shape<'a> {
         self.0.node["format"].text()
     }
 
-    /// The name of the Go struct that holds it, such as `Container`.
+    /// The name of the Go struct that holds the value, such as `Container`.
     pub fn go_struct(self) -> Option<&'a str> {
         let is_struct = self.is_built_in() && self.0.node["properties"].is_mapping();
-        is_struct.then(|| self.0.definition.name.split('~').next()?.rsplit('.').next()).flatten()
+        if !is_struct {
+            return None;
+        }
+        self.0.definition.name.split('~').next()?.rsplit('.').next()
     }
 
     /// Whether server-side apply replaces this mapping whole.
@@ -69,11 +74,15 @@ impl<'a> Shape<'a> {
 
     /// What identifies an item of such a list.
     pub fn key_of(self, item: &Node) -> String {
-        let part = |key: &str| match item.get(key).or(self.item().field(key).0.node.get("default")) {
+        self.keys().into_iter().map(|key| self.key_value(item, key)).collect::<serde_json::Value>().to_string()
+    }
+
+    /// The value of one of an item's key fields, after defaulting.
+    fn key_value(self, item: &Node, key: &str) -> serde_json::Value {
+        match item.get(key).or(self.item().field(key).0.node.get("default")) {
             None if self.is_built_in() && key == "protocol" => "TCP".into(),
             value => value.map(Node::to_json).unwrap_or_default(),
-        };
-        self.keys().into_iter().map(part).collect::<serde_json::Value>().to_string()
+        }
     }
 
     /// The bundled schemas have no list types, so those of built-in kinds are from the server's OpenAPI document.
@@ -102,7 +111,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// Those with `x-kubernetes-map-type: atomic` that lie within an immutable field.
+/// The Go structs with `x-kubernetes-map-type: atomic` that lie within an immutable field.
 const ATOMIC_STRUCTS: [&str; 9] = [
     "ConfigMapKeySelector",
     "LabelSelector",

@@ -34,11 +34,12 @@ fn findings(text: &str, crd: Option<&Object>) -> Vec<Diagnostic> {
 
 /// "rule field" for each finding, with the severity before any that is not an error.
 fn brief(findings: &[Diagnostic]) -> String {
-    let one = |found: &Diagnostic| {
-        let severity = if found.severity == Severity::Error { "" } else { found.severity.name() };
-        format!("{severity} {} {}", found.rule, found.field.as_deref().unwrap()).trim().to_owned()
-    };
-    findings.iter().map(one).collect::<Vec<_>>().join("; ")
+    findings.iter().map(brief_finding).collect::<Vec<_>>().join("; ")
+}
+
+fn brief_finding(found: &Diagnostic) -> String {
+    let severity = if found.severity == Severity::Error { "" } else { found.severity.name() };
+    format!("{severity} {} {}", found.rule, found.field.as_deref().unwrap()).trim().to_owned()
 }
 
 /// A CRD for Widgets, with `version` as further fields of its only version. `x-` stands for `x-kubernetes-`.

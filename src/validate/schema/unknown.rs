@@ -8,7 +8,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 
 /// The help lists the valid fields only if there are at most this many.
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 struct Guess {
     help: String,
@@ -17,7 +17,8 @@ struct Guess {
 }
 
 pub fn report(parent: &Place, field: &Place, findings: &mut Findings) {
-    let (object, severity) = (findings.object, findings.unknown_fields);
+    let object = findings.object;
+    let severity = findings.unknown_fields;
     let label = if severity == Severity::Error { "unknown field" } else { "dropped without a word" };
     let message = format!("{object} has an unknown field, {field}");
     let found = object.diagnostic(Rule::UnknownField, severity, field.key, message).field(field.to_string());
@@ -64,19 +65,16 @@ fn misspelt(parent: &Place, field: &Place) -> Option<Guess> {
 fn misplaced_inward(parent: &Place, field: &Place) -> Option<Guess> {
     let above = parent.ancestors().find(|above| above.node.is_mapping())?;
     let name = field.name();
-    lacks(above, name).then(|| {
-        let home = if above.is_root() { "at the top of the object".into() } else { format!("in {above}") };
-        Guess { help: format!("{name} is valid one level up, {home}"), intended: Some(above.get(name).to_string()) }
-    })
+    if !lacks(above, name) {
+        return None;
+    }
+    let home = if above.is_root() { "at the top of the object".into() } else { format!("in {above}") };
+    Some(Guess { help: format!("{name} is valid one level up, {home}"), intended: Some(above.get(name).to_string()) })
 }
 
 /// Guesses that the field is not indented enough. The likeliest parent is the mapping written just before it.
 fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
     let name = field.name();
-    let guess = |home: &Place| {
-        let help = || format!("{name} is valid one level down, in {home}");
-        lacks(home, name).then(|| Guess { help: help(), intended: Some(home.get(name).to_string()) })
-    };
     let mut homes: Vec<Place> = parent.schema.property_names().map(|sibling| parent.get(sibling)).collect();
     homes.sort_by_key(|home| {
         let is_written = parent.node.entry(home.name()).is_some();
@@ -86,9 +84,18 @@ fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
     // If the name also looks like a typo, only suggest a parent that is actually written in the file.
     let has_near_miss = misspelt(parent, field).is_some();
     homes.iter().filter(|home| !has_near_miss || parent.node.entry(home.name()).is_some()).find_map(|home| {
-        let items = (0..home.node.items().len().max(1)).rev().map(|index| home.item(index));
-        guess(home).or_else(|| items.into_iter().find_map(|item| guess(&item)))
+        let mut items = (0..home.node.items().len().max(1)).rev().map(|index| home.item(index));
+        belongs_in(home, name).or_else(|| items.find_map(|item| belongs_in(&item, name)))
     })
+}
+
+/// Guesses that the field `name` belongs in `home`, if that declares it and does not have it.
+fn belongs_in(home: &Place, name: &str) -> Option<Guess> {
+    if !lacks(home, name) {
+        return None;
+    }
+    let help = format!("{name} is valid one level down, in {home}");
+    Some(Guess { help, intended: Some(home.get(name).to_string()) })
 }
 
 fn lacks(place: &Place, name: &str) -> bool {
@@ -99,7 +106,7 @@ fn choices(schema: Schema) -> Option<Guess> {
     let help = match schema.property_names().count() {
         0 => "no field is declared here".into(),
         1 => format!("the only field here is {}", wording::list(schema.property_names(), "and")),
-        2..=MOST_LISTED => format!("the fields here are {}", wording::list(schema.property_names(), "and")),
+        2..=MAX_LISTED => format!("the fields here are {}", wording::list(schema.property_names(), "and")),
         _ => return None,
     };
     Some(Guess { help, intended: None })

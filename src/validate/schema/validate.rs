@@ -45,7 +45,7 @@ fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Fin
                 report_within(target, at, if path.is_empty() { hops + 1 } else { 0 }, findings);
             }
             _ if findings.is_ratcheted(at) => {}
-            kind => explain(kind, at, constraint(definition.node, error), findings),
+            kind => explain(kind, at, &constraint(definition.node, error), findings),
         });
     }
 }
@@ -75,15 +75,17 @@ fn steps(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
 }
 
-fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Findings) {
+fn explain(kind: &Kind, place: &Place, constraint: &Constraint, findings: &mut Findings) {
     let found = match kind {
         Kind::Required { property } => {
-            return missing(place, property.as_str().unwrap_or_default(), &constraint, findings);
+            return missing(place, property.as_str().unwrap_or_default(), constraint, findings);
         }
         Kind::AdditionalProperties { unexpected } => {
-            let is_envelope = |name: &str| place.is_root() && manifest::is_envelope(name);
-            let names = unexpected.iter().filter(|name| !is_envelope(name)).take(crate::base::limits::SCHEMA_ERRORS);
-            return names.for_each(|name| unknown::report(place, &place.get(name), findings));
+            let names = unexpected.iter().filter(|name| !(place.is_root() && manifest::is_envelope(name)));
+            for name in names.take(crate::base::limits::SCHEMA_ERRORS) {
+                unknown::report(place, &place.get(name), findings);
+            }
+            return;
         }
         Kind::MinProperties { .. } | Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } if findings.is_pruned(place) => {
             return;
@@ -92,29 +94,25 @@ fn explain(kind: &Kind, place: &Place, constraint: Constraint, findings: &mut Fi
         Kind::Enum { options } => not_a_member(place, options, findings),
         // The server checks a null only against `type` and `enum`.
         _ if place.node.is_null() => return,
-        _ => findings.about(Rule::Schema, place, problem(kind, place, &constraint, findings)),
+        _ => findings.about(Rule::Schema, place, problem(kind, place, constraint, findings)),
     };
     findings.add(findings.citing(found, constraint.span));
 }
 
 fn problem(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findings) -> String {
     let not_this = findings.not_this(place);
-    let length = place.node.text().chars().count() + place.node.items().len() + place.node.entries().len();
-    let sized = |bound: &str, limit: &u64, noun: &str| {
-        format!("must have at {bound} {}, and has {length}", wording::count(*limit as usize, noun))
-    };
     match kind {
         Kind::Minimum { limit } => format!("must be at least {limit}{not_this}"),
         Kind::Maximum { limit } => format!("must be at most {limit}{not_this}"),
         Kind::ExclusiveMinimum { limit } => format!("must be more than {limit}{not_this}"),
         Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}{not_this}"),
         Kind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}{not_this}"),
-        Kind::MinLength { limit } => sized("least", limit, "character"),
-        Kind::MaxLength { limit } => sized("most", limit, "character"),
-        Kind::MinItems { limit } => sized("least", limit, "item"),
-        Kind::MaxItems { limit } => sized("most", limit, "item"),
-        Kind::MinProperties { limit } => sized("least", limit, "field"),
-        Kind::MaxProperties { limit } => sized("most", limit, "field"),
+        Kind::MinLength { limit } => wrong_size(place.node, "least", *limit, "character"),
+        Kind::MaxLength { limit } => wrong_size(place.node, "most", *limit, "character"),
+        Kind::MinItems { limit } => wrong_size(place.node, "least", *limit, "item"),
+        Kind::MaxItems { limit } => wrong_size(place.node, "most", *limit, "item"),
+        Kind::MinProperties { limit } => wrong_size(place.node, "least", *limit, "field"),
+        Kind::MaxProperties { limit } => wrong_size(place.node, "most", *limit, "field"),
         Kind::Constant { expected_value } => format!("must be {expected_value}{not_this}"),
         Kind::Custom { message: pattern, .. } => format!("must match {pattern}{not_this}"),
         Kind::Format { format } => format!("must be {}{not_this}", openapi::description(format)),
@@ -127,15 +125,25 @@ fn problem(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findi
     }
 }
 
+/// Words a broken limit on the size of a string, a list or a mapping. `bound` is "least" or "most".
+fn wrong_size(node: &Node, bound: &str, limit: u64, noun: &str) -> String {
+    let length = node.text().chars().count() + node.items().len() + node.entries().len();
+    format!("must have at {bound} {}, and has {length}", wording::count(limit as usize, noun))
+}
+
 /// Words a failed `anyOf` or `oneOf`. Most are a choice between required fields, so the message can name those.
 fn alternatives(how_many: &str, choices: &Node) -> String {
-    let field = |choice| match (Node::entries(choice), choice["required"].items()) {
-        ([_], [only]) => only.as_str(),
-        _ => None,
-    };
-    match choices.items().iter().map(field).collect::<Option<Vec<&str>>>() {
+    match choices.items().iter().map(sole_required_field).collect::<Option<Vec<&str>>>() {
         Some(fields) => format!("must set {how_many} of {}", wording::list(fields, "and")),
         None => format!("must fit {how_many} of the forms that its schema allows"),
+    }
+}
+
+/// The field that a schema requires, if the schema says nothing else.
+fn sole_required_field(choice: &Node) -> Option<&str> {
+    match (choice.entries(), choice["required"].items()) {
+        ([_], [only]) => only.as_str(),
+        _ => None,
     }
 }
 
@@ -189,8 +197,12 @@ fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
 fn quoted(found: Diagnostic, place: &Place, findings: &Findings) -> Diagnostic {
     let span = place.node.span;
     let is_default = place.ancestors().next().is_some_and(|parent| parent.key == span);
-    let Some(edit) = Edit::quoting(&findings.object.source, span).filter(|_| !is_default) else { return found };
-    let (found, written) = (Diagnostic { edit: Some(edit), ..found }, findings.object.source.slice(span));
+    if is_default {
+        return found;
+    }
+    let Some(edit) = Edit::quoting(&findings.object.source, span) else { return found };
+    let found = Diagnostic { edit: Some(edit), ..found };
+    let written = findings.object.source.slice(span);
     if findings.is_secret(place) {
         return found.help("put the value in quotes");
     }

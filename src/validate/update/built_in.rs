@@ -28,11 +28,14 @@ pub struct BuiltIn<'a> {
 impl BuiltIn<'_> {
     /// `last` is the manifest that was applied before the new one.
     pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
-        let (old, new, version) = (self.old.object, self.new, self.target.version);
+        let old = self.old.object;
+        let new = self.new;
+        let version = self.target.version;
         // Another version has other fields, and the conversion between them is not known here.
-        let Some(shape) = Shape::of_built_in(new, version).filter(|_| old.version == new.version) else {
+        if old.version != new.version {
             return Vec::new();
-        };
+        }
+        let Some(shape) = Shape::of_built_in(new, version) else { return Vec::new() };
         let mut stored = self.admitted(&old.root, shape);
         if new.is(kind::JOB) && !self.old.is_dump() {
             defaults::generate_job_selector(&mut stored);
@@ -45,7 +48,9 @@ impl BuiltIn<'_> {
         let root = Change::root([&stored, &merged], [old.name_span(), new.name_span()], shape, &refusals);
         kinds::check(new, &root, &Cluster { version, storage_class: self.storage_class });
         let mut found = refusals.take();
-        found.extend(new.is_crd().then(|| kinds::dropped_stored_version(old, new)).flatten());
+        if new.is_crd() {
+            found.extend(kinds::dropped_stored_version(old, new));
+        }
         if found.is_empty() {
             found.extend(self.left_behind(&root, live, merged.clone()));
         }
@@ -68,13 +73,12 @@ impl BuiltIn<'_> {
         if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
             return None;
         }
-        let errors = |root: Node| {
-            let found = crate::validate::kinds::check(&self.new.with_root(root), self.target).into_iter();
-            found.filter(|found| found.severity == Severity::Error).collect::<Vec<Diagnostic>>()
-        };
-        let after = Some(errors(merged)).filter(|errors| !errors.is_empty())?;
+        let after = self.errors_on_create(merged);
+        if after.is_empty() {
+            return None;
+        }
         // Some checks are only for a create, such as that a Job has no selector. The live object fails those too.
-        let before = errors(live);
+        let before = self.errors_on_create(live);
         let error = after.into_iter().find(|error| before.iter().all(|known| known.field != error.field))?;
         let field = error.field?;
         let problem = error.message.strip_prefix(&format!("{}: ", self.new)).unwrap_or(&error.message);
@@ -82,14 +86,25 @@ impl BuiltIn<'_> {
             way_to(root, &field).iter().rev().find_map(|near| near.first_written_difference(problem.to_owned()))?;
         Some(Refusal { cause: Cause::LeftBehind(field), ..refusal })
     }
+
+    /// The errors that the checks of a new object find in `root`.
+    fn errors_on_create(&self, root: Node) -> Vec<Diagnostic> {
+        let mut found = crate::validate::kinds::check(&self.new.with_root(root), self.target);
+        found.retain(|found| found.severity == Severity::Error);
+        found
+    }
 }
 
 /// Each field from the root down to the one at a path such as `spec.volumes[0].emptyDir`.
 fn way_to<'a>(root: &Change<'a>, path: &str) -> Vec<Change<'a>> {
-    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
-    let descend = |change: &mut Change<'a>, step: &str| {
-        *change = step.parse().map_or_else(|_| change.key(step), |index| change.index(index));
-        Some(change.clone())
-    };
-    steps.scan(root.clone(), descend).collect()
+    let mut way = Vec::new();
+    for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
+        let parent = way.last().unwrap_or(root);
+        let child = match step.parse() {
+            Ok(index) => parent.index(index),
+            Err(_) => parent.key(step),
+        };
+        way.push(child);
+    }
+    way
 }

@@ -12,14 +12,14 @@ use crate::validate::schema::Shape;
 use crate::yaml::{self, Entry, Node, Value};
 
 /// A finding names a few, and one Job can differ in thousands of places.
-const MOST_DIFFERENCES: usize = 64;
+const MAX_DIFFERENCES: usize = 64;
 
 #[derive(Clone)]
 pub struct Change<'a> {
     pub old: &'a Node,
     pub new: &'a Node,
     shape: Shape<'a>,
-    /// As the server writes it.
+    /// The field's path, as the server writes it.
     path: String,
     /// For the old and the new object, the nearest place that is written.
     places: [Span; 2],
@@ -73,7 +73,8 @@ impl<'a> Change<'a> {
         self.refuse_unless(reason, None);
     }
 
-    /// The same, where the files do not show whether `doubt` holds: "the claim has that class already".
+    /// Refuses any change within this field unless `doubt` holds, which the files do not show: "the claim has that
+    /// class already".
     pub fn refuse_unless(&self, reason: &str, doubt: Option<&'static str>) {
         for difference in self.differences(&[]) {
             self.add(Refusal { doubt, ..difference.refusal(reason.to_owned()) });
@@ -114,14 +115,9 @@ impl<'a> Change<'a> {
         self.child(format!("{}[{index}]", self.path), self.shape.item(), nodes, first_keys)
     }
 
-    /// A finding points at a scalar's value, or at the key of a mapping or a list.
     fn child(&self, path: String, shape: Shape<'a>, nodes: [&'a Node; 2], keys: [Span; 2]) -> Self {
-        let place = |side: usize| {
-            let is_large = nodes[side].is_mapping() || nodes[side].is_sequence();
-            let nearest = [nodes[side].span, keys[side]].into_iter().skip(is_large.into());
-            nearest.into_iter().find(|span| !span.range().is_empty()).unwrap_or(self.places[side])
-        };
-        Self { old: nodes[0], new: nodes[1], shape, path, places: [place(0), place(1)], refusals: self.refusals }
+        let places = [0, 1].map(|side| written_place(nodes[side], keys[side]).unwrap_or(self.places[side]));
+        Self { old: nodes[0], new: nodes[1], shape, path, places, refusals: self.refusals }
     }
 
     fn differences(&self, ignored: &[&str]) -> Vec<Self> {
@@ -133,37 +129,45 @@ impl<'a> Change<'a> {
     /// Follows `Semantic.DeepEqual` in k8s.io/apimachinery's `pkg/api/equality`. `route` is the way here from where the
     /// comparison began.
     fn collect(&self, route: &str, ignored: &[&str], found: &mut Vec<Self>) {
-        if found.len() >= MOST_DIFFERENCES || ignored.contains(&route) {
+        if found.len() >= MAX_DIFFERENCES || ignored.contains(&route) {
             return;
         }
-        let is_comparable = |is: fn(&Node) -> bool| [self.old, self.new].iter().all(|node| is(node) || node.is_null());
         let has_entries = !(self.old.entries().is_empty() && self.new.entries().is_empty());
-        if has_entries && is_comparable(Node::is_mapping) {
+        if has_entries && self.are_both(Node::is_mapping) {
             for (key, member) in self.members() {
                 let route = if route.is_empty() { key.to_owned() } else { format!("{route}.{key}") };
                 member.collect(&route, ignored, found);
             }
-        } else if is_comparable(Node::is_sequence) {
+        } else if self.are_both(Node::is_sequence) {
             self.collect_items(&format!("{route}[]"), ignored, found);
         } else if !self.is_same_scalar() {
             found.push(self.clone());
         }
     }
 
+    /// Whether the old and the new value each pass `has_type` or are absent.
+    fn are_both(&self, has_type: fn(&Node) -> bool) -> bool {
+        [self.old, self.new].iter().all(|node| has_type(node) || node.is_null())
+    }
+
     fn collect_items(&self, route: &str, ignored: &[&str], found: &mut Vec<Self>) {
         let (old, new) = (self.old.items(), self.new.items());
-        let by_position = || (old.len() == new.len()).then(|| (0..new.len()).map(|index| self.index(index)).collect());
-        let Some(items) = self.paired_items().or_else(by_position) else { return found.push(self.clone()) };
+        let items = match self.paired_items() {
+            Some(items) => items,
+            None if old.len() == new.len() => (0..new.len()).map(|index| self.index(index)).collect(),
+            None => return found.push(self.clone()),
+        };
         let before = found.len();
         for item in items {
             if item.old.is_null() == item.new.is_null() {
                 item.collect(route, ignored, found);
-            } else if found.len() < MOST_DIFFERENCES {
+            } else if found.len() < MAX_DIFFERENCES {
                 found.push(item);
             }
         }
-        let keys = |items: &'a [Node]| items.iter().map(|item| self.shape.key_of(item));
-        if found.len() == before && !keys(old).eq(keys(new)) {
+        let old_keys = old.iter().map(|item| self.shape.key_of(item));
+        let new_keys = new.iter().map(|item| self.shape.key_of(item));
+        if found.len() == before && !old_keys.eq(new_keys) {
             found.push(self.clone());
         }
     }
@@ -179,10 +183,14 @@ impl<'a> Change<'a> {
         all.map(|(key, entries)| (key, self.member(key, entries))).collect()
     }
 
-    /// The same for a list. None unless keys tell its items apart.
+    /// The items of the new list, then those that only the old one has. None unless keys tell the items apart.
     fn paired_items(&self) -> Option<Vec<Self>> {
-        let shape = Some(self.shape).filter(|shape| shape.has_keys())?;
-        let (in_old, in_new) = (by_list_key(self.old, shape)?, by_list_key(self.new, shape)?);
+        let shape = self.shape;
+        if !shape.has_keys() {
+            return None;
+        }
+        let in_old = by_list_key(self.old, shape)?;
+        let in_new = by_list_key(self.new, shape)?;
         let kept = self.new.items().iter().enumerate();
         let kept = kept.map(|(index, item)| self.item(index, [or_absent(in_old.get(&shape.key_of(item))), item]));
         let removed = self.old.items().iter().enumerate().filter(|(_, item)| !in_new.contains_key(&shape.key_of(item)));
@@ -197,6 +205,15 @@ impl<'a> Change<'a> {
             _ => self.old == self.new,
         }
     }
+}
+
+/// Where a finding about `node` points: at a scalar's value, or else at its key. `None` if that is not in the file.
+fn written_place(node: &Node, key: Span) -> Option<Span> {
+    let is_scalar = !node.is_mapping() && !node.is_sequence();
+    if is_scalar && !node.span.range().is_empty() {
+        return Some(node.span);
+    }
+    if key.range().is_empty() { None } else { Some(key) }
 }
 
 /// A quantity in thousandths, whether it is written as a string or as a number.

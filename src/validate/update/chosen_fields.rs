@@ -38,25 +38,33 @@ pub fn merge(live: &Node, new: &Object) -> Node {
 
 fn job(live: &mut Node, new: &Node) {
     copy(live, new, &["parallelism", "completions", "completionMode", "podFailurePolicy"]);
-    let (template, new) = (live.or_insert_mapping("template"), &new["template"]);
+    let template = live.or_insert_mapping("template");
+    let new = &new["template"];
     for map in new["metadata"].entries().iter().filter(|map| matches!(&*map.key, "labels" | "annotations")) {
         overlay(template.or_insert_mapping("metadata").or_insert_mapping(&map.key), &map.value);
     }
-    let (spec, new) = (template.or_insert_mapping("spec"), &new["spec"]);
+    let spec = template.or_insert_mapping("spec");
+    let new = &new["spec"];
     copy(spec, new, &OF_POD);
     for list in ["initContainers", "containers"] {
-        let merge = |wanted: &Node| {
-            let twin = spec[list].items().iter().find(|container| container["name"] == wanted["name"]);
-            let mut container = twin.unwrap_or(wanted).clone();
-            copy(&mut container, wanted, &OF_CONTAINER);
-            container
-        };
-        let mut containers: Vec<Node> = new[list].items().iter().map(merge).collect();
-        // The live order stays, and a new container comes last.
-        let position = |name: &Node| spec[list].items().iter().position(|container| container["name"] == *name);
-        containers.sort_by_cached_key(|container| position(&container["name"]).unwrap_or(usize::MAX));
+        let containers = merge_containers(spec[list].items(), new[list].items());
         spec.set(list, Node::unwritten(containers));
     }
+}
+
+fn merge_containers(live: &[Node], new: &[Node]) -> Vec<Node> {
+    let mut merged = Vec::with_capacity(new.len());
+    for wanted in new {
+        let twin = live.iter().find(|container| container["name"] == wanted["name"]);
+        let mut container = twin.unwrap_or(wanted).clone();
+        copy(&mut container, wanted, &OF_CONTAINER);
+        merged.push(container);
+    }
+    // The live order stays, and a new container comes last.
+    merged.sort_by_cached_key(|container| {
+        live.iter().position(|twin| twin["name"] == container["name"]).unwrap_or(usize::MAX)
+    });
+    merged
 }
 
 /// Copies those of the fields that the manifest sets.

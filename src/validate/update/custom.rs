@@ -28,7 +28,7 @@ pub struct Outcome {
 }
 
 impl Custom<'_> {
-    /// None where that cannot be told.
+    /// None where the server's verdict cannot be told.
     pub fn judge(&self, last: &Node) -> Option<Outcome> {
         let [old_crd, crd] = self.crds;
         if self.old.version != self.new.version && crd.spec()["conversion"]["strategy"].text() == "Webhook" {
@@ -53,31 +53,40 @@ impl Custom<'_> {
 
     pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
         let Some(Outcome { stored, merged, errors }) = self.judge(last) else { return Vec::new() };
-        let refusal = |error: Diagnostic| {
-            let field = error.field.clone().unwrap_or_default();
-            let (old, new) = (side(&stored, &field, self.old), side(&merged.root, &field, self.new));
-            let is_emptied = error.rule == Rule::Schema && !new.is_set && new.span != Span::default();
-            let rule = error.related.first().map(|citation| citation.location.clone());
-            let cause = if is_emptied { Cause::Emptied } else { Cause::Rule(rule) };
-            let subject = if field.is_empty() { format!("{} ", self.new) } else { format!("{}: {field} ", self.new) };
-            let reason = format!("it {}", error.message.strip_prefix(&subject).unwrap_or(&error.message));
-            let is_old_written = old.span != Span::default();
-            Refusal { cause, is_old_written, ..Refusal::new(field, old, new, reason) }
-        };
-        errors.into_iter().map(refusal).collect()
+        errors.iter().map(|error| self.refusal(error, &stored, &merged)).collect()
+    }
+
+    /// Restates an error in the merged object as a refusal of the change from the stored one.
+    fn refusal(&self, error: &Diagnostic, stored: &Node, merged: &Object) -> Refusal {
+        let field = error.field.clone().unwrap_or_default();
+        let old = side(stored, &field, self.old);
+        let new = side(&merged.root, &field, self.new);
+        let is_emptied = error.rule == Rule::Schema && !new.is_set && new.span != Span::default();
+        let rule = error.related.first().map(|citation| citation.location.clone());
+        let cause = if is_emptied { Cause::Emptied } else { Cause::Rule(rule) };
+        let subject = if field.is_empty() { format!("{} ", self.new) } else { format!("{}: {field} ", self.new) };
+        let reason = format!("it {}", error.message.strip_prefix(&subject).unwrap_or(&error.message));
+        let is_old_written = old.span != Span::default();
+        Refusal { cause, is_old_written, ..Refusal::new(field, old, new, reason) }
     }
 }
 
 /// The value at a path such as `spec.rules[0].name`. A key with a dot in it is not found, and its mapping stands for it.
 fn side(root: &Node, path: &str, object: &Object) -> Side {
-    let (mut node, mut place) = (root, object.name_span());
+    let mut node = root;
+    let mut place = object.name_span();
     for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
         let entry = node.entry(step);
         let item = step.parse().ok().and_then(|index: usize| node.items().get(index));
         node = entry.map(|entry| &entry.value).or(item).unwrap_or(&yaml::ABSENT);
         let is_scalar = !node.is_mapping() && !node.is_sequence();
-        let own = entry.filter(|_| !is_scalar).map_or(node.span, |entry| entry.key_span);
-        place = Some(own).filter(|span| !span.range().is_empty()).unwrap_or(place);
+        let own = match entry {
+            Some(entry) if !is_scalar => entry.key_span,
+            _ => node.span,
+        };
+        if !own.range().is_empty() {
+            place = own;
+        }
     }
     Side::new(node, place)
 }

@@ -53,7 +53,9 @@ impl Merger {
     }
 
     fn entries(self, live: &Node, last: &Node, new: &Node, shape: Shape) -> Vec<Entry> {
-        let (in_live, in_last, in_new) = (by_key(live), by_key(last), by_key(new));
+        let in_live = by_key(live);
+        let in_last = by_key(last);
+        let in_new = by_key(new);
         // To a patch, a null says to remove the field.
         let sent = new.entries().iter().filter(|entry| self.is_server_side || !entry.value.is_null());
         let mut merged: Vec<Entry> = sent
@@ -72,18 +74,23 @@ impl Merger {
         let clears_others = !self.is_server_side
             && !merged.is_empty()
             && shape.go_struct().is_some_and(|name| RETAIN_KEYS.contains(&name));
-        let is_left = |entry: &&Entry| {
+        if clears_others {
+            return merged;
+        }
+        for entry in live.entries() {
             let was_sent =
                 in_last.get(entry.key.as_str()).is_some_and(|value| !self.is_server_side || !value.is_null());
-            !clears_others && !was_sent && !in_new.contains_key(entry.key.as_str())
-        };
-        merged.extend(live.entries().iter().filter(is_left).cloned());
+            if !was_sent && !in_new.contains_key(entry.key.as_str()) {
+                merged.push(entry.clone());
+            }
+        }
         merged
     }
 
     /// None if a key repeats, so that the items cannot be paired.
     fn items(self, live: &Node, last: &Node, new: &Node, shape: Shape) -> Option<Vec<Node>> {
-        let (in_live, in_last) = (by_list_key(live, shape)?, by_list_key(last, shape)?);
+        let in_live = by_list_key(live, shape)?;
+        let in_last = by_list_key(last, shape)?;
         let keys: Vec<String> = new.items().iter().map(|item| shape.key_of(item)).collect();
         let in_new: FxHashSet<&String> = keys.iter().collect();
         if in_new.len() < keys.len() {
@@ -119,5 +126,5 @@ pub fn by_key(mapping: &Node) -> FxHashMap<&str, &Node> {
 /// None if a key repeats.
 pub fn by_list_key<'a>(list: &'a Node, shape: Shape) -> Option<FxHashMap<String, &'a Node>> {
     let items: FxHashMap<_, _> = list.items().iter().map(|item| (shape.key_of(item), item)).collect();
-    (items.len() == list.items().len()).then_some(items)
+    if items.len() == list.items().len() { Some(items) } else { None }
 }

@@ -39,9 +39,9 @@ pub struct Updates<'m, 'a> {
 /// An update that the server refuses.
 pub struct Refused<'a> {
     pub old: Old<'a>,
-    /// Whether the applier then deletes the object and makes it anew, among other things.
+    /// Whether the applier then deletes the object and recreates it, among other things.
     pub updating: Updating,
-    /// At least one. Those that are certain come first.
+    /// Never empty. The refusals that are certain come first.
     pub refusals: Vec<Refusal>,
 }
 
@@ -53,7 +53,8 @@ impl<'m, 'a> Updates<'m, 'a> {
     /// None if the server accepts the member's manifest over `old`, if the applier sends no update, or if that cannot
     /// be told.
     pub fn refused(&self, member: MemberId, old: Old<'a>) -> Option<Refused<'a>> {
-        let (model, new) = (self.model, self.model.object(member));
+        let model = self.model;
+        let new = self.model.object(member);
         if old.object.root == new.root {
             return None;
         }
@@ -73,7 +74,8 @@ impl<'m, 'a> Updates<'m, 'a> {
 
     /// What `crd` finds wrong with the member, beyond what the set's own CRD does. None if it lacks the member's version.
     pub fn under_crd(&self, member: MemberId, crd: &Object) -> Option<Vec<Diagnostic>> {
-        let (model, object) = (self.model, self.model.object(member));
+        let model = self.model;
+        let object = self.model.object(member);
         crd_versions(crd).find(|version| *version == object.version)?;
         let terms = super::terms(model, member, CrdOrigin::Cluster);
         let mut verdict = super::judge_as_sent(object, &[crd], terms, model.set.target, self.catalog());
@@ -84,12 +86,14 @@ impl<'m, 'a> Updates<'m, 'a> {
     }
 
     fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {
-        let (model, new, how) = (self.model, self.model.object(member), updating.merge);
+        let model = self.model;
+        let new = self.model.object(member);
+        let how = updating.merge;
         let mut refusals = if new.built_in_versions.is_empty() {
             self.custom_refusals(member, old, updating, last)
         } else {
             let class = Key::new(STORAGE_CLASS, "", new.spec()["storageClassName"].text());
-            let class = new.is(kind::PERSISTENT_VOLUME_CLAIM).then(|| model.manifest(class)).flatten();
+            let class = if new.is(kind::PERSISTENT_VOLUME_CLAIM) { model.manifest(class) } else { None };
             let storage_class = class.filter(|class| class.root.get("provisioner").is_some());
             BuiltIn { old, new, how, target: model.set.target, storage_class }.refusals(last)
         };
@@ -127,9 +131,8 @@ impl<'m, 'a> Updates<'m, 'a> {
     /// An old manifest that the server refused was never stored, so the new one is a create. A new one that it refuses
     /// has its findings already.
     fn are_valid(&self, member: MemberId, old: Old) -> bool {
-        let is_live =
-            matches!(old.origin, OldOrigin::Existing) || was_accepted(self.model, member, old, self.catalog());
-        is_live && !has_error(&super::verdict(self.model, self.catalog(), None, member).diagnostics)
+        is_live(self.model, member, old, self.catalog())
+            && !has_error(&super::verdict(self.model, self.catalog(), None, member).diagnostics)
     }
 
     fn catalog(&self) -> &Catalog {
@@ -143,21 +146,26 @@ pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdic
     if !model.object(member).built_in_versions.is_empty() || !has_error(&verdict.diagnostics) {
         return;
     }
-    let is_live = |old: &Old| matches!(old.origin, OldOrigin::Existing) || was_accepted(model, member, *old, catalog);
-    let Some(old) = Old::all(model, member).find(is_live) else { return };
+    let Some(old) = Old::all(model, member).find(|old| is_live(model, member, *old, catalog)) else { return };
     let Some(updating) = model.updating(member, old.object) else { return };
-    let judge = |crd| custom(model, member, old, updating, crd, catalog).judge(&old.object.root);
-    let outcomes = super::crds(model, member).0.into_iter().filter_map(judge);
+    let (crds, _) = super::crds(model, member);
+    let outcomes =
+        crds.into_iter().filter_map(|crd| custom(model, member, old, updating, crd, catalog).judge(&old.object.root));
     let Some(outcome) = outcomes.min_by_key(|outcome| outcome.errors.len()) else { return };
-    let is_overlooked = |found: &&mut Diagnostic| {
-        found.severity == Severity::Error
+    for found in &mut verdict.diagnostics {
+        let is_overlooked = found.severity == Severity::Error
             && matches!(found.rule, Rule::Schema | Rule::CelRule)
-            && outcome.errors.iter().all(|error| error.field != found.field)
-    };
-    for found in verdict.diagnostics.iter_mut().filter(is_overlooked) {
-        found.severity = Severity::Warning;
-        found.message.push_str("; the server lets that pass in this update, but would not create the object");
+            && outcome.errors.iter().all(|error| error.field != found.field);
+        if is_overlooked {
+            found.severity = Severity::Warning;
+            found.message.push_str("; the server lets that pass in this update, but would not create the object");
+        }
     }
+}
+
+/// Whether the cluster holds the old object: the user says that it does, or the server accepted its manifest.
+fn is_live(model: &Model, member: MemberId, old: Old, catalog: &Catalog) -> bool {
+    matches!(old.origin, OldOrigin::Existing) || was_accepted(model, member, old, catalog)
 }
 
 fn custom<'c>(

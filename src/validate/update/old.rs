@@ -6,7 +6,7 @@ use crate::kube::needs::{Key, Requirement};
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::set::graph::{Manner, Provision};
-use crate::set::previous::{Created, PreviousState};
+use crate::set::previous::{Created, Previous, PreviousState};
 use crate::yaml::{self, Node};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -34,18 +34,15 @@ impl<'a> Old<'a> {
     pub fn all(model: &Model<'a>, member: MemberId) -> impl Iterator<Item = Self> + use<'a> {
         // A later copy in the set meets the earlier copy instead.
         let is_first = model.earlier_copy(member).is_none();
-        let olds = is_first.then(|| [Self::previous(model, member), Self::existing(model, member)]);
-        olds.into_iter().flatten().flatten()
+        let olds = if is_first { [Self::previous(model, member), Self::existing(model, member)] } else { [None, None] };
+        olds.into_iter().flatten()
     }
 
     pub fn previous(model: &Model<'a>, member: MemberId) -> Option<Self> {
-        let (previous, key) = (model.set.previous.as_ref().filter(|it| it.is_comparable())?, model.key(member));
-        let (state, path) = (&*previous.state, &model.object(member).source.path);
-        let own = || previous.own_copies(key).filter(|created| !created.is_hook);
-        let has_variants = || model.members_named(key).nth(1).is_some();
-        // Several manifests of one object may be for different clusters, and then only the file pairs them.
-        let in_same_file = own().rfind(|created| created.object.source.path.file_name() == path.file_name());
-        if let Some(created) = in_same_file.or_else(|| own().next().filter(|_| own().count() == 1 && !has_variants())) {
+        let previous = model.set.previous.as_ref().filter(|it| it.is_comparable())?;
+        let key = model.key(member);
+        let state = &*previous.state;
+        if let Some(created) = own_copy(model, member, previous) {
             return Some(Self { object: &created.object, origin: OldOrigin::Previous(state, created) });
         }
         // While another set still has the object, this one is a copy for another cluster, as in a new overlay.
@@ -54,7 +51,10 @@ impl<'a> Old<'a> {
             && !created.is_hook
             && model.set.position.find(Requirement::Object(key)).is_none()
             && state.set(created.set).owner.is_some() == model.set.owner.is_some();
-        has_moved.then_some(Self { object: &created.object, origin: OldOrigin::Moved(state, created) })
+        if !has_moved {
+            return None;
+        }
+        Some(Self { object: &created.object, origin: OldOrigin::Moved(state, created) })
     }
 
     pub fn existing(model: &Model<'a>, member: MemberId) -> Option<Self> {
@@ -87,12 +87,12 @@ impl<'a> Old<'a> {
         rendering.map_or_else(|| text.to_owned(), |rendering| rendering.secrets.scrub(text))
     }
 
-    /// Whether the server wrote it, as for `kubectl get`, so that it has all that the server and others have added.
+    /// Whether the old object is output of `kubectl get`, and so has all that the server and others have added.
     pub(super) fn is_dump(&self) -> bool {
         matches!(self.origin, OldOrigin::Existing) && self.object.metadata().get("uid").is_some()
     }
 
-    /// Whether it may lack fields that the live object has, as a stub and a snapshot do.
+    /// Whether the old manifest may lack fields that the live object has, as a stub and a snapshot do.
     pub(super) fn may_be_partial(&self) -> bool {
         matches!(self.origin, OldOrigin::Existing) && !self.is_dump()
     }
@@ -107,6 +107,23 @@ impl<'a> Old<'a> {
         let recorded = yaml::roots(self.object.annotations()[LAST_APPLIED].text()).find(Node::is_mapping);
         recorded.map_or_else(|| vec![yaml::ABSENT.clone(), whole], |recorded| vec![recorded])
     }
+}
+
+/// The manifest that the same set had for the member before the change.
+fn own_copy<'a>(model: &Model<'a>, member: MemberId, previous: &'a Previous) -> Option<&'a Created> {
+    let key = model.key(member);
+    let file_name = model.object(member).source.path.file_name();
+    // Several manifests of one object may be for different clusters, and then only the file pairs them.
+    let in_same_file = previous
+        .own_copies(key)
+        .rfind(|created| !created.is_hook && created.object.source.path.file_name() == file_name);
+    if in_same_file.is_some() {
+        return in_same_file;
+    }
+    let mut copies = previous.own_copies(key).filter(|created| !created.is_hook);
+    let only = copies.next()?;
+    let has_variants = copies.next().is_some() || model.members_named(key).nth(1).is_some();
+    if has_variants { None } else { Some(only) }
 }
 
 fn earlier<'a>(model: &Model<'a>, key: Key<'a>) -> impl Iterator<Item = &'a Provision> + use<'a> {

@@ -3,7 +3,7 @@
 use crate::base::source::{Location, Span};
 use crate::yaml::{Node, Value};
 
-const LONGEST_SHOWN: usize = 100;
+const MAX_SHOWN_BYTES: usize = 100;
 
 #[derive(Clone)]
 pub struct Refusal {
@@ -60,7 +60,7 @@ impl Side {
             Value::Null | Value::Mapping(_) | Value::Sequence(_) => None,
         };
         // A long value is left out and not cut, since a secret that is cut would no longer be found and masked.
-        let text = text.filter(|text| text.len() <= LONGEST_SHOWN && !text.contains(['\n', '`']));
+        let text = text.filter(|text| text.len() <= MAX_SHOWN_BYTES && !text.contains(['\n', '`']));
         Self { place, span: node.span, is_set: !node.is_null(), text }
     }
 }

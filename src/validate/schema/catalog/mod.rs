@@ -49,7 +49,11 @@ fn is_placeholder(text: &str) -> bool {
 /// The spans of the values that hold a placeholder.
 fn placeholders(object: &Object) -> FxHashSet<Span> {
     let mut spans = FxHashSet::default();
-    object.root.walk(&mut |node: &Node| spans.extend(node.as_str().is_some_and(is_placeholder).then_some(node.span)));
+    object.root.walk(&mut |node: &Node| {
+        if node.as_str().is_some_and(is_placeholder) {
+            spans.insert(node.span);
+        }
+    });
     spans
 }
 
@@ -57,7 +61,9 @@ fn placeholders(object: &Object) -> FxHashSet<Span> {
 fn credited(found: Diagnostic, kind: &Kind) -> Diagnostic {
     let source = format!("by the bundled schema of {}", kind.month);
     let label = found.label.as_ref().map_or_else(|| source.clone(), |label| format!("{label}, {source}"));
-    let cure = "if the cluster runs another release, pass its CRD with --existing";
-    let help = found.help.clone().filter(|_| found.severity > Severity::Note).unwrap_or_else(|| cure.into());
+    let help = match &found.help {
+        Some(help) if found.severity > Severity::Note => help.clone(),
+        _ => "if the cluster runs another release, pass its CRD with --existing".to_owned(),
+    };
     found.label(label).help(help)
 }

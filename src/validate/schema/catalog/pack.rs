@@ -19,13 +19,16 @@ struct Group {
 }
 
 static GROUPS: LazyLock<FxHashMap<&str, Group>> = LazyLock::new(|| {
-    let offset = |digits: &str| digits.parse().expect("groups.tsv holds offsets");
     rows(include_str!("../../../../schemas/catalog/groups.tsv"))
         .map(|[name, start, end]| {
             (name, Group { bytes: offset(start)..offset(end), text: OnceLock::new(), document: OnceLock::new() })
         })
         .collect()
 });
+
+fn offset(digits: &str) -> usize {
+    digits.parse().expect("groups.tsv holds offsets")
+}
 
 pub fn schema(group: &str, version: &str, kind: &str) -> Option<Schema<'static>> {
     GROUPS.get(group)?.document().get(&format!("{version} {kind}"))

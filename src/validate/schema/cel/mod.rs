@@ -23,7 +23,7 @@ use crate::yaml::Node;
 /// The server allows a cost of one million per rule and ten million per object. A step here is about one unit of cost.
 const RULE_STEPS: usize = 2_000_000;
 const OBJECT_STEPS: usize = 10_000_000;
-const LONGEST_MESSAGE: usize = 5 << 10;
+const MAX_MESSAGE_BYTES: usize = 5 << 10;
 
 /// Runs the rules of a value, and of every value within it.
 pub fn report(place: &Place, findings: &mut Findings) {
@@ -38,8 +38,11 @@ pub fn report(place: &Place, findings: &mut Findings) {
         let old = place.old.map(|old| value::typed(old, place.schema, &mut activation));
         activation.bind("self", Ok(new));
         for rule in rules {
-            let plain = old.clone().filter(|_| !rule["optionalOldSelf"].is_true());
-            activation.bind("oldSelf", Ok(plain.unwrap_or_else(|| optional(old.clone()))));
+            let old_self = match &old {
+                Some(old) if !rule["optionalOldSelf"].is_true() => old.clone(),
+                _ => optional(old.clone()),
+            };
+            activation.bind("oldSelf", Ok(old_self));
             let granted = steps_left.min(RULE_STEPS);
             let mut budget = Budget(granted);
             run(rule, place, &activation, &mut budget, findings);
@@ -65,10 +68,10 @@ fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget,
     let why = match outcome {
         Ok(true) => return,
         Ok(false) => {
-            return report_violation(rule, place, message(rule, place, activation, budget, findings), None, findings);
+            return report_violation(rule, place, &message(rule, place, activation, budget, findings), None, findings);
         }
         Err(EvalError::Runtime(cause)) => {
-            return report_violation(rule, place, fixed_message(rule), Some(cause), findings);
+            return report_violation(rule, place, &fixed_message(rule), Some(cause), findings);
         }
         Err(EvalError::Unsupported(what)) => format!("kubeorder cannot run a rule, because of {what}"),
         Err(EvalError::OverBudget) => "a rule is too costly to run".into(),
@@ -76,7 +79,7 @@ fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget,
     findings.unchecked(Rule::CelRule, place, &why, text.span);
 }
 
-fn report_violation(rule: &Node, place: &Place, message: String, cause: Option<String>, findings: &mut Findings) {
+fn report_violation(rule: &Node, place: &Place, message: &str, cause: Option<String>, findings: &mut Findings) {
     let steps = field_path(rule["fieldPath"].text()).unwrap_or_default();
     let found = place.follow(&steps, |at| findings.about(Rule::CelRule, at, format!("breaks a rule: {message}")));
     let help = cause.map(|cause| format!("the rule cannot be evaluated, since {cause}, and that counts as broken"));
@@ -87,10 +90,11 @@ fn report_violation(rule: &Node, place: &Place, message: String, cause: Option<S
 fn message(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &Findings) -> String {
     let mut holds_secret = findings.is_secret(place);
     place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
-    if let Some(expression) = rule["messageExpression"].as_str().filter(|_| !holds_secret)
+    if !holds_secret
+        && let Some(expression) = rule["messageExpression"].as_str()
         && let Ok(program) = &*parse(expression)
         && let Ok(Value::String(text)) = eval::evaluate(program, activation, budget)
-        && (1..=LONGEST_MESSAGE).contains(&text.trim().len())
+        && (1..=MAX_MESSAGE_BYTES).contains(&text.trim().len())
         && !text.trim().contains('\n')
     {
         return text.trim().into();
@@ -99,7 +103,8 @@ fn message(rule: &Node, place: &Place, activation: &Activation, budget: &mut Bud
 }
 
 fn fixed_message(rule: &Node) -> String {
-    let text = Some(rule["message"].text()).filter(|text| !text.is_empty()).unwrap_or(rule["rule"].text());
+    let message = rule["message"].text();
+    let text = if message.is_empty() { rule["rule"].text() } else { message };
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -107,16 +112,16 @@ fn fixed_message(rule: &Node) -> String {
 pub fn field_path(mut path: &str) -> Option<Vec<String>> {
     let mut names = Vec::new();
     while !path.is_empty() {
-        let (name, rest) = match path.strip_prefix("['") {
-            Some(rest) => rest.split_once("']").map(|(name, rest)| (name.replace("\\'", "'"), rest))?,
-            None => {
-                let rest = path.strip_prefix('.')?;
-                let (name, rest) = rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len()));
-                (name.into(), rest)
-            }
+        let (name, rest) = if let Some(rest) = path.strip_prefix("['") {
+            let (name, rest) = rest.split_once("']")?;
+            (name.replace("\\'", "'"), rest)
+        } else {
+            let rest = path.strip_prefix('.')?;
+            let (name, rest) = rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len()));
+            (name.into(), rest)
         };
         names.push(name);
         path = rest;
     }
-    (names.len() <= crate::base::limits::NESTING).then_some(names)
+    if names.len() <= crate::base::limits::NESTING { Some(names) } else { None }
 }

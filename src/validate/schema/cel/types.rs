@@ -96,6 +96,9 @@ impl Declaration for SchemaType<'_> {
     }
 
     fn max_size(self) -> u64 {
-        self.schema().filter(|_| !self.cel_type().is_open()).map_or(0, size::max_size)
+        match self.schema() {
+            Some(schema) if !self.cel_type().is_open() => size::max_size(schema),
+            _ => 0,
+        }
     }
 }

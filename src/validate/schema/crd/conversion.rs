@@ -10,11 +10,13 @@ use crate::validate::schema::findings::Findings;
 use crate::validate::schema::place::Place;
 
 pub fn check(conversion: &Place, findings: &mut Findings) {
-    let (strategy, webhook) = (conversion.get("strategy"), conversion.get("webhook"));
+    let strategy = conversion.get("strategy");
+    let webhook = conversion.get("webhook");
     if !is_set(conversion) || !require(&strategy, findings) {
         return;
     }
-    let (client, reviews) = (webhook.get("clientConfig"), webhook.get("conversionReviewVersions"));
+    let client = webhook.get("clientConfig");
+    let reviews = webhook.get("conversionReviewVersions");
     match strategy.node.text() {
         "None" if is_set(&client) || is_set(&reviews) => forbid(&webhook, "needs strategy: Webhook", findings),
         "Webhook" if require(&webhook, findings) => {
@@ -28,14 +30,17 @@ pub fn check(conversion: &Place, findings: &mut Findings) {
 /// Follows `validateConversionReviewVersions`.
 fn check_reviews(reviews: &Place, findings: &mut Findings) {
     distinct(reviews, &[], findings);
-    reviews.items().for_each(|version| label(&version, findings));
+    for version in reviews.items() {
+        label(&version, findings);
+    }
     if require(reviews, findings) && !reviews.items().any(|version| matches!(version.node.text(), "v1" | "v1beta1")) {
         findings.invalid(reviews, "must include v1 or v1beta1");
     }
 }
 
 fn check_client(client: &Place, findings: &mut Findings) {
-    let (url, service) = (client.get("url"), client.get("service"));
+    let url = client.get("url");
+    let service = client.get("service");
     match (url.node.as_str(), is_set(&service)) {
         (Some(text), false) => {
             if !WEBHOOK_URL.accepts(text) {
@@ -49,7 +54,10 @@ fn check_client(client: &Place, findings: &mut Findings) {
 }
 
 fn check_service(service: &Place, findings: &mut Findings) {
-    let [name, namespace, port, path] = ["name", "namespace", "port", "path"].map(|name| service.get(name));
+    let name = service.get("name");
+    let namespace = service.get("namespace");
+    let port = service.get("port");
+    let path = service.get("path");
     require(&name, findings);
     require(&namespace, findings);
     if port.node.as_int().is_some_and(|port| !(1..=65535).contains(&port)) {

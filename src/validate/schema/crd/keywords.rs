@@ -14,10 +14,12 @@ const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "st
 pub fn check(schema: &Place, findings: &mut Findings) {
     let node = schema.node;
     for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
-        let (keyword, value) = (|| schema.entry(entry), &entry.value);
+        let value = &entry.value;
+        // Most keywords are valid, so the place of one is only made when it is needed.
+        let keyword = || schema.entry(entry);
         match entry.key.as_str() {
             "type" if !value.text().is_empty() && !TYPES.contains(&value.text()) => {
-                one_of(&keyword(), &TYPES, findings)
+                one_of(&keyword(), &TYPES, findings);
             }
             "definitions" | "patternProperties" if value.entries().is_empty() => {}
             "$ref" | "$schema" | "id" | "additionalItems" | "definitions" | "dependencies" | "patternProperties"

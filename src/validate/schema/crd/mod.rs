@@ -60,31 +60,41 @@ fn check_names(names: &Place, findings: &mut Findings) {
     if !require(names, findings) {
         return;
     }
-    let [plural, singular, kind, list_kind, short_names, categories] =
-        ["plural", "singular", "kind", "listKind", "shortNames", "categories"].map(|name| names.get(name));
+    let plural = names.get("plural");
+    let singular = names.get("singular");
+    let kind = names.get("kind");
+    let list_kind = names.get("listKind");
+    let short_names = names.get("shortNames");
+    let categories = names.get("categories");
     require(&plural, findings);
     require(&kind, findings);
-    let is_set = |name: &Place| !name.node.text().is_empty();
-    for name in [plural, singular].into_iter().filter(is_set).chain(short_names.items()).chain(categories.items()) {
+    for name in [plural, singular].into_iter().filter(has_text).chain(short_names.items()).chain(categories.items()) {
         label(&name, findings);
     }
-    for name in [kind, list_kind].into_iter().filter(is_set) {
+    for name in [kind, list_kind].into_iter().filter(has_text) {
         if !DNS_1035_LABEL.accepts(&name.node.text().to_lowercase()) {
             findings.invalid(&name, "must be at most 63 letters, digits and inner dashes, starting with a letter");
         }
     }
-    if is_set(&kind) && kind.node == list_kind.node {
+    if has_text(&kind) && kind.node == list_kind.node {
         findings.invalid(&list_kind, "must differ from the kind");
-    } else if !is_set(&list_kind) && !DNS_1035_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
+    } else if !has_text(&list_kind) && !DNS_1035_LABEL.accepts(&format!("{}list", kind.node.text().to_lowercase())) {
         findings.invalid(&kind, "is too long to have List appended for its listKind");
     }
 }
 
+fn has_text(name: &Place) -> bool {
+    !name.node.text().is_empty()
+}
+
 /// Checks `metadata.name` and the API approval annotation. Both depend on the group, which must be valid.
 fn check_identity(root: &Place, findings: &mut Findings) {
-    let (spec, metadata) = (&root.node["spec"], root.get("metadata"));
-    let (group, plural) = (spec["group"].text(), spec["names"]["plural"].text());
-    let (name, expected) = (metadata.get("name"), format!("{plural}.{group}"));
+    let spec = &root.node["spec"];
+    let metadata = root.get("metadata");
+    let group = spec["group"].text();
+    let plural = spec["names"]["plural"].text();
+    let name = metadata.get("name");
+    let expected = format!("{plural}.{group}");
     if !name.node.text().is_empty() && !group.is_empty() && !plural.is_empty() && name.node.text() != expected {
         findings.invalid(&name, format!("must be {expected}: the plural, a dot and the group"));
     }
@@ -105,7 +115,7 @@ fn label(name: &Place, findings: &mut Findings) {
     }
 }
 
-/// Whether Go decodes it to something other than a zero value. An empty mapping counts, as it gives a non-nil pointer.
+/// Whether Go decodes the value to something other than zero. An empty mapping counts, as it gives a non-nil pointer.
 fn is_set(place: &Place) -> bool {
     let node = place.node;
     let is_empty_list = node.is_sequence() && node.items().is_empty();

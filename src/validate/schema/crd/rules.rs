@@ -23,11 +23,12 @@ const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "Field
 pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
     let Some(entry) = schema.node.entry(VALIDATIONS) else { return };
     for rule in schema.entry(entry).items() {
-        let [text, message, expression, reason, path, optional] =
-            ["rule", "message", "messageExpression", "reason", "fieldPath", "optionalOldSelf"]
-                .map(|name| rule.get(name));
-        let is_blank = |place: &Place| place.node.text().trim().is_empty();
-        let has_lines = |place: &Place| place.node.text().trim().contains(['\n', '\r']);
+        let text = rule.get("rule");
+        let message = rule.get("message");
+        let expression = rule.get("messageExpression");
+        let reason = rule.get("reason");
+        let path = rule.get("fieldPath");
+        let optional = rule.get("optionalOldSelf");
         if is_blank(&text) {
             findings.invalid(&text, "is required");
             continue;
@@ -51,11 +52,19 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
                 findings.invalid(&text, "cannot use oldSelf within a list that is not of type map");
             }
             Ok(false) if !optional.node.is_null() && findings.version >= OPTIONAL_OLD_SELF_SINCE => {
-                findings.invalid(&optional, "needs a rule that uses oldSelf")
+                findings.invalid(&optional, "needs a rule that uses oldSelf");
             }
             _ => {}
         }
     }
+}
+
+fn is_blank(place: &Place) -> bool {
+    place.node.text().trim().is_empty()
+}
+
+fn has_lines(place: &Place) -> bool {
+    place.node.text().trim().contains(['\n', '\r'])
 }
 
 fn compile(expression: &Place, result: Type, position: Position, old_is_optional: bool, findings: &mut Findings) {

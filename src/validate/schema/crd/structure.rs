@@ -60,7 +60,8 @@ pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
     walk(root, start, &mut |place, position| {
         keywords::check(place, findings);
         check_shape(place, position, findings);
-        check_alternatives(place, position.is_root.then_some(place.node), true, findings);
+        let structure = if position.is_root { Some(place.node) } else { None };
+        check_alternatives(place, structure, true, findings);
     });
     // Rules and defaults can only be checked against a schema that is structural.
     if findings.diagnostics.len() == before && !(findings.has_errors() && findings.has_unknown_within(root)) {
@@ -73,7 +74,8 @@ pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
 
 fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Position)) {
     visit(place, position);
-    let (node, schema) = (place.node, position.schema);
+    let node = place.node;
+    let schema = position.schema;
     let inner = Position { is_root: false, ..position };
     if let Some(entry) = node.entry("properties") {
         for property in place.entry(entry).entries() {
@@ -95,16 +97,19 @@ fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Positi
 
 fn check_root(root: &Place, has_status: bool, findings: &mut Findings) {
     forbid(&root.get("nullable"), "cannot be true at the root", findings);
-    for keyword in NOT_BESIDE_STATUS.into_iter().filter(|_| has_status) {
-        forbid(&root.get(keyword), "cannot be at the root when there is a status subresource", findings);
+    if has_status {
+        for keyword in NOT_BESIDE_STATUS {
+            forbid(&root.get(keyword), "cannot be at the root when there is a status subresource", findings);
+        }
     }
     if !matches!(root.node["type"].text(), "" | "object") {
         findings.invalid(&root.get("type"), "must be object at the root");
     }
     root.follow(&["properties", "metadata"], |metadata| {
         const PROBLEM: &str = "cannot be declared: of metadata, a schema may only constrain name and generateName";
-        let is_free = |name: &str| matches!(name, "type" | "default" | "properties" | "example" | "externalDocs");
-        for keyword in metadata.entries().filter(|keyword| !is_free(keyword.name()) && keyword.is_declared()) {
+        for keyword in
+            metadata.entries().filter(|keyword| !is_allowed_on_metadata(keyword.name()) && keyword.is_declared())
+        {
             forbid(&keyword, PROBLEM, findings);
         }
         for field in metadata.get("properties").entries() {
@@ -115,10 +120,17 @@ fn check_root(root: &Place, has_status: bool, findings: &mut Findings) {
     });
 }
 
+/// Whether the schema of `metadata` may have this keyword.
+fn is_allowed_on_metadata(name: &str) -> bool {
+    matches!(name, "type" | "default" | "properties" | "example" | "externalDocs")
+}
+
 /// Follows `validateStructuralInvariants`.
 fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
     let node = place.node;
-    let (kind, is_embedded, preserves) = (node["type"].text(), node[EMBEDDED].is_true(), node[PRESERVE].is_true());
+    let kind = node["type"].text();
+    let is_embedded = node[EMBEDDED].is_true();
+    let preserves = node[PRESERVE].is_true();
     let mut refuse = |keyword: &str, problem: &str| findings.invalid(&place.get(keyword), problem);
     if is_embedded && kind != "object" {
         refuse("type", "must be object for an embedded resource");
@@ -149,23 +161,28 @@ fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
     }
 }
 
-/// Checks the schemas under `allOf`, `anyOf`, `oneOf` and `not`. Those at the root may only mention what
+/// Checks the schemas under `allOf`, `anyOf`, `oneOf` and `not`. At the root, they may only mention what
 /// `structure` declares.
 fn check_alternatives(place: &Place, structure: Option<&Node>, is_structural: bool, findings: &mut Findings) {
     for entry in place.node.entries().iter().filter(|entry| matches!(&*entry.key, "allOf" | "anyOf" | "oneOf" | "not"))
     {
         let keyword = place.entry(entry);
-        let follows_first_all_of = || {
-            let list = place.parent.filter(|list| list.name() == "allOf");
-            list.is_some_and(|list| list.node.items().first().is_some_and(|first| std::ptr::eq(first, place.node)))
-        };
-        if entry.key == "anyOf" && is_int_or_string(keyword.node) && (is_structural || follows_first_all_of()) {
+        if entry.key == "anyOf" && is_int_or_string(keyword.node) && (is_structural || is_first_of_all_of(place)) {
             continue;
         }
-        for alternative in keyword.items().chain(keyword.node.is_mapping().then_some(keyword)) {
+        if keyword.node.is_mapping() {
+            check_alternative(&keyword, structure, findings);
+        }
+        for alternative in keyword.items() {
             check_alternative(&alternative, structure, findings);
         }
     }
+}
+
+/// Whether this schema is the first item of an `allOf`.
+fn is_first_of_all_of(place: &Place) -> bool {
+    let list = place.parent.filter(|list| list.name() == "allOf");
+    list.is_some_and(|list| list.node.items().first().is_some_and(|first| std::ptr::eq(first, place.node)))
 }
 
 fn is_int_or_string(choices: &Node) -> bool {
@@ -175,7 +192,6 @@ fn is_int_or_string(choices: &Node) -> bool {
 
 /// Follows `validateNestedValueValidation`.
 fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Findings) {
-    const UNDECLARED: &str = "must also be declared outside allOf, anyOf, oneOf and not";
     keywords::check(place, findings);
     for keyword in place.entries().filter(|keyword| ONLY_IN_STRUCTURE.contains(&keyword.name())) {
         if is_set(&keyword) || (keyword.name() == "default" && !keyword.node.is_null()) {
@@ -183,16 +199,22 @@ fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Fin
         }
     }
     check_alternatives(place, structure, false, findings);
-    let (properties, items) = (place.get("properties"), place.get("items"));
-    let fields = properties.entries().map(|field| (field, structure.map(|outer| &outer["properties"][field.name()])));
-    let items = items.node.is_mapping().then(|| (items, structure.map(|outer| &outer["items"])));
-    for (inner, declared) in fields.chain(items) {
-        if inner.name() == "metadata" {
-            findings.invalid(&inner, "cannot be constrained within allOf, anyOf, oneOf or not");
-        } else if declared.is_some_and(Node::is_null) {
-            findings.invalid(&inner, UNDECLARED);
-        } else {
-            check_alternative(&inner, declared, findings);
-        }
+    for field in place.get("properties").entries() {
+        check_alternative_member(&field, structure.map(|outer| &outer["properties"][field.name()]), findings);
+    }
+    let items = place.get("items");
+    if items.node.is_mapping() {
+        check_alternative_member(&items, structure.map(|outer| &outer["items"]), findings);
+    }
+}
+
+/// Checks a property or the items of an alternative. `declared` is the same member in the structure.
+fn check_alternative_member(member: &Place, declared: Option<&Node>, findings: &mut Findings) {
+    if member.name() == "metadata" {
+        findings.invalid(member, "cannot be constrained within allOf, anyOf, oneOf or not");
+    } else if declared.is_some_and(Node::is_null) {
+        findings.invalid(member, "must also be declared outside allOf, anyOf, oneOf and not");
+    } else {
+        check_alternative(member, declared, findings);
     }
 }

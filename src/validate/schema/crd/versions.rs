@@ -30,7 +30,9 @@ pub fn check(versions: &Place, findings: &mut Findings) {
             label(&name, findings);
         }
         check_deprecation(&version, findings);
-        version.get("additionalPrinterColumns").items().for_each(|column| check_column(&column, findings));
+        for column in version.get("additionalPrinterColumns").items() {
+            check_column(&column, findings);
+        }
         version.follow(&["subresources", "scale"], |scale| check_scale(scale, findings));
         let holder = version.get("schema");
         let schema = holder.get("openAPIV3Schema");
@@ -55,7 +57,10 @@ fn check_deprecation(version: &Place, findings: &mut Findings) {
 
 /// Follows `ValidateCustomResourceColumnDefinition`.
 fn check_column(column: &Place, findings: &mut Findings) {
-    let [name, kind, format, path] = ["name", "type", "format", "jsonPath"].map(|name| column.get(name));
+    let name = column.get("name");
+    let kind = column.get("type");
+    let format = column.get("format");
+    let path = column.get("jsonPath");
     require(&name, findings);
     if require(&kind, findings) {
         one_of(&kind, &["boolean", "date", "integer", "number", "string"], findings);
@@ -96,9 +101,15 @@ fn check_selectable(fields: &Place, schema: &Node, findings: &mut Findings) {
     for field in fields.items() {
         let path = field.get("jsonPath");
         let text = path.node.text();
-        match declared_at(schema, text).filter(|_| !text.contains('[')) {
-            _ if !require(&path, findings) => {}
-            _ if text.split('.').nth(1) == Some("metadata") => findings.invalid(&path, "cannot lead into metadata"),
+        if !require(&path, findings) {
+            continue;
+        }
+        if text.split('.').nth(1) == Some("metadata") {
+            findings.invalid(&path, "cannot lead into metadata");
+            continue;
+        }
+        let target = if text.contains('[') { None } else { declared_at(schema, text) };
+        match target {
             Some(target) if matches!(target["type"].text(), "boolean" | "integer" | "string") => {}
             Some(_) => findings.invalid(&path, "must lead to a string, a boolean or an integer"),
             None => findings.invalid(&path, "must lead to a field of the schema, as .spec.colour does"),

@@ -57,11 +57,11 @@ fn a_field_of_another_release_is_named_so() {
 
 #[test]
 fn a_dropped_field_is_an_error_only_if_it_was_required() {
-    let lenient = |container| {
+    fn lenient(container: &str) -> String {
         let pod = object(&pod(container));
         let request = Request::new(&pod, Severity::Warning);
         brief(&catalog(34, &[]).unwrap().check(&request).diagnostics)
-    };
+    }
     assert_eq!(lenient("name: a, arg: [b]"), "warning unknown-field spec.containers[0].arg");
     assert_eq!(lenient("nmae: a"), "unknown-field spec.containers[0].nmae");
 }

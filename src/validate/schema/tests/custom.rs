@@ -67,10 +67,10 @@ fn the_constraint_is_a_related_location() {
 
 #[test]
 fn subresources_change_what_is_checked() {
-    let check = |version: &str, spec: &str| {
+    fn check(version: &str, spec: &str) -> String {
         let crd = object(&crd_text("{type: object, properties: {size: {type: integer}}}", version));
         brief(&findings(&format!("{}status: {{}}", widget(spec)), Some(&crd)))
-    };
+    }
     let scaled = "subresources: {status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.a}}";
     assert_eq!(check("", "{size: -1}"), "schema status.phase");
     assert_eq!(check(scaled, "{size: 1}"), "");

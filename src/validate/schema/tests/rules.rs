@@ -184,7 +184,9 @@ fn a_function_is_refused_until_its_release() {
 
 #[test]
 fn a_field_that_is_required_twice_is_sized_once() {
-    let nest = |inner, _| format!("{{type: object, required: [a, a, a, a], properties: {{a: {inner}}}}}");
-    let items = (0..25).fold("{type: string}".to_owned(), nest);
+    let mut items = "{type: string}".to_owned();
+    for _ in 0..25 {
+        items = format!("{{type: object, required: [a, a, a, a], properties: {{a: {items}}}}}");
+    }
     assert_eq!(refusal(&format!("{{type: array, items: {items}, x-validations: [{{rule: size(self) > 0}}]}}"), 34), "");
 }

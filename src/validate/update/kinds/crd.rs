@@ -12,7 +12,8 @@ pub fn dropped_stored_version(old: &Object, new: &Object) -> Option<Refusal> {
     let storage = old.spec()["versions"].items().iter().filter(|version| version["storage"].is_true());
     let mut stored = old.root["status"]["storedVersions"].items().iter().chain(storage.map(|version| &version["name"]));
     let dropped = stored.find(|stored| versions.value.items().iter().all(|version| version["name"] != **stored))?;
-    let (old, new) = (Side::new(dropped, dropped.span), Side::new(&yaml::ABSENT, versions.key_span));
+    let old = Side::new(dropped, dropped.span);
+    let new = Side::new(&yaml::ABSENT, versions.key_span);
     let reason = format!("{} is still in `status.storedVersions`", dropped.text());
     Some(Refusal { cause: Cause::StoredVersion, ..Refusal::new("spec.versions".to_owned(), old, new, reason) })
 }

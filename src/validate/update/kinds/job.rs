@@ -13,7 +13,7 @@ const SCHEDULING: [&str; 6] = [
     "spec.tolerations",
 ];
 
-/// These too, from the release that turns on `MutablePodResourcesForSuspendedJobs`.
+/// What else may change in that template, from the release that turns on `MutablePodResourcesForSuspendedJobs`.
 const RESOURCES: [&str; 2] = ["spec.containers[].resources", "spec.initContainers[].resources"];
 const RESOURCES_SINCE: u8 = 36;
 
@@ -21,7 +21,9 @@ pub fn job(spec: &Change, version: Version) {
     let mut mutable = Vec::new();
     if spec.old["suspend"].is_true() {
         mutable.extend(SCHEDULING);
-        mutable.extend(RESOURCES.iter().filter(|_| version.minor >= RESOURCES_SINCE));
+        if version.minor >= RESOURCES_SINCE {
+            mutable.extend(RESOURCES);
+        }
     }
     spec.at("template").immutable_except(&mutable);
     for field in

@@ -16,80 +16,96 @@ use crate::kube::target::Version;
 /// What else the verdict depends on.
 pub struct Cluster<'a> {
     pub version: Version,
-    /// For a claim, its StorageClass, if that is at hand.
+    /// For a claim, its StorageClass, if that is known.
     pub storage_class: Option<&'a Object>,
 }
 
 pub use crd::dropped_stored_version;
 
 pub fn check(object: &Object, root: &Change, cluster: &Cluster) {
-    let immutable = |paths: &[&str]| paths.iter().for_each(|path| root.at(path).immutable());
     match (object.group.as_str(), object.kind.as_str()) {
         (CORE, "ConfigMap") => frozen(root, &["data", "binaryData"]),
         (CORE, "Node") => {
-            let fields = ["spec.podCIDR", "spec.providerID"].map(|path| root.at(path));
-            fields.iter().filter(|field| !field.old.is_null()).for_each(Change::immutable);
+            for path in ["spec.podCIDR", "spec.providerID"] {
+                let field = root.at(path);
+                if !field.old.is_null() {
+                    field.immutable();
+                }
+            }
         }
         (CORE, "PersistentVolume") => storage::volume(&root.at("spec")),
         (CORE, "PersistentVolumeClaim") => storage::claim(root, cluster),
         (CORE, "Pod") => pod::pod(root),
         (CORE, "ResourceQuota") => quota_scopes(&root.at("spec.scopes")),
         (CORE, "Secret") => {
-            immutable(&["type"]);
+            immutable(root, &["type"]);
             frozen(root, &["data"]);
         }
         (CORE, "Service") => service::service(&root.at("spec")),
-        ("apps", "ControllerRevision") => immutable(&["data"]),
-        ("apps", "DaemonSet" | "Deployment" | "ReplicaSet") => immutable(&["spec.selector"]),
+        ("apps", "ControllerRevision") => immutable(root, &["data"]),
+        ("apps", "DaemonSet" | "Deployment" | "ReplicaSet") => immutable(root, &["spec.selector"]),
         ("apps", "StatefulSet") => {
-            immutable(&["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"]);
+            immutable(
+                root,
+                &["spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"],
+            );
         }
         ("batch", "Job") => job::job(&root.at("spec"), cluster.version),
-        (API_EXTENSIONS, "CustomResourceDefinition") => immutable(&["spec.scope", "spec.names.kind"]),
-        (RBAC, "RoleBinding" | "ClusterRoleBinding") => immutable(&["roleRef"]),
-        ("certificates.k8s.io", "ClusterTrustBundle") => immutable(&["spec.signerName"]),
-        ("coordination.k8s.io", "LeaseCandidate") => immutable(&["spec.leaseName"]),
-        ("discovery.k8s.io", "EndpointSlice") => immutable(&["addressType"]),
+        (API_EXTENSIONS, "CustomResourceDefinition") => immutable(root, &["spec.scope", "spec.names.kind"]),
+        (RBAC, "RoleBinding" | "ClusterRoleBinding") => immutable(root, &["roleRef"]),
+        ("certificates.k8s.io", "ClusterTrustBundle") => immutable(root, &["spec.signerName"]),
+        ("coordination.k8s.io", "LeaseCandidate") => immutable(root, &["spec.leaseName"]),
+        ("discovery.k8s.io", "EndpointSlice") => immutable(root, &["addressType"]),
         ("events.k8s.io", "Event") => {
-            immutable(&["regarding", "related", "reason", "note", "type", "action"]);
-            immutable(&["reportingController", "reportingInstance"]);
+            immutable(root, &["regarding", "related", "reason", "note", "type", "action"]);
+            immutable(root, &["reportingController", "reportingInstance"]);
         }
-        ("networking.k8s.io", "IPAddress") => immutable(&["spec.parentRef"]),
-        ("networking.k8s.io", "IngressClass") => immutable(&["spec.controller"]),
+        ("networking.k8s.io", "IPAddress") => immutable(root, &["spec.parentRef"]),
+        ("networking.k8s.io", "IngressClass") => immutable(root, &["spec.controller"]),
         ("networking.k8s.io", "ServiceCIDR") => {
             // A second family may be added.
             let ranges = root.at("spec.cidrs");
-            (0..ranges.old.items().len()).for_each(|index| ranges.index(index).immutable());
+            for index in 0..ranges.old.items().len() {
+                ranges.index(index).immutable();
+            }
         }
-        ("node.k8s.io", "RuntimeClass") => immutable(&["handler"]),
-        ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => immutable(&["spec"]),
-        ("resource.k8s.io", "ResourceSlice") => immutable(&["spec.driver", "spec.nodeName", "spec.pool.name"]),
-        ("scheduling.k8s.io", "PriorityClass") => immutable(&["value", "preemptionPolicy"]),
-        ("storage.k8s.io", "CSIDriver") => immutable(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        ("node.k8s.io", "RuntimeClass") => immutable(root, &["handler"]),
+        ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => immutable(root, &["spec"]),
+        ("resource.k8s.io", "ResourceSlice") => immutable(root, &["spec.driver", "spec.nodeName", "spec.pool.name"]),
+        ("scheduling.k8s.io", "PriorityClass") => immutable(root, &["value", "preemptionPolicy"]),
+        ("storage.k8s.io", "CSIDriver") => immutable(root, &["spec.attachRequired", "spec.volumeLifecycleModes"]),
         ("storage.k8s.io", "CSINode") => {
-            root.at("spec.drivers")
-                .kept_items()
-                .iter()
-                .for_each(|driver| driver.immutable_except(&["allocatable.count"]));
+            for driver in root.at("spec.drivers").kept_items() {
+                driver.immutable_except(&["allocatable.count"]);
+            }
         }
-        ("storage.k8s.io", "CSIStorageCapacity") => immutable(&["nodeTopology", "storageClassName"]),
+        ("storage.k8s.io", "CSIStorageCapacity") => immutable(root, &["nodeTopology", "storageClassName"]),
         ("storage.k8s.io", "StorageClass") => {
-            immutable(&["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]);
+            immutable(root, &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]);
         }
-        ("storage.k8s.io", "VolumeAttachment") => immutable(&["spec"]),
-        ("storage.k8s.io", "VolumeAttributesClass") => immutable(&["driverName", "parameters"]),
+        ("storage.k8s.io", "VolumeAttachment") => immutable(root, &["spec"]),
+        ("storage.k8s.io", "VolumeAttributesClass") => immutable(root, &["driverName", "parameters"]),
         _ => {}
+    }
+}
+
+/// Refuses any change to the fields at these dotted paths.
+fn immutable(root: &Change, paths: &[&str]) {
+    for path in paths {
+        root.at(path).immutable();
     }
 }
 
 /// A ConfigMap or a Secret with `immutable: true`.
 fn frozen(root: &Change, data: &[&str]) {
     if root.old["immutable"].is_true() {
-        data.iter().chain(&["immutable"]).for_each(|path| root.at(path).refuse("the object has `immutable: true`"));
+        for path in data.iter().chain(&["immutable"]) {
+            root.at(path).refuse("the object has `immutable: true`");
+        }
     }
 }
 
-/// They are compared as a set.
+/// A quota's scopes are compared as a set.
 fn quota_scopes(scopes: &Change) {
     let (old, new) = (scopes.old.items(), scopes.new.items());
     if !(old.iter().all(|scope| new.contains(scope)) && new.iter().all(|scope| old.contains(scope))) {

@@ -3,7 +3,7 @@
 use crate::validate::update::change::Change;
 use crate::yaml::Node;
 
-/// These may change, or have rules of their own below.
+/// The fields of `spec` that may change, or have rules of their own below.
 const MUTABLE: [&str; 5] =
     ["containers[].image", "initContainers[].image", "activeDeadlineSeconds", "tolerations", "schedulingGates"];
 
@@ -13,8 +13,11 @@ pub fn pod(root: &Change) {
     let spec = root.at("spec");
     let mut mutable = MUTABLE.to_vec();
     // The server sets these from the PriorityClass and the RuntimeClass.
-    mutable.extend(["priority", "overhead"].iter().filter(|field| spec.old.get(field).is_none()));
-    mutable.extend(["preemptionPolicy"].iter().filter(|field| spec.old.get(field).is_none()));
+    for field in ["priority", "overhead", "preemptionPolicy"] {
+        if spec.old.get(field).is_none() {
+            mutable.push(field);
+        }
+    }
     if spec.old.get("schedulingGates").is_some() {
         mutable.extend(["nodeSelector", "affinity.nodeAffinity"]);
         for label in spec.old["nodeSelector"].entries() {
@@ -28,11 +31,7 @@ pub fn pod(root: &Change) {
         deadline.refuse("a Pod's deadline may only get shorter");
     }
     let tolerations = spec.at("tolerations");
-    let is_kept = |old: &Node| {
-        let is_same = |new: &Node| ["key", "operator", "value", "effect"].iter().all(|field| old[field] == new[field]);
-        tolerations.new.items().iter().any(is_same)
-    };
-    if !tolerations.old.items().iter().all(is_kept) {
+    if !tolerations.old.items().iter().all(|old| has_toleration(tolerations.new, old)) {
         tolerations.refuse("a Pod must keep every toleration that it has");
     }
     let gates = spec.at("schedulingGates");
@@ -43,4 +42,11 @@ pub fn pod(root: &Change) {
     for entry in annotations.old.entries().iter().filter(|entry| entry.key.starts_with(APP_ARMOR)) {
         annotations.key(&entry.key).immutable();
     }
+}
+
+/// Whether the list has this toleration, whatever its `tolerationSeconds`.
+fn has_toleration(list: &Node, wanted: &Node) -> bool {
+    list.items()
+        .iter()
+        .any(|item| ["key", "operator", "value", "effect"].iter().all(|field| wanted[field] == item[field]))
 }

@@ -7,8 +7,7 @@ use crate::yaml::Node;
 const HEADLESS: &str = "None";
 
 pub fn service(spec: &Change) {
-    let both = |holds: &dyn Fn(&Node) -> bool| holds(spec.old) && holds(spec.new);
-    if both(&|spec| spec["type"].text() != "ExternalName") {
+    if holds_for_both(spec, |spec| spec["type"].text() != "ExternalName") {
         address(spec);
         // A headless Service with no selector has no address, and may have any family.
         let family = spec.at("ipFamilies").index(0);
@@ -17,13 +16,19 @@ pub fn service(spec: &Change) {
             family.refuse("a Service keeps its primary IP family");
         }
     }
-    if both(&|spec| spec["type"].text() == "LoadBalancer") {
+    if holds_for_both(spec, |spec| spec["type"].text() == "LoadBalancer") {
         spec.at("loadBalancerClass").refuse("a load balancer keeps its class");
         let port = spec.at("healthCheckNodePort");
-        if both(&|spec| spec["externalTrafficPolicy"].text() == "Local" && spec.get("healthCheckNodePort").is_some()) {
+        if holds_for_both(spec, |spec| {
+            spec["externalTrafficPolicy"].text() == "Local" && spec.get("healthCheckNodePort").is_some()
+        }) {
             port.immutable();
         }
     }
+}
+
+fn holds_for_both(spec: &Change, holds: impl Fn(&Node) -> bool) -> bool {
+    holds(spec.old) && holds(spec.new)
 }
 
 /// Empty where the manifest leaves it to the server.
