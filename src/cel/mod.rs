@@ -13,7 +13,7 @@ mod parse;
 mod tree;
 mod types;
 
-pub use check::{Declaration, Environment, check};
+pub use check::{DeclaredType, Environment, check};
 pub use error::CompileError;
 pub use parse::{ParseError, Program, is_reserved, parse};
 pub use types::Type;

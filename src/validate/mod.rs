@@ -24,7 +24,7 @@ use crate::kube::manifest::{Object, RBAC};
 use crate::kube::target::Target;
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Sending};
-use crate::validate::schema::{Catalog, CrdOrigin, Request, Verdict};
+use crate::validate::schema::{Catalog, CrdOrigin, ObjectVerdict, Request};
 use crd_choice::crds;
 use unfounded::{drop_unfounded, is_filled};
 use verdicts::Terms;
@@ -67,7 +67,7 @@ pub fn before_build(object: &Object, catalog: &Catalog) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> Verdict {
+fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: MemberId) -> ObjectVerdict {
     let (object, (crds, origin)) = (model.object(member), crds(model, member));
     let terms = terms(model, member, origin);
     let judge = || judge_as_sent(object, &crds, terms, model.set.target, catalog);
@@ -80,7 +80,7 @@ fn verdict(model: &Model, catalog: &Catalog, known: Option<&Verdicts>, member: M
 
 /// Adds the findings about embedded objects. The outer object's schema may cover the same fields, so its findings at
 /// the same spans are dropped.
-fn add_embedded(verdict: &mut Verdict, more: Vec<Diagnostic>) {
+fn add_embedded(verdict: &mut ObjectVerdict, more: Vec<Diagnostic>) {
     if !more.is_empty() {
         let spans: FxHashSet<Span> = more.iter().map(|found| found.location.span).collect();
         verdict.diagnostics.retain(|known| !spans.contains(&known.location.span));
@@ -96,7 +96,7 @@ fn terms(model: &Model, member: MemberId, crds: CrdOrigin) -> Terms {
 }
 
 /// Takes no `Model` on purpose: the verdict then depends only on these arguments, so `Verdicts` can cache it.
-fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
+fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> ObjectVerdict {
     let mut verdict = judge(object, crds, terms, target, catalog);
     add_new(&mut verdict, promql::check(object));
     match terms.sending {
@@ -112,14 +112,14 @@ fn judge_as_sent(object: &Object, crds: &[&Object], terms: Terms, target: Target
     verdict
 }
 
-fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> Verdict {
+fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalog: &Catalog) -> ObjectVerdict {
     let apis = object.built_in_versions;
     let is_gone =
         !apis.is_empty() && !apis.iter().any(|api| api.version == object.version && api.exists_in(target.version));
     let successor = if is_gone { in_successor_version(object) } else { None };
     if is_gone && successor.is_none() {
         // The object's fields belong to another version, and the version itself is reported.
-        return Verdict { diagnostics: Vec::new(), checked: false };
+        return ObjectVerdict { diagnostics: Vec::new(), checked: false };
     }
     let object = successor.as_ref().unwrap_or(object);
     let request = Request {
@@ -136,7 +136,7 @@ fn judge(object: &Object, crds: &[&Object], terms: Terms, target: Target, catalo
 }
 
 /// Adds the findings about fields that have none yet, or only a milder one.
-fn add_new(verdict: &mut Verdict, mut more: Vec<Diagnostic>) {
+fn add_new(verdict: &mut ObjectVerdict, mut more: Vec<Diagnostic>) {
     more.retain(|found| !verdict.diagnostics.iter().any(|known| repeats(found, known)));
     verdict.diagnostics.retain(|known| !more.iter().any(|found| outranks(found, known)));
     verdict.diagnostics.extend(more);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::schema::Verdict;
+use super::schema::ObjectVerdict;
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::Scope;
@@ -12,7 +12,7 @@ use crate::order::plan::MemberId;
 use crate::yaml::Node;
 
 /// Drops the findings about what the server never sees as it is written. `object` is a manifest of `member`.
-pub fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict: &mut Verdict) {
+pub fn drop_unfounded(model: &Model, member: MemberId, object: &Object, verdict: &mut ObjectVerdict) {
     if !verdict.diagnostics.is_empty() {
         let unknown = unknown_values(model, object);
         verdict.diagnostics.retain(|found| {

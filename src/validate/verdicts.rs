@@ -9,15 +9,15 @@ use crate::base::source::{Location, Span};
 use crate::diagnostic::Severity;
 use crate::kube::manifest::Object;
 use crate::order::plan::Sending;
-use crate::validate::schema::{CrdOrigin, Verdict};
+use crate::validate::schema::{CrdOrigin, ObjectVerdict};
 
 /// The address of an object's source, and its place there.
-type Identity = (usize, Span);
+type ObjectAddress = (usize, Span);
 
 /// A cache of verdicts. It holds for one catalog, and so for one target.
 #[derive(Default)]
 pub struct Verdicts {
-    known: FxHashMap<Identity, Known>,
+    known: FxHashMap<ObjectAddress, Known>,
     fresh: Mutex<Vec<Known>>,
 }
 
@@ -34,12 +34,18 @@ struct Known {
     object: Location,
     crds: Vec<Location>,
     terms: Terms,
-    verdict: Verdict,
+    verdict: ObjectVerdict,
     is_used: AtomicBool,
 }
 
 impl Verdicts {
-    pub fn get(&self, object: &Object, crds: &[&Object], terms: Terms, judge: impl FnOnce() -> Verdict) -> Verdict {
+    pub fn get(
+        &self,
+        object: &Object,
+        crds: &[&Object],
+        terms: Terms,
+        judge: impl FnOnce() -> ObjectVerdict,
+    ) -> ObjectVerdict {
         if let Some(known) = self.known.get(&identity(object))
             && known.terms == terms
             && known.crds.iter().map(identity_at).eq(crds.iter().copied().map(identity))
@@ -71,11 +77,11 @@ fn whole(object: &Object) -> Location {
     object.at(object.root.span)
 }
 
-fn identity(object: &Object) -> Identity {
+fn identity(object: &Object) -> ObjectAddress {
     (Arc::as_ptr(&object.source).addr(), object.root.span)
 }
 
-fn identity_at(place: &Location) -> Identity {
+fn identity_at(place: &Location) -> ObjectAddress {
     (Arc::as_ptr(&place.source).addr(), place.span)
 }
 
@@ -93,7 +99,7 @@ mod tests {
             let mut is_judged = false;
             verdicts.get(object, &[crd], terms, || {
                 is_judged = true;
-                Verdict { diagnostics: Vec::new(), checked: true }
+                ObjectVerdict { diagnostics: Vec::new(), checked: true }
             });
             verdicts.settle();
             assert_eq!(verdicts.known.len(), 1);

@@ -9,14 +9,14 @@ use crate::base::source::Span;
 
 /// How much of the limits in `base::limits` one file has used.
 #[derive(Clone, Default)]
-pub struct Budget {
+pub struct FileBudget {
     documents: usize,
     nodes: usize,
     aliased_nodes: usize,
     aliased_bytes: usize,
 }
 
-impl Budget {
+impl FileBudget {
     pub fn admit_node(&mut self, depth: usize, span: Span) -> Result<(), SyntaxError> {
         self.nodes += 1;
         self.check(depth, span)

@@ -13,7 +13,7 @@ use crate::base::source::Span;
 /// Each work-around parses the document again. This limits the total.
 const MAX_REPARSED_BYTES: usize = 32 << 20;
 
-pub struct Input<'a> {
+pub struct PatchedInput<'a> {
     original: &'a str,
     start: usize,
     bytes: Cow<'a, [u8]>,
@@ -22,7 +22,7 @@ pub struct Input<'a> {
     attempts: usize,
 }
 
-impl<'a> Input<'a> {
+impl<'a> PatchedInput<'a> {
     pub fn new(original: &'a str, span: Span) -> Self {
         let piece = &original[span.range()];
         let mut bytes = Cow::Borrowed(piece.as_bytes());

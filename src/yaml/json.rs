@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::build::{Budget, MappingBuilder};
+use super::build::{FileBudget, MappingBuilder};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
 use crate::base::names;
 use crate::base::source::Span;
@@ -18,7 +18,7 @@ pub struct Stream {
 }
 
 /// Fails only past a limit.
-pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
+pub fn read(text: &str, budget: &mut FileBudget) -> Result<Stream, SyntaxError> {
     let mut documents: Vec<Document> = Vec::new();
     for raw in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let raw = match raw {
@@ -28,7 +28,7 @@ pub fn read(text: &str, budget: &mut Budget) -> Result<Stream, SyntaxError> {
                 return Ok(Stream { documents, failure: Some((rest, locate(text, &error))) });
             }
         };
-        let mut reader = Reader { text, budget, duplicates: Vec::new() };
+        let mut reader = JsonReader { text, budget, duplicates: Vec::new() };
         let span = reader.span(raw);
         // Each level scans its text again, so a deep tree is refused before any is built.
         reader.budget.admit_node(depth(raw.get()), character_at(text, span.start as usize))?;
@@ -72,13 +72,13 @@ fn problem(error: &serde_json::Error) -> String {
     format!("invalid JSON: {}", message.split(" at line ").next().unwrap_or_default())
 }
 
-struct Reader<'a> {
+struct JsonReader<'a> {
     text: &'a str,
-    budget: &'a mut Budget,
+    budget: &'a mut FileBudget,
     duplicates: Vec<DuplicateKey>,
 }
 
-impl Reader<'_> {
+impl JsonReader<'_> {
     fn span(&self, raw: &RawValue) -> Span {
         let start = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
         Span::new(start, start + raw.get().len())

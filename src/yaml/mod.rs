@@ -18,7 +18,7 @@ pub use scalar::string;
 pub use tree::{ABSENT, Entry, Node, Value};
 
 use crate::base::source::Span;
-use build::Budget;
+use build::FileBudget;
 
 /// One document of a file: the text between two `---` separators.
 #[derive(Debug)]
@@ -73,7 +73,7 @@ pub fn looks_like_json(text: &str) -> bool {
 /// Every document of a file. A broken one does not hide those after it, but a file past a limit is
 /// refused as a whole.
 pub fn read(text: &str) -> Vec<Document> {
-    read_within(text, &mut Budget::default())
+    read_within(text, &mut FileBudget::default())
         .unwrap_or_else(|error| vec![Document::broken(Span::new(0, text.len()), error)])
 }
 
@@ -82,7 +82,7 @@ pub fn roots(text: &str) -> impl Iterator<Item = Node> + use<> {
     read(text).into_iter().filter_map(|document| document.root.ok())
 }
 
-fn read_within(text: &str, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {
+fn read_within(text: &str, budget: &mut FileBudget) -> Result<Vec<Document>, SyntaxError> {
     if !looks_like_json(text) {
         return read_yaml(text, 0, budget);
     }
@@ -100,7 +100,7 @@ fn read_within(text: &str, budget: &mut Budget) -> Result<Vec<Document>, SyntaxE
     Ok(documents)
 }
 
-fn read_yaml(text: &str, from: usize, budget: &mut Budget) -> Result<Vec<Document>, SyntaxError> {
+fn read_yaml(text: &str, from: usize, budget: &mut FileBudget) -> Result<Vec<Document>, SyntaxError> {
     let mut documents = Vec::new();
     for piece in split::pieces(text, from) {
         let document = match piece {
@@ -125,7 +125,7 @@ pub fn assert_readers_agree(text: &str) -> usize {
         let short = Document { span, root: Ok(root), duplicates: Vec::new(), dropped: None };
         assert_eq!(
             format!("{short:?}"),
-            format!("{:?}", parse::document(text, span, &mut Budget::default())),
+            format!("{:?}", parse::document(text, span, &mut FileBudget::default())),
             "{text}"
         );
         compared += 1;

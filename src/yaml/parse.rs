@@ -3,14 +3,14 @@
 use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::build::{Budget, MappingBuilder};
-use super::dialect::{self, Input};
+use super::build::{FileBudget, MappingBuilder};
+use super::dialect::{self, PatchedInput};
 use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
 use crate::base::names::Name;
 use crate::base::panics::catch_panic;
 use crate::base::source::Span;
 
-pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
+pub fn document(text: &str, mut span: Span, budget: &mut FileBudget) -> Document {
     // Files joined with `cat` have a byte-order mark at the start of a later document.
     if text[span.range()].starts_with('\u{feff}') {
         span.start += 3;
@@ -18,7 +18,7 @@ pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
     if let Some(error) = dialect::forbidden_character(text, span) {
         return Document::broken(span, error);
     }
-    let mut input = Input::new(text, span);
+    let mut input = PatchedInput::new(text, span);
     loop {
         let mut attempt = budget.clone();
         let document = catch_panic(|| Builder::new(text, span, &input, &mut attempt).document())
@@ -33,16 +33,16 @@ pub fn document(text: &str, mut span: Span, budget: &mut Budget) -> Document {
 struct Builder<'a> {
     text: &'a str,
     span: Span,
-    input: &'a Input<'a>,
+    input: &'a PatchedInput<'a>,
     parser: Parser<&'a [u8]>,
-    budget: &'a mut Budget,
+    budget: &'a mut FileBudget,
     anchors: FxHashMap<String, Node>,
     duplicates: Vec<DuplicateKey>,
     flow_level: usize,
 }
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, span: Span, input: &'a Input<'a>, budget: &'a mut Budget) -> Self {
+    fn new(text: &'a str, span: Span, input: &'a PatchedInput<'a>, budget: &'a mut FileBudget) -> Self {
         let mut parser = Parser::new();
         parser.set_encoding(Encoding::Utf8);
         parser.set_input(input.bytes());

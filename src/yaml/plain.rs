@@ -22,8 +22,15 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
         return None;
     }
     let text = &text[..span.end as usize];
-    let mut reader =
-        Reader { text, at: 0, line_end: 0, column: None, entries: Vec::with_capacity(32), items: Vec::new(), nodes: 0 };
+    let mut reader = PlainReader {
+        text,
+        at: 0,
+        line_end: 0,
+        column: None,
+        entries: Vec::with_capacity(32),
+        items: Vec::new(),
+        nodes: 0,
+    };
     reader.go_to_content(span.start as usize);
     let root = reader.mapping(reader.column?, 0)?;
     if reader.column.is_some() {
@@ -32,7 +39,7 @@ pub fn read(text: &str, span: Span) -> Option<(Node, usize)> {
     Some((root, reader.nodes))
 }
 
-struct Reader<'a> {
+struct PlainReader<'a> {
     /// The file's text, cut off at the end of this document.
     text: &'a str,
     at: usize,
@@ -46,7 +53,7 @@ struct Reader<'a> {
     nodes: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PlainReader<'a> {
     /// What is left of the current line.
     fn rest(&self) -> &'a str {
         &self.text[self.at..self.line_end]

@@ -5,7 +5,7 @@ use crate::kube::target::Version;
 
 /// The declared type of a variable, or of a part of one. CRD rules take theirs from the schema, and admission has a
 /// fixed set.
-pub trait Declaration: Copy {
+pub trait DeclaredType: Copy {
     fn cel_type(self) -> Type;
 
     /// A field of a [`Type::Object`]. `name` is spelt as in the expression, so it may hold escapes such as `__dash__`.

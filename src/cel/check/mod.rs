@@ -10,12 +10,12 @@ mod overloads;
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, operators as op};
 
-pub use environment::{Declaration, Environment};
+pub use environment::{DeclaredType, Environment};
 
 use super::{CompileError, Program, Type, library, tree};
 use crate::base::wording;
 
-pub struct Compiled {
+pub struct CheckedExpression {
     pub result_type: Type,
     /// The server's estimate of the cost is at least this.
     pub min_cost: u64,
@@ -23,13 +23,16 @@ pub struct Compiled {
     pub scans_unbounded_string: bool,
 }
 
-pub fn check<D: Declaration>(program: &Program, environment: &Environment<D>) -> Result<Compiled, CompileError> {
+pub fn check<D: DeclaredType>(
+    program: &Program,
+    environment: &Environment<D>,
+) -> Result<CheckedExpression, CompileError> {
     library::check_availability(program, environment.version)?;
     let variables = environment.variables.iter().map(|&(name, declared)| (name, Typed::declared(declared))).collect();
     let mut checker = Checker { environment, variables, has_unbounded_string: false };
     let Typed { cel_type, min_cost, .. } = checker.check(&program.root)?;
     let scans_unbounded_string = checker.has_unbounded_string && min_cost >= cost::of_scan(cost::UNBOUNDED);
-    Ok(Compiled { result_type: cel_type, min_cost, scans_unbounded_string })
+    Ok(CheckedExpression { result_type: cel_type, min_cost, scans_unbounded_string })
 }
 
 /// What is known about one subexpression.
@@ -38,12 +41,12 @@ struct Typed<D> {
     cel_type: Type,
     /// Set for a variable of the environment, and for the fields and elements of one.
     declaration: Option<D>,
-    /// See [`Declaration::max_size`].
+    /// See [`DeclaredType::max_size`].
     max_size: u64,
     min_cost: u64,
 }
 
-impl<D: Declaration> Typed<D> {
+impl<D: DeclaredType> Typed<D> {
     fn of(cel_type: Type) -> Self {
         Self { cel_type, declaration: None, max_size: 0, min_cost: 0 }
     }
@@ -82,7 +85,7 @@ struct Checker<'a, D> {
     has_unbounded_string: bool,
 }
 
-impl<'a, D: Declaration> Checker<'a, D> {
+impl<'a, D: DeclaredType> Checker<'a, D> {
     fn check(&mut self, expr: &'a IdedExpr) -> Result<Typed<D>, CompileError> {
         match &expr.expr {
             Expr::Ident(name) => self.identifier(name),

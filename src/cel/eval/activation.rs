@@ -7,7 +7,7 @@ use kube_cel::cel::Value;
 use rustc_hash::FxHashMap;
 
 use super::EvalResult;
-use super::lists::{List, Unordered};
+use super::lists::{SharedList, Unordered};
 use crate::yaml::{self, Node};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Activation {
     }
 
     /// Marks a list within a variable as `x-kubernetes-list-type: set` or `map`, which changes `==` and `+` on it.
-    pub fn mark_unordered(&mut self, list: &List) {
+    pub fn mark_unordered(&mut self, list: &SharedList) {
         self.unordered.insert(list);
     }
 

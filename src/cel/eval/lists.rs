@@ -11,15 +11,15 @@ use rustc_hash::FxHashMap;
 use super::optional::as_optional;
 use super::{Budget, EvalError, EvalResult, arithmetic_failure, unsupported};
 
-pub type List = Arc<Vec<Value>>;
+pub type SharedList = Arc<Vec<Value>>;
 
 /// The lists of type `set` or `map`. A `Value` has no room for that mark, so they are recognised by their address. Each
 /// list is kept alive here, so that its address cannot be reused.
 #[derive(Default)]
-pub struct Unordered(FxHashMap<*const Vec<Value>, List>);
+pub struct Unordered(FxHashMap<*const Vec<Value>, SharedList>);
 
 impl Unordered {
-    pub fn insert(&mut self, list: &List) {
+    pub fn insert(&mut self, list: &SharedList) {
         self.0.insert(Arc::as_ptr(list), Arc::clone(list));
     }
 }
@@ -35,7 +35,7 @@ impl<'a> Lists<'a> {
         Self { declared, unions: Unordered::default() }
     }
 
-    pub fn is_unordered(&self, list: &List) -> bool {
+    pub fn is_unordered(&self, list: &SharedList) -> bool {
         [self.declared, &self.unions].iter().any(|known| known.0.contains_key(&Arc::as_ptr(list)))
     }
 
@@ -68,7 +68,7 @@ impl<'a> Lists<'a> {
         Ok(!is_absent?)
     }
 
-    pub fn union(&mut self, set: &List, more: &[Value], budget: &mut Budget) -> EvalResult {
+    pub fn union(&mut self, set: &SharedList, more: &[Value], budget: &mut Budget) -> EvalResult {
         let mut items = set.to_vec();
         for item in more {
             if !matches!(item, Value::String(_) | Value::Int(_)) {

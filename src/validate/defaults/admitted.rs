@@ -8,7 +8,7 @@ use crate::kube::formats::quantity;
 use crate::kube::manifest::Object;
 use crate::kube::needs;
 use crate::kube::target::Version;
-use crate::validate::schema::Shape;
+use crate::validate::schema::SchemaShape;
 use crate::yaml::{self, Node, Value};
 
 /// The fields, labels and annotations that a server, a controller or an applier may set, to values that are not known here.
@@ -47,7 +47,7 @@ pub const SET_ON_THE_WAY: &[&str] = &[
 
 /// A built-in object with its defaults. None for a custom kind, and for a version that the release does not have.
 pub fn built_in(object: &Object, version: Version) -> Option<Node> {
-    let shape = Shape::of_built_in(object, version)?;
+    let shape = SchemaShape::of_built_in(object, version)?;
     let mut value = defaulted(&object.root, shape);
     encode(&mut value, shape);
     Some(value)
@@ -55,7 +55,7 @@ pub fn built_in(object: &Object, version: Version) -> Option<Node> {
 
 /// What changes as Go writes the object out again: a struct that is held by value is there even if it is empty, and a
 /// quantity is text.
-fn encode(value: &mut Node, shape: Shape) {
+fn encode(value: &mut Node, shape: SchemaShape) {
     let go_struct = if value.is_mapping() { shape.go_struct() } else { None };
     match go_struct {
         Some("Container" | "PersistentVolumeClaimSpec") => {

@@ -5,7 +5,7 @@
 //! made up.
 
 use crate::kube::formats::quantity;
-use crate::validate::schema::Shape;
+use crate::validate::schema::SchemaShape;
 use crate::yaml::{Entry, Node, Value};
 
 /// The structs in which every scalar is a pointer.
@@ -37,7 +37,7 @@ const POINTERS: [&str; 17] = [
 const STRUCTS_BY_VALUE: [&str; 9] =
     ["devices", "metadata", "podAffinityTerm", "preference", "resources", "source", "spec", "status", "template"];
 
-pub fn decode(written: &Node, shape: Shape) -> Node {
+pub fn decode(written: &Node, shape: SchemaShape) -> Node {
     let value = match &written.value {
         Value::Mapping(entries) if shape.go_struct().is_some() || shape.is_map() => {
             Value::Mapping(entries.iter().filter_map(|entry| member(entry, shape)).collect())
@@ -48,7 +48,7 @@ pub fn decode(written: &Node, shape: Shape) -> Node {
     Node { span: written.span, value }
 }
 
-fn member(entry: &Entry, parent: Shape) -> Option<Entry> {
+fn member(entry: &Entry, parent: SchemaShape) -> Option<Entry> {
     let shape = parent.field(&entry.key);
     let value = decode(&entry.value, shape);
     let is_dropped = value.is_null()
@@ -60,7 +60,7 @@ fn member(entry: &Entry, parent: Shape) -> Option<Entry> {
     Some(Entry { key: entry.key.clone(), key_span: entry.key_span, value })
 }
 
-fn is_as_if_absent(holder: &str, name: &str, value: &Node, shape: Shape) -> bool {
+fn is_as_if_absent(holder: &str, name: &str, value: &Node, shape: SchemaShape) -> bool {
     match &value.value {
         Value::Mapping(entries) => entries.is_empty() && (shape.is_map() || STRUCTS_BY_VALUE.contains(&name)),
         Value::Sequence(items) => items.is_empty(),

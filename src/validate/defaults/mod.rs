@@ -14,18 +14,18 @@ pub use pod::admit_pod;
 pub use storage::normalise_data_source;
 pub use workload::generate_job_selector;
 
-use super::schema::Shape;
+use super::schema::SchemaShape;
 use crate::yaml::{Node, Value};
 
 /// The value as the server holds it after decoding and defaulting. What admission adds is not in it.
-pub fn defaulted(written: &Node, shape: Shape) -> Node {
+pub fn defaulted(written: &Node, shape: SchemaShape) -> Node {
     let mut value = decode::decode(written, shape);
     fill(&mut value, shape);
     value
 }
 
 /// As upstream, defaults belong to a Go type, wherever it occurs. A type's own come before those of its fields.
-fn fill(value: &mut Node, shape: Shape) {
+fn fill(value: &mut Node, shape: SchemaShape) {
     if value.is_mapping()
         && let Some(name) = shape.go_struct()
     {

@@ -2,8 +2,8 @@
 //!
 //! Follows Kubernetes' `pkg/apis/admissionregistration/validation/validation.go`.
 
-use super::expression::{self, Scope};
-use super::field::Field;
+use super::expression::{self, ExpressionScope};
+use super::field::FieldCursor;
 use super::selector::label_selector;
 use super::webhook;
 use crate::cel;
@@ -29,7 +29,7 @@ const API_VERSION: Format = Format::new(
 );
 
 /// Follows `validateValidatingAdmissionPolicySpec`.
-pub fn policy(root: Field) {
+pub fn policy(root: FieldCursor) {
     let spec = root.at("spec");
     webhook::failure_policy(spec);
     spec.with("paramKind", |kind| {
@@ -39,7 +39,7 @@ pub fn policy(root: Field) {
     spec.at("matchConstraints").at("resourceRules").required();
     match_resources(spec.at("matchConstraints"));
 
-    let mut scope = Scope { has_params: spec.has("paramKind"), ..Scope::default() };
+    let mut scope = ExpressionScope { has_params: spec.has("paramKind"), ..ExpressionScope::default() };
     webhook::match_conditions(spec.at("matchConditions"), &scope);
     scope.has_unnamed_variables = !spec.at("variables").is_list();
     for variable in spec.list("variables") {
@@ -63,7 +63,7 @@ pub fn policy(root: Field) {
 }
 
 /// Follows `validateValidation`.
-fn validation(validation: Field, scope: &Scope) {
+fn validation(validation: FieldCursor, scope: &ExpressionScope) {
     expression::condition(validation.at("expression").required(), scope);
     expression::message(validation.at("messageExpression"), scope);
     validation.at("reason").not_empty().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
@@ -75,7 +75,7 @@ fn validation(validation: Field, scope: &Scope) {
 }
 
 /// Follows `validateMatchResources`.
-fn match_resources(matching: Field) {
+fn match_resources(matching: FieldCursor) {
     webhook::matching(matching);
     for rule in matching.list("resourceRules").chain(matching.list("excludeResourceRules")) {
         webhook::rule(rule);
@@ -86,7 +86,7 @@ fn match_resources(matching: Field) {
 }
 
 /// Follows `validateValidatingAdmissionPolicyBindingSpec`.
-pub fn binding(root: Field) {
+pub fn binding(root: FieldCursor) {
     let spec = root.at("spec");
     spec.at("policyName").required().matches(&DNS_SUBDOMAIN);
     spec.with("matchResources", match_resources);

@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes' `pkg/apis/autoscaling/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::resource::CONTAINER_RESOURCE;
 use crate::kube::formats::{DNS_LABEL, PATH_SEGMENT};
 
@@ -15,7 +15,7 @@ const SOURCES: &[(&str, &str)] = &[
 ];
 
 /// Follows `validateHorizontalPodAutoscalerSpec`.
-pub fn autoscaler(root: Field) {
+pub fn autoscaler(root: FieldCursor) {
     let spec = root.at("spec");
     let target = spec.at("scaleTargetRef");
     reference(target);
@@ -45,7 +45,7 @@ pub fn autoscaler(root: Field) {
 }
 
 /// Follows `ValidateCrossVersionObjectReference`.
-fn reference(reference: Field) {
+fn reference(reference: FieldCursor) {
     reference.at("kind").required().matches(&PATH_SEGMENT);
     reference.at("name").required().matches(&PATH_SEGMENT);
     let version = reference.at("apiVersion").gated(34);
@@ -56,7 +56,7 @@ fn reference(reference: Field) {
 }
 
 /// Follows `validateMetricSpec`.
-fn metric(metric: Field) {
+fn metric(metric: FieldCursor) {
     metric.tagged_union("type", SOURCES);
     for (key, source) in SOURCES.iter().filter_map(|(_, key)| Some((*key, metric.get(key)?))) {
         let target = source.at("target");
@@ -93,7 +93,7 @@ fn metric(metric: Field) {
 }
 
 /// Follows `validateScalingRules`.
-fn scaling_rules(rules: Field) {
+fn scaling_rules(rules: FieldCursor) {
     rules.at("stabilizationWindowSeconds").between(0, 3600);
     rules.at("selectPolicy").not_empty().one_of(&["Max", "Min", "Disabled"]);
     for policy in rules.at("policies").not_empty().items() {

@@ -6,14 +6,14 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::report::Quoted;
 use crate::base::wording;
 use crate::kube::formats::{self, Format, is_number};
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
-impl<'a> Field<'a> {
+impl<'a> FieldCursor<'a> {
     /// Must be written, and not be empty.
     pub fn required(self) -> Self {
         self.present().not_empty()
@@ -208,22 +208,22 @@ impl<'a> Field<'a> {
 }
 
 /// Reports each string that repeats an earlier one. Empty strings are skipped.
-pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
+pub fn unique<'a>(fields: impl Iterator<Item = FieldCursor<'a>>) {
     for (text, first, again) in repeats(fields.filter_map(|field| Some((field.non_empty_text()?, field)))) {
         again.fail(format_args!("{} is used twice", Quoted(text))).related(first, "first used here");
     }
 }
 
 /// No two of these fields have the same key. `what` names what the key is made of.
-pub fn unique_by<'a, K: Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, Field<'a>)>, what: &str) {
+pub fn unique_by<'a, K: Hash + Eq + Copy>(keyed: impl Iterator<Item = (K, FieldCursor<'a>)>, what: &str) {
     for (_, first, again) in repeats(keyed) {
         again.fail(format_args!("repeats the {what} of an earlier item")).related(first, "first used here");
     }
 }
 
 pub fn repeats<'a, K: Hash + Eq + Copy>(
-    keyed: impl Iterator<Item = (K, Field<'a>)>,
-) -> impl Iterator<Item = (K, Field<'a>, Field<'a>)> {
+    keyed: impl Iterator<Item = (K, FieldCursor<'a>)>,
+) -> impl Iterator<Item = (K, FieldCursor<'a>, FieldCursor<'a>)> {
     let mut seen = FxHashMap::default();
     keyed.filter_map(move |(key, field)| {
         if let Some(&first) = seen.get(&key) {
@@ -235,15 +235,15 @@ pub fn repeats<'a, K: Hash + Eq + Copy>(
 }
 
 /// The names that a list declares, for checking references to them.
-pub struct Names<'a> {
+pub struct DeclaredNames<'a> {
     /// `None` if any name is missing, malformed or unknown. A reference may be meant for that name, so none is refused.
     sorted: Option<Vec<&'a str>>,
     what: &'static str,
 }
 
-impl<'a> Names<'a> {
+impl<'a> DeclaredNames<'a> {
     /// `what` ends the sentence "... is not the name of": "a volume of the pod".
-    pub fn of(lists: &[Field<'a>], what: &'static str) -> Self {
+    pub fn of(lists: &[FieldCursor<'a>], what: &'static str) -> Self {
         Self { sorted: sorted_names(lists), what }
     }
 
@@ -251,7 +251,7 @@ impl<'a> Names<'a> {
         self.sorted.as_ref().is_some_and(|names| names.binary_search(&name).is_err())
     }
 
-    pub fn resolve(&self, reference: Field) {
+    pub fn resolve(&self, reference: FieldCursor) {
         /// How many names are searched for a suggestion. With no limit, the search would take quadratic time.
         const GUESSES: usize = 100;
         if let Some(name) = reference.non_empty_text().filter(|name| self.lacks(name)) {
@@ -263,7 +263,7 @@ impl<'a> Names<'a> {
 }
 
 /// The names of the items of `lists`. `None` if a list is unknown, or if a name is not a valid label.
-fn sorted_names<'a>(lists: &[Field<'a>]) -> Option<Vec<&'a str>> {
+fn sorted_names<'a>(lists: &[FieldCursor<'a>]) -> Option<Vec<&'a str>> {
     if !lists.iter().all(|list| list.is_list()) {
         return None;
     }

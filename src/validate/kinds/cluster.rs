@@ -5,7 +5,7 @@
 use std::net::IpAddr;
 
 use super::checks::unique_by;
-use super::field::Field;
+use super::field::FieldCursor;
 use super::metadata;
 use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
@@ -40,7 +40,7 @@ pub const CANONICAL_IP: Format = Format::new(
 );
 
 /// Follows `ValidateNamespace` in `pkg/apis/core/validation/validation.go`.
-pub fn namespace(root: Field) {
+pub fn namespace(root: FieldCursor) {
     root.at("spec").with("finalizers", |list| metadata::finalizers(list, true));
     for (key, label) in root.at("metadata").at("labels").entries() {
         match key.strip_prefix("pod-security.kubernetes.io/") {
@@ -56,7 +56,7 @@ pub fn namespace(root: Field) {
 }
 
 /// Follows `ValidateNode` in `pkg/apis/core/validation/validation.go`.
-pub fn node(root: Field) {
+pub fn node(root: FieldCursor) {
     let taints = root.at("spec").at("taints");
     for taint in taints.items() {
         taint.at("key").required().matches(&QUALIFIED_NAME);
@@ -78,7 +78,7 @@ pub fn node(root: Field) {
 }
 
 /// Follows `ValidateIPAddress` in `pkg/apis/networking/validation/validation.go`.
-pub fn ip_address(root: Field) {
+pub fn ip_address(root: FieldCursor) {
     let parent = root.at("spec").at("parentRef").present();
     parent.requires(&["resource", "name"]);
     parent.at("group").matches(&DNS_SUBDOMAIN);
@@ -88,11 +88,11 @@ pub fn ip_address(root: Field) {
 }
 
 /// Follows `ValidateServiceCIDR` in `pkg/apis/networking/validation/validation.go`.
-pub fn service_cidr(root: Field) {
+pub fn service_cidr(root: FieldCursor) {
     range_per_family(root.at("spec").at("cidrs").required());
 }
 
-fn range_per_family(ranges: Field) {
+fn range_per_family(ranges: FieldCursor) {
     ranges.max_items(2).all_match(&CIDR);
     unique_by(
         ranges.items().filter_map(|range| Some((Cidr::parse(range.non_empty_text()?)?.address.is_ipv4(), range))),
@@ -101,7 +101,7 @@ fn range_per_family(ranges: Field) {
 }
 
 /// Follows `ValidatePriorityClass` in `pkg/apis/scheduling/validation/validation.go`.
-pub fn priority_class(root: Field) {
+pub fn priority_class(root: FieldCursor) {
     let name = root.at("metadata").at("name");
     let value = root.at("value");
     root.at("preemptionPolicy").not_empty().one_of(PREEMPTION_POLICIES);
@@ -122,7 +122,7 @@ pub fn priority_class(root: Field) {
 }
 
 /// Follows `ValidateRuntimeClass` in `pkg/apis/node/validation/validation.go`.
-pub fn runtime_class(root: Field) {
+pub fn runtime_class(root: FieldCursor) {
     root.at("handler").required().matches(&DNS_LABEL);
     root.at("overhead").with("podFixed", resources::overhead);
     let scheduling = root.at("scheduling");
@@ -138,12 +138,12 @@ pub fn runtime_class(root: Field) {
 }
 
 /// Follows `ValidateLeaseSpec` in `pkg/apis/coordination/validation/validation.go`.
-pub fn lease(root: Field) {
+pub fn lease(root: FieldCursor) {
     root.at("spec").at("leaseDurationSeconds").at_least(1);
     root.at("spec").at("leaseTransitions").at_least(0);
 }
 
-pub fn api_service(root: Field) {
+pub fn api_service(root: FieldCursor) {
     let spec = root.at("spec");
     let name = root.at("metadata").at("name");
     let version = spec.at("version").required().matches(&DNS_1035_LABEL);
@@ -179,7 +179,7 @@ pub fn api_service(root: Field) {
 }
 
 /// Follows `ValidateCertificateSigningRequestCreate` in `pkg/apis/certificates/validation/validation.go`.
-pub fn signing_request(root: Field) {
+pub fn signing_request(root: FieldCursor) {
     let spec = root.at("spec");
     let request = spec.at("request").required();
     let decoded = request.non_empty_text().and_then(|text| decode_base64(&text.replace(['\r', '\n'], "")));

@@ -2,13 +2,13 @@
 //!
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::kube::formats::{DATA_KEY, decode_base64};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
 /// Follows `ValidateConfigMap`.
-pub fn config_map(root: Field) {
+pub fn config_map(root: FieldCursor) {
     let plain = root.at("data");
     let encoded = root.at("binaryData");
     contents(plain, encoded);
@@ -18,7 +18,7 @@ pub fn config_map(root: Field) {
 }
 
 /// Checks the keys, and the size of the values together.
-fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
+fn contents<'a>(plain: FieldCursor<'a>, encoded: FieldCursor<'a>) {
     let mut size = 0;
     for (key, value) in plain.entries() {
         size += value.key_matches(key, &DATA_KEY).text().map_or(0, str::len);
@@ -36,7 +36,7 @@ fn contents<'a>(plain: Field<'a>, encoded: Field<'a>) {
 }
 
 /// Follows `ValidateSecret`.
-pub fn secret(root: Field) {
+pub fn secret(root: FieldCursor) {
     let plain = root.at("stringData");
     let encoded = root.at("data");
     if let Some(values) = [plain, encoded].into_iter().find(|values| has_value_cut_at_comma(*values)) {
@@ -76,7 +76,7 @@ pub fn secret(root: Field) {
 }
 
 /// In `{password: a,b!}`, YAML reads `b!` as a key. It is really part of the secret, so no message may quote it.
-fn has_value_cut_at_comma(values: Field) -> bool {
+fn has_value_cut_at_comma(values: FieldCursor) -> bool {
     values.entries().any(|(key, value)| !value.is_set() && !DATA_KEY.accepts(key))
 }
 
@@ -84,9 +84,9 @@ fn has_value_cut_at_comma(values: Field) -> bool {
 #[derive(Clone, Copy)]
 struct SecretData<'a> {
     /// `stringData`.
-    plain: Field<'a>,
+    plain: FieldCursor<'a>,
     /// `data`.
-    encoded: Field<'a>,
+    encoded: FieldCursor<'a>,
     /// The Secret's `type`.
     kind: &'a str,
 }
@@ -97,12 +97,12 @@ impl<'a> SecretData<'a> {
     }
 
     /// `stringData` overrides `data`. A missing key is reported under `stringData` if that is the only one written.
-    fn holder(self, key: &str) -> Field<'a> {
+    fn holder(self, key: &str) -> FieldCursor<'a> {
         let is_only_plain = self.encoded.is_absent() && self.plain.is_set();
         if self.plain.has_key(key) || is_only_plain { self.plain } else { self.encoded }
     }
 
-    fn value(self, key: &'a str) -> Field<'a> {
+    fn value(self, key: &'a str) -> FieldCursor<'a> {
         self.holder(key).key(key)
     }
 

@@ -6,7 +6,7 @@
 use std::net::IpAddr;
 
 use super::checks::{PROTOCOLS, unique_by};
-use super::field::Field;
+use super::field::FieldCursor;
 use super::service;
 use crate::kube::formats::address::{self, IP};
 use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, LABEL_VALUE, QUALIFIED_NAME};
@@ -22,7 +22,7 @@ const DOMAIN: Format = Format::new(
 );
 
 /// Follows `ValidateEndpoints`.
-pub fn endpoints(root: Field) {
+pub fn endpoints(root: FieldCursor) {
     for subset in root.list("subsets") {
         let ready = subset.at("addresses");
         let waiting = subset.at("notReadyAddresses");
@@ -37,7 +37,7 @@ pub fn endpoints(root: Field) {
 }
 
 /// Follows `ValidateEndpointSlice`.
-pub fn endpoint_slice(root: Field) {
+pub fn endpoint_slice(root: FieldCursor) {
     let family = root.at("addressType").required_one_of(&["IPv4", "IPv6", "FQDN"]);
     for endpoint in root.at("endpoints").max_items(1000).items() {
         for item in endpoint.at("addresses").required().max_items(100).items() {
@@ -61,7 +61,7 @@ pub fn endpoint_slice(root: Field) {
     }
 }
 
-fn slice_address(item: Field, family: Field) {
+fn slice_address(item: FieldCursor, family: FieldCursor) {
     match family.non_empty_text() {
         Some("FQDN") => {
             item.required().matches(&DOMAIN);
@@ -78,7 +78,7 @@ fn slice_address(item: Field, family: Field) {
 
 /// An address that other hosts can send traffic to.
 /// Follows `ValidateEndpointIP`.
-pub fn routable(field: Field) {
+pub fn routable(field: FieldCursor) {
     let Some(address) = field.required().matches(&IP).non_empty_text().and_then(address::ip) else { return };
     let is_link_local = match address {
         IpAddr::V4(v4) => v4.is_link_local() || v4.octets().starts_with(&[224, 0, 0]),

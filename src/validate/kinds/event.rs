@@ -2,12 +2,12 @@
 //!
 //! Follows Kubernetes' `pkg/apis/core/validation/events.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::report::Quoted;
 use crate::kube::formats::QUALIFIED_NAME;
 
 /// Follows `legacyValidateEvent`.
-pub fn core(root: Field) {
+pub fn core(root: FieldCursor) {
     let time = root.at("eventTime");
     let subject = root.at("involvedObject");
     if time.non_empty_text().is_some() {
@@ -23,7 +23,7 @@ pub fn core(root: Field) {
 }
 
 /// Follows `ValidateEventCreate`.
-pub fn event(root: Field) {
+pub fn event(root: FieldCursor) {
     root.at("eventTime").required();
     root.at("type").required_one_of(&["Normal", "Warning"]);
     timed(root, root.at("regarding"), "reportingController", "note");
@@ -41,7 +41,7 @@ pub fn event(root: Field) {
 }
 
 /// What an Event with an `eventTime` must hold.
-fn timed<'a>(root: Field<'a>, subject: Field<'a>, controller_key: &'a str, note_key: &'a str) {
+fn timed<'a>(root: FieldCursor<'a>, subject: FieldCursor<'a>, controller_key: &'a str, note_key: &'a str) {
     root.at(controller_key).required().matches(&QUALIFIED_NAME);
     for key in ["reportingInstance", "action", "reason"] {
         root.at(key).required().max_bytes(128);

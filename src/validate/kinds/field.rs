@@ -5,16 +5,16 @@
 
 use std::fmt::Display;
 
-use super::report::{Finding, Report, Step};
+use super::report::{FieldReport, FieldStep, FindingHandle};
 use crate::base::source::Span;
 use crate::diagnostic::Severity;
 use crate::kube::target::Version;
 use crate::yaml::{Node, Value};
 
 #[derive(Clone, Copy)]
-pub struct Field<'a> {
-    report: &'a Report<'a>,
-    state: State<'a>,
+pub struct FieldCursor<'a> {
+    report: &'a FieldReport<'a>,
+    state: FieldState<'a>,
     /// The index of the last step of its path in the report.
     place: u32,
     /// Whether the server accepts the object despite an error here, and only refuses the Pods made from it.
@@ -22,23 +22,23 @@ pub struct Field<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum State<'a> {
+enum FieldState<'a> {
     Written(&'a Node),
     Absent,
     Unknown,
 }
 
-impl<'a> Field<'a> {
-    pub fn root(report: &'a Report<'a>) -> Self {
-        Self { report, state: State::Written(&report.object.root), place: Report::ROOT, is_deferred: false }
+impl<'a> FieldCursor<'a> {
+    pub fn root(report: &'a FieldReport<'a>) -> Self {
+        Self { report, state: FieldState::Written(&report.object.root), place: FieldReport::ROOT, is_deferred: false }
     }
 
-    fn child(self, step: Step<'a>, written: Option<(Span, &'a Node)>) -> Self {
+    fn child(self, step: FieldStep<'a>, written: Option<(Span, &'a Node)>) -> Self {
         let state = match (written, self.state) {
-            (Some((_, node)), _) if !node.is_null() => State::Written(node),
-            (None, State::Written(parent)) if !parent.is_mapping() => State::Unknown,
-            (None, State::Unknown) => State::Unknown,
-            _ => State::Absent,
+            (Some((_, node)), _) if !node.is_null() => FieldState::Written(node),
+            (None, FieldState::Written(parent)) if !parent.is_mapping() => FieldState::Unknown,
+            (None, FieldState::Unknown) => FieldState::Unknown,
+            _ => FieldState::Absent,
         };
         Self { state, place: self.report.step(self.place, step, written.map(|(span, _)| span)), ..self }
     }
@@ -49,17 +49,17 @@ impl<'a> Field<'a> {
 
     /// A field of a struct: `.key`.
     pub fn at(self, key: &'a str) -> Self {
-        self.child(Step::Field(key), self.lookup(key))
+        self.child(FieldStep::Field(key), self.lookup(key))
     }
 
     /// An entry of a map: `[key]`.
     pub fn key(self, key: &'a str) -> Self {
-        self.child(Step::Key(key), self.lookup(key))
+        self.child(FieldStep::Key(key), self.lookup(key))
     }
 
     pub fn get(self, key: &'a str) -> Option<Self> {
         let written = self.lookup(key).filter(|(_, node)| !node.is_null())?;
-        Some(self.child(Step::Field(key), Some(written)))
+        Some(self.child(FieldStep::Field(key), Some(written)))
     }
 
     /// Checks the field `key`, if it is written.
@@ -71,7 +71,7 @@ impl<'a> Field<'a> {
 
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
         let items = self.node().map_or(&[][..], Node::items).iter().enumerate();
-        items.map(move |(index, item)| self.child(Step::Index(index), Some((item.span, item))))
+        items.map(move |(index, item)| self.child(FieldStep::Index(index), Some((item.span, item))))
     }
 
     /// The items of the list under `key`.
@@ -83,13 +83,13 @@ impl<'a> Field<'a> {
     pub fn find(self, key: &str, text: &str) -> Option<Self> {
         let (index, item) =
             self.node()?.items().iter().enumerate().find(|(_, item)| item[key].as_str() == Some(text))?;
-        Some(self.child(Step::Index(index), Some((item.span, item))))
+        Some(self.child(FieldStep::Index(index), Some((item.span, item))))
     }
 
     /// The entries of a map.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         self.node().map_or(&[][..], Node::entries).iter().map(move |entry| {
-            (entry.key.as_str(), self.child(Step::Key(&entry.key), Some((entry.key_span, &entry.value))))
+            (entry.key.as_str(), self.child(FieldStep::Key(&entry.key), Some((entry.key_span, &entry.value))))
         })
     }
 
@@ -97,13 +97,13 @@ impl<'a> Field<'a> {
     pub fn among(self, keys: &[&str]) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = self.node().map_or(&[][..], Node::entries).iter();
         entries.filter(|entry| !entry.value.is_null() && keys.contains(&entry.key.as_str())).map(move |entry| {
-            (entry.key.as_str(), self.child(Step::Field(&entry.key), Some((entry.key_span, &entry.value))))
+            (entry.key.as_str(), self.child(FieldStep::Field(&entry.key), Some((entry.key_span, &entry.value))))
         })
     }
 
     /// Makes the field unknown if `condition` is false, which skips the rest of a chain of checks.
     pub fn only_if(self, condition: bool) -> Self {
-        if condition { self } else { Self { state: State::Unknown, ..self } }
+        if condition { self } else { Self { state: FieldState::Unknown, ..self } }
     }
 
     /// Marks a part of a pod template that the server only checks when a Pod is made from it. Its errors become
@@ -129,7 +129,7 @@ impl<'a> Field<'a> {
 
     pub fn node(self) -> Option<&'a Node> {
         match self.state {
-            State::Written(node) => Some(node),
+            FieldState::Written(node) => Some(node),
             _ => None,
         }
     }
@@ -139,7 +139,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_absent(self) -> bool {
-        matches!(self.state, State::Absent)
+        matches!(self.state, FieldState::Absent)
     }
 
     pub fn has(self, key: &str) -> bool {
@@ -231,9 +231,9 @@ impl<'a> Field<'a> {
         self.is_absent() || self.is_false()
     }
 
-    fn add(self, severity: Severity, span: Option<Span>, problem: &dyn Display) -> Finding<'a> {
+    fn add(self, severity: Severity, span: Option<Span>, problem: &dyn Display) -> FindingHandle<'a> {
         match self.state {
-            State::Unknown => Finding::NONE,
+            FieldState::Unknown => FindingHandle::NONE,
             _ if self.is_deferred => self.report.add(
                 self.place,
                 Severity::Warning,
@@ -250,21 +250,21 @@ impl<'a> Field<'a> {
     }
 
     /// Reports an error. `problem` continues a sentence that starts with the field's path.
-    pub fn fail(self, problem: impl Display) -> Finding<'a> {
+    pub fn fail(self, problem: impl Display) -> FindingHandle<'a> {
         self.add(Severity::Error, self.scalar_span(), &problem)
     }
 
     /// Reports an error in the key, rather than in its value.
-    pub fn fail_key(self, problem: impl Display) -> Finding<'a> {
+    pub fn fail_key(self, problem: impl Display) -> FindingHandle<'a> {
         self.add(Severity::Error, None, &problem)
     }
 
-    pub fn fail_if(self, is_wrong: bool, problem: impl Display) -> Finding<'a> {
-        if is_wrong { self.fail(problem) } else { Finding::NONE }
+    pub fn fail_if(self, is_wrong: bool, problem: impl Display) -> FindingHandle<'a> {
+        if is_wrong { self.fail(problem) } else { FindingHandle::NONE }
     }
 
     /// Reports a warning, for something that only some clusters refuse.
-    pub fn warn(self, problem: impl Display) -> Finding<'a> {
+    pub fn warn(self, problem: impl Display) -> FindingHandle<'a> {
         self.add(Severity::Warning, self.scalar_span(), &problem)
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes' `pkg/apis/flowcontrol/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
 
 const VERBS: &[&str] =
@@ -21,7 +21,7 @@ const URL_PATH: Format = Format::new(
 );
 
 /// Follows `ValidateFlowSchemaSpec`.
-pub fn flow_schema(root: Field) {
+pub fn flow_schema(root: FieldCursor) {
     let spec = root.at("spec");
     let is_exempt = root.at("metadata").at("name").is("exempt");
     spec.at("matchingPrecedence").unless_zero().between(if is_exempt { 1 } else { 2 }, 10_000);
@@ -49,7 +49,7 @@ pub fn flow_schema(root: Field) {
 }
 
 /// Follows `ValidateFlowSchemaSubject`.
-fn subject(subject: Field) {
+fn subject(subject: FieldCursor) {
     subject.tagged_union("kind", &[("ServiceAccount", "serviceAccount"), ("User", "user"), ("Group", "group")]);
     for (_, who) in subject.among(&["user", "group"]) {
         who.requires(&["name"]);
@@ -62,7 +62,7 @@ fn subject(subject: Field) {
 }
 
 /// Follows `ValidateFlowSchemaResourcePolicyRule`.
-fn resource_rule(rule: Field) {
+fn resource_rule(rule: FieldCursor) {
     rule.at("apiGroups").required().lone_wildcard();
     rule.at("resources").required().lone_wildcard();
     let namespaces = rule.at("namespaces").lone_wildcard();
@@ -72,7 +72,7 @@ fn resource_rule(rule: Field) {
 }
 
 /// Follows `ValidatePriorityLevelConfigurationSpec`.
-pub fn priority_level(root: Field) {
+pub fn priority_level(root: FieldCursor) {
     let spec = root.at("spec");
     let name = root.at("metadata").at("name");
     let kind = spec.at("type").required_one_of(&["Limited", "Exempt"]);
@@ -96,7 +96,7 @@ pub fn priority_level(root: Field) {
 }
 
 /// Follows `ValidateLimitResponse`.
-fn limit_response(response: Field) {
+fn limit_response(response: FieldCursor) {
     let queuing = response.at("queuing");
     match response.at("type").required_one_of(&["Queue", "Reject"]).non_empty_text() {
         Some("Reject") => queuing.forbidden("when type is Reject"),
@@ -122,6 +122,6 @@ fn limit_response(response: Field) {
 }
 
 /// A size after the server's defaulting, which also replaces a zero. `None` when unknown.
-fn size_or(size: Field, default: i64) -> Option<i64> {
+fn size_or(size: FieldCursor, default: i64) -> Option<i64> {
     size.int_or(0).map(|number| if number == 0 { default } else { number })
 }

@@ -2,14 +2,14 @@
 //!
 //! Follows Kubernetes' `pkg/apis/networking/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::kube::formats::address;
 use crate::kube::formats::{
     ABSOLUTE_PATH, DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, DOMAIN_PATH, HOST_PATTERN, PATH_SEGMENT, PORT_NAME,
 };
 
 /// Follows `ValidateIngressCreate`.
-pub fn ingress(root: Field) {
+pub fn ingress(root: FieldCursor) {
     let spec = root.at("spec");
     spec.fail_if(
         spec.at("rules").is_empty() && spec.at("defaultBackend").is_absent(),
@@ -34,7 +34,7 @@ pub fn ingress(root: Field) {
         .help("remove the annotation");
 }
 
-fn rule(rule: Field) {
+fn rule(rule: FieldCursor) {
     let host = rule.at("host").matches(&HOST_PATTERN);
     host.fail_if(host.non_empty_text().and_then(address::ip).is_some(), "must be a DNS name, not an IP address");
     if let Some(http) = rule.get("http") {
@@ -45,7 +45,7 @@ fn rule(rule: Field) {
 }
 
 /// Follows `validateHTTPIngressPath`.
-fn http_path(entry: Field) {
+fn http_path(entry: FieldCursor) {
     let kind = entry.at("pathType").required_one_of(&["Exact", "Prefix", "ImplementationSpecific"]);
     let path = entry.at("path").matches(&ABSOLUTE_PATH);
     if kind.is("Exact") || kind.is("Prefix") {
@@ -59,7 +59,7 @@ fn http_path(entry: Field) {
 }
 
 /// Follows `validateIngressBackend`.
-fn backend(backend: Field) {
+fn backend(backend: FieldCursor) {
     backend.exactly_one_of(&["service", "resource"]);
     backend.with("resource", typed_reference);
     let Some(service) = backend.get("service") else { return };
@@ -71,14 +71,14 @@ fn backend(backend: Field) {
     number.only_if(name.is_filled()).forbidden("together with a name");
 }
 
-fn typed_reference(reference: Field) {
+fn typed_reference(reference: FieldCursor) {
     reference.at("apiGroup").not_empty().matches(&DNS_SUBDOMAIN);
     reference.at("kind").required().matches(&PATH_SEGMENT);
     reference.at("name").required().matches(&PATH_SEGMENT);
 }
 
 /// Follows `ValidateIngressClass`.
-pub fn ingress_class(root: Field) {
+pub fn ingress_class(root: FieldCursor) {
     root.at("spec").at("controller").required().matches(&DOMAIN_PATH).max_bytes(250);
     let Some(parameters) = root.at("spec").get("parameters") else { return };
     typed_reference(parameters);

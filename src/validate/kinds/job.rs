@@ -2,8 +2,8 @@
 //!
 //! Follows Kubernetes' `pkg/apis/batch/validation/validation.go`.
 
-use super::checks::Names;
-use super::field::Field;
+use super::checks::DeclaredNames;
+use super::field::FieldCursor;
 use super::report::Quoted;
 use super::selector::{label_selector, selects_template};
 use super::{pod, schedule};
@@ -12,7 +12,7 @@ use crate::kube::formats::{DNS_LABEL, DOMAIN_PATH, QUALIFIED_NAME};
 const MAX_INDEXED: i64 = 100_000;
 
 /// Follows `ValidateJob`.
-pub fn job(root: Field) {
+pub fn job(root: FieldCursor) {
     let spec = root.at("spec");
     let name = root.at("metadata").at("name");
     job_spec(spec);
@@ -31,7 +31,7 @@ pub fn job(root: Field) {
 
 /// The server labels the pods with the Job's name and uid, and selects on those.
 /// Follows `validateGeneratedSelector`.
-fn generated_selector(spec: Field, name: Field) {
+fn generated_selector(spec: FieldCursor, name: FieldCursor) {
     const EXPORTED: &str = "remove it, since the server generates it, or set manualSelector: true";
     name.max_bytes(63);
     let selector = spec.at("selector");
@@ -55,12 +55,12 @@ fn is_name_label(key: &str) -> bool {
     matches!(key, "job-name" | "batch.kubernetes.io/job-name")
 }
 
-fn differs_from_name(label: Field, name: Field) -> bool {
+fn differs_from_name(label: FieldCursor, name: FieldCursor) -> bool {
     name.non_empty_text().is_some_and(|name| label.is_not(name))
 }
 
 /// Follows `ValidateCronJobCreate`.
-pub fn cron_job(root: Field) {
+pub fn cron_job(root: FieldCursor) {
     let spec = root.at("spec");
     // The controller appends 11 characters to name each Job.
     root.at("metadata").at("name").max_bytes(52);
@@ -78,7 +78,7 @@ pub fn cron_job(root: Field) {
 }
 
 /// Follows `validateJobSpec`.
-fn job_spec(spec: Field) {
+fn job_spec(spec: FieldCursor) {
     spec.none_negative(&[
         "parallelism",
         "completions",
@@ -114,7 +114,7 @@ fn job_spec(spec: Field) {
     }
 }
 
-fn indexed(spec: Field, success: Field) {
+fn indexed(spec: FieldCursor, success: FieldCursor) {
     // If neither `completions` nor `parallelism` is set, both default to 1.
     let completions = spec.at("completions");
     completions
@@ -136,7 +136,7 @@ fn indexed(spec: Field, success: Field) {
 }
 
 /// Follows `validateSuccessPolicyRule`.
-fn success_rule(rule: Field, completions: i64) {
+fn success_rule(rule: FieldCursor, completions: i64) {
     let indexes = rule.at("succeededIndexes");
     let count = rule.at("succeededCount").between(0, completions);
     rule.fail_if(indexes.is_absent() && count.is_absent(), "must set succeededIndexes or succeededCount");
@@ -172,7 +172,7 @@ fn count_indexes(text: &str, completions: i64) -> Option<i64> {
 }
 
 /// Follows `validatePodFailurePolicyRule`.
-fn failure_rule(rule: Field, spec: Field, containers: &Names) {
+fn failure_rule(rule: FieldCursor, spec: FieldCursor, containers: &DeclaredNames) {
     let action = rule.at("action").required_one_of(&["FailJob", "FailIndex", "Ignore", "Count"]);
     action.fail_if(
         action.is("FailIndex") && !spec.has("backoffLimitPerIndex"),
@@ -192,7 +192,7 @@ fn failure_rule(rule: Field, spec: Field, containers: &Names) {
     }
 }
 
-fn exit_codes(codes: Field) {
+fn exit_codes(codes: FieldCursor) {
     let operator = codes.at("operator").required_one_of(&["In", "NotIn"]);
     let mut previous = None;
     for code in codes.at("values").required().max_items(255).items() {

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::base::wording;
 use crate::kube::formats::{ABSOLUTE_PATH, decode_base64};
 use crate::yaml::{self, Node};
@@ -45,7 +45,7 @@ static SHAPE: LazyLock<Node> = LazyLock::new(|| {
     yaml::roots(include_str!("../../../schemas/openshift/ignition.yaml")).next().expect("the bundled shape is valid")
 });
 
-pub fn machine_config(root: Field) {
+pub fn machine_config(root: FieldCursor) {
     let spec = root.at("spec");
     spec.at("kernelType").one_of(&["default", "realtime", "64k-pages"]);
     for extension in spec.list("extensions") {
@@ -61,7 +61,7 @@ pub fn machine_config(root: Field) {
     }
 }
 
-fn ignition(config: Field) {
+fn ignition(config: FieldCursor) {
     let version = config.at("ignition").at("version").required();
     if let Some(written) = version.non_empty_text()
         && accepted_versions(config).all(|name| name != written)
@@ -99,12 +99,12 @@ fn ignition(config: Field) {
 }
 
 /// The versions of Ignition that the target's MCO takes.
-fn accepted_versions(config: Field) -> impl Iterator<Item = &'static str> {
+fn accepted_versions(config: FieldCursor) -> impl Iterator<Item = &'static str> {
     VERSIONS.into_iter().filter(move |(_, since)| config.since(*since)).map(|(name, _)| name)
 }
 
 /// Go reads the names of fields without regard to case.
-fn has_shape(field: Field, shape: &Node) {
+fn has_shape(field: FieldCursor, shape: &Node) {
     let Some(value) = field.node() else { return };
     let (fits, wanted) = match shape.text() {
         "string" => (value.as_str().is_some(), "a string"),
@@ -139,7 +139,7 @@ fn has_shape(field: Field, shape: &Node) {
     }
 }
 
-fn node(item: Field, is_current: bool) {
+fn node(item: FieldCursor, is_current: bool) {
     let path = item.at("path").required().matches(&ABSOLUTE_PATH);
     path.fail_if(is_current && path.non_empty_text().is_some_and(is_unclean), "is not in its simplest form")
         .help("leave out any `.`, `..`, doubled `/` and final `/`");
@@ -152,7 +152,7 @@ fn is_unclean(path: &str) -> bool {
     path != "/" && path.split('/').skip(1).any(|part| matches!(part, "" | "." | ".."))
 }
 
-fn file(file: Field, is_current: bool) {
+fn file(file: FieldCursor, is_current: bool) {
     let mode = file.at("mode");
     if let Some(number) = mode.int().filter(|number| !(0..=0o777).contains(number)) {
         let help = match i64::from_str_radix(&number.to_string(), 8) {
@@ -212,7 +212,7 @@ fn starts_with_hex_byte(text: &str) -> bool {
     text.get(..2).is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-fn has_suffix(name: Field, suffixes: &[&str], help: &str) {
+fn has_suffix(name: FieldCursor, suffixes: &[&str], help: &str) {
     let Some(text) = name.non_empty_text() else { return };
     let is_known = text.rsplit_once('.').is_some_and(|(_, suffix)| suffixes.contains(&suffix));
     name.fail_if(!is_known, "has no suffix that systemd knows").help(help);

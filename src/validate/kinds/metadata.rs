@@ -2,8 +2,8 @@
 //!
 //! Follows k8s.io/apimachinery's `pkg/api/validation/objectmeta.go`.
 
-use super::field::Field;
-use super::registry::Kind;
+use super::field::FieldCursor;
+use super::registry::KindChecks;
 use super::report::Quoted;
 use crate::kube::formats::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 use crate::yaml::Node;
@@ -11,7 +11,7 @@ use crate::yaml::Node;
 pub const ANNOTATION_BYTES: usize = 256 * 1024;
 
 /// Follows `ValidateObjectMetaAccessor`.
-pub fn object(metadata: Field, kind: &Kind) {
+pub fn object(metadata: FieldCursor, kind: &KindChecks) {
     metadata.at("name").matches(kind.name);
     metadata.with("generateName", |prefix| name_prefix(prefix, kind.name));
     metadata.at("namespace").only_if(kind.is_namespaced).matches(&DNS_LABEL);
@@ -27,37 +27,37 @@ pub fn object(metadata: Field, kind: &Kind) {
 }
 
 /// The server appends random characters, so a prefix may end in `-`.
-pub fn name_prefix(prefix: Field, format: &Format) {
+pub fn name_prefix(prefix: FieldCursor, format: &Format) {
     let Some(text) = prefix.non_empty_text() else { return };
     let completed = text.strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
     prefix.only_if(!completed.is_some_and(|name| format.accepts(&name))).matches(format);
 }
 
-pub fn labels_and_annotations(metadata: Field) {
+pub fn labels_and_annotations(metadata: FieldCursor) {
     metadata.with("labels", labels);
     metadata.with("annotations", annotations);
 }
 
 /// The metadata in a claim template. The controller names the claim, so only labels and annotations are allowed.
-pub fn of_claim_template(metadata: Field) {
+pub fn of_claim_template(metadata: FieldCursor) {
     labels_and_annotations(metadata);
     for (_, field) in metadata.among(&["name", "generateName", "namespace", "uid", "finalizers", "ownerReferences"]) {
         field.must_be_empty("here: only labels and annotations are");
     }
 }
 
-pub fn labels(labels: Field) {
+pub fn labels(labels: FieldCursor) {
     for (key, value) in labels.entries() {
         label(key, value);
     }
 }
 
-fn label(key: &str, value: Field) {
+fn label(key: &str, value: FieldCursor) {
     value.key_matches(key, &QUALIFIED_NAME).matches(&LABEL_VALUE);
 }
 
 /// Follows `ValidateAnnotations`.
-fn annotations(annotations: Field) {
+fn annotations(annotations: FieldCursor) {
     for (key, value) in annotations.entries() {
         value.key_matches(key, &QUALIFIED_ANY_CASE);
     }
@@ -72,7 +72,7 @@ pub fn annotation_bytes(annotations: &Node) -> usize {
 }
 
 /// Follows `ValidateFinalizers`.
-pub fn finalizers(list: Field, is_strict: bool) {
+pub fn finalizers(list: FieldCursor, is_strict: bool) {
     list.all_match(&QUALIFIED_NAME);
     for item in list.items() {
         if is_strict
@@ -90,7 +90,7 @@ pub fn finalizers(list: Field, is_strict: bool) {
 }
 
 /// Follows `ValidateOwnerReferences`.
-fn owner_references(owners: Field) {
+fn owner_references(owners: FieldCursor) {
     for owner in owners.items() {
         owner.requires(&["apiVersion", "kind", "name"]);
         let uid = owner.at("uid");
@@ -103,7 +103,7 @@ fn owner_references(owners: Field) {
     }
     let mut controllers = owners.items().filter(|owner| owner.at("controller").is_true());
     // The server drops an owner reference that repeats another exactly.
-    let first = controllers.next().and_then(Field::node);
+    let first = controllers.next().and_then(FieldCursor::node);
     for extra in controllers.filter(|owner| owner.node() != first) {
         extra.at("controller").fail("can be true for only one owner");
     }

@@ -47,9 +47,9 @@ use crate::kube::target::Target;
 
 /// A custom resource, or a kind that is not known, has only its `metadata` checked.
 pub fn check(object: &Object, target: Target) -> Vec<Diagnostic> {
-    let report = report::Report::new(object, target);
-    let root = field::Field::root(&report);
-    let kind = registry::Kind::of(object);
+    let report = report::FieldReport::new(object, target);
+    let root = field::FieldCursor::root(&report);
+    let kind = registry::KindChecks::of(object);
     metadata::object(root.at("metadata"), &kind);
     if let Some(check) = kind.check {
         check(root);

@@ -3,12 +3,12 @@
 //! Follows Kubernetes' `pkg/apis/networking/validation/validation.go`.
 
 use super::checks::PROTOCOLS;
-use super::field::Field;
+use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::address::{CIDR, Cidr};
 
 /// Follows `ValidateNetworkPolicySpec`.
-pub fn network_policy(root: Field) {
+pub fn network_policy(root: FieldCursor) {
     let spec = root.at("spec");
     spec.with("podSelector", label_selector);
     spec.at("policyTypes").max_items(2).all_one_of(&["Ingress", "Egress"]);
@@ -25,7 +25,7 @@ pub fn network_policy(root: Field) {
 }
 
 /// Follows `ValidateNetworkPolicyPort`.
-fn port(entry: Field) {
+fn port(entry: FieldCursor) {
     entry.at("protocol").not_empty().one_of(PROTOCOLS);
     let first = entry.at("port").port_or_name();
     let last = entry.at("endPort").port();
@@ -34,7 +34,7 @@ fn port(entry: Field) {
 }
 
 /// Follows `ValidateNetworkPolicyPeer`.
-fn peer(peer: Field) {
+fn peer(peer: FieldCursor) {
     const SELECTORS: &[&str] = &["podSelector", "namespaceSelector"];
     for (_, selector) in peer.among(SELECTORS) {
         label_selector(selector);

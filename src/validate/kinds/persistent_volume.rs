@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::selector::{label_selector, node_selector};
 use super::volume_driver;
 use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, NO_BACKSTEPS};
@@ -11,7 +11,7 @@ const CSI_SECRETS: &[&str] =
     &["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];
 
 /// Follows `ValidatePersistentVolume`.
-pub fn volume(root: Field) {
+pub fn volume(root: FieldCursor) {
     let spec = root.at("spec");
     shared(spec);
     let capacity = spec.at("capacity");
@@ -32,7 +32,7 @@ pub fn volume(root: Field) {
     source(spec, root.at("metadata").at("name"));
 }
 
-fn source<'a>(spec: Field<'a>, name: Field<'a>) {
+fn source<'a>(spec: FieldCursor<'a>, name: FieldCursor<'a>) {
     let Some((kind, source)) = volume_driver::sole_source(spec, &["local"]) else {
         spec.fail_if(spec.is_map(), "names no storage").help("add a source such as csi, nfs, local or hostPath");
         return;
@@ -58,7 +58,7 @@ fn source<'a>(spec: Field<'a>, name: Field<'a>) {
 }
 
 /// What the specs of a volume and of a claim have in common.
-fn shared(spec: Field) {
+fn shared(spec: FieldCursor) {
     let modes = spec.at("accessModes").required();
     modes.all_one_of(&["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
     let is_mixed = modes.contains("ReadWriteOncePod") && modes.items().any(|mode| mode.is_not("ReadWriteOncePod"));
@@ -69,7 +69,7 @@ fn shared(spec: Field) {
 }
 
 /// Follows `ValidatePersistentVolumeClaim`.
-pub fn claim(root: Field) {
+pub fn claim(root: FieldCursor) {
     let spec = root.at("spec");
     let source = spec.at("dataSource");
     // If there is no `dataSourceRef`, the server drops a `dataSource` of a kind that it does not know.
@@ -79,11 +79,11 @@ pub fn claim(root: Field) {
 }
 
 /// Follows `ValidatePersistentVolumeClaimSpec`.
-pub fn claim_spec(spec: Field) {
+pub fn claim_spec(spec: FieldCursor) {
     claim_with_source(spec, spec.at("dataSource"));
 }
 
-fn claim_with_source<'a>(spec: Field<'a>, source: Field<'a>) {
+fn claim_with_source<'a>(spec: FieldCursor<'a>, source: FieldCursor<'a>) {
     shared(spec);
     spec.with("selector", label_selector);
     spec.at("resources").at("requests").key("storage").present().amount_positive();
@@ -102,7 +102,7 @@ fn claim_with_source<'a>(spec: Field<'a>, source: Field<'a>) {
 }
 
 /// Whether two data sources are known to name different objects.
-fn sources_differ(source: Field, reference: Field) -> bool {
+fn sources_differ(source: FieldCursor, reference: FieldCursor) -> bool {
     ["apiGroup", "kind", "name"]
         .into_iter()
         .any(|key| source.at(key).text().zip(reference.at(key).text()).is_some_and(|(a, b)| a != b))

@@ -3,7 +3,7 @@
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`, and Kubernetes'
 //! `pkg/apis/policy/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::pod::resources::exceeds;
 use super::resource::{can_overcommit, container_resource_name, is_extended, resource_name};
 use super::selector::{label_selector, operator_and_values};
@@ -45,7 +45,7 @@ const SCOPES: &[&str] = &[
 ];
 
 /// Follows `ValidateResourceQuotaSpec`.
-pub fn resource_quota(root: Field) {
+pub fn resource_quota(root: FieldCursor) {
     let spec = root.at("spec");
     let hard = spec.at("hard");
     for (name, entry) in hard.entries() {
@@ -68,7 +68,7 @@ pub fn resource_quota(root: Field) {
     }
 }
 
-fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>>, hard: Field) {
+fn scopes<'a>(scopes: impl Iterator<Item = FieldCursor<'a>>, hard: FieldCursor) {
     let mut seen = Vec::new();
     for scope in scopes {
         let known = if scope.since(33) { SCOPES } else { &SCOPES[..SCOPES.len() - 1] };
@@ -105,13 +105,13 @@ fn covers(scope: &str, resource: &str) -> bool {
 }
 
 /// Follows `ValidateLimitRange`.
-pub fn limit_range(root: Field) {
+pub fn limit_range(root: FieldCursor) {
     for item in root.at("spec").at("limits").distinct_by("type").items() {
         limit(item);
     }
 }
 
-fn limit(limit: Field) {
+fn limit(limit: FieldCursor) {
     /// From the lowest to the highest.
     const BOUNDS: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let kind = limit.at("type").required().matches(&QUALIFIED_NAME);
@@ -168,7 +168,7 @@ fn limit(limit: Field) {
 }
 
 /// Follows `ValidatePodDisruptionBudgetSpec`.
-pub fn disruption_budget(root: Field) {
+pub fn disruption_budget(root: FieldCursor) {
     const BOUNDS: &[&str] = &["minAvailable", "maxUnavailable"];
     let spec = root.at("spec");
     spec.at_most_one_of(BOUNDS);

@@ -2,13 +2,13 @@
 //!
 //! Follows Kubernetes' `pkg/apis/rbac/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::{DNS_SUBDOMAIN, PATH_SEGMENT};
 use crate::kube::manifest::RBAC;
 
 /// Follows `ValidateRole`.
-pub fn role(root: Field) {
+pub fn role(root: FieldCursor) {
     for rule in root.list("rules") {
         rule.at("nonResourceURLs").must_be_empty("in a Role: only a ClusterRole can grant them");
         policy_rule(rule);
@@ -16,7 +16,7 @@ pub fn role(root: Field) {
 }
 
 /// Follows `ValidateClusterRole`.
-pub fn cluster_role(root: Field) {
+pub fn cluster_role(root: FieldCursor) {
     for rule in root.list("rules") {
         policy_rule(rule);
     }
@@ -28,7 +28,7 @@ pub fn cluster_role(root: Field) {
 }
 
 /// Follows `ValidatePolicyRule`.
-fn policy_rule(rule: Field) {
+fn policy_rule(rule: FieldCursor) {
     rule.at("verbs").required();
     let urls = rule.at("nonResourceURLs");
     if urls.is_empty() {
@@ -41,12 +41,12 @@ fn policy_rule(rule: Field) {
 }
 
 /// Follows `ValidateRoleBinding`.
-pub fn role_binding(root: Field) {
+pub fn role_binding(root: FieldCursor) {
     binding(root, &["Role", "ClusterRole"]);
 }
 
 /// Follows `ValidateClusterRoleBinding`.
-pub fn cluster_role_binding(root: Field) {
+pub fn cluster_role_binding(root: FieldCursor) {
     binding(root, &["ClusterRole"]);
     for subject in root.list("subjects").filter(|subject| subject.at("kind").is("ServiceAccount")) {
         let namespace = subject.at("namespace");
@@ -54,7 +54,7 @@ pub fn cluster_role_binding(root: Field) {
     }
 }
 
-fn binding(root: Field, role_kinds: &[&str]) {
+fn binding(root: FieldCursor, role_kinds: &[&str]) {
     let role = root.at("roleRef").present();
     role.at("apiGroup").one_of(&[RBAC]);
     role.at("kind").required_one_of(role_kinds);

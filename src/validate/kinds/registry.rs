@@ -1,6 +1,6 @@
 //! Which checks each kind gets, by group and kind: the format of its name, its scope, and its own validation.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::{
     admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
     machine_config, network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
@@ -8,33 +8,38 @@ use super::{
 use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT};
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
 
-pub struct Kind {
+pub struct KindChecks {
     pub name: &'static Format,
     pub is_namespaced: bool,
     /// Whether a finalizer without a domain is refused. For the other kinds, the server only warns.
     pub has_strict_finalizers: bool,
     /// A label that the server sets to the name, whatever is written there.
     pub name_label: Option<&'static str>,
-    pub check: Option<fn(Field)>,
+    pub check: Option<fn(FieldCursor)>,
 }
 
-const CUSTOM: Kind =
-    Kind { name: &DNS_SUBDOMAIN, is_namespaced: true, has_strict_finalizers: false, name_label: None, check: None };
+const CUSTOM: KindChecks = KindChecks {
+    name: &DNS_SUBDOMAIN,
+    is_namespaced: true,
+    has_strict_finalizers: false,
+    name_label: None,
+    check: None,
+};
 
 const RESOURCE: &str = "resource.k8s.io";
 
 /// The groups under `openshift.io` that aggregated API servers serve. They allow names such as `app:latest`.
 const OPENSHIFT_AGGREGATED: &[&str] = &["authorization", "image", "oauth", "project", "security", "user"];
 
-fn namespaced(check: fn(Field)) -> Kind {
-    Kind { has_strict_finalizers: true, check: Some(check), ..CUSTOM }
+fn namespaced(check: fn(FieldCursor)) -> KindChecks {
+    KindChecks { has_strict_finalizers: true, check: Some(check), ..CUSTOM }
 }
 
-fn cluster_scoped(check: fn(Field)) -> Kind {
+fn cluster_scoped(check: fn(FieldCursor)) -> KindChecks {
     namespaced(check).cluster_scoped()
 }
 
-impl Kind {
+impl KindChecks {
     fn named(self, name: &'static Format) -> Self {
         Self { name, ..self }
     }

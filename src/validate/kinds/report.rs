@@ -5,14 +5,14 @@ use std::fmt::{self, Display};
 
 use rustc_hash::FxHashSet;
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Related, Rule, Severity};
 use crate::kube::manifest::Object;
 use crate::kube::target::Target;
 
-pub struct Report<'a> {
+pub struct FieldReport<'a> {
     pub object: &'a Object,
     pub target: Target,
     /// Every step that any cursor has taken, each linked to its parent. A cursor then only stores one index.
@@ -23,7 +23,7 @@ pub struct Report<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step<'a> {
+pub enum FieldStep<'a> {
     Field(&'a str),
     Key(&'a str),
     Index(usize),
@@ -32,12 +32,12 @@ pub enum Step<'a> {
 #[derive(Clone, Copy)]
 struct PathStep<'a> {
     parent: u32,
-    step: Step<'a>,
+    step: FieldStep<'a>,
     /// The span of the key or list item. `None` if it is not in the file.
     span: Option<Span>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> FieldReport<'a> {
     pub const ROOT: u32 = u32::MAX;
 
     pub fn new(object: &'a Object, target: Target) -> Self {
@@ -49,7 +49,7 @@ impl<'a> Report<'a> {
         self.findings.take()
     }
 
-    pub fn step(&self, parent: u32, step: Step<'a>, span: Option<Span>) -> u32 {
+    pub fn step(&self, parent: u32, step: FieldStep<'a>, span: Option<Span>) -> u32 {
         let mut steps = self.steps.borrow_mut();
         steps.push(PathStep { parent, step, span });
         steps.len() as u32 - 1
@@ -77,11 +77,17 @@ impl<'a> Report<'a> {
 
     /// Adds a finding, unless the field already has one. All the fields below a missing field count as that one field.
     #[cold]
-    pub fn add(&'a self, place: u32, severity: Severity, span: Option<Span>, problem: &dyn Display) -> Finding<'a> {
+    pub fn add(
+        &'a self,
+        place: u32,
+        severity: Severity,
+        span: Option<Span>,
+        problem: &dyn Display,
+    ) -> FindingHandle<'a> {
         let steps = self.steps_to(place);
         let cause = steps.iter().position(|place| place.span.is_none()).map_or(&steps[..], |gap| &steps[..=gap]);
         if !self.reported_paths.borrow_mut().insert(path(cause)) {
-            return Finding::NONE;
+            return FindingHandle::NONE;
         }
         let object = self.object;
         let field = path(&steps);
@@ -93,25 +99,25 @@ impl<'a> Report<'a> {
         };
         let mut findings = self.findings.borrow_mut();
         findings.push(diagnostic);
-        Finding(Some((self, findings.len() - 1)))
+        FindingHandle(Some((self, findings.len() - 1)))
     }
 }
 
 fn path(steps: &[PathStep]) -> String {
     let steps = steps.iter().enumerate().map(|(depth, place)| match place.step {
-        Step::Field(name) if depth == 0 => name.to_owned(),
-        Step::Field(name) => format!(".{name}"),
-        Step::Key(key) => format!("[{key}]"),
-        Step::Index(index) => format!("[{index}]"),
+        FieldStep::Field(name) if depth == 0 => name.to_owned(),
+        FieldStep::Field(name) => format!(".{name}"),
+        FieldStep::Key(key) => format!("[{key}]"),
+        FieldStep::Index(index) => format!("[{index}]"),
     });
     steps.collect()
 }
 
 /// A handle for adding help to the finding that a check made. It does nothing if the check passed.
 #[derive(Clone, Copy)]
-pub struct Finding<'a>(Option<(&'a Report<'a>, usize)>);
+pub struct FindingHandle<'a>(Option<(&'a FieldReport<'a>, usize)>);
 
-impl Finding<'_> {
+impl FindingHandle<'_> {
     pub const NONE: Self = Self(None);
 
     pub fn is_made(self) -> bool {
@@ -134,7 +140,7 @@ impl Finding<'_> {
         guess.map_or(self, |guess| self.help(wording::did_you_mean(guess)))
     }
 
-    pub fn related(self, other: Field, message: &str) -> Self {
+    pub fn related(self, other: FieldCursor, message: &str) -> Self {
         self.amend(|diagnostic, object| {
             diagnostic.related.push(Related::new(object.at(other.span()), message));
         })

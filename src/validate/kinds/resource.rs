@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::base::wording;
 use crate::kube::formats::quantity::{UNIT, thousandths};
 use crate::kube::formats::{Format, QUALIFIED_NAME};
@@ -10,7 +10,7 @@ use crate::yaml::Value;
 
 const COMPUTE: &[&str] = &["cpu", "memory", "ephemeral-storage"];
 
-impl Field<'_> {
+impl FieldCursor<'_> {
     /// A quantity in thousandths, rounded away from zero as the server does. A null is zero.
     pub fn amount(self) -> Option<i128> {
         match self.node().map(|node| &node.value) {
@@ -53,7 +53,7 @@ pub fn can_overcommit(name: &str) -> bool {
 
 /// Without a domain, a resource must be one of `standard` or start with one of `prefixes`.
 /// Follows `validateResourceName`.
-pub fn resource_name(name: &str, entry: Field, standard: &[&str], prefixes: &[&str]) {
+pub fn resource_name(name: &str, entry: FieldCursor, standard: &[&str], prefixes: &[&str]) {
     if standard.contains(&name) {
         return;
     }
@@ -67,7 +67,7 @@ pub fn resource_name(name: &str, entry: Field, standard: &[&str], prefixes: &[&s
 }
 
 /// Follows `validateContainerResourceName`.
-pub fn container_resource_name(name: &str, entry: Field) {
+pub fn container_resource_name(name: &str, entry: FieldCursor) {
     resource_name(name, entry, COMPUTE, &["hugepages-"]);
     if name.starts_with("requests.") && name.contains('/') && !name.contains("kubernetes.io/") {
         entry.fail_key("cannot start with `requests.`");

@@ -2,10 +2,10 @@
 //!
 //! Follows `validateRoute` in openshift/library-go's `pkg/route/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::kube::formats::{ABSOLUTE_PATH, DNS_SUBDOMAIN};
 
-pub fn route(root: Field) {
+pub fn route(root: FieldCursor) {
     let spec = root.at("spec");
     let host = spec.at("host").matches(&DNS_SUBDOMAIN);
     spec.at("subdomain").matches(&DNS_SUBDOMAIN);
@@ -34,7 +34,7 @@ pub fn route(root: Field) {
     }
 }
 
-fn backend(backend: Field) {
+fn backend(backend: FieldCursor) {
     backend.at("name").required();
     backend.at("kind").one_of(&["Service"]);
     backend.at("weight").between(0, 256);

@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes' `pkg/apis/batch/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::report::Quoted;
 use crate::base::wording;
 use crate::kube::formats::duration;
@@ -31,7 +31,7 @@ const COLUMNS: [Column; 5] = [
 ];
 
 /// Follows `validateScheduleFormat`.
-pub fn cron(schedule: Field) {
+pub fn cron(schedule: FieldCursor) {
     let Some(text) = schedule.non_empty_text() else { return };
     if text.contains("TZ") {
         schedule.fail("cannot name a time zone").help("move the zone to spec.timeZone");
@@ -88,7 +88,7 @@ impl Column {
 }
 
 /// Follows `validateTimeZone`.
-pub fn time_zone(zone: Field) {
+pub fn time_zone(zone: FieldCursor) {
     let Some(name) = zone.non_empty_text() else { return };
     // These two folders exist on some servers only.
     let bare = name.strip_prefix("posix/").or(name.strip_prefix("right/")).unwrap_or(name);

@@ -3,13 +3,13 @@
 //! Follows k8s.io/apimachinery's `pkg/apis/meta/v1/validation/validation.go`, and Kubernetes'
 //! `pkg/apis/core/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::metadata;
 use super::report::Quoted;
 use crate::kube::formats::{DNS_SUBDOMAIN, LABEL_VALUE, QUALIFIED_NAME};
 
 /// Follows `ValidateLabelSelector`.
-pub fn label_selector(selector: Field) {
+pub fn label_selector(selector: FieldCursor) {
     selector.with("matchLabels", metadata::labels);
     for expression in selector.list("matchExpressions") {
         requirement(expression, &["In", "NotIn", "Exists", "DoesNotExist"]);
@@ -17,18 +17,18 @@ pub fn label_selector(selector: Field) {
     }
 }
 
-fn label_values(expression: Field) {
+fn label_values(expression: FieldCursor) {
     for value in expression.list("values") {
         value.matches(&LABEL_VALUE);
     }
 }
 
-fn requirement(expression: Field, operators: &[&str]) {
+fn requirement(expression: FieldCursor, operators: &[&str]) {
     expression.at("key").required().matches(&QUALIFIED_NAME);
     operator_and_values(expression, operators);
 }
 
-pub fn operator_and_values(expression: Field, operators: &[&str]) {
+pub fn operator_and_values(expression: FieldCursor, operators: &[&str]) {
     let values = expression.at("values");
     match expression.at("operator").required_one_of(operators).non_empty_text().filter(|name| operators.contains(name))
     {
@@ -47,7 +47,7 @@ pub fn operator_and_values(expression: Field, operators: &[&str]) {
 }
 
 /// Follows `ValidateNodeSelector`.
-pub fn node_selector(selector: Field) {
+pub fn node_selector(selector: FieldCursor) {
     for term in selector.at("nodeSelectorTerms").required().items() {
         node_selector_term(term);
         if term.since(33) {
@@ -59,7 +59,7 @@ pub fn node_selector(selector: Field) {
 }
 
 /// Follows `ValidateNodeSelectorTerm`.
-pub fn node_selector_term(term: Field) {
+pub fn node_selector_term(term: FieldCursor) {
     for expression in term.list("matchExpressions") {
         requirement(expression, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
     }
@@ -71,14 +71,14 @@ pub fn node_selector_term(term: Field) {
 }
 
 /// A workload's selector must not be empty, and must match the labels of its own pod template.
-pub fn owning_selector(spec: Field) {
+pub fn owning_selector(spec: FieldCursor) {
     let selector = spec.at("selector").present();
     let is_blank = selector.at("matchLabels").is_empty() && selector.at("matchExpressions").is_empty();
     selector.fail_if(is_blank, "must not be empty").help("list the template's labels under matchLabels");
     selects_template(selector, spec);
 }
 
-pub fn selects_template<'a>(selector: Field<'a>, spec: Field<'a>) {
+pub fn selects_template<'a>(selector: FieldCursor<'a>, spec: FieldCursor<'a>) {
     label_selector(selector);
     let labels = template_labels(spec);
     labels_match(selector.at("matchLabels"), labels);
@@ -93,12 +93,12 @@ pub fn selects_template<'a>(selector: Field<'a>, spec: Field<'a>) {
 }
 
 /// The labels of the pod template. They are unknown if the template is missing, so that only that is reported.
-pub fn template_labels(spec: Field) -> Field {
+pub fn template_labels(spec: FieldCursor) -> FieldCursor {
     spec.at("template").at("metadata").at("labels").only_if(spec.at("template").is_filled())
 }
 
 /// Reports the first of `wanted` that `labels` lacks. A malformed label has its own finding.
-pub fn labels_match<'a>(wanted: Field<'a>, labels: Field<'a>) {
+pub fn labels_match<'a>(wanted: FieldCursor<'a>, labels: FieldCursor<'a>) {
     if !labels.is_map() {
         return;
     }
@@ -118,11 +118,11 @@ pub fn labels_match<'a>(wanted: Field<'a>, labels: Field<'a>) {
 }
 
 /// `None` when the expression is malformed.
-fn is_met<'a>(expression: Field<'a>, labels: Field<'a>) -> Option<bool> {
+fn is_met<'a>(expression: FieldCursor<'a>, labels: FieldCursor<'a>) -> Option<bool> {
     let key = expression.at("key").non_empty_text().filter(|key| QUALIFIED_NAME.accepts(key))?;
     let values = expression.at("values");
     let exists = labels.has_key(key);
-    let listed: Vec<&str> = values.items().map(Field::text).collect::<Option<_>>()?;
+    let listed: Vec<&str> = values.items().map(FieldCursor::text).collect::<Option<_>>()?;
     let is_listed = exists && listed.contains(&labels.key(key).text()?);
     match (expression.at("operator").non_empty_text()?, listed.is_empty()) {
         ("In", false) => Some(is_listed),

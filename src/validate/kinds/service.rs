@@ -4,7 +4,7 @@
 
 use super::checks::{PROTOCOLS, unique_by};
 use super::endpoints;
-use super::field::Field;
+use super::field::FieldCursor;
 use super::metadata;
 use crate::kube::formats::address::{self, CIDR, IP};
 use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN_WITH_DOT, PORT_NAME, QUALIFIED_NAME};
@@ -14,7 +14,7 @@ const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];
 const ONLY_BALANCERS: &str = "unless type is LoadBalancer";
 
 /// Follows `ValidateServiceCreate`.
-pub fn service(root: Field) {
+pub fn service(root: FieldCursor) {
     let spec = root.at("spec");
     let ports = spec.at("ports");
     port_list(ports.distinct_by("name"));
@@ -57,7 +57,7 @@ pub fn service(root: Field) {
 }
 
 /// Shared with Endpoints.
-pub fn port_list(ports: Field) {
+pub fn port_list(ports: FieldCursor) {
     for port in ports.items() {
         let name = port.at("name").matches(&DNS_LABEL);
         name.fail_if(name.is_empty() && ports.count() > 1, "is required when there are several ports");
@@ -67,7 +67,7 @@ pub fn port_list(ports: Field) {
     }
 }
 
-fn topology_annotations(annotations: Field) {
+fn topology_annotations(annotations: FieldCursor) {
     let old = annotations.key("service.kubernetes.io/topology-aware-hints");
     let new = annotations.key("service.kubernetes.io/topology-mode");
     new.fail_if(
@@ -76,7 +76,7 @@ fn topology_annotations(annotations: Field) {
     );
 }
 
-fn external_name(spec: Field) {
+fn external_name(spec: FieldCursor) {
     spec.at("externalName").required().matches(&DNS_SUBDOMAIN_WITH_DOT);
     for (_, field) in spec.among(&["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]) {
         field.must_be_empty("when type is ExternalName");
@@ -84,7 +84,7 @@ fn external_name(spec: Field) {
 }
 
 /// Follows `ValidateServiceClusterIPsRelatedFields`.
-fn cluster_ips(spec: Field, service_type: &str) {
+fn cluster_ips(spec: FieldCursor, service_type: &str) {
     let first = spec.at("clusterIP");
     let all = spec.at("clusterIPs").max_items(2);
     if first.is("None") {
@@ -94,7 +94,7 @@ fn cluster_ips(spec: Field, service_type: &str) {
         first.matches(&IP);
         spec.at("ports").fail_if(spec.at("ports").is_empty(), "is required").help("add a port, or set clusterIP: None");
     }
-    if let Some(listed) = all.items().next().and_then(Field::text) {
+    if let Some(listed) = all.items().next().and_then(FieldCursor::text) {
         first.fail_if(first.is_not(listed), "must be set to the first of clusterIPs");
     }
     let families = spec.at("ipFamilies").all_one_of(&["IPv4", "IPv6"]).distinct();
@@ -111,7 +111,7 @@ fn cluster_ips(spec: Field, service_type: &str) {
     }
 }
 
-fn exposure(spec: Field, service_type: &str) {
+fn exposure(spec: FieldCursor, service_type: &str) {
     for number in spec.list("ports").map(|port| port.at("nodePort").unless_zero()) {
         match service_type {
             "ClusterIP" => number.forbidden("unless type is NodePort or LoadBalancer"),
@@ -137,7 +137,7 @@ fn exposure(spec: Field, service_type: &str) {
     }
 }
 
-fn node_port(number: Field) {
+fn node_port(number: FieldCursor) {
     if number.port().int().is_some_and(|port| !(30000..=32767).contains(&port)) {
         number
             .warn("is outside the default range for node ports, 30000 to 32767")
@@ -145,7 +145,7 @@ fn node_port(number: Field) {
     }
 }
 
-fn load_balancer(spec: Field, service_type: &str, ranges_annotation: Field) {
+fn load_balancer(spec: FieldCursor, service_type: &str, ranges_annotation: FieldCursor) {
     let ranges = spec.at("loadBalancerSourceRanges");
     if service_type != "LoadBalancer" {
         ranges.must_be_empty(ONLY_BALANCERS);

@@ -3,12 +3,12 @@
 //! Follows Kubernetes' `pkg/apis/storage/validation/validation.go`.
 
 use super::checks::unique_by;
-use super::field::Field;
+use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::{CSI_DRIVER, DNS_SUBDOMAIN, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
 
 /// Follows `ValidateStorageClass`.
-pub fn storage_class(root: Field) {
+pub fn storage_class(root: FieldCursor) {
     root.at("provisioner").required().matches(&QUALIFIED_ANY_CASE);
     parameters(root.at("parameters"));
     root.at("reclaimPolicy").one_of(&["Delete", "Retain"]);
@@ -28,7 +28,7 @@ pub fn storage_class(root: Field) {
     }
 }
 
-fn parameters(parameters: Field) {
+fn parameters(parameters: FieldCursor) {
     let mut count = 0;
     let mut bytes = 0;
     for (key, value) in parameters.entries() {
@@ -40,13 +40,13 @@ fn parameters(parameters: Field) {
 }
 
 /// Follows `ValidateVolumeAttributesClass`.
-pub fn volume_attributes_class(root: Field) {
+pub fn volume_attributes_class(root: FieldCursor) {
     root.at("driverName").required().matches(&QUALIFIED_ANY_CASE);
     parameters(root.at("parameters").required());
 }
 
 /// Follows `ValidateCSIDriver`.
-pub fn csi_driver(root: Field) {
+pub fn csi_driver(root: FieldCursor) {
     let spec = root.at("spec");
     spec.at("fsGroupPolicy").not_empty().one_of(&["ReadWriteOnceWithFSType", "File", "None"]);
     spec.at("volumeLifecycleModes").all_one_of(&["Persistent", "Ephemeral"]);
@@ -59,7 +59,7 @@ pub fn csi_driver(root: Field) {
 }
 
 /// Follows `ValidateCSINode`.
-pub fn csi_node(root: Field) {
+pub fn csi_node(root: FieldCursor) {
     for driver in root.at("spec").at("drivers").distinct_by("name").items() {
         driver.at("name").required().matches(&CSI_DRIVER);
         driver.at("nodeID").required().max_bytes(256);
@@ -69,14 +69,14 @@ pub fn csi_node(root: Field) {
 }
 
 /// Follows `ValidateCSIStorageCapacity`.
-pub fn csi_storage_capacity(root: Field) {
+pub fn csi_storage_capacity(root: FieldCursor) {
     root.at("storageClassName").required().matches(&DNS_SUBDOMAIN);
     root.with("nodeTopology", label_selector);
     root.at("capacity").amount_not_negative();
 }
 
 /// Follows `ValidateVolumeAttachment`.
-pub fn volume_attachment(root: Field) {
+pub fn volume_attachment(root: FieldCursor) {
     let spec = root.at("spec");
     spec.at("attacher").required().matches(&CSI_DRIVER);
     spec.at("nodeName").required().matches(&DNS_SUBDOMAIN);

@@ -3,7 +3,7 @@
 //! Follows `validateVolumeSource` and `ValidatePersistentVolumeSpec` in Kubernetes'
 //! `pkg/apis/core/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::kube::formats::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
 
 const SOURCES: &[&str] = &[
@@ -47,7 +47,7 @@ const REGISTRY: Format = Format::new(
 
 /// Returns the key and the settings of a volume's source, which is a driver or one of `others`. Reports a second
 /// source.
-pub fn sole_source<'a>(volume: Field<'a>, others: &[&str]) -> Option<(&'a str, Field<'a>)> {
+pub fn sole_source<'a>(volume: FieldCursor<'a>, others: &[&str]) -> Option<(&'a str, FieldCursor<'a>)> {
     let mut sources = volume.among(others).chain(volume.among(SOURCES));
     let (kind, source) = sources.next()?;
     if let Some((_, second)) = sources.next() {
@@ -58,7 +58,7 @@ pub fn sole_source<'a>(volume: Field<'a>, others: &[&str]) -> Option<(&'a str, F
 
 /// `name` is the volume's name. A CSI source has other fields in a pod than in a PersistentVolume, so the caller checks
 /// it.
-pub fn source<'a>(kind: &str, source: Field<'a>, name: Field<'a>) {
+pub fn source<'a>(kind: &str, source: FieldCursor<'a>, name: FieldCursor<'a>) {
     let source = source.only_if(source.is_map());
     source.requires(required_fields(kind));
     match kind {
@@ -126,7 +126,7 @@ fn required_fields(kind: &str) -> &'static [&'static str] {
 }
 
 /// Follows `validateAzureDisk`.
-fn azure_disk(disk: Field) {
+fn azure_disk(disk: FieldCursor) {
     disk.at("cachingMode").not_empty().one_of(&["None", "ReadOnly", "ReadWrite"]);
     let (kind, start) = match disk.at("kind").not_empty().one_of(&["Shared", "Dedicated", "Managed"]).text_or("Shared")
     {
@@ -142,14 +142,14 @@ fn azure_disk(disk: Field) {
 }
 
 /// Follows `validateFCVolumeSource`.
-fn fibre_channel(source: Field) {
+fn fibre_channel(source: FieldCursor) {
     let targets = source.at("targetWWNs");
     let ids = source.at("wwids");
     source.fail_if(targets.is_empty() == ids.is_empty(), "must set one of targetWWNs or wwids");
     source.at("lun").only_if(targets.is_filled()).required().between(0, 255);
 }
 
-fn flex_options(options: Field) {
+fn flex_options(options: FieldCursor) {
     for (key, option) in options.entries() {
         let domain = format!(".{}", key.split('/').next().unwrap_or_default().to_lowercase());
         if domain.ends_with(".kubernetes.io") || domain.ends_with(".k8s.io") {
@@ -159,7 +159,7 @@ fn flex_options(options: Field) {
 }
 
 /// Follows `validateISCSIVolumeSource`.
-fn iscsi<'a>(source: Field<'a>, name: Field<'a>) {
+fn iscsi<'a>(source: FieldCursor<'a>, name: FieldCursor<'a>) {
     source.at("iqn").matches(&ISCSI_NAME);
     source.at("lun").between(0, 255);
     let uses_chap = source.at("chapAuthDiscovery").is_true() || source.at("chapAuthSession").is_true();

@@ -2,8 +2,8 @@
 //!
 //! Follows Kubernetes' `pkg/apis/admissionregistration/validation/validation.go`.
 
-use super::expression::{self, Scope};
-use super::field::Field;
+use super::expression::{self, ExpressionScope};
+use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::url::WEBHOOK_URL;
 use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, QUALIFIED_NAME, WEBHOOK_PATH};
@@ -15,7 +15,7 @@ const NAME: Format = Format::new(
 );
 
 /// Follows `validateValidatingWebhook`.
-pub fn configuration(root: Field) {
+pub fn configuration(root: FieldCursor) {
     for webhook in root.at("webhooks").distinct_by("name").items() {
         webhook.at("name").required().matches(&NAME);
         client_config(webhook.at("clientConfig"));
@@ -24,7 +24,7 @@ pub fn configuration(root: Field) {
         }
         matching(webhook);
         failure_policy(webhook);
-        match_conditions(webhook.at("matchConditions"), &Scope::default());
+        match_conditions(webhook.at("matchConditions"), &ExpressionScope::default());
         webhook.at("sideEffects").required_one_of(&["None", "NoneOnDryRun"]);
         webhook.at("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
         webhook.at("timeoutSeconds").between(1, 30);
@@ -34,11 +34,11 @@ pub fn configuration(root: Field) {
 }
 
 /// Whether `version` is well formed, and is not a version of AdmissionReview that the server sends.
-fn is_foreign(version: Field) -> bool {
+fn is_foreign(version: FieldCursor) -> bool {
     version.non_empty_text().is_some_and(|name| DNS_1035_LABEL.accepts(name) && !matches!(name, "v1" | "v1beta1"))
 }
 
-fn client_config(config: Field) {
+fn client_config(config: FieldCursor) {
     config.exactly_one_of(&["service", "url"]);
     // A URL may hold a password, so it is not quoted.
     let url = config.at("url").not_empty();
@@ -52,18 +52,18 @@ fn client_config(config: Field) {
     });
 }
 
-pub fn failure_policy(owner: Field) {
+pub fn failure_policy(owner: FieldCursor) {
     owner.at("failurePolicy").not_empty().one_of(&["Fail", "Ignore"]);
 }
 
-pub fn matching(owner: Field) {
+pub fn matching(owner: FieldCursor) {
     owner.at("matchPolicy").not_empty().one_of(&["Equivalent", "Exact"]);
     owner.with("namespaceSelector", label_selector);
     owner.with("objectSelector", label_selector);
 }
 
 /// Follows `validateMatchConditions`.
-pub fn match_conditions(conditions: Field, scope: &Scope) {
+pub fn match_conditions(conditions: FieldCursor, scope: &ExpressionScope) {
     for condition in conditions.max_items(64).distinct_by("name").items() {
         condition.at("name").required().matches(&QUALIFIED_NAME);
         expression::condition(condition.at("expression").required(), scope);
@@ -71,7 +71,7 @@ pub fn match_conditions(conditions: Field, scope: &Scope) {
 }
 
 /// Follows `validateRuleWithOperations`.
-pub fn rule(rule: Field) {
+pub fn rule(rule: FieldCursor) {
     rule.at("operations").required().lone_wildcard().all_one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     rule.at("apiGroups").required().lone_wildcard();
     for version in rule.at("apiVersions").required().lone_wildcard().items() {
@@ -83,7 +83,7 @@ pub fn rule(rule: Field) {
 
 /// The server refuses a subresource that a wildcard covers only if the wildcard is listed first.
 /// Follows `validateResources`.
-fn resources(resources: Field) {
+fn resources(resources: FieldCursor) {
     let mut wildcards: Vec<(&str, &str)> = Vec::new();
     let mut last_plain = None;
     for item in resources.items() {

@@ -2,13 +2,13 @@
 //!
 //! Follows Kubernetes' `pkg/apis/apps/validation/validation.go`.
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::selector::{labels_match, owning_selector, template_labels};
 use super::{persistent_volume, pod};
 use crate::kube::formats::DNS_LABEL;
 
 /// Follows `ValidateDeploymentSpec`.
-pub fn deployment(root: Field) {
+pub fn deployment(root: FieldCursor) {
     let spec = root.at("spec");
     replica_set(root);
     spec.none_negative(&["revisionHistoryLimit", "progressDeadlineSeconds"]);
@@ -34,7 +34,7 @@ pub fn deployment(root: Field) {
 }
 
 /// Follows `ValidateReplicaSetSpec`.
-pub fn replica_set(root: Field) {
+pub fn replica_set(root: FieldCursor) {
     let spec = root.at("spec");
     owning_selector(spec);
     keeps_running(spec);
@@ -42,7 +42,7 @@ pub fn replica_set(root: Field) {
 }
 
 /// Follows `ValidateReplicationControllerSpec` in `pkg/apis/core/validation/validation.go`.
-pub fn replication_controller(root: Field) {
+pub fn replication_controller(root: FieldCursor) {
     let spec = root.at("spec");
     keeps_running(spec);
     pod::template(spec.at("template"));
@@ -53,7 +53,7 @@ pub fn replication_controller(root: Field) {
     labels_match(selector, labels);
 }
 
-fn keeps_running(spec: Field) {
+fn keeps_running(spec: FieldCursor) {
     spec.none_negative(&["replicas", "minReadySeconds"]);
     let pod = spec.at("template").required().at("spec");
     pod.at("restartPolicy").one_of(&["Always"]);
@@ -61,7 +61,7 @@ fn keeps_running(spec: Field) {
 }
 
 /// Follows `ValidateDaemonSetSpec`.
-pub fn daemon_set(root: Field) {
+pub fn daemon_set(root: FieldCursor) {
     let spec = root.at("spec");
     replica_set(root);
     spec.at("revisionHistoryLimit").at_least(0);
@@ -80,12 +80,12 @@ pub fn daemon_set(root: Field) {
 }
 
 /// Checks a count or a percentage, and returns its number after the server's defaulting.
-fn count_or_default(field: Field, default: i64) -> Option<i64> {
+fn count_or_default(field: FieldCursor, default: i64) -> Option<i64> {
     if field.is_absent() { Some(default) } else { field.count_or_percent(100) }
 }
 
 /// Follows `ValidateStatefulSetSpec`.
-pub fn stateful_set(root: Field) {
+pub fn stateful_set(root: FieldCursor) {
     let spec = root.at("spec");
     owning_selector(spec);
     keeps_running(spec);
@@ -109,7 +109,7 @@ pub fn stateful_set(root: Field) {
 }
 
 /// Follows `ValidateControllerRevisionCreate`.
-pub fn controller_revision(root: Field) {
+pub fn controller_revision(root: FieldCursor) {
     root.at("data").present();
     root.at("revision").at_least(0);
 }

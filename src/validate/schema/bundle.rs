@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::document::{Dialect, Document, Schema};
+use super::document::{Dialect, Schema, SchemaDocument};
 use crate::kube::target::Version;
 
 /// A line holds a name, the minor versions that it is true of, and a schema.
@@ -10,11 +10,11 @@ const PACK: &str = include_str!("../../../schemas/builtin.pack");
 const CLUSTER_OPERATOR: &str = include_str!("../../../schemas/clusteroperator.json");
 const RELEASES: usize = (Version::NEWEST.minor - Version::OLDEST.minor + 1) as usize;
 
-fn release(version: Version) -> &'static Document {
-    static DOCUMENTS: [OnceLock<Document>; RELEASES] = [const { OnceLock::new() }; RELEASES];
+fn release(version: Version) -> &'static SchemaDocument {
+    static DOCUMENTS: [OnceLock<SchemaDocument>; RELEASES] = [const { OnceLock::new() }; RELEASES];
     DOCUMENTS[usize::from(version.minor - Version::OLDEST.minor)].get_or_init(|| {
         let minor = version.minor.to_string();
-        let mut document = Document::default();
+        let mut document = SchemaDocument::default();
         for line in PACK.lines() {
             if let Some((name, rest)) = line.split_once('\t')
                 && let Some((minors, json)) = rest.split_once('\t')

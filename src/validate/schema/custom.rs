@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::document::{EMBEDDED, LIST_TYPE, MAP_KEYS, Schema, VALIDATIONS};
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use super::{cel, decode, embedded, validate};
 use crate::base::wording;
 use crate::diagnostic::Rule;
@@ -20,7 +20,7 @@ pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Finding
     let object = findings.object;
     let mut decoded = decode(schema, subresources, findings);
     let is_named = !object.name.is_empty() || generate_name(&mut decoded);
-    let root = Place::root(object, schema).holding(&decoded).updating(findings.old);
+    let root = SchemaPlace::root(object, schema).holding(&decoded).updating(findings.old);
     validate::report(&root, findings);
     // Like the server, skip the CEL rules if the object has errors already. They would only repeat the finding.
     let is_well_formed = is_named && !findings.has_errors();
@@ -39,7 +39,7 @@ pub fn check(schema: Schema, subresources: Option<&Node>, findings: &mut Finding
 
 /// The object once it is pruned and defaulted, and without a status that is a subresource.
 pub fn decode(schema: Schema, subresources: Option<&Node>, findings: &mut Findings) -> Node {
-    let mut decoded = decode::decode(&Place::root(findings.object, schema), findings);
+    let mut decoded = decode::decode(&SchemaPlace::root(findings.object, schema), findings);
     if subresources.map_or(!schema.requires("status"), |known| known.get("status").is_some()) {
         decoded.remove("status");
     }
@@ -60,7 +60,7 @@ fn generate_name(root: &mut Node) -> bool {
 }
 
 /// Checks the `x-kubernetes-*` extensions, and notes a pattern that could not be run.
-fn check_extensions(place: &Place, findings: &mut Findings) {
+fn check_extensions(place: &SchemaPlace, findings: &mut Findings) {
     let schema = place.schema.node;
     match &place.node.value {
         Value::String(text) => {
@@ -77,7 +77,7 @@ fn check_extensions(place: &Place, findings: &mut Findings) {
 }
 
 /// Follows `ValidateListSetsAndMaps` in `pkg/apiserver/schema/listtype/validation.go`.
-fn check_repeats(list: &Place, findings: &mut Findings) {
+fn check_repeats(list: &SchemaPlace, findings: &mut Findings) {
     let Some(list_type) = list.schema.node.entry(LIST_TYPE) else { return };
     let keys: Vec<&str> = list.schema.node[MAP_KEYS].items().iter().map(Node::text).collect();
     let mut firsts = FxHashMap::default();
@@ -100,7 +100,7 @@ fn check_repeats(list: &Place, findings: &mut Findings) {
 }
 
 /// Follows `ValidateScaleSpec`.
-fn check_scale(root: &Place, scale: &Node, findings: &mut Findings) {
+fn check_scale(root: &SchemaPlace, scale: &Node, findings: &mut Findings) {
     for setting in scale.entries() {
         let Some(steps) = cel::field_path(setting.value.text()).filter(|steps| !steps.is_empty()) else { continue };
         root.follow(&steps, |place| {

@@ -5,7 +5,7 @@
 
 use super::document::{Dialect, EMBEDDED, Schema};
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use super::{bundle, unknown, validate};
 use crate::base::limits;
 use crate::kube::manifest;
@@ -15,14 +15,14 @@ use crate::yaml::{Children, Entry, Node, Value};
 const MAX_DEFAULTS: usize = 100_000;
 
 /// Checks a value that the server reads into a Go type.
-pub fn check_typed(place: &Place, findings: &mut Findings) {
+pub fn check_typed(place: &SchemaPlace, findings: &mut Findings) {
     if !place.schema.validator().is_ok_and(|validator| validator.is_valid(place.schema.instance(place.node))) {
         let decoded = decode(place, findings);
         validate::report(&place.holding(&decoded), findings);
     }
 }
 
-pub fn check_metadata(metadata: &Place, findings: &mut Findings) {
+pub fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
     if !metadata.node.is_null() {
         let origin = findings.origin.take();
         check_typed(&metadata.under(bundle::object_meta(findings.version)), findings);
@@ -31,7 +31,7 @@ pub fn check_metadata(metadata: &Place, findings: &mut Findings) {
 }
 
 /// Returns the pruned and defaulted value, and reports the unknown fields that were pruned.
-pub fn decode(place: &Place, findings: &mut Findings) -> Node {
+pub fn decode(place: &SchemaPlace, findings: &mut Findings) -> Node {
     Decoder { findings, defaults_left: MAX_DEFAULTS }.value(place, false)
 }
 
@@ -42,7 +42,7 @@ struct Decoder<'a, 'b> {
 
 impl Decoder<'_, '_> {
     /// `is_preserved` is set for the items of a list that preserves unknown fields.
-    fn value(&mut self, place: &Place, is_preserved: bool) -> Node {
+    fn value(&mut self, place: &SchemaPlace, is_preserved: bool) -> Node {
         let is_preserved = is_preserved || place.schema.preserves_unknown_fields();
         if !place.is_declared() {
             return place.node.clone();
@@ -56,7 +56,7 @@ impl Decoder<'_, '_> {
         Node { span: place.node.span, value }
     }
 
-    fn item(&mut self, item: &Place, is_preserved: bool) -> Node {
+    fn item(&mut self, item: &SchemaPlace, is_preserved: bool) -> Node {
         if !is_stray_null(item) {
             return self.value(item, is_preserved);
         }
@@ -66,7 +66,7 @@ impl Decoder<'_, '_> {
         self.default(item).unwrap_or_else(|| item.node.clone())
     }
 
-    fn entries(&mut self, place: &Place, is_preserved: bool) -> Children<Entry> {
+    fn entries(&mut self, place: &SchemaPlace, is_preserved: bool) -> Children<Entry> {
         let schema = place.schema;
         let is_custom = schema.dialect() != Dialect::Go;
         let is_resource = is_custom && (place.is_root() || schema.node[EMBEDDED].is_true());
@@ -102,7 +102,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Adds the default of each property that the mapping at `place` lacks.
-    fn add_defaults(&mut self, place: &Place, entries: &mut Vec<Entry>) {
+    fn add_defaults(&mut self, place: &SchemaPlace, entries: &mut Vec<Entry>) {
         for property in place.schema.node["properties"].entries() {
             if property.value.get("default").is_some() && place.node.entry(&property.key).is_none() {
                 let member = place.get(&property.key);
@@ -113,7 +113,7 @@ impl Decoder<'_, '_> {
         }
     }
 
-    fn default(&mut self, place: &Place) -> Option<Node> {
+    fn default(&mut self, place: &SchemaPlace) -> Option<Node> {
         if place.schema.dialect() == Dialect::Go {
             return None;
         }
@@ -128,18 +128,18 @@ impl Decoder<'_, '_> {
     }
 }
 
-fn entry(member: &Place, value: Node) -> Entry {
+fn entry(member: &SchemaPlace, value: Node) -> Entry {
     Entry { key: member.name().into(), key_span: member.key, value }
 }
 
-fn is_stray_null(place: &Place) -> bool {
+fn is_stray_null(place: &SchemaPlace) -> bool {
     let schema = place.schema.node;
     let allows_null = schema["nullable"].is_true() || schema["type"].items().iter().any(|name| name.text() == "null");
     place.node.is_null() && schema.is_mapping() && !allows_null
 }
 
 /// Go reads bytes from a list of numbers as well as from base64.
-fn is_byte_list(place: &Place) -> bool {
+fn is_byte_list(place: &SchemaPlace) -> bool {
     place.schema.dialect() == Dialect::Go
         && place.schema.node["format"].text() == "byte"
         && place.node.items().iter().all(is_byte)

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use rustc_hash::FxHashMap;
 
-use super::instance::{Instance, Tree};
+use super::instance::{Instance, YamlTree};
 use super::lower;
 use crate::yaml::{self, Node, Value};
 
@@ -35,11 +35,11 @@ pub struct Definition {
     pub dialect: Dialect,
     json: &'static str,
     tree: OnceLock<Node>,
-    validator: OnceLock<Result<Box<Validator<Tree>>, String>>,
+    validator: OnceLock<Result<Box<Validator<YamlTree>>, String>>,
 }
 
 #[derive(Default)]
-pub struct Document {
+pub struct SchemaDocument {
     definitions: Vec<Definition>,
     by_name: FxHashMap<Cow<'static, str>, usize>,
 }
@@ -50,10 +50,10 @@ pub struct Schema<'a> {
     /// Null where nothing is declared.
     pub node: &'a Node,
     pub definition: &'a Definition,
-    pub document: &'a Document,
+    pub document: &'a SchemaDocument,
 }
 
-impl Document {
+impl SchemaDocument {
     pub fn of(tree: Node, dialect: Dialect) -> Self {
         let mut document = Self::default();
         document.add("#", tree, dialect);
@@ -173,7 +173,7 @@ impl<'a> Schema<'a> {
     }
 
     /// The validator of the whole definition.
-    pub fn validator(self) -> Result<&'a Validator<Tree>, &'a str> {
+    pub fn validator(self) -> Result<&'a Validator<YamlTree>, &'a str> {
         let compiled = self.definition.validator.get_or_init(|| {
             let root = self.definition.tree.get().unwrap_or(&yaml::ABSENT);
             lower::compile(Self { node: root, ..self }).map(Box::new)

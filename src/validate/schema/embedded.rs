@@ -6,13 +6,13 @@
 use super::bundle;
 use super::document::EMBEDDED;
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use crate::diagnostic::Rule;
 use crate::kube::formats::{
     DNS_1035_LABEL, DNS_LABEL, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
 };
 
-pub fn check(resource: &Place, findings: &mut Findings) {
+pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
     for field in ["apiVersion", "kind"].map(|name| resource.get(name)) {
         let text = field.node.text();
         let problem = match field.name() {
@@ -29,7 +29,7 @@ pub fn check(resource: &Place, findings: &mut Findings) {
     check_metadata(&resource.get("metadata").under(bundle::object_meta(findings.version)), findings);
 }
 
-fn check_metadata(metadata: &Place, findings: &mut Findings) {
+fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
     for (field, format) in [(metadata.get("name"), &PATH_SEGMENT), (metadata.get("namespace"), &DNS_LABEL)] {
         check_format(&field, field.node.text(), format, findings);
     }
@@ -43,7 +43,7 @@ fn check_metadata(metadata: &Place, findings: &mut Findings) {
 }
 
 /// `text` is the key or the value at `place`.
-fn check_format(place: &Place, text: &str, format: &Format, findings: &mut Findings) {
+fn check_format(place: &SchemaPlace, text: &str, format: &Format, findings: &mut Findings) {
     if !text.is_empty() && !format.accepts(text) {
         findings.invalid(place, format.problem(text));
     }

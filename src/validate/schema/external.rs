@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use ignore::WalkBuilder;
 use rustc_hash::FxHashMap;
 
-use super::document::{Dialect, Document, Schema};
+use super::document::{Dialect, Schema, SchemaDocument};
 use crate::base::limits;
 use crate::base::source::{self, Source};
 use crate::kube::manifest::Object;
@@ -20,18 +20,18 @@ pub struct External(Vec<Collection>);
 #[derive(Default)]
 struct Collection {
     /// A catalog has thousands of files, so each is read only when its kind turns up. Keyed by lowercase name.
-    files: FxHashMap<String, (PathBuf, OnceLock<Result<Loaded, String>>)>,
-    dumps: Vec<Loaded>,
+    files: FxHashMap<String, (PathBuf, OnceLock<Result<SchemaFile, String>>)>,
+    dumps: Vec<SchemaFile>,
 }
 
-struct Loaded {
+struct SchemaFile {
     source: Arc<Source>,
-    document: Document,
+    document: SchemaDocument,
     /// Whether `required` is what the server asks for. OpenAPI 2 leaves out the defaults that fill such fields.
     has_defaults: bool,
 }
 
-pub struct Found<'a> {
+pub struct ExternalSchema<'a> {
     pub schema: Schema<'a>,
     pub source: &'a Arc<Source>,
     pub is_required_exact: bool,
@@ -43,7 +43,7 @@ impl External {
     }
 
     /// An error if the kind's file cannot be used.
-    pub fn find(&self, object: &Object) -> Option<Result<Found<'_>, &str>> {
+    pub fn find(&self, object: &Object) -> Option<Result<ExternalSchema<'_>, &str>> {
         self.0.iter().find_map(|collection| collection.find(object))
     }
 }
@@ -77,7 +77,7 @@ impl Collection {
         Ok(collection)
     }
 
-    fn find(&self, object: &Object) -> Option<Result<Found<'_>, &str>> {
+    fn find(&self, object: &Object) -> Option<Result<ExternalSchema<'_>, &str>> {
         let Object { group, version, kind, api_version, .. } = object;
         let short_group = group.split('.').next().unwrap_or_default();
         let names = [
@@ -94,9 +94,13 @@ impl Collection {
     }
 }
 
-impl Loaded {
-    fn found<'a>(&'a self, schema: Schema<'a>) -> Found<'a> {
-        Found { schema, source: &self.source, is_required_exact: self.has_defaults && schema.dialect() != Dialect::Go }
+impl SchemaFile {
+    fn found<'a>(&'a self, schema: Schema<'a>) -> ExternalSchema<'a> {
+        ExternalSchema {
+            schema,
+            source: &self.source,
+            is_required_exact: self.has_defaults && schema.dialect() != Dialect::Go,
+        }
     }
 }
 
@@ -137,26 +141,26 @@ fn read(path: &Path) -> Result<(Arc<Source>, Node), String> {
     }
 }
 
-fn read_schema(path: &Path) -> Result<Loaded, String> {
+fn read_schema(path: &Path) -> Result<SchemaFile, String> {
     let (source, root) = read(path)?;
-    let mut document = Document::of(root.clone(), Dialect::Open);
+    let mut document = SchemaDocument::of(root.clone(), Dialect::Open);
     for entry in root["definitions"].entries().iter().chain(root["$defs"].entries()) {
         document.add(&entry.key, entry.value.clone(), Dialect::Open);
     }
     match document.root().validator() {
-        Ok(_) => Ok(Loaded { source, document, has_defaults: true }),
+        Ok(_) => Ok(SchemaFile { source, document, has_defaults: true }),
         Err(why) => Err(failure(path, why)),
     }
 }
 
-fn read_dump(path: &Path) -> Result<Option<Loaded>, String> {
+fn read_dump(path: &Path) -> Result<Option<SchemaFile>, String> {
     let (source, root) = read(path)?;
     let (definitions, has_defaults) = match (root.get("openapi"), root.get("swagger")) {
         (Some(_), _) => (&root["components"]["schemas"], true),
         (_, Some(_)) => (&root["definitions"], false),
         _ => return Ok(None),
     };
-    let mut document = Document::default();
+    let mut document = SchemaDocument::default();
     for entry in definitions.entries() {
         let mut dialect = Dialect::Go;
         let mut names = Vec::new();
@@ -174,7 +178,7 @@ fn read_dump(path: &Path) -> Result<Option<Loaded>, String> {
             document.alias_last(name);
         }
     }
-    Ok(Some(Loaded { source, document, has_defaults }))
+    Ok(Some(SchemaFile { source, document, has_defaults }))
 }
 
 /// The true schema of a Go type whose published one is too narrow.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Request;
-use super::place::Place;
+use super::place::SchemaPlace;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::{Object, is_secret_kind};
@@ -63,7 +63,7 @@ impl<'a> Findings<'a> {
     }
 
     /// An error whose message is the path and then `problem`: "must be a string".
-    pub fn about(&self, rule: Rule, place: &Place, problem: impl AsRef<str>) -> Diagnostic {
+    pub fn about(&self, rule: Rule, place: &SchemaPlace, problem: impl AsRef<str>) -> Diagnostic {
         let object = self.object;
         let path = place.to_string();
         let problem = problem.as_ref();
@@ -88,13 +88,13 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub fn invalid(&mut self, place: &Place, problem: impl AsRef<str>) {
+    pub fn invalid(&mut self, place: &SchemaPlace, problem: impl AsRef<str>) {
         if !self.is_explained(place) {
             self.add(self.about(Rule::InvalidValue, place, problem));
         }
     }
 
-    pub fn unchecked(&mut self, rule: Rule, place: &Place, why: &str, constraint: Span) {
+    pub fn unchecked(&mut self, rule: Rule, place: &SchemaPlace, why: &str, constraint: Span) {
         let note = self.about(rule, place, format!("is not fully checked: {why}"));
         let note = self.citing(Diagnostic { severity: Severity::Note, ..note }, constraint);
         if !self.diagnostics.iter().rev().any(|other| is_note_on(other, constraint)) {
@@ -103,14 +103,14 @@ impl<'a> Findings<'a> {
     }
 
     /// The note for a field or a value that the schema lacks, and that does not look like a slip for one that it has.
-    pub fn maybe_newer(&self, rule: Rule, place: &Place) -> Diagnostic {
+    pub fn maybe_newer(&self, rule: Rule, place: &SchemaPlace) -> Diagnostic {
         let what = if rule == Rule::UnknownField { "it" } else { "its value" };
         let note = self.about(rule, place, format!("is not checked: {what} may be newer than the schema"));
         let cause = format!("{} {} {}", self.object.api_version, self.object.kind, place.name());
         Diagnostic { severity: Severity::Note, ..note }.shared_cause(cause)
     }
 
-    pub fn add_unknown(&mut self, parent: &Place, intended: Option<String>, diagnostic: Diagnostic) {
+    pub fn add_unknown(&mut self, parent: &SchemaPlace, intended: Option<String>, diagnostic: Diagnostic) {
         self.pruned.insert(parent.to_string());
         if let Some(path) = intended {
             self.intended.insert(path, self.diagnostics.len());
@@ -120,7 +120,7 @@ impl<'a> Findings<'a> {
 
     /// Whether this field is only missing because it was misspelt. If so, the finding about the misspelling takes on
     /// the severity of a missing field, since the server refuses the object even if the applier ignores unknown fields.
-    pub fn is_explained(&mut self, missing: &Place) -> bool {
+    pub fn is_explained(&mut self, missing: &SchemaPlace) -> bool {
         if !missing.node.is_null() {
             return false;
         }
@@ -134,12 +134,12 @@ impl<'a> Findings<'a> {
     }
 
     /// Whether this mapping had an unknown field that was reported as an error.
-    pub fn is_pruned(&self, place: &Place) -> bool {
+    pub fn is_pruned(&self, place: &SchemaPlace) -> bool {
         self.unknown_fields == Severity::Error && self.pruned.contains(&place.to_string())
     }
 
     /// Whether the mapping at `place`, or one below it, has an unknown field.
-    pub fn has_unknown_within(&self, place: &Place) -> bool {
+    pub fn has_unknown_within(&self, place: &SchemaPlace) -> bool {
         let path = place.to_string();
         self.pruned.iter().any(|pruned| pruned.starts_with(&path))
     }
@@ -147,7 +147,7 @@ impl<'a> Findings<'a> {
     /// Whether the server overlooks a fault here, since the update leaves the value as it is stored.
     ///
     /// Follows k8s.io/apiextensions-apiserver's `pkg/apiserver/validation/ratcheting.go`.
-    pub fn is_ratcheted(&self, place: &Place) -> bool {
+    pub fn is_ratcheted(&self, place: &SchemaPlace) -> bool {
         self.old.is_some() && self.version.minor >= RATCHETS_SINCE && place.is_unchanged()
     }
 
@@ -157,13 +157,13 @@ impl<'a> Findings<'a> {
 
     /// Whether the value must not be shown. The group is ignored on purpose: a Secret with a mistyped `apiVersion`
     /// still holds secrets.
-    pub fn is_secret(&self, place: &Place) -> bool {
+    pub fn is_secret(&self, place: &SchemaPlace) -> bool {
         let is_embedded = place.ancestors().any(|above| is_secret_kind(above.node["kind"].text()));
         is_embedded || is_secret_kind(&self.object.kind)
     }
 
     /// `, not "value"`, or nothing if the value is large or secret.
-    pub fn not_this(&self, place: &Place) -> String {
+    pub fn not_this(&self, place: &SchemaPlace) -> String {
         match &place.node.value {
             Value::Mapping(_) | Value::Sequence(_) => String::new(),
             _ if self.is_secret(place) || place.node.text().len() > MAX_SHOWN_BYTES => String::new(),

@@ -6,36 +6,36 @@ use std::slice;
 use jsonschema::JsonType;
 use jsonschema::json::{self, Json, JsonNumber, NodeIdentity};
 
-use super::document::Document;
+use super::document::SchemaDocument;
 use crate::base::names::Name;
 use crate::base::source::Span;
 use crate::yaml::{Entry, Node, Value};
 
-pub struct Tree;
+pub struct YamlTree;
 
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {
     pub node: &'a Node,
     /// The document in which a `$ref` is looked up. The value carries it, since the document owns the validators.
-    pub document: Option<&'a Document>,
+    pub document: Option<&'a SchemaDocument>,
     /// How many references were followed at this value. It is limited, to break a cycle of references.
     pub hops: u8,
 }
 
 pub struct Number(serde_json::Number);
 
-pub struct Children<'a, T> {
+pub struct ChildInstances<'a, T> {
     rest: slice::Iter<'a, T>,
-    document: Option<&'a Document>,
+    document: Option<&'a SchemaDocument>,
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(node: &'a Node, document: Option<&'a Document>) -> Self {
+    pub fn new(node: &'a Node, document: Option<&'a SchemaDocument>) -> Self {
         Self { node, document, hops: 0 }
     }
 }
 
-impl Json for Tree {
+impl Json for YamlTree {
     type Node<'a> = Instance<'a>;
     type PreparedKey = Name;
     type StringBuffer = ();
@@ -53,7 +53,7 @@ impl Json for Tree {
     }
 }
 
-impl<'a> json::Node<'a, Tree> for Instance<'a> {
+impl<'a> json::Node<'a, YamlTree> for Instance<'a> {
     type Object = Self;
     type Array = Self;
     type Number = Number;
@@ -113,10 +113,10 @@ impl<'a> json::Node<'a, Tree> for Instance<'a> {
     }
 }
 
-impl<'a> json::Object<'a, Tree> for Instance<'a> {
+impl<'a> json::Object<'a, YamlTree> for Instance<'a> {
     type Node = Self;
     type MemberName = &'a str;
-    type MembersIter = Children<'a, Entry>;
+    type MembersIter = ChildInstances<'a, Entry>;
 
     fn len(&self) -> usize {
         self.node.entries().len()
@@ -126,25 +126,25 @@ impl<'a> json::Object<'a, Tree> for Instance<'a> {
         self.node.entry(key).map(|entry| Self::new(&entry.value, self.document))
     }
 
-    fn members(&self) -> Children<'a, Entry> {
-        Children { rest: self.node.entries().iter(), document: self.document }
+    fn members(&self) -> ChildInstances<'a, Entry> {
+        ChildInstances { rest: self.node.entries().iter(), document: self.document }
     }
 }
 
-impl<'a> json::Array<'a, Tree> for Instance<'a> {
+impl<'a> json::Array<'a, YamlTree> for Instance<'a> {
     type Node = Self;
-    type ElementsIter = Children<'a, Node>;
+    type ElementsIter = ChildInstances<'a, Node>;
 
     fn len(&self) -> usize {
         self.node.items().len()
     }
 
-    fn elements(&self) -> Children<'a, Node> {
-        Children { rest: self.node.items().iter(), document: self.document }
+    fn elements(&self) -> ChildInstances<'a, Node> {
+        ChildInstances { rest: self.node.items().iter(), document: self.document }
     }
 }
 
-impl<'a> Iterator for Children<'a, Entry> {
+impl<'a> Iterator for ChildInstances<'a, Entry> {
     type Item = (&'a str, Instance<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -152,7 +152,7 @@ impl<'a> Iterator for Children<'a, Entry> {
     }
 }
 
-impl<'a> Iterator for Children<'a, Node> {
+impl<'a> Iterator for ChildInstances<'a, Node> {
     type Item = Instance<'a>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -8,7 +8,7 @@ use jsonschema::{Draft, Keyword, Retrieve, ValidationError, ValidationOptions, V
 use serde_json::{Map, Value as Json, json};
 
 use super::document::{Dialect, INT_OR_STRING, Schema};
-use super::instance::{Instance, Tree};
+use super::instance::{Instance, YamlTree};
 use crate::kube::formats::openapi::{self, FORMATS};
 use crate::kube::formats::pattern::{self, Compiled};
 use crate::yaml::Node;
@@ -18,19 +18,19 @@ pub const REFERENCE: &str = "x-reference";
 /// A custom keyword that replaces `pattern`, which jsonschema would read as JavaScript syntax rather than RE2.
 pub const PATTERN: &str = "x-pattern";
 
-static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, Tree>> = LazyLock::new(|| {
-    let options = jsonschema::options_for::<Tree>()
+static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, YamlTree>> = LazyLock::new(|| {
+    let options = jsonschema::options_for::<YamlTree>()
         .offline()
         .with_draft(Draft::Draft7)
         .should_validate_formats(true)
         .with_keyword(REFERENCE, |_, index, _| Ok(Box::new(Reference(index.as_u64().unwrap_or_default() as usize))))
         .with_keyword(PATTERN, |_, text, _| {
-            Ok(Box::new(Pattern { text: text.as_str().unwrap_or_default().into(), compiled: OnceLock::new() }))
+            Ok(Box::new(PatternKeyword { text: text.as_str().unwrap_or_default().into(), compiled: OnceLock::new() }))
         });
     FORMATS.iter().fold(options, |options, format| options.with_format(format.name, format.accepts))
 });
 
-pub fn compile(schema: Schema) -> Result<Validator<Tree>, String> {
+pub fn compile(schema: Schema) -> Result<Validator<YamlTree>, String> {
     OPTIONS.build(&lower(schema)?).map_err(|error| format!("it is malformed at {}", error.instance_path()))
 }
 
@@ -123,7 +123,7 @@ fn distinct(list: &Node, keeps_null: bool) -> Json {
 
 struct Reference(usize);
 
-impl<'i> Keyword<'i, Tree> for Reference {
+impl<'i> Keyword<'i, YamlTree> for Reference {
     fn is_valid(&self, instance: Instance<'i>) -> bool {
         if instance.hops >= Schema::MAX_HOPS {
             return true;
@@ -140,12 +140,12 @@ impl<'i> Keyword<'i, Tree> for Reference {
     }
 }
 
-struct Pattern {
+struct PatternKeyword {
     text: Box<str>,
     compiled: OnceLock<Arc<Compiled>>,
 }
 
-impl<'i> Keyword<'i, Tree> for Pattern {
+impl<'i> Keyword<'i, YamlTree> for PatternKeyword {
     /// A pattern that cannot be run accepts everything here. `custom.rs` adds a note that it went unchecked.
     fn is_valid(&self, instance: Instance<'i>) -> bool {
         let Some(text) = instance.node.as_str() else { return true };

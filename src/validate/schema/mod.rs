@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-pub use shape::Shape;
+pub use shape::SchemaShape;
 pub use unknown::was_meant_as;
 
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -32,7 +32,7 @@ use crate::kube::target::{Target, Version};
 use crate::yaml::{self, Node};
 use external::External;
 use findings::Findings;
-use place::Place;
+use place::SchemaPlace;
 use served::ServedCache;
 
 /// Every schema that does not come from a CRD in the set: the bundled ones and the user's.
@@ -75,7 +75,7 @@ impl<'a> Request<'a> {
 }
 
 #[derive(Clone)]
-pub struct Verdict {
+pub struct ObjectVerdict {
     pub diagnostics: Vec<Diagnostic>,
     /// False when no schema is known for the kind.
     pub checked: bool,
@@ -115,12 +115,12 @@ impl Catalog {
     }
 
     /// Calls `read` with the shape that `crd` gives a custom resource.
-    pub fn with_shape<T>(&self, object: &Object, crd: &Object, read: impl FnOnce(Shape) -> T) -> Option<T> {
-        Some(read(Shape(self.served.get(crd, &object.version)?.document.root())))
+    pub fn with_shape<T>(&self, object: &Object, crd: &Object, read: impl FnOnce(SchemaShape) -> T) -> Option<T> {
+        Some(read(SchemaShape(self.served.get(crd, &object.version)?.document.root())))
     }
 
     /// The first source that has the kind gives the verdict. `docs/validation.md` lists them.
-    pub fn check(&self, request: &Request) -> Verdict {
+    pub fn check(&self, request: &Request) -> ObjectVerdict {
         let mut verdict = self
             .check_exact(request)
             .or_else(|| self.check_approximate(request))
@@ -130,7 +130,7 @@ impl Catalog {
     }
 
     /// The sources that say what the cluster has, and so can give errors.
-    fn check_exact(&self, request: &Request) -> Option<Verdict> {
+    fn check_exact(&self, request: &Request) -> Option<ObjectVerdict> {
         self.check_built_in(request)
             .or_else(|| self.check_by_crd_from(request, &[CrdOrigin::Set, CrdOrigin::Cluster]))
             .or_else(|| self.check_external(request, &self.external))
@@ -138,7 +138,7 @@ impl Catalog {
     }
 
     /// Checks against the request's CRD, if that comes from one of `origins`.
-    fn check_by_crd_from(&self, request: &Request, origins: &[CrdOrigin]) -> Option<Verdict> {
+    fn check_by_crd_from(&self, request: &Request, origins: &[CrdOrigin]) -> Option<ObjectVerdict> {
         if !origins.contains(&request.crd_origin) {
             return None;
         }
@@ -146,7 +146,7 @@ impl Catalog {
     }
 
     /// The sources that may be of another release than the cluster runs, and so give warnings.
-    fn check_approximate(&self, request: &Request) -> Option<Verdict> {
+    fn check_approximate(&self, request: &Request) -> Option<ObjectVerdict> {
         let approximate = match request.crd {
             Some(crd) if request.crd_origin == CrdOrigin::Vendored => self.check_custom(request, crd),
             // The cluster's own CRD has no usable schema, and no other can stand for it.
@@ -161,10 +161,10 @@ impl Catalog {
         let of_metadata: FxHashSet<_> = diagnostics.iter().map(|found| found.field.clone()).collect();
         let rest = approximate.diagnostics.into_iter().filter(|found| !of_metadata.contains(&found.field));
         diagnostics.extend(rest.map(|found| Diagnostic { severity: found.severity.min(Severity::Warning), ..found }));
-        Some(Verdict { diagnostics, ..approximate })
+        Some(ObjectVerdict { diagnostics, ..approximate })
     }
 
-    fn check_built_in(&self, request: &Request) -> Option<Verdict> {
+    fn check_built_in(&self, request: &Request) -> Option<ObjectVerdict> {
         let object = request.object;
         // The CVO, which is not strict, reads a ClusterOperator as a stub and never sends it as it stands.
         if object.is_cluster_operator() && request.crd.is_some() && request.unknown_fields == Severity::Error {
@@ -173,11 +173,11 @@ impl Catalog {
         let schema = bundle::kind(self.version, &object.api_version, &object.kind)?;
         let mut findings = Findings::new(request, self.version);
         let check = if object.is_crd() { crd::check } else { decode::check_typed };
-        check(&Place::root(object, schema), &mut findings);
-        Some(Verdict { diagnostics: findings.diagnostics, checked: true })
+        check(&SchemaPlace::root(object, schema), &mut findings);
+        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: true })
     }
 
-    fn check_custom(&self, request: &Request, crd: &Object) -> Option<Verdict> {
+    fn check_custom(&self, request: &Request, crd: &Object) -> Option<ObjectVerdict> {
         let served = self.served.get(crd, &request.object.version)?;
         let schema = served.document.root();
         let mut findings = Findings::new(request, self.version);
@@ -190,7 +190,7 @@ impl Catalog {
         if is_cascade {
             return None;
         }
-        Some(Verdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
+        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: schema.validator().is_ok() })
     }
 
     /// Whether the server refuses `schema`, which is a part of `crd`, for anything but its CEL rules.
@@ -202,7 +202,7 @@ impl Catalog {
         })
     }
 
-    fn check_external(&self, request: &Request, schemas: &External) -> Option<Verdict> {
+    fn check_external(&self, request: &Request, schemas: &External) -> Option<ObjectVerdict> {
         let object = request.object;
         let found = match schemas.find(object)? {
             Ok(found) => found,
@@ -217,14 +217,14 @@ impl Catalog {
         findings.origin = Some(found.source);
         findings.missing_fields = if found.is_required_exact { Severity::Error } else { Severity::Warning };
         custom::check(found.schema, None, &mut findings);
-        Some(Verdict { diagnostics: findings.diagnostics, checked: found.schema.validator().is_ok() })
+        Some(ObjectVerdict { diagnostics: findings.diagnostics, checked: found.schema.validator().is_ok() })
     }
 
-    fn check_metadata(&self, request: &Request) -> Verdict {
+    fn check_metadata(&self, request: &Request) -> ObjectVerdict {
         let mut findings = Findings::new(request, self.version);
-        let root = Place::root(request.object, bundle::object_meta(self.version).within(&yaml::ABSENT));
+        let root = SchemaPlace::root(request.object, bundle::object_meta(self.version).within(&yaml::ABSENT));
         decode::check_metadata(&root.get("metadata"), &mut findings);
-        Verdict { diagnostics: findings.diagnostics, checked: false }
+        ObjectVerdict { diagnostics: findings.diagnostics, checked: false }
     }
 }
 

@@ -9,28 +9,28 @@ use crate::yaml;
 use crate::yaml::{Entry, Node};
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct SchemaPlace<'a> {
     pub node: &'a Node,
     pub schema: Schema<'a>,
     /// The nearest key that is written, where a finding about a mapping or a missing field points.
     pub key: Span,
-    pub parent: Option<&'a Place<'a>>,
+    pub parent: Option<&'a SchemaPlace<'a>>,
     /// In an update, the stored value that the server pairs with this one.
     pub old: Option<&'a Node>,
-    step: Step<'a>,
+    step: PlaceStep<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum PlaceStep<'a> {
     Root,
     Field(&'a str),
     Key(&'a str),
     Index(usize),
 }
 
-impl<'a> Place<'a> {
+impl<'a> SchemaPlace<'a> {
     pub fn root(object: &'a Object, schema: Schema<'a>) -> Self {
-        Self { node: &object.root, schema, key: object.kind_span(), parent: None, old: None, step: Step::Root }
+        Self { node: &object.root, schema, key: object.kind_span(), parent: None, old: None, step: PlaceStep::Root }
     }
 
     pub fn holding(self, node: &'a Node) -> Self {
@@ -58,9 +58,9 @@ impl<'a> Place<'a> {
     }
 
     fn member(&'a self, name: &'a str, node: &'a Node, key: Span) -> Self {
-        let property = self.schema.property(name).map(|schema| (Step::Field(name), schema));
-        let declared = property.or_else(|| self.schema.values().map(|schema| (Step::Key(name), schema)));
-        let (step, schema) = declared.unwrap_or((Step::Field(name), self.schema.within(&yaml::ABSENT)));
+        let property = self.schema.property(name).map(|schema| (PlaceStep::Field(name), schema));
+        let declared = property.or_else(|| self.schema.values().map(|schema| (PlaceStep::Key(name), schema)));
+        let (step, schema) = declared.unwrap_or((PlaceStep::Field(name), self.schema.within(&yaml::ABSENT)));
         Self { node, schema, key, parent: Some(self), old: self.old.and_then(|old| old.get(name)), step }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Place<'a> {
         let first_key = node.entries().first().map(|entry| entry.key_span);
         let key = first_key.unwrap_or(if node.span.range().is_empty() { self.key } else { node.span });
         let old = self.old_item(index, node);
-        Self { node, schema: self.schema.items(), key, parent: Some(self), old, step: Step::Index(index) }
+        Self { node, schema: self.schema.items(), key, parent: Some(self), old, step: PlaceStep::Index(index) }
     }
 
     /// Only the items of a list with keys are paired. An item has mostly stayed where it was.
@@ -98,7 +98,7 @@ impl<'a> Place<'a> {
     }
 
     /// Calls `visit` on the place that `steps` lead to. In a list, a step is an index.
-    pub fn follow<T>(&self, steps: &[impl AsRef<str>], visit: impl FnOnce(&Place) -> T) -> T {
+    pub fn follow<T>(&self, steps: &[impl AsRef<str>], visit: impl FnOnce(&SchemaPlace) -> T) -> T {
         let Some((step, rest)) = steps.split_first() else { return visit(self) };
         match step.as_ref().parse() {
             Ok(index) if self.node.is_sequence() => self.item(index).follow(rest, visit),
@@ -107,9 +107,9 @@ impl<'a> Place<'a> {
     }
 
     /// Calls `visit` here, and on every value below that has a schema.
-    pub fn walk(&self, visit: &mut impl FnMut(&Place)) {
+    pub fn walk(&self, visit: &mut impl FnMut(&SchemaPlace)) {
         visit(self);
-        for child in self.entries().chain(self.items()).filter(Place::is_declared) {
+        for child in self.entries().chain(self.items()).filter(SchemaPlace::is_declared) {
             child.walk(visit);
         }
     }
@@ -117,8 +117,8 @@ impl<'a> Place<'a> {
     /// The name of the field, or the key in the map.
     pub fn name(&self) -> &'a str {
         match self.step {
-            Step::Field(name) | Step::Key(name) => name,
-            Step::Root | Step::Index(_) => "",
+            PlaceStep::Field(name) | PlaceStep::Key(name) => name,
+            PlaceStep::Root | PlaceStep::Index(_) => "",
         }
     }
 
@@ -130,7 +130,7 @@ impl<'a> Place<'a> {
         !self.schema.node.is_null()
     }
 
-    pub fn ancestors(&self) -> impl Iterator<Item = &'a Place<'a>> {
+    pub fn ancestors(&self) -> impl Iterator<Item = &'a SchemaPlace<'a>> {
         std::iter::successors(self.parent, |place| place.parent)
     }
 
@@ -142,13 +142,13 @@ impl<'a> Place<'a> {
 }
 
 /// The path, as the server writes it.
-impl fmt::Display for Place<'_> {
+impl fmt::Display for SchemaPlace<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(parent) = self.parent else { return Ok(()) };
         match self.step {
-            Step::Field(name) if !parent.is_root() => write!(f, "{parent}.{name}"),
-            Step::Key(key) if !parent.is_root() => write!(f, "{parent}[{key}]"),
-            Step::Index(index) => write!(f, "{parent}[{index}]"),
+            PlaceStep::Field(name) if !parent.is_root() => write!(f, "{parent}.{name}"),
+            PlaceStep::Key(key) if !parent.is_root() => write!(f, "{parent}[{key}]"),
+            PlaceStep::Index(index) => write!(f, "{parent}[{index}]"),
             _ => f.write_str(self.name()),
         }
     }

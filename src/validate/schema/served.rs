@@ -4,14 +4,14 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak};
 
 use rustc_hash::FxHashMap;
 
-use super::document::{Dialect, Document};
+use super::document::{Dialect, SchemaDocument};
 use crate::base::source::{Source, Span};
 use crate::kube::manifest::Object;
 use crate::yaml::Node;
 
 /// One version of a CRD.
 pub struct Served {
-    pub document: Document,
+    pub document: SchemaDocument,
     pub subresources: Node,
     /// Whether the server would refuse the schema itself. It is only worked out when a resource fails validation.
     pub is_broken: OnceLock<bool>,
@@ -58,7 +58,7 @@ impl Served {
             return None;
         }
         Some(Self {
-            document: Document::of(schema.clone(), if is_open { Dialect::Open } else { Dialect::Structural }),
+            document: SchemaDocument::of(schema.clone(), if is_open { Dialect::Open } else { Dialect::Structural }),
             subresources: version.get("subresources").unwrap_or(&spec["subresources"]).clone(),
             is_broken: OnceLock::new(),
             source: Arc::downgrade(&crd.source),

@@ -7,9 +7,9 @@ use crate::kube::target::Version;
 use crate::yaml::{self, Node};
 
 #[derive(Clone, Copy)]
-pub struct Shape<'a>(pub(super) Schema<'a>);
+pub struct SchemaShape<'a>(pub(super) Schema<'a>);
 
-impl Shape<'static> {
+impl SchemaShape<'static> {
     /// None for a custom kind, and for a version that the release does not have.
     pub fn of_built_in(object: &Object, version: Version) -> Option<Self> {
         if object.built_in_versions.is_empty() {
@@ -19,7 +19,7 @@ impl Shape<'static> {
     }
 }
 
-impl<'a> Shape<'a> {
+impl<'a> SchemaShape<'a> {
     /// The shape of a field, or of a value in a map.
     pub fn field(self, name: &str) -> Self {
         Self(self.0.property(name).or_else(|| self.0.values()).unwrap_or_else(|| self.0.within(&yaml::ABSENT)))

@@ -8,7 +8,7 @@ mod rules;
 
 use std::path::PathBuf;
 
-use super::{Catalog, Request, Verdict};
+use super::{Catalog, ObjectVerdict, Request};
 use crate::base::source::Source;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::manifest::{File, Object};
@@ -24,7 +24,7 @@ fn catalog(minor: u8, extra: &[PathBuf]) -> Result<Catalog, String> {
     Catalog::load(Target { version: Version { minor }, platform: Platform::Kubernetes }, extra)
 }
 
-fn verdict(catalog: &Catalog, text: &str, crd: Option<&Object>) -> Verdict {
+fn verdict(catalog: &Catalog, text: &str, crd: Option<&Object>) -> ObjectVerdict {
     catalog.check(&Request { crd, ..Request::new(&object(text), Severity::Error) })
 }
 

@@ -3,7 +3,7 @@
 use super::bundle;
 use super::document::Schema;
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 
@@ -16,7 +16,7 @@ struct Guess {
     intended: Option<String>,
 }
 
-pub fn report(parent: &Place, field: &Place, findings: &mut Findings) {
+pub fn report(parent: &SchemaPlace, field: &SchemaPlace, findings: &mut Findings) {
     let object = findings.object;
     let severity = findings.unknown_fields;
     let label = if severity == Severity::Error { "unknown field" } else { "dropped without a word" };
@@ -48,7 +48,7 @@ pub fn was_meant_as(known: &Diagnostic, other: &Diagnostic) -> bool {
     known.rule == Rule::UnknownField && (is_misspelt || is_misplaced)
 }
 
-fn in_another_release(parent: &Place, field: &Place, findings: &Findings) -> Option<Guess> {
+fn in_another_release(parent: &SchemaPlace, field: &SchemaPlace, findings: &Findings) -> Option<Guess> {
     let target = findings.version;
     let other = bundle::release_with(target, parent.schema, field.name())?;
     let when = if other > target { "arrives in" } else { "was last in" };
@@ -56,13 +56,13 @@ fn in_another_release(parent: &Place, field: &Place, findings: &Findings) -> Opt
     Some(Guess { help, intended: None })
 }
 
-fn misspelt(parent: &Place, field: &Place) -> Option<Guess> {
+fn misspelt(parent: &SchemaPlace, field: &SchemaPlace) -> Option<Guess> {
     let meant = wording::nearest(field.name(), parent.schema.property_names())?;
     Some(Guess { help: wording::did_you_mean(meant), intended: Some(parent.get(meant).to_string()) })
 }
 
 /// Guesses that the field is indented too far, and belongs to the enclosing mapping.
-fn misplaced_inward(parent: &Place, field: &Place) -> Option<Guess> {
+fn misplaced_inward(parent: &SchemaPlace, field: &SchemaPlace) -> Option<Guess> {
     let above = parent.ancestors().find(|above| above.node.is_mapping())?;
     let name = field.name();
     if !lacks(above, name) {
@@ -73,9 +73,9 @@ fn misplaced_inward(parent: &Place, field: &Place) -> Option<Guess> {
 }
 
 /// Guesses that the field is not indented enough. The likeliest parent is the mapping written just before it.
-fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
+fn misplaced_outward(parent: &SchemaPlace, field: &SchemaPlace) -> Option<Guess> {
     let name = field.name();
-    let mut homes: Vec<Place> = parent.schema.property_names().map(|sibling| parent.get(sibling)).collect();
+    let mut homes: Vec<SchemaPlace> = parent.schema.property_names().map(|sibling| parent.get(sibling)).collect();
     homes.sort_by_key(|home| {
         let is_written = parent.node.entry(home.name()).is_some();
         let gap = field.key.start.wrapping_sub(home.key.start);
@@ -90,7 +90,7 @@ fn misplaced_outward(parent: &Place, field: &Place) -> Option<Guess> {
 }
 
 /// Guesses that the field `name` belongs in `home`, if that declares it and does not have it.
-fn belongs_in(home: &Place, name: &str) -> Option<Guess> {
+fn belongs_in(home: &SchemaPlace, name: &str) -> Option<Guess> {
     if !lacks(home, name) {
         return None;
     }
@@ -98,7 +98,7 @@ fn belongs_in(home: &Place, name: &str) -> Option<Guess> {
     Some(Guess { help, intended: Some(home.get(name).to_string()) })
 }
 
-fn lacks(place: &Place, name: &str) -> bool {
+fn lacks(place: &SchemaPlace, name: &str) -> bool {
     place.schema.property(name).is_some() && place.node.get(name).is_none()
 }
 

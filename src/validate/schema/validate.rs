@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::document::{Dialect, INT_OR_STRING, Schema};
 use super::findings::Findings;
 use super::lower::{PATTERN, REFERENCE};
-use super::place::Place;
+use super::place::SchemaPlace;
 use super::unknown;
 use crate::base::source::Span;
 use crate::base::wording;
@@ -17,11 +17,11 @@ use crate::kube::manifest;
 use crate::yaml::{Node, Value};
 
 /// Reports where the value breaks its schema. `place.schema` must be the root of a definition.
-pub fn report(place: &Place, findings: &mut Findings) {
+pub fn report(place: &SchemaPlace, findings: &mut Findings) {
     report_within(place.schema, place, 0, findings);
 }
 
-fn report_within(definition: Schema, place: &Place, hops: u8, findings: &mut Findings) {
+fn report_within(definition: Schema, place: &SchemaPlace, hops: u8, findings: &mut Findings) {
     let validator = match definition.validator() {
         Ok(validator) => validator,
         Err(why) => {
@@ -75,7 +75,7 @@ fn steps(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
 }
 
-fn explain(kind: &Kind, place: &Place, constraint: &Constraint, findings: &mut Findings) {
+fn explain(kind: &Kind, place: &SchemaPlace, constraint: &Constraint, findings: &mut Findings) {
     let found = match kind {
         Kind::Required { property } => {
             return missing(place, property.as_str().unwrap_or_default(), constraint, findings);
@@ -99,7 +99,7 @@ fn explain(kind: &Kind, place: &Place, constraint: &Constraint, findings: &mut F
     findings.add(findings.citing(found, constraint.span));
 }
 
-fn problem(kind: &Kind, place: &Place, constraint: &Constraint, findings: &Findings) -> String {
+fn problem(kind: &Kind, place: &SchemaPlace, constraint: &Constraint, findings: &Findings) -> String {
     let not_this = findings.not_this(place);
     match kind {
         Kind::Minimum { limit } => format!("must be at least {limit}{not_this}"),
@@ -147,7 +147,7 @@ fn sole_required_field(choice: &Node) -> Option<&str> {
     }
 }
 
-fn missing(parent: &Place, name: &str, constraint: &Constraint, findings: &mut Findings) {
+fn missing(parent: &SchemaPlace, name: &str, constraint: &Constraint, findings: &mut Findings) {
     let place = parent.get(name);
     if !findings.is_explained(&place) {
         let found = findings.about(Rule::Schema, &place, "is required").label(format!("has no {name}"));
@@ -159,7 +159,7 @@ fn missing(parent: &Place, name: &str, constraint: &Constraint, findings: &mut F
     }
 }
 
-fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnostic {
+fn not_a_member(place: &SchemaPlace, members: &Json, findings: &Findings) -> Diagnostic {
     let members = members.as_array().map_or(&[][..], Vec::as_slice);
     // In a built-in kind, the empty string only means the default, so it is not offered as a choice.
     let shown = members.iter().filter(|member| place.schema.dialect() != Dialect::Go || *member != "");
@@ -173,7 +173,7 @@ fn not_a_member(place: &Place, members: &Json, findings: &Findings) -> Diagnosti
     }
 }
 
-fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
+fn wrong_type(place: &SchemaPlace, schema: &Node, findings: &Findings) -> Diagnostic {
     let mut types: Vec<&str> = schema["type"].items().iter().map(Node::text).chain(schema["type"].as_str()).collect();
     if schema[INT_OR_STRING].is_true() || schema["format"].text() == "int-or-string" {
         types = vec!["integer", "string"];
@@ -194,7 +194,7 @@ fn wrong_type(place: &Place, schema: &Node, findings: &Findings) -> Diagnostic {
 }
 
 /// Advises quoting a plain scalar that YAML did not read as text.
-fn quoted(found: Diagnostic, place: &Place, findings: &Findings) -> Diagnostic {
+fn quoted(found: Diagnostic, place: &SchemaPlace, findings: &Findings) -> Diagnostic {
     let span = place.node.span;
     let is_default = place.ancestors().next().is_some_and(|parent| parent.key == span);
     if is_default {

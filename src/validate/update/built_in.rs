@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use super::change::Change;
-use super::kinds::{self, Cluster};
+use super::change::FieldChange;
+use super::kinds::{self, ClusterFacts};
 use super::merge::merge;
 use super::old::Old;
 use super::refusal::{Cause, Refusal};
@@ -14,7 +14,7 @@ use crate::kube::manifest::Object;
 use crate::kube::target::Target;
 use crate::order::plan::Merge;
 use crate::validate::defaults;
-use crate::validate::schema::Shape;
+use crate::validate::schema::SchemaShape;
 use crate::yaml::Node;
 
 pub struct BuiltIn<'a> {
@@ -35,7 +35,7 @@ impl BuiltIn<'_> {
         if old.version != new.version {
             return Vec::new();
         }
-        let Some(shape) = Shape::of_built_in(new, version) else { return Vec::new() };
+        let Some(shape) = SchemaShape::of_built_in(new, version) else { return Vec::new() };
         let mut stored = self.admitted(&old.root, shape);
         if new.is(kind::JOB) && !self.old.is_dump() {
             defaults::generate_job_selector(&mut stored);
@@ -45,8 +45,8 @@ impl BuiltIn<'_> {
         let merged = self.admitted(&merge(self.how, &live, last, new, shape), shape);
 
         let refusals = RefCell::default();
-        let root = Change::root([&stored, &merged], [old.name_span(), new.name_span()], shape, &refusals);
-        kinds::check(new, &root, &Cluster { version, storage_class: self.storage_class });
+        let root = FieldChange::root([&stored, &merged], [old.name_span(), new.name_span()], shape, &refusals);
+        kinds::check(new, &root, &ClusterFacts { version, storage_class: self.storage_class });
         let mut found = refusals.take();
         if new.is_crd() {
             found.extend(kinds::dropped_stored_version(old, new));
@@ -57,7 +57,7 @@ impl BuiltIn<'_> {
         found
     }
 
-    fn admitted(&self, written: &Node, shape: Shape) -> Node {
+    fn admitted(&self, written: &Node, shape: SchemaShape) -> Node {
         let mut object = defaults::defaulted(written, shape);
         match self.new.group_kind() {
             kind::POD => defaults::admit_pod(&mut object),
@@ -68,7 +68,7 @@ impl BuiltIn<'_> {
     }
 
     /// An update also gets the checks of a new object, and what the merge has left in it may fail them.
-    fn left_behind(&self, root: &Change, live: Node, merged: Node) -> Option<Refusal> {
+    fn left_behind(&self, root: &FieldChange, live: Node, merged: Node) -> Option<Refusal> {
         // The server itself clears the fields that do not fit a Service's new type.
         if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
             return None;
@@ -96,7 +96,7 @@ impl BuiltIn<'_> {
 }
 
 /// Each field from the root down to the one at a path such as `spec.volumes[0].emptyDir`.
-fn way_to<'a>(root: &Change<'a>, path: &str) -> Vec<Change<'a>> {
+fn way_to<'a>(root: &FieldChange<'a>, path: &str) -> Vec<FieldChange<'a>> {
     let mut way = Vec::new();
     for step in path.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
         let parent = way.last().unwrap_or(root);

@@ -8,17 +8,17 @@ use super::merge::{by_key, by_list_key, or_absent};
 use super::refusal::{Refusal, Side};
 use crate::base::source::Span;
 use crate::kube::formats::{decode_base64, quantity};
-use crate::validate::schema::Shape;
+use crate::validate::schema::SchemaShape;
 use crate::yaml::{self, Entry, Node, Value};
 
 /// A finding names a few, and one Job can differ in thousands of places.
 const MAX_DIFFERENCES: usize = 64;
 
 #[derive(Clone)]
-pub struct Change<'a> {
+pub struct FieldChange<'a> {
     pub old: &'a Node,
     pub new: &'a Node,
-    shape: Shape<'a>,
+    shape: SchemaShape<'a>,
     /// The field's path, as the server writes it.
     path: String,
     /// For the old and the new object, the nearest place that is written.
@@ -26,12 +26,12 @@ pub struct Change<'a> {
     refusals: &'a RefCell<Vec<Refusal>>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> FieldChange<'a> {
     /// `places` has where a finding points if nothing nearer is written.
     pub fn root(
         [old, new]: [&'a Node; 2],
         places: [Span; 2],
-        shape: Shape<'a>,
+        shape: SchemaShape<'a>,
         refusals: &'a RefCell<Vec<Refusal>>,
     ) -> Self {
         Self { old, new, shape, path: String::new(), places, refusals }
@@ -115,7 +115,7 @@ impl<'a> Change<'a> {
         self.child(format!("{}[{index}]", self.path), self.shape.item(), nodes, first_keys)
     }
 
-    fn child(&self, path: String, shape: Shape<'a>, nodes: [&'a Node; 2], keys: [Span; 2]) -> Self {
+    fn child(&self, path: String, shape: SchemaShape<'a>, nodes: [&'a Node; 2], keys: [Span; 2]) -> Self {
         let places = [0, 1].map(|side| written_place(nodes[side], keys[side]).unwrap_or(self.places[side]));
         Self { old: nodes[0], new: nodes[1], shape, path, places, refusals: self.refusals }
     }

@@ -21,7 +21,7 @@ pub struct Custom<'a> {
 }
 
 /// What the server would judge, and its errors.
-pub struct Outcome {
+pub struct CustomOutcome {
     stored: Node,
     merged: Object,
     pub errors: Vec<Diagnostic>,
@@ -29,7 +29,7 @@ pub struct Outcome {
 
 impl Custom<'_> {
     /// None where the server's verdict cannot be told.
-    pub fn judge(&self, last: &Node) -> Option<Outcome> {
+    pub fn judge(&self, last: &Node) -> Option<CustomOutcome> {
         let [old_crd, crd] = self.crds;
         if self.old.version != self.new.version && crd.spec()["conversion"]["strategy"].text() == "Webhook" {
             return None;
@@ -48,11 +48,11 @@ impl Custom<'_> {
             ..Request::new(&merged, Severity::Warning)
         });
         let errors = verdict.diagnostics.into_iter().filter(|found| found.severity == Severity::Error).collect();
-        Some(Outcome { stored, merged, errors })
+        Some(CustomOutcome { stored, merged, errors })
     }
 
     pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
-        let Some(Outcome { stored, merged, errors }) = self.judge(last) else { return Vec::new() };
+        let Some(CustomOutcome { stored, merged, errors }) = self.judge(last) else { return Vec::new() };
         errors.iter().map(|error| self.refusal(error, &stored, &merged)).collect()
     }
 

@@ -9,14 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::chosen_fields;
 use crate::kube::manifest::Object;
 use crate::order::plan::Merge;
-use crate::validate::schema::Shape;
+use crate::validate::schema::SchemaShape;
 use crate::yaml::{Entry, Node, Value};
 
 /// The structs whose patch has `$retainKeys`, which clears the fields that the new manifest does not have.
 const RETAIN_KEYS: [&str; 3] = ["DeploymentStrategy", "Volume", "PodResourceClaim"];
 
 /// `last` is the manifest that was applied before `new`.
-pub fn merge(how: Merge, live: &Node, last: &Node, new: &Object, shape: Shape) -> Node {
+pub fn merge(how: Merge, live: &Node, last: &Node, new: &Object, shape: SchemaShape) -> Node {
     match how {
         Merge::ThreeWay => Merger { is_server_side: false }.value(live, last, &new.root, shape),
         Merge::ServerSide => Merger { is_server_side: true }.value(live, last, &new.root, shape),
@@ -31,7 +31,7 @@ struct Merger {
 }
 
 impl Merger {
-    fn value(self, live: &Node, last: &Node, new: &Node, shape: Shape) -> Node {
+    fn value(self, live: &Node, last: &Node, new: &Node, shape: SchemaShape) -> Node {
         let merged = match (&live.value, &new.value) {
             (Value::Mapping(_), Value::Mapping(_)) if !(self.is_server_side && shape.is_atomic()) => {
                 Value::Mapping(self.entries(live, last, new, shape).into())
@@ -52,7 +52,7 @@ impl Merger {
         if is_emptied { Node { span: new.span, value: Value::Null } } else { merged }
     }
 
-    fn entries(self, live: &Node, last: &Node, new: &Node, shape: Shape) -> Vec<Entry> {
+    fn entries(self, live: &Node, last: &Node, new: &Node, shape: SchemaShape) -> Vec<Entry> {
         let in_live = by_key(live);
         let in_last = by_key(last);
         let in_new = by_key(new);
@@ -88,7 +88,7 @@ impl Merger {
     }
 
     /// None if a key repeats, so that the items cannot be paired.
-    fn items(self, live: &Node, last: &Node, new: &Node, shape: Shape) -> Option<Vec<Node>> {
+    fn items(self, live: &Node, last: &Node, new: &Node, shape: SchemaShape) -> Option<Vec<Node>> {
         let in_live = by_list_key(live, shape)?;
         let in_last = by_list_key(last, shape)?;
         let keys: Vec<String> = new.items().iter().map(|item| shape.key_of(item)).collect();
@@ -124,7 +124,7 @@ pub fn by_key(mapping: &Node) -> FxHashMap<&str, &Node> {
 }
 
 /// None if a key repeats.
-pub fn by_list_key<'a>(list: &'a Node, shape: Shape) -> Option<FxHashMap<String, &'a Node>> {
+pub fn by_list_key<'a>(list: &'a Node, shape: SchemaShape) -> Option<FxHashMap<String, &'a Node>> {
     let items: FxHashMap<_, _> = list.items().iter().map(|item| (shape.key_of(item), item)).collect();
     if items.len() == list.items().len() { Some(items) } else { None }
 }

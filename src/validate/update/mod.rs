@@ -15,7 +15,7 @@ pub use kinds::dropped_stored_version;
 pub use old::{Old, OldOrigin};
 pub use refusal::{Cause, Refusal, Side};
 
-use super::schema::{Catalog, CrdOrigin, Verdict};
+use super::schema::{Catalog, CrdOrigin, ObjectVerdict};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, STORAGE_CLASS};
 use crate::kube::manifest::{Object, is_envelope};
@@ -142,7 +142,7 @@ impl<'m, 'a> Updates<'m, 'a> {
 
 /// Turns into warnings the errors of a custom resource that the server overlooks in an update, since the stored object
 /// has them too. That is called ratcheting.
-pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdict: &mut Verdict) {
+pub(super) fn ratchet(model: &Model, member: MemberId, catalog: &Catalog, verdict: &mut ObjectVerdict) {
     if !model.object(member).built_in_versions.is_empty() || !has_error(&verdict.diagnostics) {
         return;
     }

@@ -5,7 +5,7 @@
 use super::{MAX_ITEMS, configuration, is_attribute, is_v1beta1, selectors, taint};
 use crate::base::wording;
 use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::report::Quoted;
 
@@ -18,19 +18,19 @@ const FULL_ATTRIBUTE: Format = Format::new(
 );
 
 /// Follows `ValidateResourceClaim`.
-pub fn claim(root: Field) {
+pub fn claim(root: FieldCursor) {
     devices(root.at("spec").at("devices"), is_v1beta1(root));
 }
 
 /// Follows `ValidateResourceClaimTemplate`.
-pub fn template(root: Field) {
+pub fn template(root: FieldCursor) {
     let template = root.at("spec");
     metadata::of_claim_template(template.at("metadata"));
     devices(template.at("spec").at("devices"), is_v1beta1(root));
 }
 
 /// Follows `validateDeviceClaim`.
-fn devices(devices: Field, is_flat: bool) {
+fn devices(devices: FieldCursor, is_flat: bool) {
     let requests = devices.at("requests").max_items(MAX_ITEMS).distinct_by("name");
     for request in requests.items() {
         request.at("name").required().matches(&DNS_LABEL);
@@ -56,7 +56,7 @@ fn devices(devices: Field, is_flat: bool) {
     }
 }
 
-fn nested_request(request: Field, alternatives: Field) {
+fn nested_request(request: FieldCursor, alternatives: FieldCursor) {
     let exactly = request.at("exactly");
     request
         .fail_if(exactly.is_absent() && alternatives.is_empty(), "must set one of exactly or firstAvailable")
@@ -65,7 +65,7 @@ fn nested_request(request: Field, alternatives: Field) {
     request.with("exactly", wanted_devices);
 }
 
-fn flat_request(request: Field, alternatives: Field) {
+fn flat_request(request: FieldCursor, alternatives: FieldCursor) {
     if alternatives.is_empty() {
         wanted_devices(request);
     } else if alternatives.is_list() {
@@ -75,14 +75,14 @@ fn flat_request(request: Field, alternatives: Field) {
     }
 }
 
-fn alternatives(list: Field) {
+fn alternatives(list: FieldCursor) {
     for alternative in list.max_items(MAX_ALTERNATIVES).distinct_by("name").items() {
         alternative.at("name").required().matches(&DNS_LABEL);
         wanted_devices(alternative);
     }
 }
 
-fn wanted_devices(request: Field) {
+fn wanted_devices(request: FieldCursor) {
     request.at("deviceClassName").required().matches(&DNS_SUBDOMAIN);
     selectors(request);
     let mode = request.at("allocationMode").one_of(&["ExactCount", "All"]);
@@ -97,7 +97,7 @@ fn wanted_devices(request: Field) {
 /// The names that can be referred to: each `request` and `request/alternative`. `None` if the requests are themselves
 /// invalid, so that only that is reported.
 /// Follows `gatherRequestNames`.
-fn request_names(requests: Field) -> Option<Vec<String>> {
+fn request_names(requests: FieldCursor) -> Option<Vec<String>> {
     let mut names = Vec::new();
     for (name, request) in named(requests, MAX_ITEMS)? {
         let alternatives = named(request.at("firstAvailable"), MAX_ALTERNATIVES)?;
@@ -108,7 +108,7 @@ fn request_names(requests: Field) -> Option<Vec<String>> {
 }
 
 /// The items of a list, each with its name. `None` if the list is unknown or too long, or if a name is not valid.
-fn named(list: Field<'_>, limit: usize) -> Option<Vec<(&str, Field<'_>)>> {
+fn named(list: FieldCursor<'_>, limit: usize) -> Option<Vec<(&str, FieldCursor<'_>)>> {
     if !list.is_list() || list.count() > limit {
         return None;
     }
@@ -120,7 +120,7 @@ fn named(list: Field<'_>, limit: usize) -> Option<Vec<(&str, Field<'_>)>> {
     Some(items)
 }
 
-fn references(list: Field, names: Option<&[String]>) {
+fn references(list: FieldCursor, names: Option<&[String]>) {
     for reference in list.max_items(MAX_ITEMS).distinct().items() {
         let Some((text, names)) = reference.required().non_empty_text().zip(names) else { continue };
         if !names.iter().any(|name| name == text) {

@@ -6,7 +6,7 @@ pub mod claim;
 pub mod slice;
 pub mod taint;
 
-use super::field::Field;
+use super::field::FieldCursor;
 use super::resource::is_extended;
 use crate::kube::formats::{CSI_DRIVER, Format, QUALIFIED_NAME, is_identifier};
 
@@ -28,7 +28,7 @@ const EXTENDED_RESOURCE: Format = Format::new(
 );
 
 /// Follows `ValidateDeviceClass`.
-pub fn class(root: Field) {
+pub fn class(root: FieldCursor) {
     let spec = root.at("spec");
     selectors(spec);
     spec.at("extendedResourceName").gated(36).not_empty().matches(&EXTENDED_RESOURCE);
@@ -38,18 +38,18 @@ pub fn class(root: Field) {
 }
 
 /// v1beta1 has no `exactly` in a request, and keeps a device's fields under `basic`.
-fn is_v1beta1(root: Field) -> bool {
+fn is_v1beta1(root: FieldCursor) -> bool {
     root.at("apiVersion").is("resource.k8s.io/v1beta1")
 }
 
-fn selectors(owner: Field) {
+fn selectors(owner: FieldCursor) {
     for selector in owner.at("selectors").max_items(MAX_ITEMS).items() {
         selector.at("cel").at("expression").required().max_bytes(MAX_BYTES);
     }
 }
 
 /// Follows `validateDeviceConfiguration`.
-fn configuration(config: Field) {
+fn configuration(config: FieldCursor) {
     let opaque = config.at("opaque").present().only_if(config.has("opaque"));
     opaque.at("driver").required().matches(&CSI_DRIVER);
     let parameters = opaque.at("parameters").present();

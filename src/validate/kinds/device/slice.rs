@@ -5,7 +5,7 @@
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
 use crate::kube::formats::is_number;
 use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, is_made_of, is_unpadded_number};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::selector::node_selector;
 
 const MAX_DEVICES: usize = 128;
@@ -23,7 +23,7 @@ const VERSION: Format =
         .up_to(MAX_VALUE_BYTES);
 
 /// Follows `validateResourceSliceSpec`.
-pub fn slice(root: Field) {
+pub fn slice(root: FieldCursor) {
     let spec = root.at("spec").present();
     let is_v1beta1 = is_v1beta1(root);
     spec.at("driver").required().matches(&CSI_DRIVER);
@@ -39,7 +39,7 @@ pub fn slice(root: Field) {
 }
 
 /// Which nodes can reach the devices.
-fn nodes(spec: Field, takes_blanks: bool) {
+fn nodes(spec: FieldCursor, takes_blanks: bool) {
     let name = spec.at("nodeName").matches(&DNS_SUBDOMAIN);
     let selector = spec.at("nodeSelector");
     let all = spec.at("allNodes");
@@ -61,7 +61,7 @@ fn nodes(spec: Field, takes_blanks: bool) {
     );
 }
 
-fn description(device: Field) {
+fn description(device: FieldCursor) {
     let attributes = device.at("attributes");
     let capacities = device.at("capacity");
     let mut count = 0;
@@ -82,7 +82,7 @@ fn description(device: Field) {
 }
 
 /// Follows `validateDeviceAttribute`.
-fn attribute(value: Field) {
+fn attribute(value: FieldCursor) {
     // List values depend on a feature gate, so an attribute that has one is not checked for its other values.
     let is_list = value.among(&["bools", "ints", "strings", "versions"]).next().is_some();
     value.only_if(!is_list).exactly_one_of(&["string", "int", "bool", "version"]);

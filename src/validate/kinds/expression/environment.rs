@@ -3,19 +3,19 @@
 //! Follows `compile.go` and `composition.go` in k8s.io/apiserver's `pkg/admission/plugin/cel/`.
 
 use crate::base::wording;
-use crate::cel::{CompileError, Declaration, Environment, Type};
+use crate::cel::{CompileError, DeclaredType, Environment, Type};
 use crate::kube::target::Version;
 
 /// What an expression can refer to, besides the request.
 #[derive(Default)]
-pub struct Scope<'a> {
+pub struct ExpressionScope<'a> {
     pub has_params: bool,
     pub variables: Vec<(&'a str, Type)>,
     /// Set when a variable's name is missing or malformed. Any reference may be meant for that one, so none is refused.
     pub has_unnamed_variables: bool,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> ExpressionScope<'a> {
     /// Adds one of a policy's `variables`, for the expressions after it.
     pub fn declare(&mut self, name: Option<&'a str>, cel_type: Type) {
         self.has_unnamed_variables |= name.is_none();
@@ -56,10 +56,10 @@ pub enum AdmissionType<'a> {
     /// What to call the object in a message, and its fields.
     Object(&'static str, &'static [(&'static str, AdmissionType<'static>)]),
     /// The object `variables`, which has a field for each variable that the policy has declared so far.
-    Variables(&'a Scope<'a>),
+    Variables(&'a ExpressionScope<'a>),
 }
 
-impl Declaration for AdmissionType<'_> {
+impl DeclaredType for AdmissionType<'_> {
     fn cel_type(self) -> Type {
         match self {
             Self::Plain(cel_type) => cel_type,

@@ -6,30 +6,30 @@ mod environment;
 #[cfg(test)]
 mod tests;
 
-pub use environment::Scope;
+pub use environment::ExpressionScope;
 
-use super::field::Field;
+use super::field::FieldCursor;
 use crate::cel::{self, ParseError, Type};
 
 /// Checks one of a policy's `variables`, and returns the type of its value.
-pub fn variable(expression: Field, scope: &Scope) -> Type {
+pub fn variable(expression: FieldCursor, scope: &ExpressionScope) -> Type {
     compile(expression, scope, true)
 }
 
-pub fn condition(expression: Field, scope: &Scope) {
+pub fn condition(expression: FieldCursor, scope: &ExpressionScope) {
     expect(expression, Type::Bool, compile(expression, scope, true));
 }
 
-pub fn message(expression: Field, scope: &Scope) {
+pub fn message(expression: FieldCursor, scope: &ExpressionScope) {
     expect(expression, Type::String, compile(expression, scope, false));
 }
 
-pub fn audit_value(expression: Field, scope: &Scope) {
+pub fn audit_value(expression: FieldCursor, scope: &ExpressionScope) {
     let found = compile(expression, scope, true);
     expect(expression.only_if(found != Type::Null), Type::String, found);
 }
 
-fn expect(expression: Field, wanted: Type, found: Type) {
+fn expect(expression: FieldCursor, wanted: Type, found: Type) {
     if found == Type::Dyn {
         let remedy = if wanted == Type::Bool { "`(...) == true`" } else { "`string(...)`" };
         expression
@@ -40,7 +40,7 @@ fn expect(expression: Field, wanted: Type, found: Type) {
     }
 }
 
-fn compile(expression: Field, scope: &Scope, has_authorizer: bool) -> Type {
+fn compile(expression: FieldCursor, scope: &ExpressionScope, has_authorizer: bool) -> Type {
     let Some(text) = expression.non_empty_text() else { return Type::Unknown };
     let parsed = cel::parse(text);
     let program = match &*parsed {

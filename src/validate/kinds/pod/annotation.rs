@@ -4,11 +4,11 @@
 
 use super::Pod;
 use crate::kube::formats::RELATIVE_PATH;
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::report::Quoted;
 
 /// Follows `ValidatePodSpecificAnnotations`.
-pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {
+pub fn check<'a>(key: &str, value: FieldCursor<'a>, pod: &Pod<'a>) {
     let spec = pod.spec;
     let Some(text) = value.text() else { return };
     if key == "controller.kubernetes.io/pod-deletion-cost" {
@@ -30,11 +30,11 @@ pub fn check<'a>(key: &str, value: Field<'a>, pod: &Pod<'a>) {
     }
 }
 
-fn container_named<'a>(spec: Field<'a>, name: &str) -> Option<Field<'a>> {
+fn container_named<'a>(spec: FieldCursor<'a>, name: &str) -> Option<FieldCursor<'a>> {
     spec.at("containers").find("name", name).or(spec.at("initContainers").find("name", name))
 }
 
-fn seccomp(value: Field, text: &str, owner: Option<Field>) {
+fn seccomp(value: FieldCursor, text: &str, owner: Option<FieldCursor>) {
     let field = owner.and_then(|owner| owner.at("securityContext").get("seccompProfile"));
     profile(value, if text == "docker/default" { "runtime/default" } else { text }, field);
     let leaves_folder = text.strip_prefix("localhost/").is_some_and(|path| !RELATIVE_PATH.accepts(path));
@@ -42,7 +42,7 @@ fn seccomp(value: Field, text: &str, owner: Option<Field>) {
 }
 
 /// `field` is the profile in the security context, which replaces the annotation and must agree with it.
-fn profile(value: Field, text: &str, field: Option<Field>) {
+fn profile(value: FieldCursor, text: &str, field: Option<FieldCursor>) {
     let (kind, local) = match (text, text.strip_prefix("localhost/")) {
         ("runtime/default", _) => ("RuntimeDefault", ""),
         ("unconfined", _) => ("Unconfined", ""),

@@ -5,7 +5,7 @@
 use super::{Pod, env, mounts, probe, resources, security};
 use crate::kube::formats::{DNS_LABEL, PORT_NAME};
 use crate::validate::kinds::checks::{PROTOCOLS, unique_by};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 
 /// The release from which any container may have a restart policy of its own.
 const RESTART_RULES: u8 = 35;
@@ -13,7 +13,7 @@ const RESTART_RULES: u8 = 35;
 const DROPS_POLICY: u8 = 34;
 
 /// Follows `validateContainers`.
-pub fn regular(container: Field, pod: &Pod) {
+pub fn regular(container: FieldCursor, pod: &Pod) {
     common(container, pod);
     probe::container(container, pod);
     if !container.since(DROPS_POLICY) {
@@ -22,7 +22,7 @@ pub fn regular(container: Field, pod: &Pod) {
 }
 
 /// Follows `validateInitContainers`.
-pub fn init(container: Field, pod: &Pod) {
+pub fn init(container: FieldCursor, pod: &Pod) {
     common(container, pod);
     let policy = container.at("restartPolicy");
     if !container.since(DROPS_POLICY) {
@@ -38,7 +38,7 @@ pub fn init(container: Field, pod: &Pod) {
 }
 
 /// Follows `validateContainerCommon`.
-fn common(container: Field, pod: &Pod) {
+fn common(container: FieldCursor, pod: &Pod) {
     container.at("name").required().matches(&DNS_LABEL);
     container.at("image").required();
     container.at("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
@@ -62,7 +62,7 @@ fn common(container: Field, pod: &Pod) {
 }
 
 /// Follows `validateContainerPorts`.
-fn port(port: Field, pod: &Pod) {
+fn port(port: FieldCursor, pod: &Pod) {
     port.at("name").matches(&PORT_NAME);
     port.at("protocol").one_of(PROTOCOLS);
     let inner = port.at("containerPort").required().port();
@@ -72,14 +72,14 @@ fn port(port: Field, pod: &Pod) {
 }
 
 /// With `binds_all`, as under `hostNetwork`, a port that has no `hostPort` binds its `containerPort` on the host.
-pub fn distinct_host_ports(spec: Field, binds_all: bool) {
+pub fn distinct_host_ports(spec: FieldCursor, binds_all: bool) {
     no_shared_host_port(spec.list("containers"), binds_all);
     for alone in spec.list("initContainers") {
         no_shared_host_port(std::iter::once(alone), binds_all);
     }
 }
 
-fn no_shared_host_port<'a>(containers: impl Iterator<Item = Field<'a>>, binds_all: bool) {
+fn no_shared_host_port<'a>(containers: impl Iterator<Item = FieldCursor<'a>>, binds_all: bool) {
     let bindings = containers.flat_map(|container| container.list("ports")).filter_map(|port| {
         let is_implied = binds_all && port.at("hostPort").int_or(0) == Some(0);
         let number = port.get(if is_implied { "containerPort" } else { "hostPort" })?.unless_zero();
@@ -89,7 +89,7 @@ fn no_shared_host_port<'a>(containers: impl Iterator<Item = Field<'a>>, binds_al
 }
 
 /// Follows `validateResizePolicy`.
-fn resize_policies(policies: Field, pod: &Pod) {
+fn resize_policies(policies: FieldCursor, pod: &Pod) {
     for policy in policies.distinct_by("resourceName").items() {
         policy.at("resourceName").required_one_of(&["cpu", "memory"]);
         let restart = policy.at("restartPolicy").required_one_of(&["NotRequired", "RestartContainer"]);

@@ -4,7 +4,7 @@
 
 use crate::kube::formats::address::IP;
 use crate::kube::formats::{DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, is_label};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 
 const SEARCH_DOMAIN: Format = Format::new(
     "a valid search domain",
@@ -18,7 +18,7 @@ fn is_search_label(label: &str) -> bool {
     is_label(&label.strip_prefix('_').unwrap_or(label).replace('_', "-"))
 }
 
-pub fn pod(spec: Field) {
+pub fn pod(spec: FieldCursor) {
     if spec.at("dnsPolicy").one_of(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]).is("None") {
         let servers = spec.at("dnsConfig").at("nameservers");
         servers.fail_if(servers.is_empty(), "is required when dnsPolicy is None");
@@ -31,11 +31,11 @@ pub fn pod(spec: Field) {
 }
 
 /// Follows `validatePodDNSConfig`.
-fn config(config: Field) {
+fn config(config: FieldCursor) {
     config.at("nameservers").max_items(3).all_match(&IP);
     let searches = config.at("searches").max_items(32);
     searches.all_match(if config.since(33) { &SEARCH_DOMAIN } else { &DNS_SUBDOMAIN_WITH_DOT });
-    let length: usize = searches.items().filter_map(Field::text).map(|domain| domain.len() + 1).sum();
+    let length: usize = searches.items().filter_map(FieldCursor::text).map(|domain| domain.len() + 1).sum();
     searches.fail_if(length > 2049, "must fit in 2048 characters, with a space between domains");
     for option in config.list("options") {
         option.at("name").required();

@@ -5,7 +5,7 @@
 use crate::base::wording;
 use crate::kube::formats::quantity::thousandths;
 use crate::kube::formats::{DATA_KEY, DNS_SUBDOMAIN, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::metadata::name_prefix;
 use crate::validate::kinds::report::Quoted;
 use crate::validate::kinds::resource::is_huge_pages;
@@ -43,12 +43,12 @@ const RESOURCES: &[&str] = &[
     "requests.ephemeral-storage",
 ];
 
-fn variable_name(name: Field) {
+fn variable_name(name: FieldCursor) {
     name.matches(if name.since(32) { &RELAXED_NAME } else { &STRICT_NAME });
 }
 
 /// Follows `ValidateEnv`.
-pub fn variable(variable: Field) {
+pub fn variable(variable: FieldCursor) {
     variable_name(variable.at("name").required());
     let Some(source) = variable.get("valueFrom") else { return };
     if !source.at("fileKeyRef").gated(35).is_set() {
@@ -67,7 +67,7 @@ pub fn variable(variable: Field) {
 }
 
 /// Follows `ValidateEnvFrom`.
-pub fn source(source: Field) {
+pub fn source(source: FieldCursor) {
     const SOURCES: &[&str] = &["configMapRef", "secretRef"];
     variable_name(source.at("prefix"));
     source.exactly_one_of(SOURCES);
@@ -77,7 +77,7 @@ pub fn source(source: Field) {
 }
 
 /// Follows `validateObjectFieldSelector`.
-pub fn field_ref(reference: Field, supported: &[&str]) {
+pub fn field_ref(reference: FieldCursor, supported: &[&str]) {
     reference.at("apiVersion").one_of(&["v1"]);
     let path = reference.at("fieldPath").required();
     let (key, format) = match path.non_empty_text().and_then(|text| text.strip_suffix("']")?.split_once("['")) {
@@ -94,7 +94,7 @@ pub fn field_ref(reference: Field, supported: &[&str]) {
 }
 
 /// Follows `validateContainerResourceFieldSelector`.
-pub fn resource_field_ref(reference: Field) {
+pub fn resource_field_ref(reference: FieldCursor) {
     let resource = reference.at("resource").required();
     let name =
         resource.non_empty_text().and_then(|text| text.strip_prefix("limits.").or(text.strip_prefix("requests.")));

@@ -14,21 +14,21 @@ pub mod scheduling;
 mod security;
 mod volume;
 
-use super::checks::{Names, unique};
-use super::field::Field;
+use super::checks::{DeclaredNames, unique};
+use super::field::FieldCursor;
 use super::metadata;
 use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME, TRIMMED};
 
 /// What a container's checks need to know of its pod.
 struct Pod<'a> {
-    spec: Field<'a>,
-    containers: Names<'a>,
-    volumes: Names<'a>,
-    claims: Names<'a>,
+    spec: FieldCursor<'a>,
+    containers: DeclaredNames<'a>,
+    volumes: DeclaredNames<'a>,
+    claims: DeclaredNames<'a>,
 }
 
 /// Follows `ValidatePodCreate`.
-pub fn pod(root: Field) {
+pub fn pod(root: FieldCursor) {
     let spec = root.at("spec");
     pod_spec(spec, root.at("metadata"), None);
     with_pod_defaults(spec);
@@ -44,49 +44,49 @@ pub fn pod(root: Field) {
 }
 
 /// Follows `ValidatePodTemplate`.
-pub fn pod_template(root: Field) {
+pub fn pod_template(root: FieldCursor) {
     template(root.at("template"));
 }
 
 /// Follows `ValidatePodTemplateSpec`.
-pub fn template(template: Field) {
+pub fn template(template: FieldCursor) {
     metadata::labels_and_annotations(template.at("metadata"));
     pod_spec(template.at("spec"), template.at("metadata"), None);
     with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
 /// A StatefulSet's claim templates add to the volumes of its pods. Before 1.34 the server does not check the pod spec.
-pub fn stateful_template<'a>(template: Field<'a>, claim_templates: Field<'a>) {
+pub fn stateful_template<'a>(template: FieldCursor<'a>, claim_templates: FieldCursor<'a>) {
     metadata::labels_and_annotations(template.at("metadata"));
     pod_spec(template.at("spec").deferred_if(!template.since(34)), template.at("metadata"), Some(claim_templates));
     with_pod_defaults(template.at("spec").deferred_if(true));
 }
 
 /// The errors that only appear once a Pod's defaults are filled in. A template does not get those defaults.
-fn with_pod_defaults(spec: Field) {
+fn with_pod_defaults(spec: FieldCursor) {
     if spec.at("hostNetwork").is_true() {
         container::distinct_host_ports(spec, true);
     }
     pod_resources::with_defaults(spec);
 }
 
-pub fn container_names(spec: Field) -> Names {
+pub fn container_names(spec: FieldCursor) -> DeclaredNames {
     let regular = spec.at("containers");
-    Names::of(&[regular.only_if(regular.is_filled()), spec.at("initContainers")], "a container of the pod")
+    DeclaredNames::of(&[regular.only_if(regular.is_filled()), spec.at("initContainers")], "a container of the pod")
 }
 
-fn containers(spec: Field) -> impl Iterator<Item = Field> {
+fn containers(spec: FieldCursor) -> impl Iterator<Item = FieldCursor> {
     spec.list("containers").chain(spec.list("initContainers"))
 }
 
 /// Follows `ValidatePodSpec`.
-fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Field<'a>>) {
-    let volume_lists: Vec<Field> = std::iter::once(spec.at("volumes")).chain(claim_templates).collect();
+fn pod_spec<'a>(spec: FieldCursor<'a>, metadata: FieldCursor<'a>, claim_templates: Option<FieldCursor<'a>>) {
+    let volume_lists: Vec<FieldCursor> = std::iter::once(spec.at("volumes")).chain(claim_templates).collect();
     let pod = Pod {
         spec,
         containers: container_names(spec),
-        volumes: Names::of(&volume_lists, "a volume of the pod"),
-        claims: Names::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
+        volumes: DeclaredNames::of(&volume_lists, "a volume of the pod"),
+        claims: DeclaredNames::of(&[spec.at("resourceClaims")], "one of the pod's resourceClaims"),
     };
     for item in spec.at("containers").required().items() {
         container::regular(item, &pod);
@@ -99,7 +99,7 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     spec.at("ephemeralContainers").must_be_empty("in a new pod");
 
     // A claim template replaces the volume that has the same name.
-    let claimed = Names::of(claim_templates.as_slice(), "a claim template");
+    let claimed = DeclaredNames::of(claim_templates.as_slice(), "a claim template");
     let volumes =
         spec.list("volumes").filter(|volume| volume.at("name").non_empty_text().is_none_or(|name| claimed.lacks(name)));
     let volumes = volumes.filter(|volume| volume::is_kept(*volume));
@@ -136,13 +136,13 @@ fn pod_spec<'a>(spec: Field<'a>, metadata: Field<'a>, claim_templates: Option<Fi
     }
 }
 
-fn service_account(spec: Field) {
+fn service_account(spec: FieldCursor) {
     let name = spec.at("serviceAccountName").matches(&DNS_SUBDOMAIN);
     spec.at("serviceAccount").only_if(name.is_empty()).matches(&DNS_SUBDOMAIN);
 }
 
 /// Follows `validatePodResourceClaim`.
-fn resource_claim(claim: Field) {
+fn resource_claim(claim: FieldCursor) {
     const SOURCES: &[&str] = &["resourceClaimName", "resourceClaimTemplateName"];
     claim.at("name").required().matches(&DNS_LABEL);
     claim.exactly_one_of(SOURCES);

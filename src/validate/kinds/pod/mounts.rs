@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use super::Pod;
 use crate::kube::formats::{NO_BACKSTEPS, RELATIVE_PATH};
 use crate::validate::kinds::checks::unique;
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 
-pub fn container(container: Field, pod: &Pod) {
+pub fn container(container: FieldCursor, pod: &Pod) {
     let mounts = container.at("volumeMounts");
     let devices = container.at("volumeDevices");
     for item in mounts.items() {
@@ -28,7 +28,7 @@ pub fn container(container: Field, pod: &Pod) {
 }
 
 /// Follows `ValidateVolumeMounts`.
-fn mount(mount: Field, container: Field, pod: &Pod) {
+fn mount(mount: FieldCursor, container: FieldCursor, pod: &Pod) {
     pod.volumes.resolve(mount.at("name").required());
     mount.at("mountPath").required();
     let path = mount.at("subPath");
@@ -50,7 +50,7 @@ fn mount(mount: Field, container: Field, pod: &Pod) {
 }
 
 /// Follows `ValidateVolumeDevices`.
-fn device(device: Field, mounted: &FxHashSet<&str>, pod: &Pod) {
+fn device(device: FieldCursor, mounted: &FxHashSet<&str>, pod: &Pod) {
     let name = device.at("name").required();
     pod.volumes.resolve(name);
     device.at("devicePath").required().matches(&NO_BACKSTEPS);

@@ -4,14 +4,14 @@
 //! `pkg/apis/core/validation/validation.go`.
 
 use super::resources::{self, exceeds};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::resource::is_huge_pages;
 
 const SHARED: [&str; 2] = ["cpu", "memory"];
 /// How many sizes of huge pages are added up. With no limit, that would take quadratic time.
 const PAGE_SIZES: usize = 16;
 
-pub fn as_written(spec: Field) {
+pub fn as_written(spec: FieldCursor) {
     let Some(pod_level) = pod_level(spec) else { return };
     for (name, entry) in pod_level.among(&["limits", "requests"]).flat_map(|(_, list)| list.entries()) {
         if !SHARED.contains(&name) && !is_huge_pages(name) {
@@ -36,7 +36,7 @@ pub fn as_written(spec: Field) {
 }
 
 /// In a Pod, a container's request defaults to its limit, and the pod's request to those of its containers.
-pub fn with_defaults(spec: Field) {
+pub fn with_defaults(spec: FieldCursor) {
     let Some(pod_level) = pod_level(spec) else { return };
     for name in SHARED {
         let total = peak(spec, |own| request_or_limit(own, name));
@@ -51,26 +51,30 @@ pub fn with_defaults(spec: Field) {
     }
 }
 
-fn pod_level(spec: Field) -> Option<Field> {
+fn pod_level(spec: FieldCursor) -> Option<FieldCursor> {
     spec.get("resources").filter(|pod_level| pod_level.since(34))
 }
 
-fn limits_above<'a>(limit: Field<'a>, spec: Field<'a>, name: &'a str) -> impl Iterator<Item = Field<'a>> {
+fn limits_above<'a>(
+    limit: FieldCursor<'a>,
+    spec: FieldCursor<'a>,
+    name: &'a str,
+) -> impl Iterator<Item = FieldCursor<'a>> {
     let limits = spec.list("containers").map(move |container| container.at("resources").at("limits").key(name));
     limits.filter(move |own| own.is_set() && exceeds(*own, limit))
 }
 
-fn request_or_limit<'a>(resources: Field<'a>, name: &'a str) -> Field<'a> {
+fn request_or_limit<'a>(resources: FieldCursor<'a>, name: &'a str) -> FieldCursor<'a> {
     let requests = resources.at("requests");
     if requests.has_key(name) || !requests.is_map() { requests.key(name) } else { resources.at("limits").key(name) }
 }
 
-fn covers(bound: Field, total: i128, problem: &str) {
+fn covers(bound: FieldCursor, total: i128, problem: &str) {
     bound.fail_if(bound.amount().is_some_and(|amount| amount < total), problem);
 }
 
 /// The most that the containers need at once. An init container runs alongside only the sidecars listed before it.
-fn peak<'a>(spec: Field<'a>, entry_in: impl Fn(Field<'a>) -> Field<'a>) -> i128 {
+fn peak<'a>(spec: FieldCursor<'a>, entry_in: impl Fn(FieldCursor<'a>) -> FieldCursor<'a>) -> i128 {
     let mut sidecars = 0_i128;
     let mut at_start = 0;
     for container in spec.list("initContainers") {

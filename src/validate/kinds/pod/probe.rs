@@ -4,12 +4,12 @@
 
 use super::Pod;
 use crate::kube::formats::{Format, is_made_of};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 
 const HEADER_NAME: Format =
     Format::new("a valid header name", |text| is_made_of(text, b"-"), "use letters, digits and `-`");
 
-pub fn container(container: Field, pod: &Pod) {
+pub fn container(container: FieldCursor, pod: &Pod) {
     for (name, probe) in container.among(&["livenessProbe", "readinessProbe", "startupProbe"]) {
         probe.exactly_one_of(&["exec", "httpGet", "tcpSocket", "grpc"]);
         action(probe);
@@ -41,7 +41,7 @@ pub fn container(container: Field, pod: &Pod) {
 }
 
 /// Follows `validateHandler`.
-fn action(handler: Field) {
+fn action(handler: FieldCursor) {
     handler.with("exec", |exec| exec.requires(&["command"]));
     handler.with("httpGet", |get| {
         get.at("port").required().port_or_name();
@@ -58,7 +58,7 @@ fn action(handler: Field) {
     }
 }
 
-fn sleep_seconds(seconds: Field, pod: &Pod) {
+fn sleep_seconds(seconds: FieldCursor, pod: &Pod) {
     if seconds.since(33) {
         seconds.at_least(0);
     } else {

@@ -8,17 +8,17 @@ use super::Pod;
 use crate::kube::formats::DNS_LABEL;
 use crate::kube::formats::quantity::thousandths;
 use crate::validate::kinds::checks::unique_by;
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::resource::{can_overcommit, container_resource_name, is_extended, is_huge_pages};
 use crate::yaml::Node;
 
-pub(super) fn of_container(resources: Field, pod: &Pod) {
+pub(super) fn of_container(resources: FieldCursor, pod: &Pod) {
     requirements(resources);
     resources.with("claims", |list| claims(list.gated(34), pod));
 }
 
 /// Follows `validateResourceClaimNames`.
-fn claims(claims: Field, pod: &Pod) {
+fn claims(claims: FieldCursor, pod: &Pod) {
     let whole = claims.items().filter(|claim| claim.at("request").is_empty());
     let whole: FxHashSet<&str> = whole.filter_map(|claim| claim.at("name").non_empty_text()).collect();
     for claim in claims.items() {
@@ -35,16 +35,16 @@ fn claims(claims: Field, pod: &Pod) {
     unique_by(keyed, "name and request");
 }
 
-pub fn overhead(list: Field) {
+pub fn overhead(list: FieldCursor) {
     amounts(list);
     huge_pages_have_company(list, &[list]);
 }
 
-pub fn exceeds(a: Field, b: Field) -> bool {
+pub fn exceeds(a: FieldCursor, b: FieldCursor) -> bool {
     a.amount().zip(b.amount()).is_some_and(|(a, b)| a > b)
 }
 
-pub(super) fn requirements(resources: Field) {
+pub(super) fn requirements(resources: FieldCursor) {
     let limits = resources.at("limits");
     let requests = resources.at("requests");
     amounts(limits);
@@ -57,7 +57,7 @@ pub(super) fn requirements(resources: Field) {
     huge_pages_have_company(resources, &[limits, requests]);
 }
 
-fn request_fits_limit<'a>(name: &'a str, request: Field<'a>, limits: Field<'a>) {
+fn request_fits_limit<'a>(name: &'a str, request: FieldCursor<'a>, limits: FieldCursor<'a>) {
     let limit = limits.key(name);
     if !limits.has_key(name) {
         request.fail_if(!can_overcommit(name), "needs a limit of the same amount");
@@ -74,7 +74,7 @@ fn request_fits_limit<'a>(name: &'a str, request: Field<'a>, limits: Field<'a>) 
     }
 }
 
-fn amounts(list: Field) {
+fn amounts(list: FieldCursor) {
     for (name, entry) in list.entries() {
         container_resource_name(name, entry);
         entry.amount_not_negative().only_if(is_extended(name)).amount_whole();
@@ -86,12 +86,12 @@ fn amounts(list: Field) {
     }
 }
 
-fn huge_pages_have_company(owner: Field, lists: &[Field]) {
+fn huge_pages_have_company(owner: FieldCursor, lists: &[FieldCursor]) {
     let is_alone =
         resource_names(lists).any(is_huge_pages) && !resource_names(lists).any(|name| matches!(name, "cpu" | "memory"));
     owner.fail_if(is_alone && lists.iter().all(|list| list.is_map()), "must set cpu or memory along with hugepages");
 }
 
-fn resource_names<'a>(lists: &[Field<'a>]) -> impl Iterator<Item = &'a str> {
+fn resource_names<'a>(lists: &[FieldCursor<'a>]) -> impl Iterator<Item = &'a str> {
     lists.iter().filter_map(|list| list.node()).flat_map(Node::entries).map(|entry| entry.key.as_str())
 }

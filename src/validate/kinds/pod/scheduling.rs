@@ -4,7 +4,7 @@
 
 use crate::kube::formats::{DNS_LABEL, LABEL_VALUE, QUALIFIED_NAME};
 use crate::validate::kinds::checks::unique_by;
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::selector::{label_selector, node_selector, node_selector_term};
 
@@ -13,7 +13,7 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 pub const TAINT_EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 pub const PREEMPTION_POLICIES: &[&str] = &["PreemptLowerPriority", "Never"];
 
-pub fn pod(spec: Field) {
+pub fn pod(spec: FieldCursor) {
     spec.with("nodeSelector", metadata::labels);
     spec.with("affinity", affinity);
     for item in spec.list("tolerations") {
@@ -27,7 +27,7 @@ pub fn pod(spec: Field) {
 }
 
 /// Follows `validateAffinity`.
-fn affinity(affinity: Field) {
+fn affinity(affinity: FieldCursor) {
     affinity.at("nodeAffinity").with(REQUIRED, node_selector);
     for preference in affinity.at("nodeAffinity").list(PREFERRED) {
         preference.at("weight").required().between(1, 100);
@@ -45,7 +45,7 @@ fn affinity(affinity: Field) {
 }
 
 /// Follows `validatePodAffinityTerm`.
-fn pod_affinity_term(term: Field) {
+fn pod_affinity_term(term: FieldCursor) {
     term.with("labelSelector", label_selector);
     term.with("namespaceSelector", label_selector);
     term.at("namespaces").all_match(&DNS_LABEL);
@@ -59,7 +59,7 @@ fn pod_affinity_term(term: Field) {
     }
 }
 
-fn label_keys(keys: Field, owner: Field) {
+fn label_keys(keys: FieldCursor, owner: FieldCursor) {
     keys.all_match(&QUALIFIED_NAME);
     if !owner.has("labelSelector") {
         keys.must_be_empty("without a labelSelector");
@@ -67,7 +67,7 @@ fn label_keys(keys: Field, owner: Field) {
 }
 
 /// Follows `ValidateTolerations`.
-pub fn toleration(toleration: Field) {
+pub fn toleration(toleration: FieldCursor) {
     let key = toleration.at("key").matches(&QUALIFIED_NAME);
     let operator = toleration.at("operator").one_of(&["Equal", "Exists"]);
     let effect = toleration.at("effect").one_of(TAINT_EFFECTS);
@@ -84,7 +84,7 @@ pub fn toleration(toleration: Field) {
 }
 
 /// Follows `validateTopologySpreadConstraints`.
-fn spread_constraints(constraints: Field) {
+fn spread_constraints(constraints: FieldCursor) {
     for constraint in constraints.items() {
         constraint.at("maxSkew").required().at_least(1);
         constraint.at("topologyKey").required();
@@ -107,6 +107,6 @@ fn spread_constraints(constraints: Field) {
     unique_by(keyed, "topologyKey and whenUnsatisfiable");
 }
 
-fn selects_on(selector: Field, key: &str) -> bool {
+fn selects_on(selector: FieldCursor, key: &str) -> bool {
     selector.at("matchLabels").has_key(key) || selector.at("matchExpressions").find("key", key).is_some()
 }

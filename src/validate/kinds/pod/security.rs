@@ -4,7 +4,7 @@
 
 use super::{Pod, containers};
 use crate::kube::formats::{DNS_SUBDOMAIN, Format, RELATIVE_PATH, TRIMMED, is_label};
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 
 const SYSCTL: Format = Format::new(
     "a valid sysctl name",
@@ -32,7 +32,7 @@ const LINUX_ONLY: &[&str] = &[
     "supplementalGroups",
 ];
 
-pub fn pod(spec: Field) {
+pub fn pod(spec: FieldCursor) {
     spec.with("securityContext", |context| pod_context(context, spec));
     if spec.at("hostPID").is_true() {
         let sharing = spec.at("shareProcessNamespace");
@@ -51,7 +51,7 @@ pub fn pod(spec: Field) {
 }
 
 /// Follows `validatePodSpecSecurityContext`.
-fn pod_context(context: Field, spec: Field) {
+fn pod_context(context: FieldCursor, spec: FieldCursor) {
     shared(context);
     for group in context.list("supplementalGroups") {
         id(group);
@@ -79,7 +79,7 @@ fn pod_context(context: Field, spec: Field) {
 }
 
 /// Follows `ValidateSecurityContext`.
-pub fn container(context: Field, pod: &Pod) {
+pub fn container(context: FieldCursor, pod: &Pod) {
     shared(context);
     let host_users = pod.spec.at("hostUsers");
     let mount = context.at("procMount").gated(33).not_empty().one_of(&["Default", "Unmasked"]);
@@ -95,12 +95,12 @@ pub fn container(context: Field, pod: &Pod) {
     }
 }
 
-fn id(id: Field) {
+fn id(id: FieldCursor) {
     id.between(0, i32::MAX.into());
 }
 
 /// What the contexts of a pod and of a container have in common.
-fn shared(context: Field) {
+fn shared(context: FieldCursor) {
     for (_, field) in context.among(&["runAsUser", "runAsGroup", "fsGroup"]) {
         id(field);
     }
@@ -130,7 +130,7 @@ const WINDOWS_USER: Format = Format::new(
 );
 
 /// Checks a seccomp or AppArmor profile, and returns its `localhostProfile`.
-fn profile(profile: Field) -> Field {
+fn profile(profile: FieldCursor) -> FieldCursor {
     let local = profile.at("localhostProfile");
     match profile.at("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]).non_empty_text() {
         Some("Localhost") => {
@@ -142,7 +142,7 @@ fn profile(profile: Field) -> Field {
     local
 }
 
-fn operating_system(name: Field, spec: Field) {
+fn operating_system(name: FieldCursor, spec: FieldCursor) {
     const WHEN: &str = "when os.name is windows";
     let contexts = std::iter::once(spec).chain(containers(spec)).filter_map(|owner| owner.get("securityContext"));
     match name.required_one_of(&["linux", "windows"]).non_empty_text() {
@@ -173,16 +173,16 @@ fn operating_system(name: Field, spec: Field) {
 
 /// If one container is a Windows HostProcess container, all must be, and the pod must use the host's network.
 /// Follows `validateWindowsHostProcessPod`.
-fn host_processes(spec: Field) {
-    fn flag(owner: Field) -> Option<Field> {
+fn host_processes(spec: FieldCursor) {
+    fn flag(owner: FieldCursor) -> Option<FieldCursor> {
         owner.get("securityContext")?.get("windowsOptions")?.get("hostProcess")
     }
     let of_pod = flag(spec);
     let enabled =
         of_pod.filter(|flag| flag.is_true()).or_else(|| containers(spec).filter_map(flag).find(|flag| flag.is_true()));
     let Some(enabled) = enabled else { return };
-    let is_mixed = of_pod.is_some_and(Field::is_false)
-        || containers(spec).any(|container| flag(container).or(of_pod).is_none_or(Field::is_false));
+    let is_mixed = of_pod.is_some_and(FieldCursor::is_false)
+        || containers(spec).any(|container| flag(container).or(of_pod).is_none_or(FieldCursor::is_false));
     enabled.fail_if(is_mixed, "must be the same for the pod and all its containers");
     enabled.fail_if(spec.at("hostNetwork").is_off(), "needs hostNetwork: true");
 }

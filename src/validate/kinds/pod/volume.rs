@@ -5,7 +5,7 @@
 use super::env;
 use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, RELATIVE_PATH};
 use crate::validate::kinds::checks::unique;
-use crate::validate::kinds::field::Field;
+use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::{metadata, persistent_volume, volume_driver};
 
 /// The volume sources that only a pod can have.
@@ -31,12 +31,12 @@ const FILE_PATH: Format = Format::new(
 );
 
 /// Whether the server keeps the volume. Before 1.35 it drops an image volume entirely.
-pub fn is_kept(volume: Field) -> bool {
+pub fn is_kept(volume: FieldCursor) -> bool {
     volume.since(35) || !volume.has("image")
 }
 
 /// Follows `validateVolumeSource`.
-pub fn volume(volume: Field) {
+pub fn volume(volume: FieldCursor) {
     let name = volume.at("name").required().matches(&DNS_LABEL);
     // With no source at all it is an emptyDir.
     let Some((kind, source)) = volume_driver::sole_source(volume, POD_SOURCES) else { return };
@@ -72,7 +72,7 @@ pub fn volume(volume: Field) {
     source.with("defaultMode", mode);
 }
 
-fn mode(mode: Field) {
+fn mode(mode: FieldCursor) {
     mode.fail_if(
         mode.int().is_some_and(|bits| !(0..=0o777).contains(&bits)),
         "must be from 0 to 0777 (511 in decimal)",
@@ -80,12 +80,12 @@ fn mode(mode: Field) {
     .help("a mode is read as octal only with a leading zero, as in 0644; in JSON write 420");
 }
 
-fn file(file: Field) {
+fn file(file: FieldCursor) {
     file.at("path").required().matches(&FILE_PATH);
     file.with("mode", mode);
 }
 
-fn keyed_files<'a>(source: Field<'a>, name_key: &'a str) {
+fn keyed_files<'a>(source: FieldCursor<'a>, name_key: &'a str) {
     source.at(name_key).required();
     for item in source.list("items") {
         item.at("key").required();
@@ -93,7 +93,7 @@ fn keyed_files<'a>(source: Field<'a>, name_key: &'a str) {
     }
 }
 
-fn downward_file(item: Field) {
+fn downward_file(item: FieldCursor) {
     file(item);
     item.exactly_one_of(&["fieldRef", "resourceFieldRef"]);
     item.with("fieldRef", |reference| env::field_ref(reference, POD_FIELDS));
@@ -104,7 +104,7 @@ fn downward_file(item: Field) {
 }
 
 /// Follows `validateProjectedVolumeSource`.
-fn projected(projected: Field) {
+fn projected(projected: FieldCursor) {
     const WITH_ITEMS: &[&str] = &["configMap", "secret", "downwardAPI"];
     for source in projected.list("sources") {
         source.at_most_one_of(&["configMap", "secret", "downwardAPI", "serviceAccountToken"]);
@@ -124,7 +124,7 @@ fn projected(projected: Field) {
 }
 
 /// Follows `ValidatePersistentVolumeClaimTemplate`.
-fn claim_template(template: Field) {
+fn claim_template(template: FieldCursor) {
     metadata::of_claim_template(template.at("metadata"));
     persistent_volume::claim_spec(template.at("spec").only_if(template.is_set()));
 }

@@ -5,7 +5,7 @@ mod pack;
 use rustc_hash::FxHashSet;
 
 use super::findings::Findings;
-use super::{Request, Verdict, custom};
+use super::{ObjectVerdict, Request, custom};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::catalog::{self, Kind};
@@ -17,7 +17,7 @@ use crate::yaml::Node;
 /// kustomize's vars, the Argo CD Vault Plugin, and SOPS.
 const PLACEHOLDERS: [&str; 5] = ["${", "{{", "$(", "<path:", "ENC["];
 
-pub fn check(request: &Request, version: Version) -> Option<Verdict> {
+pub fn check(request: &Request, version: Version) -> Option<ObjectVerdict> {
     let object = request.object;
     let kind = catalog::kind(&object.group, &object.kind)?;
     let schema = pack::schema(&object.group, &object.version, &object.kind)?;
@@ -39,7 +39,10 @@ pub fn check(request: &Request, version: Version) -> Option<Verdict> {
             }
         });
     }
-    Some(Verdict { diagnostics: diagnostics.into_iter().map(|found| credited(found, kind)).collect(), checked: true })
+    Some(ObjectVerdict {
+        diagnostics: diagnostics.into_iter().map(|found| credited(found, kind)).collect(),
+        checked: true,
+    })
 }
 
 fn is_placeholder(text: &str) -> bool {

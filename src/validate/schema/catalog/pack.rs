@@ -6,22 +6,22 @@ use std::sync::{LazyLock, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::kube::cluster::rows;
-use crate::validate::schema::document::{Dialect, Document, Schema};
+use crate::validate::schema::document::{Dialect, Schema, SchemaDocument};
 
 static PACK: &[u8] = include_bytes!("../../../../schemas/catalog/schemas.bin");
 
-struct Group {
+struct PackedGroup {
     /// Where in the pack its zlib stream is.
     bytes: Range<usize>,
     /// A line for each definition: its name, a tab and its schema.
     text: OnceLock<String>,
-    document: OnceLock<Document>,
+    document: OnceLock<SchemaDocument>,
 }
 
-static GROUPS: LazyLock<FxHashMap<&str, Group>> = LazyLock::new(|| {
+static GROUPS: LazyLock<FxHashMap<&str, PackedGroup>> = LazyLock::new(|| {
     rows(include_str!("../../../../schemas/catalog/groups.tsv"))
         .map(|[name, start, end]| {
-            (name, Group { bytes: offset(start)..offset(end), text: OnceLock::new(), document: OnceLock::new() })
+            (name, PackedGroup { bytes: offset(start)..offset(end), text: OnceLock::new(), document: OnceLock::new() })
         })
         .collect()
 });
@@ -34,7 +34,7 @@ pub fn schema(group: &str, version: &str, kind: &str) -> Option<Schema<'static>>
     GROUPS.get(group)?.document().get(&format!("{version} {kind}"))
 }
 
-impl Group {
+impl PackedGroup {
     fn text(&self) -> &str {
         self.text.get_or_init(|| {
             let bytes = miniz_oxide::inflate::decompress_to_vec_zlib(&PACK[self.bytes.clone()]);
@@ -42,9 +42,9 @@ impl Group {
         })
     }
 
-    fn document(&'static self) -> &'static Document {
+    fn document(&'static self) -> &'static SchemaDocument {
         self.document.get_or_init(|| {
-            let mut document = Document::default();
+            let mut document = SchemaDocument::default();
             for (name, json) in self.text().lines().filter_map(|line| line.split_once('\t')) {
                 document.add_unparsed(name, json, Dialect::Structural);
             }

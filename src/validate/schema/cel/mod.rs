@@ -13,7 +13,7 @@ pub use types::environment;
 
 use super::document::VALIDATIONS;
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use crate::cel::eval::{self, Activation, Budget, EvalError, optional};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
@@ -26,7 +26,7 @@ const OBJECT_STEPS: usize = 10_000_000;
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 
 /// Runs the rules of a value, and of every value within it.
-pub fn report(place: &Place, findings: &mut Findings) {
+pub fn report(place: &SchemaPlace, findings: &mut Findings) {
     let mut steps_left = OBJECT_STEPS;
     place.walk(&mut |place| {
         let rules = place.schema.node[VALIDATIONS].items();
@@ -51,7 +51,7 @@ pub fn report(place: &Place, findings: &mut Findings) {
     });
 }
 
-fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &mut Findings) {
+fn run(rule: &Node, place: &SchemaPlace, activation: &Activation, budget: &mut Budget, findings: &mut Findings) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
         Ok(program) if program.is_transition && place.old.is_none() && !rule["optionalOldSelf"].is_true() => return,
@@ -79,7 +79,7 @@ fn run(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget,
     findings.unchecked(Rule::CelRule, place, &why, text.span);
 }
 
-fn report_violation(rule: &Node, place: &Place, message: &str, cause: Option<String>, findings: &mut Findings) {
+fn report_violation(rule: &Node, place: &SchemaPlace, message: &str, cause: Option<String>, findings: &mut Findings) {
     let steps = field_path(rule["fieldPath"].text()).unwrap_or_default();
     let found = place.follow(&steps, |at| findings.about(Rule::CelRule, at, format!("breaks a rule: {message}")));
     let help = cause.map(|cause| format!("the rule cannot be evaluated, since {cause}, and that counts as broken"));
@@ -87,7 +87,13 @@ fn report_violation(rule: &Node, place: &Place, message: &str, cause: Option<Str
     findings.diagnostics.push(found);
 }
 
-fn message(rule: &Node, place: &Place, activation: &Activation, budget: &mut Budget, findings: &Findings) -> String {
+fn message(
+    rule: &Node,
+    place: &SchemaPlace,
+    activation: &Activation,
+    budget: &mut Budget,
+    findings: &Findings,
+) -> String {
     let mut holds_secret = findings.is_secret(place);
     place.node.walk(&mut |node| holds_secret |= is_secret_kind(node["kind"].text()));
     if !holds_secret

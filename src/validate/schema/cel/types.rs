@@ -5,7 +5,7 @@
 use super::size;
 use crate::base::wording;
 use crate::cel::escape::property_name;
-use crate::cel::{CompileError, Declaration, Environment, Type};
+use crate::cel::{CompileError, DeclaredType, Environment, Type};
 use crate::kube::manifest::is_envelope;
 use crate::kube::target::Version;
 use crate::validate::schema::document::{EMBEDDED, INT_OR_STRING, Schema};
@@ -49,7 +49,7 @@ impl<'a> SchemaType<'a> {
     }
 }
 
-impl Declaration for SchemaType<'_> {
+impl DeclaredType for SchemaType<'_> {
     fn cel_type(self) -> Type {
         let schema = match self {
             Self::Root(schema) | Self::Nested(schema) => schema,

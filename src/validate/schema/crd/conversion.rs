@@ -7,9 +7,9 @@ use super::{distinct, forbid, is_set, label, one_of, require};
 use crate::kube::formats::WEBHOOK_PATH;
 use crate::kube::formats::url::WEBHOOK_URL;
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::place::Place;
+use crate::validate::schema::place::SchemaPlace;
 
-pub fn check(conversion: &Place, findings: &mut Findings) {
+pub fn check(conversion: &SchemaPlace, findings: &mut Findings) {
     let strategy = conversion.get("strategy");
     let webhook = conversion.get("webhook");
     if !is_set(conversion) || !require(&strategy, findings) {
@@ -28,7 +28,7 @@ pub fn check(conversion: &Place, findings: &mut Findings) {
 }
 
 /// Follows `validateConversionReviewVersions`.
-fn check_reviews(reviews: &Place, findings: &mut Findings) {
+fn check_reviews(reviews: &SchemaPlace, findings: &mut Findings) {
     distinct(reviews, &[], findings);
     for version in reviews.items() {
         label(&version, findings);
@@ -38,7 +38,7 @@ fn check_reviews(reviews: &Place, findings: &mut Findings) {
     }
 }
 
-fn check_client(client: &Place, findings: &mut Findings) {
+fn check_client(client: &SchemaPlace, findings: &mut Findings) {
     let url = client.get("url");
     let service = client.get("service");
     match (url.node.as_str(), is_set(&service)) {
@@ -53,7 +53,7 @@ fn check_client(client: &Place, findings: &mut Findings) {
     }
 }
 
-fn check_service(service: &Place, findings: &mut Findings) {
+fn check_service(service: &SchemaPlace, findings: &mut Findings) {
     let name = service.get("name");
     let namespace = service.get("namespace");
     let port = service.get("port");

@@ -7,11 +7,11 @@ use super::{distinct, forbid, is_set, one_of};
 use crate::kube::formats::pattern::{self, PatternError};
 use crate::validate::schema::document::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE};
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::place::Place;
+use crate::validate::schema::place::SchemaPlace;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
-pub fn check(schema: &Place, findings: &mut Findings) {
+pub fn check(schema: &SchemaPlace, findings: &mut Findings) {
     let node = schema.node;
     for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
         let value = &entry.value;
@@ -49,7 +49,7 @@ pub fn check(schema: &Place, findings: &mut Findings) {
     }
 }
 
-fn check_list_type(list: &Place, list_type: &Place, findings: &mut Findings) {
+fn check_list_type(list: &SchemaPlace, list_type: &SchemaPlace, findings: &mut Findings) {
     let items = list.get("items");
     match (list_type.node.text(), items.node["type"].text()) {
         ("set", "object") if items.node[MAP_TYPE].text() != "atomic" => {
@@ -67,7 +67,7 @@ fn check_list_type(list: &Place, list_type: &Place, findings: &mut Findings) {
     }
 }
 
-fn check_map_keys(keys: &Place, items: &Place, findings: &mut Findings) {
+fn check_map_keys(keys: &SchemaPlace, items: &SchemaPlace, findings: &mut Findings) {
     if !is_set(keys) {
         findings.invalid(keys, "is required for a list of type map");
     }

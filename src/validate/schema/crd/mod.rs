@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::decode;
 use super::findings::Findings;
-use super::place::Place;
+use super::place::SchemaPlace;
 use crate::base::wording;
 use crate::diagnostic::Rule;
 use crate::kube::formats::url::Url;
@@ -22,7 +22,7 @@ const APPROVAL: &str = "api-approved.kubernetes.io";
 
 /// `root` carries the bundled schema of CustomResourceDefinition.
 /// Follows `ValidateCustomResourceDefinition`.
-pub fn check(root: &Place, findings: &mut Findings) {
+pub fn check(root: &SchemaPlace, findings: &mut Findings) {
     decode::check_typed(root, findings);
     // Stop at a value of the wrong type, which the checks below would report again as missing.
     let is_mistyped = findings.diagnostics.iter().any(|found| found.rule == Rule::Schema);
@@ -48,7 +48,7 @@ pub fn check(root: &Place, findings: &mut Findings) {
     conversion::check(&spec.get("conversion"), findings);
 }
 
-fn check_group(group: &Place, findings: &mut Findings) {
+fn check_group(group: &SchemaPlace, findings: &mut Findings) {
     let text = group.node.text();
     if require(group, findings) && !(DNS_SUBDOMAIN.accepts(text) && text.contains('.')) {
         findings.invalid(group, "must be a lowercase domain name with a dot, such as example.com");
@@ -56,7 +56,7 @@ fn check_group(group: &Place, findings: &mut Findings) {
 }
 
 /// Follows `ValidateCustomResourceDefinitionNames`.
-fn check_names(names: &Place, findings: &mut Findings) {
+fn check_names(names: &SchemaPlace, findings: &mut Findings) {
     if !require(names, findings) {
         return;
     }
@@ -83,12 +83,12 @@ fn check_names(names: &Place, findings: &mut Findings) {
     }
 }
 
-fn has_text(name: &Place) -> bool {
+fn has_text(name: &SchemaPlace) -> bool {
     !name.node.text().is_empty()
 }
 
 /// Checks `metadata.name` and the API approval annotation. Both depend on the group, which must be valid.
-fn check_identity(root: &Place, findings: &mut Findings) {
+fn check_identity(root: &SchemaPlace, findings: &mut Findings) {
     let spec = &root.node["spec"];
     let metadata = root.get("metadata");
     let group = spec["group"].text();
@@ -109,40 +109,40 @@ fn check_identity(root: &Place, findings: &mut Findings) {
     }
 }
 
-fn label(name: &Place, findings: &mut Findings) {
+fn label(name: &SchemaPlace, findings: &mut Findings) {
     if !DNS_1035_LABEL.accepts(name.node.text()) {
         findings.invalid(name, "must be at most 63 lowercase letters, digits and inner dashes, starting with a letter");
     }
 }
 
 /// Whether Go decodes the value to something other than zero. An empty mapping counts, as it gives a non-nil pointer.
-fn is_set(place: &Place) -> bool {
+fn is_set(place: &SchemaPlace) -> bool {
     let node = place.node;
     let is_empty_list = node.is_sequence() && node.items().is_empty();
     !(node.is_null() || is_empty_list || node.as_str() == Some("") || node.as_bool() == Some(false))
 }
 
-fn require(place: &Place, findings: &mut Findings) -> bool {
+fn require(place: &SchemaPlace, findings: &mut Findings) -> bool {
     if !is_set(place) {
         findings.invalid(place, "is required");
     }
     is_set(place)
 }
 
-fn forbid(place: &Place, reason: &str, findings: &mut Findings) {
+fn forbid(place: &SchemaPlace, reason: &str, findings: &mut Findings) {
     if is_set(place) {
         findings.invalid(place, reason);
     }
 }
 
-fn one_of(place: &Place, members: &[&str], findings: &mut Findings) {
+fn one_of(place: &SchemaPlace, members: &[&str], findings: &mut Findings) {
     if place.node.as_str().is_some_and(|text| !members.contains(&text)) {
         findings.invalid(place, format!("must be {}{}", wording::list(members, "or"), findings.not_this(place)));
     }
 }
 
 /// No two items of `list` have the same text at `path`.
-fn distinct(list: &Place, path: &[&str], findings: &mut Findings) {
+fn distinct(list: &SchemaPlace, path: &[&str], findings: &mut Findings) {
     let mut seen = FxHashSet::default();
     for item in list.items() {
         item.follow(path, |name| {

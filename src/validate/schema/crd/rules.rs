@@ -4,15 +4,15 @@
 //! `pkg/apis/apiextensions/validation/validation.go`, and `ValidateDefaults` in k8s.io/apiextensions-apiserver's
 //! `pkg/apiserver/schema/defaulting/validation.go`.
 
-use super::structure::Position;
+use super::structure::SchemaPosition;
 use super::versions::declared_at;
 use super::{is_set, one_of};
 use crate::cel::{self, CompileError, ParseError, Type, parse};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::target::Version;
-use crate::validate::schema::document::{Dialect, Document, VALIDATIONS};
+use crate::validate::schema::document::{Dialect, SchemaDocument, VALIDATIONS};
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::place::Place;
+use crate::validate::schema::place::SchemaPlace;
 use crate::validate::schema::{cel as crd_cel, decode, validate};
 
 const MAX_RULE_COST: u64 = 10_000_000;
@@ -20,7 +20,7 @@ const MAX_RULE_COST: u64 = 10_000_000;
 const OPTIONAL_OLD_SELF_SINCE: Version = Version { minor: 30 };
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
 
-pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
+pub fn check(schema: &SchemaPlace, position: SchemaPosition, findings: &mut Findings) {
     let Some(entry) = schema.node.entry(VALIDATIONS) else { return };
     for rule in schema.entry(entry).items() {
         let text = rule.get("rule");
@@ -59,15 +59,21 @@ pub fn check(schema: &Place, position: Position, findings: &mut Findings) {
     }
 }
 
-fn is_blank(place: &Place) -> bool {
+fn is_blank(place: &SchemaPlace) -> bool {
     place.node.text().trim().is_empty()
 }
 
-fn has_lines(place: &Place) -> bool {
+fn has_lines(place: &SchemaPlace) -> bool {
     place.node.text().trim().contains(['\n', '\r'])
 }
 
-fn compile(expression: &Place, result: Type, position: Position, old_is_optional: bool, findings: &mut Findings) {
+fn compile(
+    expression: &SchemaPlace,
+    result: Type,
+    position: SchemaPosition,
+    old_is_optional: bool,
+    findings: &mut Findings,
+) {
     let parsed = parse(expression.node.text());
     let environment = crd_cel::environment(position.schema, position.is_root, old_is_optional, findings.version);
     let checked = match &*parsed {
@@ -95,7 +101,7 @@ fn compile(expression: &Place, result: Type, position: Position, old_is_optional
 }
 
 /// A default must be valid exactly as written: the defaults of its own fields are not filled in first.
-pub fn check_default(schema: &Place, position: Position, findings: &mut Findings) {
+pub fn check_default(schema: &SchemaPlace, position: SchemaPosition, findings: &mut Findings) {
     let Some(entry) = schema.node.entry("default").filter(|entry| !entry.value.is_null()) else { return };
     let default = schema.entry(entry);
     if position.in_envelope {
@@ -104,7 +110,7 @@ pub fn check_default(schema: &Place, position: Position, findings: &mut Findings
     if position.in_map {
         return;
     }
-    let document = Document::of(schema.node.clone(), Dialect::Structural);
+    let document = SchemaDocument::of(schema.node.clone(), Dialect::Structural);
     let default = default.under(document.root());
     let mut inner = findings.empty_and_strict();
     decode::decode(&default, &mut inner);

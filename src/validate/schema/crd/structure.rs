@@ -6,10 +6,10 @@ use super::{forbid, is_set, keywords, rules};
 use crate::kube::manifest;
 use crate::validate::schema::cel::Cardinality;
 use crate::validate::schema::document::{
-    Dialect, Document, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema, VALIDATIONS,
+    Dialect, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVE, Schema, SchemaDocument, VALIDATIONS,
 };
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::place::Place;
+use crate::validate::schema::place::SchemaPlace;
 use crate::yaml;
 use crate::yaml::Node;
 
@@ -33,7 +33,7 @@ const NOT_BESIDE_STATUS: [&str; 10] =
 
 /// Where a nested schema is within the CRD's whole schema.
 #[derive(Clone, Copy)]
-pub struct Position<'a> {
+pub struct SchemaPosition<'a> {
     /// The nested schema itself, in the form that values are checked against.
     pub schema: Schema<'a>,
     pub is_root: bool,
@@ -45,11 +45,11 @@ pub struct Position<'a> {
     pub cardinality: Cardinality,
 }
 
-pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
+pub fn check(root: &SchemaPlace, has_status: bool, findings: &mut Findings) {
     let before = findings.diagnostics.len();
     check_root(root, has_status, findings);
-    let document = Document::of(yaml::ABSENT.clone(), Dialect::Structural);
-    let start = Position {
+    let document = SchemaDocument::of(yaml::ABSENT.clone(), Dialect::Structural);
+    let start = SchemaPosition {
         schema: document.root().within(root.node),
         is_root: true,
         in_envelope: false,
@@ -72,30 +72,30 @@ pub fn check(root: &Place, has_status: bool, findings: &mut Findings) {
     }
 }
 
-fn walk(place: &Place, position: Position, visit: &mut impl FnMut(&Place, Position)) {
+fn walk(place: &SchemaPlace, position: SchemaPosition, visit: &mut impl FnMut(&SchemaPlace, SchemaPosition)) {
     visit(place, position);
     let node = place.node;
     let schema = position.schema;
-    let inner = Position { is_root: false, ..position };
+    let inner = SchemaPosition { is_root: false, ..position };
     if let Some(entry) = node.entry("properties") {
         for property in place.entry(entry).entries() {
             let is_envelope = position.is_root && manifest::is_envelope(property.name());
             let in_envelope = position.in_envelope || is_envelope;
             let schema = schema.within(property.node);
-            walk(&property, Position { schema, in_envelope, ..inner }, visit);
+            walk(&property, SchemaPosition { schema, in_envelope, ..inner }, visit);
         }
     }
-    let members = Position { cardinality: position.cardinality.within(schema), ..inner };
+    let members = SchemaPosition { cardinality: position.cardinality.within(schema), ..inner };
     if node["items"].is_mapping() {
         let has_old_value = position.has_old_value && node[LIST_TYPE].text() == "map";
-        walk(&place.get("items"), Position { schema: schema.items(), has_old_value, ..members }, visit);
+        walk(&place.get("items"), SchemaPosition { schema: schema.items(), has_old_value, ..members }, visit);
     }
     if let Some(schema) = schema.values().filter(|values| values.node.is_mapping()) {
-        walk(&place.get("additionalProperties"), Position { schema, in_map: true, ..members }, visit);
+        walk(&place.get("additionalProperties"), SchemaPosition { schema, in_map: true, ..members }, visit);
     }
 }
 
-fn check_root(root: &Place, has_status: bool, findings: &mut Findings) {
+fn check_root(root: &SchemaPlace, has_status: bool, findings: &mut Findings) {
     forbid(&root.get("nullable"), "cannot be true at the root", findings);
     if has_status {
         for keyword in NOT_BESIDE_STATUS {
@@ -126,7 +126,7 @@ fn is_allowed_on_metadata(name: &str) -> bool {
 }
 
 /// Follows `validateStructuralInvariants`.
-fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
+fn check_shape(place: &SchemaPlace, position: SchemaPosition, findings: &mut Findings) {
     let node = place.node;
     let kind = node["type"].text();
     let is_embedded = node[EMBEDDED].is_true();
@@ -163,7 +163,7 @@ fn check_shape(place: &Place, position: Position, findings: &mut Findings) {
 
 /// Checks the schemas under `allOf`, `anyOf`, `oneOf` and `not`. At the root, they may only mention what
 /// `structure` declares.
-fn check_alternatives(place: &Place, structure: Option<&Node>, is_structural: bool, findings: &mut Findings) {
+fn check_alternatives(place: &SchemaPlace, structure: Option<&Node>, is_structural: bool, findings: &mut Findings) {
     for entry in place.node.entries().iter().filter(|entry| matches!(&*entry.key, "allOf" | "anyOf" | "oneOf" | "not"))
     {
         let keyword = place.entry(entry);
@@ -180,7 +180,7 @@ fn check_alternatives(place: &Place, structure: Option<&Node>, is_structural: bo
 }
 
 /// Whether this schema is the first item of an `allOf`.
-fn is_first_of_all_of(place: &Place) -> bool {
+fn is_first_of_all_of(place: &SchemaPlace) -> bool {
     let list = place.parent.filter(|list| list.name() == "allOf");
     list.is_some_and(|list| list.node.items().first().is_some_and(|first| std::ptr::eq(first, place.node)))
 }
@@ -191,7 +191,7 @@ fn is_int_or_string(choices: &Node) -> bool {
 }
 
 /// Follows `validateNestedValueValidation`.
-fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Findings) {
+fn check_alternative(place: &SchemaPlace, structure: Option<&Node>, findings: &mut Findings) {
     keywords::check(place, findings);
     for keyword in place.entries().filter(|keyword| ONLY_IN_STRUCTURE.contains(&keyword.name())) {
         if is_set(&keyword) || (keyword.name() == "default" && !keyword.node.is_null()) {
@@ -209,7 +209,7 @@ fn check_alternative(place: &Place, structure: Option<&Node>, findings: &mut Fin
 }
 
 /// Checks a property or the items of an alternative. `declared` is the same member in the structure.
-fn check_alternative_member(member: &Place, declared: Option<&Node>, findings: &mut Findings) {
+fn check_alternative_member(member: &SchemaPlace, declared: Option<&Node>, findings: &mut Findings) {
     if member.name() == "metadata" {
         findings.invalid(member, "cannot be constrained within allOf, anyOf, oneOf or not");
     } else if declared.is_some_and(Node::is_null) {

@@ -7,14 +7,14 @@ use super::{distinct, forbid, is_set, label, one_of, require, structure};
 use crate::kube::target::Version;
 use crate::validate::schema::cel;
 use crate::validate::schema::findings::Findings;
-use crate::validate::schema::place::Place;
+use crate::validate::schema::place::SchemaPlace;
 use crate::yaml::Node;
 
 const MAX_SELECTABLE_FIELDS: usize = 8;
 /// Before this release the server drops `selectableFields`.
 const SELECTABLE_SINCE: Version = Version { minor: 31 };
 
-pub fn check(versions: &Place, findings: &mut Findings) {
+pub fn check(versions: &SchemaPlace, findings: &mut Findings) {
     if !require(versions, findings) {
         return;
     }
@@ -45,7 +45,7 @@ pub fn check(versions: &Place, findings: &mut Findings) {
     }
 }
 
-fn check_deprecation(version: &Place, findings: &mut Findings) {
+fn check_deprecation(version: &SchemaPlace, findings: &mut Findings) {
     let warning = version.get("deprecationWarning");
     let Some(text) = warning.node.as_str() else { return };
     if !version.node["deprecated"].is_true() {
@@ -56,7 +56,7 @@ fn check_deprecation(version: &Place, findings: &mut Findings) {
 }
 
 /// Follows `ValidateCustomResourceColumnDefinition`.
-fn check_column(column: &Place, findings: &mut Findings) {
+fn check_column(column: &SchemaPlace, findings: &mut Findings) {
     let name = column.get("name");
     let kind = column.get("type");
     let format = column.get("format");
@@ -74,7 +74,7 @@ fn check_column(column: &Place, findings: &mut Findings) {
 }
 
 /// Follows `ValidateCustomResourceDefinitionSubresources`.
-fn check_scale(scale: &Place, findings: &mut Findings) {
+fn check_scale(scale: &SchemaPlace, findings: &mut Findings) {
     if !is_set(scale) {
         return;
     }
@@ -86,14 +86,14 @@ fn check_scale(scale: &Place, findings: &mut Findings) {
     starts_with(&scale.get("labelSelectorPath"), &[".spec.", ".status."], findings);
 }
 
-fn starts_with(path: &Place, prefixes: &[&str], findings: &mut Findings) {
+fn starts_with(path: &SchemaPlace, prefixes: &[&str], findings: &mut Findings) {
     if !prefixes.iter().any(|prefix| path.node.text().starts_with(prefix)) {
         forbid(path, &format!("must start with \"{}\"", prefixes.join("\" or \"")), findings);
     }
 }
 
 /// Follows `ValidateCustomResourceSelectableFields`.
-fn check_selectable(fields: &Place, schema: &Node, findings: &mut Findings) {
+fn check_selectable(fields: &SchemaPlace, schema: &Node, findings: &mut Findings) {
     distinct(fields, &["jsonPath"], findings);
     if fields.node.items().len() > MAX_SELECTABLE_FIELDS {
         findings.invalid(fields, format!("must have at most {MAX_SELECTABLE_FIELDS} items"));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-fn with_file(name: &str, text: &str, spec: &str) -> Verdict {
+fn with_file(name: &str, text: &str, spec: &str) -> ObjectVerdict {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -1,7 +1,7 @@
 //! Follows `ValidateJobSpecUpdate` in Kubernetes' `pkg/apis/batch/validation/validation.go`.
 
 use crate::kube::target::Version;
-use crate::validate::update::change::Change;
+use crate::validate::update::change::FieldChange;
 
 /// What may change in the template of a suspended Job.
 const SCHEDULING: [&str; 6] = [
@@ -17,7 +17,7 @@ const SCHEDULING: [&str; 6] = [
 const RESOURCES: [&str; 2] = ["spec.containers[].resources", "spec.initContainers[].resources"];
 const RESOURCES_SINCE: u8 = 36;
 
-pub fn job(spec: &Change, version: Version) {
+pub fn job(spec: &FieldChange, version: Version) {
     let mut mutable = Vec::new();
     if spec.old["suspend"].is_true() {
         mutable.extend(SCHEDULING);

@@ -9,12 +9,12 @@ mod pod;
 mod service;
 mod storage;
 
-use super::change::Change;
+use super::change::FieldChange;
 use crate::kube::manifest::{API_EXTENSIONS, CORE, Object, RBAC};
 use crate::kube::target::Version;
 
 /// What else the verdict depends on.
-pub struct Cluster<'a> {
+pub struct ClusterFacts<'a> {
     pub version: Version,
     /// For a claim, its StorageClass, if that is known.
     pub storage_class: Option<&'a Object>,
@@ -22,7 +22,7 @@ pub struct Cluster<'a> {
 
 pub use crd::dropped_stored_version;
 
-pub fn check(object: &Object, root: &Change, cluster: &Cluster) {
+pub fn check(object: &Object, root: &FieldChange, cluster: &ClusterFacts) {
     match (object.group.as_str(), object.kind.as_str()) {
         (CORE, "ConfigMap") => frozen(root, &["data", "binaryData"]),
         (CORE, "Node") => {
@@ -90,14 +90,14 @@ pub fn check(object: &Object, root: &Change, cluster: &Cluster) {
 }
 
 /// Refuses any change to the fields at these dotted paths.
-fn immutable(root: &Change, paths: &[&str]) {
+fn immutable(root: &FieldChange, paths: &[&str]) {
     for path in paths {
         root.at(path).immutable();
     }
 }
 
 /// A ConfigMap or a Secret with `immutable: true`.
-fn frozen(root: &Change, data: &[&str]) {
+fn frozen(root: &FieldChange, data: &[&str]) {
     if root.old["immutable"].is_true() {
         for path in data.iter().chain(&["immutable"]) {
             root.at(path).refuse("the object has `immutable: true`");
@@ -106,7 +106,7 @@ fn frozen(root: &Change, data: &[&str]) {
 }
 
 /// A quota's scopes are compared as a set.
-fn quota_scopes(scopes: &Change) {
+fn quota_scopes(scopes: &FieldChange) {
     let (old, new) = (scopes.old.items(), scopes.new.items());
     if !(old.iter().all(|scope| new.contains(scope)) && new.iter().all(|scope| old.contains(scope))) {
         scopes.immutable();

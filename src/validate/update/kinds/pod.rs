@@ -1,6 +1,6 @@
 //! Follows `ValidatePodUpdate` in Kubernetes' `pkg/apis/core/validation/validation.go`.
 
-use crate::validate::update::change::Change;
+use crate::validate::update::change::FieldChange;
 use crate::yaml::Node;
 
 /// The fields of `spec` that may change, or have rules of their own below.
@@ -9,7 +9,7 @@ const MUTABLE: [&str; 5] =
 
 const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-pub fn pod(root: &Change) {
+pub fn pod(root: &FieldChange) {
     let spec = root.at("spec");
     let mut mutable = MUTABLE.to_vec();
     // The server sets these from the PriorityClass and the RuntimeClass.

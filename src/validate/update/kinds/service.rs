@@ -1,12 +1,12 @@
 //! Follows `ValidateServiceUpdate` in Kubernetes' `pkg/apis/core/validation/validation.go`, after `patchAllocatedValues`
 //! in `pkg/registry/core/service/storage/storage.go` has put back the addresses that the update leaves out.
 
-use crate::validate::update::change::Change;
+use crate::validate::update::change::FieldChange;
 use crate::yaml::Node;
 
 const HEADLESS: &str = "None";
 
-pub fn service(spec: &Change) {
+pub fn service(spec: &FieldChange) {
     if holds_for_both(spec, |spec| spec["type"].text() != "ExternalName") {
         address(spec);
         // A headless Service with no selector has no address, and may have any family.
@@ -27,7 +27,7 @@ pub fn service(spec: &Change) {
     }
 }
 
-fn holds_for_both(spec: &Change, holds: impl Fn(&Node) -> bool) -> bool {
+fn holds_for_both(spec: &FieldChange, holds: impl Fn(&Node) -> bool) -> bool {
     holds(spec.old) && holds(spec.new)
 }
 
@@ -36,7 +36,7 @@ fn address_of(spec: &Node) -> &str {
     spec.get("clusterIP").or(spec["clusterIPs"].items().first()).map_or("", Node::text)
 }
 
-fn address(spec: &Change) {
+fn address(spec: &FieldChange) {
     let field = spec.at(if spec.new.get("clusterIP").is_some() { "clusterIP" } else { "clusterIPs" });
     match (address_of(spec.old), address_of(spec.new)) {
         (HEADLESS, "" | HEADLESS) if spec.new["type"].text() != "ClusterIP" => {

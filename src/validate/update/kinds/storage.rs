@@ -1,15 +1,15 @@
 //! Follows `ValidatePersistentVolumeUpdate` and `ValidatePersistentVolumeClaimUpdate` in Kubernetes'
 //! `pkg/apis/core/validation/validation.go`, and `plugin/pkg/admission/storage/persistentvolume/resize/admission.go`.
 
-use super::Cluster;
-use crate::validate::update::change::{Change, amount};
+use super::ClusterFacts;
+use crate::validate::update::change::{FieldChange, amount};
 
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 /// From this release a claim may shrink again, while it asks for more than its volume has.
 const RECOVERS_SINCE: u8 = 32;
 
-pub fn volume(spec: &Change) {
+pub fn volume(spec: &FieldChange) {
     let mut mutable = vec![
         "accessModes",
         "capacity",
@@ -32,7 +32,7 @@ pub fn volume(spec: &Change) {
 }
 
 /// The claim is taken to be bound, as it is once a Pod has used it. Before that, not even its size may change.
-pub fn claim(root: &Change, cluster: &Cluster) {
+pub fn claim(root: &FieldChange, cluster: &ClusterFacts) {
     let spec = root.at("spec");
     let mut mutable = vec!["resources.requests.storage", "volumeAttributesClassName"];
     let set_later = [
