@@ -5,7 +5,7 @@
 
 use kube_cel::cel::common::ast::Expr;
 
-use super::{CompileError, Program, Type, tree};
+use super::{CelProgram, CompileError, Type, tree};
 use crate::base::wording;
 use crate::kube::target::Version;
 
@@ -91,7 +91,7 @@ pub fn result_type(function: &str) -> Result<Type, CompileError> {
 }
 
 /// Refuses a function or macro that is too new for this version of the server.
-pub fn check_availability(program: &Program, version: Version) -> Result<(), CompileError> {
+pub fn check_availability(program: &CelProgram, version: Version) -> Result<(), CompileError> {
     let too_new = tree::find(&program.root, &|expr| {
         let Expr::Call(call) = expr else { return None };
         let name = call.func_name.as_str();

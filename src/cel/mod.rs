@@ -1,6 +1,6 @@
 //! The Common Expression Language, as CRD validation rules and admission use it.
 //!
-//! [`parse`] turns text into a [`Program`]. [`check`] tells whether the API server would compile it, given an
+//! [`parse`] turns text into a [`CelProgram`]. [`check`] tells whether the API server would compile it, given an
 //! [`Environment`] that declares the variables. [`eval::evaluate`] runs it, given their values.
 
 mod check;
@@ -15,5 +15,5 @@ mod types;
 
 pub use check::{DeclaredType, Environment, check};
 pub use error::CompileError;
-pub use parse::{ParseError, Program, is_reserved, parse};
+pub use parse::{CelParseError, CelProgram, is_reserved, parse};
 pub use types::Type;

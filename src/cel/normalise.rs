@@ -3,13 +3,13 @@
 
 use std::fmt::Write;
 
-use super::parse::ParseError;
+use super::parse::CelParseError;
 
 const MAX_NESTING: usize = 32;
 const BINARY_OPERATORS: [&str; 12] = ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "*", "/", "%"];
 
 /// Rewrites each string literal as a plain double-quoted one with numeric escapes, and removes `!!` and `--`.
-pub fn normalise(mut text: &str) -> Result<String, ParseError> {
+pub fn normalise(mut text: &str) -> Result<String, CelParseError> {
     let mut output = String::new();
     let mut closers = Vec::new();
     while let Some(next) = text.chars().next() {
@@ -19,13 +19,13 @@ pub fn normalise(mut text: &str) -> Result<String, ParseError> {
             '/' if text.starts_with("//") => length = text.find('\n').unwrap_or(text.len()),
             _ if let Some(operator) = BINARY_OPERATORS.iter().find(|operator| text.starts_with(**operator)) => {
                 if awaits_operand(before) {
-                    return Err(ParseError::Syntax(format!("a value is missing before `{operator}`")));
+                    return Err(CelParseError::Syntax(format!("a value is missing before `{operator}`")));
                 }
                 length = operator.len();
                 output += operator;
             }
             '=' | '&' | '|' => {
-                return Err(ParseError::Syntax(format!("`{next}` is not an operator, though `{next}{next}` is")));
+                return Err(CelParseError::Syntax(format!("`{next}` is not an operator, though `{next}{next}` is")));
             }
             '!' if before.ends_with('!') => output.truncate(before.len() - 1),
             '-' if before.strip_suffix('-').is_some_and(awaits_operand) => output.truncate(before.len() - 1),
@@ -35,7 +35,7 @@ pub fn normalise(mut text: &str) -> Result<String, ParseError> {
             }
             '\'' | '"' => {
                 let prefix = output.split_off(output.trim_end_matches(['r', 'R', 'b', 'B']).len()).to_lowercase();
-                length = push_string(text, &prefix, &mut output).map_err(ParseError::Syntax)?;
+                length = push_string(text, &prefix, &mut output).map_err(CelParseError::Syntax)?;
             }
             other => {
                 match_bracket(other, &mut closers)?;
@@ -45,8 +45,8 @@ pub fn normalise(mut text: &str) -> Result<String, ParseError> {
         text = &text[length..];
     }
     match closers.pop() {
-        Some(closer) => Err(ParseError::Syntax(format!("a `{closer}` is missing"))),
-        None if awaits_operand(&output) => Err(ParseError::Syntax("it ends where a value should follow".into())),
+        Some(closer) => Err(CelParseError::Syntax(format!("a `{closer}` is missing"))),
+        None if awaits_operand(&output) => Err(CelParseError::Syntax("it ends where a value should follow".into())),
         None => Ok(output),
     }
 }
@@ -55,17 +55,17 @@ fn awaits_operand(before: &str) -> bool {
     before.trim_end().chars().next_back().is_none_or(|last| "=&|<>+-*/%!?:,.([{".contains(last))
 }
 
-fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), ParseError> {
+fn match_bracket(character: char, closers: &mut Vec<char>) -> Result<(), CelParseError> {
     match character {
         '(' => closers.push(')'),
         '[' => closers.push(']'),
         '{' => closers.push('}'),
         ')' | ']' | '}' if closers.pop() != Some(character) => {
-            return Err(ParseError::Syntax(format!("a `{character}` is out of place")));
+            return Err(CelParseError::Syntax(format!("a `{character}` is out of place")));
         }
         _ => {}
     }
-    if closers.len() > MAX_NESTING { Err(ParseError::Unsupported) } else { Ok(()) }
+    if closers.len() > MAX_NESTING { Err(CelParseError::Unsupported) } else { Ok(()) }
 }
 
 /// Rewrites the string or bytes literal at the start of `text`, and returns how many bytes of `text` it took up.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{DuplicateKey, Entry, Node, SyntaxError, Value};
+use super::{DuplicateKey, Entry, Node, Value, YamlError};
 use crate::base::limits;
 use crate::base::names::Name;
 use crate::base::source::Span;
@@ -17,7 +17,7 @@ pub struct FileBudget {
 }
 
 impl FileBudget {
-    pub fn admit_node(&mut self, depth: usize, span: Span) -> Result<(), SyntaxError> {
+    pub fn admit_node(&mut self, depth: usize, span: Span) -> Result<(), YamlError> {
         self.nodes += 1;
         self.check(depth, span)
     }
@@ -31,7 +31,7 @@ impl FileBudget {
         fits
     }
 
-    pub fn admit_copy(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), SyntaxError> {
+    pub fn admit_copy(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), YamlError> {
         node.walk(&mut |part| {
             self.aliased_nodes += 1;
             self.aliased_bytes += part.text().len() + part.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
@@ -40,12 +40,12 @@ impl FileBudget {
     }
 
     /// Counts a document, and tells whether the file is past a limit by now.
-    pub fn admit_document(&mut self, span: Span) -> Result<(), SyntaxError> {
+    pub fn admit_document(&mut self, span: Span) -> Result<(), YamlError> {
         self.documents += 1;
         self.check(0, span)
     }
 
-    fn check(&self, depth: usize, span: Span) -> Result<(), SyntaxError> {
+    fn check(&self, depth: usize, span: Span) -> Result<(), YamlError> {
         let problem = if depth > limits::NESTING {
             format!("nesting is deeper than the limit of {} levels", limits::NESTING)
         } else if self.documents > limits::DOCUMENTS {
@@ -59,7 +59,7 @@ impl FileBudget {
         } else {
             return Ok(());
         };
-        Err(SyntaxError::new(problem, span))
+        Err(YamlError::new(problem, span))
     }
 }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use libyaml_safer::ScalarStyle;
 
-use super::{SyntaxError, character_at};
+use super::{YamlError, character_at};
 use crate::base::source::Span;
 
 /// Each work-around parses the document again. This limits the total.
@@ -38,7 +38,7 @@ impl<'a> PatchedInput<'a> {
     }
 
     /// If kubectl accepts what libyaml refused here, patches the input and returns true. The caller then parses again.
-    pub fn work_around(&mut self, error: &SyntaxError) -> bool {
+    pub fn work_around(&mut self, error: &YamlError) -> bool {
         self.attempts += 1;
         let at = error.span.start as usize - self.start;
         if self.attempts * self.bytes.len() > MAX_REPARSED_BYTES {
@@ -55,7 +55,7 @@ impl<'a> PatchedInput<'a> {
     }
 
     /// Undoes the swaps in a scalar, and refuses what only libyaml accepts.
-    pub fn restore(&self, value: String, style: ScalarStyle, in_flow: bool, span: Span) -> Result<String, SyntaxError> {
+    pub fn restore(&self, value: String, style: ScalarStyle, in_flow: bool, span: Span) -> Result<String, YamlError> {
         let written = self.original.get(span.range()).unwrap_or_default();
         let was_swapped = self.swapped.iter().any(|at| span.range().contains(at));
         match style {
@@ -74,8 +74,8 @@ impl<'a> PatchedInput<'a> {
     }
 
     /// An error at `offset` bytes into the scalar at `span`.
-    fn error_in(&self, span: Span, offset: usize, problem: &str) -> SyntaxError {
-        SyntaxError::new(problem, character_at(self.original, span.start as usize + offset))
+    fn error_in(&self, span: Span, offset: usize, problem: &str) -> YamlError {
+        YamlError::new(problem, character_at(self.original, span.start as usize + offset))
     }
 }
 
@@ -89,22 +89,22 @@ fn ends_in_open_escape(text: &str) -> bool {
 }
 
 /// The error for a document that libyaml-safer panics on. The only known cause is `[!tag, …]`.
-pub fn unreadable(text: &str, span: Span) -> SyntaxError {
+pub fn unreadable(text: &str, span: Span) -> YamlError {
     let at = span.start as usize + text[span.range()].find('!').unwrap_or_default();
-    SyntaxError::new(
+    YamlError::new(
         "this document cannot be read: quote any value in brackets that starts with `!`",
         character_at(text, at),
     )
 }
 
 /// Finds a character that YAML forbids. libyaml refuses it too, but does not say where it is.
-pub fn forbidden_character(text: &str, span: Span) -> Option<SyntaxError> {
+pub fn forbidden_character(text: &str, span: Span) -> Option<YamlError> {
     let piece = &text[span.range()];
     if piece.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
         return None;
     }
     let at = span.start as usize + piece.find(is_forbidden)?;
-    Some(SyntaxError::new("control characters are not allowed", character_at(text, at)))
+    Some(YamlError::new("control characters are not allowed", character_at(text, at)))
 }
 
 fn is_forbidden(c: char) -> bool {

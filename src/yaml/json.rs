@@ -6,7 +6,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::build::{FileBudget, MappingBuilder};
-use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use super::{Document, DuplicateKey, Entry, Node, Value, YamlError, character_at, scalar};
 use crate::base::names;
 use crate::base::source::Span;
 
@@ -14,11 +14,11 @@ pub struct Stream {
     /// The values that parse.
     pub documents: Vec<Document>,
     /// The offset of what is left, and why it is not JSON.
-    pub failure: Option<(usize, SyntaxError)>,
+    pub failure: Option<(usize, YamlError)>,
 }
 
 /// Fails only past a limit.
-pub fn read(text: &str, budget: &mut FileBudget) -> Result<Stream, SyntaxError> {
+pub fn read(text: &str, budget: &mut FileBudget) -> Result<Stream, YamlError> {
     let mut documents: Vec<Document> = Vec::new();
     for raw in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let raw = match raw {
@@ -62,9 +62,9 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
-fn locate(text: &str, error: &serde_json::Error) -> SyntaxError {
+fn locate(text: &str, error: &serde_json::Error) -> YamlError {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    SyntaxError::new(problem(error), character_at(text, line_start + error.column().saturating_sub(1)))
+    YamlError::new(problem(error), character_at(text, line_start + error.column().saturating_sub(1)))
 }
 
 fn problem(error: &serde_json::Error) -> String {
@@ -84,11 +84,11 @@ impl JsonReader<'_> {
         Span::new(start, start + raw.get().len())
     }
 
-    fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, SyntaxError> {
+    fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, YamlError> {
         let span = self.span(raw);
         let json = raw.get();
         self.budget.admit_node(depth, character_at(self.text, span.start as usize))?;
-        let invalid = |error| SyntaxError::new(problem(&error), span);
+        let invalid = |error| YamlError::new(problem(&error), span);
         let value = match json.as_bytes()[0] {
             b'{' => {
                 let members = serde_json::Deserializer::from_str(json).deserialize_map(Members).map_err(invalid)?;
@@ -102,12 +102,12 @@ impl JsonReader<'_> {
             b't' | b'f' => Value::Bool(json == "true"),
             b'n' => Value::Null,
             _ => (json.parse().ok().map(Value::Int).or_else(|| scalar::decimal(json)))
-                .ok_or_else(|| SyntaxError::new("invalid JSON: number out of range", span))?,
+                .ok_or_else(|| YamlError::new("invalid JSON: number out of range", span))?,
         };
         Ok(Node { span, value })
     }
 
-    fn mapping(&mut self, members: Vec<(&RawValue, &RawValue)>, depth: usize) -> Result<Value, SyntaxError> {
+    fn mapping(&mut self, members: Vec<(&RawValue, &RawValue)>, depth: usize) -> Result<Value, YamlError> {
         let mut mapping = MappingBuilder::default();
         for (key, value) in members {
             let entry = Entry {

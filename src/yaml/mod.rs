@@ -26,14 +26,14 @@ pub struct Document {
     /// Includes its comments, but not the separators.
     pub span: Span,
     /// Null if the document holds only comments.
-    pub root: Result<Node, SyntaxError>,
+    pub root: Result<Node, YamlError>,
     pub duplicates: Vec<DuplicateKey>,
     /// The start of any text after the document's end, which kubectl silently ignores.
     pub dropped: Option<Span>,
 }
 
 #[derive(Clone, Debug)]
-pub struct SyntaxError {
+pub struct YamlError {
     pub problem: String,
     pub span: Span,
     /// What was being read, and where that began.
@@ -54,12 +54,12 @@ impl Document {
         self.root.as_ref().map_or_else(|error| error.span, |_| character_at(text, self.span.start as usize))
     }
 
-    fn broken(span: Span, error: SyntaxError) -> Self {
+    fn broken(span: Span, error: YamlError) -> Self {
         Self { span, root: Err(error), duplicates: Vec::new(), dropped: None }
     }
 }
 
-impl SyntaxError {
+impl YamlError {
     fn new(problem: impl Into<String>, span: Span) -> Self {
         Self { problem: problem.into(), span, context: None }
     }
@@ -82,7 +82,7 @@ pub fn roots(text: &str) -> impl Iterator<Item = Node> + use<> {
     read(text).into_iter().filter_map(|document| document.root.ok())
 }
 
-fn read_within(text: &str, budget: &mut FileBudget) -> Result<Vec<Document>, SyntaxError> {
+fn read_within(text: &str, budget: &mut FileBudget) -> Result<Vec<Document>, YamlError> {
     if !looks_like_json(text) {
         return read_yaml(text, 0, budget);
     }
@@ -100,7 +100,7 @@ fn read_within(text: &str, budget: &mut FileBudget) -> Result<Vec<Document>, Syn
     Ok(documents)
 }
 
-fn read_yaml(text: &str, from: usize, budget: &mut FileBudget) -> Result<Vec<Document>, SyntaxError> {
+fn read_yaml(text: &str, from: usize, budget: &mut FileBudget) -> Result<Vec<Document>, YamlError> {
     let mut documents = Vec::new();
     for piece in split::pieces(text, from) {
         let document = match piece {

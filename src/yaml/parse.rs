@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{FileBudget, MappingBuilder};
 use super::dialect::{self, PatchedInput};
-use super::{Document, DuplicateKey, Entry, Node, SyntaxError, Value, character_at, scalar};
+use super::{Document, DuplicateKey, Entry, Node, Value, YamlError, character_at, scalar};
 use crate::base::names::Name;
 use crate::base::panics::catch_panic;
 use crate::base::source::Span;
@@ -58,7 +58,7 @@ impl<'a> Builder<'a> {
         Document { span: self.span, root, duplicates: self.duplicates, dropped }
     }
 
-    fn root(&mut self) -> Result<Node, SyntaxError> {
+    fn root(&mut self) -> Result<Node, YamlError> {
         loop {
             let event = self.next()?;
             match event.data {
@@ -83,13 +83,13 @@ impl<'a> Builder<'a> {
         None
     }
 
-    fn next(&mut self) -> Result<Event, SyntaxError> {
+    fn next(&mut self) -> Result<Event, YamlError> {
         self.parser.parse().map_err(|error| {
             let context = error
                 .context()
                 .zip(error.context_mark())
                 .map(|(what, mark)| (what.to_owned(), self.character_at(mark)));
-            SyntaxError {
+            YamlError {
                 problem: error.problem().to_owned(),
                 span: self.character_at(error.problem_mark().unwrap_or_default()),
                 context,
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         Span::new(self.offset(event.start_mark), self.offset(event.end_mark))
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Node, SyntaxError> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, YamlError> {
         let span = self.span_of(&event);
         self.budget.admit_node(depth, span)?;
         let (anchor, node) = match event.data {
@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
             EventData::SequenceStart { anchor, .. } => (anchor, self.collection(span, depth, Self::sequence)?),
             EventData::MappingStart { anchor, .. } => (anchor, self.collection(span, depth, Self::mapping)?),
             EventData::Alias { anchor } => return self.alias(&anchor, span, depth),
-            _ => return Err(SyntaxError::new("did not find expected node content", span)),
+            _ => return Err(YamlError::new("did not find expected node content", span)),
         };
         if let Some(anchor) = anchor {
             self.budget.admit_copy(&node, depth, span)?;
@@ -128,17 +128,17 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn scalar(&self, text: String, tag: Option<&str>, style: ScalarStyle, span: Span) -> Result<Node, SyntaxError> {
+    fn scalar(&self, text: String, tag: Option<&str>, style: ScalarStyle, span: Span) -> Result<Node, YamlError> {
         let text = self.input.restore(text, style, self.flow_level > 0, span)?;
         let value = scalar::resolve(&text, tag, style == ScalarStyle::Plain)
-            .map_err(|problem| SyntaxError::new(problem, span))?;
+            .map_err(|problem| YamlError::new(problem, span))?;
         // A block scalar's event runs on over the blank lines after it.
         let end = span.start + self.text[span.range()].trim_end_matches([' ', '\r', '\n']).len() as u32;
         Ok(Node { span: Span { end, ..span }, value })
     }
 
-    fn alias(&mut self, anchor: &str, span: Span, depth: usize) -> Result<Node, SyntaxError> {
-        let target = self.anchors.get(anchor).ok_or_else(|| SyntaxError::new("unknown anchor", span))?;
+    fn alias(&mut self, anchor: &str, span: Span, depth: usize) -> Result<Node, YamlError> {
+        let target = self.anchors.get(anchor).ok_or_else(|| YamlError::new("unknown anchor", span))?;
         self.budget.admit_copy(target, depth, span)?;
         Ok(Node { span, value: target.value.clone() })
     }
@@ -148,8 +148,8 @@ impl<'a> Builder<'a> {
         &mut self,
         opening: Span,
         depth: usize,
-        read: impl Fn(&mut Self, usize) -> Result<(Value, u32), SyntaxError>,
-    ) -> Result<Node, SyntaxError> {
+        read: impl Fn(&mut Self, usize) -> Result<(Value, u32), YamlError>,
+    ) -> Result<Node, YamlError> {
         let flow = usize::from(self.text[opening.range()].ends_with(['[', '{']));
         self.flow_level += flow;
         let (value, end) = read(self, depth)?;
@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The next child of a collection, or none at its end. `end` follows the last thing read.
-    fn child(&mut self, depth: usize, end: &mut u32) -> Result<Option<Node>, SyntaxError> {
+    fn child(&mut self, depth: usize, end: &mut u32) -> Result<Option<Node>, YamlError> {
         let event = self.next()?;
         if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
             // A block ends with an empty event at the next token; a flow collection, with a bracket.
@@ -173,7 +173,7 @@ impl<'a> Builder<'a> {
         Ok(Some(node))
     }
 
-    fn sequence(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
+    fn sequence(&mut self, depth: usize) -> Result<(Value, u32), YamlError> {
         let mut items = Vec::new();
         let mut end = 0;
         while let Some(item) = self.child(depth, &mut end)? {
@@ -182,7 +182,7 @@ impl<'a> Builder<'a> {
         Ok((Value::Sequence(items.into()), end))
     }
 
-    fn mapping(&mut self, depth: usize) -> Result<(Value, u32), SyntaxError> {
+    fn mapping(&mut self, depth: usize) -> Result<(Value, u32), YamlError> {
         let mut mapping = MappingBuilder::default();
         let mut end = 0;
         let mut merged_keys = FxHashSet::default();
@@ -218,19 +218,19 @@ fn merge_sources(value: &Node) -> &[Node] {
 }
 
 /// The entries that a `<<` key merges in, ordered so that the first of several sources is set last, and wins.
-fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, SyntaxError> {
+fn merged_entries(value: &Node) -> Result<impl Iterator<Item = &Entry>, YamlError> {
     if !merge_sources(value).iter().all(Node::is_mapping) {
-        return Err(SyntaxError::new("`<<` merges a mapping or a list of mappings", value.span));
+        return Err(YamlError::new("`<<` merges a mapping or a list of mappings", value.span));
     }
     Ok(merge_sources(value).iter().rev().flat_map(Node::entries))
 }
 
-fn key_text(key: Node) -> Result<Name, SyntaxError> {
+fn key_text(key: Node) -> Result<Name, YamlError> {
     match key.value {
         Value::String(text) => Ok(text),
         Value::Bool(flag) => Ok(flag.to_string().into()),
         Value::Int(number) => Ok(number.to_string().into()),
         Value::Float(number) => Ok((number as f32).to_string().into()),
-        _ => Err(SyntaxError::new(format!("{} cannot be a key", key.type_name()), key.span)),
+        _ => Err(YamlError::new(format!("{} cannot be a key", key.type_name()), key.span)),
     }
 }

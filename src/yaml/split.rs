@@ -2,11 +2,11 @@
 //!
 //! Follows `NewYAMLReader` in k8s.io/apimachinery's `pkg/util/yaml/decoder.go`.
 
-use super::SyntaxError;
+use super::YamlError;
 use crate::base::source::Span;
 
 /// The pieces of `text[from..]`, with an error in place of each malformed separator.
-pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, SyntaxError>> {
+pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, YamlError>> {
     let mut start = from;
     // The end of the text closes the last piece, as an empty separator would.
     separator_lines(text, from).chain([text.len()]).flat_map(move |line_start| {
@@ -17,13 +17,13 @@ pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Result<Span, Synt
     })
 }
 
-fn separator_error(line: &str, line_start: usize) -> Option<SyntaxError> {
+fn separator_error(line: &str, line_start: usize) -> Option<YamlError> {
     let rest = line.get(3..).unwrap_or_default().trim();
     if rest.is_empty() || rest.starts_with('#') {
         return None;
     }
     let span = Span::new(line_start, line_start + line.trim_end().len());
-    Some(SyntaxError::new("only a comment may follow the `---` between documents", span))
+    Some(YamlError::new("only a comment may follow the `---` between documents", span))
 }
 
 fn separator_lines(text: &str, from: usize) -> impl Iterator<Item = usize> {

@@ -12,7 +12,7 @@ use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, operators as
 
 pub use environment::{DeclaredType, Environment};
 
-use super::{CompileError, Program, Type, library, tree};
+use super::{CelProgram, CompileError, Type, library, tree};
 use crate::base::wording;
 
 pub struct CheckedExpression {
@@ -24,7 +24,7 @@ pub struct CheckedExpression {
 }
 
 pub fn check<D: DeclaredType>(
-    program: &Program,
+    program: &CelProgram,
     environment: &Environment<D>,
 ) -> Result<CheckedExpression, CompileError> {
     library::check_availability(program, environment.version)?;

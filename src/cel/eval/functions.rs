@@ -13,7 +13,7 @@ use super::formats::{NamedFormat, is_kept_exactly, is_strict_cidr};
 use super::lists::sum;
 use super::optional::{as_optional, optional};
 use super::strings;
-use super::{Budget, EvalError, EvalResult, unsupported};
+use super::{EvalError, EvalResult, StepBudget, unsupported};
 use crate::base::panics::catch_panic;
 use crate::cel::library::is_listed;
 use crate::kube::formats::pattern::{self, PatternError};
@@ -48,7 +48,7 @@ impl Opaque for WrittenUrl {
     }
 }
 
-pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
+pub fn call(call: &Call, budget: &mut StepBudget) -> EvalResult {
     let name = call.name;
     match (name, call.arguments.as_slice()) {
         ("size", [Value::List(items)]) => return Ok(Value::Int(items.len() as i64)),
@@ -121,7 +121,7 @@ pub fn call(call: &Call, budget: &mut Budget) -> EvalResult {
 }
 
 /// Spends in advance for the most that the call can read or build.
-fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
+fn pay(call: &Call, budget: &mut StepBudget) -> Result<(), EvalError> {
     let sizes = call.arguments.iter().map(|argument| budget.read(argument)).collect::<Result<Vec<_>, _>>()?;
     let first = sizes.first().copied().unwrap_or_default();
     let last = sizes.last().copied().unwrap_or_default();
@@ -135,7 +135,7 @@ fn pay(call: &Call, budget: &mut Budget) -> Result<(), EvalError> {
     })
 }
 
-fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut Budget) -> EvalResult {
+fn search(name: &str, text: &str, pattern: &str, limit: usize, budget: &mut StepBudget) -> EvalResult {
     let compiled = pattern::compile(pattern);
     let pattern = pattern::runnable(&compiled, text).map_err(|problem| match problem {
         PatternError::Invalid(_) => EvalError::Runtime(format!("its pattern {problem}")),

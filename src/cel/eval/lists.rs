@@ -9,7 +9,7 @@ use kube_cel::cel::Value;
 use rustc_hash::FxHashMap;
 
 use super::optional::as_optional;
-use super::{Budget, EvalError, EvalResult, arithmetic_failure, unsupported};
+use super::{EvalError, EvalResult, StepBudget, arithmetic_failure, unsupported};
 
 pub type SharedList = Arc<Vec<Value>>;
 
@@ -40,7 +40,7 @@ impl<'a> Lists<'a> {
     }
 
     /// Order is ignored if the list on the left is unordered. The one on the right has no say.
-    pub fn equal(&self, left: &Value, right: &Value, budget: &mut Budget) -> Result<bool, EvalError> {
+    pub fn equal(&self, left: &Value, right: &Value, budget: &mut StepBudget) -> Result<bool, EvalError> {
         match (left, right) {
             (Value::List(ours), Value::List(theirs)) if ours.len() == theirs.len() => {
                 let is_unordered = self.is_unordered(ours);
@@ -60,7 +60,7 @@ impl<'a> Lists<'a> {
         }
     }
 
-    pub fn contains(&self, items: &[Value], wanted: &Value, budget: &mut Budget) -> Result<bool, EvalError> {
+    pub fn contains(&self, items: &[Value], wanted: &Value, budget: &mut StepBudget) -> Result<bool, EvalError> {
         let is_absent = all(items, |item| {
             budget.read(item)?;
             Ok(!self.equal(wanted, item, budget)?)
@@ -68,7 +68,7 @@ impl<'a> Lists<'a> {
         Ok(!is_absent?)
     }
 
-    pub fn union(&mut self, set: &SharedList, more: &[Value], budget: &mut Budget) -> EvalResult {
+    pub fn union(&mut self, set: &SharedList, more: &[Value], budget: &mut StepBudget) -> EvalResult {
         let mut items = set.to_vec();
         for item in more {
             if !matches!(item, Value::String(_) | Value::Int(_)) {

@@ -26,7 +26,7 @@ use kube_cel::cel::{ExecutionError, IdedExpr, Value};
 pub use activation::{Activation, untyped_value};
 pub use optional::optional;
 
-use crate::cel::Program;
+use crate::cel::CelProgram;
 use crate::cel::escape::{escaped_keyword, property_name};
 use crate::cel::library::TYPE_NAMES;
 use crate::cel::tree::{self, is_two_variable_macro};
@@ -45,9 +45,9 @@ pub enum EvalError {
 
 pub type EvalResult = Result<Value, EvalError>;
 
-pub struct Budget(pub usize);
+pub struct StepBudget(pub usize);
 
-impl Budget {
+impl StepBudget {
     pub fn spend(&mut self, steps: usize) -> Result<(), EvalError> {
         let left = self.0.checked_sub(steps);
         self.0 = left.unwrap_or_default();
@@ -81,13 +81,17 @@ impl Budget {
     }
 }
 
-pub fn evaluate(program: &Program, activation: &Activation, budget: &mut Budget) -> EvalResult {
+pub fn evaluate(program: &CelProgram, activation: &Activation, budget: &mut StepBudget) -> EvalResult {
     let lists = Lists::new(&activation.unordered);
     Evaluator { activation, locals: Vec::new(), lists, has_empty_sum: false, budget }.eval(&program.root)
 }
 
 /// Evaluates an expression that must give a boolean.
-pub fn evaluate_condition(program: &Program, activation: &Activation, budget: &mut Budget) -> Result<bool, EvalError> {
+pub fn evaluate_condition(
+    program: &CelProgram,
+    activation: &Activation,
+    budget: &mut StepBudget,
+) -> Result<bool, EvalError> {
     as_bool(evaluate(program, activation, budget))
 }
 
@@ -99,7 +103,7 @@ struct Evaluator<'a> {
     /// Set once `sum()` was called on an empty list. The zero that it gave may have the wrong type, so the functions
     /// that would reveal the type are unsupported from then on.
     has_empty_sum: bool,
-    budget: &'a mut Budget,
+    budget: &'a mut StepBudget,
 }
 
 impl<'a> Evaluator<'a> {
@@ -363,7 +367,7 @@ fn index(holder: Option<&Value>, key: &Value) -> Result<Option<Value>, EvalError
     }
 }
 
-fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut Budget) -> EvalResult {
+fn binary(operator: &str, (left, right): (Value, Value), lists: &mut Lists, budget: &mut StepBudget) -> EvalResult {
     let holder = as_optional(&left).unwrap_or(Some(&left));
     match (operator, &right) {
         (op::OPT_SELECT, Value::String(name)) => return field(holder, name).map(optional),

@@ -7,7 +7,7 @@ use crate::yaml;
 fn run(expression: &str, activation: &Activation) -> EvalResult {
     let parsed = parse(expression);
     let Ok(program) = &*parsed else { panic!("{expression} does not parse") };
-    evaluate(program, activation, &mut Budget(1000))
+    evaluate(program, activation, &mut StepBudget(1000))
 }
 
 fn admission() -> Activation {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::separator;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::yaml::{self, Document, DuplicateKey, Node, SyntaxError};
+use crate::yaml::{self, Document, DuplicateKey, Node, YamlError};
 
 /// Why the file cannot be read as text at all, if so.
 pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
@@ -47,7 +47,7 @@ pub fn first_line(source: &Source, span: Span) -> Span {
     Span { end: span.start + source.slice(span).lines().next().unwrap_or_default().len() as u32, ..span }
 }
 
-fn syntax_error(source: &Arc<Source>, document: Span, error: &SyntaxError) -> Diagnostic {
+fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diagnostic {
     let report = |span, message: &str| Diagnostic::new(Rule::YamlSyntax, Severity::Error, source.at(span), message);
     let line = source.line_index(error.span.start);
     let lines =

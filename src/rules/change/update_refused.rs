@@ -8,7 +8,7 @@ use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::rules::objects::crd_downgrade;
 use crate::rules::objects::duplicate_object::immutable_field;
-use crate::validate::update::{Cause, Old, OldOrigin, Refusal, Refused, Side, Updates};
+use crate::validate::update::{Old, OldOrigin, RefusalCause, Refused, Side, UpdateRefusal, Updates};
 
 /// How many more refused values a finding points at.
 const MOST_RELATED: usize = 3;
@@ -20,7 +20,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     let updates = Updates::new(model);
     let of_member = |(member, _)| {
         let refused = Old::all(model, member).find_map(|old| updates.refused(member, old))?;
-        let is_reported = matches!(refused.refusals[0].cause, Cause::StoredVersion)
+        let is_reported = matches!(refused.refusals[0].cause, RefusalCause::StoredVersion)
             && crd_downgrade::drops_stored_version(model, member);
         // The applier gets a forced update through by making the object anew.
         (!refused.updating.is_forced && !is_reported).then(|| report(model, member, &refused))
@@ -50,7 +50,7 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
             found.related_all(setting::behind(value, before, after).map(|place| (place, "the value comes from here")));
     }
     found = found.related(old.location(first.old.place), was);
-    if let Cause::Rule(Some(rule)) = &first.cause {
+    if let RefusalCause::Rule(Some(rule)) = &first.cause {
         found = found.citing(rule.clone(), "declared here");
     }
     let mut places = vec![first.new.place];
@@ -67,8 +67,8 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
 }
 
 /// "spec.selector.matchLabels[app] changes from `a` to `b`, and spec.selector is immutable".
-pub fn explain(new: &Object, refusal: &Refusal) -> String {
-    let Refusal { field, reason, .. } = refusal;
+pub fn explain(new: &Object, refusal: &UpdateRefusal) -> String {
+    let UpdateRefusal { field, reason, .. } = refusal;
     let field = if field.is_empty() { "the object" } else { field };
     let [from, to] = [&refusal.old, &refusal.new].map(|side| shown(new, side));
     let change = match (refusal.old.is_set, refusal.new.is_set, from, to) {
@@ -80,12 +80,12 @@ pub fn explain(new: &Object, refusal: &Refusal) -> String {
         _ => format!("{field} changes"),
     };
     match &refusal.cause {
-        Cause::Transition | Cause::Rule(_) => format!("{change}, and {reason}"),
-        Cause::LeftBehind(_) => {
+        RefusalCause::Transition | RefusalCause::Rule(_) => format!("{change}, and {reason}"),
+        RefusalCause::LeftBehind(_) => {
             format!("{change}, but the live object keeps what the manifest leaves out, and {reason}")
         }
-        Cause::Emptied => format!("server-side apply turns the emptied {field} into a null, and {reason}"),
-        Cause::StoredVersion => format!("it drops a version, and {reason}"),
+        RefusalCause::Emptied => format!("server-side apply turns the emptied {field} into a null, and {reason}"),
+        RefusalCause::StoredVersion => format!("it drops a version, and {reason}"),
     }
 }
 
@@ -95,16 +95,18 @@ fn shown<'a>(object: &Object, side: &'a Side) -> Option<&'a str> {
 
 fn help(new: &Object, refused: &Refused) -> String {
     match &refused.refusals[0].cause {
-        Cause::LeftBehind(field) if refused.updating.merge == Merge::ServerSide => format!(
+        RefusalCause::LeftBehind(field) if refused.updating.merge == Merge::ServerSide => format!(
             "set {field} to a value that fits. To remove it, first apply it with the value that it has in the \
              cluster, and then remove it with this change"
         ),
-        Cause::LeftBehind(field) => format!("set {field} to a value that fits, or to `null` to clear it"),
-        Cause::Emptied => "remove the empty field too, or keep something in it".to_owned(),
-        Cause::StoredVersion => "keep the version with `served: false` and `storage: false` until the stored objects \
+        RefusalCause::LeftBehind(field) => format!("set {field} to a value that fits, or to `null` to clear it"),
+        RefusalCause::Emptied => "remove the empty field too, or keep something in it".to_owned(),
+        RefusalCause::StoredVersion => {
+            "keep the version with `served: false` and `storage: false` until the stored objects \
                                  are migrated, and it is taken out of `status.storedVersions`"
-            .to_owned(),
-        Cause::Transition | Cause::Rule(_) => way_through(new, refused.updating.how_to_force),
+                .to_owned()
+        }
+        RefusalCause::Transition | RefusalCause::Rule(_) => way_through(new, refused.updating.how_to_force),
     }
 }
 

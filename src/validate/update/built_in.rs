@@ -6,7 +6,7 @@ use super::change::FieldChange;
 use super::kinds::{self, ClusterFacts};
 use super::merge::merge;
 use super::old::Old;
-use super::refusal::{Cause, Refusal};
+use super::refusal::{RefusalCause, UpdateRefusal};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::kind;
@@ -27,7 +27,7 @@ pub struct BuiltIn<'a> {
 
 impl BuiltIn<'_> {
     /// `last` is the manifest that was applied before the new one.
-    pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
+    pub fn refusals(&self, last: &Node) -> Vec<UpdateRefusal> {
         let old = self.old.object;
         let new = self.new;
         let version = self.target.version;
@@ -68,7 +68,7 @@ impl BuiltIn<'_> {
     }
 
     /// An update also gets the checks of a new object, and what the merge has left in it may fail them.
-    fn left_behind(&self, root: &FieldChange, live: Node, merged: Node) -> Option<Refusal> {
+    fn left_behind(&self, root: &FieldChange, live: Node, merged: Node) -> Option<UpdateRefusal> {
         // The server itself clears the fields that do not fit a Service's new type.
         if !matches!(self.how, Merge::ThreeWay | Merge::ServerSide) || self.new.is(kind::SERVICE) {
             return None;
@@ -84,7 +84,7 @@ impl BuiltIn<'_> {
         let problem = error.message.strip_prefix(&format!("{}: ", self.new)).unwrap_or(&error.message);
         let refusal =
             way_to(root, &field).iter().rev().find_map(|near| near.first_written_difference(problem.to_owned()))?;
-        Some(Refusal { cause: Cause::LeftBehind(field), ..refusal })
+        Some(UpdateRefusal { cause: RefusalCause::LeftBehind(field), ..refusal })
     }
 
     /// The errors that the checks of a new object find in `root`.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::merge::{by_key, by_list_key, or_absent};
-use super::refusal::{Refusal, Side};
+use super::refusal::{Side, UpdateRefusal};
 use crate::base::source::Span;
 use crate::kube::formats::{decode_base64, quantity};
 use crate::validate::schema::SchemaShape;
@@ -23,7 +23,7 @@ pub struct FieldChange<'a> {
     path: String,
     /// For the old and the new object, the nearest place that is written.
     places: [Span; 2],
-    refusals: &'a RefCell<Vec<Refusal>>,
+    refusals: &'a RefCell<Vec<UpdateRefusal>>,
 }
 
 impl<'a> FieldChange<'a> {
@@ -32,7 +32,7 @@ impl<'a> FieldChange<'a> {
         [old, new]: [&'a Node; 2],
         places: [Span; 2],
         shape: SchemaShape<'a>,
-        refusals: &'a RefCell<Vec<Refusal>>,
+        refusals: &'a RefCell<Vec<UpdateRefusal>>,
     ) -> Self {
         Self { old, new, shape, path: String::new(), places, refusals }
     }
@@ -77,26 +77,26 @@ impl<'a> FieldChange<'a> {
     /// class already".
     pub fn refuse_unless(&self, reason: &str, doubt: Option<&'static str>) {
         for difference in self.differences(&[]) {
-            self.add(Refusal { doubt, ..difference.refusal(reason.to_owned()) });
+            self.add(UpdateRefusal { doubt, ..difference.refusal(reason.to_owned()) });
         }
     }
 
     /// The first difference within this field that the new manifest spells out.
-    pub fn first_written_difference(&self, reason: String) -> Option<Refusal> {
+    pub fn first_written_difference(&self, reason: String) -> Option<UpdateRefusal> {
         let differences = self.differences(&[]);
         let written = differences.iter().find(|difference| difference.new.span != Span::default());
         Some(written.or(differences.first())?.refusal(reason))
     }
 
-    fn add(&self, refusal: Refusal) {
+    fn add(&self, refusal: UpdateRefusal) {
         let mut is_old_written = false;
         self.old.walk(&mut |node| is_old_written |= node.span != Span::default());
-        self.refusals.borrow_mut().push(Refusal { is_old_written, ..refusal });
+        self.refusals.borrow_mut().push(UpdateRefusal { is_old_written, ..refusal });
     }
 
-    fn refusal(&self, reason: String) -> Refusal {
+    fn refusal(&self, reason: String) -> UpdateRefusal {
         let [old, new] = [(self.old, self.places[0]), (self.new, self.places[1])].map(|(node, at)| Side::new(node, at));
-        Refusal::new(self.path.clone(), old, new, reason)
+        UpdateRefusal::new(self.path.clone(), old, new, reason)
     }
 
     fn member(&self, key: &str, entries: [Option<&'a Entry>; 2]) -> Self {

@@ -3,7 +3,7 @@
 //! Follows `ValidateUpdate` in k8s.io/apiextensions-apiserver's `pkg/registry/customresource/strategy.go`.
 
 use super::merge::merge;
-use super::refusal::{Cause, Refusal, Side};
+use super::refusal::{RefusalCause, Side, UpdateRefusal};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::Object;
@@ -51,23 +51,23 @@ impl Custom<'_> {
         Some(CustomOutcome { stored, merged, errors })
     }
 
-    pub fn refusals(&self, last: &Node) -> Vec<Refusal> {
+    pub fn refusals(&self, last: &Node) -> Vec<UpdateRefusal> {
         let Some(CustomOutcome { stored, merged, errors }) = self.judge(last) else { return Vec::new() };
         errors.iter().map(|error| self.refusal(error, &stored, &merged)).collect()
     }
 
     /// Restates an error in the merged object as a refusal of the change from the stored one.
-    fn refusal(&self, error: &Diagnostic, stored: &Node, merged: &Object) -> Refusal {
+    fn refusal(&self, error: &Diagnostic, stored: &Node, merged: &Object) -> UpdateRefusal {
         let field = error.field.clone().unwrap_or_default();
         let old = side(stored, &field, self.old);
         let new = side(&merged.root, &field, self.new);
         let is_emptied = error.rule == Rule::Schema && !new.is_set && new.span != Span::default();
         let rule = error.related.first().map(|citation| citation.location.clone());
-        let cause = if is_emptied { Cause::Emptied } else { Cause::Rule(rule) };
+        let cause = if is_emptied { RefusalCause::Emptied } else { RefusalCause::Rule(rule) };
         let subject = if field.is_empty() { format!("{} ", self.new) } else { format!("{}: {field} ", self.new) };
         let reason = format!("it {}", error.message.strip_prefix(&subject).unwrap_or(&error.message));
         let is_old_written = old.span != Span::default();
-        Refusal { cause, is_old_written, ..Refusal::new(field, old, new, reason) }
+        UpdateRefusal { cause, is_old_written, ..UpdateRefusal::new(field, old, new, reason) }
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 pub use kinds::dropped_stored_version;
 pub use old::{Old, OldOrigin};
-pub use refusal::{Cause, Refusal, Side};
+pub use refusal::{RefusalCause, Side, UpdateRefusal};
 
 use super::schema::{Catalog, CrdOrigin, ObjectVerdict};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
@@ -42,7 +42,7 @@ pub struct Refused<'a> {
     /// Whether the applier then deletes the object and recreates it, among other things.
     pub updating: Updating,
     /// Never empty. The refusals that are certain come first.
-    pub refusals: Vec<Refusal>,
+    pub refusals: Vec<UpdateRefusal>,
 }
 
 impl<'m, 'a> Updates<'m, 'a> {
@@ -85,7 +85,7 @@ impl<'m, 'a> Updates<'m, 'a> {
         Some(verdict.diagnostics)
     }
 
-    fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {
+    fn refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<UpdateRefusal> {
         let model = self.model;
         let new = self.model.object(member);
         let how = updating.merge;
@@ -110,7 +110,7 @@ impl<'m, 'a> Updates<'m, 'a> {
         refusals
     }
 
-    fn custom_refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<Refusal> {
+    fn custom_refusals(&self, member: MemberId, old: Old<'a>, updating: Updating, last: &Node) -> Vec<UpdateRefusal> {
         let (crds, origin) = super::crds(self.model, member);
         // Of a CRD's variants, the update is held to the one that it fits best.
         let by_crd =
@@ -119,7 +119,7 @@ impl<'m, 'a> Updates<'m, 'a> {
         for refusal in &mut refusals {
             if origin == CrdOrigin::Vendored {
                 refusal.doubt = Some("the cluster has another release of the CRD");
-            } else if matches!(refusal.cause, Cause::Emptied)
+            } else if matches!(refusal.cause, RefusalCause::Emptied)
                 && self.model.set.target.version.minor > EMPTIES_TO_NULL_UNTIL
             {
                 refusal.doubt = Some("that has changed since Kubernetes 1.34");

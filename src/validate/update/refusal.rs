@@ -6,14 +6,14 @@ use crate::yaml::{Node, Value};
 const MAX_SHOWN_BYTES: usize = 100;
 
 #[derive(Clone)]
-pub struct Refusal {
+pub struct UpdateRefusal {
     /// The path of the value that changes, as the server writes it.
     pub field: String,
     pub old: Side,
     pub new: Side,
     /// A clause: "spec.selector is immutable".
     pub reason: String,
-    pub cause: Cause,
+    pub cause: RefusalCause,
     /// A clause that, if it holds, lets the update through. The files do not show whether it does.
     pub doubt: Option<&'static str>,
     /// Whether the old manifest says anything of the field that must not change.
@@ -21,7 +21,7 @@ pub struct Refusal {
 }
 
 #[derive(Clone)]
-pub enum Cause {
+pub enum RefusalCause {
     /// The field cannot change in this way.
     Transition,
     /// The new manifest is valid, but not together with this field, which the merge leaves in the live object.
@@ -46,9 +46,9 @@ pub struct Side {
     pub text: Option<String>,
 }
 
-impl Refusal {
+impl UpdateRefusal {
     pub fn new(field: String, old: Side, new: Side, reason: String) -> Self {
-        Self { field, old, new, reason, cause: Cause::Transition, doubt: None, is_old_written: true }
+        Self { field, old, new, reason, cause: RefusalCause::Transition, doubt: None, is_old_written: true }
     }
 }
 

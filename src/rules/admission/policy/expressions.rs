@@ -8,8 +8,8 @@ use kube_cel::cel::Value;
 
 use super::variables::RequestVariables;
 use crate::base::source::Span;
-use crate::cel::eval::{self, Activation, Budget, EvalError, EvalResult};
-use crate::cel::{ParseError, Program, parse};
+use crate::cel::eval::{self, Activation, EvalError, EvalResult, StepBudget};
+use crate::cel::{CelParseError, CelProgram, parse};
 use crate::validate::defaults::admitted::SET_ON_THE_WAY;
 use crate::yaml::Node;
 
@@ -37,7 +37,7 @@ impl PolicyVerdict {
 struct Expression<'a> {
     /// The item that holds the expression, with its name or its message.
     item: &'a Node,
-    program: Arc<Result<Program, ParseError>>,
+    program: Arc<Result<CelProgram, CelParseError>>,
     /// The names in the expression that a server, a controller or an applier may set, so that the manifest need not
     /// show their values.
     unseen: Vec<&'static str>,
@@ -60,7 +60,7 @@ impl<'a> Expression<'a> {
         &self.item["expression"]
     }
 
-    fn run(&self, variables: &RequestVariables, activation: &Activation, budget: &mut Budget) -> EvalResult {
+    fn run(&self, variables: &RequestVariables, activation: &Activation, budget: &mut StepBudget) -> EvalResult {
         let Ok(program) = &*self.program else { return Err(eval::unsupported("its syntax")) };
         if let Some(key) = self.unseen.iter().copied().find(|key| !variables.has_key(key)) {
             return Err(eval::unsupported(key));
@@ -87,7 +87,7 @@ impl<'a> Expression<'a> {
         }
     }
 
-    fn message(&self, activation: &Activation, budget: &mut Budget, hides_values: bool) -> String {
+    fn message(&self, activation: &Activation, budget: &mut StepBudget, hides_values: bool) -> String {
         if !hides_values
             && let Some(expression) = self.item["messageExpression"].as_str()
             && let Ok(program) = &*parse(expression)
@@ -133,7 +133,7 @@ impl<'a> Expressions<'a> {
         hides_values: bool,
     ) -> PolicyVerdict {
         let mut activation = variables.activation(params);
-        let mut budget = Budget(STEPS);
+        let mut budget = StepBudget(STEPS);
         for variable in &self.variables {
             let value = variable.run(variables, &activation, &mut budget);
             activation.bind(format!("variables.{}", variable.item["name"].text()), value);

@@ -9,7 +9,7 @@ mod tests;
 pub use environment::ExpressionScope;
 
 use super::field::FieldCursor;
-use crate::cel::{self, ParseError, Type};
+use crate::cel::{self, CelParseError, Type};
 
 /// Checks one of a policy's `variables`, and returns the type of its value.
 pub fn variable(expression: FieldCursor, scope: &ExpressionScope) -> Type {
@@ -45,11 +45,11 @@ fn compile(expression: FieldCursor, scope: &ExpressionScope, has_authorizer: boo
     let parsed = cel::parse(text);
     let program = match &*parsed {
         Ok(program) => program,
-        Err(ParseError::Syntax(error)) => {
+        Err(CelParseError::Syntax(error)) => {
             expression.fail(format_args!("is not valid CEL: {error}"));
             return Type::Unknown;
         }
-        Err(ParseError::Unsupported) => return Type::Unknown,
+        Err(CelParseError::Unsupported) => return Type::Unknown,
     };
     match cel::check(program, &scope.environment(has_authorizer, expression.version())) {
         Ok(checked) => checked.result_type,

@@ -14,7 +14,7 @@ pub use types::environment;
 use super::document::VALIDATIONS;
 use super::findings::Findings;
 use super::place::SchemaPlace;
-use crate::cel::eval::{self, Activation, Budget, EvalError, optional};
+use crate::cel::eval::{self, Activation, EvalError, StepBudget, optional};
 use crate::cel::parse;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::is_secret_kind;
@@ -44,14 +44,14 @@ pub fn report(place: &SchemaPlace, findings: &mut Findings) {
             };
             activation.bind("oldSelf", Ok(old_self));
             let granted = steps_left.min(RULE_STEPS);
-            let mut budget = Budget(granted);
+            let mut budget = StepBudget(granted);
             run(rule, place, &activation, &mut budget, findings);
             steps_left -= granted - budget.0;
         }
     });
 }
 
-fn run(rule: &Node, place: &SchemaPlace, activation: &Activation, budget: &mut Budget, findings: &mut Findings) {
+fn run(rule: &Node, place: &SchemaPlace, activation: &Activation, budget: &mut StepBudget, findings: &mut Findings) {
     let text = &rule["rule"];
     let outcome = match &*parse(text.text()) {
         Ok(program) if program.is_transition && place.old.is_none() && !rule["optionalOldSelf"].is_true() => return,
@@ -91,7 +91,7 @@ fn message(
     rule: &Node,
     place: &SchemaPlace,
     activation: &Activation,
-    budget: &mut Budget,
+    budget: &mut StepBudget,
     findings: &Findings,
 ) -> String {
     let mut holds_secret = findings.is_secret(place);

@@ -7,7 +7,7 @@
 use super::structure::SchemaPosition;
 use super::versions::declared_at;
 use super::{is_set, one_of};
-use crate::cel::{self, CompileError, ParseError, Type, parse};
+use crate::cel::{self, CelParseError, CompileError, Type, parse};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::target::Version;
 use crate::validate::schema::document::{Dialect, SchemaDocument, VALIDATIONS};
@@ -78,8 +78,8 @@ fn compile(
     let environment = crd_cel::environment(position.schema, position.is_root, old_is_optional, findings.version);
     let checked = match &*parsed {
         Ok(program) => cel::check(program, &environment),
-        Err(ParseError::Syntax(error)) => Err(CompileError::new(error)),
-        Err(ParseError::Unsupported) => return,
+        Err(CelParseError::Syntax(error)) => Err(CompileError::new(error)),
+        Err(CelParseError::Unsupported) => return,
     };
     let times = if result == Type::Bool { position.cardinality.of(position.schema) } else { 1 };
     let problem = match checked {
