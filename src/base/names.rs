@@ -9,11 +9,11 @@ use rustc_hash::FxBuildHasher;
 /// Each text has one slot, and takes it from whatever was there. So the table never grows.
 const SLOTS: usize = 4096;
 /// A longer text is seldom repeated, and the table would keep it from being freed.
-const LONGEST: usize = 128;
+const MAX_LENGTH: usize = 128;
 
 /// The text, most likely in the same allocation as the last time that this thread asked for it.
 pub fn shared(text: &str) -> Name {
-    if text.len() > LONGEST {
+    if text.len() > MAX_LENGTH {
         return text.into();
     }
     thread_local!(static RECENT: RefCell<Vec<Name>> = RefCell::new(vec![Name::new(); SLOTS]));

@@ -10,24 +10,28 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// A path from the root, with no `.` or `..` in it.
 pub fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut clean, part| {
-        match part {
-            Component::ParentDir => drop(clean.pop()),
-            part => clean.push(part),
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            clean.pop();
+        } else {
+            clean.push(part);
         }
-        clean
-    })
+    }
+    clean
 }
 
 /// The way from `folder` to `path`, which are both absolute.
 pub fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let mut ways =
-        folder.ancestors().enumerate().filter_map(|(ups, above)| Some((ups, path.strip_prefix(above).ok()?)));
-    match ways.next() {
-        _ if path == folder => ".".into(),
-        Some((ups, down)) => std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect(),
-        None => path.to_owned(),
+    if path == folder {
+        return ".".into();
     }
+    for (ups, above) in folder.ancestors().enumerate() {
+        if let Ok(down) = path.strip_prefix(above) {
+            return std::iter::repeat_n(Component::ParentDir, ups).chain(down.components()).collect();
+        }
+    }
+    path.to_owned()
 }
 
 /// A path as every format shows it: with forward slashes.

@@ -37,12 +37,12 @@ pub enum Encoding {
 
 impl Encoding {
     pub fn encode(self, text: &str) -> Vec<u8> {
-        let units = || std::iter::once(0xfeff).chain(text.encode_utf16());
+        let units = std::iter::once(0xfeff).chain(text.encode_utf16());
         match self {
             Self::Utf8 => text.as_bytes().to_vec(),
             Self::Utf8Bom => [b"\xef\xbb\xbf", text.as_bytes()].concat(),
-            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
-            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+            Self::Utf16Le => units.flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units.flat_map(u16::to_be_bytes).collect(),
         }
     }
 }
@@ -67,9 +67,9 @@ pub struct Source {
     pub is_rendered: bool,
     /// For rendered text, the file on disk.
     template: Option<Arc<Source>>,
-    /// Most files have no finding, and so never need them.
+    /// Computed on first use: most files have no finding, and so need no line numbers.
     lines: OnceLock<Box<Lines>>,
-    /// Without that word it holds no ignore, and need not be searched for one.
+    /// A text without the word `kubeorder` holds no ignore, and need not be searched for one.
     pub mentions_kubeorder: bool,
 }
 
@@ -99,12 +99,12 @@ impl Source {
         Self { is_rendered: true, template, ..Self::new(path, text) }
     }
 
-    /// The same file with another text of the same length, such as a masked one.
+    /// A copy of this source with another text of the same length, such as a masked one.
     pub fn with_text(&self, text: String) -> Self {
         Self { is_rendered: self.is_rendered, template: self.template.clone(), ..Self::new(&self.path, text) }
     }
 
-    /// The same text under another name.
+    /// A copy of this source under another path.
     pub fn with_path(&self, path: &Path) -> Self {
         let template = self.template.as_ref().map(|template| Arc::new(template.with_path(path)));
         Self { is_rendered: self.is_rendered, template, ..Self::new(path, &self.text) }
@@ -153,14 +153,17 @@ impl Source {
 
     /// A line with its line end. Past the last line, the empty span at the end of the text.
     pub fn line_span(&self, index: usize) -> Span {
-        let start_of = |line: usize| self.lines().starts.get(line).map_or(self.text.len(), |&start| start as usize);
-        Span::new(start_of(index), start_of(index + 1))
+        Span::new(self.line_start(index), self.line_start(index + 1))
+    }
+
+    fn line_start(&self, index: usize) -> usize {
+        self.lines().starts.get(index).map_or(self.text.len(), |&start| start as usize)
     }
 
     pub fn position(&self, offset: u32) -> Position {
         let index = self.line_index(offset);
         let before = self.slice(Span { start: self.line_span(index).start, end: offset });
-        // Minified JSON is one long line, which would be counted anew for each finding.
+        // Minified JSON is one long line, which would be counted again for each finding.
         let width = if self.lines().are_ascii { before.len() } else { before.chars().count() };
         Position { line: index + 1, column: width + 1 }
     }
@@ -214,7 +217,7 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<usize>)
 pub struct Location {
     pub source: Arc<Source>,
     pub span: Span,
-    /// Whether it is in the file as it was before the change. That file may be gone, or hold another text now.
+    /// True if the span is in the file as it was before the change. That file may be gone, or hold another text now.
     pub is_previous: bool,
 }
 

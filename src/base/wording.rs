@@ -1,6 +1,6 @@
 //! Small helpers for writing messages.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 /// The candidate that `word` is most likely a typo of, if any is close enough.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -49,7 +49,11 @@ pub fn at_most(limit: usize, items: impl ExactSizeIterator<Item = String>) -> St
 
 /// The bytes of a hash, in lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        let _ = write!(text, "{byte:02x}");
+    }
+    text
 }
 
 #[cfg(test)]

@@ -97,7 +97,7 @@ impl Cli {
     /// After a flag, a command is taken for a PATH.
     pub fn misplaced_command(&self) -> Option<&str> {
         let first = self.check.set.paths.first().filter(|path| !path.exists())?.to_str()?;
-        Command::has_subcommand(first).then_some(first)
+        if Command::has_subcommand(first) { Some(first) } else { None }
     }
 }
 
@@ -106,9 +106,8 @@ fn namespace(name: &str) -> Result<String, String> {
 }
 
 fn severity() -> impl TypedValueParser<Value = Severity> {
-    let named = |given: String| Severity::ALL.into_iter().find(|severity| severity.name() == given);
     PossibleValuesParser::new(Severity::ALL.map(Severity::name))
-        .map(move |given| named(given).unwrap_or(Severity::Error))
+        .map(|given| Severity::ALL.into_iter().find(|severity| severity.name() == given).unwrap_or(Severity::Error))
 }
 
 /// The value of a flag that takes `auto`.
@@ -190,15 +189,14 @@ impl SetArgs {
             schemas: self.schemas.clone(),
             values: self.values.clone(),
         };
-        let (paths, config) = (self.paths.clone(), self.config.clone());
         Flags {
-            paths,
+            paths: self.paths.clone(),
             changed: self.changed,
             is_commit: false,
             previous: self.previous.clone(),
             since: self.since.clone(),
             switched_off: Vec::new(),
-            config,
+            config: self.config.clone(),
             no_baseline: self.no_baseline,
             caches_renderings: !self.no_cache,
             programs: Programs::Run,

@@ -19,7 +19,9 @@ pub fn during<T>(doing: &str, files: &Files, work: impl FnOnce() -> T) -> T {
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            let (began, mut wait, mut width) = (Instant::now(), PATIENCE, 0);
+            let began = Instant::now();
+            let mut wait = PATIENCE;
+            let mut width = 0;
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let line = format!(
                     "{doing}: {} read, {:.1} s",
@@ -27,7 +29,8 @@ pub fn during<T>(doing: &str, files: &Files, work: impl FnOnce() -> T) -> T {
                     began.elapsed().as_secs_f32()
                 );
                 let _ = write!(io::stderr(), "\r{line}");
-                (wait, width) = (REFRESH, line.len());
+                wait = REFRESH;
+                width = line.len();
             }
             if width > 0 {
                 let _ = write!(io::stderr(), "\r{:width$}\r", "");

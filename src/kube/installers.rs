@@ -1,4 +1,4 @@
-//! Which API groups a chart, an OLM package or a remote base brings, going by its name. Its CRDs are not at hand.
+//! Which API groups a chart, an OLM package or a remote base brings, going by its name. Its CRDs are not fetched.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use crate::kube::cluster::rows;
 
 /// A name with one of these words is that of an operator, or of its CRDs, rather than of an application.
 const OPERATOR_WORDS: [&str; 4] = ["operator", "controller", "crd", "crds"];
-/// These say nothing of which project a name belongs to.
+/// Words that say nothing of which project a name belongs to.
 const COMMON_WORDS: [&str; 6] = ["chart", "charts", "helm", "k8s", "kube", "kubernetes"];
 /// A shorter word matches a part of some API group by chance.
 const SHORTEST_SIGN: usize = 4;
@@ -30,19 +30,26 @@ pub struct Sign(String);
 pub struct Package<'a>(pub &'a str);
 
 impl Package<'_> {
-    /// The table's groups for it. Failing that, its first word, its first two words, and so on: `dragonfly-operator`
-    /// brings `dragonflydb.io`, and `open-feature-operator` brings `core.openfeature.dev`.
+    /// The groups that the table lists for this package. Failing that, its first word, its first two words, and so on:
+    /// `dragonfly-operator` brings `dragonflydb.io`, and `open-feature-operator` brings `core.openfeature.dev`.
     pub fn signs(self) -> Vec<Sign> {
         if let Some(groups) = GROUPS_BY_NAME.get(self.0) {
             return groups.split_whitespace().map(|group| Sign(group.to_owned())).collect();
         }
         let words = self.0.split('-').filter(|word| !OPERATOR_WORDS.contains(word) && !COMMON_WORDS.contains(word));
-        // A label of a group has at most 63 characters, so no longer name can match one.
-        let starts = words.scan(String::new(), |start, word| {
+        let mut signs = Vec::new();
+        let mut start = String::new();
+        for word in words {
             start.push_str(word);
-            (start.len() < 64).then(|| start.clone())
-        });
-        starts.filter(|start| start.len() >= SHORTEST_SIGN).map(Sign).collect()
+            // A label of a group has at most 63 characters, so no longer name can match one.
+            if start.len() > 63 {
+                break;
+            }
+            if start.len() >= SHORTEST_SIGN {
+                signs.push(Sign(start.clone()));
+            }
+        }
+        signs
     }
 
     pub fn brings(self, group: &str) -> bool {
@@ -50,7 +57,7 @@ impl Package<'_> {
         signs_of(group).any(|sign| own.contains(&sign))
     }
 
-    /// Whether the table says which groups it brings. Any other package may bring groups that the table lacks.
+    /// True if the table lists the groups of this package. Any other package may bring groups that the table lacks.
     pub fn is_listed(self) -> bool {
         GROUPS_BY_NAME.contains_key(self.0)
     }

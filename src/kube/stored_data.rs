@@ -10,5 +10,5 @@ pub fn lost_with(object: &Object) -> Option<&'static str> {
     let [_, _, loss, field, wanted] = table.find(|[group, kind, ..]| object.is(GroupKind::new(group, kind)))?;
     let value = field.split('.').fold(object.spec(), |node, key| &node[key]).text();
     let holds = wanted.strip_prefix('!').map_or(value == wanted, |other| value != other);
-    (field.is_empty() || holds).then_some(loss)
+    if field.is_empty() || holds { Some(loss) } else { None }
 }

@@ -14,6 +14,10 @@ pub struct Version {
 impl Version {
     pub const OLDEST: Version = Version { minor: 29 };
     pub const NEWEST: Version = Version { minor: 37 };
+
+    fn bundled() -> impl Iterator<Item = Version> {
+        (Self::OLDEST.minor..=Self::NEWEST.minor).map(|minor| Version { minor })
+    }
 }
 
 impl fmt::Display for Version {
@@ -27,12 +31,13 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let bundled = || (Self::OLDEST.minor..=Self::NEWEST.minor).map(|minor| Version { minor });
         let minor =
             text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
-        bundled().find(|version| Some(version.minor) == minor).ok_or_else(|| {
-            format!("Kubernetes {text} is not bundled; the bundled versions are {}", wording::list(bundled(), "and"))
-        })
+        if let Some(version) = Self::bundled().find(|version| Some(version.minor) == minor) {
+            return Ok(version);
+        }
+        let bundled = wording::list(Self::bundled(), "and");
+        Err(format!("Kubernetes {text} is not bundled; the bundled versions are {bundled}"))
     }
 }
 
@@ -67,12 +72,13 @@ impl FromStr for OpenShiftVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_meant = |(name, _): &(&str, u8)| name.split('.').eq(text.trim_start_matches('v').split('.').take(2));
-        let (name, minor) = OPENSHIFT_RELEASES.into_iter().find(is_meant).ok_or_else(|| {
-            let known = wording::list(OPENSHIFT_RELEASES.map(|(name, _)| name), "and");
-            format!("OpenShift {text} is not known; the known versions are {known}")
-        })?;
-        Ok(Self { name, kubernetes: Version { minor } })
+        for (name, minor) in OPENSHIFT_RELEASES {
+            if name.split('.').eq(text.trim_start_matches('v').split('.').take(2)) {
+                return Ok(Self { name, kubernetes: Version { minor } });
+            }
+        }
+        let known = wording::list(OPENSHIFT_RELEASES.map(|(name, _)| name), "and");
+        Err(format!("OpenShift {text} is not known; the known versions are {known}"))
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Kind {
     pub scope: Option<Scope>,
     /// The year and month that its schema dates from, as `2026-09`.
     pub month: &'static str,
-    /// Whether its project has likely added fields since.
+    /// True if the kind's project has likely added fields since that month.
     pub is_behind: bool,
 }
 
@@ -31,7 +31,7 @@ static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             group,
             kind,
             versions,
-            plural: (!plural.is_empty()).then_some(plural),
+            plural: if plural.is_empty() { None } else { Some(plural) },
             scope: Scope::named(scope),
             month,
             is_behind: age == "behind",

@@ -41,7 +41,6 @@ impl Api {
 
 /// By kind.
 static APIS: LazyLock<FxHashMap<&str, Vec<Api>>> = LazyLock::new(|| {
-    let minor = |cell: &str| cell.parse().ok().map(|minor| Version { minor });
     let mut apis: FxHashMap<_, Vec<Api>> = FxHashMap::default();
     for [group, version, kind, plural, scope, default, since, deprecated, removed, replacement] in
         rows(include_str!("../../../schemas/kubernetes/kinds.tsv"))
@@ -53,13 +52,15 @@ static APIS: LazyLock<FxHashMap<&str, Vec<Api>>> = LazyLock::new(|| {
             plural,
             scope: Scope::named(scope),
             on_by_default: default == "on",
-            since: minor(since),
-            deprecated: minor(deprecated),
-            removed: minor(removed),
+            since: version_in(since),
+            deprecated: version_in(deprecated),
+            removed: version_in(removed),
             replacement,
         });
     }
-    apis.values_mut().for_each(|apis| apis.sort_by_key(|api| api.group));
+    for of_kind in apis.values_mut() {
+        of_kind.sort_by_key(|api| api.group);
+    }
     apis
 });
 
@@ -67,6 +68,11 @@ static OBJECTS: LazyLock<FxHashSet<Key>> = LazyLock::new(|| {
     let table = rows(include_str!("../../../schemas/kubernetes/objects.tsv"));
     table.map(|[kind, group, namespace, name]| Key { group, kind, namespace, name }).collect()
 });
+
+/// The release whose minor number a cell of the table holds. None for an empty cell.
+fn version_in(cell: &str) -> Option<Version> {
+    cell.parse().ok().map(|minor| Version { minor })
+}
 
 /// Every version that the kind has ever had.
 pub fn versions(group: &str, kind: &str) -> &'static [Api] {
@@ -100,10 +106,9 @@ mod tests {
     #[test]
     fn the_tables_are_whole() {
         assert!(apis().all(|api| api.scope.is_some() && !api.plural.is_empty()));
-        let served = |version| {
-            versions("batch", "CronJob").iter().any(|api| api.version == version && api.is_served_in(Version::NEWEST))
-        };
-        assert!(served("v1") && !served("v1beta1"));
+        let served = versions("batch", "CronJob").iter().filter(|api| api.is_served_in(Version::NEWEST));
+        let served: Vec<&str> = served.map(|api| api.version).collect();
+        assert!(served.contains(&"v1") && !served.contains(&"v1beta1"));
         assert!(has_object(Key::of_namespace("kube-system")) && !has_object(Key::of_namespace("shop")));
         assert!(objects().all(|key| !versions(key.group, key.kind).is_empty()));
     }

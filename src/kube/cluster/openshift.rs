@@ -58,7 +58,8 @@ impl Kind {
 static KINDS: LazyLock<FxHashMap<(&str, &str), Kind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/kinds.tsv"))
         .map(|[group, versions, kind, plural, scope, arrives, capability, maker]| {
-            let (scope, presence) = (Scope::named(scope), Presence::new(arrives, capability, maker));
+            let scope = Scope::named(scope);
+            let presence = Presence::new(arrives, capability, maker);
             ((group, kind), Kind { group, kind, versions, plural, scope, presence })
         })
         .collect()
@@ -145,9 +146,12 @@ mod tests {
             }
         }
         assert_eq!(object(Key::of_namespace("openshift-config")).unwrap().arrives, Arrival::Bootstrap);
-        let is_served =
-            |key: Key| kind(key.group, key.kind).is_some() || !kubernetes::versions(key.group, key.kind).is_empty();
-        assert!(objects().all(is_served));
+        for key in objects() {
+            assert!(
+                kind(key.group, key.kind).is_some() || !kubernetes::versions(key.group, key.kind).is_empty(),
+                "{key}"
+            );
+        }
         assert!(generated_files().all(|generated| globset::Glob::new(generated.file).is_ok()));
     }
 }

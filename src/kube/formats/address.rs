@@ -17,7 +17,8 @@ pub fn ip(text: &str) -> Option<IpAddr> {
     if text.contains(':') {
         return text.parse::<Ipv6Addr>().ok().map(|address| address.to_canonical());
     }
-    let octets: Option<Vec<u8>> = text.split('.').map(|part| part.parse().ok().filter(|_| is_number(part))).collect();
+    let octets: Option<Vec<u8>> =
+        text.split('.').map(|part| if is_number(part) { part.parse().ok() } else { None }).collect();
     Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets?).ok()?).into())
 }
 
@@ -30,9 +31,9 @@ pub struct Cidr {
 impl Cidr {
     pub fn parse(text: &str) -> Option<Self> {
         let (address, prefix) = text.split_once('/')?;
-        let most = if address.contains(':') { 128 } else { 32 };
-        let prefix = prefix.parse().ok().filter(|length| is_number(prefix) && *length <= most)?;
-        let address = if most == 128 { IpAddr::V6(address.parse().ok()?) } else { ip(address)? };
+        let max_prefix = if address.contains(':') { 128 } else { 32 };
+        let prefix = prefix.parse().ok().filter(|length| is_number(prefix) && *length <= max_prefix)?;
+        let address = if max_prefix == 128 { IpAddr::V6(address.parse().ok()?) } else { ip(address)? };
         Some(Self { address, prefix })
     }
 

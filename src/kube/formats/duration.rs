@@ -20,17 +20,25 @@ pub fn parse_go(text: &str) -> Option<Duration> {
     if rest == "0" {
         return Some(Duration::zero());
     }
-    let in_number = |c: char| c.is_ascii_digit() || c == '.';
     let mut total = 0_i128;
     loop {
-        let (number, after) = rest.split_at(rest.find(|c| !in_number(c))?);
-        let (unit, after) = after.split_at(after.find(in_number).unwrap_or(after.len()));
+        let (number, after) = rest.split_at(rest.find(|c| !is_part_of_number(c))?);
+        let (unit, after) = after.split_at(after.find(is_part_of_number).unwrap_or(after.len()));
         total += i128::from(nanoseconds(number, unit)?);
         rest = after;
         if rest.is_empty() {
             return i64::try_from(if text.starts_with('-') { -total } else { total }).ok().map(Duration::nanoseconds);
         }
     }
+}
+
+fn is_part_of_number(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
+}
+
+/// The digits on one side of a decimal point, which may be left out.
+fn digits_or_zero(digits: &str) -> Option<u64> {
+    if digits.is_empty() { Some(0) } else { digits.parse().ok() }
 }
 
 /// The length of one term of a Go duration, such as `1.5` and `h`.
@@ -40,11 +48,12 @@ fn nanoseconds(number: &str, unit: &str) -> Option<u64> {
     if fraction.contains('.') || (whole.is_empty() && fraction.is_empty()) {
         return None;
     }
-    let value = |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok() };
     let fraction = &fraction[..fraction.len().min(18)];
     // Go scales the fraction in floating point, and drops what is left of a nanosecond.
-    let part = value(fraction)? as f64 * (unit as f64 / 10_u64.pow(fraction.len() as u32) as f64);
-    value(whole)?.checked_mul(unit)?.checked_add(part as u64)
+    let part = digits_or_zero(fraction)? as f64 * (unit as f64 / 10_u64.pow(fraction.len() as u32) as f64);
+    #[expect(clippy::cast_sign_loss, reason = "every factor of `part` is unsigned")]
+    let part = part as u64;
+    digits_or_zero(whole)?.checked_mul(unit)?.checked_add(part)
 }
 
 /// Follows `ParseDuration` in k8s.io/kube-openapi's `pkg/validation/strfmt/duration.go`.
@@ -110,22 +119,22 @@ mod tests {
 
     #[test]
     fn the_openapi_grammar_extends_gos() {
-        let minutes = |count| Some(Duration::minutes(count));
-        for (text, go, openapi) in [
-            ("0", minutes(0), minutes(0)),
-            ("1h30m", minutes(90), minutes(90)),
-            ("-.5h", minutes(-30), minutes(-30)),
-            ("1.h", minutes(60), minutes(60)),
-            ("5 Minutes", None, minutes(5)),
-            ("P1D", None, minutes(24 * 60)),
-            ("-1.5d", None, minutes(5 * 24 * 60)),
+        for (text, go_minutes, openapi_minutes) in [
+            ("0", Some(0), Some(0)),
+            ("1h30m", Some(90), Some(90)),
+            ("-.5h", Some(-30), Some(-30)),
+            ("1.h", Some(60), Some(60)),
+            ("5 Minutes", None, Some(5)),
+            ("P1D", None, Some(24 * 60)),
+            ("-1.5d", None, Some(5 * 24 * 60)),
             ("1.d", None, None),
             ("1 μs", None, None),
             ("1x", None, None),
             ("", None, None),
             ("99999999999999999999d", None, None),
         ] {
-            assert_eq!((parse_go(text), parse_openapi(text)), (go, openapi), "{text}");
+            assert_eq!(parse_go(text), go_minutes.map(Duration::minutes), "{text}");
+            assert_eq!(parse_openapi(text), openapi_minutes.map(Duration::minutes), "{text}");
         }
     }
 

@@ -11,20 +11,20 @@ use super::quantity::is_quantity;
 use super::url::Url;
 use super::{address, decode_base64, duration, pattern};
 
-pub struct Format {
+pub struct SchemaFormat {
     pub name: &'static str,
     description: &'static str,
     pub accepts: fn(&str) -> bool,
 }
 
-const fn format(name: &'static str, description: &'static str, accepts: fn(&str) -> bool) -> Format {
-    Format { name, description, accepts }
+const fn format(name: &'static str, description: &'static str, accepts: fn(&str) -> bool) -> SchemaFormat {
+    SchemaFormat { name, description, accepts }
 }
 
 /// This many of `FORMATS`, from the start, describe how the Go types of built-in kinds are decoded. The rest are the
 /// formats that a CRD can use.
 const GO_FORMATS: usize = 4;
-pub static FORMATS: &[Format] = &[
+pub static FORMATS: &[SchemaFormat] = &[
     format("base64", "base64", |text| decode_base64(&text.replace(['\r', '\n'], "")).is_some()),
     format("quantity", "a quantity such as 500m or 2Gi", |text| {
         is_quantity(text.trim_matches(|c: char| c.is_whitespace() && !c.is_ascii_control()))
@@ -64,7 +64,7 @@ pub static FORMATS: &[Format] = &[
     format("uuid5", "a version 5 UUID", |text| is_uuid(text, "5", "[89abAB]")),
 ];
 
-pub fn named(name: &str, of_go_type: bool) -> Option<&'static Format> {
+pub fn named(name: &str, of_go_type: bool) -> Option<&'static SchemaFormat> {
     let (go, custom) = FORMATS.split_at(GO_FORMATS);
     match name {
         "" => None,
@@ -104,8 +104,8 @@ fn is_hostname(text: &str) -> bool {
 
 fn is_mac(text: &str) -> bool {
     [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, width)| {
-        let is_group = |group: &str| group.len() == width && group.bytes().all(|c| c.is_ascii_hexdigit());
-        text.split(separator).all(is_group) && [12, 16, 40].contains(&(text.split(separator).count() * width))
+        text.split(separator).all(|group| group.len() == width && group.bytes().all(|c| c.is_ascii_hexdigit()))
+            && [12, 16, 40].contains(&(text.split(separator).count() * width))
     })
 }
 
@@ -120,13 +120,17 @@ fn isbn_digits(text: &str) -> Option<Vec<u32>> {
 }
 
 fn is_isbn10(text: &str) -> bool {
-    let weighted = |digits: &[u32]| digits.iter().zip(1..).map(|(digit, weight)| digit * weight).sum::<u32>();
-    isbn_digits(text).is_some_and(|digits| digits.len() == 10 && weighted(&digits).is_multiple_of(11))
+    let Some(digits) = isbn_digits(text) else { return false };
+    digits.len() == 10 && weighted_sum(&digits, 1..).is_multiple_of(11)
 }
 
 fn is_isbn13(text: &str) -> bool {
-    let weighted = |digits: &[u32]| digits.iter().zip([1, 3].iter().cycle()).map(|(a, b)| a * b).sum::<u32>();
-    isbn_digits(text).is_some_and(|digits| digits.len() == 13 && weighted(&digits).is_multiple_of(10))
+    let Some(digits) = isbn_digits(text) else { return false };
+    digits.len() == 13 && weighted_sum(&digits, [1, 3].into_iter().cycle()).is_multiple_of(10)
+}
+
+fn weighted_sum(digits: &[u32], weights: impl Iterator<Item = u32>) -> u32 {
+    digits.iter().zip(weights).map(|(digit, weight)| digit * weight).sum()
 }
 
 fn is_card_number(text: &str) -> bool {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use regex::{Regex, RegexBuilder};
 
+use super::{is_made_of, is_unpadded_number};
 use crate::base::memo::Memo;
 
 const MAX_REPEAT: u32 = 1000;
@@ -25,7 +26,7 @@ pub enum PatternError {
     TooCostly,
 }
 
-pub struct Pattern {
+pub struct Re2Pattern {
     translated: String,
     size: usize,
     /// A repeated Unicode class compiles to megabytes, so ASCII text is matched with the classes cut down to ASCII.
@@ -39,7 +40,7 @@ pub struct Runnable<'a> {
     pub cost: usize,
 }
 
-pub type Compiled = Result<Pattern, PatternError>;
+pub type Compiled = Result<Re2Pattern, PatternError>;
 
 impl fmt::Display for PatternError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,7 +60,7 @@ pub fn compile(pattern: &str) -> Arc<Compiled> {
             return Err(PatternError::TooCostly);
         }
         let for_ascii = build(&translated.replace(ANY, "&&[:ascii:]"))?;
-        Ok(Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
+        Ok(Re2Pattern { translated, size, for_ascii, for_unicode: OnceLock::new() })
     })
 }
 
@@ -74,12 +75,13 @@ fn build(translated: &str) -> Result<Regex, PatternError> {
 pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, PatternError> {
     let pattern = compiled.as_ref().map_err(PatternError::clone)?;
     let cost = pattern.size.saturating_mul(text.len() + 1);
-    let regex = match text.is_ascii() || !pattern.translated.contains(ANY) {
-        _ if cost > MAX_STEPS => return Err(PatternError::TooCostly),
-        true => &pattern.for_ascii,
-        false => {
-            pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(PatternError::clone)?
-        }
+    if cost > MAX_STEPS {
+        return Err(PatternError::TooCostly);
+    }
+    let regex = if text.is_ascii() || !pattern.translated.contains(ANY) {
+        &pattern.for_ascii
+    } else {
+        pattern.for_unicode.get_or_init(|| build(&pattern.translated)).as_ref().map_err(PatternError::clone)?
     };
     Ok(Runnable { regex, cost })
 }
@@ -131,7 +133,9 @@ impl Translator<'_> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn until(&mut self, end: &str) -> Option<String> {
@@ -176,9 +180,9 @@ impl Translator<'_> {
         if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.rest.starts_with(opening)) {
             return Err(PatternError::Invalid("there is no lookahead or lookbehind"));
         } else if self.eat("?P<") || self.eat("?<") {
-            let is_name =
-                |name: &String| !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
-            self.until(">").filter(is_name).ok_or(PatternError::Invalid("a group's name is malformed"))?;
+            if !self.until(">").is_some_and(|name| is_made_of(&name, b"_")) {
+                return Err(PatternError::Invalid("a group's name is malformed"));
+            }
         } else if self.eat("?") {
             while !self.eat(":") {
                 match self.next() {
@@ -212,17 +216,8 @@ impl Translator<'_> {
 
     /// Braces that do not hold a count are plain text.
     fn braces(&mut self) -> Result<(), PatternError> {
-        let count = |text: &str| {
-            let is_count = text == "0" || text.starts_with(|c| matches!(c, '1'..='9'));
-            is_count.then(|| text.parse().unwrap_or(u32::MAX))
-        };
         let (inside, after) = self.rest.split_at(self.rest.find(|c| !matches!(c, '0'..='9' | ',')).unwrap_or(0));
-        let bounds = match inside.split_once(',') {
-            _ if !after.starts_with('}') || inside.matches(',').count() > 1 => None,
-            Some((least, "")) => count(least).zip(count(least)),
-            Some((least, most)) => count(least).zip(count(most)),
-            None => count(inside).zip(count(inside)),
-        };
+        let bounds = if after.starts_with('}') { repeat_bounds(inside) } else { None };
         match bounds {
             None => self.atom(Atom::Literal('{')),
             Some((_, most)) if most > MAX_REPEAT => return Err(PatternError::Invalid("a repeat count is over 1000")),
@@ -241,7 +236,9 @@ impl Translator<'_> {
             self.atom(anchor);
         } else if self.eat("Q") {
             let text = self.until(r"\E").unwrap_or_else(|| std::mem::take(&mut self.rest).into());
-            text.chars().for_each(|literal| self.atom(Atom::Literal(literal)));
+            for literal in text.chars() {
+                self.atom(Atom::Literal(literal));
+            }
         } else {
             let atom = self.escape()?;
             self.atom(atom);
@@ -251,7 +248,6 @@ impl Translator<'_> {
 
     fn escape(&mut self) -> Result<Atom, PatternError> {
         const UNKNOWN: PatternError = PatternError::Invalid("it has an unknown escape, or a backreference");
-        let is_octal = |c: char| c.is_digit(8);
         let letter = self.next().ok_or(PatternError::Invalid("it ends in a backslash"))?;
         let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
         let code = match letter {
@@ -265,14 +261,16 @@ impl Translator<'_> {
                 let name = name.trim_start_matches('^');
                 return Ok(Atom::Class(format!(r"[\{}{{{name}}}{ANY}]", if is_negated { 'P' } else { 'p' })));
             }
-            '0'..='7' if letter == '0' || self.rest.starts_with(is_octal) => {
-                let more = self.rest.chars().take(2).take_while(|c| is_octal(*c)).count();
+            '0'..='7' if letter == '0' || self.rest.starts_with(|c: char| c.is_digit(8)) => {
+                let more = self.rest.chars().take(2).take_while(|c| c.is_digit(8)).count();
                 let digits: String = std::iter::once(letter).chain((0..more).filter_map(|_| self.next())).collect();
                 u32::from_str_radix(&digits, 8).ok()
             }
             'x' => {
                 let digits = if self.eat("{") { self.until("}") } else { (0..2).map(|_| self.next()).collect() };
-                digits.and_then(|digits| u32::from_str_radix(&digits, 16).ok()).filter(|code| *code <= 0x10ffff)
+                digits
+                    .and_then(|digits| u32::from_str_radix(&digits, 16).ok())
+                    .filter(|code| *code <= u32::from(char::MAX))
             }
             'a' => Some(7),
             't' => Some(9),
@@ -280,7 +278,8 @@ impl Translator<'_> {
             'v' => Some(11),
             'f' => Some(12),
             'r' => Some(13),
-            _ => (letter.is_ascii() && !letter.is_ascii_alphanumeric()).then_some(letter.into()),
+            _ if letter.is_ascii() && !letter.is_ascii_alphanumeric() => Some(letter.into()),
+            _ => None,
         };
         char::from_u32(code.ok_or(UNKNOWN)?).map(Atom::Literal).ok_or(PatternError::Unsupported)
     }
@@ -311,7 +310,10 @@ impl Translator<'_> {
         };
         self.rest = rest;
         let is_known = NAMES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name));
-        is_known.then(|| Atom::Class(format!("[:{name}:]"))).ok_or(PatternError::Invalid("it names an unknown class"))
+        if !is_known {
+            return Err(PatternError::Invalid("it names an unknown class"));
+        }
+        Ok(Atom::Class(format!("[:{name}:]")))
     }
 
     fn class_character(&mut self) -> Result<Atom, PatternError> {
@@ -320,6 +322,22 @@ impl Translator<'_> {
             literal => Ok(Atom::Literal(literal)),
         }
     }
+}
+
+/// The least and the most repeats that the digits and commas between two braces ask for. `{2,}` counts as `{2}`.
+fn repeat_bounds(inside: &str) -> Option<(u32, u32)> {
+    let (least, most) = match inside.split_once(',') {
+        Some((_, most)) if most.contains(',') => return None,
+        Some((least, "")) => (least, least),
+        Some(bounds) => bounds,
+        None => (inside, inside),
+    };
+    Some((repeat_count(least)?, repeat_count(most)?))
+}
+
+/// Go takes a number with a leading zero for plain text.
+fn repeat_count(digits: &str) -> Option<u32> {
+    if is_unpadded_number(digits) { Some(digits.parse().unwrap_or(u32::MAX)) } else { None }
 }
 
 impl fmt::Display for Atom {

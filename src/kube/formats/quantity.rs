@@ -8,7 +8,7 @@ use crate::yaml::{Node, Value};
 pub const UNIT: i128 = 1000;
 
 /// The parts of a quantity's text. The server reads a quantity with no digits as zero.
-struct Parts<'a> {
+struct QuantityParts<'a> {
     whole: &'a str,
     fraction: Option<&'a str>,
     /// The powers of two and of ten that its suffix stands for.
@@ -16,35 +16,48 @@ struct Parts<'a> {
     tens: i64,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> QuantityParts<'a> {
     fn of(text: &'a str) -> Option<Self> {
-        let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map(digits).unzip();
+        let (whole, rest) = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+        let (fraction, suffix) = rest.strip_prefix('.').map(split_digits).unzip();
         let suffix = suffix.unwrap_or(rest);
-        let rank = |units: &[u8], unit| units.iter().position(|known| known == unit);
         let (twos, tens) = match suffix.as_bytes() {
             [] => (0, 0),
-            [unit @ (b'n' | b'u' | b'm')] => (0, -3 * (rank(b"mun", unit)? as i64 + 1)),
-            [unit] => (0, 3 * (rank(b"kMGTPE", unit)? as i64 + 1)),
-            [unit, b'i'] => (10 * (rank(b"KMGTPE", unit)? + 1), 0),
+            [unit @ (b'n' | b'u' | b'm')] => (0, -3 * (rank(b"mun", *unit)? as i64 + 1)),
+            [unit] => (0, 3 * (rank(b"kMGTPE", *unit)? as i64 + 1)),
+            [unit, b'i'] => (10 * (rank(b"KMGTPE", *unit)? + 1), 0),
             _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
         };
         Some(Self { whole, fraction, twos, tens })
     }
 }
 
+/// The digits that the text starts with, and the rest.
+fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The index of a suffix's letter among `units`, which are listed by growing power.
+fn rank(units: &[u8], unit: u8) -> Option<usize> {
+    units.iter().position(|known| *known == unit)
+}
+
 pub fn is_quantity(text: &str) -> bool {
-    !text.is_empty() && Parts::of(text).is_some()
+    !text.is_empty() && QuantityParts::of(text).is_some()
 }
 
 /// The amount in thousandths. `None` if the text is not a quantity, has no digits, or is too large to compare.
 pub fn thousandths(text: &str) -> Option<i128> {
-    let Parts { whole, fraction, twos, tens } = Parts::of(text)?;
-    let fraction = fraction.or((!whole.is_empty()).then_some(""))?;
+    let QuantityParts { whole, fraction, twos, tens } = QuantityParts::of(text)?;
+    if whole.is_empty() && fraction.is_none() {
+        return None;
+    }
+    let fraction = fraction.unwrap_or_default();
     let tens = i32::from(i16::try_from(tens).ok()?);
-    let push_digit = |sum: i128, digit: u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
-    let digits = whole.bytes().chain(fraction.bytes()).try_fold(0, push_digit)?;
+    let mut digits = 0_i128;
+    for digit in whole.bytes().chain(fraction.bytes()) {
+        digits = digits.checked_mul(10)?.checked_add((digit - b'0').into())?;
+    }
     let scaled = digits.checked_mul(1 << twos)?;
     let tens = tens + 3 - fraction.len() as i32;
     let power = 10_i128.checked_pow(tens.unsigned_abs())?;
@@ -52,7 +65,7 @@ pub fn thousandths(text: &str) -> Option<i128> {
     Some(if text.starts_with('-') { -size } else { size })
 }
 
-/// The same for a value of a manifest, which may be a bare number.
+/// The amount in thousandths of a value in a manifest, which may be a bare number.
 pub fn of(value: &Node) -> Option<i128> {
     match &value.value {
         Value::Int(number) => Some(i128::from(*number) * UNIT),

@@ -123,23 +123,12 @@ pub const DATA_KEY: Format = Format::new(
 )
 .up_to(253);
 
-pub const DOMAIN_PATH: Format = Format::new(
-    "a domain followed by a path",
-    |text| {
-        text.split_once('/')
-            .is_some_and(|(domain, path)| DNS_SUBDOMAIN.accepts(domain) && is_made_of(path, b"/-._~%!$&'()*+,;=:"))
-    },
-    "write it like example.com/controller",
-);
+pub const DOMAIN_PATH: Format =
+    Format::new("a domain followed by a path", is_domain_path, "write it like example.com/controller");
 
 pub const WEBHOOK_PATH: Format = Format::new(
     "a valid path for a webhook",
-    |text| {
-        text == "/"
-            || text.strip_prefix('/').is_some_and(|rest| {
-                rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_SUBDOMAIN.accepts(part))
-            })
-    },
+    is_webhook_path,
     "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
 );
 
@@ -192,11 +181,14 @@ pub fn is_label(text: &str) -> bool {
 /// Makes a single pass, because most names and label keys come through here.
 fn is_subdomain(text: &str) -> bool {
     let mut previous = b'.';
-    let fits = |byte: u8| match (std::mem::replace(&mut previous, byte), byte) {
-        (b'.' | b'-', b'.') | (b'.', b'-') => false,
-        _ => matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'),
-    };
-    text.bytes().all(fits) && has_alphanumeric_ends(text)
+    for byte in text.bytes() {
+        let is_misplaced = matches!((previous, byte), (b'.' | b'-', b'.') | (b'.', b'-'));
+        if is_misplaced || !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.') {
+            return false;
+        }
+        previous = byte;
+    }
+    has_alphanumeric_ends(text)
 }
 
 fn is_word(text: &str) -> bool {
@@ -207,6 +199,16 @@ fn is_word(text: &str) -> bool {
 fn is_qualified(text: &str) -> bool {
     let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
     name.len() <= 63 && is_word(name) && prefix.is_none_or(|prefix| DNS_SUBDOMAIN.accepts(prefix))
+}
+
+fn is_domain_path(text: &str) -> bool {
+    let Some((domain, path)) = text.split_once('/') else { return false };
+    DNS_SUBDOMAIN.accepts(domain) && is_made_of(path, b"/-._~%!$&'()*+,;=:")
+}
+
+fn is_webhook_path(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix('/') else { return false };
+    rest.is_empty() || rest.strip_suffix('/').unwrap_or(rest).split('/').all(|part| DNS_SUBDOMAIN.accepts(part))
 }
 
 fn has_no_backsteps(path: &str) -> bool {
@@ -229,11 +231,12 @@ mod tests {
     #[test]
     fn a_subdomain_is_labels_joined_by_dots() {
         let pattern = regex::Regex::new(r"^[a0]([-a0]*[a0])?(\.[a0]([-a0]*[a0])?)*$").unwrap();
-        let longer = |texts: &Vec<String>| {
-            Some(texts.iter().flat_map(|text| "a0-.A".chars().map(move |next| format!("{text}{next}"))).collect())
-        };
-        for text in std::iter::successors(Some(vec![String::new()]), longer).take(6).flatten() {
-            assert_eq!(is_subdomain(&text), pattern.is_match(&text), "{text}");
+        let mut texts = vec![String::new()];
+        for _length in 0..6 {
+            for text in &texts {
+                assert_eq!(is_subdomain(text), pattern.is_match(text), "{text}");
+            }
+            texts = texts.iter().flat_map(|text| "a0-.A".chars().map(move |next| format!("{text}{next}"))).collect();
         }
     }
 }

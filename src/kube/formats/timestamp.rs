@@ -21,9 +21,11 @@ pub fn parse(text: &str) -> Result<DateTime<FixedOffset>, TimestampError> {
     } else if has_short_hour || has_full_offset || text.contains(',') {
         Err(TimestampError::Lax)
     } else {
-        let is_leap_second = |time: &DateTime<_>| time.nanosecond() >= NANOS_PER_SECOND;
-        let time = DateTime::parse_from_rfc3339(text).ok();
-        time.filter(|time| !is_leap_second(time) && TIMESTAMPS.contains(&time.timestamp()))
-            .ok_or(TimestampError::Invalid)
+        let Ok(time) = DateTime::parse_from_rfc3339(text) else { return Err(TimestampError::Invalid) };
+        let is_leap_second = time.nanosecond() >= NANOS_PER_SECOND;
+        if is_leap_second || !TIMESTAMPS.contains(&time.timestamp()) {
+            return Err(TimestampError::Invalid);
+        }
+        Ok(time)
     }
 }

@@ -1,16 +1,13 @@
 //! URLs as Go's `net/url` reads them, which is laxer than a browser in some ways and stricter in others.
 
-use super::Format;
+use std::fmt::Write;
+
+use super::{Format, is_made_of};
 
 /// Follows `ValidateWebhookURL` in k8s.io/apiserver's `pkg/util/webhook/validation.go`.
 pub const WEBHOOK_URL: Format = Format::new(
     "a plain https URL",
-    |text| {
-        let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
-        let is_plain =
-            |url: Url| url.scheme == "https" && !url.has_user && !url.host.is_empty() && url.query.is_empty();
-        fragment.is_empty() && Url::parse(text).is_some_and(is_plain)
-    },
+    is_plain_https,
     "write it like https://example.com/path, with no user, query or fragment",
 );
 
@@ -30,10 +27,6 @@ impl Url {
         if text.contains(|c: char| c.is_ascii_control()) {
             return None;
         }
-        let is_scheme = |name: &str| {
-            name.starts_with(|c: char| c.is_ascii_alphabetic())
-                && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"+-.".contains(&c))
-        };
         let (scheme, rest) = text.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", text));
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, path) = match rest.strip_prefix("//") {
@@ -45,11 +38,14 @@ impl Url {
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
         let is_user = user.bytes().all(|c| c.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(&c));
         let is_valid = is_user && is_host(host) && unescape(user).and(unescape(path)).is_some();
+        if !is_valid {
+            return None;
+        }
         let (path, query) = match path.split_once('#') {
             Some((path, _)) => (path, ""),
             None => (path, query.split('#').next().unwrap_or_default()),
         };
-        is_valid.then(|| Self {
+        Some(Self {
             scheme: scheme.to_lowercase(),
             has_user: authority.contains('@'),
             host: host.into(),
@@ -64,8 +60,15 @@ impl Url {
     }
 
     pub fn escaped_path(&self) -> String {
-        let is_kept = |c: u8| c.is_ascii_alphanumeric() || b"-_.~!$&'()*+,;=:@[]%/".contains(&c);
-        self.path.bytes().map(|c| if is_kept(c) { char::from(c).to_string() } else { format!("%{c:02X}") }).collect()
+        let mut escaped = String::new();
+        for byte in self.path.bytes() {
+            if byte.is_ascii_alphanumeric() || b"-_.~!$&'()*+,;=:@[]%/".contains(&byte) {
+                escaped.push(char::from(byte));
+            } else {
+                let _ = write!(escaped, "%{byte:02X}");
+            }
+        }
+        escaped
     }
 
     pub fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
@@ -77,17 +80,31 @@ impl Url {
     }
 }
 
+fn is_plain_https(text: &str) -> bool {
+    let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
+    fragment.is_empty()
+        && Url::parse(text)
+            .is_some_and(|url| url.scheme == "https" && !url.has_user && !url.host.is_empty() && url.query.is_empty())
+}
+
+fn is_scheme(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic()) && is_made_of(name, b"+-.")
+}
+
 fn split_port(host: &str) -> (&str, &str) {
     host.rsplit_once(':').filter(|(name, _)| !host.starts_with('[') || name.contains(']')).unwrap_or((host, ""))
 }
 
 fn is_host(host: &str) -> bool {
     let (name, port) = split_port(host);
-    let is_allowed = |c: u8| !c.is_ascii() || c.is_ascii_alphanumeric() || b"-_.~!$&'()*+,;=:[]<>\"%".contains(&c);
     port.bytes().all(|c| c.is_ascii_digit())
-        && name.bytes().all(is_allowed)
+        && name.bytes().all(is_allowed_in_host)
         && (!name.starts_with('[') || name.ends_with(']'))
         && unescape(name).is_some()
+}
+
+fn is_allowed_in_host(byte: u8) -> bool {
+    !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-_.~!$&'()*+,;=:[]<>\"%".contains(&byte)
 }
 
 fn unescape(text: &str) -> Option<String> {

@@ -82,14 +82,18 @@ pub fn phase(object: &Object) -> Option<&'static str> {
     if own.is_some() || listed(object, ARGO_HOOK).any(|name| name == "Skip") {
         return own;
     }
-    let translated = |name| match name {
-        "pre-install" | "pre-upgrade" => "PreSync",
-        "post-install" | "post-upgrade" => "PostSync",
-        "pre-delete" => "PreDelete",
-        "post-delete" => "PostDelete",
-        _ => "",
-    };
-    PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|name| translated(name) == *phase))
+    PHASES.into_iter().find(|phase| listed(object, HELM_HOOK).any(|event| phase_of_helm_event(event) == Some(phase)))
+}
+
+/// The phase in which Argo CD runs a Helm hook. None for an event that it does not support.
+fn phase_of_helm_event(event: &str) -> Option<&'static str> {
+    match event {
+        "pre-install" | "pre-upgrade" => Some("PreSync"),
+        "post-install" | "post-upgrade" => Some("PostSync"),
+        "pre-delete" => Some("PreDelete"),
+        "post-delete" => Some("PostDelete"),
+        _ => None,
+    }
 }
 
 /// Whether a sync that succeeds applies the object. The other phases are for a failure, and for a deletion.
@@ -100,7 +104,9 @@ pub fn is_part_of_sync(object: &Object) -> bool {
 /// Reports a weight or a wave that is not an integer, which the applier silently ignores.
 pub fn not_an_integer(object: &Object, key: &str, actor: &str) -> Option<Diagnostic> {
     let value = object.annotations().get(key).filter(|value| value.as_str().is_some())?;
+    if integer(object, key).is_some() {
+        return None;
+    }
     let message = format!("`{key}` of {object} is not a whole number, so {actor} ignores it");
-    let diagnostic = object.warning(Rule::InvalidValue, value.span, message).help("write it like \"-1\" or \"5\"");
-    integer(object, key).is_none().then_some(diagnostic)
+    Some(object.warning(Rule::InvalidValue, value.span, message).help("write it like \"-1\" or \"5\""))
 }

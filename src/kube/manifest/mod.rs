@@ -23,14 +23,14 @@ use crate::yaml::{self, Node, Value};
 #[derive(Debug)]
 pub struct File {
     pub source: Arc<Source>,
-    pub documents: Vec<Document>,
+    pub documents: Vec<DocumentOutline>,
     pub objects: Vec<Object>,
     /// Errors of syntax and structure, which are the same under every applier.
     pub problems: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Document {
+pub struct DocumentOutline {
     pub span: Span,
     pub content: Content,
 }
@@ -56,11 +56,11 @@ impl File {
         let source = Arc::new(Source::new(path, ""));
         let message = format!("this file cannot be read: {reason}");
         let problems = vec![Diagnostic::new(Rule::InvalidManifest, Severity::Error, source.whole(), message)];
-        let documents = vec![Document { span: Span::default(), content: Content::Broken }];
+        let documents = vec![DocumentOutline { span: Span::default(), content: Content::Broken }];
         Self { source, documents, objects: Vec::new(), problems }
     }
 
-    /// Whether anything in it is, or was meant to be, a Kubernetes object.
+    /// True if anything in the file is, or was meant to be, a Kubernetes object.
     pub fn has_manifest(&self) -> bool {
         self.documents.iter().any(|document| !matches!(document.content, Content::Empty | Content::Foreign))
     }
@@ -94,11 +94,11 @@ impl File {
 
     /// Reads `rendered` in place of the source's own text. It must have the same length.
     pub fn read_rendered(source: Arc<Source>, rendered: Option<&str>) -> Self {
-        let mut file =
-            Self { source: Arc::clone(&source), documents: Vec::new(), objects: Vec::new(), problems: Vec::new() };
+        let mut file = Self { source, documents: Vec::new(), objects: Vec::new(), problems: Vec::new() };
+        let source = Arc::clone(&file.source);
         if let Some(problem) = syntax::not_text(&source) {
             file.problems.push(problem);
-            file.documents.push(Document { span: Span::new(0, source.text.len()), content: Content::Broken });
+            file.documents.push(DocumentOutline { span: Span::new(0, source.text.len()), content: Content::Broken });
             return file;
         }
         let documents = yaml::read(rendered.unwrap_or(&source.text));
@@ -107,7 +107,7 @@ impl File {
         for document in documents {
             file.problems.extend(syntax::problems(&source, &document));
             let content = document.root.map_or(Content::Broken, |root| file.add_document(root, document.span));
-            file.documents.push(Document { span: document.span, content });
+            file.documents.push(DocumentOutline { span: document.span, content });
         }
         file
     }
@@ -117,7 +117,7 @@ impl File {
             return Content::Empty;
         }
         let is_meant_as_manifest = root.text().contains("apiVersion");
-        if let Some(pasted) = is_meant_as_manifest.then(|| syntax::no_break_space(&self.source, document)).flatten() {
+        if is_meant_as_manifest && let Some(pasted) = syntax::no_break_space(&self.source, document) {
             self.problems.push(pasted);
             return Content::Broken;
         }
@@ -178,8 +178,8 @@ impl File {
         }
         let message =
             format!("this document has no {}", wording::list(missing.iter().map(|key| format!("`{key}`")), "and no"));
-        let keys = || node.entries().iter().map(|entry| entry.key.as_str());
-        match missing.iter().find_map(|key| Some((key, node.entry(wording::nearest(key, keys())?)?))) {
+        let keys = node.entries().iter().map(|entry| entry.key.as_str());
+        match missing.iter().find_map(|key| Some((key, node.entry(wording::nearest(key, keys.clone())?)?))) {
             Some((key, typo)) => self.invalid(typo.key_span, message).help(wording::did_you_mean(key)),
             None if missing.len() == 2 => {
                 self.invalid(start, message).help("if it is not a manifest, move it out of the folder or exclude it")

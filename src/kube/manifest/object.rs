@@ -24,7 +24,7 @@ pub struct Object {
     pub root: Node,
     /// The document that holds it, with its comments.
     pub document: Span,
-    /// Whether it is an item of a list, rather than a document of its own.
+    /// True if the object is an item of a list, rather than a document of its own.
     pub in_list: bool,
     pub api_version: Name,
     pub group: Name,
@@ -82,7 +82,7 @@ impl Object {
         self.is(kind::ROLE_BINDING) || self.is(kind::CLUSTER_ROLE_BINDING)
     }
 
-    /// Whether it is the config file of a command-line tool, which looks like a manifest but is never sent to a cluster.
+    /// True for the config file of a command-line tool, which looks like a manifest but is never sent to a cluster.
     pub fn is_tool_config(&self) -> bool {
         matches!(self.group.as_str(), "kustomize.config.k8s.io" | "kind.x-k8s.io" | "kubeadm.k8s.io" | "skaffold")
     }
@@ -91,12 +91,12 @@ impl Object {
         self.is(kind::NAMESPACE)
     }
 
-    /// Whether it is a Secret that a controller fills with a ServiceAccount's token.
+    /// True for a Secret that a controller fills with a ServiceAccount's token.
     pub fn is_token_secret(&self) -> bool {
         self.is(kind::SECRET) && self.root["type"].text() == "kubernetes.io/service-account-token"
     }
 
-    /// Whether SOPS has signed it, so that any change to its text would break it.
+    /// True if SOPS has signed the object, so that any change to its text would break the signature.
     pub fn is_signed_by_sops(&self) -> bool {
         self.root["sops"].get("mac").is_some()
     }
@@ -147,12 +147,12 @@ impl Object {
         first_written(&self.root, [&self.root["apiVersion"], &self.metadata()["name"]])
     }
 
-    /// The same object, said to be of another version of its group.
+    /// A copy of this object, said to be of another version of its group.
     pub fn in_version(&self, version: &str) -> Self {
         Self { api_version: format!("{}/{version}", self.group).into(), version: version.into(), ..self.clone() }
     }
 
-    /// The same object with other content, which must keep its type and its name.
+    /// A copy of this object with other content, which must keep its type and its name.
     pub fn with_root(&self, root: Node) -> Self {
         Self { root, ..self.clone() }
     }
@@ -166,7 +166,7 @@ impl Object {
         self.source.at(span)
     }
 
-    /// Its file, and where it is in it, which tells it from every other object as written.
+    /// The object's file and its span there, which tell it from every other object as written.
     pub fn place(&self) -> (&Path, Span) {
         (&self.source.path, self.root.span)
     }
@@ -179,7 +179,7 @@ impl Object {
         ObjectName {
             api_version: self.api_version.to_string(),
             kind: self.kind.to_string(),
-            namespace: (!self.namespace.is_empty()).then(|| self.namespace.to_string()),
+            namespace: if self.namespace.is_empty() { None } else { Some(self.namespace.to_string()) },
             name: self.name.to_string(),
         }
     }
@@ -225,7 +225,7 @@ pub fn is_secret_kind(kind: &str) -> bool {
     kind == "Secret" || kind.eq_ignore_ascii_case("SecretList") || wording::nearest(kind, ["Secret"]).is_some()
 }
 
-/// Whether it is one of the top-level fields that every object has, whatever its schema.
+/// True if `field` is one of the top-level fields that every object has, whatever its schema.
 pub fn is_envelope(field: &str) -> bool {
     matches!(field, "apiVersion" | "kind" | "metadata")
 }

@@ -13,7 +13,7 @@ const HEADER: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// A key at the top level of the document.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a> {
+struct TopLevelKey<'a> {
     offset: u32,
     name: &'a str,
 }
@@ -22,37 +22,49 @@ struct Key<'a> {
 pub fn places(source: &Source, document: Span, root: &Node, duplicates: &[DuplicateKey]) -> Option<Vec<u32>> {
     let keys = keys_as_written(source, root, duplicates);
     let objects = split_at_repeats(&keys);
-    let has_header = |object: &&[Key]| HEADER.iter().all(|name| object.iter().any(|key| key.name == *name));
-    if objects.len() < 2 || !objects.iter().all(has_header) {
+    if objects.len() < 2 || !objects.iter().all(|object| has_header(object)) {
         return None;
     }
-    let place = |index: usize| {
+    let mut places = Vec::new();
+    for index in 1..objects.len() {
+        let start = objects[index][0].offset;
         let end = objects.get(index + 1).map_or(document.end, |next| next[0].offset);
-        let text = source.slice(Span { start: objects[index][0].offset, end });
-        is_clear_cut(source, objects[index - 1], objects[index], text)
-            .then(|| above_comments(source, objects[index][0].offset))
-    };
-    (1..objects.len()).map(place).collect()
+        if !is_clear_cut(source, objects[index - 1], objects[index], source.slice(Span { start, end })) {
+            return None;
+        }
+        places.push(above_comments(source, start));
+    }
+    Some(places)
+}
+
+fn has_header(object: &[TopLevelKey]) -> bool {
+    HEADER.iter().all(|name| object.iter().any(|key| key.name == *name))
+}
+
+fn starts_line(source: &Source, offset: u32) -> bool {
+    source.line_span(source.line_index(offset)).start == offset
 }
 
 /// The keys that start a line, in their order. The tree holds only the last of each name.
-fn keys_as_written<'a>(source: &Source, root: &'a Node, duplicates: &'a [DuplicateKey]) -> Vec<Key<'a>> {
-    let kept = root.entries().iter().map(|entry| Key { offset: entry.key_span.start, name: &entry.key });
+fn keys_as_written<'a>(source: &Source, root: &'a Node, duplicates: &'a [DuplicateKey]) -> Vec<TopLevelKey<'a>> {
+    let kept = root.entries().iter().map(|entry| TopLevelKey { offset: entry.key_span.start, name: &entry.key });
     let overwritten = duplicates.iter().filter(|duplicate| duplicate.at_top_level);
-    let overwritten = overwritten.map(|duplicate| Key { offset: duplicate.first.start, name: &duplicate.key });
-    let starts_line = |key: &Key| source.line_span(source.line_index(key.offset)).start == key.offset;
-    let mut keys: Vec<Key> = kept.chain(overwritten).filter(starts_line).collect();
+    let overwritten = overwritten.map(|duplicate| TopLevelKey { offset: duplicate.first.start, name: &duplicate.key });
+    let mut keys: Vec<TopLevelKey> = kept.chain(overwritten).filter(|key| starts_line(source, key.offset)).collect();
     keys.sort_unstable();
     keys
 }
 
 /// Starts a new object at each key that the current one has already.
-fn split_at_repeats<'k>(keys: &'k [Key<'k>]) -> Vec<&'k [Key<'k>]> {
-    let (mut objects, mut seen, mut start) = (Vec::new(), FxHashSet::default(), 0);
+fn split_at_repeats<'k>(keys: &'k [TopLevelKey<'k>]) -> Vec<&'k [TopLevelKey<'k>]> {
+    let mut objects = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut start = 0;
     for (index, key) in keys.iter().enumerate() {
         if !seen.insert(key.name) {
             objects.push(&keys[start..index]);
-            (seen, start) = (FxHashSet::from_iter([key.name]), index);
+            seen = FxHashSet::from_iter([key.name]);
+            start = index;
         }
     }
     objects.push(&keys[start..]);
@@ -60,7 +72,7 @@ fn split_at_repeats<'k>(keys: &'k [Key<'k>]) -> Vec<&'k [Key<'k>]> {
 }
 
 /// Whether nothing suggests that `second` starts anywhere but at its first key.
-fn is_clear_cut(source: &Source, first: &[Key], second: &[Key], second_text: &str) -> bool {
+fn is_clear_cut(source: &Source, first: &[TopLevelKey], second: &[TopLevelKey], second_text: &str) -> bool {
     let opens_alike = first[0].name == second[0].name;
     // Any other key that repeats may just be set twice in the first object.
     if !opens_alike && !HEADER.contains(&second[0].name) {
@@ -68,15 +80,18 @@ fn is_clear_cut(source: &Source, first: &[Key], second: &[Key], second_text: &st
     }
     // The last keys of the first object could be the second's, back to one that the second has itself.
     let own: FxHashSet<&str> = second.iter().map(|key| key.name).collect();
-    let disputed: Vec<&Key> = first.iter().rev().take_while(|key| !own.contains(key.name)).collect();
+    let disputed: Vec<&TopLevelKey> = first.iter().rev().take_while(|key| !own.contains(key.name)).collect();
     if disputed.is_empty() {
         return true;
     }
-    let opens_with_type = |object: &[Key]| matches!(object[0].name, "apiVersion" | "kind");
     let lacks_body = second.len() == HEADER.len() && !needs_no_body(second_text);
     (opens_alike || opens_with_type(first) && opens_with_type(second))
         && !lacks_body
         && !disputed.iter().any(|key| is_set_off(source, key.offset))
+}
+
+fn opens_with_type(object: &[TopLevelKey]) -> bool {
+    matches!(object[0].name, "apiVersion" | "kind")
 }
 
 /// Whether the object is of a kind that is commonly written with nothing but its metadata.
@@ -102,23 +117,30 @@ fn above_comments(source: &Source, key: u32) -> u32 {
 mod tests {
     use super::*;
 
-    /// Each word is a line. A word with no colon is a key, and `_` is a blank line. Every `|` marks a place.
-    fn places_in(words: &str) -> Option<String> {
-        let line = |word: &str| match word {
+    /// A word with no colon is a key, and `_` is a blank line.
+    fn line_for(word: &str) -> String {
+        match word {
             "_" => "\n".to_owned(),
             "apiVersion" => "apiVersion: v1\n".to_owned(),
             _ if word.contains([':', '#']) => format!("{}\n", word.replace(':', ": ")),
             _ => format!("{word}: x\n"),
-        };
+        }
+    }
+
+    /// Each word is a line. Every `|` marks a place.
+    fn places_in(words: &str) -> Option<String> {
         let words: Vec<&str> = words.split(' ').filter(|word| *word != "|").collect();
-        let source = Source::new("a.yaml", words.iter().copied().map(line).collect::<String>());
+        let source = Source::new("a.yaml", words.iter().copied().map(line_for).collect::<String>());
         let document = yaml::read(&source.text).remove(0);
         let places = places(&source, document.span, document.root.as_ref().unwrap(), &document.duplicates)?;
-        let mark = |(line, word): (usize, &&str)| match places.contains(&source.line_span(line).start) {
-            true => format!("| {word}"),
-            false => (*word).to_owned(),
-        };
-        Some(words.iter().enumerate().map(mark).collect::<Vec<_>>().join(" "))
+        let mut marked = Vec::new();
+        for (line, word) in words.into_iter().enumerate() {
+            if places.contains(&source.line_span(line).start) {
+                marked.push("|");
+            }
+            marked.push(word);
+        }
+        Some(marked.join(" "))
     }
 
     #[test]

@@ -3,22 +3,24 @@
 use std::sync::Arc;
 
 use super::separator;
-use crate::base::source::{Source, Span};
+use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::yaml::{self, Document, DuplicateKey, Node, YamlError};
 
 /// Why the file cannot be read as text at all, if so.
 pub fn not_text(source: &Arc<Source>) -> Option<Diagnostic> {
-    let error = |location, message| Diagnostic::new(Rule::YamlSyntax, Severity::Error, location, message);
     if memchr::memchr(0, source.text.as_bytes()).is_some() {
         let help = "if it is UTF-16, save it with a byte-order mark or as UTF-8; if it is no manifest, move it";
-        return Some(error(source.whole(), "this file is binary: it holds NUL bytes").help(help));
+        return Some(invalid_yaml(source.whole(), "this file is binary: it holds NUL bytes").help(help));
     }
+    let at = source.undecodable_at? as usize;
     // Go's JSON decoder replaces such bytes and goes on.
-    let at = source.undecodable_at.filter(|_| !yaml::looks_like_json(&source.text))? as usize;
+    if yaml::looks_like_json(&source.text) {
+        return None;
+    }
     let span = Span::new(at, at + char::REPLACEMENT_CHARACTER.len_utf8());
     Some(
-        error(source.at(span), "this file is not valid UTF-8")
+        invalid_yaml(source.at(span), "this file is not valid UTF-8")
             .label("the first bad byte")
             .help("save the file as UTF-8"),
     )
@@ -29,16 +31,17 @@ pub fn problems(source: &Arc<Source>, document: &Document) -> Vec<Diagnostic> {
         Ok(root) => duplicate_keys(source, document, root),
         Err(error) => return vec![syntax_error(source, document.span, error)],
     };
-    problems.extend(document.dropped.map(|span| {
-        Diagnostic::new(
+    if let Some(span) = document.dropped {
+        let diagnostic = Diagnostic::new(
             Rule::NeverApplied,
             Severity::Warning,
             source.at(span),
             "the document ends above this line, and the rest is dropped",
         )
         .label("never read")
-        .help("a `...` line, or a line indented less than the first, ends a document: use `---` to start another")
-    }));
+        .help("a `...` line, or a line indented less than the first, ends a document: use `---` to start another");
+        problems.push(diagnostic);
+    }
     problems
 }
 
@@ -47,16 +50,14 @@ pub fn first_line(source: &Source, span: Span) -> Span {
     Span { end: span.start + source.slice(span).lines().next().unwrap_or_default().len() as u32, ..span }
 }
 
-fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diagnostic {
-    let report = |span, message: &str| Diagnostic::new(Rule::YamlSyntax, Severity::Error, source.at(span), message);
-    let line = source.line_index(error.span.start);
-    let lines =
-        || (source.line_index(document.start)..=source.line_index(document.end)).map(|index| source.line_span(index));
+fn invalid_yaml(location: Location, message: &str) -> Diagnostic {
+    Diagnostic::new(Rule::YamlSyntax, Severity::Error, location, message)
+}
 
-    if let Some(marker) =
-        lines().find(|line| ["<<<<<<< ", ">>>>>>> "].iter().any(|m| source.slice(*line).starts_with(m)))
-    {
-        return report(first_line(source, marker), "a merge conflict was left in this file")
+fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diagnostic {
+    let line = source.line_index(error.span.start);
+    if let Some(marker) = conflict_marker(source, document) {
+        return invalid_yaml(source.at(first_line(source, marker)), "a merge conflict was left in this file")
             .label("conflict marker")
             .help("keep one side, and delete the `<<<<<<<`, `=======` and `>>>>>>>` lines");
     }
@@ -64,38 +65,43 @@ fn syntax_error(source: &Arc<Source>, document: Span, error: &YamlError) -> Diag
     if let Some(action) =
         [line, context_line].into_iter().find_map(|line| template_action(source, source.line_span(line)))
     {
-        return report(action, "this template was never rendered")
+        return invalid_yaml(source.at(action), "this template was never rendered")
             .label("not valid YAML")
             .help("render the file first, or quote the value if the braces are meant as text");
     }
     if source.slice(error.span) == "\t" || error.problem.contains("tab character") {
-        return report(error.span, "a tab is used for indentation")
+        return invalid_yaml(source.at(error.span), "a tab is used for indentation")
             .label("tab")
             .help("YAML indents with spaces only: replace the tab");
     }
     if let Some(pasted) = no_break_space(source, document) {
         return pasted;
     }
-    let mut diagnostic = report(error.span, &error.problem);
-    if let Some((what, span)) = error.context.as_ref().filter(|_| context_line != line) {
+    let mut diagnostic = invalid_yaml(source.at(error.span), &error.problem);
+    if let Some((what, span)) = &error.context
+        && context_line != line
+    {
         diagnostic = diagnostic.related(source.at(*span), format!("{what} that starts here"));
     }
     Diagnostic { help: advice(&error.problem).map(str::to_owned), ..diagnostic }
 }
 
-/// Text pasted from a web page has these in place of the spaces that YAML needs.
+/// The first line of the document that opens or closes a merge conflict.
+fn conflict_marker(source: &Source, document: Span) -> Option<Span> {
+    let indices = source.line_index(document.start)..=source.line_index(document.end);
+    let mut lines = indices.map(|index| source.line_span(index));
+    lines.find(|line| ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| source.slice(*line).starts_with(marker)))
+}
+
+/// Text pasted from a web page has no-break spaces in place of the spaces that YAML needs.
 pub fn no_break_space(source: &Arc<Source>, document: Span) -> Option<Diagnostic> {
     const SPACE: char = '\u{a0}';
     let text = source.slice(document);
-    let is_structural = |&at: &usize| at == 0 || text[..at].ends_with([':', '-', '\n']);
-    let start = document.start as usize + text.match_indices(SPACE).map(|(at, _)| at).find(is_structural)?;
+    let mut offsets = text.match_indices(SPACE).map(|(at, _)| at);
+    let structural = offsets.find(|&at| at == 0 || text[..at].ends_with([':', '-', '\n']))?;
+    let start = document.start as usize + structural;
     let location = source.at(Span::new(start, start + SPACE.len_utf8()));
-    let diagnostic = Diagnostic::new(
-        Rule::YamlSyntax,
-        Severity::Error,
-        location,
-        "a no-break space stands where YAML needs a space",
-    );
+    let diagnostic = invalid_yaml(location, "a no-break space stands where YAML needs a space");
     Some(diagnostic.label("U+00A0").help("replace each with an ordinary space"))
 }
 
@@ -104,7 +110,10 @@ fn template_action(source: &Source, line: Span) -> Option<Span> {
     let open = text.find("{{").or_else(|| text.find("{%"))?;
     let close = text[open..].find("}}").or_else(|| text[open..].find("%}"))? + open + 2;
     let is_quoted = text[..open].contains(['"', '\'']);
-    (!is_quoted).then(|| Span::new(line.start as usize + open, line.start as usize + close))
+    if is_quoted {
+        return None;
+    }
+    Some(Span::new(line.start as usize + open, line.start as usize + close))
 }
 
 fn advice(problem: &str) -> Option<&'static str> {
@@ -142,28 +151,32 @@ fn advice(problem: &str) -> Option<&'static str> {
 
 fn duplicate_keys(source: &Arc<Source>, document: &Document, root: &Node) -> Vec<Diagnostic> {
     let duplicates = &document.duplicates;
-    let repeats = |key: &str| duplicates.iter().any(|duplicate| duplicate.at_top_level && duplicate.key == key);
-    let two_objects = repeats("kind") && repeats("metadata");
+    let two_objects = repeats_at_top_level(duplicates, "kind") && repeats_at_top_level(duplicates, "metadata");
     let (run_together, others): (Vec<_>, Vec<_>) =
         duplicates.iter().partition(|duplicate| two_objects && duplicate.at_top_level);
 
-    let places = two_objects.then(|| separator::places(source, document.span, root, duplicates)).flatten();
+    let places = if two_objects { separator::places(source, document.span, root, duplicates) } else { None };
     // The first key to repeat does so once in every object after the first.
     let repeats = run_together.iter().filter(|duplicate| duplicate.key == run_together[0].key);
     let mut diagnostics: Vec<_> = repeats.map(|repeat| missing_separator(source, repeat, places.as_deref())).collect();
-    diagnostics.extend(others.into_iter().map(|duplicate| {
+    for duplicate in others {
         let (severity, outcome, help) = if duplicate.same_value {
             (Severity::Note, "with the same value", "delete one of the two")
         } else {
             (Severity::Warning, "and the first value is dropped", "merge the two, or rename one")
         };
         let message = format!("key `{}` is set twice, {outcome}", duplicate.key);
-        Diagnostic::new(Rule::DuplicateKey, severity, source.at(duplicate.second), message)
+        let diagnostic = Diagnostic::new(Rule::DuplicateKey, severity, source.at(duplicate.second), message)
             .label("this one wins")
             .related(source.at(duplicate.first), "first set here")
-            .help(help)
-    }));
+            .help(help);
+        diagnostics.push(diagnostic);
+    }
     diagnostics
+}
+
+fn repeats_at_top_level(duplicates: &[DuplicateKey], key: &str) -> bool {
+    duplicates.iter().any(|duplicate| duplicate.at_top_level && duplicate.key == key)
 }
 
 /// `places` are the offsets at which the document lacks a `---`, if they are clear.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{AppliedObject, Generated, Key, text_or};
+use super::{AppliedObject, GeneratedObject, Key, text_or};
 use crate::kube::kind::GroupKind;
 use crate::yaml::{self, Node};
 
@@ -14,15 +14,15 @@ pub struct Declaration {
     pub group: String,
     pub kind: String,
     #[serde(default)]
-    pub provides: Vec<Target>,
+    pub provides: Vec<DeclaredTarget>,
     #[serde(default)]
-    pub references: Vec<Target>,
+    pub references: Vec<DeclaredTarget>,
 }
 
 /// The object that some fields name. A field is keys joined by dots, and a list on the way stands for each of its items.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping with `kind` and `name-field`")]
-pub struct Target {
+pub struct DeclaredTarget {
     #[serde(default)]
     pub group: String,
     pub kind: String,
@@ -33,10 +33,10 @@ pub struct Target {
     pub namespace_field: Option<String>,
     #[serde(default)]
     pub any_namespace: bool,
-    /// Where these two are set, they replace `group` and `kind`.
+    /// Where an object sets these two fields, their values replace `group` and `kind`.
     pub group_field: Option<String>,
     pub kind_field: Option<String>,
-    /// Where this one is true, the target need not exist.
+    /// Where an object sets this field to true, the target need not exist.
     pub optional_field: Option<String>,
 }
 
@@ -44,7 +44,7 @@ pub struct Target {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Bundled {
     installed: Vec<Installed>,
-    name_prefixes: Vec<Kind>,
+    name_prefixes: Vec<KindName>,
     kinds: Vec<Declaration>,
 }
 
@@ -58,7 +58,7 @@ struct Installed {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Kind {
+struct KindName {
     group: String,
     kind: String,
 }
@@ -71,8 +71,9 @@ static BUNDLED: LazyLock<Bundled> = LazyLock::new(|| {
 /// The names of the objects of this kind that come with their operator's installation.
 pub fn installed_names(kind: GroupKind) -> impl Iterator<Item = &'static str> {
     // Only custom kinds are listed, so a set without any never pays for reading the list.
-    let installed = kind.group.contains('.').then(|| &BUNDLED.installed).into_iter().flatten();
+    let installed = if kind.group.contains('.') { BUNDLED.installed.as_slice() } else { &[] };
     installed
+        .iter()
         .filter(move |object| kind == GroupKind::new(&object.group, &object.kind))
         .map(|object| object.name.as_str())
 }
@@ -82,14 +83,17 @@ pub fn name_prefix_kinds() -> impl Iterator<Item = GroupKind<'static>> {
     BUNDLED.name_prefixes.iter().map(|known| GroupKind::new(&known.group, &known.kind))
 }
 
-pub(super) fn provided<'a>(applied: AppliedObject<'a>, own: &'a [Declaration]) -> impl Iterator<Item = Generated<'a>> {
+pub(super) fn provided<'a>(
+    applied: AppliedObject<'a>,
+    own: &'a [Declaration],
+) -> impl Iterator<Item = GeneratedObject<'a>> {
     of_kind(applied, own).flat_map(|declaration| &declaration.provides).flat_map(move |target| target.find(applied))
 }
 
 pub(super) fn referenced<'a>(
     applied: AppliedObject<'a>,
     own: &'a [Declaration],
-) -> impl Iterator<Item = Generated<'a>> {
+) -> impl Iterator<Item = GeneratedObject<'a>> {
     of_kind(applied, own).flat_map(|declaration| &declaration.references).flat_map(move |target| target.find(applied))
 }
 
@@ -97,26 +101,32 @@ fn of_kind<'a>(
     AppliedObject { object, .. }: AppliedObject<'a>,
     own: &'a [Declaration],
 ) -> impl Iterator<Item = &'a Declaration> {
-    let bundled = object.built_in_versions.is_empty().then(|| &BUNDLED.kinds).into_iter().flatten();
-    bundled.chain(own).filter(|declaration| object.is(GroupKind::new(&declaration.group, &declaration.kind)))
+    let bundled = if object.built_in_versions.is_empty() { BUNDLED.kinds.as_slice() } else { &[] };
+    bundled.iter().chain(own).filter(|declaration| object.is(GroupKind::new(&declaration.group, &declaration.kind)))
 }
 
-impl Target {
-    fn find<'a>(&'a self, AppliedObject { object, namespace }: AppliedObject<'a>) -> Vec<Generated<'a>> {
+impl DeclaredTarget {
+    fn find<'a>(&'a self, AppliedObject { object, namespace }: AppliedObject<'a>) -> Vec<GeneratedObject<'a>> {
         let mut names = Trail::all(&object.root, &self.name_field);
-        if let Some(field) = self.default_name_field.as_ref().filter(|_| names.is_empty()) {
+        if names.is_empty()
+            && let Some(field) = &self.default_name_field
+        {
             names = Trail::all(&object.root, field);
         }
-        let required = names.into_iter().filter(|name| !name.beside(&self.optional_field).is_true());
-        let target = |name: Trail<'a>| {
+        let mut targets = Vec::new();
+        for name in names {
+            if name.beside(self.optional_field.as_deref()).is_true() {
+                continue;
+            }
             // An empty group is the core group.
-            let group = name.beside(&self.group_field).as_str().unwrap_or(&self.group);
-            let kind = text_or(name.beside(&self.kind_field), &self.kind);
+            let group = name.beside(self.group_field.as_deref()).as_str().unwrap_or(&self.group);
+            let kind = text_or(name.beside(self.kind_field.as_deref()), &self.kind);
             let namespace =
-                if self.any_namespace { "" } else { text_or(name.beside(&self.namespace_field), namespace) };
-            Generated { key: Key { group, kind, namespace, name: name.end().text() }, span: name.end().span }
-        };
-        required.map(target).collect()
+                if self.any_namespace { "" } else { text_or(name.beside(self.namespace_field.as_deref()), namespace) };
+            let key = Key { group, kind, namespace, name: name.end().text() };
+            targets.push(GeneratedObject { key, span: name.end().span });
+        }
+        targets
     }
 }
 
@@ -129,15 +139,17 @@ struct Trail<'a> {
 }
 
 impl<'a> Trail<'a> {
-    /// To each string that is not empty.
+    /// A trail to each value of `field` that is a string, and not empty.
     fn all(root: &'a Node, field: &'a str) -> Vec<Self> {
         let mut trails = vec![Self { field, nodes: vec![root] }];
         for key in field.split('.') {
-            let onward = |trail: &Self| {
-                let nodes = each(&trail.end()[key]).iter().map(|node| [&trail.nodes[..], &[node]].concat());
-                nodes.map(|nodes| Self { field, nodes }).collect::<Vec<_>>()
-            };
-            trails = trails.iter().flat_map(onward).collect();
+            let mut longer = Vec::new();
+            for trail in &trails {
+                for node in each(&trail.end()[key]) {
+                    longer.push(Self { field, nodes: [&trail.nodes[..], &[node]].concat() });
+                }
+            }
+            trails = longer;
         }
         trails.retain(|trail| !trail.end().text().is_empty());
         trails
@@ -148,7 +160,7 @@ impl<'a> Trail<'a> {
     }
 
     /// Another field, within the same list items as far as the two fields go together.
-    fn beside(&self, other: &Option<String>) -> &'a Node {
+    fn beside(&self, other: Option<&str>) -> &'a Node {
         let Some(other) = other else { return &yaml::ABSENT };
         let shared = self.field.split('.').zip(other.split('.')).take_while(|(own, other)| own == other).count();
         other

@@ -110,7 +110,7 @@ pub struct Need<'a> {
 
 /// An object that a controller creates because of another.
 #[derive(Clone, Copy, Debug)]
-pub struct Generated<'a> {
+pub struct GeneratedObject<'a> {
     pub key: Key<'a>,
     /// The value that names it.
     pub span: Span,
@@ -134,7 +134,7 @@ impl<'a> AppliedObject<'a> {
         workload::collect(self, &mut needs);
         references::collect(self, &mut needs);
         let declared = declared::referenced(self, declarations);
-        needs.0.extend(declared.map(|Generated { key, span }| Need {
+        needs.0.extend(declared.map(|GeneratedObject { key, span }| Need {
             requirement: Requirement::Object(key),
             when: When::Eventually,
             span,
@@ -143,7 +143,7 @@ impl<'a> AppliedObject<'a> {
     }
 
     /// The objects that controllers generate from this one.
-    pub fn generates(self, declarations: &'a [Declaration]) -> Vec<Generated<'a>> {
+    pub fn generates(self, declarations: &'a [Declaration]) -> Vec<GeneratedObject<'a>> {
         let mut generated = generated::by_annotations(self);
         generated.extend(declared::provided(self, declarations));
         generated
@@ -169,5 +169,8 @@ impl<'a> Needs<'a> {
 
 /// The text of `node`, or `default` where it has none.
 fn text_or<'a>(node: &'a Node, default: &'a str) -> &'a str {
-    Some(node.text()).filter(|text| !text.is_empty()).unwrap_or(default)
+    match node.text() {
+        "" => default,
+        text => text,
+    }
 }

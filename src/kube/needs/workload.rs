@@ -14,7 +14,7 @@ use crate::yaml::Node;
 /// The node that holds the `metadata` and `spec` of the object's Pods.
 pub fn pod_template(object: &Object) -> Option<&Node> {
     let template = pod_template_path(object)?.iter().fold(&object.root, |node, key| &node[*key]);
-    template.is_mapping().then_some(template)
+    if template.is_mapping() { Some(template) } else { None }
 }
 
 /// The keys that lead to the object's Pod template.
@@ -27,7 +27,7 @@ pub fn selects_pods_of(selector: &Node, object: &Object) -> bool {
     pod_template(object).is_some_and(|template| matches_labels(selector, &template["metadata"]["labels"]))
 }
 
-/// Whether it is a Pod, or a kind that has a Pod template.
+/// True for a Pod, and for a kind that has a Pod template.
 pub fn is_workload(kind: GroupKind) -> bool {
     template_path(kind).is_some()
 }
@@ -55,7 +55,7 @@ pub fn service_account(pod_spec: &Node) -> &Node {
 }
 
 /// A ConfigMap or a Secret that a Pod does not mark as optional.
-struct Source<'a> {
+struct DataSource<'a> {
     when: When,
     kind: GroupKind<'static>,
     name: &'a Node,
@@ -82,7 +82,7 @@ pub(super) fn collect<'a>(applied: AppliedObject<'a>, needs: &mut Needs<'a>) {
 pub(super) fn entries_read(applied: AppliedObject<'_>) -> Vec<(Key<'_>, &Node)> {
     let Some(template) = pod_template(applied.object) else { return Vec::new() };
     let mut entries = Vec::new();
-    for Source { kind, name, reference, .. } in
+    for DataSource { kind, name, reference, .. } in
         sources(applied.object, &template["spec"]).into_iter().filter(|source| source.when == When::Start)
     {
         let keys = reference["items"].items().iter().chain([reference]).filter_map(|item| item.get("key"));
@@ -106,11 +106,13 @@ fn mounted_names(spec: &Node) -> FxHashSet<&str> {
     uses.map(|mount| mount["name"].text()).collect()
 }
 
-fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<Source<'a>> {
+fn sources<'a>(object: &'a Object, spec: &'a Node) -> Vec<DataSource<'a>> {
     let mut sources = Vec::new();
     let mut add = |when, kind, reference: &'a Node, name_key: &str| {
-        if let Some(name) = reference.get(name_key).filter(|_| !reference["optional"].is_true()) {
-            sources.push(Source { when, kind, name, reference });
+        if let Some(name) = reference.get(name_key)
+            && !reference["optional"].is_true()
+        {
+            sources.push(DataSource { when, kind, name, reference });
         }
     };
     let mounted = mounted_names(spec);
