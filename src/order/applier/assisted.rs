@@ -10,14 +10,15 @@ use crate::kube::manifest::Object;
 use crate::order::plan::{MemberId, Plan};
 use crate::set::{Applier, Input, Set, has_yaml_extension};
 
-const LARGEST_FILE: usize = 1 << 20;
+const MAX_FILE_BYTES: usize = 1 << 20;
 
 /// The kinds of `cluster-manifests/`, which the installer reads itself.
 const OWN_GROUPS: &[&str] = &["agent-install.openshift.io", "extensions.hive.openshift.io", "hive.openshift.io"];
 
 /// The files that go on to the cluster, and the members that only describe it.
 pub fn select<'a>(set: &Set, inputs: Vec<&'a Input>, plan: &mut Plan<'a>) -> (Vec<&'a Input>, Vec<MemberId>) {
-    let (mut sent, mut describing) = (Vec::new(), Vec::new());
+    let mut sent = Vec::new();
+    let mut describing = Vec::new();
     for input in inputs {
         match set.applier {
             Applier::Agent if input.folder_name() == CLUSTER_MANIFESTS => {
@@ -48,7 +49,7 @@ pub fn select<'a>(set: &Set, inputs: Vec<&'a Input>, plan: &mut Plan<'a>) -> (Ve
 fn refusal(input: &Input) -> Option<Diagnostic> {
     let (problem, help) = if input.name().starts_with('.') || input.name().contains(' ') {
         ("its name has a space or a leading dot", "rename the file")
-    } else if input.file.source.text.len() > LARGEST_FILE {
+    } else if input.file.source.text.len() > MAX_FILE_BYTES {
         ("it is larger than 1 MiB", "split the file")
     } else {
         return None;

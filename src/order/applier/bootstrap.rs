@@ -7,6 +7,7 @@
 //! `pkg/assets/create/creater.go` (loading and retries) in openshift/library-go.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 
 use globset::Glob;
 use rustc_hash::FxHashMap;
@@ -16,7 +17,7 @@ use super::{assisted, install_folder};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::{self, GeneratedFile};
-use crate::kube::kind::{self, GroupKind};
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{Content, Object};
 use crate::kube::needs::Key;
 use crate::order::plan::{Advice, Behaviour, DefaultNamespace, Duplicates, Member, Plan, Reordering, Sending, Step};
@@ -42,6 +43,11 @@ fn folder(input: &Input) -> Option<&str> {
     Some(input.folder_name()).filter(|name| install_folder::FOLDERS.contains(name))
 }
 
+/// True if the file is in one of the installer's folders, and that folder is directly below the PATH.
+fn is_in_subfolder(input: &Input) -> bool {
+    input.depth == 2 && folder(input).is_some()
+}
+
 pub fn plan(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(BEHAVIOUR);
     let generated: Vec<GeneratedFile> = openshift::generated_files().collect();
@@ -51,7 +57,9 @@ pub fn plan(set: &Set) -> Plan<'_> {
         if set.applier == Applier::Bootstrap {
             read_first_document(&mut plan, input);
             skipped::refuse_lists_and_empty_files(&mut plan, input, LOAD_FAILS);
-            objects.extend(first_object(&mut plan, input).map(|object| (input, object)));
+            if let Some(object) = first_object(&mut plan, input) {
+                objects.push((input, object));
+            }
         } else {
             objects.extend(assisted::split(&mut plan, input, LOAD_FAILS).map(|object| (input, object)));
         }
@@ -94,23 +102,27 @@ fn is_machine_manifest(input: &Input) -> bool {
 fn read_first_document<'a>(plan: &mut Plan<'a>, input: &'a Input) {
     let known = plan.diagnostics.len();
     plan.read(input);
-    let first = input.file.documents.iter().find(|document| document.content != Content::Empty);
-    let later = plan.diagnostics[known..]
-        .iter_mut()
-        .filter(|found| first.is_some_and(|first| found.location.span.start > first.span.end));
-    later.for_each(|found| found.severity = found.severity.min(Severity::Warning));
+    let Some(first) = input.file.documents.iter().find(|document| document.content != Content::Empty) else { return };
+    for found in &mut plan.diagnostics[known..] {
+        if found.location.span.start > first.span.end {
+            found.severity = found.severity.min(Severity::Warning);
+        }
+    }
 }
 
 /// The files that reach the bootstrap host, by name.
 fn merge_folders<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
     // A PATH is either the install folder, which holds the two, or a folder of manifests.
-    let holds_folders = |argument| {
-        set.inputs.iter().any(|input| input.argument == argument && input.depth == 2 && folder(input).is_some())
-    };
-    let install_folders: Vec<bool> = (0..set.paths.len()).map(holds_folders).collect();
-    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(|input| {
-        if install_folders[input.argument] { input.depth == 2 && folder(input).is_some() } else { input.depth <= 1 }
-    });
+    let mut is_install_folder = vec![false; set.paths.len()];
+    for input in &set.inputs {
+        if is_in_subfolder(input) {
+            is_install_folder[input.argument] = true;
+        }
+    }
+    let (near, far): (Vec<_>, Vec<_>) = set
+        .inputs
+        .iter()
+        .partition(|input| if is_install_folder[input.argument] { is_in_subfolder(input) } else { input.depth <= 1 });
     let far = far.into_iter().filter(|input| input.depth > 1);
     skipped::too_deep(plan, far, "move them directly into manifests/ or openshift/");
 
@@ -160,28 +172,43 @@ fn first_object<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Option<&'a Object>
 
 /// A dropped Namespace or CRD that another file needs keeps the bootstrap from ever finishing.
 fn escalate_needed_drops(plan: &mut Plan) {
-    let is_needed = |dropped: &Object| {
-        let is_replaced =
-            || plan.created().any(|(_, other)| other.is(dropped.group_kind()) && other.name == dropped.name);
-        let needs = |object: &Object| match dropped.group_kind() {
-            kind::NAMESPACE => {
-                object.namespace == dropped.name && openshift::object(Key::of_namespace(&dropped.name)).is_none()
-            }
-            _ => dropped.defined_kind() == (&object.group, &object.kind),
-        };
-        (dropped.is_namespace() || dropped.is_crd())
-            && plan.created().any(|(_, object)| needs(object))
-            && !is_replaced()
-    };
-    let needed: Vec<&Object> = plan.dropped.iter().copied().filter(|dropped| is_needed(dropped)).collect();
+    let needed: Vec<&Object> = plan.dropped.iter().copied().filter(|dropped| is_missed(plan, dropped)).collect();
     for diagnostic in plan.diagnostics.iter_mut().filter(|diagnostic| diagnostic.rule == Rule::NeverApplied) {
         if let Some(object) =
             needed.iter().find(|object| diagnostic.locations().any(|location| location.path() == object.source.path))
         {
             diagnostic.severity = Severity::Error;
-            diagnostic.message += &format!("; other files need {object}, so the bootstrap never finishes");
+            let _ = write!(diagnostic.message, "; other files need {object}, so the bootstrap never finishes");
         }
     }
+}
+
+/// True if `dropped` is a Namespace or a CRD that some member needs, and that no member replaces.
+fn is_missed(plan: &Plan, dropped: &Object) -> bool {
+    (dropped.is_namespace() || dropped.is_crd())
+        && plan.created().any(|(_, object)| needs(object, dropped))
+        && !plan.created().any(|(_, other)| other.is(dropped.group_kind()) && other.name == dropped.name)
+}
+
+/// True if `object` cannot be created without `provider`, which is a Namespace or a CRD.
+fn needs(object: &Object, provider: &Object) -> bool {
+    if provider.is_namespace() {
+        object.namespace == provider.name && openshift::object(Key::of_namespace(&provider.name)).is_none()
+    } else {
+        provider.defined_kind() == (&object.group, &object.kind)
+    }
+}
+
+fn has_name_of(input: &Input, generated: &GeneratedFile) -> bool {
+    if generated.file.contains('*') {
+        Glob::new(generated.file).is_ok_and(|glob| glob.compile_matcher().is_match(input.name()))
+    } else {
+        generated.file == input.name()
+    }
+}
+
+fn has_kind_of(object: &Object, generated: &GeneratedFile) -> bool {
+    object.is(GroupKind::new(generated.group, generated.kind))
 }
 
 /// Compares a file with those that the installer generates.
@@ -192,41 +219,40 @@ fn clash(
     generated: &[GeneratedFile],
     inputs: &[&Input],
 ) -> Option<Diagnostic> {
-    let is_named = |input: &Input, generated: &GeneratedFile| match generated.file.split_once('*') {
-        Some(_) => Glob::new(generated.file).is_ok_and(|glob| glob.compile_matcher().is_match(input.name())),
-        None => generated.file == input.name(),
-    };
-    let same_kind = |generated: &GeneratedFile| object.is(GroupKind::new(generated.group, generated.kind));
     // The agent-based installer renames every file.
     let keeps_name = applier != Applier::Agent;
-    if let Some(replaced) = generated.iter().find(|generated| keeps_name && generated.file == input.name()) {
+    if keeps_name && let Some(replaced) = generated.iter().find(|generated| generated.file == input.name()) {
         // An edited copy of the generated file is the usual way to change it.
+        if generated.iter().any(|generated| has_name_of(input, generated) && has_kind_of(object, generated)) {
+            return None;
+        }
         let message = format!(
             "{} has the name of a generated file, and displaces the installer's {}",
             input.name(),
             replaced.kind
         );
-        return (!generated.iter().any(|generated| is_named(input, generated) && same_kind(generated)))
-            .then(|| never_applied(input, message).help("rename the file, unless that is the intent"));
+        return Some(never_applied(input, message).help("rename the file, unless that is the intent"));
     }
     let twin = generated.iter().find(|generated| {
-        same_kind(generated)
+        has_kind_of(object, generated)
             && !generated.name.is_empty()
             && object.name == generated.name
             && object.namespace == generated.namespace
     })?;
     // Where the generated file is in the set, it is compared like any other.
-    if keeps_name && inputs.iter().any(|input| is_named(input, twin)) {
+    if keeps_name && inputs.iter().any(|input| has_name_of(input, twin)) {
         return None;
     }
     let path = format!("{}/{}", twin.folder, twin.file);
     let (severity, when) = if twin.always { (Severity::Error, "") } else { (Severity::Warning, " for some installs") };
     let message = format!("the installer generates {object}{when}, in {path}, and refuses a second copy");
     let diagnostic = object.diagnostic(Rule::DuplicateObject, severity, object.name_span(), message);
-    Some(diagnostic.help(match keeps_name {
-        true => format!("edit {path} instead, or give this file that name to replace it"),
-        false => "set this in install-config.yaml instead, or apply it after the install".to_owned(),
-    }))
+    let help = if keeps_name {
+        format!("edit {path} instead, or give this file that name to replace it")
+    } else {
+        "set this in install-config.yaml instead, or apply it after the install".to_owned()
+    };
+    Some(diagnostic.help(help))
 }
 
 struct InstallerAdvice;

@@ -14,39 +14,45 @@ use crate::set::{Applier, Input, any_object};
 
 /// The CVO or the installer, if the files are theirs, and the evidence for it.
 pub fn detect_openshift_applier(inputs: &[Input]) -> Option<(Applier, String)> {
-    let top_level = || inputs.iter().filter(|input| input.depth <= 1);
     if cvo::release::is_whole(inputs) {
         Some((Applier::Cvo, "found a whole release".to_owned()))
-    } else if top_level().any(Input::is_image_references) {
+    } else if top_level(inputs).any(Input::is_image_references) {
         Some((Applier::Cvo, "found image-references".to_owned()))
     } else if let Some(installer) = install_folder::detect(inputs) {
         Some(installer)
-    } else if top_level().any(|input| PayloadName::parse(input.name()).is_some()) {
+    } else if top_level(inputs).any(|input| PayloadName::parse(input.name()).is_some()) {
         Some((Applier::Cvo, "found 0000_NN_ file names".to_owned()))
-    } else if top_level().flat_map(|input| &input.file.objects).any(Object::is_cluster_operator) {
+    } else if top_level(inputs).flat_map(|input| &input.file.objects).any(Object::is_cluster_operator) {
         Some((Applier::Cvo, "found a ClusterOperator".to_owned()))
     } else {
         None
     }
 }
 
+/// The files that are a PATH, or directly in one.
+fn top_level(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+    inputs.iter().filter(|input| input.depth <= 1)
+}
+
 /// The GitOps controller that the objects' own annotations or kinds point to, and the evidence for it.
 pub fn detect_controller(inputs: &[Input]) -> Option<(Applier, String)> {
-    // Many charts annotate their hooks for both Helm and Argo CD.
-    let is_for_argo = |object: &Object| {
-        let has = |key| object.annotations().get(key).is_some();
-        (has(WAVE) || has(ARGO_HOOK)) && !has(HELM_HOOK)
-    };
     if any_object(inputs, is_for_argo) {
         return Some((Applier::ArgoCd, "found sync waves or hooks".to_owned()));
     }
     // Only the top level counts: depth 1 in a folder, and 0 in kustomize's output. A Kustomization with no namespace is
     // a base for some other build to complete.
-    let is_at_top = |input: &&Input| input.depth == usize::from(!input.file.source.is_rendered);
-    let mut top_level = inputs.iter().filter(is_at_top).flat_map(|input| &input.file.objects);
-    top_level
-        .any(|object| is_flux_kustomization(object) && !object.namespace.is_empty())
-        .then(|| (Applier::Flux, "found a Flux Kustomization".to_owned()))
+    let at_top = inputs.iter().filter(|input| input.depth == usize::from(!input.file.source.is_rendered));
+    let mut objects = at_top.flat_map(|input| &input.file.objects);
+    if objects.any(|object| is_flux_kustomization(object) && !object.namespace.is_empty()) {
+        return Some((Applier::Flux, "found a Flux Kustomization".to_owned()));
+    }
+    None
+}
+
+/// True if the object has a sync wave or a hook for Argo CD alone. Many charts annotate their hooks for Helm as well.
+fn is_for_argo(object: &Object) -> bool {
+    let annotations = object.annotations();
+    (annotations.get(WAVE).is_some() || annotations.get(ARGO_HOOK).is_some()) && annotations.get(HELM_HOOK).is_none()
 }
 
 /// Whether the object shows that its cluster runs OpenShift.

@@ -60,7 +60,9 @@ pub fn plan(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(behaviour(set));
     plan.own_groups = GROUPS;
     plan.own_namespaces.push("flux-system");
-    plan.own_namespaces.extend(set.owner.iter().map(|owner| owner.object.namespace.as_str()));
+    if let Some(owner) = &set.owner {
+        plan.own_namespaces.push(&owner.object.namespace);
+    }
     let mut members = Vec::new();
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         if input.depth == 0 || input.file.source.is_rendered || !input.name().ends_with(".json") {
@@ -81,14 +83,12 @@ pub fn plan(set: &Set) -> Plan<'_> {
         let object = plan.object(member);
         (stage(object), kind_rank(&object.kind), &object.group, &object.kind, &object.namespace, &object.name)
     });
-    let stage_of = |member: MemberId| stage(plan.object(member));
-    let steps = members.chunk_by(|&a, &b| stage_of(a) == stage_of(b)).map(|members| Step {
-        title: Some(STAGES[stage_of(members[0])].to_owned()),
-        members: members.to_vec(),
-        dry_run: true,
-        ..Step::default()
-    });
-    plan.schedule_in_line(steps.collect());
+    let mut steps = Vec::new();
+    for members in members.chunk_by(|&a, &b| stage(plan.object(a)) == stage(plan.object(b))) {
+        let title = Some(STAGES[stage(plan.object(members[0]))].to_owned());
+        steps.push(Step { title, members: members.to_vec(), dry_run: true, ..Step::default() });
+    }
+    plan.schedule_in_line(steps);
     plan
 }
 
@@ -114,15 +114,18 @@ fn is_never_sent(object: &Object) -> bool {
         || local.is_some_and(|value| value.text() != "false")
 }
 
-/// Whether Flux reads the object into client-go's type for it and writes it anew, as `ssa/normalize` does. client-go has
-/// no type for the first two, and Flux exempts the others.
+/// True if Flux reads the object into client-go's type for it and serialises it again, as `ssa/normalize` does.
+/// client-go has no type for a CRD or an APIService, and Flux exempts Roles and ClusterRoles.
 fn has_go_type(object: &Object) -> bool {
     !object.built_in_versions.is_empty()
         && !matches!(object.group_kind(), kind::CRD | kind::API_SERVICE | kind::ROLE | kind::CLUSTER_ROLE)
 }
 
 fn left_encrypted(set: &Set, object: &Object) -> Option<Diagnostic> {
-    let sops = object.root.entry("sops").filter(|_| object.is_signed_by_sops())?;
+    let sops = object.root.entry("sops")?;
+    if !object.is_signed_by_sops() {
+        return None;
+    }
     let owner = set.owner.as_ref().filter(|owner| owner.spec.get("decryption").is_none())?;
     if object.annotations()["kustomize.toolkit.fluxcd.io/decrypt"].text().eq_ignore_ascii_case("disabled") {
         return None;
@@ -146,20 +149,22 @@ fn left_encrypted(set: &Set, object: &Object) -> Option<Diagnostic> {
 
 /// The Kustomization that applies this one may patch it, so a field that is not written may still be set.
 fn behaviour(set: &Set) -> Behaviour<'_> {
-    let may_have = |field, may_gain: fn(&Owner) -> bool| {
-        set.owner.as_ref().map(|owner| owner.spec.get(field).is_some() || may_gain(owner))
-    };
+    let owner = set.owner.as_deref();
     let default_namespace = match &set.namespace {
         Some(namespace) => DefaultNamespace::Named(namespace),
-        None if may_have("targetNamespace", |owner| owner.kustomizations.may_gain_target_namespace) == Some(true) => {
-            DefaultNamespace::Unknown
-        }
+        None if owner.is_some_and(may_have_target_namespace) => DefaultNamespace::Unknown,
         None => DefaultNamespace::None,
     };
-    let placeholder = BEHAVIOUR
-        .placeholder
-        .filter(|_| may_have("postBuild", |owner| owner.kustomizations.may_gain_post_build) != Some(false));
+    let placeholder = if owner.is_none_or(may_have_post_build) { BEHAVIOUR.placeholder } else { None };
     Behaviour { default_namespace, placeholder, ..BEHAVIOUR }
+}
+
+fn may_have_target_namespace(owner: &Owner) -> bool {
+    owner.spec.get("targetNamespace").is_some() || owner.kustomizations.may_gain_target_namespace
+}
+
+fn may_have_post_build(owner: &Owner) -> bool {
+    owner.spec.get("postBuild").is_some() || owner.kustomizations.may_gain_post_build
 }
 
 /// The index into [`STAGES`]. Flux takes every kind whose name ends in `Class` for a class, whatever its group.

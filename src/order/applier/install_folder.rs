@@ -22,13 +22,20 @@ pub enum ConfigFile {
 impl ConfigFile {
     /// The name is not enough: many a ConfigMap is in an `agent-config.yaml`.
     pub fn of(source: &Source) -> Option<Self> {
-        let has_line = |start: &str| source.text.lines().any(|line| line.starts_with(start));
         match source.file_name() {
-            "install-config.yaml" if has_line("baseDomain:") || !source.text.contains("kind") => Some(Self::Install),
-            "agent-config.yaml" if has_line("kind: AgentConfig") || !source.text.contains("kind") => Some(Self::Agent),
+            "install-config.yaml" if has_line_starting(source, "baseDomain:") || !source.text.contains("kind") => {
+                Some(Self::Install)
+            }
+            "agent-config.yaml" if has_line_starting(source, "kind: AgentConfig") || !source.text.contains("kind") => {
+                Some(Self::Agent)
+            }
             _ => None,
         }
     }
+}
+
+fn has_line_starting(source: &Source, start: &str) -> bool {
+    source.text.lines().any(|line| line.starts_with(start))
 }
 
 /// A file in one of the [`FOLDERS`].
@@ -61,36 +68,54 @@ pub fn installer(
     configs: &[ConfigFile],
     has_other_manifests: impl FnOnce() -> bool,
 ) -> Option<(Applier, String)> {
-    let has = |name| files.iter().any(|file| file.folder == name);
-    let extra = || files.iter().filter(|file| file.folder != CLUSTER_MANIFESTS);
-    let found = |applier, what: &str| Some((applier, format!("found {what}")));
-    if let Some(generated) = extra().find(|file| naming::is_installers(file.name)) {
-        found(Applier::Bootstrap, generated.name)
-    } else if files.iter().any(|file| file.folder == CLUSTER_MANIFESTS && file.describes_cluster) {
-        found(Applier::Agent, "cluster-manifests/")
-    } else if extra().next().is_none() {
-        None
-    } else if configs.contains(&ConfigFile::Agent) {
-        found(Applier::Agent, "agent-config.yaml")
-    } else if configs.contains(&ConfigFile::Install) {
-        found(Applier::Bootstrap, "install-config.yaml")
-    } else {
-        // A project may keep its workloads in `manifests/` and a variant in `openshift/`, so the names prove little.
-        let is_installers = has(OPENSHIFT)
-            && (extra().any(|file| file.configures_machines)
-                || has(MANIFESTS) && !extra().any(|file| file.has_deployment) && !has_other_manifests());
-        found(Applier::Bootstrap, "the installer's folders").filter(|_| is_installers)
+    let (applier, evidence) =
+        if let Some(generated) = extra_manifests(files).find(|file| naming::is_installers(file.name)) {
+            (Applier::Bootstrap, generated.name)
+        } else if files.iter().any(|file| file.folder == CLUSTER_MANIFESTS && file.describes_cluster) {
+            (Applier::Agent, "cluster-manifests/")
+        } else if extra_manifests(files).next().is_none() {
+            return None;
+        } else if configs.contains(&ConfigFile::Agent) {
+            (Applier::Agent, "agent-config.yaml")
+        } else if configs.contains(&ConfigFile::Install) {
+            (Applier::Bootstrap, "install-config.yaml")
+        } else if are_installers_folders(files, has_other_manifests) {
+            (Applier::Bootstrap, "the installer's folders")
+        } else {
+            return None;
+        };
+    Some((applier, format!("found {evidence}")))
+}
+
+/// The files that go on to the cluster, as opposed to those that describe it.
+fn extra_manifests<'f, 'a>(files: &'f [ManifestFile<'a>]) -> impl Iterator<Item = &'f ManifestFile<'a>> {
+    files.iter().filter(|file| file.folder != CLUSTER_MANIFESTS)
+}
+
+/// A project may keep its workloads in `manifests/` and a variant in `openshift/`, so the names alone prove little.
+fn are_installers_folders(files: &[ManifestFile], has_other_manifests: impl FnOnce() -> bool) -> bool {
+    if !files.iter().any(|file| file.folder == OPENSHIFT) {
+        return false;
     }
+    if extra_manifests(files).any(|file| file.configures_machines) {
+        return true;
+    }
+    files.iter().any(|file| file.folder == MANIFESTS)
+        && !extra_manifests(files).any(|file| file.has_deployment)
+        && !has_other_manifests()
+}
+
+fn is_in_folders(input: &Input) -> bool {
+    FOLDERS.contains(&input.folder_name())
 }
 
 pub(super) fn detect(inputs: &[Input]) -> Option<(Applier, String)> {
-    let is_inside = |input: &Input| FOLDERS.contains(&input.folder_name());
-    let inside = inputs.par_iter().filter(|input| input.depth <= 2 && is_inside(input));
+    let inside = inputs.par_iter().filter(|input| input.depth <= 2 && is_in_folders(input));
     let files: Vec<ManifestFile> = inside
         .filter(|input| ConfigFile::of(&input.file.source).is_none())
         .map(|input| {
-            let has_kind = |kind: GroupKind| input.file.objects.iter().any(|object| object.is(kind));
-            ManifestFile::new(input.folder_name(), input.name(), has_kind)
+            let objects = &input.file.objects;
+            ManifestFile::new(input.folder_name(), input.name(), |kind| objects.iter().any(|object| object.is(kind)))
         })
         .collect();
     if files.is_empty() {
@@ -98,7 +123,7 @@ pub(super) fn detect(inputs: &[Input]) -> Option<(Applier, String)> {
     }
     let beside = inputs.iter().filter(|input| input.depth <= 1);
     let configs: Vec<ConfigFile> = beside.filter_map(|input| ConfigFile::of(&input.file.source)).collect();
-    installer(&files, &configs, || inputs.iter().any(|input| !is_inside(input) && !input.file.objects.is_empty()))
+    installer(&files, &configs, || inputs.iter().any(|input| !is_in_folders(input) && !input.file.objects.is_empty()))
 }
 
 /// Whether a folder has the name under which ZTP and other users of the assisted service keep their manifests.

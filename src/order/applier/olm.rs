@@ -8,7 +8,7 @@ use crate::diagnostic::Severity;
 use crate::kube::kind;
 use crate::kube::manifest::OLM;
 use crate::order::plan::{Behaviour, Duplicates, Plan, Sending, Step, UnknownKind};
-use crate::set::{Input, Set};
+use crate::set::Set;
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let mut plan = Plan::new(Behaviour {
@@ -26,15 +26,17 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan.replaces_conversion_services = true;
     // The folder of the ClusterServiceVersion is the bundle's manifests. `metadata/` and `tests/` lie beside it.
     let csv = set.objects().find(|object| object.is(kind::CLUSTER_SERVICE_VERSION));
-    let is_manifest = |input: &&Input| match csv {
+    let manifests = set.inputs.iter().filter(|input| match csv {
         Some(csv) => input.path().parent() == csv.source.path.parent(),
         None => !matches!(input.folder_name(), "metadata" | "scorecard"),
-    };
-    let inputs = skipped::by_extension(&mut plan, set.inputs.iter().filter(is_manifest));
+    });
+    let inputs = skipped::by_extension(&mut plan, manifests);
     let mut members: Vec<_> = inputs.into_iter().flat_map(|input| plan.add_file(input)).collect();
     members.sort_by_key(|&member| !plan.object(member).is_crd());
     // A bundle may count on the kinds of the operators that it depends on.
-    plan.members.iter_mut().for_each(|member| member.unknown_kind = UnknownKind::Expected);
+    for member in &mut plan.members {
+        member.unknown_kind = UnknownKind::Expected;
+    }
     plan.own_namespaces = plan.members.iter().map(|member| member.object.namespace.as_str()).collect();
     plan.schedule_in_line(vec![Step { title: Some("the InstallPlan".to_owned()), members, ..Step::default() }]);
     plan

@@ -69,10 +69,11 @@ pub fn on_leaving(set: &Set, member: &Member, owner: Option<&Owner>) -> Fate {
 
 /// The owner of the previous `set` is deleted.
 pub fn on_uninstall(set: &Set, member: &Member) -> Fate {
-    let (Some(owner), object) = (&set.owner, member.object) else { return Fate::Kept };
+    let Some(owner) = &set.owner else { return Fate::Kept };
+    let object = member.object;
     match owner.applier {
+        Applier::Flux if is_kept_from_flux(object) => Fate::Kept,
         Applier::Flux => match owner.spec["deletionPolicy"].text() {
-            _ if is_kept_from_flux(object) => Fate::Kept,
             "Orphan" => Fate::Kept,
             _ if owner.spec["suspend"].is_true() => {
                 Fate::LeftBehind { why: "Flux prunes nothing for a suspended Kustomization", help: BY_HAND }
@@ -110,11 +111,11 @@ fn by_helm(member: &Member) -> Fate {
 }
 
 fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate {
+    if ["Prune=false", "Prune=confirm"].iter().any(|option| argocd::has_sync_option(set, object, option)) {
+        return Fate::Kept;
+    }
     let automated = owner.and_then(|owner| owner.spec["syncPolicy"].get("automated"));
     match automated.filter(|automated| automated["enabled"].as_bool() != Some(false)) {
-        _ if ["Prune=false", "Prune=confirm"].iter().any(|option| argocd::has_sync_option(set, object, option)) => {
-            Fate::Kept
-        }
         Some(automated) if automated["prune"].is_true() => Fate::Deleted(BY_ARGO_CD),
         Some(_) if owner.is_some_and(|owner| !owner.is_partial) => Fate::LeftBehind {
             why: "the Application does not prune, and stays OutOfSync",
@@ -124,11 +125,14 @@ fn pruned_by_argo_cd(set: &Set, object: &Object, owner: Option<&Owner>) -> Fate 
     }
 }
 
+fn has_finalizer(metadata: &Node) -> bool {
+    metadata["finalizers"].items().iter().any(|name| name.text().starts_with(ARGO_FINALIZER))
+}
+
 fn deleted_by_argo_cd(set: &Set, object: &Object, owner: &Owner) -> Fate {
-    let has_finalizer =
-        |metadata: &Node| metadata["finalizers"].items().iter().any(|name| name.text().starts_with(ARGO_FINALIZER));
     let is_kept = ["Delete=false", "Delete=confirm"].iter().any(|option| argocd::has_sync_option(set, object, option));
-    let (written, is_generated) = (owner.object.spec(), owner.object.is(kind::APPLICATION_SET));
+    let written = owner.object.spec();
+    let is_generated = owner.object.is(kind::APPLICATION_SET);
     if is_kept || object.is_crd() || is_kept_from_helm(object) {
         Fate::Kept
     } else if has_finalizer(if is_generated { &written["template"]["metadata"] } else { owner.object.metadata() }) {

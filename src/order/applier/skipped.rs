@@ -11,7 +11,8 @@ use crate::set::Input;
 pub fn by_extension<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a Input>) -> Vec<&'a Input> {
     let (taken, skipped): (Vec<_>, Vec<_>) = inputs.into_iter().partition(|input| input.has_manifest_extension());
     for input in skipped.into_iter().filter(|input| !input.file.objects.is_empty() && !input.is_image_references()) {
-        let (actor, name) = (plan.behaviour.actor, input.name());
+        let actor = plan.behaviour.actor;
+        let name = input.name();
         let stem = name.split_once('.').map_or(name, |(stem, _)| stem);
         let message = format!("{name} is never applied: {actor} reads only .yaml, .yml and .json, in lower case");
         plan.diagnostics.push(never_applied(input, message).help(format!("rename it to {stem}.yaml")));
@@ -28,7 +29,8 @@ pub fn too_deep<'a>(plan: &mut Plan<'a>, inputs: impl IntoIterator<Item = &'a In
         plan.dropped.extend(&input.file.objects);
     }
     for (folder, inputs) in folders {
-        let (files, actor) = (wording::count(inputs.len(), "manifest"), plan.behaviour.actor);
+        let files = wording::count(inputs.len(), "manifest");
+        let actor = plan.behaviour.actor;
         let message = format!("{actor} does not enter {}, so it never applies the {files} there", folder.display());
         let diagnostic = never_applied(inputs[0], message).help(help);
         plan.diagnostics
@@ -42,15 +44,15 @@ pub fn never_applied(input: &Input, message: String) -> Diagnostic {
 
 /// For an applier that does not expand lists, and that fails on a file with no object.
 pub fn refuse_lists_and_empty_files(plan: &mut Plan, input: &Input, outcome: &str) {
-    let (source, actor) = (&input.file.source, plan.behaviour.actor);
-    let error = |location, message: String| Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, message);
+    let source = &input.file.source;
     for items in input.file.lists() {
-        let diagnostic = error(source.at(items), format!("{actor} does not expand a list: {outcome}"));
+        let message = format!("{} does not expand a list: {outcome}", plan.behaviour.actor);
+        let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, source.at(items), message);
         plan.diagnostics.push(diagnostic.label("a list").help("give each item a file of its own"));
     }
     if input.file.is_empty() {
-        plan.diagnostics.push(
-            error(source.whole(), format!("{} holds no object: {outcome}", input.name())).help("delete the file"),
-        );
+        let message = format!("{} holds no object: {outcome}", input.name());
+        let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, source.whole(), message);
+        plan.diagnostics.push(diagnostic.help("delete the file"));
     }
 }

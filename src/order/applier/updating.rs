@@ -17,10 +17,11 @@ const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 /// A chart is rendered as for its first install, so what a template makes of these is not what an upgrade sends.
 const DIFFERS_IN_UPGRADE: [&str; 4] = [".Release.Revision", ".Release.IsInstall", ".Release.IsUpgrade", "lookup "];
 
-/// None if the applier sends no update: it leaves `old` as it is, or always makes the object anew.
+/// None if the applier sends no update: it leaves `old` as it is, or always recreates the object.
 pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Option<Updating> {
     let member = &plan.members[member];
-    let (new, sending) = (member.object, member.sending.unwrap_or(plan.behaviour.sending));
+    let new = member.object;
+    let sending = member.sending.unwrap_or(plan.behaviour.sending);
     if member.is_hook || member.is_tombstone || withheld(set, member).is_some() {
         return None;
     }
@@ -29,7 +30,7 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
     match set.applier {
         Applier::Sequential | Applier::Kubectl | Applier::Kustomize => Some(plain),
         Applier::Bootstrap | Applier::Agent | Applier::Assisted => None,
-        // What these send is not the manifest as it is written.
+        // What OLM and ZTP send is not the manifest as it is written.
         Applier::Olm | Applier::Ztp => None,
         Applier::Cvo => Some(Updating { merge: Merge::ChosenFields, ..plain }),
         Applier::Helm => {
@@ -37,7 +38,7 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
             if !DIFFERS_IN_UPGRADE.iter().any(|word| template.contains(word)) {
                 Some(plain)
             } else if new.is(kind::JOB) || new.is(kind::POD) {
-                // These ask for the revision in order to get a new name at each upgrade.
+                // A Job or a Pod asks for the revision in order to get a new name at each upgrade.
                 None
             } else {
                 Some(Updating { doubt: Some("its template gives an upgrade something else than an install"), ..plain })
@@ -50,17 +51,15 @@ pub fn updating(set: &Set, plan: &Plan, member: MemberId, old: &Object) -> Optio
 
 /// Set where the applier leaves the live object as it is, whatever the manifest says.
 pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
-    let only_created = |why, help| Some(Withheld { why, help, is_created: true });
-    let (object, by_hand) =
-        (member.object, "have the edit made in each cluster in another way, or drop that annotation");
+    let object = member.object;
     match set.applier {
         Applier::Cvo
             if object.annotations()["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true") =>
         {
-            only_created("it is marked `create-only`", by_hand)
+            Some(only_created("it is marked `create-only`"))
         }
         Applier::Flux if is_marked(object, FLUX_SSA, "IfNotPresent") => {
-            only_created("it is marked `IfNotPresent`", by_hand)
+            Some(only_created("it is marked `IfNotPresent`"))
         }
         Applier::Helm if helm::is_never_upgraded(member) => {
             let why = "an upgrade leaves `crds/` alone";
@@ -71,11 +70,20 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
             let policy = owner.spec["upgrade"]["crds"].text();
             let is_sent = policy == "CreateReplace"
                 || policy.is_empty() && set.kustomizations.may_set(&owner.object.kind, "crds");
+            if is_sent {
+                return None;
+            }
             let help = "set `upgrade.crds: CreateReplace` in the HelmRelease";
-            (!is_sent).then_some(Withheld { why, help, is_created: policy == "Create" })
+            Some(Withheld { why, help, is_created: policy == "Create" })
         }
         _ => None,
     }
+}
+
+/// For an object whose annotation has the applier create it, and never update it.
+fn only_created(why: &'static str) -> Withheld {
+    let help = "have the edit made in each cluster in another way, or drop that annotation";
+    Withheld { why, help, is_created: true }
 }
 
 fn by_argo_cd(set: &Set, old: &Object, new: &Object, merge: Merge) -> Option<Updating> {
@@ -102,7 +110,8 @@ fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
     }
     Some(Updating {
         merge: Merge::ServerSide,
-        is_forced: either_says(FLUX_FORCE, "enabled") || set.owner.iter().any(|owner| owner.spec["force"].is_true()),
+        is_forced: either_says(FLUX_FORCE, "enabled")
+            || set.owner.as_ref().is_some_and(|owner| owner.spec["force"].is_true()),
         how_to_force: Some("annotate it with `kustomize.toolkit.fluxcd.io/force: enabled`"),
         doubt: None,
     })

@@ -35,7 +35,7 @@ pub fn plan(set: &Set) -> Plan<'_> {
         ..kubectl::behaviour(set)
     });
     plan.is_patched_later = true;
-    let mut waves = BTreeMap::<Wave, Vec<_>>::new();
+    let mut waves = BTreeMap::<DeployWave, Vec<_>>::new();
     for input in skipped::by_extension(&mut plan, &set.inputs) {
         plan.read(input);
         for object in &input.file.objects {
@@ -45,15 +45,15 @@ pub fn plan(set: &Set) -> Plan<'_> {
             }
             // The operators are installed by the Subscriptions of an earlier wave.
             let member = plan.add(Member { unknown_kind: UnknownKind::Expected, ..Member::new(object, input) });
-            waves.entry(Wave::of(object)).or_default().push(member);
+            waves.entry(DeployWave::of(object)).or_default().push(member);
         }
     }
-    let step = |(wave, mut members): (Wave, Vec<_>)| {
+    let mut steps = Vec::new();
+    for (wave, mut members) in waves {
         members.sort_by_key(|&member| !is_foundation(plan.object(member)));
-        let title = if let Wave::Number(number) = wave { format!("wave {number}") } else { "no wave".to_owned() };
-        Step { title: Some(title), members, ..Step::default() }
-    };
-    let steps = waves.into_iter().map(step).collect();
+        let title = if let DeployWave::Number(number) = wave { format!("wave {number}") } else { "no wave".to_owned() };
+        steps.push(Step { title: Some(title), members, ..Step::default() });
+    }
     plan.schedule_in_line(steps);
     plan
 }
@@ -61,13 +61,13 @@ pub fn plan(set: &Set) -> Plan<'_> {
 /// An object with no wave gets that of its policy, which is not seen here. To avoid false findings, a Namespace or a
 /// CRD goes first and anything else last.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Wave {
+enum DeployWave {
     First,
     Number(i64),
     Last,
 }
 
-impl Wave {
+impl DeployWave {
     fn of(object: &Object) -> Self {
         let unknown = if is_foundation(object) { Self::First } else { Self::Last };
         object.annotations()[WAVE].text().parse().map_or(unknown, Self::Number)

@@ -13,7 +13,9 @@ impl<'a> MembersByKind<'a> {
     /// Leaves out the tombstones.
     pub fn new(plan: &Plan<'a>) -> Self {
         let mut by_kind = FxHashMap::<_, Vec<_>>::default();
-        plan.created().for_each(|(member, object)| by_kind.entry(object.group_kind()).or_default().push(member));
+        for (member, object) in plan.created() {
+            by_kind.entry(object.group_kind()).or_default().push(member);
+        }
         Self(by_kind)
     }
 

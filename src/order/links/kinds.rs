@@ -13,14 +13,15 @@ use crate::set::Set;
 use crate::set::graph::Position;
 
 /// An object is tried against each copy of its CRD in other sets, and every overlay may bring one.
-const MOST_SCHEMAS: usize = 4;
+const MAX_SCHEMAS: usize = 4;
 
 pub struct Kinds<'a> {
     platform: Platform,
     position: &'a Position,
     /// By group and kind. The set's CRDs come first, in plan order, and then the cluster's for the groups that it uses.
     crds: FxHashMap<(&'a str, &'a str), Vec<Provider<'a>>>,
-    vendored: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
+    /// The CRDs that give a kind's schema but do not provide the kind: vendored ones, and those of other sets.
+    schema_only_crds: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
     /// The groups that an APIService delegates to an aggregated API server.
     aggregated: FxHashSet<&'a str>,
 }
@@ -31,7 +32,7 @@ impl<'a> Kinds<'a> {
             platform: set.target.platform,
             position: &set.position,
             crds: FxHashMap::default(),
-            vendored: FxHashMap::default(),
+            schema_only_crds: FxHashMap::default(),
             aggregated: FxHashSet::default(),
         };
 
@@ -49,7 +50,7 @@ impl<'a> Kinds<'a> {
             }
         }
         for crd in set.vendored.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
-            kinds.vendored.entry(crd.defined_kind()).or_default().push(crd);
+            kinds.schema_only_crds.entry(crd.defined_kind()).or_default().push(crd);
         }
         kinds.add_outside(plan);
         kinds
@@ -68,8 +69,8 @@ impl<'a> Kinds<'a> {
             self.crds.entry(crd.object.defined_kind()).or_default().push(Provider::earlier(crd));
         }
         for kind in used {
-            let copies = self.position.other_crds(kind).take(MOST_SCHEMAS).map(|crd| &*crd.object);
-            self.vendored.entry((kind.group, kind.kind)).or_default().extend(copies);
+            let copies = self.position.other_crds(kind).take(MAX_SCHEMAS).map(|crd| &*crd.object);
+            self.schema_only_crds.entry((kind.group, kind.kind)).or_default().extend(copies);
         }
         let services = self.position.earlier_of_kind(kind::API_SERVICE).map(|provision| provision.object.spec());
         self.aggregated.extend(services.filter(|spec| spec.get("service").is_some()).map(|spec| spec["group"].text()));
@@ -86,11 +87,11 @@ impl<'a> Kinds<'a> {
 
     /// There may be several, since a CRD can have a variant for each feature set.
     pub fn vendored(&self, group: &'a str, kind: &'a str) -> &[&'a Object] {
-        self.vendored.get(&(group, kind)).map_or(&[], Vec::as_slice)
+        self.schema_only_crds.get(&(group, kind)).map_or(&[], Vec::as_slice)
     }
 
     pub fn of_platform(&self, group: &'a str, kind: &'a str) -> Option<&'a openshift::Kind> {
-        (self.platform == Platform::OpenShift).then(|| openshift::kind(group, kind)).flatten()
+        if self.platform == Platform::OpenShift { openshift::kind(group, kind) } else { None }
     }
 
     pub fn is_aggregated(&self, group: &str) -> bool {
@@ -147,7 +148,7 @@ impl<'a> Kinds<'a> {
 pub fn crd_versions(crd: &Object) -> impl Iterator<Item = &str> {
     let listed = crd.spec()["versions"].items();
     // A v1beta1 CRD may name a single version instead.
-    let single = crd.spec()["version"].as_str().filter(|_| listed.is_empty());
+    let single = if listed.is_empty() { crd.spec()["version"].as_str() } else { None };
     listed
         .iter()
         .filter(|version| version["served"].as_bool() != Some(false))

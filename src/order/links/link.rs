@@ -11,7 +11,7 @@ use crate::set::graph::{Found, Relation, relation_to_component};
 
 /// Only this many copies of one object are looked at, to keep linking linear. More are a mistake that is reported
 /// anyway.
-pub(super) const MOST_VARIANTS: usize = 64;
+pub(super) const MAX_VARIANTS: usize = 64;
 
 /// One need of one member, and where it is met.
 pub struct Link<'a> {
@@ -19,7 +19,7 @@ pub struct Link<'a> {
     pub need: Need<'a>,
     pub resolution: Resolution<'a>,
     /// Set when some clusters get the consumer without any provider.
-    pub gap: Option<Box<Gap<'a>>>,
+    pub gap: Option<Box<ProviderGap<'a>>>,
 }
 
 pub enum Resolution<'a> {
@@ -49,7 +49,7 @@ pub enum Outside<'a> {
 }
 
 /// Some clusters get a consumer, but none of its providers.
-pub struct Gap<'a> {
+pub struct ProviderGap<'a> {
     pub provider: Provider<'a>,
     /// What keeps the providers out of those clusters.
     pub obstacles: Vec<Obstacle<'a>>,
@@ -105,15 +105,20 @@ impl<'a> Model<'a> {
     /// A link for each of the member's needs.
     pub fn links_of(&self, consumer: MemberId) -> impl Iterator<Item = Link<'a>> {
         let applied = self.applied(consumer);
-        let (object, is_created) = (applied.object, !self.plan.members[consumer].is_tombstone);
-        let kind = object.built_in_versions.is_empty().then(|| {
+        let object = applied.object;
+        let is_created = !self.plan.members[consumer].is_tombstone;
+        let kind = if object.built_in_versions.is_empty() {
             let requirement = Requirement::Kind { group: &object.group, kind: &object.kind };
-            Need { requirement, when: When::Lookup, span: object.kind_span() }
-        });
-        let namespace = (is_created && !applied.namespace.is_empty()).then(|| {
+            Some(Need { requirement, when: When::Lookup, span: object.kind_span() })
+        } else {
+            None
+        };
+        let namespace = if is_created && !applied.namespace.is_empty() {
             let requirement = Requirement::Object(Key::of_namespace(applied.namespace));
-            Need { requirement, when: When::Request, span: object.namespace_span() }
-        });
+            Some(Need { requirement, when: When::Request, span: object.namespace_span() })
+        } else {
+            None
+        };
         let references = if is_created { applied.references(&self.set.declarations) } else { Vec::new() };
         kind.into_iter().chain(namespace).chain(references).map(move |need| self.resolve(consumer, need))
     }
@@ -132,19 +137,8 @@ impl<'a> Model<'a> {
                     .iter()
                     .copied()
                     .filter(|crd| crd_versions(crd.object).any(|version| version == object.version));
-                let platform = self
-                    .kinds
-                    .of_platform(group, kind)
-                    .filter(|known| known.versions().any(|version| version == object.version));
-                let is_unsure = || {
-                    self.plan.own_groups.contains(&group)
-                        || self.kinds.is_aggregated(group)
-                        || self.is_in_broken_document(&format!(".{group}"))
-                };
-                // An operator may copy its CRD in from a vendored module as its image is built.
-                let maker = |own| if self.kinds.vendored(group, kind).is_empty() { own } else { "" };
-                let presence = platform.map(|known| Presence { maker: maker(known.presence.maker), ..known.presence });
-                self.choose(consumer, need, serving, presence, is_unsure)
+                let presence = self.platform_kind(group, kind, &object.version);
+                self.choose(consumer, need, serving, presence, || self.may_serve_group(group))
             }
             Requirement::Object(key) => {
                 // A declared reference does not say whether its target has a namespace.
@@ -165,6 +159,24 @@ impl<'a> Model<'a> {
         Link { consumer, need, resolution: if is_unknown { Resolution::Unsure } else { resolution }, gap }
     }
 
+    /// When and where the platform serves this version of a kind, if it does.
+    fn platform_kind(&self, group: &'a str, kind: &'a str, version: &str) -> Option<Presence> {
+        let known = self.kinds.of_platform(group, kind)?;
+        if !known.versions().any(|served| served == version) {
+            return None;
+        }
+        // An operator may copy its CRD in from a vendored module as its image is built.
+        let maker = if self.kinds.vendored(group, kind).is_empty() { known.presence.maker } else { "" };
+        Some(Presence { maker, ..known.presence })
+    }
+
+    /// True if the cluster may serve the kinds of an API group although no CRD for them was found.
+    fn may_serve_group(&self, group: &str) -> bool {
+        self.plan.own_groups.contains(&group)
+            || self.kinds.is_aggregated(group)
+            || self.is_in_broken_document(&format!(".{group}"))
+    }
+
     /// Whether the object is there without this set.
     pub fn cluster_has(&self, key: Key<'a>) -> bool {
         self.is_of_platform(key) || self.set.position.earlier(key).next().is_some()
@@ -172,8 +184,12 @@ impl<'a> Model<'a> {
 
     /// Whether every new cluster has the object. That is not so of one that the set itself adds to the platform.
     pub fn is_of_platform(&self, key: Key<'a>) -> bool {
-        let is_own = || self.plan.behaviour.is_platform_component && self.providers(key).next().is_some();
-        self.is_built_in(key) || self.platform_object(key).is_some() && !is_own()
+        self.is_built_in(key) || self.platform_object(key).is_some() && !self.adds_to_platform(key)
+    }
+
+    /// True if the set is a component of the platform, and provides the object.
+    fn adds_to_platform(&self, key: Key<'a>) -> bool {
+        self.plan.behaviour.is_platform_component && self.providers(key).next().is_some()
     }
 
     /// Whether the object may exist although no member is that object, so that it must not be reported as missing.
@@ -181,7 +197,7 @@ impl<'a> Model<'a> {
         self.may_be_in_cluster(key) || self.set.position.find(Requirement::Object(key)).is_some()
     }
 
-    /// The same, going only by this set and what comes before it.
+    /// True if the object may exist, going only by this set and what comes before it.
     fn may_be_in_cluster(&self, key: Key<'a>) -> bool {
         self.providers(key).next().is_some()
             || self.is_in_broken_document(key.name)
@@ -198,7 +214,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn platform_object(&self, key: Key) -> Option<Presence> {
-        (self.set.target.platform == Platform::OpenShift).then(|| openshift::object(key)).flatten()
+        if self.set.target.platform == Platform::OpenShift { openshift::object(key) } else { None }
     }
 
     /// An object with no namespace lands in one that is not known here, which may be the right one.
@@ -208,18 +224,20 @@ impl<'a> Model<'a> {
 
     /// A StatefulSet makes claims named `<template>-<set>-<ordinal>`.
     fn is_claimed_by_template(&self, key: Key<'a>) -> bool {
-        let Some((stem, _)) = key.name.rsplit_once('-').filter(|_| key.is(kind::PERSISTENT_VOLUME_CLAIM)) else {
+        if !key.is(kind::PERSISTENT_VOLUME_CLAIM) {
             return false;
-        };
-        stem.match_indices('-').any(|(at, _)| {
-            let set = self.manifest(Key::new(kind::STATEFUL_SET, key.namespace, &stem[at + 1..]));
-            set.is_some_and(|set| {
-                set.spec()["volumeClaimTemplates"]
-                    .items()
-                    .iter()
-                    .any(|claim| claim["metadata"]["name"].text() == &stem[..at])
-            })
-        })
+        }
+        let Some((stem, _)) = key.name.rsplit_once('-') else { return false };
+        for (at, _) in stem.match_indices('-') {
+            let Some(set) = self.manifest(Key::new(kind::STATEFUL_SET, key.namespace, &stem[at + 1..])) else {
+                continue;
+            };
+            let templates = set.spec()["volumeClaimTemplates"].items();
+            if templates.iter().any(|claim| claim["metadata"]["name"].text() == &stem[..at]) {
+                return true;
+            }
+        }
+        false
     }
 
     fn choose(
@@ -229,10 +247,9 @@ impl<'a> Model<'a> {
         providers: impl Iterator<Item = Provider<'a>> + Clone,
         platform: Option<Presence>,
         is_unsure: impl FnOnce() -> bool,
-    ) -> (Resolution<'a>, Option<Box<Gap<'a>>>) {
-        let providers = providers.take(MOST_VARIANTS);
-        let with_origin = |origin| providers.clone().find(|provider| provider.origin == origin);
-        if let Some(earlier) = with_origin(Origin::Earlier) {
+    ) -> (Resolution<'a>, Option<Box<ProviderGap<'a>>>) {
+        let providers = providers.take(MAX_VARIANTS);
+        if let Some(earlier) = providers.clone().find(|provider| provider.origin == Origin::Earlier) {
             return (Resolution::Cluster(Some(earlier)), None);
         }
         if platform.is_some() && !self.plan.behaviour.is_platform_component {
@@ -244,22 +261,23 @@ impl<'a> Model<'a> {
             let id = provider.member()?;
             Some(Candidate { provider, id, timing: self.timing(id, consumer, need.when, is_preinstalled) })
         });
-        let is_dropped = || with_origin(Origin::Dropped).is_some();
         match (Candidate::best(candidates.clone()), &self.plan.members[consumer].condition, platform) {
             (Some(best), None, _) => (best.resolution(None), None),
             (Some(best), Some(condition), _) => {
-                let (resolution, obstacles) = self.in_each_variant(condition, candidates);
+                let (resolution, obstacles) = self.in_each_variant(condition, &candidates);
                 // What the bootstrap serves is there under every profile.
                 let is_always_served =
                     need.when == When::Lookup && is_preinstalled && platform.is_some_and(|it| it.capability.is_empty());
-                let has_gap = !obstacles.is_empty() && !is_dropped() && !is_always_served;
-                (resolution, has_gap.then(|| Box::new(Gap { provider: best.provider, obstacles })))
+                let has_gap = !obstacles.is_empty() && !has_dropped(providers.clone()) && !is_always_served;
+                let gap =
+                    if has_gap { Some(Box::new(ProviderGap { provider: best.provider, obstacles })) } else { None };
+                (resolution, gap)
             }
             (None, _, Some(presence)) if !self.should_bring(presence) => {
                 let relation = relation_to_component(presence.arrives, self.plan.members[consumer].input.name());
                 (Resolution::Elsewhere(relation, Outside::Component(presence)), None)
             }
-            (None, ..) if is_dropped() || is_unsure() => (Resolution::Unsure, None),
+            (None, ..) if has_dropped(providers.clone()) || is_unsure() => (Resolution::Unsure, None),
             (None, ..) => (self.in_other_set(need.requirement), None),
         }
     }
@@ -273,22 +291,23 @@ impl<'a> Model<'a> {
 
     /// Whether what a link lacks is sure to be missing from the cluster too.
     pub fn is_proven_absent(&self, link: &Link<'a>) -> bool {
-        let may_come_otherwise =
-            |presence: Presence| presence.arrives == Arrival::Bootstrap || presence.maker.is_empty();
         let presence = match link.need.requirement {
             Requirement::Kind { group, kind } => self.kinds.of_platform(group, kind).map(|known| known.presence),
             Requirement::Object(key) => self.platform_object(key),
         };
         self.plan.is_whole_platform
             && !self.plan.members[link.consumer].is_tombstone
-            && !presence.is_some_and(may_come_otherwise)
+            && !presence.is_some_and(|presence| presence.arrives == Arrival::Bootstrap || presence.maker.is_empty())
     }
 
     fn in_other_set(&self, requirement: Requirement<'a>) -> Resolution<'a> {
-        // A CRD that is at hand and lacks the version is the one that counts.
+        // A CRD of this set or an earlier one that lacks the version is the one that counts.
         let has_own_crd =
             matches!(requirement, Requirement::Kind { group, kind } if !self.kinds.crds(group, kind).is_empty());
-        let found = self.set.position.find(requirement).filter(|_| !has_own_crd);
+        if has_own_crd {
+            return Resolution::Absent;
+        }
+        let found = self.set.position.find(requirement);
         found.map_or(Resolution::Absent, |found| Resolution::Elsewhere(found.relation, Outside::Set(found)))
     }
 
@@ -297,22 +316,27 @@ impl<'a> Model<'a> {
     fn in_each_variant(
         &self,
         condition: &'a Condition<'a>,
-        candidates: impl Iterator<Item = Candidate<'a>> + Clone,
+        candidates: &(impl Iterator<Item = Candidate<'a>> + Clone),
     ) -> (Resolution<'a>, Vec<Obstacle<'a>>) {
-        let (variants, mut choices, mut obstacles) = (condition.variants(), Vec::new(), Vec::new());
+        let variants = condition.variants();
+        let mut choices = Vec::new();
+        let mut obstacles = Vec::new();
         for variant in &variants {
-            let obstacle = |candidate: Candidate| self.plan.members[candidate.id].condition.as_ref()?.obstacle(variant);
-            match Candidate::best(candidates.clone().filter(|&candidate| obstacle(candidate).is_none())) {
-                Some(choice) => choices.push((*variant, choice)),
-                None => {
-                    // A provider that has the right profile and still misses the cluster explains more than one for
-                    // another profile.
-                    let most_specific = candidates
-                        .clone()
-                        .filter_map(obstacle)
-                        .min_by_key(|obstacle| matches!(obstacle, Obstacle::Profile(_)));
-                    obstacles.extend(most_specific.filter(|obstacle| !obstacles.contains(obstacle)));
-                }
+            let present = candidates.clone().filter(|candidate| self.obstacle(candidate.id, variant).is_none());
+            if let Some(choice) = Candidate::best(present) {
+                choices.push((*variant, choice));
+                continue;
+            }
+            // A provider that has the right profile and still misses the cluster explains more than one for another
+            // profile.
+            let most_specific = candidates
+                .clone()
+                .filter_map(|candidate| self.obstacle(candidate.id, variant))
+                .min_by_key(|obstacle| matches!(obstacle, Obstacle::Profile(_)));
+            if let Some(obstacle) = most_specific
+                && !obstacles.contains(&obstacle)
+            {
+                obstacles.push(obstacle);
             }
         }
         let worst = choices.iter().rev().map(|&(_, choice)| choice).max_by_key(|choice| choice.timing);
@@ -324,31 +348,44 @@ impl<'a> Model<'a> {
         (resolution, obstacles)
     }
 
+    /// What keeps the member out of that cluster, if anything does.
+    fn obstacle(&self, member: MemberId, variant: &ClusterVariant<'a>) -> Option<Obstacle<'a>> {
+        self.plan.members[member].condition.as_ref()?.obstacle(variant)
+    }
+
     pub fn timing(&self, provider: MemberId, consumer: MemberId, when: When, is_preinstalled: bool) -> Timing {
-        let order_in = |schedule| order(schedule, provider, consumer, when);
-        let (install, upgrade) = (order_in(self.plan.install()), self.plan.upgrade().map(order_in));
+        let install = order(self.plan.install(), provider, consumer, when);
+        let upgrade = self.plan.upgrade().map(|schedule| order(schedule, provider, consumer, when));
         let is_preinstalled = is_preinstalled || self.plan.members[provider].is_preinstalled;
         Timing { install: if is_preinstalled { Order::Met } else { install }, upgrade }
     }
 }
 
-fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When) -> Order {
-    let (place, needed_at) = (schedule.place(provider), schedule.place(consumer));
+/// True if the applier leaves out one of the providers, which has been reported.
+fn has_dropped<'a>(mut providers: impl Iterator<Item = Provider<'a>>) -> bool {
+    providers.any(|provider| provider.origin == Origin::Dropped)
+}
+
+/// True if the applier waits for `consumer` to be healthy before it gets to `provider`.
+fn is_behind_wait(schedule: &Schedule, provider: MemberId, consumer: MemberId) -> bool {
+    let Some(wait) = schedule.wait_for(consumer) else { return false };
     // A wait that comes before its own workload is reported by itself.
-    let is_behind_wait = || {
-        let wait = schedule.wait_for(consumer).filter(|wait| !wait.precedes(needed_at));
-        wait.is_some_and(|wait| schedule.before_gate(provider, wait) == Order::Fails)
-    };
+    !wait.precedes(schedule.place(consumer)) && schedule.before_gate(provider, wait) == Order::Fails
+}
+
+fn order(schedule: &Schedule, provider: MemberId, consumer: MemberId, when: When) -> Order {
+    let place = schedule.place(provider);
+    let needed_at = schedule.place(consumer);
     match when {
         When::Lookup => schedule.before_lookup(provider, consumer),
         When::Request => schedule.before_request(provider, consumer),
         _ if place.precedes(needed_at) => Order::Met,
         When::Survival => Order::Races,
-        When::PodAdmission | When::Start if is_behind_wait() => Order::Fails,
+        When::PodAdmission | When::Start if is_behind_wait(schedule, provider, consumer) => Order::Fails,
         When::PodAdmission if schedule.step(needed_at).stops_on_refused_pods && needed_at.precedes(place) => {
             Order::Races
         }
-        When::Mount if is_behind_wait() => Order::Races,
+        When::Mount if is_behind_wait(schedule, provider, consumer) => Order::Races,
         When::PodAdmission | When::Start | When::Mount | When::Eventually => Order::Heals,
     }
 }

@@ -33,7 +33,7 @@ pub struct Model<'a> {
     pub plan: &'a Plan<'a>,
     pub kinds: Kinds<'a>,
     /// The links that are not [settled](Link::is_settled). The others would be a tenth of a large run's memory, and few
-    /// rules ask for them, so they are made anew each time.
+    /// rules ask for them, so they are recreated each time.
     unsettled: Vec<Link<'a>>,
     providers: Providers<'a>,
     by_kind: MembersByKind<'a>,
@@ -52,20 +52,25 @@ impl<'a> Model<'a> {
         };
         let namespaces: Vec<&str> =
             plan.members.par_iter().map(|member| kinds.as_applied(member.object, default).namespace).collect();
-        let broken = || plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect();
-        let (providers, (by_kind, broken)) =
-            rayon::join(|| Providers::new(set, plan, &kinds, namespaces), || (MembersByKind::new(plan), broken()));
+        let (providers, (by_kind, broken)) = rayon::join(
+            || Providers::new(set, plan, &kinds, namespaces),
+            || (MembersByKind::new(plan), unread_texts(plan)),
+        );
         let mut model =
             Self { set, plan, kinds, unsettled: Vec::new(), providers, by_kind, broken, is_used: Vec::new() };
         let is_used: Vec<_> = plan.members.iter().map(|_| AtomicBool::new(false)).collect();
         let links = (0..plan.members.len()).into_par_iter().flat_map_iter(|member| model.links_of(member));
-        let mark = |link: &Link| link.member().into_iter().for_each(|(id, _)| is_used[id].store(true, Relaxed));
-        model.unsettled = links.inspect(mark).filter(|link| !link.is_settled()).collect();
+        let links = links.inspect(|link| {
+            if let Some((id, _)) = link.member() {
+                is_used[id].store(true, Relaxed);
+            }
+        });
+        model.unsettled = links.filter(|link| !link.is_settled()).collect();
         model.is_used = is_used.into_iter().map(AtomicBool::into_inner).collect();
         model
     }
 
-    /// Whether it, or another copy of it, meets a need.
+    /// True if the member, or another copy of it, meets a need.
     pub fn is_used(&self, member: MemberId) -> bool {
         self.is_used[member] || self.is_needed(self.key(member))
     }
@@ -74,7 +79,7 @@ impl<'a> Model<'a> {
     pub fn is_needed(&self, key: Key<'a>) -> bool {
         self.providers
             .of(key)
-            .take(link::MOST_VARIANTS)
+            .take(link::MAX_VARIANTS)
             .filter_map(|provider| provider.member())
             .any(|provider| self.is_used[provider])
     }
@@ -88,7 +93,7 @@ impl<'a> Model<'a> {
         self.of_kinds(|other| other == kind)
     }
 
-    /// The same for several kinds, in the order of the plan's members.
+    /// The created members of several kinds, in the order of the plan's members.
     pub fn of_kinds(&self, is_wanted: impl Fn(GroupKind) -> bool) -> std::vec::IntoIter<(MemberId, &'a Object)> {
         let members = self.by_kind.select(is_wanted).into_iter();
         members.map(|member| (member, self.object(member))).collect::<Vec<_>>().into_iter()
@@ -116,12 +121,12 @@ impl<'a> Model<'a> {
         self.kinds.scope_of(self.object(member))
     }
 
-    /// In the order of their consumers.
+    /// All links, in the order of their consumers.
     pub fn links(&self) -> impl Iterator<Item = Link<'a>> {
         (0..self.plan.members.len()).flat_map(|member| self.links_of(member))
     }
 
-    /// The same, without those that are [settled](Link::is_settled). In a sound set there are few.
+    /// The links that are not [settled](Link::is_settled). In a sound set there are few.
     pub fn unsettled_links(&self) -> impl Iterator<Item = &Link<'a>> {
         self.unsettled.iter()
     }
@@ -152,9 +157,10 @@ impl<'a> Model<'a> {
         self.providers.of_kind(kind, "").chain(self.set.position.earlier_of_kind(kind).map(Provision::key))
     }
 
-    /// The same, but of earlier sets only those in the namespaces that this set applies to.
+    /// The keys of one kind that this set provides, and that earlier sets provide in the namespaces that it applies to.
     pub fn provided_nearby(&self, kind: GroupKind<'a>) -> impl Iterator<Item = Key<'a>> {
-        let (position, mut seen) = (&self.set.position, FxHashSet::default());
+        let position = &self.set.position;
+        let mut seen = FxHashSet::default();
         // Most sets follow none that has the kind, and are spared a search for each namespace.
         let searched =
             if position.earlier_of_kind(kind).next().is_some() { &self.providers.namespaces[..] } else { &[] };
@@ -179,42 +185,51 @@ impl<'a> Model<'a> {
         self.providers(key).find(|provider| !provider.is_generator).map(|provider| provider.object)
     }
 
-    /// The same, or failing that the manifests in other sets, of which any may be the one that the cluster gets.
+    /// The manifests of an object in the set and in the cluster, or failing that in other sets. Any of them may be the
+    /// one that the cluster gets. Empty if a controller generates one of the copies.
     pub fn manifests(&self, key: Key<'a>) -> Vec<AppliedObject<'a>> {
-        let near = self.providers(key).take(link::MOST_VARIANTS);
-        if near.clone().next().is_some() {
-            let manifests = near.map(|copy| {
-                (!copy.is_generator).then_some(AppliedObject { object: copy.object, namespace: key.namespace })
-            });
-            return manifests.collect::<Option<_>>().unwrap_or_default();
+        let mut manifests = Vec::new();
+        for copy in self.providers(key).take(link::MAX_VARIANTS) {
+            if copy.is_generator {
+                return Vec::new();
+            }
+            manifests.push(AppliedObject { object: copy.object, namespace: key.namespace });
         }
-        let others = self.set.position.other_copies(key).take(link::MOST_VARIANTS);
-        let manifest = |copy: &'a Provision| {
-            (copy.manner == Manner::Itself)
-                .then(|| AppliedObject { object: &copy.object, namespace: copy.key().namespace })
-        };
-        others.map(manifest).collect::<Option<_>>().unwrap_or_default()
+        if !manifests.is_empty() {
+            return manifests;
+        }
+        for copy in self.set.position.other_copies(key).take(link::MAX_VARIANTS) {
+            if copy.manner != Manner::Itself {
+                return Vec::new();
+            }
+            manifests.push(AppliedObject { object: &copy.object, namespace: copy.key().namespace });
+        }
+        manifests
     }
 
     /// The latest copy that is applied before `member`, since a later copy replaces an earlier one.
     fn copy_before(&self, key: Key<'a>, member: MemberId) -> Option<MemberId> {
         let install = self.plan.install();
-        let copies = self.members_named(key).take(link::MOST_VARIANTS).filter(|&copy| self.plan.coexist(copy, member));
+        let copies = self.members_named(key).take(link::MAX_VARIANTS).filter(|&copy| self.plan.coexist(copy, member));
         copies.filter(|&copy| copy < member && !install.precedes(member, copy) || install.precedes(copy, member)).last()
     }
 
     /// The earlier member with the same identity, if there is one.
     pub fn earlier_copy(&self, member: MemberId) -> Option<MemberId> {
-        let copy = self.providers.is_repeat[member].then(|| self.copy_before(self.key(member), member))?;
-        copy.filter(|&copy| copy < member)
+        if !self.providers.is_repeat[member] {
+            return None;
+        }
+        self.copy_before(self.key(member), member).filter(|&copy| copy < member)
     }
 
     /// The manifest of an object as it stands when `member` is applied.
     pub fn manifest_at(&self, key: Key<'a>, member: MemberId) -> Option<&'a Object> {
+        if let Some(copy) = self.copy_before(key, member) {
+            return Some(self.object(copy));
+        }
         let existing =
-            || self.providers(key).find(|provider| provider.origin == Origin::Earlier && !provider.is_generator);
-        let before = self.copy_before(key, member).map(|copy| self.object(copy));
-        before.or_else(|| Some(existing()?.object)).or_else(|| self.manifest(key))
+            self.providers(key).find(|provider| provider.origin == Origin::Earlier && !provider.is_generator);
+        existing.map(|provider| provider.object).or_else(|| self.manifest(key))
     }
 
     /// How the applier sends the member where the cluster has `old`. None if it sends no update.
@@ -244,4 +259,9 @@ impl<'a> Model<'a> {
             || self.set.placeholders.is_match(object.source.slice(span))
             || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
     }
+}
+
+/// The text of the plan's files that yields no objects.
+fn unread_texts<'a>(plan: &Plan<'a>) -> Vec<&'a str> {
+    plan.inputs.iter().flat_map(|input| input.file.unread_text()).collect()
 }

@@ -67,9 +67,9 @@ pub(super) struct Providers<'a> {
     /// For each member, the namespace where it ends up.
     pub namespaces: Vec<&'a str>,
     /// The first provider of each key, under the hash of that key. Most keys have no other.
-    by_key: IndexMap<Stored<'a>, (), FxBuildHasher>,
-    /// The further ones, by the key's index in `by_key`.
-    others: FxHashMap<usize, Vec<Stored<'a>>>,
+    by_key: IndexMap<StoredProvider<'a>, (), FxBuildHasher>,
+    /// The further providers of a key, by the key's index in `by_key`.
+    others: FxHashMap<usize, Vec<StoredProvider<'a>>>,
     /// For each member, whether something before it has its key.
     pub is_repeat: Vec<bool>,
     /// Needed only when something is missing, so it is built on first use.
@@ -77,7 +77,7 @@ pub(super) struct Providers<'a> {
 }
 
 /// A key with a provider of it. Nearly all are a member under its own name, and the plan knows the rest of those.
-enum Stored<'a> {
+enum StoredProvider<'a> {
     Member(MemberId),
     Other(Box<(Key<'a>, Provider<'a>)>),
 }
@@ -101,21 +101,20 @@ impl<'a> Providers<'a> {
             by_kind: OnceLock::new(),
         };
         for (object, origin) in Origin::of_all(plan) {
-            let other = |key, span, is_generator| {
-                Stored::Other(Box::new((key, Provider { object, origin, span, is_generator })))
-            };
             let (applied, itself) = match origin {
-                Origin::Member(id) => (providers.applied(id), Stored::Member(id)),
+                Origin::Member(id) => (providers.applied(id), StoredProvider::Member(id)),
                 Origin::Earlier | Origin::Dropped => {
                     let applied = kinds.as_applied(object, "");
-                    (applied, other(applied.key(), object.name_span(), false))
+                    let provider = Provider { object, origin, span: object.name_span(), is_generator: false };
+                    (applied, StoredProvider::Other(Box::new((applied.key(), provider))))
                 }
             };
             if !object.name.is_empty() {
                 providers.add(itself);
             }
             for generated in applied.generates(&set.declarations) {
-                providers.add(other(kinds.scoped(generated.key), generated.span, true));
+                let provider = Provider { object, origin, span: generated.span, is_generator: true };
+                providers.add(StoredProvider::Other(Box::new((kinds.scoped(generated.key), provider))));
             }
         }
         providers
@@ -125,24 +124,24 @@ impl<'a> Providers<'a> {
         AppliedObject { object: self.plan.object(member), namespace: self.namespaces[member] }
     }
 
-    fn key(&self, stored: &Stored<'a>) -> Key<'a> {
+    fn key(&self, stored: &StoredProvider<'a>) -> Key<'a> {
         match stored {
-            Stored::Member(id) => self.applied(*id).key(),
-            Stored::Other(other) => other.0,
+            StoredProvider::Member(id) => self.applied(*id).key(),
+            StoredProvider::Other(other) => other.0,
         }
     }
 
-    fn provider(&self, stored: &Stored<'a>) -> Provider<'a> {
+    fn provider(&self, stored: &StoredProvider<'a>) -> Provider<'a> {
         match *stored {
-            Stored::Member(id) => {
+            StoredProvider::Member(id) => {
                 let object = self.plan.object(id);
                 Provider { object, origin: Origin::Member(id), span: object.name_span(), is_generator: false }
             }
-            Stored::Other(ref other) => other.1,
+            StoredProvider::Other(ref other) => other.1,
         }
     }
 
-    fn first(&self, index: usize) -> &Stored<'a> {
+    fn first(&self, index: usize) -> &StoredProvider<'a> {
         self.by_key.as_slice().get_index(index).expect("the index is one of `by_key`").0
     }
 
@@ -154,11 +153,13 @@ impl<'a> Providers<'a> {
         self.by_key.raw_entry_v1().index_from_hash(FxBuildHasher.hash_one(key), |stored| self.key(stored) == key)
     }
 
-    fn add(&mut self, stored: Stored<'a>) {
+    fn add(&mut self, stored: StoredProvider<'a>) {
         let key = self.key(&stored);
         let hash = FxBuildHasher.hash_one(key);
         if let Some(index) = self.index_of(key) {
-            self.provider(&stored).member().into_iter().for_each(|member| self.is_repeat[member] = true);
+            if let Some(member) = self.provider(&stored).member() {
+                self.is_repeat[member] = true;
+            }
             self.others.entry(index).or_default().push(stored);
         } else if let RawEntryMut::Vacant(place) = self.by_key.raw_entry_mut_v1().from_hash(hash, |_| false) {
             // The key is new, so there was nothing to compare it with.
@@ -179,19 +180,22 @@ impl<'a> Providers<'a> {
         GroupKind { group, kind }: GroupKind<'a>,
         from: &str,
     ) -> impl Iterator<Item = Key<'a>> + Clone + use<'a, '_> {
-        let rank = |&index: &usize| {
-            let key = self.key_at(index);
-            (key.group, key.name, key.namespace)
-        };
-        let sort = |indices: &[usize]| {
-            let mut sorted = indices.to_vec();
-            sorted.sort_unstable_by_key(rank);
-            sorted
-        };
         let of_kind = self.by_kind.get_or_init(|| self.group_by_kind()).get(kind);
-        let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| sort(&of_kind.unsorted)));
-        let start = sorted.partition_point(|index| rank(index) < (group, from, ""));
+        let sorted = of_kind.map_or(&[][..], |of_kind| of_kind.sorted.get_or_init(|| self.sorted(&of_kind.unsorted)));
+        let start = sorted.partition_point(|&index| self.rank(index) < (group, from, ""));
         sorted[start..].iter().map(|&index| self.key_at(index)).take_while(move |key| key.group == group)
+    }
+
+    /// The keys of one kind are sorted by group, then by name, then by namespace.
+    fn rank(&self, index: usize) -> (&'a str, &'a str, &'a str) {
+        let key = self.key_at(index);
+        (key.group, key.name, key.namespace)
+    }
+
+    fn sorted(&self, indices: &[usize]) -> Vec<usize> {
+        let mut sorted = indices.to_vec();
+        sorted.sort_unstable_by_key(|&index| self.rank(index));
+        sorted
     }
 
     fn group_by_kind(&self) -> FxHashMap<Box<str>, OfKind> {

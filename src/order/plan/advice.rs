@@ -10,7 +10,7 @@ pub trait Advice: Sync {
     /// How to get one object applied before another.
     fn reorder(&self, change: &Reordering) -> String;
 
-    /// The same for a CRD and its resource, where the resource's kind is looked up before either is sent.
+    /// How to get a CRD applied before its resource, where the resource's kind is looked up before either is sent.
     fn separate_crd(&self, change: &Reordering) -> String {
         self.reorder(change)
     }
@@ -55,7 +55,7 @@ pub enum Move {
 pub struct Lateness {
     pub when: When,
     pub timing: Timing,
-    /// Whether the two are in one lane of the install.
+    /// True if the provider and the consumer are in one lane of the install.
     pub is_in_same_lane: bool,
     /// Whether the applier waits for the consumer to be healthy before it gets to the provider.
     pub is_behind_wait: bool,

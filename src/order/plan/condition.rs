@@ -5,6 +5,7 @@
 //!
 //! Follows the filters of `pkg/manifest/manifest.go` in openshift/library-go.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::base::wording;
@@ -85,16 +86,13 @@ impl<'a> Condition<'a> {
 
     /// What keeps the object out of that cluster, if anything does.
     pub fn obstacle(&self, variant: &ClusterVariant<'a>) -> Option<Obstacle<'a>> {
-        let gate_state = |gate: &str| {
-            variant.of.gates.iter().find(|(own, _)| *own == gate).map_or(variant.other_gates, |(_, on)| *on)
-        };
         if let Some(profile) = variant.profile.filter(|profile| !allows(&self.profiles, profile)) {
             Some(Obstacle::Profile(profile))
         } else if variant.of.gates.is_empty() && !allows(&self.feature_sets, variant.feature_set) {
             Some(Obstacle::FeatureSet(variant.feature_set))
         } else if !self.allows_major(variant.major) {
             Some(Obstacle::MajorVersion(variant.major))
-        } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| gate_state(gate) != *on) {
+        } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| variant.is_gate_on(gate) != *on) {
             Some(Obstacle::FeatureGate { name: gate, is_on: !on })
         } else {
             let missing = self.capabilities.iter().find(|capability| !variant.of.capabilities.contains(capability));
@@ -104,28 +102,26 @@ impl<'a> Condition<'a> {
 
     /// Whether some cluster is sure to get both.
     pub fn overlaps(&self, other: &Condition) -> bool {
-        let intersect = |a: &[&str], b: &[&str]| a.is_empty() || a.iter().any(|item| allows(b, item));
         let gates_clash = self.gates.iter().any(|&(gate, on)| other.gates.contains(&(gate, !on)));
-        let gate_against_set = |a: &Condition, b: &Condition| !a.gates.is_empty() && !b.feature_sets.is_empty();
         intersect(&self.profiles, &other.profiles)
             && intersect(&self.feature_sets, &other.feature_sets)
             && !gates_clash
-            && !gate_against_set(self, other)
-            && !gate_against_set(other, self)
+            && !self.has_gate_against_feature_set(other)
+            && !other.has_gate_against_feature_set(self)
             && MAJORS.into_iter().any(|major| self.allows_major(major) && other.allows_major(major))
     }
 
     /// Words for the clusters that get both. None if neither names a profile or a feature set.
     pub fn describe_overlap(&self, other: &Condition) -> Option<String> {
-        let shared = |noun: &str, a: &[&str], b: &[&str]| {
-            let (a, b) = if a.is_empty() { (b, a) } else { (a, b) };
-            (!a.is_empty()).then(|| format!("{noun} {}", wording::list(a.iter().filter(|item| allows(b, item)), "or")))
-        };
-        let parts = [
-            shared("profile", &self.profiles, &other.profiles),
-            shared("feature set", &self.feature_sets, &other.feature_sets),
-        ];
-        parts.iter().any(Option::is_some).then(|| wording::list(parts.into_iter().flatten(), "and"))
+        join_parts([
+            describe_shared("profile", &self.profiles, &other.profiles),
+            describe_shared("feature set", &self.feature_sets, &other.feature_sets),
+        ])
+    }
+
+    /// True if this names a gate and `other` a feature set. The manifests do not say whether the two go together.
+    fn has_gate_against_feature_set(&self, other: &Condition) -> bool {
+        !self.gates.is_empty() && !other.feature_sets.is_empty()
     }
 
     fn allows_major(&self, major: u8) -> bool {
@@ -137,22 +133,52 @@ impl<'a> Condition<'a> {
 impl ClusterVariant<'_> {
     /// Words that tell `some` from the rest of `all`, such as "profile hypershift". None if nothing does.
     pub fn describe(some: &[ClusterVariant], all: &[ClusterVariant]) -> Option<String> {
-        fn narrowed<'a>(
-            noun: &str,
-            some: &[ClusterVariant<'a>],
-            all: &[ClusterVariant<'a>],
-            axis: fn(&ClusterVariant<'a>) -> &'a str,
-        ) -> Option<String> {
-            let values =
-                |variants: &[ClusterVariant<'a>]| variants.iter().map(axis).collect::<std::collections::BTreeSet<_>>();
-            (values(some) != values(all)).then(|| format!("{noun} {}", wording::list(values(some), "or")))
-        }
-        let parts = [
-            narrowed("profile", some, all, |variant| variant.profile.unwrap_or_default()),
-            narrowed("feature set", some, all, |variant| variant.feature_set),
-        ];
-        parts.iter().any(Option::is_some).then(|| wording::list(parts.into_iter().flatten(), "and"))
+        join_parts([
+            describe_narrowed("profile", some, all, |variant| variant.profile.unwrap_or_default()),
+            describe_narrowed("feature set", some, all, |variant| variant.feature_set),
+        ])
     }
+
+    fn is_gate_on(&self, gate: &str) -> bool {
+        self.of.gates.iter().find(|(own, _)| *own == gate).map_or(self.other_gates, |(_, on)| *on)
+    }
+}
+
+/// Words for the values that both lists allow, such as "profile a or b". None if both allow all.
+fn describe_shared(noun: &str, a: &[&str], b: &[&str]) -> Option<String> {
+    let (a, b) = if a.is_empty() { (b, a) } else { (a, b) };
+    if a.is_empty() {
+        return None;
+    }
+    Some(format!("{noun} {}", wording::list(a.iter().filter(|item| allows(b, item)), "or")))
+}
+
+/// Words for the values that `some` have on one axis. None if `all` have the same ones.
+fn describe_narrowed<'a>(
+    noun: &str,
+    some: &[ClusterVariant<'a>],
+    all: &[ClusterVariant<'a>],
+    axis: fn(&ClusterVariant<'a>) -> &'a str,
+) -> Option<String> {
+    let of_some: BTreeSet<&str> = some.iter().map(axis).collect();
+    let of_all: BTreeSet<&str> = all.iter().map(axis).collect();
+    if of_some == of_all {
+        return None;
+    }
+    Some(format!("{noun} {}", wording::list(of_some, "or")))
+}
+
+/// Joins the parts that are there with "and". None if neither is.
+fn join_parts(parts: [Option<String>; 2]) -> Option<String> {
+    if parts.iter().all(Option::is_none) {
+        return None;
+    }
+    Some(wording::list(parts.into_iter().flatten(), "and"))
+}
+
+/// True if two lists allow a value in common. An empty list allows all.
+fn intersect(a: &[&str], b: &[&str]) -> bool {
+    a.is_empty() || a.iter().any(|item| allows(b, item))
 }
 
 fn allows(allowed: &[&str], item: &str) -> bool {

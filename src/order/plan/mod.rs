@@ -63,9 +63,9 @@ pub struct Member<'a> {
     pub condition: Option<Box<Condition<'a>>>,
     /// A tombstone is deleted rather than created: it provides nothing, and needs only its kind.
     pub is_tombstone: bool,
-    /// Whether the cluster has it before the install's first step.
+    /// True if the cluster has the object before the install's first step.
     pub is_preinstalled: bool,
-    /// A hook is made anew each time it runs, so it may share its name with another object.
+    /// A hook is recreated each time it runs, so it may share its name with another object.
     pub is_hook: bool,
     pub unknown_kind: UnknownKind,
     /// Set where the object asks to be sent in another way than the applier's default.
@@ -90,7 +90,7 @@ pub enum UnknownKind {
 pub struct Behaviour<'a> {
     /// Its name, as the subject of a sentence: "kubectl", "the CVO".
     pub actor: &'static str,
-    /// Whether it tries again what failed.
+    /// True if the applier tries again what failed.
     pub retries: bool,
     pub default_namespace: DefaultNamespace<'a>,
     pub unknown_fields: Severity,
@@ -244,8 +244,10 @@ impl<'a> Plan<'a> {
     /// The severity of an unknown field in `member`: an error where it is refused, and a warning where it is dropped.
     pub fn unknown_fields(&self, member: MemberId) -> Severity {
         let member = &self.members[member];
+        if member.loses_unknown_fields {
+            return Severity::Warning;
+        }
         match member.sending.unwrap_or(self.behaviour.sending) {
-            _ if member.loses_unknown_fields => Severity::Warning,
             Sending::ServerSideApply => Severity::Error,
             Sending::Plain | Sending::ClientSideApply => self.behaviour.unknown_fields,
         }
@@ -275,8 +277,11 @@ impl<'a> Plan<'a> {
     }
 
     pub fn step_title(&self, step: &Step) -> String {
-        let file = || step.members.first().map(|&member| self.members[member].input.path().display().to_string());
-        step.title.clone().or_else(file).unwrap_or_default()
+        if let Some(title) = &step.title {
+            return title.clone();
+        }
+        let Some(&first) = step.members.first() else { return String::new() };
+        self.members[first].input.path().display().to_string()
     }
 
     /// The member at which `schedule` waits for `workload`: the workload itself, or the object that it reports its

@@ -85,7 +85,8 @@ pub struct Timing {
 impl Schedule {
     pub(super) fn new(phases: Vec<Phase>, members: usize, retries: bool) -> Self {
         let mut schedule = Self { phases, retries, places: Vec::new(), waits: FxHashMap::default() };
-        let (mut places, mut waits) = (vec![Place::default(); members], FxHashMap::default());
+        let mut places = vec![Place::default(); members];
+        let mut waits = FxHashMap::default();
         for (start, step) in schedule.steps() {
             for (index, &member) in (0..).zip(&step.members) {
                 places[member] = Place { index, ..start };
@@ -94,7 +95,8 @@ impl Schedule {
                 waits.entry(awaited).or_insert(Place { index: u32::MAX, ..start });
             }
         }
-        (schedule.places, schedule.waits) = (places, waits);
+        schedule.places = places;
+        schedule.waits = waits;
         schedule
     }
 
@@ -111,7 +113,9 @@ impl Schedule {
     pub fn step_numbers(&self) -> Vec<usize> {
         let mut numbers = vec![0; self.places.len()];
         for ((_, step), number) in self.steps().zip(1..) {
-            step.members.iter().for_each(|&member| numbers[member] = number);
+            for &member in &step.members {
+                numbers[member] = number;
+            }
         }
         numbers
     }

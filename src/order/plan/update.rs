@@ -3,9 +3,9 @@
 #[derive(Clone, Copy)]
 pub struct Updating {
     pub merge: Merge,
-    /// Whether it deletes the object and makes it anew, if the server refuses the update.
+    /// True if the applier deletes and recreates the object when the server refuses the update.
     pub is_forced: bool,
-    /// How to make it do that, where there is a way.
+    /// How to make the applier recreate the object, where there is a way.
     pub how_to_force: Option<&'static str>,
     /// Where the applier may send something other than the manifest, a clause that says when.
     pub doubt: Option<&'static str>,

@@ -16,7 +16,7 @@ pub struct HealthCheck {
     kind: GroupKind<'static>,
     /// None for a workload, whose health is that of its Pods.
     pub while_lacking: Option<Unhealthy>,
-    /// That of a finding about something that it lacks.
+    /// The severity of a finding about something that an object of this kind lacks.
     pub severity: Severity,
     suspended_by: &'static str,
 }
@@ -29,21 +29,23 @@ pub enum Unhealthy {
     Degraded,
 }
 
-static CHECKS: LazyLock<Vec<HealthCheck>> = LazyLock::new(|| {
-    let check = |[group, kind, while_lacking, severity, suspended_by]: [&'static str; 5]| HealthCheck {
-        kind: GroupKind::new(group, kind),
-        while_lacking: match while_lacking {
-            "progressing" => Some(Unhealthy::Progressing),
-            "degraded" => Some(Unhealthy::Degraded),
-            _ => None,
-        },
-        severity: if severity == "error" { Severity::Error } else { Severity::Warning },
-        suspended_by,
-    };
-    rows(include_str!("../../../../schemas/argocd/health.tsv")).map(check).collect()
-});
+static CHECKS: LazyLock<Vec<HealthCheck>> =
+    LazyLock::new(|| rows(include_str!("../../../../schemas/argocd/health.tsv")).map(HealthCheck::from_row).collect());
 
 impl HealthCheck {
+    fn from_row([group, kind, while_lacking, severity, suspended_by]: [&'static str; 5]) -> Self {
+        Self {
+            kind: GroupKind::new(group, kind),
+            while_lacking: match while_lacking {
+                "progressing" => Some(Unhealthy::Progressing),
+                "degraded" => Some(Unhealthy::Degraded),
+                _ => None,
+            },
+            severity: if severity == "error" { Severity::Error } else { Severity::Warning },
+            suspended_by,
+        }
+    }
+
     pub fn of(object: &Object) -> Option<&'static Self> {
         CHECKS.iter().find(|check| object.is(check.kind))
     }

@@ -16,7 +16,7 @@ use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
-use crate::kube::manifest::{Content, Object};
+use crate::kube::manifest::{Content, File, Object};
 use crate::order::plan::{
     Absence, Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
     UnknownKind,
@@ -43,7 +43,7 @@ const SERVER_SIDE: &str = "ServerSideApply=true";
 const REPLACE: &str = "Replace=true";
 
 /// The index of a phase, and a wave.
-type Wave = (usize, i64);
+type SyncWave = (usize, i64);
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let owner = set.owner.as_deref();
@@ -56,7 +56,11 @@ pub fn plan(set: &Set) -> Plan<'_> {
     });
     plan.own_groups = &["argoproj.io"];
     plan.find_absence = Some(absence);
-    plan.own_namespaces.extend(namespace.filter(|_| application_has(set, "CreateNamespace=true")));
+    if let Some(namespace) = namespace
+        && application_has(set, "CreateNamespace=true")
+    {
+        plan.own_namespaces.push(namespace);
+    }
     plan.own_namespaces.extend(owner.map(|owner| owner.object.namespace.as_str()));
 
     let inputs = if set.is_rendered() { set.inputs.iter().collect() } else { directory(&mut plan, set) };
@@ -70,9 +74,8 @@ pub fn plan(set: &Set) -> Plan<'_> {
         // Argo CD ranks by the kind's name alone, whatever its group.
         (wave, KINDS.iter().position(|kind| *kind == object.kind).unwrap_or(KINDS.len()), &object.name)
     });
-    let lands_in = |object| ("", namespace_of(object, namespace));
-    let tasks = move_providers_up(&plan, tasks, |object| object.is_namespace().then_some(("", &object.name)), lands_in);
-    let tasks = move_providers_up(&plan, tasks, defined_kind, |object| (&object.group, &object.kind));
+    let tasks = move_providers_up(&plan, &tasks, defined_namespace, |object| ("", namespace_of(object, namespace)));
+    let tasks = move_providers_up(&plan, &tasks, defined_kind, |object| (&object.group, &object.kind));
     fail_resources_before_operators(&mut plan, &tasks);
     let steps = tasks.chunk_by(|(a, _), (b, _)| a == b).map(|tasks| step(&plan, tasks)).collect();
     plan.schedule_in_line(steps);
@@ -92,16 +95,20 @@ fn without_destination(set: &Set) -> DefaultNamespace<'static> {
 }
 
 pub fn application_has(set: &Set, option: &str) -> bool {
-    let options = set.owner.iter().flat_map(|owner| owner.spec["syncPolicy"]["syncOptions"].items());
-    options.map(|item| item.text()).any(|item| item == option)
+    let Some(owner) = &set.owner else { return false };
+    owner.spec["syncPolicy"]["syncOptions"].items().iter().any(|item| item.text() == option)
 }
 
 /// Whether a sync option holds for the object. Its own annotation overrides the Application's setting.
 pub(super) fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool {
-    let own = || hooks::listed(object, "argocd.argoproj.io/sync-options");
-    let is_turned_off =
-        own().any(|item| item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name)));
-    own().any(|item| item == option) || application_has(set, option) && !is_turned_off
+    let mut is_turned_off = false;
+    for item in hooks::listed(object, "argocd.argoproj.io/sync-options") {
+        if item == option {
+            return true;
+        }
+        is_turned_off |= item.strip_suffix("false").is_some_and(|name| option.strip_suffix("true") == Some(name));
+    }
+    application_has(set, option) && !is_turned_off
 }
 
 /// The files that a directory source reads. If the Application is not in sight, the source is assumed to recurse.
@@ -110,30 +117,43 @@ fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
     if let Some(owner) = &set.owner {
         inputs.retain(|input| owner.includes(&input.below()));
         if !owner.recurses() {
-            let is_delegated = |input: &Input| owner.delegated.iter().any(|folder| input.path().starts_with(folder));
-            let deeper = inputs.extract_if(.., |input| input.depth > 1).filter(|input| !is_delegated(input));
+            let deeper = inputs.extract_if(.., |input| input.depth > 1);
+            let deeper = deeper.filter(|input| !owner.delegated.iter().any(|folder| input.path().starts_with(folder)));
             skipped::too_deep(plan, deeper, &format!("set `directory.recurse: true` in {}", *owner.object));
         }
     }
     inputs.retain(|input| !input.file.source.text.contains("+argocd:skip-file-rendering"));
     let mut inputs = skipped::by_extension(plan, inputs);
     inputs.retain(|input| {
-        let (file, has) = (&input.file, |key| input.file.source.text.contains(key));
-        let first = file.documents.iter().find(|document| document.content != Content::Empty);
-        let is_ignored = first.is_some_and(|first| matches!(first.content, Content::Foreign | Content::Broken))
-            && !file.source.text.is_empty()
-            && !["apiVersion:", "kind:", "metadata:"].into_iter().all(has)
-            && !["\"apiVersion\"", "\"kind\"", "\"metadata\""].into_iter().all(has);
-        if is_ignored && has("metadata:") && (has("kind:") || has("apiVersion:")) {
+        if !is_taken_for_other_yaml(&input.file) {
+            return true;
+        }
+        let text = &input.file.source.text;
+        if text.contains("metadata:") && (text.contains("kind:") || text.contains("apiVersion:")) {
             let message = format!("{} is never applied: Argo CD takes it for some other YAML", input.name());
             plan.diagnostics.push(never_applied(input, message).help("give it an `apiVersion` and a `kind`"));
         }
-        !is_ignored
+        false
     });
     inputs
 }
 
-fn add_member<'a>(plan: &mut Plan<'a>, set: &Set, object: &'a Object, input: &'a Input) -> Option<(Wave, MemberId)> {
+/// Argo CD ignores a file that does not start with an object, unless its text has all three keys of a manifest.
+fn is_taken_for_other_yaml(file: &File) -> bool {
+    let text = &file.source.text;
+    let first = file.documents.iter().find(|document| document.content != Content::Empty);
+    first.is_some_and(|first| matches!(first.content, Content::Foreign | Content::Broken))
+        && !text.is_empty()
+        && !["apiVersion:", "kind:", "metadata:"].iter().all(|key| text.contains(key))
+        && !["\"apiVersion\"", "\"kind\"", "\"metadata\""].iter().all(|key| text.contains(key))
+}
+
+fn add_member<'a>(
+    plan: &mut Plan<'a>,
+    set: &Set,
+    object: &'a Object,
+    input: &'a Input,
+) -> Option<(SyncWave, MemberId)> {
     let Some(phase) = hooks::phase(object) else {
         if let Some(name) = hooks::listed(object, ARGO_HOOK).next().filter(|name| *name != "Skip") {
             let message = format!("{object} is never applied: Argo CD has no hook `{name}`");
@@ -170,17 +190,23 @@ fn namespace_of<'a>(object: &'a Object, default: Option<&'a str>) -> &'a str {
 }
 
 fn defined_kind(object: &Object) -> Option<(&str, &str)> {
-    object.is_crd().then(|| object.defined_kind())
+    if object.is_crd() { Some(object.defined_kind()) } else { None }
+}
+
+/// The name of a Namespace, after an empty group so that it has the shape of [`defined_kind`].
+fn defined_namespace(object: &Object) -> Option<(&str, &str)> {
+    if object.is_namespace() { Some(("", &object.name)) } else { None }
 }
 
 /// Moves each provider that follows its first user to just before that user, and into its wave.
 fn move_providers_up<'a>(
     plan: &Plan<'a>,
-    tasks: Vec<(Wave, MemberId)>,
+    tasks: &[(SyncWave, MemberId)],
     provides: impl Fn(&'a Object) -> Option<(&'a str, &'a str)>,
     uses: impl Fn(&'a Object) -> (&'a str, &'a str),
-) -> Vec<(Wave, MemberId)> {
-    let (mut first_users, mut moved) = (FxHashMap::default(), Vec::new());
+) -> Vec<(SyncWave, MemberId)> {
+    let mut first_users = FxHashMap::default();
+    let mut moved = Vec::new();
     for (place, &(_, member)) in tasks.iter().enumerate() {
         let object = plan.object(member);
         let user = provides(object).and_then(|requirement| first_users.get(&requirement).copied());
@@ -195,23 +221,27 @@ fn move_providers_up<'a>(
 
 /// A resource in a wave before its operator can never get its CRD, since the sync does not move on until the resource is
 /// applied. Skipping its dry run does not help.
-fn fail_resources_before_operators(plan: &mut Plan, tasks: &[(Wave, MemberId)]) {
+fn fail_resources_before_operators(plan: &mut Plan, tasks: &[(SyncWave, MemberId)]) {
     let sources = ChartSources::new(tasks.iter().map(|&(_, member)| plan.object(member)));
-    let installed_by = |&(wave, member): &(Wave, MemberId)| {
-        installations::by_object(plan.object(member), &sources).into_iter().map(move |found| (wave, found))
-    };
-    let installed: Vec<_> = tasks.iter().flat_map(installed_by).collect();
+    let mut installed = Vec::new();
+    for &(wave, member) in tasks {
+        for found in installations::by_object(plan.object(member), &sources) {
+            installed.push((wave, found));
+        }
+    }
     let mut operator_waves = FxHashMap::default();
     for &(wave, member) in tasks {
         let group = plan.object(member).group.as_str();
-        let first = || installed.iter().find(|(_, found)| found.may_bring(group)).map(|(wave, _)| *wave);
-        if operator_waves.entry(group).or_insert_with(first).is_some_and(|operator| wave < operator) {
+        let operator_wave = operator_waves
+            .entry(group)
+            .or_insert_with(|| installed.iter().find(|(_, found)| found.may_bring(group)).map(|(wave, _)| *wave));
+        if operator_wave.is_some_and(|operator| wave < operator) {
             plan.members[member].unknown_kind = UnknownKind::FailsAtOnce;
         }
     }
 }
 
-fn step(plan: &Plan, tasks: &[(Wave, MemberId)]) -> Step {
+fn step(plan: &Plan, tasks: &[(SyncWave, MemberId)]) -> Step {
     let (phase, wave) = tasks[0].0;
     let members: Vec<MemberId> = tasks.iter().map(|&(_, member)| member).collect();
     let awaits = members.iter().copied().filter(|&member| health::is_awaited(plan.object(member))).collect();
@@ -222,15 +252,21 @@ fn step(plan: &Plan, tasks: &[(Wave, MemberId)]) -> Step {
 fn absence<'a>(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Absence<'a>> {
     let object = copies.first()?.object;
     let (span, reason, help) = if hooks::phase(consumer.object) == Some("PostDelete") {
-        copies.iter().all(|copy| !copy.is_hook && !copy.object.is_namespace()).then_some(())?;
+        if copies.iter().any(|copy| copy.is_hook || copy.object.is_namespace()) {
+            return None;
+        }
         let help = "make it a PostDelete hook too, in an earlier wave";
         (object.name_span(), "Argo CD deletes before it runs the PostDelete hooks", help)
     } else {
-        let policy = |copy: &Member<'a>| hooks::argo_deletes_on_success(copy.object).filter(|_| copy.is_hook);
         let is_short_lived = consumer.is_hook || consumer.object.is(kind::JOB);
-        (!is_short_lived && copies.iter().all(|copy| policy(copy).is_some())).then_some(())?;
+        if is_short_lived
+            || !copies.iter().all(|copy| copy.is_hook && hooks::argo_deletes_on_success(copy.object).is_some())
+        {
+            return None;
+        }
+        let policy = hooks::argo_deletes_on_success(object)?;
         let help = "drop that deletion policy, or make it an ordinary object in an earlier wave";
-        (policy(copies[0])?.span, "Argo CD deletes when the sync ends, so that no new Pod starts", help)
+        (policy.span, "Argo CD deletes when the sync ends, so that no new Pod starts", help)
     };
     Some(Absence { object, span, reason: reason.to_owned(), help: help.to_owned(), severity: Severity::Warning })
 }

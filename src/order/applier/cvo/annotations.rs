@@ -91,7 +91,11 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
         // profile so that the CVO skips them. Only the file's name shows that this is on purpose.
         let is_hosted =
             requires_profile && input.name().contains("hypershift") && profile_entries(object).next().is_none();
-        match if is_hosted { Ok(None) } else { condition(object, requires_profile) } {
+        if is_hosted {
+            plan.dropped.push(object);
+            continue;
+        }
+        match condition(object, requires_profile) {
             Ok(Some(condition)) => {
                 plan.add(Member {
                     condition: Some(Box::new(condition)),
@@ -108,12 +112,16 @@ pub fn select<'a>(plan: &mut Plan<'a>, objects: &[(&'a Object, &'a Input)]) {
                     .entries()
                     .iter()
                     .any(|entry| intended_key(entry).is_some_and(|key| key.starts_with(INCLUDE)));
-                mistakes.extend((!is_explained).then_some((object, mistake)));
+                if !is_explained {
+                    mistakes.push((object, mistake));
+                }
                 plan.dropped.push(object);
             }
         }
     }
-    plan.diagnostics.extend((!requires_profile).then(|| mostly_unprofiled(&unprofiled, objects.len())));
+    if !requires_profile {
+        plan.diagnostics.push(mostly_unprofiled(&unprofiled, objects.len()));
+    }
     plan.diagnostics.extend(group(mistakes));
 }
 
@@ -166,7 +174,8 @@ fn condition(object: &Object, requires_profile: bool) -> Result<Option<Condition
         let span = entry.value.span;
         let mistake = excluded(span, "one annotation that is not a string voids them all", "quote the value");
         let is_scalar = !entry.value.is_mapping() && !entry.value.is_sequence();
-        return Err(Mistake { edit: Edit::quoting(&object.source, span).filter(|_| is_scalar), ..mistake });
+        let edit = if is_scalar { Edit::quoting(&object.source, span) } else { None };
+        return Err(Mistake { edit, ..mistake });
     }
     let profiles: Vec<&str> =
         profile_entries(object).filter(|(_, value)| value.text() == "true").map(|(name, _)| name).collect();
@@ -251,7 +260,10 @@ fn majors(object: &Object) -> Result<Vec<(u8, bool)>, Mistake> {
 
 /// The known annotation that this one is a typo of.
 fn intended_key(entry: &Entry) -> Option<&'static str> {
-    wording::nearest(&entry.key, KEYS).filter(|_| !KEYS.contains(&entry.key.as_str()))
+    if KEYS.contains(&entry.key.as_str()) {
+        return None;
+    }
+    wording::nearest(&entry.key, KEYS)
 }
 
 fn misspelt_key(entry: &Entry) -> Option<Mistake> {
@@ -285,12 +297,14 @@ mod tests {
     use super::*;
     use crate::kube::manifest::object;
 
+    /// The text that the finding's edit puts in place of an annotation's value.
+    fn edit(value: &str) -> Option<String> {
+        let head = "apiVersion: v1\nkind: Namespace\nshared: &flag true\nmetadata:\n  annotations:\n    a: ";
+        condition(&object(&format!("{head}{value}\n")), false).err().unwrap().edit.map(|edit| edit.text)
+    }
+
     #[test]
     fn only_a_bare_value_gets_quotes() {
-        let edit = |value: &str| {
-            let head = "apiVersion: v1\nkind: Namespace\nshared: &flag true\nmetadata:\n  annotations:\n    a: ";
-            condition(&object(&format!("{head}{value}\n")), false).err().unwrap().edit.map(|edit| edit.text)
-        };
         assert_eq!(edit("true").unwrap(), "\"true\"");
         assert_eq!(edit("-1.50").unwrap(), "\"-1.50\"");
         for value in ["*flag", "&other true", "!!bool true", "[b]"] {

@@ -41,12 +41,18 @@ const LOAD_FAILS: &str = "the whole payload fails to load";
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let is_own = set.inputs.iter().any(|input| template::is_the_cvos_own(input.name()));
-    let mut plan = Plan::new(Behaviour { placeholder: is_own.then_some("{{"), ..BEHAVIOUR });
+    let placeholder = if is_own { Some("{{") } else { None };
+    let mut plan = Plan::new(Behaviour { placeholder, ..BEHAVIOUR });
     plan.is_whole_platform = release::is_whole(&set.inputs);
     let stubs = set.objects().filter(|object| object.is_cluster_operator()).map(|stub| stub.name.as_str());
-    plan.components = stubs.chain(is_own.then_some("version")).filter(|name| !name.is_empty()).collect();
-    let is_read = |input: &&Input| input.depth <= 1 || plan.is_whole_platform && release::is_below_root(input);
-    let (near, far): (Vec<_>, Vec<_>) = set.inputs.iter().partition(is_read);
+    plan.components = stubs.filter(|name| !name.is_empty()).collect();
+    if is_own {
+        plan.components.push("version");
+    }
+    let (near, far): (Vec<_>, Vec<_>) = set
+        .inputs
+        .iter()
+        .partition(|input| input.depth <= 1 || plan.is_whole_platform && release::is_below_root(input));
     skipped::too_deep(&mut plan, far, "move them up, beside the other manifests");
     let near = near.into_iter().filter(|input| !input.is_image_references());
     let mut inputs = skipped::by_extension(&mut plan, near);
@@ -76,8 +82,9 @@ fn load<'a>(plan: &mut Plan<'a>, input: &'a Input) -> Vec<(&'a Object, &'a Input
             plan.dropped.push(object);
             continue;
         }
-        if let Some(selector) =
-            object.spec().entry("selector").filter(|entry| object.is(kind::JOB) && !entry.value.is_null())
+        if object.is(kind::JOB)
+            && let Some(selector) = object.spec().entry("selector")
+            && !selector.value.is_null()
         {
             let diagnostic = object.error(
                 Rule::InvalidValue,

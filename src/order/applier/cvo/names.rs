@@ -17,20 +17,25 @@ pub fn in_payload(input: &Input) -> String {
     name_in_payload(input.name(), input)
 }
 
-/// The same, if the file were called `name`.
+/// The name that the file would get in the payload if it were called `name`.
 pub fn name_in_payload(name: &str, input: &Input) -> String {
-    match name {
-        name if name.starts_with("0000_") => name.to_owned(),
-        name => format!("0000_50_{OWN_IMAGE}{}_{name}", if input.depth == 0 { 0 } else { input.argument }),
+    if name.starts_with("0000_") {
+        return name.to_owned();
     }
+    let image = if input.depth == 0 { 0 } else { input.argument };
+    format!("0000_50_{OWN_IMAGE}{image}_{name}")
 }
 
 /// For each malformed name, the one that was meant, where that can be told.
 pub fn better_payload_names(inputs: &[&Input]) -> Vec<Option<String>> {
     let usual = usual_component(inputs);
-    let better =
-        |input: &&Input| Some(malformed(input.name(), usual)?.1).filter(|name| PayloadName::parse(name).is_some());
-    inputs.iter().map(better).collect()
+    inputs.iter().map(|input| better_name(input.name(), usual)).collect()
+}
+
+/// The correction of a malformed name, if the CVO can parse that correction.
+fn better_name(name: &str, usual: Option<&str>) -> Option<String> {
+    let (_, better) = malformed(name, usual)?;
+    if PayloadName::parse(&better).is_some() { Some(better) } else { None }
 }
 
 /// One finding for each way in which names are malformed.
@@ -42,16 +47,18 @@ pub fn check(inputs: &[&Input]) -> Vec<Diagnostic> {
             problems.entry(problem).or_default().push((input, better));
         }
     }
-    let report = |(problem, files): (String, Vec<(&Input, String)>)| {
+    let mut diagnostics = Vec::new();
+    for (problem, files) in problems {
         let others = if files.len() > 1 { ", and the others likewise" } else { "" };
-        Diagnostic::merge(files.iter().map(|(input, better)| {
+        let findings = files.iter().map(|(input, better)| {
             let message = format!("{} {problem}", input.name());
             let diagnostic = Diagnostic::new(Rule::IndexPrefix, Severity::Warning, input.file.source.whole(), message)
                 .help(format!("the form is 0000_<level>_<component>_<name>: rename it to {better}{others}"));
             (diagnostic, "the same fault".to_owned())
-        }))
-    };
-    problems.into_iter().filter_map(report).collect()
+        });
+        diagnostics.extend(Diagnostic::merge(findings));
+    }
+    diagnostics
 }
 
 fn usual_component<'a>(inputs: &[&'a Input]) -> Option<&'a str> {
@@ -72,11 +79,10 @@ fn malformed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
         let number = level.parse::<u8>().ok().filter(|number| *number < 100).unwrap_or(99);
         return Some((problem, format!("0000_{number:02}_{component}_{rest}")));
     }
-    if let Some((_, index)) =
-        usual.and_then(|usual| component.split_once(usual)).filter(|(before, _)| before.is_empty())
+    if let Some(usual) = usual
+        && let Some(index) = component.strip_prefix(usual)
         && index.strip_prefix('-').is_some_and(|index| index.starts_with(|c: char| c.is_ascii_digit()))
     {
-        let usual = usual.unwrap_or_default();
         return Some((
             format!("is outside component {usual}: a dash joins its index to the name"),
             format!("0000_{level}_{usual}_{}_{rest}", &index[1..]),
@@ -84,7 +90,10 @@ fn malformed(name: &str, usual: Option<&str>) -> Option<(String, String)> {
     }
     // Words between the component and the index were meant as part of the component.
     let words: Vec<&str> = rest.split('_').take_while(|word| !word.starts_with(|c: char| c.is_ascii_digit())).collect();
-    let indexed = rest.get(words.iter().map(|word| word.len() + 1).sum::<usize>()..).filter(|_| !words.is_empty())?;
+    if words.is_empty() {
+        return None;
+    }
+    let indexed = rest.get(words.iter().map(|word| word.len() + 1).sum::<usize>()..)?;
     let problem = format!("is in a component called just `{component}`: a component ends at the first underscore");
     Some((problem, format!("0000_{level}_{component}-{}_{indexed}", words.join("-"))))
 }

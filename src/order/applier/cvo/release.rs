@@ -8,11 +8,15 @@ use crate::set::{Input, any_input};
 pub const RELEASE_MANIFESTS: &str = "release-manifests";
 
 pub fn is_whole(inputs: &[Input]) -> bool {
-    let marks_release = |input: &Input| match input.name() {
+    any_input(inputs, |input| input.depth <= 2 && marks_release(input))
+}
+
+/// True for a file that only a whole release has in that place.
+fn marks_release(input: &Input) -> bool {
+    match input.name() {
         "release-metadata" => input.depth == 1 || input.folder_name() == RELEASE_MANIFESTS,
         _ => input.folder_name() == RELEASE_MANIFESTS && input.is_image_references(),
-    };
-    any_input(inputs, |input| input.depth <= 2 && marks_release(input))
+    }
 }
 
 /// Whether the file is in one of the two folders, below a PATH that is the root of the image.

@@ -14,7 +14,8 @@ pub fn render(source: &Source) -> Option<String> {
     if !is_the_cvos_own(source.file_name()) || !source.text.contains("{{") {
         return None;
     }
-    let (mut rendered, mut rest) = (String::new(), source.text.as_str());
+    let mut rendered = String::new();
+    let mut rest = source.text.as_str();
     while let Some((before, action)) = rest.find("{{").map(|at| rest.split_at(at)) {
         let Some(length) = action_length(action) else { break };
         let keyword = action[2..length - 2].trim_start_matches('-').split_whitespace().next().unwrap_or_default();
@@ -27,9 +28,10 @@ pub fn render(source: &Source) -> Option<String> {
     Some(rendered + rest)
 }
 
-/// Up to and with the closing braces, which do not count inside a string.
+/// The length of a template action up to and with its closing braces, which do not count inside a string.
 fn action_length(action: &str) -> Option<usize> {
-    let (mut quote, mut escaped) = (None, false);
+    let mut quote = None;
+    let mut escaped = false;
     for (at, byte) in action.bytes().enumerate().skip(2) {
         match (quote, byte) {
             _ if escaped => escaped = false,

@@ -20,7 +20,6 @@ pub fn absence<'a>(copies: &[&Member<'a>], consumer: &Member<'a>) -> Option<Abse
 
 /// An ordinary object lasts as long as the release does, so it needs what the install leaves behind.
 fn absence_after_install<'a>(copies: &[&Member<'a>], consumer: &Object) -> Option<Absence<'a>> {
-    let runs_on_install = |hook: &Object| INSTALL_EVENTS.iter().any(|event| runs_at(hook, event));
     if copies.iter().any(|copy| !copy.is_hook || runs_on_install(copy.object) && !is_deleted_on_success(copy.object)) {
         return None;
     }
@@ -41,11 +40,7 @@ fn absence_after_install<'a>(copies: &[&Member<'a>], consumer: &Object) -> Optio
 
 /// For a hook that runs at `event`. The order within one event is the plan's to judge.
 fn absence_at<'a>(event: &str, copies: &[&Member<'a>], consumer: &Object) -> Option<Absence<'a>> {
-    let is_gone = |copy: &&Member| match copy.is_hook {
-        true => is_deleted_on_success(copy.object) && !runs_at(copy.object, event),
-        false => event == "post-delete" && !is_kept(copy.object),
-    };
-    if !copies.iter().all(is_gone) {
+    if !copies.iter().all(|copy| is_gone_at(event, copy)) {
         return None;
     }
     let Some(ordinary) = copies.iter().find(|copy| !copy.is_hook) else {
@@ -62,6 +57,15 @@ fn absence_at<'a>(event: &str, copies: &[&Member<'a>], consumer: &Object) -> Opt
     })
 }
 
+/// True if Helm has deleted this copy by the time that the hooks of `event` run.
+fn is_gone_at(event: &str, copy: &Member) -> bool {
+    if copy.is_hook {
+        is_deleted_on_success(copy.object) && !runs_at(copy.object, event)
+    } else {
+        event == "post-delete" && !is_kept(copy.object)
+    }
+}
+
 fn deleted_hook<'a>(hook: &'a Object, consumer: &Object, severity: Severity) -> Absence<'a> {
     Absence {
         object: hook,
@@ -70,6 +74,10 @@ fn deleted_hook<'a>(hook: &'a Object, consumer: &Object, severity: Severity) -> 
         help: format!("drop `hook-succeeded` from its `{HELM_DELETE_POLICY}`, so that it is there for {consumer}"),
         severity,
     }
+}
+
+fn runs_on_install(hook: &Object) -> bool {
+    INSTALL_EVENTS.iter().any(|event| runs_at(hook, event))
 }
 
 fn runs_at(hook: &Object, event: &str) -> bool {

@@ -59,13 +59,17 @@ pub fn plan(set: &Set) -> Plan<'_> {
         install(&mut plan, set, release, &mut steps);
     }
     plan.schedule_in_line(steps);
-    plan.diagnostics.extend(namespace.and_then(|namespace| templated_namespace(set, &plan, namespace)));
+    if let Some(namespace) = namespace {
+        plan.diagnostics.extend(templated_namespace(set, &plan, namespace));
+    }
     plan
 }
 
 fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &mut Vec<Step>) {
     let is_helm_3 = set.rendering.as_ref().is_some_and(|rendering| rendering.is_by_helm_3);
-    let (mut crds, mut ordinary, mut hooked) = (Vec::new(), Vec::new(), Vec::new());
+    let mut crds = Vec::new();
+    let mut ordinary = Vec::new();
+    let mut hooked = Vec::new();
     for input in inputs.iter().filter(|input| input.has_manifest_extension() || input.file.source.is_rendered) {
         plan.read(input);
         plan.diagnostics.extend(empty_crd_file(input));
@@ -92,41 +96,44 @@ fn install<'a>(plan: &mut Plan<'a>, set: &'a Set, inputs: &'a [Input], steps: &m
     let badly_named: Vec<_> = templates.filter_map(|&member| generated_name(&plan.members[member], set)).collect();
     plan.diagnostics.extend(badly_named);
     plan.diagnostics.extend(conflicts(plan, set, &ordinary, &hooked));
-    let rank = |member: MemberId| kind_rank(&plan.object(member).kind, is_helm_3);
-    ordinary.sort_by_cached_key(|&member| rank(member));
+    ordinary.sort_by_cached_key(|&member| kind_rank(&plan.object(member).kind, is_helm_3));
     hooked.sort_by_cached_key(|&(event, member)| {
-        let (object, event) = (plan.object(member), HELM_EVENTS.iter().position(|known| *known == event));
-        (event, hooks::weight(object), &object.name, rank(member))
-    });
-    let hook = |&(event, member): &(&str, MemberId)| {
         let object = plan.object(member);
-        let is_awaited = object.is(kind::JOB) || object.is(kind::POD);
-        Step {
-            title: Some(format!("{event} hook, weight {}", hooks::weight(object))),
-            members: vec![member],
-            awaits: is_awaited.then_some(member).into_iter().collect(),
-            ..Step::default()
-        }
-    };
+        let event_rank = HELM_EVENTS.iter().position(|known| *known == event);
+        (event_rank, hooks::weight(object), &object.name, kind_rank(&object.kind, is_helm_3))
+    });
     if !crds.is_empty() {
         steps.push(Step { title: Some("crds/".to_owned()), members: crds, ..Step::default() });
     }
     let kinds_resolved_at = Some(steps.len());
     let (before, after) = hooked.split_at(hooked.partition_point(|(event, _)| *event == "pre-install"));
-    steps.extend(before.iter().map(hook));
+    steps.extend(before.iter().map(|&(event, member)| hook_step(plan, event, member)));
     if !ordinary.is_empty() {
         let title = Some("templates, by kind".to_owned());
         steps.push(Step { title, members: ordinary, kinds_resolved_at, ..Step::default() });
     }
-    steps.extend(after.iter().map(hook));
+    steps.extend(after.iter().map(|&(event, member)| hook_step(plan, event, member)));
+}
+
+/// Helm runs one hook at a time, and waits for a Job or a Pod to finish.
+fn hook_step(plan: &Plan, event: &str, member: MemberId) -> Step {
+    let object = plan.object(member);
+    let is_awaited = object.is(kind::JOB) || object.is(kind::POD);
+    Step {
+        title: Some(format!("{event} hook, weight {}", hooks::weight(object))),
+        members: vec![member],
+        awaits: if is_awaited { vec![member] } else { Vec::new() },
+        ..Step::default()
+    }
 }
 
 fn empty_crd_file(input: &Input) -> Option<Diagnostic> {
-    (input.file.is_empty() && is_in_crds(None, input)).then(|| {
-        let message = format!("{} holds no object, and Helm fails to install such a file of crds/", input.name());
-        Diagnostic::new(Rule::InvalidManifest, Severity::Error, input.file.source.whole(), message)
-            .help("delete the file, or give it an extension other than .yaml, .yml and .json")
-    })
+    if !input.file.is_empty() || !is_in_crds(None, input) {
+        return None;
+    }
+    let message = format!("{} holds no object, and Helm fails to install such a file of crds/", input.name());
+    let diagnostic = Diagnostic::new(Rule::InvalidManifest, Severity::Error, input.file.source.whole(), message);
+    Some(diagnostic.help("delete the file, or give it an extension other than .yaml, .yml and .json"))
 }
 
 /// Helm gets, applies and deletes objects by name. Only Helm 3 can do without one, for a hook that it never deletes.
@@ -135,9 +142,11 @@ fn generated_name(member: &Member, set: &Set) -> Option<Diagnostic> {
     let prefix = object.metadata().entry("generateName").filter(|entry| !entry.value.text().is_empty())?;
     let is_helm_4 = set.has_chart() && set.rendering.as_ref().is_some_and(|rendering| !rendering.is_by_helm_3);
     if !object.name.is_empty() {
+        if !is_helm_4 || member.is_hook {
+            return None;
+        }
         let message = format!("{object} has both a name and a `generateName`, which Helm 4 refuses");
-        let finding = object.error(Rule::InvalidManifest, prefix.key_span, message).help("drop `generateName`");
-        return (is_helm_4 && !member.is_hook).then_some(finding);
+        return Some(object.error(Rule::InvalidManifest, prefix.key_span, message).help("drop `generateName`"));
     }
     let policies: Vec<String> = hooks::helm_delete_policies(object).collect();
     if member.is_hook && !is_helm_4 && policies == ["hook-failed"] {
@@ -161,17 +170,23 @@ fn conflicts<'a>(plan: &Plan<'a>, set: &'a Set, ordinary: &[MemberId], hooked: &
     let hooks = hooked.iter().map(|&(_, member)| plan.object(member)).filter(|hook| is_helm_3 && !hook.name.is_empty());
     let repeated = hooks.clone().filter_map(ownership::left_by_first_run);
     let hooks: FxHashMap<_, _> = hooks.rev().map(|hook| ((&hook.kind, &hook.name), hook)).collect();
-    let conflict = |&member: &MemberId| {
+    let mut diagnostics = Vec::new();
+    for &member in ordinary {
         let object = plan.object(member);
-        release.conflict(object).or_else(|| release.left_by_hook(object, hooks.get(&(&object.kind, &object.name))?))
-    };
-    ordinary.iter().filter_map(conflict).chain(repeated).collect()
+        if let Some(conflict) = release.conflict(object) {
+            diagnostics.push(conflict);
+        } else if let Some(hook) = hooks.get(&(&object.kind, &object.name)) {
+            diagnostics.extend(release.left_by_hook(object, hook));
+        }
+    }
+    diagnostics.extend(repeated);
+    diagnostics
 }
 
 /// Helm ranks by the kind's name alone, whatever its group.
 fn kind_rank(kind: &str, is_helm_3: bool) -> (usize, &str) {
-    let webhooks = WEBHOOK_KINDS.into_iter().filter(|_| !is_helm_3);
-    let mut listed = std::iter::once("PriorityClass").chain(KINDS).chain(webhooks);
+    let webhooks = if is_helm_3 { &[] } else { WEBHOOK_KINDS.as_slice() };
+    let mut listed = std::iter::once("PriorityClass").chain(KINDS).chain(webhooks.iter().copied());
     (listed.position(|known| known == kind).unwrap_or(usize::MAX), kind)
 }
 
@@ -181,7 +196,7 @@ fn source_comment(object: &Object) -> Option<&str> {
     above.lines().rev().find_map(|line| line.strip_prefix(SOURCE_COMMENT))
 }
 
-/// Whether it is in `crds/`, which only an install reads.
+/// True if the member is a CRD in `crds/`, which only an install reads.
 pub(super) fn is_never_upgraded(member: &Member) -> bool {
     let up_to_it = member.input.file.objects.iter().take_while(|other| other.root.span <= member.object.root.span);
     member.object.is_crd() && is_in_crds(up_to_it.filter_map(source_comment).last(), member.input)
@@ -201,8 +216,7 @@ fn is_in_crds(source: Option<&str>, input: &Input) -> bool {
 }
 
 fn templated_namespace(set: &Set, plan: &Plan, name: &str) -> Option<Diagnostic> {
-    let is_it = |object: &Object| object.is_namespace() && object.name == name;
-    let (_, object) = plan.created().find(|(_, object)| is_it(object))?;
+    let (_, object) = plan.created().find(|(_, object)| object.is_namespace() && object.name == name)?;
     if set.position.earlier(Key::of_namespace(name)).next().is_some() {
         return None;
     }

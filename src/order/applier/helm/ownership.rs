@@ -15,7 +15,7 @@ const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 pub struct Release<'a> {
     pub set: &'a Set,
-    /// The one that the chart was rendered for, which is only assumed unless the set names it.
+    /// The namespace that the chart was rendered for, which is only assumed unless the set names it.
     pub namespace: &'a str,
 }
 
@@ -39,14 +39,15 @@ impl<'a> Release<'a> {
     fn in_cluster(&self, object: &Object, key: Key) -> Option<(Diagnostic, Severity)> {
         let position = &self.set.position;
         let copy = position.earlier(key).find(|provision| provision.manner == Manner::Itself)?;
-        let annotation = |name| copy.object.annotations()[name].as_str();
-        let differs = |name, own: Option<&str>| annotation(name).zip(own).is_some_and(|(theirs, own)| theirs != own);
+        let annotations = copy.object.annotations();
+        let their_namespace = annotations[RELEASE_NAMESPACE].as_str();
         let own_name = self.set.rendering.as_ref().and_then(|rendering| rendering.release_name.as_deref());
-        let (owner, severity) = match annotation(RELEASE_NAME) {
+        let (owner, severity) = match annotations[RELEASE_NAME].as_str() {
             Some(name)
-                if differs(RELEASE_NAME, own_name) || differs(RELEASE_NAMESPACE, self.set.namespace.as_deref()) =>
+                if are_known_to_differ(Some(name), own_name)
+                    || are_known_to_differ(their_namespace, self.set.namespace.as_deref()) =>
             {
-                let namespace = annotation(RELEASE_NAMESPACE).unwrap_or_default();
+                let namespace = their_namespace.unwrap_or_default();
                 (format!("belongs to the release {namespace}/{name}"), Severity::Error)
             }
             Some(_) => return None,
@@ -79,27 +80,33 @@ impl<'a> Release<'a> {
         let is_left = self.key(hook) == self.key(object)
             && hooks::helm_events(hook).any(|event| event == "pre-install")
             && !is_deleted_on_success(hook);
-        is_left.then(|| {
-            let message = format!("{object} is also a pre-install hook, and Helm 3 fails to create it a second time");
-            (object.warning(Rule::DuplicateObject, object.name_span(), message))
-                .related(hook.at_name(), "the hook")
-                .help(format!("give the hook `{}: hook-succeeded`, or another name", hooks::HELM_DELETE_POLICY))
-        })
+        if !is_left {
+            return None;
+        }
+        let message = format!("{object} is also a pre-install hook, and Helm 3 fails to create it a second time");
+        let help = format!("give the hook `{}: hook-succeeded`, or another name", hooks::HELM_DELETE_POLICY);
+        let diagnostic = object.warning(Rule::DuplicateObject, object.name_span(), message);
+        Some(diagnostic.related(hook.at_name(), "the hook").help(help))
     }
 }
 
-/// Helm 3 fails in the same way on a hook that runs both before and after the install, and is not deleted in between.
+/// Helm 3 fails to create a hook that runs both before and after the install, and is not deleted in between.
 pub fn left_by_first_run(hook: &Object) -> Option<Diagnostic> {
     let runs_twice =
         ["pre-install", "post-install"].iter().all(|event| hooks::helm_events(hook).any(|it| it == *event));
     // With no policy, Helm deletes the hook before it creates it.
     let policies: Vec<String> = hooks::helm_delete_policies(hook).collect();
     let stays = !policies.is_empty() && !policies.iter().any(|policy| policy == "before-hook-creation");
-    (runs_twice && stays && !is_deleted_on_success(hook)).then(|| {
-        let message = format!("{hook} is left from pre-install, so Helm 3 fails to create it again at post-install");
-        let span = hook.annotations()[hooks::HELM_DELETE_POLICY].span;
-        hook.warning(Rule::DuplicateObject, span, message).help("add `before-hook-creation` to this policy")
-    })
+    if !runs_twice || !stays || is_deleted_on_success(hook) {
+        return None;
+    }
+    let message = format!("{hook} is left from pre-install, so Helm 3 fails to create it again at post-install");
+    let span = hook.annotations()[hooks::HELM_DELETE_POLICY].span;
+    Some(hook.warning(Rule::DuplicateObject, span, message).help("add `before-hook-creation` to this policy"))
+}
+
+fn are_known_to_differ(theirs: Option<&str>, own: Option<&str>) -> bool {
+    theirs.zip(own).is_some_and(|(theirs, own)| theirs != own)
 }
 
 fn refusal(object: &Object, why: &str) -> Diagnostic {
