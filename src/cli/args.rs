@@ -1,6 +1,5 @@
 //! The commands and their flags.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -86,10 +85,11 @@ pub struct ColorArgs {
 
 impl ColorArgs {
     pub fn is_wanted(&self) -> bool {
-        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        self.color == ColorChoice::Always
-            || self.color == ColorChoice::Auto && !is_refused && std::io::stdout().is_terminal()
+        match self.color {
+            ColorChoice::Always => true,
+            ColorChoice::Never => false,
+            ColorChoice::Auto => anstream::stdout().current_choice() != anstream::ColorChoice::Never,
+        }
     }
 }
 
