@@ -4,6 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+
 /// A range of bytes in [`Source::text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
@@ -40,7 +44,7 @@ impl Encoding {
         let units = std::iter::once(0xfeff).chain(text.encode_utf16());
         match self {
             Self::Utf8 => text.as_bytes().to_vec(),
-            Self::Utf8Bom => [b"\xef\xbb\xbf", text.as_bytes()].concat(),
+            Self::Utf8Bom => [UTF8_BOM, text.as_bytes()].concat(),
             Self::Utf16Le => units.flat_map(u16::to_le_bytes).collect(),
             Self::Utf16Be => units.flat_map(u16::to_be_bytes).collect(),
         }
@@ -116,13 +120,25 @@ impl Source {
 
     /// Decodes as kubectl does: UTF-8, unless a byte-order mark says otherwise.
     pub fn decode(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Self {
-        let (encoding, (text, undecodable_at)) = match bytes.as_slice() {
-            [0xef, 0xbb, 0xbf, rest @ ..] => (Encoding::Utf8Bom, from_utf8(rest.to_vec())),
-            [0xff, 0xfe, rest @ ..] => (Encoding::Utf16Le, from_utf16(rest, u16::from_le_bytes)),
-            [0xfe, 0xff, rest @ ..] => (Encoding::Utf16Be, from_utf16(rest, u16::from_be_bytes)),
-            _ => (Encoding::Utf8, from_utf8(bytes)),
+        // Nearly every file is valid UTF-8 with no mark. Its bytes are kept, where the decoder would copy them.
+        let has_utf8_bom = bytes.starts_with(UTF8_BOM);
+        let bytes = match String::from_utf8(bytes) {
+            Ok(text) if !has_utf8_bom => return Self::new(path, text),
+            Ok(text) => text.into_bytes(),
+            Err(error) => error.into_bytes(),
         };
-        Self { encoding, undecodable_at: undecodable_at.map(|at| at as u32), ..Self::new(path, text) }
+        let (text, detected, has_errors) = UTF_8.decode(&bytes);
+        let encoding = if detected == UTF_16LE {
+            Encoding::Utf16Le
+        } else if detected == UTF_16BE {
+            Encoding::Utf16Be
+        } else if has_utf8_bom {
+            Encoding::Utf8Bom
+        } else {
+            Encoding::Utf8
+        };
+        let undecodable_at = if has_errors { Some(decodable_length(&bytes) as u32) } else { None };
+        Self { encoding, undecodable_at, ..Self::new(path, text) }
     }
 
     pub fn file_name(&self) -> &str {
@@ -193,24 +209,13 @@ pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
-fn from_utf8(bytes: Vec<u8>) -> (String, Option<usize>) {
-    match String::from_utf8(bytes) {
-        Ok(text) => (text, None),
-        Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.utf8_error().valid_up_to())),
-    }
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<usize>) {
-    let (pairs, odd_byte) = bytes.as_chunks::<2>();
-    let decoded = char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok);
-    let (mut text, mut undecodable_at) = (String::new(), None);
-    for character in decoded.chain(odd_byte.iter().map(|_| None)) {
-        if character.is_none() {
-            undecodable_at.get_or_insert(text.len());
-        }
-        text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-    }
-    (text, undecodable_at)
+/// The length of the decoded text before the first bad byte. Searching for U+FFFD could find one that the file holds.
+fn decodable_length(bytes: &[u8]) -> usize {
+    let mut decoder = UTF_8.new_decoder();
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or_default();
+    let mut text = String::with_capacity(capacity);
+    let _ = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    text.len()
 }
 
 #[derive(Clone, Debug)]
@@ -276,7 +281,18 @@ mod tests {
 
     #[test]
     fn bad_bytes_are_located() {
-        assert_eq!(Source::decode("a", b"ab\xe9c".to_vec()).undecodable_at, Some(2));
-        assert_eq!(Source::decode("a", b"\xff\xfea\0b".to_vec()).undecodable_at, Some(1));
+        let cases: [(&[u8], &str, u32); 7] = [
+            (b"ab\xe9c", "ab\u{fffd}c", 2),
+            (b"\xef\xbb\xbfab\xe9", "ab\u{fffd}", 2),
+            (b"\xef\xbf\xbd\xe9", "\u{fffd}\u{fffd}", 3),
+            (b"\xef\xbb", "\u{fffd}", 0),
+            (b"\xff\xfea\0b", "a\u{fffd}", 1),
+            (b"\xff\xfe\xfd\xff\0\xd8b\0", "\u{fffd}\u{fffd}b", 3),
+            (b"\xfe\xff\0\xe9\xdc\0\0b", "é\u{fffd}b", 2),
+        ];
+        for (bytes, text, offset) in cases {
+            let source = Source::decode("a", bytes.to_vec());
+            assert_eq!((source.text.as_str(), source.undecodable_at), (text, Some(offset)), "{bytes:x?}");
+        }
     }
 }
