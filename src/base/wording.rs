@@ -34,11 +34,11 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, last: &str) -> Strin
 }
 
 /// How many items of a long list a message names.
-pub const MOST_NAMED: usize = 3;
+pub const MAX_NAMED: usize = 3;
 
 /// "a, b, c and 2 more".
 pub fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    at_most(MOST_NAMED, items)
+    at_most(MAX_NAMED, items)
 }
 
 /// A list that names the first `limit` items, and counts the others.

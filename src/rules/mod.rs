@@ -24,7 +24,7 @@ pub use order::index_prefix::drop_explained_prefixes;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
 use crate::order::links::{Link, Model, Resolution};
-use crate::order::plan::{MemberId, Move, Reordering};
+use crate::order::plan::{MemberId, Reordering, WhichToMove};
 use crate::validate::schema::Catalog;
 
 const CHECKS: &[fn(&Model) -> Vec<Diagnostic>] = &[
@@ -136,12 +136,12 @@ fn ordering_rule(requirement: Requirement) -> Rule {
     }
 }
 
-fn reordering<'a>(model: &Model<'a>, first: MemberId, second: MemberId, moved: Move) -> Reordering<'a> {
+fn reordering<'a>(model: &Model<'a>, first: MemberId, second: MemberId, moved: WhichToMove) -> Reordering<'a> {
     Reordering { set: model.set, first: &model.plan.members[first], second: &model.plan.members[second], moved }
 }
 
 /// The applier's advice on how to get `first` applied before `second`.
-fn reorder_help(model: &Model, first: MemberId, second: MemberId, moved: Move) -> String {
+fn reorder_help(model: &Model, first: MemberId, second: MemberId, moved: WhichToMove) -> String {
     model.plan.behaviour.advice.reorder(&reordering(model, first, second, moved))
 }
 
@@ -151,7 +151,7 @@ fn with_reordering(
     diagnostic: Diagnostic,
     first: MemberId,
     second: MemberId,
-    moved: Move,
+    moved: WhichToMove,
 ) -> Diagnostic {
     diagnostic
         .help(reorder_help(model, first, second, moved))

@@ -17,7 +17,7 @@ pub fn crds<'a>(model: &Model<'a>, member: MemberId) -> (Vec<&'a Object>, CrdOri
         if !of_release.is_empty() {
             return (of_release, CrdOrigin::Release);
         }
-        let vendored = model.kinds.vendored(&object.group, &object.kind);
+        let vendored = model.kinds.schema_only_crds(&object.group, &object.kind);
         if !vendored.is_empty() {
             return (vendored.iter().copied().filter(|crd| serves(crd, object)).collect(), CrdOrigin::Vendored);
         }

@@ -115,7 +115,7 @@ fn gate(model: &Model, link: &Link) -> Option<MemberId> {
     match link.need.when {
         When::Lookup | When::Request | When::Survival => Some(consumer),
         When::PodAdmission if stops_on_refused_pods(model, consumer) => Some(consumer),
-        When::PodAdmission | When::Start | When::Mount => plan.waiter(consumer, plan.install()),
+        When::PodAdmission | When::Start | When::Mount => plan.install().waiter(consumer),
         When::Eventually => None,
     }
 }

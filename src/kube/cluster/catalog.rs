@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{Scope, rows};
 
 #[derive(Debug)]
-pub struct Kind {
+pub struct CatalogKind {
     pub group: &'static str,
     pub kind: &'static str,
     versions: &'static str,
@@ -17,7 +17,7 @@ pub struct Kind {
     pub is_behind: bool,
 }
 
-impl Kind {
+impl CatalogKind {
     /// The most mature comes first. Some are served only by old releases.
     pub fn versions(&self) -> impl Iterator<Item = &'static str> {
         self.versions.split(',')
@@ -25,9 +25,9 @@ impl Kind {
 }
 
 /// Sorted by group, then by kind.
-static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+static KINDS: LazyLock<Vec<CatalogKind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/catalog/kinds.tsv"))
-        .map(|[group, kind, versions, plural, scope, month, age]| Kind {
+        .map(|[group, kind, versions, plural, scope, month, age]| CatalogKind {
             group,
             kind,
             versions,
@@ -39,11 +39,11 @@ static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         .collect()
 });
 
-pub fn kinds() -> &'static [Kind] {
+pub fn kinds() -> &'static [CatalogKind] {
     &KINDS
 }
 
-pub fn kind(group: &str, kind: &str) -> Option<&'static Kind> {
+pub fn kind(group: &str, kind: &str) -> Option<&'static CatalogKind> {
     KINDS.binary_search_by(|known| (known.group, known.kind).cmp(&(group, kind))).ok().map(|index| &KINDS[index])
 }
 

@@ -40,7 +40,7 @@ impl Presence {
 }
 
 #[derive(Debug)]
-pub struct Kind {
+pub struct OpenShiftKind {
     pub group: &'static str,
     pub kind: &'static str,
     versions: &'static str,
@@ -49,18 +49,18 @@ pub struct Kind {
     pub presence: Presence,
 }
 
-impl Kind {
+impl OpenShiftKind {
     pub fn versions(&self) -> impl Iterator<Item = &'static str> {
         self.versions.split(',')
     }
 }
 
-static KINDS: LazyLock<FxHashMap<(&str, &str), Kind>> = LazyLock::new(|| {
+static KINDS: LazyLock<FxHashMap<(&str, &str), OpenShiftKind>> = LazyLock::new(|| {
     rows(include_str!("../../../schemas/openshift/kinds.tsv"))
         .map(|[group, versions, kind, plural, scope, arrives, capability, maker]| {
             let scope = Scope::named(scope);
             let presence = Presence::new(arrives, capability, maker);
-            ((group, kind), Kind { group, kind, versions, plural, scope, presence })
+            ((group, kind), OpenShiftKind { group, kind, versions, plural, scope, presence })
         })
         .collect()
 });
@@ -73,12 +73,12 @@ static OBJECTS: LazyLock<FxHashMap<Key, Presence>> = LazyLock::new(|| {
         .collect()
 });
 
-pub fn kind<'a>(group: &'a str, kind: &'a str) -> Option<&'a Kind> {
-    let kinds: &FxHashMap<(&str, &str), Kind> = &KINDS;
+pub fn kind<'a>(group: &'a str, kind: &'a str) -> Option<&'a OpenShiftKind> {
+    let kinds: &FxHashMap<(&str, &str), OpenShiftKind> = &KINDS;
     kinds.get(&(group, kind))
 }
 
-pub fn kinds() -> impl Iterator<Item = &'static Kind> {
+pub fn kinds() -> impl Iterator<Item = &'static OpenShiftKind> {
     KINDS.values()
 }
 

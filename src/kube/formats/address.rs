@@ -5,12 +5,13 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::{Format, is_number};
+use super::{StringFormat, is_number};
 
-pub const IP: Format = Format::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
+pub const IP: StringFormat =
+    StringFormat::new("an IP address", |text| ip(text).is_some(), "write it like 10.0.0.1 or fd00::1");
 
-pub const CIDR: Format =
-    Format::new("a CIDR range", |text| Cidr::parse(text).is_some(), "write it like 10.0.0.0/8 or fd00::/64");
+pub const CIDR: StringFormat =
+    StringFormat::new("a CIDR range", |text| Cidr::parse(text).is_some(), "write it like 10.0.0.0/8 or fd00::/64");
 
 /// Unlike Rust's parser, the server accepts leading zeros.
 pub fn ip(text: &str) -> Option<IpAddr> {

@@ -40,7 +40,7 @@ pub struct Runnable<'a> {
     pub cost: usize,
 }
 
-pub type Compiled = Result<Re2Pattern, PatternError>;
+pub type CompiledPattern = Result<Re2Pattern, PatternError>;
 
 impl fmt::Display for PatternError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -52,8 +52,8 @@ impl fmt::Display for PatternError {
     }
 }
 
-pub fn compile(pattern: &str) -> Arc<Compiled> {
-    static COMPILED: Memo<Compiled> = Memo::new(1024);
+pub fn compile(pattern: &str) -> Arc<CompiledPattern> {
+    static COMPILED: Memo<CompiledPattern> = Memo::new(1024);
     COMPILED.get(pattern, |pattern| {
         let (translated, size) = translate(pattern)?;
         if size > MAX_SIZE {
@@ -72,7 +72,7 @@ fn build(translated: &str) -> Result<Regex, PatternError> {
 }
 
 /// The pattern, if it can be run on `text`.
-pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, PatternError> {
+pub fn runnable<'a>(compiled: &'a CompiledPattern, text: &str) -> Result<Runnable<'a>, PatternError> {
     let pattern = compiled.as_ref().map_err(PatternError::clone)?;
     let cost = pattern.size.saturating_mul(text.len() + 1);
     if cost > MAX_STEPS {
@@ -86,7 +86,7 @@ pub fn runnable<'a>(compiled: &'a Compiled, text: &str) -> Result<Runnable<'a>, 
     Ok(Runnable { regex, cost })
 }
 
-pub fn is_match(compiled: &Compiled, text: &str) -> Result<bool, PatternError> {
+pub fn is_match(compiled: &CompiledPattern, text: &str) -> Result<bool, PatternError> {
     runnable(compiled, text).map(|pattern| pattern.regex.is_match(text))
 }
 

@@ -5,7 +5,7 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-pub struct Format {
+pub struct StringFormat {
     /// Completes the message "... is not", as in "a valid DNS label".
     noun: &'static str,
     max_bytes: usize,
@@ -13,7 +13,7 @@ pub struct Format {
     rule: &'static str,
 }
 
-impl Format {
+impl StringFormat {
     pub const fn new(noun: &'static str, test: fn(&str) -> bool, rule: &'static str) -> Self {
         Self { noun, max_bytes: usize::MAX, test, rule }
     }
@@ -46,14 +46,14 @@ impl Format {
     }
 }
 
-pub const DNS_LABEL: Format = Format::new(
+pub const DNS_LABEL: StringFormat = StringFormat::new(
     "a valid DNS label",
     is_label,
     "use lower-case letters, digits and `-`, with a letter or digit at each end",
 )
 .up_to(63);
 
-pub const DNS_1035_LABEL: Format = Format::new(
+pub const DNS_1035_LABEL: StringFormat = StringFormat::new(
     "a valid DNS label that starts with a letter",
     |text| is_label(text) && text.starts_with(|first: char| first.is_ascii_lowercase()),
     "use lower-case letters, digits and `-`, with a letter first and a letter or digit last",
@@ -63,9 +63,9 @@ pub const DNS_1035_LABEL: Format = Format::new(
 const SUBDOMAIN_RULE: &str =
     "use lower-case letters, digits, `-` and `.`, with a letter or digit at each end of a part";
 
-pub const DNS_SUBDOMAIN: Format = Format::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
+pub const DNS_SUBDOMAIN: StringFormat = StringFormat::new("a valid DNS name", is_subdomain, SUBDOMAIN_RULE).up_to(253);
 
-pub const HOST_PATTERN: Format = Format::new(
+pub const HOST_PATTERN: StringFormat = StringFormat::new(
     "a valid host name",
     |text| is_subdomain(text.strip_prefix("*.").unwrap_or(text)),
     "use a lower-case DNS name, which may start with `*.`, with no scheme, port or path",
@@ -73,18 +73,18 @@ pub const HOST_PATTERN: Format = Format::new(
 .up_to(253);
 
 /// A DNS name that may have a trailing dot.
-pub const DNS_SUBDOMAIN_WITH_DOT: Format =
-    Format::new("a valid DNS name", |text| is_subdomain(text.strip_suffix('.').unwrap_or(text)), SUBDOMAIN_RULE)
+pub const DNS_SUBDOMAIN_WITH_DOT: StringFormat =
+    StringFormat::new("a valid DNS name", |text| is_subdomain(text.strip_suffix('.').unwrap_or(text)), SUBDOMAIN_RULE)
         .up_to(254);
 
-pub const CSI_DRIVER: Format = Format::new(
+pub const CSI_DRIVER: StringFormat = StringFormat::new(
     "a valid driver name",
     |text| is_subdomain(&text.to_ascii_lowercase()),
     "use letters, digits, `-` and `.`, with a letter or digit at each end of a part",
 )
 .up_to(63);
 
-pub const PATH_SEGMENT: Format = Format::new(
+pub const PATH_SEGMENT: StringFormat = StringFormat::new(
     "usable in a URL",
     |text| !matches!(text, "." | "..") && !text.contains(['/', '%']),
     "it cannot hold `/` or `%`, nor be `.` or `..`",
@@ -93,57 +93,59 @@ pub const PATH_SEGMENT: Format = Format::new(
 const QUALIFIED_RULE: &str = "use an optional lower-case DNS name and `/`, then up to 63 letters, digits, `-`, `_` \
     and `.`, with a letter or digit at each end";
 
-pub const QUALIFIED_NAME: Format = Format::new("a valid qualified name", is_qualified, QUALIFIED_RULE);
+pub const QUALIFIED_NAME: StringFormat = StringFormat::new("a valid qualified name", is_qualified, QUALIFIED_RULE);
 
 /// Annotation keys and provisioners may have capitals in their prefix too.
-pub const QUALIFIED_ANY_CASE: Format = Format::new(
+pub const QUALIFIED_ANY_CASE: StringFormat = StringFormat::new(
     "a valid qualified name",
     |text| is_qualified(text) || is_qualified(&text.to_lowercase()),
     QUALIFIED_RULE,
 );
 
-pub const LABEL_VALUE: Format = Format::new(
+pub const LABEL_VALUE: StringFormat = StringFormat::new(
     "a valid label value",
     |text| text.is_empty() || is_word(text),
     "use letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
 )
 .up_to(63);
 
-pub const PORT_NAME: Format = Format::new(
+pub const PORT_NAME: StringFormat = StringFormat::new(
     "a valid port name",
     |text| is_label(text) && !text.contains("--") && text.bytes().any(|byte| byte.is_ascii_lowercase()),
     "use lower-case letters, digits and single inner `-`, with at least one letter; write a number without quotes",
 )
 .up_to(15);
 
-pub const DATA_KEY: Format = Format::new(
+pub const DATA_KEY: StringFormat = StringFormat::new(
     "a valid key for a ConfigMap or Secret",
     is_file_name,
     "use letters, digits, `-`, `_` and `.`, and do not start with `..`",
 )
 .up_to(253);
 
-pub const DOMAIN_PATH: Format =
-    Format::new("a domain followed by a path", is_domain_path, "write it like example.com/controller");
+pub const DOMAIN_PATH: StringFormat =
+    StringFormat::new("a domain followed by a path", is_domain_path, "write it like example.com/controller");
 
-pub const WEBHOOK_PATH: Format = Format::new(
+pub const WEBHOOK_PATH: StringFormat = StringFormat::new(
     "a valid path for a webhook",
     is_webhook_path,
     "start it with `/`, and use only lower-case letters, digits, `-` and `.` in each part",
 );
 
-pub const NO_BACKSTEPS: Format = Format::new("a path free of `..`", has_no_backsteps, "leave out the `..` parts");
+pub const NO_BACKSTEPS: StringFormat =
+    StringFormat::new("a path free of `..`", has_no_backsteps, "leave out the `..` parts");
 
-pub const RELATIVE_PATH: Format = Format::new(
+pub const RELATIVE_PATH: StringFormat = StringFormat::new(
     "a path inside the volume",
     |text| !text.starts_with('/') && has_no_backsteps(text),
     "use a relative path with no `..` part",
 );
 
-pub const ABSOLUTE_PATH: Format = Format::new("an absolute path", |text| text.starts_with('/'), "start it with `/`");
+pub const ABSOLUTE_PATH: StringFormat =
+    StringFormat::new("an absolute path", |text| text.starts_with('/'), "start it with `/`");
 
-pub const TRIMMED: Format =
-    Format::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
+pub const TRIMMED: StringFormat =
+    StringFormat::new("free of outer white space", |text| text.trim() == text, "remove the white space at its ends");
 
 /// One or more ASCII digits, with no sign.
 pub fn is_number(text: &str) -> bool {

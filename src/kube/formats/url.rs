@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{Format, is_made_of};
+use super::{StringFormat, is_made_of};
 
 /// Follows `ValidateWebhookURL` in k8s.io/apiserver's `pkg/util/webhook/validation.go`.
-pub const WEBHOOK_URL: Format = Format::new(
+pub const WEBHOOK_URL: StringFormat = StringFormat::new(
     "a plain https URL",
     is_plain_https,
     "write it like https://example.com/path, with no user, query or fragment",

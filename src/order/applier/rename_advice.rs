@@ -1,7 +1,7 @@
 //! Advice for the appliers that go by file name: how to rename a file, or move a document within one.
 
 use crate::base::source::file_name;
-use crate::order::plan::{Move, Reordering};
+use crate::order::plan::{Reordering, WhichToMove};
 
 /// The advice for two objects that are in the same file.
 pub fn within_file(Reordering { first, second, .. }: &Reordering) -> String {
@@ -14,7 +14,7 @@ pub fn between_files(change: &Reordering) -> String {
     let mut parts = change.first.input.path().iter().zip(change.second.input.path()).skip_while(|(a, b)| a == b);
     let (first, second) = parts.next().map_or(("", ""), |(a, b)| (file_name(a.as_ref()), file_name(b.as_ref())));
     match change.moved {
-        Move::First => format!("rename {first} so that it is applied before {second}"),
-        Move::Second => format!("rename {second} so that it is applied after {first}"),
+        WhichToMove::First => format!("rename {first} so that it is applied before {second}"),
+        WhichToMove::Second => format!("rename {second} so that it is applied after {first}"),
     }
 }

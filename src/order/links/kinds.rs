@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Origin, Provider};
+use super::{Provider, ProviderOrigin};
 use crate::kube::cluster::{Scope, catalog, kubernetes, openshift};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
@@ -36,7 +36,7 @@ impl<'a> Kinds<'a> {
             aggregated: FxHashSet::default(),
         };
 
-        for (object, origin) in Origin::of_all(plan) {
+        for (object, origin) in ProviderOrigin::of_all(plan) {
             if object.is_crd() {
                 let span = object.spec()["names"].get("kind").map_or(object.name_span(), |kind| kind.span);
                 kinds.crds.entry(object.defined_kind()).or_default().push(Provider {
@@ -86,11 +86,11 @@ impl<'a> Kinds<'a> {
     }
 
     /// There may be several, since a CRD can have a variant for each feature set.
-    pub fn vendored(&self, group: &'a str, kind: &'a str) -> &[&'a Object] {
+    pub fn schema_only_crds(&self, group: &'a str, kind: &'a str) -> &[&'a Object] {
         self.schema_only_crds.get(&(group, kind)).map_or(&[], Vec::as_slice)
     }
 
-    pub fn of_platform(&self, group: &'a str, kind: &'a str) -> Option<&'a openshift::Kind> {
+    pub fn of_platform(&self, group: &'a str, kind: &'a str) -> Option<&'a openshift::OpenShiftKind> {
         if self.platform == Platform::OpenShift { openshift::kind(group, kind) } else { None }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Kinds<'a> {
     /// The kind need not be one that the set uses: a policy in the cluster may take its parameters from any.
     pub fn any_crd(&self, group: &'a str, kind: &'a str) -> Option<&'a Object> {
         let known = self.crds(group, kind).first().map(|crd| crd.object);
-        known.or(self.vendored(group, kind).first().copied()).or_else(|| self.earlier_crd(group, kind))
+        known.or(self.schema_only_crds(group, kind).first().copied()).or_else(|| self.earlier_crd(group, kind))
     }
 
     fn earlier_crd(&self, group: &str, kind: &str) -> Option<&'a Object> {

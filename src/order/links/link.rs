@@ -1,12 +1,12 @@
 //! Finds where each need is met.
 
-use super::{Model, Origin, Provider, crd_versions};
+use super::{Model, Provider, ProviderOrigin, crd_versions};
 use crate::kube::cluster::kubernetes;
 use crate::kube::cluster::openshift::{self, Arrival, Presence};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::needs::{self, Key, Need, Requirement, When};
 use crate::kube::target::Platform;
-use crate::order::plan::{ClusterVariant, Condition, MemberId, Obstacle, Order, Schedule, Timing};
+use crate::order::plan::{ClusterObstacle, ClusterVariant, Condition, MemberId, Order, Schedule, Timing};
 use crate::set::graph::{Found, Relation, relation_to_component};
 
 /// Only this many copies of one object are looked at, to keep linking linear. More are a mistake that is reported
@@ -52,7 +52,7 @@ pub enum Outside<'a> {
 pub struct ProviderGap<'a> {
     pub provider: Provider<'a>,
     /// What keeps the providers out of those clusters.
-    pub obstacles: Vec<Obstacle<'a>>,
+    pub obstacles: Vec<ClusterObstacle<'a>>,
 }
 
 /// A member that could meet a need.
@@ -166,7 +166,7 @@ impl<'a> Model<'a> {
             return None;
         }
         // An operator may copy its CRD in from a vendored module as its image is built.
-        let maker = if self.kinds.vendored(group, kind).is_empty() { known.presence.maker } else { "" };
+        let maker = if self.kinds.schema_only_crds(group, kind).is_empty() { known.presence.maker } else { "" };
         Some(Presence { maker, ..known.presence })
     }
 
@@ -249,7 +249,7 @@ impl<'a> Model<'a> {
         is_unsure: impl FnOnce() -> bool,
     ) -> (Resolution<'a>, Option<Box<ProviderGap<'a>>>) {
         let providers = providers.take(MAX_VARIANTS);
-        if let Some(earlier) = providers.clone().find(|provider| provider.origin == Origin::Earlier) {
+        if let Some(earlier) = providers.clone().find(|provider| provider.origin == ProviderOrigin::Earlier) {
             return (Resolution::Cluster(Some(earlier)), None);
         }
         if platform.is_some() && !self.plan.behaviour.is_platform_component {
@@ -317,7 +317,7 @@ impl<'a> Model<'a> {
         &self,
         condition: &'a Condition<'a>,
         candidates: &(impl Iterator<Item = Candidate<'a>> + Clone),
-    ) -> (Resolution<'a>, Vec<Obstacle<'a>>) {
+    ) -> (Resolution<'a>, Vec<ClusterObstacle<'a>>) {
         let variants = condition.variants();
         let mut choices = Vec::new();
         let mut obstacles = Vec::new();
@@ -332,7 +332,7 @@ impl<'a> Model<'a> {
             let most_specific = candidates
                 .clone()
                 .filter_map(|candidate| self.obstacle(candidate.id, variant))
-                .min_by_key(|obstacle| matches!(obstacle, Obstacle::Profile(_)));
+                .min_by_key(|obstacle| matches!(obstacle, ClusterObstacle::Profile(_)));
             if let Some(obstacle) = most_specific
                 && !obstacles.contains(&obstacle)
             {
@@ -349,7 +349,7 @@ impl<'a> Model<'a> {
     }
 
     /// What keeps the member out of that cluster, if anything does.
-    fn obstacle(&self, member: MemberId, variant: &ClusterVariant<'a>) -> Option<Obstacle<'a>> {
+    fn obstacle(&self, member: MemberId, variant: &ClusterVariant<'a>) -> Option<ClusterObstacle<'a>> {
         self.plan.members[member].condition.as_ref()?.obstacle(variant)
     }
 
@@ -363,7 +363,7 @@ impl<'a> Model<'a> {
 
 /// True if the applier leaves out one of the providers, which has been reported.
 fn has_dropped<'a>(mut providers: impl Iterator<Item = Provider<'a>>) -> bool {
-    providers.any(|provider| provider.origin == Origin::Dropped)
+    providers.any(|provider| provider.origin == ProviderOrigin::Dropped)
 }
 
 /// True if the applier waits for `consumer` to be healthy before it gets to `provider`.

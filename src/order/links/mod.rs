@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 pub use kinds::{Kinds, crd_versions};
 pub use link::{Link, Outside, Resolution};
-pub use providers::{Origin, Provider};
+pub use providers::{Provider, ProviderOrigin};
 
 use crate::base::source::Span;
 use crate::kube::cluster::Scope;
@@ -228,7 +228,7 @@ impl<'a> Model<'a> {
             return Some(self.object(copy));
         }
         let existing =
-            self.providers(key).find(|provider| provider.origin == Origin::Earlier && !provider.is_generator);
+            self.providers(key).find(|provider| provider.origin == ProviderOrigin::Earlier && !provider.is_generator);
         existing.map(|provider| provider.object).or_else(|| self.manifest(key))
     }
 

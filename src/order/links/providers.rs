@@ -20,7 +20,7 @@ use crate::set::graph::{Manner, Provision};
 #[derive(Clone, Copy, Debug)]
 pub struct Provider<'a> {
     pub object: &'a Object,
-    pub origin: Origin,
+    pub origin: ProviderOrigin,
     /// The value that names what it provides.
     pub span: Span,
     /// Whether a controller generates the provided object from this one, as a Secret from a Certificate.
@@ -28,7 +28,7 @@ pub struct Provider<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ProviderOrigin {
     Member(MemberId),
     /// It is in the cluster before the set starts: from `existing`, or from an earlier set.
     Earlier,
@@ -36,24 +36,24 @@ pub enum Origin {
     Dropped,
 }
 
-impl Origin {
+impl ProviderOrigin {
     /// Every object of the set that provides anything.
-    pub(super) fn of_all<'a>(plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, Origin)> {
-        (plan.created().map(|(id, object)| (object, Origin::Member(id))))
-            .chain(plan.dropped.iter().map(|object| (*object, Origin::Dropped)))
+    pub(super) fn of_all<'a>(plan: &'a Plan<'a>) -> impl Iterator<Item = (&'a Object, ProviderOrigin)> {
+        (plan.created().map(|(id, object)| (object, ProviderOrigin::Member(id))))
+            .chain(plan.dropped.iter().map(|object| (*object, ProviderOrigin::Dropped)))
     }
 }
 
 impl<'a> Provider<'a> {
     pub(super) fn earlier(provision: &'a Provision) -> Self {
         let is_generator = provision.manner != Manner::Itself;
-        Self { object: &provision.object, origin: Origin::Earlier, span: provision.span, is_generator }
+        Self { object: &provision.object, origin: ProviderOrigin::Earlier, span: provision.span, is_generator }
     }
 
     pub fn member(&self) -> Option<MemberId> {
         match self.origin {
-            Origin::Member(id) => Some(id),
-            Origin::Earlier | Origin::Dropped => None,
+            ProviderOrigin::Member(id) => Some(id),
+            ProviderOrigin::Earlier | ProviderOrigin::Dropped => None,
         }
     }
 
@@ -100,10 +100,10 @@ impl<'a> Providers<'a> {
             is_repeat: vec![false; members],
             by_kind: OnceLock::new(),
         };
-        for (object, origin) in Origin::of_all(plan) {
+        for (object, origin) in ProviderOrigin::of_all(plan) {
             let (applied, itself) = match origin {
-                Origin::Member(id) => (providers.applied(id), StoredProvider::Member(id)),
-                Origin::Earlier | Origin::Dropped => {
+                ProviderOrigin::Member(id) => (providers.applied(id), StoredProvider::Member(id)),
+                ProviderOrigin::Earlier | ProviderOrigin::Dropped => {
                     let applied = kinds.as_applied(object, "");
                     let provider = Provider { object, origin, span: object.name_span(), is_generator: false };
                     (applied, StoredProvider::Other(Box::new((applied.key(), provider))))
@@ -135,7 +135,7 @@ impl<'a> Providers<'a> {
         match *stored {
             StoredProvider::Member(id) => {
                 let object = self.plan.object(id);
-                Provider { object, origin: Origin::Member(id), span: object.name_span(), is_generator: false }
+                Provider { object, origin: ProviderOrigin::Member(id), span: object.name_span(), is_generator: false }
             }
             StoredProvider::Other(ref other) => other.1,
         }

@@ -41,12 +41,12 @@ pub struct Reordering<'a> {
     pub set: &'a Set,
     pub first: &'a Member<'a>,
     pub second: &'a Member<'a>,
-    pub moved: Move,
+    pub moved: WhichToMove,
 }
 
 /// Which of the two objects the author should move, where the applier leaves a choice.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Move {
+pub enum WhichToMove {
     First,
     Second,
 }

@@ -40,7 +40,7 @@ pub struct ClusterVariant<'a> {
 
 /// The setting of a cluster that keeps an object out of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Obstacle<'a> {
+pub enum ClusterObstacle<'a> {
     Profile(&'a str),
     FeatureSet(&'a str),
     MajorVersion(u8),
@@ -49,7 +49,7 @@ pub enum Obstacle<'a> {
 }
 
 /// Worded to follow "clusters with".
-impl fmt::Display for Obstacle<'_> {
+impl fmt::Display for ClusterObstacle<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Profile(name) => write!(f, "profile {name}"),
@@ -85,18 +85,18 @@ impl<'a> Condition<'a> {
     }
 
     /// What keeps the object out of that cluster, if anything does.
-    pub fn obstacle(&self, variant: &ClusterVariant<'a>) -> Option<Obstacle<'a>> {
+    pub fn obstacle(&self, variant: &ClusterVariant<'a>) -> Option<ClusterObstacle<'a>> {
         if let Some(profile) = variant.profile.filter(|profile| !allows(&self.profiles, profile)) {
-            Some(Obstacle::Profile(profile))
+            Some(ClusterObstacle::Profile(profile))
         } else if variant.of.gates.is_empty() && !allows(&self.feature_sets, variant.feature_set) {
-            Some(Obstacle::FeatureSet(variant.feature_set))
+            Some(ClusterObstacle::FeatureSet(variant.feature_set))
         } else if !self.allows_major(variant.major) {
-            Some(Obstacle::MajorVersion(variant.major))
+            Some(ClusterObstacle::MajorVersion(variant.major))
         } else if let Some((gate, on)) = self.gates.iter().find(|(gate, on)| variant.is_gate_on(gate) != *on) {
-            Some(Obstacle::FeatureGate { name: gate, is_on: !on })
+            Some(ClusterObstacle::FeatureGate { name: gate, is_on: !on })
         } else {
             let missing = self.capabilities.iter().find(|capability| !variant.of.capabilities.contains(capability));
-            missing.map(|capability| Obstacle::CapabilityOff(capability))
+            missing.map(|capability| ClusterObstacle::CapabilityOff(capability))
         }
     }
 

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 pub use absence::{Absence, FindAbsence};
-pub use advice::{Advice, Lateness, Move, Reordering};
-pub use condition::{ClusterVariant, Condition, FEATURE_SETS, Obstacle};
+pub use advice::{Advice, Lateness, Reordering, WhichToMove};
+pub use condition::{ClusterObstacle, ClusterVariant, Condition, FEATURE_SETS};
 pub use schedule::{Lane, Order, Phase, Place, Schedule, Step, Timing};
 pub use update::{Merge, Updating, Withheld};
 
@@ -282,17 +282,6 @@ impl<'a> Plan<'a> {
         }
         let Some(&first) = step.members.first() else { return String::new() };
         self.members[first].input.path().display().to_string()
-    }
-
-    /// The member at which `schedule` waits for `workload`: the workload itself, or the object that it reports its
-    /// status on.
-    pub fn waiter(&self, workload: MemberId, schedule: &Schedule) -> Option<MemberId> {
-        let wait = schedule.wait_for(workload)?;
-        if wait.shares_step(schedule.place(workload)) {
-            Some(workload)
-        } else {
-            schedule.step(wait).members.first().copied()
-        }
     }
 
     pub fn tombstones(&self) -> impl Iterator<Item = &'a Object> {

@@ -141,6 +141,13 @@ impl Schedule {
         self.waits.get(&workload).copied()
     }
 
+    /// The member at which the applier waits for `workload`: the workload itself, or the object that it reports its
+    /// status on.
+    pub fn waiter(&self, workload: MemberId) -> Option<MemberId> {
+        let wait = self.wait_for(workload)?;
+        if wait.shares_step(self.place(workload)) { Some(workload) } else { self.step(wait).members.first().copied() }
+    }
+
     /// Whether `provider` is there when the kind of `consumer` is looked up.
     pub fn before_lookup(&self, provider: MemberId, consumer: MemberId) -> Order {
         let place = self.place(consumer);

@@ -59,7 +59,7 @@ pub fn lines(report: &Report) -> Vec<String> {
         .iter()
         .filter(|item| item.finding.as_ref().is_none_or(|place| !reported.contains(place.path())));
     let groups = groups(unreported);
-    groups.iter().map(|group| group.line(wording::MOST_NAMED)).collect()
+    groups.iter().map(|group| group.line(wording::MAX_NAMED)).collect()
 }
 
 /// "deploy/app.yaml", or "HelmRelease shop/till in deploy/app.yaml".

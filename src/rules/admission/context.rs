@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::{ADMISSION, Object};
 use crate::kube::needs::Key;
-use crate::order::links::{Model, Origin};
+use crate::order::links::{Model, ProviderOrigin};
 use crate::order::plan::MemberId;
 use crate::validate::defaults::admitted;
 use crate::validate::update::Old;
@@ -48,7 +48,7 @@ impl<'a> Present<'a> {
         // A namespaced object with no namespace in an earlier set may have landed in another namespace than this
         // set's objects, so it does not count.
         let has_place = !key.namespace.is_empty() || model.kinds.scoped(Key { namespace: "?", ..key }) == key;
-        let copy = own.or_else(|| copies.find(|copy| copy.origin == Origin::Earlier && has_place))?;
+        let copy = own.or_else(|| copies.find(|copy| copy.origin == ProviderOrigin::Earlier && has_place))?;
         Some(Self { object: copy.object, namespace: key.namespace, member: copy.member() })
     }
 

@@ -6,7 +6,7 @@ use super::webhook_backend::BackendMembers;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::When;
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Move, Order, Schedule};
+use crate::order::plan::{MemberId, Order, Schedule, WhichToMove};
 use crate::rules::with_reordering;
 
 /// From least to most serious.
@@ -121,7 +121,7 @@ fn report(
         (Conflict::BlocksBackend, Some(id)) if !request.is_for_pods && webhook.admission.is_some() => {
             let diagnostic =
                 on_matched(severity, format!("a cycle: {title} blocks {subject}, which it needs in order to answer"));
-            with_reordering(model, diagnostic, last, id, Move::Second)
+            with_reordering(model, diagnostic, last, id, WhichToMove::Second)
         }
         (Conflict::BlocksBackend, Some(_)) => {
             on_matched(severity, format!("a cycle: {title} blocks {subject}, which would serve it")).help(exempt)
@@ -146,8 +146,8 @@ fn report(
             );
             let diagnostic = diagnostic.related(model.object(last).at_name(), "applied too late");
             match webhook.admission {
-                Some(_) => with_reordering(model, diagnostic, request.member, id, Move::Second),
-                None => with_reordering(model, diagnostic, last, request.member, Move::Second),
+                Some(_) => with_reordering(model, diagnostic, request.member, id, WhichToMove::Second),
+                None => with_reordering(model, diagnostic, last, request.member, WhichToMove::Second),
             }
         }
         (Conflict::Race, _) => on_matched(

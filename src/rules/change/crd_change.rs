@@ -1,7 +1,7 @@
 //! `crd-change`: the server accepts a new CRD that breaks the objects which are already stored, or their clients.
 
 use super::schema_changes::{self, Breakage, Harm, version};
-use crate::base::wording::{MOST_NAMED, some_of};
+use crate::base::wording::{MAX_NAMED, some_of};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
@@ -80,7 +80,7 @@ fn broken_schema(old: Old, new: &Object, reports_drops: bool) -> Option<Diagnost
             ),
         };
         let message = old.scrub(&format!("{new} changes version {}, and {outcome}: {named}", own["name"].text()));
-        let others = broken[1..].iter().take(MOST_NAMED - 1).filter(|other| other.new != first.new);
+        let others = broken[1..].iter().take(MAX_NAMED - 1).filter(|other| other.new != first.new);
         let found = new.warning(Rule::CrdChange, first.new, message).field(&first.path).help(help);
         let found = found.related(old.location(first.old), was(old));
         Some(found.related_all(others.map(|other| (new.at(other.new), old.scrub(&describe(other))))))

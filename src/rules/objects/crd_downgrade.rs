@@ -4,7 +4,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
-use crate::order::links::{Model, Origin, crd_versions};
+use crate::order::links::{Model, ProviderOrigin, crd_versions};
 use crate::order::plan::MemberId;
 use crate::rules::change::schema_changes::{self, Harm, version};
 use crate::validate::update::dropped_stored_version;
@@ -22,7 +22,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 /// The copy of a CRD that is in `existing`, or that an earlier set applies.
 pub fn in_cluster<'a>(model: &Model<'a>, member: MemberId) -> Option<&'a Object> {
-    Some(model.providers(model.key(member)).find(|provider| provider.origin == Origin::Earlier)?.object)
+    Some(model.providers(model.key(member)).find(|provider| provider.origin == ProviderOrigin::Earlier)?.object)
 }
 
 pub fn drops_stored_version(model: &Model, member: MemberId) -> bool {

@@ -7,7 +7,7 @@ use super::stub;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Move, Order, Schedule};
+use crate::order::plan::{MemberId, Order, Schedule, WhichToMove};
 use crate::rules::order::behind_wait::{self, Wait};
 use crate::rules::with_reordering;
 
@@ -42,7 +42,7 @@ fn before_operator(model: &Model, stub: MemberId) -> Option<Diagnostic> {
         format!("{object} comes before {deployment}: {outcome}"),
     );
     let diagnostic = diagnostic.label("waits for the operator").related(deployment.at_name(), "never reached");
-    Some(with_reordering(model, diagnostic, operator, stub, Move::Second))
+    Some(with_reordering(model, diagnostic, operator, stub, WhichToMove::Second))
 }
 
 /// Whether the operator is applied only once the wait at the stub is over.

@@ -8,11 +8,12 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::openshift::Presence;
 use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Outside, Resolution};
-use crate::order::plan::{MemberId, Obstacle};
+use crate::order::plan::{ClusterObstacle, MemberId};
 use crate::rules::group_by;
 
 /// Manifests name these profiles, but openshift/api ships no CRDs for them, so no CVO can run with one.
-const UNUSED_PROFILES: [Obstacle; 2] = [Obstacle::Profile("hypershift"), Obstacle::Profile("single-node-developer")];
+const UNUSED_PROFILES: [ClusterObstacle; 2] =
+    [ClusterObstacle::Profile("hypershift"), ClusterObstacle::Profile("single-node-developer")];
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     // Only these needs keep an object from being created, or its Pods from starting.
@@ -24,7 +25,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 }
 
 /// One finding for all the needs that go unmet in the same clusters.
-fn report_gaps(model: &Model, group: &[(Link, Vec<Obstacle>)]) -> Option<Diagnostic> {
+fn report_gaps(model: &Model, group: &[(Link, Vec<ClusterObstacle>)]) -> Option<Diagnostic> {
     Diagnostic::merge(group.iter().map(|(link, obstacles)| {
         let note = format!("{} lacks {} there too", model.object(link.consumer), link.need.requirement);
         (filtered_out(model, link, obstacles), note)
@@ -32,7 +33,7 @@ fn report_gaps(model: &Model, group: &[(Link, Vec<Obstacle>)]) -> Option<Diagnos
 }
 
 /// The settings under which a cluster gets the consumer but not the provider. None if there is no such cluster.
-fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
+fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<ClusterObstacle<'a>>> {
     if let Some(gap) = &link.gap {
         return Some(gap.obstacles.clone());
     }
@@ -42,10 +43,10 @@ fn obstacles<'a>(model: &Model, link: &Link<'a>) -> Option<Vec<Obstacle<'a>>> {
     let condition = model.plan.members[link.consumer].condition.as_ref()?;
     let is_missing =
         !capability.is_empty() && !condition.capabilities.contains(&capability) && !condition.profiles.is_empty();
-    if is_missing { Some(vec![Obstacle::CapabilityOff(capability)]) } else { None }
+    if is_missing { Some(vec![ClusterObstacle::CapabilityOff(capability)]) } else { None }
 }
 
-fn filtered_out(model: &Model, link: &Link, obstacles: &[Obstacle]) -> Diagnostic {
+fn filtered_out(model: &Model, link: &Link, obstacles: &[ClusterObstacle]) -> Diagnostic {
     let object = model.object(link.consumer);
     let message =
         format!("clusters with {} get {object} without {}", wording::list(obstacles, "or"), link.need.requirement);

@@ -4,7 +4,7 @@
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs;
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Move, Order, Place};
+use crate::order::plan::{MemberId, Order, Place, WhichToMove};
 use crate::rules::reorder_help;
 
 /// A point in the install at which the applier waits for a workload.
@@ -21,7 +21,7 @@ pub fn waits<'m>(model: &'m Model) -> impl Iterator<Item = Wait> + 'm {
     model.workloads().filter_map(move |(workload, object)| {
         let place = install.wait_for(workload).filter(|wait| !wait.precedes(install.place(workload)))?;
         needs::pod_template(object)?;
-        let waiter = model.plan.waiter(workload, install).unwrap_or(workload);
+        let waiter = install.waiter(workload).unwrap_or(workload);
         Some(Wait { workload, waiter, place })
     })
 }
@@ -55,9 +55,9 @@ impl Wait {
             // If the applier waits at a separate status object, such as a ClusterOperator, advise moving that object.
             // Nothing depends on it, so that is the smallest change.
             let help = if self.is_for_reported_status() {
-                reorder_help(model, last, self.waiter, Move::Second)
+                reorder_help(model, last, self.waiter, WhichToMove::Second)
             } else {
-                reorder_help(model, id, self.waiter, Move::First)
+                reorder_help(model, id, self.waiter, WhichToMove::First)
             };
             let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {problem}")))
                 .label("applied too late")

@@ -3,7 +3,7 @@
 use super::late_provider::LateProvider;
 use crate::kube::needs::When;
 use crate::order::links::Model;
-use crate::order::plan::Move;
+use crate::order::plan::WhichToMove;
 use crate::rules::reordering;
 
 /// Whether the applier looks up the resource's kind before it sends the CRD, so that swapping the two cannot help.
@@ -29,7 +29,12 @@ pub fn problem(model: &Model, late: &LateProvider) -> String {
 
 pub fn help(model: &Model, late: &LateProvider) -> String {
     if shares_lookup(model, late) {
-        model.plan.behaviour.advice.separate_crd(&reordering(model, late.provider_id, late.link.consumer, Move::First))
+        model.plan.behaviour.advice.separate_crd(&reordering(
+            model,
+            late.provider_id,
+            late.link.consumer,
+            WhichToMove::First,
+        ))
     } else {
         late.move_before(model, late.link.consumer)
     }

@@ -5,7 +5,7 @@ use super::{crd_order, cycle, namespace_order, reference_order};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Provider, Resolution};
-use crate::order::plan::{Lateness, MemberId, Move, Order, Place, Timing};
+use crate::order::plan::{Lateness, MemberId, Order, Place, Timing, WhichToMove};
 use crate::rules::change::is_added;
 use crate::rules::{group_by, merge_consumers, ordering_rule, reorder_help};
 
@@ -117,6 +117,6 @@ impl<'m, 'a> LateProvider<'m, 'a> {
 
     /// The advice on how to get the provider applied before `member`.
     pub fn move_before(&self, model: &Model, member: MemberId) -> String {
-        reorder_help(model, self.provider_id, member, Move::First)
+        reorder_help(model, self.provider_id, member, WhichToMove::First)
     }
 }

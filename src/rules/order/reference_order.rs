@@ -16,7 +16,7 @@ pub fn waiter(model: &Model, late: &LateProvider) -> Option<MemberId> {
         (_, Some(Order::Fails)) => model.plan.upgrade()?,
         _ => return None,
     };
-    model.plan.waiter(late.link.consumer, failing)
+    failing.waiter(late.link.consumer)
 }
 
 pub fn problem(model: &Model, late: &LateProvider) -> String {

@@ -7,19 +7,19 @@ use super::field::FieldCursor;
 use super::selector::label_selector;
 use super::webhook;
 use crate::cel;
-use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT, QUALIFIED_NAME, is_identifier};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, PATH_SEGMENT, QUALIFIED_NAME, StringFormat, is_identifier};
 use crate::kube::manifest::split_api_version;
 
-const VARIABLE: Format = Format::new(
+const VARIABLE: StringFormat = StringFormat::new(
     "a CEL identifier",
     |text| is_identifier(text) && !cel::is_reserved(text),
     "use letters, digits and `_`, with no digit first, and no reserved word",
 );
 
-const KIND: Format =
-    Format::new("a valid kind", |text| DNS_1035_LABEL.accepts(&text.to_lowercase()), "write it like ConfigMap");
+const KIND: StringFormat =
+    StringFormat::new("a valid kind", |text| DNS_1035_LABEL.accepts(&text.to_lowercase()), "write it like ConfigMap");
 
-const API_VERSION: Format = Format::new(
+const API_VERSION: StringFormat = StringFormat::new(
     "a valid apiVersion",
     |text| {
         let (group, version) = split_api_version(text);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::field::FieldCursor;
 use super::report::Quoted;
 use crate::base::wording;
-use crate::kube::formats::{self, Format, is_number};
+use crate::kube::formats::{self, StringFormat, is_number};
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
@@ -50,7 +50,7 @@ impl<'a> FieldCursor<'a> {
     }
 
     /// A string that is not empty must have this format.
-    pub fn matches(self, format: &Format) -> Self {
+    pub fn matches(self, format: &StringFormat) -> Self {
         if let Some(text) = self.non_empty_text().filter(|text| !format.accepts(text)) {
             self.fail(format_args!("{} {}", Quoted(text), format.problem(text))).help(format.help(text));
         }
@@ -58,7 +58,7 @@ impl<'a> FieldCursor<'a> {
     }
 
     /// The key of this entry of a map must have this format.
-    pub fn key_matches(self, key: &str, format: &Format) -> Self {
+    pub fn key_matches(self, key: &str, format: &StringFormat) -> Self {
         if !format.accepts(key) {
             self.fail_key(format_args!("has a key that {}", format.problem(key))).help(format.help(key));
         }
@@ -66,7 +66,7 @@ impl<'a> FieldCursor<'a> {
     }
 
     /// Every item of a list must have this format.
-    pub fn all_match(self, format: &Format) -> Self {
+    pub fn all_match(self, format: &StringFormat) -> Self {
         for item in self.items() {
             item.required().matches(format);
         }

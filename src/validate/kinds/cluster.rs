@@ -11,17 +11,17 @@ use super::pod::resources;
 use super::pod::scheduling::{PREEMPTION_POLICIES, TAINT_EFFECTS, toleration};
 use crate::kube::formats::address::{CIDR, Cidr};
 use crate::kube::formats::{
-    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME, decode_base64,
+    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME, StringFormat, decode_base64,
     is_unpadded_number,
 };
 
-const SECURITY_VERSION: Format = Format::new(
+const SECURITY_VERSION: StringFormat = StringFormat::new(
     "a version of the Pod Security Standards",
     |text| text == "latest" || text.strip_prefix("v1.").is_some_and(is_unpadded_number),
     "write `latest`, or a version such as v1.30",
 );
 
-const SIGNER: Format = Format::new(
+const SIGNER: StringFormat = StringFormat::new(
     "a valid signer name",
     |text| {
         text.split_once('/').is_some_and(|(domain, path)| {
@@ -33,7 +33,7 @@ const SIGNER: Format = Format::new(
     "write it like example.com/signer",
 );
 
-pub const CANONICAL_IP: Format = Format::new(
+pub const CANONICAL_IP: StringFormat = StringFormat::new(
     "an IP address in its canonical form",
     |text| text.parse::<IpAddr>().is_ok_and(|address| address.to_string() == text),
     "write it like 10.0.0.1 or fd00::1: in lower case, with no leading zeros, and as short as it can be",

@@ -9,9 +9,11 @@ use super::checks::{PROTOCOLS, unique_by};
 use super::field::FieldCursor;
 use super::service;
 use crate::kube::formats::address::{self, IP};
-use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, LABEL_VALUE, QUALIFIED_NAME};
+use crate::kube::formats::{
+    DNS_LABEL, DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, LABEL_VALUE, QUALIFIED_NAME, StringFormat,
+};
 
-const DOMAIN: Format = Format::new(
+const DOMAIN: StringFormat = StringFormat::new(
     "a fully qualified domain name",
     |text| {
         DNS_SUBDOMAIN_WITH_DOT.accepts(text)

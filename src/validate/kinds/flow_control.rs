@@ -3,12 +3,12 @@
 //! Follows Kubernetes' `pkg/apis/flowcontrol/validation/validation.go`.
 
 use super::field::FieldCursor;
-use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, StringFormat};
 
 const VERBS: &[&str] =
     &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "proxy", "*"];
 
-const URL_PATH: Format = Format::new(
+const URL_PATH: StringFormat = StringFormat::new(
     "a valid URL path",
     |text| {
         text == "*"

@@ -5,7 +5,7 @@
 use super::field::FieldCursor;
 use super::registry::KindChecks;
 use super::report::Quoted;
-use crate::kube::formats::{DNS_LABEL, Format, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME};
+use crate::kube::formats::{DNS_LABEL, LABEL_VALUE, QUALIFIED_ANY_CASE, QUALIFIED_NAME, StringFormat};
 use crate::yaml::Node;
 
 pub const ANNOTATION_BYTES: usize = 256 * 1024;
@@ -27,7 +27,7 @@ pub fn object(metadata: FieldCursor, kind: &KindChecks) {
 }
 
 /// The server appends random characters, so a prefix may end in `-`.
-pub fn name_prefix(prefix: FieldCursor, format: &Format) {
+pub fn name_prefix(prefix: FieldCursor, format: &StringFormat) {
     let Some(text) = prefix.non_empty_text() else { return };
     let completed = text.strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
     prefix.only_if(!completed.is_some_and(|name| format.accepts(&name))).matches(format);

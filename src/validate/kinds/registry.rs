@@ -5,11 +5,11 @@ use super::{
     admission_policy, autoscaling, cluster, config, device, endpoints, event, flow_control, ingress, job,
     machine_config, network_policy, persistent_volume, pod, quota, rbac, route, service, storage, webhook, workload,
 };
-use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, PATH_SEGMENT};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, PATH_SEGMENT, StringFormat};
 use crate::kube::manifest::{ADMISSION, API_EXTENSIONS, CORE, Object, RBAC};
 
 pub struct KindChecks {
-    pub name: &'static Format,
+    pub name: &'static StringFormat,
     pub is_namespaced: bool,
     /// Whether a finalizer without a domain is refused. For the other kinds, the server only warns.
     pub has_strict_finalizers: bool,
@@ -40,7 +40,7 @@ fn cluster_scoped(check: fn(FieldCursor)) -> KindChecks {
 }
 
 impl KindChecks {
-    fn named(self, name: &'static Format) -> Self {
+    fn named(self, name: &'static StringFormat) -> Self {
         Self { name, ..self }
     }
 

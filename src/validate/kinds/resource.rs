@@ -5,7 +5,7 @@
 use super::field::FieldCursor;
 use crate::base::wording;
 use crate::kube::formats::quantity::{UNIT, thousandths};
-use crate::kube::formats::{Format, QUALIFIED_NAME};
+use crate::kube::formats::{QUALIFIED_NAME, StringFormat};
 use crate::yaml::Value;
 
 const COMPUTE: &[&str] = &["cpu", "memory", "ephemeral-storage"];
@@ -74,7 +74,7 @@ pub fn container_resource_name(name: &str, entry: FieldCursor) {
     }
 }
 
-pub const CONTAINER_RESOURCE: Format = Format::new(
+pub const CONTAINER_RESOURCE: StringFormat = StringFormat::new(
     "a resource of a container",
     |name| COMPUTE.contains(&name) || (QUALIFIED_NAME.accepts(name) && (name.contains('/') || is_huge_pages(name))),
     "use cpu, memory, ephemeral-storage, or a name with a domain",

@@ -4,7 +4,7 @@
 //! `pkg/apis/core/validation/validation.go`.
 
 use super::field::FieldCursor;
-use crate::kube::formats::{ABSOLUTE_PATH, DNS_LABEL, Format, NO_BACKSTEPS, is_made_of};
+use crate::kube::formats::{ABSOLUTE_PATH, DNS_LABEL, NO_BACKSTEPS, StringFormat, is_made_of};
 
 const SOURCES: &[&str] = &[
     "hostPath",
@@ -33,13 +33,13 @@ const SOURCES: &[&str] = &[
 const HOST_PATH_TYPES: &[&str] =
     &["Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"];
 
-const ISCSI_NAME: Format = Format::new(
+const ISCSI_NAME: StringFormat = StringFormat::new(
     "a valid iSCSI name",
     is_iscsi_name,
     "write it like iqn.2001-04.com.example:disk, or as `eui.` with 16 characters or `naa.` with 32",
 );
 
-const REGISTRY: Format = Format::new(
+const REGISTRY: StringFormat = StringFormat::new(
     "a list of host:port pairs",
     |text| text.split(',').all(is_host_and_port),
     "separate the pairs with commas, and put an IPv6 address in brackets",

@@ -6,9 +6,9 @@ use super::expression::{self, ExpressionScope};
 use super::field::FieldCursor;
 use super::selector::label_selector;
 use crate::kube::formats::url::WEBHOOK_URL;
-use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, Format, QUALIFIED_NAME, WEBHOOK_PATH};
+use crate::kube::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME, StringFormat, WEBHOOK_PATH};
 
-const NAME: Format = Format::new(
+const NAME: StringFormat = StringFormat::new(
     "a DNS name of three parts or more",
     |text| DNS_SUBDOMAIN.accepts(text) && text.split('.').count() >= 3,
     "write it like pods.example.com",

@@ -9,7 +9,7 @@ use super::findings::Findings;
 use super::place::SchemaPlace;
 use crate::diagnostic::Rule;
 use crate::kube::formats::{
-    DNS_1035_LABEL, DNS_LABEL, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME,
+    DNS_1035_LABEL, DNS_LABEL, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_ANY_CASE, QUALIFIED_NAME, StringFormat,
 };
 
 pub fn check(resource: &SchemaPlace, findings: &mut Findings) {
@@ -43,7 +43,7 @@ fn check_metadata(metadata: &SchemaPlace, findings: &mut Findings) {
 }
 
 /// `text` is the key or the value at `place`.
-fn check_format(place: &SchemaPlace, text: &str, format: &Format, findings: &mut Findings) {
+fn check_format(place: &SchemaPlace, text: &str, format: &StringFormat, findings: &mut Findings) {
     if !text.is_empty() && !format.accepts(text) {
         findings.invalid(place, format.problem(text));
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json, json};
 use super::document::{Dialect, INT_OR_STRING, Schema};
 use super::instance::{Instance, YamlTree};
 use crate::kube::formats::openapi::{self, FORMATS};
-use crate::kube::formats::pattern::{self, Compiled};
+use crate::kube::formats::pattern::{self, CompiledPattern};
 use crate::yaml::Node;
 
 /// A custom keyword that replaces `$ref`, so that a definition is only compiled when a value needs it.
@@ -142,7 +142,7 @@ impl<'i> Keyword<'i, YamlTree> for Reference {
 
 struct PatternKeyword {
     text: Box<str>,
-    compiled: OnceLock<Arc<Compiled>>,
+    compiled: OnceLock<Arc<CompiledPattern>>,
 }
 
 impl<'i> Keyword<'i, YamlTree> for PatternKeyword {

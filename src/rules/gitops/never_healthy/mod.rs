@@ -11,7 +11,7 @@ use crate::kube::manifest::{Object, hooks};
 use crate::kube::needs::{self, Key, Need, Requirement, When};
 use crate::order::applier::argocd::{self, HealthCheck, Unhealthy};
 use crate::order::links::Model;
-use crate::order::plan::{MemberId, Move};
+use crate::order::plan::{MemberId, WhichToMove};
 use crate::rules::{group_by, reorder_help};
 use crate::set::Applier;
 use crate::yaml::Node;
@@ -153,7 +153,7 @@ impl<'a> Waves<'_, 'a> {
         let finding = (object.diagnostic(Rule::NeverHealthy, severity, need.span, message))
             .label("needed here")
             .related(model.object(provider).at_name(), "applied only once the wait is over")
-            .help(reorder_help(model, provider, member, Move::First));
+            .help(reorder_help(model, provider, member, WhichToMove::First));
         Some(Stall { awaited: member, lacked: Some(provider), finding })
     }
 

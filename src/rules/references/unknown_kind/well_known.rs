@@ -30,8 +30,8 @@ fn kinds() -> impl Iterator<Item = GroupKind<'static>> {
 
 /// The known versions of a kind. The preferred one comes first.
 fn versions(GroupKind { group, kind }: GroupKind) -> Vec<&'static str> {
-    let of_catalog = catalog::kind(group, kind).into_iter().flat_map(catalog::Kind::versions);
-    of_catalog.chain(openshift::kind(group, kind).into_iter().flat_map(openshift::Kind::versions)).collect()
+    let of_catalog = catalog::kind(group, kind).into_iter().flat_map(catalog::CatalogKind::versions);
+    of_catalog.chain(openshift::kind(group, kind).into_iter().flat_map(openshift::OpenShiftKind::versions)).collect()
 }
 
 /// Points at `kind` even if `apiVersion` is wrong. This finding replaces "nothing here defines" the kind, which

@@ -4,14 +4,14 @@
 
 use super::{MAX_ITEMS, configuration, is_attribute, is_v1beta1, selectors, taint};
 use crate::base::wording;
-use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format};
+use crate::kube::formats::{DNS_LABEL, DNS_SUBDOMAIN, StringFormat};
 use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::metadata;
 use crate::validate::kinds::report::Quoted;
 
 const MAX_ALTERNATIVES: usize = 8;
 
-const FULL_ATTRIBUTE: Format = Format::new(
+const FULL_ATTRIBUTE: StringFormat = StringFormat::new(
     "the full name of an attribute",
     |text| text.contains('/') && is_attribute(text),
     "write it like example.com/numaNode: a domain and `/`, then up to 32 letters, digits and `_`",

@@ -8,20 +8,20 @@ pub mod taint;
 
 use super::field::FieldCursor;
 use super::resource::is_extended;
-use crate::kube::formats::{CSI_DRIVER, Format, QUALIFIED_NAME, is_identifier};
+use crate::kube::formats::{CSI_DRIVER, QUALIFIED_NAME, StringFormat, is_identifier};
 
 /// The limit of most lists in this group.
 const MAX_ITEMS: usize = 32;
 /// The limit of a selector's expression, and of a driver's parameters.
 const MAX_BYTES: usize = 10 * 1024;
 
-const ATTRIBUTE: Format = Format::new(
+const ATTRIBUTE: StringFormat = StringFormat::new(
     "a valid name for an attribute or a capacity",
     is_attribute,
     "use an optional domain and `/`, then up to 32 letters, digits and `_`, with no digit first",
 );
 
-const EXTENDED_RESOURCE: Format = Format::new(
+const EXTENDED_RESOURCE: StringFormat = StringFormat::new(
     "the name of an extended resource",
     |text| is_extended(text) && QUALIFIED_NAME.accepts(text),
     "write it like example.com/gpu, in a domain other than kubernetes.io",

@@ -4,22 +4,22 @@
 
 use super::{ATTRIBUTE, MAX_ITEMS, is_v1beta1, taint};
 use crate::kube::formats::is_number;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, is_made_of, is_unpadded_number};
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, StringFormat, is_made_of, is_unpadded_number};
 use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::selector::node_selector;
 
 const MAX_DEVICES: usize = 128;
 const MAX_VALUE_BYTES: usize = 64;
 
-pub(super) const POOL: Format = Format::new(
+pub(super) const POOL: StringFormat = StringFormat::new(
     "a valid pool name",
     |text| text.split('/').all(|part| DNS_SUBDOMAIN.accepts(part)),
     "use one or more lower-case DNS names, joined by `/`",
 )
 .up_to(253);
 
-const VERSION: Format =
-    Format::new("a semantic version", is_semantic_version, "write it like 1.2.0 or 1.2.0-rc.1, with no `v`")
+const VERSION: StringFormat =
+    StringFormat::new("a semantic version", is_semantic_version, "write it like 1.2.0 or 1.2.0-rc.1, with no `v`")
         .up_to(MAX_VALUE_BYTES);
 
 /// Follows `validateResourceSliceSpec`.

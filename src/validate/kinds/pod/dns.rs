@@ -3,10 +3,10 @@
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use crate::kube::formats::address::IP;
-use crate::kube::formats::{DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, Format, is_label};
+use crate::kube::formats::{DNS_SUBDOMAIN, DNS_SUBDOMAIN_WITH_DOT, StringFormat, is_label};
 use crate::validate::kinds::field::FieldCursor;
 
-const SEARCH_DOMAIN: Format = Format::new(
+const SEARCH_DOMAIN: StringFormat = StringFormat::new(
     "a valid search domain",
     |text| text == "." || text.strip_suffix('.').unwrap_or(text).split('.').all(is_search_label),
     "use lower-case letters, digits, `-`, `_` and `.`",

@@ -4,19 +4,19 @@
 
 use crate::base::wording;
 use crate::kube::formats::quantity::thousandths;
-use crate::kube::formats::{DATA_KEY, DNS_SUBDOMAIN, Format, QUALIFIED_ANY_CASE, QUALIFIED_NAME, is_file_name};
+use crate::kube::formats::{DATA_KEY, DNS_SUBDOMAIN, QUALIFIED_ANY_CASE, QUALIFIED_NAME, StringFormat, is_file_name};
 use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::metadata::name_prefix;
 use crate::validate::kinds::report::Quoted;
 use crate::validate::kinds::resource::is_huge_pages;
 
-const STRICT_NAME: Format = Format::new(
+const STRICT_NAME: StringFormat = StringFormat::new(
     "a valid variable name before Kubernetes 1.32",
     |text| is_file_name(text) && !text.starts_with(|first: char| first.is_ascii_digit()),
     "use letters, digits, `_`, `-` and `.`, and do not start with a digit",
 );
 
-const RELAXED_NAME: Format = Format::new(
+const RELAXED_NAME: StringFormat = StringFormat::new(
     "a valid variable name",
     |text| text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='),
     "use printable ASCII characters other than `=`",

@@ -3,11 +3,11 @@
 //! Follows `validateProbe` and `validateLifecycle` in Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::Pod;
-use crate::kube::formats::{Format, is_made_of};
+use crate::kube::formats::{StringFormat, is_made_of};
 use crate::validate::kinds::field::FieldCursor;
 
-const HEADER_NAME: Format =
-    Format::new("a valid header name", |text| is_made_of(text, b"-"), "use letters, digits and `-`");
+const HEADER_NAME: StringFormat =
+    StringFormat::new("a valid header name", |text| is_made_of(text, b"-"), "use letters, digits and `-`");
 
 pub fn container(container: FieldCursor, pod: &Pod) {
     for (name, probe) in container.among(&["livenessProbe", "readinessProbe", "startupProbe"]) {

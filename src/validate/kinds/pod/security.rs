@@ -3,10 +3,10 @@
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::{Pod, containers};
-use crate::kube::formats::{DNS_SUBDOMAIN, Format, RELATIVE_PATH, TRIMMED, is_label};
+use crate::kube::formats::{DNS_SUBDOMAIN, RELATIVE_PATH, StringFormat, TRIMMED, is_label};
 use crate::validate::kinds::field::FieldCursor;
 
-const SYSCTL: Format = Format::new(
+const SYSCTL: StringFormat = StringFormat::new(
     "a valid sysctl name",
     |text| text.split(['.', '/']).all(|part| is_label(&part.replace('_', "-"))),
     "write it like net.ipv4.tcp_syncookies",
@@ -117,7 +117,7 @@ fn shared(context: FieldCursor) {
     });
 }
 
-const WINDOWS_USER: Format = Format::new(
+const WINDOWS_USER: StringFormat = StringFormat::new(
     "a valid Windows user name",
     |text| {
         let user = text.split_once('\\').map_or(text, |(_, user)| user);

@@ -3,7 +3,7 @@
 //! Follows Kubernetes' `pkg/apis/core/validation/validation.go`.
 
 use super::env;
-use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, Format, RELATIVE_PATH};
+use crate::kube::formats::{CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, RELATIVE_PATH, StringFormat};
 use crate::validate::kinds::checks::unique;
 use crate::validate::kinds::field::FieldCursor;
 use crate::validate::kinds::{metadata, persistent_volume, volume_driver};
@@ -24,7 +24,7 @@ const POD_SOURCES: &[&str] = &[
 const POD_FIELDS: &[&str] =
     &["metadata.name", "metadata.namespace", "metadata.labels", "metadata.annotations", "metadata.uid"];
 
-const FILE_PATH: Format = Format::new(
+const FILE_PATH: StringFormat = StringFormat::new(
     "a path inside the volume",
     |text| RELATIVE_PATH.accepts(text) && !text.starts_with(".."),
     "use a relative path that has no `..` part and does not start with `..`",

@@ -8,7 +8,7 @@ use super::findings::Findings;
 use super::{ObjectVerdict, Request, custom};
 use crate::base::source::Span;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::kube::cluster::catalog::{self, Kind};
+use crate::kube::cluster::catalog::{self, CatalogKind};
 use crate::kube::manifest::Object;
 use crate::kube::target::Version;
 use crate::yaml::Node;
@@ -61,7 +61,7 @@ fn placeholders(object: &Object) -> FxHashSet<Span> {
 }
 
 /// Says where the finding comes from, since its reader has no CRD to look at.
-fn credited(found: Diagnostic, kind: &Kind) -> Diagnostic {
+fn credited(found: Diagnostic, kind: &CatalogKind) -> Diagnostic {
     let source = format!("by the bundled schema of {}", kind.month);
     let label = found.label.as_ref().map_or_else(|| source.clone(), |label| format!("{label}, {source}"));
     let help = match &found.help {
