@@ -1,65 +1,65 @@
-//! The identity of a finding, which survives moved lines and new releases.
+//! The identity of a finding, which survives moved lines and reworded messages.
 
-use std::path::{Component, MAIN_SEPARATOR, Path};
+use std::path::{Component, Path};
 
 use sha2::{Digest, Sha256};
 
-use super::Diagnostic;
+use super::{Diagnostic, Role, Rule};
+use crate::base::source::{Location, Span};
 use crate::base::wording::hex;
 
-/// The kind, the namespace, the name, the field and the subject. They may hold a Secret's value, and are only hashed.
+/// What identifies a finding within its file. Findings that differ only in their position have the same fingerprint.
+///
+/// `Gate::fingerprint` makes those that are stored or printed, since it knows which text may be secret.
 #[derive(Clone, Debug)]
-pub struct Parts([String; 5]);
+pub struct Fingerprint {
+    rule: Rule,
+    /// The kind, the namespace, the name, the field and the subject. They are not masked, and are only hashed.
+    parts: [String; 5],
+}
 
-impl Diagnostic {
-    /// 32 hex digits, computed as if the file were called `path`. Findings that differ only in their position within
-    /// one object have the same fingerprint.
-    pub fn fingerprint_in(&self, path: &Path) -> String {
+impl Fingerprint {
+    /// `subject` is the text at fault, which tells apart two findings of one rule, object and field.
+    pub fn new(found: &Diagnostic, subject: &str) -> Self {
+        let (kind, namespace, name) = match &found.object {
+            Some(object) => (&*object.kind, object.namespace.as_deref().unwrap_or_default(), &*object.name),
+            None => ("", "", ""),
+        };
+        // A short value could be guessed from the hash. The group is not compared: a look-alike may hold secrets too.
+        let subject = if kind == "Secret" { "" } else { subject.lines().next().unwrap_or_default() };
+        let subject = subject.trim().trim_matches(['"', '\'']);
+        let field = without_indices(found.field.as_deref().unwrap_or_default());
+        let parts = [kind.to_owned(), namespace.to_owned(), name.to_owned(), field, subject.to_owned()];
+        Self { rule: found.rule, parts }
+    }
+
+    /// 32 hex digits, for the finding in a file that is called `path`.
+    pub fn in_file(&self, path: &Path) -> String {
         let named = path.components().filter(|part| *part != Component::CurDir);
         let file = named.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/");
-        let Parts(parts) = self.parts();
         let mut hash = Sha256::new();
-        for part in [self.rule.name(), &file].into_iter().chain(parts.iter().map(String::as_str)) {
+        for part in [self.rule.name(), &file].into_iter().chain(self.parts.iter().map(String::as_str)) {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
         hex(&hash.finalize()[..16])
     }
+}
 
-    /// Keeps the fingerprint as it is now, whatever is masked or reworded later.
-    pub fn pin_fingerprint(&mut self) {
-        self.pinned = Some(Box::new(self.parts()));
-    }
-
-    fn parts(&self) -> Parts {
-        if let Some(pinned) = &self.pinned {
-            return Parts::clone(pinned);
-        }
-        let (kind, namespace, name) = self.object.as_ref().map_or(("", "", ""), |object| {
-            (object.kind.as_str(), object.namespace.as_deref().unwrap_or_default(), object.name.as_str())
-        });
-        let field = without_indices(self.field.as_deref().unwrap_or_default());
-        Parts([kind.to_owned(), namespace.to_owned(), name.to_owned(), field, self.subject()])
-    }
-
-    /// What tells two findings of one rule and one object apart.
-    fn subject(&self) -> String {
-        match &self.object {
-            // A Secret's value is left out, since a short one could be guessed from the hash. The group is
-            // not compared: a look-alike may hold secrets too, and stored fingerprints depend on this test.
-            Some(object) if object.kind == "Secret" => String::new(),
-            Some(_) => self.location.text().lines().next().unwrap_or_default().trim().trim_matches(['"', '\'']).into(),
-            // Text that could not be read as an object may be a Secret too, so the message is used instead. Its digits
-            // are line numbers and counts, which change.
-            None => self.message_without_folders().replace(|character: char| character.is_ascii_digit(), ""),
-        }
-    }
-
-    /// Folders are left out, since how a path is spelt depends on where the run began.
-    fn message_without_folders(&self) -> String {
-        let folders = self.location.path().ancestors().skip(1).filter(|folder| folder.parent().is_some());
-        let prefixes = folders.map(|folder| format!("{}{MAIN_SEPARATOR}", folder.display()));
-        prefixes.fold(self.message.clone(), |message, prefix| message.replace(&prefix, ""))
+impl Diagnostic {
+    /// The place of the text at fault, up to the end of its first line. It is empty for a file as a whole.
+    pub fn subject(&self) -> Location {
+        let origin = self.related.iter().find(|related| matches!(related.role, Role::Origin));
+        let place = origin.map_or(&self.location, |origin| &origin.location);
+        let source = &place.source;
+        // A syntax error points at one character, which would not tell it from another.
+        let span = if self.rule == Rule::YamlSyntax && !place.is_whole_file() {
+            source.line_span(source.line_index(place.span.start))
+        } else {
+            place.span
+        };
+        let first_line = source.slice(span).lines().next().unwrap_or_default();
+        source.at(Span { end: span.start + first_line.len() as u32, ..span })
     }
 }
 
@@ -74,12 +74,26 @@ fn without_indices(field: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::diagnostic::Rule;
-    use crate::kube::manifest::object;
+    use super::*;
+    use crate::base::source::Source;
+    use crate::diagnostic::Related;
+    use crate::kube::manifest::{File, object};
+
+    fn hash(found: &Diagnostic) -> String {
+        Fingerprint::new(found, found.subject().text()).in_file(found.location.path())
+    }
+
+    fn finding(kind: &str, before: &str, value: &str, field: &str) -> Diagnostic {
+        let object = object(&format!("{before}apiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\nx: {value}\n"));
+        object.error(Rule::Schema, object.root["x"].span, before).field(field)
+    }
 
     fn of(kind: &str, before: &str, value: &str, field: &str) -> String {
-        let object = object(&format!("{before}apiVersion: v1\nkind: {kind}\nmetadata: {{name: a}}\nx: {value}\n"));
-        object.error(Rule::Schema, object.root["x"].span, before).field(field).fingerprint_in(&object.source.path)
+        hash(&finding(kind, before, value, field))
+    }
+
+    fn problem_in(text: &str) -> Diagnostic {
+        File::read(Source::new("a.yaml", text)).problems.remove(0)
     }
 
     #[test]
@@ -97,6 +111,24 @@ mod tests {
     #[test]
     fn a_secret_value_takes_no_part() {
         assert_eq!(of("Secret", "", "one", "x"), of("Secret", "", "two", "x"));
+    }
+
+    #[test]
+    fn a_finding_without_an_object_is_known_by_its_text_and_not_by_its_message() {
+        for (text, other) in [("a: b: c\n", "d: e: f\n"), ("a: 1\na: 2\n", "b: 1\nb: 2\n")] {
+            let reworded = Diagnostic { message: "other words".to_owned(), ..problem_in(&format!("# new\n{text}")) };
+            assert_eq!(hash(&problem_in(text)), hash(&reworded));
+            assert_ne!(hash(&problem_in(text)), hash(&problem_in(other)));
+        }
+    }
+
+    #[test]
+    fn a_finding_that_was_moved_is_known_by_the_text_at_its_origin() {
+        let mut found = finding("Pod", "", "b", "x");
+        let owner = found.location.source.whole();
+        let origin = std::mem::replace(&mut found.location, owner);
+        found.related.push(Related { role: Role::Origin, ..Related::new(origin, "in the chart") });
+        assert_eq!(hash(&found), of("Pod", "", "b", "x"));
     }
 
     /// Users' baselines hold these.

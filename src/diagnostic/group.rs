@@ -49,7 +49,7 @@ impl Diagnostic {
     pub fn with_peers(&self) -> impl Iterator<Item = &Diagnostic> {
         let peers = self.related.iter().filter_map(|related| match &related.role {
             Role::Peer(peer) => Some(&**peer),
-            Role::Involved | Role::Citation => None,
+            Role::Involved | Role::Origin | Role::Citation => None,
         });
         std::iter::once(self).chain(peers)
     }
@@ -65,7 +65,7 @@ impl Diagnostic {
         for related in std::mem::take(&mut self.related) {
             match related.role {
                 Role::Peer(peer) => peers.push((*peer, related.message)),
-                Role::Involved | Role::Citation => self.related.push(related),
+                Role::Involved | Role::Origin | Role::Citation => self.related.push(related),
             }
         }
         let note = self.message.clone();
@@ -133,7 +133,6 @@ fn one_for_all(group: Vec<Diagnostic>) -> Option<Diagnostic> {
         (found, note)
     }))?;
     if count > 1 {
-        merged.pin_fingerprint();
         if let Some(Hindrance::NotFetched(missing)) = &merged.hindrance {
             merged.message = format!("{count} sets are not checked: they wait for `kubeorder sync`");
             merged.help = Some("run `kubeorder sync`, and commit .kubeorder.lock if that changes it".to_owned());

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use fingerprint::Fingerprint;
 pub use group::{merge_hindered, merge_shared_causes, retain};
 pub use rule::Rule;
 
@@ -55,10 +56,6 @@ pub struct Diagnostic {
     pub new_manifest: Option<Box<str>>,
     /// The orderings that fix the finding, if all of them hold.
     pub cure: Vec<Precedence>,
-    /// What an earlier release may have reported in its place. What silences one of those silences this too.
-    pub formerly: Vec<Diagnostic>,
-    /// What its fingerprint was made of before it was masked.
-    pub pinned: Option<Box<fingerprint::Parts>>,
     /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
     pub shared_cause: Option<Box<str>>,
     /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
@@ -102,6 +99,9 @@ pub struct Related {
 pub enum Role {
     /// Another place that takes part in the problem. An ignore there silences the finding too.
     Involved,
+    /// Where the fault is, if the finding was moved to a file that the user can change, as from a chart to its
+    /// HelmRelease. An ignore there silences the finding too.
+    Origin,
     /// The part of a schema that the object violates. Nothing is wrong there, so an ignore there has no effect.
     Citation,
     /// Another object with the same cause, and the finding that it would get by itself.
@@ -145,8 +145,6 @@ impl Diagnostic {
             edit: None,
             new_manifest: None,
             cure: Vec::new(),
-            formerly: Vec::new(),
-            pinned: None,
             shared_cause: None,
             hindrance: None,
         }

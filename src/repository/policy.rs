@@ -83,10 +83,7 @@ impl Policy {
         // Match at any severity: the baseline has the severity after the config's levels, and these findings have the
         // one from before.
         let accepted = all.filter(|found| is_accepted(found, Severity::Note));
-        // A finding with no object is known by its message, which may name the files of its related places.
-        let named =
-            accepted.flat_map(|found| found.locations().take(if found.object.is_some() { 1 } else { usize::MAX }));
-        named.map(|location| location.path().to_owned()).collect()
+        accepted.map(|found| found.location.path().to_owned()).collect()
     }
 
     /// The indices of the `overrides` whose paths cover the file.
@@ -106,11 +103,14 @@ impl Policy {
     }
 
     fn level(&self, found: &Diagnostic) -> Option<&Level> {
-        let covers = |paths: &GlobSet| paths.is_match(absolute(found.location.path()));
-        let rules = || std::iter::once(found).chain(found.formerly.first()).map(|found| found.rule);
-        self.levels.iter().rev().find_map(|levels| {
-            rules().find_map(|rule| levels.rules.get(&rule)).filter(|_| levels.paths.as_ref().is_none_or(covers))
-        })
+        for levels in self.levels.iter().rev() {
+            if let Some(level) = levels.rules.get(&found.rule)
+                && levels.paths.as_ref().is_none_or(|paths| paths.is_match(absolute(found.location.path())))
+            {
+                return Some(level);
+            }
+        }
+        None
     }
 
     fn severity(&self, found: &Diagnostic) -> Option<Severity> {

@@ -59,7 +59,11 @@ impl Ignores {
             match Rule::named(name) {
                 Some(rule) => self.list.push(Ignore { rule, written, scope, covers_file, is_used: false }),
                 None => {
-                    self.report_invalid(written, format!("there is no rule `{name}` to ignore"), Rule::advice_for(name))
+                    self.report_invalid(
+                        written,
+                        format!("there is no rule `{name}` to ignore"),
+                        Rule::advice_for(name),
+                    );
                 }
             }
         }
@@ -89,20 +93,22 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
             return files.entry(place.path().into()).or_insert_with(read).silence(rule, place);
         }
         let is_silenced = outputs.entry(Arc::as_ptr(&place.source)).or_insert_with(read).silence(rule, place);
-        used_in_output.extend(is_silenced.then_some(rule));
+        if is_silenced {
+            used_in_output.insert(rule);
+        }
         is_silenced
     };
     for (_, outcome) in checked.iter_mut() {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
-            let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved));
+            let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved | Role::Origin));
             // An ignore that the change has deleted no longer counts.
             let involved = involved.map(|related| &related.location).filter(|place| !place.is_previous);
-            let places = std::iter::once(&found.location).chain(involved);
-            // `count` rather than `any`, so that every ignore that covers the finding is marked as used.
-            let rules = || std::iter::once(found.rule).chain(found.formerly.first().map(|former| former.rule));
-            let own = places.flat_map(|place| rules().map(move |rule| (rule, place)));
-            let former = found.formerly.iter().map(|former| (former.rule, &former.location));
-            own.chain(former).filter(|(rule, place)| silence(*rule, place)).count() == 0
+            let mut is_silenced = false;
+            // Every place is tried, so that every ignore that covers the finding is marked as used.
+            for place in std::iter::once(&found.location).chain(involved) {
+                is_silenced |= silence(found.rule, place);
+            }
+            !is_silenced
         });
     }
     for (set, outcome) in checked {

@@ -7,7 +7,6 @@ use crate::kube::{kind, stored_data};
 use crate::order::links::Model;
 use crate::order::plan::{MemberId, Merge};
 use crate::rules::objects::crd_downgrade;
-use crate::rules::objects::duplicate_object::immutable_field;
 use crate::validate::update::{Old, OldOrigin, RefusalCause, Refused, Side, UpdateRefusal, Updates};
 
 /// How many more refused values a finding points at.
@@ -59,9 +58,6 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
             places.push(other.new.place);
             found = found.related(new.at(other.new.place), format!("{} is refused too", other.field));
         }
-    }
-    if matches!(old.origin, OldOrigin::Existing) {
-        found.formerly = immutable_field::as_released(new, refused, Severity::Warning);
     }
     found
 }

@@ -1,7 +1,7 @@
 //! `crd-downgrade`: a stale copy of a CRD takes versions or fields away from the cluster's.
 
 use crate::base::wording;
-use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::links::{Model, ProviderOrigin, crd_versions};
@@ -39,10 +39,7 @@ fn lost_stored_version(model: &Model, member: MemberId) -> Option<Diagnostic> {
         "this copy of {new} drops version {lost}, in which the cluster has stored objects, so the server refuses it"
     );
     let found = new.error(Rule::CrdDowngrade, refusal.new.place, message);
-    // The first release gave a warning where the cluster's copy has no `status`.
-    let formerly = old.root["status"]["storedVersions"].items().is_empty();
-    let formerly = formerly.then(|| Diagnostic { severity: Severity::Warning, ..found.clone() }).into_iter().collect();
-    Some(Diagnostic { formerly, ..found }.related(old.at(refusal.old.place), "in the cluster").help(HELP))
+    Some(found.related(old.at(refusal.old.place), "in the cluster").help(HELP))
 }
 
 fn lost_version(old: &Object, new: &Object) -> Option<Diagnostic> {

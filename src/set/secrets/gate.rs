@@ -1,7 +1,9 @@
 //! The one way out for findings, and for any other text that is made from a manifest.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Deref;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,7 +15,7 @@ use super::mask::Mask;
 use super::searchable::Searchable;
 use super::{Secrets, without_url_credentials, words};
 use crate::base::source::{Location, Source, Span};
-use crate::diagnostic::{Diagnostic, ObjectName, Role};
+use crate::diagnostic::{Diagnostic, Fingerprint, ObjectName, Role};
 use crate::kube::manifest::Object;
 use crate::set::Set;
 
@@ -21,15 +23,26 @@ const PLACEHOLDER: &str = "***";
 
 /// A finding that may be shown: neither its texts nor the files that it points at hold a Secret's value.
 ///
-/// Only [`Gate::finding`] makes one, and whatever prints a finding takes one. Its fingerprint is the original's.
+/// Only [`Gate::finding`] makes one, and whatever prints a finding takes one.
 #[derive(Clone, Debug)]
-pub struct Masked(Diagnostic);
+pub struct Masked {
+    finding: Diagnostic,
+    /// Taken before the finding was masked.
+    fingerprint: Fingerprint,
+}
+
+impl Masked {
+    /// The finding's fingerprint, as if its file were called `path`.
+    pub fn fingerprint_in(&self, path: &Path) -> String {
+        self.fingerprint.in_file(path)
+    }
+}
 
 impl Deref for Masked {
     type Target = Diagnostic;
 
     fn deref(&self) -> &Diagnostic {
-        &self.0
+        &self.finding
     }
 }
 
@@ -72,8 +85,21 @@ impl<'a> Gate<'a> {
     }
 
     pub fn finding(&mut self, mut finding: Diagnostic) -> Masked {
+        let fingerprint = self.fingerprint(&finding);
         self.mask(&mut finding);
-        Masked(finding)
+        Masked { finding, fingerprint }
+    }
+
+    /// A fingerprint that may be stored. It takes only the visible words of the text at fault, since a short value could
+    /// be guessed from the hash.
+    pub fn fingerprint(&mut self, finding: &Diagnostic) -> Fingerprint {
+        let subject = finding.subject();
+        let file = self.file(&subject.source);
+        let shown = file.shown_for(finding.object.is_some()).slice(subject.span);
+        if shown == subject.text() {
+            return Fingerprint::new(finding, shown);
+        }
+        Fingerprint::new(finding, &words(shown).collect::<Vec<_>>().join(" "))
     }
 
     /// Text about the objects at `locations`.
@@ -94,7 +120,6 @@ impl<'a> Gate<'a> {
     fn mask(&mut self, finding: &mut Diagnostic) {
         // An edit or an order is for `fix`, which works on the original.
         (finding.edit, finding.new_manifest, finding.cure) = (None, None, Vec::new());
-        finding.formerly.clear();
         for related in &mut finding.related {
             if let Role::Peer(peer) = &mut related.role {
                 self.mask(peer);
@@ -105,15 +130,11 @@ impl<'a> Gate<'a> {
         if places.iter().all(|place| Arc::ptr_eq(&place.file.original, &place.file.shown)) {
             return;
         }
-        finding.pin_fingerprint();
         scrub_finding(finding, &places);
-        // The source map points into a JSON patch only for an object that is no Secret.
         let is_about_object = finding.object.is_some();
         let related = finding.related.iter_mut().map(|related| &mut related.location);
         for (location, Place { file, .. }) in [&mut finding.location].into_iter().chain(related).zip(&places) {
-            if !(file.is_json_patch && is_about_object) {
-                location.source = Arc::clone(&file.shown);
-            }
+            location.source = Arc::clone(file.shown_for(is_about_object));
         }
     }
 
@@ -167,6 +188,11 @@ impl File {
         file
     }
 
+    /// The text that a finding may show. The source map points into a JSON patch only for an object that is no Secret.
+    fn shown_for(&self, is_about_object: bool) -> &Arc<Source> {
+        if self.is_json_patch && is_about_object { &self.original } else { &self.shown }
+    }
+
     fn shows(&self, word: &str) -> bool {
         let all = || words(&self.shown.text).chain(words(self.shown.file_name())).map(str::to_owned).collect();
         self.visible_words.get_or_init(all).contains(word)
@@ -179,10 +205,9 @@ fn parts(object: &mut ObjectName) -> impl Iterator<Item = &mut String> {
 
 /// A URL may have come from any file, or from a program, and not only from those that the finding points at.
 fn hide_url_credentials(finding: &mut Diagnostic) {
-    if finding.texts_mut().any(|text| without_url_credentials(text) != text.as_str()) {
-        finding.pin_fingerprint();
-        for text in finding.texts_mut() {
-            *text = without_url_credentials(text).into_owned();
+    for text in finding.texts_mut() {
+        if let Cow::Owned(masked) = without_url_credentials(text) {
+            *text = masked;
         }
     }
 }
