@@ -3,7 +3,7 @@
 //! The author of a HelmRelease or an Application can change its values, and mostly not the chart.
 
 use crate::base::source::Location;
-use crate::diagnostic::{self, Diagnostic, Related, Rule, Severity};
+use crate::diagnostic::{self, Diagnostic, Related, Role, Rule, Severity};
 use crate::set::owner::Owner;
 use crate::set::{Applier, Set};
 use crate::yaml::Node;
@@ -47,7 +47,8 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
 
 fn move_to(found: &mut Diagnostic, place: Location) {
     let in_chart = std::mem::replace(&mut found.location, place);
-    found.related.insert(0, Related::new(in_chart, found.label.take().unwrap_or_else(|| "in the chart".to_owned())));
+    let message = found.label.take().unwrap_or_else(|| "in the chart".to_owned());
+    found.related.insert(0, Related { location: in_chart, message, role: Role::Origin });
     found.edit = None;
 }
 

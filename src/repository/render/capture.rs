@@ -73,7 +73,7 @@ pub(super) fn capture_in(scratch: &Scratch, command: &mut Command, timeout: Dura
     stdout.require_within_limit()?;
     // A child that lives on, such as a shared SSH connection, may keep standard error open for good.
     let _ = stderr.wait_for_end(LOG_GRACE);
-    // The folder's name is random, and a message is part of a fingerprint.
+    // The folder's name is random, and a message should be the same in every run.
     let [own, usual] = [scratch.path(), scratch.path().parent().unwrap_or(scratch.path())].map(path_text);
     Ok(Output { succeeded: status.success(), stdout: stdout.text(), stderr: stderr.text().replace(&*own, &usual) })
 }

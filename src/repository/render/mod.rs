@@ -77,7 +77,7 @@ enum Failure {
     Broken(Box<Diagnostic>),
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
     Unrendered {
-        /// In our own words, which stay the same from run to run, since a baseline knows the finding by them.
+        /// In our own words.
         cause: String,
         help: String,
         hindrance: Option<Hindrance>,

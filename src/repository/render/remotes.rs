@@ -15,7 +15,7 @@ use crate::repository::index::kustomization::{after_key, file_in};
 use crate::repository::sync::remote::Remote;
 use crate::yaml::{self, Node};
 
-/// One cause with a lock and without, so that one entry of a baseline covers both.
+/// One cause with a lock and without.
 pub(super) const UNFETCHABLE: &str = "a remote base cannot be fetched";
 
 /// The kustomizations that list something which is synced.

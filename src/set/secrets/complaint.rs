@@ -57,11 +57,8 @@ impl Complaint {
         rendering: &Rendering,
         chart: impl IntoIterator<Item = &'a Source>,
     ) -> Diagnostic {
-        // Baselines hold the fingerprint of the whole message.
-        let whole = rendering.secrets.scrub_for_fingerprint(&format!("{lead}{}", self.0));
-        let mut finding = Diagnostic::new(Rule::BuildFailed, Severity::Error, location, whole);
-        finding.pin_fingerprint();
-        Diagnostic { message: format!("{lead}{}", self.shown(rendering, chart)), ..finding }
+        let message = format!("{lead}{}", self.shown(rendering, chart));
+        Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message)
     }
 
     /// The message as it may be printed. `chart` has the files of a chart, which `rendering` knows only by name.

@@ -19,10 +19,9 @@ const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.'
 
 #[derive(Debug, Default)]
 pub struct Secrets {
-    /// The values as given, and in base64. Fingerprints are taken with these masked, so a change to what goes in
-    /// here makes users' baselines miss.
+    /// The values as given, and in base64.
     values: Searchable,
-    /// Further values, and other ways in which a template may write them. These are masked after the fingerprint is taken.
+    /// Further values, and other ways in which a template may write them.
     spellings: Searchable,
     /// The text of a chart's values files.
     pub(super) values_files: Vec<String>,
@@ -129,11 +128,6 @@ impl Secrets {
     /// The text with `*` for each byte of a value, however it is spelt, so that spans hold.
     pub fn scrub(&self, text: &str) -> String {
         star_out(text, self.find(text))
-    }
-
-    /// The text as a fingerprint takes it. It is not safe to print.
-    pub fn scrub_for_fingerprint(&self, text: &str) -> String {
-        star_out(text, self.values.find(text).collect())
     }
 
     /// Masks the values that have entered a finding from a renderer's output. Its peers are left alone.

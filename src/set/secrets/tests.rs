@@ -118,5 +118,4 @@ fn a_chart_value_is_masked_however_a_template_spells_it() {
     {
         assert!(secrets.scrub(spelling).contains("*******"), "{spelling}");
     }
-    assert_eq!(secrets.scrub_for_fingerprint("98765432 9.8765432e+07"), "******** 9.8765432e+07");
 }

@@ -108,7 +108,6 @@ struct Mapper<'a> {
 struct Scrubbed {
     /// Keeps the address that this is looked up by from being used again.
     _output: Arc<Source>,
-    for_fingerprint: Arc<Source>,
     shown: Arc<Source>,
 }
 
@@ -119,24 +118,10 @@ impl Mapper<'_> {
                 self.map(peer);
             }
         }
-        diagnostic.formerly.iter_mut().for_each(|former| self.map(former));
         self.rendering.soften_if_probed(diagnostic);
         let in_output: Vec<Location> = diagnostic.locations().cloned().collect();
         self.relocate(diagnostic);
-        self.pin_fingerprint(diagnostic);
         self.mask(diagnostic, &in_output);
-    }
-
-    /// Baselines hold the fingerprint of a finding in which only the plain spellings of values are masked.
-    fn pin_fingerprint(&mut self, diagnostic: &mut Diagnostic) {
-        let source = Arc::clone(&diagnostic.location.source);
-        if source.is_rendered {
-            diagnostic.location.source = Arc::clone(&self.scrubbed(&source).for_fingerprint);
-        }
-        let scrubbed = self.rendering.secrets.scrub_for_fingerprint(&diagnostic.message);
-        let message = std::mem::replace(&mut diagnostic.message, scrubbed);
-        diagnostic.pin_fingerprint();
-        (diagnostic.location.source, diagnostic.message) = (source, message);
     }
 
     /// Masks what only the rendering knows to be secret. The files on disk are masked when they are shown.
@@ -199,7 +184,6 @@ impl Mapper<'_> {
         let secrets = &self.rendering.secrets;
         self.scrubbed.entry(Arc::as_ptr(output)).or_insert_with(|| Scrubbed {
             _output: Arc::clone(output),
-            for_fingerprint: Arc::new(output.with_text(secrets.scrub_for_fingerprint(&output.text))),
             shown: Arc::new(output.with_text(secrets.scrub(&output.text))),
         })
     }

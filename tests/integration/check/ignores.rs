@@ -104,7 +104,7 @@ fn a_baseline_survives_moved_lines_and_hides_nothing_new() {
 
     folder.write("app/a.yaml", format!("{INVALID}---\n{}", INVALID.replace("Not", "Un")));
     assert_eq!(folder.findings(&[]), ["error invalid-value app/a.yaml"]);
-    folder.write(".kubeorder-baseline.json", written.replace("\"version\": 1", "\"version\": 2"));
+    folder.write(".kubeorder-baseline.json", written.replace("\"version\": 2", "\"version\": 3"));
     assert_eq!(folder.run(&[]).status, 2);
 }
 
