@@ -1,0 +1,3 @@
+first: a: b
+---
+second: {{ value }}

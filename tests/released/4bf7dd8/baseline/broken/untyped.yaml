@@ -1,0 +1,3 @@
+kind: ConfigMap
+---
+- a list

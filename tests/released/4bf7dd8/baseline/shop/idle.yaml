@@ -1,0 +1,5 @@
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: idle, namespace: shop}
+data: {} # kubeorder: ignore[schema]

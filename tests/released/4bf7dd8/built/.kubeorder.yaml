@@ -1,0 +1,2 @@
+version: 1
+fail-on: note

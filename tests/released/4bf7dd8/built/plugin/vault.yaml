@@ -1,0 +1,4 @@
+---
+apiVersion: plugins.example.test/v1
+kind: Unseal
+metadata: {name: keys}

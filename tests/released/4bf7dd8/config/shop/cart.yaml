@@ -1,0 +1,5 @@
+---
+apiVersion: shop.example.test/v1
+kind: Cart
+metadata: {name: big}
+size: big

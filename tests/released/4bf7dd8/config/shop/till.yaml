@@ -1,0 +1,5 @@
+---
+apiVersion: shop.example.test/v1
+kind: Till
+metadata: {name: big}
+size: big

@@ -1,0 +1,5 @@
+version: 1
+sets:
+  - {paths: [custom], platform: openshift, openshift-version: "4.20"}
+  - {paths: [remote]}
+  - {paths: [chart]}

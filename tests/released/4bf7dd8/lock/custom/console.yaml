@@ -1,0 +1,5 @@
+---
+apiVersion: sample.openshift.io/v1
+kind: Console
+metadata: {name: big, namespace: default}
+size: big

@@ -1,0 +1,5 @@
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: root, namespace: shop}
+spec: {hostPID: true, containers: [{name: main, image: web}]}
