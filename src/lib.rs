@@ -5,19 +5,28 @@
 mod base;
 mod cel;
 mod cli;
+mod config;
 mod diagnostic;
+mod discover;
 mod engine;
 mod fix;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
 mod kube;
+mod lock;
 mod lsp;
 mod order;
 mod output;
-mod repository;
+mod owners;
+mod project;
+mod render;
 mod rules;
+mod secrets;
 mod set;
+mod snapshot;
+mod sync;
+mod system;
 mod validate;
 mod yaml;
 

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use crate::config::{Flags, Layer, Programs};
 use crate::diagnostic::Severity;
 use crate::kube::formats::DNS_LABEL;
 use crate::kube::target::{OpenShiftVersion, Platform, Version};
 use crate::output::findings::Format;
-use crate::repository::{Flags, Layer, Programs};
 use crate::set::Applier;
 
 /// Tells you, offline, whether a folder of Kubernetes or OpenShift manifests will apply, and

@@ -10,13 +10,15 @@ use super::args::CheckArgs;
 use super::sets::{self, Failures};
 use super::{Error, Status, print, progress};
 use crate::base::wording;
+use crate::config::{Baseline, Flags};
 use crate::engine::{self, Outcome};
 use crate::fix::disk::{Disk, Worktree};
 use crate::order::applier;
 use crate::output::findings::{Format, Report, coverage, printable, printable_path};
-use crate::repository::coverage::{Item, Loaded, Status as Coverage};
-use crate::repository::{self, Baseline, Flags, Repository};
+use crate::project::Project;
+use crate::project::coverage::{Item, Loaded, Status as Coverage};
 use crate::set::Set;
+use crate::system;
 
 pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let no_baseline = args.set.no_baseline || args.write_baseline;
@@ -60,8 +62,8 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
 }
 
 /// A fault in the config is shown as any finding is, and ends the run.
-fn refuse(error: repository::Error, args: &CheckArgs) -> Result<Repository, Error> {
-    let repository::Error::Config(diagnostic) = error else { return Err(error.into()) };
+fn refuse(error: system::Error, args: &CheckArgs) -> Result<Project, Error> {
+    let system::Error::Config(diagnostic) = error else { return Err(error.into()) };
     let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
     let mut report = Report::default();
     report.add_findings([*diagnostic]);
@@ -69,7 +71,7 @@ fn refuse(error: repository::Error, args: &CheckArgs) -> Result<Repository, Erro
     Err(Error::Other(message))
 }
 
-fn write_baseline(repository: &Repository, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {
+fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {
     let path = &repository.baseline_path;
     let mut baseline = if path.exists() { Baseline::read(path, &repository.files)? } else { Baseline::empty(path) };
     let mut findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
@@ -88,7 +90,7 @@ fn write_baseline(repository: &Repository, checked: &[(&Set, Outcome)]) -> Resul
 }
 
 /// The sets are rendered for it, since only that shows what each one reads and points at.
-fn coverage(repository: &Repository) -> Vec<Item> {
+fn coverage(repository: &Project) -> Vec<Item> {
     let sets = progress::during("Reading", &repository.files, || repository.load());
     let sets: Vec<Set> = sets.into_iter().filter_map(|(_, set)| set.ok()).collect();
     let skipped: Vec<_> = sets.par_iter().map(|set| applier::plan(set).skipped_files(set)).collect();
@@ -96,7 +98,7 @@ fn coverage(repository: &Repository) -> Vec<Item> {
     repository.coverage(&loaded)
 }
 
-fn list_sets(repository: &Repository, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
+fn list_sets(repository: &Project, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
     let mut sets: Vec<_> = repository.selected().map(|id| &repository.sets[id].settings.paths).collect();
     // A folder is a set for each owner that points at it.
     sets.dedup();

@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::output::findings::log_line;
-use crate::repository;
+use crate::system;
 use args::{Cli, Command};
 
 /// Room for the deepest nesting that the reader admits, in a debug build too.
@@ -37,7 +37,7 @@ enum Status {
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
-    Repository(#[from] repository::Error),
+    Repository(#[from] system::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error("{0}")]
@@ -51,7 +51,7 @@ impl Error {
     fn lines(self) -> Vec<String> {
         match self {
             Self::Several(lines) => lines,
-            Self::Repository(repository::Error::Config(finding)) => sets::in_lines("", &finding),
+            Self::Repository(system::Error::Config(finding)) => sets::in_lines("", &finding),
             other => vec![other.to_string()],
         }
     }

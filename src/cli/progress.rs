@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::base::wording;
-use crate::repository::Files;
+use crate::system::Files;
 
 /// A run that ends sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(700);

@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use super::{Error, progress};
 use crate::base::wording;
+use crate::config::Flags;
 use crate::diagnostic::{self, Diagnostic};
 use crate::engine::Outcome;
 use crate::output::findings::{Format, Report, help_lines};
-use crate::repository::coverage::Loaded;
-use crate::repository::git::Uncommitted;
-use crate::repository::{self, Entry, Files, Flags, Repository, View};
+use crate::project::coverage::Loaded;
+use crate::project::{Entry, Project};
+use crate::secrets::Gate;
 use crate::set::Set;
-use crate::set::secrets::Gate;
+use crate::system;
+use crate::system::git::Uncommitted;
+use crate::system::{Files, View};
 use crate::validate::schema::Catalog;
 
 /// Why some sets could not be done.
@@ -26,7 +29,7 @@ impl Failures {
     }
 
     /// Keeps the `unchecked-set` findings that the config and the baseline leave fatal.
-    pub fn note_unchecked(&mut self, repository: &Repository, report: &Report, format: Format) {
+    pub fn note_unchecked(&mut self, repository: &Project, report: &Report, format: Format) {
         let mut count = 0;
         for found in &report.diagnostics {
             let fatal = found.with_peers().filter(|found| repository.policy.is_fatal(found)).count();
@@ -71,14 +74,14 @@ pub fn in_lines(lead: &str, finding: &Diagnostic) -> Vec<String> {
 }
 
 /// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
-pub fn open(flags: &Flags) -> Result<Repository, repository::Error> {
+pub fn open(flags: &Flags) -> Result<Project, system::Error> {
     let uncommitted = if flags.is_commit { Uncommitted::find(&flags.paths) } else { None };
     let files = Arc::new(Files::with_view(uncommitted.map_or(View::WorkTree, View::Commit)));
-    progress::during("Reading", &files, || Repository::open(Path::new("."), flags, Arc::clone(&files)))
+    progress::during("Reading", &files, || Project::open(Path::new("."), flags, Arc::clone(&files)))
 }
 
 /// The same, with the change since the revision that the flags or the config name.
-pub fn open_with_change(flags: &Flags) -> Result<Repository, repository::Error> {
+pub fn open_with_change(flags: &Flags) -> Result<Project, system::Error> {
     let mut repository = open(flags)?;
     let files = Arc::clone(&repository.files);
     progress::during("Reading", &files, || repository.compare(Path::new("."), flags, &[]))?;
@@ -87,14 +90,14 @@ pub fn open_with_change(flags: &Flags) -> Result<Repository, repository::Error> 
 
 /// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
 /// on commits that touch no manifest.
-pub fn read<'r>(repository: &'r Repository, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, Error> {
+pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, Error> {
     let sets = progress::during("Reading", &repository.files, || repository.load());
     if sets.is_empty() && !repository.is_narrowed {
         let reason = match repository.sets.len() {
             0 => "found no set; `kubeorder --list-sets` shows what was passed over",
             _ => "every set renders to nothing",
         };
-        return Err(repository::Error::NoManifests(".".to_owned(), reason).into());
+        return Err(system::Error::NoManifests(".".to_owned(), reason).into());
     }
     let ignores_values = |(entry, set): &(&Entry, Result<Set, _>)| {
         !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart())
@@ -108,14 +111,14 @@ pub fn read<'r>(repository: &'r Repository, failures: &mut Failures) -> Result<V
 }
 
 /// The same, each with its schemas.
-pub fn with_catalogs(repository: &Repository, failures: &mut Failures) -> Result<Vec<(Set, Arc<Catalog>)>, Error> {
+pub fn with_catalogs(repository: &Project, failures: &mut Failures) -> Result<Vec<(Set, Arc<Catalog>)>, Error> {
     let sets = read(repository, failures)?.into_iter();
     Ok(sets
         .filter_map(|(entry, set)| failures.note(repository.catalog(entry, &set)).map(|catalog| (set, catalog)))
         .collect())
 }
 
-pub fn report<'s>(repository: &Repository, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
+pub fn report<'s>(repository: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
     let mut checked: Vec<_> = checked.into_iter().collect();
     let loaded: Vec<Loaded> = checked.iter().map(|(set, outcome)| Loaded { set, skipped: &outcome.skipped }).collect();
     let mut report = Report { coverage: repository.coverage(&loaded), ..Report::default() };

@@ -8,8 +8,8 @@ use clap::Args;
 use super::{Error, Status, log, print};
 use crate::base::wording;
 use crate::kube::target::Version;
-use crate::repository::snapshot::{self, Snapshot};
-use crate::repository::{reason, replace_file};
+use crate::snapshot::{self, Snapshot};
+use crate::system::{reason, replace_file};
 
 #[derive(Args)]
 pub struct SnapshotArgs {

@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::{Error, Status, log, print};
 use crate::base::wording;
+use crate::config::{Flags, Layer};
 use crate::kube::target::OpenShiftVersion;
 use crate::output::findings::{log_line, printable_path};
-use crate::repository::sync::{self, Event, Options, Summary};
-use crate::repository::{Flags, Layer};
+use crate::sync::{self, Event, Options, Summary};
 
 #[derive(Args)]
 pub struct SyncArgs {

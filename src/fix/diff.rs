@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{Action, Change};
 use crate::output::findings::{printable, printable_path};
-use crate::set::secrets::masked_text;
+use crate::secrets::masked_text;
 
 /// After this time, the search for the smallest diff of a huge file settles for a larger one.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);

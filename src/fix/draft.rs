@@ -12,8 +12,8 @@ use super::surroundings::refuse_if;
 use super::{Action, Change, Obstacle, Surroundings};
 use crate::base::source::{Source, file_name};
 use crate::kube::manifest::{File, Object};
-use crate::repository;
 use crate::set::{Input, Set};
+use crate::system;
 
 /// Identifies an object across drafts, even when it moves to another place or file.
 pub type ObjectId = usize;
@@ -146,8 +146,7 @@ impl<'a> SetDraft<'a> {
     pub fn may_edit(&self, index: usize) -> Result<(), String> {
         let file = &self.files[index];
         let DraftFileOrigin::Read(source) = &file.origin else { return Ok(()) };
-        let is_stdin =
-            file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(repository::STDIN);
+        let is_stdin = file.input.depth == 0 && self.original.paths[file.input.argument] == Path::new(system::STDIN);
         let is_signed = file.input.file.objects.iter().any(Object::is_signed_by_sops);
         refuse_if(self.original.is_rendered() || source.is_rendered, Obstacle::Rendered)
             .and(refuse_if(is_stdin, Obstacle::StandardInput))
@@ -216,7 +215,7 @@ impl<'a> SetDraft<'a> {
         let mut source = Source::new(path, text);
         source.encoding = like.encoding;
         source.undecodable_at = like.undecodable_at;
-        Arc::new(repository::parse(source, Some(self.original.applier)))
+        Arc::new(system::parse(source, Some(self.original.applier)))
     }
 
     /// Replaces a file's text. Without `ids`, its objects keep their ids, unless their number changes.

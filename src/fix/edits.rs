@@ -10,7 +10,7 @@ use super::order;
 use super::trial::{CheckedDraft, FixRefusal, Planner};
 use crate::base::paths::absolute;
 use crate::diagnostic::{Diagnostic, Edit, Rule};
-use crate::set::secrets::{Gate, Masked};
+use crate::secrets::{Gate, Masked};
 
 pub fn quote_and_separate<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let mut verdicts = BTreeMap::new();

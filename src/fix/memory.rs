@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::{Action, Change};
 use crate::base::source::Source;
 use crate::kube::target::{Platform, Target, Version};
-use crate::repository::parse;
 use crate::set::{Applier, Input, Set};
+use crate::system::parse;
 
 pub type MemoryFiles = BTreeMap<PathBuf, String>;
 

@@ -13,7 +13,7 @@ use super::disk::{self, Disk, Worktree, WriteError};
 use super::{Change, Repair, is_among};
 use crate::diagnostic::Severity;
 use crate::engine::{self, Outcome};
-use crate::repository::Repository;
+use crate::project::Project;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
@@ -38,7 +38,7 @@ pub struct Round {
     pub worst: Option<Severity>,
 }
 
-pub fn run(repository: &Repository, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)], mode: Mode) -> Round {
+pub fn run(repository: &Project, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)], mode: Mode) -> Round {
     let outcomes: Vec<Outcome> = sets.par_iter().map(|(set, catalog)| engine::check(set, catalog)).collect();
     let mut shown: Vec<_> = sets.iter().map(|(set, _)| set).zip(outcomes.iter().cloned()).collect();
     repository.policy.apply(&mut shown);

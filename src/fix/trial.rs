@@ -16,8 +16,8 @@ use crate::kube::manifest::Object;
 use crate::order::applier;
 use crate::order::links::Model;
 use crate::rules::stub;
+use crate::secrets::Gate;
 use crate::set::Set;
-use crate::set::secrets::Gate;
 use crate::validate::schema::Catalog;
 
 /// When a batch of fixes fails, it is bisected to find the ones at fault. That search may check this many objects.

@@ -16,7 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::suppress;
 use crate::fix::disk::{AroundSet, Disk, Worktree};
 use crate::fix::{self, Action, Advice, Change, Obstacle, Surroundings};
-use crate::set::secrets::{self, Gate};
+use crate::secrets::{self, Gate};
 
 /// The command that reloads the repository after a fix renames or creates files. An editor that does not watch files
 /// would never report those changes.

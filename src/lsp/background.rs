@@ -11,10 +11,12 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Event, guarded};
+use crate::config::{CONFIG_FILE, Flags, Programs};
 use crate::diagnostic::Diagnostic;
-use crate::repository::{CONFIG_FILE, Error, Files, Flags, Programs, Repository};
+use crate::project::Project;
 use crate::set::Set;
 use crate::set::graph::SetId;
+use crate::system::{Error, Files};
 use crate::validate::schema::Catalog;
 
 /// Enough that one renderer that hangs does not hold up the rest.
@@ -36,7 +38,7 @@ pub enum Done {
 }
 
 pub struct Reading {
-    pub repository: Repository,
+    pub repository: Project,
     /// The text of the config.
     pub config: Option<String>,
     /// Why the config's `since` could not be followed. All else is checked all the same.
@@ -74,8 +76,8 @@ impl Background {
         self.start(&self.readers, move || read(&root, files, &open, programs), Done::Read)
     }
 
-    /// `earlier` are the sets that [`Repository::render_after`] names.
-    pub fn render(&self, repository: Arc<Repository>, id: SetId, earlier: Vec<Set>) -> Ticket {
+    /// `earlier` are the sets that [`Project::render_after`] names.
+    pub fn render(&self, repository: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
         let render = move || {
             let set = repository.load_set(id, &earlier.iter().collect::<Vec<_>>(), Programs::Run);
@@ -102,7 +104,7 @@ impl Background {
 fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
     let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
     let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
-    let mut repository = Repository::open(root, &flags, Arc::new(files)).map_err(|error| match error {
+    let mut repository = Project::open(root, &flags, Arc::new(files)).map_err(|error| match error {
         Error::Config(diagnostic) => Failure::Config(diagnostic),
         other => Failure::Other(other.to_string()),
     })?;
@@ -120,7 +122,7 @@ fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Resu
     }))
 }
 
-fn loaded(repository: &Repository, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
+fn loaded(repository: &Project, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
     let entry = &repository.sets[id];
     let failure = |error: Error| {
         let is_empty =

@@ -9,7 +9,7 @@ use gen_lsp_types::{Position, TextDocumentContentChangeEvent as Change, TextDocu
 use super::convert;
 use crate::base::limits;
 use crate::base::source::Source;
-use crate::repository::Files;
+use crate::system::Files;
 
 const MARK: char = '\u{feff}';
 

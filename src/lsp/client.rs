@@ -6,7 +6,7 @@ use gen_lsp_types::{Uri, WorkspaceFoldersChangeEvent};
 use serde_json::Value;
 
 use super::convert;
-use crate::repository::CONFIG_FILE;
+use crate::config::CONFIG_FILE;
 
 #[derive(Default)]
 pub struct Client {

@@ -8,7 +8,8 @@ use super::written;
 use crate::base::source::Location;
 use crate::kube::manifest::File;
 use crate::order::links::{Model, Outside, Resolution};
-use crate::repository::{CHART, Entry, Repository, kustomization};
+use crate::project::{Entry, Project};
+use crate::render::{CHART, kustomization};
 use crate::set::has_manifest_extension;
 use crate::yaml::Node;
 
@@ -31,7 +32,7 @@ pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
 }
 
 /// From the `path` of a Kustomization or an Application to that folder, and from a `dependsOn` to that Kustomization.
-pub fn of_owner(repository: &Repository, buffer: &Buffer, offset: u32) -> Vec<Location> {
+pub fn of_owner(repository: &Project, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let is_at = |node: &Node| node.as_str().is_some() && (node.span.start..=node.span.end).contains(&offset);
     let file = File::read(Arc::clone(&buffer.source));
     let Some(object) = file.objects.iter().find(|it| (it.document.start..=it.document.end).contains(&offset)) else {
@@ -63,7 +64,7 @@ pub fn of_owner(repository: &Repository, buffer: &Buffer, offset: u32) -> Vec<Lo
 }
 
 /// An editor opens no folder, so this is the file that stands for it.
-fn top_file(repository: &Repository, entry: &Entry) -> Option<Location> {
+fn top_file(repository: &Project, entry: &Entry) -> Option<Location> {
     let (folder, files): (&Path, _) = (entry.settings.paths.first()?, &repository.files);
     let own = kustomization::FILE_NAMES.into_iter().chain([CHART]).map(|name| folder.join(name));
     let manifests =

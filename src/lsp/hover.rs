@@ -9,7 +9,7 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::output::findings::markdown_code;
 use crate::output::plan;
-use crate::set::secrets::Gate;
+use crate::secrets::Gate;
 
 /// The lines of one list.
 const MOST_LISTED: usize = 20;

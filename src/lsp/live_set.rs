@@ -10,13 +10,14 @@ use super::background::{Failure, Loaded, Loading};
 use super::buffers::{Buffer, Buffers};
 use crate::base::limits;
 use crate::base::source::Source;
+use crate::config::Settings;
 use crate::engine::{self, Outcome};
 use crate::fix::Advice;
 use crate::kube::manifest::{Content, File, Object};
-use crate::repository::{Settings, parse};
 use crate::set::Set;
 use crate::set::graph::Position;
 use crate::set::previous::Previous;
+use crate::system::parse;
 use crate::validate::Verdicts;
 use crate::validate::schema::Catalog;
 

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use super::buffers::Buffers;
 use crate::base::source::Source;
-use crate::repository::{Nature, Repository, nature_of};
+use crate::discover::{Nature, nature_of};
+use crate::project::Project;
 use crate::set::has_manifest_extension;
 
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub struct Newcomers(BTreeMap<PathBuf, Nature>);
 
 impl Newcomers {
     /// Brings them up to date, and tells whether the repository must be opened anew.
-    pub fn update(&mut self, root: &Path, repository: Option<&Repository>, buffers: &Buffers) -> bool {
+    pub fn update(&mut self, root: &Path, repository: Option<&Project>, buffers: &Buffers) -> bool {
         let is_in_no_set = |path: &Path| repository.is_some_and(|repository| repository.sets_of(path).is_empty());
         let is_new = |path: &Path| self.0.contains_key(path) || !path.exists() || is_in_no_set(path);
         let typed = buffers.iter().filter(|(_, buffer)| buffer.is_unsaved && !buffer.source.text.trim().is_empty());

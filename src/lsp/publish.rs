@@ -11,7 +11,7 @@ use super::workspace::Workspace;
 use super::{convert, transport, written};
 use crate::diagnostic::{Related, Severity};
 use crate::output::findings::printable_lines;
-use crate::set::secrets::{Gate, Masked};
+use crate::secrets::{Gate, Masked};
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
 const MOST_RELATED: usize = 100;

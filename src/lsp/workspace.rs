@@ -12,13 +12,15 @@ use super::drafts::{self, Drafts};
 use super::live_set::{Checked, LiveSet, View};
 use super::newcomers::Newcomers;
 use crate::base::source::file_name;
+use crate::config::Programs;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
-use crate::repository::{Files, Programs, Repository};
+use crate::project::Project;
 use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
 use crate::set::previous::Previous;
+use crate::system::Files;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -31,7 +33,7 @@ pub struct Workspace {
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
     /// Each set as it is typed.
     pub checks: Vec<Arc<Checked>>,
-    repository: Option<Arc<Repository>>,
+    repository: Option<Arc<Project>>,
     /// What is known of git and of links, as of the last reading.
     worktree: Worktree,
     config: Option<String>,
@@ -86,7 +88,7 @@ impl Workspace {
 
     /// Whether a change to this file or folder could alter a set, or make one.
     pub fn is_affected_by(&self, path: &Path) -> bool {
-        let is_read = |repository: &Repository| {
+        let is_read = |repository: &Project| {
             let mut tops = repository.sets.iter().flat_map(|entry| &entry.settings.paths);
             *path == repository.baseline_path
                 || tops.any(|top| top.starts_with(path))
@@ -198,8 +200,7 @@ impl Workspace {
 
     /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
     fn is_graph_stale(&self) -> bool {
-        let has_existing =
-            |repository: &Repository| repository.sets.iter().any(|set| !set.settings.existing.is_empty());
+        let has_existing = |repository: &Project| repository.sets.iter().any(|set| !set.settings.existing.is_empty());
         self.has_set_changed && (self.slots.len() > 1 || self.repository.as_deref().is_some_and(has_existing))
     }
 
@@ -227,7 +228,7 @@ impl Workspace {
         })
     }
 
-    pub fn repository(&self) -> Option<&Repository> {
+    pub fn repository(&self) -> Option<&Project> {
         self.repository.as_deref()
     }
 
@@ -265,7 +266,7 @@ impl Workspace {
     }
 
     /// Until a build has caught up with a buffer, the buffer's own faults take the place of the build's findings in it.
-    fn check_alone(&mut self, repository: &Repository, buffer: &Buffer) {
+    fn check_alone(&mut self, repository: &Project, buffer: &Buffer) {
         let path = &buffer.source.path;
         let mut sets = repository.sets_of(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
         let Some(loaded) = sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer)) else { return };
@@ -281,7 +282,7 @@ impl Workspace {
         self.findings.extend(own.into_iter().map(|found| (found, None)));
     }
 
-    fn build_graph(&mut self, repository: &Repository) -> Arc<Graph> {
+    fn build_graph(&mut self, repository: &Project) -> Arc<Graph> {
         self.has_set_changed = false;
         self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
         let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
@@ -305,7 +306,7 @@ impl Workspace {
     }
 
     /// A half-typed file shows its own findings, and the others show those of its last whole text.
-    fn check_views(&mut self, repository: &Repository, graph: &Arc<Graph>) {
+    fn check_views(&mut self, repository: &Project, graph: &Arc<Graph>) {
         let half_typed: FxHashSet<PathBuf> =
             self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
         let views = if half_typed.is_empty() { &[View::Typed][..] } else { &[View::Steady, View::Typed] };

@@ -10,7 +10,6 @@ pub mod naming;
 pub mod owner;
 pub mod placeholders;
 pub mod previous;
-pub mod secrets;
 pub mod source_map;
 
 use std::path::{Path, PathBuf};

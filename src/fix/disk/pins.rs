@@ -9,7 +9,8 @@ use super::{folder_of, real};
 use crate::base::paths::{absolute, relative};
 use crate::base::source::file_name;
 use crate::fix::Obstacle;
-use crate::repository::{Files, kustomization};
+use crate::render::kustomization;
+use crate::system::Files;
 use crate::yaml;
 
 /// Each pinned path, as [`real`] gives it, with the reason.

@@ -8,7 +8,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::base::paths::path_text;
-use crate::repository::Files;
+use crate::system::Files;
 use crate::yaml;
 
 #[derive(Default)]

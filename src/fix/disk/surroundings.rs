@@ -9,14 +9,14 @@ use super::{Worktree, folder_of, real, real_folder};
 use crate::diagnostic::Diagnostic;
 use crate::fix::surroundings::refuse_if;
 use crate::fix::{Advice, Difference, Obstacle, Surroundings};
-use crate::repository::Repository;
+use crate::project::Project;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
 
 /// What all the sets of a repository have to respect.
 pub struct Disk<'a> {
     worktree: &'a Worktree,
-    repository: &'a Repository,
+    repository: &'a Project,
     /// The files with findings in the baseline.
     accepted: Vec<PathBuf>,
     /// What the flags, the config and the baseline name.
@@ -34,7 +34,7 @@ pub struct AroundSet<'a> {
 }
 
 impl<'a> Disk<'a> {
-    pub fn new(worktree: &'a Worktree, repository: &'a Repository, accepted: Vec<PathBuf>) -> Self {
+    pub fn new(worktree: &'a Worktree, repository: &'a Project, accepted: Vec<PathBuf>) -> Self {
         Self { worktree, repository, accepted, named: OnceLock::new() }
     }
 

@@ -11,8 +11,8 @@ use super::pins::Pins;
 use super::sops::CreationRules;
 use super::{real, real_folder};
 use crate::fix::{Difference, Obstacle};
-use crate::repository;
-use crate::repository::git::repository_root;
+use crate::system;
+use crate::system::git::repository_root;
 
 /// All sets of a run share one. Make another once files have changed.
 pub struct Worktree {
@@ -136,7 +136,7 @@ fn is_tree_around(root: &Path, folder: &Path) -> bool {
 }
 
 fn git_failed(error: &io::Error) -> Obstacle {
-    Obstacle::GitFailed(repository::reason(error))
+    Obstacle::GitFailed(system::reason(error))
 }
 
 /// In a linked worktree or a submodule, `.git` is a file. Git passes over a `.git` folder that has no `HEAD`.

@@ -12,7 +12,7 @@ use tempfile::TempPath;
 use super::folder_of;
 use crate::base::source::Source;
 use crate::fix::{Action, Change};
-use crate::repository;
+use crate::system;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot change {}: {reason}; {}", path.display(), match made {
@@ -28,7 +28,7 @@ pub struct WriteError {
 
 impl WriteError {
     fn new(change: &Change, error: &io::Error, made: usize) -> Self {
-        Self { path: change.action.path().to_owned(), reason: repository::reason(error), made }
+        Self { path: change.action.path().to_owned(), reason: system::reason(error), made }
     }
 }
 

@@ -9,7 +9,7 @@ use super::graph::NodeId;
 use super::{ObjectEdge, ObjectGraph, split};
 use crate::fix::draft::SetDraft;
 use crate::kube::manifest::Object;
-use crate::set::secrets::title;
+use crate::secrets::title;
 
 /// An entry of a folder, present or to be, whose objects are applied together.
 pub struct Unit<'a> {

@@ -10,7 +10,7 @@ use crate::base::wording;
 use crate::fix::Obstacle;
 use crate::fix::documents::Documents;
 use crate::order::applier::render_cvo_template;
-use crate::set::secrets::title;
+use crate::secrets::title;
 
 impl Arranger<'_, '_> {
     /// Gives new text to each file whose objects are reordered or split off.

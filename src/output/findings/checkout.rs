@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::{Location, Position};
-use crate::repository::git::repository_root;
-use crate::set::secrets::Masked;
+use crate::secrets::Masked;
+use crate::system::git::repository_root;
 
 pub struct CiCheckout {
     current: PathBuf,
@@ -56,7 +56,7 @@ mod tests {
     use super::*;
 
     use crate::diagnostic::{Diagnostic, Rule, Severity};
-    use crate::set::secrets::Gate;
+    use crate::secrets::Gate;
 
     fn checkout() -> CiCheckout {
         CiCheckout { current: "/repo/deploy".into(), root: "/repo".into() }

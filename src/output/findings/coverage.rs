@@ -8,8 +8,8 @@ use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
-use crate::repository::coverage::{Item, Status};
-use crate::set::secrets::without_url_credentials;
+use crate::project::coverage::{Item, Status};
+use crate::secrets::without_url_credentials;
 
 /// The items that were not checked for one cause, or were passed over for one reason.
 pub struct CoverageGroup<'a> {

@@ -11,7 +11,7 @@ use super::{Report, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::hex;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::repository::coverage::Item;
+use crate::project::coverage::Item;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = CiCheckout::find();

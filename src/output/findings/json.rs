@@ -10,7 +10,7 @@ use super::{Report, SetSummary, coverage};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
-use crate::repository::coverage::{Item, Status};
+use crate::project::coverage::{Item, Status};
 use crate::rules::effects::Counts;
 
 #[derive(Serialize)]

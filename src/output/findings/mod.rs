@@ -25,9 +25,9 @@ use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
-use crate::repository::coverage::{Item, Status};
+use crate::project::coverage::{Item, Status};
 use crate::rules::effects::Counts;
-use crate::set::secrets::{Gate, Masked, without_url_credentials};
+use crate::secrets::{Gate, Masked, without_url_credentials};
 use crate::set::{Applier, Set};
 use crate::validate::Unchecked;
 

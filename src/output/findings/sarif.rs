@@ -13,7 +13,7 @@ use super::{Report, coverage, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Rule};
-use crate::set::secrets::Masked;
+use crate::secrets::Masked;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');

@@ -7,7 +7,7 @@ use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::order::links::Model;
 use crate::rules::effects::{self, Counts, EffectAction};
-use crate::set::secrets::Gate;
+use crate::secrets::Gate;
 
 #[derive(Serialize)]
 pub(super) struct ChangeOutline {

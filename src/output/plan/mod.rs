@@ -18,11 +18,10 @@ use crate::kube::needs::When;
 use crate::order::links::{Link, Model, Outside, Resolution};
 use crate::order::plan::{self, MemberId, Order};
 use crate::rules;
+use crate::secrets::{Gate, title};
 use crate::set::Applier;
-use crate::set::graph::Relation;
-use crate::set::graph::SetId;
+use crate::set::graph::{Relation, SetId};
 use crate::set::owner::Owner;
-use crate::set::secrets::{Gate, title};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {

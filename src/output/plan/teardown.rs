@@ -7,7 +7,7 @@ use crate::kube::manifest::{ADMISSION, OLM, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::set::secrets::Gate;
+use crate::secrets::Gate;
 
 const SECURITY_CONTEXT_CONSTRAINTS: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 

@@ -16,8 +16,8 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
+use crate::secrets::{Gate, Secrets};
 use crate::set::installations::Installation;
-use crate::set::secrets::{Gate, Secrets};
 use crate::yaml::Node;
 use trace::{Setter, Trace};
 

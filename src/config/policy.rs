@@ -1,0 +1,149 @@
+//! Decides which findings the user sees, and how severe each is.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::GlobSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Baseline;
+use crate::base::paths::absolute;
+use crate::diagnostic::{self, Diagnostic, Rule, Severity};
+use crate::engine::{self, Outcome, suppress};
+use crate::rules;
+use crate::set::Set;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Off,
+    /// With the severity that the rule gives each finding.
+    On,
+    Fixed(Severity),
+}
+
+/// The levels of some rules, for some files.
+#[derive(Debug)]
+pub struct Levels {
+    /// Matched against absolute paths. None stands for every file.
+    pub paths: Option<GlobSet>,
+    pub rules: FxHashMap<Rule, Level>,
+}
+
+#[derive(Default)]
+pub struct Policy {
+    /// Matched against absolute paths. A chart or a kustomization reads its files all the same.
+    pub exclude: Arc<GlobSet>,
+    /// The top-level `rules`, then each of `overrides`. The last one that matches a finding's rule and file wins.
+    pub levels: Vec<Levels>,
+    pub baseline: Option<Baseline>,
+}
+
+impl Policy {
+    /// Applies ignores, `exclude`, levels and the baseline, and counts what the baseline hid. It reads no file.
+    ///
+    /// Sets that share a file go through together: an ignore is unused only if none of them uses it, and a
+    /// finding that several have is kept once.
+    pub fn apply(&self, checked: &mut [(&Set, Outcome)]) -> usize {
+        suppress::apply(checked);
+        let mut earlier = FxHashSet::default();
+        let is_shared = checked.len() > 1;
+        for (set, Outcome { diagnostics, .. }) in checked.iter_mut() {
+            // A PATH is checked even if it is excluded, and a set that was not built must not pass for a sound one.
+            let heeds_exclude = !set.paths.iter().any(|path| self.excludes(path));
+            diagnostic::retain(diagnostics, |found| {
+                let is_excluded = heeds_exclude
+                    && !matches!(found.rule, Rule::BuildFailed | Rule::UncheckedSet)
+                    && self.excludes(found.location.path());
+                !is_excluded && self.severity(found).map(|severity| found.severity = severity).is_some()
+            });
+            rules::drop_explained_prefixes(diagnostics);
+            if is_shared {
+                let identity = |found: &Diagnostic| {
+                    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
+                };
+                diagnostics.retain(|found| !earlier.contains(&identity(found)));
+                earlier.extend(diagnostics.iter().map(identity));
+            }
+            engine::sort(diagnostics);
+        }
+        let lists = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics);
+        let hidden = self.baseline.as_ref().map_or(0, |baseline| baseline.hide(lists));
+        for (_, outcome) in checked.iter_mut() {
+            drop_explained_changes(&mut outcome.diagnostics);
+        }
+        merge_by_line(checked);
+        hidden
+    }
+
+    /// The files with findings that the baseline hides.
+    pub fn accepted_files<'a>(&self, outcomes: impl IntoIterator<Item = &'a Outcome>) -> Vec<PathBuf> {
+        let Some(baseline) = &self.baseline else { return Vec::new() };
+        let mut is_accepted = baseline.matcher();
+        let all = outcomes.into_iter().flat_map(|outcome| &outcome.diagnostics).flat_map(Diagnostic::with_peers);
+        // Match at any severity: the baseline has the severity after the config's levels, and these findings have the
+        // one from before.
+        let accepted = all.filter(|found| is_accepted(found, Severity::Note));
+        accepted.map(|found| found.location.path().to_owned()).collect()
+    }
+
+    /// The indices of the `overrides` whose paths cover the file.
+    pub fn overrides_of(&self, file: &Path) -> impl Iterator<Item = usize> {
+        let covers = move |paths: &GlobSet| paths.is_match(absolute(file));
+        (0..self.levels.len()).filter(move |&index| self.levels[index].paths.as_ref().is_some_and(covers))
+    }
+
+    pub fn excludes(&self, path: &Path) -> bool {
+        !self.exclude.is_empty() && self.exclude.is_match(absolute(path))
+    }
+
+    /// Whether the finding ends the run with status 2. If the config sets a level for `unchecked-set`, it counts as an
+    /// ordinary finding instead.
+    pub fn is_fatal(&self, found: &Diagnostic) -> bool {
+        found.rule == Rule::UncheckedSet && self.level(found).is_none()
+    }
+
+    fn level(&self, found: &Diagnostic) -> Option<&Level> {
+        for levels in self.levels.iter().rev() {
+            if let Some(level) = levels.rules.get(&found.rule)
+                && levels.paths.as_ref().is_none_or(|paths| paths.is_match(absolute(found.location.path())))
+            {
+                return Some(level);
+            }
+        }
+        None
+    }
+
+    fn severity(&self, found: &Diagnostic) -> Option<Severity> {
+        match self.level(found) {
+            Some(Level::Off) => None,
+            Some(Level::On) => Some(found.severity),
+            Some(Level::Fixed(severity)) => Some(*severity),
+            None => found.rule.is_on_by_default().then_some(found.severity),
+        }
+    }
+}
+
+/// Where the report says that a set is not checked, it need not add that the change to it is not.
+fn drop_explained_changes(diagnostics: &mut Vec<Diagnostic>) {
+    let place = |found: &Diagnostic| (found.location.path().to_owned(), found.location.span);
+    let is_loud = |found: &&Diagnostic| found.rule == Rule::UncheckedSet && found.severity >= Severity::Warning;
+    let unchecked: FxHashSet<_> = diagnostics.iter().filter(is_loud).map(place).collect();
+    diagnostics.retain(|found| found.rule != Rule::UncheckedChange || !unchecked.contains(&place(found)));
+}
+
+/// One line of a base or a component that many sets build on is one finding, in the first of those sets.
+fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
+    let mut firsts = FxHashMap::default();
+    for set in (0..checked.len()).filter(|_| checked.len() > 1).collect::<Vec<_>>() {
+        for found in std::mem::take(&mut checked[set].1.diagnostics) {
+            let Diagnostic { rule, severity, location, field, .. } = &found;
+            // A line of rendered text, or a file as a whole, does not stand for one cause.
+            let is_written = !location.source.is_rendered && (!location.is_whole_file() || *rule == Rule::BuildFailed);
+            let cause = (*rule, *severity, location.path().to_owned(), location.span, field.clone(), found.complaint());
+            match *firsts.entry(cause).or_insert((set, checked[set].1.diagnostics.len())) {
+                (first, at) if first != set && is_written => checked[first].1.diagnostics[at].absorb(found),
+                _ => checked[set].1.diagnostics.push(found),
+            }
+        }
+    }
+}

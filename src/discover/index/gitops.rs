@@ -1,0 +1,72 @@
+//! The GitOps objects of a repository, as they are written: owners, and the sources that they name.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use rayon::prelude::*;
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::kube::manifest::{File, Object, SharedObject};
+use crate::owners::remote::chart::{FLUX_SOURCES, SourceName};
+use crate::system::files::{EntryKind, Files};
+
+#[derive(Default)]
+pub struct GitOps {
+    /// The files that speak of such an object, or may patch one. Some are templates, and have no objects.
+    pub files: Vec<Arc<File>>,
+    /// Flux's sources, by kind and name.
+    sources: FxHashMap<(String, String), Vec<SharedObject>>,
+    /// Whether `argocd-cm` gives Applications a health check, so that a parent's wave waits for its children.
+    pub parents_await_applications: bool,
+}
+
+impl GitOps {
+    /// `paths` are all the YAML files. Only those that show a sign are parsed.
+    pub(super) fn find(paths: Vec<PathBuf>, files: &Files) -> Self {
+        static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"((kustomize|helm|source)\.toolkit|source\.extensions)\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)",
+            )
+        });
+        // The key may be in the ConfigMap itself, in a patch, or in the values of Argo CD's chart.
+        static HEALTH_CHECK: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"(?m)^[^#\n]*(health\.argoproj\.io_Application["']?:|argoproj\.io/Application:\s+health\.lua)"#)
+        });
+        let sources: Vec<_> = paths.par_iter().filter_map(|path| files.source(path).ok()).collect();
+        let signed = sources.par_iter().filter(|source| SIGN.is_match(&source.text));
+        let mut found = Self {
+            files: signed.filter_map(|source| files.manifest(&source.path, EntryKind::File, None).ok()).collect(),
+            parents_await_applications: sources
+                .par_iter()
+                .any(|source| source.text.contains("health.") && HEALTH_CHECK.is_match(&source.text)),
+            ..Self::default()
+        };
+        for source in found.files.iter().flat_map(SharedObject::all).filter(|object| object.group == FLUX_SOURCES) {
+            found.sources.entry((source.kind.to_string(), source.name.to_string())).or_default().push(source);
+        }
+        found
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = SharedObject> {
+        self.files.iter().flat_map(SharedObject::all)
+    }
+
+    /// The source that `from` names. A build may yet set its namespace, so one in another namespace will do if there
+    /// is no better. Of several, it is the one nearest to `from` in the tree.
+    pub fn source(&self, from: &Object, wanted: SourceName) -> Option<&Object> {
+        let candidates = self.sources.get(&(wanted.kind.to_owned(), wanted.name.to_owned()))?;
+        let fit = |source: &&SharedObject| {
+            let is_elsewhere =
+                ![wanted.namespace, ""].contains(&source.namespace.as_str()) && !wanted.namespace.is_empty();
+            let shared = from.source.path.iter().zip(&source.source.path).take_while(|(a, b)| a == b).count();
+            (is_elsewhere, Reverse(shared))
+        };
+        candidates.iter().min_by_key(fit).map(|source| &**source)
+    }
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}

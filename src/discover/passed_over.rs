@@ -1,0 +1,117 @@
+//! Why a folder or a file with manifests is in no set.
+
+use std::path::{Path, PathBuf};
+
+use super::index::Index;
+use crate::base::source::file_name;
+use crate::render::CHART;
+
+#[derive(Debug)]
+pub struct PassedOver {
+    pub path: PathBuf,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Hidden,
+    Vendored,
+    TestData,
+    Examples,
+    Documentation,
+    ProgramAssets,
+    BundleSource,
+    Podman,
+    LibraryChart,
+    Template,
+    Templates,
+    Patches,
+    UnusedComponent,
+    CommentedOut,
+    /// It is checked, as a part of another set.
+    Included,
+    Excluded,
+    /// The config or a flag names it as `existing`, or as schemas.
+    Given,
+    OutsideConfig,
+    OutsideRun,
+    Unlisted,
+    /// A generator or a plugin reads it, and it is no object of the build.
+    BuildInput,
+    NotRendered,
+    RendersNothing,
+    NotRead,
+    OtherExtension,
+    MisnamedKustomization,
+}
+
+impl Reason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Hidden => "hidden",
+            Self::Vendored => "vendored or built",
+            Self::TestData => "test data",
+            Self::Examples => "examples",
+            Self::Documentation => "documentation or scripts",
+            Self::ProgramAssets => "a program's assets",
+            Self::BundleSource => "the source of an OLM bundle",
+            Self::Podman => "for Podman",
+            Self::LibraryChart => "a library chart",
+            Self::Template => "a template",
+            Self::Templates => "templates",
+            Self::Patches => "patches that no kustomization lists",
+            Self::UnusedComponent => "a kustomize component",
+            Self::CommentedOut => "commented out of a kustomization",
+            Self::Included => "part of a kustomization",
+            Self::Excluded => "excluded by the config",
+            Self::Given => "given as what the cluster has",
+            Self::OutsideConfig => "in no set of the config",
+            Self::OutsideRun => "points at no set of this run",
+            Self::Unlisted => "no kustomization lists it",
+            Self::BuildInput => "read by a build as data",
+            Self::NotRendered => "its chart does not render it with these values",
+            Self::RendersNothing => "holds or renders no object",
+            Self::NotRead => "no applier reads it",
+            Self::OtherExtension => "not named as a manifest",
+            Self::MisnamedKustomization => "kustomize reads only a file named kustomization.yaml",
+        }
+    }
+
+    /// Whether it is put to use all the same, so that a reader need not hear of it.
+    pub fn is_used(self) -> bool {
+        matches!(self, Self::Included | Self::Given | Self::BuildInput)
+    }
+}
+
+/// The reason, if the name of a folder says that nothing is applied from it or from below it.
+pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
+    let parent = folder.parent()?;
+    let parent_has = |name| index.folder(parent).is_some_and(|listing| listing.has(name));
+    // `test` is also the name of an environment.
+    let is_environment = || {
+        matches!(file_name(parent), "overlays" | "envs" | "environments" | "clusters")
+            || ["dev", "stage", "staging", "prod", "production"]
+                .iter()
+                .any(|name| index.folder(&parent.join(name)).is_some())
+    };
+    // Deeper down, `docs` may as well be an application that serves them.
+    let is_at_top = || parent.join(".git").exists() || ["go.mod", "Makefile", "README.md"].into_iter().any(parent_has);
+    let reason = match file_name(folder).to_lowercase().as_str() {
+        name if name.starts_with('.') => Reason::Hidden,
+        "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => Reason::Vendored,
+        "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => Reason::TestData,
+        "test" | "tests" | "e2e" if !is_environment() => Reason::TestData,
+        "bindata" => Reason::ProgramAssets,
+        "examples" | "example" | "samples" => Reason::Examples,
+        "docs" | "doc" | "documentation" | "hack" if is_at_top() => Reason::Documentation,
+        _ => return None,
+    };
+    // A chart's own folders go with the chart.
+    (!parent_has(CHART)).then_some(reason)
+}
+
+/// Whether the file is test data or vendored code.
+pub fn is_fixture(file: &Path, root: &Path, index: &Index) -> bool {
+    let mut folders = file.ancestors().skip(1).take_while(|above| above.starts_with(root) && *above != root);
+    folders.any(|above| matches!(by_name(above, index), Some(Reason::TestData | Reason::Vendored)))
+}

@@ -1,0 +1,3 @@
+//! The objects that tell a controller what to apply.
+
+pub mod remote;

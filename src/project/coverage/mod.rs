@@ -1,0 +1,154 @@
+//! The account of a run: each owner, and each file that looks deployable, is checked, unchecked for a cause, or passed
+//! over for a reason.
+//!
+//! It is made last, from what the sets did read, so that nothing has to remember to report itself as left out.
+
+mod files;
+mod owners;
+
+use std::path::{Path, PathBuf};
+
+use super::{Entry, Project};
+use crate::base::paths::absolute;
+use crate::base::source::Location;
+use crate::config::Flags;
+use crate::diagnostic::Rule;
+pub use crate::discover::Reason;
+use crate::set::{Applier, Set};
+use crate::system::Error;
+
+const JSONNET: &str = "Jsonnet is not evaluated";
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// A file, or a folder with what is in it. For an owner whose folder is not in the repository, the owner's file.
+    pub path: PathBuf,
+    /// Such as "HelmRelease shop/till".
+    pub owner: Option<String>,
+    pub status: Status,
+    /// The place of the finding that says why it is unchecked, if there is one.
+    pub finding: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    Checked,
+    /// It is deployed, or may be, and its objects could not be had. The text is a clause that says why.
+    Unchecked(String),
+    /// Nothing shows that it is deployed, or the user has left it out.
+    PassedOver(Reason),
+}
+
+/// A set that was loaded, and those of its files that its applier does not read.
+pub struct Loaded<'a> {
+    pub set: &'a Set,
+    pub skipped: &'a [PathBuf],
+}
+
+/// Where the run is to account for every file. The paths are absolute.
+pub(super) enum Extent {
+    Discovered(PathBuf),
+    /// The folder of a config that lists the sets.
+    Configured(PathBuf),
+    Named(Vec<PathBuf>),
+    /// Only the sets that some changed files reach were asked about.
+    Changed,
+}
+
+impl Extent {
+    pub(super) fn new(folder: &Path, flags: &Flags, config_with_sets: Option<&Path>) -> Self {
+        if flags.changed {
+            Self::Changed
+        } else if !flags.paths.is_empty() {
+            Self::Named(flags.paths.iter().map(|path| absolute(path)).collect())
+        } else if let Some(config) = config_with_sets {
+            Self::Configured(config.parent().unwrap_or(folder).to_owned())
+        } else {
+            Self::Discovered(folder.to_owned())
+        }
+    }
+}
+
+impl Item {
+    fn of_path(path: PathBuf, status: Status) -> Self {
+        Self { path, owner: None, status, finding: None }
+    }
+
+    /// Whether a reader should hear that it was not checked.
+    pub fn is_gap(&self) -> bool {
+        match self.status {
+            Status::Checked => false,
+            Status::Unchecked(_) => true,
+            Status::PassedOver(reason) => !reason.is_used(),
+        }
+    }
+}
+
+impl Project {
+    /// `loaded` are the sets that [`Project::load`] gave, and that were checked.
+    pub fn coverage(&self, loaded: &[Loaded]) -> Vec<Item> {
+        let mut sets: Vec<Option<&Set>> = vec![None; self.sets.len()];
+        for Loaded { set, .. } in loaded {
+            sets[set.position.id()] = Some(set);
+        }
+        let mut items = Vec::new();
+        for (entry, set) in self.sets.iter().zip(sets) {
+            if entry.is_selected || set.is_some() {
+                self.add_set(entry, set, &mut items);
+            }
+        }
+        items.extend(owners::not_followed(self, loaded));
+        items.extend(files::unread(self, loaded, &items));
+        items
+    }
+
+    fn add_set(&self, entry: &Entry, set: Option<&Set>, items: &mut Vec<Item>) {
+        let (status, finding) = match set {
+            Some(set) if set.is_unbuilt() => {
+                let mut problems = set.own_problems();
+                let problem = problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
+                (unbuilt(set), problem.map(|problem| problem.location.clone()))
+            }
+            _ if self.reads_jsonnet(entry) => (Status::Unchecked(JSONNET.to_owned()), None),
+            Some(_) => (Status::Checked, None),
+            None => match entry.failure.get() {
+                Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
+                    (Status::PassedOver(Reason::RendersNothing), None)
+                }
+                _ => (Status::Unchecked("it cannot be read".to_owned()), None),
+            },
+        };
+        let owner = entry.owner.as_deref();
+        for path in &entry.settings.paths {
+            let path = owner.filter(|owner| owner.is_synced).map_or(path, |owner| &owner.object.source.path).clone();
+            let owner = owner.map(|owner| owners::title(&owner.object, owner.title()));
+            items.push(Item { path, owner, status: status.clone(), finding: finding.clone() });
+        }
+    }
+
+    /// Argo CD evaluates the Jsonnet in a folder that it does not hand to a renderer.
+    fn reads_jsonnet(&self, entry: &Entry) -> bool {
+        let Some(owner) = entry.owner.as_deref().filter(|owner| owner.applier == Applier::ArgoCd) else {
+            return false;
+        };
+        for (_, path) in entry.plain_paths() {
+            let top = absolute(path);
+            for (folder, listing) in self.index.below(&top) {
+                let is_read = |file: &PathBuf| file.strip_prefix(&top).is_ok_and(|below| owner.includes(below));
+                if (folder == top || owner.recurses()) && listing.files.iter().any(|it| is_jsonnet(it) && is_read(it)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
+fn unbuilt(set: &Set) -> Status {
+    let cause = set.rendering.as_ref().and_then(|rendering| rendering.unchecked_cause.as_deref());
+    Status::Unchecked(cause.unwrap_or("its build fails").to_owned())
+}
+
+fn is_jsonnet(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "jsonnet")
+}

@@ -1,0 +1,80 @@
+//! The owners and the charts within the loaded sets that lead to no set of the run.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::{Extent, Item, Loaded, Reason, Status};
+use crate::base::paths::absolute;
+use crate::kube::manifest::Object;
+use crate::project::Project;
+use crate::secrets::Gate;
+use crate::set::lead::{End, Lead};
+use crate::set::source_map::Rendering;
+
+/// For each folder and each file of an owner that points at it, whether the run has selected such a set.
+type Followed = FxHashMap<(PathBuf, PathBuf), bool>;
+
+pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
+    let mut followed = Followed::default();
+    for entry in &repository.sets {
+        let Some(owner) = &entry.owner else { continue };
+        for path in &entry.settings.paths {
+            *followed.entry((absolute(path), absolute(&owner.object.source.path))).or_default() |= entry.is_selected;
+        }
+    }
+    let mut items = Vec::new();
+    for Loaded { set, .. } in loaded {
+        for lead in &set.leads {
+            let Some(status) = status(lead, &followed, &repository.extent) else { continue };
+            let place = lead.owner.at_name();
+            let owner = Some(title(&lead.owner, lead.title.clone()));
+            items.push(Item { path: place.path().to_owned(), owner, status, finding: Some(place) });
+        }
+        if let Some(rendering) = &set.rendering {
+            let owner = set.owner.as_deref();
+            add_charts(rendering, &mut items);
+            for path in &rendering.partial_schemas {
+                let path =
+                    owner.filter(|owner| owner.is_synced).map_or(path, |owner| &owner.object.source.path).clone();
+                let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title())));
+                let status = Status::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
+                items.push(Item { path, owner, status, finding: None });
+            }
+        }
+    }
+    items
+}
+
+/// None where a set stands for it in the account.
+fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<Status> {
+    let cause = match &lead.end {
+        End::Folder(folder) => match (followed.get(&(folder.clone(), absolute(&lead.owner.source.path))), extent) {
+            (Some(true), _) | (Some(false), Extent::Changed) => return None,
+            (None, Extent::Discovered(_)) => "it is not followed to its folder or chart",
+            _ => return Some(Status::PassedOver(Reason::OutsideRun)),
+        },
+        End::Missing => "its folder is missing",
+        End::NotFetched(_) => "its chart is not fetched",
+        End::OutOfReach(cause) => cause,
+    };
+    Some(Status::Unchecked(cause.to_owned()))
+}
+
+fn add_charts(rendering: &Rendering, items: &mut Vec<Item>) {
+    for chart in &rendering.unrendered_charts {
+        let place = chart.finding.location.clone();
+        let (owner, status) = (Some(format!("chart {}", chart.name)), Status::Unchecked(chart.cause.clone()));
+        items.push(Item { path: place.path().to_owned(), owner, status, finding: Some(place) });
+    }
+}
+
+/// A slip in the file may have run a Secret's value into the owner's name.
+pub fn title(owner: &Object, title: String) -> String {
+    if title.contains(|letter: char| !letter.is_ascii_alphanumeric() && !" /.-*".contains(letter))
+        || title.matches(' ').count() > 1
+    {
+        return Gate::default().text(&title, [&owner.at_name()]);
+    }
+    title
+}

@@ -1,0 +1,123 @@
+//! Walks PATHs as kubectl does: depth first, with folders and files together in byte order.
+//!
+//! Follows `ExpandPathsToFileVisitors` in Kubernetes' `cli-runtime/pkg/resource/visitor.go`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::base::source::{Location, file_name};
+use crate::base::wording;
+use crate::config::Settings;
+use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::manifest::File;
+use crate::set::{Input, has_manifest_extension};
+use crate::system::files::{EntryKind, parse};
+use crate::system::{Error, Files, reason};
+
+#[derive(Default)]
+pub struct Walked {
+    pub inputs: Vec<Input>,
+    /// One for each subfolder that could not be listed.
+    pub unreadable: Vec<Diagnostic>,
+}
+
+/// Each PATH comes with its position on the command line. A file that two of them reach counts at the first.
+pub fn paths<'a>(
+    paths: impl Iterator<Item = (usize, &'a Path)>,
+    settings: &Settings,
+    files: &Files,
+) -> Result<Walked, Error> {
+    let each = paths.map(|(argument, path)| Walker { argument, settings, files }.path(path));
+    let each: Vec<Walked> = each.collect::<Result<_, _>>()?;
+    let may_repeat = each.len() > 1;
+    let mut walked = concatenate(each);
+    if may_repeat {
+        let mut seen = FxHashSet::default();
+        walked.inputs.retain(|input| seen.insert(input.path().canonicalize().unwrap_or_else(|_| input.path().into())));
+    }
+    Ok(walked)
+}
+
+pub fn unreadable_folder(path: &Path, reason: &str) -> Diagnostic {
+    let location = Location::of_path(path);
+    Diagnostic::new(Rule::InvalidManifest, Severity::Error, location, format!("this folder cannot be read: {reason}"))
+        .help("make it readable, or name it under `exclude` in .kubeorder.yaml")
+}
+
+struct Walker<'a> {
+    argument: usize,
+    settings: &'a Settings,
+    files: &'a Files,
+}
+
+impl Walker<'_> {
+    fn path(&self, path: &Path) -> Result<Walked, Error> {
+        let file = if let Some(stream) = self.files.stream(path) {
+            Arc::new(parse(stream?, self.settings.applier))
+        } else if path.is_dir() {
+            let shown = path.strip_prefix(".").unwrap_or(path);
+            return self.folder(shown, 1).map_err(|error| Error::unreadable(path, &error));
+        } else {
+            self.files.manifest(path, EntryKind::Other, self.settings.applier)?
+        };
+        Ok(self.found(file, 0))
+    }
+
+    fn folder(&self, path: &Path, depth: usize) -> io::Result<Walked> {
+        let entries = self.files.list(path)?.into_par_iter().filter(|(path, _)| !self.settings.leaves_out(path));
+        Ok(concatenate(entries.map(|(path, kind)| self.entry(path, kind, depth)).collect()))
+    }
+
+    fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Walked {
+        if kind == EntryKind::Folder {
+            return self.folder(&path, depth + 1).unwrap_or_else(|error| Walked {
+                unreadable: vec![unreadable_folder(&path, &reason(&error))],
+                ..Walked::default()
+            });
+        }
+        let is_manifest = has_manifest_extension(&path);
+        if !is_manifest && !may_be_misnamed(&path) {
+            return Walked::default();
+        }
+        match self.files.manifest(&path, kind, self.settings.applier) {
+            Ok(file) => self.found(file, depth),
+            Err(Error::Unreadable { reason, .. }) if is_manifest => {
+                self.found(Arc::new(File::unreadable(path, &reason)), depth)
+            }
+            Err(_) => Walked::default(),
+        }
+    }
+
+    fn found(&self, file: Arc<File>, depth: usize) -> Walked {
+        Walked { inputs: vec![Input { file, argument: self.argument, depth }], ..Walked::default() }
+    }
+}
+
+fn concatenate(parts: Vec<Walked>) -> Walked {
+    let mut all = Walked::default();
+    all.inputs.reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
+    for Walked { inputs, unreadable } in parts {
+        all.inputs.extend(inputs);
+        all.unreadable.extend(unreadable);
+    }
+    all
+}
+
+/// Whether a file could be a manifest with a mistyped extension. `.bak` and the like are on purpose.
+fn may_be_misnamed(path: &Path) -> bool {
+    const LARGEST: u64 = 1 << 20;
+    let name = file_name(path).trim_end().to_lowercase();
+    let is_close = match name.rsplit_once('.') {
+        None => true,
+        Some((stem, "txt")) => has_manifest_extension(Path::new(stem)),
+        Some((_, "toml" | "xml" | "html" | "jsonl" | "jsonc" | "json5")) => false,
+        Some((_, extension)) => {
+            has_manifest_extension(Path::new(&name)) || wording::nearest(extension, ["yaml", "yml", "json"]).is_some()
+        }
+    };
+    is_close && path.metadata().is_ok_and(|metadata| metadata.len() <= LARGEST)
+}

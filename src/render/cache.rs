@@ -1,0 +1,201 @@
+//! Keeps what kustomize and Helm printed, by the program's version, its arguments and the contents of all that it read.
+//!
+//! An entry holds no Secret's value. Whatever a finding would mask is left out of it, and is noted as a place in the
+//! inputs, which are at hand whenever the entry is found. An output with a value that is in no input is not kept.
+//!
+//! An entry gets its name in one rename, so runs need no lock. Whatever goes wrong here is a miss.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, OnceLock};
+use std::time::SystemTime;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Failure;
+use super::mirror::Mirror;
+use super::program::Output;
+use crate::base::wording::hex;
+use crate::secrets::{Secrets, masked_text};
+
+/// A part of every key. Raising it retires the entries of an earlier build that may have kept a wrong answer.
+const GENERATION: u32 = 2;
+const MOST_BYTES: u64 = 256 << 20;
+/// Each is searched for in all the inputs.
+const MOST_GAPS: usize = 2000;
+
+/// The default keeps nothing.
+#[derive(Default)]
+pub struct RenderCache {
+    folder: Option<PathBuf>,
+    /// How much this run may still add. It is measured when the first entry is written.
+    room: OnceLock<AtomicU64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    masked: String,
+    gaps: Vec<Gap>,
+}
+
+/// A masked part of the output, and where the inputs have its text.
+#[derive(Serialize, Deserialize)]
+struct Gap {
+    at: usize,
+    length: usize,
+    input: usize,
+    from: usize,
+}
+
+impl RenderCache {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, room: OnceLock::new() }
+    }
+
+    /// What `run` gives. `command` is the program's version and its arguments, or None if its output must not be kept.
+    pub(super) fn output(
+        &self,
+        command: impl FnOnce() -> Option<Vec<String>>,
+        inputs: &Mirror,
+        secrets: &Secrets,
+        run: impl FnOnce() -> Result<Output, Failure>,
+    ) -> Result<Output, Failure> {
+        let folder = self.folder.as_ref().filter(|_| !inputs.has_outside_inputs);
+        let Some(path) = folder.and_then(|folder| Some(folder.join(name(&command()?, inputs)))) else { return run() };
+        let texts: Vec<&[u8]> = inputs.entries().filter_map(|(_, contents)| contents).collect();
+        if let Some(stdout) = read(&path).and_then(|entry| entry.filled(&texts)) {
+            return Ok(Output::of_success(stdout));
+        }
+        let output = run()?;
+        // Two outputs are not cached. Helm's "unknown hook" warning becomes a finding, and the cache keeps no stderr.
+        // Output from an unsaved buffer is unlikely to be needed again.
+        if output.succeeded
+            && !output.logged("unknown hook")
+            && !inputs.has_buffers
+            && let Some(entry) = Entry::new(&output.stdout, &texts, secrets)
+        {
+            let _ = self.write(&path, &entry);
+        }
+        Ok(output)
+    }
+
+    fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
+        let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_string(entry)?);
+        let text = format!("{}\n{json}", hex(&Sha256::digest(&json)));
+        let room = self.room.get_or_init(|| make_room(folder, MOST_BYTES).into());
+        if room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(text.len() as u64)).is_ok() {
+            fs::create_dir_all(folder)?;
+            // Only its owner can read such a file.
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(text.as_bytes())?;
+            file.persist(path)?;
+        }
+        Ok(())
+    }
+}
+
+fn name(command: &[String], inputs: &Mirror) -> String {
+    let mut hash = Sha256::new();
+    hash.update(format!("{} {GENERATION} {command:?}", env!("CARGO_PKG_VERSION")));
+    for (path, contents) in inputs.entries() {
+        hash.update(format!("{path:?} {:?}", contents.map(<[u8]>::len)));
+        hash.update(contents.unwrap_or_default());
+    }
+    hex(&hash.finalize())
+}
+
+fn read(path: &Path) -> Option<Entry> {
+    let file = File::open(path).ok()?;
+    let text = io::read_to_string(&file).ok()?;
+    let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == hex(&Sha256::digest(json)))?;
+    // The time tells which entries are in use.
+    let _ = file.set_modified(SystemTime::now());
+    serde_json::from_str(json).ok()
+}
+
+/// Deletes the entries that were used longest ago, down to half of `bound`, and returns how much is then free.
+fn make_room(folder: &Path, bound: u64) -> u64 {
+    let describe = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    entries.sort_unstable();
+    let mut used: u64 = entries.iter().map(|(_, size, _)| size).sum();
+    for (_, size, path) in entries {
+        if used > bound / 2 && fs::remove_file(path).is_ok() {
+            used -= size;
+        }
+    }
+    bound.saturating_sub(used)
+}
+
+impl Entry {
+    fn new(output: &str, inputs: &[&[u8]], secrets: &Secrets) -> Option<Self> {
+        let [by_shape, by_value] = [masked_text(output).unwrap_or_else(|| output.to_owned()), secrets.scrub(output)];
+        if [&by_shape, &by_value].iter().any(|masked| masked.len() != output.len()) {
+            return None;
+        }
+        let is_hidden =
+            |at: &usize| [&by_shape, &by_value].iter().any(|it| it.as_bytes()[*at] != output.as_bytes()[*at]);
+        // The mask also covers the annotation that kustomize was asked to add, which holds only a file's name.
+        static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^    config\.kubernetes\.io/origin: \|\n      path: .*$").expect("the pattern is valid")
+        });
+        let origins: Vec<_> = ORIGIN.find_iter(output).map(|found| found.range()).collect();
+        let is_origin =
+            |at: &usize| origins.get(origins.partition_point(|it| it.end <= *at)).is_some_and(|it| it.contains(at));
+        let hidden: Vec<usize> = (0..output.len()).filter(|at| is_hidden(at) && !is_origin(at)).collect();
+        let (mut masked, mut gaps) = (output.as_bytes().to_vec(), Vec::new());
+        for run in hidden.chunk_by(|a, b| a + 1 == *b) {
+            let (at, length) = (run[0], run.len());
+            let finder = memchr::memmem::Finder::new(&output.as_bytes()[at..at + length]);
+            let mut found = inputs.iter().enumerate().filter_map(|(input, text)| Some((input, finder.find(text)?)));
+            let (input, from) = found.next().filter(|_| gaps.len() < MOST_GAPS)?;
+            masked[at..at + length].fill(b'*');
+            gaps.push(Gap { at, length, input, from });
+        }
+        Some(Self { masked: String::from_utf8(masked).ok()?, gaps })
+    }
+
+    fn filled(self, inputs: &[&[u8]]) -> Option<String> {
+        let mut output = self.masked.into_bytes();
+        for Gap { at, length, input, from } in self.gaps {
+            output.get_mut(at..)?.get_mut(..length)?.copy_from_slice(inputs.get(input)?.get(from..)?.get(..length)?);
+        }
+        String::from_utf8(output).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_entries_used_longest_ago_go_first() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, seconds) in [("a", 3), ("b", 1), ("c", 2)] {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(10).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        }
+        assert_eq!(make_room(folder.path(), 40), 20);
+        assert_eq!(["a", "b", "c"].map(|name| folder.path().join(name).exists()), [true, false, true]);
+    }
+
+    #[test]
+    fn a_secrets_value_comes_back_from_the_inputs() {
+        let output = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\nstringData:\n  key: hüntér2\n";
+        let inputs: [&[u8]; 2] = [b"resources: []", "stringData: {key: hüntér2}".as_bytes()];
+        let entry = Entry::new(output, &inputs, &Secrets::default()).unwrap();
+        assert!(!entry.masked.contains("nt"), "{}", entry.masked);
+        assert_eq!(entry.filled(&inputs).unwrap(), output);
+        assert!(Entry::new(output, &inputs[..1], &Secrets::default()).is_none());
+    }
+}

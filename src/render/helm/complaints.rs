@@ -1,0 +1,77 @@
+//! Turns Helm's errors and warnings into findings.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::{CHART, ChartFiles, LACKS_DEPENDENCIES, pattern};
+use crate::base::source::{Location, Source, Span};
+use crate::diagnostic::Diagnostic;
+use crate::kube::manifest::hooks;
+use crate::render::{Failure, Job, lookup, program, unrendered};
+use crate::set::Applier;
+use crate::set::source_map::{Rendering, unknown_hook};
+use crate::system::Error;
+use crate::system::folder::Folder;
+
+/// Helm's log names the hook of an object that it drops, but not the template.
+pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagnostic> {
+    static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
+    let values = HOOK.captures_iter(&template.text).filter_map(|found| found.get(1));
+    let report = |value: regex::Match| {
+        let name = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())?;
+        output.logged(name).then(|| unknown_hook(template.at(Span::new(value.start(), value.end())), name))
+    };
+    values.filter_map(report).collect()
+}
+
+/// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.
+pub(super) fn failure(
+    job: &Job,
+    folder: &Folder,
+    output: &program::Output,
+    files: &ChartFiles,
+    rendering: &Rendering,
+) -> Result<Diagnostic, Failure> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
+    let (said, chart) = (output.complaint(), folder.name());
+    let (complaint, sources) = (said.unmasked(), || files.values().map(Arc::as_ref));
+    if complaint.contains("missing in charts/") {
+        let help =
+            format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(rendering, sources()));
+        return Err(unrendered(LACKS_DEPENDENCIES, help));
+    }
+    if complaint.contains("failing loading \"http") {
+        let help = format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(rendering, sources()));
+        return Err(unrendered("the schema of its values refers to one that is out of reach", help));
+    }
+    if complaint.contains("library charts are not installable") {
+        return Err(Error::RendersNothing { path: chart, reason: "it is a library chart" }.into());
+    }
+    let places = PLACE.captures_iter(complaint).filter_map(|found| {
+        let source = files.get(&folder.given.join(&found[1]))?;
+        let line = found.get(2).and_then(|line| line.as_str().parse::<usize>().ok()?.checked_sub(1));
+        Some(source.at(line.map(|line| source.line_span(line)).unwrap_or_default()))
+    });
+    let places: Vec<_> = places.collect();
+    // Argo CD renders without a cluster too, and a template that does not parse fails in any.
+    // The last place is the one at which the rendering stopped.
+    let has_run = complaint.contains("executing") || complaint.contains("execution error");
+    if has_run
+        && job.owner_for(Applier::ArgoCd).is_none()
+        && places.last().is_some_and(|line| lookup::decides(line, files.values()))
+    {
+        let help = format!(
+            "have the template allow for a `lookup` that finds nothing\nhelm says: {}",
+            said.shown(rendering, sources())
+        );
+        return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
+    }
+    let location = places.into_iter().next().unwrap_or_else(|| Location::of_path(folder.given.join(CHART)));
+    let help = if complaint.contains("YAML parse error") {
+        format!("the line is one of the output: see it with `helm template --debug {}`", chart.display())
+    } else {
+        "if the chart needs values, pass them with --values".to_owned()
+    };
+    Ok(said.finding("the chart does not render; helm says: ", location, rendering, sources()).help(help))
+}

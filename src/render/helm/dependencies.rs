@@ -1,0 +1,110 @@
+//! The dependencies that a chart's `charts/` folder lacks, and where to find them.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::source::file_name;
+use crate::lock::{Synced, Unsynced};
+use crate::owners::remote::ChartReference;
+use crate::owners::remote::chart::{is_exact, scalar};
+use crate::render::CHART;
+use crate::system::Files;
+use crate::yaml::{self, Node};
+
+/// Where a chart of `apiVersion` v2, and one of v1, lists its dependencies and their exact versions.
+const LISTS: [(&str, &str); 2] = [(CHART, "Chart.lock"), ("requirements.yaml", "requirements.lock")];
+
+pub enum Dependency {
+    Remote(ChartReference),
+    /// The real path of a `file://` dependency.
+    Local(PathBuf),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} {1}")]
+pub struct NotFetched(Box<ChartReference>, Unsynced);
+
+/// Those that can be had from elsewhere. What is wrong with the others is for Helm to report.
+pub fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
+    let held = files.list(&chart.join("charts")).unwrap_or_default();
+    let is_held = |name: &str| {
+        let is_archive_of = |path: &Path| {
+            let version = file_name(path).strip_suffix(".tgz").and_then(|stem| stem.strip_prefix(name));
+            version.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_exact))
+        };
+        held.iter().any(|(path, _)| is_archive_of(path) || read(&path.join(CHART), files)["name"].text() == name)
+    };
+    let mut found = Vec::new();
+    for (list, lock) in LISTS {
+        let (list, lock) = (read(&chart.join(list), files), read(&chart.join(lock), files));
+        for item in list["dependencies"].items().iter().filter(|item| !is_held(item["name"].text())) {
+            found.extend(match item["repository"].text().strip_prefix("file://") {
+                Some(path) => chart.join(path).canonicalize().ok().map(Dependency::Local),
+                None => ChartReference::of_dependency(locked(item, &list, &lock)).map(Dependency::Remote),
+            });
+        }
+    }
+    found
+}
+
+/// A range stands for the version that Helm's own lock has, as in `helm dependency build`. One chart may be listed
+/// under several aliases, and the lock has an entry for each, in the same order.
+fn locked<'a>(item: &'a Node, list: &'a Node, lock: &'a Node) -> &'a Node {
+    if is_exact(&scalar(&item["version"])) {
+        return item;
+    }
+    let is_same = |other: &&Node| ["name", "repository"].iter().all(|key| other[*key].text() == item[*key].text());
+    let position = list["dependencies"].items().iter().filter(is_same).position(|other| other.span == item.span);
+    let mut entries = lock["dependencies"].items().iter().filter(is_same);
+    entries.nth(position.unwrap_or_default()).unwrap_or(item)
+}
+
+/// The first mapping in a file. It is empty if the file cannot be read.
+pub fn read(path: &Path, files: &Files) -> Node {
+    let root = files.source(path).ok().and_then(|source| yaml::roots(&source.text).find(Node::is_mapping));
+    root.unwrap_or_else(|| yaml::ABSENT.clone())
+}
+
+/// The folder of each dependency that the chart lacks, with the place in the chart at which Helm expects it. `chart` is
+/// a real path.
+pub fn locate(chart: &Path, synced: &Synced, files: &Files) -> Result<Vec<(PathBuf, PathBuf)>, NotFetched> {
+    let mut search = Search { synced, files, chain: Vec::new(), found: Vec::new() };
+    search.chart(chart, Path::new(""))?;
+    Ok(search.found)
+}
+
+struct Search<'a> {
+    synced: &'a Synced,
+    files: &'a Files,
+    /// Each is a dependency of the one before.
+    chain: Vec<PathBuf>,
+    found: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Search<'_> {
+    fn chart(&mut self, chart: &Path, place: &Path) -> Result<(), NotFetched> {
+        self.chain.push(chart.to_owned());
+        let mut seen = Vec::new();
+        for dependency in missing(chart, self.files) {
+            let folder = match &dependency {
+                Dependency::Remote(remote) => {
+                    self.synced.chart(remote).map_err(|why| NotFetched(Box::new(remote.clone()), why))?
+                }
+                Dependency::Local(folder) => folder.clone(),
+            };
+            // One chart may be listed under several aliases, and local charts may list each other.
+            if seen.contains(&folder) || self.chain.contains(&folder) {
+                continue;
+            }
+            // Helm names a subchart after its Chart.yaml, whatever its folder is called.
+            let place = place.join(format!("charts/dependency-{}", seen.len()));
+            seen.push(folder.clone());
+            self.found.push((place.clone(), folder.clone()));
+            // A package holds its own dependencies.
+            if let Dependency::Local(_) = dependency {
+                self.chart(&folder, &place)?;
+            }
+        }
+        self.chain.pop();
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! What a chart would have Helm take from beyond its files: the clock, chance, and schemas that lie elsewhere.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use flate2::read::GzDecoder;
+use regex::bytes::Regex;
+use serde_json::Value;
+
+use crate::base::limits;
+use crate::base::source::file_name;
+use crate::render::mirror::Mirror;
+
+const VALUES_SCHEMA: &str = "values.schema.json";
+/// How far packed charts are followed into each other.
+const MAX_PACKING: usize = 4;
+
+/// What a template makes of these differs from run to run. `tpl` can make a template of any value or file.
+static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
+    let functions = r"rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|htpasswd|bcrypt|encryptAES";
+    Regex::new(&format!(r"(?-u)\{{\{{[^}}]*\b({functions})\b")).expect("the pattern is valid")
+});
+
+#[derive(Default)]
+pub struct Reach {
+    /// The schemas, or the packed charts that hold them, which Helm is not given in full.
+    pub partial_schemas: Vec<PathBuf>,
+    /// Whether one is in a packed chart, where it cannot be edited.
+    pub needs_schemas_skipped: bool,
+}
+
+/// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must not be kept.
+pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -> Reach {
+    let (mut reach, mut edited) = (Reach::default(), Vec::new());
+    let mut is_unsteady = flags.iter().any(|flag| UNSTEADY.is_match(flag.as_bytes()));
+    for (path, contents) in mirror.files() {
+        let mut inspect = |name: &str, contents: &[u8], is_packed: bool| {
+            is_unsteady |= !name.ends_with(".md") && UNSTEADY.is_match(contents);
+            if name != VALUES_SCHEMA {
+                return;
+            }
+            let Ok(mut schema) = serde_json::from_slice::<Value>(contents) else { return };
+            let references = References::of(&schema);
+            is_unsteady |= references.reads_disk;
+            if references.is_remote || references.reads_disk && is_for_controller {
+                reach.partial_schemas.push(path.to_owned());
+                reach.needs_schemas_skipped |= is_packed;
+                if !is_packed {
+                    references.detach(&mut schema);
+                    edited.push((path.to_owned(), schema.to_string()));
+                }
+            }
+        };
+        each_file(path, contents, 0, &mut inspect);
+    }
+    for (path, schema) in edited {
+        mirror.write(&path, schema);
+    }
+    mirror.has_outside_inputs |= is_unsteady;
+    reach
+}
+
+/// Calls `inspect` with the file, or with each file that it has packed. A damaged archive is for Helm to report.
+fn each_file(path: &Path, contents: &[u8], packing: usize, inspect: &mut impl FnMut(&str, &[u8], bool)) {
+    if !file_name(path).ends_with(".tgz") || packing == MAX_PACKING {
+        return inspect(file_name(path), contents, packing > 0);
+    }
+    let mut archive = tar::Archive::new(GzDecoder::new(contents).take(2 * limits::FILE_BYTES));
+    for mut entry in archive.entries().into_iter().flatten().map_while(Result::ok) {
+        let mut bytes = Vec::new();
+        if entry.read_to_end(&mut bytes).is_ok()
+            && let Ok(path) = entry.path()
+        {
+            each_file(&path, &bytes, packing + 1, inspect);
+        }
+    }
+}
+
+/// Where the references of one schema lead, apart from those into the schema itself.
+#[derive(Default)]
+struct References {
+    outward: Vec<String>,
+    is_remote: bool,
+    reads_disk: bool,
+    /// Whether a part that accepts more can make the whole accept less, as one under `not` does.
+    has_negation: bool,
+}
+
+impl References {
+    fn of(schema: &Value) -> Self {
+        let (mut found, mut identifiers, mut targets) = (Self::default(), Vec::new(), Vec::new());
+        each_field(schema, &mut |key, value| match (key, value.as_str()) {
+            ("$id", Some(identifier)) => identifiers.push(identifier.trim_end_matches('#')),
+            ("$ref" | "$dynamicRef", Some(target)) => targets.push(target),
+            // Helm has the standard drafts built in, and fetches any other.
+            ("$schema", Some(draft)) if !draft.contains("://json-schema.org/") => targets.push(draft),
+            ("not" | "oneOf" | "if" | "unevaluatedProperties" | "unevaluatedItems", _) => found.has_negation = true,
+            _ => {}
+        });
+        let has_remote_base = identifiers.iter().any(|identifier| identifier.starts_with("http"));
+        for target in targets {
+            let document = target.split('#').next().unwrap_or_default();
+            let is_it = |identifier: &&str| *identifier == document || identifier.ends_with(&format!("/{document}"));
+            if document.is_empty() || identifiers.iter().any(is_it) {
+                continue;
+            }
+            if document.starts_with("http") || has_remote_base && !document.starts_with("file:") {
+                found.is_remote = true;
+            } else if document.starts_with("file:") || document.starts_with('/') {
+                found.reads_disk = true;
+            } else {
+                // Helm finds a relative one nowhere, and says so.
+                continue;
+            }
+            found.outward.push(target.to_owned());
+        }
+        found
+    }
+
+    /// Leaves a schema that accepts all that the whole one does.
+    fn detach(&self, schema: &mut Value) {
+        match schema {
+            _ if self.has_negation => *schema = Value::Object(serde_json::Map::new()),
+            Value::Object(fields) => {
+                fields.retain(|key, value| !key.starts_with('$') || self.outward.iter().all(|target| value != target));
+                for value in fields.values_mut() {
+                    self.detach(value);
+                }
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.detach(item);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn each_field<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
+    for (key, field) in value.as_object().into_iter().flatten() {
+        visit(key, field);
+        each_field(field, visit);
+    }
+    for item in value.as_array().into_iter().flatten() {
+        each_field(item, visit);
+    }
+}

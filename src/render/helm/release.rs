@@ -1,0 +1,79 @@
+//! What `helm template` is told about a release, and about the cluster that it goes to.
+
+use std::path::PathBuf;
+
+use crate::kube::cluster::{kubernetes, openshift};
+use crate::kube::target::{Platform, Version};
+use crate::order::links::crd_versions;
+use crate::render::Job;
+
+/// All that `helm template` is told, apart from the chart.
+pub(in crate::render) struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub skips_crds: bool,
+    /// What `.Capabilities` lists. If there are none, it lists what the cluster is known to serve.
+    pub api_versions: Vec<String>,
+    /// Further flags, such as `--set=a=b`.
+    pub flags: Vec<String>,
+    /// From the weakest to the strongest.
+    pub(super) values: Vec<Values>,
+    /// Each name that `--set-file` sets, and the real path of its file.
+    pub file_parameters: Vec<(String, PathBuf)>,
+}
+
+pub(super) enum Values {
+    File(PathBuf),
+    /// YAML or JSON that is in no file of its own.
+    Text(String),
+}
+
+impl Release {
+    pub fn new(name: &str, namespace: &str) -> Self {
+        let (name, namespace) = (name.to_owned(), namespace.to_owned());
+        let (api_versions, flags, values, file_parameters) = Default::default();
+        Self { name, namespace, skips_crds: false, api_versions, flags, values, file_parameters }
+    }
+
+    /// Adds a values file, which wins over the values added before it.
+    pub fn add_values_file(&mut self, path: PathBuf) {
+        self.values.push(Values::File(path));
+    }
+
+    /// Adds YAML or JSON, which wins over the values added before it.
+    pub fn add_values(&mut self, text: String) {
+        self.values.push(Values::Text(text));
+    }
+}
+
+/// All that names no file.
+pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
+    let version = job.settings.version.unwrap_or(Version::NEWEST);
+    let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
+    let mut arguments = vec![
+        format!("--namespace={}", release.namespace),
+        format!("--kube-version={version}.0"),
+        format!("--api-versions={}", api_versions.join(",")),
+    ];
+    arguments.extend((!release.skips_crds).then(|| "--include-crds".to_owned()));
+    arguments.extend(release.flags.iter().cloned().chain(["--".to_owned(), release.name.clone()]));
+    arguments
+}
+
+/// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind there.
+fn served(job: &Job, version: Version) -> Vec<String> {
+    let built_in = kubernetes::apis().filter(|api| api.is_served_in(version));
+    let mut kinds: Vec<(String, &str)> = built_in.map(|api| (api.api_version().to_string(), api.kind)).collect();
+    for kind in openshift::kinds().filter(|_| job.settings.platform == Some(Platform::OpenShift)) {
+        kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
+    }
+    for crd in job.in_cluster.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
+        let (group, kind) = crd.defined_kind();
+        kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
+    }
+    let mut served: Vec<String> =
+        kinds.into_iter().flat_map(|(version, kind)| [format!("{version}/{kind}"), version]).collect();
+    served.sort_unstable();
+    served.dedup();
+    served
+}

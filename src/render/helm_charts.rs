@@ -1,0 +1,206 @@
+//! Inflates the `helmCharts` of a build. kustomize would pull a chart that it lacks, so it is never asked to: Helm
+//! renders the charts that are at hand, and their objects take the place of `helmCharts` in the mirror.
+//!
+//! Follows kustomize's `HelmChartInflationGenerator`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::boundary::{Boundary, leads_out};
+use super::helm::{self, Release};
+use super::kustomization::RESOURCE_LISTS;
+use super::mirror::{Edited, Mirror};
+use super::overrides::{list, list_mut, remove};
+use super::{Failure, Job, build_failed, not_fetched, unchecked, unrendered};
+use crate::base::source::Source;
+use crate::kube::manifest::{File, Object};
+use crate::owners::remote::ChartReference;
+use crate::set::source_map::{Layer, Rendering, UnrenderedChart};
+use crate::system::folder::Folder;
+use crate::yaml::Node;
+
+/// Since 5.8, kustomize leaves the namespace of an object with this annotation alone, and then drops the annotation.
+const GENERATED: &str = "internal.config.kubernetes.io/helm-generated";
+
+/// The kustomizations of a build, by their canonical folders. Each comes after those that it lists.
+pub(super) type Kustomizations = [(PathBuf, Layer)];
+
+pub(super) struct Inflater<'a, 'm> {
+    pub job: &'a Job<'a>,
+    pub folder: &'a Folder,
+    pub boundary: &'a Boundary,
+    pub mirror: &'a mut Mirror<'m>,
+    pub edited: &'a mut Edited,
+}
+
+/// For each file of inflated objects in the mirror, the template or the kustomization that stands for it.
+pub(super) type Origins = FxHashMap<PathBuf, Arc<Source>>;
+
+impl Inflater<'_, '_> {
+    pub fn inflate(&mut self, kustomizations: &Kustomizations, rendering: &mut Rendering) -> Result<Origins, Failure> {
+        let mut origins = Origins::default();
+        for (index, (base, layer)) in kustomizations.iter().enumerate() {
+            let charts = layer.root["helmCharts"].items();
+            if charts.is_empty() {
+                continue;
+            }
+            let namespace = self.namespace(&kustomizations[index..]);
+            let mut resources = Vec::new();
+            for chart in charts {
+                match self.render(base, layer, chart, namespace.as_deref(), rendering) {
+                    Ok(files) => {
+                        for file in files {
+                            let name = format!(".inflated-{}.yaml", origins.len());
+                            let text: String = file.objects.iter().map(marked).collect();
+                            self.mirror.write(&base.join(&name), text);
+                            origins.insert(base.join(&name), self.origin(&file, layer));
+                            resources.push(name.into());
+                        }
+                    }
+                    Err(Failure::Unrendered { cause, help, hindrance }) => {
+                        let name = chart["name"].text().to_owned();
+                        let place = layer.source.at(chart.get("name").unwrap_or(chart).span);
+                        let message = format!("the chart {name} is not checked: {cause}");
+                        let finding = unchecked(place, message, help, hindrance);
+                        rendering.unrendered_charts.push(UnrenderedChart {
+                            name,
+                            settings: chart.clone(),
+                            cause,
+                            finding,
+                        });
+                    }
+                    Err(failure) => return Err(failure),
+                }
+            }
+            let kustomization = self.edited.entry(base.clone()).or_insert_with(|| layer.root.to_json());
+            list_mut(kustomization, "resources").extend(resources);
+            remove(kustomization, &["helmCharts", "helmGlobals"]);
+        }
+        Ok(origins)
+    }
+
+    /// That of the first of `kustomizations`, or else of the nearest one that lists it.
+    fn namespace(&self, kustomizations: &Kustomizations) -> Option<String> {
+        let mut inner: Option<&Path> = None;
+        kustomizations.iter().find_map(|(base, layer)| {
+            let own = self.edited.get(base).cloned().unwrap_or_else(|| layer.root.to_json());
+            let mut listed = RESOURCE_LISTS.into_iter().flat_map(|key| list(&own[key]));
+            let leads_to = |item: &Value, inner| {
+                base.join(item.as_str().unwrap_or_default()).canonicalize().is_ok_and(|path| path == inner)
+            };
+            if inner.is_some_and(|inner| !listed.any(|item| leads_to(item, inner))) {
+                return None;
+            }
+            inner = Some(base);
+            own["namespace"].as_str().map(str::to_owned)
+        })
+    }
+
+    fn render(
+        &self,
+        base: &Path,
+        layer: &Layer,
+        chart: &Node,
+        namespace: Option<&str>,
+        rendering: &mut Rendering,
+    ) -> Result<Vec<File>, Failure> {
+        let name = chart["releaseName"].as_str().unwrap_or("release-name");
+        let mut release = Release::new(name, chart["namespace"].as_str().or(namespace).unwrap_or("default"));
+        release.skips_crds = !chart["includeCRDs"].is_true();
+        release.api_versions = chart["apiVersions"].items().iter().map(|version| version.text().to_owned()).collect();
+        for (key, flag) in [("skipTests", "--skip-tests"), ("skipHooks", "--no-hooks")] {
+            release.flags.extend(chart[key].is_true().then(|| flag.to_owned()));
+        }
+        for (key, flag) in [("kubeVersion", "--kube-version"), ("nameTemplate", "--name-template")] {
+            release.flags.extend(chart[key].as_str().map(|value| format!("{flag}={value}")));
+        }
+        // The values come first, since a file that is missing fails the build whatever the chart holds.
+        let own_file = chart.get("valuesFile").map(|name| self.values_file(base, layer, name)).transpose()?;
+        let more = chart["additionalValuesFiles"].items().iter().map(|name| self.values_file(base, layer, name));
+        let more = more.collect::<Result<Vec<_>, _>>()?;
+        let folder = self.locate(base, layer, chart)?;
+
+        let inline = chart.get("valuesInline").map(|values| values.to_json().to_string());
+        match (inline, chart["valuesMerge"].text()) {
+            (Some(inline), "replace") => release.add_values(inline),
+            (Some(inline), "merge") => {
+                release.add_values(inline);
+                release.add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
+            }
+            (inline, _) => {
+                own_file.into_iter().for_each(|path| release.add_values_file(path));
+                if let Some(inline) = inline {
+                    release.add_values(inline);
+                }
+            }
+        }
+        more.into_iter().for_each(|path| release.add_values_file(path));
+        let outputs = helm::render(self.job, &folder, self.boundary, &release, rendering)?;
+        // kustomize reads Helm's output, and stops at a fault in it.
+        let fault = outputs.iter().flat_map(|(file, _)| file.broken_texts().next().and(file.problems.first())).next();
+        if let Some(fault) = fault {
+            let message = format!("the build fails on the chart's output: {}", fault.message);
+            return Err(build_failed(fault.location.clone(), message, "correct the template, or its values"));
+        }
+        Ok(outputs.into_iter().map(|(file, _)| file).filter(|file| !file.objects.is_empty()).collect())
+    }
+
+    fn values_file(&self, base: &Path, layer: &Layer, name: &Node) -> Result<PathBuf, Failure> {
+        if name.text().contains("://") {
+            return Err(unrendered("the chart's values are not in this repository", "keep a copy in the repository"));
+        }
+        if self.boundary.excludes(&base.join(name.text())) {
+            return Err(leads_out(layer.source.at(name.span), name.text()).into());
+        }
+        base.join(name.text()).canonicalize().map(|path| self.folder.show(&path)).map_err(|_| {
+            let message = format!("the build fails: there is no values file {}", name.text());
+            build_failed(layer.source.at(name.span), message, "correct the path")
+        })
+    }
+
+    /// Where kustomize looks for the chart, or else where it was synced to.
+    fn locate(&self, base: &Path, layer: &Layer, chart: &Node) -> Result<Folder, Failure> {
+        let (name, version) = (chart["name"].text(), chart["version"].text());
+        let mut home = base.join(layer.root["helmGlobals"]["chartHome"].as_str().unwrap_or("charts"));
+        if !version.is_empty() && chart.get("repo").is_some() {
+            home.push(format!("{name}-{version}"));
+        }
+        if let Some(local) = home.join(name).canonicalize().ok().and_then(|path| Folder::new(&self.folder.show(&path)))
+        {
+            return Ok(local);
+        }
+        if chart.get("repo").is_none() {
+            let place = self.folder.show(&crate::base::paths::tidy(&home));
+            let message = format!("the build fails: there is no chart `{name}` in {}", place.display());
+            return Err(build_failed(
+                layer.source.at(chart.span),
+                message,
+                "correct the name, or give the chart's `repo`",
+            ));
+        }
+        let unnamed = || unrendered("its address is not written in full", "keep a copy in the repository");
+        let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
+        let synced = self.job.synced.chart(&reference);
+        let synced = synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
+        Folder::new(&synced).ok_or_else(unnamed)
+    }
+
+    /// A finding is to point at a file of the repository, which the template of a synced chart is not.
+    fn origin(&self, file: &File, layer: &Layer) -> Arc<Source> {
+        let path = crate::base::paths::absolute(&file.source.path);
+        let is_ours = path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
+        let template = self.job.files.source(&file.source.path).ok().filter(|_| is_ours);
+        template.unwrap_or_else(|| Arc::clone(&layer.source))
+    }
+}
+
+fn marked(object: &Object) -> String {
+    let mut json = object.root.to_json();
+    if object.metadata().is_mapping() && (object.annotations().is_mapping() || object.annotations().is_null()) {
+        json["metadata"]["annotations"][GENERATED] = "true".into();
+    }
+    format!("---\n{json}\n")
+}

@@ -1,0 +1,343 @@
+//! Builds with kustomize, and asks it for the origin of each object. No file of the user's is touched: the build runs
+//! in a mirror, where their kustomization is edited as its controller would, or else wrapped in one of ours.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::argocd::{Application, SourceType};
+use super::boundary::{Boundary, leads_out};
+use super::helm_charts::{Inflater, Kustomizations, Origins};
+use super::leniency::Leniency;
+use super::mirror::{Edited, Mirror};
+use super::program::{self, Network};
+use super::recipe::Reader;
+use super::remotes::{Redirects, UNFETCHABLE};
+use super::{Failure, Job, Output, build_failed, kustomization, no_scratch, overrides, post_build, unrendered};
+use crate::base::paths;
+use crate::base::source::{Location, Source};
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::kube::manifest::File;
+use crate::set::Applier;
+use crate::set::source_map::{Layer, Rendering, is_remote};
+use crate::system::cleanup::Scratch;
+use crate::system::folder::Folder;
+use crate::yaml;
+
+/// The folder of the wrapping kustomization, beside the set's own in the mirror.
+const WRAPPER: &str = ".kubeorder-wrapper";
+const ORIGIN: &str = "    config.kubernetes.io/origin: |\n";
+
+/// Builds `resources`, which are canonical: the folder itself, or what Flux collects from it.
+pub(super) fn build(
+    job: &Job,
+    folder: &Folder,
+    resources: &[PathBuf],
+    application: Option<&Application>,
+    rendering: &mut Rendering,
+) -> Result<Vec<Output>, Failure> {
+    let is_collected = resources != [folder.real.clone()];
+    let boundary = if is_collected { Boundary::around(folder, job.owner, job.synced) } else { job.boundary(folder) };
+    let mut reader = Reader::new(folder, job.files, &boundary, rendering);
+    resources.iter().for_each(|resource| reader.resource(resource));
+    owners_layers(job, application).into_iter().for_each(|layer| reader.layer(&folder.real, layer));
+    let has_remote_base = reader.has_remote_base();
+    let Reader { absent, mut kustomizations, .. } = reader;
+    let own = match kustomizations.extract_if(.., |(base, _)| *base == folder.real).next() {
+        Some((_, own)) => own,
+        None => generated(folder, resources, is_collected),
+    };
+    // The owner's components are read after the folder's own kustomization, which is to list them.
+    kustomizations.push((folder.real.clone(), own.clone()));
+    rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
+
+    let build = Build { job, folder, own: &own, is_collected, boundary: &boundary };
+    let edited = build.edited(application, rendering)?;
+    let is_edited = edited != own.root.to_json();
+    let redirects = Redirects::find(job, &kustomizations, &edited, &own.source.whole())?;
+    let built = if is_edited || !redirects.is_empty() || own.root.is_mapping() && first_chart(&kustomizations).is_some()
+    {
+        build.in_mirror(edited, &kustomizations, &redirects, rendering)?
+    } else {
+        build.wrapped(resources, has_remote_base, rendering)?
+    };
+    if !built.output.succeeded {
+        let mut finding = failure(folder, &built, &own.source, &absent, rendering)?;
+        if let Some(owner) = job.owner.filter(|_| is_edited) {
+            finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
+        }
+        return Err(finding.into());
+    }
+    let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
+    let files = documents.map(|text| {
+        let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
+        let origin = origin.map(|origin| paths::tidy(&built.folder.join(origin)));
+        File::read(match origin.as_ref().and_then(|origin| built.inflated.get(origin)) {
+            Some(template) => Source::rendered(&template.path, text, Some(Arc::clone(template))),
+            None => {
+                let real = origin.and_then(|origin| origin.canonicalize().ok());
+                // A path in the cache differs between machines, and is nothing that the user can edit.
+                let real = real.filter(|real| job.synced.folder_holding(real).is_none());
+                Source::rendered(real.map_or_else(|| own.source.path.clone(), |real| folder.show(&real)), text, None)
+            }
+        })
+    });
+    Ok(post_build::apply(job, files.collect(), rendering).into_iter().map(|file| (file, 0)).collect())
+}
+
+/// The parts of the set's owner that act as a kustomization.
+fn owners_layers(job: &Job, application: Option<&Application>) -> Vec<Layer> {
+    let layer = |source: &Arc<Source>, root: &yaml::Node| Layer { source: Arc::clone(source), root: root.clone() };
+    let parts = application.iter().flat_map(|application| &application.parts);
+    let mut layers: Vec<Layer> =
+        parts.filter_map(|part| Some(layer(&part.source, part.root.get("kustomize")?))).collect();
+    if let Some(owner) = job.owner_for(Applier::Flux) {
+        // Keep only the fields that change the build. `spec.path` in particular would be mistaken for a file that the
+        // kustomization lists.
+        let fields = owner.spec.entries().iter().filter(|entry| overrides::FLUX_FIELDS.contains(&entry.key.as_str()));
+        let root = yaml::Node { span: owner.spec.span, value: yaml::Value::Mapping(fields.cloned().collect()) };
+        layers.extend((!root.entries().is_empty()).then(|| layer(&owner.object.source, &root)));
+    }
+    layers
+}
+
+/// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot be read.
+fn generated(folder: &Folder, resources: &[PathBuf], is_collected: bool) -> Layer {
+    let path = kustomization::file_in(&folder.real).map_or_else(|| folder.name(), |file| folder.show(&file));
+    let listed: Value =
+        resources.iter().map(|path| format!("./{}", paths::relative(path, &folder.real).display())).collect();
+    let root = yaml::roots(&json!({"resources": listed}).to_string()).next().filter(|_| is_collected);
+    Layer { source: Arc::new(Source::new(path, "")), root: root.unwrap_or_else(|| yaml::ABSENT.clone()) }
+}
+
+fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
+    let with_charts = kustomizations.iter().find(|(_, layer)| !layer.root["helmCharts"].items().is_empty());
+    with_charts.and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
+}
+
+struct Build<'a> {
+    job: &'a Job<'a>,
+    folder: &'a Folder,
+    /// The folder's own kustomization.
+    own: &'a Layer,
+    is_collected: bool,
+    boundary: &'a Boundary,
+}
+
+struct Built {
+    output: program::Output,
+    /// Where the origins in the output start.
+    folder: PathBuf,
+    inflated: Origins,
+    /// The addresses that kustomize was left to fetch.
+    remotes: Vec<String>,
+}
+
+impl Build<'_> {
+    /// The folder's kustomization as its controller builds it. One that does not parse is for kustomize to report.
+    fn edited(&self, application: Option<&Application>, rendering: &mut Rendering) -> Result<Value, Failure> {
+        let mut kustomization = self.own.root.to_json();
+        if !kustomization.is_object() {
+            return Ok(kustomization);
+        }
+        if let Some(owner) = self.job.owner_for(Applier::Flux) {
+            rendering.problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
+            overrides::edit_as_flux(&mut kustomization, &owner.spec, &self.folder.real);
+        } else if let Some(application) = application {
+            overrides::edit_as_argocd(&mut kustomization, application, &self.folder.real).map_err(|reason| {
+                let location = application.at_section(SourceType::Kustomize);
+                build_failed(location, format!("the build fails: {reason}"), "set that, or drop one of the two")
+            })?;
+        }
+        Ok(kustomization)
+    }
+
+    fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool, rendering: &Rendering) -> Result<Built, Failure> {
+        let mut mirror = Mirror::new(self.job.files, self.folder, self.boundary);
+        let beside = self.folder.real.with_file_name(WRAPPER);
+        for resource in resources {
+            if !mirror.copy(resource) {
+                mirror.fill(resource, &Edited::new());
+            }
+        }
+        mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
+        self.require_within_reach(&mirror, rendering)?;
+        if mirror.has_buffers || !mirror.has_outside_inputs && !mirror.has_links {
+            let output = self.run_in(&mirror, &beside, rendering)?;
+            // A mirror that lacks a file fails to build, so one that builds has all that matters.
+            if output.succeeded || mirror.has_buffers {
+                return Ok(Built { output, folder: beside, inflated: Origins::default(), remotes: mirror.remotes });
+            }
+        }
+        let scratch = Scratch::new().map_err(no_scratch)?;
+        let folder = scratch.path().to_owned();
+        std::fs::write(folder.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &folder))
+            .map_err(no_scratch)?;
+        let mut output = self.run(&folder)?;
+        if !output.succeeded && !self.is_collected && !has_remote_base {
+            // Build again without the wrapper, so that the error is the one that `kustomize build` gives the user.
+            output = self.run(&self.folder.real)?;
+        }
+        Ok(Built { output, folder, inflated: Origins::default(), remotes: mirror.remotes })
+    }
+
+    /// A kustomization for `folder` that builds the resources as they are, and asks for their origins.
+    fn wrapper(&self, resources: &[PathBuf], folder: &Path) -> String {
+        let mut wrapper = json!({"buildMetadata": ["originAnnotations"]});
+        let list = if self.own.root["kind"].text() == "Component" { "components" } else { "resources" };
+        // kustomize takes no absolute path for a folder.
+        wrapper[list] = resources.iter().map(|path| paths::relative(path, folder).display().to_string()).collect();
+        // Only the outermost kustomization sorts.
+        if let Some(options) = self.own.root.get("sortOptions") {
+            wrapper["sortOptions"] = options.to_json();
+        }
+        wrapper.to_string()
+    }
+
+    fn in_mirror(
+        &self,
+        mut own: Value,
+        all: &Kustomizations,
+        redirects: &Redirects,
+        rendering: &mut Rendering,
+    ) -> Result<Built, Failure> {
+        let Self { job, folder, .. } = *self;
+        if let Some(location) = first_chart(all).filter(|_| job.owner_for(Applier::Flux).is_some()) {
+            let message = "the build fails: Flux does not inflate `helmCharts`";
+            return Err(build_failed(location, message, "install the chart with a HelmRelease"));
+        }
+        overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
+        let mut mirror = Mirror::new(job.files, folder, self.boundary);
+        let mut edited = Edited::from([(folder.real.clone(), own)]);
+        let inflated = Inflater { job, folder, boundary: self.boundary, mirror: &mut mirror, edited: &mut edited }
+            .inflate(all, rendering)?;
+        redirects.apply(&mut mirror, &mut edited)?;
+        let mut attempt = |edited: &Edited| {
+            mirror.fill(&folder.real, edited);
+            self.require_within_reach(&mirror, rendering)?;
+            self.run_in(&mirror, &folder.real, rendering)
+        };
+        let mut output = attempt(&edited)?;
+        for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
+            if !output.succeeded && !rendering.unrendered_charts.is_empty() {
+                for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
+                    let read = |name: &str| job.files.source(&folder.show(&base.join(name))).ok();
+                    leniency.apply(edited.entry(base.clone()).or_insert_with(|| layer.root.to_json()), &read);
+                }
+                output = attempt(&edited)?;
+            }
+        }
+        Ok(Built { output, folder: folder.real.clone(), inflated, remotes: mirror.remotes })
+    }
+
+    /// Stops a build that would read outside its boundary or, where there is a lock, fetch something.
+    fn require_within_reach(&self, mirror: &Mirror, rendering: &Rendering) -> Result<(), Failure> {
+        let place_of = |name: &str| rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
+        if let Some(name) = mirror.out_of_bounds.first() {
+            return Err(leads_out(place_of(name), name).into());
+        }
+        match mirror.remotes.first() {
+            Some(address) if self.job.synced.has_lock() => Err(unrendered(
+                UNFETCHABLE,
+                format!(
+                    "`kubeorder sync` cannot pin {address}: keep a copy in the repository, or list it in the kustomization itself, with no variable"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
+    fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, Failure> {
+        let Job { cache, versions, .. } = self.job;
+        let described = || Some(vec![versions.kustomize()?.clone(), self.restrictor().unwrap_or_default().to_owned()]);
+        cache.output(described, mirror, &rendering.secrets, || {
+            let written = mirror.to_disk().map_err(no_scratch)?;
+            let mut output = self.run(&written.path(target))?;
+            // Without the temporary folder's prefix, the paths in the log are those of the user's files.
+            output.rename_in_log(written.root(), "");
+            Ok(output)
+        })
+    }
+
+    /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD can be told to.
+    fn restrictor(&self) -> Option<&'static str> {
+        (self.job.is_for_controller() || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
+    }
+
+    fn run(&self, target: &Path) -> Result<program::Output, Failure> {
+        let network = if self.job.synced.has_lock() { Network::Closed } else { Network::Open };
+        program::kustomize(target, self.restrictor(), network)
+    }
+}
+
+/// A document of the output without the annotation that was asked for, and the local file that it names.
+fn without_origin(text: &str) -> (String, Option<String>) {
+    let metadata = text.find("\nmetadata:\n").unwrap_or(0);
+    let Some(at) = text[metadata..].find(&format!("\n{ORIGIN}")).map(|at| metadata + at + 1) else {
+        return (text.to_owned(), None);
+    };
+    let (above, rest) = (&text[..at], &text[at + ORIGIN.len()..]);
+    let length = rest.split_inclusive('\n').take_while(|line| line.starts_with("      ")).map(str::len).sum();
+    let (origin, below) = rest.split_at(length);
+    let above = above.strip_suffix("  annotations:\n").filter(|_| !below.starts_with("    ")).unwrap_or(above);
+    let origin = yaml::roots(origin).next().filter(|root| root.get("repo").is_none());
+    let path = origin.and_then(|root| Some(root.get("path").or(root.get("configuredIn"))?.text().to_owned()));
+    (format!("{above}{below}"), path)
+}
+
+/// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
+fn failure(
+    folder: &Folder,
+    built: &Built,
+    top: &Arc<Source>,
+    absent: &[(String, Location)],
+    rendering: &Rendering,
+) -> Result<Diagnostic, Failure> {
+    let said = built.output.complaint();
+    let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(rendering, [])));
+    let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
+    // The message may give a relative path in full.
+    let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
+    let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
+    if let Some(address) = built.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
+        let location = rendering.recipe.place_of(address).unwrap_or_else(|| top.whole());
+        let (file, line) = (location.path().display(), location.start().line);
+        let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
+        return Err(unrendered(UNFETCHABLE, format!("{help}\n{}", quoted())));
+    }
+    if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
+        .iter()
+        .any(|sign| complaint.contains(sign))
+    {
+        let cause = "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
+        let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
+        return Err(unrendered(cause, format!("{by_hand}; {accept}\n{}", quoted())));
+    }
+    let error = |location| said.finding("the build fails; kustomize says: ", location, rendering, []);
+    if let Some((_, location)) = culprit {
+        let help = format!(
+            "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
+            folder.name().display()
+        );
+        return Ok(error(location.clone()).label("not found").help(help));
+    }
+    let is_named = |source: &Source| {
+        let name = source.file_name();
+        ["'", "/", " ", "\""].iter().any(|before| complaint.contains(&format!("{before}{name}")))
+    };
+    let named = || rendering.recipe.resources.iter().filter(|file| is_named(&file.source));
+    let patch = || rendering.recipe.patches.iter().map(|patch| &patch.source).find(|source| is_named(source));
+    // The message for a repeated key names no file.
+    let mut problems = rendering.recipe.resources.iter().flat_map(|file| &file.problems);
+    let repeat = problems.find(|problem| problem.rule == Rule::DuplicateKey && complaint.contains("already defined"));
+    let location = (repeat.or_else(|| named().find_map(|file| file.problems.first())))
+        .map(|problem| problem.location.clone())
+        .or_else(|| named().map(|file| &file.source).next_back().or_else(patch).map(Source::whole));
+    let diagnostic = match location {
+        Some(location) => error(location).related(top.whole(), "built from here"),
+        None => error(top.whole()),
+    };
+    Ok(diagnostic.help(format!("mend that, until `kustomize build {}` succeeds", folder.name().display())))
+}

@@ -1,0 +1,77 @@
+//! A HelmRelease's post-renderer: kustomize, run on what Helm printed.
+//!
+//! Follows `internal/postrender/kustomize.go` in fluxcd/helm-controller.
+
+use rustc_hash::FxHashMap;
+use serde_json::json;
+
+use super::program::{self, Network};
+use super::{Failure, Output, no_scratch, unrendered};
+use crate::base::source::Source;
+use crate::kube::manifest::hooks::HELM_HOOK;
+use crate::kube::manifest::{File, Object};
+use crate::system::cleanup::Scratch;
+use crate::yaml::Node;
+
+/// Says which template each object came from, on its way through kustomize.
+const TEMPLATE: &str = "internal.kubeorder/template";
+
+/// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
+pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Output>, Failure> {
+    let is_hook = |object: &Object| object.annotations().get(HELM_HOOK).is_some();
+    let is_kept = |(file, depth): &Output| {
+        let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
+        !is_template || file.objects.iter().all(is_hook)
+    };
+    let (mut kept, given): (Vec<Output>, Vec<Output>) = outputs.into_iter().partition(is_kept);
+    if given.is_empty() {
+        return Ok(kept);
+    }
+    let objects =
+        given.iter().enumerate().flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
+    let (hooks, objects): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_hook(object));
+    let marked = objects.into_iter().map(|(at, object)| {
+        let mut json = object.root.to_json();
+        if json["metadata"].is_object()
+            && (json["metadata"]["annotations"].is_object() || object.annotations().is_null())
+        {
+            json["metadata"]["annotations"][TEMPLATE] = at.to_string().into();
+        }
+        format!("---\n{json}\n")
+    });
+    let mut texts = FxHashMap::<usize, String>::default();
+    for document in build(&marked.collect::<String>(), settings)?.split("\n---\n") {
+        let is_mark = |line: &&str| line.trim_start().starts_with(TEMPLATE);
+        let at =
+            document.lines().find(is_mark).and_then(|line| line.rsplit(' ').next()?.trim_matches('"').parse().ok());
+        let lines: String = document.lines().filter(|line| !is_mark(line)).flat_map(|line| [line, "\n"]).collect();
+        let text = lines.replacen("\nmetadata:\n  annotations:\n  l", "\nmetadata:\n  l", 1);
+        let text = text.replacen("\nmetadata:\n  annotations:\n  n", "\nmetadata:\n  n", 1);
+        texts.entry(at.unwrap_or(0)).or_default().extend(["---\n", &text]);
+    }
+    for (at, hook) in hooks {
+        texts.entry(at).or_default().extend(["---\n", hook.source.slice(hook.document), "\n"]);
+    }
+    for (at, (file, depth)) in given.into_iter().enumerate() {
+        let template = file.source.template().unwrap_or(&file.source).clone();
+        let text = texts.remove(&at).unwrap_or_default();
+        kept.push((File::read(Source::rendered(&file.source.path, text, Some(template))), depth));
+    }
+    Ok(kept)
+}
+
+fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
+    let scratch = Scratch::new().map_err(no_scratch)?;
+    // Flux's type for a patch has no `path`, so no file or address is read.
+    let inline = |patch: &Node| json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()});
+    let patches: Vec<_> = settings["patches"].items().iter().map(inline).collect();
+    let kustomization = json!({"resources": ["helm.yaml"], "patches": patches, "images": settings["images"].to_json()});
+    std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;
+    std::fs::write(scratch.path().join("kustomization.yaml"), kustomization.to_string()).map_err(no_scratch)?;
+    let output = program::kustomize(scratch.path(), None, Network::Closed)?;
+    if !output.succeeded {
+        // The message is not shown, since it may quote any of the chart's objects.
+        return Err(unrendered("its post-renderer fails", "check that each patch fits the objects of the chart"));
+    }
+    Ok(output.stdout)
+}

@@ -1,0 +1,10 @@
+//! `kubeorder sync`: fetches charts, remote bases and schemas into the cache, and pins them in the lock.
+
+mod earlier;
+mod fetch;
+mod run;
+mod store;
+mod wanted;
+
+pub use run::{Event, Options, Summary, run};
+pub use wanted::sets_with_new_pins;

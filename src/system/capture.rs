@@ -1,0 +1,129 @@
+//! Runs a program and takes all that it prints, within limits of time and size.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::cleanup::{Process, Scratch};
+use crate::base::limits;
+use crate::base::paths::path_text;
+use crate::secrets::Complaint;
+
+const POLL: Duration = Duration::from_millis(2);
+/// How long standard error is still read once the program has ended.
+const LOG_GRACE: Duration = Duration::from_secs(2);
+
+pub struct Output {
+    pub succeeded: bool,
+    pub stdout: String,
+    /// Private, since it may quote a Secret's value.
+    stderr: String,
+}
+
+impl Output {
+    pub fn of_success(stdout: String) -> Self {
+        Self { succeeded: true, stdout, stderr: String::new() }
+    }
+
+    /// Has the log call a temporary file by a name that the user knows.
+    pub fn rename_in_log(&mut self, temporary: &Path, name: &str) {
+        self.stderr = self.stderr.replace(&*temporary.to_string_lossy(), name);
+    }
+
+    pub fn complaint(&self) -> Complaint {
+        Complaint::new(&self.stderr)
+    }
+
+    /// Whether the program wrote this on its standard error, as a warning or otherwise.
+    pub fn logged(&self, text: &str) -> bool {
+        self.stderr.contains(text)
+    }
+}
+
+pub fn capture(command: &mut Command, timeout: Duration) -> io::Result<Output> {
+    let scratch = Scratch::new().map_err(|error| io::Error::other(format!("no temporary folder: {error}")))?;
+    capture_in(&scratch, command, timeout)
+}
+
+/// The output comes through pipes. Helm ignores a failed write, so a file on a full disk would pass for all of it.
+pub fn capture_in(scratch: &Scratch, command: &mut Command, timeout: Duration) -> io::Result<Output> {
+    // A program that is killed cannot remove its own temporary files, such as the clone of a remote base.
+    command.env("TMPDIR", scratch.path());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git hook names.
+    command.env("GIT_TERMINAL_PROMPT", "0");
+    command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
+    let (mut process, started) = (Process::spawn(command)?, Instant::now());
+    let (stdout, stderr) = process.take_pipes()?;
+    let (stdout, stderr) = (Pipe::read(stdout)?, Pipe::read(stderr)?);
+    let status = loop {
+        let status = process.try_wait()?;
+        stdout.require_within_limit()?;
+        stderr.require_within_limit()?;
+        match status {
+            Some(status) => break status,
+            None if started.elapsed() > timeout => return Err(io::ErrorKind::TimedOut.into()),
+            None => std::thread::sleep(POLL),
+        }
+    };
+    stdout.wait_for_end(timeout.saturating_sub(started.elapsed()).max(LOG_GRACE))?;
+    stdout.require_within_limit()?;
+    // A child that lives on, such as a shared SSH connection, may keep standard error open for good.
+    let _ = stderr.wait_for_end(LOG_GRACE);
+    // The folder's name is random, and a message should be the same in every run.
+    let [own, usual] = [scratch.path(), scratch.path().parent().unwrap_or(scratch.path())].map(path_text);
+    Ok(Output { succeeded: status.success(), stdout: stdout.text(), stderr: stderr.text().replace(&*own, &usual) })
+}
+
+/// What a program has written to one stream so far. A thread of its own reads it.
+struct Pipe {
+    bytes: SharedBytes,
+    ended: Receiver<io::Result<u64>>,
+}
+
+#[derive(Clone, Default)]
+struct SharedBytes(Arc<Mutex<Vec<u8>>>);
+
+impl Pipe {
+    fn read(stream: impl Read + Send + 'static) -> io::Result<Self> {
+        let (bytes, (sender, ended)) = (SharedBytes::default(), mpsc::channel());
+        let mut target = bytes.clone();
+        let mut stream = stream.take(limits::FILE_BYTES + 1);
+        std::thread::Builder::new().spawn(move || sender.send(io::copy(&mut stream, &mut target)))?;
+        Ok(Self { bytes, ended })
+    }
+
+    fn require_within_limit(&self) -> io::Result<()> {
+        if self.bytes.lock().len() as u64 > limits::FILE_BYTES {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("its output is {}", limits::too_large())));
+        }
+        Ok(())
+    }
+
+    fn wait_for_end(&self, timeout: Duration) -> io::Result<u64> {
+        self.ended.recv_timeout(timeout).map_err(|_| io::ErrorKind::TimedOut)?
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes.lock()).into_owned()
+    }
+}
+
+impl SharedBytes {
+    fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Write for SharedBytes {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.lock().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
