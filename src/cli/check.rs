@@ -11,12 +11,12 @@ use super::sets::{self, Failures};
 use super::{Error, Status, print, progress};
 use crate::base::wording;
 use crate::config::{Baseline, Flags};
-use crate::engine::{self, Outcome};
+use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
 use crate::order::applier;
 use crate::output::findings::{Format, Report, coverage, printable, printable_path};
-use crate::project::Project;
 use crate::project::coverage::{Item, Loaded, Status as Coverage};
+use crate::project::{Project, ReadySet, Verdict};
 use crate::set::Set;
 use crate::system;
 
@@ -32,17 +32,15 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     }
     let mut failures = Failures::default();
     let sets = sets::with_catalogs(&repository, &mut failures)?;
-    let check = || sets.par_iter().map(|(set, catalog)| (set, engine::check(set, catalog))).collect();
-    let mut checked: Vec<_> = progress::during("Checking", &repository.files, check);
-    let accepted = repository.policy.accepted_files(checked.iter().map(|(_, outcome)| outcome));
-    let hidden = repository.policy.apply(&mut checked);
+    let Verdict { sets: mut checked, hidden, accepted_files } =
+        progress::during("Checking", &repository.files, || repository.check(&sets));
     if args.write_baseline {
         failures.require_none()?;
         return write_baseline(&repository, &checked);
     }
     let worktree = Worktree::for_advice(Path::new("."));
-    let disk = Disk::new(&worktree, &repository, accepted);
-    checked.par_iter_mut().zip(&sets).for_each(|((_, Outcome { diagnostics, .. }), (set, catalog))| {
+    let disk = Disk::new(&worktree, &repository, accepted_files);
+    checked.par_iter_mut().zip(&sets).for_each(|((_, Outcome { diagnostics, .. }), ReadySet { set, catalog })| {
         disk.advice(set, catalog, diagnostics).apply(diagnostics);
     });
     let report = sets::report(&repository, checked);

@@ -1,7 +1,6 @@
 //! What `check`, `plan` and `fix` share: they go on past a set that cannot be done, and fail at the end.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{Error, progress};
 use crate::base::wording;
@@ -10,13 +9,12 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::engine::Outcome;
 use crate::output::findings::{Format, Report, help_lines};
 use crate::project::coverage::Loaded;
-use crate::project::{Entry, Project};
+use crate::project::{Entry, Project, ReadySet};
 use crate::secrets::Gate;
 use crate::set::Set;
 use crate::system;
 use crate::system::git::Uncommitted;
 use crate::system::{Files, View};
-use crate::validate::schema::Catalog;
 
 /// Why some sets could not be done.
 #[derive(Default)]
@@ -75,17 +73,26 @@ pub fn in_lines(lead: &str, finding: &Diagnostic) -> Vec<String> {
 
 /// The repository around the current folder, as it is on disk now. It is not compared with any earlier commit.
 pub fn open(flags: &Flags) -> Result<Project, system::Error> {
-    let uncommitted = if flags.is_commit { Uncommitted::find(&flags.paths) } else { None };
-    let files = Arc::new(Files::with_view(uncommitted.map_or(View::WorkTree, View::Commit)));
-    progress::during("Reading", &files, || Project::open(Path::new("."), flags, Arc::clone(&files)))
+    open_and_compare(flags, false)
 }
 
-/// The same, with the change since the revision that the flags or the config name.
+/// As [`open`], with the change since the revision that the flags or the config name.
 pub fn open_with_change(flags: &Flags) -> Result<Project, system::Error> {
-    let mut repository = open(flags)?;
-    let files = Arc::clone(&repository.files);
-    progress::during("Reading", &files, || repository.compare(Path::new("."), flags, &[]))?;
-    Ok(repository)
+    open_and_compare(flags, true)
+}
+
+fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Error> {
+    let uncommitted = if flags.is_commit { Uncommitted::find(&flags.paths) } else { None };
+    let files = Files::with_view(uncommitted.map_or(View::WorkTree, View::Commit));
+    progress::during("Reading", &files, || {
+        let here = Path::new(".");
+        let mut project = Project::open(here, flags, files.clone())?;
+        if compares {
+            project.compare(here, flags, &[])?;
+        }
+        project.narrow(here, flags);
+        Ok(project)
+    })
 }
 
 /// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
@@ -99,10 +106,10 @@ pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<
         };
         return Err(system::Error::NoManifests(".".to_owned(), reason).into());
     }
-    let ignores_values = |(entry, set): &(&Entry, Result<Set, _>)| {
-        !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart())
-    };
-    if !repository.is_narrowed && sets.iter().all(ignores_values) {
+    let ignore_values = sets
+        .iter()
+        .all(|(entry, set)| !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart()));
+    if !repository.is_narrowed && ignore_values {
         return Err(Error::Other(
             "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
         ));
@@ -110,12 +117,15 @@ pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<
     Ok(sets.into_iter().filter_map(|(entry, set)| Some((entry, failures.note(set)?))).collect())
 }
 
-/// The same, each with its schemas.
-pub fn with_catalogs(repository: &Project, failures: &mut Failures) -> Result<Vec<(Set, Arc<Catalog>)>, Error> {
-    let sets = read(repository, failures)?.into_iter();
-    Ok(sets
-        .filter_map(|(entry, set)| failures.note(repository.catalog(entry, &set)).map(|catalog| (set, catalog)))
-        .collect())
+/// As [`read`], each with its schemas.
+pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<ReadySet>, Error> {
+    let mut ready = Vec::new();
+    for (entry, set) in read(project, failures)? {
+        if let Some(catalog) = failures.note(project.catalog(entry, &set)) {
+            ready.push(ReadySet { set, catalog });
+        }
+    }
+    Ok(ready)
 }
 
 pub fn report<'s>(repository: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {

@@ -70,7 +70,7 @@ pub struct Set {
 /// `path` is absolute.
 pub(super) fn read(path: &Path, spelling: &Spelling, files: &Files) -> Result<Config, Error> {
     let source = files.source(&spelling.show(path))?;
-    Reader { source, folder: absolute(&path.join("..")), spelling }.config()
+    Reader { source, folder: absolute(&path.join("..")), spelling, files }.config()
 }
 
 /// serde gives typed values with no spans, so each is paired with its node from our own reader.
@@ -78,6 +78,7 @@ struct Reader<'a> {
     source: Arc<Source>,
     folder: PathBuf,
     spelling: &'a Spelling,
+    files: &'a Files,
 }
 
 impl Reader<'_> {
@@ -267,7 +268,7 @@ impl Reader<'_> {
 
     fn path(&self, written: &str, node: &Node) -> Result<PathBuf, Error> {
         let path = self.folder.join(written);
-        if path.exists() {
+        if self.files.exists(&path) {
             return Ok(self.spelling.show(&absolute(&path)));
         }
         let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();

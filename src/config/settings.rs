@@ -64,6 +64,20 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether the two make the same objects of the same files.
+    pub fn render_like(&self, other: &Self) -> bool {
+        self.paths == other.paths
+            && self.applier == other.applier
+            && self.namespace == other.namespace
+            && self.release_name == other.release_name
+            && self.values == other.values
+    }
+
+    /// Whether a walk from `top` never gets to this file or folder.
+    pub fn leaves_out_below(&self, top: &Path, path: &Path) -> bool {
+        path.ancestors().take_while(|above| *above != top).any(|above| self.leaves_out(above))
+    }
+
     /// Whether a walk of the set's folders passes this file or folder by.
     pub fn leaves_out(&self, path: &Path) -> bool {
         let name = file_name(path);
@@ -118,6 +132,6 @@ impl Layer {
 pub enum Programs {
     #[default]
     Run,
-    /// Stop with `Error::Deferred` instead.
-    Defer,
+    /// Only find out what they would read.
+    Skip,
 }

@@ -12,7 +12,7 @@ fn schema() -> Json {
 
 fn read(text: &str) -> Result<Config, Error> {
     let (folder, spelling) = (PathBuf::from(env!("CARGO_MANIFEST_DIR")), &Spelling::like(Path::new("/")));
-    Reader { source: Arc::new(Source::new(CONFIG_FILE, text)), folder, spelling }.config()
+    Reader { files: &Files::default(), source: Arc::new(Source::new(CONFIG_FILE, text)), folder, spelling }.config()
 }
 
 fn words(list: &Json) -> BTreeSet<&str> {

@@ -20,9 +20,11 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^[ -]*(chart|name|namespace): *["']?([\w./:@-]+)"#).expect("the pattern is valid")
 });
 
-pub fn find(index: &Index, files: &Files) -> Bootstrap {
+pub fn bootstrap(index: &Index, files: &Files) -> Bootstrap {
     let mut bootstrap = Bootstrap::default();
-    bootstrap.charts.extend((!index.gitops.files.is_empty()).then(|| DISTRIBUTION.to_owned()));
+    if !index.gitops.files.is_empty() {
+        bootstrap.charts.push(DISTRIBUTION.to_owned());
+    }
     let helmfiles = index.files().filter(|path| is_helmfile(path));
     for source in helmfiles.filter_map(|path| files.source(&index.spelling.show(path)).ok()) {
         for (_, [key, value]) in SETTING.captures_iter(&source.text).map(|found| found.extract()) {

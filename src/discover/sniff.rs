@@ -76,7 +76,7 @@ fn is_of_a_tool(api_version: &str) -> bool {
 }
 
 pub fn file(path: &Path, files: &Files) -> Sniffed {
-    match files.source(path).ok().or_else(|| files.head(path).map(Arc::new)) {
+    match files.source(path).ok().or_else(|| Files::head(path).map(Arc::new)) {
         Some(source) => sniff(&source),
         None => Sniffed { nature: Nature::Manifest, api_versions: Vec::new(), kinds: Vec::new() },
     }

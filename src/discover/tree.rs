@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
+use super::BUNDLE_ANNOTATIONS;
 use super::index::{Index, Listing, State};
 use super::passed_over::{self, PassedOver, Reason};
 use super::sniff::{self, Nature, Sniffed};
@@ -15,7 +16,6 @@ use crate::base::paths::tidy;
 use crate::base::source::file_name;
 use crate::config::Settings;
 use crate::kube::kind::{self, GroupKind};
-use crate::project::load::BUNDLE_ANNOTATIONS;
 use crate::render::{CHART, kustomization};
 use crate::set::naming::PayloadName;
 use crate::set::{IMAGE_REFERENCES, has_manifest_extension};
@@ -72,7 +72,7 @@ impl Folder<'_> {
 
     /// Whether its kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
     fn builds_bundle(&self) -> bool {
-        let mut listed = self.listing.kustomization.iter().flat_map(|kustomization| &kustomization.listed);
+        let mut listed = self.listing.kustomization.iter().flat_map(|kustomization| kustomization.paths());
         listed.any(|path| file_name(path).ends_with(".clusterserviceversion.yaml") || file_name(path) == "scorecard")
     }
 
@@ -126,10 +126,9 @@ impl<'a> Tree<'a> {
                 continue;
             };
             // Kustomizations that list each other must not all pass as bases.
-            let is_in_cycle =
-                |base: &&PathBuf| folders.contains_key(base.as_path()) && index.listed_by(base, files).contains(*path);
-            let listed = kustomization.listed.iter().chain(&kustomization.commented_out);
-            taken.extend(listed.filter(|base| !is_in_cycle(base)).cloned());
+            let above = index.listing(path, None);
+            let listed = kustomization.paths().chain(&kustomization.commented_out);
+            taken.extend(listed.filter(|base| !above.contains(base.as_path())).cloned());
         }
         let generators =
             folders.values().flat_map(|folder| &folder.files).filter(|(_, it)| it.has_kind(POLICY_GENERATOR));
@@ -216,7 +215,7 @@ impl<'a> Tree<'a> {
         let is_in_go_module = || self.above(path).any(|(_, above)| above.listing.has("go.mod"));
         Verdict::PassOver(match () {
             _ if free().next().is_none() => return Verdict::Nothing,
-            _ if has_csv && path.with_file_name(BUNDLE_ANNOTATIONS).is_file() => return Verdict::Plain,
+            _ if has_csv && self.files.is_file(&path.with_file_name(BUNDLE_ANNOTATIONS)) => return Verdict::Plain,
             _ if has_csv && !self.is_payload(path) => Reason::BundleSource,
             _ if self.is_in_go_package(path) => Reason::ProgramAssets,
             _ if self.is_payload(path) => return Verdict::Plain,

@@ -2,10 +2,11 @@
 //!
 //! The author of a HelmRelease or an Application can change its values, and mostly not the chart.
 
+use crate::base::paths::absolute;
 use crate::base::source::Location;
 use crate::diagnostic::{self, Diagnostic, Related, Role, Rule, Severity};
-use crate::set::owner::Owner;
-use crate::set::{Applier, Set};
+use crate::owners::Deployed;
+use crate::set::Set;
 use crate::yaml::Node;
 
 pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
@@ -19,26 +20,27 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
             return true;
         }
         let value = cause(owner, found);
+        let is_synced = owner.is_synced_at(&absolute(&found.location.source.path));
         if lacks_values && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none()) {
             found.severity = Severity::Note;
             found.help =
                 Some(format!("some values of {} are known only in a cluster, and may cure this", *owner.object));
-        } else if found.rule == Rule::UnknownField && owner.applier == Applier::Helm {
+        } else if found.rule == Rule::UnknownField && owner.helm_release().is_some() {
             // Which Helm runs within Flux is not known here, and Helm 3 drops such a field.
             found.severity = found.severity.min(Severity::Warning);
         }
         match value {
-            Some(value) if owner.applier == Applier::Helm || owner.is_synced => move_to(found, value),
+            Some(value) if owner.helm_release().is_some() || is_synced => move_to(found, value),
             Some(value) => found.related.push(Related::new(value, "the value comes from here")),
             // Advice on someone else's chart is of no use to its user.
-            None if owner.is_synced && found.severity < Severity::Error => {
+            None if is_synced && found.severity < Severity::Error => {
                 let is_of_use = matches!(found.rule, Rule::BuildFailed | Rule::DataLoss | Rule::LeftBehind);
                 if !is_of_use {
                     return false;
                 }
                 move_to(found, owner.object.at_name());
             }
-            None if owner.is_synced => move_to(found, owner.object.at_name()),
+            None if is_synced => move_to(found, owner.object.at_name()),
             None => {}
         }
         true
@@ -54,15 +56,14 @@ fn move_to(found: &mut Diagnostic, place: Location) {
 
 /// The place in the owner's Helm values that has the same text as the finding. If several do, one whose key is the name
 /// of the faulty field is preferred.
-fn cause(owner: &Owner, found: &Diagnostic) -> Option<Location> {
+fn cause(owner: &Deployed, found: &Diagnostic) -> Option<Location> {
     let text = found.location.text().trim().trim_matches(['"', '\'']);
     if !found.location.source.is_rendered || found.location.is_previous || text.is_empty() {
         return None;
     }
     let key = found.field.as_deref().and_then(|field| field.rsplit('.').next());
     let mut matches = Vec::new();
-    let helm = &owner.source["helm"];
-    for values in [&owner.spec["values"], &helm["valuesObject"], &helm["parameters"]] {
+    for values in owner.helm_values() {
         values.walk(&mut |node| {
             for entry in node.entries() {
                 let is_other_key = Some(entry.key.as_str()) != key;

@@ -4,7 +4,6 @@
 //! the caller reads the repository again and runs another. The round that writes nothing is a plain check.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -12,10 +11,9 @@ use rustc_hash::FxHashSet;
 use super::disk::{self, Disk, Worktree, WriteError};
 use super::{Change, Repair, is_among};
 use crate::diagnostic::Severity;
-use crate::engine::{self, Outcome};
-use crate::project::Project;
+use crate::engine::Outcome;
+use crate::project::{Checkable, Project, ReadySet};
 use crate::set::Set;
-use crate::validate::schema::Catalog;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -38,47 +36,46 @@ pub struct Round {
     pub worst: Option<Severity>,
 }
 
-pub fn run(repository: &Project, worktree: &Worktree, sets: &[(Set, Arc<Catalog>)], mode: Mode) -> Round {
-    let outcomes: Vec<Outcome> = sets.par_iter().map(|(set, catalog)| engine::check(set, catalog)).collect();
-    let mut shown: Vec<_> = sets.iter().map(|(set, _)| set).zip(outcomes.iter().cloned()).collect();
-    repository.policy.apply(&mut shown);
-    let worst = shown.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
+pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode) -> Round {
+    let mut checked: Vec<(Set, Outcome)> = sets.par_iter().map(|ready| (ready.set.clone(), ready.outcome())).collect();
+    let before = project.check(&checked);
+    let worst = before.sets.iter().flat_map(|(_, outcome)| &outcome.diagnostics).map(|found| found.severity).max();
 
-    let disk = Disk::new(worktree, repository, repository.policy.accepted_files(&outcomes));
-    let plan = |((set, catalog), (_, shown)): (&(Set, Arc<Catalog>), &(&Set, Outcome))| {
-        let is_needed = mode != Mode::Check && shown.diagnostics.iter().any(super::may_cure);
-        is_needed.then(|| super::plan(set, catalog, &disk.around(set), is_among(&shown.diagnostics)))
-    };
-    let repairs: Vec<Option<Repair>> = sets.par_iter().zip(&shown).map(plan).collect();
+    let disk = Disk::new(worktree, project, before.accepted_files);
+    let each = sets.par_iter().zip(&before.sets).map(|(ReadySet { set, catalog }, (_, shown))| {
+        if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_cure) {
+            return None;
+        }
+        Some(super::plan(set, catalog, &disk.around(set), is_among(&shown.diagnostics)))
+    });
+    let repairs: Vec<Option<Repair>> = each.collect();
 
-    let mut writer = Writer::default();
-    let (mut sets_after, mut outcomes_after) = (Vec::new(), Vec::new());
-    for (((set, _), outcome), repair) in sets.iter().zip(outcomes).zip(repairs) {
-        let made = repair.filter(|repair| match mode {
-            Mode::Write => writer.write(set, &repair.changes),
+    let mut writer = RepairWriter::default();
+    for (slot, repair) in checked.iter_mut().zip(repairs) {
+        let Some(repair) = repair else { continue };
+        let is_made = match mode {
+            Mode::Write => writer.write(&slot.0, &repair.changes),
             Mode::Preview | Mode::Check => writer.pretend(&repair.changes),
-        });
-        let (set, outcome) = made.map_or_else(|| (set.clone(), outcome), |repair| (repair.set, repair.outcome));
-        sets_after.push(set);
-        outcomes_after.push(outcome);
+        };
+        if is_made {
+            *slot = (repair.set, repair.outcome);
+        }
     }
-    let mut left: Vec<_> = sets_after.iter().zip(outcomes_after).collect();
-    let hidden = repository.policy.apply(&mut left);
-    let outcomes_after: Vec<Outcome> = left.into_iter().map(|(_, outcome)| outcome).collect();
-    let left = sets_after.into_iter().zip(outcomes_after).collect();
-    Round { changes: writer.changes, write_errors: writer.errors, left, hidden, worst }
+    let after = project.check(&checked);
+    let left = after.sets.into_iter().map(|(set, outcome)| (set.clone(), outcome)).collect();
+    Round { changes: writer.changes, write_errors: writer.errors, left, hidden: after.hidden, worst }
 }
 
 /// Takes the repairs of the sets in turn. All were planned from the files as they were at the start of the round.
 #[derive(Default)]
-struct Writer {
+struct RepairWriter {
     changes: Vec<Change>,
     errors: Vec<WriteError>,
     /// The real paths of the files and folders that were created, edited or renamed.
     touched: FxHashSet<PathBuf>,
 }
 
-impl Writer {
+impl RepairWriter {
     /// Whether the changes were made. If an earlier repair changed a file of this set, they wait for the next round.
     fn write(&mut self, set: &Set, changes: &[Change]) -> bool {
         let files: Vec<PathBuf> = changes.iter().map(subject).collect();

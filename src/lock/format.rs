@@ -9,14 +9,14 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Digest;
-use crate::owners::remote::source::Source;
+use crate::owners::remote::RemoteSource;
 
 pub const FILE_NAME: &str = ".kubeorder.lock";
 const VERSION: u64 = 1;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Lock {
-    pub pins: BTreeMap<Source, Pin>,
+    pub pins: BTreeMap<RemoteSource, Pin>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,14 +36,14 @@ struct Stored {
 #[derive(Serialize, Deserialize)]
 struct StoredSource {
     #[serde(flatten)]
-    source: Source,
+    source: RemoteSource,
     #[serde(flatten)]
     pin: Pin,
 }
 
 impl Lock {
     pub fn text(&self) -> String {
-        let stored = |(source, pin): (&Source, &Pin)| StoredSource { source: source.clone(), pin: pin.clone() };
+        let stored = |(source, pin): (&RemoteSource, &Pin)| StoredSource { source: source.clone(), pin: pin.clone() };
         let stored = Stored { version: VERSION, sources: self.pins.iter().map(stored).collect() };
         serde_json::to_string_pretty(&stored).expect("its keys are strings") + "\n"
     }
@@ -61,8 +61,8 @@ impl Lock {
     }
 
     /// There is at most one, whatever files were asked of it.
-    pub fn catalog(&self) -> Option<(&Source, &Pin)> {
-        self.pins.iter().find(|(source, _)| matches!(source, Source::Catalog { .. }))
+    pub fn catalog(&self) -> Option<(&RemoteSource, &Pin)> {
+        self.pins.iter().find(|(source, _)| matches!(source, RemoteSource::Catalog { .. }))
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {

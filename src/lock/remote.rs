@@ -6,22 +6,17 @@ use std::path::{Component, Path, PathBuf};
 use percent_encoding::percent_decode_str;
 
 use super::{Synced, Unsynced};
-use crate::owners::remote::address::Address;
-use crate::owners::remote::chart::has_variable;
-use crate::owners::remote::source::Source;
-use crate::render::kustomization::paths_in;
+use crate::owners::has_unknown_part;
+use crate::owners::remote::{Address, RemoteSource, Usage};
 use crate::set::has_manifest_extension;
-use crate::yaml::Node;
-
-/// The lists whose items may be folders. A URL anywhere else names a file.
-const BASE_LISTS: [&str; 6] = ["resources", "bases", "components", "generators", "transformers", "validators"];
+use crate::system::Files;
 
 /// The keys that kustomize knows in the query of a git URL.
 const GIT_QUERY_KEYS: [&str; 4] = ["ref", "version", "submodules", "timeout"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Remote {
-    pub source: Source,
+    pub source: RemoteSource,
     /// Within the source's folder in the cache.
     pub path: PathBuf,
     /// Whether it is listed where kustomize expects objects.
@@ -29,21 +24,19 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Each one that a kustomization lists, with its URL as written.
-    pub fn all_in(kustomization: &Node) -> Vec<(&str, Self)> {
-        let may_be_base =
-            |url: &str| BASE_LISTS.iter().flat_map(|list| kustomization[*list].items()).any(|item| item.text() == url);
-        let parse = |url| {
-            let base = Self::in_git(url).filter(|_| may_be_base(url));
-            Some((url, base.or_else(|| Self::file(url, may_be_base(url)))?))
-        };
-        paths_in(kustomization).into_iter().filter(|url| !has_variable(url)).filter_map(parse).collect()
-    }
-
-    fn file(url: &str, holds_objects: bool) -> Option<Self> {
-        let is_http = url.starts_with("https://") || url.starts_with("http://");
-        let url = is_http.then(|| Address::new(url))?;
-        Some(Self { path: stored_name(&url).into(), source: Source::File { url }, holds_objects })
+    /// None for a local path. `may_be_base` says whether it is listed where a folder may stand, such as in `resources`.
+    pub fn parse(url: &str, may_be_base: bool) -> Option<Self> {
+        if has_unknown_part(url) {
+            return None;
+        }
+        if may_be_base && let Some(base) = Self::in_git(url) {
+            return Some(base);
+        }
+        if !url.starts_with("https://") && !url.starts_with("http://") {
+            return None;
+        }
+        let url = Address::new(url);
+        Some(Self { path: stored_name(&url).into(), source: RemoteSource::File { url }, holds_objects: may_be_base })
     }
 
     /// Follows `NewRepoSpecFromURL` in kustomize's `api/internal/git/repospec.go`. kustomize first tries an HTTP URL
@@ -67,7 +60,7 @@ impl Remote {
         }
         let repository = Address::new(&format!("{host}{repository}"));
         Some(Self {
-            source: Source::Git { repository, reference: reference.into_owned(), submodules },
+            source: RemoteSource::Git { repository, reference: reference.into_owned(), submodules },
             path: parts.filter(|part| matches!(part, Component::Normal(_))).collect(),
             holds_objects: true,
         })
@@ -82,8 +75,9 @@ impl fmt::Display for Remote {
 
 impl Synced {
     /// The file or folder in the cache. A base that its repository lacks has a path too, at which there is nothing.
-    pub fn remote(&self, remote: &Remote) -> Result<PathBuf, Unsynced> {
-        Ok(self.folder(&remote.source)?.iter().chain(&remote.path).collect())
+    pub fn remote(&self, remote: &Remote, named_in: &Path, files: &Files) -> Result<PathBuf, Unsynced> {
+        let usage = if remote.holds_objects { Usage::Manifests } else { Usage::Plain };
+        Ok(self.wanted_folder(&remote.source, usage, Some(named_in), files)?.iter().chain(&remote.path).collect())
     }
 }
 
@@ -134,9 +128,8 @@ fn starts_with_user(host: &str) -> bool {
 
 /// The repository's path, and the path within it.
 fn split_repository(path: &str, is_local: bool) -> Option<(&str, &str)> {
-    let segment_end = |from: usize| path[from..].find('/').map_or(path.len(), |at| from + at);
     let end = if let Some(at) = path.find("_git/") {
-        segment_end(at + "_git/".len())
+        segment_end(path, at + "_git/".len())
     } else if let Some(at) = path.find("//") {
         at
     } else if let Some(at) = path.find(".git") {
@@ -144,7 +137,11 @@ fn split_repository(path: &str, is_local: bool) -> Option<(&str, &str)> {
     } else if is_local {
         path.len()
     } else {
-        segment_end(path.find('/')? + 1)
+        segment_end(path, path.find('/')? + 1)
     };
     Some(path.split_at(end))
+}
+
+fn segment_end(path: &str, from: usize) -> usize {
+    path[from..].find('/').map_or(path.len(), |at| from + at)
 }

@@ -2,12 +2,22 @@ use super::remote::Remote;
 use super::*;
 use crate::base::source;
 use crate::kube::manifest::File;
-use crate::owners::remote::address::Address;
-use crate::owners::remote::chart::SourceName;
+use crate::owners::Owner;
+use crate::owners::flux::FluxSource;
+use crate::owners::remote::Address;
 use crate::yaml::{self, Node};
 
 fn node(text: &str) -> Node {
     yaml::roots(text).next().unwrap()
+}
+
+fn read(text: String) -> File {
+    File::read(source::Source::new("a.yaml", text))
+}
+
+fn chart_of_argo_source(source: &str) -> Option<ChartReference> {
+    let file = read(format!("apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {{source: {source}}}"));
+    ChartReference::at_url(Owner::read(&file.objects[0]).unwrap().pointers.first()?)
 }
 
 fn shown(chart: Option<ChartReference>) -> String {
@@ -67,16 +77,14 @@ fn a_lock_of_version_1_opens_whole_and_finds_each_source() {
     let folder = |digit: &str| root.join(digit.repeat(64));
     ["1", "2", "3", "4", "5"].iter().for_each(|digit| std::fs::create_dir(folder(digit)).unwrap());
     let synced = Synced { lock: Some(lock), cache: Cache { root: root.clone() }, ..Synced::default() };
-    let chart = ChartReference::of_argo_source(&node(
-        "{repoURL: registry.example.com/charts, chart: shop, targetRevision: 1.x}",
-    ));
-    assert_eq!(synced.chart(&chart.unwrap()), Ok(folder("1")));
-    let listing =
-        node("resources: ['https://git.example.com/team/bases/web?ref=v2', 'https://example.com/crds.yaml?abc']");
-    let found: Vec<_> = Remote::all_in(&listing).iter().map(|(_, remote)| synced.remote(remote)).collect();
+    let chart = chart_of_argo_source("{repoURL: registry.example.com/charts, chart: shop, targetRevision: 1.x}");
+    let (named_in, files) = (Path::new("a.yaml"), &Files::default());
+    assert_eq!(synced.chart(&chart.unwrap(), named_in, files), Ok(folder("1")));
+    let urls = ["https://git.example.com/team/bases/web?ref=v2", "https://example.com/crds.yaml?abc"];
+    let found = urls.map(|url| synced.remote(&Remote::parse(url, true).unwrap(), named_in, files));
     assert_eq!(found, [Ok(folder("2").join("web")), Ok(folder("3").join("crds.yaml"))]);
-    assert_eq!(synced.openshift_api("4.20".parse().unwrap()), Ok(folder("4")));
-    assert_eq!(synced.openshift_api("4.19".parse().unwrap()), Err(Unsynced::StaleLock));
+    assert_eq!(synced.openshift_api("4.20".parse().unwrap(), files), Ok(folder("4")));
+    assert_eq!(synced.openshift_api("4.19".parse().unwrap(), files), Err(Unsynced::StaleLock));
     assert_eq!(synced.catalog(), Some(folder("5")));
 }
 
@@ -105,22 +113,16 @@ fn a_helm_release_names_its_chart_through_its_source() {
     let sources = [
         ("HelmRepository", "web", "{url: 'https://charts.example.com/'}"),
         ("HelmRepository", "oci", "{url: 'oci://r.example.com/charts', type: oci}"),
-        ("HelmChart", "made", "{chart: db, version: 2.x, sourceRef: {kind: HelmRepository, name: web}}"),
         ("OCIRepository", "tag", "{url: 'oci://r.example.com/charts/db', ref: {tag: 1.0.0}}"),
         ("OCIRepository", "both", "{url: 'oci://r.example.com/db', ref: {tag: 1.0.0, digest: 'sha256:ab'}}"),
         ("OCIRepository", "open", "{url: 'oci://r.example.com/db', ref: {tag: '${VERSION}'}}"),
         ("GitRepository", "git", "{url: 'https://git.example.com/a/b', ref: {branch: main, tag: v1}}"),
     ];
-    let read = |text: String| File::read(source::Source::new("a.yaml", text));
     let document = |(kind, name, spec)| {
         let head = format!("apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\n");
         format!("---\n{head}metadata: {{name: {name}, namespace: flux}}\nspec: {spec}\n")
     };
     let sources = read(sources.map(document).concat());
-    let find = |wanted: SourceName| {
-        let mut objects = sources.objects.iter();
-        objects.find(|one| one.kind == wanted.kind && one.name == wanted.name && one.namespace == wanted.namespace)
-    };
     let by_spec = |chart, kind, name| {
         format!("chart: {{spec: {{chart: {chart}, version: 1.0.0, sourceRef: {{kind: {kind}, name: {name}}}}}}}")
     };
@@ -138,21 +140,21 @@ fn a_helm_release_names_its_chart_through_its_source() {
         (by_reference("kind: OCIRepository, name: both"), "chart oci://r.example.com/db sha256:ab"),
         (by_reference("kind: OCIRepository, name: open"), ""),
         (by_reference("kind: OCIRepository, name: tag, namespace: other"), ""),
-        (by_reference("kind: HelmChart, name: made"), "chart https://charts.example.com/db 2.x"),
     ] {
         let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: a, namespace: flux}\n";
         let release = read(format!("{head}spec: {{{spec}}}"));
-        assert_eq!(shown(ChartReference::of_helm_release(&release.objects[0], find)), expected, "{spec}");
+        let pointer = &Owner::read(&release.objects[0]).unwrap().pointers[0];
+        let source = sources.objects.iter().find(|source| pointer.source_object().unwrap().may_name(source));
+        let chart = source.and_then(|source| ChartReference::in_flux_source(pointer, &FluxSource::read(source)));
+        assert_eq!(shown(chart), expected, "{spec}");
     }
 }
 
 #[test]
 fn an_oci_chart_is_the_same_however_it_is_named() {
     let charts = [
-        ChartReference::of_argo_source(&node("{repoURL: r.example.com/a, chart: b/db, targetRevision: 1.0.0}")),
-        ChartReference::of_argo_source(&node(
-            "{repoURL: 'oci://r.example.com/a/b/db', path: ., targetRevision: 1.0.0}",
-        )),
+        chart_of_argo_source("{repoURL: r.example.com/a, chart: b/db, targetRevision: 1.0.0}"),
+        chart_of_argo_source("{repoURL: 'oci://r.example.com/a/b/db', path: ., targetRevision: 1.0.0}"),
         ChartReference::of_helm_charts_item(&node("{repo: 'oci://r.example.com/a/b/', name: db, version: 1.0.0}")),
         ChartReference::of_dependency(&node("{repository: 'oci://r.example.com/a/b', name: db, version: 1.0.0}")),
     ];
@@ -168,7 +170,7 @@ fn what_is_no_remote_chart_has_no_reference() {
         "{repoURL: 'https://charts.example.com', chart: '{{name}}'}",
         "{chart: db}",
     ] {
-        assert_eq!(ChartReference::of_argo_source(&node(source)), None, "{source}");
+        assert_eq!(chart_of_argo_source(source), None, "{source}");
     }
     assert_eq!(ChartReference::of_dependency(&node("{name: db, repository: 'file://../db'}")), None);
     assert_eq!(ChartReference::of_helm_charts_item(&node("{name: db}")), None);
@@ -200,12 +202,11 @@ fn a_url_in_a_kustomization_is_split_as_kustomize_does() {
         ("web@v2/a", ""),
         ("git@git.example.com:a/b//../c", ""),
     ] {
-        let listing = node(&format!("resources: ['{url}']"));
-        let found = Remote::all_in(&listing).pop().map(|(_, remote)| format!("{remote}: {}", remote.path.display()));
+        let found = Remote::parse(url, true).map(|remote| format!("{remote}: {}", remote.path.display()));
         assert_eq!(found.unwrap_or_default(), expected);
     }
-    let generator = node("configMapGenerator: [{files: ['key=https://example.com/a/b/app.ini']}]");
-    assert_eq!(Remote::all_in(&generator)[0].1.to_string(), "file https://example.com/a/b/app.ini");
+    let of_generator = Remote::parse("https://example.com/a/b/app.ini", false).unwrap();
+    assert_eq!(of_generator.to_string(), "file https://example.com/a/b/app.ini");
 }
 
 #[test]

@@ -39,8 +39,8 @@ pub enum Done {
 
 pub struct Reading {
     pub repository: Project,
-    /// The text of the config.
-    pub config: Option<String>,
+    /// The texts of the config and of the lock.
+    pub config: [Option<String>; 2],
     /// Why the config's `since` could not be followed. All else is checked all the same.
     pub uncompared: Option<Failure>,
     /// One for each of the repository's sets. None for a set that is left to [`Background::render`].
@@ -80,7 +80,7 @@ impl Background {
     pub fn render(&self, repository: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
         let render = move || {
-            let set = repository.load_set(id, &earlier.iter().collect::<Vec<_>>(), Programs::Run);
+            let set = repository.render_set(id, &earlier.iter().collect::<Vec<_>>());
             loaded(&repository, id, set, began)
         };
         self.start(&self.renderers, render, Done::Rendered)
@@ -102,21 +102,19 @@ impl Background {
 }
 
 fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
-    let (began, config) = (SystemTime::now(), files.source(&root.join(CONFIG_FILE)).ok());
+    let began = SystemTime::now();
     let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
-    let mut repository = Project::open(root, &flags, Arc::new(files)).map_err(|error| match error {
+    let mut repository = Project::open(root, &flags, files).map_err(|error| match error {
         Error::Config(diagnostic) => Failure::Config(diagnostic),
         other => Failure::Other(other.to_string()),
     })?;
     let uncompared = repository.compare(root, &flags, open).err().map(|error| Failure::Other(error.to_string()));
-    let sets =
-        (0..repository.sets.len()).into_par_iter().map(|id| match repository.load_set(id, &[], Programs::Defer) {
-            Err(Error::Deferred) => None,
-            set => Some(loaded(&repository, id, set, began)),
-        });
+    let ids = (0..repository.sets.len()).into_par_iter();
+    let sets = ids.map(|id| Some(loaded(&repository, id, repository.ready_set(id)?, began)));
     Ok(Box::new(Reading {
         sets: sets.collect(),
-        config: config.map(|source| source.text.clone()),
+        config: [&root.join(CONFIG_FILE), &repository.synced.lock_path]
+            .map(|path| repository.files.source(path).ok().map(|source| source.text.clone())),
         repository,
         uncompared,
     }))

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::buffers::Buffer;
 use super::written;
-use crate::base::source::Location;
-use crate::kube::manifest::File;
+use crate::base::source::{Location, Span};
+use crate::kube::manifest::{File, Object};
 use crate::order::links::{Model, Outside, Resolution};
-use crate::project::{Entry, Project};
+use crate::owners::{Deployed, Owner, Setting};
+use crate::project::Project;
 use crate::render::{CHART, kustomization};
 use crate::set::has_manifest_extension;
-use crate::yaml::Node;
 
 pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let links = model.links().filter(|link| {
@@ -33,39 +33,47 @@ pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
 
 /// From the `path` of a Kustomization or an Application to that folder, and from a `dependsOn` to that Kustomization.
 pub fn of_owner(repository: &Project, buffer: &Buffer, offset: u32) -> Vec<Location> {
-    let is_at = |node: &Node| node.as_str().is_some() && (node.span.start..=node.span.end).contains(&offset);
     let file = File::read(Arc::clone(&buffer.source));
-    let Some(object) = file.objects.iter().find(|it| (it.document.start..=it.document.end).contains(&offset)) else {
+    let object = file.objects.iter().find(|object| is_at(object.document, offset));
+    let Some((object, written)) = object.and_then(|object| Some((object, Owner::read(object)?))) else {
         return Vec::new();
     };
-    let owned = || repository.sets.iter().filter_map(|entry| Some((entry, entry.owner.as_deref()?)));
-    let own = || {
-        owned().filter(|(_, owner)| owner.object.source.path == buffer.source.path && owner.object.name == object.name)
-    };
-    if let Some(wanted) = object.spec()["dependsOn"].items().iter().find(|item| is_at(&item["name"])) {
-        let meant = own().flat_map(|(_, own)| {
-            let namespace = wanted["namespace"].as_str().unwrap_or(&own.object.namespace);
-            owned().map(|(_, other)| other).filter(move |other| {
-                (other.cluster, other.applier) == (own.cluster, own.applier)
-                    && (other.object.namespace.as_str(), other.name.as_str()) == (namespace, wanted["name"].text())
-            })
-        });
-        return meant.map(|owner| written::shown(&owner.object.at_name())).collect();
+    let mut places = Vec::new();
+    if let Some(item) = written.depends_on.iter().find(|item| is_at(item.span, offset)) {
+        for own in repository.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
+            let mut item = item.clone();
+            if !item.gives_namespace {
+                item.namespace = Setting::of_optional_name(&own.object.namespace).unwrap_or(Setting::Unknown);
+            }
+            let target = repository.owners.dependency(&own.object, Some(&own.cluster), &item);
+            places.extend(target.map(|target| written::shown(&target.object.at_name())));
+        }
+    } else if let Some(pointer) = written.pointers.iter().find(|pointer| is_at(pointer.span, offset)) {
+        for owner in repository.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
+            for part in owner.parts.iter().filter(|part| !part.is_synced) {
+                // A template's path is not the one that it is filled in to.
+                if pointer.literal_path().is_none_or(|path| part.pointer.written_path == path) {
+                    places.extend(top_file(repository, &part.folder));
+                }
+            }
+        }
     }
-    let mut path = None;
-    object.spec().walk(&mut |node| path = path.or(node.get("path").filter(|path| is_at(path))));
-    let Some(path) = path else { return Vec::new() };
-    // A template's path is not the one that it is filled in to.
-    let is_meant = |written: &str| written == path.text() || path.text().contains(['{', '$']);
-    own()
-        .filter(|(_, owner)| is_meant(owner.source["path"].text()))
-        .filter_map(|(entry, _)| top_file(repository, entry))
-        .collect()
+    places
+}
+
+fn is_at(span: Span, offset: u32) -> bool {
+    (span.start..=span.end).contains(&offset)
+}
+
+fn is_made_from(owner: &Deployed, written: &Object) -> bool {
+    owner.object.source.path == written.source.path
+        && owner.object.name == written.name
+        && owner.object.is(written.group_kind())
 }
 
 /// An editor opens no folder, so this is the file that stands for it.
-fn top_file(repository: &Project, entry: &Entry) -> Option<Location> {
-    let (folder, files): (&Path, _) = (entry.settings.paths.first()?, &repository.files);
+fn top_file(repository: &Project, folder: &Path) -> Option<Location> {
+    let files = &repository.files;
     let own = kustomization::FILE_NAMES.into_iter().chain([CHART]).map(|name| folder.join(name));
     let manifests =
         files.list(folder).ok()?.into_iter().map(|(path, _)| path).filter(|path| has_manifest_extension(path));

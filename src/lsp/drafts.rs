@@ -67,6 +67,10 @@ pub fn is_half_typed(set: &Set, buffer: &Buffer) -> bool {
     })
 }
 
+pub fn is_yaml(buffer: &Buffer) -> bool {
+    crate::yaml::read(&buffer.source.text).iter().all(|document| document.root.is_ok())
+}
+
 /// Also tells whether it holds whole objects, as opposed to patches, values or a kustomization.
 fn read(set: &Set, buffer: &Buffer) -> Option<(File, bool)> {
     let (path, rendering): (&Path, _) = (&buffer.source.path, set.rendering.as_ref()?);

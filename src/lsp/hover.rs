@@ -9,7 +9,6 @@ use crate::order::links::Model;
 use crate::order::plan::MemberId;
 use crate::output::findings::markdown_code;
 use crate::output::plan;
-use crate::secrets::Gate;
 
 /// The lines of one list.
 const MOST_LISTED: usize = 20;
@@ -17,7 +16,7 @@ const MOST_LISTED: usize = 20;
 /// Markdown on the object at `offset`.
 pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
     let member = (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
-    let (gate, object) = (RefCell::new(Gate::for_set(model.set)), model.object(member).at_name());
+    let (gate, object) = (RefCell::new(model.set.gate()), model.object(member).at_name());
     let code = |text: &str| markdown_code(&publish::text_in(root, &gate.borrow_mut().text(text, [&object])));
     let (schedule, numbers) = (model.plan.install(), model.plan.install().step_numbers());
     let place = schedule.place(member);

@@ -14,6 +14,7 @@ use crate::config::Settings;
 use crate::engine::{self, Outcome};
 use crate::fix::Advice;
 use crate::kube::manifest::{Content, File, Object};
+use crate::project::Checkable;
 use crate::set::Set;
 use crate::set::graph::Position;
 use crate::set::previous::Previous;
@@ -38,6 +39,16 @@ pub struct Checked {
     pub advice: OnceLock<Advice>,
     /// The buffers that went into it.
     drafts: Vec<Arc<File>>,
+}
+
+impl Checkable for Arc<Checked> {
+    fn set(&self) -> &Set {
+        &self.set
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.outcome.clone()
+    }
 }
 
 /// A buffer whose text is not that of the file on disk.

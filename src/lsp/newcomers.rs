@@ -19,7 +19,7 @@ pub struct Newcomers(BTreeMap<PathBuf, Nature>);
 impl Newcomers {
     /// Brings them up to date, and tells whether the repository must be opened anew.
     pub fn update(&mut self, root: &Path, repository: Option<&Project>, buffers: &Buffers) -> bool {
-        let is_in_no_set = |path: &Path| repository.is_some_and(|repository| repository.sets_of(path).is_empty());
+        let is_in_no_set = |path: &Path| repository.is_some_and(|repository| repository.sets_reading(path).is_empty());
         let is_new = |path: &Path| self.0.contains_key(path) || !path.exists() || is_in_no_set(path);
         let typed = buffers.iter().filter(|(_, buffer)| buffer.is_unsaved && !buffer.source.text.trim().is_empty());
         let new = typed.filter(|(path, _)| path.starts_with(root) && has_manifest_extension(path) && is_new(path));

@@ -167,7 +167,7 @@ impl Server {
             }
         }
         for workspace in &mut self.workspaces {
-            workspace.is_makeshift = self.client.project_of(&workspace.first_file).is_none();
+            workspace.is_outside_project = self.client.project_of(&workspace.first_file).is_none();
         }
     }
 

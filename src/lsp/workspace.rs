@@ -16,9 +16,10 @@ use crate::config::Programs;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
-use crate::project::Project;
+use crate::project::{Entry, Project};
 use crate::set::graph::{Graph, Position, SetId};
 use crate::set::has_manifest_extension;
+use crate::set::lead::End;
 use crate::set::previous::Previous;
 use crate::system::Files;
 
@@ -28,7 +29,7 @@ pub struct Workspace {
     pub first_file: PathBuf,
     /// Whether `first_file` is in no project, so that `root` is just its folder. That may be as large as the home
     /// folder, so only the sets of open files, and those before them, are rendered.
-    pub is_makeshift: bool,
+    pub is_outside_project: bool,
     /// What the user sees, each with the check that found it.
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
     /// Each set as it is typed.
@@ -36,7 +37,8 @@ pub struct Workspace {
     repository: Option<Arc<Project>>,
     /// What is known of git and of links, as of the last reading.
     worktree: Worktree,
-    config: Option<String>,
+    /// The texts of the config and of the lock, as of the last reading.
+    config: [Option<String>; 2],
     failure: Option<Failure>,
     /// One for each of the repository's sets.
     slots: Vec<Slot>,
@@ -48,7 +50,7 @@ pub struct Workspace {
     newcomers: Newcomers,
     drafts: Drafts,
     /// Whether a reading is due, or under way, that may put an open file into a set or take one out.
-    is_membership_open: bool,
+    is_discovery_pending: bool,
     /// The reading that is under way, and the changed files that it is for.
     reading: Option<(Ticket, Vec<PathBuf>)>,
     /// The changed files for the next reading of the repository. None if no reading is due.
@@ -68,11 +70,11 @@ impl Workspace {
             worktree: Worktree::for_advice(&root),
             root,
             first_file,
-            is_makeshift: false,
+            is_outside_project: false,
             findings: Vec::new(),
             checks: Vec::new(),
             repository: None,
-            config: None,
+            config: [None, None],
             failure: None,
             slots: Vec::new(),
             graph: None,
@@ -80,7 +82,7 @@ impl Workspace {
             has_set_changed: false,
             newcomers: Newcomers::default(),
             drafts: Drafts::default(),
-            is_membership_open: true,
+            is_discovery_pending: true,
             reading: None,
             unread: Some(Vec::new()),
         }
@@ -88,17 +90,22 @@ impl Workspace {
 
     /// Whether a change to this file or folder could alter a set, or make one.
     pub fn is_affected_by(&self, path: &Path) -> bool {
-        let is_read = |repository: &Project| {
-            let mut tops = repository.sets.iter().flat_map(|entry| &entry.settings.paths);
-            *path == repository.baseline_path
+        if path.iter().any(|part| part == ".git") {
+            return false;
+        }
+        if let Some(project) = &self.repository {
+            let mut tops = project.sets.iter().flat_map(|entry| &entry.settings.paths);
+            let is_read = *path == project.baseline_path
+                || *path == project.synced.lock_path
                 || tops.any(|top| top.starts_with(path))
-                || !repository.sets_affected_by(path).is_empty()
-        };
-        let may_be_found = || {
-            has_manifest_extension(path) || matches!(file_name(path), ".gitignore" | "Kustomization") || path.is_dir()
-        };
-        !path.iter().any(|part| part == ".git")
-            && (self.repository.as_deref().is_some_and(is_read) || path.starts_with(&self.root) && may_be_found())
+                || project.shapes_owners(path)
+                || !project.sets_reading(path).is_empty();
+            if is_read {
+                return true;
+            }
+        }
+        let is_telling_name = matches!(file_name(path), ".gitignore" | ".sourceignore" | "Kustomization");
+        path.starts_with(&self.root) && (has_manifest_extension(path) || is_telling_name || path.is_dir())
     }
 
     pub fn reload(&mut self, changed: impl IntoIterator<Item = PathBuf>) {
@@ -106,20 +113,20 @@ impl Workspace {
     }
 
     pub fn awaits_sets(&self) -> bool {
-        self.is_membership_open
+        self.is_discovery_pending
     }
 
     /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
     pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
         if self.newcomers.update(&self.root, self.repository.as_deref(), buffers) {
-            self.is_membership_open = true;
+            self.is_discovery_pending = true;
             self.reload([]);
         }
         let finished = self.drafts.drop_finished(buffers);
         if !finished.is_empty() {
             self.reload(finished);
         }
-        let programs = if self.is_makeshift { Programs::Defer } else { Programs::Run };
+        let programs = if self.is_outside_project { Programs::Skip } else { Programs::Run };
         if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
             let files = Files::with_buffers(self.drafts.sources().chain(self.newcomers.sources(buffers)));
             let open = buffers.keys().cloned().collect();
@@ -129,8 +136,8 @@ impl Workspace {
         else {
             return;
         };
-        let in_view = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_of(path)));
-        for id in in_view.into_iter().chain((0..self.slots.len()).filter(|_| !self.is_makeshift)) {
+        let in_view = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_reading(path)));
+        for id in in_view.into_iter().chain((0..self.slots.len()).filter(|_| !self.is_outside_project)) {
             if !self.slots[id].needs_rendering || self.slots[id].rendering.is_some() {
                 continue;
             }
@@ -155,7 +162,7 @@ impl Workspace {
             Done::Read(_, reading) => {
                 let changed = self.reading.take().map(|(_, changed)| changed).unwrap_or_default();
                 (self.failure, self.graph) = (None, None);
-                self.is_membership_open &= self.unread.is_some();
+                self.is_discovery_pending &= self.unread.is_some();
                 match reading {
                     Ok(reading) => self.take_reading(*reading, &changed),
                     Err(failure) => (self.repository, self.slots, self.failure) = (None, Vec::new(), Some(failure)),
@@ -175,24 +182,37 @@ impl Workspace {
     fn take_reading(&mut self, Reading { repository, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
         self.failure = uncompared;
         let is_alike = config == self.config;
-        let mut old = FxHashMap::<_, Vec<Slot>>::default();
-        let old_entries = self.repository.as_ref().map_or(&[][..], |old| &old.sets);
-        for (entry, slot) in old_entries.iter().zip(self.slots.drain(..)).rev() {
-            old.entry(entry.identity()).or_default().push(slot);
-        }
-        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| repository.sets_affected_by(path)).collect();
-        let following = repository.order.after(touched.iter().copied());
-        touched.extend(following.into_iter().filter(|&id| repository.sets[id].reads_cluster()));
-        for (id, (entry, loading)) in repository.sets.iter().zip(sets).enumerate() {
-            let mut slot = old.get_mut(&entry.identity()).and_then(Vec::pop).unwrap_or_default();
-            match loading {
-                Some(loading) => {
-                    slot.live.replace(loading, &entry.settings, is_alike);
-                    (slot.rendering, slot.needs_rendering) = (None, false);
-                }
-                None => slot.needs_rendering |= !is_alike || touched.contains(&id) || slot.is_out_of_date(),
+        let mut old = FxHashMap::<_, Vec<(&Entry, Slot)>>::default();
+        let old_project = self.repository.take();
+        if let Some(project) = &old_project {
+            for (entry, slot) in project.sets.iter().zip(self.slots.drain(..)).rev() {
+                old.entry(entry.identity(&project.files)).or_default().push((entry, slot));
             }
-            self.slots.push(slot);
+        }
+        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| repository.sets_reading(path)).collect();
+        for (id, entry) in repository.sets.iter().enumerate() {
+            let (old_entry, slot) = old.get_mut(&entry.identity(&repository.files)).and_then(Vec::pop).unzip();
+            if !is_alike || old_entry.is_none_or(|old| !old.renders_like(entry)) {
+                touched.insert(id);
+            }
+            self.slots.push(slot.unwrap_or_default());
+        }
+        // What a set that is gone has provided cannot be told any more.
+        let has_lost_set = old.values().any(|left| !left.is_empty());
+        let following = if has_lost_set {
+            (0..self.slots.len()).collect()
+        } else {
+            repository.order.after(touched.iter().copied())
+        };
+        touched.extend(following.into_iter().filter(|&id| repository.reads(id).include_earlier_sets()));
+        for (id, ((entry, slot), loading)) in repository.sets.iter().zip(&mut self.slots).zip(sets).enumerate() {
+            if let Some(loading) = loading {
+                slot.live.replace(loading, &entry.settings, is_alike);
+                slot.rendering = None;
+                slot.needs_rendering = false;
+            } else {
+                slot.needs_rendering |= touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
+            }
         }
         (self.repository, self.config, self.worktree) =
             (Some(Arc::new(repository)), config, Worktree::for_advice(&self.root));
@@ -220,12 +240,20 @@ impl Workspace {
 
     /// The buffers that a build reads, and that are ready to be built from.
     fn unbuilt<'b>(&self, buffers: &'b Buffers) -> impl Iterator<Item = &'b Buffer> {
-        buffers.values().filter(|buffer| self.drafts.lack(buffer)).filter(|buffer| {
-            let affected =
-                self.repository.iter().flat_map(|repository| repository.sets_affected_by(&buffer.source.path));
-            let mut sets = affected.filter_map(|id| self.slots[id].live.loaded()).map(|loaded| &loaded.set);
-            sets.find(|set| set.is_rendered()).is_some_and(|set| !drafts::is_half_typed(set, buffer))
-        })
+        buffers.values().filter(|buffer| self.drafts.lack(buffer) && self.is_ready_for_build(buffer))
+    }
+
+    /// Whether more than a check of its own set depends on the buffer: a build, the owners, or a later set's values.
+    fn is_ready_for_build(&self, buffer: &Buffer) -> bool {
+        let Some(project) = &self.repository else { return false };
+        let path = &buffer.source.path;
+        let readers = project.sets_reading(path);
+        let mut sets = readers.iter().filter_map(|&id| self.slots[id].live.loaded()).map(|loaded| &loaded.set);
+        if let Some(rendered) = sets.find(|set| set.is_rendered()) {
+            return !drafts::is_half_typed(rendered, buffer);
+        }
+        let is_taken_from = project.order.after(readers).into_iter().any(|id| project.reads(id).include_earlier_sets());
+        (is_taken_from || project.shapes_owners(path)) && drafts::is_yaml(buffer)
     }
 
     pub fn repository(&self) -> Option<&Project> {
@@ -268,13 +296,12 @@ impl Workspace {
     /// Until a build has caught up with a buffer, the buffer's own faults take the place of the build's findings in it.
     fn check_alone(&mut self, repository: &Project, buffer: &Buffer) {
         let path = &buffer.source.path;
-        let mut sets = repository.sets_of(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
+        let mut sets = repository.sets_reading(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
         let Some(loaded) = sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer)) else { return };
         let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else { return };
-        let alone = drafts::as_set(&loaded.set, buffer);
-        let mut shown = [(&alone, Outcome { diagnostics, ..Outcome::default() })];
-        repository.policy.apply(&mut shown);
-        let [(_, Outcome { diagnostics, .. })] = shown;
+        let alone = [(drafts::as_set(&loaded.set, buffer), Outcome { diagnostics, ..Outcome::default() })];
+        let shown = repository.check(&alone).sets.into_iter();
+        let diagnostics: Vec<Diagnostic> = shown.flat_map(|(_, outcome)| outcome.diagnostics).collect();
         let is_outdated = |found: &Diagnostic| found.location.path() == path && !buffer.shows(&found.location.source);
         self.findings.retain(|(found, _)| !is_outdated(found));
         let is_shown = |new: &Diagnostic| self.findings.iter().any(|(old, _)| old.identity() == new.identity());
@@ -315,14 +342,12 @@ impl Workspace {
             self.checks = selected
                 .filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id), self.previous.get(id)))
                 .collect();
-            let mut shown: Vec<_> = self.checks.iter().map(|checked| (&checked.set, checked.outcome.clone())).collect();
-            repository.policy.apply(&mut shown);
+            let verdict = repository.check(&self.checks);
             let is_of_view = |found: &Diagnostic| {
                 half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed)
             };
-            let accepted = repository.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
-            let disk = Disk::new(&self.worktree, repository, accepted);
-            for ((set, mut outcome), checked) in shown.into_iter().zip(&self.checks) {
+            let disk = Disk::new(&self.worktree, repository, verdict.accepted_files);
+            for ((set, mut outcome), checked) in verdict.sets.into_iter().zip(&self.checks) {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
                 let found = outcome.diagnostics.into_iter().filter(is_of_view);
@@ -333,6 +358,12 @@ impl Workspace {
 }
 
 impl Slot {
+    /// Whether its findings tell if the folders of the owners in it exist, which no file of its own shows.
+    fn points_at_folders(&self) -> bool {
+        let mut leads = self.live.loaded().into_iter().flat_map(|loaded| &loaded.set.leads);
+        leads.any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
+    }
+
     /// Not every editor reports every change, so the files' times are asked too.
     fn is_out_of_date(&self) -> bool {
         let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());

@@ -1,49 +1,49 @@
-//! Turns flags, `.kubeorder.yaml` and the tree around them into sets.
+//! Turns flags, `.kubeorder.yaml` and the tree around them into sets, and checks those.
 //!
-//! Every front end takes the same way: [`Project::open`], [`Project::compare`], [`Project::load`],
-//! `engine::check`, [`Policy::apply`].
+//! Every front end takes the same way: [`Project::open`], [`Project::compare`], [`Project::load`], [`Project::check`].
 
+mod change;
+mod check;
 pub mod coverage;
-pub mod deploy;
 mod edges;
 mod entry;
-pub mod load;
-pub mod reach;
+mod follow;
+mod load;
+mod readers;
 mod sets;
-pub mod since;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use change::earlier_text;
+pub use check::{Checkable, ReadySet, Verdict};
 pub use entry::Entry;
 
 use crate::base::paths::absolute;
-use crate::base::source::file_name;
 use crate::config::{self, Baseline, CONFIG_FILE, Flags, Policy, baseline};
 use crate::diagnostic::Severity;
-use crate::discover::PassedOver;
-use crate::discover::helmfile as bootstrap;
 use crate::discover::index::Index;
-use crate::lock;
-use crate::lock::Synced;
+use crate::discover::resolve::{BuiltSources, Evidence, Resolver};
+use crate::discover::{PassedOver, helmfile};
+use crate::lock::{self, Synced};
+use crate::owners::{Cluster, Deployed, Owners};
 use crate::render::cache::RenderCache;
 use crate::set::graph::{Bootstrap, SetId, SetOrder};
-use crate::set::kustomizations::FluxKustomizations;
 use crate::set::{Input, Set};
 use crate::system::folder::Spelling;
-use crate::system::{Error, Files, git};
+use crate::system::{Error, Files, Reads, git};
 use coverage::Extent;
-use load::{Loader, Shared};
-use reach::{Reach, Use};
+use load::{Loader, ProgramResults, Scheduler, Shared};
+use readers::{Holders, Readers};
 
-/// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are rendered yet.
+/// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are
+/// rendered yet.
 pub struct Project {
     pub sets: Vec<Entry>,
     pub order: Arc<SetOrder>,
-    /// What discovery found and took for no set.
-    passed_over: Vec<PassedOver>,
+    pub owners: Arc<Owners>,
     /// Whether only the sets that a change reaches are selected, which may be none.
     pub is_narrowed: bool,
     pub policy: Policy,
@@ -51,97 +51,99 @@ pub struct Project {
     pub fail_on: Severity,
     /// Where the baseline is, or would be written.
     pub baseline_path: PathBuf,
-    pub files: Arc<Files>,
+    pub files: Files,
     /// What `kubeorder sync` has fetched.
     pub synced: Synced,
+    /// The config's `since`.
+    pub since: Option<String>,
+    /// Absolute.
+    config_path: Option<PathBuf>,
     /// The paths that the config names, also for sets that this run leaves out.
     configured_paths: Vec<PathBuf>,
     /// What `--previous` names.
     previous_paths: Vec<PathBuf>,
-    /// The config's `since`.
-    pub since: Option<String>,
     /// Present once [`Project::compare`] has found an earlier commit.
-    change: Option<since::Change>,
-    kustomizations: Arc<FluxKustomizations>,
+    change: Option<change::Change>,
     index: Index,
-    /// Each path that an owner names and that is missing, with that owner's file.
-    missing: Vec<(PathBuf, PathBuf)>,
+    evidence: Evidence,
+    built_sources: FxHashMap<Cluster, BuiltSources>,
+    /// What discovery found and took for no set.
+    passed_over: Vec<PassedOver>,
     /// The owners whose chart waits for `sync`, by their titles.
-    not_fetched: FxHashMap<String, deploy::NotFetched>,
+    not_fetched: FxHashMap<String, follow::NotFetched>,
     /// What the account of coverage is to be about.
     extent: Extent,
     bootstrap: Bootstrap,
-    reach: Reach,
+    owner_reads: Reads,
+    readers: OnceLock<Readers>,
     shared: Shared,
 }
 
 impl Project {
     /// The repository as seen from `folder`. It may have no set. Its paths are absolute if `folder` is.
-    pub fn open(folder: &Path, flags: &Flags, files: Arc<Files>) -> Result<Self, Error> {
-        Self::open_with(folder, flags, files, None)
+    pub fn open(folder: &Path, flags: &Flags, files: Files) -> Result<Self, Error> {
+        Self::open_beside(folder, flags, files, None)
     }
 
-    /// `present` is the lock and the cache of the work tree, where this is an earlier commit of it.
-    fn open_with(folder: &Path, flags: &Flags, files: Arc<Files>, present: Option<&Synced>) -> Result<Self, Error> {
+    /// `other` is another reading of the same repository, whose pins and renderings this one may use.
+    fn open_beside(folder: &Path, flags: &Flags, files: Files, other: Option<&Self>) -> Result<Self, Error> {
         let (spelling, folder) = (Spelling::like(folder), absolute(folder));
-        let config_path = flags.config.as_deref().map(absolute).or_else(|| git::find_upward(&folder, CONFIG_FILE));
+        let config_path = flags.config.as_deref().map(absolute);
+        let config_path = config_path.or_else(|| git::upward(&folder, CONFIG_FILE).find(|path| files.exists(path)));
         let config = config_path.as_ref().map(|path| config::read(path, &spelling, &files));
         let config = config.transpose()?.unwrap_or_default();
-        let baseline_path = config.baseline.as_deref().map(absolute).unwrap_or_else(|| match &config_path {
-            Some(path) => path.with_file_name(baseline::FILE_NAME),
-            None => git::find_upward(&folder, baseline::FILE_NAME).unwrap_or_else(|| folder.join(baseline::FILE_NAME)),
-        });
-        let has_baseline = !flags.no_baseline && baseline_path.exists();
-        let baseline = has_baseline.then(|| Baseline::read(&spelling.show(&baseline_path), &files)).transpose()?;
-        let mut synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
-        if let Some(present) = present {
-            synced.fall_back_on(present);
-        }
+        let baseline_path = match (&config.baseline, &config_path) {
+            (Some(named), _) => absolute(named),
+            (None, Some(config)) => config.with_file_name(baseline::FILE_NAME),
+            (None, None) => git::upward(&folder, baseline::FILE_NAME)
+                .find(|path| files.exists(path))
+                .unwrap_or_else(|| folder.join(baseline::FILE_NAME)),
+        };
+        let baseline_path = spelling.show(&baseline_path);
+        let has_baseline = !flags.no_baseline && files.exists(&baseline_path);
+        let baseline = if has_baseline { Some(Baseline::read(&baseline_path, &files)?) } else { None };
 
-        let renderings = RenderCache::new(flags.caches_renderings.then(lock::renderings_folder).flatten());
-        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, renderings);
-        let loader = Loader { files: &files, synced: &synced, shared: &shared, index: &Index::default() };
-        let sets::Found { entries, passed_over, index, deployment } =
-            sets::find(&folder, &spelling, &config, flags, loader);
-        let kustomizations = Arc::new(FluxKustomizations::new(&index.gitops.files, &deployment.owners));
-        let reach = Reach::new(&entries, &index, &files);
-        let extent = Extent::new(&folder, flags, config_path.as_deref().filter(|_| !config.sets.is_empty()));
-        let mut repository = Self {
-            bootstrap: bootstrap::find(&index, &files),
-            order: Arc::new(edges::order(&entries, &reach, &index, &kustomizations)),
-            sets: entries,
-            passed_over,
+        let mut synced = Synced::open(&folder, config_path.as_deref(), &spelling, &files)?;
+        let programs = if let Some(other) = other {
+            synced.fall_back_on(&other.synced);
+            Arc::clone(&other.shared.programs)
+        } else {
+            let renderings = RenderCache::new(if flags.caches_renderings { lock::renderings_folder() } else { None });
+            Arc::new(ProgramResults { renderings, ..ProgramResults::default() })
+        };
+        let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, programs);
+        let loader = Loader { files: &files, synced: &synced, shared: &shared };
+        let found = sets::find(&folder, &spelling, &config, flags, loader);
+        let owners = Owners::new(&found.index.gitops.files, found.deployment.owners);
+        let mut sets = found.entries;
+        let order = put_in_order(&mut sets, &owners, &found.index, loader);
+        let config_with_sets = if config.sets.is_empty() { None } else { config_path.as_deref() };
+        Ok(Self {
+            sets,
+            order: Arc::new(order),
+            owners: Arc::new(owners),
             is_narrowed: flags.changed,
-            previous_paths: flags.previous.clone(),
-            since: config.since.clone(),
-            change: None,
+            extent: Extent::new(&folder, flags, config_with_sets),
             configured_paths: config.paths().cloned().collect(),
             policy: Policy { exclude: config.exclude, levels: config.levels, baseline },
             fail_on: config.fail_on.unwrap_or(Severity::Error),
-            baseline_path: spelling.show(&baseline_path),
+            baseline_path,
+            since: config.since,
+            config_path,
+            previous_paths: flags.previous.clone(),
+            change: None,
+            bootstrap: helmfile::bootstrap(&found.index, &files),
+            index: found.index,
+            evidence: found.evidence,
+            built_sources: found.deployment.built_sources,
+            passed_over: found.passed_over,
+            not_fetched: found.deployment.not_fetched,
+            owner_reads: found.owner_reads,
+            readers: OnceLock::new(),
             files,
             synced,
-            kustomizations,
-            index,
-            missing: deployment.missing,
-            not_fetched: deployment.not_fetched,
-            extent,
-            reach,
             shared,
-        };
-        // If git cannot list the deleted files, any set may have lost one, so all of them stay selected.
-        if let Some(deleted) = flags.changed.then(|| git::deleted_files(&folder)).flatten() {
-            let changed: Vec<PathBuf> = flags.paths.iter().map(|path| absolute(path)).chain(deleted).collect();
-            let bears_on_all = |file: &PathBuf| {
-                file_name(file) == CONFIG_FILE
-                    || [&baseline_path, &repository.synced.lock_path].contains(&file)
-                    || Some(file) == config_path.as_ref()
-            };
-            if !changed.iter().any(bears_on_all) {
-                repository.select_reached_by(&changed);
-            }
-        }
-        Ok(repository)
+        })
     }
 
     /// The sets to check. The others are read only for what they provide.
@@ -149,14 +151,24 @@ impl Project {
         (0..self.sets.len()).filter(|&id| self.sets[id].is_selected)
     }
 
-    /// The sets that read this file, or would if it were there.
-    pub fn sets_of(&self, file: &Path) -> Vec<SetId> {
-        self.reach.sets_of(&self.sets, &absolute(file), |usage| usage != Use::Owner)
+    /// All that went into a set, or will once it is rendered.
+    pub fn reads(&self, id: SetId) -> &Reads {
+        &self.loader().survey(&self.sets[id]).reads
     }
 
-    /// Those, and the sets whose owner is in the file.
-    pub fn sets_affected_by(&self, file: &Path) -> Vec<SetId> {
-        self.reach.sets_of(&self.sets, &absolute(file), |_| true)
+    /// The sets that read this file, or would if it were there.
+    pub fn sets_reading(&self, file: &Path) -> Vec<SetId> {
+        if self.readers.get().is_none() {
+            let _ = self.readers.set(Readers::new(&self.sets, &self.loader()));
+        }
+        self.readers.wait().of(&self.sets, file, &self.files)
+    }
+
+    /// Whether the file has a say in which owners there are, and where they point.
+    pub fn shapes_owners(&self, file: &Path) -> bool {
+        let recorded = self.files.as_recorded(file);
+        recorded.ancestors().any(|above| self.owner_reads.paths.contains(above))
+            || self.index.gitops.files.iter().any(|known| known.source.path == file)
     }
 
     /// The files and folders that a set or the config names, and that would be missed under another name.
@@ -168,17 +180,50 @@ impl Project {
 
     /// The files of a set that another set lists or builds on.
     pub fn shared_files<'s>(&self, set: &'s Set) -> FxHashSet<&'s Path> {
-        let is_shared = |path: &&Path| self.sets.len() > 1 && self.sets_of(path).len() > 1;
-        set.inputs.iter().map(Input::path).filter(is_shared).collect()
+        let paths = set.inputs.iter().map(Input::path);
+        paths.filter(|path| self.sets.len() > 1 && self.sets_reading(path).len() > 1).collect()
     }
 
-    /// Leaves selected the sets that the files bear on, and those that wait for one of them.
-    fn select_reached_by(&mut self, changed: &[PathBuf]) {
-        // A deleted folder is in no set any more, but an owner may still point at it.
-        let is_gone = |(path, _): &&(PathBuf, PathBuf)| changed.iter().any(|file| file.starts_with(path));
-        let orphans = self.missing.iter().filter(is_gone).map(|(_, owner)| owner);
-        let touched = changed.iter().chain(orphans).flat_map(|file| self.sets_affected_by(file));
-        let reached: FxHashSet<SetId> = self.order.with_waiting(touched).into_iter().collect();
-        self.sets.iter_mut().enumerate().for_each(|(id, entry)| entry.is_selected &= reached.contains(&id));
+    fn loader(&self) -> Loader<'_> {
+        Loader { files: &self.files, synced: &self.synced, shared: &self.shared }
     }
+
+    fn resolver(&self) -> Resolver<'_> {
+        Resolver { index: &self.index, evidence: &self.evidence, files: &self.files, synced: &self.synced }
+    }
+
+    fn scheduler(&self) -> Scheduler<'_> {
+        Scheduler { loader: self.loader(), entries: &self.sets, order: &self.order }
+    }
+}
+
+fn put_in_order(sets: &mut [Entry], owners: &Owners, index: &Index, loader: Loader) -> SetOrder {
+    let has_owned_set = sets.iter().any(|entry| entry.owner.is_some());
+    let unowned = sets.iter().enumerate().filter(|(_, entry)| has_owned_set && entry.owner.is_none());
+    let holders = Holders::new(unowned, &loader);
+    let has_waiting_waves = index.gitops.parents_await_applications;
+    let order =
+        edges::order(sets, owners, &|root| holders_of_root(root, &holders, sets, loader.files), has_waiting_waves);
+
+    // A set that was built in order to follow its owners had only the earlier sets that were known by then.
+    let scheduler = Scheduler { loader, entries: sets, order: &order };
+    let mut outdated = Vec::new();
+    for (id, entry) in sets.iter().enumerate() {
+        if entry.built.get().is_some_and(|built| built.earlier_count != scheduler.render_after(id).len()) {
+            outdated.push(id);
+        }
+    }
+    for id in outdated {
+        sets[id].built.take();
+    }
+    order
+}
+
+/// Several overlays may hold the file of a root, and only the one that it was built by creates it.
+fn holders_of_root(root: &Deployed, holders: &Holders, sets: &[Entry], files: &Files) -> Vec<SetId> {
+    let mut found = holders.of(&files.absolute(&root.object.source.path));
+    if let Some(folder) = &root.built_in {
+        found.retain(|&id| sets[id].settings.paths.iter().any(|path| folder.starts_with(files.absolute(path))));
+    }
+    found
 }

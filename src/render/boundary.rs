@@ -5,18 +5,18 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::paths::absolute;
+use super::Job;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::lock::Synced;
-use crate::set::owner::Owner;
+use crate::system::Files;
 use crate::system::folder::Folder;
 use crate::system::git::repository_root;
 
 #[derive(Clone, Default)]
 pub struct Boundary {
-    /// Canonical. With none, everything may be read.
+    /// Real. With none, everything may be read.
     roots: Vec<PathBuf>,
+    files: Files,
 }
 
 impl Boundary {
@@ -25,29 +25,29 @@ impl Boundary {
     }
 
     /// Outside git only an owner tells where the repository ends. With none there is no boundary.
-    pub fn around(folder: &Folder, owner: Option<&Owner>, synced: &Synced) -> Self {
-        let mut within = vec![absolute(&folder.given)];
-        if let Some(owner) = owner {
-            if owner.is_synced {
-                within.clear();
-            }
-            within.push(absolute(&owner.object.source.path));
-        }
+    pub fn around(folder: &Folder, job: &Job) -> Self {
+        let files = job.files;
+        let local_part = job.part().filter(|part| !part.is_synced);
         let mut roots = Vec::new();
-        for path in &within {
-            // From a submodule, a build may read the repository that holds it.
-            let submodules = path.ancestors().filter(|above| above.join(".git").is_file());
-            let holders = submodules.filter_map(|submodule| repository_root(submodule.parent()?));
-            let holders = holders.filter(|holder| holder.join(".gitmodules").is_file());
-            roots.extend(repository_root(path).into_iter().chain(holders).filter_map(|root| root.canonicalize().ok()));
+        if local_part.is_some() || job.owner.is_none() {
+            roots.extend(repositories_around(&files.absolute(&folder.given), files));
         }
-        if let Some(owner) = owner.filter(|owner| roots.is_empty() && !owner.is_synced) {
-            roots.extend(owner.source_root.canonicalize());
+        if let Some(owner) = job.owner {
+            roots.extend(repositories_around(&files.absolute(&owner.object.source.path), files));
+        }
+        if roots.is_empty() {
+            roots.extend(local_part.and_then(|part| files.real(&part.source_root)));
         }
         if !roots.is_empty() {
-            roots.extend(synced.fetched_folders());
+            roots.extend(job.synced.fetched_folder().map(Path::to_owned));
         }
-        Self { roots }
+        roots.dedup();
+        Self { roots, files: files.clone() }
+    }
+
+    /// Admits only what lies below `root`.
+    pub fn of_repository(root: &Path, files: &Files) -> Self {
+        Self { roots: files.real(root).into_iter().collect(), files: files.clone() }
     }
 
     pub fn is_open(&self) -> bool {
@@ -56,8 +56,22 @@ impl Boundary {
 
     /// Whether the path, or a link on its way, leads out. A path at which there is nothing does not.
     pub fn excludes(&self, path: &Path) -> bool {
-        !self.is_open() && path.canonicalize().is_ok_and(|real| self.roots.iter().all(|root| !real.starts_with(root)))
+        !self.is_open()
+            && self.files.real(path).is_some_and(|real| self.roots.iter().all(|root| !real.starts_with(root)))
     }
+}
+
+/// The real root of the repository that holds an absolute path. From a submodule, a build may read the repository that
+/// holds that too.
+fn repositories_around(path: &Path, files: &Files) -> Vec<PathBuf> {
+    let mut roots = Vec::new();
+    let mut inner = repository_root(path);
+    while let Some(root) = inner {
+        roots.extend(files.real(root));
+        let outer = if root.join(".git").is_file() { root.parent().and_then(repository_root) } else { None };
+        inner = outer.filter(|outer| outer.join(".gitmodules").is_file());
+    }
+    roots
 }
 
 /// `name` is the path as its author wrote it.

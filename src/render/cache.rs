@@ -9,10 +9,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -28,12 +29,14 @@ const MOST_BYTES: u64 = 256 << 20;
 /// Each is searched for in all the inputs.
 const MOST_GAPS: usize = 2000;
 
-/// The default keeps nothing.
+/// The default keeps nothing on disk.
 #[derive(Default)]
 pub struct RenderCache {
     folder: Option<PathBuf>,
     /// How much this run may still add. It is measured when the first entry is written.
     room: OnceLock<AtomicU64>,
+    /// What this run has rendered, by the digest of the arguments and the inputs. It lives in memory, and so needs no mask.
+    this_run: Mutex<FxHashMap<String, Output>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,21 +56,51 @@ struct Gap {
 
 impl RenderCache {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, room: OnceLock::new() }
+        Self { folder, ..Self::default() }
     }
 
-    /// What `run` gives. `command` is the program's version and its arguments, or None if its output must not be kept.
-    pub(super) fn output(
+    /// What `run` gives. `version` is that of the program. Where it is not known, the output is not kept on disk.
+    pub(super) fn output<'v>(
         &self,
-        command: impl FnOnce() -> Option<Vec<String>>,
+        arguments: &[String],
+        version: impl FnOnce() -> Option<&'v String>,
         inputs: &Mirror,
         secrets: &Secrets,
         run: impl FnOnce() -> Result<Output, Failure>,
     ) -> Result<Output, Failure> {
-        let folder = self.folder.as_ref().filter(|_| !inputs.has_outside_inputs);
-        let Some(path) = folder.and_then(|folder| Some(folder.join(name(&command()?, inputs)))) else { return run() };
+        let digest = digest(arguments, inputs);
+        if let Some(output) = self.this_run().get(&digest) {
+            return Ok(output.clone());
+        }
+        let output = if let Some(folder) = &self.folder
+            && !inputs.has_outside_inputs
+            && let Some(version) = version()
+        {
+            let name = Sha256::digest(format!("{} {GENERATION} {version} {digest}", env!("CARGO_PKG_VERSION")));
+            self.output_at(&folder.join(hex(&name)), inputs, secrets, run)?
+        } else {
+            run()?
+        };
+        // The message of a failure names the folder, which the digest leaves out.
+        if output.succeeded {
+            self.this_run().insert(digest, output.clone());
+        }
+        Ok(output)
+    }
+
+    fn this_run(&self) -> MutexGuard<'_, FxHashMap<String, Output>> {
+        self.this_run.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn output_at(
+        &self,
+        path: &Path,
+        inputs: &Mirror,
+        secrets: &Secrets,
+        run: impl FnOnce() -> Result<Output, Failure>,
+    ) -> Result<Output, Failure> {
         let texts: Vec<&[u8]> = inputs.entries().filter_map(|(_, contents)| contents).collect();
-        if let Some(stdout) = read(&path).and_then(|entry| entry.filled(&texts)) {
+        if let Some(stdout) = read(path).and_then(|entry| entry.filled(&texts)) {
             return Ok(Output::of_success(stdout));
         }
         let output = run()?;
@@ -78,7 +111,7 @@ impl RenderCache {
             && !inputs.has_buffers
             && let Some(entry) = Entry::new(&output.stdout, &texts, secrets)
         {
-            let _ = self.write(&path, &entry);
+            let _ = self.write(path, &entry);
         }
         Ok(output)
     }
@@ -98,9 +131,9 @@ impl RenderCache {
     }
 }
 
-fn name(command: &[String], inputs: &Mirror) -> String {
+fn digest(arguments: &[String], inputs: &Mirror) -> String {
     let mut hash = Sha256::new();
-    hash.update(format!("{} {GENERATION} {command:?}", env!("CARGO_PKG_VERSION")));
+    hash.update(format!("{arguments:?}"));
     for (path, contents) in inputs.entries() {
         hash.update(format!("{path:?} {:?}", contents.map(<[u8]>::len)));
         hash.update(contents.unwrap_or_default());

@@ -4,7 +4,6 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -13,6 +12,7 @@ use crate::config::Flags;
 use crate::diagnostic::Rule;
 use crate::kube::manifest::Object;
 use crate::project::Project;
+use crate::system::Files;
 use crate::yaml;
 
 const EXPRESSIONS: &[&str] = &[
@@ -194,8 +194,8 @@ fn comparable(objects: impl Iterator<Item = Value>) -> Vec<Value> {
 /// The objects, or why there are none.
 fn ours(root: &Path) -> Result<Vec<Value>, String> {
     let flags = Flags { paths: vec![root.join("app")], ..Flags::default() };
-    let repository = Project::open(root, &flags, Arc::default()).unwrap();
-    let set = repository.load().into_iter().find(|(entry, _)| entry.settings.paths == flags.paths).unwrap().1.unwrap();
+    let project = Project::open(root, &flags, Files::default()).unwrap();
+    let set = project.load().into_iter().find(|(entry, _)| entry.settings.paths == flags.paths).unwrap().1.unwrap();
     assert!(set.is_checked(), "kustomize is not on PATH");
     let mut problems = set.problems().chain(set.files().flat_map(|file| &file.problems));
     if let Some(problem) =

@@ -87,11 +87,9 @@ impl Inflater<'_, '_> {
         let mut inner: Option<&Path> = None;
         kustomizations.iter().find_map(|(base, layer)| {
             let own = self.edited.get(base).cloned().unwrap_or_else(|| layer.root.to_json());
-            let mut listed = RESOURCE_LISTS.into_iter().flat_map(|key| list(&own[key]));
-            let leads_to = |item: &Value, inner| {
-                base.join(item.as_str().unwrap_or_default()).canonicalize().is_ok_and(|path| path == inner)
-            };
-            if inner.is_some_and(|inner| !listed.any(|item| leads_to(item, inner))) {
+            let items = RESOURCE_LISTS.into_iter().flat_map(|key| list(&own[key])).filter_map(Value::as_str);
+            let mut listed = items.filter_map(|item| self.job.files.real(&base.join(item)));
+            if inner.is_some_and(|inner| !listed.any(|path| path == inner)) {
                 return None;
             }
             inner = Some(base);
@@ -155,7 +153,7 @@ impl Inflater<'_, '_> {
         if self.boundary.excludes(&base.join(name.text())) {
             return Err(leads_out(layer.source.at(name.span), name.text()).into());
         }
-        base.join(name.text()).canonicalize().map(|path| self.folder.show(&path)).map_err(|_| {
+        self.job.files.real(&base.join(name.text())).map(|path| self.folder.show(&path)).ok_or_else(|| {
             let message = format!("the build fails: there is no values file {}", name.text());
             build_failed(layer.source.at(name.span), message, "correct the path")
         })
@@ -164,11 +162,12 @@ impl Inflater<'_, '_> {
     /// Where kustomize looks for the chart, or else where it was synced to.
     fn locate(&self, base: &Path, layer: &Layer, chart: &Node) -> Result<Folder, Failure> {
         let (name, version) = (chart["name"].text(), chart["version"].text());
+        let files = self.job.files;
         let mut home = base.join(layer.root["helmGlobals"]["chartHome"].as_str().unwrap_or("charts"));
         if !version.is_empty() && chart.get("repo").is_some() {
             home.push(format!("{name}-{version}"));
         }
-        if let Some(local) = home.join(name).canonicalize().ok().and_then(|path| Folder::new(&self.folder.show(&path)))
+        if let Some(local) = files.real(&home.join(name)).and_then(|path| Folder::new(&self.folder.show(&path), files))
         {
             return Ok(local);
         }
@@ -183,9 +182,9 @@ impl Inflater<'_, '_> {
         }
         let unnamed = || unrendered("its address is not written in full", "keep a copy in the repository");
         let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
-        let synced = self.job.synced.chart(&reference);
+        let synced = self.job.synced.chart(&reference, &layer.source.path, files);
         let synced = synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
-        Folder::new(&synced).ok_or_else(unnamed)
+        Folder::new(&synced, files).ok_or_else(unnamed)
     }
 
     /// A finding is to point at a file of the repository, which the template of a synced chart is not.

@@ -1,92 +1,80 @@
 //! Renders the chart of a Flux HelmRelease, with its values and its post-renderers.
 //!
-//! Follows `ChartValuesFromReferences` in fluxcd/pkg's `chartutil/values.go`, and `GetReleaseName` in helm-controller's
-//! `api/v2/helmrelease_types.go`.
+//! Follows `ChartValuesFromReferences` in fluxcd/pkg's `chartutil/values.go`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::boundary::leads_out;
 use super::helm::{self, Release};
-use super::{Failure, Job, Output, post_render};
-use crate::kube::kind::{self, GroupKind};
-use crate::kube::manifest::{CORE, Object};
-use crate::project::deploy::written_twin;
-use crate::set::owner::Owner;
+use super::{Failure, Job, RenderedFile, post_render};
+use crate::kube::kind;
+use crate::owners::flux::{DataReference, HelmRelease};
+use crate::owners::{Deployed, Setting};
 use crate::set::source_map::Rendering;
-use crate::system::Error;
 use crate::system::folder::Folder;
-use crate::yaml::Node;
-
-/// Helm's limit on the name of a release. A longer name is only cut here, whereas Flux also ends it with a hash.
-const LONGEST_NAME: usize = 53;
 
 pub(super) fn render(
     job: &Job,
-    owner: &Owner,
+    owner: &Deployed,
+    settings: &HelmRelease,
     folder: &Folder,
     rendering: &mut Rendering,
-) -> Result<Vec<Output>, Failure> {
-    let object = as_built(job, owner).ok_or_else(|| Error::RendersNothing {
-        path: folder.name(),
-        reason: "the build of its HelmRelease's folder leaves the HelmRelease out",
-    })?;
-    let (spec, target) = (object.spec(), object.spec()["targetNamespace"].text());
-    let composed = if target.is_empty() { object.name.to_string() } else { format!("{target}-{}", object.name) };
-    let name = spec["releaseName"].as_str().unwrap_or(&composed);
-    let namespaces = [job.settings.namespace.as_deref().unwrap_or_default(), target, &object.namespace, "default"];
-    let namespace = namespaces.into_iter().find(|name| !name.is_empty() && !name.contains("${")).unwrap_or_default();
-    let name = if name.contains("${") {
-        "release"
-    } else {
-        name[..name.floor_char_boundary(LONGEST_NAME)].trim_end_matches('-')
-    };
-    let mut release = Release::new(name, namespace);
-    release.skips_crds = spec["install"]["crds"].text() == "Skip" || spec["install"]["skipCRDs"].is_true();
-    if spec["install"]["disableSchemaValidation"].is_true() {
+) -> Result<Vec<RenderedFile>, Failure> {
+    let own_namespace = Setting::of_optional_name(&owner.object.namespace);
+    let namespace = job.settings.namespace.as_deref().or(owner.known_namespace());
+    let namespace = namespace.or(own_namespace.as_ref().and_then(Setting::known)).unwrap_or("default");
+    let mut release = Release::new(settings.release_name.known().unwrap_or("release"), namespace);
+    release.skips_crds = settings.skips_crds;
+    if settings.skips_schema_validation {
         release.flags.push("--skip-schema-validation".to_owned());
     }
-    let boundary = job.boundary(folder);
-    for file in spec["chart"]["spec"]["valuesFiles"].items() {
-        let path = if owner.is_synced { folder.real.join(file.text()) } else { folder.root().join(file.text()) };
-        if boundary.excludes(&path) {
-            return Err(leads_out(owner.object.at_name(), file.text()).into());
-        } else if path.is_file() {
-            release.add_values_file(folder.show(&path));
+    if let Some(part) = job.part() {
+        let boundary = job.boundary(folder);
+        let root = if part.is_synced { &folder.real } else { folder.root() };
+        for name in &part.pointer.values_files {
+            let path = root.join(name);
+            if boundary.excludes(&path) {
+                return Err(leads_out(owner.object.at_name(), name).into());
+            } else if job.files.is_file(&path) {
+                release.add_values_file(folder.show(&path));
+            }
         }
     }
-    add_values(job, object, &mut release, rendering);
-    job.settings.values.iter().for_each(|path| release.add_values_file(path.clone()));
+    add_values(job, settings, &mut release, rendering);
+    for path in &job.settings.values {
+        release.add_values_file(path.clone());
+    }
     let mut outputs = helm::template(job, folder, &release, rendering)?;
-    for post_renderer in spec["postRenderers"].items().iter().filter_map(|item| item.get("kustomize")) {
+    for post_renderer in &settings.post_renderers {
         outputs = post_render::kustomize(outputs, post_renderer)?;
     }
     Ok(outputs)
 }
 
-/// Follows `ChartValuesFromReferences` in fluxcd/pkg: `values` win over `valuesFrom`, unless that has a `targetPath`.
-fn add_values(job: &Job, object: &Object, release: &mut Release, rendering: &mut Rendering) {
+/// `values` win over `valuesFrom`, unless that has a `targetPath`.
+fn add_values(job: &Job, settings: &HelmRelease, release: &mut Release, rendering: &mut Rendering) {
     let mut targeted = Vec::new();
-    for reference in object.spec()["valuesFrom"].items() {
-        let Some(text) = referenced_values(job, object, reference) else {
-            rendering.lacks_values |= !reference["optional"].is_true();
+    for reference in &settings.values_from {
+        let Some(text) = referenced_values(job, reference) else {
+            rendering.lacks_values |= !reference.is_optional;
             continue;
         };
-        let path = reference["targetPath"].text();
-        let values = if path.is_empty() { text } else { at_path(path, &text) };
-        if reference["kind"].text() == kind::SECRET.kind {
+        let values = match &reference.target_path {
+            Some(path) => at_path(path, &text),
+            None => text,
+        };
+        if reference.object.kind == kind::SECRET.kind {
             rendering.secrets.add_secret_values_file(&values);
         }
-        if path.is_empty() {
-            release.add_values(values);
-        } else if path.contains('[') {
+        match &reference.target_path {
+            None => release.add_values(values),
             // A values file cannot set one item of a list.
-            rendering.lacks_values = true;
-        } else {
-            targeted.push(values);
+            Some(path) if path.contains('[') => rendering.lacks_values = true,
+            Some(_) => targeted.push(values),
         }
     }
-    if let Some(values) = object.spec().get("values").map(|values| values.to_json().to_string()) {
+    if let Some(values) = settings.values.as_ref().map(|values| values.to_json().to_string()) {
         // Flux has yet to fill in the variables that are left.
         rendering.lacks_values |= values.contains("${");
         release.add_values(values);
@@ -96,35 +84,17 @@ fn add_values(job: &Job, object: &Object, release: &mut Release, rendering: &mut
     }
 }
 
-/// The HelmRelease in the output of the set that holds it. None if that was built and has no such object.
-fn as_built<'a>(job: &Job<'a>, owner: &'a Owner) -> Option<&'a Object> {
-    let written: &Object = &owner.object;
-    let from_its_file = job.in_cluster.iter().filter(|file| file.source.path == written.source.path);
-    let is_twin = |built: &&Object| {
-        written_twin(built, &owner.object.file().objects).is_some_and(|twin| twin.place() == written.place())
-    };
-    let mut outputs = from_its_file.flat_map(|file| &file.objects).peekable();
-    if outputs.peek().is_none() { Some(written) } else { outputs.find(is_twin) }
-}
-
 /// The text under one key of a ConfigMap or a Secret. None where that is absent or encrypted.
-fn referenced_values(job: &Job, release: &Object, reference: &Node) -> Option<String> {
-    let is_named = |object: &&Object| {
-        object.is(GroupKind::new(CORE, reference["kind"].text()))
-            && object.name == reference["name"].text()
-            && (object.namespace == release.namespace || object.namespace.is_empty() || release.namespace.is_empty())
-    };
-    let holder = job
-        .in_cluster
-        .iter()
-        .flat_map(|file| &file.objects)
-        .rfind(is_named)
-        .filter(|found| !found.is_signed_by_sops())?;
-    let key = reference["valuesKey"].as_str().unwrap_or("values.yaml");
-    let (stored, plain) = (holder.root["data"][key].as_str(), holder.root["stringData"][key].as_str());
-    match holder.is(kind::SECRET) {
-        true => plain.map(str::to_owned).or_else(|| String::from_utf8(STANDARD.decode(stored?).ok()?).ok()),
-        false => stored.map(str::to_owned),
+fn referenced_values(job: &Job, reference: &DataReference) -> Option<String> {
+    let holder = job.data_object(reference, &[]).filter(|found| !found.is_signed_by_sops())?;
+    let key = reference.values_key.as_str();
+    let stored = holder.root["data"][key].as_str();
+    if !holder.is(kind::SECRET) {
+        return stored.map(str::to_owned);
+    }
+    match holder.root["stringData"][key].as_str() {
+        Some(plain) => Some(plain.to_owned()),
+        None => String::from_utf8(STANDARD.decode(stored?).ok()?).ok(),
     }
 }
 

@@ -6,20 +6,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::argocd::{Application, SourceType};
+use super::argocd::ApplicationSource;
 use super::boundary::{Boundary, leads_out};
 use super::helm_charts::{Inflater, Kustomizations, Origins};
+use super::kustomization::{self, KustomizationTree, UNFETCHABLE};
 use super::leniency::Leniency;
 use super::mirror::{Edited, Mirror};
 use super::program::{self, Network};
-use super::recipe::Reader;
-use super::remotes::{Redirects, UNFETCHABLE};
-use super::{Failure, Job, Output, build_failed, kustomization, no_scratch, overrides, post_build, unrendered};
+use super::{Failure, Job, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
-use crate::set::Applier;
+use crate::owners::argocd::SourceType;
 use crate::set::source_map::{Layer, Rendering, is_remote};
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
@@ -34,81 +33,80 @@ pub(super) fn build(
     job: &Job,
     folder: &Folder,
     resources: &[PathBuf],
-    application: Option<&Application>,
+    application: Option<&ApplicationSource>,
     rendering: &mut Rendering,
-) -> Result<Vec<Output>, Failure> {
+) -> Result<Vec<RenderedFile>, Failure> {
     let is_collected = resources != [folder.real.clone()];
-    let boundary = if is_collected { Boundary::around(folder, job.owner, job.synced) } else { job.boundary(folder) };
-    let mut reader = Reader::new(folder, job.files, &boundary, rendering);
-    resources.iter().for_each(|resource| reader.resource(resource));
-    owners_layers(job, application).into_iter().for_each(|layer| reader.layer(&folder.real, layer));
-    let has_remote_base = reader.has_remote_base();
-    let Reader { absent, mut kustomizations, .. } = reader;
-    let own = match kustomizations.extract_if(.., |(base, _)| *base == folder.real).next() {
-        Some((_, own)) => own,
-        None => generated(folder, resources, is_collected),
-    };
+    let boundary = if is_collected { Boundary::around(folder, job) } else { job.boundary(folder) };
+    let mut tree = KustomizationTree::read(job, folder, &boundary, resources, owners_layers(job, application));
+    kustomization::add_recipe(&tree, folder, &boundary, job.files, rendering);
+    rendering.files.extend(kustomization::list_files(&tree, folder, job));
+
+    let mut kustomizations = Vec::new();
+    let mut own = None;
+    for branch in tree.of_repository().filter(|branch| !branch.is_of_owner) {
+        if branch.folder == folder.real {
+            own = Some(branch.layer.clone());
+        } else {
+            kustomizations.push((branch.folder.clone(), branch.layer.clone()));
+        }
+    }
+    let own = own.unwrap_or_else(|| generated(job, folder, resources, is_collected));
     // The owner's components are read after the folder's own kustomization, which is to list them.
     kustomizations.push((folder.real.clone(), own.clone()));
     rendering.keeps_listing |= own.root["sortOptions"]["order"].text() == "fifo";
 
-    let build = Build { job, folder, own: &own, is_collected, boundary: &boundary };
+    let remote_failure = tree.failure.take();
+    let build = KustomizeBuild { job, folder, tree: &tree, own: &own, is_collected, boundary: &boundary };
     let edited = build.edited(application, rendering)?;
     let is_edited = edited != own.root.to_json();
-    let redirects = Redirects::find(job, &kustomizations, &edited, &own.source.whole())?;
-    let built = if is_edited || !redirects.is_empty() || own.root.is_mapping() && first_chart(&kustomizations).is_some()
+    // A survey goes on, since the charts that it would inflate may need a `sync` too.
+    if let Some(failure) = remote_failure
+        && job.may_run_program()
     {
-        build.in_mirror(edited, &kustomizations, &redirects, rendering)?
+        return Err(failure);
+    }
+    let has_chart = own.root.is_mapping() && first_chart(&kustomizations).is_some();
+    let built = if is_edited || has_chart || tree.has_synced_copies() {
+        build.in_mirror(edited, &kustomizations, rendering)?
     } else {
-        build.wrapped(resources, has_remote_base, rendering)?
+        build.wrapped(resources, rendering)?
     };
     if !built.output.succeeded {
-        let mut finding = failure(folder, &built, &own.source, &absent, rendering)?;
-        if let Some(owner) = job.owner.filter(|_| is_edited) {
+        let mut finding = failure(folder, &built.output, &own.source, &tree, rendering)?;
+        if is_edited && let Some(owner) = job.owner {
             finding = finding.related(owner.object.at_name(), "this adds to the kustomization before the build");
         }
         return Err(finding.into());
     }
     let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
-    let files = documents.map(|text| {
-        let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
-        let origin = origin.map(|origin| paths::tidy(&built.folder.join(origin)));
-        File::read(match origin.as_ref().and_then(|origin| built.inflated.get(origin)) {
-            Some(template) => Source::rendered(&template.path, text, Some(Arc::clone(template))),
-            None => {
-                let real = origin.and_then(|origin| origin.canonicalize().ok());
-                // A path in the cache differs between machines, and is nothing that the user can edit.
-                let real = real.filter(|real| job.synced.folder_holding(real).is_none());
-                Source::rendered(real.map_or_else(|| own.source.path.clone(), |real| folder.show(&real)), text, None)
-            }
-        })
-    });
-    Ok(post_build::apply(job, files.collect(), rendering).into_iter().map(|file| (file, 0)).collect())
+    let files = documents.map(|text| build.read_document(&built, text)).collect();
+    Ok(post_build::apply(job, files, rendering).into_iter().map(|file| (file, 0)).collect())
 }
 
 /// The parts of the set's owner that act as a kustomization.
-fn owners_layers(job: &Job, application: Option<&Application>) -> Vec<Layer> {
-    let layer = |source: &Arc<Source>, root: &yaml::Node| Layer { source: Arc::clone(source), root: root.clone() };
-    let parts = application.iter().flat_map(|application| &application.parts);
-    let mut layers: Vec<Layer> =
-        parts.filter_map(|part| Some(layer(&part.source, part.root.get("kustomize")?))).collect();
-    if let Some(owner) = job.owner_for(Applier::Flux) {
-        // Keep only the fields that change the build. `spec.path` in particular would be mistaken for a file that the
-        // kustomization lists.
-        let fields = owner.spec.entries().iter().filter(|entry| overrides::FLUX_FIELDS.contains(&entry.key.as_str()));
-        let root = yaml::Node { span: owner.spec.span, value: yaml::Value::Mapping(fields.cloned().collect()) };
-        layers.extend((!root.entries().is_empty()).then(|| layer(&owner.object.source, &root)));
+fn owners_layers(job: &Job, application: Option<&ApplicationSource>) -> Vec<Layer> {
+    let mut layers = Vec::new();
+    for layer in application.iter().flat_map(|application| &application.layers) {
+        if let Some(options) = layer.root.get("kustomize") {
+            layers.push(Layer { source: Arc::clone(&layer.source), root: Arc::new(options.clone()) });
+        }
+    }
+    if let Some(owner) = job.owner
+        && let Some(overrides) = owner.kustomization().and_then(|kustomization| kustomization.overrides.clone())
+    {
+        layers.push(Layer { source: Arc::clone(&owner.object.source), root: Arc::new(overrides) });
     }
     layers
 }
 
 /// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot be read.
-fn generated(folder: &Folder, resources: &[PathBuf], is_collected: bool) -> Layer {
-    let path = kustomization::file_in(&folder.real).map_or_else(|| folder.name(), |file| folder.show(&file));
+fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bool) -> Layer {
+    let path = kustomization::file_in(&folder.real, job.files).map_or_else(|| folder.name(), |file| folder.show(&file));
     let listed: Value =
         resources.iter().map(|path| format!("./{}", paths::relative(path, &folder.real).display())).collect();
-    let root = yaml::roots(&json!({"resources": listed}).to_string()).next().filter(|_| is_collected);
-    Layer { source: Arc::new(Source::new(path, "")), root: root.unwrap_or_else(|| yaml::ABSENT.clone()) }
+    let root = if is_collected { yaml::roots(&json!({"resources": listed}).to_string()).next() } else { None };
+    Layer { source: Arc::new(Source::new(path, "")), root: Arc::new(root.unwrap_or_else(|| yaml::ABSENT.clone())) }
 }
 
 fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
@@ -116,9 +114,10 @@ fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
     with_charts.and_then(|(_, layer)| Some(layer.source.at(layer.root.entry("helmCharts")?.key_span)))
 }
 
-struct Build<'a> {
+struct KustomizeBuild<'a> {
     job: &'a Job<'a>,
     folder: &'a Folder,
+    tree: &'a KustomizationTree,
     /// The folder's own kustomization.
     own: &'a Layer,
     is_collected: bool,
@@ -130,22 +129,23 @@ struct Built {
     /// Where the origins in the output start.
     folder: PathBuf,
     inflated: Origins,
-    /// The addresses that kustomize was left to fetch.
-    remotes: Vec<String>,
 }
 
-impl Build<'_> {
+impl KustomizeBuild<'_> {
     /// The folder's kustomization as its controller builds it. One that does not parse is for kustomize to report.
-    fn edited(&self, application: Option<&Application>, rendering: &mut Rendering) -> Result<Value, Failure> {
+    fn edited(&self, application: Option<&ApplicationSource>, rendering: &mut Rendering) -> Result<Value, Failure> {
         let mut kustomization = self.own.root.to_json();
         if !kustomization.is_object() {
             return Ok(kustomization);
         }
-        if let Some(owner) = self.job.owner_for(Applier::Flux) {
+        let (folder, files) = (&self.folder.real, self.job.files);
+        if let Some(flux) = self.job.flux_kustomization() {
             rendering.problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
-            overrides::edit_as_flux(&mut kustomization, &owner.spec, &self.folder.real);
+            if let Some(added) = &flux.overrides {
+                overrides::edit_as_flux(&mut kustomization, added, folder, files);
+            }
         } else if let Some(application) = application {
-            overrides::edit_as_argocd(&mut kustomization, application, &self.folder.real).map_err(|reason| {
+            overrides::edit_as_argocd(&mut kustomization, application, folder, files).map_err(|reason| {
                 let location = application.at_section(SourceType::Kustomize);
                 build_failed(location, format!("the build fails: {reason}"), "set that, or drop one of the two")
             })?;
@@ -153,21 +153,18 @@ impl Build<'_> {
         Ok(kustomization)
     }
 
-    fn wrapped(&self, resources: &[PathBuf], has_remote_base: bool, rendering: &Rendering) -> Result<Built, Failure> {
-        let mut mirror = Mirror::new(self.job.files, self.folder, self.boundary);
+    fn wrapped(&self, resources: &[PathBuf], rendering: &Rendering) -> Result<Built, Failure> {
+        self.require_within_reach(rendering)?;
+        let mut mirror = Mirror::new(self.job, self.folder);
         let beside = self.folder.real.with_file_name(WRAPPER);
-        for resource in resources {
-            if !mirror.copy(resource) {
-                mirror.fill(resource, &Edited::new());
-            }
-        }
+        mirror.add_tree(self.tree, self.boundary);
         mirror.write(&beside.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &beside));
-        self.require_within_reach(&mirror, rendering)?;
-        if mirror.has_buffers || !mirror.has_outside_inputs && !mirror.has_links {
+        let is_as_on_disk = !mirror.has_buffers && self.job.files.revision().is_none() && !self.job.is_survey();
+        if !is_as_on_disk || !mirror.has_outside_inputs && !mirror.has_links {
             let output = self.run_in(&mirror, &beside, rendering)?;
             // A mirror that lacks a file fails to build, so one that builds has all that matters.
-            if output.succeeded || mirror.has_buffers {
-                return Ok(Built { output, folder: beside, inflated: Origins::default(), remotes: mirror.remotes });
+            if output.succeeded || !is_as_on_disk {
+                return Ok(Built { output, folder: beside, inflated: Origins::default() });
             }
         }
         let scratch = Scratch::new().map_err(no_scratch)?;
@@ -175,11 +172,11 @@ impl Build<'_> {
         std::fs::write(folder.join(kustomization::FILE_NAMES[0]), self.wrapper(resources, &folder))
             .map_err(no_scratch)?;
         let mut output = self.run(&folder)?;
-        if !output.succeeded && !self.is_collected && !has_remote_base {
+        if !output.succeeded && !self.is_collected && !self.tree.has_remote_base() {
             // Build again without the wrapper, so that the error is the one that `kustomize build` gives the user.
             output = self.run(&self.folder.real)?;
         }
-        Ok(Built { output, folder, inflated: Origins::default(), remotes: mirror.remotes })
+        Ok(Built { output, folder, inflated: Origins::default() })
     }
 
     /// A kustomization for `folder` that builds the resources as they are, and asks for their origins.
@@ -195,49 +192,60 @@ impl Build<'_> {
         wrapper.to_string()
     }
 
-    fn in_mirror(
-        &self,
-        mut own: Value,
-        all: &Kustomizations,
-        redirects: &Redirects,
-        rendering: &mut Rendering,
-    ) -> Result<Built, Failure> {
-        let Self { job, folder, .. } = *self;
-        if let Some(location) = first_chart(all).filter(|_| job.owner_for(Applier::Flux).is_some()) {
+    fn in_mirror(&self, mut own: Value, all: &Kustomizations, rendering: &mut Rendering) -> Result<Built, Failure> {
+        let Self { job, folder, boundary, .. } = *self;
+        if job.flux_kustomization().is_some()
+            && let Some(location) = first_chart(all)
+        {
             let message = "the build fails: Flux does not inflate `helmCharts`";
             return Err(build_failed(location, message, "install the chart with a HelmRelease"));
         }
         overrides::list_mut(&mut own, "buildMetadata").push("originAnnotations".into());
-        let mut mirror = Mirror::new(job.files, folder, self.boundary);
+        let mut mirror = Mirror::new(job, folder);
         let mut edited = Edited::from([(folder.real.clone(), own)]);
-        let inflated = Inflater { job, folder, boundary: self.boundary, mirror: &mut mirror, edited: &mut edited }
-            .inflate(all, rendering)?;
-        redirects.apply(&mut mirror, &mut edited)?;
-        let mut attempt = |edited: &Edited| {
-            mirror.fill(&folder.real, edited);
-            self.require_within_reach(&mirror, rendering)?;
-            self.run_in(&mirror, &folder.real, rendering)
-        };
-        let mut output = attempt(&edited)?;
+        let inflated =
+            Inflater { job, folder, boundary, mirror: &mut mirror, edited: &mut edited }.inflate(all, rendering)?;
+        remotes::redirect(job, self.tree, &mut mirror, &mut edited)?;
+        self.require_within_reach(rendering)?;
+        mirror.add_tree(self.tree, boundary);
+        mirror.replace_kustomizations(&edited);
+        let mut output = self.run_in(&mirror, &folder.real, rendering)?;
         for leniency in [Leniency::PatchesMayMiss, Leniency::NothingNeedsATarget] {
-            if !output.succeeded && !rendering.unrendered_charts.is_empty() {
-                for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
-                    let read = |name: &str| job.files.source(&folder.show(&base.join(name))).ok();
-                    leniency.apply(edited.entry(base.clone()).or_insert_with(|| layer.root.to_json()), &read);
-                }
-                output = attempt(&edited)?;
+            if output.succeeded || rendering.unrendered_charts.is_empty() {
+                break;
             }
+            for (base, layer) in all.iter().filter(|(_, layer)| layer.root.is_mapping()) {
+                let kustomization = edited.entry(base.clone()).or_insert_with(|| layer.root.to_json());
+                leniency.apply(kustomization, &|name| job.files.source(&folder.show(&base.join(name))).ok());
+            }
+            mirror.replace_kustomizations(&edited);
+            output = self.run_in(&mirror, &folder.real, rendering)?;
         }
-        Ok(Built { output, folder: folder.real.clone(), inflated, remotes: mirror.remotes })
+        Ok(Built { output, folder: folder.real.clone(), inflated })
+    }
+
+    /// One document of the output, under the name of the file that it comes from.
+    fn read_document(&self, built: &Built, text: &str) -> File {
+        let (text, origin) = without_origin(text.strip_suffix("---\n").unwrap_or(text));
+        let origin = origin.map(|origin| paths::tidy(&built.folder.join(origin)));
+        if let Some(template) = origin.as_ref().and_then(|origin| built.inflated.get(origin)) {
+            return File::read(Source::rendered(&template.path, text, Some(Arc::clone(template))));
+        }
+        let path = match origin.and_then(|origin| self.job.files.real(&origin)) {
+            // A path in the cache differs between machines, and is nothing that the user can edit.
+            Some(real) if self.job.synced.folder_holding(&real).is_none() => self.folder.show(&real),
+            _ => self.own.source.path.clone(),
+        };
+        File::read(Source::rendered(path, text, None))
     }
 
     /// Stops a build that would read outside its boundary or, where there is a lock, fetch something.
-    fn require_within_reach(&self, mirror: &Mirror, rendering: &Rendering) -> Result<(), Failure> {
-        let place_of = |name: &str| rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
-        if let Some(name) = mirror.out_of_bounds.first() {
-            return Err(leads_out(place_of(name), name).into());
+    fn require_within_reach(&self, rendering: &Rendering) -> Result<(), Failure> {
+        if let Some(name) = self.tree.out_of_bounds.first() {
+            let place = rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
+            return Err(leads_out(place, name).into());
         }
-        match mirror.remotes.first() {
+        match self.tree.remotes.first() {
             Some(address) if self.job.synced.has_lock() => Err(unrendered(
                 UNFETCHABLE,
                 format!(
@@ -250,20 +258,32 @@ impl Build<'_> {
 
     /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
     fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, Failure> {
-        let Job { cache, versions, .. } = self.job;
-        let described = || Some(vec![versions.kustomize()?.clone(), self.restrictor().unwrap_or_default().to_owned()]);
-        cache.output(described, mirror, &rendering.secrets, || {
-            let written = mirror.to_disk().map_err(no_scratch)?;
-            let mut output = self.run(&written.path(target))?;
-            // Without the temporary folder's prefix, the paths in the log are those of the user's files.
-            output.rename_in_log(written.root(), "");
-            Ok(output)
-        })
+        if !self.job.may_run_program() {
+            return Ok(program::Output::of_success(String::new()));
+        }
+        let arguments = ["kustomize", self.restrictor().unwrap_or_default()].map(str::to_owned);
+        self.job.cache.output(
+            &arguments,
+            || self.job.versions.kustomize(),
+            mirror,
+            &rendering.secrets,
+            || {
+                let written = mirror.to_disk().map_err(no_scratch)?;
+                let mut output = self.run(&written.path(target))?;
+                // Without the temporary folder's prefix, the paths in the log are those of the user's files.
+                output.rename_in_log(written.root(), "");
+                Ok(output)
+            },
+        )
     }
 
     /// Flux lifts the restriction on reading files outside a kustomization's folder, and Argo CD can be told to.
     fn restrictor(&self) -> Option<&'static str> {
-        (self.job.is_for_controller() || self.is_collected).then_some("--load-restrictor=LoadRestrictionsNone")
+        if self.job.is_for_controller() || self.is_collected {
+            Some("--load-restrictor=LoadRestrictionsNone")
+        } else {
+            None
+        }
     }
 
     fn run(&self, target: &Path) -> Result<program::Output, Failure> {
@@ -290,18 +310,18 @@ fn without_origin(text: &str) -> (String, Option<String>) {
 /// A fault of the files is a finding. What this machine cannot build leaves the set unchecked.
 fn failure(
     folder: &Folder,
-    built: &Built,
+    output: &program::Output,
     top: &Arc<Source>,
-    absent: &[(String, Location)],
+    tree: &KustomizationTree,
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
-    let said = built.output.complaint();
-    let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(rendering, [])));
+    let said = output.complaint();
+    let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(&rendering.input([]))));
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
-    let culprit = absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
+    let culprit = tree.absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
     let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
-    if let Some(address) = built.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
+    if let Some(address) = tree.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
         let location = rendering.recipe.place_of(address).unwrap_or_else(|| top.whole());
         let (file, line) = (location.path().display(), location.start().line);
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
@@ -315,7 +335,7 @@ fn failure(
         let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
         return Err(unrendered(cause, format!("{by_hand}; {accept}\n{}", quoted())));
     }
-    let error = |location| said.finding("the build fails; kustomize says: ", location, rendering, []);
+    let error = |location| said.finding("the build fails; kustomize says: ", location, &rendering.input([]));
     if let Some((_, location)) = culprit {
         let help = format!(
             "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",

@@ -6,27 +6,21 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::Job;
 use super::boundary::Boundary;
-use super::kustomization::{FILE_NAMES, PLUGIN_LISTS, RESOURCE_LISTS, file_in, paths_in};
-use crate::base::paths::{path_text, relative, tidy};
-use crate::base::source::Source;
-use crate::set::source_map::is_remote;
-use crate::system::Files;
+use super::kustomization::{FILE_NAMES, KustomizationTree, file_in};
+use crate::base::paths::{relative, tidy};
 use crate::system::cleanup::Scratch;
-use crate::system::files::{EntryKind, read_bytes};
 use crate::system::folder::Folder;
-use crate::yaml::{self, Node};
 
-/// The kustomizations that replace those on disk, by their canonical folders.
+/// The kustomizations that replace those on disk, by their real folders.
 pub(super) type Edited = BTreeMap<PathBuf, Value>;
 
 pub(super) struct Mirror<'a> {
-    source: &'a Files,
+    job: &'a Job<'a>,
     folder: &'a Folder,
-    boundary: &'a Boundary,
     /// By their real paths. A folder has no contents.
     entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
     /// Whether the output may depend on more than the mirror holds, such as a remote base, a file named by its absolute
@@ -35,10 +29,6 @@ pub(super) struct Mirror<'a> {
     /// Whether a link was followed, which the program might not have done.
     pub has_links: bool,
     pub has_buffers: bool,
-    /// The addresses that a kustomization or a plugin's configuration lists, which kustomize would fetch.
-    pub remotes: Vec<String>,
-    /// The paths, as they are listed, that lead out of the boundary. They are not copied.
-    pub out_of_bounds: Vec<String>,
 }
 
 /// A mirror on disk. Each file has its whole real path below the root, so every relative path still leads where it did.
@@ -57,18 +47,8 @@ impl Written {
 
 impl<'a> Mirror<'a> {
     /// `folder` is that of the set.
-    pub fn new(source: &'a Files, folder: &'a Folder, boundary: &'a Boundary) -> Self {
-        Self {
-            source,
-            folder,
-            boundary,
-            entries: BTreeMap::new(),
-            has_outside_inputs: false,
-            has_links: false,
-            has_buffers: false,
-            remotes: Vec::new(),
-            out_of_bounds: Vec::new(),
-        }
+    pub fn new(job: &'a Job<'a>, folder: &'a Folder) -> Self {
+        Self { job, folder, entries: BTreeMap::new(), has_outside_inputs: false, has_links: false, has_buffers: false }
     }
 
     pub fn write(&mut self, real: &Path, contents: impl Into<Vec<u8>>) {
@@ -89,139 +69,68 @@ impl<'a> Mirror<'a> {
         let written = Written(Scratch::new()?);
         for (real, contents) in &self.entries {
             let path = written.path(real);
-            fs::create_dir_all(if contents.is_some() { path.parent().unwrap_or(&path) } else { &path })?;
-            contents.iter().try_for_each(|contents| fs::write(&path, contents))?;
+            if let Some(contents) = contents {
+                fs::create_dir_all(path.parent().unwrap_or(&path))?;
+                fs::write(&path, contents)?;
+            } else {
+                fs::create_dir_all(&path)?;
+            }
         }
         Ok(written)
     }
 
-    /// Copies one file, and tells whether there was one. What cannot be read is for the program to report, as missing.
-    pub fn copy(&mut self, real: &Path) -> bool {
-        let Some(contents) = self.read(real) else { return false };
-        self.has_links |= real.canonicalize().is_ok_and(|canonical| canonical != real);
-        self.write(real, contents);
-        true
-    }
-
-    /// Copies a file to another place, such as a dependency's into the chart that needs it.
-    pub fn copy_to(&mut self, real: &Path, target: &Path) -> io::Result<()> {
-        let contents = self.try_read(real)?;
-        self.write(target, contents);
+    /// Copies a file to `target`, which may be another place, such as a dependency's in the chart that needs it.
+    pub fn copy(&mut self, real: &Path, target: &Path) -> io::Result<()> {
+        let files = self.job.files;
+        if self.job.is_survey() {
+            files.record_file(real);
+        } else if let Some(buffer) = files.buffers().next().and_then(|_| files.buffer(&self.folder.show(real))) {
+            self.has_buffers = true;
+            self.write(target, buffer.text.clone());
+        } else {
+            self.write(target, files.bytes(real)?);
+        }
         Ok(())
     }
 
-    /// Copies the kustomization of the canonical folder `top`, and all that it lists, directly or not.
-    pub fn fill(&mut self, top: &Path, edited: &Edited) {
-        let (mut waiting, mut seen) = (vec![top.to_owned()], FxHashSet::default());
-        while let Some(folder) = waiting.pop() {
-            if !seen.insert(folder.clone()) {
-                continue;
-            }
-            let file = file_in(&folder).unwrap_or_else(|| folder.join(FILE_NAMES[0]));
-            let text = match edited.get(&folder) {
-                Some(kustomization) => {
-                    self.write(&file, kustomization.to_string());
-                    kustomization.to_string()
-                }
-                None => {
-                    // kustomize refuses a folder with two of them.
-                    FILE_NAMES.iter().for_each(|name| _ = self.copy(&folder.join(name)));
-                    self.text(&file)
-                }
-            };
-            for name in yaml::roots(&text).flat_map(|root| self.listed(&folder, &root)).collect::<Vec<_>>() {
-                waiting.extend(self.add_listed(&folder, &name));
+    /// Copies every file of the tree. One that cannot be read is for kustomize to report, as missing.
+    pub fn add_tree(&mut self, tree: &KustomizationTree, boundary: &Boundary) {
+        let files = self.job.files;
+        self.has_outside_inputs |= tree.has_absolute_path || !tree.remotes.is_empty();
+        // kustomize refuses a folder with two kustomizations, so each name counts.
+        let own = tree.kustomizations.iter().flat_map(|branch| FILE_NAMES.map(|name| branch.folder.join(name)));
+        for path in own.chain(tree.files.iter().cloned()) {
+            if let Some(real) = files.real(&path)
+                && !boundary.excludes(&path)
+                && self.copy(&path, &path).is_ok()
+            {
+                self.has_links |= real != path;
             }
         }
-    }
-
-    /// Returns the folder whose kustomization is to be copied in turn, if `name` is one.
-    fn add_listed(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let path = tidy(&folder.join(name));
-        if self.boundary.excludes(&folder.join(name)) {
-            self.out_of_bounds.push(name.to_owned());
-            return None;
-        } else if Path::new(name).is_absolute() {
-            self.has_outside_inputs |= path.exists();
-            return None;
-        } else if self.copy(&path) {
-            return None;
-        }
-        let Ok(real) = path.canonicalize() else {
-            if is_remote(name) {
-                self.has_outside_inputs = true;
-                self.remotes.push(name.to_owned());
-            }
-            return None;
-        };
-        self.entries.entry(path.clone()).or_insert(None);
-        let file = file_in(&real)?;
-        if path != real {
-            // kustomize reads a linked folder at its real place. The mirror has no links, so a kustomization stands in.
-            let way = [relative(&real, &path).display().to_string()];
-            let stand_in = match yaml::roots(&self.text(&file)).any(|root| root["kind"].text() == "Component") {
-                true => json!({"kind": "Component", "components": way}),
-                false => json!({"resources": way}),
-            };
-            self.write(&path.join(FILE_NAMES[0]), stand_in.to_string());
-            self.has_links = true;
-        }
-        Some(real)
-    }
-
-    /// What may be a path in a kustomization, or in the configuration of one of its built-in plugins.
-    fn listed(&mut self, folder: &Path, kustomization: &Node) -> Vec<String> {
-        let mut configurations = Vec::new();
-        for key in PLUGIN_LISTS {
-            for item in kustomization[key].items() {
-                self.add_configurations(folder, item.text(), &mut configurations, &mut FxHashSet::default());
-            }
-        }
-        let mut names = paths_in(kustomization);
-        for configuration in &configurations {
-            names.extend(paths_in(configuration));
-            names.extend(
-                configuration["paths"].items().iter().chain(configuration.get("targetFilePath")).map(Node::text),
-            );
-        }
-        names.into_iter().map(str::to_owned).collect()
-    }
-
-    /// `item` is a configuration itself, a file of them, or a folder whose kustomization lists them.
-    fn add_configurations(&mut self, folder: &Path, item: &str, found: &mut Vec<Node>, seen: &mut FxHashSet<PathBuf>) {
-        if item.contains('\n') || item.starts_with('{') {
-            return found.extend(yaml::roots(item));
-        }
-        let Some(path) = folder.join(item).canonicalize().ok().filter(|path| seen.insert(path.clone())) else { return };
-        let Some(file) = file_in(&path) else { return found.extend(yaml::roots(&self.text(&path))) };
-        for root in yaml::roots(&self.text(&file)) {
-            for key in RESOURCE_LISTS {
-                for listed in root[key].items() {
-                    self.add_configurations(&path, listed.text(), found, seen);
-                }
+        for (path, real) in &tree.folders {
+            self.entries.entry(path.clone()).or_insert(None);
+            if path != real
+                && let Some(branch) = tree.kustomizations.iter().find(|branch| branch.folder == *real)
+            {
+                // kustomize reads a linked folder at its real place. The mirror has no links, so a kustomization stands in.
+                let way = [relative(real, path).display().to_string()];
+                let stand_in = match branch.layer.root["kind"].text() {
+                    "Component" => json!({"kind": "Component", "components": way}),
+                    _ => json!({"resources": way}),
+                };
+                self.write(&path.join(FILE_NAMES[0]), stand_in.to_string());
+                self.has_links = true;
             }
         }
     }
 
-    fn read(&mut self, real: &Path) -> Option<Vec<u8>> {
-        if self.boundary.excludes(real) {
-            self.out_of_bounds.push(path_text(&self.folder.show(real)).into_owned());
-            return None;
-        }
-        self.try_read(real).ok()
-    }
-
-    fn try_read(&mut self, real: &Path) -> io::Result<Vec<u8>> {
-        match self.source.buffers().next().and_then(|_| self.source.buffer(&self.folder.show(real))) {
-            Some(buffer) => {
-                self.has_buffers = true;
-                Ok(buffer.text.clone().into_bytes())
+    pub fn replace_kustomizations(&mut self, edited: &Edited) {
+        for (folder, kustomization) in edited {
+            for name in FILE_NAMES {
+                self.entries.remove(&folder.join(name));
             }
-            None => read_bytes(real, EntryKind::Other),
+            let file = file_in(folder, self.job.files).unwrap_or_else(|| folder.join(FILE_NAMES[0]));
+            self.write(&file, kustomization.to_string());
         }
-    }
-
-    fn text(&mut self, real: &Path) -> String {
-        Source::decode(real, self.read(real).unwrap_or_default()).text
     }
 }

@@ -1,6 +1,6 @@
 //! Runs the programs that turn a folder into objects.
 
-pub mod argocd;
+mod argocd;
 pub mod boundary;
 pub mod cache;
 #[cfg(test)]
@@ -10,6 +10,7 @@ pub mod flux;
 pub mod helm;
 mod helm_charts;
 mod helm_release;
+mod job;
 pub mod kustomization;
 mod kustomize;
 mod leniency;
@@ -19,24 +20,20 @@ mod overrides;
 mod post_build;
 mod post_render;
 pub mod program;
-pub mod recipe;
 mod remotes;
 
 use std::fmt::Display;
 use std::path::Path;
-use std::sync::Arc;
 
 pub use helm::CHART;
+pub use job::{InCluster, Job};
 
-use self::argocd::{Application, SourceType};
-use self::boundary::Boundary;
-use crate::base::source::{Location, Source, file_name};
-use crate::config::{Programs, Settings};
+use self::argocd::ApplicationSource;
+use crate::base::source::{Location, file_name};
 use crate::diagnostic::{Diagnostic, Hindrance, Rule, Severity};
 use crate::kube::manifest::File;
-use crate::lock::Synced;
-use crate::secrets::Secrets;
-use crate::set::owner::Owner;
+use crate::owners::argocd::SourceType;
+use crate::owners::{OwnerKind, Pointer};
 use crate::set::source_map::Rendering;
 use crate::set::{Applier, IMAGE_REFERENCES, Input};
 use crate::system::folder::Folder;
@@ -54,23 +51,8 @@ enum Program {
     Kustomize,
 }
 
-/// What the rendering of one set depends on, apart from its folders.
-pub struct Job<'a> {
-    pub settings: &'a Settings,
-    pub owner: Option<&'a Owner>,
-    /// The manifests of what the cluster has by the time that the set is applied.
-    pub in_cluster: Vec<&'a File>,
-    /// The values that the renderers of earlier sets know to be secret.
-    pub earlier_secrets: Vec<&'a Secrets>,
-    pub files: &'a Files,
-    pub synced: &'a Synced,
-    pub versions: &'a program::Versions,
-    pub cache: &'a cache::RenderCache,
-    pub programs: Programs,
-}
-
 /// Why there are no objects.
-enum Failure {
+pub(crate) enum Failure {
     /// The files are at fault.
     Broken(Box<Diagnostic>),
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
@@ -87,7 +69,7 @@ fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> Failure {
     Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: None }
 }
 
-/// `missing` says what is not at hand, and why not.
+/// `missing` says what is not fetched, and why not.
 fn not_fetched(cause: &str, missing: impl Display) -> Failure {
     let help = format!("run `kubeorder sync`: {missing}");
     Failure::Unrendered { cause: cause.into(), help, hindrance: Some(Hindrance::NotFetched(missing.to_string())) }
@@ -122,160 +104,103 @@ impl From<Error> for Failure {
 }
 
 impl Renderer {
-    /// What a PATH stands for, under its owner or the applier that was asked for. None for plain files.
-    pub fn of(path: &Path, asked: Option<Applier>, owner: Option<&Owner>) -> Option<Self> {
+    /// What a PATH stands for under an applier: that of its owner, or the one that was asked for. `pointer` is the
+    /// owner's source for it. None for plain files.
+    pub fn of(path: &Path, applier: Option<Applier>, pointer: Option<&Pointer>, files: &Files) -> Option<Self> {
         let names_own_file = file_name(path) == CHART || kustomization::FILE_NAMES.contains(&file_name(path));
-        let folder = if names_own_file && path.is_file() { path.parent()? } else { path };
-        let chart = || folder.join(CHART).is_file().then_some(Program::Helm);
-        let kustomization = || kustomization::file_in(folder).map(|_| Program::Kustomize);
-        let application = owner.filter(|owner| owner.applier == Applier::ArgoCd);
-        let source_type = application.and_then(|owner| SourceType::asked_by(&owner.source.to_json()).first().copied());
-        let program = match (source_type, owner.map(|owner| owner.applier).or(asked)) {
-            (Some(SourceType::Directory), _) => None,
-            (Some(SourceType::Helm), _) => Some(Program::Helm),
-            (Some(SourceType::Kustomize), _) => Some(Program::Kustomize),
-            (_, Some(Applier::ArgoCd)) => kustomization().or_else(chart),
-            (_, Some(Applier::Helm)) => chart(),
-            (_, Some(Applier::Kustomize | Applier::Flux)) => kustomization(),
-            (_, Some(_)) => None,
-            (_, None) => chart().or_else(|| kustomization().filter(|_| !folder.join(IMAGE_REFERENCES).exists())),
-        }?;
-        Some(Self { folder: Folder::new(folder)?, program })
+        let folder = Folder::new(if names_own_file && files.is_file(path) { path.parent()? } else { path }, files)?;
+        let has_chart = files.is_file(&folder.real.join(CHART));
+        let has_kustomization = kustomization::file_in(&folder.real, files).is_some();
+        let asked = pointer.and_then(|pointer| SourceType::asked_by(&pointer.options.to_json()).first().copied());
+        let program = match (asked, applier) {
+            (Some(SourceType::Directory), _) => return None,
+            (Some(SourceType::Helm), _) => Program::Helm,
+            (Some(SourceType::Kustomize), _) => Program::Kustomize,
+            (_, Some(Applier::ArgoCd | Applier::Kustomize | Applier::Flux)) if has_kustomization => Program::Kustomize,
+            (_, Some(Applier::ArgoCd | Applier::Helm) | None) if has_chart => Program::Helm,
+            (_, None) if has_kustomization && !files.exists(&folder.real.join(IMAGE_REFERENCES)) => Program::Kustomize,
+            _ => return None,
+        };
+        Some(Self { folder, program })
     }
 
     pub fn is_helm(&self) -> bool {
         self.program == Program::Helm
     }
 
-    /// `argument` is the position of its PATH.
-    pub fn render(&self, job: &Job, argument: usize, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
-        let folder = &self.folder;
-        job.run(folder, argument, rendering, |rendering| match job.owner {
-            Some(owner) if owner.applier == Applier::Helm && self.is_helm() => {
-                helm_release::render(job, owner, folder, rendering)
-            }
-            _ if let Some(owner) = job.owner_for(Applier::ArgoCd) => {
-                self.render_for(&Application::read(owner, folder, job.files, job.boundary(folder))?, job, rendering)
-            }
-            _ => self.run(job, None, rendering),
-        })
+    pub fn render(&self, job: &Job, rendering: &mut Rendering) -> Result<Vec<Input>, Error> {
+        let outcome = match job.owner.zip(job.part()) {
+            Some((owner, part)) => match &owner.kind {
+                OwnerKind::HelmRelease(release) => helm_release::render(job, owner, release, &self.folder, rendering),
+                OwnerKind::Application(_) => ApplicationSource::read(job, owner, part, &self.folder)
+                    .and_then(|source| self.render_for(&source, job, rendering)),
+                OwnerKind::Kustomization(_) => self.run(job, None, rendering),
+            },
+            None => self.run(job, None, rendering),
+        };
+        job.finish(&self.folder, outcome, rendering)
     }
 
     fn render_for(
         &self,
-        application: &Application,
+        source: &ApplicationSource,
         job: &Job,
         rendering: &mut Rendering,
-    ) -> Result<Vec<Output>, Failure> {
-        rendering.files.extend(application.parts.iter().skip(1).map(|part| part.source.path.clone()));
-        let lacks = |asked, file: &str| {
-            let message = format!("the build fails: {} has no {file}", self.folder.name().display());
-            Err(build_failed(application.at_section(asked), message, "correct the path, or drop this section"))
-        };
-        let by_plugin = || {
-            let cause = "an Argo CD plugin renders it, which kubeorder does not run";
-            Err(unrendered(cause, "render it yourself, and pipe the output to `kubeorder --applier argocd -`"))
-        };
-        match application.source_type()? {
-            Some(asked @ SourceType::Helm) if !self.folder.real.join(CHART).is_file() => lacks(asked, CHART),
-            Some(asked @ SourceType::Kustomize) if kustomization::file_in(&self.folder.real).is_none() => {
-                lacks(asked, kustomization::FILE_NAMES[0])
+    ) -> Result<Vec<RenderedFile>, Failure> {
+        let folder = &self.folder.real;
+        rendering.files.extend(source.layers.iter().skip(1).map(|layer| layer.source.path.clone()));
+        match source.source_type()? {
+            Some(asked @ SourceType::Helm) if !job.files.is_file(&folder.join(CHART)) => {
+                Err(self.lacks(CHART, source.at_section(asked)))
             }
-            Some(SourceType::Plugin) if self.is_helm() => by_plugin(),
+            Some(asked @ SourceType::Kustomize) if kustomization::file_in(folder, job.files).is_none() => {
+                Err(self.lacks(kustomization::FILE_NAMES[0], source.at_section(asked)))
+            }
+            Some(SourceType::Plugin) if self.is_helm() => Err(by_plugin()),
             // Most plugins build a kustomization as it is, and then fill in secrets. Nothing is known of the others.
-            Some(SourceType::Plugin) => match self.run(job, Some(application), rendering) {
-                Ok(outputs) if outputs.iter().any(|(file, _)| file.source.text.contains("${")) => by_plugin(),
-                Err(Failure::Broken(_)) => by_plugin(),
+            Some(SourceType::Plugin) => match self.run(job, Some(source), rendering) {
+                Ok(outputs) if outputs.iter().any(|(file, _)| file.source.text.contains("${")) => Err(by_plugin()),
+                Err(Failure::Broken(_)) => Err(by_plugin()),
                 built => built,
             },
-            _ => self.run(job, Some(application), rendering),
+            _ => self.run(job, Some(source), rendering),
         }
+    }
+
+    fn lacks(&self, file: &str, section: Location) -> Failure {
+        let message = format!("the build fails: {} has no {file}", self.folder.name().display());
+        build_failed(section, message, "correct the path, or drop this section")
     }
 
     fn run(
         &self,
         job: &Job,
-        application: Option<&Application>,
+        source: Option<&ApplicationSource>,
         rendering: &mut Rendering,
-    ) -> Result<Vec<Output>, Failure> {
+    ) -> Result<Vec<RenderedFile>, Failure> {
         let (folder, settings) = (&self.folder, job.settings);
         if self.program == Program::Kustomize {
-            return kustomize::build(job, folder, std::slice::from_ref(&folder.real), application, rendering);
+            return kustomize::build(job, folder, std::slice::from_ref(&folder.real), source, rendering);
         }
-        let mut release =
-            helm::Release::new("release", job.owner.and_then(|owner| owner.namespace.as_deref()).unwrap_or("default"));
-        if let Some(application) = application {
-            application.configure(&mut release, folder, rendering)?;
+        let namespace = job.owner.and_then(|owner| owner.known_namespace());
+        let mut release = helm::Release::new("release", namespace.unwrap_or("default"));
+        if let Some(source) = source {
+            source.configure(&mut release, folder, rendering)?;
         }
         rendering.release_name.clone_from(&settings.release_name);
         release.name = settings.release_name.clone().unwrap_or(release.name);
         release.namespace = settings.namespace.clone().unwrap_or(release.namespace);
-        settings.values.iter().for_each(|path| release.add_values_file(path.clone()));
+        for path in &settings.values {
+            release.add_values_file(path.clone());
+        }
         helm::template(job, folder, &release, rendering)
     }
 }
 
-/// A file of a program's output, and its depth below the set's folder.
-type Output = (File, usize);
-
-impl<'a> Job<'a> {
-    fn owner_for(&self, applier: Applier) -> Option<&'a Owner> {
-        self.owner.filter(|owner| owner.applier == applier)
-    }
-
-    fn is_for_controller(&self) -> bool {
-        self.owner.is_some() || self.settings.applier.is_some_and(Applier::is_controller)
-    }
-
-    /// What the build of `folder` may read.
-    pub fn boundary(&self, folder: &Folder) -> Boundary {
-        if self.is_for_controller() { Boundary::around(folder, self.owner, self.synced) } else { Boundary::none() }
-    }
-
-    /// A copy in the cache that has lost a file would still build, and pass. `real` may be any real path.
-    fn require_undamaged(&self, real: &Path) -> Result<(), Failure> {
-        if self.synced.is_damaged(real) {
-            return Err(not_fetched(
-                "its copy in the cache is damaged",
-                "a copy in the cache is not what the lock pins",
-            ));
-        }
-        Ok(())
-    }
-
-    /// Runs `program`, if programs may run. Where it cannot render on this machine, that becomes a finding.
-    fn run(
-        &self,
-        folder: &Folder,
-        argument: usize,
-        rendering: &mut Rendering,
-        program: impl FnOnce(&mut Rendering) -> Result<Vec<Output>, Failure>,
-    ) -> Result<Vec<Input>, Error> {
-        if self.programs == Programs::Defer {
-            return Err(Error::Deferred);
-        }
-        match program(rendering) {
-            Ok(outputs) => {
-                Ok(outputs.into_iter().map(|(file, depth)| Input { file: Arc::new(file), argument, depth }).collect())
-            }
-            Err(Failure::Unrendered { cause, help, hindrance }) => {
-                let message = format!("this set is not checked: {cause}");
-                rendering.problems.push(unchecked(self.top_file(folder), message, help, hindrance));
-                rendering.unchecked_cause = Some(cause);
-                Ok(Vec::new())
-            }
-            Err(Failure::Broken(finding)) => {
-                rendering.problems.push(*finding);
-                Ok(Vec::new())
-            }
-            Err(Failure::Error(error)) => Err(error),
-        }
-    }
-
-    /// The place for a finding about the rendering as a whole: the chart's or the kustomization's own file.
-    fn top_file(&self, folder: &Folder) -> Location {
-        let names = [CHART].into_iter().chain(kustomization::FILE_NAMES);
-        let own = names.into_iter().find_map(|name| self.files.source(&folder.given.join(name)).ok());
-        own.unwrap_or_else(|| Arc::new(Source::new(folder.name(), ""))).whole()
-    }
+fn by_plugin() -> Failure {
+    let cause = "an Argo CD plugin renders it, which kubeorder does not run";
+    unrendered(cause, "render it yourself, and pipe the output to `kubeorder --applier argocd -`")
 }
+
+/// A file of a program's output, and its depth below the set's folder.
+type RenderedFile = (File, usize);

@@ -7,16 +7,13 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::argocd::Application;
+use super::argocd::ApplicationSource;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::set::Applier;
 use crate::set::source_map::Layer;
+use crate::system::Files;
 use crate::yaml::Node;
-
-/// The fields of a Flux Kustomization that change what is built.
-pub(super) const FLUX_FIELDS: [&str; 7] =
-    ["targetNamespace", "namePrefix", "nameSuffix", "patches", "components", "images", "commonMetadata"];
 
 const KUSTOMIZATION_FIELDS: [&str; 34] = [
     "apiVersion",
@@ -94,9 +91,9 @@ fn quote_scalars(value: &mut Value) {
 }
 
 /// `kustomization` is a mapping, and `folder` is its folder.
-pub(super) fn edit_as_flux(kustomization: &mut Value, spec: &Node, folder: &Path) {
-    let spec = spec.to_json();
-    edit_shared_fields(kustomization, &spec, Applier::Flux, folder);
+pub(super) fn edit_as_flux(kustomization: &mut Value, overrides: &Node, folder: &Path, files: &Files) {
+    let spec = overrides.to_json();
+    edit_shared_fields(kustomization, &spec, Applier::Flux, folder, files);
     for image in list(&spec["images"]) {
         let images = list_mut(kustomization, "images");
         let Some(own) = images.iter_mut().find(|own| own.is_object() && own["name"] == image["name"]) else {
@@ -115,11 +112,12 @@ pub(super) fn edit_as_flux(kustomization: &mut Value, spec: &Node, folder: &Path
 /// `kustomization` is a mapping, and `folder` is its folder. The error says why `kustomize edit` refuses.
 pub(super) fn edit_as_argocd(
     kustomization: &mut Value,
-    application: &Application,
+    application: &ApplicationSource,
     folder: &Path,
+    files: &Files,
 ) -> Result<(), String> {
-    let options = &application.source["kustomize"];
-    edit_shared_fields(kustomization, options, Applier::ArgoCd, folder);
+    let options = &application.options["kustomize"];
+    edit_shared_fields(kustomization, options, Applier::ArgoCd, folder, files);
     for image in list(&options["images"]).iter().filter_map(Value::as_str) {
         set_image(list_mut(kustomization, "images"), &application.expand(image));
     }
@@ -150,7 +148,7 @@ pub(super) fn edit_as_argocd(
 }
 
 /// A prefix, a suffix and a namespace replace the folder's own. Patches and components come after its own.
-fn edit_shared_fields(kustomization: &mut Value, options: &Value, applier: Applier, folder: &Path) {
+fn edit_shared_fields(kustomization: &mut Value, options: &Value, applier: Applier, folder: &Path, files: &Files) {
     let namespace_key = if applier == Applier::Flux { "targetNamespace" } else { "namespace" };
     for (from, to) in [(namespace_key, "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
         if is_set(&options[from]) {
@@ -161,10 +159,10 @@ fn edit_shared_fields(kustomization: &mut Value, options: &Value, applier: Appli
         list_mut(kustomization, "patches").push(patch.clone());
     }
     for component in list(&options["components"]) {
-        let is_missing = || component.as_str().is_some_and(|path| !folder.join(path).exists());
+        let is_missing = component.as_str().is_some_and(|path| !files.exists(&folder.join(path)));
         // `kustomize edit` passes over one that is listed already, and Flux does not.
         let is_listed = applier == Applier::ArgoCd && list(&kustomization["components"]).contains(component);
-        if !(is_listed || options["ignoreMissingComponents"] == true && is_missing()) {
+        if !(is_listed || options["ignoreMissingComponents"] == true && is_missing) {
             list_mut(kustomization, "components").push(component.clone());
         }
     }

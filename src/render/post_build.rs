@@ -14,8 +14,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::{File, Object};
-use crate::set::Applier;
-use crate::set::owner::Owner;
+use crate::owners::Deployed;
 use crate::set::source_map::Rendering;
 use crate::yaml::Node;
 
@@ -24,7 +23,7 @@ const FILLS_IN: &str = "this Kustomization fills in variables";
 
 /// The variables of one Kustomization.
 pub(super) struct Variables<'a> {
-    owner: &'a Owner,
+    owner: &'a Deployed,
     /// None for a value that is not known.
     values: BTreeMap<String, Option<String>>,
     /// The ConfigMap keys and `substitute` keys that are no names of variables, which fails the build.
@@ -36,31 +35,34 @@ pub(super) struct Variables<'a> {
 impl<'a> Variables<'a> {
     /// None if Flux is not known to substitute anything. `own` are the set's own manifests.
     pub fn of(job: &Job<'a>, own: &[&File]) -> Option<Self> {
-        let owner = job.owner_for(Applier::Flux)?;
-        let post_build = owner.spec.get("postBuild")?;
-        let is_complete = !owner.kustomizations.may_gain_post_build;
+        let (owner, kustomization) = job.owner.zip(job.flux_kustomization())?;
+        let post_build = kustomization.post_build.as_ref()?;
+        let is_complete = !kustomization.may_gain_variables;
         let mut variables = Self { owner, values: BTreeMap::new(), bad_names: Vec::new(), is_complete };
         let mut needs_unseen_source = false;
-        for reference in post_build["substituteFrom"].items() {
-            let objects = job.in_cluster.iter().chain(own).flat_map(|file| &file.objects);
-            match named_by(reference, &owner.object.namespace, objects) {
-                Some(object) => variables.add_object(object),
-                None => {
-                    variables.is_complete = false;
-                    needs_unseen_source |= !reference["optional"].is_true();
-                }
+        for reference in &post_build.substitute_from {
+            if let Some(object) = job.data_object(reference, own) {
+                variables.add_object(object);
+            } else {
+                variables.is_complete = false;
+                needs_unseen_source |= !reference.is_optional;
             }
         }
-        variables.add(&owner.object.source, &post_build["substitute"], true);
+        variables.add(&owner.object.source, &post_build.substitute, true);
         // With no variable at all, Flux leaves the text alone, defaults and all.
-        let is_on = !variables.values.is_empty() || post_build["substituteStrategy"].text() == "Always";
-        (is_on || needs_unseen_source).then_some(variables)
+        if !variables.values.is_empty() || post_build.is_always_on || needs_unseen_source {
+            Some(variables)
+        } else {
+            None
+        }
     }
 
     fn add_object(&mut self, object: &Object) {
         // A Secret's values are taken as unknown, so that no finding can show one, whole or in part.
         let is_readable = object.is(kind::CONFIG_MAP);
-        ["data", "stringData"].iter().for_each(|key| self.add(&object.source, &object.root[*key], is_readable));
+        for key in ["data", "stringData"] {
+            self.add(&object.source, &object.root[key], is_readable);
+        }
     }
 
     fn add(&mut self, source: &Arc<Source>, map: &Node, is_readable: bool) {
@@ -92,46 +94,39 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// The ConfigMap or Secret that an item of `substituteFrom` names. A build may yet set either namespace.
-fn named_by<'a>(reference: &Node, namespace: &str, objects: impl Iterator<Item = &'a Object>) -> Option<&'a Object> {
-    let is_named = |object: &&Object| {
-        object.group.is_empty() && object.kind == reference["kind"].text() && object.name == reference["name"].text()
-    };
-    let is_in_reach = |object: &&Object| [namespace, ""].contains(&object.namespace.as_str()) || namespace.is_empty();
-    objects.filter(is_named).filter(is_in_reach).max_by_key(|object| object.namespace == namespace)
-}
-
 /// Each of `built` is one document, as kustomize prints it.
-pub(super) fn apply(job: &Job, built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
-    let Some(owner) = job.owner_for(Applier::Flux) else { return built };
+pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
+    let Some((owner, kustomization)) = job.owner.zip(job.flux_kustomization()) else { return built };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
     let mut report = Report { job, rendering, reported: FxHashSet::default() };
-    variables.iter().for_each(|variables| report.bad_names(variables));
-    let finish = |file: File| {
-        let is_exempt = |object: &Object| {
-            [object.labels(), object.annotations()].iter().any(|map| map[SWITCH].text() == "disabled")
+    if let Some(variables) = &variables {
+        report.bad_names(variables);
+    }
+    for file in &mut built {
+        let mut text = match &variables {
+            Some(variables) if !file.objects.iter().any(is_exempt) => report.fill(variables, file),
+            _ => file.source.text.clone(),
         };
-        let mut text = match variables.as_ref().filter(|_| !file.objects.iter().any(is_exempt)) {
-            Some(variables) => report.fill(variables, &file),
-            None => file.source.text.clone(),
-        };
-        for section in ["labels", "annotations"] {
-            text = with_metadata(text, section, &owner.spec["commonMetadata"][section]);
+        text = with_metadata(text, "labels", &kustomization.common_labels);
+        text = with_metadata(text, "annotations", &kustomization.common_annotations);
+        if text != file.source.text {
+            let mut finished = File::read(Source::rendered(&file.source.path, text, None));
+            if file.problems.is_empty() {
+                finished.problems =
+                    finished.problems.into_iter().map(|problem| blame_variables(problem, owner)).collect();
+            }
+            *file = finished;
         }
-        if text == file.source.text {
-            return file;
-        }
-        let mut finished = File::read(Source::rendered(&file.source.path, text, None));
-        if file.problems.is_empty() {
-            finished.problems = finished.problems.into_iter().map(|problem| blame_variables(problem, owner)).collect();
-        }
-        finished
-    };
-    built.into_iter().map(finish).collect()
+    }
+    built
+}
+
+fn is_exempt(object: &Object) -> bool {
+    [object.labels(), object.annotations()].iter().any(|map| map[SWITCH].text() == "disabled")
 }
 
 /// The usual advice on a syntax error would mislead here, since the text as written is sound.
-fn blame_variables(problem: Diagnostic, owner: &Owner) -> Diagnostic {
+fn blame_variables(problem: Diagnostic, owner: &Deployed) -> Diagnostic {
     if problem.rule != Rule::YamlSyntax {
         return problem;
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::program::{self, Network};
-use super::{Failure, Output, no_scratch, unrendered};
+use super::{Failure, RenderedFile, no_scratch, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::hooks::HELM_HOOK;
 use crate::kube::manifest::{File, Object};
@@ -17,13 +17,13 @@ use crate::yaml::Node;
 const TEMPLATE: &str = "internal.kubeorder/template";
 
 /// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
-pub(super) fn kustomize(outputs: Vec<Output>, settings: &Node) -> Result<Vec<Output>, Failure> {
+pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<Vec<RenderedFile>, Failure> {
     let is_hook = |object: &Object| object.annotations().get(HELM_HOOK).is_some();
-    let is_kept = |(file, depth): &Output| {
+    let is_kept = |(file, depth): &RenderedFile| {
         let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
         !is_template || file.objects.iter().all(is_hook)
     };
-    let (mut kept, given): (Vec<Output>, Vec<Output>) = outputs.into_iter().partition(is_kept);
+    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) = outputs.into_iter().partition(is_kept);
     if given.is_empty() {
         return Ok(kept);
     }

@@ -23,7 +23,7 @@ pub use order::index_prefix::drop_explained_prefixes;
 
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::needs::Requirement;
-use crate::order::links::{Link, Model, Resolution};
+use crate::order::links::{Link, Model};
 use crate::order::plan::{MemberId, Reordering, WhichToMove};
 use crate::validate::schema::Catalog;
 
@@ -65,28 +65,6 @@ pub fn check(model: &Model, schemas: &Catalog) -> Vec<Diagnostic> {
     // This runs last because it replaces some findings above: the previous state can prove that an object is gone.
     change::check(model, &mut diagnostics);
     diagnostics
-}
-
-/// What the rules would look up in other sets, because neither this set nor an earlier one provides it. A key with no
-/// name stands for any object of its kind.
-pub fn outside_requirements<'a>(model: &Model<'a>) -> Vec<Requirement<'a>> {
-    let named = admission::webhook::services(model).into_iter().chain(openshift::olm_subscription::catalogs(model));
-    let named = named.chain(gitops::app_project::projects_and_settings(model));
-    let named = named.chain(gitops::never_healthy::classes_and_settings(model));
-    let named = named.chain(openshift::machine_config::pools(model)).chain(openshift::scc::grants(model));
-    let named = named.chain(references::broken_route::grants(model)).chain(references::missing_class::classes(model));
-    let named = named.filter(|key| model.providers(*key).next().is_none()).map(Requirement::Object);
-    let open = model.unsettled_links().filter(|link| is_open(model, link));
-    open.map(|link| link.need.requirement).chain(named).collect()
-}
-
-/// Whether another set may have something to say about the link.
-fn is_open<'a>(model: &Model<'a>, link: &Link<'a>) -> bool {
-    match link.need.requirement {
-        // Even for a kind that is known to be served, another set may hold the schema.
-        Requirement::Kind { group, kind } => model.kinds.crds(group, kind).is_empty(),
-        Requirement::Object(_) => !matches!(link.resolution, Resolution::Member { .. } | Resolution::Cluster(_)),
-    }
 }
 
 /// A "did you mean" scans every name in the set, so a rule with more findings than this makes no suggestions.

@@ -4,8 +4,7 @@
 //! functions. So where the input may hold a Secret, a word is shown only if it is one of the programs' own
 //! (`vocabulary.txt`), or is visible in the input once that is masked.
 
-use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -13,11 +12,22 @@ use rustc_hash::FxHashSet;
 
 use super::classify::pattern;
 use super::mask::{keys_only, masked_text};
-use super::{without_url_credentials, words};
+use super::{Secrets, without_url_credentials, words};
 use crate::base::paths::absolute;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::set::source_map::Rendering;
+
+/// All that a renderer read, and so may quote.
+pub struct RendererInput<'a> {
+    pub secrets: &'a Secrets,
+    /// Manifests, templates, kustomizations and patches.
+    pub manifests: Vec<&'a Source>,
+    /// The text of each values file of a chart.
+    pub values: Vec<&'a str>,
+    pub paths: &'a [PathBuf],
+    /// Whether it also read something whose text is not known here.
+    pub has_unread: bool,
+}
 
 /// A longer message keeps its start, which names the place, and its end, which has the cause.
 const HEAD_BYTES: usize = 160;
@@ -50,24 +60,18 @@ impl Complaint {
     }
 
     /// A `build-failed` finding, whose message is `lead` and then the program's.
-    pub fn finding<'a>(
-        &self,
-        lead: &str,
-        location: Location,
-        rendering: &Rendering,
-        chart: impl IntoIterator<Item = &'a Source>,
-    ) -> Diagnostic {
-        let message = format!("{lead}{}", self.shown(rendering, chart));
+    pub fn finding(&self, lead: &str, location: Location, input: &RendererInput) -> Diagnostic {
+        let message = format!("{lead}{}", self.shown(input));
         Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message)
     }
 
-    /// The message as it may be printed. `chart` has the files of a chart, which `rendering` knows only by name.
-    pub fn shown<'a>(&self, rendering: &Rendering, chart: impl IntoIterator<Item = &'a Source>) -> String {
+    /// The message as it may be printed.
+    pub fn shown(&self, input: &RendererInput) -> String {
         let cause = without_url_credentials(&cause(&self.0)).into_owned();
-        let text = match visible_input(rendering, chart) {
-            Some(input) => {
-                let message = without_known_values(&cause, rendering, &input);
-                mask(&message, &input.iter().flat_map(|text| words(text)).collect())
+        let text = match visible_texts(input) {
+            Some(visible) => {
+                let message = without_known_values(&cause, input.secrets, &visible);
+                mask(&message, &visible.iter().flat_map(|text| words(text)).collect())
             }
             None => cause,
         };
@@ -93,46 +97,32 @@ fn cause(message: &str) -> String {
 }
 
 /// What may be shown of all that the renderer read. None when none of it may hold a Secret.
-fn visible_input<'a>(rendering: &Rendering, chart: impl IntoIterator<Item = &'a Source>) -> Option<Vec<String>> {
-    let recipe = &rendering.recipe;
-    let resources = recipe.resources.iter().map(|file| &file.source);
-    let layers = recipe.layers.iter().map(|layer| &layer.source);
-    let mut manifests: Vec<&Source> =
-        resources.chain(layers).chain(recipe.patches.iter().map(|patch| &patch.source)).map(Deref::deref).collect();
-    let mut values: Vec<&str> = rendering.secrets.values_files.iter().map(String::as_str).collect();
-    for source in chart {
-        let is_template = source.path.iter().any(|part| part == "templates" || part == "crds");
-        if is_template || matches!(source.file_name(), "Chart.yaml" | "values.schema.json") {
-            manifests.push(source);
-        } else {
-            values.push(&source.text);
-        }
-    }
-    // A file with many patches comes once for each.
-    manifests.dedup_by_key(|source| std::ptr::from_ref(*source));
-    let masked: Vec<Option<String>> = manifests.iter().map(|source| masked_text(&source.text)).collect();
-    // What a packed chart or the config of a generator holds is not known here.
-    let has_unread = rendering.files.iter().any(|path| path.extension().is_some_and(|end| end == "tgz"))
-        || rendering.has_staged_dependencies
-        || recipe.layers.iter().any(|layer| layer.root.get("generators").or(layer.root.get("transformers")).is_some());
-    let may_hold_secret = has_unread
-        || !rendering.secrets.is_empty()
+fn visible_texts(input: &RendererInput) -> Option<Vec<String>> {
+    let masked: Vec<Option<String>> = input.manifests.iter().map(|source| masked_text(&source.text)).collect();
+    let values = input.secrets.values_files.iter().map(String::as_str).chain(input.values.iter().copied());
+    let may_hold_secret = input.has_unread
+        || !input.secrets.is_empty()
         || masked.iter().any(Option::is_some)
-        || values.iter().any(|text| masked_text(text).is_some());
+        || values.clone().any(|text| masked_text(text).is_some());
     if !may_hold_secret {
         return None;
     }
-    let manifests = masked.into_iter().zip(manifests).map(|(masked, source)| masked.unwrap_or(source.text.clone()));
-    let paths = rendering.files.iter().map(|path| absolute(path)).chain([absolute(Path::new("."))]);
-    let paths = paths.map(|path| path.display().to_string());
-    Some(manifests.chain(values.into_iter().map(keys_only)).chain(paths).collect())
+    let mut visible = Vec::new();
+    for (masked, source) in masked.into_iter().zip(&input.manifests) {
+        visible.push(masked.unwrap_or_else(|| source.text.clone()));
+    }
+    visible.extend(values.map(keys_only));
+    for path in input.paths.iter().map(PathBuf::as_path).chain([Path::new(".")]) {
+        visible.push(absolute(path).display().to_string());
+    }
+    Some(visible)
 }
 
 /// Masks the values that the renderer was given, but not where they are a part of a path that the input shows: a password
 /// `config` must not blank out a missing `config.yaml`.
-fn without_known_values(message: &str, rendering: &Rendering, input: &[String]) -> String {
+fn without_known_values(message: &str, secrets: &Secrets, input: &[String]) -> String {
     static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:[\w.-])*[./](?-u:[\w./-])+"));
-    let mut scrubbed = rendering.secrets.scrub(message);
+    let mut scrubbed = secrets.scrub(message);
     if scrubbed == message {
         return scrubbed;
     }

@@ -17,7 +17,6 @@ use super::{Secrets, without_url_credentials, words};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::{Diagnostic, Fingerprint, ObjectName, Role};
 use crate::kube::manifest::Object;
-use crate::set::Set;
 
 const PLACEHOLDER: &str = "***";
 
@@ -80,8 +79,8 @@ struct Place {
 impl<'a> Gate<'a> {
     /// For text about the objects of a set. A finding needs no more than the default gate, since the source map has
     /// already masked what the renderer was given.
-    pub fn for_set(set: &'a Set) -> Self {
-        Self { known: set.rendering.as_ref().map(|rendering| &rendering.secrets), ..Self::default() }
+    pub fn knowing(known: Option<&'a Secrets>) -> Self {
+        Self { known, ..Self::default() }
     }
 
     pub fn finding(&mut self, mut finding: Diagnostic) -> Masked {

@@ -24,7 +24,7 @@ mod mask;
 mod searchable;
 mod tree;
 
-pub use complaint::Complaint;
+pub use complaint::{Complaint, RendererInput};
 pub use credentials::without_url_credentials;
 pub use edits::edits_without_values;
 pub use gate::{Gate, Masked, title};

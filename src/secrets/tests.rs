@@ -1,5 +1,4 @@
 use super::*;
-use crate::set::source_map::Rendering;
 
 /// The length in bytes, in characters and in UTF-16.
 fn sizes(text: &str) -> (usize, usize, usize) {
@@ -73,9 +72,10 @@ fn structure_keys_and_names_stay_visible() {
 }
 
 fn shown(stderr: &str, values: &str) -> String {
-    let mut rendering = Rendering::default();
-    rendering.secrets.add_values_file(values.to_owned());
-    Complaint::new(stderr).shown(&rendering, [])
+    let mut secrets = Secrets::default();
+    secrets.add_values_file(values.to_owned());
+    let input = RendererInput { secrets: &secrets, manifests: vec![], values: vec![], paths: &[], has_unread: false };
+    Complaint::new(stderr).shown(&input)
 }
 
 #[test]

@@ -9,15 +9,15 @@ use crate::base::source::{Location, Source};
 use crate::kube::installers::{self, Package};
 use crate::kube::kind::{self, GroupKind};
 use crate::kube::manifest::Object;
+use crate::owners::flux::{FLUX_SOURCES, FluxSource, SourceKind, chart_pointer};
+use crate::owners::{Owner, Pointer};
 use crate::yaml::{self, Node};
 
 /// Sources of one name, in several namespaces or clusters, mostly hold the same chart.
-const MOST_CHARTS: usize = 8;
+const MAX_CHARTS: usize = 8;
 
 const CLUSTER_EXTENSION: GroupKind = GroupKind::new("olm.operatorframework.io", "ClusterExtension");
-const FLUX_CHART: GroupKind = GroupKind::new("source.toolkit.fluxcd.io", "HelmChart");
 const K3S_CHART: GroupKind = GroupKind::new("helm.cattle.io", "HelmChart");
-const OCI_REPOSITORY: GroupKind = GroupKind::new("source.toolkit.fluxcd.io", "OCIRepository");
 const RESOURCE_SET: GroupKind = GroupKind::new("fluxcd.controlplane.io", "ResourceSet");
 
 #[derive(Clone, Debug)]
@@ -41,10 +41,11 @@ impl Installation {
         self.is_by_olm || self.package().is_operator()
     }
 
-    /// Whether it brings the group, or is an operator that may well: nothing is known of either.
+    /// True if this package installs the API group. Also true for an unlisted operator and an unlisted group, since
+    /// they may belong together.
     pub fn may_bring(&self, group: &str) -> bool {
-        let is_unlisted = || !self.package().is_listed() && !installers::is_listed_group(group);
-        self.package().brings(group) || self.is_operator() && is_unlisted()
+        self.package().brings(group)
+            || self.is_operator() && !self.package().is_listed() && !installers::is_listed_group(group)
     }
 }
 
@@ -56,19 +57,20 @@ pub fn chart_name(written: &str) -> &str {
 
 /// The charts that a HelmRelease's `chartRef` can stand for, by the kind and name of their source.
 #[derive(Default)]
-pub struct ChartSources<'a>(FxHashMap<(&'a str, &'a str), Vec<&'a str>>);
+pub struct ChartSources<'a>(FxHashMap<(&'a str, &'a str), Vec<String>>);
 
 impl<'a> ChartSources<'a> {
     pub fn new(objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let mut sources = Self::default();
-        for object in objects {
-            let chart = match object.group_kind() {
-                OCI_REPOSITORY => object.spec()["url"].text(),
-                FLUX_CHART => object.spec()["chart"].text(),
+        for object in objects.into_iter().filter(|object| object.group == FLUX_SOURCES) {
+            let source = FluxSource::read(object);
+            let chart = match (source.chart, source.url.known()) {
+                (Some(pointer), _) => pointer.written_path,
+                (None, Some(url)) if source.kind == SourceKind::Oci => url.to_owned(),
                 _ => continue,
             };
             let charts = sources.0.entry((&object.kind, &object.name)).or_default();
-            if charts.len() < MOST_CHARTS && !charts.contains(&chart) {
+            if charts.len() < MAX_CHARTS && !charts.contains(&chart) {
                 charts.push(chart);
             }
         }
@@ -76,16 +78,17 @@ impl<'a> ChartSources<'a> {
     }
 
     /// With its source out of sight, the best guess at a chart's name is that of the source or the release.
-    fn charts_of<'r>(&'r self, release: &'r Node) -> Vec<&'r str> {
-        let reference = &release["spec"]["chartRef"];
-        if let Some(chart) = release["spec"]["chart"]["spec"]["chart"].as_str() {
-            return vec![chart];
+    fn charts_of(&self, release: &Node) -> Vec<String> {
+        let pointer = chart_pointer(release);
+        let Some(source) = pointer.source_object().filter(|_| pointer.written_path.is_empty()) else {
+            return vec![pointer.written_path];
+        };
+        match self.0.get(&(source.kind.as_str(), source.name.known().unwrap_or_default())) {
+            Some(charts) => charts.clone(),
+            None => {
+                source.name.known().into_iter().chain(release["metadata"]["name"].as_str()).map(str::to_owned).collect()
+            }
         }
-        let sources: &FxHashMap<(&str, &str), Vec<&str>> = &self.0;
-        let known = sources.get(&(reference["kind"].text(), reference["name"].text()));
-        known.cloned().unwrap_or_else(|| {
-            [reference, &release["metadata"]].into_iter().filter_map(|named| named["name"].as_str()).collect()
-        })
     }
 }
 
@@ -95,30 +98,29 @@ pub fn by_object(object: &Object, sources: &ChartSources) -> Vec<Installation> {
         return Vec::new();
     }
     let spec = object.spec();
-    let (names, is_by_olm) = match object.group_kind() {
-        kind::HELM_RELEASE => (sources.charts_of(&object.root), false),
+    let names = match object.group_kind() {
+        kind::HELM_RELEASE => sources.charts_of(&object.root),
         RESOURCE_SET => {
-            let is_release = |resource: &&Node| resource["kind"].text() == kind::HELM_RELEASE.kind;
-            let releases = spec["resources"].items().iter().filter(is_release);
-            (releases.flat_map(|release| sources.charts_of(release)).collect(), false)
+            let releases = spec["resources"].items().iter().filter(|it| it["kind"].text() == kind::HELM_RELEASE.kind);
+            releases.flat_map(|release| sources.charts_of(release)).collect()
         }
-        K3S_CHART => (vec![spec["chart"].text()], false),
-        kind::APPLICATION => (charts_of_application(spec), false),
-        kind::APPLICATION_SET => (charts_of_application(&spec["template"]["spec"]), false),
-        kind::SUBSCRIPTION => (vec![spec["name"].text()], true),
-        CLUSTER_EXTENSION => (vec![spec["source"]["catalog"]["packageName"].text()], true),
+        kind::APPLICATION | kind::APPLICATION_SET => {
+            Owner::read(object).iter().flat_map(|owner| &owner.pointers).filter_map(chart_at_url).collect()
+        }
+        K3S_CHART => vec![spec["chart"].text().to_owned()],
+        kind::SUBSCRIPTION => vec![spec["name"].text().to_owned()],
+        CLUSTER_EXTENSION => vec![spec["source"]["catalog"]["packageName"].text().to_owned()],
         _ => return Vec::new(),
     };
-    names.into_iter().map(|name| Installation { is_by_olm, ..Installation::of_chart(name, object.at_name()) }).collect()
+    let is_by_olm = matches!(object.group_kind(), kind::SUBSCRIPTION | CLUSTER_EXTENSION);
+    names.iter().map(|name| Installation { is_by_olm, ..Installation::of_chart(name, object.at_name()) }).collect()
 }
 
-fn charts_of_application(spec: &Node) -> Vec<&str> {
-    let sources = spec["sources"].items().iter().chain([&spec["source"]]);
-    sources.filter_map(chart_of_source).collect()
-}
-
-fn chart_of_source(source: &Node) -> Option<&str> {
-    source["chart"].as_str().or_else(|| source["repoURL"].as_str().filter(|address| address.starts_with("oci://")))
+fn chart_at_url(pointer: &Pointer) -> Option<String> {
+    if pointer.is_chart {
+        return Some(pointer.written_path.clone());
+    }
+    pointer.url().filter(|url| url.starts_with("oci://")).map(str::to_owned)
 }
 
 /// What a build takes in from outside the repository. It is known even where the build fails for want of a network.
@@ -134,11 +136,17 @@ pub fn by_chart(source: &Arc<Source>) -> Vec<Installation> {
 }
 
 fn by_kustomization(layer: &Layer) -> Vec<Installation> {
-    let named = |name: &str, node: &Node| Installation::of_chart(name, layer.source.at(node.span));
-    let charts = layer.root["helmCharts"].items().iter().map(|chart| named(chart["name"].text(), &chart["name"]));
+    let mut installations = Vec::new();
+    for chart in layer.root["helmCharts"].items() {
+        installations.push(Installation::of_chart(chart["name"].text(), layer.source.at(chart["name"].span)));
+    }
     let listed = ["resources", "bases", "components"].into_iter().flat_map(|field| layer.root[field].items());
-    let bases = listed.filter(|base| is_remote(base.text()));
-    charts.chain(bases.flat_map(|base| owner_and_repository(base.text()).map(move |name| named(name, base)))).collect()
+    for base in listed.filter(|base| is_remote(base.text())) {
+        for name in owner_and_repository(base.text()) {
+            installations.push(Installation::of_chart(name, layer.source.at(base.span)));
+        }
+    }
+    installations
 }
 
 /// The two parts of an address that follow its host.

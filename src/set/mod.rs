@@ -1,13 +1,10 @@
 //! A set: the files that are applied together, read and ready to check.
 
-pub mod clusters;
 pub mod existing;
 pub mod graph;
 pub mod installations;
-pub mod kustomizations;
 pub mod lead;
 pub mod naming;
-pub mod owner;
 pub mod placeholders;
 pub mod previous;
 pub mod source_map;
@@ -18,17 +15,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use crate::base::paths::absolute;
 use crate::base::source::{Source, file_name};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::{File, Object};
 use crate::kube::needs::Declaration;
 use crate::kube::target::Target;
+use crate::owners::{Cluster, Deployed, Owner, OwnerKind, Owners, Part};
+use crate::secrets::Gate;
 use crate::set::source_map::Rendering;
 use existing::{ExistingManifests, ExistingNames};
 use graph::Position;
-use kustomizations::FluxKustomizations;
 use lead::Lead;
-use owner::Owner;
 use placeholders::Placeholders;
 use previous::Previous;
 
@@ -68,6 +66,15 @@ impl Applier {
         Self::Ztp,
     ];
 
+    /// What applies the set of an owner.
+    pub fn of(owner: &Owner) -> Self {
+        match owner.kind {
+            OwnerKind::Kustomization(_) => Self::Flux,
+            OwnerKind::HelmRelease(_) => Self::Helm,
+            OwnerKind::Application(_) => Self::ArgoCd,
+        }
+    }
+
     /// Whether it is a GitOps controller, which an object of the repository tells what to apply.
     pub fn is_controller(self) -> bool {
         matches!(self, Self::ArgoCd | Self::Flux)
@@ -106,9 +113,9 @@ pub struct Set {
     /// Present when a program, such as kustomize or Helm, made the inputs.
     pub rendering: Option<Arc<Rendering>>,
     /// The Argo CD Application, the Flux Kustomization or the HelmRelease that points at the set.
-    pub owner: Option<Arc<Owner>>,
-    /// Those of the whole repository, which a `dependsOn` in the set may name.
-    pub kustomizations: Arc<FluxKustomizations>,
+    pub owner: Option<Arc<Deployed>>,
+    /// The owners of the whole repository, which a `dependsOn` in the set may name.
+    pub owners: Arc<Owners>,
     /// What only the disk could tell: a folder that cannot be listed, a path that an owner names and that is missing.
     pub problems: Vec<Diagnostic>,
     /// What it installs without showing the objects.
@@ -126,7 +133,7 @@ pub struct Set {
     pub vendored: Vec<Arc<File>>,
     /// The CRDs that the target's OpenShift release has for the set's kinds, with a variant for each feature set.
     pub openshift_api: Vec<Arc<File>>,
-    /// Findings about the charts and schemas that it names and that are not at hand. Its own objects are checked anyway.
+    /// Findings about the charts and schemas that it names and that are not fetched. Its own objects are checked anyway.
     pub unsynced: Vec<Diagnostic>,
     /// The user's own providers and references, for custom kinds.
     pub declarations: Vec<Declaration>,
@@ -141,7 +148,7 @@ pub struct Set {
     pub target: Target,
 }
 
-/// A chart that is not at hand, a path in another repository, or a set that could not be built.
+/// A chart that is not fetched, a path in another repository, or a set that could not be built.
 #[derive(Clone, Debug)]
 pub struct Unseen {
     /// Where its objects land. None for the namespaces of the set itself.
@@ -215,7 +222,7 @@ impl Set {
             inputs: Vec::new(),
             rendering: None,
             owner: None,
-            kustomizations: Arc::default(),
+            owners: Arc::default(),
             problems: Vec::new(),
             unseen: Vec::new(),
             leads: Vec::new(),
@@ -274,9 +281,30 @@ impl Set {
 
     /// Where objects that name no namespace land. Empty when that is not known.
     pub fn default_namespace(&self) -> &str {
-        let of_owner = || self.owner.as_ref()?.namespace.as_deref();
-        let of_release = || self.rendering.as_ref()?.namespace.as_deref();
-        self.namespace.as_deref().or_else(of_owner).or_else(of_release).unwrap_or_default()
+        let of_owner = self.owner.as_ref().and_then(|owner| owner.known_namespace());
+        let of_release = self.rendering.as_ref().and_then(|rendering| rendering.namespace.as_deref());
+        self.namespace.as_deref().or(of_owner).or(of_release).unwrap_or_default()
+    }
+
+    /// The cluster that its owner is in. For a set with none, that of the root owners which it holds.
+    pub fn cluster(&self) -> Option<&Cluster> {
+        if let Some(owner) = &self.owner {
+            return Some(&owner.cluster);
+        }
+        let mut files_of_roots = self.objects().filter(|object| crate::owners::is_owner(object));
+        let beside_roots = files_of_roots.next().and_then(|root| root.source.path.parent());
+        let mut folders = self.paths.iter().map(PathBuf::as_path).chain(beside_roots);
+        folders.find_map(|folder| self.owners.clusters.of_folder(&absolute(folder)))
+    }
+
+    /// The source of the owner that an input comes from.
+    pub fn part_of(&self, input: &Input) -> Option<&Part> {
+        self.owner.as_ref()?.parts.get(input.argument)
+    }
+
+    /// Whether the input is a file of a folder that no program renders.
+    pub fn is_plain(&self, input: &Input) -> bool {
+        self.rendering.as_ref().is_none_or(|rendering| !rendering.arguments.contains(&input.argument))
     }
 
     /// Whether loading it runs a program, which reads the files from disk and may be slow.
@@ -284,15 +312,25 @@ impl Set {
         self.rendering.is_some()
     }
 
+    /// The way out for text about its objects.
+    pub fn gate(&self) -> Gate<'_> {
+        Gate::knowing(self.rendering.as_ref().map(|rendering| &rendering.secrets))
+    }
+
     pub fn has_chart(&self) -> bool {
         self.rendering.as_ref().is_some_and(|rendering| rendering.has_chart)
     }
 
-    /// The files on disk that the objects are made from. A file may come more than once.
+    /// The files on disk that the objects are made from, and that of the owner. A file may come more than once.
     pub fn fed_by(&self) -> impl Iterator<Item = &Path> {
+        self.own_files().chain(self.owner.iter().map(|owner| owner.object.source.path.as_path()))
+    }
+
+    /// The files that are applied, or that go into its build. A folder stands for all that is in it.
+    pub fn own_files(&self) -> impl Iterator<Item = &Path> {
         let as_written = self.inputs.iter().filter(|input| !input.file.source.is_rendered).map(Input::path);
         let rendered = self.rendering.iter().flat_map(|rendering| &rendering.files).map(PathBuf::as_path);
-        as_written.chain(rendered).chain(self.owner.iter().map(|owner| owner.object.source.path.as_path()))
+        as_written.chain(rendered)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &File> {

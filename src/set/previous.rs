@@ -2,15 +2,13 @@
 //!
 //! It is called "previous" throughout, since an "earlier" set is one that is applied before another.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Set;
 use super::graph::SetId;
-use super::owner::Owner;
-use crate::base::paths::{absolute, relative};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Hindrance;
 use crate::kube::kind;
@@ -29,8 +27,7 @@ pub struct PreviousState {
     by_owner_file: FxHashMap<PathBuf, Vec<usize>>,
     /// The present sets that the change reaches or adds.
     reached: FxHashSet<SetId>,
-    checkout: Option<Relocation>,
-    /// Each file as findings show it, by the address of the original. The sets keep the originals alive.
+    /// Each rendered file as findings show it, by the address of the original. The sets keep the originals alive.
     shown: Mutex<FxHashMap<usize, Arc<Source>>>,
 }
 
@@ -39,15 +36,6 @@ pub struct PreviousSet {
     pub set: Set,
     /// The present set that continues it. None if its owner or its folder is gone.
     pub successor: Option<SetId>,
-}
-
-/// Leads from a file of a temporary checkout to the same file of the work tree. Both roots are absolute.
-#[derive(Clone, Debug)]
-pub struct Relocation {
-    pub checkout: PathBuf,
-    pub work_tree: PathBuf,
-    /// Whether the user sees paths from the current folder.
-    pub is_relative: bool,
 }
 
 /// An object that the applier of a previous set created.
@@ -96,7 +84,7 @@ pub struct Previous {
     pub standing: Standing,
     /// The previous sets that are gone, and whose removal is reported with this set.
     pub orphans: Vec<usize>,
-    /// The same, for those whose objects cannot be had.
+    /// The owners that are gone, and whose objects cannot be had.
     pub unseen_removals: Vec<UnseenRemoval>,
 }
 
@@ -151,44 +139,20 @@ impl Created {
     }
 }
 
-impl Relocation {
-    /// Absolute. A path outside the checkout, such as that of a synced chart, stays as it is.
-    pub fn in_work_tree(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.checkout)
-            .map_or_else(|_| path.to_owned(), |below| self.work_tree.iter().chain(below).collect())
-    }
-
-    /// The other way round.
-    pub fn in_checkout(&self, path: &Path) -> PathBuf {
-        let path = absolute(path);
-        path.strip_prefix(&self.work_tree)
-            .map_or_else(|_| path.clone(), |below| self.checkout.iter().chain(below).collect())
-    }
-
-    pub fn shown(&self, path: &Path) -> PathBuf {
-        match self.in_work_tree(path) {
-            moved if self.is_relative && moved != path => relative(&moved, &absolute(Path::new("."))),
-            moved => moved,
-        }
-    }
-}
-
 impl PreviousState {
-    /// `checkout` is None where the previous files lie at paths that the user gave.
-    pub fn new(
-        sets: Vec<PreviousSet>,
-        mut objects: Vec<Created>,
-        reached: FxHashSet<SetId>,
-        checkout: Option<Relocation>,
-    ) -> Self {
+    pub fn new(sets: Vec<PreviousSet>, mut objects: Vec<Created>, reached: FxHashSet<SetId>) -> Self {
         objects.sort_by(|a, b| a.key().cmp(&b.key()));
-        let (mut by_set, mut by_owner_file) = (vec![Vec::new(); sets.len()], FxHashMap::<_, Vec<_>>::default());
-        objects.iter().enumerate().for_each(|(index, created)| by_set[created.set].push(index));
-        for (index, owner) in sets.iter().enumerate().filter_map(|(index, old)| Some((index, old.set.owner.as_ref()?)))
-        {
-            by_owner_file.entry(owner.object.source.path.clone()).or_default().push(index);
+        let mut by_set = vec![Vec::new(); sets.len()];
+        for (index, created) in objects.iter().enumerate() {
+            by_set[created.set].push(index);
         }
-        Self { sets, objects, by_set, by_owner_file, reached, checkout, shown: Mutex::default() }
+        let mut by_owner_file = FxHashMap::<_, Vec<_>>::default();
+        for (index, old) in sets.iter().enumerate() {
+            if let Some(owner) = &old.set.owner {
+                by_owner_file.entry(owner.object.source.path.clone()).or_default().push(index);
+            }
+        }
+        Self { sets, objects, by_set, by_owner_file, reached, shown: Mutex::default() }
     }
 
     pub fn set(&self, index: usize) -> &Set {
@@ -221,17 +185,16 @@ impl PreviousState {
 
     /// The sets that a previous Application, Kustomization or HelmRelease applied.
     pub fn sets_of_owner<'s>(&'s self, created: &'s Created) -> impl Iterator<Item = usize> {
-        let (object, holder) = (&created.object, self.set(created.set).owner.as_ref());
-        let is_it = move |owner: &Owner| {
-            // A HelmRelease may be known only as it is written, before a build added to its name.
-            let has_name = object.name == owner.object.name
-                || object.is(kind::HELM_RELEASE)
-                    && owner.object.file().objects.iter().all(|other| other.name != object.name)
-                    && object.name.contains(owner.object.name.as_str());
-            owner.object.is(object.group_kind()) && has_name && owner.parent == holder.map(|holder| holder.id)
-        };
+        let object = &created.object;
+        let holder = self.set(created.set).owner.as_ref().map(|holder| holder.id);
         let in_file = self.by_owner_file.get(&object.source.path).into_iter().flatten().copied();
-        in_file.filter(move |&index| index != created.set && self.set(index).owner.as_deref().is_some_and(is_it))
+        in_file.filter(move |&index| {
+            let Some(owner) = &self.set(index).owner else { return false };
+            index != created.set
+                && owner.object.is(object.group_kind())
+                && owner.object.name == object.name
+                && owner.parent == holder
+        })
     }
 
     /// A place in a previous object: where its author wrote it, if that can be told, and marked as previous.
@@ -241,21 +204,16 @@ impl PreviousState {
         self.shown(created.set, traced.unwrap_or(place))
     }
 
-    /// A place in a file of a previous set, under the name that the file has or had in the work tree.
+    /// A place in a file of a previous set, marked as previous, and without the values that its build knows to be secret.
     pub fn shown(&self, set: usize, place: Location) -> Location {
-        let copy = || {
-            let moved = place.source.with_path(&self.path_in_work_tree(place.path()));
-            match self.set(set).rendering.as_ref().filter(|_| moved.is_rendered) {
-                Some(rendering) => Arc::new(moved.with_text(rendering.secrets.scrub(&moved.text))),
-                None => Arc::new(moved),
-            }
+        let Some(rendering) = self.set(set).rendering.as_ref().filter(|_| place.source.is_rendered) else {
+            return place.into_previous();
         };
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        shown.entry(Arc::as_ptr(&place.source).addr()).or_insert_with(copy).at(place.span).into_previous()
-    }
-
-    pub fn path_in_work_tree(&self, path: &Path) -> PathBuf {
-        self.checkout.as_ref().map_or_else(|| path.to_owned(), |checkout| checkout.shown(path))
+        let scrubbed = shown
+            .entry(Arc::as_ptr(&place.source).addr())
+            .or_insert_with(|| Arc::new(place.source.with_text(rendering.secrets.scrub(&place.source.text))));
+        scrubbed.at(place.span).into_previous()
     }
 }
 

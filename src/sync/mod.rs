@@ -7,4 +7,3 @@ mod store;
 mod wanted;
 
 pub use run::{Event, Options, Summary, run};
-pub use wanted::sets_with_new_pins;

@@ -10,15 +10,16 @@ use rayon::prelude::*;
 use super::earlier;
 use super::fetch::{Expected, FetchError, Fetcher};
 use super::store::Store;
-use super::wanted::{Want, Wanted, unknown_kinds};
+use super::wanted::{Wanted, unknown_kinds};
 use crate::base::paths::absolute;
 use crate::base::source;
 use crate::config::{Flags, Programs};
 use crate::lock::format::{Lock, Pin};
-use crate::owners::remote::source::{Source, Use};
+use crate::owners::remote::{RemoteSource, Usage};
 use crate::project::Project;
 use crate::set::Set;
 use crate::system::folder::Spelling;
+use crate::system::reads::Want;
 use crate::system::{Error, Files, reason};
 use crate::validate::schema::Catalog;
 
@@ -64,8 +65,8 @@ pub struct Summary {
 pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary, Error> {
     report(Event::Reading);
     // With no lock yet, a build would fetch its remote bases by itself.
-    let flags = Flags { programs: Programs::Defer, ..options.flags.clone() };
-    let repository = Project::open(Path::new("."), &flags, Arc::default())?;
+    let flags = Flags { programs: Programs::Skip, ..options.flags.clone() };
+    let repository = Project::open(Path::new("."), &flags, Files::default())?;
     let mut summary = Summary::default();
     let earlier = match (&options.flags.since, &repository.since) {
         // The earlier commit has its own vendored cache.
@@ -112,8 +113,8 @@ fn shown(path: &Path) -> PathBuf {
 }
 
 struct Request<'a> {
-    source: &'a Source,
-    usage: Use,
+    source: &'a RemoteSource,
+    usage: Usage,
     expected: Expected<'a>,
 }
 
@@ -126,23 +127,23 @@ struct Run<'a> {
     fetcher: Fetcher<'a>,
     /// The lock so far. The file is written only at the end.
     pins: Lock,
-    attempted: BTreeSet<Source>,
+    attempted: BTreeSet<RemoteSource>,
     summary: Summary,
 }
 
 impl Run<'_> {
     /// Fetches until the repository names nothing new, and gives the new lock and all that the repository names.
-    fn settle(&mut self) -> Result<(Lock, BTreeMap<Source, Want>), Error> {
+    fn settle(&mut self) -> Result<(Lock, BTreeMap<RemoteSource, Want>), Error> {
         loop {
             let repository = self.open()?;
-            let mut wanted = Wanted::in_files(&repository);
+            let mut wanted = Wanted::by_renderings(&repository);
             self.keep_openshift_release(&mut wanted);
             if self.fetch_new(&wanted.sources) {
                 continue;
             }
             let loaded = repository.load();
             let sets: Vec<&Set> = loaded.iter().filter_map(|(_, set)| set.as_ref().ok()).collect();
-            wanted.add_sets(&sets);
+            wanted.add_leads(&sets);
             if self.fetch_new(&wanted.sources) {
                 (self.report)(Event::Reading);
                 continue;
@@ -164,7 +165,7 @@ impl Run<'_> {
             let mut lock = self.previous.clone();
             lock.pins.append(&mut self.pins.pins);
             lock.pins.retain(|source, _| match source {
-                Source::Catalog { .. } => catalog.as_ref() == Some(source),
+                RemoteSource::Catalog { .. } => catalog.as_ref() == Some(source),
                 _ => saw_part || wanted.sources.contains_key(source),
             });
             self.summary.unresolved = wanted.unresolved;
@@ -179,12 +180,12 @@ impl Run<'_> {
         flags.paths = flags.paths.iter().map(|path| absolute(path)).collect();
         // The lock serves all below it, so a run in a subfolder must not take the rest for unwanted.
         let folder = self.lock_path.parent().unwrap_or(self.lock_path);
-        Project::open(folder, &flags, Arc::new(Files::with_buffers([lock])))
+        Project::open(folder, &flags, Files::with_buffers([lock]))
     }
 
     /// A release that a flag once asked for stays wanted, until a flag or the config names another.
     fn keep_openshift_release(&self, wanted: &mut Wanted) {
-        let is_release = |source: &&Source| matches!(source, Source::OpenshiftApi { .. });
+        let is_release = |source: &&RemoteSource| matches!(source, RemoteSource::OpenshiftApi { .. });
         if !wanted.sources.keys().any(|source| is_release(&source)) {
             for source in self.previous.pins.keys().filter(is_release) {
                 wanted.sources.insert(source.clone(), Want::default());
@@ -193,21 +194,23 @@ impl Run<'_> {
     }
 
     /// Gives the catalog's entry for the new lock.
-    fn fetch_catalog(&mut self, mut schemas: BTreeSet<String>, saw_part: bool) -> Option<Source> {
+    fn fetch_catalog(&mut self, mut schemas: BTreeSet<String>, saw_part: bool) -> Option<RemoteSource> {
         let previous = self.previous.catalog().map(|(source, _)| source);
-        if let Some(Source::Catalog { schemas: earlier }) = previous.filter(|_| saw_part) {
+        if let Some(RemoteSource::Catalog { schemas: earlier }) = previous.filter(|_| saw_part) {
             schemas.extend(earlier.iter().cloned());
         }
-        let source = (!schemas.is_empty()).then_some(Source::Catalog { schemas })?;
+        let source = (!schemas.is_empty()).then_some(RemoteSource::Catalog { schemas })?;
         self.fetch_new(&BTreeMap::from([(source.clone(), Want::default())]));
         if self.pins.pins.contains_key(&source) { Some(source) } else { previous.cloned() }
     }
 
     /// Fetches those that were not attempted yet and are not in the cache. Tells whether any came in.
-    fn fetch_new(&mut self, sources: &BTreeMap<Source, Want>) -> bool {
-        let new: Vec<&Source> = sources.keys().filter(|source| self.attempted.insert((*source).clone())).collect();
-        let is_cached = |source: &&Source| self.pins.pins.get(source).is_some_and(|pin| self.store.has(&pin.digest));
-        let (cached, missing): (Vec<&Source>, Vec<&Source>) = new.into_par_iter().partition(is_cached);
+    fn fetch_new(&mut self, sources: &BTreeMap<RemoteSource, Want>) -> bool {
+        let new: Vec<&RemoteSource> =
+            sources.keys().filter(|source| self.attempted.insert((*source).clone())).collect();
+        let is_cached =
+            |source: &&RemoteSource| self.pins.pins.get(source).is_some_and(|pin| self.store.has(&pin.digest));
+        let (cached, missing): (Vec<&RemoteSource>, Vec<&RemoteSource>) = new.into_par_iter().partition(is_cached);
         self.summary.cached += cached.len();
         let fetched_before = self.summary.fetched;
         let request = |source| Request { source, usage: sources[source].usage, expected: self.expected(source) };
@@ -228,7 +231,7 @@ impl Run<'_> {
         self.summary.fetched > fetched_before
     }
 
-    fn fetch_earlier(&mut self, pins: &[(Source, Pin)]) {
+    fn fetch_earlier(&mut self, pins: &[(RemoteSource, Pin)]) {
         let mut requests = Vec::new();
         for (source, pin) in pins {
             if self.store.has(&pin.digest) {
@@ -236,7 +239,7 @@ impl Run<'_> {
             } else {
                 let expected = Expected { resolved: Some(&pin.resolved), digest: Some(&pin.digest) };
                 // The lock has settled the tag, so all that this allows is an artifact with no chart.
-                requests.push(Request { source, usage: Use::Artifact, expected });
+                requests.push(Request { source, usage: Usage::Artifact, expected });
             }
         }
         for (request, result) in requests.iter().zip(self.fetch_all(&requests)) {
@@ -274,11 +277,11 @@ impl Run<'_> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    fn expected(&self, source: &Source) -> Expected<'_> {
+    fn expected(&self, source: &RemoteSource) -> Expected<'_> {
         match (self.pins.pins.get(source), source) {
             (Some(pin), _) => Expected { resolved: Some(&pin.resolved), digest: Some(&pin.digest) },
             // A new kind must not move the schemas of the others to a new commit.
-            (None, Source::Catalog { .. }) => {
+            (None, RemoteSource::Catalog { .. }) => {
                 Expected { resolved: self.pins.catalog().map(|(_, pin)| pin.resolved.as_str()), digest: None }
             }
             (None, _) => Expected::default(),

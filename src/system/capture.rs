@@ -16,6 +16,7 @@ const POLL: Duration = Duration::from_millis(2);
 /// How long standard error is still read once the program has ended.
 const LOG_GRACE: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct Output {
     pub succeeded: bool,
     pub stdout: String,

@@ -22,9 +22,6 @@ pub enum Error {
     Since { revision: String, reason: String },
     #[error("{0}")]
     Schemas(String),
-    /// Reading the set takes a program, and the caller asked for none to be run.
-    #[error("it is not rendered yet")]
-    Deferred,
 }
 
 impl Error {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Files;
 use super::git::repository_root;
 use crate::base::paths::{absolute, relative};
 
@@ -15,7 +16,7 @@ pub struct Spelling {
 impl Spelling {
     /// Relative if `example` is.
     pub fn like(example: &Path) -> Self {
-        Self { base: example.is_relative().then(|| absolute(Path::new("."))) }
+        if example.is_relative() { Self { base: Some(absolute(Path::new("."))) } } else { Self::default() }
     }
 
     pub fn show(&self, path: &Path) -> PathBuf {
@@ -33,9 +34,12 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn new(path: &Path) -> Option<Self> {
-        let real = Path::new(".").join(path).canonicalize().ok().filter(|real| real.is_dir())?;
-        Some(Self { given: path.strip_prefix(".").unwrap_or(path).to_owned(), real, spelling: Spelling::like(path) })
+    pub fn new(path: &Path, files: &Files) -> Option<Self> {
+        if !files.is_dir(path) {
+            return None;
+        }
+        let given = path.strip_prefix(".").unwrap_or(path).to_owned();
+        Some(Self { given, real: files.real(path)?, spelling: Spelling::like(path) })
     }
 
     /// The name to show for a real path.

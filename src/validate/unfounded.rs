@@ -43,7 +43,7 @@ fn may_be_patched(model: &Model, object: &Object, found: &Diagnostic) -> bool {
     let name = found.field.as_deref().and_then(|path| path.rsplit('.').next());
     (found.rule, found.severity) == (Rule::Schema, Severity::Warning)
         && model.set.owner.is_none()
-        && name.is_some_and(|name| model.set.kustomizations.may_set(&object.kind, name))
+        && name.is_some_and(|name| model.set.owners.may_set(&object.kind, name))
 }
 
 /// Whether there is a value at a path such as `spec.ports[0].name` or `data[a.b]`.

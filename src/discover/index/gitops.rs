@@ -9,7 +9,8 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::kube::manifest::{File, Object, SharedObject};
-use crate::owners::remote::chart::{FLUX_SOURCES, SourceName};
+use crate::owners::Reference;
+use crate::owners::flux::FLUX_SOURCES;
 use crate::system::files::{EntryKind, Files};
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub struct GitOps {
 
 impl GitOps {
     /// `paths` are all the YAML files. Only those that show a sign are parsed.
-    pub(super) fn find(paths: Vec<PathBuf>, files: &Files) -> Self {
+    pub(super) fn find(paths: &[PathBuf], files: &Files) -> Self {
         static SIGN: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
                 r"((kustomize|helm|source)\.toolkit|source\.extensions)\.fluxcd\.io/v|argoproj\.io/v1alpha1|spec[./](targetNamespace|postBuild)",
@@ -55,15 +56,12 @@ impl GitOps {
 
     /// The source that `from` names. A build may yet set its namespace, so one in another namespace will do if there
     /// is no better. Of several, it is the one nearest to `from` in the tree.
-    pub fn source(&self, from: &Object, wanted: SourceName) -> Option<&Object> {
-        let candidates = self.sources.get(&(wanted.kind.to_owned(), wanted.name.to_owned()))?;
-        let fit = |source: &&SharedObject| {
-            let is_elsewhere =
-                ![wanted.namespace, ""].contains(&source.namespace.as_str()) && !wanted.namespace.is_empty();
+    pub fn source(&self, from: &Object, wanted: &Reference) -> Option<&SharedObject> {
+        let candidates = self.sources.get(&(wanted.kind.clone(), wanted.name.known()?.to_owned()))?;
+        candidates.iter().min_by_key(|source| {
             let shared = from.source.path.iter().zip(&source.source.path).take_while(|(a, b)| a == b).count();
-            (is_elsewhere, Reverse(shared))
-        };
-        candidates.iter().min_by_key(fit).map(|source| &**source)
+            (!wanted.may_name(source), Reverse(shared))
+        })
     }
 }
 

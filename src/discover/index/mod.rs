@@ -3,6 +3,7 @@
 //! It comes from one walk under one rule: what the repository's `.gitignore` files name is not in it, unless git tracks it.
 
 mod gitops;
+mod kustomization;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,17 +11,17 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::source::file_name;
-use crate::project::deploy::Sources;
-use crate::render::flux;
-use crate::render::kustomization::{self, Kustomization};
+use crate::render::kustomization::{FILE_NAMES, ListedAs};
+use crate::render::{CHART, flux};
 use crate::set::has_yaml_extension;
 use crate::system::Files;
 use crate::system::folder::Spelling;
 use crate::system::git::repository_root;
 use gitops::GitOps;
+use kustomization::IndexedKustomization;
 use walk::walk;
 
 /// All paths in it are absolute.
@@ -30,7 +31,8 @@ pub struct Index {
     pub root: PathBuf,
     pub spelling: Spelling,
     pub gitops: GitOps,
-    pub sources: Sources,
+    /// For each path that a kustomization lists, the folders of those kustomizations and how they list it.
+    listers: FxHashMap<PathBuf, Vec<(PathBuf, ListedAs)>>,
     /// The `.sourceignore` files that hold a pattern.
     pub sourceignores: Vec<PathBuf>,
 }
@@ -39,7 +41,7 @@ pub struct Index {
 #[derive(Default)]
 pub struct Listing {
     pub files: Vec<PathBuf>,
-    pub kustomization: Option<Kustomization>,
+    pub kustomization: Option<IndexedKustomization>,
     pub state: State,
 }
 
@@ -55,6 +57,15 @@ impl Listing {
     pub fn has(&self, name: &str) -> bool {
         self.files.iter().any(|file| file_name(file) == name)
     }
+
+    fn finish(&mut self, folder: &Path, spelling: &Spelling, files: &Files) {
+        self.files.sort_unstable();
+        self.files.dedup();
+        let Some(name) = FILE_NAMES.into_iter().find(|name| self.has(name)) else { return };
+        let parsed = files.mapping(&spelling.show(&folder.join(name)));
+        let kustomization = parsed.map(|(source, root)| IndexedKustomization::new(folder, &source.text, &root));
+        self.kustomization = Some(kustomization.unwrap_or_default());
+    }
 }
 
 impl Index {
@@ -67,21 +78,19 @@ impl Index {
             folders.extend(walk(folder, files));
         }
         for buffer in files.buffers() {
-            let listing = buffer.parent().and_then(|parent| folders.get_mut(parent));
-            listing.into_iter().for_each(|listing| listing.files.push(buffer.to_owned()));
+            if let Some(listing) = buffer.parent().and_then(|parent| folders.get_mut(parent)) {
+                listing.files.push(buffer.to_owned());
+            }
         }
-        folders.par_iter_mut().for_each(|(path, listing)| {
-            listing.files.sort_unstable();
-            listing.files.dedup();
-            listing.kustomization = kustomization::FILE_NAMES.into_iter().find(|name| listing.has(name)).map(|name| {
-                let source = files.source(&spelling.show(&path.join(name)));
-                source.map(|source| Kustomization::parse(path, &source.text)).unwrap_or_default()
-            });
-        });
+        folders.par_iter_mut().for_each(|(path, listing)| listing.finish(path, spelling, files));
         let yaml = folders.values().flat_map(|listing| &listing.files).filter(|path| has_yaml_extension(path));
-        let gitops = GitOps::find(yaml.map(|path| spelling.show(path)).collect(), files);
+        let gitops = GitOps::find(&yaml.map(|path| spelling.show(path)).collect::<Vec<_>>(), files);
         let mut index = Self { folders, root: root.to_owned(), spelling: spelling.clone(), gitops, ..Self::default() };
-        index.sources = Sources::of(&index);
+        for (folder, listing) in &index.folders {
+            for (path, role) in listing.kustomization.iter().flat_map(|own| &own.listed) {
+                index.listers.entry(path.clone()).or_default().push((folder.clone(), *role));
+            }
+        }
         index.sourceignores = index.files().filter(|path| file_name(path) == flux::SOURCEIGNORE).cloned().collect();
         index.sourceignores.retain(|path| files.source(path).is_ok_and(|source| flux::has_pattern(&source.text)));
         index
@@ -96,37 +105,60 @@ impl Index {
     }
 
     pub fn has_kustomization(&self, folder: &Path) -> bool {
-        self.folder(folder).map_or_else(|| kustomization::file_in(folder).is_some(), |own| own.kustomization.is_some())
+        self.folder(folder).is_some_and(|listing| listing.kustomization.is_some())
+    }
+
+    pub fn has_any_chart(&self) -> bool {
+        self.files().any(|file| file_name(file) == CHART)
     }
 
     /// The files and folders that some kustomization has in a comment, and none lists.
     pub fn commented_out(&self) -> FxHashSet<&Path> {
-        let all = || self.folders.values().filter_map(|listing| listing.kustomization.as_ref());
-        let listed: FxHashSet<&PathBuf> = all().flat_map(|own| &own.listed).collect();
-        all().flat_map(|own| &own.commented_out).filter(|path| !listed.contains(path)).map(PathBuf::as_path).collect()
+        let all = self.folders.values().flat_map(|listing| &listing.kustomization).flat_map(|own| &own.commented_out);
+        all.filter(|path| !self.listers.contains_key(*path)).map(PathBuf::as_path).collect()
+    }
+
+    /// Whether kustomizations list the file, but none as a manifest. It is then a patch or the like.
+    pub fn is_only_build_input(&self, file: &Path) -> bool {
+        self.listers.get(file).is_some_and(|listers| listers.iter().all(|(_, role)| *role != ListedAs::Resource))
+    }
+
+    /// The outermost chart that has the file among its templates.
+    pub fn chart_with_template<'a>(&self, file: &'a Path) -> Option<&'a Path> {
+        let mut charts = file.ancestors().filter(|above| self.folder(above).is_some_and(|listing| listing.has(CHART)));
+        let nearest = charts.next().filter(|chart| file.starts_with(chart.join("templates")))?;
+        charts.last().or(Some(nearest))
+    }
+
+    /// The folders of the kustomizations that list a path, directly or through others.
+    pub fn listing(&self, path: &Path, only_as: Option<ListedAs>) -> BTreeSet<&Path> {
+        let mut found = BTreeSet::new();
+        let mut waiting = vec![path];
+        while let Some(path) = waiting.pop() {
+            for (folder, role) in self.listers.get(path).into_iter().flatten() {
+                if only_as.is_none_or(|wanted| *role == wanted) && found.insert(folder.as_path()) {
+                    waiting.push(folder);
+                }
+            }
+        }
+        found
+    }
+
+    /// The folders of the kustomizations that build a manifest, and that are no part of another.
+    pub fn overlays_of(&self, file: &Path) -> Vec<&Path> {
+        let mut overlays = Vec::new();
+        for folder in self.listing(file, Some(ListedAs::Resource)) {
+            let is_component = self.folders[folder].kustomization.as_ref().is_some_and(|own| own.is_component);
+            if !is_component && !self.listers.contains_key(folder) {
+                overlays.push(folder);
+            }
+        }
+        overlays
     }
 
     /// `top` and the folders below it, each ahead of its own subfolders.
     pub fn below<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a Path, &'a Listing)> {
         let from_top = self.folders.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
         from_top.map(|(path, listing)| (path.as_path(), listing)).take_while(move |(path, _)| path.starts_with(top))
-    }
-
-    /// Every path that the kustomization in `folder` lists, and those that these list in turn.
-    pub fn listed_by(&self, folder: &Path, files: &Files) -> BTreeSet<PathBuf> {
-        let (mut found, mut waiting) = (BTreeSet::new(), vec![folder.to_owned()]);
-        // A base may lie where the index does not reach, such as in `vendor/`.
-        let beyond_index = |folder: &Path| {
-            let source = files.source(&kustomization::file_in(folder)?).ok()?;
-            Some(Kustomization::parse(folder, &source.text).listed)
-        };
-        while let Some(folder) = waiting.pop() {
-            let listed = match self.folder(&folder) {
-                Some(listing) => listing.kustomization.as_ref().map(|own| own.listed.clone()),
-                None => folder.is_dir().then(|| beyond_index(&folder)).flatten(),
-            };
-            waiting.extend(listed.into_iter().flatten().filter(|path| found.insert(path.clone())));
-        }
-        found
     }
 }

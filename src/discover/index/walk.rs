@@ -9,8 +9,8 @@ use ignore::WalkBuilder;
 use super::{Listing, State};
 use crate::base::source::file_name;
 use crate::lock::VENDORED_CACHE;
-use crate::system::files::{Files, View};
-use crate::system::git::{self, repository_root};
+use crate::system::Files;
+use crate::system::git::{self, Revision, Was, repository_root};
 
 /// These hold other people's code, and can be larger than all the rest.
 const NOT_ENTERED: [&str; 3] = ["vendor", "node_modules", VENDORED_CACHE];
@@ -19,18 +19,13 @@ type Folders = BTreeMap<PathBuf, Listing>;
 
 /// A file may come twice in its listing.
 pub fn walk(root: &Path, files: &Files) -> Folders {
-    let mut folders = match files.view {
-        View::Checkout => walk_disk(root, false),
-        View::WorkTree | View::Commit(_) => {
-            let is_checkout = repository_root(root) == Some(root);
-            let (mut folders, tracked) = rayon::join(
-                || walk_disk(root, true),
-                || if is_checkout { git::tracked_files(root) } else { Vec::new() },
-            );
-            add_tracked(&mut folders, root, tracked);
-            folders
-        }
-    };
+    let is_checkout = repository_root(root) == Some(root);
+    let (mut folders, tracked) =
+        rayon::join(|| walk_disk(root), || if is_checkout { git::tracked_files(root) } else { Vec::new() });
+    add_tracked(&mut folders, root, tracked);
+    if let Some(revision) = files.revision() {
+        undo_changes(&mut folders, root, revision, files);
+    }
     folders.retain(|path, _| !files.is_untracked(path));
     for listing in folders.values_mut() {
         listing.files.retain(|path| !files.is_untracked(path));
@@ -38,12 +33,40 @@ pub fn walk(root: &Path, files: &Files) -> Folders {
     folders
 }
 
-fn walk_disk(root: &Path, heeds_gitignore: bool) -> Folders {
+/// Makes the folders of the work tree those of an earlier commit.
+fn undo_changes(folders: &mut Folders, root: &Path, revision: &Revision, files: &Files) {
+    let Some(real_root) = files.real(root) else { return };
+    // A folder comes ahead of what is in it.
+    for (real, was) in revision.differences() {
+        let Ok(below) = real.strip_prefix(&real_root) else { continue };
+        let path: PathBuf = root.iter().chain(below).collect();
+        if !matches!(was, Was::Folder) && folders.contains_key(&path) {
+            let within = folders.range(path.clone()..).map(|(other, _)| other).take_while(|it| it.starts_with(&path));
+            for folder in within.cloned().collect::<Vec<_>>() {
+                folders.remove(&folder);
+            }
+        }
+        let parent = path.parent().and_then(|parent| folders.get_mut(parent));
+        let Some(parent) = parent.filter(|listing| listing.state == State::Listed) else { continue };
+        match was {
+            Was::File(_) | Was::Link(_) => parent.files.push(path),
+            Was::Folder if !NOT_ENTERED.contains(&file_name(&path)) => _ = folders.entry(path).or_default(),
+            Was::Folder | Was::Absent => {}
+        }
+    }
+    for listing in folders.values_mut() {
+        listing.files.retain(|file| {
+            let real = real_root.join(file.strip_prefix(root).unwrap_or(file));
+            !matches!(revision.was(&real), Some(Was::Absent | Was::Folder))
+        });
+    }
+}
+
+fn walk_disk(root: &Path) -> Folders {
     let (sender, not_entered) = mpsc::channel();
     let mut walk = WalkBuilder::new(root);
     // The user's global ignores do not count, so that they cannot hide a set that others would find.
     walk.hidden(false).ignore(false).git_global(false).require_git(repository_root(root).is_some());
-    walk.git_ignore(heeds_gitignore).git_exclude(heeds_gitignore);
     walk.filter_entry(move |entry| match file_name(entry.path()) {
         ".git" => false,
         name if NOT_ENTERED.contains(&name) && is_folder(entry) => sender.send(entry.path().to_owned()).is_err(),

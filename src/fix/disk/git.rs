@@ -8,36 +8,29 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use rustc_hash::FxHashSet;
 
+use crate::system::git::Git;
+
 /// The attributes that change what git stores, shows or exports. git-crypt and LFS work through `filter`.
 pub const ATTRIBUTES: [&str; 9] =
     ["filter", "diff", "merge", "text", "eol", "working-tree-encoding", "ident", "export-ignore", "export-subst"];
 
 /// One repository. Paths are relative to its root.
-pub struct Git {
+pub struct GitRules {
     tracked: FxHashSet<Vec<u8>>,
     check_ignore: Batch,
     check_attr: Batch,
 }
 
-impl Git {
+impl GitRules {
     pub fn open(root: &Path) -> io::Result<Self> {
-        let listing = git(root).args(["ls-files", "-z"]).output()?;
-        if !listing.status.success() {
-            let complaint = String::from_utf8_lossy(&listing.stderr);
-            return Err(io::Error::other(complaint.lines().next().unwrap_or("it failed without a message")));
-        }
+        let git = Git::new(root);
+        let tracked = git.bytes(&["ls-files", "-z"])?;
+        // Without `--no-index`, git searches its whole index for every path.
+        let check_ignore = ["check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching"];
         Ok(Self {
-            tracked: listing.stdout.split(|&byte| byte == 0).map(<[u8]>::to_vec).collect(),
-            // Without `--no-index`, git searches its whole index for every path.
-            check_ignore: Batch::start(git(root).args([
-                "check-ignore",
-                "--stdin",
-                "-z",
-                "--no-index",
-                "--verbose",
-                "--non-matching",
-            ]))?,
-            check_attr: Batch::start(git(root).args(["check-attr", "--stdin", "-z"]).args(ATTRIBUTES))?,
+            tracked: tracked.split(|&byte| byte == 0).map(<[u8]>::to_vec).collect(),
+            check_ignore: Batch::start(&mut git.command(&check_ignore))?,
+            check_attr: Batch::start(git.command(&["check-attr", "--stdin", "-z"]).args(ATTRIBUTES))?,
         })
     }
 
@@ -57,16 +50,6 @@ impl Git {
         self.check_attr.ask(&name_in_git(path))?;
         ATTRIBUTES.iter().map(|_| self.check_attr.record().map(|[_path, _attribute, value]| value)).collect()
     }
-}
-
-fn git(root: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(root).env("GIT_FLUSH", "1");
-    // In a hook, these name the repository of the commit, which may not be the one at `root`.
-    command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
-    // A file system monitor is a program that the repository's config names, and nothing here needs it.
-    command.args(["-c", "core.fsmonitor=false"]);
-    command
 }
 
 fn name_in_git(path: &Path) -> Vec<u8> {

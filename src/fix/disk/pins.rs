@@ -83,8 +83,8 @@ impl Pins {
         let Ok(source) = Files::default().source(file) else { return };
         let reason = Obstacle::ListedInKustomization(from_here(file));
         for root in yaml::roots(&source.text) {
-            for listed in kustomization::paths_in(&root) {
-                self.add_reference(folder_of(file), Path::new(listed), &reason);
+            for listed in kustomization::listed_in(&root) {
+                self.add_reference(folder_of(file), Path::new(listed.text), &reason);
             }
         }
     }

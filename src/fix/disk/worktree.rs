@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::git::{self, Git};
+use super::git::{self, GitRules};
 use super::pins::Pins;
 use super::sops::CreationRules;
 use super::{real, real_folder};
@@ -22,7 +22,7 @@ pub struct Worktree {
     /// By the root of the tree that was searched. None for a tree that is too large.
     references: Mutex<FxHashMap<PathBuf, Option<Arc<Pins>>>>,
     /// By the root of the repository.
-    gits: Mutex<FxHashMap<PathBuf, Result<Git, Obstacle>>>,
+    gits: Mutex<FxHashMap<PathBuf, Result<GitRules, Obstacle>>>,
     sops: Mutex<CreationRules>,
     /// By the path as it was asked for. The planner asks about the same names in every trial.
     treatments: Mutex<FxHashMap<PathBuf, Arc<PathTreatment>>>,
@@ -119,7 +119,8 @@ impl Worktree {
             return Ok(PathTreatment { sops_rules, ..PathTreatment::default() });
         };
         let mut gits = lock(&self.gits);
-        let git = gits.entry(root.to_owned()).or_insert_with(|| Git::open(root).map_err(|error| git_failed(&error)));
+        let git =
+            gits.entry(root.to_owned()).or_insert_with(|| GitRules::open(root).map_err(|error| git_failed(&error)));
         let git = git.as_mut().map_err(|failure| failure.clone())?;
         let name = file.strip_prefix(root).unwrap_or(&file);
         Ok(PathTreatment {

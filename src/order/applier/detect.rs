@@ -7,8 +7,8 @@ use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::manifest::hooks::{ARGO_HOOK, HELM_HOOK, WAVE};
 use crate::kube::target::Platform;
+use crate::owners::flux::is_flux_kustomization;
 use crate::set::existing::ExistingManifests;
-use crate::set::kustomizations::is_flux_kustomization;
 use crate::set::naming::PayloadName;
 use crate::set::{Applier, Input, any_object};
 

@@ -11,8 +11,8 @@ use crate::kube::manifest::Object;
 use crate::order::plan::{
     Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
 };
-use crate::set::kustomizations::FLUX_GROUP;
-use crate::set::owner::Owner;
+use crate::owners::Setting;
+use crate::owners::flux::{FLUX_GROUP, FluxKustomization};
 use crate::set::{Input, Set};
 
 const BEHAVIOUR: Behaviour = Behaviour {
@@ -126,7 +126,7 @@ fn left_encrypted(set: &Set, object: &Object) -> Option<Diagnostic> {
     if !object.is_signed_by_sops() {
         return None;
     }
-    let owner = set.owner.as_ref().filter(|owner| owner.spec.get("decryption").is_none())?;
+    let owner = set.owner.as_ref().filter(|owner| owner.kustomization().is_some_and(|it| !it.decrypts))?;
     if object.annotations()["kustomize.toolkit.fluxcd.io/decrypt"].text().eq_ignore_ascii_case("disabled") {
         return None;
     }
@@ -147,24 +147,16 @@ fn left_encrypted(set: &Set, object: &Object) -> Option<Diagnostic> {
     )
 }
 
-/// The Kustomization that applies this one may patch it, so a field that is not written may still be set.
 fn behaviour(set: &Set) -> Behaviour<'_> {
     let owner = set.owner.as_deref();
-    let default_namespace = match &set.namespace {
-        Some(namespace) => DefaultNamespace::Named(namespace),
-        None if owner.is_some_and(may_have_target_namespace) => DefaultNamespace::Unknown,
-        None => DefaultNamespace::None,
+    let default_namespace = match (&set.namespace, owner.and_then(|owner| owner.namespace.as_ref())) {
+        (Some(namespace), _) | (None, Some(Setting::Known(namespace))) => DefaultNamespace::Named(namespace),
+        (None, Some(Setting::Unknown)) => DefaultNamespace::Unknown,
+        (None, None) => DefaultNamespace::None,
     };
-    let placeholder = if owner.is_none_or(may_have_post_build) { BEHAVIOUR.placeholder } else { None };
+    let may_substitute = owner.and_then(|owner| owner.kustomization()).is_none_or(FluxKustomization::may_substitute);
+    let placeholder = if may_substitute { BEHAVIOUR.placeholder } else { None };
     Behaviour { default_namespace, placeholder, ..BEHAVIOUR }
-}
-
-fn may_have_target_namespace(owner: &Owner) -> bool {
-    owner.spec.get("targetNamespace").is_some() || owner.kustomizations.may_gain_target_namespace
-}
-
-fn may_have_post_build(owner: &Owner) -> bool {
-    owner.spec.get("postBuild").is_some() || owner.kustomizations.may_gain_post_build
 }
 
 /// The index into [`STAGES`]. Flux takes every kind whose name ends in `Class` for a class, whatever its group.

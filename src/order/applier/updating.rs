@@ -8,6 +8,7 @@ use super::{argocd, helm};
 use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::order::plan::{Member, MemberId, Merge, Plan, Sending, Updating, Withheld};
+use crate::owners::flux::CrdPolicy;
 use crate::set::{Applier, Set};
 
 const FLUX_FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
@@ -67,14 +68,13 @@ pub fn withheld(set: &Set, member: &Member) -> Option<Withheld> {
                 let help = "apply crds/ with kubectl before the upgrade, and say so in the chart's release notes";
                 return Some(Withheld { why, help, is_created: false });
             };
-            let policy = owner.spec["upgrade"]["crds"].text();
-            let is_sent = policy == "CreateReplace"
-                || policy.is_empty() && set.kustomizations.may_set(&owner.object.kind, "crds");
-            if is_sent {
+            let policy = owner.helm_release()?.upgrade_crds;
+            let may_be_patched = policy.is_none() && !owner.is_built && set.owners.may_set(&owner.object.kind, "crds");
+            if policy == Some(CrdPolicy::CreateReplace) || may_be_patched {
                 return None;
             }
             let help = "set `upgrade.crds: CreateReplace` in the HelmRelease";
-            Some(Withheld { why, help, is_created: policy == "Create" })
+            Some(Withheld { why, help, is_created: policy == Some(CrdPolicy::Create) })
         }
         _ => None,
     }
@@ -89,8 +89,9 @@ fn only_created(why: &'static str) -> Withheld {
 fn by_argo_cd(set: &Set, old: &Object, new: &Object, merge: Merge) -> Option<Updating> {
     let has = |option| [old, new].iter().any(|object| argocd::has_sync_option(set, object, option));
     // Which fields a jq expression keeps from the live object cannot be told here.
-    let mut ignored = set.owner.iter().flat_map(|owner| owner.spec["ignoreDifferences"].items());
-    if has("RespectIgnoreDifferences=true") && ignored.any(|rule| ["*", &new.kind].contains(&rule["kind"].text())) {
+    let application = set.owner.as_ref().and_then(|owner| owner.application());
+    let mut ignored = application.iter().flat_map(|application| &application.kinds_with_ignored_fields);
+    if has("RespectIgnoreDifferences=true") && ignored.any(|kind| kind == "*" || *kind == *new.kind) {
         return None;
     }
     let merge = if has("Replace=true") { Merge::Replace } else { merge };
@@ -111,7 +112,7 @@ fn by_flux(set: &Set, old: &Object, new: &Object) -> Option<Updating> {
     Some(Updating {
         merge: Merge::ServerSide,
         is_forced: either_says(FLUX_FORCE, "enabled")
-            || set.owner.as_ref().is_some_and(|owner| owner.spec["force"].is_true()),
+            || set.owner.as_ref().and_then(|owner| owner.kustomization()).is_some_and(|it| it.is_forced),
         how_to_force: Some("annotate it with `kustomize.toolkit.fluxcd.io/force: enabled`"),
         doubt: None,
     })

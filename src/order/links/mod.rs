@@ -22,9 +22,9 @@ use crate::kube::manifest::Object;
 use crate::kube::needs::{self, AppliedObject, Key};
 use crate::order::applier;
 use crate::order::plan::{DefaultNamespace, MemberId, Plan, Updating, Withheld};
+use crate::owners::STAND_IN;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
-use crate::set::owner::UNKNOWN;
 use by_kind::MembersByKind;
 use providers::Providers;
 
@@ -255,7 +255,7 @@ impl<'a> Model<'a> {
     /// Whether the value is filled in or decrypted later, and so is not known here.
     pub fn is_unknown(&self, object: &Object, span: Span) -> bool {
         self.plan.behaviour.placeholder.is_some_and(|opening| object.source.slice(span).contains(opening))
-            || object.source.slice(span).contains(UNKNOWN)
+            || object.source.slice(span).contains(STAND_IN)
             || self.set.placeholders.is_match(object.source.slice(span))
             || object.source.slice(span).trim_start_matches(['"', '\'']).starts_with("ENC[")
     }

@@ -7,7 +7,6 @@ use crate::base::paths::path_text;
 use crate::diagnostic::ObjectName;
 use crate::order::links::Model;
 use crate::rules::effects::{self, Counts, EffectAction};
-use crate::secrets::Gate;
 
 #[derive(Serialize)]
 pub(super) struct ChangeOutline {
@@ -30,7 +29,7 @@ fn by_name<S: serde::Serializer>(action: &EffectAction, serializer: S) -> Result
 
 /// What the change does to each object. None where no change is checked.
 pub(super) fn of(model: &Model) -> Option<Vec<ChangeOutline>> {
-    let mut gate = Gate::for_set(model.set);
+    let mut gate = model.set.gate();
     let mut changes = Vec::new();
     for effects::Effect { action, object, location } in effects::of(model)? {
         changes.push(ChangeOutline {

@@ -21,7 +21,6 @@ use crate::rules;
 use crate::secrets::{Gate, title};
 use crate::set::Applier;
 use crate::set::graph::{Relation, SetId};
-use crate::set::owner::Owner;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum Format {
@@ -116,7 +115,7 @@ impl Outline {
             _ => ("install", model.plan.install()),
         };
         let numbers = schedule.step_numbers();
-        let mut gate = Gate::for_set(model.set);
+        let mut gate = model.set.gate();
         let mut number = 0;
         let mut phases = Vec::new();
         for phase in &schedule.phases {
@@ -145,7 +144,7 @@ impl Outline {
         Self {
             id: model.set.position.id(),
             paths,
-            owner: model.set.owner.as_deref().map(Owner::title),
+            owner: model.set.owner.as_ref().map(|owner| owner.title.clone()),
             stage: 1,
             after: Vec::new(),
             applier: model.set.applier.name(),
@@ -172,7 +171,7 @@ pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::R
 
 /// What a member needs in the install, and where each comes from.
 pub fn needs(model: &Model, numbers: &[usize], member: MemberId) -> Vec<(String, String)> {
-    let item = applied(model, &mut Gate::for_set(model.set), false, numbers, member);
+    let item = applied(model, &mut model.set.gate(), false, numbers, member);
     item.needs.iter().map(|need| (need.what.clone(), text::source(need))).collect()
 }
 

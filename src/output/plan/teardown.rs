@@ -7,7 +7,6 @@ use crate::kube::manifest::{ADMISSION, OLM, Object};
 use crate::kube::needs;
 use crate::order::links::Model;
 use crate::order::plan::MemberId;
-use crate::secrets::Gate;
 
 const SECURITY_CONTEXT_CONSTRAINTS: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
 
@@ -75,7 +74,7 @@ impl Outline {
         let mut deleted: Vec<(Stage, MemberId)> =
             deleted.into_iter().map(|id| (Stage::of(model.object(id)), id)).collect();
         deleted.sort_by_key(|&(stage, id)| (stage, std::cmp::Reverse(model.plan.install().place(id))));
-        let mut gate = Gate::for_set(model.set);
+        let mut gate = model.set.gate();
         let mut steps = Vec::new();
         for (members, number) in deleted.chunk_by(|a, b| a.0 == b.0).zip(1..) {
             let (title, wait) = members[0].0.title_and_wait();

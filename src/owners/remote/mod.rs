@@ -1,7 +1,9 @@
 //! What a repository names and does not hold, such as a chart. Nothing here reads a file or runs a program.
 
-pub mod address;
-pub mod chart;
-pub mod source;
+mod address;
+mod chart;
+mod source;
 
-pub use chart::ChartReference;
+pub use address::Address;
+pub use chart::{ChartReference, is_exact};
+pub use source::{RemoteSource, Usage};

@@ -5,12 +5,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::address::Address;
+use super::Address;
 
 /// The lock stores these, so the names of the variants and of their fields must stay.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
-pub enum Source {
+pub enum RemoteSource {
     /// A chart in a chart repository or an OCI registry.
     Chart {
         repository: Address,
@@ -35,7 +35,7 @@ pub enum Source {
     Catalog { schemas: BTreeSet<String> },
 }
 
-impl Source {
+impl RemoteSource {
     pub fn address_mut(&mut self) -> Option<&mut Address> {
         match self {
             Self::Chart { repository, .. } | Self::Git { repository, .. } => Some(repository),
@@ -47,7 +47,7 @@ impl Source {
 
 /// What is known of a source from the place that names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Use {
+pub enum Usage {
     #[default]
     Plain,
     /// A file that has to hold objects.
@@ -56,7 +56,7 @@ pub enum Use {
     Artifact,
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for RemoteSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Chart { repository, name, version } if version.is_empty() => write!(f, "chart {repository}/{name}"),

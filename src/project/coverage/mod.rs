@@ -14,7 +14,8 @@ use crate::base::source::Location;
 use crate::config::Flags;
 use crate::diagnostic::Rule;
 pub use crate::discover::Reason;
-use crate::set::{Applier, Set};
+use crate::owners::{Part, argocd};
+use crate::set::Set;
 use crate::system::Error;
 
 const JSONNET: &str = "Jsonnet is not evaluated";
@@ -111,7 +112,7 @@ impl Project {
             }
             _ if self.reads_jsonnet(entry) => (Status::Unchecked(JSONNET.to_owned()), None),
             Some(_) => (Status::Checked, None),
-            None => match entry.failure.get() {
+            None => match entry.built.get().and_then(|built| built.set.as_ref().err()) {
                 Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
                     (Status::PassedOver(Reason::RendersNothing), None)
                 }
@@ -119,23 +120,24 @@ impl Project {
             },
         };
         let owner = entry.owner.as_deref();
-        for path in &entry.settings.paths {
-            let path = owner.filter(|owner| owner.is_synced).map_or(path, |owner| &owner.object.source.path).clone();
-            let owner = owner.map(|owner| owners::title(&owner.object, owner.title()));
-            items.push(Item { path, owner, status: status.clone(), finding: finding.clone() });
+        for (argument, path) in entry.settings.paths.iter().enumerate() {
+            let path = match owner {
+                Some(owner) if owner.parts[argument].is_synced => &owner.object.source.path,
+                _ => path,
+            };
+            let owner = owner.map(|owner| owners::title(&owner.object, owner.title.clone()));
+            items.push(Item { path: path.clone(), owner, status: status.clone(), finding: finding.clone() });
         }
     }
 
     /// Argo CD evaluates the Jsonnet in a folder that it does not hand to a renderer.
     fn reads_jsonnet(&self, entry: &Entry) -> bool {
-        let Some(owner) = entry.owner.as_deref().filter(|owner| owner.applier == Applier::ArgoCd) else {
-            return false;
-        };
-        for (_, path) in entry.plain_paths() {
-            let top = absolute(path);
-            for (folder, listing) in self.index.below(&top) {
-                let is_read = |file: &PathBuf| file.strip_prefix(&top).is_ok_and(|below| owner.includes(below));
-                if (folder == top || owner.recurses()) && listing.files.iter().any(|it| is_jsonnet(it) && is_read(it)) {
+        let Some(owner) = entry.owner.as_deref().filter(|owner| owner.application().is_some()) else { return false };
+        for (argument, _) in entry.plain_paths() {
+            let Part { pointer, folder: top, .. } = &owner.parts[argument];
+            for (_, listing) in self.index.below(top).filter(|(folder, _)| folder == top || argocd::recurses(pointer)) {
+                let mut jsonnet = listing.files.iter().filter(|file| is_jsonnet(file));
+                if jsonnet.any(|file| file.strip_prefix(top).is_ok_and(|below| argocd::includes(pointer, below))) {
                     return true;
                 }
             }

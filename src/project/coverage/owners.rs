@@ -35,9 +35,11 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
             let owner = set.owner.as_deref();
             add_charts(rendering, &mut items);
             for path in &rendering.partial_schemas {
-                let path =
-                    owner.filter(|owner| owner.is_synced).map_or(path, |owner| &owner.object.source.path).clone();
-                let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title())));
+                let path = owner
+                    .filter(|owner| owner.is_synced_at(path))
+                    .map_or(path, |owner| &owner.object.source.path)
+                    .clone();
+                let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title.clone())));
                 let status = Status::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
                 items.push(Item { path, owner, status, finding: None });
             }
@@ -56,6 +58,7 @@ fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<Status> {
         },
         End::Missing => "its folder is missing",
         End::NotFetched(_) => "its chart is not fetched",
+        End::UnnamedChart => "`sync` cannot tell which chart it means",
         End::OutOfReach(cause) => cause,
     };
     Some(Status::Unchecked(cause.to_owned()))

@@ -6,32 +6,28 @@ use rustc_hash::FxHashSet;
 
 use crate::base::source::{Location, file_name};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
-use crate::project::Entry;
 use crate::render::Job;
 use crate::render::boundary::leads_out;
+use crate::set::Input;
 use crate::set::source_map::Rendering;
-use crate::set::{Applier, Input};
 use crate::system::View;
 use crate::system::folder::Folder;
 
 /// Removes from a controller's plain files those that a link brings in from outside the repository, and reports them.
-pub fn take_links_out(job: &Job, entry: &Entry, inputs: &mut Vec<Input>) -> Vec<Diagnostic> {
+pub fn take_links_out(job: &Job, folder: &Folder, inputs: &mut Vec<Input>) -> Vec<Diagnostic> {
+    let boundary = job.boundary(folder);
     let mut findings = Vec::new();
-    for (argument, path) in entry.plain_paths() {
-        let Some(folder) = Folder::new(path) else { continue };
-        let boundary = job.boundary(&folder);
-        for input in inputs.extract_if(.., |input| input.argument == argument && boundary.excludes(input.path())) {
-            let place = Location::of_path(input.path());
-            if !input.has_manifest_extension() {
-                continue;
-            } else if job.owner.is_some_and(|owner| owner.applier == Applier::ArgoCd) {
-                findings.push(leads_out(place, input.name()));
-            } else {
-                let message =
-                    format!("{} is never applied: it is a link that leads out of the repository", input.name());
-                let finding = Diagnostic::new(Rule::NeverApplied, Severity::Warning, place, message);
-                findings.push(finding.help("keep a copy in the repository"));
-            }
+    for input in inputs.extract_if(.., |input| input.argument == job.argument && boundary.excludes(input.path())) {
+        let place = Location::of_path(input.path());
+        if !input.has_manifest_extension() {
+            continue;
+        }
+        if job.is_for_application() {
+            findings.push(leads_out(place, input.name()));
+        } else {
+            let message = format!("{} is never applied: it is a link that leads out of the repository", input.name());
+            let finding = Diagnostic::new(Rule::NeverApplied, Severity::Warning, place, message);
+            findings.push(finding.help("keep a copy in the repository"));
         }
     }
     findings
@@ -39,13 +35,13 @@ pub fn take_links_out(job: &Job, entry: &Entry, inputs: &mut Vec<Input>) -> Vec<
 
 /// Where a commit is checked, the files that went into a build and that the commit lacks.
 pub fn uncommitted_files(job: &Job, rendering: &Rendering) -> Vec<Diagnostic> {
-    let View::Commit(uncommitted) = &job.files.view else { return Vec::new() };
+    let View::Commit(uncommitted) = job.files.view() else { return Vec::new() };
     // A script may make an ignored file before it builds. A controller runs no script.
     let manifests = rendering.recipe.resources.iter().map(|file| &file.source);
     let manifests: FxHashSet<&Path> = manifests.filter(|_| job.owner.is_some()).map(|source| &*source.path).collect();
     let (mut findings, mut seen) = (Vec::new(), FxHashSet::default());
     for path in rendering.files.iter().filter(|path| seen.insert(*path)) {
-        let help = if uncommitted.is_untracked(path) && path.is_file() {
+        let help = if uncommitted.is_untracked(path) && job.files.is_file(path) {
             format!("run `git add {}`", path.display())
         } else if manifests.contains(path.as_path()) && uncommitted.is_ignored(path) {
             format!("git ignores it: run `git add --force {}`", path.display())

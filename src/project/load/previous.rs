@@ -6,7 +6,6 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::config::Programs;
 use crate::config::Settings;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::order::applier::{self, pruning};
@@ -23,20 +22,16 @@ impl Project {
         if self.previous_paths.is_empty() || !entry.is_selected {
             return Ok(set);
         }
-        let mut before = Entry::new(Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() });
-        before.set_owner(entry.owner.clone());
-        let before = Set { position: set.position.clone(), ..self.loader().load(&before, &[], Programs::Run)? };
-        let (id, standing) = (
-            set.position.id(),
-            if before.is_unbuilt() { Standing::Uncompared(Gap::of(&before)) } else { Standing::Changed(0) },
-        );
+        let settings = Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() };
+        let before = self.loader().load(&Entry::named(settings, entry.owner.clone(), &self.files), &[])?;
+        let before = Set { position: set.position.clone(), ..self.with_leads(before) };
+        let id = set.position.id();
+        let standing = if before.is_unbuilt() { Standing::Uncompared(Gap::of(&before)) } else { Standing::Changed(0) };
         let sets = vec![PreviousSet { set: before, successor: Some(id) }];
         let objects = self.created(&sets[0], 0);
-        let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect(), None));
-        Ok(Set {
-            previous: Some(Previous { state, standing, orphans: Vec::new(), unseen_removals: Vec::new() }),
-            ..set
-        })
+        let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect()));
+        let previous = Previous { state, standing, orphans: Vec::new(), unseen_removals: Vec::new() };
+        Ok(Set { previous: Some(previous), ..set })
     }
 
     /// For each set, its view of the state that [`Project::compare`] has loaded. Empty if no change is checked.
@@ -44,39 +39,45 @@ impl Project {
         let Some(change) = self.change.as_ref().filter(|_| !self.sets.is_empty()) else { return Vec::new() };
         let mut sets = change.sets.clone();
         // The graph tells the scope of custom kinds, which is part of an object's identity, so both states ask the same one.
-        sets.iter_mut().for_each(|old| old.set.position = Position::new(graph, old.successor.unwrap_or_default()));
+        for old in &mut sets {
+            old.set.position = Position::new(graph, old.successor.unwrap_or_default());
+        }
         let objects = sets.par_iter().enumerate().flat_map_iter(|(index, old)| self.created(old, index)).collect();
-        let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect(), change.relocation.clone()));
+        let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect()));
         let first = self.selected().next();
-        let view = |(id, &standing)| Previous {
-            state: Arc::clone(&state),
-            standing,
-            orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
-            unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
-        };
-        change.standings.iter().enumerate().map(view).collect()
+        let mut views = Vec::new();
+        for (id, &standing) in change.standings.iter().enumerate() {
+            views.push(Previous {
+                state: Arc::clone(&state),
+                standing,
+                orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
+                unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
+            });
+        }
+        views
     }
 
     /// What the applier of a previous set created. `index` is the set's place in the state.
     fn created(&self, PreviousSet { set, successor }: &PreviousSet, index: usize) -> Vec<Created> {
         let plan = applier::plan(set);
         let model = Model::new(set, &plan);
-        let owner = successor.and_then(|id| self.sets[id].owner.as_deref()).filter(|_| set.owner.is_some());
+        let owner = if set.owner.is_some() { successor.and_then(|id| self.sets[id].owner.as_deref()) } else { None };
         let all = set.inputs.iter().flat_map(|input| SharedObject::all(&input.file));
         let shared: FxHashMap<*const Object, SharedObject> =
             all.map(|object| (ptr::from_ref(&*object), object)).collect();
-        let named = plan.created().filter(|(_, object)| !object.name.is_empty());
-        let each = named.filter_map(|(id, object)| {
+        let mut created = Vec::new();
+        for (id, object) in plan.created().filter(|(_, object)| !object.name.is_empty()) {
+            let Some(object) = shared.get(&ptr::from_ref(object)) else { continue };
             let member = &plan.members[id];
-            Some(Created {
-                object: shared.get(&ptr::from_ref(object))?.clone(),
+            created.push(Created {
+                object: object.clone(),
                 namespace: model.namespace(id).to_owned(),
                 set: index,
                 is_hook: member.is_hook,
-                on_leaving: pruning::on_leaving(set, member, owner),
+                on_leaving: pruning::on_leaving(set, member, owner.map(|deployed| &deployed.owner)),
                 on_uninstall: pruning::on_uninstall(set, member),
-            })
-        });
-        each.collect()
+            });
+        }
+        created
     }
 }

@@ -1,7 +1,7 @@
 //! What several sets use, and is read once for all of them: `existing` manifests, schemas, the renderers' versions.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -25,13 +25,19 @@ type Catalogs = FxHashMap<(Target, Vec<PathBuf>), Result<Arc<Catalog>, Error>>;
 pub struct Shared {
     existing: FxHashMap<PathBuf, Result<Arc<ExistingManifests>, Error>>,
     catalogs: Mutex<Catalogs>,
+    pub programs: Arc<ProgramResults>,
+}
+
+/// What is known of the renderers. It holds for an earlier commit too.
+#[derive(Default)]
+pub struct ProgramResults {
     pub versions: Versions,
     pub renderings: RenderCache,
 }
 
 impl Shared {
-    pub fn read<'a>(existing: impl Iterator<Item = &'a PathBuf>, files: &Files, renderings: RenderCache) -> Self {
-        let mut shared = Self { renderings, ..Self::default() };
+    pub fn read<'a>(existing: impl Iterator<Item = &'a PathBuf>, files: &Files, programs: Arc<ProgramResults>) -> Self {
+        let mut shared = Self { programs, ..Self::default() };
         for path in existing {
             shared.existing.entry(path.clone()).or_insert_with(|| read_existing(path, files).map(Arc::new));
         }
@@ -44,7 +50,9 @@ impl Shared {
         let Ok(existing) = self.existing(settings) else { return };
         let Some((snapshot, version)) = last_snapshot(&existing) else { return };
         settings.version = settings.version.or(version.parse().ok());
-        settings.platform = settings.platform.or(snapshot.is_of_openshift.then_some(Platform::OpenShift));
+        if snapshot.is_of_openshift {
+            settings.platform.get_or_insert(Platform::OpenShift);
+        }
     }
 
     pub fn existing(&self, settings: &Settings) -> Result<Vec<Arc<ExistingManifests>>, Error> {
@@ -61,16 +69,19 @@ impl Shared {
         Ok(existing)
     }
 
+    fn catalogs(&self) -> MutexGuard<'_, Catalogs> {
+        self.catalogs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn catalog(&self, settings: &Settings, target: Target, synced: &Synced) -> Result<Arc<Catalog>, Error> {
         let key = (target, settings.schemas.clone());
-        let catalogs = || self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = catalogs().get(&key) {
+        if let Some(known) = self.catalogs().get(&key) {
             return known.clone();
         }
         // The lock is not held meanwhile: a thread that waits for parallel work may take up another set.
         let loaded = Catalog::load(target, &settings.schemas).map_err(Error::Schemas);
         let loaded = loaded.map(|catalog| Arc::new(catalog.with_public(synced.catalog().as_slice())));
-        catalogs().entry(key).or_insert(loaded).clone()
+        self.catalogs().entry(key).or_insert(loaded).clone()
     }
 }
 
@@ -84,7 +95,8 @@ fn read_existing(path: &Path, files: &Files) -> Result<ExistingManifests, Error>
     if let Some(source) = files.source(path).ok().filter(|source| snapshot::is_snapshot(&source.text)) {
         return Ok(ExistingManifests { path: path.to_owned(), ..snapshot::read(&source)? });
     }
-    let walk::Walked { mut inputs, unreadable } = walk::paths([(0, path)].into_iter(), &Settings::default(), files)?;
+    let walk::Walked { mut inputs, unreadable, .. } =
+        walk::paths([(0, path)].into_iter(), &Settings::default(), false, files)?;
     if let Some(problem) = unreadable.first() {
         return Err(Error::Unreadable { path: problem.location.path().to_owned(), reason: problem.message.clone() });
     }

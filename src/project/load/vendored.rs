@@ -12,7 +12,7 @@ use crate::kube::manifest::File;
 use crate::set::Set;
 use crate::system::Files;
 use crate::system::files::EntryKind;
-use crate::system::git::find_upward;
+use crate::system::git;
 
 const VENDORED_API: &str = "vendor/github.com/openshift/api";
 
@@ -28,23 +28,20 @@ pub fn crds_below(root: &Path, set: &Set, files: &Files) -> Vec<Arc<File>> {
         .flat_map(|(group, kind)| [openshift::kind(group, kind).map_or(*kind, |known| known.plural), kind])
         .map(str::to_lowercase)
         .collect();
-    let is_wanted = |path: &PathBuf| {
-        let name = file_name(path);
-        name.contains(".crd") && name.ends_with(".yaml") && stems.iter().any(|stem| name.contains(stem))
-    };
-    let walk = ignore::WalkBuilder::new(root).standard_filters(false).sort_by_file_path(Path::cmp).build();
-    let paths: Vec<PathBuf> = walk
-        .flatten()
-        .filter(|entry| entry.path().is_file())
-        .map(ignore::DirEntry::into_path)
-        .filter(is_wanted)
-        .collect();
-    paths.into_par_iter().filter_map(|path| files.manifest(&path, EntryKind::File, None).ok()).collect()
+    files.record_shared(root);
+    let mut paths = Vec::new();
+    for entry in ignore::WalkBuilder::new(root).standard_filters(false).sort_by_file_path(Path::cmp).build().flatten() {
+        let name = file_name(entry.path());
+        if name.contains(".crd") && name.ends_with(".yaml") && stems.iter().any(|stem| name.contains(stem)) {
+            paths.push(entry.into_path());
+        }
+    }
+    paths.into_par_iter().filter_map(|path| files.manifest(&path, EntryKind::Other, None).ok()).collect()
 }
 
 /// Looks upward from the set, as far as the root of its repository.
 fn vendored_api(set: &Path) -> Option<PathBuf> {
-    let api = find_upward(&set.canonicalize().ok()?, VENDORED_API)?;
+    let api = git::upward(&set.canonicalize().ok()?, VENDORED_API).find(|path| path.is_dir())?;
     let from_here = std::env::current_dir().ok().and_then(|here| Some(api.strip_prefix(here).ok()?.to_owned()));
-    api.is_dir().then(|| from_here.unwrap_or(api))
+    Some(from_here.unwrap_or(api))
 }

@@ -14,30 +14,36 @@ use crate::base::wording;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::manifest::File;
+use crate::render::kustomization;
 use crate::set::{Input, has_manifest_extension};
 use crate::system::files::{EntryKind, parse};
-use crate::system::{Error, Files, reason};
+use crate::system::{Error, Files, Reads, reason};
 
 #[derive(Default)]
 pub struct Walked {
     pub inputs: Vec<Input>,
     /// One for each subfolder that could not be listed.
     pub unreadable: Vec<Diagnostic>,
+    pub reads: Reads,
 }
 
-/// Each PATH comes with its position on the command line. A file that two of them reach counts at the first.
+/// Each PATH comes with its position on the command line. A file that two of them reach counts at the first. Flux builds
+/// a subfolder that has a kustomization, so `is_for_flux` keeps the walk out of those.
 pub fn paths<'a>(
     paths: impl Iterator<Item = (usize, &'a Path)>,
     settings: &Settings,
+    is_for_flux: bool,
     files: &Files,
 ) -> Result<Walked, Error> {
-    let each = paths.map(|(argument, path)| Walker { argument, settings, files }.path(path));
+    let files = &files.recording();
+    let each = paths.map(|(argument, path)| Walker { argument, settings, is_for_flux, files }.path(path));
     let each: Vec<Walked> = each.collect::<Result<_, _>>()?;
     let may_repeat = each.len() > 1;
     let mut walked = concatenate(each);
+    walked.reads = files.take_reads();
     if may_repeat {
         let mut seen = FxHashSet::default();
-        walked.inputs.retain(|input| seen.insert(input.path().canonicalize().unwrap_or_else(|_| input.path().into())));
+        walked.inputs.retain(|input| seen.insert(files.real(input.path()).unwrap_or_else(|| input.path().into())));
     }
     Ok(walked)
 }
@@ -51,14 +57,15 @@ pub fn unreadable_folder(path: &Path, reason: &str) -> Diagnostic {
 struct Walker<'a> {
     argument: usize,
     settings: &'a Settings,
+    is_for_flux: bool,
     files: &'a Files,
 }
 
 impl Walker<'_> {
     fn path(&self, path: &Path) -> Result<Walked, Error> {
-        let file = if let Some(stream) = self.files.stream(path) {
+        let file = if let Some(stream) = Files::stream(path) {
             Arc::new(parse(stream?, self.settings.applier))
-        } else if path.is_dir() {
+        } else if self.files.is_dir(path) {
             let shown = path.strip_prefix(".").unwrap_or(path);
             return self.folder(shown, 1).map_err(|error| Error::unreadable(path, &error));
         } else {
@@ -74,6 +81,9 @@ impl Walker<'_> {
 
     fn entry(&self, path: PathBuf, kind: EntryKind, depth: usize) -> Walked {
         if kind == EntryKind::Folder {
+            if self.is_for_flux && kustomization::file_in(&path, self.files).is_some() {
+                return Walked::default();
+            }
             return self.folder(&path, depth + 1).unwrap_or_else(|error| Walked {
                 unreadable: vec![unreadable_folder(&path, &reason(&error))],
                 ..Walked::default()
@@ -100,7 +110,7 @@ impl Walker<'_> {
 fn concatenate(parts: Vec<Walked>) -> Walked {
     let mut all = Walked::default();
     all.inputs.reserve_exact(parts.iter().map(|part| part.inputs.len()).sum());
-    for Walked { inputs, unreadable } in parts {
+    for Walked { inputs, unreadable, .. } in parts {
         all.inputs.extend(inputs);
         all.unreadable.extend(unreadable);
     }
@@ -109,7 +119,7 @@ fn concatenate(parts: Vec<Walked>) -> Walked {
 
 /// Whether a file could be a manifest with a mistyped extension. `.bak` and the like are on purpose.
 fn may_be_misnamed(path: &Path) -> bool {
-    const LARGEST: u64 = 1 << 20;
+    const MAX_BYTES: u64 = 1 << 20;
     let name = file_name(path).trim_end().to_lowercase();
     let is_close = match name.rsplit_once('.') {
         None => true,
@@ -119,5 +129,6 @@ fn may_be_misnamed(path: &Path) -> bool {
             has_manifest_extension(Path::new(&name)) || wording::nearest(extension, ["yaml", "yml", "json"]).is_some()
         }
     };
-    is_close && path.metadata().is_ok_and(|metadata| metadata.len() <= LARGEST)
+    // A file of an earlier commit may not be on disk.
+    is_close && !path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES)
 }

@@ -29,7 +29,7 @@ pub fn files(files: &Files, folder: &Path, boundary: &Boundary) -> Result<Vec<Pa
 pub fn copy(mirror: &mut Mirror, paths: &[PathBuf], folder: &Path, real: &Path, target: &Path) -> Result<(), Failure> {
     for path in paths {
         let below = path.strip_prefix(folder).unwrap_or(path);
-        mirror.copy_to(&real.join(below), &target.join(below)).map_err(|error| unreadable(path, &error))?;
+        mirror.copy(&real.join(below), &target.join(below)).map_err(|error| unreadable(path, &error))?;
     }
     Ok(())
 }
@@ -56,7 +56,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn folder(&mut self, folder: &Path) -> Result<(), Failure> {
-        let real = Path::new(".").join(folder).canonicalize().map_err(|error| unreadable(folder, &error))?;
+        let real = self.files.real(folder).ok_or_else(|| unreadable(folder, &io::ErrorKind::NotFound.into()))?;
         if self.above.contains(&real) {
             return Err(unreadable(
                 folder,
@@ -66,7 +66,7 @@ impl Walk<'_> {
         self.require_within_boundary(folder)?;
         self.above.push(real);
         for (path, kind) in self.files.list(folder).map_err(|error| unreadable(folder, &error))? {
-            let is_folder = kind == EntryKind::Folder || kind == EntryKind::Other && path.is_dir();
+            let is_folder = kind == EntryKind::Folder || kind == EntryKind::Other && self.files.is_dir(&path);
             let below = path.strip_prefix(self.top).unwrap_or(&path);
             if [".git", VENDORED_CACHE].contains(&file_name(&path)) || self.ignored.names(below, is_folder) {
                 continue;
@@ -85,7 +85,7 @@ impl Walk<'_> {
     }
 
     fn require_within_boundary(&self, path: &Path) -> Result<(), Failure> {
-        if self.boundary.excludes(&Path::new(".").join(path)) {
+        if self.boundary.excludes(path) {
             let finding = leads_out(Location::of_path(path), file_name(path));
             return Err(finding.into());
         }

@@ -9,7 +9,6 @@ use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;
 use crate::render::{Failure, Job, lookup, program, unrendered};
-use crate::set::Applier;
 use crate::set::source_map::{Rendering, unknown_hook};
 use crate::system::Error;
 use crate::system::folder::Folder;
@@ -37,12 +36,16 @@ pub(super) fn failure(
     let (said, chart) = (output.complaint(), folder.name());
     let (complaint, sources) = (said.unmasked(), || files.values().map(Arc::as_ref));
     if complaint.contains("missing in charts/") {
-        let help =
-            format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(rendering, sources()));
+        let help = format!(
+            "run `helm dependency build {}`\nhelm says: {}",
+            chart.display(),
+            said.shown(&rendering.input(sources()))
+        );
         return Err(unrendered(LACKS_DEPENDENCIES, help));
     }
     if complaint.contains("failing loading \"http") {
-        let help = format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(rendering, sources()));
+        let help =
+            format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(&rendering.input(sources())));
         return Err(unrendered("the schema of its values refers to one that is out of reach", help));
     }
     if complaint.contains("library charts are not installable") {
@@ -57,13 +60,10 @@ pub(super) fn failure(
     // Argo CD renders without a cluster too, and a template that does not parse fails in any.
     // The last place is the one at which the rendering stopped.
     let has_run = complaint.contains("executing") || complaint.contains("execution error");
-    if has_run
-        && job.owner_for(Applier::ArgoCd).is_none()
-        && places.last().is_some_and(|line| lookup::decides(line, files.values()))
-    {
+    if has_run && !job.is_for_application() && places.last().is_some_and(|line| lookup::decides(line, files.values())) {
         let help = format!(
             "have the template allow for a `lookup` that finds nothing\nhelm says: {}",
-            said.shown(rendering, sources())
+            said.shown(&rendering.input(sources()))
         );
         return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
     }
@@ -73,5 +73,5 @@ pub(super) fn failure(
     } else {
         "if the chart needs values, pass them with --values".to_owned()
     };
-    Ok(said.finding("the chart does not render; helm says: ", location, rendering, sources()).help(help))
+    Ok(said.finding("the chart does not render; helm says: ", location, &rendering.input(sources())).help(help))
 }

@@ -1,19 +1,20 @@
 //! The dependencies that a chart's `charts/` folder lacks, and where to find them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::CHART;
 use crate::base::source::file_name;
 use crate::lock::{Synced, Unsynced};
-use crate::owners::remote::ChartReference;
-use crate::owners::remote::chart::{is_exact, scalar};
-use crate::render::CHART;
+use crate::owners::remote::{ChartReference, is_exact};
+use crate::owners::version_text;
 use crate::system::Files;
 use crate::yaml::{self, Node};
 
 /// Where a chart of `apiVersion` v2, and one of v1, lists its dependencies and their exact versions.
 const LISTS: [(&str, &str); 2] = [(CHART, "Chart.lock"), ("requirements.yaml", "requirements.lock")];
 
-pub enum Dependency {
+enum Dependency {
     Remote(ChartReference),
     /// The real path of a `file://` dependency.
     Local(PathBuf),
@@ -21,24 +22,20 @@ pub enum Dependency {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0} {1}")]
-pub struct NotFetched(Box<ChartReference>, Unsynced);
+pub struct MissingDependency(Box<ChartReference>, Unsynced);
 
 /// Those that can be had from elsewhere. What is wrong with the others is for Helm to report.
-pub fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
+fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
     let held = files.list(&chart.join("charts")).unwrap_or_default();
-    let is_held = |name: &str| {
-        let is_archive_of = |path: &Path| {
-            let version = file_name(path).strip_suffix(".tgz").and_then(|stem| stem.strip_prefix(name));
-            version.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_exact))
-        };
-        held.iter().any(|(path, _)| is_archive_of(path) || read(&path.join(CHART), files)["name"].text() == name)
-    };
     let mut found = Vec::new();
     for (list, lock) in LISTS {
         let (list, lock) = (read(&chart.join(list), files), read(&chart.join(lock), files));
-        for item in list["dependencies"].items().iter().filter(|item| !is_held(item["name"].text())) {
+        for item in list["dependencies"].items().iter() {
+            if held.iter().any(|(path, _)| is_chart_named(path, item["name"].text(), files)) {
+                continue;
+            }
             found.extend(match item["repository"].text().strip_prefix("file://") {
-                Some(path) => chart.join(path).canonicalize().ok().map(Dependency::Local),
+                Some(path) => files.real(&chart.join(path)).map(Dependency::Local),
                 None => ChartReference::of_dependency(locked(item, &list, &lock)).map(Dependency::Remote),
             });
         }
@@ -49,7 +46,7 @@ pub fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
 /// A range stands for the version that Helm's own lock has, as in `helm dependency build`. One chart may be listed
 /// under several aliases, and the lock has an entry for each, in the same order.
 fn locked<'a>(item: &'a Node, list: &'a Node, lock: &'a Node) -> &'a Node {
-    if is_exact(&scalar(&item["version"])) {
+    if is_exact(&version_text(&item["version"])) {
         return item;
     }
     let is_same = |other: &&Node| ["name", "repository"].iter().all(|key| other[*key].text() == item[*key].text());
@@ -58,37 +55,50 @@ fn locked<'a>(item: &'a Node, list: &'a Node, lock: &'a Node) -> &'a Node {
     entries.nth(position.unwrap_or_default()).unwrap_or(item)
 }
 
+/// Whether an entry of `charts/` is the chart of this name, packed or not.
+fn is_chart_named(path: &Path, name: &str, files: &Files) -> bool {
+    match file_name(path).strip_suffix(".tgz").and_then(|stem| stem.strip_prefix(name)) {
+        Some(rest) => rest.is_empty() || rest.strip_prefix('-').is_some_and(is_exact),
+        None => read(&path.join(CHART), files)["name"].text() == name,
+    }
+}
+
 /// The first mapping in a file. It is empty if the file cannot be read.
-pub fn read(path: &Path, files: &Files) -> Node {
-    let root = files.source(path).ok().and_then(|source| yaml::roots(&source.text).find(Node::is_mapping));
-    root.unwrap_or_else(|| yaml::ABSENT.clone())
+fn read(path: &Path, files: &Files) -> Arc<Node> {
+    files.mapping(path).map_or_else(|_| Arc::new(yaml::ABSENT.clone()), |(_, root)| root)
 }
 
 /// The folder of each dependency that the chart lacks, with the place in the chart at which Helm expects it. `chart` is
 /// a real path.
-pub fn locate(chart: &Path, synced: &Synced, files: &Files) -> Result<Vec<(PathBuf, PathBuf)>, NotFetched> {
-    let mut search = Search { synced, files, chain: Vec::new(), found: Vec::new() };
-    search.chart(chart, Path::new(""))?;
-    Ok(search.found)
+pub fn locate(chart: &Path, synced: &Synced, files: &Files) -> Result<Vec<(PathBuf, PathBuf)>, MissingDependency> {
+    let mut search = DependencySearch { synced, files, chain: Vec::new(), found: Vec::new(), failure: None };
+    search.chart(chart, Path::new(""));
+    search.failure.map_or(Ok(search.found), Err)
 }
 
-struct Search<'a> {
+struct DependencySearch<'a> {
     synced: &'a Synced,
     files: &'a Files,
     /// Each is a dependency of the one before.
     chain: Vec<PathBuf>,
     found: Vec<(PathBuf, PathBuf)>,
+    /// The first that is not fetched. The search goes on, so that one `sync` hears of them all.
+    failure: Option<MissingDependency>,
 }
 
-impl Search<'_> {
-    fn chart(&mut self, chart: &Path, place: &Path) -> Result<(), NotFetched> {
+impl DependencySearch<'_> {
+    fn chart(&mut self, chart: &Path, place: &Path) {
         self.chain.push(chart.to_owned());
         let mut seen = Vec::new();
         for dependency in missing(chart, self.files) {
             let folder = match &dependency {
-                Dependency::Remote(remote) => {
-                    self.synced.chart(remote).map_err(|why| NotFetched(Box::new(remote.clone()), why))?
-                }
+                Dependency::Remote(remote) => match self.synced.chart(remote, &chart.join(CHART), self.files) {
+                    Ok(folder) => folder,
+                    Err(why) => {
+                        self.failure.get_or_insert(MissingDependency(Box::new(remote.clone()), why));
+                        continue;
+                    }
+                },
                 Dependency::Local(folder) => folder.clone(),
             };
             // One chart may be listed under several aliases, and local charts may list each other.
@@ -101,10 +111,9 @@ impl Search<'_> {
             self.found.push((place.clone(), folder.clone()));
             // A package holds its own dependencies.
             if let Dependency::Local(_) = dependency {
-                self.chart(&folder, &place)?;
+                self.chart(&folder, &place);
             }
         }
         self.chain.pop();
-        Ok(())
     }
 }

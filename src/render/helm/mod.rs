@@ -2,7 +2,7 @@
 
 mod chart;
 mod complaints;
-pub mod dependencies;
+mod dependencies;
 mod output;
 mod reach;
 mod release;
@@ -23,7 +23,7 @@ use self::release::{Values, arguments};
 use super::boundary::Boundary;
 use super::mirror::Mirror;
 use super::program::{self, Network};
-use super::{Failure, Job, Output, machine_fault, no_scratch, not_fetched};
+use super::{Failure, Job, RenderedFile, machine_fault, no_scratch, not_fetched};
 use crate::base::paths::path_text;
 use crate::base::source::Source;
 use crate::kube::manifest::File;
@@ -50,11 +50,11 @@ pub(super) fn template(
     folder: &Folder,
     release: &Release,
     rendering: &mut Rendering,
-) -> Result<Vec<Output>, Failure> {
+) -> Result<Vec<RenderedFile>, Failure> {
     rendering.has_chart = true;
     let outputs = render(job, folder, &job.boundary(folder), release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
-    rendering.is_by_helm_3 = job.versions.helm().is_some_and(|version| version.starts_with("v3."));
+    rendering.is_by_helm_3 = !job.is_survey() && job.versions.helm().is_some_and(|version| version.starts_with("v3."));
     Ok(outputs)
 }
 
@@ -65,16 +65,17 @@ pub(super) fn render(
     boundary: &Boundary,
     release: &Release,
     rendering: &mut Rendering,
-) -> Result<Vec<Output>, Failure> {
+) -> Result<Vec<RenderedFile>, Failure> {
     job.require_undamaged(&folder.real)?;
+    // Looked up first, so that `sync` hears of them whatever else is wrong.
+    let lacking = dependencies::locate(&folder.real, job.synced, job.files);
     let paths = chart::files(job.files, &folder.given, boundary)?;
     let files = read_texts(job, folder, &paths, rendering);
     let values = read_values(job, release, rendering)?;
     note_settings(folder, &files, &values, rendering);
 
-    let mut mirror = Mirror::new(job.files, folder, boundary);
+    let mut mirror = Mirror::new(job, folder);
     chart::copy(&mut mirror, &paths, &folder.given, &folder.real, &folder.real)?;
-    let lacking = dependencies::locate(&folder.real, job.synced, job.files);
     for (place, dependency) in lacking.map_err(|error| not_fetched(LACKS_DEPENDENCIES, error))? {
         job.require_undamaged(&dependency)?;
         let paths = chart::files(job.files, &dependency, boundary)?;
@@ -89,7 +90,7 @@ pub(super) fn render(
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
     rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
 
-    let outputs: Vec<Output> = (by_template(&output.stdout).into_iter())
+    let outputs: Vec<RenderedFile> = (by_template(&output.stdout).into_iter())
         .map(|(name, text)| {
             let below: PathBuf = Path::new(name).iter().skip(1).collect();
             let (path, depth) = (folder.given.join(&below), below.iter().count());
@@ -123,7 +124,10 @@ fn read_texts(job: &Job, folder: &Folder, paths: &[PathBuf], rendering: &mut Ren
         }
         let is_text =
             path.extension().is_some_and(|end| ["yaml", "yml", "json", "tpl", "txt"].iter().any(|known| end == *known));
-        if is_text && let Ok(source) = job.files.source(path) {
+        if is_text
+            && !job.is_survey()
+            && let Ok(source) = job.files.source(path)
+        {
             files.insert(path.clone(), source);
         }
         rendering.files.push(path.clone());
@@ -141,7 +145,7 @@ fn read_values(job: &Job, release: &Release, rendering: &mut Rendering) -> Resul
             }
             Values::Text(text) => {
                 // The build of an earlier set may have copied a Secret's value into the owner.
-                for earlier in &job.earlier_secrets {
+                for earlier in job.earlier_secrets() {
                     rendering.secrets.add_those_in(earlier, text);
                 }
                 sources.push(Arc::new(Source::new(INLINE_VALUES, text)));
@@ -177,7 +181,7 @@ fn run(
         mirror.has_buffers |= job.files.buffer(&source.path).is_some();
     }
     for (index, (_, path)) in release.file_parameters.iter().enumerate() {
-        mirror.copy_to(path, &parameter_copy(index)).map_err(|error| Error::unreadable(path, &error))?;
+        mirror.copy(path, &parameter_copy(index)).map_err(|error| Error::unreadable(path, &error))?;
     }
     let reach = reach::confine(&mut mirror, &release.flags, job.is_for_controller());
     rendering.partial_schemas.extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
@@ -186,31 +190,38 @@ fn run(
         arguments.insert(0, "--skip-schema-validation".to_owned());
     }
 
-    let described = || {
-        let parameters = release.file_parameters.iter().map(|(name, _)| name);
-        Some([job.versions.helm()?].into_iter().chain(&arguments).chain(parameters).cloned().collect())
-    };
-    job.cache.output(described, &mirror, &rendering.secrets, || {
-        let written = mirror.to_disk().map_err(no_scratch)?;
-        let mut command = Command::new("helm");
-        command.arg("template");
-        for index in 0..values.len() {
-            command.arg("--values").arg(written.path(&values_copy(index)));
-        }
-        for (index, (name, _)) in release.file_parameters.iter().enumerate() {
-            let path = path_text(&written.path(&parameter_copy(index))).replace(',', "\\,");
-            command.arg(format!("--set-file={name}={path}"));
-        }
-        command.args(&arguments).arg(written.path(&folder.real));
-        let output = program::run(command, Network::Closed)?;
-        let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
-        for (index, source) in values.iter().enumerate() {
-            output.rename_in_log(
-                &written.path(&values_copy(index)),
-                &Path::new(".").join(&source.path).to_string_lossy(),
-            );
-        }
-        output.rename_in_log(written.root(), "");
-        Ok(output)
-    })
+    if !job.may_run_program() {
+        return Ok(program::Output::of_success(String::new()));
+    }
+    let parameters = release.file_parameters.iter().map(|(name, _)| name);
+    let described: Vec<String> = arguments.iter().chain(parameters).cloned().collect();
+    job.cache.output(
+        &described,
+        || job.versions.helm(),
+        &mirror,
+        &rendering.secrets,
+        || {
+            let written = mirror.to_disk().map_err(no_scratch)?;
+            let mut command = Command::new("helm");
+            command.arg("template");
+            for index in 0..values.len() {
+                command.arg("--values").arg(written.path(&values_copy(index)));
+            }
+            for (index, (name, _)) in release.file_parameters.iter().enumerate() {
+                let path = path_text(&written.path(&parameter_copy(index))).replace(',', "\\,");
+                command.arg(format!("--set-file={name}={path}"));
+            }
+            command.args(&arguments).arg(written.path(&folder.real));
+            let output = program::run(command, Network::Closed)?;
+            let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
+            for (index, source) in values.iter().enumerate() {
+                output.rename_in_log(
+                    &written.path(&values_copy(index)),
+                    &Path::new(".").join(&source.path).to_string_lossy(),
+                );
+            }
+            output.rename_in_log(written.root(), "");
+            Ok(output)
+        },
+    )
 }

@@ -67,7 +67,7 @@ fn served(job: &Job, version: Version) -> Vec<String> {
     for kind in openshift::kinds().filter(|_| job.settings.platform == Some(Platform::OpenShift)) {
         kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
     }
-    for crd in job.in_cluster.iter().flat_map(|file| &file.objects).filter(|object| object.is_crd()) {
+    for crd in job.crds_in_cluster() {
         let (group, kind) = crd.defined_kind();
         kinds.extend(crd_versions(crd).map(|version| (format!("{group}/{version}"), kind)));
     }

@@ -1,9 +1,16 @@
 //! What a kustomization lists, read without building it.
 
+mod recipe;
+mod tree;
+
 use std::path::{Path, PathBuf};
 
-use crate::base::paths::tidy;
-use crate::yaml::{self, Node};
+pub(super) use recipe::{add_recipe, list_files};
+pub(super) use tree::{KustomizationTree, UNFETCHABLE};
+
+use crate::base::source::Span;
+use crate::system::Files;
+use crate::yaml::Node;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -11,78 +18,84 @@ pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];
 
 /// The fields that list the configurations of plugins.
-pub const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
+const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
 
-/// The fields that hold paths, at any depth.
-const PATH_FIELDS: &[&str] = &[
-    "resources",
-    "bases",
-    "components",
-    "crds",
-    "configurations",
-    "generators",
-    "transformers",
-    "validators",
-    "patches",
-    "patchesStrategicMerge",
-    "path",
-    "files",
-    "envs",
-    "env",
-    "valuesFile",
-    "additionalValuesFiles",
-    "chartHome",
-];
+const PATCH_LISTS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 
-#[derive(Default)]
-pub struct Kustomization {
-    pub is_component: bool,
-    /// Absolute, and not all of them exist.
-    pub listed: Vec<PathBuf>,
-    /// List items that are commented out, which is how scaffolding tools write the optional parts.
-    pub commented_out: Vec<PathBuf>,
+/// The other fields that hold paths, at any depth.
+const PATH_FIELDS: [&str; 9] =
+    ["crds", "configurations", "path", "files", "envs", "env", "valuesFile", "additionalValuesFiles", "chartHome"];
+
+/// A text that may name a file or a folder which the build reads. It need not exist.
+#[derive(Clone, Copy)]
+pub struct Listed<'a> {
+    pub text: &'a str,
+    pub span: Span,
+    pub role: ListedAs,
 }
 
-impl Kustomization {
-    /// `folder` is absolute.
-    pub fn parse(folder: &Path, text: &str) -> Self {
-        let resolve = |written: &str| tidy(&folder.join(written));
-        let mut found = Self::default();
-        for root in yaml::roots(text) {
-            found.is_component |= root["kind"].text() == "Component";
-            found.listed.extend(paths_in(&root).into_iter().map(resolve));
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListedAs {
+    Resource,
+    Plugin,
+    Patch,
+    Other,
+}
+
+pub fn file_in(folder: &Path, files: &Files) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| files.is_file(path))
+}
+
+/// All that a kustomization, or the configuration of one of its plugins, lists. Its resources come first, in the order
+/// in which kustomize reads them.
+pub fn listed_in(root: &Node) -> Vec<Listed<'_>> {
+    let mut listed = Vec::new();
+    for key in RESOURCE_LISTS {
+        add_texts(&root[key], ListedAs::Resource, &mut listed);
+    }
+    for entry in root.entries() {
+        let key = entry.key.as_str();
+        if PLUGIN_LISTS.contains(&key) {
+            add_texts(&entry.value, ListedAs::Plugin, &mut listed);
+        } else if PATCH_LISTS.contains(&key) {
+            for item in entry.value.items() {
+                add_texts(item.get("path").unwrap_or(item), ListedAs::Patch, &mut listed);
+            }
+        } else if !RESOURCE_LISTS.contains(&key) {
+            add_other_paths(key, &entry.value, &mut listed);
         }
-        let items = text.lines().filter_map(|line| line.trim().strip_prefix('#')?.trim_start().strip_prefix("- "));
-        let items = items.map(|item| item.split(" #").next().unwrap_or(item));
-        let paths = items.map(|item| resolve(item.trim().trim_start_matches("path:").trim_start()));
-        found.commented_out = paths.filter(|path| path != folder).collect();
-        found
     }
-}
-
-pub fn file_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
-}
-
-/// Each text that may name a file or a folder which the build reads. Not all of them exist.
-pub fn paths_in(root: &Node) -> Vec<&str> {
-    let mut paths = Vec::from_iter(root.get("helmCharts").map(|_| "charts"));
-    add_paths(root, &mut paths);
-    paths
-}
-
-fn add_paths<'a>(node: &'a Node, paths: &mut Vec<&'a str>) {
-    for item in node.items() {
-        add_paths(item, paths);
+    if let Some(charts) = root.get("helmCharts") {
+        listed.push(Listed { text: "charts", span: charts.span, role: ListedAs::Other });
     }
+    listed
+}
+
+fn add_other_paths<'a>(key: &str, value: &'a Node, listed: &mut Vec<Listed<'a>>) {
     // A chart's values may have any key.
-    for entry in node.entries().iter().filter(|entry| entry.key != "valuesInline") {
-        if PATH_FIELDS.contains(&entry.key.as_str()) {
-            let values = entry.value.items().iter().chain([&entry.value]);
-            let texts = values.filter_map(Node::as_str).filter(|text| !text.is_empty() && !text.contains('\n'));
-            paths.extend(texts.map(|text| if entry.key == "files" { after_key(text) } else { text }));
+    if key == "valuesInline" {
+        return;
+    }
+    if PATH_FIELDS.contains(&key) {
+        let first = listed.len();
+        add_texts(value, ListedAs::Other, listed);
+        if key == "files" {
+            for file in &mut listed[first..] {
+                file.text = after_key(file.text);
+            }
         }
-        add_paths(&entry.value, paths);
+    }
+    for entry in value.items().iter().chain([value]).flat_map(Node::entries) {
+        add_other_paths(&entry.key, &entry.value, listed);
+    }
+}
+
+/// `value` is a text, or a list of them. One of several lines is written in place, and names no file.
+fn add_texts<'a>(value: &'a Node, role: ListedAs, listed: &mut Vec<Listed<'a>>) {
+    for item in value.items().iter().chain([value]) {
+        if let Some(text) = item.as_str().filter(|text| !text.is_empty() && !text.contains('\n')) {
+            listed.push(Listed { text, span: item.span, role });
+        }
     }
 }
 
@@ -93,16 +106,14 @@ pub fn after_key(text: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     #[test]
     fn only_a_generator_s_file_has_a_key() {
         let text = "resources: ['example.com/a?ref=main']\ntransformers: [tier=web.yaml]\n\
                     configMapGenerator: [{files: [key=app.ini], envs: [tier=web.env]}]\n";
-        let root = yaml::roots(text).next().unwrap();
-        let paths = BTreeSet::from_iter(paths_in(&root));
-        assert_eq!(paths, ["example.com/a?ref=main", "tier=web.yaml", "app.ini", "tier=web.env"].into());
+        let root = crate::yaml::roots(text).next().unwrap();
+        let paths: Vec<&str> = listed_in(&root).iter().map(|listed| listed.text).collect();
+        assert_eq!(paths, ["example.com/a?ref=main", "tier=web.yaml", "app.ini", "tier=web.env"]);
     }
 }

@@ -93,10 +93,6 @@ fn all<'a>(model: &Model<'a>) -> Vec<Webhook<'a>> {
     webhooks.filter(|webhook| webhook.has_known_service(model)).collect()
 }
 
-pub fn services<'a>(model: &Model<'a>) -> Vec<Key<'a>> {
-    all(model).iter().map(Webhook::service_key).collect()
-}
-
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let webhooks = all(model);
     if webhooks.is_empty() {

@@ -6,7 +6,6 @@ use crate::kube::kind;
 use crate::order::links::Model;
 use crate::set::Set;
 use crate::set::graph::{Manner, Provision};
-use crate::set::owner::ClusterId;
 use crate::set::previous::{Created, Fate, Previous, PreviousState};
 
 pub struct Removed<'a> {
@@ -58,11 +57,12 @@ fn shows_all(model: &Model, previous: &Previous) -> bool {
     let Some(own) = previous.own() else { return false };
     let (old, new) = (previous.state.set(own), model.set);
     // A controller prunes only what it has applied itself.
-    !new.is_unbuilt() && old.owner.is_some() == new.owner.is_some() && unrendered_charts(new) <= unrendered_charts(old)
+    !new.is_unbuilt() && old.owner.is_some() == new.owner.is_some() && unseen_parts(new) <= unseen_parts(old)
 }
 
-fn unrendered_charts(set: &Set) -> usize {
-    set.rendering.as_ref().map_or(0, |rendering| rendering.unrendered_charts.len())
+fn unseen_parts(set: &Set) -> usize {
+    let charts = set.rendering.as_ref().map_or(0, |rendering| rendering.unrendered_charts.len());
+    charts + set.owner.as_ref().map_or(0, |owner| owner.unseen_pointers)
 }
 
 impl<'a> RemovalSearch<'_, 'a> {
@@ -113,20 +113,20 @@ impl<'a> RemovalSearch<'_, 'a> {
         let position = &self.model.set.position;
         let key = created.key();
         let old = state.set(created.set);
-        let cluster = self.cluster();
+        let cluster = self.model.set.cluster();
         let mut moved_to = None;
         for copy in position.other_copies(key).filter(|copy| copy.manner == Manner::Itself) {
             let (set, owner) = position.set_of(copy);
             let is_deployed = owner.is_some_and(|owner| !owner.cluster.is_switched_off);
             let is_same_owner = owner
                 .zip(self.model.set.owner.as_deref())
-                .is_some_and(|(a, b)| a.cluster == b.cluster && a.title() == b.title());
+                .is_some_and(|(a, b)| a.cluster == b.cluster && a.title == b.title);
             if old.owner.is_some() && !is_deployed {
                 continue;
             }
             if !state.is_new_in(set, key) && state.successor(created.set) != Some(set) {
                 // Two sets of one cluster have had it all along, and one still does.
-                if owner.is_some_and(|owner| Some(owner.cluster) == cluster) {
+                if owner.is_some_and(|owner| Some(&owner.cluster) == cluster) {
                     return;
                 }
                 continue;
@@ -156,14 +156,6 @@ impl<'a> RemovalSearch<'_, 'a> {
     fn is_pruned_as_owner(&self, created: &Created) -> bool {
         let is_application = [kind::APPLICATION, kind::APPLICATION_SET].contains(&created.object.group_kind());
         self.state.set(created.set).owner.is_some() || !is_application
-    }
-
-    fn cluster(&self) -> Option<ClusterId> {
-        let set = self.model.set;
-        match &set.owner {
-            Some(owner) => Some(owner.cluster),
-            None => set.kustomizations.clusters.of_root_file(set.inputs.first()?.path()),
-        }
     }
 }
 

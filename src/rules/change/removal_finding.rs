@@ -47,10 +47,13 @@ impl<'m, 'a> Reporter<'m, 'a> {
             }
             RemovalCause::NotGenerated(set) => {
                 let owner = state.set(set).owner.as_ref()?;
-                let message = format!("no longer generating {} {outcome}", owner.title());
+                let message = format!("no longer generating {} {outcome}", owner.title);
                 let found =
                     Diagnostic::new(self.rule, Severity::Warning, state.shown(set, owner.object.at_name()), message);
-                Diagnostic { object: Some(ObjectName { name: owner.name.clone(), ..owner.object.identity() }), ..found }
+                Diagnostic {
+                    object: Some(ObjectName { name: owner.shown_name.clone(), ..owner.object.identity() }),
+                    ..found
+                }
             }
         };
         let taken = group.iter().take(MAX_RELATED).map(|Removed { created, .. }| {
@@ -74,7 +77,7 @@ impl<'m, 'a> Reporter<'m, 'a> {
 
     /// The name of the only new object of the same kind in the same file.
     fn renamed_to(&self, created: &Created) -> Option<Location> {
-        let file = self.state.path_in_work_tree(&created.object.source.path);
+        let file = &created.object.source.path;
         let added: &FxHashMap<(&Path, GroupKind), Vec<&Object>> = &self.added;
         match added.get(&(file.as_path(), created.object.group_kind()))?.as_slice() {
             [only] => Some(only.at_name()),
@@ -85,7 +88,7 @@ impl<'m, 'a> Reporter<'m, 'a> {
     fn switched_off_at(&mut self, created: &Created) -> Option<Location> {
         let old = self.state.set(created.set).rendering.as_deref()?;
         let new = self.model.set.rendering.as_deref()?;
-        let file = self.state.path_in_work_tree(&created.object.source.path);
+        let file = created.object.source.path.clone();
         let switch = self.switches.entry(file).or_insert_with_key(|file| {
             setting::commenting_out(file, new)
                 .or_else(|| setting::switching_off(created.object.source.template()?, old, new))

@@ -101,7 +101,7 @@ fn changed_charts(set: &Set, earlier: &Set) -> Vec<Diagnostic> {
 
 fn subject(set: &Set) -> String {
     match &set.owner {
-        Some(owner) => format!("the change to {}", owner.title()),
+        Some(owner) => format!("the change to {}", owner.title),
         None => format!("the change to {}", wording::list(set.paths.iter().map(|path| path.display()), "and")),
     }
 }

@@ -1,151 +1,188 @@
-//! `depends-on`: a Flux Kustomization waits for one that does not exist, or for itself.
+//! `depends-on`: a Flux Kustomization or a HelmRelease waits for one that does not exist, or for itself.
 
 use indexmap::IndexMap;
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
+use crate::base::source::Span;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
+use crate::kube::kind::{GroupKind, HELM_RELEASE};
 use crate::kube::manifest::Object;
 use crate::kube::needs::Key;
 use crate::order::links::Model;
-use crate::set::clusters::ClusterId;
-use crate::set::kustomizations::{FLUX_KUSTOMIZATION, awaits, identity, is_dependency, is_flux_kustomization};
-use crate::yaml::Node;
+use crate::owners::flux::FLUX_KUSTOMIZATION;
+use crate::owners::{Cluster, Deployed, Owner, Reference, identity};
 
-/// A Kustomization, and the value that makes it wait for the next: in its `dependsOn`, `wait` or `healthChecks`.
-type Edge<'a> = (&'a Object, &'a Node);
+/// An owner, and the value that makes it wait for the next: in its `dependsOn`, `wait` or `healthChecks`.
+type Wait<'a> = (&'a Object, Span);
 
-/// Looks a Kustomization up in the set, then in the cluster, then among all that the repository deploys.
-struct Lookup<'m, 'a> {
+/// Looks an owner up in the set, then in the cluster, then among all that the repository deploys.
+struct OwnerSearch<'m, 'a> {
     model: &'m Model<'a>,
-    own: FxHashMap<&'a str, Vec<&'a Object>>,
-    cluster: Option<ClusterId>,
+    own: FxHashMap<(GroupKind<'a>, &'a str), Vec<&'a Object>>,
+    cluster: Option<&'a Cluster>,
 }
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let own: Vec<&Object> =
-        model.of_kind(FLUX_KUSTOMIZATION).map(|(_, object)| object).filter(|it| is_flux_kustomization(it)).collect();
-    let Some(first) = own.first() else { return Vec::new() };
-    let of_root = || model.set.kustomizations.clusters.of_root_file(&first.source.path);
-    let cluster = model.set.owner.as_ref().map(|owner| owner.cluster).or_else(of_root);
-    let mut lookup = Lookup { model, own: FxHashMap::default(), cluster };
-    own.iter().for_each(|object| lookup.own.entry(&object.name).or_default().push(object));
-    let items = own.iter().flat_map(|&object| dependencies(object).iter().map(move |item| (object, item)));
-    let absent = items.filter(|(object, item)| lookup.target(object, item).is_none());
-    let missing = absent.filter_map(|(object, item)| missing(model, &lookup, object, item));
-    missing.chain(cycles(&lookup, &own).iter().map(|edges| cycle(edges))).collect()
+    let candidates = model.of_kinds(|kind| matches!(kind, FLUX_KUSTOMIZATION | HELM_RELEASE));
+    let own: Vec<(&Object, Owner)> =
+        candidates.filter_map(|(_, object)| Some((object, Owner::read(object)?))).collect();
+    if own.is_empty() {
+        return Vec::new();
+    }
+    let mut search = OwnerSearch { model, own: FxHashMap::default(), cluster: model.set.cluster() };
+    for &(object, _) in &own {
+        search.own.entry((object.group_kind(), &object.name)).or_default().push(object);
+    }
+    let mut diagnostics = Vec::new();
+    for (object, owner) in &own {
+        for item in owner.depends_on.iter().filter(|item| search.target(object, item).is_none()) {
+            diagnostics.extend(missing(&search, object, owner, item));
+        }
+    }
+    diagnostics.extend(cycles(&search, &own).iter().map(|waits| cycle(waits)));
+    diagnostics
 }
 
-fn dependencies(object: &Object) -> &[Node] {
-    object.spec()["dependsOn"].items()
-}
-
-impl<'a> Lookup<'_, 'a> {
+impl<'a> OwnerSearch<'_, 'a> {
     /// Those of this name that are known as they are applied.
-    fn applied(&self, name: &str) -> impl Iterator<Item = &'a Object> {
-        let earlier = self.model.set.position.earlier_namesakes(Key::new(FLUX_KUSTOMIZATION, "", name));
-        self.own.get(name).into_iter().flatten().copied().chain(earlier.map(|provision| &*provision.object))
+    fn applied(&self, kind: GroupKind, name: &str) -> Vec<&'a Object> {
+        let own: &FxHashMap<(GroupKind, &str), Vec<&'a Object>> = &self.own;
+        let mut applied = own.get(&(kind, name)).cloned().unwrap_or_default();
+        let earlier = self.model.set.position.earlier_namesakes(Key::new(kind, "", name));
+        applied.extend(earlier.map(|provision| &*provision.object));
+        applied
     }
 
-    fn target(&self, from: &Object, item: &Node) -> Option<&'a Object> {
-        let applied = self.applied(item["name"].text()).find(|target| is_dependency(from, item, target));
-        applied.or_else(|| Some(&self.model.set.kustomizations.dependency(from, self.cluster, item)?.object))
+    fn target(&self, from: &Object, item: &Reference) -> Option<&'a Object> {
+        let applied = self.applied(from.group_kind(), item.name.known()?);
+        let applied = applied.into_iter().find(|target| item.may_name(target));
+        applied.or_else(|| Some(&self.model.set.owners.dependency(from, self.cluster, item)?.object))
     }
 
-    fn all(&self) -> impl Iterator<Item = &'a Object> {
-        let own = self.own.values().flatten().copied();
-        own.chain(self.model.earlier(FLUX_KUSTOMIZATION))
-            .chain(self.model.set.kustomizations.all(self.cluster).map(|other| &*other.object))
+    fn all(&self, kind: GroupKind<'a>) -> Vec<&'a Object> {
+        let own = self.own.values().flatten().copied().filter(|object| object.is(kind));
+        let deployed = self.model.set.owners.of_kind(kind, self.cluster).map(|other| &*other.object);
+        own.chain(self.model.earlier(kind)).chain(deployed).collect()
     }
-}
 
-/// For each group of Kustomizations that wait for each other, the shortest cycle through its first one in the set.
-fn cycles<'a>(lookup: &Lookup<'_, 'a>, own: &[&'a Object]) -> Vec<Vec<Edge<'a>>> {
-    let mut objects: IndexMap<_, &Object> = own.iter().map(|&object| (identity(object), object)).collect();
-    let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
-    while let Some((_, &from)) = objects.get_index(next) {
-        let mut index_of = |object: &'a Object| {
-            let entry = objects.entry(identity(object));
-            let index = entry.index();
-            entry.or_insert(object);
-            index
-        };
-        for item in dependencies(from) {
-            // If the item names a namespace and the target has none yet, the target may be another Kustomization with
-            // the same name. Do not report a cycle through it.
-            let is_sure = |target: &&Object| item.get("namespace").is_none() || !target.namespace.is_empty();
-            if let Some(target) = lookup.target(from, item).filter(is_sure) {
-                edges.push((next, index_of(target), (from, &item["name"])));
+    /// The owners that this one applies.
+    fn children(&self, parent: &Object) -> Vec<&'a Deployed> {
+        let owners = &self.model.set.owners;
+        let mut deployed = owners.named(parent.group_kind(), &parent.name, self.cluster);
+        deployed.retain(|twin| identity(&twin.object) == identity(parent));
+        deployed.into_iter().flat_map(|twin| owners.children(twin.id)).collect()
+    }
+
+    /// The owners that this one waits for, each with the value that makes it so.
+    fn awaited_by(&self, from: &Object) -> Vec<(&'a Object, Span)> {
+        let Some(owner) = Owner::read(from) else { return Vec::new() };
+        let mut awaited = Vec::new();
+        for item in &owner.depends_on {
+            // If the item names a namespace and the target has none yet, the target may be another one with the same
+            // name. Do not report a cycle through it.
+            if let Some(target) = self.target(from, item)
+                && !(item.gives_namespace && target.namespace.is_empty())
+            {
+                awaited.push((target, item.span));
             }
         }
-        for child in lookup.model.set.kustomizations.children(from, lookup.cluster).map(|child| &*child.object) {
-            if let Some(wait) = awaits(from.spec(), child) {
-                edges.push((next, index_of(child), (from, wait)));
-            }
+        for child in self.children(from) {
+            awaited.extend(owner.awaits(&child.object).map(|span| (&*child.object, span)));
+        }
+        awaited
+    }
+}
+
+/// For each group of owners that wait for each other, the shortest cycle through its first one in the set.
+fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<Vec<Wait<'a>>> {
+    let mut objects: IndexMap<_, &Object> = own.iter().map(|&(object, _)| (identity(object), object)).collect();
+    let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
+    while let Some((_, &from)) = objects.get_index(next) {
+        for (target, span) in search.awaited_by(from) {
+            let entry = objects.entry(identity(target));
+            edges.push((next, entry.index(), (from, span)));
+            entry.or_insert(target);
         }
         next += 1;
     }
-    let graph = DiGraph::<(), Edge, usize>::from_edges(edges);
-    let shortest_cycle = |group: Vec<NodeIndex<usize>>| {
-        let start = group.iter().copied().min().filter(|start| start.index() < own_count)?;
-        let closes = |node| graph.contains_edge(node, start);
-        let (_, mut path) =
-            (group.len() > 1 || closes(start)).then(|| astar(&graph, start, closes, |_| 1, |_| 0))??;
-        path.push(start);
-        path.windows(2).map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?])).collect()
-    };
-    kosaraju_scc(&graph).into_iter().filter_map(shortest_cycle).collect()
+    let graph = DiGraph::<(), Wait, usize>::from_edges(edges);
+    let mut cycles = Vec::new();
+    for group in kosaraju_scc(&graph) {
+        if let Some(&start) = group.iter().min().filter(|start| start.index() < own_count)
+            && (group.len() > 1 || graph.contains_edge(start, start))
+        {
+            cycles.extend(shortest_cycle(&graph, start));
+        }
+    }
+    cycles
 }
 
-fn cycle(edges: &[Edge]) -> Diagnostic {
-    let (first, item) = edges[0];
-    let names: Vec<&str> = edges.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
+fn shortest_cycle<'a>(graph: &DiGraph<(), Wait<'a>, usize>, start: NodeIndex<usize>) -> Option<Vec<Wait<'a>>> {
+    let (_, mut path) = astar(graph, start, |node| graph.contains_edge(node, start), |_| 1, |_| 0)?;
+    path.push(start);
+    path.windows(2).map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?])).collect()
+}
+
+fn cycle(waits: &[Wait]) -> Diagnostic {
+    let (first, span) = waits[0];
+    let names: Vec<&str> = waits.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
     let message = format!("{first} waits for itself, and is never applied: {}", names.join(" → "));
-    let diagnostic = first.error(Rule::DependsOn, item.span, message).label("waits for this");
-    let others = edges[1..].iter().map(|(from, item)| (from.at(item.span), format!("{} waits for this", from.name)));
+    let diagnostic = first.error(Rule::DependsOn, span, message).label("waits for this");
+    let others = waits[1..].iter().map(|&(from, span)| (from.at(span), format!("{} waits for this", from.name)));
     diagnostic.related_all(others).help("drop one of these waits")
 }
 
-fn missing(model: &Model, lookup: &Lookup, object: &Object, item: &Node) -> Option<Diagnostic> {
-    let (name, span) = (item["name"].as_str()?, item["name"].span);
-    // `flux bootstrap` makes the one named flux-system.
-    if name == "flux-system"
-        || name.contains("${")
+fn missing<'a>(
+    search: &OwnerSearch<'_, 'a>,
+    object: &'a Object,
+    owner: &Owner,
+    item: &Reference,
+) -> Option<Diagnostic> {
+    let (model, kind, name) = (search.model, object.group_kind(), item.name.known()?);
+    // `flux bootstrap` makes the Kustomization named flux-system.
+    if kind == FLUX_KUSTOMIZATION && name == "flux-system"
         || model.is_in_broken_document(name)
-        || model.set.kustomizations.may_generate(name)
-        || is_in_cluster(model, object, item)
+        || model.set.owners.may_generate(kind, name)
+        || is_in_cluster(model, Key::new(kind, item.namespace.known().unwrap_or_default(), name))
     {
         return None;
     }
-    let applied = lookup.applied(name).next();
-    let deployed = || model.set.kustomizations.named(name, lookup.cluster);
+    let applied = search.applied(kind, name).first().copied();
+    let deployed = model.set.owners.named(kind, name, search.cluster);
     // One that is known only as it is written may get its namespace from a build.
-    if applied.is_none() && deployed().any(|other| !other.is_built) {
+    if applied.is_none() && deployed.iter().any(|other| !other.is_built) {
         return None;
     }
-    let namesake = applied.or_else(|| Some(&*deployed().next()?.object));
+    let all = search.all(kind);
+    let namesake = applied.or_else(|| Some(&*deployed.first()?.object));
     let typo =
-        wording::nearest(name, lookup.all().map(|other| other.name.as_str()).filter(|other| *other != object.name));
+        wording::nearest(name, all.iter().map(|other| other.name.as_str()).filter(|other| *other != object.name));
     let help = match (namesake, typo) {
         (Some(other), _) => format!("did you mean the one with `namespace: {}`?", other.namespace),
         (None, Some(meant)) => wording::did_you_mean(meant),
         (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),
     };
-    let source = |object: &'_ Object| object.spec()["sourceRef"]["name"].text().to_owned();
-    let may_be_elsewhere = item["namespace"].as_str().is_some_and(|namespace| namespace != object.namespace)
-        || lookup.all().any(|other| source(other) != source(object));
+    // Any chart, or any Kustomization of another repository, may make a HelmRelease.
+    let may_be_elsewhere = kind == HELM_RELEASE
+        || item.gives_namespace && !item.namespace.is(&object.namespace)
+        || all.iter().filter_map(|other| Owner::read(other)).any(|other| source_name(&other) != source_name(owner));
     let severity = if may_be_elsewhere { Severity::Warning } else { Severity::Error };
-    let message = format!("{object} waits for Kustomization {name}, which nothing here creates");
-    Some(object.diagnostic(Rule::DependsOn, severity, span, message).label("not created here").help(help))
+    let message = format!("{object} waits for {} {name}, which nothing here creates", kind.kind);
+    Some(object.diagnostic(Rule::DependsOn, severity, item.span, message).label("not created here").help(help))
 }
 
-/// Whether a snapshot or the config's `existing` has the one that `item` names. Those give its name and no more.
-fn is_in_cluster(model: &Model, from: &Object, item: &Node) -> bool {
-    let (name, namespace) = (item["name"].text(), item["namespace"].as_str().unwrap_or(&from.namespace));
+fn source_name(owner: &Owner) -> Option<&str> {
+    owner.pointers.first()?.source_object()?.name.known()
+}
+
+/// Whether a snapshot or the config's `existing` has the owner. Those give its name and no more.
+fn is_in_cluster(model: &Model, key: Key) -> bool {
     let position = &model.set.position;
-    let mut listed = position.earlier_namesakes(Key::new(FLUX_KUSTOMIZATION, "", name));
-    listed.any(|found| position.is_existing(found) && (namespace.is_empty() || found.key().namespace == namespace))
-        || model.set.existing_names.has(Key::new(FLUX_KUSTOMIZATION, namespace, name))
+    let mut listed = position.earlier_namesakes(Key { namespace: "", ..key });
+    listed.any(|found| {
+        position.is_existing(found) && (key.namespace.is_empty() || found.key().namespace == key.namespace)
+    }) || model.set.existing_names.has(key)
 }

@@ -1,44 +1,47 @@
 //! The ordering rules between the sets of a controller: another set has the provider, and nothing puts it first.
 
-use std::sync::Arc;
-
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kube::needs::{Requirement, When};
 use crate::order::links::{Link, Model, Outside, Resolution};
+use crate::owners::Deployed;
 use crate::rules::{group_by, merge_consumers, ordering_rule};
-use crate::set::Applier;
 use crate::set::graph::{Found, Provision, Relation};
-use crate::set::kustomizations::awaits;
-use crate::set::owner::Owner;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    // A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only if its set waits
-    // for this one, and this one cannot finish without it: the server refuses the consumer, or the applier waits for
-    // Pods that cannot start.
-    let stops_the_set = |link: &&Link| match link.need.requirement {
+    let unordered = model.unsettled_links().filter(|link| stops_the_set(model, link));
+    let mut diagnostics = Vec::new();
+    for links in group_by(unordered, |link| link.need.requirement) {
+        let findings = links.into_iter().filter_map(|link| Some((link, finding(model, link)?)));
+        diagnostics.extend(merge_consumers(model, findings));
+    }
+    diagnostics
+}
+
+/// A missing CRD or Namespace fails the dry run, so it always counts. Any other object counts only if its set waits
+/// for this one, and this one cannot finish without it: the server refuses the consumer, or the applier waits for
+/// Pods that cannot start.
+fn stops_the_set(model: &Model, link: &Link) -> bool {
+    let Some((relation, ..)) = misordered_provider(link) else { return false };
+    match link.need.requirement {
         Requirement::Kind { .. } => true,
         Requirement::Object(key) if key.is_namespace() => true,
-        Requirement::Object(_) => {
-            matches!(link.need.when, When::Request | When::PodAdmission | When::Start)
-                && misordered_provider(link).is_some_and(|(relation, ..)| relation == Relation::Later)
-                && (link.need.when == When::Request || is_awaited(model, link))
-        }
-    };
-    let report = |links: Vec<&Link>| {
-        merge_consumers(model, links.into_iter().filter_map(|link| Some((link, finding(model, link)?))))
-    };
-    let unordered = model.unsettled_links().filter(|link| misordered_provider(link).is_some()).filter(stops_the_set);
-    group_by(unordered, |link| link.need.requirement).into_iter().filter_map(report).collect()
+        Requirement::Object(_) if relation != Relation::Later => false,
+        Requirement::Object(_) => match link.need.when {
+            When::Request => true,
+            When::PodAdmission | When::Start => is_awaited(model, link),
+            _ => false,
+        },
+    }
 }
 
 /// Whether the set counts as done only once the consumer is healthy.
 fn is_awaited(model: &Model, link: &Link) -> bool {
-    let is_awaited_by = |owner: &Arc<Owner>| awaits(&owner.spec, model.object(link.consumer)).is_some();
-    model.plan.install().wait_for(link.consumer).is_some() || model.set.owner.as_ref().is_some_and(is_awaited_by)
+    model.plan.install().wait_for(link.consumer).is_some()
+        || model.set.owner.as_ref().is_some_and(|owner| owner.awaits(model.object(link.consumer)).is_some())
 }
 
 /// The provider, if it is in a set that the author could have put first and did not.
-fn misordered_provider<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Owner)> {
+fn misordered_provider<'a>(link: &Link<'a>) -> Option<(Relation, &'a Provision, &'a Deployed)> {
     match link.resolution {
         Resolution::Elsewhere(relation, Outside::Set(Found { provision, orderable_owner: Some(owner), .. })) => {
             (relation != Relation::Earlier).then_some((relation, provision, owner))
@@ -55,11 +58,10 @@ fn finding(model: &Model, link: &Link) -> Option<Diagnostic> {
         let help = format!("move {} into this folder, or reverse the dependency between the two", *provision.object);
         (Severity::Error, "which waits for this one: neither is ever applied", help)
     } else {
-        let help = match owner.applier {
-            Applier::Flux => {
-                format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name)
-            }
-            _ => format!("give {other} an earlier sync wave than the Application for this folder"),
+        let help = if owner.kustomization().is_some() {
+            format!("add `name: {}` to the `dependsOn` of the Kustomization for this folder", other.name)
+        } else {
+            format!("give {other} an earlier sync wave than the Application for this folder")
         };
         (Severity::Warning, "which may be applied later: this fails, and is retried until then", help)
     };

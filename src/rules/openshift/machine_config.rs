@@ -32,12 +32,6 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// Any pool of another set may select a MachineConfig that the built-in pools do not.
-pub fn pools<'a>(model: &Model<'a>) -> Option<Key<'a>> {
-    let has_custom_role = machine_configs(model).any(|config| !BUILT_IN_POOLS.contains(&config.labels()[ROLE].text()));
-    if has_custom_role { Some(Key::new(kind::MACHINE_CONFIG_POOL, "", "")) } else { None }
-}
-
 fn machine_configs<'a>(model: &Model<'a>) -> impl Iterator<Item = &'a Object> {
     // The MCO's own merged configs are in no pool's selection.
     model.of_kind(kind::MACHINE_CONFIG).map(|(_, object)| object).filter(|object| !object.name.starts_with("rendered-"))

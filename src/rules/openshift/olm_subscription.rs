@@ -24,12 +24,6 @@ const UPSTREAM: [Key; 3] = [
 ];
 const EXCLUDE_GLOBAL: &str = "olm.operatorframework.io/exclude-global-namespace-resolution";
 
-/// The CatalogSources that the set's Subscriptions name.
-pub fn catalogs<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> {
-    let specs = model.of_kind(kind::SUBSCRIPTION).map(|(_, object)| object.spec());
-    specs.map(|spec| Key::new(kind::CATALOG_SOURCE, spec["sourceNamespace"].text(), spec["source"].text()))
-}
-
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let kinds = [kind::SUBSCRIPTION, kind::OPERATOR_GROUP, kind::CLUSTER_SERVICE_VERSION];
     // A bundle's objects go to the namespace of whoever subscribes to it.

@@ -35,12 +35,6 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     refused.into_iter().filter_map(|(member, reasons)| report(model, &grants, member, &reasons)).collect()
 }
 
-/// A grant may be in any other set.
-pub fn grants<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
-    let kinds: &[GroupKind] = if refused(model).is_empty() { &[] } else { &GRANTING_KINDS };
-    kinds.iter().map(|&kind| Key::new(kind, "", ""))
-}
-
 type Reasons = Vec<(Span, &'static str)>;
 
 fn refused(model: &Model) -> Vec<(MemberId, Reasons)> {

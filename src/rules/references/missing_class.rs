@@ -30,10 +30,6 @@ fn named<'a>(model: &Model<'a>) -> Vec<(&'a Object, &'a Node)> {
     named
 }
 
-pub fn classes<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
-    named(model).into_iter().map(|(_, name)| Key::new(STORAGE_CLASS, "", name.text()))
-}
-
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let by_class = group_by(named(model), |(_, name)| name.text());
     by_class.iter().filter_map(|claims| report(model, claims)).collect()

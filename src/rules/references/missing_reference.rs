@@ -10,8 +10,8 @@ use crate::kube::kind;
 use crate::kube::manifest::{Object, RBAC};
 use crate::kube::needs::{self, Key, Requirement, When};
 use crate::order::links::{Link, Model, Resolution};
+use crate::owners::takes_inputs;
 use crate::rules::{MAX_SUGGESTIONS, group_by, with_other_consumers};
-use crate::set::owner::takes_inputs;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     let absent =

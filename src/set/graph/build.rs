@@ -9,14 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::installers::Installers;
 use super::provisions::{Manner, Provision, Table};
-use super::{Graph, Index, SetId, SetNode, SetOrder};
+use super::{Graph, ProvisionIndex, SetId, SetNode, SetOrder};
 use crate::kube::installers::Package;
 use crate::kube::manifest::{File, Object, SharedObject};
 use crate::kube::needs::{Declaration, Key};
-use crate::set::Set;
+use crate::owners::{Owner, Owners};
 use crate::set::existing::ExistingManifests;
 use crate::set::installations::{self, ChartSources};
-use crate::set::owner::creates_namespace;
+use crate::set::{Applier, Set};
 
 /// A set, and those of its files that reach the cluster.
 pub struct Contents<'a> {
@@ -33,58 +33,81 @@ pub struct Bootstrap {
 
 impl Graph {
     /// `sets` has one item for each set of `order`, which is None for a set that was not read.
-    pub fn new(order: Arc<SetOrder>, sets: &[Option<Contents>], bootstrap: &Bootstrap) -> Self {
-        let loaded = || sets.iter().enumerate().filter_map(|(id, contents)| Some((id, contents.as_ref()?)));
+    pub fn new(order: Arc<SetOrder>, owners: Arc<Owners>, sets: &[Option<Contents>], bootstrap: &Bootstrap) -> Self {
+        let mut loaded: Vec<(SetId, &Contents)> = Vec::new();
         let mut nodes: Vec<SetNode> = sets.iter().map(|_| SetNode::default()).collect();
         let mut unseen = FxHashMap::<String, Vec<usize>>::default();
         let mut existing = IndexMap::<&Path, Provided>::new();
-        for (id, Contents { set, .. }) in loaded() {
+        for (id, contents) in sets.iter().enumerate() {
+            let Some(contents @ Contents { set, .. }) = contents else { continue };
             for manifests in &set.existing {
                 let entry = existing.entry(&manifests.path);
                 let node = sets.len() + entry.index();
                 entry.or_insert_with(|| Provided::by_existing(node, manifests, &set.declarations));
                 nodes[id].existing.push(node);
             }
-            (nodes[id].owner, nodes[id].rendering) = (set.owner.clone(), set.rendering.clone());
-            set.unseen_namespaces().for_each(|namespace| unseen.entry(namespace.to_owned()).or_default().push(id));
+            nodes[id].owner.clone_from(&set.owner);
+            nodes[id].rendering.clone_from(&set.rendering);
             nodes[id].is_unbuilt = set.is_unbuilt();
+            for namespace in set.unseen_namespaces() {
+                unseen.entry(namespace.to_owned()).or_default().push(id);
+            }
+            // A set that stands alone has no one to provide for.
+            if sets.len() > 1 {
+                loaded.push((id, contents));
+            }
         }
-        let mut installers = index_installers(&order, loaded().filter(|_| sets.len() > 1).collect(), &mut nodes);
-        bootstrap.charts.iter().for_each(|chart| installers.add(sets.len(), Package(chart)));
+        let mut installers = index_installers(&order, &loaded, &mut nodes);
+        for chart in &bootstrap.charts {
+            installers.add(sets.len(), Package(chart));
+        }
 
-        // A set that stands alone has no one to provide for.
-        let providing: Vec<_> = loaded().filter(|_| sets.len() > 1).collect();
-        let (leading, others): (Vec<_>, Vec<_>) =
-            providing.into_par_iter().partition(|(id, _)| order.has_followers(*id));
+        let (leading, others): (Vec<_>, Vec<_>) = loaded.into_par_iter().partition(|(id, _)| order.has_followers(*id));
         let leading = leading.into_par_iter().map(|(id, contents)| contents.provided(id).in_cluster());
         // The first copy of an object counts, and an earlier set's has replaced the one that the cluster had.
         let leading = leading.collect::<Vec<_>>().into_iter().chain(existing.into_values()).collect();
         let others = others.into_par_iter().map(|(id, contents)| contents.provided(id)).collect();
-        let bootstrapped = bootstrap.namespaces.clone();
-        Self { sets: nodes, leading: index(leading), others: index(others), installers, unseen, bootstrapped, order }
+        Self {
+            order,
+            owners,
+            sets: nodes,
+            leading: index(leading),
+            others: index(others),
+            installers,
+            unseen,
+            bootstrapped: bootstrap.namespaces.clone(),
+        }
     }
 }
 
 /// Indexes what each set has installed, and marks the sets that come after it.
-fn index_installers(order: &SetOrder, sets: Vec<(SetId, &Contents)>, nodes: &mut [SetNode]) -> Installers {
+fn index_installers(order: &SetOrder, sets: &[(SetId, &Contents)], nodes: &mut [SetNode]) -> Installers {
     let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
     let (mut installers, mut installing, mut with_unlisted) = (Installers::default(), Vec::new(), Vec::new());
-    for (id, contents) in sets {
+    for &(id, contents) in sets {
         let of_objects = contents.objects().flat_map(|object| installations::by_object(object, &sources));
         let of_build = contents.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
         for installation in of_objects.chain(of_build) {
             installers.add(id, installation.package());
             installing.push(id);
-            with_unlisted.extend((!installation.package().is_listed()).then_some(id));
+            if !installation.package().is_listed() {
+                with_unlisted.push(id);
+            }
         }
         // The controller that applies a set is in the cluster, whoever put it there.
-        contents.set.owner.iter().for_each(|owner| installers.add(id, Package(owner.applier.name())));
+        if let Some(owner) = &contents.set.owner {
+            installers.add(id, Package(Applier::of(owner).name()));
+        }
     }
     for sets in [&mut installing, &mut with_unlisted] {
         sets.dedup();
     }
-    order.after(installing).into_iter().for_each(|id| nodes[id].follows_installer = true);
-    order.after(with_unlisted).into_iter().for_each(|id| nodes[id].follows_unlisted_package = true);
+    for id in order.after(installing) {
+        nodes[id].follows_installer = true;
+    }
+    for id in order.after(with_unlisted) {
+        nodes[id].follows_unlisted_package = true;
+    }
     installers
 }
 
@@ -118,17 +141,26 @@ impl Contents<'_> {
 
     /// The Namespaces that a controller creates for the set's own owner, and for the owners within it.
     fn created_namespaces(&self, node: usize) -> Vec<Provision> {
-        let created = |name: &str, owner: &SharedObject| {
-            Provision::new(Key::of_namespace(name), node, owner, owner.name_span(), Manner::Generated)
-        };
-        let owners = self.files().flat_map(SharedObject::all).filter(|object| creates_namespace(object.spec()));
-        let within = owners.filter_map(|owner| {
-            let name = owner.spec().get("targetNamespace").unwrap_or(&owner.spec()["destination"]["namespace"]);
-            Some(created(name.as_str()?, &owner))
-        });
-        let own = self.set.owner.iter().filter_map(|owner| Some(created(owner.created_namespace()?, &owner.object)));
-        within.chain(own).collect()
+        let mut provisions = Vec::new();
+        for object in self.files().flat_map(SharedObject::all).filter(|object| object.built_in_versions.is_empty()) {
+            // An owner cannot exist before its own namespace does.
+            if let Some(owner) = Owner::read(&object)
+                && let Some(name) = owner.created_namespace().filter(|name| *name != object.namespace)
+            {
+                provisions.push(created_namespace(name, node, &object));
+            }
+        }
+        if let Some(owner) = &self.set.owner
+            && let Some(name) = owner.created_namespace()
+        {
+            provisions.push(created_namespace(name, node, &owner.object));
+        }
+        provisions
     }
+}
+
+fn created_namespace(name: &str, node: usize, owner: &SharedObject) -> Provision {
+    Provision::new(Key::of_namespace(name), node, owner, owner.name_span(), Manner::Generated)
 }
 
 /// What one node provides.
@@ -148,7 +180,9 @@ impl Provided {
         let mut provided = Self::default();
         for object in files.into_iter().flat_map(SharedObject::all) {
             provided.objects.extend(Provision::of_object(node, &object, default_namespace, declarations));
-            provided.kinds.extend(object.is_crd().then(|| Provision::of_crd(node, &object)));
+            if object.is_crd() {
+                provided.kinds.push(Provision::of_crd(node, &object));
+            }
         }
         provided
     }
@@ -169,11 +203,11 @@ impl Provided {
     }
 }
 
-fn index(nodes: Vec<Provided>) -> Index {
+fn index(nodes: Vec<Provided>) -> ProvisionIndex {
     let mut all = Provided::default();
     for Provided { objects, kinds } in nodes {
         all.objects.extend(objects);
         all.kinds.extend(kinds);
     }
-    Index { objects: Table::new(all.objects), kinds: Table::new(all.kinds) }
+    ProvisionIndex { objects: Table::new(all.objects), kinds: Table::new(all.kinds) }
 }

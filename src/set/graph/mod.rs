@@ -5,6 +5,7 @@
 
 mod build;
 mod installers;
+mod lookup;
 mod order;
 mod provisions;
 mod release;
@@ -14,32 +15,34 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use build::{Bootstrap, Contents};
+pub use lookup::{Lookup, Lookups};
 pub use order::{Edge, Relation, SetId, SetOrder};
 pub use provisions::{Manner, Provision};
 pub use release::relation_to_component;
 
-use super::owner::Owner;
 use super::source_map::Rendering;
 use crate::base::source::{Location, Span};
 use crate::kube::installers::is_listed_group;
 use crate::kube::kind::GroupKind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
+use crate::owners::{Deployed, Owners};
 use installers::Installers;
 use provisions::Table;
 
 /// Every overlay of a repository may hold its own copy of one object, and a few of them settle any question.
-const MOST_COPIES: usize = 64;
+const MAX_COPIES: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Graph {
     order: Arc<SetOrder>,
+    owners: Arc<Owners>,
     /// One for each set. The nodes of `existing` paths are numbered after them.
     sets: Vec<SetNode>,
     /// What is provided by the nodes that come before some set.
-    leading: Index,
+    leading: ProvisionIndex,
     /// What the other nodes provide. It is searched only for a need that is not met.
-    others: Index,
+    others: ProvisionIndex,
     /// The sets that install something unseen, by the namespace that it goes to.
     unseen: FxHashMap<String, Vec<SetId>>,
     installers: Installers,
@@ -48,7 +51,7 @@ pub struct Graph {
 }
 
 #[derive(Debug, Default)]
-struct Index {
+struct ProvisionIndex {
     objects: Table,
     kinds: Table,
 }
@@ -57,7 +60,7 @@ struct Index {
 struct SetNode {
     /// The nodes of its `existing` paths.
     existing: Vec<usize>,
-    owner: Option<Arc<Owner>>,
+    owner: Option<Arc<Deployed>>,
     rendering: Option<Arc<Rendering>>,
     /// Whether the set could not be rendered, so that its objects are known only as they are written.
     is_unbuilt: bool,
@@ -71,6 +74,8 @@ struct SetNode {
 pub struct Position {
     graph: Arc<Graph>,
     set: SetId,
+    /// Where to note what is asked of the sets that are not earlier ones.
+    lookups: Option<Lookups>,
 }
 
 /// Something that another set provides.
@@ -80,12 +85,24 @@ pub struct Found<'a> {
     pub relation: Relation,
     /// What applies that set, if the author could have put it first. Otherwise `Unordered` only means that the order is
     /// not written down.
-    pub orderable_owner: Option<&'a Owner>,
+    pub orderable_owner: Option<&'a Deployed>,
 }
 
 impl Position {
     pub fn new(graph: &Arc<Graph>, set: SetId) -> Self {
-        Self { graph: Arc::clone(graph), set }
+        Self { graph: Arc::clone(graph), set, lookups: None }
+    }
+
+    pub fn recording(&self, lookups: &Lookups) -> Self {
+        Self { lookups: Some(lookups.clone()), ..self.clone() }
+    }
+
+    /// The one way to what may come from a set that is not an earlier one.
+    fn beyond_earlier(&self, lookup: impl FnOnce() -> Lookup) -> &Graph {
+        if let Some(lookups) = &self.lookups {
+            lookups.add(lookup());
+        }
+        &self.graph
     }
 
     pub fn id(&self) -> SetId {
@@ -101,17 +118,17 @@ impl Position {
         self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name, key.namespace]))
     }
 
-    /// The same, for that name in any namespace.
+    /// As [`Position::earlier`], for that name in any namespace.
     pub fn earlier_namesakes(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
         self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name]))
     }
 
-    /// The same, for all objects of a kind, by name.
+    /// As [`Position::earlier`], for all objects of a kind, by name.
     pub fn earlier_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
         self.only_earlier(self.graph.leading.objects.starting_with(&[kind.group, kind.kind]))
     }
 
-    /// The same, for one namespace.
+    /// As [`Position::earlier`], for all objects of a kind in one namespace.
     pub fn earlier_in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
         self.graph.leading.objects.in_namespace(kind, namespace).filter(|found| self.is_earlier(found))
     }
@@ -123,18 +140,20 @@ impl Position {
 
     /// The CRDs of a kind in any other set, whatever its order and its cluster.
     pub fn other_crds(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + use<'_> {
-        let [leading, others] = self.graph.indices().map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
+        let graph = self.beyond_earlier(|| Lookup::Crds { group: kind.group.into() });
+        let [leading, others] = graph.indices().map(|index| index.kinds.starting_with(&[kind.group, kind.kind]));
         leading.iter().chain(others).filter(|found| found.node != self.set && found.node < self.graph.sets.len())
     }
 
     /// The objects of a kind in all other sets, whatever their order, by name.
     pub fn others_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
-        let [leading, others] = self.graph.indices().map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
+        let graph = self.beyond_earlier(|| Lookup::Kind { group: kind.group.into(), kind: kind.kind.into() });
+        let [leading, others] = graph.indices().map(|index| index.objects.starting_with(&[kind.group, kind.kind]));
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
     /// The set that provides it, and that set's owner.
-    pub fn set_of(&self, provision: &Provision) -> (SetId, Option<&Owner>) {
+    pub fn set_of(&self, provision: &Provision) -> (SetId, Option<&Deployed>) {
         (provision.node, self.graph.sets.get(provision.node).and_then(|node| node.owner.as_deref()))
     }
 
@@ -156,7 +175,10 @@ impl Position {
     /// Whether another set installs the operator of this API group, in whatever order. If the installers table does not
     /// list the group, any unlisted package in an earlier set counts too, since it may be that operator.
     pub fn may_be_installed(&self, group: &str) -> bool {
-        self.graph.installers.of(group).any(|set| set != self.set)
+        self.beyond_earlier(|| Lookup::Installer { group: group.into() })
+            .installers
+            .of(group)
+            .any(|set| set != self.set)
             || self.graph.sets.get(self.set).is_some_and(|own| own.follows_unlisted_package) && !is_listed_group(group)
     }
 
@@ -167,9 +189,9 @@ impl Position {
             Requirement::Kind { group, kind } => self
                 .other_crds(GroupKind::new(group, kind))
                 .filter(|crd| self.is_in_other_set(crd))
-                .take(MOST_COPIES)
+                .take(MAX_COPIES)
                 .collect(),
-            Requirement::Object(key) => self.other_copies(key).take(MOST_COPIES).collect(),
+            Requirement::Object(key) => self.other_copies(key).take(MAX_COPIES).collect(),
         };
         let found = provisions.into_iter().map(|provision| Found {
             provision,
@@ -179,12 +201,12 @@ impl Position {
         found.min_by_key(|found| (found.relation != Relation::Earlier, found.orderable_owner.is_some(), found.relation))
     }
 
-    /// Whether another set installs something, with its objects unseen, that may well include this one.
+    /// True if a chart or a path that could not be rendered installs into this object's namespace.
     pub fn may_be_unseen(&self, key: Key) -> bool {
-        let shares_cluster = |sets: &Vec<SetId>| sets.iter().any(|&set| self.shares_cluster(set));
+        let unseen = &self.beyond_earlier(|| Lookup::Unseen { namespace: key.namespace.into() }).unseen;
         match key.namespace {
-            "" => self.graph.unseen.values().any(shares_cluster),
-            namespace => self.graph.unseen.get(namespace).is_some_and(shares_cluster),
+            "" => unseen.values().flatten().any(|&set| self.shares_cluster(set)),
+            namespace => unseen.get(namespace).into_iter().flatten().any(|&set| self.shares_cluster(set)),
         }
     }
 
@@ -196,7 +218,8 @@ impl Position {
     /// Where the author wrote this span of an object from another set. For an object of this set, returns the span as
     /// it is: the set's own source map translates it later.
     pub fn written_place(&self, object: &Object, span: Span) -> Location {
-        let mut copies = self.other_copies(Key::new(object.group_kind(), "", &object.name));
+        // The object is at hand, so its set is loaded, and there is nothing to look up.
+        let mut copies = self.copies_in(&self.graph, Key::new(object.group_kind(), "", &object.name));
         let own = copies.find(|provision| std::ptr::eq(&*provision.object, object));
         own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
     }
@@ -211,8 +234,18 @@ impl Position {
     /// The providers of this object in other sets that may share the cluster. An empty namespace on either side matches
     /// any, since it is not known where such an object lands.
     pub fn other_copies(&self, key: Key) -> impl Iterator<Item = &Provision> + use<'_> {
+        let graph = self.beyond_earlier(|| Lookup::Object {
+            group: key.group.into(),
+            kind: key.kind.into(),
+            namespace: key.namespace.into(),
+            name: key.name.into(),
+        });
+        self.copies_in(graph, key)
+    }
+
+    fn copies_in<'a>(&'a self, graph: &'a Graph, key: Key) -> impl Iterator<Item = &'a Provision> + use<'a> {
         let Key { group, kind, namespace, name } = key;
-        let candidates = self.graph.indices().map(|Index { objects, .. }| match namespace {
+        let candidates = graph.indices().map(|ProvisionIndex { objects, .. }| match namespace {
             "" => [objects.starting_with(&[group, kind, name]), &[]],
             _ => [namespace, ""].map(|namespace| objects.starting_with(&[group, kind, name, namespace])),
         });
@@ -240,26 +273,26 @@ impl Position {
     pub fn shares_cluster(&self, other: SetId) -> bool {
         let [own, other] = [self.set, other].map(|set| self.graph.sets[set].owner.as_deref());
         own.zip(other).is_none_or(|(own, other)| {
-            self.graph.order.clusters.may_see(own.cluster, other.cluster) && !own.has_other_destination(other)
+            self.graph.owners.clusters.may_see(&own.cluster, &other.cluster)
+                && !own.destination.differs_from(&other.destination)
         })
     }
 
-    fn orderable_owner(&self, other: SetId) -> Option<&Owner> {
-        let (own, node, order) =
-            (self.graph.sets[self.set].owner.as_ref()?, &self.graph.sets[other], &self.graph.order);
+    fn orderable_owner(&self, other: SetId) -> Option<&Deployed> {
+        let own = self.graph.sets[self.set].owner.as_ref()?;
+        let (node, order) = (&self.graph.sets[other], &self.graph.order);
+        let owner = node.owner.as_deref()?;
         // If this set creates the other set's owner and also needs its objects, someone must have applied those by hand
         // to start the cluster. No ordering can be asked for.
         let is_own_child = order.is_earlier(self.set, other) && order.relation(other, self.set) != Relation::Later;
         // An owner that stands outside the repository's tree of owners is applied by hand if at all, and so comes after it.
-        let is_stray =
-            |owner: &Owner| own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
-        let owner = node.owner.as_deref().filter(|_| !node.is_unbuilt && !is_own_child)?;
-        (own.should_wait_for(owner) && !is_stray(owner)).then_some(owner)
+        let is_stray = own.cluster != owner.cluster && (owner.parent.is_some() || order.holds_owners(other));
+        if node.is_unbuilt || is_own_child || is_stray || !own.should_wait_for(owner) { None } else { Some(owner) }
     }
 }
 
 impl Graph {
-    fn indices(&self) -> [&Index; 2] {
+    fn indices(&self) -> [&ProvisionIndex; 2] {
         [&self.leading, &self.others]
     }
 }

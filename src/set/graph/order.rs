@@ -1,13 +1,11 @@
 //! Which sets are applied before which.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use petgraph::Direction;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, GraphRef, IntoNeighbors, Reversed, VisitMap, Visitable};
-
-use crate::set::clusters::Clusters;
 
 /// The position of a set in its repository's list of sets.
 pub type SetId = usize;
@@ -31,34 +29,41 @@ pub enum Relation {
     Later,
 }
 
-type Edges = DiGraph<(), Edge>;
-type Reached = <Edges as Visitable>::Map;
+type SetEdges = DiGraph<(), Edge>;
+type Visited = <SetEdges as Visitable>::Map;
 
 #[derive(Debug, Default)]
 pub struct SetOrder {
     /// Its first nodes are the sets. Any others only join edges.
-    edges: Edges,
-    pub(super) clusters: Arc<Clusters>,
+    edges: SetEdges,
     /// For each set, those that come after it. Few sets are ever asked about, so each is worked out on first use.
-    followers: Vec<OnceLock<Reached>>,
-    /// The same, by [`Edge::Awaits`] alone.
-    waiters: Vec<OnceLock<Reached>>,
+    followers: Vec<OnceLock<Visited>>,
+    /// For each set, those that wait for it: they follow it by [`Edge::Awaits`] alone.
+    waiters: Vec<OnceLock<Visited>>,
 }
 
 impl SetOrder {
     /// Each edge leads from the earlier set to the later. They may form cycles, which `depends-on` reports.
-    pub fn new(sets: usize, edges: impl IntoIterator<Item = (SetId, SetId, Edge)>, clusters: Arc<Clusters>) -> Self {
-        let mut graph = Edges::with_capacity(sets, 0);
-        (0..sets).for_each(|_| _ = graph.add_node(()));
+    pub fn new(sets: usize, edges: impl IntoIterator<Item = (SetId, SetId, Edge)>) -> Self {
+        let mut graph = SetEdges::with_capacity(sets, 0);
+        for _ in 0..sets {
+            graph.add_node(());
+        }
         for (first, second, edge) in edges.into_iter().filter(|(first, second, _)| first != second) {
-            (graph.node_count()..=first.max(second)).for_each(|_| _ = graph.add_node(()));
+            while graph.node_count() <= first.max(second) {
+                graph.add_node(());
+            }
             graph.add_edge(NodeIndex::new(first), NodeIndex::new(second), edge);
         }
-        Self { edges: graph, clusters, followers: vec![OnceLock::new(); sets], waiters: vec![OnceLock::new(); sets] }
+        Self { edges: graph, followers: vec![OnceLock::new(); sets], waiters: vec![OnceLock::new(); sets] }
     }
 
     pub fn has_followers(&self, set: SetId) -> bool {
         self.edges.neighbors(NodeIndex::new(set)).next().is_some()
+    }
+
+    pub fn has_earlier(&self, set: SetId) -> bool {
+        self.edges.neighbors_directed(NodeIndex::new(set), Direction::Incoming).next().is_some()
     }
 
     pub fn holds_owners(&self, set: SetId) -> bool {
@@ -66,15 +71,18 @@ impl SetOrder {
     }
 
     pub fn is_earlier(&self, provider: SetId, consumer: SetId) -> bool {
-        let followers = || self.followers[provider].get_or_init(|| reach(&self.edges, [provider]));
-        provider != consumer && self.has_followers(provider) && followers().is_visited(&consumer)
+        provider != consumer
+            && self.has_followers(provider)
+            && self.followers[provider].get_or_init(|| reach(&self.edges, [provider])).is_visited(&consumer)
     }
 
     pub fn relation(&self, provider: SetId, consumer: SetId) -> Relation {
-        let waiters = || self.waiters[consumer].get_or_init(|| self.waiting_for([consumer]));
         if self.is_earlier(provider, consumer) {
             Relation::Earlier
-        } else if provider != consumer && self.has_followers(consumer) && waiters().is_visited(&provider) {
+        } else if provider != consumer
+            && self.has_followers(consumer)
+            && self.waiters[consumer].get_or_init(|| self.waiting_for([consumer])).is_visited(&provider)
+        {
             Relation::Later
         } else {
             Relation::Unordered
@@ -130,24 +138,26 @@ impl SetOrder {
             let earlier = cycle.iter().flat_map(|&node| self.edges.neighbors_directed(node, Direction::Incoming));
             let reached = earlier.map(|node| stages[node.index()]).max().unwrap_or(0);
             let is_set = cycle[0].index() < self.followers.len();
-            cycle.iter().for_each(|node| stages[node.index()] = reached + usize::from(is_set));
+            for node in cycle {
+                stages[node.index()] = reached + usize::from(is_set);
+            }
         }
         stages.truncate(self.followers.len());
         stages
     }
 
-    fn sets_in(&self, reached: &Reached) -> Vec<SetId> {
+    fn sets_in(&self, reached: &Visited) -> Vec<SetId> {
         reached.ones().take_while(|&node| node < self.followers.len()).collect()
     }
 
-    fn waiting_for(&self, sets: impl IntoIterator<Item = SetId>) -> Reached {
+    fn waiting_for(&self, sets: impl IntoIterator<Item = SetId>) -> Visited {
         reach(&EdgeFiltered::from_fn(&self.edges, |edge| *edge.weight() == Edge::Awaits), sets)
     }
 }
 
-fn reach<G>(graph: G, starts: impl IntoIterator<Item = SetId>) -> Reached
+fn reach<G>(graph: G, starts: impl IntoIterator<Item = SetId>) -> Visited
 where
-    G: GraphRef + IntoNeighbors<NodeId = NodeIndex> + Visitable<Map = Reached>,
+    G: GraphRef + IntoNeighbors<NodeId = NodeIndex> + Visitable<Map = Visited>,
 {
     let mut search = Dfs::from_parts(starts.into_iter().map(NodeIndex::new).collect(), graph.visit_map());
     while search.next(graph).is_some() {}
@@ -160,8 +170,7 @@ mod tests {
 
     #[test]
     fn only_a_wait_makes_a_provider_late() {
-        let order =
-            SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)], Arc::default());
+        let order = SetOrder::new(5, [(0, 1, Edge::Creates), (1, 2, Edge::Awaits), (2, 3, Edge::Awaits)]);
         assert_eq!(order.stages(), [1, 2, 3, 4, 1]);
         assert_eq!(order.relation(0, 3), Relation::Earlier);
         assert_eq!(order.relation(3, 1), Relation::Later);
@@ -171,8 +180,7 @@ mod tests {
 
     #[test]
     fn no_set_comes_before_itself_in_a_cycle() {
-        let order =
-            SetOrder::new(2, [(0, 1, Edge::Awaits), (1, 0, Edge::Awaits), (1, 1, Edge::Creates)], Arc::default());
+        let order = SetOrder::new(2, [(0, 1, Edge::Awaits), (1, 0, Edge::Awaits), (1, 1, Edge::Creates)]);
         assert!(order.is_earlier(1, 0) && !order.is_earlier(0, 0));
         assert_eq!(order.before(0), [1]);
     }

@@ -60,25 +60,27 @@ impl Provision {
             _ => &object.namespace,
         };
         let applied = AppliedObject { object, namespace };
-        let itself = (!object.name.is_empty())
-            .then(|| Self::new(applied.key(), node, object, object.name_span(), Manner::Itself));
-        let generated = applied.generates(declarations).into_iter();
-        itself
-            .into_iter()
-            .chain(generated.map(|made| Self::new(made.key, node, object, made.span, Manner::Generated)))
-            .collect()
+        let mut provisions = Vec::new();
+        if !object.name.is_empty() {
+            provisions.push(Self::new(applied.key(), node, object, object.name_span(), Manner::Itself));
+        }
+        for made in applied.generates(declarations) {
+            provisions.push(Self::new(made.key, node, object, made.span, Manner::Generated));
+        }
+        provisions
     }
 
     pub(super) fn implied_namespaces(provisions: &[Self]) -> Vec<Self> {
         let written = provisions.iter().map(Self::key).filter(Key::is_namespace);
         let mut known: FxHashSet<&str> = written.map(|key| key.name).chain([""]).collect();
-        let telling =
-            provisions.iter().filter(|found| found.manner != Manner::Generated && known.insert(found.key().namespace));
-        let implied = |found: &Self| {
-            let key = Key::of_namespace(found.key().namespace);
-            Self::new(key, found.node, &found.object, found.object.namespace_span(), Manner::Implied)
-        };
-        telling.map(implied).collect()
+        let mut implied = Vec::new();
+        for found in provisions {
+            if found.manner != Manner::Generated && known.insert(found.key().namespace) {
+                let key = Key::of_namespace(found.key().namespace);
+                implied.push(Self::new(key, found.node, &found.object, found.object.namespace_span(), Manner::Implied));
+            }
+        }
+        implied
     }
 
     pub(super) fn of_crd(node: usize, crd: &SharedObject) -> Self {

@@ -16,7 +16,7 @@ use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Edit, Related, Role, Rule, Severity};
 use crate::kube::manifest::File;
 use crate::kube::manifest::hooks::HELM_EVENTS;
-use crate::secrets::{Gate, Secrets};
+use crate::secrets::{Gate, RendererInput, Secrets};
 use crate::set::installations::Installation;
 use crate::yaml::Node;
 use trace::{Setter, Trace};
@@ -26,6 +26,8 @@ pub const SOURCE_COMMENT: &str = "# Source: ";
 
 #[derive(Debug, Default)]
 pub struct Rendering {
+    /// The positions of the PATHs that a program renders. The others are plain folders.
+    pub arguments: Vec<usize>,
     /// The files that the program read.
     pub files: Vec<PathBuf>,
     /// Why the build failed, or what it left out.
@@ -78,6 +80,30 @@ impl Rendering {
     /// Where the author wrote what is at this place of the output, if that can be told.
     pub fn source_of<'a>(&'a self, files: impl Iterator<Item = &'a File>, location: &Location) -> Option<Location> {
         self.mapper(files).trace(location).map(|trace| trace.location)
+    }
+
+    /// What the program read. `chart` has the files of a chart, which are known here only by name.
+    pub fn input<'a>(&'a self, chart: impl IntoIterator<Item = &'a Source>) -> RendererInput<'a> {
+        let Recipe { resources, layers, patches, .. } = &self.recipe;
+        let mut manifests: Vec<&Source> = resources.iter().map(|file| &*file.source).collect();
+        manifests.extend(layers.iter().map(|layer| &*layer.source));
+        manifests.extend(patches.iter().map(|patch| &*patch.source));
+        let mut values = Vec::new();
+        for source in chart {
+            let is_template = source.path.iter().any(|part| part == "templates" || part == "crds");
+            if is_template || matches!(source.file_name(), "Chart.yaml" | "values.schema.json") {
+                manifests.push(source);
+            } else {
+                values.push(source.text.as_str());
+            }
+        }
+        // A file with many patches comes once for each.
+        manifests.dedup_by_key(|source| std::ptr::from_ref(*source));
+        // What a packed chart or the config of a generator holds is not known here.
+        let has_unread = self.has_staged_dependencies
+            || self.files.iter().any(|path| path.extension().is_some_and(|end| end == "tgz"))
+            || layers.iter().any(|layer| layer.root.get("generators").or(layer.root.get("transformers")).is_some());
+        RendererInput { secrets: &self.secrets, manifests, values, paths: &self.files, has_unread }
     }
 
     fn mapper<'a>(&'a self, files: impl Iterator<Item = &'a File>) -> Mapper<'a> {

@@ -20,7 +20,7 @@ pub struct Recipe {
 #[derive(Clone, Debug)]
 pub struct Layer {
     pub source: Arc<Source>,
-    pub root: Node,
+    pub root: Arc<Node>,
 }
 
 impl Layer {

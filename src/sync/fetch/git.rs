@@ -5,11 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{FetchError, Fetched, run};
-use crate::owners::remote::address::Address;
+use crate::owners::remote::Address;
 
-/// The files must be the same on every machine, whatever its git config, and no hook is to run on them.
-const SETTINGS: [&str; 4] =
-    ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "maintenance.auto=false"];
+use crate::system::git::Git;
+
+/// The files must be the same on every machine, whatever its git config.
+const SETTINGS: [&str; 6] = ["-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "maintenance.auto=false"];
 
 pub struct Checkout<'a> {
     pub repository: &'a Address,
@@ -24,37 +25,36 @@ impl Checkout<'_> {
     /// `folder` is empty.
     pub(super) fn fetch(&self, folder: &Path) -> Result<Fetched, FetchError> {
         // The credentials stay out of `.git/config`, which a run that is killed would leave in the cache.
-        let origins = self.repository.origins();
         let mut address = self.repository.for_program().to_owned();
-        if let Some((public, private)) = &origins {
-            address = address.replacen(private, public, 1);
+        if let Some((public, private)) = self.repository.origins() {
+            address = address.replacen(&private, &public, 1);
         }
-        let git = |arguments: &[&str]| {
-            let mut git = Command::new("git");
-            if let Some((public, private)) = &origins {
-                add_setting(&mut git, &format!("url.{private}.insteadOf"), public);
-            }
-            git.current_dir(folder).env("GIT_LFS_SKIP_SMUDGE", "1");
-            run(git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments), self.repository)
-        };
-        git(&["init", "--quiet", "--template="])?;
-        git(&["remote", "add", "--", "origin", &address])?;
+        self.git(folder, &["init", "--quiet", "--template="])?;
+        self.git(folder, &["remote", "add", "--", "origin", &address])?;
         let mut fetch = vec!["fetch", "--quiet", "--depth=1", "--no-tags"];
         if !self.only.is_empty() {
-            git(&["config", "core.sparseCheckout", "true"])?;
-            git(&["config", "core.sparseCheckoutCone", "false"])?;
+            self.git(folder, &["config", "core.sparseCheckout", "true"])?;
+            self.git(folder, &["config", "core.sparseCheckoutCone", "false"])?;
             fs::create_dir_all(folder.join(".git/info"))?;
             fs::write(folder.join(".git/info/sparse-checkout"), self.only.join("\n") + "\n")?;
             // The checkout then downloads just the files that it writes.
             fetch.push("--filter=blob:none");
         }
         fetch.extend(["--", "origin", if self.reference.is_empty() { "HEAD" } else { self.reference }]);
-        git(&fetch)?;
-        git(&["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
+        self.git(folder, &fetch)?;
+        self.git(folder, &["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
         if self.submodules && folder.join(".gitmodules").exists() {
-            git(&["submodule", "--quiet", "update", "--init", "--recursive"])?;
+            self.git(folder, &["submodule", "--quiet", "update", "--init", "--recursive"])?;
         }
-        Ok(Fetched { folder: folder.to_owned(), resolved: git(&["rev-parse", "HEAD"])?.trim().to_owned() })
+        Ok(Fetched { folder: folder.to_owned(), resolved: self.git(folder, &["rev-parse", "HEAD"])?.trim().to_owned() })
+    }
+
+    fn git(&self, folder: &Path, arguments: &[&str]) -> Result<String, FetchError> {
+        let mut git = Git::new(folder).with_network().command(&SETTINGS);
+        if let Some((public, private)) = self.repository.origins() {
+            add_setting(&mut git, &format!("url.{private}.insteadOf"), &public);
+        }
+        run(git.args(arguments), self.repository)
     }
 }
 

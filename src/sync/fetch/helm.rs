@@ -10,10 +10,10 @@ use serde::Deserialize;
 use super::registry::Registry;
 use super::{FetchError, Fetched, run};
 use crate::lock::NO_CHART;
-use crate::owners::remote::address::Address;
-use crate::owners::remote::chart::{is_exact, scalar};
+use crate::owners::remote::Address;
+use crate::owners::remote::is_exact;
+use crate::owners::version_text;
 use crate::render::CHART;
-use crate::render::helm::dependencies::read;
 use crate::system::Files;
 
 #[derive(Default)]
@@ -101,7 +101,8 @@ impl Helm {
         // The folder has the name that the chart gives itself.
         let mut unpacked = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
         let folder = unpacked.find(|path| path.join(CHART).is_file()).ok_or(FetchError::NoChart)?;
-        Ok(Fetched { resolved: scalar(&read(&folder.join(CHART), &Files::default())["version"]), folder })
+        let chart = Files::default().mapping(&folder.join(CHART));
+        Ok(Fetched { resolved: chart.map(|(_, root)| version_text(&root["version"])).unwrap_or_default(), folder })
     }
 
     fn added_as(&self, repository: &Address) -> Option<&AddedRepository> {

@@ -15,8 +15,8 @@ use crate::kube::manifest::File;
 use crate::lock::cache::Digest;
 use crate::lock::format::{FILE_NAME, Pin};
 use crate::lock::remote::stored_name;
-use crate::owners::remote::address::Address;
-use crate::owners::remote::source::{Source, Use};
+use crate::owners::remote::Address;
+use crate::owners::remote::{RemoteSource, Usage};
 use crate::render::program;
 use crate::system::reason;
 use git::Checkout;
@@ -81,7 +81,7 @@ impl<'a> Fetcher<'a> {
         Self { store, helm: helm::Helm::default() }
     }
 
-    pub fn fetch(&self, source: &Source, usage: Use, expected: Expected) -> Result<Pin, FetchError> {
+    pub fn fetch(&self, source: &RemoteSource, usage: Usage, expected: Expected) -> Result<Pin, FetchError> {
         let scratch = self.store.scratch()?;
         let folder = scratch.path().join("files");
         let Fetched { folder, resolved } = self.download(source, usage, expected.resolved, &folder)?;
@@ -96,8 +96,8 @@ impl<'a> Fetcher<'a> {
 
     fn download(
         &self,
-        source: &Source,
-        usage: Use,
+        source: &RemoteSource,
+        usage: Usage,
         pinned: Option<&str>,
         folder: &Path,
     ) -> Result<Fetched, FetchError> {
@@ -109,19 +109,23 @@ impl<'a> Fetcher<'a> {
             Checkout { repository: &Address::new(url), reference, only, submodules: false }.fetch(folder)
         };
         match source {
-            Source::Chart { repository, name, version } if usage == Use::Artifact && repository.is_oci() => {
+            RemoteSource::Chart { repository, name, version } if usage == Usage::Artifact && repository.is_oci() => {
                 self.helm.pull_artifact(repository, name, version, pinned, folder)
             }
-            Source::Chart { repository, name, version } => self.helm.pull(repository, name, version, pinned, folder),
-            Source::Git { repository, reference, submodules } => {
+            RemoteSource::Chart { repository, name, version } => {
+                self.helm.pull(repository, name, version, pinned, folder)
+            }
+            RemoteSource::Git { repository, reference, submodules } => {
                 let reference = pinned.unwrap_or(reference);
                 Checkout { repository, reference, only: Vec::new(), submodules: *submodules }.fetch(folder)
             }
-            Source::File { url } => download_file(url, usage, folder),
-            Source::OpenshiftApi { release } => {
+            RemoteSource::File { url } => download_file(url, usage, folder),
+            RemoteSource::OpenshiftApi { release } => {
                 sparse(OPENSHIFT_API, &format!("release-{release}"), OPENSHIFT_CRDS.map(str::to_owned).into())
             }
-            Source::Catalog { schemas } => sparse(CATALOG, "", schemas.iter().map(|path| format!("/{path}")).collect()),
+            RemoteSource::Catalog { schemas } => {
+                sparse(CATALOG, "", schemas.iter().map(|path| format!("/{path}")).collect())
+            }
         }
     }
 }
@@ -133,7 +137,7 @@ fn curl() -> Command {
     curl
 }
 
-fn download_file(url: &Address, usage: Use, folder: &Path) -> Result<Fetched, FetchError> {
+fn download_file(url: &Address, usage: Usage, folder: &Path) -> Result<Fetched, FetchError> {
     let path = folder.join(stored_name(url));
     run(curl().arg("--fail").arg("--output").arg(&path).args(["--url", url.for_program()]), url)?;
     // A server may answer with success and a page to sign in on. Once pinned, that would stand for the file for good.
@@ -143,7 +147,7 @@ fn download_file(url: &Address, usage: Use, folder: &Path) -> Result<Fetched, Fe
         return Err(FetchError::WrongAnswer("a web page"));
     } else if start.is_empty() {
         return Err(FetchError::WrongAnswer("empty"));
-    } else if usage == Use::Manifests && !File::read(answer).has_manifest() {
+    } else if usage == Usage::Manifests && !File::read(answer).has_manifest() {
         return Err(FetchError::WrongAnswer("no manifest"));
     }
     Ok(Fetched { folder: folder.to_owned(), resolved: String::new() })

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::{FetchError, curl, run};
 use crate::base::wording::hex;
-use crate::owners::remote::address::Address;
+use crate::owners::remote::Address;
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
                               application/vnd.docker.distribution.manifest.v2+json";

@@ -1,33 +1,105 @@
-//! What is asked of git, and of the folders that it marks as repositories.
+//! The one way to run git, and the folders that it marks as repositories.
 
+mod commit;
+mod revision;
+
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use rustc_hash::FxHashSet;
+pub use commit::{Uncommitted, deleted_files, hook_range};
+pub use revision::{Revision, Was};
 
+use super::reason;
 use crate::base::paths::absolute;
+
+/// No question of ours needs a program that the repository's config names.
+const SETTINGS: [&str; 2] = ["core.fsmonitor=false", "core.hooksPath=/dev/null"];
+
+/// The variables by which a hook is told of the repository that is being committed to.
+const HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"];
+
+/// git, in one folder.
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    folder: &'a Path,
+    trusts_any_user: bool,
+    may_fetch: bool,
+}
+
+impl<'a> Git<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, trusts_any_user: false, may_fetch: false }
+    }
+
+    /// In a container the checkout often belongs to another user. Use this only for commands that run no filter.
+    pub fn for_any_user(self) -> Self {
+        Self { trusts_any_user: true, ..self }
+    }
+
+    /// Only `sync` may have git use the network.
+    pub fn with_network(self) -> Self {
+        Self { may_fetch: true, ..self }
+    }
+
+    pub fn command(self, arguments: &[&str]) -> Command {
+        let mut git = Command::new("git");
+        for setting in SETTINGS {
+            git.args(["-c", setting]);
+        }
+        if self.trusts_any_user {
+            git.args(["-c", "safe.directory=*"]);
+        }
+        if !self.may_fetch {
+            git.env("GIT_NO_LAZY_FETCH", "1");
+        }
+        if repository_root(&absolute(Path::new("."))) != Some(self.folder) {
+            for variable in HOOK_VARIABLES {
+                git.env_remove(variable);
+            }
+        }
+        git.envs([("GIT_LFS_SKIP_SMUDGE", "1"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_FLUSH", "1")]);
+        git.args(arguments).current_dir(self.folder).stdin(Stdio::null());
+        git
+    }
+
+    /// What the command prints. The error is a clause.
+    pub fn bytes(self, arguments: &[&str]) -> io::Result<Vec<u8>> {
+        let output = self.command(arguments).output();
+        let output = output.map_err(|error| io::Error::other(format!("cannot run git: {}", reason(&error))))?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(io::Error::other(format!("git says: {}", said.lines().next().unwrap_or("nothing"))))
+    }
+
+    pub fn text(self, arguments: &[&str]) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim_end().to_owned())
+    }
+
+    /// The absolute paths that a command with `-z` prints.
+    pub fn paths(self, arguments: &[&str]) -> io::Result<Vec<PathBuf>> {
+        Ok(self.text(arguments)?.split_terminator('\0').map(|name| self.folder.join(name)).collect())
+    }
+}
 
 /// The root of the git repository, worktree or submodule that holds an absolute path.
 pub fn repository_root(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-/// The nearest file or folder of this name in an absolute `folder` or above it, up to the root of its repository.
-pub fn find_upward(folder: &Path, name: &str) -> Option<PathBuf> {
+/// The places at which a file of this name may be: in an absolute `folder` and above it, up to its repository's root.
+pub fn upward(folder: &Path, name: &str) -> impl Iterator<Item = PathBuf> {
     let root = repository_root(folder);
-    let within = folder.ancestors().take_while(|above| root.is_none_or(|root| above.starts_with(root)));
-    within.map(|above| above.join(name)).find(|path| path.exists())
+    let within = folder.ancestors().take_while(move |above| root.is_none_or(|root| above.starts_with(root)));
+    within.map(move |above| above.join(name))
 }
 
 /// The addresses of the remotes of the repository at `root`. Empty if it has none, or git cannot tell.
 pub fn remotes(root: &Path) -> Vec<String> {
-    let mut git = Command::new("git");
-    // In a container the checkout often belongs to another user. Reading its config runs nothing from it.
-    git.args(["-c", "safe.directory=*", "config", "--get-regexp", r"^remote\..*\.url$"]);
-    // Within a hook these name the repository that is being committed to, which a submodule is not.
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
-    let listing = output(git, root).unwrap_or_default();
-    listing.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+    let listing = Git::new(root).for_any_user().text(&["config", "--get-regexp", r"^remote\..*\.url$"]);
+    listing.unwrap_or_default().lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
 }
 
 /// The name of the repository at an address, and then that of its owner.
@@ -35,70 +107,11 @@ pub fn last_parts(url: &str, count: usize) -> Vec<String> {
     url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).take(count).map(str::to_lowercase).collect()
 }
 
-/// The files that the commit being made deletes or renames, since pre-commit names only files that exist.
-pub fn deleted_files(folder: &Path) -> Option<Vec<PathBuf>> {
-    let range = match ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(std::env::var) {
-        [Ok(from), Ok(to)] => vec!["--end-of-options".to_owned(), format!("{from}...{to}")],
-        _ => vec!["--cached".to_owned()],
-    };
-    let mut git = Command::new("git");
-    git.args(["diff", "--name-only", "--no-renames", "--diff-filter=D", "--relative", "-z"]).args(range);
-    Some(output(git, folder)?.split_terminator('\0').map(|name| folder.join(name)).collect())
-}
-
 /// The files that the repository at `root` tracks, with those of its submodules. Empty if git cannot tell.
 pub fn tracked_files(root: &Path) -> Vec<PathBuf> {
     list_files(root, &["--cached", "--recurse-submodules"])
 }
 
-/// What the work tree has, and the commit that is being made does not. A folder stands for all that is in it.
-pub struct Uncommitted {
-    untracked: FxHashSet<PathBuf>,
-    ignored: FxHashSet<PathBuf>,
-}
-
-impl Uncommitted {
-    /// None if no commit is being made: outside git, or where one of the `changed` files is itself not tracked.
-    pub fn find(changed: &[PathBuf]) -> Option<Self> {
-        let here = absolute(Path::new("."));
-        let root = repository_root(&here)?;
-        let others = ["--others", "--exclude-standard", "--directory"];
-        let found = Self {
-            untracked: list_files(root, &others).into_iter().filter(|path| !is_fetched_chart(path)).collect(),
-            ignored: list_files(root, &[&others[..], &["--ignored"]].concat()).into_iter().collect(),
-        };
-        if changed.iter().any(|path| found.is_untracked(path) || found.is_ignored(path)) { None } else { Some(found) }
-    }
-
-    /// Whether `git add` would take it, and was not run.
-    pub fn is_untracked(&self, path: &Path) -> bool {
-        holds(&self.untracked, path) && !self.is_ignored(path)
-    }
-
-    pub fn is_ignored(&self, path: &Path) -> bool {
-        holds(&self.ignored, path)
-    }
-}
-
-/// Whether it lies where Helm and kustomize put the charts that they fetch. Those are fetched anew wherever it is built.
-fn is_fetched_chart(path: &Path) -> bool {
-    let is_fetcher =
-        |name: &&str| path.ancestors().any(|above| above.ends_with("charts") && above.with_file_name(name).is_file());
-    ["Chart.yaml", "kustomization.yaml", "kustomization.yml"].iter().any(is_fetcher)
-}
-
-fn holds(paths: &FxHashSet<PathBuf>, path: &Path) -> bool {
-    !paths.is_empty() && absolute(path).ancestors().any(|above| paths.contains(above))
-}
-
 fn list_files(root: &Path, options: &[&str]) -> Vec<PathBuf> {
-    let mut git = Command::new("git");
-    // The checkout may belong to another user, and a file system monitor is the one program that its config could run.
-    git.args(["-c", "safe.directory=*", "-c", "core.fsmonitor=false", "ls-files", "-z"]).args(options);
-    output(git, root).unwrap_or_default().split_terminator('\0').map(|name| root.join(name)).collect()
-}
-
-fn output(mut git: Command, folder: &Path) -> Option<String> {
-    let output = git.current_dir(folder).output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    Git::new(root).for_any_user().paths(&[&["ls-files", "-z"], options].concat()).unwrap_or_default()
 }

@@ -17,10 +17,12 @@ use crate::diagnostic::{Rule, Severity};
 use crate::kube::kind;
 use crate::kube::manifest::hooks::{self, ARGO_HOOK, PHASES, WAVE};
 use crate::kube::manifest::{Content, File, Object};
+use crate::kube::needs::Key;
 use crate::order::plan::{
     Absence, Advice, Behaviour, DefaultNamespace, Duplicates, Member, MemberId, Plan, Reordering, Sending, Step,
     UnknownKind,
 };
+use crate::owners::argocd::{CREATE_NAMESPACE, includes, recurses, uses_plugin};
 use crate::set::installations::{self, ChartSources};
 use crate::set::{Input, Set};
 
@@ -47,27 +49,45 @@ type SyncWave = (usize, i64);
 
 pub fn plan(set: &Set) -> Plan<'_> {
     let owner = set.owner.as_deref();
-    let namespace = set.namespace.as_deref().or(owner.and_then(|owner| owner.namespace.as_deref()));
-    let mut plan = Plan::new(Behaviour {
-        default_namespace: namespace.map_or_else(|| without_destination(set), DefaultNamespace::Named),
-        // Plugins such as argocd-vault-plugin replace `<placeholder>` with a secret.
-        placeholder: owner.and_then(|owner| owner.source.entry("plugin")).map(|_| "<"),
-        ..BEHAVIOUR
-    });
+    let namespace = set.namespace.as_deref().or_else(|| owner?.known_namespace());
+    let has_plugin = owner.is_some_and(|owner| owner.pointers.iter().any(uses_plugin));
+    let default_namespace = match (namespace, owner) {
+        (Some(namespace), _) => DefaultNamespace::Named(namespace),
+        // Argo CD supplies no namespace where the Application has none, but a plugin may.
+        (None, Some(owner)) if owner.namespace.is_none() && !has_plugin => DefaultNamespace::None,
+        (None, _) => DefaultNamespace::Unknown,
+    };
+    // Plugins such as argocd-vault-plugin replace `<placeholder>` with a secret.
+    let placeholder = if has_plugin { Some("<") } else { None };
+    let mut plan = Plan::new(Behaviour { default_namespace, placeholder, ..BEHAVIOUR });
     plan.own_groups = &["argoproj.io"];
     plan.find_absence = Some(absence);
     if let Some(namespace) = namespace
-        && application_has(set, "CreateNamespace=true")
+        && application_has(set, CREATE_NAMESPACE)
     {
         plan.own_namespaces.push(namespace);
     }
     plan.own_namespaces.extend(owner.map(|owner| owner.object.namespace.as_str()));
 
-    let inputs = if set.is_rendered() { set.inputs.iter().collect() } else { directory(&mut plan, set) };
+    let mut inputs = Vec::new();
+    for source in set.inputs.chunk_by(|one, next| one.argument == next.argument) {
+        if set.is_plain(&source[0]) {
+            inputs.extend(directory(&mut plan, set, source));
+        } else {
+            inputs.extend(source);
+        }
+    }
+    let last_sources = last_sources(set, &inputs, namespace);
     let mut tasks = Vec::new();
     for input in inputs {
         plan.read(input);
-        tasks.extend(input.file.objects.iter().filter_map(|object| add_member(&mut plan, set, object, input)));
+        for object in &input.file.objects {
+            if last_sources.get(&key_of(object, namespace)).is_some_and(|&last| last > input.argument) {
+                plan.dropped.push(object);
+            } else {
+                tasks.extend(add_member(&mut plan, set, object, input));
+            }
+        }
     }
     tasks.sort_by_cached_key(|&(wave, member)| {
         let object = plan.object(member);
@@ -82,21 +102,26 @@ pub fn plan(set: &Set) -> Plan<'_> {
     plan
 }
 
-/// Argo CD supplies no namespace where the Application has none, but a plugin or a `templatePatch` may.
-fn without_destination(set: &Set) -> DefaultNamespace<'static> {
-    let has_none = set.owner.as_ref().is_some_and(|owner| {
-        let destination = &owner.spec["destination"];
-        destination.is_mapping()
-            && destination["namespace"].text().is_empty()
-            && owner.source.entry("plugin").is_none()
-            && owner.object.spec().get("templatePatch").is_none()
-    });
-    if has_none { DefaultNamespace::None } else { DefaultNamespace::Unknown }
+/// For each object of an Application with several sources, the last source that has it. That one overrides the others.
+fn last_sources<'a>(set: &Set, inputs: &[&'a Input], namespace: Option<&'a str>) -> FxHashMap<Key<'a>, usize> {
+    let mut last = FxHashMap::default();
+    if set.owner.as_ref().is_some_and(|owner| owner.parts.len() > 1) {
+        for input in inputs {
+            for object in input.file.objects.iter().filter(|object| !object.name.is_empty()) {
+                last.insert(key_of(object, namespace), input.argument);
+            }
+        }
+    }
+    last
+}
+
+fn key_of<'a>(object: &'a Object, default_namespace: Option<&'a str>) -> Key<'a> {
+    Key::new(object.group_kind(), namespace_of(object, default_namespace), &object.name)
 }
 
 pub fn application_has(set: &Set, option: &str) -> bool {
-    let Some(owner) = &set.owner else { return false };
-    owner.spec["syncPolicy"]["syncOptions"].items().iter().any(|item| item.text() == option)
+    let application = set.owner.as_ref().and_then(|owner| owner.application());
+    application.is_some_and(|application| application.sync_option(option).is_some())
 }
 
 /// Whether a sync option holds for the object. Its own annotation overrides the Application's setting.
@@ -112,13 +137,13 @@ pub(super) fn has_sync_option(set: &Set, object: &Object, option: &str) -> bool 
 }
 
 /// The files that a directory source reads. If the Application is not in sight, the source is assumed to recurse.
-fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set) -> Vec<&'a Input> {
-    let mut inputs: Vec<&Input> = set.inputs.iter().collect();
-    if let Some(owner) = &set.owner {
-        inputs.retain(|input| owner.includes(&input.below()));
-        if !owner.recurses() {
+fn directory<'a>(plan: &mut Plan<'a>, set: &'a Set, source: &'a [Input]) -> Vec<&'a Input> {
+    let mut inputs: Vec<&Input> = source.iter().collect();
+    if let (Some(owner), Some(part)) = (&set.owner, set.part_of(&source[0])) {
+        inputs.retain(|input| includes(&part.pointer, &input.below()));
+        if !recurses(&part.pointer) {
             let deeper = inputs.extract_if(.., |input| input.depth > 1);
-            let deeper = deeper.filter(|input| !owner.delegated.iter().any(|folder| input.path().starts_with(folder)));
+            let deeper = deeper.filter(|input| !part.delegated.iter().any(|folder| input.path().starts_with(folder)));
             skipped::too_deep(plan, deeper, &format!("set `directory.recurse: true` in {}", *owner.object));
         }
     }

@@ -7,6 +7,7 @@ use globset::GlobBuilder;
 
 use crate::kube::cluster::Scope;
 use crate::kube::kind::GroupKind;
+use crate::owners::Destination;
 use crate::yaml::Node;
 
 const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
@@ -35,24 +36,24 @@ impl List {
     }
 }
 
-/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which name.
-#[derive(Clone, Copy)]
-pub struct Cluster<'a> {
-    pub server: Option<&'a str>,
-    pub name: Option<&'a str>,
-}
-
 pub fn refuses_kind(spec: &Node, kind: GroupKind, name: &str, scope: Scope) -> Refusal {
-    let lists = |list: List| {
-        spec[list.field()].items().iter().any(|item| {
-            matches(item["kind"].text(), kind.kind)
-                && matches(item["group"].text(), kind.group)
-                && (item["name"].text().is_empty() || matches(item["name"].text(), name))
-        })
-    };
     let (allowed, denied) = (List::AllowedKinds(scope), List::DeniedKinds(scope));
     let allows_all = scope == Scope::Namespaced && spec[allowed.field()].items().is_empty();
-    if lists(denied) { Some(denied) } else { (!allows_all && !lists(allowed)).then_some(allowed) }
+    if lists(&spec[denied.field()], kind, name) {
+        Some(denied)
+    } else if allows_all || lists(&spec[allowed.field()], kind, name) {
+        None
+    } else {
+        Some(allowed)
+    }
+}
+
+fn lists(list: &Node, kind: GroupKind, name: &str) -> bool {
+    list.items().iter().any(|item| {
+        matches(item["kind"].text(), kind.kind)
+            && matches(item["group"].text(), kind.group)
+            && (item["name"].text().is_empty() || matches(item["name"].text(), name))
+    })
 }
 
 pub fn refuses_repository(spec: &Node, url: &str) -> Refusal {
@@ -66,15 +67,21 @@ pub fn refuses_repository(spec: &Node, url: &str) -> Refusal {
         // A pattern that denies something else allows this.
         is_allowed |= denied.is_some() || is_match;
     }
-    (!is_allowed).then_some(List::SourceRepos)
+    if is_allowed { None } else { Some(List::SourceRepos) }
 }
 
-pub fn refuses_destination(spec: &Node, cluster: Cluster, namespace: &str) -> Refusal {
-    let server = cluster.server.or((cluster.name == Some("in-cluster")).then_some(IN_CLUSTER_SERVER));
+/// An Application names its cluster by URL or by name. Only Argo CD knows which URL goes with which name.
+pub fn refuses_destination(spec: &Node, destination: &Destination, namespace: &str) -> Refusal {
+    let (server, name) = match destination {
+        Destination::Server(server) => (Some(server.as_str()), None),
+        Destination::Name(name) if name == "in-cluster" => (Some(IN_CLUSTER_SERVER), Some(name.as_str())),
+        Destination::Name(name) => (None, Some(name.as_str())),
+        Destination::Own | Destination::KubeConfig(..) | Destination::Unknown => (None, None),
+    };
     let mut may_be_allowed = false;
     for item in spec["destinations"].items() {
-        let [by_server, by_name] = [("server", server), ("name", cluster.name)];
-        let [by_server, by_name] = [by_server, by_name].map(|(key, value)| possible_matches(item[key].text(), value));
+        let by_server = possible_matches(item["server"].text(), server);
+        let by_name = possible_matches(item["name"].text(), name);
         let namespace_matches = matches_or_negates(item["namespace"].text(), namespace);
         let negates = |key: &str| item[key].text().starts_with('!');
         let mut is_denied = true;
@@ -90,7 +97,7 @@ pub fn refuses_destination(spec: &Node, cluster: Cluster, namespace: &str) -> Re
             return Some(List::Destinations);
         }
     }
-    (!may_be_allowed).then_some(List::Destinations)
+    if may_be_allowed { None } else { Some(List::Destinations) }
 }
 
 /// Whether the pattern matches: both answers, if that depends on a value that is not known.
@@ -161,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_destination_is_refused_only_whatever_the_cluster_is_called() {
-        let cluster = Cluster { server: Some("https://one.test"), name: None };
+        let cluster = &Destination::Server("https://one.test".to_owned());
         for (items, is_permitted) in [
             ("{server: '*', namespace: 'sh*'}", true),
             ("{server: 'https://two.test', namespace: '*'}", false),

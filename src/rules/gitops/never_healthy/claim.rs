@@ -113,10 +113,3 @@ impl<'s, 'm, 'a> Claims<'s, 'm, 'a> {
         })
     }
 }
-
-/// The classes that the set's claims name.
-pub fn classes<'a>(waves: &Waves<'_, 'a>) -> Vec<Key<'a>> {
-    let objects = waves.awaited().into_iter().map(|member| waves.model.object(member));
-    let claims = objects.filter(|object| object.is(kind::PERSISTENT_VOLUME_CLAIM));
-    claims.filter_map(|claim| Some(Key::new(STORAGE_CLASS, "", claim.spec()["storageClassName"].as_str()?))).collect()
-}

@@ -41,17 +41,6 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
     groups.into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(with_note))).collect()
 }
 
-/// What the rule would look for in other sets.
-pub fn classes_and_settings<'a>(model: &Model<'a>) -> Vec<Key<'a>> {
-    if model.set.applier != Applier::ArgoCd {
-        return Vec::new();
-    }
-    let mut keys = claim::classes(&Waves { model });
-    keys.retain(|class| model.manifest(*class).is_none());
-    keys.extend((!keys.is_empty() || !stalls(model).is_empty()).then_some(ARGOCD_CM));
-    keys
-}
-
 fn stalls(model: &Model) -> Vec<Stall> {
     if model.set.applier != Applier::ArgoCd {
         return Vec::new();
@@ -160,9 +149,8 @@ impl<'a> Waves<'_, 'a> {
     /// Whether the sync is tried again, and then passes over the member because it is in sync by then.
     fn retry_skips(&self, member: MemberId) -> bool {
         let set = self.model.set;
-        let retries = |policy: &Node| policy.get("automated").or(policy.get("retry")).is_some();
         !self.model.plan.members[member].is_hook
             && argocd::application_has(set, "ApplyOutOfSyncOnly=true")
-            && set.owner.as_ref().is_some_and(|owner| retries(&owner.spec["syncPolicy"]))
+            && set.owner.as_ref().and_then(|owner| owner.application()).is_some_and(|it| it.retries)
     }
 }

@@ -6,8 +6,6 @@ mod port;
 mod reference_grant;
 mod selector;
 
-pub use reference_grant::grants;
-
 use crate::diagnostic::Diagnostic;
 use crate::kube::kind::{self, GroupKind};
 use crate::order::links::Model;

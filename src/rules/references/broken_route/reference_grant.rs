@@ -35,11 +35,6 @@ fn crossings<'a>(model: &Model<'a>) -> Vec<(AppliedObject<'a>, Key<'a>, &'a Node
     found
 }
 
-/// A grant may be in any other set.
-pub fn grants<'a>(model: &Model<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
-    crossings(model).into_iter().map(|(_, to, _)| Key::new(REFERENCE_GRANT, to.namespace, ""))
-}
-
 pub fn ungranted(model: &Model) -> Vec<Diagnostic> {
     let crossings = crossings(model);
     if crossings.is_empty() {

@@ -24,27 +24,18 @@ pub fn with_written_places(built: &SharedObject, parent: &Set) -> SharedObject {
 }
 
 /// The object among `written` that a build made this one from. It may have added to the name, or filled a variable in.
-pub fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Object> {
-    let likeness = |object: &&Object| {
-        (built.name.contains(object.name.as_str()).then_some(object.name.len()), object.namespace == built.namespace)
-    };
-    written.iter().filter(|object| object.group_kind() == built.group_kind()).max_by_key(likeness)
+fn written_twin<'a>(built: &Object, written: &'a [Object]) -> Option<&'a Object> {
+    written.iter().filter(|object| object.group_kind() == built.group_kind()).max_by_key(|object| {
+        let shared_name = if built.name.contains(object.name.as_str()) { Some(object.name.len()) } else { None };
+        (shared_name, object.namespace == built.namespace)
+    })
 }
 
 /// Copies `built` with the spans of `written`. A node that the build added gets the span of the nearest written key.
 fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
     let value = match &built.value {
         Value::Mapping(entries) => {
-            let entry = |entry: &Entry| {
-                let twin = written.and_then(|written| written.entry(&entry.key));
-                let key_span = twin.map_or(nearest, |twin| twin.key_span);
-                Entry {
-                    key: entry.key.clone(),
-                    key_span,
-                    value: moved(&entry.value, twin.map(|twin| &twin.value), key_span),
-                }
-            };
-            Value::Mapping(entries.iter().map(entry).collect())
+            Value::Mapping(entries.iter().map(|entry| moved_entry(entry, written, nearest)).collect())
         }
         Value::Sequence(items) => {
             let twins = written.map(Node::items).filter(|twins| twins.len() == items.len()).unwrap_or_default();
@@ -55,4 +46,10 @@ fn moved(built: &Node, written: Option<&Node>, nearest: Span) -> Node {
     // An inline patch is read from the text at its place, so that text must be the same.
     let twin = written.filter(|twin| !built.text().contains('\n') || twin.text() == built.text());
     Node { span: twin.map_or(nearest, |twin| twin.span), value }
+}
+
+fn moved_entry(built: &Entry, written: Option<&Node>, nearest: Span) -> Entry {
+    let twin = written.and_then(|written| written.entry(&built.key));
+    let key_span = twin.map_or(nearest, |twin| twin.key_span);
+    Entry { key: built.key.clone(), key_span, value: moved(&built.value, twin.map(|twin| &twin.value), key_span) }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-pub use crate::set::owner::UNKNOWN;
+use crate::owners::STAND_IN;
 use crate::yaml::{Entry, Node, Value};
 
 pub struct Template<'a> {
@@ -29,12 +29,12 @@ impl Template<'_> {
     }
 
     fn fill_entry(&self, entry: &Entry) -> Entry {
-        let key = self.fill_text(&entry.key).unwrap_or_else(|| UNKNOWN.to_owned());
+        let key = self.fill_text(&entry.key).unwrap_or_else(|| STAND_IN.to_owned());
         let mut value = self.fill(&entry.value);
         // A values file whose name is unknown cannot be read, and is not missing either.
         if key == "valueFiles" {
             value.value =
-                Value::Sequence(value.items().iter().filter(|name| !name.text().contains(UNKNOWN)).cloned().collect());
+                Value::Sequence(value.items().iter().filter(|name| !name.text().contains(STAND_IN)).cloned().collect());
         }
         Entry { key: key.into(), key_span: entry.key_span, value }
     }
@@ -44,15 +44,17 @@ impl Template<'_> {
         static ACTION: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?)\s*-?\}\}").expect("the pattern is valid"));
         if self.is_go && ACTION.captures_iter(text).any(|action| &action[1] == "end") {
-            return (!text.contains('\n')).then(|| UNKNOWN.to_owned());
+            return if text.contains('\n') { None } else { Some(STAND_IN.to_owned()) };
         }
-        let fill = |action: &Captures| {
-            let value = if self.is_go { self.pipeline(&action[1]) } else { self.flat(&action[1]) };
-            // Argo CD leaves a Helm or Go expression within a plain template as it is.
-            let is_foreign = !self.is_go && (action[1].contains([' ', '$']) || action[1].starts_with('.'));
-            value.unwrap_or_else(|| if is_foreign { action[0].to_owned() } else { UNKNOWN.to_owned() })
-        };
-        Some(ACTION.replace_all(text, fill).into_owned())
+        Some(ACTION.replace_all(text, |action: &Captures| self.fill_action(&action[0], &action[1])).into_owned())
+    }
+
+    /// `expression` is what stands between the braces of `action`.
+    fn fill_action(&self, action: &str, expression: &str) -> String {
+        let value = if self.is_go { self.pipeline(expression) } else { self.flat(expression) };
+        // Argo CD leaves a Helm or Go expression within a plain template as it is.
+        let is_foreign = !self.is_go && (expression.contains([' ', '$']) || expression.starts_with('.'));
+        value.unwrap_or_else(|| if is_foreign { action } else { STAND_IN }.to_owned())
     }
 
     /// A parameter of a plain template, where nested keys are joined by dots.
@@ -106,7 +108,7 @@ impl Template<'_> {
     fn operand(&self, word: &str) -> Option<Json> {
         let Some(field) = word.strip_prefix('.') else { return serde_json::from_str(word).ok() };
         let found = descend(self.parameters, field.split('.').filter(|key| !key.is_empty())).cloned();
-        found.or_else(|| self.parameters.get(UNKNOWN).is_none().then_some(Json::Null))
+        if self.parameters.get(STAND_IN).is_some() { found } else { Some(found.unwrap_or_default()) }
     }
 }
 
@@ -141,8 +143,8 @@ mod tests {
         assert_eq!(fill(false, "{{path}}/{{ env }}/{{path[1]}}").unwrap(), "apps/a_b/Prod/a_b");
         assert_eq!(fill(true, "{{ index .path.segments 1 | normalize }}-{{ .env | lower }}").unwrap(), "a-b-prod");
         assert_eq!(fill(true, r#"{{ .tier | default "web" }}"#).unwrap(), "web");
-        assert_eq!(fill(false, "{{name}}").unwrap(), UNKNOWN);
-        assert_eq!(fill(true, "{{ sha1sum .env }}").unwrap(), UNKNOWN);
+        assert_eq!(fill(false, "{{name}}").unwrap(), STAND_IN);
+        assert_eq!(fill(true, "{{ sha1sum .env }}").unwrap(), STAND_IN);
         assert_eq!(fill(true, "{{ if .env }}\na: b\n{{ end }}"), None);
     }
 }

@@ -1,0 +1,40 @@
+//! What one kustomization names, as the index keeps it.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::paths::tidy;
+use crate::render::kustomization::{ListedAs, listed_in};
+use crate::yaml::Node;
+
+/// All paths are absolute, and not all of them exist.
+#[derive(Default)]
+pub struct IndexedKustomization {
+    pub is_component: bool,
+    pub listed: Vec<(PathBuf, ListedAs)>,
+    /// List items that are commented out, which is how scaffolding tools write the optional parts.
+    pub commented_out: Vec<PathBuf>,
+}
+
+impl IndexedKustomization {
+    /// `root` is what `text` parses to.
+    pub fn new(folder: &Path, text: &str, root: &Node) -> Self {
+        let mut commented_out = Vec::new();
+        for line in text.lines() {
+            let Some(item) = line.trim().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("- ")) else {
+                continue;
+            };
+            let name = item.split(" #").next().unwrap_or(item).trim().trim_start_matches("path:").trim_start();
+            commented_out.push(tidy(&folder.join(name)));
+        }
+        commented_out.retain(|path| path != folder);
+        Self {
+            is_component: root["kind"].text() == "Component",
+            listed: listed_in(root).iter().map(|listed| (tidy(&folder.join(listed.text)), listed.role)).collect(),
+            commented_out,
+        }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.listed.iter().map(|(path, _)| path)
+    }
+}

@@ -1,0 +1,153 @@
+//! All the owners of a repository, and what their `dependsOn` names.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flux::{FLUX_KUSTOMIZATION, is_flux_kustomization};
+use super::{Cluster, Clusters, Deployed, Owner, OwnerId, OwnerKind, Reference, Setting, takes_inputs};
+use crate::kube::kind::{GroupKind, HELM_RELEASE};
+use crate::kube::manifest::{File, Object};
+
+/// What tells an owner from the others of its cluster, both in a build's output and as it is written.
+pub fn identity(object: &Object) -> (&Path, &str, &str, &str) {
+    (&object.source.path, &object.kind, &object.namespace, &object.name)
+}
+
+#[derive(Debug, Default)]
+pub struct Owners {
+    /// By their ids.
+    all: Vec<Arc<Deployed>>,
+    by_name: FxHashMap<String, Vec<OwnerId>>,
+    children: FxHashMap<OwnerId, Vec<OwnerId>>,
+    pub clusters: Clusters,
+    /// The text of each template, and of each other object, that may have a Flux owner within it.
+    generators: Vec<String>,
+    /// For each kind that the `patches` of a Kustomization target, the words of those patches.
+    patched: FxHashMap<String, FxHashSet<String>>,
+}
+
+impl Owners {
+    /// `files` are those that may hold or patch an owner.
+    pub fn new(files: &[Arc<File>], all: Vec<Arc<Deployed>>) -> Self {
+        let mut owners = Self { clusters: Clusters::new(&all), ..Self::default() };
+        for owner in &all {
+            owners.by_name.entry(owner.object.name.to_string()).or_default().push(owner.id);
+            if let Some(parent) = owner.parent {
+                owners.children.entry(parent).or_default().push(owner.id);
+            }
+            for (kind, patch) in owner.kustomization().iter().flat_map(|kustomization| kustomization.patches()) {
+                let words = patch.split(|next: char| !next.is_alphanumeric()).map(str::to_owned);
+                owners.patched.entry(kind.to_owned()).or_default().extend(words);
+            }
+        }
+        owners.generators = files.iter().flat_map(|file| generators(file)).collect();
+        owners.all = all;
+        owners
+    }
+
+    pub fn all(&self) -> &[Arc<Deployed>] {
+        &self.all
+    }
+
+    pub fn children(&self, parent: OwnerId) -> impl Iterator<Item = &Deployed> {
+        self.children.get(&parent).into_iter().flatten().map(|&id| &*self.all[id])
+    }
+
+    /// The owners of a kind that may be in `cluster`. With None, that is all of them.
+    pub fn of_kind<'a>(
+        &'a self,
+        kind: GroupKind<'a>,
+        cluster: Option<&'a Cluster>,
+    ) -> impl Iterator<Item = &'a Deployed> {
+        self.all.iter().map(Arc::as_ref).filter(move |other| other.object.is(kind) && self.may_be_in(cluster, other))
+    }
+
+    /// As [`Owners::of_kind`], for one name.
+    pub fn named<'a>(&'a self, kind: GroupKind, name: &str, cluster: Option<&Cluster>) -> Vec<&'a Deployed> {
+        let namesakes = self.by_name.get(name).into_iter().flatten().map(|&id| &*self.all[id]);
+        namesakes.filter(|other| other.object.is(kind) && self.may_be_in(cluster, other)).collect()
+    }
+
+    /// What an item of the `dependsOn` of `from` names. Of several, the one in its own cluster, or else the one whose
+    /// path has most in common with that of `from`.
+    pub fn dependency(&self, from: &Object, cluster: Option<&Cluster>, item: &Reference) -> Option<&Deployed> {
+        let namesakes = self.named(from.group_kind(), item.name.known()?, cluster);
+        namesakes.into_iter().filter(|target| item.may_name(&target.object)).min_by_key(|target| {
+            let shared = from.source.path.iter().zip(&target.object.source.path).take_while(|(a, b)| a == b).count();
+            (Some(&target.cluster) != cluster, Reverse(shared))
+        })
+    }
+
+    fn may_be_in(&self, cluster: Option<&Cluster>, other: &Deployed) -> bool {
+        cluster.is_none_or(|cluster| self.clusters.may_see(cluster, &other.cluster))
+    }
+
+    /// Whether some Kustomization's patches may set a field of this name, in the objects of a kind that it applies.
+    pub fn may_set(&self, kind: &str, field: &str) -> bool {
+        [kind, ""].iter().filter_map(|target| self.patched.get(*target)).any(|words| words.contains(field))
+    }
+
+    /// Whether a variable, a template, or an object that embeds others may make an owner of this kind and name.
+    pub fn may_generate(&self, kind: GroupKind, name: &str) -> bool {
+        for other in self.all.iter().filter(|other| other.object.is(kind)) {
+            if other.object.name.split_once("${").is_some_and(|(start, _)| name.starts_with(start)) {
+                return true;
+            }
+        }
+        let mut of_kind = self.generators.iter().filter(|text| names_group(text, kind));
+        of_kind.any(|text| ["{{", "<<", name].iter().any(|sign| text.contains(sign)))
+    }
+}
+
+/// The fields that a patch or a replacement anywhere in the repository may give to a Flux Kustomization.
+#[derive(Clone, Copy)]
+pub struct Patchable {
+    target_namespace: bool,
+    post_build: bool,
+}
+
+impl Patchable {
+    pub fn find(files: &[Arc<File>]) -> Self {
+        Self {
+            target_namespace: files.iter().any(|file| may_patch(file, "targetNamespace")),
+            post_build: files.iter().any(|file| may_patch(file, "postBuild")),
+        }
+    }
+
+    /// Makes those fields unknown, in an owner that was read as it is written.
+    pub fn allow_for(self, owner: &mut Owner) {
+        let OwnerKind::Kustomization(kustomization) = &mut owner.kind else { return };
+        kustomization.may_gain_variables = self.post_build;
+        if self.target_namespace {
+            owner.namespace.get_or_insert(Setting::Unknown);
+        }
+    }
+}
+
+/// Whether the file names this field of a spec anywhere but in the whole objects that set it.
+fn may_patch(file: &File, field: &str) -> bool {
+    let whole = file.objects.iter().filter(|object| !object.is(FLUX_KUSTOMIZATION) || is_flux_kustomization(object));
+    let setters = whole.filter(|object| object.spec().entry(field).is_some());
+    let text = &file.source.text;
+    text.matches(&format!("{field}:")).count() > setters.count()
+        || text.contains(&format!("spec/{field}"))
+        || text.contains(&format!("spec.{field}"))
+}
+
+fn generators(file: &File) -> Vec<String> {
+    let mut texts: Vec<&str> = file.broken_texts().collect();
+    for object in &file.objects {
+        if !(object.is_crd() || object.is_tool_config() || object.is(FLUX_KUSTOMIZATION) || takes_inputs(object)) {
+            texts.push(file.source.slice(object.document));
+        }
+    }
+    texts.retain(|text| names_group(text, FLUX_KUSTOMIZATION) || names_group(text, HELM_RELEASE));
+    texts.into_iter().map(str::to_owned).collect()
+}
+
+fn names_group(text: &str, kind: GroupKind) -> bool {
+    text.contains(&format!("{}/v", kind.group))
+}

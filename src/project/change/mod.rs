@@ -1,0 +1,88 @@
+//! What a change does to the sets. An earlier commit is opened as a second [`Project`], at the same paths.
+
+mod comparison;
+mod hook;
+mod neighbours;
+mod pairing;
+mod since;
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::Project;
+use crate::config::{Flags, Layer, Programs};
+use crate::lock::VENDORED_CACHE;
+use crate::set::graph::SetId;
+use crate::set::previous::{PreviousSet, Standing, UnseenRemoval};
+use crate::system::files::EarlierView;
+use crate::system::git::Revision;
+use crate::system::{Error, Files, View};
+
+/// How the sets differ from those of the earlier commit.
+pub struct Change {
+    pub sets: Vec<PreviousSet>,
+    /// One for each present set.
+    pub standings: Vec<Standing>,
+    /// For a present set, the previous ones that are gone and are reported with it.
+    pub orphans: FxHashMap<SetId, Vec<usize>>,
+    pub unseen_removals: Vec<UnseenRemoval>,
+}
+
+impl Change {
+    /// Every set of the project has the same standing.
+    fn uniform(project: &Project, standing: Standing) -> Self {
+        let standings = vec![standing; project.sets.len()];
+        Self { sets: Vec::new(), standings, orphans: FxHashMap::default(), unseen_removals: Vec::new() }
+    }
+
+    /// The present sets that it reaches or adds.
+    pub fn reached(&self) -> impl Iterator<Item = SetId> {
+        (0..self.standings.len()).filter(|&id| self.standings[id] != Standing::Unchanged)
+    }
+}
+
+/// The text that a file had where the work tree branched off `revision`. None if it was not there. `file` is absolute.
+pub fn earlier_text(file: &Path, revision: &str) -> Result<Option<String>, Error> {
+    let Some(revision) = Revision::merge_base(file, revision)? else { return Ok(None) };
+    let files = earlier_files(revision, &Files::default());
+    let text = files.source(file).ok().map(|source| source.text.clone());
+    require_readable(&files)?;
+    Ok(text)
+}
+
+fn earlier_files(mut revision: Revision, present: &Files) -> Files {
+    // A vendored cache has each chart under its digest, so one that came later can only help.
+    revision.keep_added(|path| path.iter().any(|part| part == VENDORED_CACHE));
+    Files::with_view(View::Earlier(EarlierView { revision, present: present.clone() }))
+}
+
+fn require_readable(files: &Files) -> Result<(), Error> {
+    files.revision().map_or(Ok(()), Revision::require_readable)
+}
+
+impl Project {
+    /// The project as `files` have it. `folder` and `flags` are those that this one was opened with. None if they have
+    /// none of the PATHs.
+    fn open_previous(&self, folder: &Path, flags: &Flags, files: &Files) -> Result<Option<Self>, Error> {
+        let named = if flags.changed { &[][..] } else { &flags.paths };
+        let paths = those_in(files, named);
+        let was_there = if named.is_empty() { files.exists(folder) } else { !paths.is_empty() };
+        if !was_there {
+            return Ok(None);
+        }
+        let flags = Flags {
+            paths,
+            config: those_in(files, flags.config.as_slice()).pop(),
+            no_baseline: true,
+            programs: Programs::Run,
+            layer: Layer { values: those_in(files, &flags.layer.values), ..flags.layer.clone() },
+            ..Flags::default()
+        };
+        Self::open_beside(folder, &flags, files.clone(), Some(self)).map(Some)
+    }
+}
+
+fn those_in(files: &Files, paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter(|path| files.exists(path)).cloned().collect()
+}

@@ -1,0 +1,244 @@
+//! Follows a GitOps repository from its roots, as Flux and Argo CD do.
+//!
+//! Each set that holds owners is built, and its output gives the next ones as they really are: with their namespaces,
+//! patches and variables. Other sets are not built here.
+
+mod built;
+mod parts;
+mod roots;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::load::{Loader, Scheduler};
+use super::readers::Holders;
+use super::{Entry, edges};
+use crate::config::{Programs, Settings};
+use crate::discover::resolve::{BuiltSources, Resolver};
+use crate::kube::kind::HELM_RELEASE;
+use crate::kube::manifest::{File, SharedObject};
+use crate::lock::Unsynced;
+use crate::order::applier;
+use crate::owners::flux::FLUX_SOURCES;
+use crate::owners::{Cluster, Deployed, OwnerId, Owners, Patchable, is_owner};
+use crate::set::Set;
+use crate::set::graph::SetId;
+
+/// Bounds the nesting of owners. In a loop, a `namePrefix` gives the owner a new name at each level, so `known` would
+/// never see it twice.
+const MAX_LEVELS: usize = 32;
+
+/// What the controllers would deploy.
+#[derive(Default)]
+pub struct Deployment {
+    /// One for each owner that has a folder.
+    pub sets: Vec<Entry>,
+    /// Every owner by its id, also those that point out of the repository.
+    pub owners: Vec<Arc<Deployed>>,
+    /// The deployed owners whose chart waits for `sync`, by their titles.
+    pub not_fetched: FxHashMap<String, NotFetched>,
+    pub built_sources: FxHashMap<Cluster, BuiltSources>,
+}
+
+pub struct NotFetched {
+    /// The owner's file.
+    pub file: PathBuf,
+    pub why: Unsynced,
+}
+
+/// What following draws on.
+#[derive(Clone, Copy)]
+pub struct Following<'a> {
+    pub loader: Loader<'a>,
+    pub resolver: Resolver<'a>,
+    /// Those that each set gets.
+    pub settings: &'a Settings,
+    /// Whether sets are built. Otherwise their owners count as they are written.
+    pub programs: Programs,
+    /// Absolute: files whose owners are known to be deployed no longer, though nothing in the files says so.
+    pub switched_off: &'a [PathBuf],
+    /// Whether an owner in this absolute path deploys anything. One in test data does not.
+    pub may_be_root: &'a dyn Fn(&Path) -> bool,
+}
+
+pub fn follow(following: Following) -> Deployment {
+    let mut follower = Follower::new(following);
+    follower.add_roots();
+    follower.descend();
+    follower.deployment
+}
+
+/// Where an owner's object was found.
+#[derive(Clone)]
+struct Placement {
+    parent: Option<OwnerId>,
+    cluster: Cluster,
+    is_built: bool,
+    built_in: Option<PathBuf>,
+}
+
+struct Follower<'a> {
+    with: Following<'a>,
+    deployment: Deployment,
+    /// The files that may hold an owner, or a source that one names.
+    candidates: Vec<&'a Arc<File>>,
+    /// Root owners that come from one folder are taken to belong to one cluster.
+    clusters: FxHashMap<(PathBuf, bool), Cluster>,
+    /// What is applied with the root owners of a cluster. No set stands for it yet.
+    beside_roots: FxHashMap<Cluster, Set>,
+    /// The files and folders whose owners nothing deploys.
+    switched_off: FxHashSet<&'a Path>,
+    /// So that an owner which holds itself, as the one of `flux bootstrap` does, is followed once.
+    known: FxHashSet<(usize, PathBuf, String)>,
+    patchable: Patchable,
+    /// Whether any HelmRelease can lead to a set: there is a lock, or a chart in the repository.
+    has_charts: bool,
+}
+
+impl<'a> Follower<'a> {
+    fn new(with: Following<'a>) -> Self {
+        let index = with.resolver.index;
+        let mut switched_off = index.commented_out();
+        switched_off.extend(with.switched_off.iter().map(PathBuf::as_path));
+        let candidates = index.gitops.files.iter().filter(|file| may_hold_owner(file) || holds_source(file)).collect();
+        Self {
+            with,
+            deployment: Deployment::default(),
+            candidates,
+            clusters: FxHashMap::default(),
+            beside_roots: FxHashMap::default(),
+            switched_off,
+            known: FxHashSet::default(),
+            patchable: Patchable::find(&index.gitops.files),
+            has_charts: with.loader.synced.has_lock() || index.has_any_chart(),
+        }
+    }
+
+    /// Adds the owners in the sets that have not been searched yet, and so on down.
+    fn descend(&mut self) {
+        let mut searched = 0;
+        for _ in 0..MAX_LEVELS {
+            let held = self.held_files(searched);
+            searched = self.deployment.sets.len();
+            if held.is_empty() {
+                return;
+            }
+            let worth_building = held.iter().filter(|(_, files)| self.is_worth_building(files)).map(|(id, _)| *id);
+            self.build(worth_building.collect());
+            // A source may be in any set of the level, so all are noted before the first owner is followed.
+            let found: Vec<_> = held.iter().filter_map(|(id, files)| self.objects_of(*id, files)).collect();
+            for (placement, objects) in found.iter().filter(|(placement, _)| placement.is_built) {
+                self.deployment
+                    .built_sources
+                    .entry(placement.cluster.clone())
+                    .or_default()
+                    .add(objects.iter().cloned());
+            }
+            for (placement, objects) in found {
+                self.add_owners(&placement, &objects);
+            }
+        }
+    }
+
+    /// For each set from `first` on that holds any, the files that may hold an owner or a source.
+    fn held_files(&self, first: SetId) -> Vec<(SetId, Vec<&'a Arc<File>>)> {
+        let Following { loader, .. } = &self.with;
+        let sets = self.deployment.sets.iter().enumerate().skip(first).filter(|(_, entry)| !entry.is_doubtful);
+        let holders = Holders::new(sets, loader);
+        let mut held = BTreeMap::<SetId, Vec<_>>::new();
+        for &file in &self.candidates {
+            for id in holders.of(&loader.files.absolute(&file.source.path)) {
+                held.entry(id).or_default().push(file);
+            }
+        }
+        held.into_iter().collect()
+    }
+
+    /// Most Flux repositories have a HelmRelease in every set. Where none can be followed, they are not built for that.
+    fn is_worth_building(&self, files: &[&Arc<File>]) -> bool {
+        let has_other_owner = files.iter().any(|file| {
+            file.objects.iter().any(|object| is_owner(object) && !object.is(HELM_RELEASE))
+                || file.broken_texts().any(names_owner)
+        });
+        self.with.programs == Programs::Run && (has_other_owner || self.has_charts)
+    }
+
+    fn build(&self, ids: Vec<SetId>) {
+        let Self { deployment, beside_roots, with, .. } = self;
+        let owners = Owners::new(&[], deployment.owners.clone());
+        let has_waiting_waves = with.resolver.index.gitops.parents_await_applications;
+        let order = edges::order(&deployment.sets, &owners, &|_| Vec::new(), has_waiting_waves);
+        let scheduler = Scheduler { loader: with.loader, entries: &deployment.sets, order: &order };
+        scheduler.build_with(ids, &|entry| beside_roots.get(&entry.owner.as_ref()?.cluster));
+    }
+
+    /// The owners and sources that a set applies. Where it is not built, they are those of `files` as they are written.
+    fn objects_of(&self, id: SetId, files: &[&Arc<File>]) -> Option<(Placement, Vec<SharedObject>)> {
+        let entry = &self.deployment.sets[id];
+        let parent = entry.owner.as_ref()?;
+        let built = entry.built.get().and_then(|built| built.set.as_ref().ok()).filter(|set| !set.is_unbuilt());
+        let objects = match built {
+            Some(set) => applied_objects(set),
+            None if entry.built.get().is_some_and(|built| built.set.is_err()) => Vec::new(),
+            None => self.written_objects(files),
+        };
+        let cluster = parent.cluster.clone();
+        Some((Placement { parent: Some(parent.id), cluster, is_built: built.is_some(), built_in: None }, objects))
+    }
+
+    /// Text that only looks like an owner is left out: a patch, and a template that has anything to fill in.
+    fn written_objects(&self, files: &[&Arc<File>]) -> Vec<SharedObject> {
+        let Resolver { index, files: disk, .. } = self.with.resolver;
+        let mut objects = Vec::new();
+        for file in files {
+            let path = disk.absolute(&file.source.path);
+            let is_template = index.chart_with_template(&path).is_some() && file.source.text.contains("{{");
+            if !is_template && !index.is_only_build_input(&path) {
+                objects.extend(SharedObject::all(file));
+            }
+        }
+        objects
+    }
+
+    /// Adds the owners among the objects of one set.
+    fn add_owners(&mut self, placement: &Placement, objects: &[SharedObject]) {
+        let mut beside = BuiltSources::default();
+        if placement.is_built {
+            beside.add(objects.iter().cloned());
+        }
+        for object in objects.iter().filter(|object| is_owner(object)) {
+            if !self.known.insert((placement.cluster.number, object.source.path.clone(), object.to_string())) {
+                continue;
+            }
+            for mut owner in self.with.resolver.owners(object) {
+                if !placement.is_built {
+                    self.patchable.allow_for(&mut owner);
+                }
+                self.add_owner(placement, object, owner, &beside);
+            }
+        }
+    }
+}
+
+/// The owners and sources that the set's applier sends, each with the places of the file that it is written in.
+fn applied_objects(set: &Set) -> Vec<SharedObject> {
+    let applied = applier::plan(set).inputs.into_iter().flat_map(|input| SharedObject::all(&input.file));
+    let wanted = applied.filter(|object| is_owner(object) || object.group == FLUX_SOURCES);
+    wanted.map(|object| built::with_written_places(&object, set)).collect()
+}
+
+/// A template that does not parse may yield an owner too.
+fn may_hold_owner(file: &File) -> bool {
+    file.objects.iter().any(is_owner) || file.broken_texts().any(names_owner)
+}
+
+fn holds_source(file: &File) -> bool {
+    file.objects.iter().any(|object| object.group == FLUX_SOURCES)
+}
+
+fn names_owner(text: &str) -> bool {
+    ["Application", "Kustomization", "HelmRelease"].iter().any(|kind| text.contains(kind))
+}
