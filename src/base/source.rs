@@ -108,12 +108,6 @@ impl Source {
         Self { is_rendered: self.is_rendered, template: self.template.clone(), ..Self::new(&self.path, text) }
     }
 
-    /// A copy of this source under another path.
-    pub fn with_path(&self, path: &Path) -> Self {
-        let template = self.template.as_ref().map(|template| Arc::new(template.with_path(path)));
-        Self { is_rendered: self.is_rendered, template, ..Self::new(path, &self.text) }
-    }
-
     pub fn template(&self) -> Option<&Arc<Source>> {
         self.template.as_ref()
     }

@@ -1,7 +1,6 @@
 //! One Kubernetes object, over its tree.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::names::{self, Name};
@@ -164,11 +163,6 @@ impl Object {
 
     pub fn at(&self, span: Span) -> Location {
         self.source.at(span)
-    }
-
-    /// The object's file and its span there, which tell it from every other object as written.
-    pub fn place(&self) -> (&Path, Span) {
-        (&self.source.path, self.root.span)
     }
 
     pub fn at_name(&self) -> Location {

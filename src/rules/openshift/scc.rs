@@ -18,7 +18,6 @@ use crate::rules::admission::pod_security::RESTRICTED_VOLUMES;
 use crate::yaml::Node;
 
 const SCC: GroupKind = GroupKind::new("security.openshift.io", "SecurityContextConstraints");
-const GRANTING_KINDS: [GroupKind; 3] = [SCC, kind::ROLE_BINDING, kind::CLUSTER_ROLE_BINDING];
 
 /// SCC admission is off in these namespaces.
 const EXEMPT_NAMESPACES: [&str; 6] =
