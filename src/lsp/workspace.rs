@@ -243,7 +243,8 @@ impl Workspace {
         buffers.values().filter(|buffer| self.drafts.lack(buffer) && self.is_ready_for_build(buffer))
     }
 
-    /// Whether more than a check of its own set depends on the buffer: a build, the owners, or a later set's values.
+    /// Whether more than a check of its own set depends on the buffer: a build, the owners, a later set's values, or
+    /// a set that reads it through a link.
     fn is_ready_for_build(&self, buffer: &Buffer) -> bool {
         let Some(project) = &self.repository else { return false };
         let path = &buffer.source.path;
@@ -252,8 +253,10 @@ impl Workspace {
         if let Some(rendered) = sets.find(|set| set.is_rendered()) {
             return !drafts::is_half_typed(rendered, buffer);
         }
+        let mut sets = readers.iter().filter_map(|&id| self.slots[id].live.loaded());
+        let is_behind_link = sets.any(|loaded| loaded.set.own_files().all(|own| own != path));
         let is_taken_from = project.order.after(readers).into_iter().any(|id| project.reads(id).include_earlier_sets());
-        (is_taken_from || project.shapes_owners(path)) && drafts::is_yaml(buffer)
+        (is_taken_from || is_behind_link || project.shapes_owners(path)) && drafts::is_yaml(buffer)
     }
 
     pub fn repository(&self) -> Option<&Project> {

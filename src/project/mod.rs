@@ -180,8 +180,23 @@ impl Project {
 
     /// The files of a set that another set lists or builds on.
     pub fn shared_files<'s>(&self, set: &'s Set) -> FxHashSet<&'s Path> {
-        let paths = set.inputs.iter().map(Input::path);
-        paths.filter(|path| self.sets.len() > 1 && self.sets_reading(path).len() > 1).collect()
+        if self.sets.len() < 2 {
+            return FxHashSet::default();
+        }
+        let mut shared = FxHashSet::default();
+        for path in set.inputs.iter().map(Input::path) {
+            let readers = self.sets_reading(path).into_iter().filter(|&id| !self.is_link_to(&self.sets[id], set));
+            if readers.count() > 1 {
+                shared.insert(path);
+            }
+        }
+        shared
+    }
+
+    /// Whether the entry is the same folders as the set, under other paths.
+    fn is_link_to(&self, entry: &Entry, set: &Set) -> bool {
+        let real_paths = set.paths.iter().map(|path| self.files.real(path));
+        entry.settings.paths != set.paths && entry.settings.paths.iter().map(|path| self.files.real(path)).eq(real_paths)
     }
 
     fn loader(&self) -> Loader<'_> {

@@ -44,12 +44,12 @@ pub fn check(model: &Model, removed: &[Removed]) -> Vec<Diagnostic> {
 /// generated ConfigMap or Secret whenever its content changes.
 fn is_meant_to_pile_up(model: &Model, object: &Object) -> bool {
     let is_generated =
-        model.set.is_rendered() && object.name.rsplit_once('-').is_some_and(|(_, suffix)| is_kustomize_hash(suffix));
+        model.set.is_rendered() && object.name.rsplit_once('-').is_some_and(|(_, suffix)| is_generators_hash(suffix));
     object.is(kind::JOB) || matches!(object.group_kind(), kind::CONFIG_MAP | kind::SECRET) && is_generated
 }
 
 /// kustomize writes its hash with these characters alone.
-fn is_kustomize_hash(suffix: &str) -> bool {
+fn is_generators_hash(suffix: &str) -> bool {
     suffix.len() == 10 && suffix.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))
 }
 

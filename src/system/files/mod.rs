@@ -298,6 +298,8 @@ impl Files {
         } else {
             let source = if let Some(buffer) = self.buffer(path) {
                 Arc::clone(buffer)
+            } else if let Some(buffer) = self.buffer_behind_link(path) {
+                Arc::new(Source::new(path, &buffer.text))
             } else {
                 let bytes = self.read(path, kind).map_err(|error| Error::unreadable(path, &error))?;
                 Arc::new(Source::decode(path, bytes))
@@ -306,6 +308,11 @@ impl Files {
         };
         self.contents().insert(ByPath(Arc::clone(&contents)));
         Ok(contents)
+    }
+
+    /// The buffer of the same file, where the editor has it open under another path.
+    fn buffer_behind_link(&self, path: &Path) -> Option<&Arc<Source>> {
+        self.store.buffers.values().find(|buffer| self.follow(path).real == self.resolve(&buffer.path).real)
     }
 
     /// The files of the work tree, if these are an earlier commit's and the path leads to the same text in both.

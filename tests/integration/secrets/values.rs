@@ -204,13 +204,14 @@ fn a_masked_finding_keeps_its_fingerprint() {
 #[test]
 fn only_the_front_ends_write_and_only_the_renderers_read_a_programs_message() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let allowed: [(&str, &[&str]); 5] = [
+    let allowed: [(&str, &[&str]); 6] = [
+        ("anstream::stdout()", &["cli/mod.rs"]),
         ("io::stdout()", &["cli/mod.rs", "lsp/transport.rs"]),
         ("io::stderr()", &["cli/mod.rs", "cli/progress.rs"]),
         ("println!", &[]),
         ("dbg!", &[]),
         // A fetch is given no manifest, and takes its address's credentials out of the message.
-        (".unmasked()", &["repository/render", "repository/sync/fetch"]),
+        (".unmasked()", &["render", "sync/fetch"]),
     ];
     let files = ignore::Walk::new(&source).map(|entry| entry.unwrap().into_path());
     let mut uses = 0;
