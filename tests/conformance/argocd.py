@@ -188,8 +188,9 @@ def write(cluster, tag, rng):
     ]
     (folder / ".kubeorder.yaml").write_text(json.dumps({"version": 1, "existing": installed}))
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     for words in ("init", "add .", "commit -m all", f"remote add origin file://{folder}"):
-        subprocess.run([*git, *words.split()], cwd=folder, check=True, capture_output=True)
+        subprocess.run([*git, *words.split()], cwd=folder, env=env, check=True, capture_output=True)
     return folder, bodies
 
 

@@ -145,8 +145,9 @@ def write(folder, bodies):
 
 def commit(folder):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     for args in (["init", "-q"], ["add", "--all"], [*identity, "commit", "-qm", "before"]):
-        subprocess.run(["git", *args], cwd=folder, check=True)
+        subprocess.run(["git", *args], cwd=folder, env=env, check=True)
 
 
 def under_kubectl(cluster, options, tag, rng):
