@@ -22,7 +22,7 @@ use crate::secrets::{self, Gate};
 /// would never report those changes.
 pub const RELOAD: &str = "kubeorder.reload";
 
-/// Each cure is tried on the whole set, and a selection may hold any number of findings.
+/// Each fix is tried on the whole set, and a selection may hold any number of findings.
 const MOST_FINDINGS: usize = 10;
 
 pub struct Actions<'a> {
@@ -32,16 +32,9 @@ pub struct Actions<'a> {
 }
 
 impl Actions<'_> {
-    /// For the findings that touch these lines of the buffer.
+    /// The actions for the findings that touch these lines of the buffer.
     pub fn at(&self, buffer: &Buffer, range: lsp::Range) -> Vec<CodeAction> {
-        let is_here = |found: &Diagnostic| {
-            found.location.path() == buffer.source.path && {
-                let place = written::shown(&found.location);
-                let lines = convert::range(&place, self.buffers);
-                lines.start.line <= range.end.line && range.start.line <= lines.end.line && buffer.shows(&place.source)
-            }
-        };
-        let findings = self.workspace.findings.iter().filter(|(found, _)| is_here(found));
+        let findings = self.workspace.findings.iter().filter(|(found, _)| self.touches(found, buffer, range));
         let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MOST_FINDINGS);
         let worktree = Worktree::new(&self.workspace.root);
         let disk = self.workspace.disk(&worktree);
@@ -53,6 +46,16 @@ impl Actions<'_> {
             }
         }
         actions
+    }
+
+    /// Whether the editor marks the finding on one of these lines of the buffer.
+    fn touches(&self, found: &Diagnostic, buffer: &Buffer, range: lsp::Range) -> bool {
+        if found.location.path() != buffer.source.path {
+            return false;
+        }
+        let place = written::shown(&found.location);
+        let lines = convert::range(&place, self.buffers);
+        lines.start.line <= range.end.line && range.start.line <= lines.end.line && buffer.shows(&place.source)
     }
 
     fn cure(&self, found: &Diagnostic, checked: &Checked, disk: &Disk) -> Option<CodeAction> {
@@ -67,14 +70,19 @@ impl Actions<'_> {
         let title = self.title(&changes)?;
         let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
         let touches_disk = changes.iter().any(|change| !matches!(change.action, Action::Edit { .. }));
-        let reload = || lsp::Command { title: "Reload".into(), command: RELOAD.into(), ..lsp::Command::default() };
-        let action = self.action(title, found, steps.concat());
-        Some(CodeAction { is_preferred: Some(true), command: touches_disk.then(reload), ..action })
+        let mut action = self.action(title, found, steps.concat());
+        action.is_preferred = Some(true);
+        if touches_disk {
+            action.command =
+                Some(lsp::Command { title: "Reload".into(), command: RELOAD.into(), ..lsp::Command::default() });
+        }
+        Some(action)
     }
 
     /// `fix` proves a change by checking it, which would take a build. The finding's own edit needs no proof.
     fn own_edit(&self, found: &Diagnostic) -> Option<CodeAction> {
-        let (old, edit) = (Arc::clone(&found.location.source), found.edit.as_ref()?);
+        let edit = found.edit.as_ref()?;
+        let old = Arc::clone(&found.location.source);
         let mut text = old.text.clone();
         text.replace_range(edit.span.range(), &edit.text);
         let title = format!("Edit {}: fix this {} finding", old.file_name(), found.rule);
@@ -84,25 +92,30 @@ impl Actions<'_> {
 
     fn ignore(&self, found: &Diagnostic) -> Option<CodeAction> {
         // A line of a program's output is none of the file's.
-        let edit = suppress::edit(found).filter(|_| !found.location.source.is_rendered)?;
+        if found.location.source.is_rendered {
+            return None;
+        }
+        let edit = suppress::edit(found)?;
         let step = self.edit(&found.location.source.at(edit.span), edit.text)?;
         Some(self.action(format!("Ignore this {} finding", found.rule), found, vec![step]))
     }
 
     fn title(&self, changes: &[Change]) -> Option<String> {
         let (first, rest) = changes.split_first()?;
-        let title = match &first.action {
+        let mut title = match &first.action {
             Action::Create { new, .. } => format!("Create {}", new.path.display()),
             Action::Edit { old, .. } => format!("Edit {}: {}", old.file_name(), first.reasons.join("; ")),
             Action::Rename { from, to, .. } => format!("Rename {} to {}", from.display(), to.display()),
         };
-        let more = (!rest.is_empty()).then(|| format!(", and {}", wording::count(rest.len(), "more change")));
-        Some(publish::text_in(&self.workspace.root, &(title + &more.unwrap_or_default())))
+        if !rest.is_empty() {
+            title.push_str(", and ");
+            title.push_str(&wording::count(rest.len(), "more change"));
+        }
+        Some(publish::text_in(&self.workspace.root, &title))
     }
 
     /// None where the editor cannot do it, or where the edit would carry a Secret's value: editors log what they get.
     fn steps(&self, action: &Action) -> Option<Vec<DocumentChange>> {
-        let uri = |path| convert::uri(path, self.buffers);
         Some(match action {
             Action::Edit { old, new } => {
                 let (span, text) = difference(&old.text, &new.text);
@@ -111,13 +124,18 @@ impl Actions<'_> {
                 vec![self.document_edit(&old.path, edits.collect())?]
             }
             Action::Create { new, .. } if self.client.creates_files && secrets::masked_text(&new.text).is_none() => {
-                let create = lsp::CreateFile { uri: uri(&new.path)?, options: None, annotation_id: None };
+                let create =
+                    lsp::CreateFile { uri: convert::uri(&new.path, self.buffers)?, options: None, annotation_id: None };
                 let start = Location::of_path(&new.path);
                 vec![DocumentChange::CreateFile(create), self.edit(&start, new.text.clone())?]
             }
             Action::Rename { from, to, .. } if self.client.renames_files => {
-                let rename =
-                    lsp::RenameFile { old_uri: uri(from)?, new_uri: uri(to)?, options: None, annotation_id: None };
+                let rename = lsp::RenameFile {
+                    old_uri: convert::uri(from, self.buffers)?,
+                    new_uri: convert::uri(to, self.buffers)?,
+                    options: None,
+                    annotation_id: None,
+                };
                 vec![DocumentChange::RenameFile(rename)]
             }
             Action::Create { .. } | Action::Rename { .. } => return None,

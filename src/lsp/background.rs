@@ -13,7 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Event, guarded};
 use crate::config::{CONFIG_FILE, Flags, Programs};
 use crate::diagnostic::Diagnostic;
-use crate::project::Project;
+use crate::project::{Entry, Project};
 use crate::set::Set;
 use crate::set::graph::SetId;
 use crate::system::{Error, Files};
@@ -59,16 +59,19 @@ pub struct Loaded {
 #[derive(Clone)]
 pub enum Failure {
     Config(Box<Diagnostic>),
-    /// It has no objects, so there is nothing to say of it.
+    /// The set has no objects, so there is nothing to say of it.
     Empty,
     Other(String),
 }
 
 impl Background {
     pub fn new(events: Sender<Event>, stack_bytes: usize) -> io::Result<Self> {
-        let pool = |threads| ThreadPoolBuilder::new().num_threads(threads).stack_size(stack_bytes).build();
-        let (readers, renderers) = (pool(0).map_err(io::Error::other)?, pool(RENDERERS).map_err(io::Error::other)?);
-        Ok(Self { events, readers, renderers, tickets: AtomicU64::new(0) })
+        Ok(Self {
+            events,
+            readers: thread_pool(0, stack_bytes)?,
+            renderers: thread_pool(RENDERERS, stack_bytes)?,
+            tickets: AtomicU64::new(0),
+        })
     }
 
     /// `open` are the files that the editor shows.
@@ -79,11 +82,7 @@ impl Background {
     /// `earlier` are the sets that [`Project::render_after`] names.
     pub fn render(&self, repository: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
-        let render = move || {
-            let set = repository.render_set(id, &earlier.iter().collect::<Vec<_>>());
-            loaded(&repository, id, set, began)
-        };
-        self.start(&self.renderers, render, Done::Rendered)
+        self.start(&self.renderers, move || render(&repository, id, &earlier, began), Done::Rendered)
     }
 
     fn start<T: 'static>(
@@ -92,13 +91,24 @@ impl Background {
         work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
         done: fn(Ticket, Result<T, Failure>) -> Done,
     ) -> Ticket {
-        let (ticket, events) = (self.tickets.fetch_add(1, Ordering::Relaxed), self.events.clone());
+        let ticket = self.tickets.fetch_add(1, Ordering::Relaxed);
+        let events = self.events.clone();
         pool.spawn(move || {
             let result = guarded(work).map_err(Failure::Other).flatten();
             let _ = events.send(Event::Done(done(ticket, result)));
         });
         ticket
     }
+}
+
+/// With 0 `threads`, the pool has one for each core.
+fn thread_pool(threads: usize, stack_bytes: usize) -> io::Result<ThreadPool> {
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(stack_bytes).build().map_err(io::Error::other)
+}
+
+fn render(repository: &Project, id: SetId, earlier: &[Set], began: SystemTime) -> Loading {
+    let set = repository.render_set(id, &earlier.iter().collect::<Vec<_>>());
+    loaded(repository, id, set, began)
 }
 
 fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
@@ -122,12 +132,12 @@ fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Resu
 
 fn loaded(repository: &Project, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
     let entry = &repository.sets[id];
-    let failure = |error: Error| {
-        let is_empty =
-            !entry.is_selected || entry.may_be_empty(&error) || matches!(error, Error::RendersNothing { .. });
-        if is_empty { Failure::Empty } else { Failure::Other(error.to_string()) }
-    };
-    let set = set.map_err(failure)?;
-    let catalog = repository.catalog(entry, &set).map_err(failure)?;
+    let set = set.map_err(|error| failure(entry, &error))?;
+    let catalog = repository.catalog(entry, &set).map_err(|error| failure(entry, &error))?;
     Ok(Box::new(Loaded { set, catalog, began }))
+}
+
+fn failure(entry: &Entry, error: &Error) -> Failure {
+    let is_empty = !entry.is_selected || entry.may_be_empty(error) || matches!(error, Error::RendersNothing { .. });
+    if is_empty { Failure::Empty } else { Failure::Other(error.to_string()) }
 }

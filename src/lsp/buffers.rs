@@ -11,7 +11,7 @@ use crate::base::limits;
 use crate::base::source::Source;
 use crate::system::Files;
 
-const MARK: char = '\u{feff}';
+const MARK: &str = "\u{feff}";
 
 pub type Buffers = BTreeMap<PathBuf, Buffer>;
 
@@ -40,13 +40,15 @@ impl Buffer {
                 Change::TextDocumentContentChangeWholeDocument(whole) => whole.text,
                 Change::TextDocumentContentChangePartial(part) => {
                     let [start, end] = [part.range.start, part.range.end].map(|at| self.offset(at) as usize);
-                    let (mark, text) = (String::from_iter(self.has_mark.then_some(MARK)), &self.source.text);
-                    [&mark, &text[..start], &part.text, &text[end.max(start)..]].concat()
+                    let mark = if self.has_mark { MARK } else { "" };
+                    let text = &self.source.text;
+                    [mark, &text[..start], &part.text, &text[end.max(start)..]].concat()
                 }
             };
             (self.source, self.has_mark) = source(&self.source.path, text);
         }
-        (self.version, self.is_unsaved) = (version, true);
+        self.version = version;
+        self.is_unsaved = true;
     }
 
     pub fn offset(&self, position: Position) -> u32 {
@@ -62,7 +64,9 @@ impl Buffer {
 
 fn source(path: &Path, mut text: String) -> (Arc<Source>, bool) {
     let has_mark = text.starts_with(MARK);
-    text.drain(..if has_mark { MARK.len_utf8() } else { 0 });
+    if has_mark {
+        text.drain(..MARK.len());
+    }
     // One character past the limit is enough to have it refused.
     text.truncate(text.ceil_char_boundary(limits::FILE_BYTES as usize + 1));
     (Arc::new(Source::new(path, text)), has_mark)

@@ -23,15 +23,15 @@ impl Client {
     pub fn new(params: &Value) -> Self {
         let workspace = &params["capabilities"]["workspace"];
         let edits = &workspace["workspaceEdit"];
-        let operates =
-            |name: &str| edits["resourceOperations"].as_array().is_some_and(|all| all.contains(&name.into()));
+        let creates_files = has_operation(edits, "create");
+        let renames_files = has_operation(edits, "rename");
         let listed = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
         let uris = listed.chain([&params["rootUri"]]).filter_map(|uri| Uri::parse(uri.as_str()?).ok());
         Self {
             watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
-            takes_steps: edits["documentChanges"] == true || operates("create") || operates("rename"),
-            creates_files: operates("create"),
-            renames_files: operates("rename"),
+            takes_steps: edits["documentChanges"] == true || creates_files || renames_files,
+            creates_files,
+            renames_files,
             folders: uris.filter_map(|uri| convert::path(&uri)).collect(),
         }
     }
@@ -44,14 +44,20 @@ impl Client {
 
     /// The folder in which the command would be run to check this file. None for a file in no project.
     pub fn project_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
-        let above = || file.ancestors().skip(1);
-        let top = above().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
-        let configured = top.filter(|top| top.join(CONFIG_FILE).exists());
-        let opened = || above().find(|folder| self.folders.iter().any(|opened| opened == folder));
-        configured.or_else(opened).or(top)
+        let mut above = file.ancestors().skip(1);
+        let top = above.clone().find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+        if top.is_some_and(|top| top.join(CONFIG_FILE).exists()) {
+            return top;
+        }
+        above.find(|folder| self.folders.iter().any(|opened| opened == folder)).or(top)
     }
 
     pub fn root_of<'a>(&self, file: &'a Path) -> &'a Path {
         self.project_of(file).or(file.parent()).unwrap_or(file)
     }
+}
+
+/// Whether the editor's `workspaceEdit` capabilities list this operation on files.
+fn has_operation(edits: &Value, name: &str) -> bool {
+    edits["resourceOperations"].as_array().is_some_and(|all| all.contains(&name.into()))
 }

@@ -9,7 +9,10 @@ use crate::base::source::{Location, Source, Span};
 
 /// None for what is no file, such as a buffer without a name or one side of a diff.
 pub fn path(uri: &Uri) -> Option<PathBuf> {
-    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| crate::base::paths::absolute(&path))
+    if uri.scheme() != "file" {
+        return None;
+    }
+    uri.to_file_path().ok().map(|path| crate::base::paths::absolute(&path))
 }
 
 pub fn uri(path: &Path, buffers: &Buffers) -> Option<Uri> {
@@ -22,13 +25,18 @@ pub fn location(place: &Location, buffers: &Buffers) -> Option<lsp::Location> {
 
 pub fn range(place: &Location, buffers: &Buffers) -> Range {
     let has_mark = buffers.get(place.path()).is_some_and(|buffer| buffer.has_mark);
-    let position = |offset| {
-        let line = place.source.line_index(offset);
-        let before = place.source.slice(Span { start: place.source.line_span(line).start, end: offset });
-        let units = before.encode_utf16().count() + usize::from(has_mark && line == 0);
-        Position { line: line as u32, character: units as u32 }
-    };
-    Range { start: position(place.span.start), end: position(place.span.end) }
+    Range {
+        start: position(&place.source, place.span.start, has_mark),
+        end: position(&place.source, place.span.end, has_mark),
+    }
+}
+
+/// With `has_mark`, the editor counts a byte-order mark as the first column of the first line.
+fn position(source: &Source, offset: u32, has_mark: bool) -> Position {
+    let line = source.line_index(offset);
+    let before = source.slice(Span { start: source.line_span(line).start, end: offset });
+    let units = before.encode_utf16().count() + usize::from(has_mark && line == 0);
+    Position { line: line as u32, character: units as u32 }
 }
 
 /// A position past the end of its line, or of the text, stands for that end.

@@ -16,10 +16,11 @@ use crate::set::has_manifest_extension;
 pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let links = model.links().filter(|link| {
         let object = model.object(link.consumer);
-        object.source.path == buffer.source.path && {
-            let place = written::of_object(model.set, &object.at(link.need.span));
-            (place.span.start..=place.span.end).contains(&offset) && buffer.shows(&place.source)
+        if object.source.path != buffer.source.path {
+            return false;
         }
+        let place = written::of_object(model.set, &object.at(link.need.span));
+        is_at(place.span, offset) && buffer.shows(&place.source)
     });
     let position = &model.set.position;
     let places = links.filter_map(|link| match link.resolution {

@@ -1,7 +1,7 @@
 //! Unsaved buffers that kustomize or Helm reads.
 //!
 //! A build takes too long to run at each key. So such a buffer is checked by itself at once, and after a pause the
-//! repository is opened anew with it laid over the disk.
+//! repository is reopened with it laid over the disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -32,10 +32,10 @@ impl Drafts {
         self.0.insert(buffer.source.path.clone(), Arc::clone(&buffer.source));
     }
 
-    /// Forgets those that were saved or closed, and returns their paths.
+    /// Forgets the drafts that were saved or closed, and returns their paths.
     pub fn drop_finished(&mut self, buffers: &Buffers) -> Vec<PathBuf> {
-        let is_finished = |path: &PathBuf, _: &mut _| buffers.get(path).is_none_or(|buffer| !buffer.is_unsaved);
-        self.0.extract_if(.., is_finished).map(|(path, _)| path).collect()
+        let finished = self.0.extract_if(.., |path, _| buffers.get(path).is_none_or(|buffer| !buffer.is_unsaved));
+        finished.map(|(path, _)| path).collect()
     }
 }
 
@@ -48,8 +48,11 @@ pub fn is_behind(set: &Set, buffer: &Buffer) -> bool {
 /// The faults that a file of a rendered set has by itself. None for a template, and for a file that is not YAML.
 pub fn check_alone(set: &Set, catalog: &Catalog, buffer: &Buffer) -> Option<Vec<Diagnostic>> {
     let (mut file, is_manifest) = read(set, buffer)?;
-    let objects = file.objects.iter().filter(|_| is_manifest);
-    file.problems.extend(objects.flat_map(|object| validate::before_build(object, catalog)));
+    if is_manifest {
+        for object in &file.objects {
+            file.problems.extend(validate::before_build(object, catalog));
+        }
+    }
     Some(file.problems)
 }
 
@@ -59,7 +62,7 @@ pub fn as_set(rendered: &Set, buffer: &Buffer) -> Set {
     Set { inputs: vec![input], ..Set::new(rendered.paths.clone(), rendered.applier, rendered.target) }
 }
 
-/// Whether a build of it would only fail, and take the findings of the set's other files away.
+/// Whether a build with this buffer would only fail, and take the findings of the set's other files away.
 pub fn is_half_typed(set: &Set, buffer: &Buffer) -> bool {
     read(set, buffer).is_some_and(|(file, is_manifest)| {
         file.problems.iter().any(|problem| problem.severity == Severity::Error)
@@ -71,9 +74,10 @@ pub fn is_yaml(buffer: &Buffer) -> bool {
     crate::yaml::read(&buffer.source.text).iter().all(|document| document.root.is_ok())
 }
 
-/// Also tells whether it holds whole objects, as opposed to patches, values or a kustomization.
+/// Parses the buffer, and tells whether it holds whole objects, as opposed to patches, values or a kustomization.
 fn read(set: &Set, buffer: &Buffer) -> Option<(File, bool)> {
-    let (path, rendering): (&Path, _) = (&buffer.source.path, set.rendering.as_ref()?);
+    let rendering = set.rendering.as_ref()?;
+    let path: &Path = &buffer.source.path;
     if !crate::set::has_manifest_extension(path) || rendering.has_chart && buffer.source.text.contains("{{") {
         return None;
     }

@@ -1,6 +1,5 @@
 //! Hover: an object's step in the plan, and what it needs. It shows names, and never a value.
 
-use std::cell::RefCell;
 use std::path::Path;
 
 use super::buffers::Buffer;
@@ -16,9 +15,11 @@ const MOST_LISTED: usize = 20;
 /// Markdown on the object at `offset`.
 pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
     let member = (0..model.plan.members.len()).find(|&member| is_at(model, member, buffer, offset))?;
-    let (gate, object) = (RefCell::new(model.set.gate()), model.object(member).at_name());
-    let code = |text: &str| markdown_code(&publish::text_in(root, &gate.borrow_mut().text(text, [&object])));
-    let (schedule, numbers) = (model.plan.install(), model.plan.install().step_numbers());
+    let mut gate = model.set.gate();
+    let object = model.object(member).at_name();
+    let mut code = |text: &str| markdown_code(&publish::text_in(root, &gate.text(text, [&object])));
+    let schedule = model.plan.install();
+    let numbers = schedule.step_numbers();
     let place = schedule.place(member);
     let step = schedule.step(place);
     let titles =
@@ -34,15 +35,23 @@ pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<St
         titles.join(", "),
     );
     let needs = plan::needs(model, &numbers, member);
-    let needs = needs.iter().map(|(what, source)| format!("needs {}: {source}", code(what)));
+    let needs = list(needs.iter().map(|(what, source)| format!("needs {}: {source}", code(what))));
     let waits = plan::waits(model, step);
-    let waits = waits.iter().map(|wait| format!("the step waits until {}", code(wait)));
-    Some(format!("{heading}\n{}{}", list(needs), list(waits)))
+    let waits = list(waits.iter().map(|wait| format!("the step waits until {}", code(wait))));
+    Some(format!("{heading}\n{needs}{waits}"))
 }
 
+/// A Markdown list, in which each item starts with a line break.
 fn list(lines: impl ExactSizeIterator<Item = String>) -> String {
-    let more = (lines.len() > MOST_LISTED).then(|| format!("and {} more", lines.len() - MOST_LISTED));
-    lines.take(MOST_LISTED).chain(more).map(|line| format!("\n- {line}")).collect()
+    let count = lines.len();
+    let mut text = String::new();
+    for line in lines.take(MOST_LISTED) {
+        text.extend(["\n- ", &line]);
+    }
+    if count > MOST_LISTED {
+        text.extend(["\n- and ", &(count - MOST_LISTED).to_string(), " more"]);
+    }
+    text
 }
 
 fn is_at(model: &Model, member: MemberId, buffer: &Buffer, offset: u32) -> bool {

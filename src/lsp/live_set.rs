@@ -37,7 +37,7 @@ pub struct Checked {
     pub outcome: Outcome,
     /// The names that `fix` would pick, once they have been asked for.
     pub advice: OnceLock<Advice>,
-    /// The buffers that went into it.
+    /// The buffers that went into the check.
     drafts: Vec<Arc<File>>,
 }
 
@@ -95,7 +95,9 @@ impl LiveSet {
                 self.files.insert(file.source.path.clone(), Arc::clone(file));
             }
         }
-        self.drafts.retain(|_, _| is_alike);
+        if !is_alike {
+            self.drafts.clear();
+        }
         self.disk = Some(disk);
         self.forget_checks();
     }
@@ -135,33 +137,42 @@ impl LiveSet {
     pub fn set(&self, view: View) -> Option<Set> {
         let mut set = self.loaded()?.set.clone();
         for file in self.drafted(view) {
-            let is_old =
-                |old: &Arc<File>| self.files.get(&file.source.path).is_some_and(|loaded| Arc::ptr_eq(old, loaded));
-            let holders = set.existing.iter_mut().filter(|manifests| manifests.files.iter().any(is_old));
-            let existing = holders.flat_map(|manifests| &mut Arc::make_mut(manifests).files);
-            let files = set.inputs.iter_mut().map(|input| &mut input.file).chain(existing);
-            files.filter(|old| is_old(old)).for_each(|old| *old = Arc::clone(file));
+            let Some(loaded) = self.files.get(&file.source.path) else { continue };
+            for input in &mut set.inputs {
+                if Arc::ptr_eq(&input.file, loaded) {
+                    input.file = Arc::clone(file);
+                }
+            }
+            for manifests in &mut set.existing {
+                for index in 0..manifests.files.len() {
+                    if Arc::ptr_eq(&manifests.files[index], loaded) {
+                        Arc::make_mut(manifests).files[index] = Arc::clone(file);
+                    }
+                }
+            }
         }
         Some(set)
     }
 
+    /// Whether the check was made from the buffers as this view now has them.
+    fn is_current(&self, checked: &Checked, view: View) -> bool {
+        checked.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr))
+    }
+
     pub fn check(&mut self, view: View, position: Position, previous: Option<&Previous>) -> Option<Arc<Checked>> {
-        let is_current =
-            |known: &Arc<Checked>| known.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr));
-        let checked = match self.checks.iter().position(is_current) {
-            Some(index) => self.checks.remove(index),
-            None => {
-                let set = Set { position, previous: previous.cloned(), ..self.set(view)? };
-                let catalog = Arc::clone(&self.loaded()?.catalog);
-                let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
-                Arc::new(Checked {
-                    set,
-                    catalog,
-                    outcome,
-                    advice: OnceLock::new(),
-                    drafts: self.drafted(view).cloned().collect(),
-                })
-            }
+        let checked = if let Some(index) = self.checks.iter().position(|known| self.is_current(known, view)) {
+            self.checks.remove(index)
+        } else {
+            let set = Set { position, previous: previous.cloned(), ..self.set(view)? };
+            let catalog = Arc::clone(&self.loaded()?.catalog);
+            let outcome = engine::check_again(&set, &catalog, &mut self.verdicts);
+            Arc::new(Checked {
+                set,
+                catalog,
+                outcome,
+                advice: OnceLock::new(),
+                drafts: self.drafted(view).cloned().collect(),
+            })
         };
         self.checks.drain(..self.checks.len().saturating_sub(1));
         self.checks.push(Arc::clone(&checked));
@@ -184,9 +195,12 @@ impl Draft {
 
 /// How many documents of the file are not yet an object with a name.
 fn gaps(file: &File) -> usize {
-    let is_nameless = |object: &&Object| object.name.is_empty() && object.metadata().get("generateName").is_none();
     let untyped = file.documents.iter().filter(|part| matches!(part.content, Content::Broken | Content::Foreign));
-    usize::from(file.is_empty()) + untyped.count() + file.objects.iter().filter(is_nameless).count()
+    usize::from(file.is_empty()) + untyped.count() + file.objects.iter().filter(|object| is_nameless(object)).count()
+}
+
+fn is_nameless(object: &Object) -> bool {
+    object.name.is_empty() && object.metadata().get("generateName").is_none()
 }
 
 /// Two empty texts do not count as the same, since a file that could not be read has one too.

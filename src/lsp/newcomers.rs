@@ -1,6 +1,6 @@
 //! Unsaved files that no set had on disk: new ones, and those that were other YAML when they were last saved.
 //!
-//! Whether one belongs to a set is for discovery to say. So the repository is opened anew, with these laid over the
+//! Whether one belongs to a set is for discovery to say. So the repository is reopened, with these files laid over the
 //! disk, whenever one appears, goes, or starts or stops looking like a manifest.
 
 use std::collections::BTreeMap;
@@ -17,16 +17,25 @@ use crate::set::has_manifest_extension;
 pub struct Newcomers(BTreeMap<PathBuf, Nature>);
 
 impl Newcomers {
-    /// Brings them up to date, and tells whether the repository must be opened anew.
+    /// Brings the list of newcomers up to date, and tells whether the repository must be reopened.
     pub fn update(&mut self, root: &Path, repository: Option<&Project>, buffers: &Buffers) -> bool {
-        let is_in_no_set = |path: &Path| repository.is_some_and(|repository| repository.sets_reading(path).is_empty());
-        let is_new = |path: &Path| self.0.contains_key(path) || !path.exists() || is_in_no_set(path);
-        let typed = buffers.iter().filter(|(_, buffer)| buffer.is_unsaved && !buffer.source.text.trim().is_empty());
-        let new = typed.filter(|(path, _)| path.starts_with(root) && has_manifest_extension(path) && is_new(path));
-        let now: BTreeMap<_, _> = new.map(|(path, buffer)| (path.clone(), nature_of(&buffer.source))).collect();
+        let mut now = BTreeMap::new();
+        for (path, buffer) in buffers {
+            let is_typed = buffer.is_unsaved && !buffer.source.text.trim().is_empty();
+            if is_typed && path.starts_with(root) && has_manifest_extension(path) && self.is_new(path, repository) {
+                now.insert(path.clone(), nature_of(&buffer.source));
+            }
+        }
         let has_changed = now != self.0;
         self.0 = now;
         has_changed
+    }
+
+    /// Whether the file is a newcomer already, is not on disk, or is in no set.
+    fn is_new(&self, path: &Path, repository: Option<&Project>) -> bool {
+        self.0.contains_key(path)
+            || !path.exists()
+            || repository.is_some_and(|repository| repository.sets_reading(path).is_empty())
     }
 
     pub fn sources(&self, buffers: &Buffers) -> impl Iterator<Item = Arc<Source>> {

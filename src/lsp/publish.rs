@@ -26,7 +26,9 @@ pub struct Publisher {
 impl Publisher {
     /// An editor may drop a file's diagnostics along with its buffer.
     pub fn send_again(&mut self, path: &Path) {
-        self.shown.get_mut(path).into_iter().for_each(Vec::clear);
+        if let Some(diagnostics) = self.shown.get_mut(path) {
+            diagnostics.clear();
+        }
     }
 
     pub fn publish(&mut self, workspaces: &[Workspace], buffers: &Buffers) -> io::Result<()> {
@@ -73,12 +75,14 @@ pub fn speaks_for(workspace: &Workspace, all: &[Workspace], file: &Path) -> bool
     around.max_by_key(|other| other.root.as_os_str().len()).is_none_or(|nearest| nearest.root == workspace.root)
 }
 
+fn related_information(related: &Related, root: &Path, buffers: &Buffers) -> Option<lsp::DiagnosticRelatedInformation> {
+    let location = convert::location(&written::shown(&related.location), buffers)?;
+    Some(lsp::DiagnosticRelatedInformation { location, message: text_in(root, &related.message) })
+}
+
 pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagnostic {
-    let related = |related: &Related| {
-        let location = convert::location(&written::shown(&related.location), buffers)?;
-        Some(lsp::DiagnosticRelatedInformation { location, message: text_in(root, &related.message) })
-    };
-    let related: Vec<_> = found.related.iter().take(MOST_RELATED).filter_map(related).collect();
+    let related = found.related.iter().take(MOST_RELATED);
+    let related: Vec<_> = related.filter_map(|related| related_information(related, root, buffers)).collect();
     lsp::Diagnostic {
         range: convert::range(&written::shown(&found.location), buffers),
         severity: Some(match found.severity {
@@ -89,7 +93,7 @@ pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagno
         code: Some(lsp::Code::String(found.rule.name().to_owned())),
         source: Some("kubeorder".to_owned()),
         message: lsp::Message::String(text_in(root, &found.in_words())),
-        related_information: (!related.is_empty()).then_some(related),
+        related_information: if related.is_empty() { None } else { Some(related) },
         ..lsp::Diagnostic::default()
     }
 }

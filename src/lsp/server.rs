@@ -65,18 +65,25 @@ impl Server {
     }
 
     pub fn after_pause(&mut self) {
-        self.workspaces.iter_mut().for_each(|workspace| workspace.after_pause(&self.buffers));
+        for workspace in &mut self.workspaces {
+            workspace.after_pause(&self.buffers);
+        }
         self.is_behind = true;
     }
 
     /// Does what the events since the last call have made due.
     pub fn catch_up(&mut self) -> io::Result<()> {
         self.check()?;
-        std::mem::take(&mut self.waiting).into_iter().try_for_each(|request| self.request(request))
+        for request in std::mem::take(&mut self.waiting) {
+            self.request(request)?;
+        }
+        Ok(())
     }
 
     fn check(&mut self) -> io::Result<()> {
-        self.workspaces.iter_mut().for_each(|workspace| workspace.start_work(&self.background, &self.buffers));
+        for workspace in &mut self.workspaces {
+            workspace.start_work(&self.background, &self.buffers);
+        }
         if !std::mem::take(&mut self.is_behind) || self.is_shut_down {
             return Ok(());
         }
@@ -91,7 +98,8 @@ impl Server {
             return Ok(());
         } else if method == "initialized" && self.client.watches_files {
             // A folder's removal is one event, and a generator may read a file of any name.
-            let (method, options) = ("workspace/didChangeWatchedFiles", json!({"watchers": [{"globPattern": "**/*"}]}));
+            let method = "workspace/didChangeWatchedFiles";
+            let options = json!({"watchers": [{"globPattern": "**/*"}]});
             let params = json!({"registrations": [{"id": "files", "method": method, "registerOptions": options}]});
             return transport::send(Request::new(0.into(), "client/registerCapability".to_owned(), params));
         }
@@ -127,7 +135,9 @@ impl Server {
             }
             "textDocument/didClose" => {
                 let path = convert::path(&parse::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri);
-                path.and_then(|path| self.buffers.remove(&path));
+                if let Some(path) = path {
+                    self.buffers.remove(&path);
+                }
                 self.look_around();
             }
             "workspace/didChangeWatchedFiles" => {
@@ -154,11 +164,17 @@ impl Server {
         self.look_around();
     }
 
+    fn reload_all(&mut self) {
+        for workspace in &mut self.workspaces {
+            workspace.reload([]);
+        }
+    }
+
     /// Gives each open file its project. Without a watcher, this is also the moment to ask the disk for news.
     fn look_around(&mut self) {
         self.workspaces.retain(|workspace| self.client.root_of(&workspace.first_file) == workspace.root);
         if !self.client.watches_files {
-            self.workspaces.iter_mut().for_each(|workspace| workspace.reload([]));
+            self.reload_all();
         }
         for path in self.buffers.keys() {
             let root = self.client.root_of(path);
@@ -188,13 +204,13 @@ impl Server {
     }
 
     fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
-        let refuse = |code, reason: &str| Err((code, reason.to_owned()));
         match method {
             "initialize" if self.is_initialized => {
                 refuse(ErrorCode::InvalidRequest, "the server is initialized already")
             }
             "initialize" => {
-                (self.client, self.is_initialized) = (Client::new(&params), true);
+                self.client = Client::new(&params);
+                self.is_initialized = true;
                 Ok(introduction())
             }
             _ if !self.is_initialized => refuse(ErrorCode::ServerNotInitialized, "`initialize` must come first"),
@@ -207,7 +223,7 @@ impl Server {
             "textDocument/definition" => Ok(json!(self.definition(&parse(params)?))),
             "textDocument/codeAction" => Ok(json!(self.code_actions(&parse(params)?))),
             "workspace/executeCommand" if params["command"] == actions::RELOAD => {
-                self.workspaces.iter_mut().for_each(|workspace| workspace.reload([]));
+                self.reload_all();
                 Ok(Value::Null)
             }
             "workspace/executeCommand" => refuse(ErrorCode::InvalidParams, "there is no such command"),
@@ -230,49 +246,57 @@ impl Server {
         at: &TextDocumentPositionParams,
         question: impl Fn(&Model, &Path, &Buffer, u32) -> I,
     ) -> Vec<T> {
-        let (Some((buffer, workspace)), mut answers) = (self.open(&at.text_document.uri), Vec::new()) else {
-            return Vec::new();
-        };
+        let Some((buffer, workspace)) = self.open(&at.text_document.uri) else { return Vec::new() };
+        let mut answers = Vec::new();
         let sets = workspace.checks.iter().map(|checked| &checked.set);
         for set in sets.filter(|set| set.inputs.iter().any(|input| input.path() == buffer.source.path)).take(MOST_SETS)
         {
             let plan = applier::plan(set);
             for answer in question(&Model::new(set, &plan), &workspace.root, buffer, buffer.offset(at.position)) {
-                answers.extend((!answers.contains(&answer)).then_some(answer));
+                if !answers.contains(&answer) {
+                    answers.push(answer);
+                }
             }
         }
         answers
     }
 
     fn hover(&self, at: &TextDocumentPositionParams) -> Option<lsp::Hover> {
-        let value = Some(self.ask(at, hover::at).join("\n\n---\n\n")).filter(|text| !text.is_empty())?;
+        let value = self.ask(at, hover::at).join("\n\n---\n\n");
+        if value.is_empty() {
+            return None;
+        }
         let contents = lsp::Contents::MarkupContent(lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value });
         Some(lsp::Hover { contents, range: None })
     }
 
     fn definition(&self, at: &TextDocumentPositionParams) -> Vec<lsp::Location> {
-        let locate =
-            |places: Vec<Location>| places.into_iter().filter_map(|place| convert::location(&place, &self.buffers));
-        let mut found = self.ask(at, |model, _, buffer, offset| locate(definition::at(model, buffer, offset)));
-        if let Some((buffer, workspace)) = self.open(&at.text_document.uri).filter(|_| found.is_empty()) {
-            let repository = workspace.repository();
-            found.extend(
-                repository
-                    .into_iter()
-                    .flat_map(|it| locate(definition::of_owner(it, buffer, buffer.offset(at.position)))),
-            );
+        let mut found = self.ask(at, |model, _, buffer, offset| self.locate(&definition::at(model, buffer, offset)));
+        if found.is_empty()
+            && let Some((buffer, workspace)) = self.open(&at.text_document.uri)
+            && let Some(repository) = workspace.repository()
+        {
+            found = self.locate(&definition::of_owner(repository, buffer, buffer.offset(at.position)));
             found.dedup();
         }
         found
     }
 
+    fn locate(&self, places: &[Location]) -> Vec<lsp::Location> {
+        places.iter().filter_map(|place| convert::location(place, &self.buffers)).collect()
+    }
+
     fn code_actions(&self, params: &lsp::CodeActionParams) -> Vec<lsp::CodeAction> {
-        let is_wanted = params.context.only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::QuickFix));
-        let Some((buffer, workspace)) = self.open(&params.text_document.uri).filter(|_| is_wanted) else {
+        if params.context.only.as_ref().is_some_and(|kinds| !kinds.contains(&CodeActionKind::QuickFix)) {
             return Vec::new();
-        };
+        }
+        let Some((buffer, workspace)) = self.open(&params.text_document.uri) else { return Vec::new() };
         Actions { client: &self.client, buffers: &self.buffers, workspace }.at(buffer, params.range)
     }
+}
+
+fn refuse(code: ErrorCode, reason: &str) -> Result<Value, Refusal> {
+    Err((code, reason.to_owned()))
 }
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {

@@ -28,8 +28,6 @@ pub fn listen(events: &Sender<Event>) {
 }
 
 fn body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
-    let malformed =
-        || io::Error::other("the input is not a message with a Content-Length; this command is for editors");
     let mut length = None;
     loop {
         let mut line = String::new();
@@ -43,8 +41,14 @@ fn body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
             length = value.trim().parse::<u64>().ok();
         }
     }
-    let (length, mut body) = (length.ok_or_else(malformed)?, Vec::new());
-    Ok((input.take(length).read_to_end(&mut body)? as u64 == length).then_some(body))
+    let length = length.ok_or_else(malformed)?;
+    let mut body = Vec::new();
+    let read = input.take(length).read_to_end(&mut body)?;
+    Ok(if read as u64 == length { Some(body) } else { None })
+}
+
+fn malformed() -> io::Error {
+    io::Error::other("the input is not a message with a Content-Length; this command is for editors")
 }
 
 fn parse(body: &[u8]) -> Event {

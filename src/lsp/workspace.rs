@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,7 +26,7 @@ use crate::system::Files;
 
 pub struct Workspace {
     pub root: PathBuf,
-    /// The file for which it was opened.
+    /// The file for which the workspace was opened.
     pub first_file: PathBuf,
     /// Whether `first_file` is in no project, so that `root` is just its folder. That may be as large as the home
     /// folder, so only the sets of open files, and those before them, are rendered.
@@ -127,17 +128,26 @@ impl Workspace {
             self.reload(finished);
         }
         let programs = if self.is_outside_project { Programs::Skip } else { Programs::Run };
-        if let Some(changed) = self.unread.take_if(|_| self.reading.is_none()) {
+        if self.reading.is_none()
+            && let Some(changed) = self.unread.take()
+        {
             let files = Files::with_buffers(self.drafts.sources().chain(self.newcomers.sources(buffers)));
             let open = buffers.keys().cloned().collect();
             self.reading = Some((background.read(self.root.clone(), files, open, programs), changed));
         }
-        let Some(repository) = self.repository.as_ref().filter(|_| self.slots.iter().any(|slot| slot.needs_rendering))
-        else {
-            return;
-        };
-        let in_view = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_reading(path)));
-        for id in in_view.into_iter().chain((0..self.slots.len()).filter(|_| !self.is_outside_project)) {
+        if self.slots.iter().any(|slot| slot.needs_rendering) {
+            self.start_renderings(background, buffers);
+        }
+    }
+
+    /// Starts each rendering that is due, unless it takes values from a set that has yet to be rendered.
+    fn start_renderings(&mut self, background: &Background, buffers: &Buffers) {
+        let Some(repository) = &self.repository else { return };
+        let mut ids = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_reading(path)));
+        if !self.is_outside_project {
+            ids.extend(0..self.slots.len());
+        }
+        for id in ids {
             if !self.slots[id].needs_rendering || self.slots[id].rendering.is_some() {
                 continue;
             }
@@ -145,7 +155,8 @@ impl Workspace {
             if earlier.iter().all(|slot| !slot.needs_rendering && slot.rendering.is_none()) {
                 let earlier = earlier.iter().filter_map(|slot| slot.live.set(View::Steady)).collect();
                 let ticket = background.render(Arc::clone(repository), id, earlier);
-                (self.slots[id].rendering, self.slots[id].needs_rendering) = (Some(ticket), false);
+                self.slots[id].rendering = Some(ticket);
+                self.slots[id].needs_rendering = false;
             }
         }
     }
@@ -161,11 +172,16 @@ impl Workspace {
         match done {
             Done::Read(_, reading) => {
                 let changed = self.reading.take().map(|(_, changed)| changed).unwrap_or_default();
-                (self.failure, self.graph) = (None, None);
+                self.failure = None;
+                self.graph = None;
                 self.is_discovery_pending &= self.unread.is_some();
                 match reading {
                     Ok(reading) => self.take_reading(*reading, &changed),
-                    Err(failure) => (self.repository, self.slots, self.failure) = (None, Vec::new(), Some(failure)),
+                    Err(failure) => {
+                        self.repository = None;
+                        self.slots = Vec::new();
+                        self.failure = Some(failure);
+                    }
                 }
             }
             Done::Rendered(ticket, loading) => {
@@ -214,13 +230,13 @@ impl Workspace {
                 slot.needs_rendering |= touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
             }
         }
-        (self.repository, self.config, self.worktree) =
-            (Some(Arc::new(repository)), config, Worktree::for_advice(&self.root));
+        self.repository = Some(Arc::new(repository));
+        self.config = config;
+        self.worktree = Worktree::for_advice(&self.root);
     }
 
     /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
     fn is_graph_stale(&self) -> bool {
-        let has_existing = |repository: &Project| repository.sets.iter().any(|set| !set.settings.existing.is_empty());
         self.has_set_changed && (self.slots.len() > 1 || self.repository.as_deref().is_some_and(has_existing))
     }
 
@@ -230,7 +246,8 @@ impl Workspace {
 
     pub fn after_pause(&mut self, buffers: &Buffers) {
         if self.is_graph_stale() {
-            (self.graph, self.has_set_changed) = (None, false);
+            self.graph = None;
+            self.has_set_changed = false;
         }
         for buffer in self.unbuilt(buffers).collect::<Vec<_>>() {
             self.drafts.add(buffer);
@@ -275,13 +292,18 @@ impl Workspace {
         let all = self.failure.iter().chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
         let errors =
             all.filter_map(|failure| if let Failure::Other(reason) = failure { Some(reason.clone()) } else { None });
-        let is_fatal = |found: &&Diagnostic| self.repository.as_ref().is_some_and(|own| own.policy.is_fatal(found));
-        errors.chain(self.findings.iter().map(|(found, _)| found).filter(is_fatal).map(Diagnostic::in_words))
+        let fatal = self
+            .findings
+            .iter()
+            .map(|(found, _)| found)
+            .filter(|found| self.repository.as_ref().is_some_and(|repository| repository.policy.is_fatal(found)));
+        errors.chain(fatal.map(Diagnostic::in_words))
     }
 
     /// Brings `findings` and `checks` up to date.
     pub fn check(&mut self, buffers: &Buffers) {
-        (self.findings, self.checks) = (Vec::new(), Vec::new());
+        self.findings = Vec::new();
+        self.checks = Vec::new();
         if let Some(Failure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
@@ -292,7 +314,9 @@ impl Workspace {
         let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&repository));
         self.check_views(&repository, &graph);
         self.graph = Some(graph);
-        buffers.values().filter(|buffer| buffer.is_unsaved).for_each(|buffer| self.check_alone(&repository, buffer));
+        for buffer in buffers.values().filter(|buffer| buffer.is_unsaved) {
+            self.check_alone(&repository, buffer);
+        }
         self.mark_unchecked(buffers);
     }
 
@@ -304,17 +328,21 @@ impl Workspace {
         let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else { return };
         let alone = [(drafts::as_set(&loaded.set, buffer), Outcome { diagnostics, ..Outcome::default() })];
         let shown = repository.check(&alone).sets.into_iter();
-        let diagnostics: Vec<Diagnostic> = shown.flat_map(|(_, outcome)| outcome.diagnostics).collect();
-        let is_outdated = |found: &Diagnostic| found.location.path() == path && !buffer.shows(&found.location.source);
-        self.findings.retain(|(found, _)| !is_outdated(found));
-        let is_shown = |new: &Diagnostic| self.findings.iter().any(|(old, _)| old.identity() == new.identity());
-        let own: Vec<_> = diagnostics.into_iter().filter(|it| it.rule != Rule::UnusedIgnore && !is_shown(it)).collect();
+        let mut own: Vec<Diagnostic> = shown.flat_map(|(_, outcome)| outcome.diagnostics).collect();
+        self.findings.retain(|(found, _)| found.location.path() != path || buffer.shows(&found.location.source));
+        own.retain(|found| found.rule != Rule::UnusedIgnore && !self.has_finding(found));
         self.findings.extend(own.into_iter().map(|found| (found, None)));
+    }
+
+    fn has_finding(&self, finding: &Diagnostic) -> bool {
+        self.findings.iter().any(|(known, _)| known.identity() == finding.identity())
     }
 
     fn build_graph(&mut self, repository: &Project) -> Arc<Graph> {
         self.has_set_changed = false;
-        self.slots.iter_mut().for_each(|slot| slot.live.forget_checks());
+        for slot in &mut self.slots {
+            slot.live.forget_checks();
+        }
         let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
         let graph = repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
         self.previous = repository.previous_states(&graph);
@@ -346,33 +374,43 @@ impl Workspace {
                 .filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id), self.previous.get(id)))
                 .collect();
             let verdict = repository.check(&self.checks);
-            let is_of_view = |found: &Diagnostic| {
-                half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed)
-            };
+
             let disk = Disk::new(&self.worktree, repository, verdict.accepted_files);
             for ((set, mut outcome), checked) in verdict.sets.into_iter().zip(&self.checks) {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
-                let found = outcome.diagnostics.into_iter().filter(is_of_view);
-                self.findings.extend(found.map(|found| (found, Some(Arc::clone(checked)))));
+                for found in outcome.diagnostics {
+                    if half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed) {
+                        self.findings.push((found, Some(Arc::clone(checked))));
+                    }
+                }
             }
         }
     }
 }
 
 impl Slot {
-    /// Whether its findings tell if the folders of the owners in it exist, which no file of its own shows.
+    /// Whether the set's findings tell if the folders of its owners exist, which no file of its own shows.
     fn points_at_folders(&self) -> bool {
-        let mut leads = self.live.loaded().into_iter().flat_map(|loaded| &loaded.set.leads);
-        leads.any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
+        let Some(loaded) = self.live.loaded() else { return false };
+        loaded.set.leads.iter().any(|lead| matches!(lead.end, End::Folder(_) | End::Missing))
     }
 
     /// Not every editor reports every change, so the files' times are asked too.
     fn is_out_of_date(&self) -> bool {
         let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());
         let Some(loaded) = rendered else { return self.rendering.is_none() };
-        let is_older = |path: &Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at < loaded.began);
+
         let existing = loaded.set.existing_files().map(|file| file.source.path.as_path());
-        !loaded.set.fed_by().chain(existing).all(is_older)
+        !loaded.set.fed_by().chain(existing).all(|path| was_modified_before(path, loaded.began))
     }
+}
+
+fn was_modified_before(path: &Path, time: SystemTime) -> bool {
+    path.metadata().and_then(|file| file.modified()).is_ok_and(|modified| modified < time)
+}
+
+/// Whether any set is given `existing` manifests.
+fn has_existing(repository: &Project) -> bool {
+    repository.sets.iter().any(|set| !set.settings.existing.is_empty())
 }

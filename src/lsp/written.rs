@@ -4,10 +4,15 @@ use super::convert;
 use crate::base::source::Location;
 use crate::set::Set;
 
-/// For a place in the model, which no one has traced yet.
+/// As [`shown`], for a place in the model, which has yet to be traced from a renderer's output to its file.
 pub fn of_object(set: &Set, place: &Location) -> Location {
-    let rendering = set.rendering.as_ref().filter(|_| place.source.is_rendered);
-    shown(rendering.and_then(|rendering| rendering.source_of(set.files(), place)).as_ref().unwrap_or(place))
+    if place.source.is_rendered
+        && let Some(rendering) = &set.rendering
+        && let Some(traced) = rendering.source_of(set.files(), place)
+    {
+        return shown(&traced);
+    }
+    shown(place)
 }
 
 /// A file as a whole is marked on its first line, and so is one whose lines are those from before the change.
@@ -17,8 +22,8 @@ pub fn shown(place: &Location) -> Location {
     }
     let place = place.on_disk();
     let written = if place.source.is_rendered { place.source.template() } else { Some(&place.source) };
-    match written.filter(|_| place.is_whole_file()) {
-        Some(source) => source.at(convert::line(source, 0)),
-        None => place,
+    match written {
+        Some(source) if place.is_whole_file() => source.at(convert::line(source, 0)),
+        _ => place,
     }
 }
