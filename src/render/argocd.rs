@@ -40,10 +40,17 @@ pub(super) struct ApplicationSource<'a> {
 
 impl<'a> ApplicationSource<'a> {
     pub fn read(job: &Job<'a>, owner: &'a Deployed, part: &'a Part, folder: &Folder) -> Result<Self, Failure> {
-        let (pointer, files) = (&part.pointer, job.files);
+        let pointer = &part.pointer;
+        let files = job.files;
         let own = Layer { source: Arc::clone(&owner.object.source), root: Arc::new(pointer.options.clone()) };
-        let (options, boundary) = (pointer.options.to_json(), job.boundary(folder));
-        let mut application = Self { owner, pointer, options, layers: vec![own], boundary, files };
+        let mut application = Self {
+            owner,
+            pointer,
+            options: pointer.options.to_json(),
+            layers: vec![own],
+            boundary: job.boundary(folder),
+            files,
+        };
         for path in source_files(owner, &folder.given) {
             if application.boundary.excludes(&path) {
                 return Err(leads_out(owner.object.at_name(), &path.to_string_lossy()).into());
@@ -62,7 +69,7 @@ impl<'a> ApplicationSource<'a> {
         Ok(application)
     }
 
-    /// None leaves it to the files in the folder.
+    /// The type of source that the options ask for. None leaves that to the files in the folder.
     pub fn source_type(&self) -> Result<Option<SourceType>, Failure> {
         match SourceType::asked_by(&self.options).as_slice() {
             asked @ [_, second, ..] => {

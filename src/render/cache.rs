@@ -1,7 +1,7 @@
 //! Keeps what kustomize and Helm printed, by the program's version, its arguments and the contents of all that it read.
 //!
 //! An entry holds no Secret's value. Whatever a finding would mask is left out of it, and is noted as a place in the
-//! inputs, which are at hand whenever the entry is found. An output with a value that is in no input is not kept.
+//! inputs, which are available whenever the entry is found. An output with a value that is in no input is not kept.
 //!
 //! An entry gets its name in one rename, so runs need no lock. Whatever goes wrong here is a miss.
 
@@ -26,7 +26,7 @@ use crate::secrets::{Secrets, masked_text};
 /// A part of every key. Raising it retires the entries of an earlier build that may have kept a wrong answer.
 const GENERATION: u32 = 2;
 const MOST_BYTES: u64 = 256 << 20;
-/// Each is searched for in all the inputs.
+/// Each masked part of an output is searched for in all the inputs.
 const MOST_GAPS: usize = 2000;
 
 /// The default keeps nothing on disk.
@@ -117,7 +117,8 @@ impl RenderCache {
     }
 
     fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
-        let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_string(entry)?);
+        let folder = path.parent().unwrap_or(path);
+        let json = serde_json::to_string(entry)?;
         let text = format!("{}\n{json}", hex(&Sha256::digest(&json)));
         let room = self.room.get_or_init(|| make_room(folder, MOST_BYTES).into());
         if room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(text.len() as u64)).is_ok() {
@@ -131,6 +132,7 @@ impl RenderCache {
     }
 }
 
+#[expect(clippy::unnecessary_debug_formatting, reason = "`Display` is lossy, and would give two paths one key")]
 fn digest(arguments: &[String], inputs: &Mirror) -> String {
     let mut hash = Sha256::new();
     hash.update(format!("{arguments:?}"));
@@ -152,11 +154,8 @@ fn read(path: &Path) -> Option<Entry> {
 
 /// Deletes the entries that were used longest ago, down to half of `bound`, and returns how much is then free.
 fn make_room(folder: &Path, bound: u64) -> u64 {
-    let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-    };
-    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    let mut entries: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| time_size_and_path(&entry)).collect();
     entries.sort_unstable();
     let mut used: u64 = entries.iter().map(|(_, size, _)| size).sum();
     for (_, size, path) in entries {
@@ -167,28 +166,50 @@ fn make_room(folder: &Path, bound: u64) -> u64 {
     bound.saturating_sub(used)
 }
 
+fn time_size_and_path(entry: &fs::DirEntry) -> Option<(SystemTime, u64, PathBuf)> {
+    let metadata = entry.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+}
+
+/// The offsets of the bytes of `output` that a finding would mask. None if masking would move any byte.
+fn hidden_offsets(output: &str, secrets: &Secrets) -> Option<Vec<usize>> {
+    // The mask also covers the annotation that kustomize was asked to add, which holds only a file's name.
+    static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^    config\.kubernetes\.io/origin: \|\n      path: .*$").expect("the pattern is valid")
+    });
+    let by_shape = masked_text(output).unwrap_or_else(|| output.to_owned());
+    let by_value = secrets.scrub(output);
+    if by_shape.len() != output.len() || by_value.len() != output.len() {
+        return None;
+    }
+    let origins: Vec<_> = ORIGIN.find_iter(output).map(|found| found.range()).collect();
+    let mut hidden = Vec::new();
+    for (at, byte) in output.bytes().enumerate() {
+        if by_shape.as_bytes()[at] == byte && by_value.as_bytes()[at] == byte {
+            continue;
+        }
+        let next_origin = origins.get(origins.partition_point(|origin| origin.end <= at));
+        if next_origin.is_none_or(|origin| !origin.contains(&at)) {
+            hidden.push(at);
+        }
+    }
+    Some(hidden)
+}
+
 impl Entry {
     fn new(output: &str, inputs: &[&[u8]], secrets: &Secrets) -> Option<Self> {
-        let [by_shape, by_value] = [masked_text(output).unwrap_or_else(|| output.to_owned()), secrets.scrub(output)];
-        if [&by_shape, &by_value].iter().any(|masked| masked.len() != output.len()) {
-            return None;
-        }
-        let is_hidden =
-            |at: &usize| [&by_shape, &by_value].iter().any(|it| it.as_bytes()[*at] != output.as_bytes()[*at]);
-        // The mask also covers the annotation that kustomize was asked to add, which holds only a file's name.
-        static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^    config\.kubernetes\.io/origin: \|\n      path: .*$").expect("the pattern is valid")
-        });
-        let origins: Vec<_> = ORIGIN.find_iter(output).map(|found| found.range()).collect();
-        let is_origin =
-            |at: &usize| origins.get(origins.partition_point(|it| it.end <= *at)).is_some_and(|it| it.contains(at));
-        let hidden: Vec<usize> = (0..output.len()).filter(|at| is_hidden(at) && !is_origin(at)).collect();
-        let (mut masked, mut gaps) = (output.as_bytes().to_vec(), Vec::new());
+        let hidden = hidden_offsets(output, secrets)?;
+        let mut masked = output.as_bytes().to_vec();
+        let mut gaps = Vec::new();
         for run in hidden.chunk_by(|a, b| a + 1 == *b) {
-            let (at, length) = (run[0], run.len());
+            if gaps.len() >= MOST_GAPS {
+                return None;
+            }
+            let at = run[0];
+            let length = run.len();
             let finder = memchr::memmem::Finder::new(&output.as_bytes()[at..at + length]);
-            let mut found = inputs.iter().enumerate().filter_map(|(input, text)| Some((input, finder.find(text)?)));
-            let (input, from) = found.next().filter(|_| gaps.len() < MOST_GAPS)?;
+            let (input, from) =
+                inputs.iter().enumerate().find_map(|(input, text)| Some((input, finder.find(text)?)))?;
             masked[at..at + length].fill(b'*');
             gaps.push(Gap { at, length, input, from });
         }

@@ -149,20 +149,22 @@ impl<'a> Reader<'a> {
         while let Some(next) =
             self.rest.chars().next().filter(|next| !ends.contains(next) && !self.rest.starts_with("${"))
         {
-            let escaped = (escapes == Escapes::OfReplacement).then(|| self.take_one_of(&["$$", "\\/", "\\\\"]));
-            match escaped.flatten() {
-                Some(pair) => text.push_str(&pair[1..]),
-                None => {
-                    text.push(next);
-                    self.rest = &self.rest[next.len_utf8()..];
-                }
+            if escapes == Escapes::OfReplacement
+                && let Some(pair) = self.take_one_of(&["$$", "\\/", "\\\\"])
+            {
+                text.push_str(&pair[1..]);
+            } else {
+                text.push(next);
+                self.rest = &self.rest[next.len_utf8()..];
             }
         }
         if text.is_empty() { Err(SyntaxError) } else { Ok(Some(text)) }
     }
 
     fn take(&mut self, start: &str) -> bool {
-        self.rest.strip_prefix(start).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(start) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn take_one_of(&mut self, starts: &[&'static str]) -> Option<&'static str> {
@@ -189,8 +191,10 @@ fn change_case(value: &str, operator: &str) -> String {
 
 /// `old` is plain text, where bash takes a pattern. None if the result would be too large.
 fn replace(value: &str, operator: &str, old: &str, new: &str) -> Option<String> {
+    if !fits(value.matches(old).count().saturating_mul(new.len())) {
+        return None;
+    }
     let replaced = match operator {
-        _ if !fits(value.matches(old).count().saturating_mul(new.len())) => return None,
         "//" => Some(value.replace(old, new)),
         "/#" => value.strip_prefix(old).map(|rest| format!("{new}{rest}")),
         "/%" => value.strip_suffix(old).map(|rest| format!("{rest}{new}")),
@@ -212,8 +216,12 @@ fn trim(value: &str, operator: &str, pattern: &str) -> String {
         return trim_start(value, pattern, is_longest).to_owned();
     }
     // Flux reverses the pattern letter by letter, so a class such as `[0-9]` matches no suffix.
-    let reversed = |text: &str| text.chars().rev().collect::<String>();
+
     reversed(trim_start(&reversed(value), &reversed(pattern), is_longest))
+}
+
+fn reversed(text: &str) -> String {
+    text.chars().rev().collect()
 }
 
 fn trim_start<'a>(value: &'a str, pattern: &str, is_longest: bool) -> &'a str {
@@ -225,7 +233,9 @@ fn trim_start<'a>(value: &'a str, pattern: &str, is_longest: bool) -> &'a str {
 }
 
 fn shell_pattern(pattern: &str) -> Option<Regex> {
-    let (mut regex, mut letters, mut is_in_class) = (String::new(), pattern.chars(), false);
+    let mut regex = String::new();
+    let mut letters = pattern.chars();
+    let mut is_in_class = false;
     while let Some(letter) = letters.next() {
         match (letter, is_in_class) {
             ('*', false) => regex.push_str(".*"),

@@ -1,5 +1,5 @@
 //! Inflates the `helmCharts` of a build. kustomize would pull a chart that it lacks, so it is never asked to: Helm
-//! renders the charts that are at hand, and their objects take the place of `helmCharts` in the mirror.
+//! renders the charts that are on disk, and their objects take the place of `helmCharts` in the mirror.
 //!
 //! Follows kustomize's `HelmChartInflationGenerator`.
 
@@ -82,7 +82,7 @@ impl Inflater<'_, '_> {
         Ok(origins)
     }
 
-    /// That of the first of `kustomizations`, or else of the nearest one that lists it.
+    /// The namespace of the first of `kustomizations`, or else of the nearest one that lists it.
     fn namespace(&self, kustomizations: &Kustomizations) -> Option<String> {
         let mut inner: Option<&Path> = None;
         kustomizations.iter().find_map(|(base, layer)| {
@@ -110,7 +110,9 @@ impl Inflater<'_, '_> {
         release.skips_crds = !chart["includeCRDs"].is_true();
         release.api_versions = chart["apiVersions"].items().iter().map(|version| version.text().to_owned()).collect();
         for (key, flag) in [("skipTests", "--skip-tests"), ("skipHooks", "--no-hooks")] {
-            release.flags.extend(chart[key].is_true().then(|| flag.to_owned()));
+            if chart[key].is_true() {
+                release.flags.push(flag.to_owned());
+            }
         }
         for (key, flag) in [("kubeVersion", "--kube-version"), ("nameTemplate", "--name-template")] {
             release.flags.extend(chart[key].as_str().map(|value| format!("{flag}={value}")));
@@ -129,16 +131,20 @@ impl Inflater<'_, '_> {
                 release.add_values_file(own_file.unwrap_or_else(|| folder.given.join("values.yaml")));
             }
             (inline, _) => {
-                own_file.into_iter().for_each(|path| release.add_values_file(path));
+                if let Some(path) = own_file {
+                    release.add_values_file(path);
+                }
                 if let Some(inline) = inline {
                     release.add_values(inline);
                 }
             }
         }
-        more.into_iter().for_each(|path| release.add_values_file(path));
+        for path in more {
+            release.add_values_file(path);
+        }
         let outputs = helm::render(self.job, &folder, self.boundary, &release, rendering)?;
         // kustomize reads Helm's output, and stops at a fault in it.
-        let fault = outputs.iter().flat_map(|(file, _)| file.broken_texts().next().and(file.problems.first())).next();
+        let fault = outputs.iter().find_map(|(file, _)| file.broken_texts().next().and(file.problems.first()));
         if let Some(fault) = fault {
             let message = format!("the build fails on the chart's output: {}", fault.message);
             return Err(build_failed(fault.location.clone(), message, "correct the template, or its values"));
@@ -161,7 +167,8 @@ impl Inflater<'_, '_> {
 
     /// Where kustomize looks for the chart, or else where it was synced to.
     fn locate(&self, base: &Path, layer: &Layer, chart: &Node) -> Result<Folder, Failure> {
-        let (name, version) = (chart["name"].text(), chart["version"].text());
+        let name = chart["name"].text();
+        let version = chart["version"].text();
         let files = self.job.files;
         let mut home = base.join(layer.root["helmGlobals"]["chartHome"].as_str().unwrap_or("charts"));
         if !version.is_empty() && chart.get("repo").is_some() {
@@ -180,7 +187,7 @@ impl Inflater<'_, '_> {
                 "correct the name, or give the chart's `repo`",
             ));
         }
-        let unnamed = || unrendered("its address is not written in full", "keep a copy in the repository");
+
         let reference = ChartReference::of_helm_charts_item(chart).ok_or_else(unnamed)?;
         let synced = self.job.synced.chart(&reference, &layer.source.path, files);
         let synced = synced.map_err(|why| not_fetched("it is not fetched", format!("{reference} {why}")))?;
@@ -191,9 +198,15 @@ impl Inflater<'_, '_> {
     fn origin(&self, file: &File, layer: &Layer) -> Arc<Source> {
         let path = crate::base::paths::absolute(&file.source.path);
         let is_ours = path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
-        let template = self.job.files.source(&file.source.path).ok().filter(|_| is_ours);
-        template.unwrap_or_else(|| Arc::clone(&layer.source))
+        match self.job.files.source(&file.source.path) {
+            Ok(template) if is_ours => template,
+            _ => Arc::clone(&layer.source),
+        }
     }
+}
+
+fn unnamed() -> Failure {
+    unrendered("its address is not written in full", "keep a copy in the repository")
 }
 
 fn marked(object: &Object) -> String {

@@ -102,7 +102,8 @@ fn referenced_values(job: &Job, reference: &DataReference) -> Option<String> {
 fn at_path(path: &str, value: &str) -> String {
     let typed = serde_json::from_str(value).ok().filter(|json: &serde_json::Value| json.is_boolean() || json.is_i64());
     let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let (value, keys) = (unquoted.unwrap_or(value), path.replace("\\.", "\0"));
+    let value = unquoted.unwrap_or(value);
+    let keys = path.replace("\\.", "\0");
     let nested = keys
         .rsplit('.')
         .fold(typed.unwrap_or(value.into()), |inner, key| serde_json::json!({key.replace('\0', "."): inner}));

@@ -75,7 +75,7 @@ impl<'a> Job<'a> {
         self.owner.is_some() || self.settings.applier.is_some_and(Applier::is_controller)
     }
 
-    /// Whether it is only to find out what the rendering reads. It then takes every step but running the programs.
+    /// Whether the job is only to find out what the rendering reads. It then takes every step but running the programs.
     pub(super) fn is_survey(&self) -> bool {
         self.programs == Programs::Skip
     }

@@ -19,7 +19,7 @@ use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
 use crate::owners::argocd::SourceType;
-use crate::set::source_map::{Layer, Rendering, is_remote};
+use crate::set::source_map::{Layer, Recipe, Rendering, is_remote};
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
 use crate::yaml;
@@ -138,7 +138,8 @@ impl KustomizeBuild<'_> {
         if !kustomization.is_object() {
             return Ok(kustomization);
         }
-        let (folder, files) = (&self.folder.real, self.job.files);
+        let folder = &self.folder.real;
+        let files = self.job.files;
         if let Some(flux) = self.job.flux_kustomization() {
             rendering.problems.extend(overrides::reread_as_flux(&mut kustomization, self.own));
             if let Some(added) = &flux.overrides {
@@ -301,7 +302,8 @@ fn without_origin(text: &str) -> (String, Option<String>) {
     let (above, rest) = (&text[..at], &text[at + ORIGIN.len()..]);
     let length = rest.split_inclusive('\n').take_while(|line| line.starts_with("      ")).map(str::len).sum();
     let (origin, below) = rest.split_at(length);
-    let above = above.strip_suffix("  annotations:\n").filter(|_| !below.starts_with("    ")).unwrap_or(above);
+    let has_other_annotation = below.starts_with("    ");
+    let above = if has_other_annotation { above } else { above.strip_suffix("  annotations:\n").unwrap_or(above) };
     let origin = yaml::roots(origin).next().filter(|root| root.get("repo").is_none());
     let path = origin.and_then(|root| Some(root.get("path").or(root.get("configuredIn"))?.text().to_owned()));
     (format!("{above}{below}"), path)
@@ -316,16 +318,18 @@ fn failure(
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
     let said = output.complaint();
-    let (complaint, quoted) = (said.unmasked(), || format!("kustomize says: {}", said.shown(&rendering.input([]))));
+    let complaint = said.unmasked();
+    let input = rendering.input([]);
     let by_hand = "build it yourself, and pipe the output to `kubeorder --applier kustomize -`";
     // The message may give a relative path in full.
     let culprit = tree.absent.iter().find(|(name, _)| complaint.contains(name.trim_start_matches(['.', '/'])));
     let is_local_fault = culprit.is_some_and(|(name, _)| !is_remote(name));
     if let Some(address) = tree.remotes.iter().find(|address| complaint.contains(*address) && !is_local_fault) {
         let location = rendering.recipe.place_of(address).unwrap_or_else(|| top.whole());
-        let (file, line) = (location.path().display(), location.start().line);
+        let file = location.path().display();
+        let line = location.start().line;
         let help = format!("check the address at {file}:{line} and your network, or keep a copy in the repository");
-        return Err(unrendered(UNFETCHABLE, format!("{help}\n{}", quoted())));
+        return Err(unrendered(UNFETCHABLE, format!("{help}\nkustomize says: {}", said.shown(&input))));
     }
     if ["--enable-helm", "external plugins disabled", "unable to find plugin root"]
         .iter()
@@ -333,31 +337,44 @@ fn failure(
     {
         let cause = "it needs a plugin, or `helmCharts` in a remote base, which kubeorder does not run";
         let accept = "or add `rules: {unchecked-set: note}` to .kubeorder.yaml";
-        return Err(unrendered(cause, format!("{by_hand}; {accept}\n{}", quoted())));
+        return Err(unrendered(cause, format!("{by_hand}; {accept}\nkustomize says: {}", said.shown(&input))));
     }
-    let error = |location| said.finding("the build fails; kustomize says: ", location, &rendering.input([]));
+    let lead = "the build fails; kustomize says: ";
     if let Some((_, location)) = culprit {
         let help = format!(
             "correct the path, or drop it from the list; if a script makes it, add `exclude: [{}]` to .kubeorder.yaml",
             folder.name().display()
         );
-        return Ok(error(location.clone()).label("not found").help(help));
+        return Ok(said.finding(lead, location.clone(), &input).label("not found").help(help));
     }
-    let is_named = |source: &Source| {
-        let name = source.file_name();
-        ["'", "/", " ", "\""].iter().any(|before| complaint.contains(&format!("{before}{name}")))
-    };
-    let named = || rendering.recipe.resources.iter().filter(|file| is_named(&file.source));
-    let patch = || rendering.recipe.patches.iter().map(|patch| &patch.source).find(|source| is_named(source));
-    // The message for a repeated key names no file.
-    let mut problems = rendering.recipe.resources.iter().flat_map(|file| &file.problems);
-    let repeat = problems.find(|problem| problem.rule == Rule::DuplicateKey && complaint.contains("already defined"));
-    let location = (repeat.or_else(|| named().find_map(|file| file.problems.first())))
-        .map(|problem| problem.location.clone())
-        .or_else(|| named().map(|file| &file.source).next_back().or_else(patch).map(Source::whole));
-    let diagnostic = match location {
-        Some(location) => error(location).related(top.whole(), "built from here"),
-        None => error(top.whole()),
+    let diagnostic = match blamed_place(complaint, &rendering.recipe) {
+        Some(location) => said.finding(lead, location, &input).related(top.whole(), "built from here"),
+        None => said.finding(lead, top.whole(), &input),
     };
     Ok(diagnostic.help(format!("mend that, until `kustomize build {}` succeeds", folder.name().display())))
+}
+
+/// The place in a resource or a patch that kustomize's message is most likely about.
+fn blamed_place(complaint: &str, recipe: &Recipe) -> Option<Location> {
+    // The message for a repeated key names no file.
+    let mut problems = recipe.resources.iter().flat_map(|file| &file.problems);
+    if complaint.contains("already defined")
+        && let Some(repeat) = problems.find(|problem| problem.rule == Rule::DuplicateKey)
+    {
+        return Some(repeat.location.clone());
+    }
+    let mut named = recipe.resources.iter().filter(|file| names_file(complaint, &file.source));
+    if let Some(problem) = named.clone().find_map(|file| file.problems.first()) {
+        return Some(problem.location.clone());
+    }
+    if let Some(file) = named.next_back() {
+        return Some(file.source.whole());
+    }
+    let patch = recipe.patches.iter().find(|patch| names_file(complaint, &patch.source))?;
+    Some(patch.source.whole())
+}
+
+fn names_file(complaint: &str, source: &Source) -> bool {
+    let name = source.file_name();
+    ["'", "/", " ", "\""].iter().any(|before| complaint.contains(&format!("{before}{name}")))
 }

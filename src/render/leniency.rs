@@ -1,4 +1,4 @@
-//! Loosens a kustomization that changes the objects of a chart which is not at hand, so that the rest still builds.
+//! Loosens a kustomization that changes the objects of a chart which is not fetched, so that the rest still builds.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::overrides::{list, list_mut, remove};
 use crate::base::source::Source;
-use crate::yaml::{self, Node};
+use crate::yaml;
 
 /// A build that failed is tried again with each of these in turn.
 #[derive(Clone, Copy)]
@@ -25,13 +25,10 @@ impl Leniency {
                     let is_inline = item.as_str().is_some_and(|text| text.contains('\n'));
                     if is_inline { json!({"patch": item}) } else { json!({"path": item}) }
                 });
-                let with_targets = |patch: Value| {
-                    let in_file = || Some(read(patch["path"].as_str()?)?.text.clone());
-                    let text = patch["patch"].as_str().map(str::to_owned).or_else(in_file);
-                    text.filter(|_| patch["target"].is_null()).and_then(|text| targeted(&text)).unwrap_or(vec![patch])
-                };
+
                 let patches = legacy.chain(list(&kustomization["patches"]).iter().cloned());
-                kustomization["patches"] = patches.flat_map(with_targets).collect();
+                kustomization["patches"] =
+                    patches.flat_map(|patch| with_targets(&patch, read).unwrap_or_else(|| vec![patch])).collect();
                 remove(kustomization, &["patchesStrategicMerge"]);
             }
             Self::NothingNeedsATarget => {
@@ -48,13 +45,24 @@ fn changes_another(generator: &Value) -> bool {
     generator["behavior"] == "merge" || generator["behavior"] == "replace"
 }
 
-/// A patch with a `target` may match nothing. None if the text is no strategic merge patch.
-fn targeted(text: &str) -> Option<Vec<Value>> {
-    let documents = yaml::read(text).into_iter().map(|document| document.root.ok());
-    let with_target = |root: Option<Node>| {
-        let root = root?;
-        let target = json!({"kind": root["kind"].as_str()?, "name": regex::escape(root["metadata"]["name"].as_str()?)});
-        Some(json!({"patch": root.to_json().to_string(), "target": target}))
+/// One patch for each document of `patch`, each with a `target`, since such a patch may match nothing. None if it has a
+/// target already, or is no strategic merge patch.
+fn with_targets(patch: &Value, read: &dyn Fn(&str) -> Option<Arc<Source>>) -> Option<Vec<Value>> {
+    let text = match patch["patch"].as_str() {
+        Some(inline) => inline.to_owned(),
+        None => read(patch["path"].as_str()?)?.text.clone(),
     };
-    documents.filter(|root| !root.as_ref().is_some_and(Node::is_null)).map(with_target).collect()
+    if !patch["target"].is_null() {
+        return None;
+    }
+    let mut patches = Vec::new();
+    for document in yaml::read(&text) {
+        let root = document.root.ok()?;
+        if root.is_null() {
+            continue;
+        }
+        let target = json!({"kind": root["kind"].as_str()?, "name": regex::escape(root["metadata"]["name"].as_str()?)});
+        patches.push(json!({"patch": root.to_json().to_string(), "target": target}));
+    }
+    Some(patches)
 }

@@ -15,8 +15,8 @@ static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{-?\s*(.*?
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|\$\w*|:?=|[\w.]+"#).expect("the pattern is valid"));
 
-/// `line` is in one of the `templates`.
-pub(super) fn decides<'a>(line: &Location, templates: impl Iterator<Item = &'a Arc<Source>> + Clone) -> bool {
+/// Whether a `lookup` decides what `line` does. The line is in one of the `templates`.
+pub(super) fn decides<'a>(line: &Location, templates: &(impl Iterator<Item = &'a Arc<Source>> + Clone)) -> bool {
     // The function itself, and then the quoted names of the templates that call it, directly or not.
     let mut callers = FxHashSet::from_iter(["lookup"]);
     loop {
@@ -42,7 +42,9 @@ struct Action<'a> {
 
 /// The actions that use one of `callers` or a variable set from one, or that are in a block whose condition does.
 fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<Action<'a>> {
-    let (mut found, mut variables, mut definition) = (Vec::new(), FxHashSet::default(), None);
+    let mut found = Vec::new();
+    let mut variables = FxHashSet::default();
+    let mut definition = None;
     // For each open block, whether it depends on a lookup.
     let mut blocks: Vec<bool> = Vec::new();
     for action in ACTION.captures_iter(text).filter_map(|action| action.get(1)) {
@@ -54,15 +56,22 @@ fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<Action
             || tokens.iter().any(|token| callers.contains(token) || variables.contains(token));
         match tokens.as_slice() {
             ["define", name, ..] => {
-                (blocks, definition) = (vec![false], Some(*name));
+                blocks = vec![false];
+                definition = Some(*name);
                 variables.clear();
                 continue;
             }
             ["if" | "with" | "range" | "block", ..] => blocks.push(is_dependent),
-            ["else", ..] => blocks.last_mut().into_iter().for_each(|block| *block = is_dependent),
+            ["else", ..] => {
+                if let Some(block) = blocks.last_mut() {
+                    *block = is_dependent;
+                }
+            }
             ["end", ..] => {
                 blocks.pop();
-                definition = definition.filter(|_| !blocks.is_empty());
+                if blocks.is_empty() {
+                    definition = None;
+                }
                 continue;
             }
             _ => {}
@@ -97,7 +106,7 @@ mod tests {
         let template = lines.map(|(line, _)| line).join("\n");
         let sources = [template.as_str(), helpers].map(|text| Arc::new(Source::new("a", text)));
         for (index, (line, expected)) in lines.into_iter().enumerate() {
-            assert_eq!(decides(&sources[0].at(sources[0].line_span(index)), sources.iter()), expected, "{line}");
+            assert_eq!(decides(&sources[0].at(sources[0].line_span(index)), &sources.iter()), expected, "{line}");
         }
     }
 }

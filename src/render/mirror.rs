@@ -84,7 +84,9 @@ impl<'a> Mirror<'a> {
         let files = self.job.files;
         if self.job.is_survey() {
             files.record_file(real);
-        } else if let Some(buffer) = files.buffers().next().and_then(|_| files.buffer(&self.folder.show(real))) {
+        } else if files.buffers().next().is_some()
+            && let Some(buffer) = files.buffer(&self.folder.show(real))
+        {
             self.has_buffers = true;
             self.write(target, buffer.text.clone());
         } else {

@@ -79,6 +79,7 @@ fn machine_fault(cause: impl Into<String>, help: impl Into<String>) -> Failure {
     Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: Some(Hindrance::Machine) }
 }
 
+#[expect(clippy::needless_pass_by_value, reason = "`map_err` hands the error over by value")]
 fn no_scratch(error: std::io::Error) -> Failure {
     machine_fault(format!("no temporary folder: {error}"), "set TMPDIR to a writable one that has room")
 }
@@ -178,7 +179,8 @@ impl Renderer {
         source: Option<&ApplicationSource>,
         rendering: &mut Rendering,
     ) -> Result<Vec<RenderedFile>, Failure> {
-        let (folder, settings) = (&self.folder, job.settings);
+        let folder = &self.folder;
+        let settings = job.settings;
         if self.program == Program::Kustomize {
             return kustomize::build(job, folder, std::slice::from_ref(&folder.real), source, rendering);
         }

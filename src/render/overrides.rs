@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::set::Applier;
 use crate::set::source_map::Layer;
 use crate::system::Files;
-use crate::yaml::Node;
+use crate::yaml::{Entry, Node};
 
 const KUSTOMIZATION_FIELDS: [&str; 34] = [
     "apiVersion",
@@ -56,7 +56,7 @@ fn is_kustomization_field(key: &str) -> bool {
     KUSTOMIZATION_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(key))
 }
 
-/// Flux reads the folder's own kustomization less strictly than kustomize does, and writes it anew.
+/// Flux reads the folder's own kustomization less strictly than kustomize does, and rewrites it.
 pub(super) fn reread_as_flux(kustomization: &mut Value, own: &Layer) -> Vec<Diagnostic> {
     let Some(fields) = kustomization.as_object_mut() else { return Vec::new() };
     fields.retain(|key, _| is_kustomization_field(key));
@@ -67,25 +67,37 @@ pub(super) fn reread_as_flux(kustomization: &mut Value, own: &Layer) -> Vec<Diag
     for (key, value) in fields {
         match key.as_str() {
             "namePrefix" | "nameSuffix" | "commonLabels" | "commonAnnotations" | "images" => quote_scalars(value),
-            "labels" => items(value).filter_map(|labels| labels.get_mut("pairs")).for_each(quote_scalars),
+            "labels" => {
+                for pairs in items(value).filter_map(|labels| labels.get_mut("pairs")) {
+                    quote_scalars(pairs);
+                }
+            }
             _ => {}
         }
     }
     let dropped = own.root.entries().iter().filter(|entry| !is_kustomization_field(&entry.key));
-    let report = |entry: &crate::yaml::Entry| {
-        let message = format!("a kustomization has no field `{}`, and Flux drops it", entry.key);
-        let help =
-            wording::nearest(&entry.key, KUSTOMIZATION_FIELDS).map_or("remove it".to_owned(), wording::did_you_mean);
-        Diagnostic::new(Rule::UnknownField, Severity::Warning, own.source.at(entry.key_span), message).help(help)
-    };
-    dropped.map(report).collect()
+    dropped.map(|entry| dropped_field(own, entry)).collect()
+}
+
+fn dropped_field(kustomization: &Layer, entry: &Entry) -> Diagnostic {
+    let message = format!("a kustomization has no field `{}`, and Flux drops it", entry.key);
+    let help = wording::nearest(&entry.key, KUSTOMIZATION_FIELDS).map_or("remove it".to_owned(), wording::did_you_mean);
+    Diagnostic::new(Rule::UnknownField, Severity::Warning, kustomization.source.at(entry.key_span), message).help(help)
 }
 
 fn quote_scalars(value: &mut Value) {
     match value {
         Value::Bool(_) | Value::Number(_) => *value = value.to_string().into(),
-        Value::Array(items) => items.iter_mut().for_each(quote_scalars),
-        Value::Object(fields) => fields.values_mut().for_each(quote_scalars),
+        Value::Array(items) => {
+            for item in items {
+                quote_scalars(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                quote_scalars(field);
+            }
+        }
         Value::Null | Value::String(_) => {}
     }
 }
@@ -104,7 +116,8 @@ pub(super) fn edit_as_flux(kustomization: &mut Value, overrides: &Node, folder: 
             own["newName"] = image["newName"].clone();
         }
         if is_set(&image["newTag"]) || is_set(&image["digest"]) {
-            (own["newTag"], own["digest"]) = (image["newTag"].clone(), image["digest"].clone());
+            own["newTag"] = image["newTag"].clone();
+            own["digest"] = image["digest"].clone();
         }
     }
 }
@@ -131,20 +144,28 @@ pub(super) fn edit_as_argocd(
         }
     }
 
-    let pairs = |key: &str, is_expanded: bool| -> Map<String, Value> {
-        let expand = |value: &Value| value.as_str().filter(|_| is_expanded).map(|text| application.expand(text).into());
-        let written = options[key].as_object().into_iter().flatten();
-        written.map(|(name, value)| (name.clone(), expand(value).unwrap_or_else(|| value.clone()))).collect()
-    };
-    let labels = pairs("commonLabels", true);
+    let mut labels = options["commonLabels"].as_object().cloned().unwrap_or_default();
+    expand_values(&mut labels, application);
     if !labels.is_empty() && options["labelWithoutSelector"] == true {
         let in_templates = options["labelIncludeTemplates"] == true;
         list_mut(kustomization, "labels").push(json!({"pairs": labels, "includeTemplates": in_templates}));
     } else {
         add_pairs(kustomization, "commonLabels", labels, options, "forceCommonLabels")?;
     }
-    let annotations = pairs("commonAnnotations", options["commonAnnotationsEnvsubst"] == true);
+    let mut annotations = options["commonAnnotations"].as_object().cloned().unwrap_or_default();
+    if options["commonAnnotationsEnvsubst"] == true {
+        expand_values(&mut annotations, application);
+    }
     add_pairs(kustomization, "commonAnnotations", annotations, options, "forceCommonAnnotations")
+}
+
+/// Fills Argo CD's build environment into the values of labels or annotations.
+fn expand_values(pairs: &mut Map<String, Value>, application: &ApplicationSource) {
+    for value in pairs.values_mut() {
+        if let Value::String(text) = value {
+            *text = application.expand(text);
+        }
+    }
 }
 
 /// A prefix, a suffix and a namespace replace the folder's own. Patches and components come after its own.
@@ -214,14 +235,18 @@ fn items(value: &mut Value) -> impl Iterator<Item = &mut Value> {
 /// A list of a kustomization, to add to. A value that is no list becomes its first item.
 pub(super) fn list_mut<'a>(kustomization: &'a mut Value, key: &str) -> &'a mut Vec<Value> {
     let field = &mut kustomization[key];
-    if !field.is_array() {
-        *field = Some(field.take()).filter(|value| !value.is_null()).into_iter().collect();
+    if field.is_null() {
+        *field = Value::Array(Vec::new());
+    } else if !field.is_array() {
+        *field = Value::Array(vec![field.take()]);
     }
     field.as_array_mut().expect("it was made a list")
 }
 
 pub(super) fn remove(kustomization: &mut Value, keys: &[&str]) {
-    kustomization.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
+    if let Some(fields) = kustomization.as_object_mut() {
+        fields.retain(|key, _| !keys.contains(&key.as_str()));
+    }
     // kustomize refuses a kustomization that has nothing left.
     list_mut(kustomization, "resources");
 }

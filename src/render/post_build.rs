@@ -3,6 +3,7 @@
 //! Follows `kustomize/kustomize_varsub.go` in fluxcd/pkg.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -94,7 +95,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// Each of `built` is one document, as kustomize prints it.
+/// Fills in variables and adds `commonMetadata`. Each of `built` is one document, as kustomize prints it.
 pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
     let Some((owner, kustomization)) = job.owner.zip(job.flux_kustomization()) else { return built };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
@@ -198,34 +199,47 @@ impl Report<'_> {
     fn locate(&self, file: &File, start: usize, expression: &str) -> Location {
         let in_output = file.source.at(Span::new(start, start + 1));
         let value = self.rendering.source_of([file].into_iter(), &in_output);
-        let within = |source: &Arc<Source>, span: Span| {
-            let text = source.slice(span);
-            let (at, _) = text.match_indices(expression).find(|(at, _)| !text[..*at].ends_with('$'))?;
-            let start = span.start as usize + at;
-            Some(source.at(Span::new(start, start + expression.len())))
-        };
+        if let Some(value) = &value
+            && let Some(exact) = find_expression(expression, &value.source, value.span)
+        {
+            return exact;
+        }
         // A generator takes its text from files that the output does not name.
-        let in_any_file = || {
-            let mut sources = self.rendering.files.iter().filter_map(|path| self.job.files.source(path).ok());
-            sources.find_map(|source| within(&source, Span::new(0, source.text.len())))
-        };
-        let exact = value.as_ref().and_then(|value| within(&value.source, value.span)).or_else(in_any_file);
+        let mut sources = self.rendering.files.iter().filter_map(|path| self.job.files.source(path).ok());
+        let exact = sources.find_map(|source| find_expression(expression, &source, Span::new(0, source.text.len())));
         exact.or(value).unwrap_or_else(|| Location::of_path(&file.source.path))
     }
+}
+
+/// The first place within `span` at which the expression stands, and is not escaped by a `$`.
+fn find_expression(expression: &str, source: &Arc<Source>, span: Span) -> Option<Location> {
+    let text = source.slice(span);
+    let (at, _) = text.match_indices(expression).find(|(at, _)| !text[..*at].ends_with('$'))?;
+    let start = span.start as usize + at;
+    Some(source.at(Span::new(start, start + expression.len())))
 }
 
 /// Sets `entries` among the labels or the annotations of a document that kustomize printed.
 fn with_metadata(text: String, section: &str, entries: &Node) -> String {
     const METADATA: &str = "\nmetadata:\n";
-    let Some(start) = text.find(METADATA).filter(|_| !entries.entries().is_empty()) else { return text };
+    if entries.entries().is_empty() {
+        return text;
+    }
+    let Some(start) = text.find(METADATA) else { return text };
     let (above, rest) = text.split_at(start + METADATA.len());
-    let (mut metadata, mut kept) = (String::new(), String::new());
-    let (mut is_in_section, mut is_replaced, mut length) = (false, false, 0);
+    let mut metadata = String::new();
+    let mut kept = String::new();
+    let mut is_in_section = false;
+    let mut is_replaced = false;
+    let mut length = 0;
     for line in rest.split_inclusive('\n').take_while(|line| line.starts_with([' ', '\n'])) {
         length += line.len();
         let key = line.trim().split(':').next().unwrap_or_default().trim_matches('"');
         match indent(line) {
-            2 => (is_in_section, is_replaced) = (key == section, true),
+            2 => {
+                is_in_section = key == section;
+                is_replaced = true;
+            }
             4 => is_replaced = entries.entry(key).is_some(),
             _ => {}
         }
@@ -236,7 +250,8 @@ fn with_metadata(text: String, section: &str, entries: &Node) -> String {
         }
     }
     for entry in entries.entries() {
-        kept.push_str(&format!("    {}: {}\n", serde_json::Value::from(entry.key.as_str()), entry.value.to_json()));
+        let key = serde_json::Value::from(entry.key.as_str());
+        let _ = writeln!(kept, "    {key}: {}", entry.value.to_json());
     }
     format!("{above}{metadata}  {section}:\n{kept}{}", &rest[length..])
 }

@@ -18,36 +18,18 @@ const TEMPLATE: &str = "internal.kubeorder/template";
 
 /// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
 pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<Vec<RenderedFile>, Failure> {
-    let is_hook = |object: &Object| object.annotations().get(HELM_HOOK).is_some();
-    let is_kept = |(file, depth): &RenderedFile| {
-        let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
-        !is_template || file.objects.iter().all(is_hook)
-    };
-    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) = outputs.into_iter().partition(is_kept);
+    let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) = outputs.into_iter().partition(is_withheld);
     if given.is_empty() {
         return Ok(kept);
     }
     let objects =
         given.iter().enumerate().flat_map(|(at, (file, _))| file.objects.iter().map(move |object| (at, object)));
     let (hooks, objects): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_hook(object));
-    let marked = objects.into_iter().map(|(at, object)| {
-        let mut json = object.root.to_json();
-        if json["metadata"].is_object()
-            && (json["metadata"]["annotations"].is_object() || object.annotations().is_null())
-        {
-            json["metadata"]["annotations"][TEMPLATE] = at.to_string().into();
-        }
-        format!("---\n{json}\n")
-    });
+    let marked: String = objects.into_iter().map(|(at, object)| with_mark(object, at)).collect();
     let mut texts = FxHashMap::<usize, String>::default();
-    for document in build(&marked.collect::<String>(), settings)?.split("\n---\n") {
-        let is_mark = |line: &&str| line.trim_start().starts_with(TEMPLATE);
-        let at =
-            document.lines().find(is_mark).and_then(|line| line.rsplit(' ').next()?.trim_matches('"').parse().ok());
-        let lines: String = document.lines().filter(|line| !is_mark(line)).flat_map(|line| [line, "\n"]).collect();
-        let text = lines.replacen("\nmetadata:\n  annotations:\n  l", "\nmetadata:\n  l", 1);
-        let text = text.replacen("\nmetadata:\n  annotations:\n  n", "\nmetadata:\n  n", 1);
-        texts.entry(at.unwrap_or(0)).or_default().extend(["---\n", &text]);
+    for document in build(&marked, settings)?.split("\n---\n") {
+        let (at, text) = without_mark(document);
+        texts.entry(at).or_default().extend(["---\n", &text]);
     }
     for (at, hook) in hooks {
         texts.entry(at).or_default().extend(["---\n", hook.source.slice(hook.document), "\n"]);
@@ -60,11 +42,48 @@ pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<V
     Ok(kept)
 }
 
+fn is_hook(object: &Object) -> bool {
+    object.annotations().get(HELM_HOOK).is_some()
+}
+
+/// Whether Helm keeps the whole file from a post-renderer.
+fn is_withheld((file, depth): &RenderedFile) -> bool {
+    let is_template = file.source.path.iter().rev().take(*depth).any(|part| part == "templates");
+    !is_template || file.objects.iter().all(is_hook)
+}
+
+/// The object as a document, annotated with the index of its template.
+fn with_mark(object: &Object, template: usize) -> String {
+    let mut json = object.root.to_json();
+    if json["metadata"].is_object() && (json["metadata"]["annotations"].is_object() || object.annotations().is_null()) {
+        json["metadata"]["annotations"][TEMPLATE] = template.to_string().into();
+    }
+    format!("---\n{json}\n")
+}
+
+/// The index of the template that a built document came from, and its text without that annotation.
+fn without_mark(document: &str) -> (usize, String) {
+    let template = document
+        .lines()
+        .find(|line| is_mark(line))
+        .and_then(|line| line.rsplit(' ').next()?.trim_matches('"').parse().ok());
+    let lines: String = document.lines().filter(|line| !is_mark(line)).flat_map(|line| [line, "\n"]).collect();
+    let text = lines.replacen("\nmetadata:\n  annotations:\n  l", "\nmetadata:\n  l", 1);
+    let text = text.replacen("\nmetadata:\n  annotations:\n  n", "\nmetadata:\n  n", 1);
+    (template.unwrap_or(0), text)
+}
+
+fn is_mark(line: &str) -> bool {
+    line.trim_start().starts_with(TEMPLATE)
+}
+
 fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
     let scratch = Scratch::new().map_err(no_scratch)?;
     // Flux's type for a patch has no `path`, so no file or address is read.
-    let inline = |patch: &Node| json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()});
-    let patches: Vec<_> = settings["patches"].items().iter().map(inline).collect();
+    let mut patches = Vec::new();
+    for patch in settings["patches"].items() {
+        patches.push(json!({"patch": patch["patch"].to_json(), "target": patch["target"].to_json()}));
+    }
     let kustomization = json!({"resources": ["helm.yaml"], "patches": patches, "images": settings["images"].to_json()});
     std::fs::write(scratch.path().join("helm.yaml"), objects).map_err(no_scratch)?;
     std::fs::write(scratch.path().join("kustomization.yaml"), kustomization.to_string()).map_err(no_scratch)?;

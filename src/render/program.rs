@@ -28,10 +28,12 @@ impl Versions {
         self.helm.get_or_init(|| version(&["helm", "version", "--short"]).ok()?).as_ref()
     }
 
-    /// That of `kubectl`, where it stands in.
+    /// The version of kustomize, or of `kubectl` where that stands in.
     pub fn kustomize(&self) -> Option<&String> {
-        let ask = || version(&["kustomize", "version"]).or_else(|_| version(&["kubectl", "version", "--client"]));
-        self.kustomize.get_or_init(|| ask().ok()?).as_ref()
+        let known = self.kustomize.get_or_init(|| {
+            version(&["kustomize", "version"]).or_else(|_| version(&["kubectl", "version", "--client"])).ok()?
+        });
+        known.as_ref()
     }
 }
 

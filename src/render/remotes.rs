@@ -42,7 +42,7 @@ pub(super) fn redirect(
 /// Replaces the URL wherever it is a whole value, or the value of a generator's `key=value`.
 fn replace(value: &mut Value, url: &str, path: &str) {
     match value {
-        Value::String(text) if text == url => *text = path.to_owned(),
+        Value::String(text) if text == url => path.clone_into(text),
         Value::Array(items) => {
             for item in items {
                 replace(item, url, path);

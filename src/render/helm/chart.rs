@@ -34,7 +34,7 @@ pub fn copy(mirror: &mut Mirror, paths: &[PathBuf], folder: &Path, real: &Path, 
     Ok(())
 }
 
-/// Helm would fail on it. A copy that simply lacked it would pass.
+/// Helm would fail on a file that cannot be read. A copy of the chart that simply lacked the file would pass.
 fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let cause = format!("cannot read {}: {}", file_name(path), reason(error));
     let help = format!("make it readable, or name it in {HELMIGNORE}");
@@ -103,7 +103,8 @@ struct Ignored {
 impl Ignored {
     fn read(files: &Files, folder: &Path) -> Self {
         let Ok(source) = files.source(&folder.join(HELMIGNORE)) else { return Self::default() };
-        let (mut anything, mut folders) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+        let mut anything = GlobSetBuilder::new();
+        let mut folders = GlobSetBuilder::new();
         for line in source.text.lines().map(str::trim) {
             // Go's patterns have no `**` and no braces, and negate a class in another way.
             if line.is_empty() || line.starts_with(['#', '!']) || line.contains("**") || line.contains(['{', '[']) {
@@ -113,7 +114,11 @@ impl Ignored {
             let pattern =
                 if name.contains('/') { name.trim_start_matches('/').to_owned() } else { format!("**/{name}") };
             if let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).build() {
-                (if line.ends_with('/') { &mut folders } else { &mut anything }).add(glob);
+                if line.ends_with('/') {
+                    folders.add(glob);
+                } else {
+                    anything.add(glob);
+                }
             }
         }
         Self { anything: anything.build().unwrap_or_default(), folders: folders.build().unwrap_or_default() }

@@ -16,12 +16,15 @@ use crate::system::folder::Folder;
 /// Helm's log names the hook of an object that it drops, but not the template.
 pub(super) fn dropped_hooks(template: &Arc<Source>, output: &program::Output) -> Vec<Diagnostic> {
     static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"helm\.sh/hook["']?: *["']?(\w[\w, -]*)"#));
-    let values = HOOK.captures_iter(&template.text).filter_map(|found| found.get(1));
-    let report = |value: regex::Match| {
-        let name = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())?;
-        output.logged(name).then(|| unknown_hook(template.at(Span::new(value.start(), value.end())), name))
-    };
-    values.filter_map(report).collect()
+    let mut findings = Vec::new();
+    for value in HOOK.captures_iter(&template.text).filter_map(|found| found.get(1)) {
+        if let Some(name) = value.as_str().split(',').map(str::trim).find(|name| hooks::helm_event(name).is_none())
+            && output.logged(name)
+        {
+            findings.push(unknown_hook(template.at(Span::new(value.start(), value.end())), name));
+        }
+    }
+    findings
 }
 
 /// A fault of the chart is a finding. What this machine cannot render leaves the set unchecked.
@@ -33,19 +36,16 @@ pub(super) fn failure(
     rendering: &Rendering,
 ) -> Result<Diagnostic, Failure> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
-    let (said, chart) = (output.complaint(), folder.name());
-    let (complaint, sources) = (said.unmasked(), || files.values().map(Arc::as_ref));
+    let said = output.complaint();
+    let complaint = said.unmasked();
+    let chart = folder.name();
+    let input = rendering.input(files.values().map(Arc::as_ref));
     if complaint.contains("missing in charts/") {
-        let help = format!(
-            "run `helm dependency build {}`\nhelm says: {}",
-            chart.display(),
-            said.shown(&rendering.input(sources()))
-        );
+        let help = format!("run `helm dependency build {}`\nhelm says: {}", chart.display(), said.shown(&input));
         return Err(unrendered(LACKS_DEPENDENCIES, help));
     }
     if complaint.contains("failing loading \"http") {
-        let help =
-            format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(&rendering.input(sources())));
+        let help = format!("keep a copy in the chart's own schema\nhelm says: {}", said.shown(&input));
         return Err(unrendered("the schema of its values refers to one that is out of reach", help));
     }
     if complaint.contains("library charts are not installable") {
@@ -60,11 +60,10 @@ pub(super) fn failure(
     // Argo CD renders without a cluster too, and a template that does not parse fails in any.
     // The last place is the one at which the rendering stopped.
     let has_run = complaint.contains("executing") || complaint.contains("execution error");
-    if has_run && !job.is_for_application() && places.last().is_some_and(|line| lookup::decides(line, files.values())) {
-        let help = format!(
-            "have the template allow for a `lookup` that finds nothing\nhelm says: {}",
-            said.shown(&rendering.input(sources()))
-        );
+    if has_run && !job.is_for_application() && places.last().is_some_and(|line| lookup::decides(line, &files.values()))
+    {
+        let help =
+            format!("have the template allow for a `lookup` that finds nothing\nhelm says: {}", said.shown(&input));
         return Err(unrendered("the chart needs `lookup` to find something in a cluster", help));
     }
     let location = places.into_iter().next().unwrap_or_else(|| Location::of_path(folder.given.join(CHART)));
@@ -73,5 +72,5 @@ pub(super) fn failure(
     } else {
         "if the chart needs values, pass them with --values".to_owned()
     };
-    Ok(said.finding("the chart does not render; helm says: ", location, &rendering.input(sources())).help(help))
+    Ok(said.finding("the chart does not render; helm says: ", location, &input).help(help))
 }

@@ -24,13 +24,14 @@ enum Dependency {
 #[error("{0} {1}")]
 pub struct MissingDependency(Box<ChartReference>, Unsynced);
 
-/// Those that can be had from elsewhere. What is wrong with the others is for Helm to report.
+/// The dependencies that `charts/` lacks and that can be had from elsewhere. Any other fault is for Helm to report.
 fn missing(chart: &Path, files: &Files) -> Vec<Dependency> {
     let held = files.list(&chart.join("charts")).unwrap_or_default();
     let mut found = Vec::new();
     for (list, lock) in LISTS {
-        let (list, lock) = (read(&chart.join(list), files), read(&chart.join(lock), files));
-        for item in list["dependencies"].items().iter() {
+        let list = read(&chart.join(list), files);
+        let lock = read(&chart.join(lock), files);
+        for item in list["dependencies"].items() {
             if held.iter().any(|(path, _)| is_chart_named(path, item["name"].text(), files)) {
                 continue;
             }
@@ -49,10 +50,14 @@ fn locked<'a>(item: &'a Node, list: &'a Node, lock: &'a Node) -> &'a Node {
     if is_exact(&version_text(&item["version"])) {
         return item;
     }
-    let is_same = |other: &&Node| ["name", "repository"].iter().all(|key| other[*key].text() == item[*key].text());
-    let position = list["dependencies"].items().iter().filter(is_same).position(|other| other.span == item.span);
-    let mut entries = lock["dependencies"].items().iter().filter(is_same);
-    entries.nth(position.unwrap_or_default()).unwrap_or(item)
+    let position = entries_for_chart(list, item).position(|other| other.span == item.span);
+    entries_for_chart(lock, item).nth(position.unwrap_or_default()).unwrap_or(item)
+}
+
+/// The `dependencies` of a list or a lock that have the same name and repository as `item`.
+fn entries_for_chart<'a>(file: &'a Node, item: &Node) -> impl Iterator<Item = &'a Node> {
+    let entries = file["dependencies"].items().iter();
+    entries.filter(|other| ["name", "repository"].iter().all(|key| other[*key].text() == item[*key].text()))
 }
 
 /// Whether an entry of `charts/` is the chart of this name, packed or not.
@@ -79,10 +84,10 @@ pub fn locate(chart: &Path, synced: &Synced, files: &Files) -> Result<Vec<(PathB
 struct DependencySearch<'a> {
     synced: &'a Synced,
     files: &'a Files,
-    /// Each is a dependency of the one before.
+    /// The charts that the search is within. Each is a dependency of the one before.
     chain: Vec<PathBuf>,
     found: Vec<(PathBuf, PathBuf)>,
-    /// The first that is not fetched. The search goes on, so that one `sync` hears of them all.
+    /// The first dependency that is not fetched. The search goes on, so that one `sync` hears of them all.
     failure: Option<MissingDependency>,
 }
 

@@ -66,6 +66,7 @@ pub(super) fn render(
     release: &Release,
     rendering: &mut Rendering,
 ) -> Result<Vec<RenderedFile>, Failure> {
+    static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     job.require_undamaged(&folder.real)?;
     // Looked up first, so that `sync` hears of them whatever else is wrong.
     let lacking = dependencies::locate(&folder.real, job.synced, job.files);
@@ -86,27 +87,37 @@ pub(super) fn render(
     if !output.succeeded {
         return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
     }
-    static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
+
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
     rendering.probed_versions.extend(probes.map(|found| found[1].to_owned()));
 
-    let outputs: Vec<RenderedFile> = (by_template(&output.stdout).into_iter())
-        .map(|(name, text)| {
-            let below: PathBuf = Path::new(name).iter().skip(1).collect();
-            let (path, depth) = (folder.given.join(&below), below.iter().count());
-            let source = match files.get(&path) {
-                // Such a file is its own output, so its lines are the real ones.
-                Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
-                template => Source::rendered(path, text, template.cloned()),
-            };
-            (File::read(source), depth)
-        })
-        .collect();
-    let is_read_whole =
-        |source: &Source| outputs.iter().any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
-    let unseen = files.values().filter(|source| output.logged("unknown hook") && !is_read_whole(source));
-    rendering.problems.extend(unseen.flat_map(|source| dropped_hooks(source, &output)));
+    let outputs = read_outputs(&output.stdout, folder, &files);
+    if output.logged("unknown hook") {
+        for source in files.values() {
+            let is_read_whole =
+                outputs.iter().any(|(file, _)| file.source.path == source.path && !file.source.is_rendered);
+            if !is_read_whole {
+                rendering.problems.extend(dropped_hooks(source, &output));
+            }
+        }
+    }
     Ok(outputs)
+}
+
+/// Parses what Helm printed, as one file for each template.
+fn read_outputs(stdout: &str, folder: &Folder, files: &ChartFiles) -> Vec<RenderedFile> {
+    let mut outputs = Vec::new();
+    for (name, text) in by_template(stdout) {
+        let below: PathBuf = Path::new(name).iter().skip(1).collect();
+        let path = folder.given.join(&below);
+        let source = match files.get(&path) {
+            // Such a file is its own output, so its lines are the real ones.
+            Some(file) if is_static(file, &below) => Source::decode(path, file.encoding.encode(&file.text)),
+            template => Source::rendered(path, text, template.cloned()),
+        };
+        outputs.push((File::read(source), below.iter().count()));
+    }
+    outputs
 }
 
 fn is_static(file: &Source, below: &Path) -> bool {
@@ -156,12 +167,24 @@ fn read_values(job: &Job, release: &Release, rendering: &mut Rendering) -> Resul
 }
 
 fn note_settings(folder: &Folder, files: &ChartFiles, values: &[Arc<Source>], rendering: &mut Rendering) {
-    rendering.dependencies.extend(files.get(&folder.given.join(CHART)).into_iter().flat_map(installations::by_chart));
+    if let Some(chart) = files.get(&folder.given.join(CHART)) {
+        rendering.dependencies.extend(installations::by_chart(chart));
+    }
     rendering.chart_settings.extend(files.values().filter(|source| source.file_name() == CHART).cloned());
     for source in files.values().filter(|source| source.file_name() == "values.yaml").chain(values) {
         rendering.secrets.add_values_file(source.text.clone());
         rendering.chart_settings.push(Arc::clone(source));
     }
+}
+
+/// Where the mirror has a values file: beside the chart, where Helm does not take it for a part of the chart.
+fn values_copy(chart: &Folder, index: usize) -> PathBuf {
+    chart.real.with_file_name(format!(".values-{index}.yaml"))
+}
+
+/// As [`values_copy`], for the file of a `--set-file`.
+fn parameter_copy(chart: &Folder, index: usize) -> PathBuf {
+    chart.real.with_file_name(format!(".parameter-{index}"))
 }
 
 /// Helm reads only the mirror, so the cache's key is made of the very bytes that the output is.
@@ -173,15 +196,12 @@ fn run(
     values: &[Arc<Source>],
     rendering: &mut Rendering,
 ) -> Result<program::Output, Failure> {
-    // These are beside the chart, where Helm does not take them for a part of it.
-    let values_copy = |index: usize| folder.real.with_file_name(format!(".values-{index}.yaml"));
-    let parameter_copy = |index: usize| folder.real.with_file_name(format!(".parameter-{index}"));
     for (index, source) in values.iter().enumerate() {
-        mirror.write(&values_copy(index), source.text.clone());
+        mirror.write(&values_copy(folder, index), source.text.clone());
         mirror.has_buffers |= job.files.buffer(&source.path).is_some();
     }
     for (index, (_, path)) in release.file_parameters.iter().enumerate() {
-        mirror.copy(path, &parameter_copy(index)).map_err(|error| Error::unreadable(path, &error))?;
+        mirror.copy(path, &parameter_copy(folder, index)).map_err(|error| Error::unreadable(path, &error))?;
     }
     let reach = reach::confine(&mut mirror, &release.flags, job.is_for_controller());
     rendering.partial_schemas.extend(reach.partial_schemas.iter().map(|path| folder.show(path)));
@@ -200,28 +220,37 @@ fn run(
         || job.versions.helm(),
         &mirror,
         &rendering.secrets,
-        || {
-            let written = mirror.to_disk().map_err(no_scratch)?;
-            let mut command = Command::new("helm");
-            command.arg("template");
-            for index in 0..values.len() {
-                command.arg("--values").arg(written.path(&values_copy(index)));
-            }
-            for (index, (name, _)) in release.file_parameters.iter().enumerate() {
-                let path = path_text(&written.path(&parameter_copy(index))).replace(',', "\\,");
-                command.arg(format!("--set-file={name}={path}"));
-            }
-            command.args(&arguments).arg(written.path(&folder.real));
-            let output = program::run(command, Network::Closed)?;
-            let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
-            for (index, source) in values.iter().enumerate() {
-                output.rename_in_log(
-                    &written.path(&values_copy(index)),
-                    &Path::new(".").join(&source.path).to_string_lossy(),
-                );
-            }
-            output.rename_in_log(written.root(), "");
-            Ok(output)
-        },
+        || run_uncached(folder, &mirror, release, values, &arguments),
     )
+}
+
+/// Writes the mirror to disk, and runs `helm template` there.
+fn run_uncached(
+    folder: &Folder,
+    mirror: &Mirror,
+    release: &Release,
+    values: &[Arc<Source>],
+    arguments: &[String],
+) -> Result<program::Output, Failure> {
+    let written = mirror.to_disk().map_err(no_scratch)?;
+    let mut command = Command::new("helm");
+    command.arg("template");
+    for index in 0..values.len() {
+        command.arg("--values").arg(written.path(&values_copy(folder, index)));
+    }
+    for (index, (name, _)) in release.file_parameters.iter().enumerate() {
+        let path = path_text(&written.path(&parameter_copy(folder, index))).replace(',', "\\,");
+        command.arg(format!("--set-file={name}={path}"));
+    }
+    command.args(arguments).arg(written.path(&folder.real));
+    let output = program::run(command, Network::Closed)?;
+    let mut output = output.ok_or_else(|| machine_fault("helm is not on PATH", "install Helm"))?;
+    for (index, source) in values.iter().enumerate() {
+        output.rename_in_log(
+            &written.path(&values_copy(folder, index)),
+            &Path::new(".").join(&source.path).to_string_lossy(),
+        );
+    }
+    output.rename_in_log(written.root(), "");
+    Ok(output)
 }

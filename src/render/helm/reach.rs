@@ -26,16 +26,17 @@ static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Reach {
     /// The schemas, or the packed charts that hold them, which Helm is not given in full.
     pub partial_schemas: Vec<PathBuf>,
-    /// Whether one is in a packed chart, where it cannot be edited.
+    /// Whether such a schema is in a packed chart, where it cannot be edited.
     pub needs_schemas_skipped: bool,
 }
 
 /// Takes out of the mirror's schemas what Helm would fetch, and marks a mirror whose output must not be kept.
 pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -> Reach {
-    let (mut reach, mut edited) = (Reach::default(), Vec::new());
+    let mut reach = Reach::default();
+    let mut edited = Vec::new();
     let mut is_unsteady = flags.iter().any(|flag| UNSTEADY.is_match(flag.as_bytes()));
     for (path, contents) in mirror.files() {
-        let mut inspect = |name: &str, contents: &[u8], is_packed: bool| {
+        each_file(path, contents, 0, &mut |name, contents, is_packed| {
             is_unsteady |= !name.ends_with(".md") && UNSTEADY.is_match(contents);
             if name != VALUES_SCHEMA {
                 return;
@@ -51,8 +52,7 @@ pub fn confine(mirror: &mut Mirror, flags: &[String], is_for_controller: bool) -
                     edited.push((path.to_owned(), schema.to_string()));
                 }
             }
-        };
-        each_file(path, contents, 0, &mut inspect);
+        });
     }
     for (path, schema) in edited {
         mirror.write(&path, schema);
@@ -89,7 +89,9 @@ struct References {
 
 impl References {
     fn of(schema: &Value) -> Self {
-        let (mut found, mut identifiers, mut targets) = (Self::default(), Vec::new(), Vec::new());
+        let mut found = Self::default();
+        let mut identifiers = Vec::new();
+        let mut targets = Vec::new();
         each_field(schema, &mut |key, value| match (key, value.as_str()) {
             ("$id", Some(identifier)) => identifiers.push(identifier.trim_end_matches('#')),
             ("$ref" | "$dynamicRef", Some(target)) => targets.push(target),
@@ -101,8 +103,7 @@ impl References {
         let has_remote_base = identifiers.iter().any(|identifier| identifier.starts_with("http"));
         for target in targets {
             let document = target.split('#').next().unwrap_or_default();
-            let is_it = |identifier: &&str| *identifier == document || identifier.ends_with(&format!("/{document}"));
-            if document.is_empty() || identifiers.iter().any(is_it) {
+            if document.is_empty() || identifiers.iter().any(|identifier| identifies(identifier, document)) {
                 continue;
             }
             if document.starts_with("http") || has_remote_base && !document.starts_with("file:") {
@@ -120,8 +121,11 @@ impl References {
 
     /// Leaves a schema that accepts all that the whole one does.
     fn detach(&self, schema: &mut Value) {
+        if self.has_negation {
+            *schema = Value::Object(serde_json::Map::new());
+            return;
+        }
         match schema {
-            _ if self.has_negation => *schema = Value::Object(serde_json::Map::new()),
             Value::Object(fields) => {
                 fields.retain(|key, value| !key.starts_with('$') || self.outward.iter().all(|target| value != target));
                 for value in fields.values_mut() {
@@ -138,12 +142,24 @@ impl References {
     }
 }
 
+/// Whether an `$id` is the document that a reference names, in full or by its last parts.
+fn identifies(identifier: &str, document: &str) -> bool {
+    identifier == document || identifier.ends_with(&format!("/{document}"))
+}
+
 fn each_field<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-    for (key, field) in value.as_object().into_iter().flatten() {
-        visit(key, field);
-        each_field(field, visit);
-    }
-    for item in value.as_array().into_iter().flatten() {
-        each_field(item, visit);
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                visit(key, field);
+                each_field(field, visit);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                each_field(item, visit);
+            }
+        }
+        _ => {}
     }
 }

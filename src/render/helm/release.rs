@@ -30,9 +30,15 @@ pub(super) enum Values {
 
 impl Release {
     pub fn new(name: &str, namespace: &str) -> Self {
-        let (name, namespace) = (name.to_owned(), namespace.to_owned());
-        let (api_versions, flags, values, file_parameters) = Default::default();
-        Self { name, namespace, skips_crds: false, api_versions, flags, values, file_parameters }
+        Self {
+            name: name.to_owned(),
+            namespace: namespace.to_owned(),
+            skips_crds: false,
+            api_versions: Vec::new(),
+            flags: Vec::new(),
+            values: Vec::new(),
+            file_parameters: Vec::new(),
+        }
     }
 
     /// Adds a values file, which wins over the values added before it.
@@ -46,7 +52,7 @@ impl Release {
     }
 }
 
-/// All that names no file.
+/// The arguments of `helm template` that name no file.
 pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
@@ -55,7 +61,9 @@ pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
         format!("--kube-version={version}.0"),
         format!("--api-versions={}", api_versions.join(",")),
     ];
-    arguments.extend((!release.skips_crds).then(|| "--include-crds".to_owned()));
+    if !release.skips_crds {
+        arguments.push("--include-crds".to_owned());
+    }
     arguments.extend(release.flags.iter().cloned().chain(["--".to_owned(), release.name.clone()]));
     arguments
 }
@@ -63,9 +71,11 @@ pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
 /// What a chart would find in `.Capabilities.APIVersions`. Without a cluster, Helm lists no kind there.
 fn served(job: &Job, version: Version) -> Vec<String> {
     let built_in = kubernetes::apis().filter(|api| api.is_served_in(version));
-    let mut kinds: Vec<(String, &str)> = built_in.map(|api| (api.api_version().to_string(), api.kind)).collect();
-    for kind in openshift::kinds().filter(|_| job.settings.platform == Some(Platform::OpenShift)) {
-        kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
+    let mut kinds: Vec<(String, &str)> = built_in.map(|api| (api.api_version(), api.kind)).collect();
+    if job.settings.platform == Some(Platform::OpenShift) {
+        for kind in openshift::kinds() {
+            kinds.extend(kind.versions().map(|version| (format!("{}/{version}", kind.group), kind.kind)));
+        }
     }
     for crd in job.crds_in_cluster() {
         let (group, kind) = crd.defined_kind();

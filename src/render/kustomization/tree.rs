@@ -17,7 +17,7 @@ use crate::set::source_map::{Layer, is_remote};
 use crate::system::folder::Folder;
 use crate::yaml::{self, Node};
 
-/// One cause with a lock and without.
+/// The cause that is given for a remote base that cannot be had, with a lock or without.
 pub const UNFETCHABLE: &str = "a remote base cannot be fetched";
 
 /// All paths in it are absolute.
@@ -48,7 +48,7 @@ pub struct Branch {
     /// Real: where its paths start.
     pub folder: PathBuf,
     pub layer: Layer,
-    /// Whether it is written in the owner, and so is no file for kustomize to read.
+    /// Whether the branch is written in the owner, and so is no file for kustomize to read.
     pub is_of_owner: bool,
     pub purpose: Purpose,
     /// Each URL that it lists, and the real path of its copy in the cache.
