@@ -87,7 +87,7 @@ fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<S
     Ok(Status::Clean)
 }
 
-/// The sets are rendered for it, since only that shows what each one reads and points at.
+/// Renders the sets to find their coverage, since only rendering shows what each one reads and points at.
 fn coverage(repository: &Project) -> Vec<Item> {
     let sets = progress::during("Reading", &repository.files, || repository.load());
     let sets: Vec<Set> = sets.into_iter().filter_map(|(_, set)| set.ok()).collect();

@@ -1,15 +1,25 @@
 //! `kubeorder explain`.
 
+use std::io::{self, Write};
+
 use super::{Error, Status, print};
 use crate::diagnostic::Rule;
 
 pub fn run(name: Option<&str>) -> Result<Status, Error> {
-    let text = match name {
-        None => Rule::ALL.iter().map(|rule| format!("{:<25}{}\n", rule.name(), rule.summary())).collect(),
-        Some(name) => Rule::named(name).ok_or_else(|| unknown(name))?.page().to_owned(),
-    };
-    print(|out| out.write_all(text.as_bytes()))?;
+    if let Some(name) = name {
+        let rule = Rule::named(name).ok_or_else(|| unknown(name))?;
+        print(|out| out.write_all(rule.page().as_bytes()))?;
+    } else {
+        print(list_rules)?;
+    }
     Ok(Status::Clean)
+}
+
+fn list_rules(out: &mut dyn Write) -> io::Result<()> {
+    for rule in Rule::ALL {
+        writeln!(out, "{:<25}{}", rule.name(), rule.summary())?;
+    }
+    Ok(())
 }
 
 fn unknown(name: &str) -> Error {

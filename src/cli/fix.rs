@@ -29,11 +29,13 @@ pub struct FixArgs {
 }
 
 pub fn run(args: &FixArgs) -> Result<Status, Error> {
-    let (here, mut changes) = (Path::new("."), Vec::new());
-    let (mut mode, mut rounds) = (if args.diff { Mode::Preview } else { Mode::Write }, 0);
+    let mut mode = if args.diff { Mode::Preview } else { Mode::Write };
+    let mut rounds = 0;
+    let mut changes = Vec::new();
     let mut write_errors = Vec::new();
     loop {
-        let (repository, worktree) = (sets::open_with_change(&args.set.flags())?, Worktree::new(here));
+        let repository = sets::open_with_change(&args.set.flags())?;
+        let worktree = Worktree::new(Path::new("."));
         let mut failures = Failures::default();
         let mut round = round::run(&repository, &worktree, &sets::with_catalogs(&repository, &mut failures)?, mode);
         print(|out| if args.diff { fix::diff::write(&round.changes, out) } else { list(&round.changes, out) })?;
@@ -46,7 +48,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
             continue;
         }
 
-        write_errors.into_iter().for_each(|error| _ = failures.note(Err::<(), _>(error)));
+        failures.note_lines(write_errors.iter().map(ToString::to_string).collect());
         let (sets, outcomes): (Vec<_>, Vec<_>) = round.left.into_iter().unzip();
         let left = sets::report(&repository, sets.iter().zip(outcomes));
         failures.note_unchecked(&repository, &left, Format::Pretty);
@@ -82,10 +84,12 @@ fn list(changes: &[Change], out: &mut dyn Write) -> io::Result<()> {
             Action::Create { new, .. } => writeln!(out, "created {}", printable_path(&new.path))?,
             Action::Edit { old, .. } => writeln!(out, "edited {}", printable_path(&old.path))?,
             Action::Rename { from, to, .. } => {
-                writeln!(out, "renamed {} → {}", printable_path(from), printable_path(to))?
+                writeln!(out, "renamed {} → {}", printable_path(from), printable_path(to))?;
             }
         }
-        change.reasons.iter().try_for_each(|reason| writeln!(out, "  {}", printable(reason)))?;
+        for reason in &change.reasons {
+            writeln!(out, "  {}", printable(reason))?;
+        }
     }
     if changes.is_empty() { Ok(()) } else { writeln!(out) }
 }

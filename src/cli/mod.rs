@@ -47,7 +47,7 @@ enum Error {
 }
 
 impl Error {
-    /// A line break within one of these came from a user's text.
+    /// The lines to log. A line break within one of them came from a user's text.
     fn lines(self) -> Vec<String> {
         match self {
             Self::Several(lines) => lines,

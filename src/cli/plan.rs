@@ -51,18 +51,22 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
 }
 
 /// A plan that leaves out what could not be built or read would mislead.
+fn prevents_planning(found: &Diagnostic) -> bool {
+    found.severity == Severity::Error
+        && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
+}
+
+/// The set's plan, or the lines that say why it has none.
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
     let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
-    let is_fatal = |found: &&Diagnostic| {
-        found.severity == Severity::Error
-            && matches!(found.rule, Rule::YamlSyntax | Rule::InvalidManifest | Rule::BuildFailed | Rule::UncheckedSet)
-    };
-    if let Some(found) = set.own_problems().chain(reading_problems).find(is_fatal) {
+
+    if let Some(found) = set.own_problems().chain(reading_problems).find(|found| prevents_planning(found)) {
         return Err(sets::in_lines("cannot plan: ", found));
     }
     if args.upgrade && plan.upgrade().is_none() {
-        let (path, applier) = (set.paths[0].display(), set.applier.name());
+        let path = set.paths[0].display();
+        let applier = set.applier.name();
         return Err(vec![format!("--upgrade is for the CVO, and the applier of {path} is {applier}")]);
     }
     let model = Model::new(set, &plan);

@@ -23,7 +23,13 @@ pub struct Failures(Vec<String>);
 impl Failures {
     /// The value, if there is one. An error is kept for the end.
     pub fn note<T>(&mut self, result: Result<T, impl ToString>) -> Option<T> {
-        result.map_err(|error| self.0.push(error.to_string())).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.0.push(error.to_string());
+                None
+            }
+        }
     }
 
     /// Keeps the `unchecked-set` findings that the config and the baseline leave fatal.
@@ -31,9 +37,11 @@ impl Failures {
         let mut count = 0;
         for found in &report.diagnostics {
             let fatal = found.with_peers().filter(|found| repository.policy.is_fatal(found)).count();
+            if fatal == 0 {
+                continue;
+            }
             count += fatal;
             match format {
-                _ if fatal == 0 => {}
                 // Whoever reads standard error has just read these in full.
                 Format::Pretty | Format::Github => {}
                 Format::Short => self.0.extend(help_lines(found)),

@@ -36,16 +36,22 @@ pub fn run(args: &SyncArgs) -> Result<Status, Error> {
         return Err(Error::Other(format!("there is no file or folder {}", absent.display())));
     }
     let layer = Layer { openshift_version: args.openshift_version, ..Layer::default() };
-    let (paths, config, since) = (args.paths.clone(), args.config.clone(), args.since.clone());
-    let flags = Flags { paths, config, since, no_baseline: true, layer, ..Flags::default() };
-    let summary = sync::run(&Options { flags, update: args.update }, &show_progress)?;
+    let flags = Flags {
+        paths: args.paths.clone(),
+        config: args.config.clone(),
+        since: args.since.clone(),
+        no_baseline: true,
+        layer,
+        ..Flags::default()
+    };
+    let summary = sync::run(&Options { flags, update: args.update }, &|event| show_progress(&event))?;
     print(|out| write_summary(&summary, out))?;
     if summary.failures.is_empty() { Ok(Status::Clean) } else { Err(Error::Several(summary.failures)) }
 }
 
 /// Whole lines, which suit a CI log as well as a terminal.
-fn show_progress(event: Event) {
-    let line = match event {
+fn show_progress(event: &Event) {
+    let line = match *event {
         Event::Reading => "Reading the repository".to_owned(),
         Event::Fetching { count } => format!("Fetching {}", wording::count(count, "source")),
         Event::Ended { done, count, source, resolved } => match resolved {
@@ -67,8 +73,10 @@ fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Skipped {release}: the repository does not name its chart in full.")?;
     }
     // If a fetch failed, that is most likely why these sets do not render, so they are not listed.
-    for set in unbuilt.iter().filter(|_| failures.is_empty()) {
-        writeln!(out, "Cannot render {}, so it may name more; `kubeorder` says why.", printable_path(set))?;
+    if failures.is_empty() {
+        for set in unbuilt {
+            writeln!(out, "Cannot render {}, so it may name more; `kubeorder` says why.", printable_path(set))?;
+        }
     }
     let total = fetched + cached + failures.len();
     if total == 0 {
@@ -81,5 +89,8 @@ fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
             wording::count(total, "source")
         )?;
     }
-    written.iter().try_for_each(|path| writeln!(out, "Wrote {}.", printable_path(path)))
+    for path in written {
+        writeln!(out, "Wrote {}.", printable_path(path))?;
+    }
+    Ok(())
 }

@@ -25,7 +25,7 @@ pub struct RendererInput<'a> {
     /// The text of each values file of a chart.
     pub values: Vec<&'a str>,
     pub paths: &'a [PathBuf],
-    /// Whether it also read something whose text is not known here.
+    /// Whether the renderer also read something whose text is not known here.
     pub has_unread: bool,
 }
 

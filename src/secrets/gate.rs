@@ -52,6 +52,7 @@ pub struct Gate<'a> {
     known: Option<&'a Secrets>,
 }
 
+/// A file, as it is and as it may be shown.
 struct File {
     /// Keeps the address that the file is looked up by from being used again.
     original: Arc<Source>,
@@ -61,6 +62,7 @@ struct File {
     visible_words: OnceCell<FxHashSet<String>>,
 }
 
+/// The hidden keys and values of one document.
 struct Document {
     span: Span,
     values: Searchable,
@@ -112,13 +114,17 @@ impl<'a> Gate<'a> {
     /// The name of the object at `location`.
     pub fn object(&mut self, mut object: ObjectName, location: &Location) -> ObjectName {
         let places = [self.place(location)];
-        parts(&mut object).for_each(|part| scrub(part, &places));
+        for part in parts(&mut object) {
+            scrub(part, &places);
+        }
         object
     }
 
     fn mask(&mut self, finding: &mut Diagnostic) {
         // An edit or an order is for `fix`, which works on the original.
-        (finding.edit, finding.new_manifest, finding.cure) = (None, None, Vec::new());
+        finding.edit = None;
+        finding.new_manifest = None;
+        finding.cure = Vec::new();
         for related in &mut finding.related {
             if let Role::Peer(peer) = &mut related.role {
                 self.mask(peer);
@@ -146,8 +152,7 @@ impl<'a> Gate<'a> {
     fn place(&mut self, location: &Location) -> Place {
         let file = self.file(&location.source);
         let after = file.documents.partition_point(|document| document.span.start <= location.span.start);
-        let is_within = |index: &usize| location.span.start <= file.documents[*index].span.end;
-        let document = after.checked_sub(1).filter(is_within);
+        let document = after.checked_sub(1).filter(|&index| location.span.start <= file.documents[index].span.end);
         let shown = file.shown.slice(location.span);
         let is_hidden = document.is_some() && words(shown).next().is_none() && shown != location.text();
         Place { file, document, is_hidden }
@@ -193,8 +198,10 @@ impl File {
     }
 
     fn shows(&self, word: &str) -> bool {
-        let all = || words(&self.shown.text).chain(words(self.shown.file_name())).map(str::to_owned).collect();
-        self.visible_words.get_or_init(all).contains(word)
+        let visible = self
+            .visible_words
+            .get_or_init(|| words(&self.shown.text).chain(words(self.shown.file_name())).map(str::to_owned).collect());
+        visible.contains(word)
     }
 }
 
@@ -215,10 +222,14 @@ fn hide_url_credentials(finding: &mut Diagnostic) {
 fn scrub_finding(finding: &mut Diagnostic, places: &[Place]) {
     if places[0].is_hidden && finding.object.is_some() {
         let own = [&mut finding.message].into_iter().chain(&mut finding.label).chain(&mut finding.help);
-        own.for_each(|text| *text = without_unknown_quotes(text, &places[0].file));
+        for text in own {
+            *text = without_unknown_quotes(text, &places[0].file);
+        }
     }
     let own = [&mut finding.message].into_iter().chain(&mut finding.label).chain(&mut finding.help);
-    own.chain(&mut finding.field).chain(finding.object.iter_mut().flat_map(parts)).for_each(|text| scrub(text, places));
+    for text in own.chain(&mut finding.field).chain(finding.object.iter_mut().flat_map(parts)) {
+        scrub(text, places);
+    }
     for (related, place) in finding.related.iter_mut().zip(&places[1..]) {
         scrub(&mut related.message, &[places[0].clone(), place.clone()]);
     }
@@ -227,12 +238,13 @@ fn scrub_finding(finding: &mut Diagnostic, places: &[Place]) {
 /// A finding about a hidden value may quote a text that is made from it, such as a corrected spelling. No search for
 /// the value finds that, so a text in backticks stays only if all of its words are known.
 fn without_unknown_quotes(text: &str, file: &File) -> String {
-    let is_known = |quote: &str| words(quote).all(|word| file.shows(word) || is_in_vocabulary(word));
-    let parts = text.split('`').enumerate();
-    parts
-        .map(|(index, part)| if index % 2 == 0 || is_known(part) { part } else { PLACEHOLDER })
-        .collect::<Vec<_>>()
-        .join("`")
+    let mut parts: Vec<&str> = text.split('`').collect();
+    for quote in parts.iter_mut().skip(1).step_by(2) {
+        if !words(quote).all(|word| file.shows(word) || is_in_vocabulary(word)) {
+            *quote = PLACEHOLDER;
+        }
+    }
+    parts.join("`")
 }
 
 /// Replaces what `text` quotes of the hidden keys and values at `places`.
@@ -241,16 +253,13 @@ fn scrub(text: &mut String, places: &[Place]) {
     let mut found: Vec<_> = documents.flat_map(|document| document.values.find(text)).collect();
     found.sort_unstable_by_key(|found| (found.start, found.end));
     found.dedup();
-    // A user name in a Secret is often the name of its namespace. Masking that would hide nothing, and tell the value.
-    let is_public = |value: &str| {
-        let is_shown = |word| places.iter().any(|place| place.file.shows(word));
-        words(value).next().is_some() && words(value).all(is_shown)
-    };
-    found.retain(|found| !is_coincidence(text, found.clone()) && !is_public(&text[found.clone()]));
+
+    found.retain(|found| !is_coincidence(text, found.clone()) && !is_public(&text[found.clone()], places));
     if found.is_empty() {
         return;
     }
-    let (mut scrubbed, mut end) = (String::new(), None);
+    let mut scrubbed = String::new();
+    let mut end = None;
     for found in found {
         if end.is_none_or(|end| end < found.start) {
             scrubbed.extend([&text[end.unwrap_or(0)..found.start], PLACEHOLDER]);
@@ -258,6 +267,12 @@ fn scrub(text: &mut String, places: &[Place]) {
         end = end.max(Some(found.end));
     }
     *text = scrubbed + &text[end.unwrap_or(0)..];
+}
+
+/// Whether the files at `places` show every word of the value anyway. A user name in a Secret is often the name of its
+/// namespace. Masking that would hide nothing, and tell the value.
+fn is_public(value: &str, places: &[Place]) -> bool {
+    words(value).next().is_some() && words(value).all(|word| places.iter().any(|place| place.file.shows(word)))
 }
 
 /// Whether a value that is a plain word or number is here as part of another, or as a word of the sentence itself.

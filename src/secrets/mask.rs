@@ -194,27 +194,27 @@ fn hidden_values(hidden: &Hidden, document: &Document) -> Vec<String> {
     if !hidden.any_in(document.span) {
         return values;
     }
-    let mut add = |span: Span, text: &str| {
-        if hidden.any_in(span) {
-            add_quotable(text, &mut values);
-        }
-    };
+
     // The messages for a document with no tree are the parser's own, and quote nothing.
     if let Ok(root) = &document.root {
         root.walk(&mut |node: &Node| {
             for entry in node.entries() {
-                add(entry.key_span, &entry.key);
+                if hidden.any_in(entry.key_span) {
+                    add_quotable(&entry.key, &mut values);
+                }
             }
             match &node.value {
-                Value::String(text) => add(node.span, text),
-                Value::Int(number) => add(node.span, &number.to_string()),
-                Value::Float(number) => add(node.span, &number.to_string()),
+                Value::String(text) if hidden.any_in(node.span) => add_quotable(text, &mut values),
+                Value::Int(number) if hidden.any_in(node.span) => add_quotable(&number.to_string(), &mut values),
+                Value::Float(number) if hidden.any_in(node.span) => add_quotable(&number.to_string(), &mut values),
                 _ => {}
             }
         });
     }
     for duplicate in &document.duplicates {
-        add(duplicate.second, &duplicate.key);
+        if hidden.any_in(duplicate.second) {
+            add_quotable(&duplicate.key, &mut values);
+        }
     }
     values
 }

@@ -16,7 +16,7 @@ pub struct ExistingManifests {
     pub files: Vec<Arc<File>>,
     /// The objects that a snapshot holds by name only. They exist, and nothing is known of their contents.
     pub name_only: Vec<Arc<File>>,
-    /// Whether any of them shows that the cluster runs OpenShift.
+    /// Whether any of the manifests shows that the cluster runs OpenShift.
     pub is_of_openshift: bool,
     /// The cluster's version, which only a snapshot tells. It need not be a bundled one.
     pub kubernetes_version: Option<String>,

@@ -75,12 +75,12 @@ impl Applier {
         }
     }
 
-    /// Whether it is a GitOps controller, which an object of the repository tells what to apply.
+    /// Whether the applier is a GitOps controller, which an object of the repository tells what to apply.
     pub fn is_controller(self) -> bool {
         matches!(self, Self::ArgoCd | Self::Flux)
     }
 
-    /// Whether it is one of the ways to install OpenShift, which apply their manifests once, to a new cluster.
+    /// Whether the applier is one of the ways to install OpenShift, which apply their manifests once, to a new cluster.
     pub fn is_installer(self) -> bool {
         matches!(self, Self::Bootstrap | Self::Agent | Self::Assisted)
     }
@@ -118,7 +118,7 @@ pub struct Set {
     pub owners: Arc<Owners>,
     /// What only the disk could tell: a folder that cannot be listed, a path that an owner names and that is missing.
     pub problems: Vec<Diagnostic>,
-    /// What it installs without showing the objects.
+    /// What the set installs without showing the objects.
     pub unseen: Vec<Unseen>,
     /// Where the owners among its objects point.
     pub leads: Vec<Lead>,
@@ -143,7 +143,7 @@ pub struct Set {
     pub applier: Applier,
     /// Why this applier was picked.
     pub evidence: String,
-    /// Whether it is a folder that was found, with no sign of how it is applied. A script may do more than apply it.
+    /// Whether the set is a discovered folder, with no sign of how it is applied. A script may do more than apply it.
     pub is_guessed: bool,
     pub target: Target,
 }
@@ -159,7 +159,7 @@ pub struct Unseen {
 #[derive(Clone, Debug)]
 pub struct Input {
     pub file: Arc<File>,
-    /// The index of the PATH that led to it.
+    /// The index of the PATH that led to the file.
     pub argument: usize,
     /// 0 for a file named as a PATH, 1 for a file directly in a PATH, and so on.
     pub depth: usize,
@@ -174,18 +174,18 @@ impl Input {
         file_name(self.path())
     }
 
-    /// The name of the folder that it is in, as far as its path shows that.
+    /// The name of the folder that the file is in, as far as its path shows that.
     pub fn folder_name(&self) -> &str {
         let mut parts = self.path().as_os_str().as_encoded_bytes().rsplit(|&byte| std::path::is_separator(byte.into()));
         parts.nth(1).and_then(|name| str::from_utf8(name).ok()).unwrap_or_default()
     }
 
-    /// Its path from the PATH that led to it.
+    /// The file's path from the PATH that led to it.
     pub fn below(&self) -> PathBuf {
         self.path().iter().skip(self.path().iter().count().saturating_sub(self.depth)).collect()
     }
 
-    /// Whether an applier that lists a folder takes it. Letter case counts.
+    /// Whether an applier that lists a folder takes the file. Letter case counts.
     pub fn has_manifest_extension(&self) -> bool {
         self.depth == 0 || has_manifest_extension(self.path())
     }
@@ -248,7 +248,7 @@ impl Set {
         self.own_problems().chain(&self.unsynced)
     }
 
-    /// Those that are not about what it only names.
+    /// As [`Set::problems`], without the findings about charts and schemas that the set names and that are not fetched.
     pub fn own_problems(&self) -> impl Iterator<Item = &Diagnostic> {
         self.problems.iter().chain(self.rendering.iter().flat_map(|rendering| &rendering.problems))
     }
@@ -258,12 +258,12 @@ impl Set {
         self.own_problems().all(|problem| problem.rule != Rule::UncheckedSet)
     }
 
-    /// Whether its rendering gave no objects, through a fault of the files or of this machine.
+    /// Whether the set's rendering gave no objects, through a fault of the files or of this machine.
     pub fn is_unbuilt(&self) -> bool {
         self.own_problems().any(|problem| matches!(problem.rule, Rule::UncheckedSet | Rule::BuildFailed))
     }
 
-    /// The namespaces that get objects from it which are not seen here.
+    /// The namespaces that get objects from the set which are not seen here.
     pub fn unseen_namespaces(&self) -> impl Iterator<Item = &str> {
         let mut namespaces: FxHashSet<&str> = self.unseen.iter().filter_map(|part| part.namespace.as_deref()).collect();
         if self.unseen.iter().any(|part| part.namespace.is_none()) {
@@ -286,7 +286,7 @@ impl Set {
         self.namespace.as_deref().or(of_owner).or(of_release).unwrap_or_default()
     }
 
-    /// The cluster that its owner is in. For a set with none, that of the root owners which it holds.
+    /// The cluster that the set's owner is in. For a set with none, that of the root owners which it holds.
     pub fn cluster(&self) -> Option<&Cluster> {
         if let Some(owner) = &self.owner {
             return Some(&owner.cluster);
@@ -307,12 +307,12 @@ impl Set {
         self.rendering.as_ref().is_none_or(|rendering| !rendering.arguments.contains(&input.argument))
     }
 
-    /// Whether loading it runs a program, which reads the files from disk and may be slow.
+    /// Whether loading the set runs a program, which reads the files from disk and may be slow.
     pub fn is_rendered(&self) -> bool {
         self.rendering.is_some()
     }
 
-    /// The way out for text about its objects.
+    /// The way out for text about the set's objects.
     pub fn gate(&self) -> Gate<'_> {
         Gate::knowing(self.rendering.as_ref().map(|rendering| &rendering.secrets))
     }

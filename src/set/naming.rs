@@ -14,9 +14,12 @@ impl<'a> PayloadName<'a> {
     pub fn parse(name: &'a str) -> Option<Self> {
         let (level, after) = name.strip_prefix("0000_")?.split_once('_')?;
         let (component, rest) = after.split_once('_')?;
-        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        (is_number(level) && component.split('-').all(is_word)).then_some(Self { level, component, rest })
+        if is_number(level) && component.split('-').all(is_word) { Some(Self { level, component, rest }) } else { None }
     }
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// Whether the OpenShift installer writes a file of this name.
@@ -47,7 +50,7 @@ impl<'a> Indexed<'a> {
         Some(Self { lead, digits, number: digits.parse().ok()?, separator, rest })
     }
 
-    /// The same name with another index.
+    /// This name with `number` as its index, padded with zeros to `width`.
     pub fn renumbered(&self, number: u64, width: usize) -> String {
         format!("{}{number:0width$}{}{}", self.lead, self.separator, self.rest)
     }
@@ -71,11 +74,15 @@ pub fn stem(name: &str) -> &str {
 /// A new name for `name`, in the style of `other`, that sorts after it.
 pub fn name_after(name: &str, other: &str) -> Option<String> {
     let stem = stem(name);
-    let next = Indexed::parse(other).map(|other| {
-        Indexed { rest: stem, separator: separator_of(&other), ..other }
-            .renumbered(other.number.saturating_add(1), other.digits.len())
-    });
-    next.into_iter().chain([format!("{}zz_{stem}", split_lead(other).0)]).find(|candidate| candidate.as_str() > other)
+    if let Some(indexed) = Indexed::parse(other) {
+        let next = Indexed { rest: stem, separator: separator_of(&indexed), ..indexed }
+            .renumbered(indexed.number.saturating_add(1), indexed.digits.len());
+        if next.as_str() > other {
+            return Some(next);
+        }
+    }
+    let last = format!("{}zz_{stem}", split_lead(other).0);
+    if last.as_str() > other { Some(last) } else { None }
 }
 
 fn separator_of<'a>(indexed: &Indexed<'a>) -> &'a str {

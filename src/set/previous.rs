@@ -199,15 +199,17 @@ impl PreviousState {
 
     /// A place in a previous object: where its author wrote it, if that can be told, and marked as previous.
     pub fn location(&self, created: &Created, span: Span) -> Location {
-        let (place, rendering) = (created.object.at(span), self.set(created.set).rendering.as_ref());
+        let place = created.object.at(span);
+        let rendering = self.set(created.set).rendering.as_ref();
         let traced = rendering.and_then(|rendering| rendering.source_of([created.object.file()].into_iter(), &place));
         self.shown(created.set, traced.unwrap_or(place))
     }
 
     /// A place in a file of a previous set, marked as previous, and without the values that its build knows to be secret.
     pub fn shown(&self, set: usize, place: Location) -> Location {
-        let Some(rendering) = self.set(set).rendering.as_ref().filter(|_| place.source.is_rendered) else {
-            return place.into_previous();
+        let rendering = match &self.set(set).rendering {
+            Some(rendering) if place.source.is_rendered => rendering,
+            _ => return place.into_previous(),
         };
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
         let scrubbed = shown

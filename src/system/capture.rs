@@ -57,9 +57,11 @@ pub fn capture_in(scratch: &Scratch, command: &mut Command, timeout: Duration) -
     // When kustomize fetches a remote base, git must not prompt, nor use the repository that a git hook names.
     command.env("GIT_TERMINAL_PROMPT", "0");
     command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
-    let (mut process, started) = (Process::spawn(command)?, Instant::now());
+    let mut process = Process::spawn(command)?;
+    let started = Instant::now();
     let (stdout, stderr) = process.take_pipes()?;
-    let (stdout, stderr) = (Pipe::read(stdout)?, Pipe::read(stderr)?);
+    let stdout = Pipe::read(stdout)?;
+    let stderr = Pipe::read(stderr)?;
     let status = loop {
         let status = process.try_wait()?;
         stdout.require_within_limit()?;
@@ -90,7 +92,8 @@ struct SharedBytes(Arc<Mutex<Vec<u8>>>);
 
 impl Pipe {
     fn read(stream: impl Read + Send + 'static) -> io::Result<Self> {
-        let (bytes, (sender, ended)) = (SharedBytes::default(), mpsc::channel());
+        let bytes = SharedBytes::default();
+        let (sender, ended) = mpsc::channel();
         let mut target = bytes.clone();
         let mut stream = stream.take(limits::FILE_BYTES + 1);
         std::thread::Builder::new().spawn(move || sender.send(io::copy(&mut stream, &mut target)))?;

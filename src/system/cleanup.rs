@@ -107,8 +107,12 @@ pub fn stop_renderers() {
 
 fn stop(live: &Live) {
     #[cfg(unix)]
-    live.processes.iter().copied().for_each(unix::kill_group);
-    live.folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+    for &leader in &live.processes {
+        unix::kill_group(leader);
+    }
+    for folder in &live.folders {
+        let _ = std::fs::remove_dir_all(folder);
+    }
 }
 
 #[cfg(unix)]
@@ -160,7 +164,7 @@ mod unix {
         // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only fills it in.
         unsafe {
             let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_DFL
+            libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_DFL
         }
     }
 }

@@ -47,7 +47,7 @@ impl Folder {
         real.strip_prefix(&self.real).map_or_else(|_| self.spelling.show(real), |below| self.given.join(below))
     }
 
-    /// The root of its git repository, or else the folder itself.
+    /// The root of the folder's git repository, or else the folder itself.
     pub fn root(&self) -> &Path {
         repository_root(&self.real).unwrap_or(&self.real)
     }

@@ -114,19 +114,24 @@ fn is_nested(line: &str, parent: &str) -> bool {
 ///
 /// That is its line, or else the next, with all that is nested under it. Above a document, it is the document.
 fn scope(source: &Source, index: usize, is_trailing: bool) -> (Span, bool) {
-    let text = |index| source.slice(source.line_span(index));
-    let first = (index..source.line_count()).find(|&index| is_content(text(index))).unwrap_or(index);
-    let mut earlier = (0..first).rev().map(text).take_while(|line| !line.starts_with("---"));
-    let heads_document = !is_trailing && !earlier.any(is_content);
+    let first = (index..source.line_count()).find(|&index| is_content(line_text(source, index))).unwrap_or(index);
+    let mut above = (0..first).map(|index| line_text(source, index));
+    let mut above_in_document = above.clone().rev().take_while(|line| !line.starts_with("---"));
+    let heads_document = !is_trailing && !above_in_document.any(is_content);
     let mut end = first + 1;
-    while end < source.line_count()
-        && !text(end).starts_with("---")
-        && (heads_document || is_nested(text(end), text(first)))
-    {
+    while end < source.line_count() {
+        let line = line_text(source, end);
+        if line.starts_with("---") || !heads_document && !is_nested(line, line_text(source, first)) {
+            break;
+        }
         end += 1;
     }
     let span = Span { start: source.line_span(index).start, end: source.line_span(end).start };
-    (span, heads_document && !(0..first).map(text).any(is_content))
+    (span, heads_document && !above.any(is_content))
+}
+
+fn line_text(source: &Source, index: usize) -> &str {
+    source.slice(source.line_span(index))
 }
 
 #[cfg(test)]

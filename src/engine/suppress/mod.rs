@@ -21,11 +21,18 @@ struct Ignore {
     /// The rule's name, where it is written.
     written: Location,
     scope: Span,
-    /// Whether it also covers findings about the file as a whole.
+    /// Whether the ignore also covers findings about the file as a whole.
     covers_file: bool,
     is_used: bool,
 }
 
+impl Ignore {
+    fn covers(&self, place: &Location) -> bool {
+        if place.is_whole_file() { self.covers_file } else { self.scope.range().contains(&(place.span.start as usize)) }
+    }
+}
+
+/// The ignores of one file.
 #[derive(Default)]
 struct Ignores {
     list: Vec<Ignore>,
@@ -69,35 +76,47 @@ impl Ignores {
         }
     }
 
+    /// Marks each ignore that covers a finding of `rule` at `place` as used, and tells whether there was one.
     fn silence(&mut self, rule: Rule, place: &Location) -> bool {
-        let covers = |ignore: &Ignore| {
-            if place.is_whole_file() {
-                ignore.covers_file
-            } else {
-                ignore.scope.range().contains(&(place.span.start as usize))
+        let mut is_silenced = false;
+        for ignore in &mut self.list {
+            if ignore.rule == rule && ignore.covers(place) {
+                ignore.is_used = true;
+                is_silenced = true;
             }
-        };
-        let matching = self.list.iter_mut().filter(|ignore| ignore.rule == rule && covers(ignore));
-        matching.map(|ignore| ignore.is_used = true).count() > 0
+        }
+        is_silenced
+    }
+}
+
+/// The ignores of all files that findings point at. Each file is read when it is first asked about.
+#[derive(Default)]
+struct IgnoresByFile {
+    written: FxHashMap<Box<Path>, Ignores>,
+    /// The ignores in a renderer's output, or in a file as it was before the change.
+    outputs: FxHashMap<*const Source, Ignores>,
+    /// Rendered text does not show which written ignore it came from, so there use is tracked only by rule.
+    used_in_output: FxHashSet<Rule>,
+}
+
+impl IgnoresByFile {
+    fn silence(&mut self, rule: Rule, place: &Location) -> bool {
+        if !place.source.is_rendered && !place.is_previous {
+            let ignores = self.written.entry(place.path().into()).or_insert_with(|| Ignores::of(&place.source));
+            return ignores.silence(rule, place);
+        }
+        let ignores = self.outputs.entry(Arc::as_ptr(&place.source)).or_insert_with(|| Ignores::of(&place.source));
+        let is_silenced = ignores.silence(rule, place);
+        if is_silenced {
+            self.used_in_output.insert(rule);
+        }
+        is_silenced
     }
 }
 
 /// Takes the silenced findings out, and puts findings about the ignores themselves in.
 pub fn apply(checked: &mut [(&Set, Outcome)]) {
-    let (mut files, mut outputs) = (FxHashMap::<Box<Path>, Ignores>::default(), FxHashMap::default());
-    // Rendered text does not show which written ignore it came from, so there use is tracked only by rule.
-    let mut used_in_output = FxHashSet::default();
-    let mut silence = |rule, place: &Location| {
-        let read = || Ignores::of(&place.source);
-        if !place.source.is_rendered && !place.is_previous {
-            return files.entry(place.path().into()).or_insert_with(read).silence(rule, place);
-        }
-        let is_silenced = outputs.entry(Arc::as_ptr(&place.source)).or_insert_with(read).silence(rule, place);
-        if is_silenced {
-            used_in_output.insert(rule);
-        }
-        is_silenced
-    };
+    let mut files = IgnoresByFile::default();
     for (_, outcome) in checked.iter_mut() {
         diagnostic::retain(&mut outcome.diagnostics, |found| {
             let involved = found.related.iter().filter(|related| matches!(related.role, Role::Involved | Role::Origin));
@@ -106,7 +125,7 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
             let mut is_silenced = false;
             // Every place is tried, so that every ignore that covers the finding is marked as used.
             for place in std::iter::once(&found.location).chain(involved) {
-                is_silenced |= silence(found.rule, place);
+                is_silenced |= files.silence(found.rule, place);
             }
             !is_silenced
         });
@@ -114,11 +133,14 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
     for (set, outcome) in checked {
         let shows_all = shows_every_finding(set);
         for source in set.written().filter(|source| source.mentions_kubeorder) {
-            let ignores = files.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
+            let ignores = files.written.entry(source.path.as_path().into()).or_insert_with(|| Ignores::of(source));
             let mut found = std::mem::take(&mut ignores.invalid);
-            let idle = ignores.list.iter().filter(|ignore| shows_all && is_unused(ignore));
-            let idle = idle.filter(|ignore| set.previous.is_some() || !ignore.rule.is_about_change());
-            found.extend(idle.filter(|ignore| !used_in_output.contains(&ignore.rule)).map(unused));
+            for ignore in &ignores.list {
+                let could_apply = set.previous.is_some() || !ignore.rule.is_about_change();
+                if shows_all && could_apply && is_unused(ignore) && !files.used_in_output.contains(&ignore.rule) {
+                    found.push(unused(ignore));
+                }
+            }
             found.retain(|found| !ignores.silence(found.rule, &found.location));
             ignores.list.clear();
             outcome.diagnostics.extend(found);
@@ -129,11 +151,13 @@ pub fn apply(checked: &mut [(&Set, Outcome)]) {
 /// Whether an ignore that silenced nothing is really unused. Its finding may be hidden by a syntax error, a failed
 /// build or an `if` in a template.
 fn shows_every_finding(set: &Set) -> bool {
-    let hides = |input: &Input| {
-        input.has_manifest_extension() && input.file.broken_texts().next().is_some()
-            || input.file.source.template().is_some()
-    };
-    !set.inputs.iter().any(hides) && set.rendering.as_ref().is_none_or(|rendering| rendering.problems.is_empty())
+    !set.inputs.iter().any(may_hide_findings)
+        && set.rendering.as_ref().is_none_or(|rendering| rendering.problems.is_empty())
+}
+
+fn may_hide_findings(input: &Input) -> bool {
+    input.has_manifest_extension() && input.file.broken_texts().next().is_some()
+        || input.file.source.template().is_some()
 }
 
 fn is_unused(ignore: &Ignore) -> bool {

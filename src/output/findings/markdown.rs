@@ -109,9 +109,9 @@ mod tests {
     #[test]
     fn a_long_report_fits_a_job_summary_and_keeps_its_errors() {
         let location = Location::of_path("a.yaml");
-        let finding = |severity, message: &str| Diagnostic::new(Rule::Schema, severity, location.clone(), message);
-        let mut diagnostics = vec![finding(Severity::Warning, &"é".repeat(SPAN_BYTES)); 600];
-        diagnostics.push(finding(Severity::Error, "the last"));
+        let warning = Diagnostic::new(Rule::Schema, Severity::Warning, location.clone(), "é".repeat(SPAN_BYTES));
+        let mut diagnostics = vec![warning; 600];
+        diagnostics.push(Diagnostic::new(Rule::Schema, Severity::Error, location, "the last"));
         let mut out = Vec::new();
         let mut report = Report::default();
         report.add_findings(diagnostics);

@@ -158,10 +158,12 @@ mod tests {
 
     use crate::diagnostic::Severity;
 
+    fn finding(severity: Severity) -> Diagnostic {
+        Diagnostic::new(Rule::Schema, severity, Location::of_path("a.yaml"), "bad")
+    }
+
     #[test]
     fn a_run_with_too_many_results_keeps_its_errors_and_counts_the_rest() {
-        let location = Location::of_path("a.yaml");
-        let finding = |severity| Diagnostic::new(Rule::Schema, severity, location.clone(), "bad");
         let mut report = Report::default();
         report.add_findings(vec![finding(Severity::Note); MAX_RESULTS + 2]);
         report.add_findings([finding(Severity::Error)]);

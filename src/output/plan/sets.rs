@@ -9,7 +9,7 @@ use crate::set::graph::{Edge, SetId, SetOrder};
 /// A set that comes directly before another.
 #[derive(Serialize)]
 pub(super) struct Earlier {
-    /// Its index among the outlines.
+    /// The earlier set's index among the outlines.
     pub set: usize,
     pub reason: EarlierReason,
 }

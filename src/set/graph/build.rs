@@ -16,6 +16,7 @@ use crate::kube::needs::{Declaration, Key};
 use crate::owners::{Owner, Owners};
 use crate::set::existing::ExistingManifests;
 use crate::set::installations::{self, ChartSources};
+use crate::set::source_map::{Layer, Recipe};
 use crate::set::{Applier, Set};
 
 /// A set, and those of its files that reach the cluster.
@@ -83,7 +84,9 @@ impl Graph {
 /// Indexes what each set has installed, and marks the sets that come after it.
 fn index_installers(order: &SetOrder, sets: &[(SetId, &Contents)], nodes: &mut [SetNode]) -> Installers {
     let sources = ChartSources::new(sets.iter().flat_map(|(_, contents)| contents.objects()));
-    let (mut installers, mut installing, mut with_unlisted) = (Installers::default(), Vec::new(), Vec::new());
+    let mut installers = Installers::default();
+    let mut installing = Vec::new();
+    let mut with_unlisted = Vec::new();
     for &(id, contents) in sets {
         let of_objects = contents.objects().flat_map(|object| installations::by_object(object, &sources));
         let of_build = contents.set.rendering.iter().flat_map(|rendering| installations::by_rendering(rendering));
@@ -99,9 +102,8 @@ fn index_installers(order: &SetOrder, sets: &[(SetId, &Contents)], nodes: &mut [
             installers.add(id, Package(Applier::of(owner).name()));
         }
     }
-    for sets in [&mut installing, &mut with_unlisted] {
-        sets.dedup();
-    }
+    installing.dedup();
+    with_unlisted.dedup();
     for id in order.after(installing) {
         nodes[id].follows_installer = true;
     }
@@ -116,18 +118,24 @@ impl Contents<'_> {
         self.files().flat_map(|file| &file.objects)
     }
 
-    /// Of a set that could not be rendered, the manifests that its build would have started from.
+    /// The set's files. If it could not be rendered, also the manifests that its build would have started from.
     fn files(&self) -> impl Iterator<Item = &Arc<File>> {
-        let recipe = self.set.rendering.iter().filter(|_| self.set.is_unbuilt()).map(|rendering| &rendering.recipe);
-        self.files.iter().copied().chain(recipe.flat_map(|recipe| &recipe.resources))
+        let resources = self.unbuilt_recipe().map(|recipe| recipe.resources.as_slice()).unwrap_or_default();
+        self.files.iter().copied().chain(resources)
+    }
+
+    /// What the build would have started from, if the set could not be rendered.
+    fn unbuilt_recipe(&self) -> Option<&Recipe> {
+        let rendering = self.set.rendering.as_ref()?;
+        if self.set.is_unbuilt() { Some(&rendering.recipe) } else { None }
     }
 
     fn provided(&self, node: usize) -> Provided {
         let mut provided = Provided::by(node, self.files(), self.set.default_namespace(), &self.set.declarations);
         // A build moves every object to its `namespace`, and renames a Namespace to match.
-        let layers = self.set.rendering.iter().filter(|_| self.set.is_unbuilt()).flat_map(|built| &built.recipe.layers);
+        let layers = self.unbuilt_recipe().map(|recipe| recipe.layers.as_slice()).unwrap_or_default();
         let mut moved = Vec::new();
-        for namespace in layers.filter_map(|layer| layer.namespace()) {
+        for namespace in layers.iter().filter_map(Layer::namespace) {
             moved.extend(provided.objects.iter().map(|found| {
                 let key = found.key();
                 let key = if key.is_namespace() { Key::of_namespace(namespace) } else { Key { namespace, ..key } };

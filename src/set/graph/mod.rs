@@ -58,7 +58,7 @@ struct ProvisionIndex {
 
 #[derive(Debug, Default)]
 struct SetNode {
-    /// The nodes of its `existing` paths.
+    /// The nodes of the set's `existing` paths.
     existing: Vec<usize>,
     owner: Option<Arc<Deployed>>,
     rendering: Option<Arc<Rendering>>,
@@ -152,7 +152,7 @@ impl Position {
         leading.iter().chain(others).filter(|found| self.is_in_other_set(found))
     }
 
-    /// The set that provides it, and that set's owner.
+    /// The set that a provision comes from, and that set's owner.
     pub fn set_of(&self, provision: &Provision) -> (SetId, Option<&Deployed>) {
         (provision.node, self.graph.sets.get(provision.node).and_then(|node| node.owner.as_deref()))
     }
@@ -162,7 +162,7 @@ impl Position {
         self.graph.order.relation(set, other) == Relation::Later
     }
 
-    /// Whether it comes from `existing`, and not from a set.
+    /// Whether the provision comes from `existing`, and not from a set.
     pub fn is_existing(&self, provision: &Provision) -> bool {
         provision.node >= self.graph.sets.len()
     }
@@ -210,7 +210,7 @@ impl Position {
         }
     }
 
-    /// Where the author wrote it, also if a program rendered its set.
+    /// Where the author wrote the provider, also if a program rendered its set.
     pub fn location(&self, provision: &Provision) -> Location {
         self.traced(provision, provision.span)
     }
@@ -218,9 +218,9 @@ impl Position {
     /// Where the author wrote this span of an object from another set. For an object of this set, returns the span as
     /// it is: the set's own source map translates it later.
     pub fn written_place(&self, object: &Object, span: Span) -> Location {
-        // The object is at hand, so its set is loaded, and there is nothing to look up.
+        // The caller holds the object, so its set is loaded, and there is nothing to look up.
         let mut copies = self.copies_in(&self.graph, Key::new(object.group_kind(), "", &object.name));
-        let own = copies.find(|provision| std::ptr::eq(&*provision.object, object));
+        let own = copies.find(|provision| std::ptr::eq(&raw const *provision.object, object));
         own.map_or_else(|| object.at(span), |provision| self.traced(provision, span))
     }
 
@@ -265,7 +265,7 @@ impl Position {
         }
     }
 
-    /// Whether it is in another set that may go to the same cluster.
+    /// Whether the provision is in another set that may go to the same cluster.
     fn is_in_other_set(&self, provision: &Provision) -> bool {
         provision.node != self.set && provision.node < self.graph.sets.len() && self.shares_cluster(provision.node)
     }
@@ -280,7 +280,8 @@ impl Position {
 
     fn orderable_owner(&self, other: SetId) -> Option<&Deployed> {
         let own = self.graph.sets[self.set].owner.as_ref()?;
-        let (node, order) = (&self.graph.sets[other], &self.graph.order);
+        let node = &self.graph.sets[other];
+        let order = &self.graph.order;
         let owner = node.owner.as_deref()?;
         // If this set creates the other set's owner and also needs its objects, someone must have applied those by hand
         // to start the cluster. No ordering can be asked for.

@@ -115,14 +115,15 @@ impl SetOrder {
 
     /// The sets that come just before this one, each with the reason.
     pub fn directly_before(&self, set: SetId) -> Vec<(SetId, Edge)> {
-        let (mut found, mut waiting) = (Vec::new(), vec![NodeIndex::new(set)]);
+        let mut found = Vec::new();
+        let mut waiting = vec![NodeIndex::new(set)];
         while let Some(node) = waiting.pop() {
             let edges = self.edges.edges_directed(node, Direction::Incoming);
             let (sets, joints): (Vec<_>, Vec<_>) = edges.partition(|edge| edge.source().index() < self.followers.len());
             // A joint is a node that only connects edges. If no set leads directly into this one, follow the joints
             // before it.
             if node.index() == set || sets.is_empty() {
-                waiting.extend(joints.iter().map(|edge| edge.source()));
+                waiting.extend(joints.iter().map(EdgeRef::source));
             }
             found.extend(sets.iter().map(|edge| (edge.source().index(), *edge.weight())));
         }

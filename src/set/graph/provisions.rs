@@ -1,5 +1,6 @@
 //! A sorted table of what sets provide, which is searched by any leading part of a key.
 
+use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
@@ -45,6 +46,11 @@ impl Provision {
     pub fn key(&self) -> Key<'_> {
         let [group, kind, name, namespace] = &self.key;
         Key { group, kind, namespace, name }
+    }
+
+    /// Compares the key's leading parts, as many as `prefix` has.
+    fn cmp_to_prefix(&self, prefix: &[&str]) -> Ordering {
+        self.key.iter().map(Name::as_str).take(prefix.len()).cmp(prefix.iter().copied())
     }
 
     /// The object itself, and what controllers generate from it. One that names no namespace is in `default_namespace`.
@@ -106,24 +112,25 @@ impl Table {
 
     /// `prefix` is the start of a group, a kind, a name and a namespace.
     pub fn starting_with(&self, prefix: &[&str]) -> &[Provision] {
-        let compare =
-            |found: &Provision| found.key.iter().map(Name::as_str).take(prefix.len()).cmp(prefix.iter().copied());
-        let rest = &self.by_key[self.by_key.partition_point(|found| compare(found).is_lt())..];
-        &rest[..rest.partition_point(|found| compare(found).is_eq())]
+        let rest = &self.by_key[self.by_key.partition_point(|found| found.cmp_to_prefix(prefix).is_lt())..];
+        &rest[..rest.partition_point(|found| found.cmp_to_prefix(prefix).is_eq())]
     }
 
     pub fn in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
-        let rank = |&index: &usize| {
-            let key = self.by_key[index].key();
-            (key.group, key.kind, key.namespace)
-        };
         let sorted = self.by_namespace.get_or_init(|| {
-            let mut indices = Vec::from_iter(0..self.by_key.len());
-            indices.sort_by_key(rank);
+            let mut indices: Vec<usize> = (0..self.by_key.len()).collect();
+            indices.sort_by_key(|&index| self.namespace_key(index));
             indices
         });
         let wanted = (kind.group, kind.kind, namespace);
-        let rest = &sorted[sorted.partition_point(|index| rank(index) < wanted)..];
-        rest[..rest.partition_point(|index| rank(index) == wanted)].iter().map(|&index| &self.by_key[index])
+        let rest = &sorted[sorted.partition_point(|&index| self.namespace_key(index) < wanted)..];
+        let matching = &rest[..rest.partition_point(|&index| self.namespace_key(index) == wanted)];
+        matching.iter().map(|&index| &self.by_key[index])
+    }
+
+    /// What `by_namespace` is sorted by: the group, the kind and the namespace of a provision.
+    fn namespace_key(&self, index: usize) -> (&str, &str, &str) {
+        let key = self.by_key[index].key();
+        (key.group, key.kind, key.namespace)
     }
 }

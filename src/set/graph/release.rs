@@ -1,4 +1,4 @@
-//! The other components of an OpenShift release. They are sets whose manifests are not at hand: the tables in
+//! The other components of an OpenShift release. They are sets whose manifests are not available: the tables in
 //! `schemas/openshift` tell what each provides, and run levels put them in order.
 
 use super::Relation;

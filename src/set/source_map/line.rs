@@ -1,38 +1,45 @@
 //! Finds the line of a template that a line of its output most likely came from.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use crate::base::source::{Location, Source, Span};
 
 impl Location {
     /// The place to mark in the file on disk. For rendered text it is a guess, or else the whole file.
     pub fn on_disk(&self) -> Location {
-        let place = match self.source.template() {
-            _ if !self.source.is_rendered => self.clone(),
-            Some(template) if !self.is_whole_file() => template.at(in_template(self, template).unwrap_or_default()),
-            _ => self.source.whole(),
+        let place = if !self.source.is_rendered {
+            self.clone()
+        } else if let Some(template) = self.source.template()
+            && !self.is_whole_file()
+        {
+            template.at(in_template(self, template).unwrap_or_default())
+        } else {
+            self.source.whole()
         };
         Location { is_previous: self.is_previous, ..place }
     }
 }
 
 fn in_template(location: &Location, template: &Source) -> Option<Span> {
-    let (output, line): (Vec<_>, _) = (location.source.text.lines().map(outline).collect(), location.start().line - 1);
-    // Helm sorts the documents of a template, so only the one at hand is compared.
+    let output: Vec<_> = location.source.text.lines().map(outline).collect();
+    let line = location.start().line - 1;
+    // Helm sorts the documents of a template, so only the one that holds the line is compared.
     let start = output.get(..line)?.iter().rposition(|line| *line == "---").map_or(0, |above| above + 1);
     let document = output[start..].split(|line| *line == "---").next()?;
     let written: Vec<_> = template.text.lines().map(outline).collect();
     let changes = capture_diff_slices(Algorithm::Patience, document, &written);
-    let mut changes = changes.iter().map(|change| change.as_tag_tuple());
+    let mut changes = changes.iter().map(DiffOp::as_tag_tuple);
     let (tag, from, to) = changes.find(|(_, from, _)| from.contains(&(line - start)))?;
     let index = match tag {
         DiffTag::Equal => to.start + (line - start - from.start),
         DiffTag::Delete => to.start.saturating_sub(1),
         DiffTag::Insert | DiffTag::Replace => to.start,
     };
-    let (span, text) = (template.line_span(index), template.slice(template.line_span(index)));
-    Some(Span::new(span.end as usize - text.trim_start().len(), span.start as usize + text.trim_end().len()))
-        .filter(|span| span.start < span.end)
+    let whole_line = template.line_span(index);
+    let text = template.slice(whole_line);
+    let span =
+        Span::new(whole_line.end as usize - text.trim_start().len(), whole_line.start as usize + text.trim_end().len());
+    if span.start < span.end { Some(span) } else { None }
 }
 
 /// The part of a line that rendering leaves alone, which is its key. A `kind` line is kept whole to tell documents apart.

@@ -74,7 +74,9 @@ impl Rendering {
     /// Moves each finding from the program's output to the file that its author wrote, where there is a way.
     pub fn map_to_sources<'a>(&'a self, files: impl Iterator<Item = &'a File>, diagnostics: &mut [Diagnostic]) {
         let mut mapper = self.mapper(files);
-        diagnostics.iter_mut().for_each(|diagnostic| mapper.map(diagnostic));
+        for diagnostic in diagnostics {
+            mapper.map(diagnostic);
+        }
     }
 
     /// Where the author wrote what is at this place of the output, if that can be told.
@@ -172,7 +174,7 @@ impl Mapper<'_> {
     }
 
     fn relocate(&mut self, diagnostic: &mut Diagnostic) {
-        // The renderer orders the objects, so moving or renaming a file would cure nothing.
+        // The renderer orders the objects, so moving or renaming a file would fix nothing.
         diagnostic.cure.clear();
         for related in &mut diagnostic.related {
             related.location = match self.trace(&related.location) {
@@ -188,15 +190,21 @@ impl Mapper<'_> {
         }
         let edit = diagnostic.edit.take();
         let Some(trace) = self.trace(&output) else { return };
-        diagnostic.edit = edit.and_then(|edit| {
-            let before = output.source.at(edit.span);
-            let after = self.trace(&before).filter(|after| after.is_exact)?.location;
-            let is_same = Arc::ptr_eq(&after.source, &trace.location.source) && after.text() == before.text();
-            is_same.then_some(Edit { span: after.span, ..edit })
-        });
+        diagnostic.edit = edit.and_then(|edit| self.trace_edit(edit, &output.source, &trace.location.source));
         diagnostic.location = trace.location;
         if trace.setter != Setter::Resource {
             diagnostic.related.push(Related::new(trace.object, "the object that this changes"));
+        }
+    }
+
+    /// Moves an edit of `output` to the file `written`. None unless that file has the very text which the edit replaces.
+    fn trace_edit(&self, edit: Edit, output: &Arc<Source>, written: &Arc<Source>) -> Option<Edit> {
+        let before = output.at(edit.span);
+        let after = self.trace(&before).filter(|after| after.is_exact)?.location;
+        if Arc::ptr_eq(&after.source, written) && after.text() == before.text() {
+            Some(Edit { span: after.span, ..edit })
+        } else {
+            None
         }
     }
 

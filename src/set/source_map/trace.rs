@@ -18,6 +18,16 @@ pub struct Trace {
     pub object: Location,
 }
 
+impl Trace {
+    fn exact(location: Location, setter: Setter, written: &Object) -> Self {
+        Self { location, setter, is_exact: true, object: written.at_name() }
+    }
+
+    fn inexact(location: Location, setter: Setter, written: &Object) -> Self {
+        Self { location, setter, is_exact: false, object: written.at_name() }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Setter {
     Resource,
@@ -51,45 +61,47 @@ pub fn follow(recipe: &Recipe, object: &Object, span: Span) -> Option<Trace> {
         let name = generator(recipe, object)?;
         return Some(Trace { location: name.clone(), setter: Setter::Resource, is_exact: false, object: name });
     };
-    let trace = |location, setter, is_exact| Trace { location, setter, is_exact, object: written.at_name() };
     let reached = descend(&written.root, &place.steps);
-    let in_resource = place.span_in(&reached).map(|span| trace(written.at(span), Setter::Resource, true));
-    let in_patch = || {
-        let mut patches = recipe.patches.iter().rev().filter(|patch| patch.may_target(object, &written.name));
-        let (patch, span) = patches.find_map(|patch| Some((patch, place.span_in_patch(patch)?)))?;
-        // A JSON patch does not say that its values are a Secret's, so none of its lines may be shown.
-        // A near miss of the kind counts too.
-        let is_secret_value = is_secret_kind(&object.kind) && patch.root.is_sequence();
-        Some(trace(
-            if is_secret_value { patch.source.whole() } else { patch.at(span) },
-            Setter::Patch,
-            !is_secret_value,
-        ))
-    };
-    let in_layer = || {
-        let location = recipe.layers.iter().rev().find_map(|layer| place.in_layer(layer))?;
-        Some(trace(location, Setter::Kustomization, false))
-    };
-    let nearest = || {
-        let span = if reached.is_whole && !place.is_key { Some(reached.node.span) } else { reached.key };
-        trace(written.at(span.unwrap_or(written.name_span())), Setter::Resource, false)
-    };
-    Some(in_resource.or_else(in_patch).or_else(in_layer).unwrap_or_else(nearest))
+    if let Some(span) = place.span_in(&reached) {
+        return Some(Trace::exact(written.at(span), Setter::Resource, written));
+    }
+    if let Some(trace) = follow_to_patch(recipe, &place, object, written) {
+        return Some(trace);
+    }
+    if let Some(location) = recipe.layers.iter().rev().find_map(|layer| place.in_layer(layer)) {
+        return Some(Trace::inexact(location, Setter::Kustomization, written));
+    }
+    let nearest = if reached.is_whole && !place.is_key { Some(reached.node.span) } else { reached.key };
+    Some(Trace::inexact(written.at(nearest.unwrap_or(written.name_span())), Setter::Resource, written))
+}
+
+/// The last patch that sets this place of the object. `written` is the object as its resource has it.
+fn follow_to_patch(recipe: &Recipe, place: &Place, object: &Object, written: &Object) -> Option<Trace> {
+    let mut patches = recipe.patches.iter().rev().filter(|patch| patch.may_target(object, &written.name));
+    let (patch, span) = patches.find_map(|patch| Some((patch, place.span_in_patch(patch)?)))?;
+    // A JSON patch does not say that its values are a Secret's, so none of its lines may be shown.
+    // A near miss of the kind counts too.
+    if is_secret_kind(&object.kind) && patch.root.is_sequence() {
+        return Some(Trace::inexact(patch.source.whole(), Setter::Patch, written));
+    }
+    Some(Trace::exact(patch.at(span), Setter::Patch, written))
 }
 
 /// The object as it is written. The build may have changed its name and its namespace.
 fn resource<'a>(recipe: &'a Recipe, object: &Object) -> Option<&'a Object> {
     let file = recipe.resources.iter().find(|file| file.source.path == object.source.path)?;
-    let likeness = |written: &&Object| {
-        (
-            object.name.contains(written.name.as_str()).then_some(written.name.len()),
-            written.namespace == object.namespace,
-        )
-    };
+
     file.objects
         .iter()
         .filter(|written| written.kind == object.kind && written.group == object.group)
-        .max_by_key(likeness)
+        .max_by_key(|written| likeness(written, object))
+}
+
+/// Ranks a written object as the origin of a built one: by the length of its name, if the built name holds that, and
+/// then by having the same namespace.
+fn likeness(written: &Object, built: &Object) -> (Option<usize>, bool) {
+    let shared_name = if built.name.contains(written.name.as_str()) { Some(written.name.len()) } else { None };
+    (shared_name, written.namespace == built.namespace)
 }
 
 /// The name of the generator that made the object.
@@ -106,28 +118,35 @@ impl<'a> Place<'a> {
     fn of(root: &'a Node, span: Span) -> Self {
         let mut place = Self { steps: Vec::new(), value: root, is_key: false };
         while !place.is_key {
-            let entries = place.value.entries().iter();
-            let mut children = (entries
-                .map(|entry| (Step::Key(&entry.key), &entry.value, entry.key_span.contains(span))))
-            .chain(place.value.items().iter().enumerate().map(|(index, item)| (Step::Item(index, item), item, false)));
-            let Some((step, value, is_key)) = children.find(|(_, value, is_key)| *is_key || value.span.contains(span))
-            else {
+            let node = place.value;
+            if let Some(entry) =
+                node.entries().iter().find(|entry| entry.key_span.contains(span) || entry.value.span.contains(span))
+            {
+                place.steps.push(Step::Key(&entry.key));
+                place.value = &entry.value;
+                place.is_key = entry.key_span.contains(span);
+            } else if let Some((index, item)) =
+                node.items().iter().enumerate().find(|(_, item)| item.span.contains(span))
+            {
+                place.steps.push(Step::Item(index, item));
+                place.value = item;
+            } else {
                 break;
-            };
-            place.steps.push(step);
-            (place.value, place.is_key) = (value, is_key);
+            }
         }
         place
     }
 
     /// Where the other tree sets this key or value. A scalar must be equal, or else something later changed it.
     fn span_in(&self, reached: &Reached) -> Option<Span> {
-        let is_container = self.value.is_mapping() || self.value.is_sequence();
-        match reached.is_whole {
-            true if self.is_key => reached.key.or(Some(reached.node.span)),
-            true if is_container || reached.node == self.value => Some(reached.node.span),
-            _ => None,
+        if !reached.is_whole {
+            return None;
         }
+        if self.is_key {
+            return reached.key.or(Some(reached.node.span));
+        }
+        let is_container = self.value.is_mapping() || self.value.is_sequence();
+        if is_container || reached.node == self.value { Some(reached.node.span) } else { None }
     }
 
     fn span_in_patch(&self, patch: &Patch) -> Option<Span> {
@@ -141,7 +160,10 @@ impl<'a> Place<'a> {
                 Step::Key(key) => *key == part.replace("~1", "/").replace("~0", "~"),
                 Step::Item(index, _) => *part == "-" || part.parse() == Ok(*index),
             });
-            let mut reached = descend(operation.get("value").filter(|_| is_on_the_way)?, below);
+            if !is_on_the_way {
+                return None;
+            }
+            let mut reached = descend(operation.get("value")?, below);
             if below.is_empty() {
                 reached.key = Some(operation["path"].span);
             }
@@ -153,17 +175,21 @@ impl<'a> Place<'a> {
     fn in_layer(&self, layer: &Layer) -> Option<Location> {
         let Some(&Step::Key(key)) = self.steps.last() else { return None };
         let root = &layer.root;
-        let of_each = |list: &str, field: &'static str| root[list].items().iter().map(move |item| &item[field]);
+
         let common = &root["commonMetadata"];
         let maps = [&root["commonLabels"], &root["commonAnnotations"], &common["labels"], &common["annotations"]];
-        let maps = maps.into_iter().chain(of_each("labels", "pairs"));
+        let maps = maps.into_iter().chain(root["labels"].items().iter().map(|labels| &labels["pairs"]));
         let mut entries = maps.filter_map(|map| map.entry(key));
+        if self.is_key {
+            return Some(layer.source.at(entries.next()?.key_span));
+        }
         let span = match key {
-            _ if self.is_key => entries.next()?.key_span,
             "namespace" => {
                 ["namespace", "targetNamespace"].iter().map(|key| &root[*key]).find(|set| *set == self.value)?.span
             }
-            "replicas" => of_each("replicas", "count").find(|count| *count == self.value)?.span,
+            "replicas" => {
+                root["replicas"].items().iter().map(|item| &item["count"]).find(|count| *count == self.value)?.span
+            }
             _ => entries.find(|entry| entry.value == *self.value)?.value.span,
         };
         Some(layer.source.at(span))
@@ -185,11 +211,12 @@ fn descend<'a>(root: &'a Node, steps: &[Step]) -> Reached<'a> {
 
 fn counterpart<'a>(items: &'a [Node], index: usize, item: &Node) -> Option<&'a Node> {
     // Among equal items, prefer the one at the same index.
-    let candidates = || items.get(index).into_iter().chain(items);
+    let mut candidates = items.get(index).into_iter().chain(items);
     let Some(key) = ITEM_KEYS.into_iter().find(|key| item.get(key).is_some()) else {
-        return candidates().find(|other| *other == item).or(items.get(index));
+        return candidates.find(|other| *other == item).or(items.get(index));
     };
     // The name of a reference gains the prefix and the suffix of what it refers to.
-    let is_renamed = |other: &&Node| other[key].as_str().is_some_and(|name| item[key].text().contains(name));
-    candidates().find(|other| other[key] == item[key]).or(items.get(index).filter(is_renamed))
+    let renamed =
+        items.get(index).filter(|other| other[key].as_str().is_some_and(|name| item[key].text().contains(name)));
+    candidates.find(|other| other[key] == item[key]).or(renamed)
 }

@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Stall, Waves};
 use crate::diagnostic::{Rule, Severity};
-use crate::kube::kind::{self, PERSISTENT_VOLUME, STORAGE_CLASS};
+use crate::kube::kind::{self, GroupKind, PERSISTENT_VOLUME, STORAGE_CLASS};
 use crate::kube::manifest::Object;
 use crate::kube::needs::{Key, Requirement};
 use crate::order::applier::argocd::HealthCheck;
+use crate::order::links::Model;
 use crate::order::plan::MemberId;
 
 pub struct Claims<'s, 'm, 'a> {
@@ -28,7 +29,8 @@ pub struct Claims<'s, 'm, 'a> {
 impl<'s, 'm, 'a> Claims<'s, 'm, 'a> {
     pub fn new(waves: &'s Waves<'m, 'a>) -> Self {
         let model = waves.model;
-        let (mut first_users, mut first_mentions) = (FxHashMap::default(), FxHashMap::default());
+        let mut first_users = FxHashMap::default();
+        let mut first_mentions = FxHashMap::default();
         for &member in model.plan.install().steps().flat_map(|(_, step)| &step.members) {
             for link in model.links_of(member) {
                 if let Requirement::Object(key) = link.need.requirement
@@ -42,39 +44,48 @@ impl<'s, 'm, 'a> Claims<'s, 'm, 'a> {
                 object.spec().walk(&mut |node| _ = first_mentions.entry(node.text()).or_insert(member));
             }
         }
-        let all = |kind| model.provided(kind).filter_map(|key| model.manifest(key));
-        let volumes = || all(PERSISTENT_VOLUME).map(Object::spec);
-        let is_default =
-            |class: &&Object| class.annotations()["storageclass.kubernetes.io/is-default-class"].text() == "true";
-        let defaults: Vec<&Object> = all(STORAGE_CLASS).filter(is_default).collect();
+        let defaults: Vec<&Object> =
+            manifests_of(model, STORAGE_CLASS).filter(|class| is_default_class(class)).collect();
+        let mut reserved = FxHashSet::default();
+        let mut classes_with_volumes = FxHashSet::default();
+        for volume in manifests_of(model, PERSISTENT_VOLUME) {
+            reserved.insert(volume.spec()["claimRef"]["name"].text());
+            classes_with_volumes.insert(volume.spec()["storageClassName"].text());
+        }
         Self {
             waves,
             first_users,
             first_mentions,
-            reserved: volumes().map(|spec| spec["claimRef"]["name"].text()).collect(),
-            classes_with_volumes: volumes().map(|spec| spec["storageClassName"].text()).collect(),
+            reserved,
+            classes_with_volumes,
             // Of several, the server picks the newest, which the files do not show.
-            default_class: defaults.first().copied().filter(|_| defaults.len() == 1),
+            default_class: if let [only] = defaults[..] { Some(only) } else { None },
         }
     }
 
     pub fn stall(&self, member: MemberId, check: &HealthCheck) -> Option<Stall> {
-        let (waves, model) = (self.waves, self.waves.model);
+        let waves = self.waves;
+        let model = waves.model;
         let claim = model.object(member);
-        let (volume, class) = (&claim.spec()["volumeName"], &claim.spec()["storageClassName"]);
+        let volume = &claim.spec()["volumeName"];
+        let class = &claim.spec()["storageClassName"];
         if model.cluster_has(model.key(member)) || self.reserved.contains(&*claim.name) {
             return None;
         }
         if !volume.text().is_empty() {
             return waves.late_named(member, check, PERSISTENT_VOLUME, volume);
         }
-        let late_class = || waves.late_named(member, check, STORAGE_CLASS, class);
-        let late_class = (!self.classes_with_volumes.contains(class.text())).then(late_class).flatten();
-        late_class.or_else(|| self.without_first_consumer(member))
+        if !self.classes_with_volumes.contains(class.text())
+            && let Some(stall) = waves.late_named(member, check, STORAGE_CLASS, class)
+        {
+            return Some(stall);
+        }
+        self.without_first_consumer(member)
     }
 
     fn without_first_consumer(&self, member: MemberId) -> Option<Stall> {
-        let (waves, model) = (self.waves, self.waves.model);
+        let waves = self.waves;
+        let model = waves.model;
         let claim = model.object(member);
         let named = &claim.spec()["storageClassName"];
         let class = match named.as_str() {
@@ -104,12 +115,23 @@ impl<'s, 'm, 'a> Claims<'s, 'm, 'a> {
 
     /// A class in a set that nothing orders counts too, since the claim waits for it either way.
     fn class(&self, name: &'a str) -> Option<&'a Object> {
-        let (model, key) = (self.waves.model, Key::new(STORAGE_CLASS, "", name));
-        model.manifest(key).or_else(|| {
-            let copies: Vec<&Object> = model.set.position.other_copies(key).map(|copy| &*copy.object).collect();
-            let agree =
-                copies.windows(2).all(|pair| pair[0].root["volumeBindingMode"] == pair[1].root["volumeBindingMode"]);
-            copies.first().copied().filter(|_| agree)
-        })
+        let model = self.waves.model;
+        let key = Key::new(STORAGE_CLASS, "", name);
+        if let Some(class) = model.manifest(key) {
+            return Some(class);
+        }
+        let copies: Vec<&Object> = model.set.position.other_copies(key).map(|copy| &*copy.object).collect();
+        let agree =
+            copies.windows(2).all(|pair| pair[0].root["volumeBindingMode"] == pair[1].root["volumeBindingMode"]);
+        if agree { copies.first().copied() } else { None }
     }
+}
+
+/// The manifests of this kind that the set or the cluster has.
+fn manifests_of<'a>(model: &Model<'a>, kind: GroupKind<'static>) -> impl Iterator<Item = &'a Object> {
+    model.provided(kind).filter_map(|key| model.manifest(key))
+}
+
+fn is_default_class(class: &Object) -> bool {
+    class.annotations()["storageclass.kubernetes.io/is-default-class"].text() == "true"
 }

@@ -4,10 +4,11 @@
 
 mod claim;
 
+use self::claim::Claims;
 use super::argocd_settings::{ARGOCD_CM, has_own_health_check, manifests_named};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::kind::{self, GroupKind};
-use crate::kube::manifest::{Object, hooks};
+use crate::kube::manifest::hooks;
 use crate::kube::needs::{self, Key, Need, Requirement, When};
 use crate::order::applier::argocd::{self, HealthCheck, Unhealthy};
 use crate::order::links::Model;
@@ -36,9 +37,16 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         let settings = manifests_named(model, ARGOCD_CM);
         stalls.retain(|stall| !has_own_health_check(&settings, model.object(stall.awaited)));
     }
-    let with_note = |stall: Stall| (stall.finding, format!("the same for {}", model.object(stall.awaited)));
+
     let groups = group_by(stalls, |stall| (stall.lacked.ok_or(stall.awaited), stall.finding.severity));
-    groups.into_iter().filter_map(|group| Diagnostic::merge(group.into_iter().map(with_note))).collect()
+    groups.into_iter().filter_map(|group| merge(model, group)).collect()
+}
+
+/// One finding for the stalls that have one cause.
+fn merge(model: &Model, stalls: Vec<Stall>) -> Option<Diagnostic> {
+    Diagnostic::merge(
+        stalls.into_iter().map(|stall| (stall.finding, format!("the same for {}", model.object(stall.awaited)))),
+    )
 }
 
 fn stalls(model: &Model) -> Vec<Stall> {
@@ -47,35 +55,37 @@ fn stalls(model: &Model) -> Vec<Stall> {
     }
     let waves = Waves { model };
     let awaited = waves.awaited();
-    let claims = awaited.iter().any(|&member| model.object(member).is(kind::PERSISTENT_VOLUME_CLAIM));
-    let claims = claims.then(|| claim::Claims::new(&waves));
-    let stall = |member| {
-        let (object, check) = (model.object(member), HealthCheck::of(model.object(member))?);
-        if let Some(stall) = waves.suspended(member, check) {
+    let awaits_claim = awaited.iter().any(|&member| model.object(member).is(kind::PERSISTENT_VOLUME_CLAIM));
+    let claims = if awaits_claim { Some(Claims::new(&waves)) } else { None };
+    awaited.into_iter().filter_map(|member| waves.stall(member, claims.as_ref())).collect()
+}
+
+impl<'a> Waves<'_, 'a> {
+    /// Why an awaited member never becomes healthy. `claims` is given if the sync waits for any claim.
+    fn stall(&self, member: MemberId, claims: Option<&Claims>) -> Option<Stall> {
+        let object = self.model.object(member);
+        let check = HealthCheck::of(object)?;
+        if let Some(stall) = self.suspended(member, check) {
             return Some(stall);
         }
         check.while_lacking?;
         match object.group_kind() {
-            kind::PERSISTENT_VOLUME_CLAIM => claims.as_ref()?.stall(member, check),
-            kind::API_SERVICE => waves.late_reference(member, check).or_else(|| waves.late_backend(member, check)),
+            kind::PERSISTENT_VOLUME_CLAIM => claims?.stall(member, check),
+            kind::API_SERVICE => self.late_reference(member, check).or_else(|| self.late_backend(member, check)),
             // Its address comes from the controller of its class, whether or not its Services exist.
-            kind::INGRESS => waves.late_named(member, check, INGRESS_CLASS, &object.spec()["ingressClassName"]),
-            _ => waves.late_reference(member, check),
+            kind::INGRESS => self.late_named(member, check, INGRESS_CLASS, &object.spec()["ingressClassName"]),
+            _ => self.late_reference(member, check),
         }
-    };
-    awaited.into_iter().filter_map(stall).collect()
-}
+    }
 
-impl<'a> Waves<'_, 'a> {
     /// The members whose health the sync waits for. It does not wait for its last wave, unless that has a hook.
     fn awaited(&self) -> Vec<MemberId> {
         let plan = self.model.plan;
         let steps = plan.install().steps().map(|(_, step)| &step.members);
         let waves: Vec<_> = steps.filter(|members| hooks::is_part_of_sync(plan.object(members[0]))).collect();
         let Some((last, earlier)) = waves.split_last() else { return Vec::new() };
-        let is_hook = |&member: &MemberId| plan.members[member].is_hook;
-        let waits_for_all = !earlier.is_empty() && last.iter().any(is_hook);
-        let of_last = last.iter().filter(|member| waits_for_all || is_hook(member));
+        let waits_for_all = !earlier.is_empty() && last.iter().any(|&member| plan.members[member].is_hook);
+        let of_last = last.iter().filter(|&&member| waits_for_all || plan.members[member].is_hook);
         earlier.iter().copied().flatten().chain(of_last).copied().collect()
     }
 
@@ -102,7 +112,7 @@ impl<'a> Waves<'_, 'a> {
         references.find_map(|link| self.late(member, check, link.need, link.member()?.0))
     }
 
-    /// For a cluster-scoped object that `name` names.
+    /// As [`Self::late`], where the provider is the cluster-scoped object that `name` names.
     fn late_named(&self, member: MemberId, check: &HealthCheck, kind: GroupKind<'a>, name: &'a Node) -> Option<Stall> {
         let requirement = Requirement::Object(Key::new(kind, "", name.as_str()?));
         let link = self.model.resolve(member, Need { requirement, when: When::Eventually, span: name.span });
@@ -114,12 +124,13 @@ impl<'a> Waves<'_, 'a> {
         let model = self.model;
         let link = model.links_of(member).find(|link| link.need.when == When::Eventually)?;
         let (service, _) = link.member()?;
-        let is_selected = |object: &Object| needs::selects_pods_of(&model.object(service).spec()["selector"], object);
-        if kind::LONG_RUNNING.into_iter().flat_map(|kind| model.earlier(kind)).any(is_selected) {
+        let selector = &model.object(service).spec()["selector"];
+        let mut earlier = kind::LONG_RUNNING.into_iter().flat_map(|kind| model.earlier(kind));
+        if earlier.any(|object| needs::selects_pods_of(selector, object)) {
             return None;
         }
         let beside = model.workloads().filter(|&(id, _)| model.namespace(id) == model.namespace(service));
-        let backends = beside.filter(|(_, object)| is_selected(object)).map(|(id, _)| id);
+        let backends = beside.filter(|(_, object)| needs::selects_pods_of(selector, object)).map(|(id, _)| id);
         let first = backends.min_by_key(|&id| model.plan.install().place(id))?;
         self.late(member, check, Need { requirement: Requirement::Object(model.key(first)), ..link.need }, first)
     }
@@ -129,7 +140,8 @@ impl<'a> Waves<'_, 'a> {
         if !self.is_later(provider, member) {
             return None;
         }
-        let (model, object) = (self.model, self.model.object(member));
+        let model = self.model;
+        let object = model.object(member);
         let (severity, outcome) = match check.while_lacking? {
             Unhealthy::Progressing => (check.severity, "the sync hangs"),
             Unhealthy::Degraded if self.retry_skips(member) => {
