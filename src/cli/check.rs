@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::args::CheckArgs;
 use super::sets::{self, Failures};
-use super::{Error, Status, print, progress};
+use super::{CommandError, RunStatus, print, progress};
 use crate::base::wording;
 use crate::config::{Baseline, Flags};
 use crate::engine::Outcome;
@@ -20,7 +20,7 @@ use crate::project::{Project, ReadySet, Verdict};
 use crate::set::Set;
 use crate::system;
 
-pub fn run(args: &CheckArgs) -> Result<Status, Error> {
+pub fn run(args: &CheckArgs) -> Result<RunStatus, CommandError> {
     let no_baseline = args.set.no_baseline || args.write_baseline;
     let flags = Flags { no_baseline, is_commit: args.set.changed, ..args.set.flags() };
     let open = if args.list_sets { sets::open } else { sets::open_with_change };
@@ -28,7 +28,7 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     if args.list_sets {
         let coverage = coverage(&repository);
         print(|out| list_sets(&repository, &coverage, out))?;
-        return Ok(Status::Clean);
+        return Ok(RunStatus::Clean);
     }
     let mut failures = Failures::default();
     let sets = sets::with_catalogs(&repository, &mut failures)?;
@@ -56,35 +56,39 @@ pub fn run(args: &CheckArgs) -> Result<Status, Error> {
     let fail_on = args.fail_on.unwrap_or(repository.fail_on);
     // Freeing a large set takes a while, and the process is about to end.
     std::thread::spawn(move || drop((sets, repository)));
-    Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) { Status::Findings } else { Status::Clean })
+    Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) {
+        RunStatus::Findings
+    } else {
+        RunStatus::Clean
+    })
 }
 
 /// A fault in the config is shown as any finding is, and ends the run.
-fn refuse(error: system::Error, args: &CheckArgs) -> Result<Project, Error> {
+fn refuse(error: system::Error, args: &CheckArgs) -> Result<Project, CommandError> {
     let system::Error::Config(diagnostic) = error else { return Err(error.into()) };
     let message = format!("nothing was checked, since {} is not valid", diagnostic.location.path().display());
     let mut report = Report::default();
     report.add_findings([*diagnostic]);
     print(|out| report.write(args.format, args.color.is_wanted(), out))?;
-    Err(Error::Other(message))
+    Err(CommandError::Other(message))
 }
 
-fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<Status, Error> {
+fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<RunStatus, CommandError> {
     let path = &repository.baseline_path;
     let mut baseline = if path.exists() { Baseline::read(path, &repository.files)? } else { Baseline::empty(path) };
     let mut findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
     if let Some(fault) = findings.iter().find(|found| !found.can_be_accepted() && repository.policy.is_fatal(found)) {
         let mut lines = sets::in_lines("", fault);
         lines.push("no baseline was written: it would hide this on every machine that has the same fault".to_owned());
-        return Err(Error::Several(lines));
+        return Err(CommandError::Several(lines));
     }
     findings.retain(|found| found.can_be_accepted());
     let written = checked.iter().filter(|(set, _)| set.is_checked()).flat_map(|(set, _)| set.written());
     baseline.replace(written.map(|source| source.path.as_path()), &findings);
-    baseline.write().map_err(|error| Error::Other(format!("cannot write {}: {error}", path.display())))?;
+    baseline.write().map_err(|error| CommandError::Other(format!("cannot write {}: {error}", path.display())))?;
     let accepted = wording::count(findings.len(), "finding");
     print(|out| writeln!(out, "Accepted {accepted} in {}.", printable_path(path)))?;
-    Ok(Status::Clean)
+    Ok(RunStatus::Clean)
 }
 
 /// Renders the sets to find their coverage, since only rendering shows what each one reads and points at.

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use super::{Error, Status, print};
+use super::{CommandError, RunStatus, print};
 use crate::diagnostic::Rule;
 
-pub fn run(name: Option<&str>) -> Result<Status, Error> {
+pub fn run(name: Option<&str>) -> Result<RunStatus, CommandError> {
     if let Some(name) = name {
         let rule = Rule::named(name).ok_or_else(|| unknown(name))?;
         print(|out| out.write_all(rule.page().as_bytes()))?;
     } else {
         print(list_rules)?;
     }
-    Ok(Status::Clean)
+    Ok(RunStatus::Clean)
 }
 
 fn list_rules(out: &mut dyn Write) -> io::Result<()> {
@@ -22,6 +22,6 @@ fn list_rules(out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn unknown(name: &str) -> Error {
-    Error::Other(format!("there is no rule `{name}`; {}", Rule::advice_for(name)))
+fn unknown(name: &str) -> CommandError {
+    CommandError::Other(format!("there is no rule `{name}`; {}", Rule::advice_for(name)))
 }

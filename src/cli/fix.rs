@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::args::{ColorArgs, SetArgs};
 use super::sets::{self, Failures};
-use super::{Error, Status, print};
+use super::{CommandError, RunStatus, print};
 use crate::base::wording::count;
 use crate::fix::disk::{self, Mention, Worktree};
 use crate::fix::round::{self, Mode};
@@ -15,7 +15,7 @@ use crate::fix::{self, Action, Change};
 use crate::output::findings::{Format, Report, printable, printable_path};
 
 /// A round repairs every set, except one that shares a file with a set repaired before it. Two or three are usual.
-const MOST_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
 
 #[derive(Args)]
 pub struct FixArgs {
@@ -28,7 +28,7 @@ pub struct FixArgs {
     color: ColorArgs,
 }
 
-pub fn run(args: &FixArgs) -> Result<Status, Error> {
+pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
     let mut mode = if args.diff { Mode::Preview } else { Mode::Write };
     let mut rounds = 0;
     let mut changes = Vec::new();
@@ -44,7 +44,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
         write_errors.append(&mut round.write_errors);
         rounds += 1;
         if is_disk_changed {
-            mode = if rounds < MOST_ROUNDS && write_errors.is_empty() { Mode::Write } else { Mode::Check };
+            mode = if rounds < MAX_ROUNDS && write_errors.is_empty() { Mode::Write } else { Mode::Check };
             continue;
         }
 
@@ -60,7 +60,7 @@ pub fn run(args: &FixArgs) -> Result<Status, Error> {
             print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", count(round.hidden, "finding")))?;
         }
         failures.require_none()?;
-        return Ok(if round.worst >= Some(repository.fail_on) { Status::Findings } else { Status::Clean });
+        return Ok(if round.worst >= Some(repository.fail_on) { RunStatus::Findings } else { RunStatus::Clean });
     }
 }
 

@@ -5,15 +5,17 @@ use std::path::Path;
 use clap::CommandFactory;
 
 use super::args::Cli;
-use super::{Error, Status, print};
+use super::{CommandError, RunStatus, print};
 
-pub fn run(folder: Option<&Path>) -> Result<Status, Error> {
+pub fn run(folder: Option<&Path>) -> Result<RunStatus, CommandError> {
     let command = Cli::command().disable_help_subcommand(true);
     match folder {
         None => print(|out| clap_mangen::Man::new(command).render(out))?,
-        Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(command, folder))
-            .map_err(|error| Error::Other(format!("cannot write the pages into {}: {error}", folder.display())))?,
+        Some(folder) => {
+            std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)).map_err(
+                |error| CommandError::Other(format!("cannot write the pages into {}: {error}", folder.display())),
+            )?
+        }
     }
-    Ok(Status::Clean)
+    Ok(RunStatus::Clean)
 }

@@ -28,14 +28,14 @@ const STACK_BYTES: usize = 32 << 20;
 
 /// How a run that could be done ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
+enum RunStatus {
     Clean,
     Findings,
 }
 
 /// Why a run could not be done.
 #[derive(Debug, thiserror::Error)]
-enum Error {
+enum CommandError {
     #[error(transparent)]
     Repository(#[from] system::Error),
     #[error("cannot write the output: {0}")]
@@ -46,7 +46,7 @@ enum Error {
     Several(Vec<String>),
 }
 
-impl Error {
+impl CommandError {
     /// The lines to log. A line break within one of them came from a user's text.
     fn lines(self) -> Vec<String> {
         match self {
@@ -76,11 +76,11 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
     };
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let result = pool
-        .map_err(|error| Error::Other(format!("cannot start threads: {error}")))
+        .map_err(|error| CommandError::Other(format!("cannot start threads: {error}")))
         .and_then(|pool| pool.install(|| execute(cli)));
     match result {
-        Ok(Status::Clean) => ExitCode::SUCCESS,
-        Ok(Status::Findings) => ExitCode::from(1),
+        Ok(RunStatus::Clean) => ExitCode::SUCCESS,
+        Ok(RunStatus::Findings) => ExitCode::from(1),
         Err(error) => {
             for line in error.lines() {
                 log(&format!("kubeorder: {line}"));
@@ -90,9 +90,11 @@ pub fn run<I: IntoIterator<Item = T>, T: Into<OsString> + Clone>(arguments: I) -
     }
 }
 
-fn execute(cli: Cli) -> Result<Status, Error> {
+fn execute(cli: Cli) -> Result<RunStatus, CommandError> {
     if let Some(command) = cli.misplaced_command() {
-        return Err(Error::Other(format!("`{command}` must come before the flags: kubeorder {command} [OPTIONS]")));
+        return Err(CommandError::Other(format!(
+            "`{command}` must come before the flags: kubeorder {command} [OPTIONS]"
+        )));
     }
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args),
@@ -108,7 +110,7 @@ fn execute(cli: Cli) -> Result<Status, Error> {
 }
 
 /// Writes to standard output. A reader that has gone away is no failure.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), CommandError> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),

@@ -4,11 +4,11 @@ use clap::Args;
 
 use super::args::SetArgs;
 use super::sets::{self, Failures};
-use super::{Error, Status, print};
+use super::{CommandError, RunStatus, print};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::applier;
 use crate::order::links::Model;
-use crate::output::plan::{self, Format, Outline};
+use crate::output::plan::{self, Outline, PlanFormat};
 use crate::set::Set;
 
 #[derive(Args)]
@@ -23,10 +23,10 @@ pub struct PlanArgs {
     upgrade: bool,
     /// How to write the plan
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: PlanFormat,
 }
 
-pub fn run(args: &PlanArgs) -> Result<Status, Error> {
+pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     // The config's `since` is for checks. Here it would take the place of the plan that was asked for.
     let open = if args.set.since.is_some() { sets::open_with_change } else { sets::open };
     let repository = open(&args.set.flags())?;
@@ -43,11 +43,11 @@ pub fn run(args: &PlanArgs) -> Result<Status, Error> {
     if !args.delete {
         plan::place(&mut outlines, &repository.order);
     }
-    if !outlines.is_empty() || failures.is_empty() && matches!(args.format, Format::Json) {
+    if !outlines.is_empty() || failures.is_empty() && matches!(args.format, PlanFormat::Json) {
         print(|out| plan::write(&outlines, args.format, out))?;
     }
     failures.require_none()?;
-    Ok(Status::Clean)
+    Ok(RunStatus::Clean)
 }
 
 /// A plan that leaves out what could not be built or read would mislead.

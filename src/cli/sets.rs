@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Error, progress};
+use super::{CommandError, progress};
 use crate::base::wording;
 use crate::config::Flags;
 use crate::diagnostic::{self, Diagnostic};
@@ -63,9 +63,9 @@ impl Failures {
     }
 
     /// A set that could not be done is never a pass.
-    pub fn require_none(mut self) -> Result<(), Error> {
+    pub fn require_none(mut self) -> Result<(), CommandError> {
         self.0.dedup();
-        if self.is_empty() { Ok(()) } else { Err(Error::Several(self.0)) }
+        if self.is_empty() { Ok(()) } else { Err(CommandError::Several(self.0)) }
     }
 }
 
@@ -105,7 +105,7 @@ fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Er
 
 /// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
 /// on commits that touch no manifest.
-pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, Error> {
+pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, CommandError> {
     let sets = progress::during("Reading", &repository.files, || repository.load());
     if sets.is_empty() && !repository.is_narrowed {
         let reason = match repository.sets.len() {
@@ -118,7 +118,7 @@ pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<
         .iter()
         .all(|(entry, set)| !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart()));
     if !repository.is_narrowed && ignore_values {
-        return Err(Error::Other(
+        return Err(CommandError::Other(
             "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
         ));
     }
@@ -126,7 +126,7 @@ pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<
 }
 
 /// As [`read`], each with its schemas.
-pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<ReadySet>, Error> {
+pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<ReadySet>, CommandError> {
     let mut ready = Vec::new();
     for (entry, set) in read(project, failures)? {
         if let Some(catalog) = failures.note(project.catalog(entry, &set)) {

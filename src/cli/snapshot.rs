@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Error, Status, log, print};
+use super::{CommandError, RunStatus, log, print};
 use crate::base::wording;
 use crate::kube::target::Version;
 use crate::snapshot::{self, Snapshot};
@@ -18,13 +18,13 @@ pub struct SnapshotArgs {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: &SnapshotArgs) -> Result<Status, Error> {
+pub fn run(args: &SnapshotArgs) -> Result<RunStatus, CommandError> {
     let file = args.output.as_deref().filter(|path| *path != Path::new("-"));
     if let Some(path) = file {
         snapshot::require_replaceable(path).map_err(|error| unwritable(path, &error))?;
     }
-    let snapshot = snapshot::take().map_err(Error::Other)?;
-    let text = snapshot.text().map_err(Error::Other)?;
+    let snapshot = snapshot::take().map_err(CommandError::Other)?;
+    let text = snapshot.text().map_err(CommandError::Other)?;
     match file {
         Some(path) => replace_file(path, &text).map_err(|error| unwritable(path, &error))?,
         None => print(|out| out.write_all(text.as_bytes()))?,
@@ -32,11 +32,11 @@ pub fn run(args: &SnapshotArgs) -> Result<Status, Error> {
     for line in summary(&snapshot, file) {
         log(&line);
     }
-    Ok(Status::Clean)
+    Ok(RunStatus::Clean)
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::Other(format!("cannot write {}: {}", path.display(), reason(error)))
+fn unwritable(path: &Path, error: &io::Error) -> CommandError {
+    CommandError::Other(format!("cannot write {}: {}", path.display(), reason(error)))
 }
 
 fn summary(snapshot: &Snapshot, file: Option<&Path>) -> Vec<String> {

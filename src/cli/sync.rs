@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Error, Status, log, print};
+use super::{CommandError, RunStatus, log, print};
 use crate::base::wording;
 use crate::config::{Flags, Layer};
 use crate::kube::target::OpenShiftVersion;
@@ -31,9 +31,9 @@ pub struct SyncArgs {
     config: Option<PathBuf>,
 }
 
-pub fn run(args: &SyncArgs) -> Result<Status, Error> {
+pub fn run(args: &SyncArgs) -> Result<RunStatus, CommandError> {
     if let Some(absent) = args.paths.iter().find(|path| !path.exists()) {
-        return Err(Error::Other(format!("there is no file or folder {}", absent.display())));
+        return Err(CommandError::Other(format!("there is no file or folder {}", absent.display())));
     }
     let layer = Layer { openshift_version: args.openshift_version, ..Layer::default() };
     let flags = Flags {
@@ -46,7 +46,7 @@ pub fn run(args: &SyncArgs) -> Result<Status, Error> {
     };
     let summary = sync::run(&Options { flags, update: args.update }, &|event| show_progress(&event))?;
     print(|out| write_summary(&summary, out))?;
-    if summary.failures.is_empty() { Ok(Status::Clean) } else { Err(Error::Several(summary.failures)) }
+    if summary.failures.is_empty() { Ok(RunStatus::Clean) } else { Err(CommandError::Several(summary.failures)) }
 }
 
 /// Whole lines, which suit a CI log as well as a terminal.

@@ -23,7 +23,7 @@ use crate::secrets::{self, Gate};
 pub const RELOAD: &str = "kubeorder.reload";
 
 /// Each fix is tried on the whole set, and a selection may hold any number of findings.
-const MOST_FINDINGS: usize = 10;
+const MAX_FINDINGS: usize = 10;
 
 pub struct Actions<'a> {
     pub client: &'a Client,
@@ -35,7 +35,7 @@ impl Actions<'_> {
     /// The actions for the findings that touch these lines of the buffer.
     pub fn at(&self, buffer: &Buffer, range: lsp::Range) -> Vec<CodeAction> {
         let findings = self.workspace.findings.iter().filter(|(found, _)| self.touches(found, buffer, range));
-        let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MOST_FINDINGS);
+        let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MAX_FINDINGS);
         let worktree = Worktree::new(&self.workspace.root);
         let disk = self.workspace.disk(&worktree);
         let cures = findings.clone().filter_map(|(found, checked)| self.cure(found, checked, disk.as_ref()?));
@@ -65,7 +65,8 @@ impl Actions<'_> {
         if checked.set.is_rendered() {
             return self.own_edit(found);
         }
-        let around = Around { disk: disk.around(&checked.set), buffers: self.buffers, advice: checked.advice.get() };
+        let around =
+            DiskAndBuffers { disk: disk.around(&checked.set), buffers: self.buffers, advice: checked.advice.get() };
         let changes = fix::plan_one(&checked.set, &checked.catalog, &around, found);
         let title = self.title(&changes)?;
         let steps: Vec<_> = changes.iter().map(|change| self.steps(&change.action)).collect::<Option<_>>()?;
@@ -196,13 +197,13 @@ fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
 }
 
 /// The disk, and buffers that are not on it yet.
-struct Around<'a> {
+struct DiskAndBuffers<'a> {
     disk: AroundSet<'a>,
     advice: Option<&'a Advice>,
     buffers: &'a Buffers,
 }
 
-impl Surroundings for Around<'_> {
+impl Surroundings for DiskAndBuffers<'_> {
     fn has(&self, path: &Path) -> bool {
         self.buffers.contains_key(path) || self.disk.has(path)
     }

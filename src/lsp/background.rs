@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Event, guarded};
+use super::{ServerEvent, guarded};
 use crate::config::{CONFIG_FILE, Flags, Programs};
 use crate::diagnostic::Diagnostic;
 use crate::project::{Entry, Project};
@@ -23,7 +23,7 @@ use crate::validate::schema::Catalog;
 const RENDERERS: usize = 4;
 
 pub struct Background {
-    events: Sender<Event>,
+    events: Sender<ServerEvent>,
     readers: ThreadPool,
     renderers: ThreadPool,
     tickets: AtomicU64,
@@ -33,7 +33,7 @@ pub struct Background {
 pub type Ticket = u64;
 
 pub enum Done {
-    Read(Ticket, Result<Box<Reading>, Failure>),
+    Read(Ticket, Result<Box<Reading>, LoadFailure>),
     Rendered(Ticket, Loading),
 }
 
@@ -42,14 +42,14 @@ pub struct Reading {
     /// The texts of the config and of the lock.
     pub config: [Option<String>; 2],
     /// Why the config's `since` could not be followed. All else is checked all the same.
-    pub uncompared: Option<Failure>,
+    pub uncompared: Option<LoadFailure>,
     /// One for each of the repository's sets. None for a set that is left to [`Background::render`].
     pub sets: Vec<Option<Loading>>,
 }
 
-pub type Loading = Result<Box<Loaded>, Failure>;
+pub type Loading = Result<Box<LoadedSet>, LoadFailure>;
 
-pub struct Loaded {
+pub struct LoadedSet {
     pub set: Set,
     pub catalog: Arc<Catalog>,
     pub began: SystemTime,
@@ -57,7 +57,7 @@ pub struct Loaded {
 
 /// Why something could not be checked.
 #[derive(Clone)]
-pub enum Failure {
+pub enum LoadFailure {
     Config(Box<Diagnostic>),
     /// The set has no objects, so there is nothing to say of it.
     Empty,
@@ -65,7 +65,7 @@ pub enum Failure {
 }
 
 impl Background {
-    pub fn new(events: Sender<Event>, stack_bytes: usize) -> io::Result<Self> {
+    pub fn new(events: Sender<ServerEvent>, stack_bytes: usize) -> io::Result<Self> {
         Ok(Self {
             events,
             readers: thread_pool(0, stack_bytes)?,
@@ -88,14 +88,14 @@ impl Background {
     fn start<T: 'static>(
         &self,
         pool: &ThreadPool,
-        work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
-        done: fn(Ticket, Result<T, Failure>) -> Done,
+        work: impl FnOnce() -> Result<T, LoadFailure> + Send + 'static,
+        done: fn(Ticket, Result<T, LoadFailure>) -> Done,
     ) -> Ticket {
         let ticket = self.tickets.fetch_add(1, Ordering::Relaxed);
         let events = self.events.clone();
         pool.spawn(move || {
-            let result = guarded(work).map_err(Failure::Other).flatten();
-            let _ = events.send(Event::Done(done(ticket, result)));
+            let result = guarded(work).map_err(LoadFailure::Other).flatten();
+            let _ = events.send(ServerEvent::Done(done(ticket, result)));
         });
         ticket
     }
@@ -111,14 +111,14 @@ fn render(repository: &Project, id: SetId, earlier: &[Set], began: SystemTime) -
     loaded(repository, id, set, began)
 }
 
-fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, Failure> {
+fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, LoadFailure> {
     let began = SystemTime::now();
     let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
     let mut repository = Project::open(root, &flags, files).map_err(|error| match error {
-        Error::Config(diagnostic) => Failure::Config(diagnostic),
-        other => Failure::Other(other.to_string()),
+        Error::Config(diagnostic) => LoadFailure::Config(diagnostic),
+        other => LoadFailure::Other(other.to_string()),
     })?;
-    let uncompared = repository.compare(root, &flags, open).err().map(|error| Failure::Other(error.to_string()));
+    let uncompared = repository.compare(root, &flags, open).err().map(|error| LoadFailure::Other(error.to_string()));
     let ids = (0..repository.sets.len()).into_par_iter();
     let sets = ids.map(|id| Some(loaded(&repository, id, repository.ready_set(id)?, began)));
     Ok(Box::new(Reading {
@@ -134,10 +134,10 @@ fn loaded(repository: &Project, id: SetId, set: Result<Set, Error>, began: Syste
     let entry = &repository.sets[id];
     let set = set.map_err(|error| failure(entry, &error))?;
     let catalog = repository.catalog(entry, &set).map_err(|error| failure(entry, &error))?;
-    Ok(Box::new(Loaded { set, catalog, began }))
+    Ok(Box::new(LoadedSet { set, catalog, began }))
 }
 
-fn failure(entry: &Entry, error: &Error) -> Failure {
+fn failure(entry: &Entry, error: &Error) -> LoadFailure {
     let is_empty = !entry.is_selected || entry.may_be_empty(error) || matches!(error, Error::RendersNothing { .. });
-    if is_empty { Failure::Empty } else { Failure::Other(error.to_string()) }
+    if is_empty { LoadFailure::Empty } else { LoadFailure::Other(error.to_string()) }
 }

@@ -10,7 +10,7 @@ use crate::output::findings::markdown_code;
 use crate::output::plan;
 
 /// The lines of one list.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// Markdown on the object at `offset`.
 pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<String> {
@@ -45,11 +45,11 @@ pub fn at(model: &Model, root: &Path, buffer: &Buffer, offset: u32) -> Option<St
 fn list(lines: impl ExactSizeIterator<Item = String>) -> String {
     let count = lines.len();
     let mut text = String::new();
-    for line in lines.take(MOST_LISTED) {
+    for line in lines.take(MAX_LISTED) {
         text.extend(["\n- ", &line]);
     }
-    if count > MOST_LISTED {
-        text.extend(["\n- and ", &(count - MOST_LISTED).to_string(), " more"]);
+    if count > MAX_LISTED {
+        text.extend(["\n- and ", &(count - MAX_LISTED).to_string(), " more"]);
     }
     text
 }

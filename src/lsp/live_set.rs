@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::background::{Failure, Loaded, Loading};
+use super::background::{LoadFailure, LoadedSet, Loading};
 use super::buffers::{Buffer, Buffers};
 use crate::base::limits;
 use crate::base::source::Source;
@@ -24,7 +24,7 @@ use crate::validate::schema::Catalog;
 
 /// Which version of a half-typed buffer counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum View {
+pub enum BufferView {
     Typed,
     /// The last text whose documents were all complete objects, so that findings in other files do not flicker while
     /// the user types.
@@ -70,11 +70,11 @@ pub struct LiveSet {
 }
 
 impl LiveSet {
-    pub fn loaded(&self) -> Option<&Loaded> {
+    pub fn loaded(&self) -> Option<&LoadedSet> {
         self.disk.as_ref()?.as_deref().ok()
     }
 
-    pub fn failure(&self) -> Option<&Failure> {
+    pub fn failure(&self) -> Option<&LoadFailure> {
         self.disk.as_ref()?.as_ref().err()
     }
 
@@ -130,11 +130,11 @@ impl LiveSet {
         self.drafts.iter().filter(|(_, draft)| !Arc::ptr_eq(&draft.typed, &draft.steady)).map(|(path, _)| &**path)
     }
 
-    fn drafted(&self, view: View) -> impl Iterator<Item = &Arc<File>> {
-        self.drafts.values().map(move |draft| if view == View::Typed { &draft.typed } else { &draft.steady })
+    fn drafted(&self, view: BufferView) -> impl Iterator<Item = &Arc<File>> {
+        self.drafts.values().map(move |draft| if view == BufferView::Typed { &draft.typed } else { &draft.steady })
     }
 
-    pub fn set(&self, view: View) -> Option<Set> {
+    pub fn set(&self, view: BufferView) -> Option<Set> {
         let mut set = self.loaded()?.set.clone();
         for file in self.drafted(view) {
             let Some(loaded) = self.files.get(&file.source.path) else { continue };
@@ -155,11 +155,11 @@ impl LiveSet {
     }
 
     /// Whether the check was made from the buffers as this view now has them.
-    fn is_current(&self, checked: &Checked, view: View) -> bool {
+    fn is_current(&self, checked: &Checked, view: BufferView) -> bool {
         checked.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr))
     }
 
-    pub fn check(&mut self, view: View, position: Position, previous: Option<&Previous>) -> Option<Arc<Checked>> {
+    pub fn check(&mut self, view: BufferView, position: Position, previous: Option<&Previous>) -> Option<Arc<Checked>> {
         let checked = if let Some(index) = self.checks.iter().position(|known| self.is_current(known, view)) {
             self.checks.remove(index)
         } else {

@@ -31,7 +31,7 @@ use server::Server;
 /// How long typing must pause before the other sets of a project learn of it, and before a build runs.
 const PAUSE: Duration = Duration::from_millis(200);
 
-enum Event {
+enum ServerEvent {
     Message(Message),
     Malformed(ErrorCode, String),
     /// The client's stream has ended.
@@ -50,7 +50,7 @@ pub fn serve(stack_bytes: usize) -> io::Result<bool> {
     }
 }
 
-fn run(server: &mut Server, events: &Receiver<Event>) -> io::Result<()> {
+fn run(server: &mut Server, events: &Receiver<ServerEvent>) -> io::Result<()> {
     loop {
         let patience = if server.awaits_pause() { PAUSE } else { Duration::MAX };
         let first = match events.recv_timeout(patience) {
@@ -64,13 +64,13 @@ fn run(server: &mut Server, events: &Receiver<Event>) -> io::Result<()> {
         // All that has queued up is taken in first, so that a burst of edits costs one check.
         for event in first.into_iter().chain(events.try_iter()) {
             match event {
-                Event::Message(Message::Notification(notice)) if notice.method == "exit" => return Ok(()),
-                Event::Message(Message::Notification(notice)) => server.notice(notice)?,
-                Event::Message(Message::Request(request)) => server.request(request)?,
-                Event::Message(Message::Response(_)) => {}
-                Event::Malformed(code, reason) => transport::refuse(code, &reason)?,
-                Event::Closed(result) => return result,
-                Event::Done(done) => server.take(done),
+                ServerEvent::Message(Message::Notification(notice)) if notice.method == "exit" => return Ok(()),
+                ServerEvent::Message(Message::Notification(notice)) => server.notice(notice)?,
+                ServerEvent::Message(Message::Request(request)) => server.request(request)?,
+                ServerEvent::Message(Message::Response(_)) => {}
+                ServerEvent::Malformed(code, reason) => transport::refuse(code, &reason)?,
+                ServerEvent::Closed(result) => return result,
+                ServerEvent::Done(done) => server.take(done),
             }
         }
         server.catch_up()?;

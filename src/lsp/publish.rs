@@ -14,7 +14,7 @@ use crate::output::findings::printable_lines;
 use crate::secrets::{Gate, Masked};
 
 /// One cause may touch thousands of objects, and all of it is sent again whenever one of them moves.
-const MOST_RELATED: usize = 100;
+const MAX_RELATED: usize = 100;
 
 #[derive(Default)]
 pub struct Publisher {
@@ -81,7 +81,7 @@ fn related_information(related: &Related, root: &Path, buffers: &Buffers) -> Opt
 }
 
 pub fn diagnostic(found: &Masked, root: &Path, buffers: &Buffers) -> lsp::Diagnostic {
-    let related = found.related.iter().take(MOST_RELATED);
+    let related = found.related.iter().take(MAX_RELATED);
     let related: Vec<_> = related.filter_map(|related| related_information(related, root, buffers)).collect();
     lsp::Diagnostic {
         range: convert::range(&written::shown(&found.location), buffers),

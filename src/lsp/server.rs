@@ -19,10 +19,10 @@ use crate::base::source::Location;
 use crate::order::applier;
 use crate::order::links::Model;
 
-type Refusal = (ErrorCode, String);
+type ProtocolError = (ErrorCode, String);
 
 /// A file may be part of hundreds of overlays.
-const MOST_SETS: usize = 5;
+const MAX_SETS: usize = 5;
 
 pub struct Server {
     pub is_shut_down: bool,
@@ -110,7 +110,7 @@ impl Server {
         })
     }
 
-    fn act(&mut self, method: &str, params: Value) -> Result<(), Refusal> {
+    fn act(&mut self, method: &str, params: Value) -> Result<(), ProtocolError> {
         match method {
             "textDocument/didOpen" => {
                 let item = parse::<lsp::DidOpenTextDocumentParams>(params)?.text_document;
@@ -203,7 +203,7 @@ impl Server {
         })
     }
 
-    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
+    fn answer(&mut self, method: &str, params: Value) -> Result<Value, ProtocolError> {
         match method {
             "initialize" if self.is_initialized => {
                 refuse(ErrorCode::InvalidRequest, "the server is initialized already")
@@ -249,8 +249,7 @@ impl Server {
         let Some((buffer, workspace)) = self.open(&at.text_document.uri) else { return Vec::new() };
         let mut answers = Vec::new();
         let sets = workspace.checks.iter().map(|checked| &checked.set);
-        for set in sets.filter(|set| set.inputs.iter().any(|input| input.path() == buffer.source.path)).take(MOST_SETS)
-        {
+        for set in sets.filter(|set| set.inputs.iter().any(|input| input.path() == buffer.source.path)).take(MAX_SETS) {
             let plan = applier::plan(set);
             for answer in question(&Model::new(set, &plan), &workspace.root, buffer, buffer.offset(at.position)) {
                 if !answers.contains(&answer) {
@@ -295,11 +294,11 @@ impl Server {
     }
 }
 
-fn refuse(code: ErrorCode, reason: &str) -> Result<Value, Refusal> {
+fn refuse(code: ErrorCode, reason: &str) -> Result<Value, ProtocolError> {
     Err((code, reason.to_owned()))
 }
 
-fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
+fn parse<T: DeserializeOwned>(params: Value) -> Result<T, ProtocolError> {
     serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, format!("wrong parameters: {error}")))
 }
 

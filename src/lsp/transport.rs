@@ -9,18 +9,18 @@ use lsp_server::{ErrorCode, Message, Notification};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Event;
+use super::ServerEvent;
 
 const LONGEST_HEADER: u64 = 1024;
 
-pub fn listen(events: &Sender<Event>) {
+pub fn listen(events: &Sender<ServerEvent>) {
     let mut input = io::stdin().lock();
     loop {
         let event = match body(&mut input) {
             Ok(Some(body)) => parse(&body),
-            end => Event::Closed(end.map(drop)),
+            end => ServerEvent::Closed(end.map(drop)),
         };
-        let is_last = matches!(event, Event::Closed(_));
+        let is_last = matches!(event, ServerEvent::Closed(_));
         if events.send(event).is_err() || is_last {
             return;
         }
@@ -51,13 +51,13 @@ fn malformed() -> io::Error {
     io::Error::other("the input is not a message with a Content-Length; this command is for editors")
 }
 
-fn parse(body: &[u8]) -> Event {
+fn parse(body: &[u8]) -> ServerEvent {
     match serde_json::from_slice(body).map(serde_json::from_value) {
-        Ok(Ok(message)) => Event::Message(message),
+        Ok(Ok(message)) => ServerEvent::Message(message),
         Ok(Err(_)) => {
-            Event::Malformed(ErrorCode::InvalidRequest, "this is no request, response or notification".into())
+            ServerEvent::Malformed(ErrorCode::InvalidRequest, "this is no request, response or notification".into())
         }
-        Err(error) => Event::Malformed(ErrorCode::ParseError, format!("this is not JSON: {error}")),
+        Err(error) => ServerEvent::Malformed(ErrorCode::ParseError, format!("this is not JSON: {error}")),
     }
 }
 

@@ -7,10 +7,10 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::background::{Background, Done, Failure, Reading, Ticket};
+use super::background::{Background, Done, LoadFailure, Reading, Ticket};
 use super::buffers::{Buffer, Buffers};
 use super::drafts::{self, Drafts};
-use super::live_set::{Checked, LiveSet, View};
+use super::live_set::{BufferView, Checked, LiveSet};
 use super::newcomers::Newcomers;
 use crate::base::source::file_name;
 use crate::config::Programs;
@@ -40,7 +40,7 @@ pub struct Workspace {
     worktree: Worktree,
     /// The texts of the config and of the lock, as of the last reading.
     config: [Option<String>; 2],
-    failure: Option<Failure>,
+    failure: Option<LoadFailure>,
     /// One for each of the repository's sets.
     slots: Vec<Slot>,
     graph: Option<Arc<Graph>>,
@@ -153,7 +153,7 @@ impl Workspace {
             }
             let earlier: Vec<&Slot> = repository.render_after(id).into_iter().map(|other| &self.slots[other]).collect();
             if earlier.iter().all(|slot| !slot.needs_rendering && slot.rendering.is_none()) {
-                let earlier = earlier.iter().filter_map(|slot| slot.live.set(View::Steady)).collect();
+                let earlier = earlier.iter().filter_map(|slot| slot.live.set(BufferView::Steady)).collect();
                 let ticket = background.render(Arc::clone(repository), id, earlier);
                 self.slots[id].rendering = Some(ticket);
                 self.slots[id].needs_rendering = false;
@@ -290,8 +290,8 @@ impl Workspace {
     /// What kept sets from being checked.
     pub fn failures(&self) -> impl Iterator<Item = String> {
         let all = self.failure.iter().chain(self.slots.iter().filter_map(|slot| slot.live.failure()));
-        let errors =
-            all.filter_map(|failure| if let Failure::Other(reason) = failure { Some(reason.clone()) } else { None });
+        let errors = all
+            .filter_map(|failure| if let LoadFailure::Other(reason) = failure { Some(reason.clone()) } else { None });
         let fatal = self
             .findings
             .iter()
@@ -304,7 +304,7 @@ impl Workspace {
     pub fn check(&mut self, buffers: &Buffers) {
         self.findings = Vec::new();
         self.checks = Vec::new();
-        if let Some(Failure::Config(fault)) = &self.failure {
+        if let Some(LoadFailure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
         let Some(repository) = self.repository.clone() else { return };
@@ -343,7 +343,7 @@ impl Workspace {
         for slot in &mut self.slots {
             slot.live.forget_checks();
         }
-        let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(View::Steady)).collect();
+        let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(BufferView::Steady)).collect();
         let graph = repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
         self.previous = repository.previous_states(&graph);
         graph
@@ -367,7 +367,8 @@ impl Workspace {
     fn check_views(&mut self, repository: &Project, graph: &Arc<Graph>) {
         let half_typed: FxHashSet<PathBuf> =
             self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
-        let views = if half_typed.is_empty() { &[View::Typed][..] } else { &[View::Steady, View::Typed] };
+        let views =
+            if half_typed.is_empty() { &[BufferView::Typed][..] } else { &[BufferView::Steady, BufferView::Typed] };
         for &view in views {
             let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| repository.sets[*id].is_selected);
             self.checks = selected
@@ -380,7 +381,9 @@ impl Workspace {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
                 for found in outcome.diagnostics {
-                    if half_typed.is_empty() || half_typed.contains(found.location.path()) == (view == View::Typed) {
+                    if half_typed.is_empty()
+                        || half_typed.contains(found.location.path()) == (view == BufferView::Typed)
+                    {
                         self.findings.push((found, Some(Arc::clone(checked))));
                     }
                 }

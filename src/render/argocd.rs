@@ -10,15 +10,15 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::boundary::{Boundary, leads_out};
-use super::helm::Release;
+use super::helm::ReleaseOptions;
 use super::overrides::list;
-use super::{Failure, Job, build_failed, unrendered};
+use super::{Job, RenderFailure, build_failed, unrendered};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::owners::argocd::{SourceRepository, SourceType};
 use crate::owners::{Deployed, Part, Pointer, Setting, has_unknown_part};
-use crate::set::source_map::{Layer, Rendering};
+use crate::set::source_map::{RecipeLayer, Rendering};
 use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::system::{Files, git};
@@ -33,16 +33,16 @@ pub(super) struct ApplicationSource<'a> {
     /// The Application's source, with the `.argocd-source` files of its folder merged in.
     pub options: Value,
     /// Where `options` are written, from the weakest to the strongest.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<RecipeLayer>,
     boundary: Boundary,
     files: &'a Files,
 }
 
 impl<'a> ApplicationSource<'a> {
-    pub fn read(job: &Job<'a>, owner: &'a Deployed, part: &'a Part, folder: &Folder) -> Result<Self, Failure> {
+    pub fn read(job: &Job<'a>, owner: &'a Deployed, part: &'a Part, folder: &Folder) -> Result<Self, RenderFailure> {
         let pointer = &part.pointer;
         let files = job.files;
-        let own = Layer { source: Arc::clone(&owner.object.source), root: Arc::new(pointer.options.clone()) };
+        let own = RecipeLayer { source: Arc::clone(&owner.object.source), root: Arc::new(pointer.options.clone()) };
         let mut application = Self {
             owner,
             pointer,
@@ -63,14 +63,14 @@ impl<'a> ApplicationSource<'a> {
             })?;
             if root.is_mapping() {
                 json_patch::merge(&mut application.options, &root.to_json());
-                application.layers.push(Layer { source, root: Arc::new(root) });
+                application.layers.push(RecipeLayer { source, root: Arc::new(root) });
             }
         }
         Ok(application)
     }
 
     /// The type of source that the options ask for. None leaves that to the files in the folder.
-    pub fn source_type(&self) -> Result<Option<SourceType>, Failure> {
+    pub fn source_type(&self) -> Result<Option<SourceType>, RenderFailure> {
         match SourceType::asked_by(&self.options).as_slice() {
             asked @ [_, second, ..] => {
                 let keys = wording::list(asked.iter().map(|kind| format!("`{}`", kind.key())), "and");
@@ -132,7 +132,12 @@ impl<'a> ApplicationSource<'a> {
     }
 
     /// Tells `release` what the source says about the chart in `folder`.
-    pub fn configure(&self, release: &mut Release, folder: &Folder, rendering: &mut Rendering) -> Result<(), Failure> {
+    pub fn configure(
+        &self,
+        release: &mut ReleaseOptions,
+        folder: &Folder,
+        rendering: &mut Rendering,
+    ) -> Result<(), RenderFailure> {
         let helm = &self.options["helm"];
         if let Some(name) = known(&helm["releaseName"]).or(self.owner.name.known()) {
             name.clone_into(&mut release.name);
@@ -180,7 +185,7 @@ impl<'a> ApplicationSource<'a> {
 
     /// The values files, lowest precedence first. A file that `valueFiles` lists by name keeps that position, even if a
     /// glob matches it too.
-    fn values_files(&self, chart: &Path) -> Result<Vec<PathBuf>, Failure> {
+    fn values_files(&self, chart: &Path) -> Result<Vec<PathBuf>, RenderFailure> {
         let helm = &self.options["helm"];
         let mut named = Vec::new();
         for written in texts(&helm["valueFiles"]) {
@@ -205,7 +210,7 @@ impl<'a> ApplicationSource<'a> {
     }
 
     /// The absolute path of a file that the source names. `chart` is absolute.
-    fn resolve(&self, written: &str, chart: &Path) -> Result<PathBuf, Failure> {
+    fn resolve(&self, written: &str, chart: &Path) -> Result<PathBuf, RenderFailure> {
         if written.contains("://") || written.contains("{{") {
             return Err(self.elsewhere(written));
         }
@@ -221,7 +226,7 @@ impl<'a> ApplicationSource<'a> {
         Ok(tidy(&path.strip_prefix('/').map_or_else(|| chart.join(&path), |from_root| root.join(from_root))))
     }
 
-    fn require_within_boundary(&self, written: &str, path: &Path) -> Result<(), Failure> {
+    fn require_within_boundary(&self, written: &str, path: &Path) -> Result<(), RenderFailure> {
         if self.boundary.excludes(path) {
             return Err(leads_out(self.at_text(written), written).into());
         }
@@ -239,12 +244,12 @@ impl<'a> ApplicationSource<'a> {
             || git::remotes(root).iter().any(|remote| Some(git::last_parts(remote, 1)) == name)
     }
 
-    fn elsewhere(&self, written: &str) -> Failure {
+    fn elsewhere(&self, written: &str) -> RenderFailure {
         let cause = format!("{} names the file {written}, which is not in this repository", *self.owner.object);
         unrendered(cause, "get a copy, and check the chart with --applier helm and --values")
     }
 
-    fn missing(&self, written: &str, help: &str) -> Failure {
+    fn missing(&self, written: &str, help: &str) -> RenderFailure {
         build_failed(self.at_text(written), format!("the chart does not render: there is no file {written}"), help)
     }
 }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Failure;
+use super::RenderFailure;
 use super::mirror::Mirror;
 use super::program::Output;
 use crate::base::wording::hex;
@@ -25,9 +25,9 @@ use crate::secrets::{Secrets, masked_text};
 
 /// A part of every key. Raising it retires the entries of an earlier build that may have kept a wrong answer.
 const GENERATION: u32 = 2;
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 /// Each masked part of an output is searched for in all the inputs.
-const MOST_GAPS: usize = 2000;
+const MAX_GAPS: usize = 2000;
 
 /// The default keeps nothing on disk.
 #[derive(Default)]
@@ -40,14 +40,14 @@ pub struct RenderCache {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CacheEntry {
     masked: String,
-    gaps: Vec<Gap>,
+    gaps: Vec<MaskedPart>,
 }
 
 /// A masked part of the output, and where the inputs have its text.
 #[derive(Serialize, Deserialize)]
-struct Gap {
+struct MaskedPart {
     at: usize,
     length: usize,
     input: usize,
@@ -66,8 +66,8 @@ impl RenderCache {
         version: impl FnOnce() -> Option<&'v String>,
         inputs: &Mirror,
         secrets: &Secrets,
-        run: impl FnOnce() -> Result<Output, Failure>,
-    ) -> Result<Output, Failure> {
+        run: impl FnOnce() -> Result<Output, RenderFailure>,
+    ) -> Result<Output, RenderFailure> {
         let digest = digest(arguments, inputs);
         if let Some(output) = self.this_run().get(&digest) {
             return Ok(output.clone());
@@ -97,8 +97,8 @@ impl RenderCache {
         path: &Path,
         inputs: &Mirror,
         secrets: &Secrets,
-        run: impl FnOnce() -> Result<Output, Failure>,
-    ) -> Result<Output, Failure> {
+        run: impl FnOnce() -> Result<Output, RenderFailure>,
+    ) -> Result<Output, RenderFailure> {
         let texts: Vec<&[u8]> = inputs.entries().filter_map(|(_, contents)| contents).collect();
         if let Some(stdout) = read(path).and_then(|entry| entry.filled(&texts)) {
             return Ok(Output::of_success(stdout));
@@ -109,18 +109,18 @@ impl RenderCache {
         if output.succeeded
             && !output.logged("unknown hook")
             && !inputs.has_buffers
-            && let Some(entry) = Entry::new(&output.stdout, &texts, secrets)
+            && let Some(entry) = CacheEntry::new(&output.stdout, &texts, secrets)
         {
             let _ = self.write(path, &entry);
         }
         Ok(output)
     }
 
-    fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
+    fn write(&self, path: &Path, entry: &CacheEntry) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         let json = serde_json::to_string(entry)?;
         let text = format!("{}\n{json}", hex(&Sha256::digest(&json)));
-        let room = self.room.get_or_init(|| make_room(folder, MOST_BYTES).into());
+        let room = self.room.get_or_init(|| make_room(folder, MAX_BYTES).into());
         if room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(text.len() as u64)).is_ok() {
             fs::create_dir_all(folder)?;
             // Only its owner can read such a file.
@@ -143,7 +143,7 @@ fn digest(arguments: &[String], inputs: &Mirror) -> String {
     hex(&hash.finalize())
 }
 
-fn read(path: &Path) -> Option<Entry> {
+fn read(path: &Path) -> Option<CacheEntry> {
     let file = File::open(path).ok()?;
     let text = io::read_to_string(&file).ok()?;
     let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == hex(&Sha256::digest(json)))?;
@@ -196,13 +196,13 @@ fn hidden_offsets(output: &str, secrets: &Secrets) -> Option<Vec<usize>> {
     Some(hidden)
 }
 
-impl Entry {
+impl CacheEntry {
     fn new(output: &str, inputs: &[&[u8]], secrets: &Secrets) -> Option<Self> {
         let hidden = hidden_offsets(output, secrets)?;
         let mut masked = output.as_bytes().to_vec();
         let mut gaps = Vec::new();
         for run in hidden.chunk_by(|a, b| a + 1 == *b) {
-            if gaps.len() >= MOST_GAPS {
+            if gaps.len() >= MAX_GAPS {
                 return None;
             }
             let at = run[0];
@@ -211,14 +211,14 @@ impl Entry {
             let (input, from) =
                 inputs.iter().enumerate().find_map(|(input, text)| Some((input, finder.find(text)?)))?;
             masked[at..at + length].fill(b'*');
-            gaps.push(Gap { at, length, input, from });
+            gaps.push(MaskedPart { at, length, input, from });
         }
         Some(Self { masked: String::from_utf8(masked).ok()?, gaps })
     }
 
     fn filled(self, inputs: &[&[u8]]) -> Option<String> {
         let mut output = self.masked.into_bytes();
-        for Gap { at, length, input, from } in self.gaps {
+        for MaskedPart { at, length, input, from } in self.gaps {
             output.get_mut(at..)?.get_mut(..length)?.copy_from_slice(inputs.get(input)?.get(from..)?.get(..length)?);
         }
         String::from_utf8(output).ok()
@@ -247,9 +247,9 @@ mod tests {
     fn a_secrets_value_comes_back_from_the_inputs() {
         let output = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\nstringData:\n  key: hüntér2\n";
         let inputs: [&[u8]; 2] = [b"resources: []", "stringData: {key: hüntér2}".as_bytes()];
-        let entry = Entry::new(output, &inputs, &Secrets::default()).unwrap();
+        let entry = CacheEntry::new(output, &inputs, &Secrets::default()).unwrap();
         assert!(!entry.masked.contains("nt"), "{}", entry.masked);
         assert_eq!(entry.filled(&inputs).unwrap(), output);
-        assert!(Entry::new(output, &inputs[..1], &Secrets::default()).is_none());
+        assert!(CacheEntry::new(output, &inputs[..1], &Secrets::default()).is_none());
     }
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::base::limits;
 
 /// Real expressions nest two or three deep. The limit keeps a file from exhausting the stack.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Variable<'a> {
@@ -32,7 +32,7 @@ pub struct Malformed(pub usize);
 
 pub fn fill<'a>(text: &'a str, lookup: &'a dyn Fn(&str) -> Variable<'a>) -> Result<Filled, Malformed> {
     let mut filled = Filled { text: String::with_capacity(text.len()), unset: Vec::new() };
-    let mut reader = Reader { rest: text, lookup, unset: Vec::new() };
+    let mut reader = ExpressionReader { rest: text, lookup, unset: Vec::new() };
     while let Some(at) = reader.rest.find('$') {
         filled.text.push_str(&reader.rest[..at]);
         reader.rest = &reader.rest[at..];
@@ -69,18 +69,18 @@ enum Escapes {
 }
 
 /// Evaluates as it reads. Like Flux, it also evaluates a default that is not needed.
-struct Reader<'a> {
+struct ExpressionReader<'a> {
     rest: &'a str,
     lookup: &'a dyn Fn(&str) -> Variable<'a>,
     unset: Vec<&'a str>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ExpressionReader<'a> {
     /// Reads what follows a `${`, up to and with its `}`.
     fn expression(&mut self, depth: usize) -> Evaluated {
         let wants_length = self.take("#");
         let name = self.take_while(|letter| letter.is_alphanumeric() || letter == '_');
-        if name.is_empty() || depth > DEEPEST {
+        if name.is_empty() || depth > MAX_DEPTH {
             return Err(SyntaxError);
         }
         // Flux takes `:?` and `:+` for defaults too, and has no `${name-default}`.

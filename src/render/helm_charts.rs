@@ -10,15 +10,15 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::boundary::{Boundary, leads_out};
-use super::helm::{self, Release};
+use super::helm::{self, ReleaseOptions};
 use super::kustomization::RESOURCE_LISTS;
 use super::mirror::{Edited, Mirror};
 use super::overrides::{list, list_mut, remove};
-use super::{Failure, Job, build_failed, not_fetched, unchecked, unrendered};
+use super::{Job, RenderFailure, build_failed, not_fetched, unchecked, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::{File, Object};
 use crate::owners::remote::ChartReference;
-use crate::set::source_map::{Layer, Rendering, UnrenderedChart};
+use crate::set::source_map::{RecipeLayer, Rendering, UnrenderedChart};
 use crate::system::folder::Folder;
 use crate::yaml::Node;
 
@@ -26,7 +26,7 @@ use crate::yaml::Node;
 const GENERATED: &str = "internal.config.kubernetes.io/helm-generated";
 
 /// The kustomizations of a build, by their canonical folders. Each comes after those that it lists.
-pub(super) type Kustomizations = [(PathBuf, Layer)];
+pub(super) type Kustomizations = [(PathBuf, RecipeLayer)];
 
 pub(super) struct Inflater<'a, 'm> {
     pub job: &'a Job<'a>,
@@ -40,7 +40,11 @@ pub(super) struct Inflater<'a, 'm> {
 pub(super) type Origins = FxHashMap<PathBuf, Arc<Source>>;
 
 impl Inflater<'_, '_> {
-    pub fn inflate(&mut self, kustomizations: &Kustomizations, rendering: &mut Rendering) -> Result<Origins, Failure> {
+    pub fn inflate(
+        &mut self,
+        kustomizations: &Kustomizations,
+        rendering: &mut Rendering,
+    ) -> Result<Origins, RenderFailure> {
         let mut origins = Origins::default();
         for (index, (base, layer)) in kustomizations.iter().enumerate() {
             let charts = layer.root["helmCharts"].items();
@@ -60,7 +64,7 @@ impl Inflater<'_, '_> {
                             resources.push(name.into());
                         }
                     }
-                    Err(Failure::Unrendered { cause, help, hindrance }) => {
+                    Err(RenderFailure::Unrendered { cause, help, hindrance }) => {
                         let name = chart["name"].text().to_owned();
                         let place = layer.source.at(chart.get("name").unwrap_or(chart).span);
                         let message = format!("the chart {name} is not checked: {cause}");
@@ -100,13 +104,13 @@ impl Inflater<'_, '_> {
     fn render(
         &self,
         base: &Path,
-        layer: &Layer,
+        layer: &RecipeLayer,
         chart: &Node,
         namespace: Option<&str>,
         rendering: &mut Rendering,
-    ) -> Result<Vec<File>, Failure> {
+    ) -> Result<Vec<File>, RenderFailure> {
         let name = chart["releaseName"].as_str().unwrap_or("release-name");
-        let mut release = Release::new(name, chart["namespace"].as_str().or(namespace).unwrap_or("default"));
+        let mut release = ReleaseOptions::new(name, chart["namespace"].as_str().or(namespace).unwrap_or("default"));
         release.skips_crds = !chart["includeCRDs"].is_true();
         release.api_versions = chart["apiVersions"].items().iter().map(|version| version.text().to_owned()).collect();
         for (key, flag) in [("skipTests", "--skip-tests"), ("skipHooks", "--no-hooks")] {
@@ -152,7 +156,7 @@ impl Inflater<'_, '_> {
         Ok(outputs.into_iter().map(|(file, _)| file).filter(|file| !file.objects.is_empty()).collect())
     }
 
-    fn values_file(&self, base: &Path, layer: &Layer, name: &Node) -> Result<PathBuf, Failure> {
+    fn values_file(&self, base: &Path, layer: &RecipeLayer, name: &Node) -> Result<PathBuf, RenderFailure> {
         if name.text().contains("://") {
             return Err(unrendered("the chart's values are not in this repository", "keep a copy in the repository"));
         }
@@ -166,7 +170,7 @@ impl Inflater<'_, '_> {
     }
 
     /// Where kustomize looks for the chart, or else where it was synced to.
-    fn locate(&self, base: &Path, layer: &Layer, chart: &Node) -> Result<Folder, Failure> {
+    fn locate(&self, base: &Path, layer: &RecipeLayer, chart: &Node) -> Result<Folder, RenderFailure> {
         let name = chart["name"].text();
         let version = chart["version"].text();
         let files = self.job.files;
@@ -195,7 +199,7 @@ impl Inflater<'_, '_> {
     }
 
     /// A finding is to point at a file of the repository, which the template of a synced chart is not.
-    fn origin(&self, file: &File, layer: &Layer) -> Arc<Source> {
+    fn origin(&self, file: &File, layer: &RecipeLayer) -> Arc<Source> {
         let path = crate::base::paths::absolute(&file.source.path);
         let is_ours = path.starts_with(self.folder.root()) && self.job.synced.folder_holding(&path).is_none();
         match self.job.files.source(&file.source.path) {
@@ -205,7 +209,7 @@ impl Inflater<'_, '_> {
     }
 }
 
-fn unnamed() -> Failure {
+fn unnamed() -> RenderFailure {
     unrendered("its address is not written in full", "keep a copy in the repository")
 }
 

@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::boundary::leads_out;
-use super::helm::{self, Release};
-use super::{Failure, Job, RenderedFile, post_render};
+use super::helm::{self, ReleaseOptions};
+use super::{Job, RenderFailure, RenderedFile, post_render};
 use crate::kube::kind;
 use crate::owners::flux::{DataReference, HelmRelease};
 use crate::owners::{Deployed, Setting};
@@ -20,11 +20,11 @@ pub(super) fn render(
     settings: &HelmRelease,
     folder: &Folder,
     rendering: &mut Rendering,
-) -> Result<Vec<RenderedFile>, Failure> {
+) -> Result<Vec<RenderedFile>, RenderFailure> {
     let own_namespace = Setting::of_optional_name(&owner.object.namespace);
     let namespace = job.settings.namespace.as_deref().or(owner.known_namespace());
     let namespace = namespace.or(own_namespace.as_ref().and_then(Setting::known)).unwrap_or("default");
-    let mut release = Release::new(settings.release_name.known().unwrap_or("release"), namespace);
+    let mut release = ReleaseOptions::new(settings.release_name.known().unwrap_or("release"), namespace);
     release.skips_crds = settings.skips_crds;
     if settings.skips_schema_validation {
         release.flags.push("--skip-schema-validation".to_owned());
@@ -53,7 +53,7 @@ pub(super) fn render(
 }
 
 /// `values` win over `valuesFrom`, unless that has a `targetPath`.
-fn add_values(job: &Job, settings: &HelmRelease, release: &mut Release, rendering: &mut Rendering) {
+fn add_values(job: &Job, settings: &HelmRelease, release: &mut ReleaseOptions, rendering: &mut Rendering) {
     let mut targeted = Vec::new();
     for reference in &settings.values_from {
         let Some(text) = referenced_values(job, reference) else {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::boundary::Boundary;
 use super::cache::RenderCache;
 use super::program::Versions;
-use super::{CHART, Failure, RenderedFile, kustomization, not_fetched, unchecked};
+use super::{CHART, RenderFailure, RenderedFile, kustomization, not_fetched, unchecked};
 use crate::base::source::{Location, Source};
 use crate::config::{Programs, Settings};
 use crate::kube::manifest::{File, Object};
@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
     }
 
     /// A copy in the cache that has lost a file would still build, and pass. `real` may be any real path.
-    pub(super) fn require_undamaged(&self, real: &Path) -> Result<(), Failure> {
+    pub(super) fn require_undamaged(&self, real: &Path) -> Result<(), RenderFailure> {
         if !self.is_survey() && self.synced.is_damaged(real) {
             let missing = "a copy in the cache is not what the lock pins";
             return Err(not_fetched("its copy in the cache is damaged", missing));
@@ -141,7 +141,7 @@ impl<'a> Job<'a> {
     pub(super) fn finish(
         &self,
         folder: &Folder,
-        outcome: Result<Vec<RenderedFile>, Failure>,
+        outcome: Result<Vec<RenderedFile>, RenderFailure>,
         rendering: &mut Rendering,
     ) -> Result<Vec<Input>, Error> {
         let argument = self.argument;
@@ -153,13 +153,13 @@ impl<'a> Job<'a> {
                     .map(|(file, depth)| Input { file: Arc::new(file), argument, depth })
                     .collect());
             }
-            Err(Failure::Unrendered { cause, help, hindrance }) => {
+            Err(RenderFailure::Unrendered { cause, help, hindrance }) => {
                 let message = format!("this set is not checked: {cause}");
                 rendering.problems.push(unchecked(self.top_file(folder), message, help, hindrance));
                 rendering.unchecked_cause = Some(cause);
             }
-            Err(Failure::Broken(finding)) => rendering.problems.push(*finding),
-            Err(Failure::Error(error)) => return Err(error),
+            Err(RenderFailure::Broken(finding)) => rendering.problems.push(*finding),
+            Err(RenderFailure::Error(error)) => return Err(error),
         }
         Ok(Vec::new())
     }

@@ -13,13 +13,13 @@ use super::kustomization::{self, KustomizationTree, UNFETCHABLE};
 use super::leniency::Leniency;
 use super::mirror::{Edited, Mirror};
 use super::program::{self, Network};
-use super::{Failure, Job, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes, unrendered};
+use super::{Job, RenderFailure, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
 use crate::owners::argocd::SourceType;
-use crate::set::source_map::{Layer, Recipe, Rendering, is_remote};
+use crate::set::source_map::{Recipe, RecipeLayer, Rendering, is_remote};
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
 use crate::yaml;
@@ -35,7 +35,7 @@ pub(super) fn build(
     resources: &[PathBuf],
     application: Option<&ApplicationSource>,
     rendering: &mut Rendering,
-) -> Result<Vec<RenderedFile>, Failure> {
+) -> Result<Vec<RenderedFile>, RenderFailure> {
     let is_collected = resources != [folder.real.clone()];
     let boundary = if is_collected { Boundary::around(folder, job) } else { job.boundary(folder) };
     let mut tree = KustomizationTree::read(job, folder, &boundary, resources, owners_layers(job, application));
@@ -85,28 +85,31 @@ pub(super) fn build(
 }
 
 /// The parts of the set's owner that act as a kustomization.
-fn owners_layers(job: &Job, application: Option<&ApplicationSource>) -> Vec<Layer> {
+fn owners_layers(job: &Job, application: Option<&ApplicationSource>) -> Vec<RecipeLayer> {
     let mut layers = Vec::new();
     for layer in application.iter().flat_map(|application| &application.layers) {
         if let Some(options) = layer.root.get("kustomize") {
-            layers.push(Layer { source: Arc::clone(&layer.source), root: Arc::new(options.clone()) });
+            layers.push(RecipeLayer { source: Arc::clone(&layer.source), root: Arc::new(options.clone()) });
         }
     }
     if let Some(owner) = job.owner
         && let Some(overrides) = owner.kustomization().and_then(|kustomization| kustomization.overrides.clone())
     {
-        layers.push(Layer { source: Arc::clone(&owner.object.source), root: Arc::new(overrides) });
+        layers.push(RecipeLayer { source: Arc::clone(&owner.object.source), root: Arc::new(overrides) });
     }
     layers
 }
 
 /// The kustomization that Flux writes for a folder that has none. It is empty for one that cannot be read.
-fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bool) -> Layer {
+fn generated(job: &Job, folder: &Folder, resources: &[PathBuf], is_collected: bool) -> RecipeLayer {
     let path = kustomization::file_in(&folder.real, job.files).map_or_else(|| folder.name(), |file| folder.show(&file));
     let listed: Value =
         resources.iter().map(|path| format!("./{}", paths::relative(path, &folder.real).display())).collect();
     let root = if is_collected { yaml::roots(&json!({"resources": listed}).to_string()).next() } else { None };
-    Layer { source: Arc::new(Source::new(path, "")), root: Arc::new(root.unwrap_or_else(|| yaml::ABSENT.clone())) }
+    RecipeLayer {
+        source: Arc::new(Source::new(path, "")),
+        root: Arc::new(root.unwrap_or_else(|| yaml::ABSENT.clone())),
+    }
 }
 
 fn first_chart(kustomizations: &Kustomizations) -> Option<Location> {
@@ -119,7 +122,7 @@ struct KustomizeBuild<'a> {
     folder: &'a Folder,
     tree: &'a KustomizationTree,
     /// The folder's own kustomization.
-    own: &'a Layer,
+    own: &'a RecipeLayer,
     is_collected: bool,
     boundary: &'a Boundary,
 }
@@ -133,7 +136,11 @@ struct Built {
 
 impl KustomizeBuild<'_> {
     /// The folder's kustomization as its controller builds it. One that does not parse is for kustomize to report.
-    fn edited(&self, application: Option<&ApplicationSource>, rendering: &mut Rendering) -> Result<Value, Failure> {
+    fn edited(
+        &self,
+        application: Option<&ApplicationSource>,
+        rendering: &mut Rendering,
+    ) -> Result<Value, RenderFailure> {
         let mut kustomization = self.own.root.to_json();
         if !kustomization.is_object() {
             return Ok(kustomization);
@@ -154,7 +161,7 @@ impl KustomizeBuild<'_> {
         Ok(kustomization)
     }
 
-    fn wrapped(&self, resources: &[PathBuf], rendering: &Rendering) -> Result<Built, Failure> {
+    fn wrapped(&self, resources: &[PathBuf], rendering: &Rendering) -> Result<Built, RenderFailure> {
         self.require_within_reach(rendering)?;
         let mut mirror = Mirror::new(self.job, self.folder);
         let beside = self.folder.real.with_file_name(WRAPPER);
@@ -193,7 +200,12 @@ impl KustomizeBuild<'_> {
         wrapper.to_string()
     }
 
-    fn in_mirror(&self, mut own: Value, all: &Kustomizations, rendering: &mut Rendering) -> Result<Built, Failure> {
+    fn in_mirror(
+        &self,
+        mut own: Value,
+        all: &Kustomizations,
+        rendering: &mut Rendering,
+    ) -> Result<Built, RenderFailure> {
         let Self { job, folder, boundary, .. } = *self;
         if job.flux_kustomization().is_some()
             && let Some(location) = first_chart(all)
@@ -241,7 +253,7 @@ impl KustomizeBuild<'_> {
     }
 
     /// Stops a build that would read outside its boundary or, where there is a lock, fetch something.
-    fn require_within_reach(&self, rendering: &Rendering) -> Result<(), Failure> {
+    fn require_within_reach(&self, rendering: &Rendering) -> Result<(), RenderFailure> {
         if let Some(name) = self.tree.out_of_bounds.first() {
             let place = rendering.recipe.place_of(name).unwrap_or_else(|| self.own.source.whole());
             return Err(leads_out(place, name).into());
@@ -258,7 +270,7 @@ impl KustomizeBuild<'_> {
     }
 
     /// Builds the mirror's copy of the folder `target`, unless the cache has the output.
-    fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, Failure> {
+    fn run_in(&self, mirror: &Mirror, target: &Path, rendering: &Rendering) -> Result<program::Output, RenderFailure> {
         if !self.job.may_run_program() {
             return Ok(program::Output::of_success(String::new()));
         }
@@ -287,7 +299,7 @@ impl KustomizeBuild<'_> {
         }
     }
 
-    fn run(&self, target: &Path) -> Result<program::Output, Failure> {
+    fn run(&self, target: &Path) -> Result<program::Output, RenderFailure> {
         let network = if self.job.synced.has_lock() { Network::Closed } else { Network::Open };
         program::kustomize(target, self.restrictor(), network)
     }
@@ -316,7 +328,7 @@ fn failure(
     top: &Arc<Source>,
     tree: &KustomizationTree,
     rendering: &Rendering,
-) -> Result<Diagnostic, Failure> {
+) -> Result<Diagnostic, RenderFailure> {
     let said = output.complaint();
     let complaint = said.unmasked();
     let input = rendering.input([]);

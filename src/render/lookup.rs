@@ -33,7 +33,7 @@ pub(super) fn decides<'a>(line: &Location, templates: &(impl Iterator<Item = &'a
     actions.iter().any(|action| action.start < line.span.end as usize && action.end > line.span.start as usize)
 }
 
-struct Action<'a> {
+struct TemplateAction<'a> {
     start: usize,
     end: usize,
     /// The quoted name of the `define` that it is in.
@@ -41,7 +41,7 @@ struct Action<'a> {
 }
 
 /// The actions that use one of `callers` or a variable set from one, or that are in a block whose condition does.
-fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<Action<'a>> {
+fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<TemplateAction<'a>> {
     let mut found = Vec::new();
     let mut variables = FxHashSet::default();
     let mut definition = None;
@@ -79,7 +79,7 @@ fn dependent_actions<'a>(text: &'a str, callers: &FxHashSet<&str>) -> Vec<Action
         if is_dependent {
             let assigned = &tokens[..tokens.iter().position(|token| [":=", "="].contains(token)).unwrap_or(0)];
             variables.extend(assigned.iter().copied().filter(|token| token.starts_with('$')));
-            found.push(Action { start: action.start(), end: action.end(), definition });
+            found.push(TemplateAction { start: action.start(), end: action.end(), definition });
         }
     }
     found

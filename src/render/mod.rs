@@ -52,7 +52,7 @@ enum Program {
 }
 
 /// Why there are no objects.
-pub(crate) enum Failure {
+pub(crate) enum RenderFailure {
     /// The files are at fault.
     Broken(Box<Diagnostic>),
     /// Nothing is known to be wrong with the files, but they cannot be rendered here.
@@ -65,22 +65,22 @@ pub(crate) enum Failure {
     Error(Error),
 }
 
-fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> Failure {
-    Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: None }
+fn unrendered(cause: impl Into<String>, help: impl Into<String>) -> RenderFailure {
+    RenderFailure::Unrendered { cause: cause.into(), help: help.into(), hindrance: None }
 }
 
 /// `missing` says what is not fetched, and why not.
-fn not_fetched(cause: &str, missing: impl Display) -> Failure {
+fn not_fetched(cause: &str, missing: impl Display) -> RenderFailure {
     let help = format!("run `kubeorder sync`: {missing}");
-    Failure::Unrendered { cause: cause.into(), help, hindrance: Some(Hindrance::NotFetched(missing.to_string())) }
+    RenderFailure::Unrendered { cause: cause.into(), help, hindrance: Some(Hindrance::NotFetched(missing.to_string())) }
 }
 
-fn machine_fault(cause: impl Into<String>, help: impl Into<String>) -> Failure {
-    Failure::Unrendered { cause: cause.into(), help: help.into(), hindrance: Some(Hindrance::Machine) }
+fn machine_fault(cause: impl Into<String>, help: impl Into<String>) -> RenderFailure {
+    RenderFailure::Unrendered { cause: cause.into(), help: help.into(), hindrance: Some(Hindrance::Machine) }
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "`map_err` hands the error over by value")]
-fn no_scratch(error: std::io::Error) -> Failure {
+fn no_scratch(error: std::io::Error) -> RenderFailure {
     machine_fault(format!("no temporary folder: {error}"), "set TMPDIR to a writable one that has room")
 }
 
@@ -88,17 +88,17 @@ fn unchecked(location: Location, message: String, help: String, hindrance: Optio
     Diagnostic { hindrance, ..Diagnostic::new(Rule::UncheckedSet, Severity::Error, location, message).help(help) }
 }
 
-fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> Failure {
+fn build_failed(location: Location, message: impl Into<String>, help: impl Into<String>) -> RenderFailure {
     Diagnostic::new(Rule::BuildFailed, Severity::Error, location, message).help(help).into()
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for RenderFailure {
     fn from(finding: Diagnostic) -> Self {
         Self::Broken(Box::new(finding))
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for RenderFailure {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
@@ -147,7 +147,7 @@ impl Renderer {
         source: &ApplicationSource,
         job: &Job,
         rendering: &mut Rendering,
-    ) -> Result<Vec<RenderedFile>, Failure> {
+    ) -> Result<Vec<RenderedFile>, RenderFailure> {
         let folder = &self.folder.real;
         rendering.files.extend(source.layers.iter().skip(1).map(|layer| layer.source.path.clone()));
         match source.source_type()? {
@@ -161,14 +161,14 @@ impl Renderer {
             // Most plugins build a kustomization as it is, and then fill in secrets. Nothing is known of the others.
             Some(SourceType::Plugin) => match self.run(job, Some(source), rendering) {
                 Ok(outputs) if outputs.iter().any(|(file, _)| file.source.text.contains("${")) => Err(by_plugin()),
-                Err(Failure::Broken(_)) => Err(by_plugin()),
+                Err(RenderFailure::Broken(_)) => Err(by_plugin()),
                 built => built,
             },
             _ => self.run(job, Some(source), rendering),
         }
     }
 
-    fn lacks(&self, file: &str, section: Location) -> Failure {
+    fn lacks(&self, file: &str, section: Location) -> RenderFailure {
         let message = format!("the build fails: {} has no {file}", self.folder.name().display());
         build_failed(section, message, "correct the path, or drop this section")
     }
@@ -178,14 +178,14 @@ impl Renderer {
         job: &Job,
         source: Option<&ApplicationSource>,
         rendering: &mut Rendering,
-    ) -> Result<Vec<RenderedFile>, Failure> {
+    ) -> Result<Vec<RenderedFile>, RenderFailure> {
         let folder = &self.folder;
         let settings = job.settings;
         if self.program == Program::Kustomize {
             return kustomize::build(job, folder, std::slice::from_ref(&folder.real), source, rendering);
         }
         let namespace = job.owner.and_then(|owner| owner.known_namespace());
-        let mut release = helm::Release::new("release", namespace.unwrap_or("default"));
+        let mut release = helm::ReleaseOptions::new("release", namespace.unwrap_or("default"));
         if let Some(source) = source {
             source.configure(&mut release, folder, rendering)?;
         }
@@ -199,7 +199,7 @@ impl Renderer {
     }
 }
 
-fn by_plugin() -> Failure {
+fn by_plugin() -> RenderFailure {
     let cause = "an Argo CD plugin renders it, which kubeorder does not run";
     unrendered(cause, "render it yourself, and pipe the output to `kubeorder --applier argocd -`")
 }

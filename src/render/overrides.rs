@@ -11,7 +11,7 @@ use super::argocd::ApplicationSource;
 use crate::base::wording;
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::set::Applier;
-use crate::set::source_map::Layer;
+use crate::set::source_map::RecipeLayer;
 use crate::system::Files;
 use crate::yaml::{Entry, Node};
 
@@ -57,7 +57,7 @@ fn is_kustomization_field(key: &str) -> bool {
 }
 
 /// Flux reads the folder's own kustomization less strictly than kustomize does, and rewrites it.
-pub(super) fn reread_as_flux(kustomization: &mut Value, own: &Layer) -> Vec<Diagnostic> {
+pub(super) fn reread_as_flux(kustomization: &mut Value, own: &RecipeLayer) -> Vec<Diagnostic> {
     let Some(fields) = kustomization.as_object_mut() else { return Vec::new() };
     fields.retain(|key, _| is_kustomization_field(key));
     // A kustomization that lists nothing is no fault to Flux.
@@ -79,7 +79,7 @@ pub(super) fn reread_as_flux(kustomization: &mut Value, own: &Layer) -> Vec<Diag
     dropped.map(|entry| dropped_field(own, entry)).collect()
 }
 
-fn dropped_field(kustomization: &Layer, entry: &Entry) -> Diagnostic {
+fn dropped_field(kustomization: &RecipeLayer, entry: &Entry) -> Diagnostic {
     let message = format!("a kustomization has no field `{}`, and Flux drops it", entry.key);
     let help = wording::nearest(&entry.key, KUSTOMIZATION_FIELDS).map_or("remove it".to_owned(), wording::did_you_mean);
     Diagnostic::new(Rule::UnknownField, Severity::Warning, kustomization.source.at(entry.key_span), message).help(help)

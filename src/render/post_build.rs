@@ -99,7 +99,7 @@ impl<'a> Variables<'a> {
 pub(super) fn apply(job: &Job, mut built: Vec<File>, rendering: &mut Rendering) -> Vec<File> {
     let Some((owner, kustomization)) = job.owner.zip(job.flux_kustomization()) else { return built };
     let variables = Variables::of(job, &built.iter().collect::<Vec<_>>());
-    let mut report = Report { job, rendering, reported: FxHashSet::default() };
+    let mut report = VariableReport { job, rendering, reported: FxHashSet::default() };
     if let Some(variables) = &variables {
         report.bad_names(variables);
     }
@@ -136,14 +136,14 @@ fn blame_variables(problem: Diagnostic, owner: &Deployed) -> Diagnostic {
         .help("this is valid YAML until Flux fills in its variables, which it does as plain text: change their values")
 }
 
-struct Report<'a> {
+struct VariableReport<'a> {
     job: &'a Job<'a>,
     rendering: &'a mut Rendering,
     /// The unset variables that have their finding.
     reported: FxHashSet<String>,
 }
 
-impl Report<'_> {
+impl VariableReport<'_> {
     fn fill(&mut self, variables: &Variables, file: &File) -> String {
         let text = &file.source.text;
         match variables.fill(text) {

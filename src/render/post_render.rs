@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::program::{self, Network};
-use super::{Failure, RenderedFile, no_scratch, unrendered};
+use super::{RenderFailure, RenderedFile, no_scratch, unrendered};
 use crate::base::source::Source;
 use crate::kube::manifest::hooks::HELM_HOOK;
 use crate::kube::manifest::{File, Object};
@@ -17,7 +17,7 @@ use crate::yaml::Node;
 const TEMPLATE: &str = "internal.kubeorder/template";
 
 /// Helm keeps hooks and the files of `crds/` from a post-renderer, so those pass unchanged.
-pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<Vec<RenderedFile>, Failure> {
+pub(super) fn kustomize(outputs: Vec<RenderedFile>, settings: &Node) -> Result<Vec<RenderedFile>, RenderFailure> {
     let (mut kept, given): (Vec<RenderedFile>, Vec<RenderedFile>) = outputs.into_iter().partition(is_withheld);
     if given.is_empty() {
         return Ok(kept);
@@ -77,7 +77,7 @@ fn is_mark(line: &str) -> bool {
     line.trim_start().starts_with(TEMPLATE)
 }
 
-fn build(objects: &str, settings: &Node) -> Result<String, Failure> {
+fn build(objects: &str, settings: &Node) -> Result<String, RenderFailure> {
     let scratch = Scratch::new().map_err(no_scratch)?;
     // Flux's type for a patch has no `path`, so no file or address is read.
     let mut patches = Vec::new();

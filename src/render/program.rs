@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::{Failure, machine_fault, no_scratch, unrendered};
+use super::{RenderFailure, machine_fault, no_scratch, unrendered};
 use crate::system::capture::capture_in;
 pub use crate::system::capture::{Output, capture};
 use crate::system::cleanup::Scratch;
@@ -53,7 +53,7 @@ pub(super) enum Network {
 }
 
 /// Builds a kustomization. Plugins, functions and Helm charts are off unless a flag turns them on.
-pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> Result<Output, Failure> {
+pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> Result<Output, RenderFailure> {
     for (name, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = Command::new(name);
         command.arg(verb).arg(target).args(flag);
@@ -65,7 +65,7 @@ pub(super) fn kustomize(target: &Path, flag: Option<&str>, network: Network) -> 
 }
 
 /// None when the program is not on PATH.
-pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Output>, Failure> {
+pub(super) fn run(mut command: Command, network: Network) -> Result<Option<Output>, RenderFailure> {
     let name = command.get_program().display().to_string();
     let seconds = match std::env::var(TIMEOUT_VARIABLE) {
         Ok(text) => text.parse().map_err(|_| {

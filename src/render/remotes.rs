@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::kustomization::{KustomizationTree, after_key};
 use super::mirror::{Edited, Mirror};
-use super::{Failure, Job, unrendered};
+use super::{Job, RenderFailure, unrendered};
 use crate::base::paths::{path_text, relative};
 use crate::base::source::file_name;
 use crate::system::reason;
@@ -16,7 +16,7 @@ pub(super) fn redirect(
     tree: &KustomizationTree,
     mirror: &mut Mirror,
     edited: &mut Edited,
-) -> Result<(), Failure> {
+) -> Result<(), RenderFailure> {
     let mut copied = 0;
     for branch in &tree.kustomizations {
         for (url, copy) in &branch.synced_copies {

@@ -48,30 +48,30 @@ impl Deref for Masked {
 /// Masks each file once, so use one gate for all that is printed together.
 #[derive(Default)]
 pub struct Gate<'a> {
-    files: FxHashMap<*const Source, Rc<File>>,
+    files: FxHashMap<*const Source, Rc<MaskedFile>>,
     known: Option<&'a Secrets>,
 }
 
 /// A file, as it is and as it may be shown.
-struct File {
+struct MaskedFile {
     /// Keeps the address that the file is looked up by from being used again.
     original: Arc<Source>,
     shown: Arc<Source>,
-    documents: Vec<Document>,
+    documents: Vec<HiddenValues>,
     is_json_patch: bool,
     visible_words: OnceCell<FxHashSet<String>>,
 }
 
 /// The hidden keys and values of one document.
-struct Document {
+struct HiddenValues {
     span: Span,
     values: Searchable,
 }
 
 /// A place that a text is about, and so may quote from.
 #[derive(Clone)]
-struct Place {
-    file: Rc<File>,
+struct QuotablePlace {
+    file: Rc<MaskedFile>,
     /// The index of its document, if something is hidden there.
     document: Option<usize>,
     /// Whether the place is a key or a value that is hidden.
@@ -105,7 +105,7 @@ impl<'a> Gate<'a> {
 
     /// Text about the objects at `locations`.
     pub fn text<'l>(&mut self, text: &str, locations: impl IntoIterator<Item = &'l Location>) -> String {
-        let places: Vec<Place> = locations.into_iter().map(|location| self.place(location)).collect();
+        let places: Vec<QuotablePlace> = locations.into_iter().map(|location| self.place(location)).collect();
         let mut text = self.known.map_or_else(|| text.to_owned(), |known| known.scrub(text));
         scrub(&mut text, &places);
         without_url_credentials(&text).into_owned()
@@ -131,35 +131,35 @@ impl<'a> Gate<'a> {
             }
         }
         hide_url_credentials(finding);
-        let places: Vec<Place> = finding.locations().map(|location| self.place(location)).collect();
+        let places: Vec<QuotablePlace> = finding.locations().map(|location| self.place(location)).collect();
         if places.iter().all(|place| Arc::ptr_eq(&place.file.original, &place.file.shown)) {
             return;
         }
         scrub_finding(finding, &places);
         let is_about_object = finding.object.is_some();
         let related = finding.related.iter_mut().map(|related| &mut related.location);
-        for (location, Place { file, .. }) in [&mut finding.location].into_iter().chain(related).zip(&places) {
+        for (location, QuotablePlace { file, .. }) in [&mut finding.location].into_iter().chain(related).zip(&places) {
             location.source = Arc::clone(file.shown_for(is_about_object));
         }
     }
 
     /// Masks what a finding quotes from the places that it had in a renderer's output, before it was moved from them.
     pub fn scrub_rendered(&mut self, finding: &mut Diagnostic, rendered: &[Location]) {
-        let places: Vec<Place> = rendered.iter().map(|location| self.place(location)).collect();
+        let places: Vec<QuotablePlace> = rendered.iter().map(|location| self.place(location)).collect();
         scrub_finding(finding, &places);
     }
 
-    fn place(&mut self, location: &Location) -> Place {
+    fn place(&mut self, location: &Location) -> QuotablePlace {
         let file = self.file(&location.source);
         let after = file.documents.partition_point(|document| document.span.start <= location.span.start);
         let document = after.checked_sub(1).filter(|&index| location.span.start <= file.documents[index].span.end);
         let shown = file.shown.slice(location.span);
         let is_hidden = document.is_some() && words(shown).next().is_none() && shown != location.text();
-        Place { file, document, is_hidden }
+        QuotablePlace { file, document, is_hidden }
     }
 
-    fn file(&mut self, source: &Arc<Source>) -> Rc<File> {
-        Rc::clone(self.files.entry(Arc::as_ptr(source)).or_insert_with(|| Rc::new(File::new(source))))
+    fn file(&mut self, source: &Arc<Source>) -> Rc<MaskedFile> {
+        Rc::clone(self.files.entry(Arc::as_ptr(source)).or_insert_with(|| Rc::new(MaskedFile::new(source))))
     }
 }
 
@@ -172,7 +172,7 @@ pub fn title(object: &Object) -> String {
     Gate::default().text(&object.to_string(), [&object.at_name()])
 }
 
-impl File {
+impl MaskedFile {
     fn new(source: &Arc<Source>) -> Self {
         let mut file = Self {
             original: Arc::clone(source),
@@ -186,7 +186,7 @@ impl File {
             file.is_json_patch = is_json_patch;
             let documents = documents.into_iter();
             file.documents = documents
-                .map(|document| Document { span: document.span, values: document.values.into_iter().collect() })
+                .map(|document| HiddenValues { span: document.span, values: document.values.into_iter().collect() })
                 .collect();
         }
         file
@@ -219,7 +219,7 @@ fn hide_url_credentials(finding: &mut Diagnostic) {
 }
 
 /// `places` has the finding's own place, then one for each related place.
-fn scrub_finding(finding: &mut Diagnostic, places: &[Place]) {
+fn scrub_finding(finding: &mut Diagnostic, places: &[QuotablePlace]) {
     if places[0].is_hidden && finding.object.is_some() {
         let own = [&mut finding.message].into_iter().chain(&mut finding.label).chain(&mut finding.help);
         for text in own {
@@ -237,7 +237,7 @@ fn scrub_finding(finding: &mut Diagnostic, places: &[Place]) {
 
 /// A finding about a hidden value may quote a text that is made from it, such as a corrected spelling. No search for
 /// the value finds that, so a text in backticks stays only if all of its words are known.
-fn without_unknown_quotes(text: &str, file: &File) -> String {
+fn without_unknown_quotes(text: &str, file: &MaskedFile) -> String {
     let mut parts: Vec<&str> = text.split('`').collect();
     for quote in parts.iter_mut().skip(1).step_by(2) {
         if !words(quote).all(|word| file.shows(word) || is_in_vocabulary(word)) {
@@ -248,7 +248,7 @@ fn without_unknown_quotes(text: &str, file: &File) -> String {
 }
 
 /// Replaces what `text` quotes of the hidden keys and values at `places`.
-fn scrub(text: &mut String, places: &[Place]) {
+fn scrub(text: &mut String, places: &[QuotablePlace]) {
     let documents = places.iter().filter_map(|place| Some(&place.file.documents[place.document?]));
     let mut found: Vec<_> = documents.flat_map(|document| document.values.find(text)).collect();
     found.sort_unstable_by_key(|found| (found.start, found.end));
@@ -271,7 +271,7 @@ fn scrub(text: &mut String, places: &[Place]) {
 
 /// Whether the files at `places` show every word of the value anyway. A user name in a Secret is often the name of its
 /// namespace. Masking that would hide nothing, and tell the value.
-fn is_public(value: &str, places: &[Place]) -> bool {
+fn is_public(value: &str, places: &[QuotablePlace]) -> bool {
     words(value).next().is_some() && words(value).all(|word| places.iter().any(|place| place.file.shows(word)))
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::source_map::{Layer, Rendering, is_remote};
+use super::source_map::{RecipeLayer, Rendering, is_remote};
 use crate::base::source::{Location, Source};
 use crate::kube::installers::{self, Package};
 use crate::kube::kind::{self, GroupKind};
@@ -135,7 +135,7 @@ pub fn by_chart(source: &Arc<Source>) -> Vec<Installation> {
     names.map(|name| Installation::of_chart(name.text(), source.at(name.span))).collect()
 }
 
-fn by_kustomization(layer: &Layer) -> Vec<Installation> {
+fn by_kustomization(layer: &RecipeLayer) -> Vec<Installation> {
     let mut installations = Vec::new();
     for chart in layer.root["helmCharts"].items() {
         installations.push(Installation::of_chart(chart["name"].text(), layer.source.at(chart["name"].span)));

@@ -23,7 +23,7 @@ use crate::set::Applier;
 use crate::set::graph::{Relation, SetId};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-pub enum Format {
+pub enum PlanFormat {
     #[default]
     Text,
     Json,
@@ -157,12 +157,12 @@ impl Outline {
     }
 }
 
-pub fn write(outlines: &[Outline], format: Format, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(outlines: &[Outline], format: PlanFormat, out: &mut dyn Write) -> io::Result<()> {
     match format {
-        Format::Text => text::write(outlines, out),
-        Format::Mermaid => graph::mermaid(outlines, out),
-        Format::Dot => graph::dot(outlines, out),
-        Format::Json => {
+        PlanFormat::Text => text::write(outlines, out),
+        PlanFormat::Mermaid => graph::mermaid(outlines, out),
+        PlanFormat::Dot => graph::dot(outlines, out),
+        PlanFormat::Json => {
             serde_json::to_writer_pretty(&mut *out, &serde_json::json!({"version": 1, "sets": outlines}))?;
             writeln!(out)
         }

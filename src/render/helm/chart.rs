@@ -11,14 +11,14 @@ use crate::base::source::{Location, file_name};
 use crate::lock::VENDORED_CACHE;
 use crate::render::boundary::{Boundary, leads_out};
 use crate::render::mirror::Mirror;
-use crate::render::{Failure, build_failed, unrendered};
+use crate::render::{RenderFailure, build_failed, unrendered};
 use crate::system::files::EntryKind;
 use crate::system::{Files, reason};
 
 const HELMIGNORE: &str = ".helmignore";
 
 /// The files in and below `folder`, through links, without those that its `.helmignore` names.
-pub fn files(files: &Files, folder: &Path, boundary: &Boundary) -> Result<Vec<PathBuf>, Failure> {
+pub fn files(files: &Files, folder: &Path, boundary: &Boundary) -> Result<Vec<PathBuf>, RenderFailure> {
     let ignored = Ignored::read(files, folder);
     let mut walk = Walk { files, top: folder, boundary, ignored, above: Vec::new(), found: Vec::new() };
     walk.folder(folder)?;
@@ -26,7 +26,13 @@ pub fn files(files: &Files, folder: &Path, boundary: &Boundary) -> Result<Vec<Pa
 }
 
 /// Copies `paths`, which lie below `folder`, to the same places below `target`. `real` is the folder's real path.
-pub fn copy(mirror: &mut Mirror, paths: &[PathBuf], folder: &Path, real: &Path, target: &Path) -> Result<(), Failure> {
+pub fn copy(
+    mirror: &mut Mirror,
+    paths: &[PathBuf],
+    folder: &Path,
+    real: &Path,
+    target: &Path,
+) -> Result<(), RenderFailure> {
     for path in paths {
         let below = path.strip_prefix(folder).unwrap_or(path);
         mirror.copy(&real.join(below), &target.join(below)).map_err(|error| unreadable(path, &error))?;
@@ -35,7 +41,7 @@ pub fn copy(mirror: &mut Mirror, paths: &[PathBuf], folder: &Path, real: &Path, 
 }
 
 /// Helm would fail on a file that cannot be read. A copy of the chart that simply lacked the file would pass.
-fn unreadable(path: &Path, error: &io::Error) -> Failure {
+fn unreadable(path: &Path, error: &io::Error) -> RenderFailure {
     let cause = format!("cannot read {}: {}", file_name(path), reason(error));
     let help = format!("make it readable, or name it in {HELMIGNORE}");
     if error.kind() == io::ErrorKind::NotFound {
@@ -55,7 +61,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn folder(&mut self, folder: &Path) -> Result<(), Failure> {
+    fn folder(&mut self, folder: &Path) -> Result<(), RenderFailure> {
         let real = self.files.real(folder).ok_or_else(|| unreadable(folder, &io::ErrorKind::NotFound.into()))?;
         if self.above.contains(&real) {
             return Err(unreadable(
@@ -84,7 +90,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn require_within_boundary(&self, path: &Path) -> Result<(), Failure> {
+    fn require_within_boundary(&self, path: &Path) -> Result<(), RenderFailure> {
         if self.boundary.excludes(path) {
             let finding = leads_out(Location::of_path(path), file_name(path));
             return Err(finding.into());

@@ -8,7 +8,7 @@ use super::{CHART, ChartFiles, LACKS_DEPENDENCIES, pattern};
 use crate::base::source::{Location, Source, Span};
 use crate::diagnostic::Diagnostic;
 use crate::kube::manifest::hooks;
-use crate::render::{Failure, Job, lookup, program, unrendered};
+use crate::render::{Job, RenderFailure, lookup, program, unrendered};
 use crate::set::source_map::{Rendering, unknown_hook};
 use crate::system::Error;
 use crate::system::folder::Folder;
@@ -34,7 +34,7 @@ pub(super) fn failure(
     output: &program::Output,
     files: &ChartFiles,
     rendering: &Rendering,
-) -> Result<Diagnostic, Failure> {
+) -> Result<Diagnostic, RenderFailure> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w.-]+/((?:charts|templates)/[^\s:)]+)(?::(\d+))?"));
     let said = output.complaint();
     let complaint = said.unmasked();

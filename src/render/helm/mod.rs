@@ -15,7 +15,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 pub use output::{is_output, split};
-pub(super) use release::Release;
+pub(super) use release::ReleaseOptions;
 
 use self::complaints::{dropped_hooks, failure};
 use self::output::by_template;
@@ -23,7 +23,7 @@ use self::release::{Values, arguments};
 use super::boundary::Boundary;
 use super::mirror::Mirror;
 use super::program::{self, Network};
-use super::{Failure, Job, RenderedFile, machine_fault, no_scratch, not_fetched};
+use super::{Job, RenderFailure, RenderedFile, machine_fault, no_scratch, not_fetched};
 use crate::base::paths::path_text;
 use crate::base::source::Source;
 use crate::kube::manifest::File;
@@ -48,9 +48,9 @@ fn pattern(text: &str) -> Regex {
 pub(super) fn template(
     job: &Job,
     folder: &Folder,
-    release: &Release,
+    release: &ReleaseOptions,
     rendering: &mut Rendering,
-) -> Result<Vec<RenderedFile>, Failure> {
+) -> Result<Vec<RenderedFile>, RenderFailure> {
     rendering.has_chart = true;
     let outputs = render(job, folder, &job.boundary(folder), release, rendering)?;
     rendering.namespace = Some(release.namespace.clone());
@@ -63,9 +63,9 @@ pub(super) fn render(
     job: &Job,
     folder: &Folder,
     boundary: &Boundary,
-    release: &Release,
+    release: &ReleaseOptions,
     rendering: &mut Rendering,
-) -> Result<Vec<RenderedFile>, Failure> {
+) -> Result<Vec<RenderedFile>, RenderFailure> {
     static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"APIVersions\.Has\s+"([^"]+)""#));
     job.require_undamaged(&folder.real)?;
     // Looked up first, so that `sync` hears of them whatever else is wrong.
@@ -85,7 +85,7 @@ pub(super) fn render(
     }
     let output = run(job, folder, mirror, release, &values, rendering)?;
     if !output.succeeded {
-        return Err(Failure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
+        return Err(RenderFailure::Broken(Box::new(failure(job, folder, &output, &files, rendering)?)));
     }
 
     let probes = files.values().flat_map(|source| PROBE.captures_iter(&source.text));
@@ -146,7 +146,7 @@ fn read_texts(job: &Job, folder: &Folder, paths: &[PathBuf], rendering: &mut Ren
     files
 }
 
-fn read_values(job: &Job, release: &Release, rendering: &mut Rendering) -> Result<Vec<Arc<Source>>, Error> {
+fn read_values(job: &Job, release: &ReleaseOptions, rendering: &mut Rendering) -> Result<Vec<Arc<Source>>, Error> {
     let mut sources = Vec::new();
     for values in &release.values {
         match values {
@@ -192,10 +192,10 @@ fn run(
     job: &Job,
     folder: &Folder,
     mut mirror: Mirror,
-    release: &Release,
+    release: &ReleaseOptions,
     values: &[Arc<Source>],
     rendering: &mut Rendering,
-) -> Result<program::Output, Failure> {
+) -> Result<program::Output, RenderFailure> {
     for (index, source) in values.iter().enumerate() {
         mirror.write(&values_copy(folder, index), source.text.clone());
         mirror.has_buffers |= job.files.buffer(&source.path).is_some();
@@ -228,10 +228,10 @@ fn run(
 fn run_uncached(
     folder: &Folder,
     mirror: &Mirror,
-    release: &Release,
+    release: &ReleaseOptions,
     values: &[Arc<Source>],
     arguments: &[String],
-) -> Result<program::Output, Failure> {
+) -> Result<program::Output, RenderFailure> {
     let written = mirror.to_disk().map_err(no_scratch)?;
     let mut command = Command::new("helm");
     command.arg("template");

@@ -8,7 +8,7 @@ use crate::order::links::crd_versions;
 use crate::render::Job;
 
 /// All that `helm template` is told, apart from the chart.
-pub(in crate::render) struct Release {
+pub(in crate::render) struct ReleaseOptions {
     pub name: String,
     pub namespace: String,
     pub skips_crds: bool,
@@ -28,7 +28,7 @@ pub(super) enum Values {
     Text(String),
 }
 
-impl Release {
+impl ReleaseOptions {
     pub fn new(name: &str, namespace: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -53,7 +53,7 @@ impl Release {
 }
 
 /// The arguments of `helm template` that name no file.
-pub(super) fn arguments(job: &Job, release: &Release) -> Vec<String> {
+pub(super) fn arguments(job: &Job, release: &ReleaseOptions) -> Vec<String> {
     let version = job.settings.version.unwrap_or(Version::NEWEST);
     let api_versions = if release.api_versions.is_empty() { &served(job, version) } else { &release.api_versions };
     let mut arguments = vec![

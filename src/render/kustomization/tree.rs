@@ -12,8 +12,8 @@ use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::lock::remote::Remote;
 use crate::render::boundary::Boundary;
-use crate::render::{Failure, Job, build_failed, not_fetched};
-use crate::set::source_map::{Layer, is_remote};
+use crate::render::{Job, RenderFailure, build_failed, not_fetched};
+use crate::set::source_map::{RecipeLayer, is_remote};
 use crate::system::folder::Folder;
 use crate::yaml::{self, Node};
 
@@ -40,14 +40,14 @@ pub struct KustomizationTree {
     /// Whether a file is named by its absolute path, which no copy can stand in for.
     pub has_absolute_path: bool,
     /// Why one of its remote bases or files cannot be used.
-    pub failure: Option<Failure>,
+    pub failure: Option<RenderFailure>,
 }
 
 /// A kustomization, or the part of an owner that acts as one.
 pub struct Branch {
     /// Real: where its paths start.
     pub folder: PathBuf,
-    pub layer: Layer,
+    pub layer: RecipeLayer,
     /// Whether the branch is written in the owner, and so is no file for kustomize to read.
     pub is_of_owner: bool,
     pub purpose: Purpose,
@@ -69,7 +69,13 @@ pub enum Purpose {
 impl KustomizationTree {
     /// `resources` are the set's `folder` itself, or what Flux collects from it. `added` are the parts of its owner that
     /// add to the folder's kustomization.
-    pub fn read(job: &Job, folder: &Folder, boundary: &Boundary, resources: &[PathBuf], added: Vec<Layer>) -> Self {
+    pub fn read(
+        job: &Job,
+        folder: &Folder,
+        boundary: &Boundary,
+        resources: &[PathBuf],
+        added: Vec<RecipeLayer>,
+    ) -> Self {
         let mut walk = TreeWalk { job, folder, boundary, seen: FxHashSet::default(), tree: Self::default() };
         for path in resources {
             if boundary.excludes(path) {
@@ -121,11 +127,11 @@ impl TreeWalk<'_> {
         if self.boundary.excludes(&file) {
             self.tree.out_of_bounds.push(path_text(&shown).into_owned());
         } else if let Ok((source, root)) = self.job.files.mapping(&shown) {
-            self.add_branch(folder, &Layer { source, root }, purpose, false);
+            self.add_branch(folder, &RecipeLayer { source, root }, purpose, false);
         }
     }
 
-    fn add_branch(&mut self, folder: &Path, layer: &Layer, purpose: Purpose, is_of_owner: bool) {
+    fn add_branch(&mut self, folder: &Path, layer: &RecipeLayer, purpose: Purpose, is_of_owner: bool) {
         let mut branch =
             Branch { folder: folder.to_owned(), layer: layer.clone(), is_of_owner, purpose, synced_copies: Vec::new() };
         for listed in listed_in(&layer.root) {
@@ -147,7 +153,7 @@ impl TreeWalk<'_> {
         self.tree.kustomizations.push(branch);
     }
 
-    fn synced_copy(&mut self, remote: &Remote, layer: &Layer) -> Result<PathBuf, Failure> {
+    fn synced_copy(&mut self, remote: &Remote, layer: &RecipeLayer) -> Result<PathBuf, RenderFailure> {
         let Job { synced, files, .. } = self.job;
         let copy = synced.remote(remote, &layer.source.path, files);
         let copy = copy.map_err(|why| not_fetched(UNFETCHABLE, format!("{remote} {why}")))?;

@@ -16,7 +16,7 @@ use crate::kube::needs::{Declaration, Key};
 use crate::owners::{Owner, Owners};
 use crate::set::existing::ExistingManifests;
 use crate::set::installations::{self, ChartSources};
-use crate::set::source_map::{Layer, Recipe};
+use crate::set::source_map::{Recipe, RecipeLayer};
 use crate::set::{Applier, Set};
 
 /// A set, and those of its files that reach the cluster.
@@ -135,7 +135,7 @@ impl Contents<'_> {
         // A build moves every object to its `namespace`, and renames a Namespace to match.
         let layers = self.unbuilt_recipe().map(|recipe| recipe.layers.as_slice()).unwrap_or_default();
         let mut moved = Vec::new();
-        for namespace in layers.iter().filter_map(Layer::namespace) {
+        for namespace in layers.iter().filter_map(RecipeLayer::namespace) {
             moved.extend(provided.objects.iter().map(|found| {
                 let key = found.key();
                 let key = if key.is_namespace() { Key::of_namespace(namespace) } else { Key { namespace, ..key } };

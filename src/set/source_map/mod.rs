@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use recipe::{Layer, Patch, Recipe, is_remote};
+pub use recipe::{Patch, Recipe, RecipeLayer, is_remote};
 
 use crate::base::source::{Location, Source};
 use crate::base::wording;

@@ -11,19 +11,19 @@ use crate::yaml::{self, Node};
 /// Layers and patches are in the order in which they take effect.
 #[derive(Debug, Default)]
 pub struct Recipe {
-    pub layers: Vec<Layer>,
+    pub layers: Vec<RecipeLayer>,
     pub resources: Vec<Arc<File>>,
     pub patches: Vec<Patch>,
 }
 
 /// A kustomization, or the part of an Application or a Flux Kustomization that acts as one.
 #[derive(Clone, Debug)]
-pub struct Layer {
+pub struct RecipeLayer {
     pub source: Arc<Source>,
     pub root: Arc<Node>,
 }
 
-impl Layer {
+impl RecipeLayer {
     /// The namespace that it moves objects to.
     pub fn namespace(&self) -> Option<&str> {
         self.root["targetNamespace"].as_str().or(self.root["namespace"].as_str())

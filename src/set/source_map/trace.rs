@@ -1,6 +1,6 @@
 //! Follows a place in kustomize's output back to the resource, patch or kustomization that put it there.
 
-use super::{Layer, Patch, Recipe};
+use super::{Patch, Recipe, RecipeLayer};
 use crate::base::source::{Location, Span};
 use crate::kube::kind;
 use crate::kube::manifest::{Object, is_secret_kind};
@@ -36,14 +36,14 @@ pub enum Setter {
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum TraceStep<'a> {
     Key(&'a str),
     Item(usize, &'a Node),
 }
 
 /// A key or a value in the output.
-struct Place<'a> {
-    steps: Vec<Step<'a>>,
+struct OutputPlace<'a> {
+    steps: Vec<TraceStep<'a>>,
     value: &'a Node,
     is_key: bool,
 }
@@ -56,7 +56,7 @@ struct Reached<'a> {
 }
 
 pub fn follow(recipe: &Recipe, object: &Object, span: Span) -> Option<Trace> {
-    let place = Place::of(&object.root, span);
+    let place = OutputPlace::of(&object.root, span);
     let Some(written) = resource(recipe, object) else {
         let name = generator(recipe, object)?;
         return Some(Trace { location: name.clone(), setter: Setter::Resource, is_exact: false, object: name });
@@ -76,7 +76,7 @@ pub fn follow(recipe: &Recipe, object: &Object, span: Span) -> Option<Trace> {
 }
 
 /// The last patch that sets this place of the object. `written` is the object as its resource has it.
-fn follow_to_patch(recipe: &Recipe, place: &Place, object: &Object, written: &Object) -> Option<Trace> {
+fn follow_to_patch(recipe: &Recipe, place: &OutputPlace, object: &Object, written: &Object) -> Option<Trace> {
     let mut patches = recipe.patches.iter().rev().filter(|patch| patch.may_target(object, &written.name));
     let (patch, span) = patches.find_map(|patch| Some((patch, place.span_in_patch(patch)?)))?;
     // A JSON patch does not say that its values are a Secret's, so none of its lines may be shown.
@@ -114,7 +114,7 @@ fn generator(recipe: &Recipe, object: &Object) -> Option<Location> {
     Some(layer.source.at(name.span))
 }
 
-impl<'a> Place<'a> {
+impl<'a> OutputPlace<'a> {
     fn of(root: &'a Node, span: Span) -> Self {
         let mut place = Self { steps: Vec::new(), value: root, is_key: false };
         while !place.is_key {
@@ -122,13 +122,13 @@ impl<'a> Place<'a> {
             if let Some(entry) =
                 node.entries().iter().find(|entry| entry.key_span.contains(span) || entry.value.span.contains(span))
             {
-                place.steps.push(Step::Key(&entry.key));
+                place.steps.push(TraceStep::Key(&entry.key));
                 place.value = &entry.value;
                 place.is_key = entry.key_span.contains(span);
             } else if let Some((index, item)) =
                 node.items().iter().enumerate().find(|(_, item)| item.span.contains(span))
             {
-                place.steps.push(Step::Item(index, item));
+                place.steps.push(TraceStep::Item(index, item));
                 place.value = item;
             } else {
                 break;
@@ -157,8 +157,8 @@ impl<'a> Place<'a> {
             let pointer: Vec<&str> = operation["path"].text().split('/').skip(1).collect();
             let (above, below) = self.steps.split_at_checked(pointer.len())?;
             let is_on_the_way = above.iter().zip(&pointer).all(|(step, part)| match step {
-                Step::Key(key) => *key == part.replace("~1", "/").replace("~0", "~"),
-                Step::Item(index, _) => *part == "-" || part.parse() == Ok(*index),
+                TraceStep::Key(key) => *key == part.replace("~1", "/").replace("~0", "~"),
+                TraceStep::Item(index, _) => *part == "-" || part.parse() == Ok(*index),
             });
             if !is_on_the_way {
                 return None;
@@ -172,8 +172,8 @@ impl<'a> Place<'a> {
     }
 
     /// The field of a kustomization that sets this: a namespace, a count of replicas, a label.
-    fn in_layer(&self, layer: &Layer) -> Option<Location> {
-        let Some(&Step::Key(key)) = self.steps.last() else { return None };
+    fn in_layer(&self, layer: &RecipeLayer) -> Option<Location> {
+        let Some(&TraceStep::Key(key)) = self.steps.last() else { return None };
         let root = &layer.root;
 
         let common = &root["commonMetadata"];
@@ -196,12 +196,14 @@ impl<'a> Place<'a> {
     }
 }
 
-fn descend<'a>(root: &'a Node, steps: &[Step]) -> Reached<'a> {
+fn descend<'a>(root: &'a Node, steps: &[TraceStep]) -> Reached<'a> {
     let mut reached = Reached { node: root, key: None, is_whole: false };
     for step in steps {
         let next = match *step {
-            Step::Key(key) => reached.node.entry(key).map(|entry| (&entry.value, Some(entry.key_span))),
-            Step::Item(index, item) => counterpart(reached.node.items(), index, item).map(|item| (item, reached.key)),
+            TraceStep::Key(key) => reached.node.entry(key).map(|entry| (&entry.value, Some(entry.key_span))),
+            TraceStep::Item(index, item) => {
+                counterpart(reached.node.items(), index, item).map(|item| (item, reached.key))
+            }
         };
         let Some(next) = next else { return reached };
         (reached.node, reached.key) = next;
