@@ -60,7 +60,6 @@ fn prevents_planning(found: &Diagnostic) -> bool {
 fn outline(set: &Set, args: &PlanArgs) -> Result<Outline, Vec<String>> {
     let plan = applier::plan(set);
     let reading_problems = plan.inputs.iter().flat_map(|input| &input.file.problems);
-
     if let Some(found) = set.own_problems().chain(reading_problems).find(|found| prevents_planning(found)) {
         return Err(sets::in_lines("cannot plan: ", found));
     }

@@ -89,7 +89,7 @@ fn write_summary(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
             wording::count(total, "source")
         )?;
     }
-    for path in written {
+    if let Some(path) = written {
         writeln!(out, "Wrote {}.", printable_path(path))?;
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Unsaved files that no set had on disk: new ones, and those that were other YAML when they were last saved.
 //!
-//! Whether one belongs to a set is for discovery to say. So the repository is reopened, with these files laid over the
-//! disk, whenever one appears, goes, or starts or stops looking like a manifest.
+//! Discovery decides whether such a file belongs to a set. So the repository is reopened, with these files laid over
+//! the disk, whenever one appears, goes, or starts or stops looking like a manifest.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -375,7 +375,6 @@ impl Workspace {
                 .filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id), self.previous.get(id)))
                 .collect();
             let verdict = repository.check(&self.checks);
-
             let disk = Disk::new(&self.worktree, repository, verdict.accepted_files);
             for ((set, mut outcome), checked) in verdict.sets.into_iter().zip(&self.checks) {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
@@ -403,7 +402,6 @@ impl Slot {
     fn is_out_of_date(&self) -> bool {
         let rendered = self.live.loaded().filter(|loaded| loaded.set.is_rendered() && loaded.set.is_checked());
         let Some(loaded) = rendered else { return self.rendering.is_none() };
-
         let existing = loaded.set.existing_files().map(|file| file.source.path.as_path());
         !loaded.set.fed_by().chain(existing).all(|path| was_modified_before(path, loaded.began))
     }

@@ -311,7 +311,8 @@ fn without_origin(text: &str) -> (String, Option<String>) {
     let Some(at) = text[metadata..].find(&format!("\n{ORIGIN}")).map(|at| metadata + at + 1) else {
         return (text.to_owned(), None);
     };
-    let (above, rest) = (&text[..at], &text[at + ORIGIN.len()..]);
+    let above = &text[..at];
+    let rest = &text[at + ORIGIN.len()..];
     let length = rest.split_inclusive('\n').take_while(|line| line.starts_with("      ")).map(str::len).sum();
     let (origin, below) = rest.split_at(length);
     let has_other_annotation = below.starts_with("    ");

@@ -25,7 +25,6 @@ impl Leniency {
                     let is_inline = item.as_str().is_some_and(|text| text.contains('\n'));
                     if is_inline { json!({"patch": item}) } else { json!({"path": item}) }
                 });
-
                 let patches = legacy.chain(list(&kustomization["patches"]).iter().cloned());
                 kustomization["patches"] =
                     patches.flat_map(|patch| with_targets(&patch, read).unwrap_or_else(|| vec![patch])).collect();

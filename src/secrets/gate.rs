@@ -253,7 +253,6 @@ fn scrub(text: &mut String, places: &[QuotablePlace]) {
     let mut found: Vec<_> = documents.flat_map(|document| document.values.find(text)).collect();
     found.sort_unstable_by_key(|found| (found.start, found.end));
     found.dedup();
-
     found.retain(|found| !is_coincidence(text, found.clone()) && !is_public(&text[found.clone()], places));
     if found.is_empty() {
         return;

@@ -80,8 +80,9 @@ impl<'a> ChartSources<'a> {
     /// With its source out of sight, the best guess at a chart's name is that of the source or the release.
     fn charts_of(&self, release: &Node) -> Vec<String> {
         let pointer = chart_pointer(release);
-        let Some(source) = pointer.source_object().filter(|_| pointer.written_path.is_empty()) else {
-            return vec![pointer.written_path];
+        let source = match pointer.source_object() {
+            Some(source) if pointer.written_path.is_empty() => source,
+            _ => return vec![pointer.written_path],
         };
         match self.0.get(&(source.kind.as_str(), source.name.known().unwrap_or_default())) {
             Some(charts) => charts.clone(),

@@ -57,12 +57,12 @@ pub struct Created {
 #[derive(Clone, Copy, Debug)]
 pub enum Fate {
     Deleted(Deletion),
-    /// It stays in the cluster with nothing to manage it. `why` is a clause.
+    /// The object stays in the cluster with nothing to manage it. `why` is a clause.
     LeftBehind {
         why: &'static str,
         help: &'static str,
     },
-    /// It stays on purpose, or nothing is known.
+    /// The object stays on purpose, or nothing is known.
     Kept,
 }
 
@@ -102,9 +102,9 @@ pub struct UnseenRemoval {
 pub enum Standing {
     Unchanged,
     Added,
-    /// It continues this previous set.
+    /// The set continues the previous set with this index.
     Changed(usize),
-    /// It was there, but its objects cannot be had as they were.
+    /// The set was there, but its objects cannot be had as they were.
     Uncompared(Gap),
 }
 
@@ -112,13 +112,13 @@ pub enum Standing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
     Unbuilt,
-    /// It names a chart or a base that the cache lacks.
+    /// The set names a chart or a base that the cache lacks.
     NotFetched,
-    /// It names a chart that no lock pins, so `sync --since` cannot get it either.
+    /// The set names a chart that no lock pins, so `sync --since` cannot get it either.
     NeverPinned,
     /// The earlier revision cannot be opened at all, as when its config is not valid.
     Unopened,
-    /// It lies in a submodule, and the clone lacks the commit that this was at.
+    /// The set lies in a submodule, and the clone lacks the commit that this was at.
     AbsentSubmodule,
 }
 

@@ -34,7 +34,7 @@ type Visited = <SetEdges as Visitable>::Map;
 
 #[derive(Debug, Default)]
 pub struct SetOrder {
-    /// Its first nodes are the sets. Any others only join edges.
+    /// The first nodes are the sets. Any others only join edges.
     edges: SetEdges,
     /// For each set, those that come after it. Few sets are ever asked about, so each is worked out on first use.
     followers: Vec<OnceLock<Visited>>,

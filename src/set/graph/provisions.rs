@@ -27,11 +27,11 @@ pub struct Provision {
 /// How an object provides something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
-    /// It is that object, or the CRD of that kind.
+    /// The object is itself what is provided, or is the CRD of the provided kind.
     Itself,
     /// A controller generates it from the object, as cert-manager does a Secret from a Certificate.
     Generated,
-    /// It is the Namespace that the object is in, and so must exist once the object does.
+    /// What is provided is the Namespace that the object is in, which must exist once the object does.
     Implied,
     /// A snapshot lists it by name, so nothing is known of its contents.
     NameOnly,

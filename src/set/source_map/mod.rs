@@ -64,7 +64,7 @@ pub struct Rendering {
 #[derive(Debug)]
 pub struct UnrenderedChart {
     pub name: String,
-    /// Its item of `helmCharts`.
+    /// The chart's item of `helmCharts`.
     pub settings: Node,
     pub cause: String,
     pub finding: Diagnostic,
@@ -197,7 +197,7 @@ impl Mapper<'_> {
         }
     }
 
-    /// Moves an edit of `output` to the file `written`. None unless that file has the very text which the edit replaces.
+    /// Moves an edit of `output` to the file `written`. None unless that file has the very text that is replaced.
     fn trace_edit(&self, edit: Edit, output: &Arc<Source>, written: &Arc<Source>) -> Option<Edit> {
         let before = output.at(edit.span);
         let after = self.trace(&before).filter(|after| after.is_exact)?.location;

@@ -95,8 +95,8 @@ impl Patch {
         })
     }
 
-    /// Whether the patch may change the object, judged by kind and name alone. `written` is the object's name before any
-    /// prefix or suffix.
+    /// Whether the patch may change the object, judged by kind and name alone. `written` is the object's name before
+    /// any prefix or suffix.
     pub fn may_target(&self, object: &Object, written: &str) -> bool {
         if !self.target.is_mapping() {
             let name = self.root["metadata"]["name"].text();
@@ -106,7 +106,7 @@ impl Patch {
             && (self.target_matches("name", written) || self.target_matches("name", &object.name))
     }
 
-    /// Whether the pattern under this key of the patch's `target` matches all of `text`. An absent one matches anything.
+    /// Whether the pattern under this key of the patch's `target` matches all of `text`. An absent one always does.
     fn target_matches(&self, key: &str, text: &str) -> bool {
         let pattern = self.target[key].text();
         pattern.is_empty() || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(text))

@@ -90,7 +90,6 @@ fn follow_to_patch(recipe: &Recipe, place: &OutputPlace, object: &Object, writte
 /// The object as it is written. The build may have changed its name and its namespace.
 fn resource<'a>(recipe: &'a Recipe, object: &Object) -> Option<&'a Object> {
     let file = recipe.resources.iter().find(|file| file.source.path == object.source.path)?;
-
     file.objects
         .iter()
         .filter(|written| written.kind == object.kind && written.group == object.group)
@@ -175,7 +174,6 @@ impl<'a> OutputPlace<'a> {
     fn in_layer(&self, layer: &RecipeLayer) -> Option<Location> {
         let Some(&TraceStep::Key(key)) = self.steps.last() else { return None };
         let root = &layer.root;
-
         let common = &root["commonMetadata"];
         let maps = [&root["commonLabels"], &root["commonAnnotations"], &common["labels"], &common["annotations"]];
         let maps = maps.into_iter().chain(root["labels"].items().iter().map(|labels| &labels["pairs"]));
