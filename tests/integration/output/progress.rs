@@ -41,7 +41,8 @@ fn a_long_run_shows_its_progress_and_then_clears_it() {
     assert!(first.starts_with("Reading: 0 files read, "), "{first}");
     drop(shown);
     let last = lines.last().unwrap();
-    assert!(last.len() >= first.len() && last.trim().is_empty(), "{last:?}");
+    // The line is cleared with `\r\x1b[2K`, and nothing follows that.
+    assert_eq!(last, "\x1b[2K");
     let run: crate::common::Run = run.wait_with_output().unwrap().into();
     assert!(run.stdout.starts_with("No problems in 1 object"), "{}", run.stdout);
 }
