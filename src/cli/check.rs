@@ -24,27 +24,27 @@ pub fn run(args: &CheckArgs) -> Result<RunStatus, CommandError> {
     let no_baseline = args.set.no_baseline || args.write_baseline;
     let flags = Flags { no_baseline, is_commit: args.set.changed, ..args.set.flags() };
     let open = if args.list_sets { sets::open } else { sets::open_with_change };
-    let repository = open(&flags).or_else(|error| refuse(error, args))?;
+    let project = open(&flags).or_else(|error| refuse(error, args))?;
     if args.list_sets {
-        let coverage = coverage(&repository);
-        print(|out| list_sets(&repository, &coverage, out))?;
+        let coverage = coverage(&project);
+        print(|out| list_sets(&project, &coverage, out))?;
         return Ok(RunStatus::Clean);
     }
     let mut failures = Failures::default();
-    let sets = sets::with_catalogs(&repository, &mut failures)?;
+    let sets = sets::with_catalogs(&project, &mut failures)?;
     let Verdict { sets: mut checked, hidden, accepted_files } =
-        progress::during("Checking", &repository.files, || repository.check(&sets));
+        progress::during("Checking", &project.files, || project.check(&sets));
     if args.write_baseline {
         failures.require_none()?;
-        return write_baseline(&repository, &checked);
+        return write_baseline(&project, &checked);
     }
     let worktree = Worktree::for_advice(Path::new("."));
-    let disk = Disk::new(&worktree, &repository, accepted_files);
+    let disk = Disk::new(&worktree, &project, accepted_files);
     checked.par_iter_mut().zip(&sets).for_each(|((_, Outcome { diagnostics, .. }), ReadySet { set, catalog })| {
         disk.advice(set, catalog, diagnostics).apply(diagnostics);
     });
-    let report = sets::report(&repository, checked);
-    failures.note_unchecked(&repository, &report, args.format);
+    let report = sets::report(&project, checked);
+    failures.note_unchecked(&project, &report, args.format);
     let is_for_people = matches!(args.format, Format::Pretty | Format::Short);
     if !report.sets.is_empty() || failures.is_empty() && !is_for_people {
         print(|out| report.write(args.format, args.color.is_wanted(), out))?;
@@ -53,9 +53,9 @@ pub fn run(args: &CheckArgs) -> Result<RunStatus, CommandError> {
         print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", wording::count(hidden, "finding")))?;
     }
     failures.require_none()?;
-    let fail_on = args.fail_on.unwrap_or(repository.fail_on);
+    let fail_on = args.fail_on.unwrap_or(project.fail_on);
     // Freeing a large set takes a while, and the process is about to end.
-    std::thread::spawn(move || drop((sets, repository)));
+    std::thread::spawn(move || drop((sets, project)));
     Ok(if report.diagnostics.iter().any(|found| found.severity >= fail_on) {
         RunStatus::Findings
     } else {
@@ -73,11 +73,11 @@ fn refuse(error: system::Error, args: &CheckArgs) -> Result<Project, CommandErro
     Err(CommandError::Other(message))
 }
 
-fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<RunStatus, CommandError> {
-    let path = &repository.baseline_path;
-    let mut baseline = if path.exists() { Baseline::read(path, &repository.files)? } else { Baseline::empty(path) };
+fn write_baseline(project: &Project, checked: &[(&Set, Outcome)]) -> Result<RunStatus, CommandError> {
+    let path = &project.baseline_path;
+    let mut baseline = if path.exists() { Baseline::read(path, &project.files)? } else { Baseline::empty(path) };
     let mut findings: Vec<_> = checked.iter().flat_map(|(_, outcome)| &outcome.diagnostics).collect();
-    if let Some(fault) = findings.iter().find(|found| !found.can_be_accepted() && repository.policy.is_fatal(found)) {
+    if let Some(fault) = findings.iter().find(|found| !found.can_be_accepted() && project.policy.is_fatal(found)) {
         let mut lines = sets::in_lines("", fault);
         lines.push("no baseline was written: it would hide this on every machine that has the same fault".to_owned());
         return Err(CommandError::Several(lines));
@@ -92,16 +92,16 @@ fn write_baseline(repository: &Project, checked: &[(&Set, Outcome)]) -> Result<R
 }
 
 /// Renders the sets to find their coverage, since only rendering shows what each one reads and points at.
-fn coverage(repository: &Project) -> Vec<Item> {
-    let sets = progress::during("Reading", &repository.files, || repository.load());
+fn coverage(project: &Project) -> Vec<Item> {
+    let sets = progress::during("Reading", &project.files, || project.load());
     let sets: Vec<Set> = sets.into_iter().filter_map(|(_, set)| set.ok()).collect();
     let skipped: Vec<_> = sets.par_iter().map(|set| applier::plan(set).skipped_files(set)).collect();
     let loaded: Vec<Loaded> = sets.iter().zip(&skipped).map(|(set, skipped)| Loaded { set, skipped }).collect();
-    repository.coverage(&loaded)
+    project.coverage(&loaded)
 }
 
-fn list_sets(repository: &Project, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
-    let mut sets: Vec<_> = repository.selected().map(|id| &repository.sets[id].settings.paths).collect();
+fn list_sets(project: &Project, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
+    let mut sets: Vec<_> = project.selected().map(|id| &project.sets[id].settings.paths).collect();
     // A folder is a set for each owner that points at it.
     sets.dedup();
     for paths in sets {

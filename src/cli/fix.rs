@@ -34,10 +34,10 @@ pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
     let mut changes = Vec::new();
     let mut write_errors = Vec::new();
     loop {
-        let repository = sets::open_with_change(&args.set.flags())?;
+        let project = sets::open_with_change(&args.set.flags())?;
         let worktree = Worktree::new(Path::new("."));
         let mut failures = Failures::default();
-        let mut round = round::run(&repository, &worktree, &sets::with_catalogs(&repository, &mut failures)?, mode);
+        let mut round = round::run(&project, &worktree, &sets::with_catalogs(&project, &mut failures)?, mode);
         print(|out| if args.diff { fix::diff::write(&round.changes, out) } else { list(&round.changes, out) })?;
         let is_disk_changed = mode == Mode::Write && !round.changes.is_empty();
         changes.append(&mut round.changes);
@@ -50,8 +50,8 @@ pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
 
         failures.note_lines(write_errors.iter().map(ToString::to_string).collect());
         let (sets, outcomes): (Vec<_>, Vec<_>) = round.left.into_iter().unzip();
-        let left = sets::report(&repository, sets.iter().zip(outcomes));
-        failures.note_unchecked(&repository, &left, Format::Pretty);
+        let left = sets::report(&project, sets.iter().zip(outcomes));
+        failures.note_unchecked(&project, &left, Format::Pretty);
         print(|out| list_mentions(&disk::mentions(&worktree, &changes), out))?;
         if !left.sets.is_empty() {
             print(|out| conclude(&changes, &left, args, out))?;
@@ -60,7 +60,7 @@ pub fn run(args: &FixArgs) -> Result<RunStatus, CommandError> {
             print(|out| writeln!(out, "The baseline hides {}; see --no-baseline.", count(round.hidden, "finding")))?;
         }
         failures.require_none()?;
-        return Ok(if round.worst >= Some(repository.fail_on) { RunStatus::Findings } else { RunStatus::Clean });
+        return Ok(if round.worst >= Some(project.fail_on) { RunStatus::Findings } else { RunStatus::Clean });
     }
 }
 

@@ -29,9 +29,9 @@ pub struct PlanArgs {
 pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     // The config's `since` is for checks. Here it would take the place of the plan that was asked for.
     let open = if args.set.since.is_some() { sets::open_with_change } else { sets::open };
-    let repository = open(&args.set.flags())?;
+    let project = open(&args.set.flags())?;
     let mut failures = Failures::default();
-    let sets = sets::read(&repository, &mut failures)?;
+    let sets = sets::read(&project, &mut failures)?;
     let mut outlines = Vec::new();
     for (_, set) in &sets {
         match outline(set, args) {
@@ -41,7 +41,7 @@ pub fn run(args: &PlanArgs) -> Result<RunStatus, CommandError> {
     }
     // The order of the sets is that of an install.
     if !args.delete {
-        plan::place(&mut outlines, &repository.order);
+        plan::place(&mut outlines, &project.order);
     }
     if !outlines.is_empty() || failures.is_empty() && matches!(args.format, PlanFormat::Json) {
         print(|out| plan::write(&outlines, args.format, out))?;

@@ -33,10 +33,10 @@ impl Failures {
     }
 
     /// Keeps the `unchecked-set` findings that the config and the baseline leave fatal.
-    pub fn note_unchecked(&mut self, repository: &Project, report: &Report, format: Format) {
+    pub fn note_unchecked(&mut self, project: &Project, report: &Report, format: Format) {
         let mut count = 0;
         for found in &report.diagnostics {
-            let fatal = found.with_peers().filter(|found| repository.policy.is_fatal(found)).count();
+            let fatal = found.with_peers().filter(|found| project.policy.is_fatal(found)).count();
             if fatal == 0 {
                 continue;
             }
@@ -105,10 +105,10 @@ fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Er
 
 /// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
 /// on commits that touch no manifest.
-pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, CommandError> {
-    let sets = progress::during("Reading", &repository.files, || repository.load());
-    if sets.is_empty() && !repository.is_narrowed {
-        let reason = match repository.sets.len() {
+pub fn read<'r>(project: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, CommandError> {
+    let sets = progress::during("Reading", &project.files, || project.load());
+    if sets.is_empty() && !project.is_narrowed {
+        let reason = match project.sets.len() {
             0 => "found no set; `kubeorder --list-sets` shows what was passed over",
             _ => "every set renders to nothing",
         };
@@ -117,7 +117,7 @@ pub fn read<'r>(repository: &'r Project, failures: &mut Failures) -> Result<Vec<
     let ignore_values = sets
         .iter()
         .all(|(entry, set)| !entry.settings.values.is_empty() && set.as_ref().is_ok_and(|set| !set.has_chart()));
-    if !repository.is_narrowed && ignore_values {
+    if !project.is_narrowed && ignore_values {
         return Err(CommandError::Other(
             "values files are for a Helm chart, and there is no Chart.yaml to use them".to_owned(),
         ));
@@ -136,10 +136,10 @@ pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<R
     Ok(ready)
 }
 
-pub fn report<'s>(repository: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
+pub fn report<'s>(project: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
     let mut checked: Vec<_> = checked.into_iter().collect();
     let loaded: Vec<Loaded> = checked.iter().map(|(set, outcome)| Loaded { set, skipped: &outcome.skipped }).collect();
-    let mut report = Report { coverage: repository.coverage(&loaded), ..Report::default() };
+    let mut report = Report { coverage: project.coverage(&loaded), ..Report::default() };
     let mut findings: Vec<_> = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics).collect();
     diagnostic::merge_shared_causes(&mut findings);
     diagnostic::merge_hindered(&mut findings);

@@ -38,7 +38,7 @@ pub enum Done {
 }
 
 pub struct Reading {
-    pub repository: Project,
+    pub project: Project,
     /// The texts of the config and of the lock.
     pub config: [Option<String>; 2],
     /// Why the config's `since` could not be followed. All else is checked all the same.
@@ -80,9 +80,9 @@ impl Background {
     }
 
     /// `earlier` are the sets that [`Project::render_after`] names.
-    pub fn render(&self, repository: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
+    pub fn render(&self, project: Arc<Project>, id: SetId, earlier: Vec<Set>) -> Ticket {
         let began = SystemTime::now();
-        self.start(&self.renderers, move || render(&repository, id, &earlier, began), Done::Rendered)
+        self.start(&self.renderers, move || render(&project, id, &earlier, began), Done::Rendered)
     }
 
     fn start<T: 'static>(
@@ -106,34 +106,34 @@ fn thread_pool(threads: usize, stack_bytes: usize) -> io::Result<ThreadPool> {
     ThreadPoolBuilder::new().num_threads(threads).stack_size(stack_bytes).build().map_err(io::Error::other)
 }
 
-fn render(repository: &Project, id: SetId, earlier: &[Set], began: SystemTime) -> Loading {
-    let set = repository.render_set(id, &earlier.iter().collect::<Vec<_>>());
-    loaded(repository, id, set, began)
+fn render(project: &Project, id: SetId, earlier: &[Set], began: SystemTime) -> Loading {
+    let set = project.render_set(id, &earlier.iter().collect::<Vec<_>>());
+    loaded(project, id, set, began)
 }
 
 fn read(root: &Path, files: Files, open: &[PathBuf], programs: Programs) -> Result<Box<Reading>, LoadFailure> {
     let began = SystemTime::now();
     let flags = Flags { programs, caches_renderings: true, ..Flags::default() };
-    let mut repository = Project::open(root, &flags, files).map_err(|error| match error {
+    let mut project = Project::open(root, &flags, files).map_err(|error| match error {
         Error::Config(diagnostic) => LoadFailure::Config(diagnostic),
         other => LoadFailure::Other(other.to_string()),
     })?;
-    let uncompared = repository.compare(root, &flags, open).err().map(|error| LoadFailure::Other(error.to_string()));
-    let ids = (0..repository.sets.len()).into_par_iter();
-    let sets = ids.map(|id| Some(loaded(&repository, id, repository.ready_set(id)?, began)));
+    let uncompared = project.compare(root, &flags, open).err().map(|error| LoadFailure::Other(error.to_string()));
+    let ids = (0..project.sets.len()).into_par_iter();
+    let sets = ids.map(|id| Some(loaded(&project, id, project.ready_set(id)?, began)));
     Ok(Box::new(Reading {
         sets: sets.collect(),
-        config: [&root.join(CONFIG_FILE), &repository.synced.lock_path]
-            .map(|path| repository.files.source(path).ok().map(|source| source.text.clone())),
-        repository,
+        config: [&root.join(CONFIG_FILE), &project.synced.lock_path]
+            .map(|path| project.files.source(path).ok().map(|source| source.text.clone())),
+        project,
         uncompared,
     }))
 }
 
-fn loaded(repository: &Project, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
-    let entry = &repository.sets[id];
+fn loaded(project: &Project, id: SetId, set: Result<Set, Error>, began: SystemTime) -> Loading {
+    let entry = &project.sets[id];
     let set = set.map_err(|error| failure(entry, &error))?;
-    let catalog = repository.catalog(entry, &set).map_err(|error| failure(entry, &error))?;
+    let catalog = project.catalog(entry, &set).map_err(|error| failure(entry, &error))?;
     Ok(Box::new(LoadedSet { set, catalog, began }))
 }
 

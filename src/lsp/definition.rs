@@ -33,7 +33,7 @@ pub fn at(model: &Model, buffer: &Buffer, offset: u32) -> Vec<Location> {
 }
 
 /// From the `path` of a Kustomization or an Application to that folder, and from a `dependsOn` to that Kustomization.
-pub fn of_owner(repository: &Project, buffer: &Buffer, offset: u32) -> Vec<Location> {
+pub fn of_owner(project: &Project, buffer: &Buffer, offset: u32) -> Vec<Location> {
     let file = File::read(Arc::clone(&buffer.source));
     let object = file.objects.iter().find(|object| is_at(object.document, offset));
     let Some((object, written)) = object.and_then(|object| Some((object, Owner::read(object)?))) else {
@@ -41,20 +41,20 @@ pub fn of_owner(repository: &Project, buffer: &Buffer, offset: u32) -> Vec<Locat
     };
     let mut places = Vec::new();
     if let Some(item) = written.depends_on.iter().find(|item| is_at(item.span, offset)) {
-        for own in repository.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
+        for own in project.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
             let mut item = item.clone();
             if !item.gives_namespace {
                 item.namespace = Setting::of_optional_name(&own.object.namespace).unwrap_or(Setting::Unknown);
             }
-            let target = repository.owners.dependency(&own.object, Some(&own.cluster), &item);
+            let target = project.owners.dependency(&own.object, Some(&own.cluster), &item);
             places.extend(target.map(|target| written::shown(&target.object.at_name())));
         }
     } else if let Some(pointer) = written.pointers.iter().find(|pointer| is_at(pointer.span, offset)) {
-        for owner in repository.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
+        for owner in project.owners.all().iter().filter(|owner| is_made_from(owner, object)) {
             for part in owner.parts.iter().filter(|part| !part.is_synced) {
                 // A template's path is not the one that it is filled in to.
                 if pointer.literal_path().is_none_or(|path| part.pointer.written_path == path) {
-                    places.extend(top_file(repository, &part.folder));
+                    places.extend(top_file(project, &part.folder));
                 }
             }
         }
@@ -73,8 +73,8 @@ fn is_made_from(owner: &Deployed, written: &Object) -> bool {
 }
 
 /// An editor opens no folder, so this is the file that stands for it.
-fn top_file(repository: &Project, folder: &Path) -> Option<Location> {
-    let files = &repository.files;
+fn top_file(project: &Project, folder: &Path) -> Option<Location> {
+    let files = &project.files;
     let own = kustomization::FILE_NAMES.into_iter().chain([CHART]).map(|name| folder.join(name));
     let manifests =
         files.list(folder).ok()?.into_iter().map(|(path, _)| path).filter(|path| has_manifest_extension(path));

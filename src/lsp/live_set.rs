@@ -16,7 +16,7 @@ use crate::fix::Advice;
 use crate::kube::manifest::{Content, File, Object};
 use crate::project::Checkable;
 use crate::set::Set;
-use crate::set::graph::Position;
+use crate::set::graph::GraphPosition;
 use crate::set::previous::Previous;
 use crate::system::parse;
 use crate::validate::Verdicts;
@@ -159,7 +159,12 @@ impl LiveSet {
         checked.drafts.iter().map(Arc::as_ptr).eq(self.drafted(view).map(Arc::as_ptr))
     }
 
-    pub fn check(&mut self, view: BufferView, position: Position, previous: Option<&Previous>) -> Option<Arc<Checked>> {
+    pub fn check(
+        &mut self,
+        view: BufferView,
+        position: GraphPosition,
+        previous: Option<&Previous>,
+    ) -> Option<Arc<Checked>> {
         let checked = if let Some(index) = self.checks.iter().position(|known| self.is_current(known, view)) {
             self.checks.remove(index)
         } else {

@@ -18,11 +18,11 @@ pub struct Newcomers(BTreeMap<PathBuf, Nature>);
 
 impl Newcomers {
     /// Brings the list of newcomers up to date, and tells whether the repository must be reopened.
-    pub fn update(&mut self, root: &Path, repository: Option<&Project>, buffers: &Buffers) -> bool {
+    pub fn update(&mut self, root: &Path, project: Option<&Project>, buffers: &Buffers) -> bool {
         let mut now = BTreeMap::new();
         for (path, buffer) in buffers {
             let is_typed = buffer.is_unsaved && !buffer.source.text.trim().is_empty();
-            if is_typed && path.starts_with(root) && has_manifest_extension(path) && self.is_new(path, repository) {
+            if is_typed && path.starts_with(root) && has_manifest_extension(path) && self.is_new(path, project) {
                 now.insert(path.clone(), nature_of(&buffer.source));
             }
         }
@@ -32,10 +32,10 @@ impl Newcomers {
     }
 
     /// Whether the file is a newcomer already, is not on disk, or is in no set.
-    fn is_new(&self, path: &Path, repository: Option<&Project>) -> bool {
+    fn is_new(&self, path: &Path, project: Option<&Project>) -> bool {
         self.0.contains_key(path)
             || !path.exists()
-            || repository.is_some_and(|repository| repository.sets_reading(path).is_empty())
+            || project.is_some_and(|project| project.sets_reading(path).is_empty())
     }
 
     pub fn sources(&self, buffers: &Buffers) -> impl Iterator<Item = Arc<Source>> {

@@ -273,9 +273,9 @@ impl Server {
         let mut found = self.ask(at, |model, _, buffer, offset| self.locate(&definition::at(model, buffer, offset)));
         if found.is_empty()
             && let Some((buffer, workspace)) = self.open(&at.text_document.uri)
-            && let Some(repository) = workspace.repository()
+            && let Some(project) = workspace.project()
         {
-            found = self.locate(&definition::of_owner(repository, buffer, buffer.offset(at.position)));
+            found = self.locate(&definition::of_owner(project, buffer, buffer.offset(at.position)));
             found.dedup();
         }
         found

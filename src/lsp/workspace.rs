@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Rule};
 use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
 use crate::project::{Entry, Project};
-use crate::set::graph::{Graph, Position, SetId};
+use crate::set::graph::{Graph, GraphPosition, SetId};
 use crate::set::has_manifest_extension;
 use crate::set::lead::End;
 use crate::set::previous::Previous;
@@ -35,7 +35,7 @@ pub struct Workspace {
     pub findings: Vec<(Diagnostic, Option<Arc<Checked>>)>,
     /// Each set as it is typed.
     pub checks: Vec<Arc<Checked>>,
-    repository: Option<Arc<Project>>,
+    project: Option<Arc<Project>>,
     /// What is known of git and of links, as of the last reading.
     worktree: Worktree,
     /// The texts of the config and of the lock, as of the last reading.
@@ -74,7 +74,7 @@ impl Workspace {
             is_outside_project: false,
             findings: Vec::new(),
             checks: Vec::new(),
-            repository: None,
+            project: None,
             config: [None, None],
             failure: None,
             slots: Vec::new(),
@@ -94,7 +94,7 @@ impl Workspace {
         if path.iter().any(|part| part == ".git") {
             return false;
         }
-        if let Some(project) = &self.repository {
+        if let Some(project) = &self.project {
             let mut tops = project.sets.iter().flat_map(|entry| &entry.settings.paths);
             let is_read = *path == project.baseline_path
                 || *path == project.synced.lock_path
@@ -119,7 +119,7 @@ impl Workspace {
 
     /// Starts what is due, the sets with open files first. Work that is under way ends first, so that none piles up.
     pub fn start_work(&mut self, background: &Background, buffers: &Buffers) {
-        if self.newcomers.update(&self.root, self.repository.as_deref(), buffers) {
+        if self.newcomers.update(&self.root, self.project.as_deref(), buffers) {
             self.is_discovery_pending = true;
             self.reload([]);
         }
@@ -142,8 +142,8 @@ impl Workspace {
 
     /// Starts each rendering that is due, unless it takes values from a set that has yet to be rendered.
     fn start_renderings(&mut self, background: &Background, buffers: &Buffers) {
-        let Some(repository) = &self.repository else { return };
-        let mut ids = repository.order.with_earlier(buffers.keys().flat_map(|path| repository.sets_reading(path)));
+        let Some(project) = &self.project else { return };
+        let mut ids = project.order.with_earlier(buffers.keys().flat_map(|path| project.sets_reading(path)));
         if !self.is_outside_project {
             ids.extend(0..self.slots.len());
         }
@@ -151,10 +151,10 @@ impl Workspace {
             if !self.slots[id].needs_rendering || self.slots[id].rendering.is_some() {
                 continue;
             }
-            let earlier: Vec<&Slot> = repository.render_after(id).into_iter().map(|other| &self.slots[other]).collect();
+            let earlier: Vec<&Slot> = project.render_after(id).into_iter().map(|other| &self.slots[other]).collect();
             if earlier.iter().all(|slot| !slot.needs_rendering && slot.rendering.is_none()) {
                 let earlier = earlier.iter().filter_map(|slot| slot.live.set(BufferView::Steady)).collect();
-                let ticket = background.render(Arc::clone(repository), id, earlier);
+                let ticket = background.render(Arc::clone(project), id, earlier);
                 self.slots[id].rendering = Some(ticket);
                 self.slots[id].needs_rendering = false;
             }
@@ -178,14 +178,14 @@ impl Workspace {
                 match reading {
                     Ok(reading) => self.take_reading(*reading, &changed),
                     Err(failure) => {
-                        self.repository = None;
+                        self.project = None;
                         self.slots = Vec::new();
                         self.failure = Some(failure);
                     }
                 }
             }
             Done::Rendered(ticket, loading) => {
-                let mut sets = self.repository.iter().flat_map(|repository| &repository.sets).zip(&mut self.slots);
+                let mut sets = self.project.iter().flat_map(|project| &project.sets).zip(&mut self.slots);
                 if let Some((entry, slot)) = sets.find(|(_, slot)| slot.rendering == Some(ticket)) {
                     slot.rendering = None;
                     slot.live.replace(loading, &entry.settings, false);
@@ -195,19 +195,19 @@ impl Workspace {
         }
     }
 
-    fn take_reading(&mut self, Reading { repository, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
+    fn take_reading(&mut self, Reading { project, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
         self.failure = uncompared;
         let is_alike = config == self.config;
         let mut old = FxHashMap::<_, Vec<(&Entry, Slot)>>::default();
-        let old_project = self.repository.take();
+        let old_project = self.project.take();
         if let Some(project) = &old_project {
             for (entry, slot) in project.sets.iter().zip(self.slots.drain(..)).rev() {
                 old.entry(entry.identity(&project.files)).or_default().push((entry, slot));
             }
         }
-        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| repository.sets_reading(path)).collect();
-        for (id, entry) in repository.sets.iter().enumerate() {
-            let (old_entry, slot) = old.get_mut(&entry.identity(&repository.files)).and_then(Vec::pop).unzip();
+        let mut touched: FxHashSet<SetId> = changed.iter().flat_map(|path| project.sets_reading(path)).collect();
+        for (id, entry) in project.sets.iter().enumerate() {
+            let (old_entry, slot) = old.get_mut(&entry.identity(&project.files)).and_then(Vec::pop).unzip();
             if !is_alike || old_entry.is_none_or(|old| !old.renders_like(entry)) {
                 touched.insert(id);
             }
@@ -215,13 +215,10 @@ impl Workspace {
         }
         // What a set that is gone has provided cannot be told any more.
         let has_lost_set = old.values().any(|left| !left.is_empty());
-        let following = if has_lost_set {
-            (0..self.slots.len()).collect()
-        } else {
-            repository.order.after(touched.iter().copied())
-        };
-        touched.extend(following.into_iter().filter(|&id| repository.reads(id).include_earlier_sets()));
-        for (id, ((entry, slot), loading)) in repository.sets.iter().zip(&mut self.slots).zip(sets).enumerate() {
+        let following =
+            if has_lost_set { (0..self.slots.len()).collect() } else { project.order.after(touched.iter().copied()) };
+        touched.extend(following.into_iter().filter(|&id| project.reads(id).include_earlier_sets()));
+        for (id, ((entry, slot), loading)) in project.sets.iter().zip(&mut self.slots).zip(sets).enumerate() {
             if let Some(loading) = loading {
                 slot.live.replace(loading, &entry.settings, is_alike);
                 slot.rendering = None;
@@ -230,14 +227,14 @@ impl Workspace {
                 slot.needs_rendering |= touched.contains(&id) || slot.is_out_of_date() || slot.points_at_folders();
             }
         }
-        self.repository = Some(Arc::new(repository));
+        self.project = Some(Arc::new(project));
         self.config = config;
         self.worktree = Worktree::for_advice(&self.root);
     }
 
     /// Whether a set has changed in a way that another set, or its own view of `existing`, has yet to see.
     fn is_graph_stale(&self) -> bool {
-        self.has_set_changed && (self.slots.len() > 1 || self.repository.as_deref().is_some_and(has_existing))
+        self.has_set_changed && (self.slots.len() > 1 || self.project.as_deref().is_some_and(has_existing))
     }
 
     pub fn awaits_pause(&self, buffers: &Buffers) -> bool {
@@ -263,7 +260,7 @@ impl Workspace {
     /// Whether more than a check of its own set depends on the buffer: a build, the owners, a later set's values, or
     /// a set that reads it through a link.
     fn is_ready_for_build(&self, buffer: &Buffer) -> bool {
-        let Some(project) = &self.repository else { return false };
+        let Some(project) = &self.project else { return false };
         let path = &buffer.source.path;
         let readers = project.sets_reading(path);
         let mut sets = readers.iter().filter_map(|&id| self.slots[id].live.loaded()).map(|loaded| &loaded.set);
@@ -276,15 +273,15 @@ impl Workspace {
         (is_taken_from || is_behind_link || project.shapes_owners(path)) && drafts::is_yaml(buffer)
     }
 
-    pub fn repository(&self) -> Option<&Project> {
-        self.repository.as_deref()
+    pub fn project(&self) -> Option<&Project> {
+        self.project.as_deref()
     }
 
     /// What a fix to one of its sets must respect.
     pub fn disk<'a>(&'a self, worktree: &'a Worktree) -> Option<Disk<'a>> {
-        let repository = self.repository.as_ref()?;
-        let accepted = repository.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
-        Some(Disk::new(worktree, repository, accepted))
+        let project = self.project.as_ref()?;
+        let accepted = project.policy.accepted_files(self.checks.iter().map(|checked| &checked.outcome));
+        Some(Disk::new(worktree, project, accepted))
     }
 
     /// What kept sets from being checked.
@@ -296,7 +293,7 @@ impl Workspace {
             .findings
             .iter()
             .map(|(found, _)| found)
-            .filter(|found| self.repository.as_ref().is_some_and(|repository| repository.policy.is_fatal(found)));
+            .filter(|found| self.project.as_ref().is_some_and(|project| project.policy.is_fatal(found)));
         errors.chain(fatal.map(Diagnostic::in_words))
     }
 
@@ -307,27 +304,27 @@ impl Workspace {
         if let Some(LoadFailure::Config(fault)) = &self.failure {
             self.findings.push(((**fault).clone(), None));
         }
-        let Some(repository) = self.repository.clone() else { return };
-        for (entry, slot) in repository.sets.iter().zip(&mut self.slots) {
+        let Some(project) = self.project.clone() else { return };
+        for (entry, slot) in project.sets.iter().zip(&mut self.slots) {
             self.has_set_changed |= slot.live.follow(buffers, &entry.settings);
         }
-        let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&repository));
-        self.check_views(&repository, &graph);
+        let graph = self.graph.take().unwrap_or_else(|| self.build_graph(&project));
+        self.check_views(&project, &graph);
         self.graph = Some(graph);
         for buffer in buffers.values().filter(|buffer| buffer.is_unsaved) {
-            self.check_alone(&repository, buffer);
+            self.check_alone(&project, buffer);
         }
         self.mark_unchecked(buffers);
     }
 
     /// Until a build has caught up with a buffer, the buffer's own faults take the place of the build's findings in it.
-    fn check_alone(&mut self, repository: &Project, buffer: &Buffer) {
+    fn check_alone(&mut self, project: &Project, buffer: &Buffer) {
         let path = &buffer.source.path;
-        let mut sets = repository.sets_reading(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
+        let mut sets = project.sets_reading(path).into_iter().filter_map(|id| self.slots[id].live.loaded());
         let Some(loaded) = sets.find(|it| it.set.is_rendered() && drafts::is_behind(&it.set, buffer)) else { return };
         let Some(diagnostics) = drafts::check_alone(&loaded.set, &loaded.catalog, buffer) else { return };
         let alone = [(drafts::as_set(&loaded.set, buffer), Outcome { diagnostics, ..Outcome::default() })];
-        let shown = repository.check(&alone).sets.into_iter();
+        let shown = project.check(&alone).sets.into_iter();
         let mut own: Vec<Diagnostic> = shown.flat_map(|(_, outcome)| outcome.diagnostics).collect();
         self.findings.retain(|(found, _)| found.location.path() != path || buffer.shows(&found.location.source));
         own.retain(|found| found.rule != Rule::UnusedIgnore && !self.has_finding(found));
@@ -338,14 +335,14 @@ impl Workspace {
         self.findings.iter().any(|(known, _)| known.identity() == finding.identity())
     }
 
-    fn build_graph(&mut self, repository: &Project) -> Arc<Graph> {
+    fn build_graph(&mut self, project: &Project) -> Arc<Graph> {
         self.has_set_changed = false;
         for slot in &mut self.slots {
             slot.live.forget_checks();
         }
         let sets: Vec<_> = self.slots.iter().map(|slot| slot.live.set(BufferView::Steady)).collect();
-        let graph = repository.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
-        self.previous = repository.previous_states(&graph);
+        let graph = project.graph(&sets.iter().map(Option::as_ref).collect::<Vec<_>>());
+        self.previous = project.previous_states(&graph);
         graph
     }
 
@@ -364,18 +361,18 @@ impl Workspace {
     }
 
     /// A half-typed file shows its own findings, and the others show those of its last whole text.
-    fn check_views(&mut self, repository: &Project, graph: &Arc<Graph>) {
+    fn check_views(&mut self, project: &Project, graph: &Arc<Graph>) {
         let half_typed: FxHashSet<PathBuf> =
             self.slots.iter().flat_map(|slot| slot.live.half_typed()).map(Path::to_owned).collect();
         let views =
             if half_typed.is_empty() { &[BufferView::Typed][..] } else { &[BufferView::Steady, BufferView::Typed] };
         for &view in views {
-            let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| repository.sets[*id].is_selected);
+            let selected = self.slots.par_iter_mut().enumerate().filter(|(id, _)| project.sets[*id].is_selected);
             self.checks = selected
-                .filter_map(|(id, slot)| slot.live.check(view, Position::new(graph, id), self.previous.get(id)))
+                .filter_map(|(id, slot)| slot.live.check(view, GraphPosition::new(graph, id), self.previous.get(id)))
                 .collect();
-            let verdict = repository.check(&self.checks);
-            let disk = Disk::new(&self.worktree, repository, verdict.accepted_files);
+            let verdict = project.check(&self.checks);
+            let disk = Disk::new(&self.worktree, project, verdict.accepted_files);
             for ((set, mut outcome), checked) in verdict.sets.into_iter().zip(&self.checks) {
                 let advice = checked.advice.get_or_init(|| disk.advice(set, &checked.catalog, &outcome.diagnostics));
                 advice.apply(&mut outcome.diagnostics);
@@ -412,6 +409,6 @@ fn was_modified_before(path: &Path, time: SystemTime) -> bool {
 }
 
 /// Whether any set is given `existing` manifests.
-fn has_existing(repository: &Project) -> bool {
-    repository.sets.iter().any(|set| !set.settings.existing.is_empty())
+fn has_existing(project: &Project) -> bool {
+    project.sets.iter().any(|set| !set.settings.existing.is_empty())
 }

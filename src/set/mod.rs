@@ -25,7 +25,7 @@ use crate::owners::{Cluster, Deployed, Owner, OwnerKind, Owners, Part};
 use crate::secrets::Gate;
 use crate::set::source_map::Rendering;
 use existing::{ExistingManifests, ExistingNames};
-use graph::Position;
+use graph::GraphPosition;
 use lead::Lead;
 use placeholders::Placeholders;
 use previous::Previous;
@@ -126,7 +126,7 @@ pub struct Set {
     pub existing: Vec<Arc<ExistingManifests>>,
     pub existing_names: ExistingNames,
     /// What comes before the set, beside it and after it.
-    pub position: Position,
+    pub position: GraphPosition,
     /// The state before the change, where a change is checked.
     pub previous: Option<Previous>,
     /// CRDs that tell the schema and scope of a kind, but not that the cluster has it.
@@ -228,7 +228,7 @@ impl Set {
             leads: Vec::new(),
             existing: Vec::new(),
             existing_names: ExistingNames::default(),
-            position: Position::default(),
+            position: GraphPosition::default(),
             previous: None,
             vendored: Vec::new(),
             openshift_api: Vec::new(),

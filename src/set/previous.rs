@@ -81,7 +81,7 @@ pub struct Deletion {
 #[derive(Clone, Debug)]
 pub struct Previous {
     pub state: Arc<PreviousState>,
-    pub standing: Standing,
+    pub change: SetChange,
     /// The previous sets that are gone, and whose removal is reported with this set.
     pub orphans: Vec<usize>,
     /// The owners that are gone, and whose objects cannot be had.
@@ -99,7 +99,7 @@ pub struct UnseenRemoval {
 
 /// What the change does to a set as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum SetChange {
     Unchanged,
     Added,
     /// The set continues the previous set with this index.
@@ -222,12 +222,12 @@ impl PreviousState {
 impl Previous {
     /// The index of the previous set that this one continues, if the change reaches it.
     pub fn own(&self) -> Option<usize> {
-        if let Standing::Changed(own) = self.standing { Some(own) } else { None }
+        if let SetChange::Changed(own) = self.change { Some(own) } else { None }
     }
 
     /// Whether the set's objects can be compared with what was there.
     pub fn is_comparable(&self) -> bool {
-        matches!(self.standing, Standing::Added | Standing::Changed(_))
+        matches!(self.change, SetChange::Added | SetChange::Changed(_))
     }
 
     /// The manifests that the object had in this very set.

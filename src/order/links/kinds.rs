@@ -10,14 +10,14 @@ use crate::kube::needs::{AppliedObject, Key};
 use crate::kube::target::Platform;
 use crate::order::plan::Plan;
 use crate::set::Set;
-use crate::set::graph::Position;
+use crate::set::graph::GraphPosition;
 
 /// An object is tried against each copy of its CRD in other sets, and every overlay may bring one.
 const MAX_SCHEMAS: usize = 4;
 
 pub struct Kinds<'a> {
     platform: Platform,
-    position: &'a Position,
+    position: &'a GraphPosition,
     /// By group and kind. The set's CRDs come first, in plan order, and then the cluster's for the groups that it uses.
     crds: FxHashMap<(&'a str, &'a str), Vec<Provider<'a>>>,
     /// The CRDs that give a kind's schema but do not provide the kind: vendored ones, and those of other sets.

@@ -14,7 +14,7 @@ use super::Project;
 use crate::config::{Flags, Layer, Programs};
 use crate::lock::VENDORED_CACHE;
 use crate::set::graph::SetId;
-use crate::set::previous::{PreviousSet, Standing, UnseenRemoval};
+use crate::set::previous::{PreviousSet, SetChange, UnseenRemoval};
 use crate::system::files::EarlierView;
 use crate::system::git::Revision;
 use crate::system::{Error, Files, View};
@@ -23,7 +23,7 @@ use crate::system::{Error, Files, View};
 pub struct Change {
     pub sets: Vec<PreviousSet>,
     /// One for each present set.
-    pub standings: Vec<Standing>,
+    pub standings: Vec<SetChange>,
     /// For a present set, the previous ones that are gone and are reported with it.
     pub orphans: FxHashMap<SetId, Vec<usize>>,
     pub unseen_removals: Vec<UnseenRemoval>,
@@ -31,14 +31,14 @@ pub struct Change {
 
 impl Change {
     /// Every set of the project has the same standing.
-    fn uniform(project: &Project, standing: Standing) -> Self {
+    fn uniform(project: &Project, standing: SetChange) -> Self {
         let standings = vec![standing; project.sets.len()];
         Self { sets: Vec::new(), standings, orphans: FxHashMap::default(), unseen_removals: Vec::new() }
     }
 
     /// The present sets that it reaches or adds.
     pub fn reached(&self) -> impl Iterator<Item = SetId> {
-        (0..self.standings.len()).filter(|&id| self.standings[id] != Standing::Unchanged)
+        (0..self.standings.len()).filter(|&id| self.standings[id] != SetChange::Unchanged)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::project::Project;
 use crate::project::follow::NotFetched;
 use crate::render::{flux, kustomization};
 use crate::set::graph::SetId;
-use crate::set::previous::{Gap, PreviousSet, Standing, UnseenRemoval};
+use crate::set::previous::{Gap, PreviousSet, SetChange, UnseenRemoval};
 use crate::set::{Applier, Set, has_manifest_extension};
 use crate::system::git::Revision;
 use crate::system::{Error, STDIN};
@@ -33,7 +33,7 @@ impl Project {
         let mut changed = revision.changed_files();
         changed.extend_from_slice(unsaved);
         if !changed.iter().any(|file| self.may_matter(file)) {
-            self.change = Some(Change::uniform(self, Standing::Unchanged));
+            self.change = Some(Change::uniform(self, SetChange::Unchanged));
             return Ok(());
         }
         let absent_submodules = revision.absent_submodules.clone();
@@ -47,13 +47,13 @@ impl Project {
                 }
                 change_of(&Comparison::new(&previous, self, &changed), flags.paths.is_empty() || flags.changed)
             }
-            Ok(None) => Change::uniform(self, Standing::Added),
-            Err(_) => Change::uniform(self, Standing::Uncompared(Gap::Unopened)),
+            Ok(None) => Change::uniform(self, SetChange::Added),
+            Err(_) => Change::uniform(self, SetChange::Uncompared(Gap::Unopened)),
         };
         require_readable(&files)?;
         // A set in a submodule whose earlier commit is not in the clone looks unchanged, and may not be.
         for id in absent_submodules.iter().flat_map(|submodule| self.sets_reading(submodule)) {
-            change.standings[id] = Standing::Uncompared(Gap::AbsentSubmodule);
+            change.standings[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
         }
         for &heir in change.orphans.keys() {
             self.sets[heir].is_selected = true;
@@ -89,7 +89,7 @@ impl Project {
 
 fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
     let Comparison { previous, present, successors, .. } = comparison;
-    let mut change = Change::uniform(present, Standing::Unchanged);
+    let mut change = Change::uniform(present, SetChange::Unchanged);
     for &id in &comparison.reached {
         change.standings[id] = standing_of_new(comparison, id);
     }
@@ -111,7 +111,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
                 change.standings[new] = standing;
                 continue;
             }
-            (Some(Standing::Uncompared(gap)), _, None) => {
+            (Some(SetChange::Uncompared(gap)), _, None) => {
                 change
                     .unseen_removals
                     .extend(entry.owner.as_ref().and_then(|owner| unseen_removal(present, owner, gap)));
@@ -121,7 +121,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
         };
         let index = change.sets.len();
         if let Some(new) = successor {
-            change.standings[new] = Standing::Changed(index);
+            change.standings[new] = SetChange::Changed(index);
         } else if is_whole_run && entry.is_selected && present.is_orphan(&set) {
             let parent = parent_set(entry, &by_owner).and_then(|parent| successors[parent]);
             if let Some(heir) = parent.or(present.selected().next()).or((0..present.sets.len()).next()) {
@@ -135,22 +135,22 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
 }
 
 /// What a reached set is, unless it continues a previous one.
-fn standing_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId) -> Standing {
+fn standing_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId) -> SetChange {
     let entry = &present.sets[id];
     match &entry.owner {
-        _ if !entry.is_deployed() || is_abandoned_folder(previous, present, entry) => Standing::Unchanged,
-        Some(owner) if previous.not_fetched.contains_key(&owner.title) => Standing::Uncompared(Gap::NotFetched),
-        _ => Standing::Added,
+        _ if !entry.is_deployed() || is_abandoned_folder(previous, present, entry) => SetChange::Unchanged,
+        Some(owner) if previous.not_fetched.contains_key(&owner.title) => SetChange::Uncompared(Gap::NotFetched),
+        _ => SetChange::Added,
     }
 }
 
 /// The standing of the successor, if the previous set has no objects to compare with.
-fn without_objects(previous: &Result<Set, Error>) -> Option<Standing> {
+fn without_objects(previous: &Result<Set, Error>) -> Option<SetChange> {
     match previous {
-        Ok(set) if set.is_unbuilt() => Some(Standing::Uncompared(Gap::of(set))),
+        Ok(set) if set.is_unbuilt() => Some(SetChange::Uncompared(Gap::of(set))),
         Ok(_) => None,
-        Err(Error::NoManifests(..) | Error::RendersNothing { .. }) => Some(Standing::Added),
-        Err(_) => Some(Standing::Uncompared(Gap::Unbuilt)),
+        Err(Error::NoManifests(..) | Error::RendersNothing { .. }) => Some(SetChange::Added),
+        Err(_) => Some(SetChange::Uncompared(Gap::Unbuilt)),
     }
 }
 

@@ -12,8 +12,8 @@ use crate::order::applier::{self, pruning};
 use crate::order::links::Model;
 use crate::project::{Entry, Project};
 use crate::set::Set;
-use crate::set::graph::{Graph, Position};
-use crate::set::previous::{Created, Gap, Previous, PreviousSet, PreviousState, Standing};
+use crate::set::graph::{Graph, GraphPosition};
+use crate::set::previous::{Created, Gap, Previous, PreviousSet, PreviousState, SetChange};
 use crate::system::Error;
 
 impl Project {
@@ -26,11 +26,11 @@ impl Project {
         let before = self.loader().load(&Entry::named(settings, entry.owner.clone(), &self.files), &[])?;
         let before = Set { position: set.position.clone(), ..self.with_leads(before) };
         let id = set.position.id();
-        let standing = if before.is_unbuilt() { Standing::Uncompared(Gap::of(&before)) } else { Standing::Changed(0) };
+        let change = if before.is_unbuilt() { SetChange::Uncompared(Gap::of(&before)) } else { SetChange::Changed(0) };
         let sets = vec![PreviousSet { set: before, successor: Some(id) }];
         let objects = self.created(&sets[0], 0);
         let state = Arc::new(PreviousState::new(sets, objects, [id].into_iter().collect()));
-        let previous = Previous { state, standing, orphans: Vec::new(), unseen_removals: Vec::new() };
+        let previous = Previous { state, change, orphans: Vec::new(), unseen_removals: Vec::new() };
         Ok(Set { previous: Some(previous), ..set })
     }
 
@@ -40,7 +40,7 @@ impl Project {
         let mut sets = change.sets.clone();
         // The graph tells the scope of custom kinds, which is part of an object's identity, so both states ask the same one.
         for old in &mut sets {
-            old.set.position = Position::new(graph, old.successor.unwrap_or_default());
+            old.set.position = GraphPosition::new(graph, old.successor.unwrap_or_default());
         }
         let objects = sets.par_iter().enumerate().flat_map_iter(|(index, old)| self.created(old, index)).collect();
         let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect()));
@@ -49,7 +49,7 @@ impl Project {
         for (id, &standing) in change.standings.iter().enumerate() {
             views.push(Previous {
                 state: Arc::clone(&state),
-                standing,
+                change: standing,
                 orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
                 unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
             });

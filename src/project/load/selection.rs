@@ -11,7 +11,7 @@ use crate::order::applier;
 use crate::project::change::Change;
 use crate::project::{Entry, Project};
 use crate::set::Set;
-use crate::set::graph::{Contents, Graph, Lookup, Lookups, Position, SetId};
+use crate::set::graph::{Contents, Graph, GraphPosition, Lookup, Lookups, SetId};
 use crate::system::Error;
 use crate::validate::schema::Catalog;
 
@@ -122,7 +122,7 @@ impl Project {
         let graph = self.graph(&slots.iter().map(|slot| slot.as_ref()?.as_ref().ok()).collect::<Vec<_>>());
         for (id, slot) in slots.iter_mut().enumerate() {
             if let Some(Ok(set)) = slot {
-                set.position = Position::new(&graph, id);
+                set.position = GraphPosition::new(&graph, id);
             }
         }
         graph

@@ -24,7 +24,9 @@ fn report(model: &Model, state: &PreviousState, mut group: Vec<&Link>) -> Option
     let (rule, (provider, Deletion { actor, condition, .. })) = match need.requirement {
         // A chart that is not rendered here may now create the deleted CRD or object.
         Requirement::Kind { group, .. } if position.may_be_installed(group) => return None,
-        Requirement::Object(key) if !key.is_namespace() && position.may_be_unseen(key) => return None,
+        Requirement::Object(key) if !key.is_namespace() && position.may_come_from_unrendered_source(key) => {
+            return None;
+        }
         Requirement::Kind { group, kind } if model.kinds.crds(group, kind).is_empty() => (
             Rule::UnknownKind,
             state.crds().filter(|crd| crd.object.defined_kind() == (group, kind)).find_map(deleted)?,

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::order::links::Model;
 use crate::set::Set;
 use crate::set::lead::{End, Lead};
-use crate::set::previous::{Gap, Previous, Standing, UnseenRemoval};
+use crate::set::previous::{Gap, Previous, SetChange, UnseenRemoval};
 
 const FETCH_EARLIER: &str = "run `kubeorder sync --since REV`, which fetches what the earlier lock pins";
 
@@ -24,20 +24,20 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
 
 fn of_set(set: &Set, previous: &Previous) -> Vec<Diagnostic> {
     let unchecked = set.own_problems().find(|problem| problem.rule == Rule::UncheckedSet);
-    match (previous.standing, unchecked) {
-        (Standing::Unchanged, _) => Vec::new(),
+    match (previous.change, unchecked) {
+        (SetChange::Unchanged, _) => Vec::new(),
         (_, Some(unchecked)) => {
             let finding = uncompared(unchecked.location.clone(), &subject(set), "it cannot be rendered here");
             vec![finding.help("review it by hand; `kubeorder --no-baseline` says why it is not checked")]
         }
         // A set that does not build is an error already.
         _ if set.is_unbuilt() => Vec::new(),
-        (Standing::Uncompared(gap), _) => match place(set) {
+        (SetChange::Uncompared(gap), _) => match place(set) {
             Some(place) => vec![without_earlier_objects(place, &subject(set), gap)],
             None => Vec::new(),
         },
-        (Standing::Changed(own), _) => changed_charts(set, previous.state.set(own)),
-        (Standing::Added, _) => Vec::new(),
+        (SetChange::Changed(own), _) => changed_charts(set, previous.state.set(own)),
+        (SetChange::Added, _) => Vec::new(),
     }
 }
 

@@ -170,7 +170,7 @@ fn report(model: &Model, grants: &Grants, member: MemberId, reasons: &Reasons) -
     let name = written.as_str().filter(|name| !name.is_empty()).unwrap_or("default");
     let is_in_chart = name != "default"
         && model.manifest(Key::new(kind::SERVICE_ACCOUNT, namespace, name)).is_none()
-        && model.set.position.may_be_unseen(Key::new(kind::ROLE_BINDING, namespace, ""));
+        && model.set.position.may_come_from_unrendered_source(Key::new(kind::ROLE_BINDING, namespace, ""));
     if grants.covers(namespace, name) || is_in_chart || model.is_unknown(object, written.span) {
         return None;
     }

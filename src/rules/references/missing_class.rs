@@ -45,7 +45,7 @@ fn report(model: &Model, claims: &[(&Object, &Node)]) -> Option<Diagnostic> {
     if model.cluster_has(key)
         || model.may_be_provided(key)
         || model.is_unknown(object, name.span)
-        || meant.is_none() && model.set.position.may_be_unseen(key)
+        || meant.is_none() && model.set.position.may_come_from_unrendered_source(key)
         || model.anywhere(PERSISTENT_VOLUME).any(|volume| volume.object.spec()["storageClassName"] == *name)
     {
         return None;

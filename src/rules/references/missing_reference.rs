@@ -113,7 +113,7 @@ fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
         return false;
     }
     model.set.unseen_namespaces().any(|namespace| key.namespace.is_empty() || namespace == key.namespace)
-        || model.set.position.may_be_unseen(key)
+        || model.set.position.may_come_from_unrendered_source(key)
 }
 
 /// Whether an operator makes the missing object for a resource in the same namespace, as CloudNativePG does `db-app`

@@ -1,7 +1,8 @@
 //! What a set has asked of the sets that do not come before it.
 //!
-//! A narrow run has not rendered all of those. [`Position`](super::Position) notes each question as it answers it, so
-//! the run can render the sets that may know better, and ask again. No rule has to declare what it looks up.
+//! A narrow run has not rendered all of those. [`GraphPosition`](super::GraphPosition) notes each question as it
+//! answers it, so the run can render the sets that may know better, and ask again. No rule has to declare what it looks
+//! up.
 
 use std::sync::{Arc, Mutex, PoisonError};
 

@@ -71,7 +71,7 @@ struct SetNode {
 
 /// One set's view of the graph. The default is that of a set that stands alone.
 #[derive(Clone, Debug, Default)]
-pub struct Position {
+pub struct GraphPosition {
     graph: Arc<Graph>,
     set: SetId,
     /// Where to note what is asked of the sets that are not earlier ones.
@@ -88,7 +88,7 @@ pub struct Found<'a> {
     pub orderable_owner: Option<&'a Deployed>,
 }
 
-impl Position {
+impl GraphPosition {
     pub fn new(graph: &Arc<Graph>, set: SetId) -> Self {
         Self { graph: Arc::clone(graph), set, lookups: None }
     }
@@ -118,17 +118,17 @@ impl Position {
         self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name, key.namespace]))
     }
 
-    /// As [`Position::earlier`], for that name in any namespace.
+    /// As [`GraphPosition::earlier`], for that name in any namespace.
     pub fn earlier_namesakes(&self, key: Key) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
         self.only_earlier(self.graph.leading.objects.starting_with(&[key.group, key.kind, key.name]))
     }
 
-    /// As [`Position::earlier`], for all objects of a kind, by name.
+    /// As [`GraphPosition::earlier`], for all objects of a kind, by name.
     pub fn earlier_of_kind(&self, kind: GroupKind) -> impl Iterator<Item = &Provision> + Clone + use<'_> {
         self.only_earlier(self.graph.leading.objects.starting_with(&[kind.group, kind.kind]))
     }
 
-    /// As [`Position::earlier`], for all objects of a kind in one namespace.
+    /// As [`GraphPosition::earlier`], for all objects of a kind in one namespace.
     pub fn earlier_in_namespace(&self, kind: GroupKind, namespace: &str) -> impl Iterator<Item = &Provision> + use<'_> {
         self.graph.leading.objects.in_namespace(kind, namespace).filter(|found| self.is_earlier(found))
     }
@@ -202,7 +202,7 @@ impl Position {
     }
 
     /// True if a chart or a path that could not be rendered installs into this object's namespace.
-    pub fn may_be_unseen(&self, key: Key) -> bool {
+    pub fn may_come_from_unrendered_source(&self, key: Key) -> bool {
         let unseen = &self.beyond_earlier(|| Lookup::Unseen { namespace: key.namespace.into() }).unseen;
         match key.namespace {
             "" => unseen.values().flatten().any(|&set| self.shares_cluster(set)),
