@@ -1,7 +1,8 @@
-//! A HelmRelease gives its chart values and post-renderers.
+//! A HelmRelease gives its chart values and post-renderers, and waits for the releases that it depends on.
 
-use crate::common::gitops::{kustomization, repository, settings};
-use crate::common::objects::object;
+use crate::common::gitops::{helm_release, kustomization, repository, settings};
+use crate::common::objects::{chart, crd, object};
+use crate::common::{Folder, NONE};
 
 #[test]
 #[ignore = "needs helm"]
@@ -60,4 +61,74 @@ fn a_post_renderer_changes_all_but_the_hooks() {
         ["default/patched", "default/b", "hook"].iter().all(|name| plan.contains(&format!("ConfigMap {name}\n"))),
         "{plan}"
     );
+}
+
+/// Each release is in a file of its own, with these further fields, and has a chart that holds a ConfigMap.
+fn releases(releases: &[(&str, &str)]) -> Folder {
+    let folder = Folder::new([("cluster/apps.yaml", kustomization("apps", "apps", ""))]);
+    for (name, more) in releases {
+        folder.write(format!("apps/{name}.yaml"), helm_release(name, more));
+        folder.write(format!("charts/{name}/Chart.yaml"), chart(name));
+        folder.write(format!("charts/{name}/templates/a.yaml"), settings(name));
+    }
+    folder.commit_as_first();
+    folder
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn releases_that_wait_in_a_circle_are_one_error() {
+    let folder = releases(&[("api", "dependsOn: [{name: db}]"), ("db", "dependsOn: [{name: queue}]"), ("queue", "")]);
+    assert_eq!(folder.findings(&[]), NONE);
+    folder.write("apps/queue.yaml", helm_release("queue", "dependsOn: [{name: api, namespace: default}]"));
+    assert_eq!(folder.findings(&[]), ["error depends-on apps/api.yaml"]);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_release_can_wait_only_for_a_release_that_exists() {
+    let folder = releases(&[("api", "dependsOn: [{name: databse}]"), ("database", "")]);
+    let is_reported = || folder.findings(&[]).contains(&"warning depends-on apps/api.yaml".to_owned());
+    assert!(is_reported());
+    assert_eq!(folder.json(&[])["diagnostics"][0]["help"], "did you mean `database`?");
+    folder.replace("apps/api.yaml", "databse", "database");
+    assert_eq!(folder.findings(&[]), NONE);
+
+    folder.write(
+        "cluster/cache.yaml",
+        kustomization("cache", "cache", "").replace("namespace: flux-system", "namespace: default"),
+    );
+    folder.write("cache/a.yaml", settings("cache"));
+    folder.replace("apps/api.yaml", "database", "cache");
+    assert!(is_reported(), "a Kustomization is no release");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_sees_the_kinds_of_the_releases_that_it_waits_for() {
+    let folder = releases(&[("api", "dependsOn: [{name: db}]"), ("db", "dependsOn: [{name: kinds}]"), ("kinds", "")]);
+    folder.write("charts/kinds/crds/cart.yaml", crd("Namespaced"));
+    let name = r#"'{{ .Capabilities.APIVersions.Has "shop.example.com/v1/Cart" | ternary "with" "without" }}-carts'"#;
+    folder.write("charts/api/templates/a.yaml", settings(name));
+    let plan = folder.run(&["plan"]).stdout;
+    assert!(plan.contains("ConfigMap default/with-carts"), "{plan}");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_release_may_name_its_chart_through_a_helm_chart() {
+    let spec = "spec: {interval: 1h, chart: charts/api, sourceRef: {kind: GitRepository, name: flux-system}}";
+    let source = object("source.toolkit.fluxcd.io/v1", "HelmChart", "name: packed, namespace: flux-system", spec);
+    let spec = "spec: {interval: 1h, chartRef: {kind: HelmChart, name: packed, namespace: flux-system}, values: {name: given}}";
+    let release = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: front, namespace: default", spec);
+    let folder = repository(&[
+        ("cluster/apps.yaml", &(kustomization("apps", "apps", "") + &source)),
+        ("apps/release.yaml", &release),
+        ("charts/api/Chart.yaml", &chart("api")),
+        ("charts/api/values.yaml", "name: Not_Valid"),
+        ("charts/api/templates/a.yaml", &settings("'{{ .Release.Name }}-{{ .Values.name }}'")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    let plan = folder.run(&["plan"]).stdout;
+    assert!(plan.contains("ConfigMap default/front-given"), "{plan}");
 }

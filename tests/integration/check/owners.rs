@@ -1,6 +1,6 @@
 //! A GitOps repository is followed from its root owners to the folders that they point at.
 
-use crate::common::gitops::{application, application_set, kustomization, ordered_sets, repository, settings};
+use crate::common::gitops::{application, application_set, kustomization, ordered_sets, owners, repository, settings};
 use crate::common::objects::{cart, config_map, object};
 use crate::common::{Folder, NONE};
 
@@ -60,9 +60,7 @@ fn an_application_set_makes_a_set_of_each_folder() {
         ("apps/a/a.yaml", &settings("a")),
         ("apps/b/b.yaml", &settings("b")),
     ]);
-    let plan = folder.json(&["plan"]);
-    let owners: Vec<&str> = plan["sets"].as_array().unwrap().iter().filter_map(|set| set["owner"].as_str()).collect();
-    assert_eq!(owners, ["Application a", "Application b"]);
+    assert_eq!(owners(&folder), ["Application a", "Application b"]);
 }
 
 #[test]
@@ -195,4 +193,32 @@ fn a_path_into_a_generated_artifact_is_looked_for_in_the_folder_that_it_copies()
 fn a_namespace_that_many_sets_lack_is_one_finding() {
     let folder = Folder::new([("a/a.yaml", config_map("a")), ("b/b.yaml", config_map("b"))]);
     assert_eq!(folder.findings(&[]), ["warning missing-namespace a/a.yaml"]);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_patch_that_looks_like_an_owner_deploys_nothing() {
+    let patch = kustomization("every", "unused", "timeout: 3m").replace("path: ./unused, ", "");
+    let listing = "resources: [web.yaml]\npatches: [{path: patches/timeout.yaml, target: {kind: Kustomization}}]";
+    let folder = repository(&[
+        ("cluster/kustomization.yaml", listing),
+        ("cluster/web.yaml", &kustomization("web", "web", "")),
+        ("cluster/patches/timeout.yaml", &patch),
+        ("web/a.yaml", &settings("a")),
+        ("mkdocs.yml", "site_name: Fleet"),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(owners(&folder), ["Kustomization flux-system/web"]);
+}
+
+#[test]
+fn an_owner_in_an_excluded_file_deploys_nothing() {
+    let folder = repository(&[
+        ("cluster/web.yaml", &kustomization("web", "web", "")),
+        ("attic/trial.yaml", &kustomization("trial", "web", "")),
+        ("web/a.yaml", &settings("a")),
+    ]);
+    assert!(owners(&folder).contains(&"Kustomization flux-system/trial".to_owned()));
+    folder.write(super::CONFIG, "version: 1\nexclude: [attic/trial.yaml]");
+    assert_eq!(owners(&folder), ["Kustomization flux-system/web"]);
 }

@@ -54,3 +54,24 @@ pub fn ordered_sets() -> Folder {
         ("shop/cart.yaml", &cart()),
     ])
 }
+
+/// An Application with a source for each path. It prunes.
+pub fn application_of_sources(name: &str, paths: &[&str]) -> String {
+    let source = |path: &str| format!("{{repoURL: '{URL}', path: {path}}}");
+    let sources: Vec<String> = paths.iter().copied().map(source).collect();
+    application(name, "one", "", "syncPolicy: {automated: {prune: true}}")
+        .replace(&format!("source: {}", source("one")), &format!("sources: [{}]", sources.join(", ")))
+}
+
+/// A HelmRelease in `default`, of the chart in `charts/<name>`.
+pub fn helm_release(name: &str, more: &str) -> String {
+    let source = "sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}";
+    let spec = format!("spec: {{interval: 1h, chart: {{spec: {{chart: ./charts/{name}, {source}}}}}, {more}}}");
+    object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &format!("name: {name}, namespace: default"), &spec)
+}
+
+/// The owner of each set that has one, in the order of the plan.
+pub fn owners(folder: &Folder) -> Vec<String> {
+    let plan = folder.json(&["plan"]);
+    plan["sets"].as_array().unwrap().iter().filter_map(|set| set["owner"].as_str()).map(str::to_owned).collect()
+}

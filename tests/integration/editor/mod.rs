@@ -1,4 +1,5 @@
 //! `kubeorder lsp`, as an editor uses it.
 
 mod neovim;
+mod outside_changes;
 mod server;

@@ -1,5 +1,6 @@
 //! `--since`: what a change breaks, deletes and leaves behind.
 
+mod inputs;
 mod removals;
 mod revisions;
 mod updates;

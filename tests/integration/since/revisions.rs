@@ -166,3 +166,59 @@ fn a_bump_of_a_submodule_is_compared() {
     folder.git("-C app commit -qam selector");
     assert_eq!(findings(&folder), REFUSED);
 }
+
+#[test]
+fn an_existing_file_that_git_ignores_serves_both_revisions() {
+    let folder = repository(&[
+        (".gitignore", "/local/"),
+        (".kubeorder.yaml", "version: 1\nexisting: [{path: local/cluster.yaml}]"),
+        ("local/cluster.yaml", &settings("live")),
+        ("app/web.yaml", &deployment()),
+    ]);
+    folder.replace("app/web.yaml", "app: web", "app: shop");
+    assert_eq!(findings(&folder), REFUSED);
+}
+
+#[test]
+fn what_a_merge_under_way_brings_is_no_part_of_the_change() {
+    let folder = with_changed_selector();
+    for command in ["branch topic", "commit -qam selector", "switch -q topic"] {
+        folder.git(command);
+    }
+    folder.write("app/more.yaml", settings("more"));
+    for command in ["add --all", "commit -qm more", "merge -q --no-commit main"] {
+        folder.git(command);
+    }
+    assert_eq!(folder.findings(&["--since", "main"]), NONE);
+    folder.replace("app/web.yaml", "app: shop", "app: store");
+    assert_eq!(folder.findings(&["--since", "main"]), REFUSED);
+}
+
+/// A clone that has the contents of only the last of two commits, which changes a selector and a picture.
+fn partial_clone() -> (Folder, Folder) {
+    let origin = repository(&[("app/web.yaml", &deployment()), ("art/logo.png", "round")]);
+    origin.replace("app/web.yaml", "app: web", "app: shop");
+    origin.write("art/logo.png", "square");
+    origin.git("commit -qam second");
+    origin.git("config uploadpack.allowFilter true");
+    let clone = Folder::empty();
+    clone.git(&format!("clone -q --filter=blob:none file://{} .", origin.path().display()));
+    (origin, clone)
+}
+
+#[test]
+fn the_old_contents_of_a_file_that_no_set_reads_are_not_needed() {
+    let (_origin, clone) = partial_clone();
+    // This fetches that one file.
+    clone.git("show HEAD~1:app/web.yaml");
+    assert_eq!(clone.findings(&["--since", "HEAD~1"]), REFUSED);
+}
+
+#[test]
+fn a_partial_clone_is_told_how_to_fetch_what_it_lacks() {
+    let (_origin, clone) = partial_clone();
+    let run = clone.run(&["--since", "HEAD~1"]);
+    assert!(run.status == 2 && run.stderr.contains("`git diff --stat HEAD~1...`"), "{}{}", run.stdout, run.stderr);
+    clone.git("diff --stat HEAD~1...");
+    assert_eq!(clone.findings(&["--since", "HEAD~1"]), REFUSED);
+}

@@ -3,6 +3,7 @@
 
 mod agreement;
 mod locked;
+mod owners;
 mod project;
 mod safety;
 mod servers;
