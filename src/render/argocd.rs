@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::boundary::{Boundary, leads_out};
 use super::helm::ReleaseOptions;
 use super::overrides::list;
-use super::{Job, RenderFailure, build_failed, unrendered};
+use super::{CHART, Job, RenderFailure, build_failed, unrendered};
 use crate::base::paths::{path_text, tidy};
 use crate::base::source::Location;
 use crate::base::wording;
@@ -250,6 +250,13 @@ impl<'a> ApplicationSource<'a> {
     }
 
     fn missing(&self, written: &str, help: &str) -> RenderFailure {
+        // A chart of root Applications is often installed with values that no file here gives it.
+        if let Some(root) = &self.owner.built_in
+            && self.files.is_file(&root.join(CHART))
+        {
+            let cause = format!("{} names the file {written}, which is not in this repository", *self.owner.object);
+            return unrendered(cause, "correct the path, or give the chart that makes the Application its values");
+        }
         build_failed(self.at_text(written), format!("the chart does not render: there is no file {written}"), help)
     }
 }

@@ -18,7 +18,11 @@ use crate::base::paths;
 use crate::base::source::{Location, Source};
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
+use crate::config::Settings;
 use crate::owners::argocd::SourceType;
+use crate::owners::flux::is_flux_kustomization;
+use crate::set::Applier;
+use crate::system::files::EntryKind;
 use crate::set::source_map::{Recipe, RecipeLayer, Rendering, is_remote};
 use crate::system::cleanup::Scratch;
 use crate::system::folder::Folder;
@@ -39,6 +43,10 @@ pub(super) fn build(
     let is_collected = resources != [folder.real.clone()];
     let boundary = if is_collected { Boundary::around(folder, job) } else { job.boundary(folder) };
     let mut tree = KustomizationTree::read(job, folder, &boundary, resources, owners_layers(job, application));
+    if job.owner.is_none() && job.settings.applier.is_none() && lists_flux_kustomization(&tree, folder, job) {
+        let settings = &Settings { applier: Some(Applier::Flux), ..job.settings.clone() };
+        return build(&Job { settings, ..*job }, folder, resources, application, rendering);
+    }
     kustomization::add_recipe(&tree, folder, &boundary, job.files, rendering);
     rendering.files.extend(kustomization::list_files(&tree, folder, job));
 
@@ -82,6 +90,14 @@ pub(super) fn build(
     let documents = built.output.stdout.split_inclusive("\n---\n").filter(|text| !text.trim().is_empty());
     let files = documents.map(|text| build.read_document(&built, text)).collect();
     Ok(post_build::apply(job, files, rendering).into_iter().map(|file| (file, 0)).collect())
+}
+
+/// Such a folder is a root of Flux's, which builds it with no restriction on the files that it may read.
+fn lists_flux_kustomization(tree: &KustomizationTree, folder: &Folder, job: &Job) -> bool {
+    tree.resources.iter().any(|(path, _)| {
+        let file = job.files.manifest(&folder.show(path), EntryKind::Other, None);
+        file.is_ok_and(|file| file.objects.iter().any(is_flux_kustomization))
+    })
 }
 
 /// The parts of the set's owner that act as a kustomization.
@@ -364,7 +380,7 @@ fn failure(
         Some(location) => said.finding(lead, location, &input).related(top.whole(), "built from here"),
         None => said.finding(lead, top.whole(), &input),
     };
-    Ok(diagnostic.help(format!("mend that, until `kustomize build {}` succeeds", folder.name().display())))
+    Ok(diagnostic.help(format!("fix that, until `kustomize build {}` succeeds", folder.name().display())))
 }
 
 /// The place in a resource or a patch that kustomize's message is most likely about.
