@@ -17,7 +17,9 @@ pub fn split(bytes: &[u8]) {
     let file = File::read(Source::decode("a.yaml", bytes.to_vec()));
     let text = &file.source.text;
     assert!(file.documents.is_sorted_by(|a, b| a.span.end <= b.span.start));
-    file.objects.iter().for_each(|object| object.root.walk(&mut |node| assert!(text.get(node.span.range()).is_some())));
+    for object in &file.objects {
+        object.root.walk(&mut |node| assert!(text.get(node.span.range()).is_some()));
+    }
     yaml::assert_readers_agree(text);
     let mut report = Report::default();
     report.add_findings(file.problems);
@@ -26,13 +28,17 @@ pub fn split(bytes: &[u8]) {
 
 /// Any scalar reads as a value or an error, and a string reads the same once it is quoted.
 pub fn scalar(text: &str) {
-    let read = |text: &str| Some(yaml::read(&format!("v: {text}\n")).pop()?.root.ok()?["v"].clone());
     yaml::assert_readers_agree(&format!("v: {text}\n"));
-    if let Some(value) =
-        read(text).filter(|value| value.as_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_graphic())))
+    if let Some(value) = read_scalar(text)
+        && value.as_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_graphic()))
     {
-        assert_eq!(read(&value.to_json().to_string()), Some(value));
+        assert_eq!(read_scalar(&value.to_json().to_string()), Some(value));
     }
+}
+
+fn read_scalar(text: &str) -> Option<yaml::Node> {
+    let root = yaml::read(&format!("v: {text}\n")).pop()?.root.ok()?;
+    Some(root["v"].clone())
 }
 
 /// The first line is a pattern, which runs on the rest or is refused.
@@ -45,10 +51,7 @@ pub fn pattern(text: &str) {
 pub fn fix(text: &str) {
     static CATALOG: LazyLock<Catalog> =
         LazyLock::new(|| Catalog::load(set_of(&MemoryFiles::new(), Applier::Cvo).target, &[]).unwrap());
-    let is_name = |name: &str| {
-        (1..60).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-    };
-    let named = text.split("=== ").filter_map(|part| part.split_once('\n')).filter(|(name, _)| is_name(name));
+    let named = text.split("=== ").filter_map(|part| part.split_once('\n')).filter(|(name, _)| is_file_stem(name));
     let files: MemoryFiles = named.map(|(name, text)| (format!("{name}.yaml").into(), text.to_owned())).collect();
     let applier = if text.starts_with("cvo") { Applier::Cvo } else { Applier::Sequential };
 
@@ -56,16 +59,20 @@ pub fn fix(text: &str) {
     let mut report = Report::default();
     report.add(&before, engine::check(&before, &CATALOG));
     report.write(Format::Pretty, false, &mut std::io::sink()).unwrap();
-    let repair = |set: &Set| fix::plan(set, &CATALOG, &fix::InMemory, |_| true).changes;
-    let after = set_of(&changed(files, &repair(&before)), applier);
-    // Quoting may turn a name into a string, so only those that were strings are compared.
-    let copies = |set: &Set, of: &Object| {
-        set.objects().filter(|other| other.kind == of.kind && (of.name.is_empty() || other.name == of.name)).count()
-    };
+    let after = set_of(&changed(files, &fix::plan(&before, &CATALOG, &fix::InMemory, |_| true).changes), applier);
     // Objects that ran together are parted, so the one that they merged into is meant to go.
     let ran_together = report.diagnostics.iter().any(|found| found.rule == Rule::DuplicateKey && found.edit.is_some());
     assert!(ran_together || before.objects().all(|object| copies(&after, object) >= copies(&before, object)));
-    assert!(repair(&after).is_empty());
+    assert!(fix::plan(&after, &CATALOG, &fix::InMemory, |_| true).changes.is_empty());
+}
+
+fn is_file_stem(name: &str) -> bool {
+    (1..60).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
+/// Counts the copies of an object. Quoting may turn a name into a string, so only names that were strings are compared.
+fn copies(set: &Set, of: &Object) -> usize {
+    set.objects().filter(|other| other.kind == of.kind && (of.name.is_empty() || other.name == of.name)).count()
 }
 
 #[test]
@@ -75,6 +82,9 @@ fn inputs_that_once_crashed_no_longer_do() {
     assert!(!paths.is_empty());
     for bytes in paths.iter().map(|path| std::fs::read(path).unwrap()) {
         split(&bytes);
-        [scalar, pattern, fix].iter().for_each(|target| target(&String::from_utf8_lossy(&bytes)));
+        let text = String::from_utf8_lossy(&bytes);
+        scalar(&text);
+        pattern(&text);
+        fix(&text);
     }
 }

@@ -16,7 +16,7 @@ use crate::set::Applier;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping of settings")]
-pub struct File {
+pub struct WrittenConfig {
     #[expect(dead_code, reason = "reading it is the check")]
     version: Word<FormatVersion>,
     pub applier: Option<Word<Option<Applier>>>,
@@ -30,7 +30,7 @@ pub struct File {
     #[serde(default)]
     pub schemas: Vec<String>,
     #[serde(default)]
-    pub sets: Vec<Set>,
+    pub sets: Vec<SetSection>,
     #[serde(default)]
     pub exclude: Vec<String>,
     #[serde(default)]
@@ -48,7 +48,7 @@ pub struct File {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a mapping with `paths`")]
-pub struct Set {
+pub struct SetSection {
     pub name: Option<String>,
     pub paths: Vec<String>,
     #[serde(default)]
@@ -95,9 +95,10 @@ pub struct ParseError {
 /// serde carries one string for an error, so this separates the message from its help.
 const HELP: &str = "\0";
 
-pub fn parse(text: &str) -> Result<File, ParseError> {
+pub fn parse(text: &str) -> Result<WrittenConfig, ParseError> {
     serde_yaml::from_str(text).map_err(|error| {
-        let (text, place) = (error.to_string(), error.location());
+        let text = error.to_string();
+        let place = error.location();
         let suffix = place.as_ref().map(|place| format!(" at line {} column {}", place.line(), place.column()));
         let (message, help) = reword(&text.replacen(&suffix.unwrap_or_default(), "", 1));
         ParseError { offset: place.map_or(0, |place| place.index()), message, help }
@@ -118,7 +119,11 @@ fn reword(text: &str) -> (String, Option<String>) {
     if let Some((message, help)) = text.split_once(HELP) {
         return (message.to_owned(), Some(help.to_owned()));
     }
-    let help = text.ends_with("expected a sequence").then(|| "put it in brackets, even a single item".to_owned());
+    let help = if text.ends_with("expected a sequence") {
+        Some("put it in brackets, even a single item".to_owned())
+    } else {
+        None
+    };
     let terms = [
         ("missing field", "missing key"),
         ("invalid type: ", "found "),
@@ -127,13 +132,20 @@ fn reword(text: &str) -> (String, Option<String>) {
         ("found map", "found a mapping"),
         ("unit value", "nothing"),
     ];
-    (terms.iter().fold(text.to_owned(), |text, (serde, yaml)| text.replace(serde, yaml)), help)
+    let mut message = text.to_owned();
+    for (serde_term, yaml_term) in terms {
+        message = message.replace(serde_term, yaml_term);
+    }
+    (message, help)
 }
 
 /// What to write in place of `given`.
 pub fn choose(given: &str, known: &[&str]) -> String {
-    let is_begun = |name: &&str| given.len() > 2 && name.starts_with(given);
-    match wording::nearest(given, known.iter().copied()).or_else(|| known.iter().copied().find(is_begun)) {
+    let mut meant = wording::nearest(given, known.iter().copied());
+    if meant.is_none() && given.len() > 2 {
+        meant = known.iter().copied().find(|name| name.starts_with(given));
+    }
+    match meant {
         Some(meant) => wording::did_you_mean(meant),
         None => format!("use {}", wording::list(known.iter().map(|name| format!("`{name}`")), "or")),
     }
@@ -149,9 +161,9 @@ pub trait FromWord: Sized {
 
 impl<'de, T: FromWord> Deserialize<'de> for Word<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Reader<T>(PhantomData<T>);
+        struct WordVisitor<T>(PhantomData<T>);
 
-        impl<T: FromWord> Visitor<'_> for Reader<T> {
+        impl<T: FromWord> Visitor<'_> for WordVisitor<T> {
             type Value = T;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -163,7 +175,7 @@ impl<'de, T: FromWord> Deserialize<'de> for Word<T> {
             }
         }
 
-        deserializer.deserialize_str(Reader(PhantomData)).map(Word)
+        deserializer.deserialize_str(WordVisitor(PhantomData)).map(Word)
     }
 }
 
@@ -177,10 +189,11 @@ struct FormatVersion;
 
 impl FromWord for FormatVersion {
     fn from_word(word: &str) -> Result<Self, String> {
+        if word == "1" {
+            return Ok(Self);
+        }
         let help = "write `version: 1`, or upgrade kubeorder; the cluster's version goes in `kubernetes-version`";
-        (word == "1")
-            .then_some(Self)
-            .ok_or_else(|| format!("this kubeorder reads no config of version {word}{HELP}{help}"))
+        Err(format!("this kubeorder reads no config of version {word}{HELP}{help}"))
     }
 }
 

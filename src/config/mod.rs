@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, NodeIndex};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::base::paths::{absolute, path_text};
 use crate::base::source::{Source, Span, file_name};
 use crate::base::wording;
-use crate::config::policy::Levels;
+use crate::config::policy::{Level, Levels};
 use crate::diagnostic::{Diagnostic, Rule, Severity};
 use crate::kube::cluster::kubernetes;
 use crate::kube::needs::Declaration;
@@ -53,7 +53,7 @@ impl Config {
         self.sets.iter().map(|set| &set.layer).chain([&self.defaults]).flat_map(|layer| &layer.existing)
     }
 
-    /// Every file and folder that it names.
+    /// Every file and folder that the config names.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         let layers = self.sets.iter().map(|set| &set.layer).chain([&self.defaults]);
         let read = layers.flat_map(|layer| [&layer.existing, &layer.schemas, &layer.values]);
@@ -70,18 +70,18 @@ pub struct Set {
 /// `path` is absolute.
 pub(super) fn read(path: &Path, spelling: &Spelling, files: &Files) -> Result<Config, Error> {
     let source = files.source(&spelling.show(path))?;
-    Reader { source, folder: absolute(&path.join("..")), spelling, files }.config()
+    ConfigReader { source, folder: absolute(&path.join("..")), spelling, files }.config()
 }
 
 /// serde gives typed values with no spans, so each is paired with its node from our own reader.
-struct Reader<'a> {
+struct ConfigReader<'a> {
     source: Arc<Source>,
     folder: PathBuf,
     spelling: &'a Spelling,
     files: &'a Files,
 }
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     fn invalid(&self, span: Span, message: impl Into<String>, help: Option<String>) -> Error {
         let diagnostic = Diagnostic::new(Rule::InvalidConfig, Severity::Error, self.source.at(span), message);
         Error::Config(Box::new(Diagnostic { help, ..diagnostic }))
@@ -100,34 +100,33 @@ impl Reader<'_> {
         let file = format::parse(&self.source.text)
             .map_err(|error| self.invalid(token_at(&root, error.offset), error.message, error.help))?;
 
-        let format::File {
+        let format::WrittenConfig {
             applier,
             platform,
             kubernetes_version,
+            release_name,
             openshift_version,
             namespace,
-            release_name,
             existing,
             schemas,
             ..
         } = file;
-        let top = format::Set {
+        let top = format::SetSection {
             applier,
             platform,
             kubernetes_version,
+            release_name,
             openshift_version,
             namespace,
-            release_name,
             existing,
             schemas,
             ..Default::default()
         };
-        let rules = |rules: &format::Rules| rules.iter().map(|(rule, level)| (rule.0, level.0)).collect();
-        let mut levels = vec![Levels { paths: None, rules: rules(&file.rules) }];
+        let mut levels = vec![Levels { paths: None, rules: levels_by_rule(&file.rules) }];
         for (written, node) in with_nodes(&file.overrides, &root["overrides"]) {
             levels.push(Levels {
                 paths: Some(self.globs(&written.paths, &node["paths"])?),
-                rules: rules(&written.rules),
+                rules: levels_by_rule(&written.rules),
             });
         }
         Ok(Config {
@@ -143,30 +142,27 @@ impl Reader<'_> {
         })
     }
 
-    fn sets(&self, sets: &[format::Set], list: &Node) -> Result<Vec<Set>, Error> {
+    fn sets(&self, sets: &[format::SetSection], list: &Node) -> Result<Vec<Set>, Error> {
         let named = sets.iter().enumerate().rev().filter_map(|(index, set)| Some((set.name.as_deref()?, index)));
         let first_by_name: FxHashMap<&str, usize> = named.collect();
-        let index_of = |name: &str| first_by_name.get(name).copied();
         let mut resolved = Vec::new();
         for (index, (set, node)) in with_nodes(sets, list).enumerate() {
-            if let Some(name) = set.name.as_ref().filter(|name| index_of(name) != Some(index)) {
+            if let Some(name) = set.name.as_deref()
+                && first_by_name[name] != index
+            {
                 return Err(self.invalid(node["name"].span, format!("two sets are named `{name}`"), None));
             }
             if set.paths.is_empty() {
                 return Err(self.invalid(node["paths"].span, "a set needs at least one path", None));
             }
-            let earlier = with_nodes(&set.after, &node["after"]).map(|(name, node)| {
-                index_of(name).ok_or_else(|| {
-                    let names: Vec<&str> = sets.iter().filter_map(|set| set.name.as_deref()).collect();
-                    let help = if names.is_empty() {
-                        "give that set a `name`".to_owned()
-                    } else {
-                        format::choose(name, &names)
-                    };
-                    self.invalid(node.span, format!("no set is named `{name}`"), Some(help))
-                })
-            });
-            let (after, paths) = (earlier.collect::<Result<_, _>>()?, self.paths(&set.paths, &node["paths"])?);
+            let mut after = Vec::new();
+            for (name, node) in with_nodes(&set.after, &node["after"]) {
+                let Some(&earlier) = first_by_name.get(name.as_str()) else {
+                    return Err(self.unknown_set(name, node, sets));
+                };
+                after.push(earlier);
+            }
+            let paths = self.paths(&set.paths, &node["paths"])?;
             resolved.push(Set { paths, after, layer: self.layer(set, node)? });
         }
         if let Some(index) = first_in_cycle(&resolved) {
@@ -176,7 +172,13 @@ impl Reader<'_> {
         Ok(resolved)
     }
 
-    fn layer(&self, set: &format::Set, node: &Node) -> Result<Layer, Error> {
+    fn unknown_set(&self, name: &str, node: &Node, sets: &[format::SetSection]) -> Error {
+        let names: Vec<&str> = sets.iter().filter_map(|set| set.name.as_deref()).collect();
+        let help = if names.is_empty() { "give that set a `name`".to_owned() } else { format::choose(name, &names) };
+        self.invalid(node.span, format!("no set is named `{name}`"), Some(help))
+    }
+
+    fn layer(&self, set: &format::SetSection, node: &Node) -> Result<Layer, Error> {
         let mut layer = Layer {
             applier: set.applier.map(|Word(applier)| applier),
             platform: set.platform.map(|Word(platform)| platform),
@@ -215,23 +217,28 @@ impl Reader<'_> {
             let provided = with_nodes(&kind.provides, &node["provides"]);
             for (target, node) in provided.chain(with_nodes(&kind.references, &node["references"])) {
                 self.check_kind(Some(&target.group), &target.kind, node)?;
-                let mut fields = node.entries().iter().filter(|entry| entry.key.ends_with("-field"));
-                fields.try_for_each(|field| self.check_field(&field.value))?;
+                for field in node.entries().iter().filter(|entry| entry.key.ends_with("-field")) {
+                    self.check_field(&field.value)?;
+                }
             }
         }
         Ok(kinds.to_vec())
     }
 
     fn placeholders(&self, patterns: &[String], list: &Node) -> Result<Placeholders, Error> {
-        let compile = |(pattern, node): (&String, &Node)| match Regex::new(pattern) {
+        let compiled = with_nodes(patterns, list).map(|(pattern, node)| self.placeholder(pattern, node));
+        Ok(Placeholders(compiled.collect::<Result<_, _>>()?))
+    }
+
+    fn placeholder(&self, pattern: &str, node: &Node) -> Result<Regex, Error> {
+        match Regex::new(pattern) {
             Ok(regex) if regex.is_match("") => {
                 let help = "a placeholder must match some text: write `+` for `*`".to_owned();
                 Err(self.invalid(node.span, "this matches the empty text, so no value would be checked", Some(help)))
             }
             Ok(regex) => Ok(regex),
             Err(error) => Err(self.invalid(node.span, "this is no regular expression", Some(error.to_string()))),
-        };
-        with_nodes(patterns, list).map(compile).collect::<Result<_, _>>().map(Placeholders)
+        }
     }
 
     /// A mistyped kind would match nothing, and the setting would silently have no effect.
@@ -271,8 +278,7 @@ impl Reader<'_> {
         if self.files.exists(&path) {
             return Ok(self.spelling.show(&absolute(&path)));
         }
-        let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        let names: Vec<String> = beside.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let names = names_beside(&path);
         let help = match wording::nearest(file_name(&path), names.iter().map(String::as_str)) {
             Some(meant) => wording::did_you_mean(path_text(&Path::new(written).with_file_name(meant))),
             None => "a path starts at the folder of this file, and is no glob".to_owned(),
@@ -305,9 +311,19 @@ impl Reader<'_> {
     }
 }
 
+fn levels_by_rule(rules: &format::Rules) -> FxHashMap<Rule, Level> {
+    rules.iter().map(|(Word(rule), Word(level))| (*rule, *level)).collect()
+}
+
 /// Where the two readers disagree on a list, the list itself stands in for an item.
 fn with_nodes<'a, T>(values: &'a [T], list: &'a Node) -> impl Iterator<Item = (&'a T, &'a Node)> {
     values.iter().zip(list.items().iter().chain(std::iter::repeat(list)))
+}
+
+/// The names in the folder that holds `path`.
+fn names_beside(path: &Path) -> Vec<String> {
+    let Some(Ok(entries)) = path.parent().map(Path::read_dir) else { return Vec::new() };
+    entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }
 
 /// The innermost key or value that starts at `offset`.
@@ -323,5 +339,5 @@ fn first_in_cycle(sets: &[Set]) -> Option<usize> {
     let graph = DiGraph::<(), (), usize>::from_edges(edges);
     let cycles =
         kosaraju_scc(&graph).into_iter().filter(|part| part.len() > 1 || graph.contains_edge(part[0], part[0]));
-    cycles.flatten().map(|node| node.index()).min()
+    cycles.flatten().map(NodeIndex::index).min()
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Baseline;
 use crate::base::paths::absolute;
+use crate::base::source::Span;
 use crate::diagnostic::{self, Diagnostic, Rule, Severity};
 use crate::engine::{self, Outcome, suppress};
 use crate::rules;
@@ -54,15 +55,17 @@ impl Policy {
                 let is_excluded = heeds_exclude
                     && !matches!(found.rule, Rule::BuildFailed | Rule::UncheckedSet)
                     && self.excludes(found.location.path());
-                !is_excluded && self.severity(found).map(|severity| found.severity = severity).is_some()
+                if is_excluded {
+                    return false;
+                }
+                let Some(severity) = self.severity(found) else { return false };
+                found.severity = severity;
+                true
             });
             rules::drop_explained_prefixes(diagnostics);
             if is_shared {
-                let identity = |found: &Diagnostic| {
-                    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
-                };
-                diagnostics.retain(|found| !earlier.contains(&identity(found)));
-                earlier.extend(diagnostics.iter().map(identity));
+                diagnostics.retain(|found| !earlier.contains(&identity_across_sets(found)));
+                earlier.extend(diagnostics.iter().map(identity_across_sets));
             }
             engine::sort(diagnostics);
         }
@@ -88,8 +91,8 @@ impl Policy {
 
     /// The indices of the `overrides` whose paths cover the file.
     pub fn overrides_of(&self, file: &Path) -> impl Iterator<Item = usize> {
-        let covers = move |paths: &GlobSet| paths.is_match(absolute(file));
-        (0..self.levels.len()).filter(move |&index| self.levels[index].paths.as_ref().is_some_and(covers))
+        (0..self.levels.len())
+            .filter(move |&index| self.levels[index].paths.as_ref().is_some_and(|paths| paths.is_match(absolute(file))))
     }
 
     pub fn excludes(&self, path: &Path) -> bool {
@@ -118,23 +121,39 @@ impl Policy {
             Some(Level::Off) => None,
             Some(Level::On) => Some(found.severity),
             Some(Level::Fixed(severity)) => Some(*severity),
-            None => found.rule.is_on_by_default().then_some(found.severity),
+            None if found.rule.is_on_by_default() => Some(found.severity),
+            None => None,
         }
     }
 }
 
+/// What two sets that share a file have in common when they report the same finding.
+fn identity_across_sets(found: &Diagnostic) -> (PathBuf, Span, Severity, String) {
+    (found.location.path().to_owned(), found.location.span, found.severity, found.message.clone())
+}
+
 /// Where the report says that a set is not checked, it need not add that the change to it is not.
 fn drop_explained_changes(diagnostics: &mut Vec<Diagnostic>) {
-    let place = |found: &Diagnostic| (found.location.path().to_owned(), found.location.span);
-    let is_loud = |found: &&Diagnostic| found.rule == Rule::UncheckedSet && found.severity >= Severity::Warning;
-    let unchecked: FxHashSet<_> = diagnostics.iter().filter(is_loud).map(place).collect();
-    diagnostics.retain(|found| found.rule != Rule::UncheckedChange || !unchecked.contains(&place(found)));
+    let mut unchecked = FxHashSet::default();
+    for found in diagnostics.iter() {
+        if found.rule == Rule::UncheckedSet && found.severity >= Severity::Warning {
+            unchecked.insert(place_of(found));
+        }
+    }
+    diagnostics.retain(|found| found.rule != Rule::UncheckedChange || !unchecked.contains(&place_of(found)));
+}
+
+fn place_of(found: &Diagnostic) -> (PathBuf, Span) {
+    (found.location.path().to_owned(), found.location.span)
 }
 
 /// One line of a base or a component that many sets build on is one finding, in the first of those sets.
 fn merge_by_line(checked: &mut [(&Set, Outcome)]) {
+    if checked.len() < 2 {
+        return;
+    }
     let mut firsts = FxHashMap::default();
-    for set in (0..checked.len()).filter(|_| checked.len() > 1).collect::<Vec<_>>() {
+    for set in 0..checked.len() {
         for found in std::mem::take(&mut checked[set].1.diagnostics) {
             let Diagnostic { rule, severity, location, field, .. } = &found;
             // A line of rendered text, or a file as a whole, does not stand for one cause.

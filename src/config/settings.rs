@@ -20,7 +20,7 @@ pub struct Flags {
     pub paths: Vec<PathBuf>,
     /// Whether the paths are files that changed, rather than a set.
     pub changed: bool,
-    /// Whether those files make a commit, so that a file which git does not track counts as absent.
+    /// Whether the changed files make a commit, so that a file which git does not track counts as absent.
     pub is_commit: bool,
     /// The paths of the set as they were before the change.
     pub previous: Vec<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Flags {
     pub config: Option<PathBuf>,
     pub no_baseline: bool,
     pub caches_renderings: bool,
-    /// Whether the sets that hold owners are built, in order to follow them. Otherwise those count as they are written.
+    /// Whether the sets that hold owners are built, in order to follow them. If not, owners count as written.
     pub programs: Programs,
     pub layer: Layer,
 }
@@ -64,7 +64,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether the two make the same objects of the same files.
+    /// True if both settings make the same objects of the same files.
     pub fn render_like(&self, other: &Self) -> bool {
         self.paths == other.paths
             && self.applier == other.applier
@@ -93,6 +93,7 @@ impl Settings {
 }
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::option_option, reason = "the inner option is the value of the same field of `Settings`")]
 pub struct Layer {
     /// `Some(None)` is `auto`, here and in `platform`.
     pub applier: Option<Option<Applier>>,
@@ -116,7 +117,7 @@ impl Layer {
         below.platform = self.platform.unwrap_or(release.map(|_| Platform::OpenShift).or(below.platform));
         below.version = self.version.or(release.map(|release| release.kubernetes)).or(below.version);
         below.openshift_version =
-            release.or(below.openshift_version).filter(|_| below.platform == Some(Platform::OpenShift));
+            if below.platform == Some(Platform::OpenShift) { release.or(below.openshift_version) } else { None };
         below.namespace = self.namespace.clone().or(below.namespace);
         below.release_name = self.release_name.clone().or(below.release_name);
         below.existing.extend_from_slice(&self.existing);

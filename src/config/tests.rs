@@ -11,8 +11,10 @@ fn schema() -> Json {
 }
 
 fn read(text: &str) -> Result<Config, Error> {
-    let (folder, spelling) = (PathBuf::from(env!("CARGO_MANIFEST_DIR")), &Spelling::like(Path::new("/")));
-    Reader { files: &Files::default(), source: Arc::new(Source::new(CONFIG_FILE, text)), folder, spelling }.config()
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR"));
+    let spelling = &Spelling::like(Path::new("/"));
+    ConfigReader { files: &Files::default(), source: Arc::new(Source::new(CONFIG_FILE, text)), folder, spelling }
+        .config()
 }
 
 fn words(list: &Json) -> BTreeSet<&str> {

@@ -131,7 +131,7 @@ mod tests {
         assert_eq!(hash(&found), of("Pod", "", "b", "x"));
     }
 
-    /// Users' baselines hold these.
+    /// Users' baselines hold these hashes.
     #[test]
     fn the_hash_is_fixed() {
         assert_eq!(of("Pod", "", "b", "x"), "f9756d1cbb5949522a376268458248d9");

@@ -23,7 +23,7 @@ impl Diagnostic {
         }
     }
 
-    /// What it says is wrong, apart from which object it says that of. Overlays give one object many names.
+    /// The message without the object's name and namespace, since overlays give one object many names.
     pub fn complaint(&self) -> String {
         let Some(object) = &self.object else { return self.message.clone() };
         let mut complaint = self.message.clone();
@@ -45,7 +45,7 @@ impl Diagnostic {
         Some(first)
     }
 
-    /// Itself, then the findings that were merged into it.
+    /// This finding, then the findings that were merged into it.
     pub fn with_peers(&self) -> impl Iterator<Item = &Diagnostic> {
         let peers = self.related.iter().filter_map(|related| match &related.role {
             Role::Peer(peer) => Some(&**peer),
@@ -77,13 +77,15 @@ impl Diagnostic {
 /// Keeps the findings that `keep` accepts; it may also change them. Each peer is judged by itself, and the most severe
 /// one that is left leads its group.
 pub fn retain(diagnostics: &mut Vec<Diagnostic>, mut keep: impl FnMut(&mut Diagnostic) -> bool) {
-    let sift = |found: Diagnostic| {
-        let mut group = found.split();
-        group.retain_mut(|(found, _)| keep(found));
-        group.sort_by_key(|(found, _)| Reverse(found.severity));
-        Diagnostic::merge(group)
-    };
-    *diagnostics = std::mem::take(diagnostics).into_iter().filter_map(sift).collect();
+    *diagnostics = std::mem::take(diagnostics).into_iter().filter_map(|found| retain_peers(found, &mut keep)).collect();
+}
+
+/// What is left of one finding and its peers.
+fn retain_peers(found: Diagnostic, keep: &mut impl FnMut(&mut Diagnostic) -> bool) -> Option<Diagnostic> {
+    let mut group = found.split();
+    group.retain_mut(|(found, _)| keep(found));
+    group.sort_by_key(|(found, _)| Reverse(found.severity));
+    Diagnostic::merge(group)
 }
 
 /// Leaves the first finding of each shared cause, with the places of the others as related ones. Ignores and the baseline
@@ -113,7 +115,8 @@ pub fn merge_hindered(lists: &mut [&mut Vec<Diagnostic>]) {
     let mut groups = IndexMap::<_, (usize, Vec<Diagnostic>)>::new();
     for (index, list) in lists.iter_mut().enumerate() {
         for found in list.extract_if(.., |found| found.hindrance.is_some()) {
-            let fault_of_machine = (found.hindrance == Some(Hindrance::Machine)).then(|| found.help.clone());
+            let fault_of_machine =
+                if found.hindrance == Some(Hindrance::Machine) { Some(found.help.clone()) } else { None };
             let (_, group) = groups.entry((found.severity, fault_of_machine)).or_insert((index, Vec::new()));
             group.extend(found.split().into_iter().map(|(found, _)| found));
         }

@@ -119,8 +119,11 @@ impl Edit {
     /// the quotes would turn into text.
     pub fn quoting(source: &Source, span: Span) -> Option<Self> {
         let written = source.slice(span);
-        let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
-        (!written.is_empty() && written.bytes().all(is_bare)).then(|| Self { span, text: format!("\"{written}\"") })
+        let is_bare = written.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte));
+        if written.is_empty() || !is_bare {
+            return None;
+        }
+        Some(Self { span, text: format!("\"{written}\"") })
     }
 }
 
@@ -189,8 +192,8 @@ impl Diagnostic {
         self
     }
 
-    /// Whether a baseline may hold it. A baseline is for every machine and every later change, so a fault of one machine
-    /// or one change would stay hidden wherever it came back.
+    /// True if a baseline may hold the finding. A baseline is for every machine and every later change, so a fault of one
+    /// machine or one change would stay hidden wherever it came back.
     pub fn can_be_accepted(&self) -> bool {
         self.hindrance != Some(Hindrance::Machine) && self.rule != Rule::UncheckedChange
     }
@@ -205,7 +208,7 @@ impl Diagnostic {
         (self.rule, self.location.path(), self.location.span, &self.message)
     }
 
-    /// All that it says, apart from what its peers do.
+    /// Every text of the finding, without those of its peers.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let own = [&mut self.message].into_iter().chain(&mut self.label).chain(&mut self.help).chain(&mut self.field);
         own.chain(self.related.iter_mut().map(|related| &mut related.message))

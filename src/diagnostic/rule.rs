@@ -96,7 +96,7 @@ impl Rule {
         self.page().lines().nth(2).unwrap_or_default()
     }
 
-    /// Whether it finds nothing without the state before a change.
+    /// True if the rule finds nothing without the state before a change.
     pub fn is_about_change(self) -> bool {
         matches!(
             self,

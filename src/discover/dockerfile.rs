@@ -22,14 +22,16 @@ pub struct Payload {
 
 /// Of several Dockerfiles that ship one folder, the one that copies most counts.
 pub fn payloads(tree: &Tree) -> Vec<Payload> {
-    let is_dockerfile =
-        |file: &&PathBuf| ["Dockerfile", "Containerfile"].iter().any(|name| file_name(file).contains(name));
-    let dockerfiles = tree.folders.values().flat_map(|folder| &folder.listing.files).filter(is_dockerfile);
+    let dockerfiles = tree.folders.values().flat_map(|folder| &folder.listing.files).filter(|file| is_dockerfile(file));
     let mut payloads: Vec<Payload> = dockerfiles.filter_map(|file| read(tree, file)).collect();
     payloads.sort_by_key(|payload| std::cmp::Reverse(payload.paths.len()));
     let mut seen = FxHashSet::default();
     payloads.retain(|payload| seen.insert(payload.paths[0].clone()));
     payloads
+}
+
+fn is_dockerfile(file: &Path) -> bool {
+    ["Dockerfile", "Containerfile"].iter().any(|name| file_name(file).contains(name))
 }
 
 fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
@@ -40,10 +42,16 @@ fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
     paths.retain(|path| tree.folders.get(path.as_path()).is_none_or(|folder| !folder.has_kustomization()));
     paths.sort_by_key(|path| !tree.folders.contains_key(path.as_path()));
     paths.dedup();
-    (!paths.is_empty()).then(|| Payload { dockerfile: dockerfile.to_owned(), paths })
+    if paths.is_empty() {
+        return None;
+    }
+    Some(Payload { dockerfile: dockerfile.to_owned(), paths })
 }
 
 /// The sources of each `COPY` or `ADD` to `/manifests` in the last stage.
+///
+/// It passes over any line that it does not know, so that a template with `FROM {{ .Base }}` is read too. A strict
+/// parser would refuse the whole file.
 fn copied(text: &str) -> Vec<String> {
     let code: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
     let mut sources = Vec::new();
@@ -51,20 +59,21 @@ fn copied(text: &str) -> Vec<String> {
         let words =
             line.split([' ', '\t', '[', ']', ',', '"']).filter(|word| !word.is_empty() && !word.starts_with("--"));
         let words: Vec<&str> = words.collect();
-        let is_payload = |target: &str| {
-            let target = Path::new(target);
-            let folder = if has_manifest_extension(target) { target.parent().unwrap_or(target) } else { target };
-            folder == Path::new("/manifests")
-        };
         match (words.first().map(|word| word.to_uppercase()).as_deref(), words.as_slice()) {
             (Some("FROM"), _) => sources.clear(),
-            (Some("COPY" | "ADD"), [_, from @ .., to]) if is_payload(to) => {
-                sources.extend(from.iter().map(|&name| name.into()))
+            (Some("COPY" | "ADD"), [_, from @ .., to]) if is_in_payload(Path::new(to)) => {
+                sources.extend(from.iter().map(|&name| name.into()));
             }
             _ => {}
         }
     }
     sources
+}
+
+/// True if the target of a `COPY` is `/manifests`, or a manifest directly in it.
+fn is_in_payload(target: &Path) -> bool {
+    let folder = if has_manifest_extension(target) { target.parent().unwrap_or(target) } else { target };
+    folder == Path::new("/manifests")
 }
 
 /// Finds the files that a `COPY` source means. A Dockerfile does not name its build context, so its own folder and
@@ -74,21 +83,35 @@ fn resolve(tree: &Tree, dockerfile: &Path, name: &str) -> Vec<PathBuf> {
     let name = Path::new(name.strip_suffix("/*").unwrap_or(name));
     let parts: Vec<_> = name.iter().filter(|part| *part != "/").collect();
     let starts = if name.is_absolute() { parts.len() } else { 1 };
-    let contexts = || dockerfile.ancestors().skip(1).take_while(|above| above.starts_with(tree.root));
-    let ends = (0..starts).map(|start| parts[start..].iter().collect::<PathBuf>());
-    let candidates = ends.flat_map(|end| contexts().map(move |context| tidy(&context.join(&end))));
-    let within = candidates.filter(|path| path.starts_with(tree.root));
-    within.map(|path| matching(tree, &path)).find(|found| !found.is_empty()).unwrap_or_default()
+    for start in 0..starts {
+        let suffix: PathBuf = parts[start..].iter().collect();
+        for context in dockerfile.ancestors().skip(1).take_while(|above| above.starts_with(tree.root)) {
+            let path = tidy(&context.join(&suffix));
+            if !path.starts_with(tree.root) {
+                continue;
+            }
+            let found = matching(tree, &path);
+            if !found.is_empty() {
+                return found;
+            }
+        }
+    }
+    Vec::new()
 }
 
 /// The last part of `path` may be a pattern.
 fn matching(tree: &Tree, path: &Path) -> Vec<PathBuf> {
     let Ok(pattern) = Glob::new(file_name(path)).map(|glob| glob.compile_matcher()) else { return Vec::new() };
     let entries = path.parent().and_then(|folder| tree.files.list(folder).ok()).unwrap_or_default();
-    let is_read = |(path, kind): &(PathBuf, EntryKind)| {
-        *kind == EntryKind::Folder || has_manifest_extension(path) || file_name(path) == IMAGE_REFERENCES
-    };
-    entries.into_iter().filter(is_read).map(|(path, _)| path).filter(|path| pattern.is_match(file_name(path))).collect()
+    let mut found = Vec::new();
+    for (path, kind) in entries {
+        let name = file_name(&path);
+        let is_read = kind == EntryKind::Folder || has_manifest_extension(&path) || name == IMAGE_REFERENCES;
+        if is_read && pattern.is_match(name) {
+            found.push(path);
+        }
+    }
+    found
 }
 
 #[cfg(test)]
@@ -100,5 +123,11 @@ mod tests {
         let text = "FROM a AS builder\nCOPY early /manifests\nFROM b\ncopy --from=builder /src/install \\\n  # why\n  more /manifests/\n\
                     ADD [\"one.yaml\", \"/manifests/0000_50_one.yaml\"]\nCOPY bin /usr/bin/\nCOPY sub /manifests/sub\n";
         assert_eq!(copied(text), ["/src/install", "more", "one.yaml"]);
+    }
+
+    #[test]
+    fn a_template_of_a_dockerfile_is_read() {
+        let text = "FROM {{ .Base }}\n{{ if .Debug }}\nRUN true\n{{ end }}\nCOPY install /manifests\n";
+        assert_eq!(copied(text), ["install"]);
     }
 }

@@ -39,10 +39,13 @@ pub fn bootstrap(index: &Index, files: &Files) -> Bootstrap {
 
 /// The names of the releases that a helmfile lists.
 pub fn release_names(text: &str) -> Vec<&str> {
-    let (mut names, mut is_in_releases, mut item_indent) = (Vec::new(), false, None);
+    let mut names = Vec::new();
+    let mut is_in_releases = false;
+    let mut item_indent = None;
     for line in text.lines() {
         if line.starts_with(|first: char| first.is_ascii_alphabetic()) {
-            (is_in_releases, item_indent) = (line.starts_with("releases:"), None);
+            is_in_releases = line.starts_with("releases:");
+            item_indent = None;
         } else if is_in_releases
             && let Some(found) = SETTING.captures(line).filter(|found| &found[1] == "name")
             && let (Some(key), Some(name)) = (found.get(1), found.get(2))

@@ -24,7 +24,7 @@ use crate::config::Settings;
 use crate::set::Applier;
 use crate::system::Files;
 use index::Index;
-use tree::{Tree, Verdict};
+use tree::{FolderVerdict, Tree};
 
 /// The file that makes a bundle of a folder with a ClusterServiceVersion, seen from that folder's parent.
 pub const BUNDLE_ANNOTATIONS: &str = "metadata/annotations.yaml";
@@ -37,7 +37,7 @@ pub struct DiscoveredSet {
     pub skip: FxHashSet<PathBuf>,
     /// The applier and the evidence for it, where that lies in files which are not in the set.
     pub found_as: Option<(Applier, String)>,
-    /// Whether its PATHs are copied into one folder before they are applied.
+    /// True if the set's PATHs are copied into one folder before they are applied.
     pub is_merged: bool,
 }
 
@@ -57,10 +57,12 @@ pub fn below(
     let mut plain = Vec::new();
     for (path, verdict) in tree.verdicts() {
         match verdict {
-            Verdict::Nothing => {}
-            Verdict::PassOver(reason) => passed_over.push(PassedOver { path: path.to_owned(), reason }),
-            Verdict::Whole => sets.push(DiscoveredSet { paths: vec![path.to_owned()], ..DiscoveredSet::default() }),
-            Verdict::Plain => plain.push(path),
+            FolderVerdict::Nothing => {}
+            FolderVerdict::PassOver(reason) => passed_over.push(PassedOver { path: path.to_owned(), reason }),
+            FolderVerdict::Whole => {
+                sets.push(DiscoveredSet { paths: vec![path.to_owned()], ..DiscoveredSet::default() });
+            }
+            FolderVerdict::Plain => plain.push(path),
         }
     }
     let templates = plain.iter().filter(|path| !tree.is_payload(path)).flat_map(|path| tree.templates(path));

@@ -77,7 +77,7 @@ impl Reason {
         }
     }
 
-    /// Whether it is put to use all the same, so that a reader need not hear of it.
+    /// True if the file or folder is put to use anyway, so that a reader need not hear of it.
     pub fn is_used(self) -> bool {
         matches!(self, Self::Included | Self::Given | Self::BuildInput)
     }
@@ -86,28 +86,35 @@ impl Reason {
 /// The reason, if the name of a folder says that nothing is applied from it or from below it.
 pub fn by_name(folder: &Path, index: &Index) -> Option<Reason> {
     let parent = folder.parent()?;
-    let parent_has = |name| index.folder(parent).is_some_and(|listing| listing.has(name));
-    // `test` is also the name of an environment.
-    let is_environment = || {
-        matches!(file_name(parent), "overlays" | "envs" | "environments" | "clusters")
-            || ["dev", "stage", "staging", "prod", "production"]
-                .iter()
-                .any(|name| index.folder(&parent.join(name)).is_some())
-    };
-    // Deeper down, `docs` may as well be an application that serves them.
-    let is_at_top = || parent.join(".git").exists() || ["go.mod", "Makefile", "README.md"].into_iter().any(parent_has);
     let reason = match file_name(folder).to_lowercase().as_str() {
         name if name.starts_with('.') => Reason::Hidden,
         "vendor" | "vendored" | "node_modules" | "third_party" | "third-party" | "_output" => Reason::Vendored,
         "testdata" | "test-data" | "test_data" | "fixtures" | "__fixtures__" | "golden" => Reason::TestData,
-        "test" | "tests" | "e2e" if !is_environment() => Reason::TestData,
+        "test" | "tests" | "e2e" if !holds_environments(parent, index) => Reason::TestData,
         "bindata" => Reason::ProgramAssets,
         "examples" | "example" | "samples" => Reason::Examples,
-        "docs" | "doc" | "documentation" | "hack" if is_at_top() => Reason::Documentation,
+        "docs" | "doc" | "documentation" | "hack" if is_top_of_project(parent, index) => Reason::Documentation,
         _ => return None,
     };
     // A chart's own folders go with the chart.
-    (!parent_has(CHART)).then_some(reason)
+    if has_file(parent, CHART, index) { None } else { Some(reason) }
+}
+
+/// True if the subfolders of `folder` are environments. `test` is then the name of one, and holds no test data.
+fn holds_environments(folder: &Path, index: &Index) -> bool {
+    matches!(file_name(folder), "overlays" | "envs" | "environments" | "clusters")
+        || ["dev", "stage", "staging", "prod", "production"]
+            .iter()
+            .any(|name| index.folder(&folder.join(name)).is_some())
+}
+
+/// Deeper down than the top of a project, `docs` may as well be an application that serves them.
+fn is_top_of_project(folder: &Path, index: &Index) -> bool {
+    folder.join(".git").exists() || ["go.mod", "Makefile", "README.md"].iter().any(|name| has_file(folder, name, index))
+}
+
+fn has_file(folder: &Path, name: &str, index: &Index) -> bool {
+    index.folder(folder).is_some_and(|listing| listing.has(name))
 }
 
 /// Whether the file is test data or vendored code.

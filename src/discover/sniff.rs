@@ -1,5 +1,6 @@
 //! Tells manifests from other YAML, mostly without parsing it.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::system::{Files, parse};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nature {
-    /// It is one, or is clearly meant to be: that includes one with a broken header, and a file that cannot be read.
+    /// A manifest, or clearly meant as one. That includes a file with a broken header, and one that cannot be read.
     Manifest,
     /// Empty, or with only some signs of a manifest. It is checked if its folder has manifests, but does not make the
     /// folder a set.
@@ -46,6 +47,8 @@ impl Sniffed {
     }
 }
 
+const REQUIRED_KEYS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
 /// Programs that read their settings from what looks like an object, by the end of their group.
 const TOOLS: &[&str] = &[
     "audit.k8s.io",
@@ -70,9 +73,12 @@ const TOOLS: &[&str] = &[
 
 fn is_of_a_tool(api_version: &str) -> bool {
     let (group, _) = split_api_version(api_version);
-    let is_within = |tool: &&str| group.strip_suffix(tool).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     // The API server's own settings. The groups below that one, such as flow control's, are served.
-    group == "apiserver.k8s.io" || TOOLS.iter().any(is_within)
+    group == "apiserver.k8s.io" || TOOLS.iter().any(|tool| is_within_domain(group, tool))
+}
+
+fn is_within_domain(group: &str, domain: &str) -> bool {
+    group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 pub fn file(path: &Path, files: &Files) -> Sniffed {
@@ -91,14 +97,18 @@ fn sniff(source: &Arc<Source>) -> Sniffed {
         return Sniffed { nature: Nature::Foreign, api_versions: Vec::new(), kinds: Vec::new() };
     }
     // A manifest in UTF-16 with no byte-order mark must be found, so that its encoding can be reported.
-    let without_nuls = source.text.contains('\0').then(|| source.text.replace('\0', ""));
-    let text = without_nuls.as_deref().unwrap_or(&source.text);
-    let (mut api_versions, mut kinds) = (top_level(text, "apiVersion"), top_level(text, "kind"));
+    let without_nuls: Cow<str> = if source.text.contains('\0') {
+        Cow::Owned(source.text.replace('\0', ""))
+    } else {
+        Cow::Borrowed(&source.text)
+    };
+    let text = &*without_nuls;
+    let mut api_versions = top_level(text, "apiVersion");
+    let mut kinds = top_level(text, "kind");
     let mut has_body = !top_level(text, "metadata").is_empty() || !top_level(text, "items").is_empty();
-    let parsed = || parse(Arc::clone(source), None);
     if api_versions.is_empty() && kinds.is_empty() && text.contains("apiVersion") && text.contains("kind") {
         // JSON, flow style, or indented as a whole.
-        let file = parsed();
+        let file = parse(Arc::clone(source), None);
         has_body = file.objects.iter().any(|object| object.metadata().is_mapping());
         (api_versions, kinds) =
             file.objects.iter().map(|object| (object.api_version.to_string(), object.kind.to_string())).unzip();
@@ -111,62 +121,97 @@ fn sniff(source: &Arc<Source>) -> Sniffed {
     let is_foreign = !api_versions.is_empty() && api_versions.iter().all(|version| is_of_a_tool(version))
         || api_versions == ["v1"] && kinds == ["Config"]
         || ConfigFile::of(source).is_some();
-    let is_blank = || text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#') || line == "---");
-    let nature = match [!api_versions.is_empty(), !kinds.is_empty(), has_body].iter().filter(|has| **has).count() {
-        _ if is_foreign => Nature::Foreign,
-        0 if is_blank() => Nature::Doubtful,
-        0 | 1 if has_keys_in_wrong_case(text) => Nature::Manifest,
-        0 | 1 => Nature::Foreign,
-        // `oc process` still reads this form, and no server does.
-        _ if kinds == ["Template"] && api_versions == ["v1"] => Nature::Template,
-        _ if (has_actions(text) || placeholders::has_likely_word(text)) && is_template(&parsed()) => Nature::Template,
-        2 if !lacks_one_key(text, &api_versions, &kinds) => Nature::Doubtful,
-        _ => Nature::Manifest,
-    };
+    let nature =
+        if is_foreign { Nature::Foreign } else { nature_by_keys(source, text, &api_versions, &kinds, has_body) };
     Sniffed { nature, api_versions, kinds }
 }
 
-/// Of text that does not parse, and has the words `apiVersion` and `kind` somewhere.
+/// Judges a file by how many it has of an `apiVersion`, a `kind` and a body, which is `metadata` or `items`.
+fn nature_by_keys(
+    source: &Arc<Source>,
+    text: &str,
+    api_versions: &[String],
+    kinds: &[String],
+    has_body: bool,
+) -> Nature {
+    let key_count = usize::from(!api_versions.is_empty()) + usize::from(!kinds.is_empty()) + usize::from(has_body);
+    if key_count == 0 && is_blank(text) {
+        return Nature::Doubtful;
+    }
+    if key_count < 2 {
+        return if has_keys_in_wrong_case(text) { Nature::Manifest } else { Nature::Foreign };
+    }
+    // `oc process` still reads this form, and no server does.
+    if kinds == ["Template"] && api_versions == ["v1"] {
+        return Nature::Template;
+    }
+    if may_be_filled_in(text) && is_template(&parse(Arc::clone(source), None)) {
+        return Nature::Template;
+    }
+    if key_count == 2 && !lacks_one_key(text, api_versions, kinds) {
+        return Nature::Doubtful;
+    }
+    Nature::Manifest
+}
+
+fn is_blank(text: &str) -> bool {
+    text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#') || line == "---")
+}
+
+/// The nature of text that does not parse, and has the words `apiVersion` and `kind` somewhere.
 fn nature_of_unparsed(text: &str) -> Nature {
     let starts_as_object = text.split_once("apiVersion").is_some_and(|(before, _)| {
         before.lines().all(|line| line.starts_with("<<<<<<<") || !line.contains(char::is_alphanumeric))
     });
-    match has_actions(text) {
-        true => Nature::Template,
-        false if starts_as_object && text.contains("metadata") => Nature::Manifest,
-        false => Nature::Doubtful,
+    if has_actions(text) {
+        Nature::Template
+    } else if starts_as_object && text.contains("metadata") {
+        Nature::Manifest
+    } else {
+        Nature::Doubtful
     }
 }
 
 /// Whether a file with two of `apiVersion`, `kind` and `metadata` is a manifest that lacks the third. Other programs use
 /// those keys too, so it takes a near miss of the third, or a kind or an API version of Kubernetes' own.
 fn lacks_one_key(text: &str, api_versions: &[String], kinds: &[String]) -> bool {
-    let keys = || text.lines().filter_map(|line| Some(line.split_once(':')?.0));
-    let has_near_miss = |key| top_level(text, key).is_empty() && wording::nearest(key, keys()).is_some();
-    let is_built_in = |api: &kubernetes::Api| {
+    for key in REQUIRED_KEYS {
+        if top_level(text, key).is_empty() && wording::nearest(key, keys(text)).is_some() {
+            return true;
+        }
+    }
+    let is_built_in = kubernetes::apis().any(|api| {
         (kinds.is_empty() || kinds.iter().any(|kind| kind == api.kind))
             && (api_versions.is_empty() || api_versions.contains(&api.api_version()))
-    };
-    let is_custom_without_kind = || kinds.is_empty() && api_versions.iter().any(|version| version.contains('/'));
-    ["apiVersion", "kind", "metadata"].into_iter().any(has_near_miss)
-        || kubernetes::apis().any(is_built_in)
-        || is_custom_without_kind()
+    });
+    // A custom resource that lacks its kind still shows its group.
+    is_built_in || kinds.is_empty() && api_versions.iter().any(|version| version.contains('/'))
 }
 
 fn has_keys_in_wrong_case(text: &str) -> bool {
-    let has =
-        |key: &str| text.lines().filter_map(|line| line.split_once(':')).any(|(it, _)| it.eq_ignore_ascii_case(key));
-    has("apiVersion") && has("kind") && has("metadata")
+    REQUIRED_KEYS.iter().all(|required| keys(text).any(|key| key.eq_ignore_ascii_case(required)))
+}
+
+/// What stands before the first colon of each line, with its indentation.
+fn keys(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| Some(line.split_once(':')?.0))
 }
 
 /// What follows `key:` on each line that starts with it.
 fn top_level(text: &str, key: &str) -> Vec<String> {
     let starts = text.match_indices(key).map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with(['\n', '\r']));
     let values = starts.filter_map(|at| text[at + key.len()..].strip_prefix(':'));
-    let word = |rest: &str| {
-        rest.lines().next()?.split_whitespace().next().map(|word| word.trim_matches(['"', '\'']).to_owned())
-    };
-    values.map(|rest| word(rest).unwrap_or_default()).collect()
+    values.map(|rest| first_word(rest).unwrap_or_default().to_owned()).collect()
+}
+
+/// The first word of the first line, without its quotes.
+fn first_word(text: &str) -> Option<&str> {
+    let word = text.lines().next()?.split_whitespace().next()?;
+    Some(word.trim_matches(['"', '\'']))
+}
+
+fn may_be_filled_in(text: &str) -> bool {
+    has_actions(text) || placeholders::has_likely_word(text)
 }
 
 fn has_actions(text: &str) -> bool {
@@ -176,12 +221,6 @@ fn has_actions(text: &str) -> bool {
 /// Whether a program fills the file in first. Alerting rules and scripts hold `{{` and `${` too, so those count only in
 /// a name, a namespace or a typed field, or where they make the file invalid.
 fn is_template(file: &File) -> bool {
-    let source = &file.source;
-    let is_filled_in = |line: &str| has_actions(line) || placeholders::has_likely_word(line);
-    let trips_on_action = |problem: &Diagnostic| {
-        let mut lines = problem.locations().map(|place| source.line_span(source.line_index(place.span.start)));
-        problem.severity == Severity::Error && lines.any(|line| is_filled_in(source.slice(line)))
-    };
     let mut has_placeholder = false;
     // An OpenShift Template declares its parameters, so it can be checked.
     for object in file.objects.iter().filter(|object| !object.is(kind::TEMPLATE)) {
@@ -191,8 +230,16 @@ fn is_template(file: &File) -> bool {
             has_placeholder |= typed.map(|entry| entry.value.text()).any(|value| value.starts_with("${"));
         });
     }
-    let has_bare_action = || source.text.lines().any(|line| line.starts_with("{{") || line.starts_with("{%"));
-    has_placeholder || file.problems.iter().any(trips_on_action) || !file.problems.is_empty() && has_bare_action()
+    if has_placeholder || file.problems.iter().any(|problem| is_error_at_action(problem, &file.source)) {
+        return true;
+    }
+    !file.problems.is_empty() && file.source.text.lines().any(|line| line.starts_with("{{") || line.starts_with("{%"))
+}
+
+/// True if the problem is an error on a line that a program may fill in.
+fn is_error_at_action(problem: &Diagnostic, source: &Source) -> bool {
+    let mut lines = problem.locations().map(|place| source.line_span(source.line_index(place.span.start)));
+    problem.severity == Severity::Error && lines.any(|line| may_be_filled_in(source.slice(line)))
 }
 
 /// Fields that are often left to `envsubst`, and that no server takes as text.

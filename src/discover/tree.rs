@@ -28,7 +28,7 @@ const POLICY_GENERATOR: GroupKind = GroupKind::new("policy.open-cluster-manageme
 static GO_DECLARATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(func|var|const|type)[ (]").expect("the pattern is valid"));
 
-pub enum Verdict {
+pub enum FolderVerdict {
     Nothing,
     PassOver(Reason),
     /// A set with all that is in it: a chart, a kustomization, or a folder that cannot be read.
@@ -40,7 +40,7 @@ pub enum Verdict {
 /// The folders that discovery looks at. All paths are absolute.
 pub struct Tree<'a> {
     pub root: &'a Path,
-    pub folders: BTreeMap<&'a Path, Folder<'a>>,
+    pub folders: BTreeMap<&'a Path, SurveyedFolder<'a>>,
     /// The files and folders that a kustomization lists, even in a comment, and those that an owner's set reads.
     pub taken: FxHashSet<PathBuf>,
     /// The folders that a PolicyGenerator takes its manifests from.
@@ -49,17 +49,23 @@ pub struct Tree<'a> {
     pub files: &'a Files,
 }
 
-pub struct Folder<'a> {
+pub struct SurveyedFolder<'a> {
     pub listing: &'a Listing,
     /// The files with a manifest's extension.
     pub files: Vec<(&'a Path, Sniffed)>,
-    /// Whether an owner's set reads its chart, its kustomization or any of its manifests.
+    /// True if an owner's set reads the folder's chart, its kustomization or any of its manifests.
     is_owned: bool,
 }
 
-impl Folder<'_> {
+impl SurveyedFolder<'_> {
     fn has(&self, nature: Nature) -> bool {
         self.files.iter().any(|(_, file)| file.nature == nature)
+    }
+
+    /// The files that are manifests, or templates of manifests.
+    pub fn manifests(&self) -> impl Iterator<Item = (&Path, Nature)> {
+        let natures = self.files.iter().map(|(file, sniffed)| (*file, sniffed.nature));
+        natures.filter(|(_, nature)| nature.is_meant_as_manifest())
     }
 
     pub fn has_kind(&self, kind: GroupKind) -> bool {
@@ -70,10 +76,12 @@ impl Folder<'_> {
         self.listing.kustomization.is_some()
     }
 
-    /// Whether its kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
+    /// True if the folder's kustomization is the input of `operator-sdk generate bundle`, and so is never applied.
     fn builds_bundle(&self) -> bool {
-        let mut listed = self.listing.kustomization.iter().flat_map(|kustomization| kustomization.paths());
-        listed.any(|path| file_name(path).ends_with(".clusterserviceversion.yaml") || file_name(path) == "scorecard")
+        let Some(kustomization) = &self.listing.kustomization else { return false };
+        kustomization
+            .paths()
+            .any(|path| file_name(path).ends_with(".clusterserviceversion.yaml") || file_name(path) == "scorecard")
     }
 
     fn is_chart(&self) -> bool {
@@ -81,8 +89,40 @@ impl Folder<'_> {
     }
 }
 
+/// Reads the files of folders, for [`Tree::survey`].
+struct Surveyor<'a> {
+    left_out: &'a Settings,
+    spelling: &'a Spelling,
+    files: &'a Files,
+    is_owned: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+impl Surveyor<'_> {
+    fn folder<'l>(&self, path: &Path, listing: &'l Listing) -> SurveyedFolder<'l> {
+        let candidates = listing.files.par_iter().filter(|file| self.is_candidate(file));
+        let files = candidates.map(|file| (file.as_path(), self.sniff(file))).collect();
+        let mut own_files = [CHART].into_iter().chain(kustomization::FILE_NAMES).filter(|name| listing.has(name));
+        let is_owned = own_files.any(|name| (self.is_owned)(&path.join(name)));
+        SurveyedFolder { listing, files, is_owned }
+    }
+
+    fn may_hold_unowned_manifest(&self, listing: &Listing) -> bool {
+        let mut candidates = listing.files.iter().filter(|file| self.is_candidate(file));
+        listing.state == State::NotEntered
+            || candidates.any(|file| self.sniff(file).nature.is_meant_as_manifest() && !(self.is_owned)(file))
+    }
+
+    fn is_candidate(&self, file: &Path) -> bool {
+        has_manifest_extension(file) && !self.left_out.leaves_out(file)
+    }
+
+    fn sniff(&self, file: &Path) -> Sniffed {
+        sniff::file(&self.spelling.show(file), self.files)
+    }
+}
+
 impl<'a> Tree<'a> {
-    /// Also returns the folders that are passed over for their names.
+    /// Returns the tree of the folders in and below `root`, and the folders that are passed over for their names.
     pub fn survey(
         root: &'a Path,
         index: &'a Index,
@@ -91,40 +131,36 @@ impl<'a> Tree<'a> {
         files: &'a Files,
         is_owned: impl Fn(&Path) -> bool + Sync,
     ) -> (Self, Vec<PassedOver>) {
-        let (mut entered, mut passed_over, mut closed) = (Vec::new(), Vec::new(), None::<&Path>);
+        let mut entered = Vec::new();
+        let mut passed_over = Vec::new();
+        let mut closed: Option<&Path> = None;
         for (path, listing) in index.below(root) {
             if closed.is_some_and(|above| path.starts_with(above)) {
                 continue;
-            } else if path != root && left_out.leaves_out(path) {
+            }
+            if path == root {
+                entered.push((path, listing));
+            } else if left_out.leaves_out(path) {
                 closed = Some(path);
-            } else if let Some(reason) = passed_over::by_name(path, index).filter(|_| path != root) {
+            } else if let Some(reason) = passed_over::by_name(path, index) {
                 closed = Some(path);
                 passed_over.push(PassedOver { path: path.to_owned(), reason });
             } else {
                 entered.push((path, listing));
             }
         }
-        let sniff = |file: &Path| sniff::file(&spelling.show(file), files);
-        let is_candidate = |file: &&PathBuf| has_manifest_extension(file) && !left_out.leaves_out(file);
-        passed_over.retain(|passed| {
-            let has_manifest = |file: &PathBuf| sniff(file).nature.is_meant_as_manifest() && !is_owned(file);
-            index.below(&passed.path).any(|(_, listing)| {
-                listing.state == State::NotEntered || listing.files.iter().filter(is_candidate).any(has_manifest)
-            })
-        });
-        let folder = |(path, listing): (&'a Path, &'a Listing)| {
-            let files =
-                listing.files.par_iter().filter(is_candidate).map(|file| (file.as_path(), sniff(file))).collect();
-            let mut own_files = [CHART].into_iter().chain(kustomization::FILE_NAMES).filter(|name| listing.has(name));
-            (path, Folder { listing, files, is_owned: own_files.any(|name| is_owned(&path.join(name))) })
-        };
-        let folders: BTreeMap<&Path, Folder> = entered.into_par_iter().map(folder).collect();
+        let surveyor = Surveyor { left_out, spelling, files, is_owned: &is_owned };
+        passed_over
+            .retain(|passed| index.below(&passed.path).any(|(_, listing)| surveyor.may_hold_unowned_manifest(listing)));
+        let folders: BTreeMap<&Path, SurveyedFolder> =
+            entered.into_par_iter().map(|(path, listing)| (path, surveyor.folder(path, listing))).collect();
         let manifests = folders.values().flat_map(|folder| &folder.files).map(|(file, _)| *file);
         let mut taken: FxHashSet<PathBuf> = manifests.filter(|file| is_owned(file)).map(Path::to_owned).collect();
         for (path, folder) in &folders {
-            let Some(kustomization) = folder.listing.kustomization.as_ref().filter(|_| !folder.builds_bundle()) else {
+            let Some(kustomization) = &folder.listing.kustomization else { continue };
+            if folder.builds_bundle() {
                 continue;
-            };
+            }
             // Kustomizations that list each other must not all pass as bases.
             let above = index.listing(path, None);
             let listed = kustomization.paths().chain(&kustomization.commented_out);
@@ -136,24 +172,29 @@ impl<'a> Tree<'a> {
         (Self { root, folders, taken, policy_sources, spelling, files }, passed_over)
     }
 
-    pub fn verdicts(&self) -> impl Iterator<Item = (&'a Path, Verdict)> {
+    pub fn verdicts(&self) -> impl Iterator<Item = (&'a Path, FolderVerdict)> {
         self.folders.iter().map(|(path, folder)| (*path, self.judge(path, folder)))
+    }
+
+    /// The files of a folder that have a manifest's extension. A folder outside the tree has none.
+    pub fn files_in(&self, folder: &Path) -> &[(&'a Path, Sniffed)] {
+        self.folders.get(folder).map_or(&[], |folder| &folder.files)
     }
 
     /// The files of a folder that a program fills in, and that no other set reads.
     pub fn templates(&self, path: &Path) -> impl Iterator<Item = &'a Path> {
-        let files = self.folders.get(path).into_iter().flat_map(|folder| &folder.files);
-        files
+        self.files_in(path)
+            .iter()
             .filter(|(file, sniffed)| sniffed.nature == Nature::Template && !self.taken.contains(*file))
             .map(|(file, _)| *file)
     }
 
     pub fn is_manifest(&self, path: &Path) -> bool {
-        let mut files = path.parent().and_then(|folder| self.folders.get(folder)).into_iter().flat_map(|it| &it.files);
-        files.any(|(file, sniffed)| *file == path && sniffed.nature.is_meant_as_manifest())
+        let Some(folder) = path.parent() else { return false };
+        self.files_in(folder).iter().any(|(file, sniffed)| *file == path && sniffed.nature.is_meant_as_manifest())
     }
 
-    /// Whether the CVO takes it, which reads every file there.
+    /// True if the folder is for the CVO, which reads every file there.
     pub fn is_payload(&self, path: &Path) -> bool {
         self.folders.get(path).is_some_and(|folder| {
             folder.listing.has(IMAGE_REFERENCES)
@@ -162,14 +203,18 @@ impl<'a> Tree<'a> {
         })
     }
 
-    fn judge(&self, path: &Path, folder: &Folder) -> Verdict {
+    fn judge(&self, path: &Path, folder: &SurveyedFolder) -> FolderVerdict {
         if folder.is_owned || self.above(path).any(|(_, above)| above.is_chart()) {
-            Verdict::Nothing
+            FolderVerdict::Nothing
         } else if folder.listing.state == State::Unreadable {
-            Verdict::Whole
+            FolderVerdict::Whole
         } else if let Some(reason) = self.is_for_other_program(path, folder) {
-            let has_manifests = folder.files.iter().any(|(_, sniffed)| sniffed.nature.is_meant_as_manifest());
-            if has_manifests || folder.has_kustomization() { Verdict::PassOver(reason) } else { Verdict::Nothing }
+            let has_manifests = folder.manifests().next().is_some();
+            if has_manifests || folder.has_kustomization() {
+                FolderVerdict::PassOver(reason)
+            } else {
+                FolderVerdict::Nothing
+            }
         } else if folder.is_chart() || folder.has_kustomization() {
             self.judge_rendered(path, folder)
         } else {
@@ -178,58 +223,83 @@ impl<'a> Tree<'a> {
     }
 
     /// The reason, if what is in the folder looks like manifests and goes to something other than a cluster.
-    fn is_for_other_program(&self, path: &Path, folder: &Folder) -> Option<Reason> {
-        // `kubectl cluster-compare` lists its templates in such a file.
-        let is_reference = |(top, above): (&Path, &Folder)| {
-            let metadata = || self.files.source(&self.spelling.show(&top.join("metadata.yaml"))).ok();
-            above.listing.has("metadata.yaml") && metadata().is_some_and(|source| source.text.contains("\nparts:"))
-        };
+    fn is_for_other_program(&self, path: &Path, folder: &SurveyedFolder) -> Option<Reason> {
         if folder.builds_bundle() {
             Some(Reason::BundleSource)
         } else if file_name(path) == "podman" && path != self.root && folder.has_kind(kind::POD) {
             Some(Reason::Podman)
+        } else if self.above(path).any(|(top, above)| self.is_comparison_reference(top, above)) {
+            Some(Reason::Templates)
         } else {
-            self.above(path).any(is_reference).then_some(Reason::Templates)
+            None
         }
     }
 
-    fn judge_rendered(&self, path: &Path, folder: &Folder) -> Verdict {
-        // A chart in a Go package gets its values from the program. A kustomization builds by itself, wherever it is.
-        let is_a_programs = self.is_in_go_package(path) && (folder.is_chart() || self.is_in_go_assets(path));
-        Verdict::PassOver(match &folder.listing.kustomization {
-            _ if is_a_programs => Reason::ProgramAssets,
-            _ if self.taken.contains(path) => Reason::Included,
-            Some(kustomization) if kustomization.is_component => Reason::UnusedComponent,
-            _ if folder.is_chart() && self.is_library_chart(path) => Reason::LibraryChart,
-            _ => return Verdict::Whole,
-        })
+    /// True if the folder has the `metadata.yaml` in which `kubectl cluster-compare` lists its templates.
+    fn is_comparison_reference(&self, path: &Path, folder: &SurveyedFolder) -> bool {
+        if !folder.listing.has("metadata.yaml") {
+            return false;
+        }
+        let metadata = self.files.source(&self.spelling.show(&path.join("metadata.yaml")));
+        metadata.is_ok_and(|source| source.text.contains("\nparts:"))
     }
 
-    fn judge_plain(&self, path: &Path, folder: &Folder) -> Verdict {
-        let manifests = || folder.files.iter().filter(|(_, sniffed)| sniffed.nature.is_meant_as_manifest());
-        let free = || manifests().filter(|(file, _)| !self.taken.contains(*file));
-        let is_below_kustomization = || self.above(path).any(|(_, above)| above.has_kustomization());
-        // Beside files that a kustomization lists, the others are most likely optional parts or patches.
-        let is_partly_listed = || free().count() < manifests().count() && is_below_kustomization();
+    fn judge_rendered(&self, path: &Path, folder: &SurveyedFolder) -> FolderVerdict {
+        // A chart in a Go package gets its values from the program. A kustomization builds by itself, wherever it is.
+        if self.is_in_go_package(path) && (folder.is_chart() || self.is_in_go_assets(path)) {
+            FolderVerdict::PassOver(Reason::ProgramAssets)
+        } else if self.taken.contains(path) {
+            FolderVerdict::PassOver(Reason::Included)
+        } else if folder.listing.kustomization.as_ref().is_some_and(|kustomization| kustomization.is_component) {
+            FolderVerdict::PassOver(Reason::UnusedComponent)
+        } else if folder.is_chart() && self.is_library_chart(path) {
+            FolderVerdict::PassOver(Reason::LibraryChart)
+        } else {
+            FolderVerdict::Whole
+        }
+    }
+
+    fn judge_plain(&self, path: &Path, folder: &SurveyedFolder) -> FolderVerdict {
         let has_csv = folder.has_kind(kind::CLUSTER_SERVICE_VERSION);
-        let is_in_go_module = || self.above(path).any(|(_, above)| above.listing.has("go.mod"));
-        Verdict::PassOver(match () {
-            _ if free().next().is_none() => return Verdict::Nothing,
-            _ if has_csv && self.files.is_file(&path.with_file_name(BUNDLE_ANNOTATIONS)) => return Verdict::Plain,
-            _ if has_csv && !self.is_payload(path) => Reason::BundleSource,
-            _ if self.is_in_go_package(path) => Reason::ProgramAssets,
-            _ if self.is_payload(path) => return Verdict::Plain,
-            _ if self.is_in_go_assets(path) || folder.has(Nature::Template) && is_in_go_module() => {
-                Reason::ProgramAssets
-            }
-            _ if free().all(|(_, sniffed)| sniffed.nature == Nature::Template) => Reason::Templates,
-            _ if is_partly_listed() || file_name(path).contains("patch") && is_below_kustomization() => Reason::Patches,
-            _ => return Verdict::Plain,
-        })
+        if self.free_manifests(folder).next().is_none() {
+            FolderVerdict::Nothing
+        } else if has_csv && self.files.is_file(&path.with_file_name(BUNDLE_ANNOTATIONS)) {
+            FolderVerdict::Plain
+        } else if has_csv && !self.is_payload(path) {
+            FolderVerdict::PassOver(Reason::BundleSource)
+        } else if self.is_in_go_package(path) {
+            FolderVerdict::PassOver(Reason::ProgramAssets)
+        } else if self.is_payload(path) {
+            FolderVerdict::Plain
+        } else if self.is_in_go_assets(path) || folder.has(Nature::Template) && self.go_module_above(path).is_some() {
+            FolderVerdict::PassOver(Reason::ProgramAssets)
+        } else if self.free_manifests(folder).all(|(_, nature)| nature == Nature::Template) {
+            FolderVerdict::PassOver(Reason::Templates)
+        } else if self.holds_patches(path, folder) {
+            FolderVerdict::PassOver(Reason::Patches)
+        } else {
+            FolderVerdict::Plain
+        }
+    }
+
+    /// The manifests of a folder that no kustomization lists, and no other set reads.
+    fn free_manifests<'f>(&self, folder: &'f SurveyedFolder) -> impl Iterator<Item = (&'f Path, Nature)> {
+        folder.manifests().filter(|(file, _)| !self.taken.contains(*file))
+    }
+
+    /// Beside files that a kustomization lists, the others are most likely optional parts or patches.
+    fn holds_patches(&self, path: &Path, folder: &SurveyedFolder) -> bool {
+        let is_partly_listed = folder.manifests().any(|(file, _)| self.taken.contains(file));
+        (is_partly_listed || file_name(path).contains("patch"))
+            && self.above(path).any(|(_, above)| above.has_kustomization())
+    }
+
+    fn go_module_above<'s>(&'s self, path: &'s Path) -> Option<&'s Path> {
+        self.above(path).find(|(_, above)| above.listing.has("go.mod")).map(|(module, _)| module)
     }
 
     /// The folders above `path`, nearest first.
-    fn above<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s Folder<'a>)> {
+    fn above<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s SurveyedFolder<'a>)> {
         path.ancestors().skip(1).filter_map(|above| Some((above, self.folders.get(above)?)))
     }
 
@@ -255,9 +325,9 @@ impl<'a> Tree<'a> {
         false
     }
 
-    /// Whether it lies where a Go module keeps its code, or what that code embeds.
+    /// True if the folder lies where a Go module keeps its code, or what that code embeds.
     fn is_in_go_assets(&self, path: &Path) -> bool {
-        let Some((module, _)) = self.above(path).find(|(_, above)| above.listing.has("go.mod")) else { return false };
+        let Some(module) = self.go_module_above(path) else { return false };
         let mut names = path.ancestors().take_while(|above| *above != module).map(file_name);
         names.any(|name| matches!(name, "assets" | "templates" | "pkg" | "internal"))
     }
@@ -275,9 +345,11 @@ fn policy_sources(generator: &Path, spelling: &Spelling, files: &Files) -> Vec<P
     let policies = roots.iter().flat_map(|root| root["policies"].items());
     let paths =
         policies.flat_map(|policy| policy["manifests"].items()).map(|manifest| Path::new(manifest["path"].text()));
-    let top = |path: &Path| {
+    let mut sources = Vec::new();
+    for path in paths.filter(|path| path.file_name().is_some()) {
         let climb = path.iter().take_while(|part| *part == ".." || *part == ".").count();
-        tidy(&generator.with_file_name(path.iter().take(climb + 1).collect::<PathBuf>()))
-    };
-    paths.filter(|path| path.file_name().is_some()).map(top).collect()
+        let top: PathBuf = path.iter().take(climb + 1).collect();
+        sources.push(tidy(&generator.with_file_name(top)));
+    }
+    sources
 }

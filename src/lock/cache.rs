@@ -25,16 +25,20 @@ impl Cache {
     /// The cache for the lock in `folder`, which is absolute.
     pub fn beside(folder: &Path) -> Self {
         let vendored = folder.join(VENDORED);
-        let root = variable(VARIABLE).or_else(|| of_user().filter(|_| !vendored.is_dir())).unwrap_or(vendored);
+        let root = match variable(VARIABLE) {
+            Some(root) => root,
+            None if vendored.is_dir() => vendored,
+            None => of_user().unwrap_or(vendored),
+        };
         Self { root: absolute(&root) }
     }
 
-    /// Whether it belongs to one repository, and is meant to be committed.
+    /// True if the cache belongs to one repository, and is meant to be committed.
     pub fn is_vendored(&self) -> bool {
         self.root.ends_with(VENDORED)
     }
 
-    /// It need not exist.
+    /// The folder for the files with this digest. It need not exist.
     pub fn folder(&self, digest: &Digest) -> PathBuf {
         self.root.join(&digest.0)
     }
@@ -46,8 +50,14 @@ pub fn renderings_folder() -> Option<PathBuf> {
     Some(absolute(&root.join("renderings")))
 }
 
+/// The user's cache, which is the same on every platform. `XDG_CACHE_HOME` counts even if it is relative, or if the user
+/// has no home folder.
 fn of_user() -> Option<PathBuf> {
-    Some(variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")))?.join("kubeorder"))
+    let caches = match variable("XDG_CACHE_HOME") {
+        Some(caches) => caches,
+        None => env::home_dir()?.join(".cache"),
+    };
+    Some(caches.join("kubeorder"))
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -87,9 +97,12 @@ impl TryFrom<String> for Digest {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let is_hex = |digits: &&str| digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let digits = text.strip_prefix("sha256:").filter(is_hex);
-        digits.map(|digits| Self(digits.to_owned())).ok_or_else(|| format!("`{text}` is not a sha256 digest"))
+        match text.strip_prefix("sha256:") {
+            Some(digits) if digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
+                Ok(Self(digits.to_owned()))
+            }
+            _ => Err(format!("`{text}` is not a sha256 digest")),
+        }
     }
 }
 

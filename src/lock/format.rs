@@ -28,7 +28,7 @@ pub struct Pin {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredLock {
     version: u64,
     sources: Vec<StoredSource>,
 }
@@ -43,8 +43,8 @@ struct StoredSource {
 
 impl Lock {
     pub fn text(&self) -> String {
-        let stored = |(source, pin): (&RemoteSource, &Pin)| StoredSource { source: source.clone(), pin: pin.clone() };
-        let stored = Stored { version: VERSION, sources: self.pins.iter().map(stored).collect() };
+        let sources = self.pins.iter().map(|(source, pin)| StoredSource { source: source.clone(), pin: pin.clone() });
+        let stored = StoredLock { version: VERSION, sources: sources.collect() };
         serde_json::to_string_pretty(&stored).expect("its keys are strings") + "\n"
     }
 
@@ -60,7 +60,7 @@ impl Lock {
         file.persist(path).map(drop).map_err(|failure| failure.error)
     }
 
-    /// There is at most one, whatever files were asked of it.
+    /// The pin of the CRD catalog. There is at most one, whatever files were asked of it.
     pub fn catalog(&self) -> Option<(&RemoteSource, &Pin)> {
         self.pins.iter().find(|(source, _)| matches!(source, RemoteSource::Catalog { .. }))
     }
@@ -70,12 +70,15 @@ impl Lock {
         struct Header {
             version: u64,
         }
-        let damaged = |error| format!("{error}; restore it, or delete it and run `kubeorder sync`");
-        let Header { version } = serde_json::from_str(text).map_err(damaged)?;
+        let Header { version } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
         if version != VERSION {
             return Err(format!("this kubeorder reads no lock of version {version}; upgrade kubeorder"));
         }
-        let Stored { sources, .. } = serde_json::from_str(text).map_err(damaged)?;
+        let StoredLock { sources, .. } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
         Ok(Self { pins: sources.into_iter().map(|stored| (stored.source, stored.pin)).collect() })
     }
+}
+
+fn damaged(error: &serde_json::Error) -> String {
+    format!("{error}; restore it, or delete it and run `kubeorder sync`")
 }

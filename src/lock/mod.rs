@@ -90,7 +90,7 @@ impl Synced {
         }
     }
 
-    /// Whether the two locks pin a source to different contents.
+    /// True if this lock and the other pin a source to different contents.
     pub fn pins_otherwise(&self, other: &Synced, source: &RemoteSource) -> bool {
         let [own, other] = [self, other].map(|synced| synced.lock.as_ref().and_then(|lock| lock.pins.get(source)));
         own != other

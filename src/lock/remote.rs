@@ -19,7 +19,7 @@ pub struct Remote {
     pub source: RemoteSource,
     /// Within the source's folder in the cache.
     pub path: PathBuf,
-    /// Whether it is listed where kustomize expects objects.
+    /// True if the URL is listed where kustomize expects objects.
     pub holds_objects: bool,
 }
 
@@ -48,9 +48,10 @@ impl Remote {
         if has_manifest_extension(Path::new(url)) || is_download(url, has_other_query) {
             return None;
         }
-        let value = |wanted: &str| pairs.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value);
-        let reference = percent_decode_str(value("ref").or(value("version")).unwrap_or_default()).decode_utf8_lossy();
-        let submodules = !matches!(value("submodules"), Some("false" | "False" | "FALSE" | "f" | "F" | "0"));
+        let reference = query_value(&pairs, "ref").or(query_value(&pairs, "version")).unwrap_or_default();
+        let reference = percent_decode_str(reference).decode_utf8_lossy();
+        let submodules =
+            !matches!(query_value(&pairs, "submodules"), Some("false" | "False" | "FALSE" | "f" | "F" | "0"));
 
         let (host, rest) = split_host(strip_prefix_in_any_case(url, "git::").unwrap_or(url))?;
         let (repository, path) = split_repository(rest, host == "file://")?;
@@ -96,11 +97,15 @@ fn is_download(url: &str, has_other_query: bool) -> bool {
     !is_marked && (has_other_query && !rest.starts_with("github.com/") || rest.ends_with("/raw"))
 }
 
+fn query_value<'a>(pairs: &[(&str, &'a str)], wanted: &str) -> Option<&'a str> {
+    pairs.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value)
+}
+
 fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
 }
 
-/// All before the repository's path, and the rest.
+/// Splits a URL where the repository's path starts.
 fn split_host(url: &str) -> Option<(&str, &str)> {
     for (start, host) in [("github.com", "https://github.com/"), ("git@github.com", "git@github.com:")] {
         if let Some(rest) = strip_prefix_in_any_case(url, start).and_then(|rest| rest.strip_prefix(['/', ':'])) {

@@ -24,6 +24,25 @@ fn shown(chart: Option<ChartReference>) -> String {
     chart.map(|chart| chart.to_string()).unwrap_or_default()
 }
 
+fn problem(lock: &str) -> String {
+    Lock::parse(lock).err().unwrap()
+}
+
+fn flux_source(kind: &str, name: &str, spec: &str) -> String {
+    let head = format!("apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\n");
+    format!("---\n{head}metadata: {{name: {name}, namespace: flux}}\nspec: {spec}\n")
+}
+
+/// The part of a HelmRelease's spec that names a chart within a source.
+fn by_spec(chart: &str, kind: &str, name: &str) -> String {
+    format!("chart: {{spec: {{chart: {chart}, version: 1.0.0, sourceRef: {{kind: {kind}, name: {name}}}}}}}")
+}
+
+/// The part of a HelmRelease's spec that names a source which is a chart.
+fn by_reference(reference: &str) -> String {
+    format!("chartRef: {{{reference}}}")
+}
+
 /// Users have committed locks like this one. Do not edit it: add a text for the next version beside it.
 const LOCK_VERSION_1: &str = r#"{
   "version": 1,
@@ -74,25 +93,31 @@ fn a_lock_of_version_1_opens_whole_and_finds_each_source() {
 
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().canonicalize().unwrap();
-    let folder = |digit: &str| root.join(digit.repeat(64));
-    ["1", "2", "3", "4", "5"].iter().for_each(|digit| std::fs::create_dir(folder(digit)).unwrap());
+    let folders = ["1", "2", "3", "4", "5"].map(|digit| root.join(digit.repeat(64)));
+    for folder in &folders {
+        std::fs::create_dir(folder).unwrap();
+    }
+    let [of_chart, of_git, of_file, of_openshift, of_catalog] = folders;
     let synced = Synced { lock: Some(lock), cache: Cache { root: root.clone() }, ..Synced::default() };
     let chart = chart_of_argo_source("{repoURL: registry.example.com/charts, chart: shop, targetRevision: 1.x}");
-    let (named_in, files) = (Path::new("a.yaml"), &Files::default());
-    assert_eq!(synced.chart(&chart.unwrap(), named_in, files), Ok(folder("1")));
+    let named_in = Path::new("a.yaml");
+    let files = &Files::default();
+    assert_eq!(synced.chart(&chart.unwrap(), named_in, files), Ok(of_chart));
     let urls = ["https://git.example.com/team/bases/web?ref=v2", "https://example.com/crds.yaml?abc"];
     let found = urls.map(|url| synced.remote(&Remote::parse(url, true).unwrap(), named_in, files));
-    assert_eq!(found, [Ok(folder("2").join("web")), Ok(folder("3").join("crds.yaml"))]);
-    assert_eq!(synced.openshift_api("4.20".parse().unwrap(), files), Ok(folder("4")));
+    assert_eq!(found, [Ok(of_git.join("web")), Ok(of_file.join("crds.yaml"))]);
+    assert_eq!(synced.openshift_api("4.20".parse().unwrap(), files), Ok(of_openshift));
     assert_eq!(synced.openshift_api("4.19".parse().unwrap(), files), Err(Unsynced::StaleLock));
-    assert_eq!(synced.catalog(), Some(folder("5")));
+    assert_eq!(synced.catalog(), Some(of_catalog));
 }
 
 /// Every stored digest depends on this formula. The value is the SHA-256 of `file a/b␀3␀abcfile c␀0␀`.
 #[test]
 fn the_digest_of_version_1_stays_the_same() {
     let folder = tempfile::tempdir().unwrap();
-    ["a", "empty"].iter().for_each(|name| std::fs::create_dir(folder.path().join(name)).unwrap());
+    for name in ["a", "empty"] {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+    }
     std::fs::write(folder.path().join("a/b"), "abc").unwrap();
     std::fs::write(folder.path().join("c"), "").unwrap();
     let digest = cache::Digest::of(folder.path()).unwrap();
@@ -101,7 +126,6 @@ fn the_digest_of_version_1_stays_the_same() {
 
 #[test]
 fn a_lock_that_cannot_be_used_says_why() {
-    let problem = |text: &str| Lock::parse(text).err().unwrap();
     assert!(problem(r#"{"version": 2, "other": []}"#).contains("no lock of version 2; upgrade"));
     assert!(problem("<<<<<<< HEAD").contains("line 1"));
     let escaping = LOCK_VERSION_1.replace(&"1".repeat(64), "../../etc");
@@ -118,15 +142,7 @@ fn a_helm_release_names_its_chart_through_its_source() {
         ("OCIRepository", "open", "{url: 'oci://r.example.com/db', ref: {tag: '${VERSION}'}}"),
         ("GitRepository", "git", "{url: 'https://git.example.com/a/b', ref: {branch: main, tag: v1}}"),
     ];
-    let document = |(kind, name, spec)| {
-        let head = format!("apiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\n");
-        format!("---\n{head}metadata: {{name: {name}, namespace: flux}}\nspec: {spec}\n")
-    };
-    let sources = read(sources.map(document).concat());
-    let by_spec = |chart, kind, name| {
-        format!("chart: {{spec: {{chart: {chart}, version: 1.0.0, sourceRef: {{kind: {kind}, name: {name}}}}}}}")
-    };
-    let by_reference = |reference| format!("chartRef: {{{reference}}}");
+    let sources = read(sources.map(|(kind, name, spec)| flux_source(kind, name, spec)).concat());
     for (spec, expected) in [
         (by_spec("db", "HelmRepository", "web"), "chart https://charts.example.com/db 1.0.0"),
         (by_spec("db", "HelmRepository", "oci"), "chart oci://r.example.com/charts/db 1.0.0"),

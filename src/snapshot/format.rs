@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::emit::write_block;
-use super::{Header, Snapshot, resources};
+use super::{Snapshot, SnapshotHeader, resources};
 use crate::base::source::{Source, Span};
 use crate::kube::kind;
 use crate::kube::manifest::{File, Object};
@@ -64,7 +64,7 @@ pub fn read(source: &Arc<Source>) -> Result<ExistingManifests, Error> {
         _ => return Err(damaged(source, Span::default(), &format!("`{VERSION_KEY}` is not a known version"))),
     }
 
-    let mut header: Option<Header> = None;
+    let mut header: Option<SnapshotHeader> = None;
     let mut objects = Vec::new();
     let mut named = Vec::new();
     for document in yaml::read(&source.text) {
@@ -150,8 +150,15 @@ fn webhook_services(configuration: &Object) -> impl Iterator<Item = Object> {
 
 /// An object that has nothing but its identity, all of which is written at `span`. Its version is empty.
 fn name_only(source: &Arc<Source>, span: Span, Key { group, kind, namespace, name }: Key) -> Object {
-    let entry = |key: &str, value| Entry { key: key.into(), key_span: span, value: Node { span, value } };
-    let metadata = vec![entry("name", Value::String(name.into())), entry("namespace", Value::String(namespace.into()))];
-    let root = Node { span, value: Value::Mapping(vec![entry("metadata", Value::Mapping(metadata.into()))].into()) };
+    let metadata = vec![
+        entry_at(span, "name", Value::String(name.into())),
+        entry_at(span, "namespace", Value::String(namespace.into())),
+    ];
+    let root =
+        Node { span, value: Value::Mapping(vec![entry_at(span, "metadata", Value::Mapping(metadata.into()))].into()) };
     Object::new(source, root, span, &format!("{group}/"), kind)
+}
+
+fn entry_at(span: Span, key: &str, value: Value) -> Entry {
+    Entry { key: key.into(), key_span: span, value: Node { span, value } }
 }

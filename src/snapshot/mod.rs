@@ -21,16 +21,16 @@ use crate::base::limits;
 use crate::base::paths::absolute;
 use crate::base::source::Source;
 
-/// Everything in it is sorted, so that one cluster always gives one text.
+/// Everything in a snapshot is sorted, so that one cluster always gives one text.
 pub struct Snapshot {
-    pub header: Header,
+    pub header: SnapshotHeader,
     objects: Vec<serde_json::Value>,
     names: Vec<KindNames>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Header {
+pub struct SnapshotHeader {
     /// Such as `1.34`. It need not be a bundled one.
     pub kubernetes_version: String,
     #[serde(rename = "openshift")]

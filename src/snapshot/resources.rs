@@ -35,7 +35,7 @@ const fn namespaced(name: &'static str, held: Held) -> Resource {
     Resource { name, is_namespaced: true, held }
 }
 
-/// In the order of the file. Those that a cluster does not serve are passed over.
+/// Every resource, in the order of the file. A resource that the cluster does not serve is passed over.
 pub const ALL: &[Resource] = &[
     cluster(NAMESPACES, Held::Fields(&[])),
     // Classes. A StorageClass may have a password in `parameters` or `mountOptions`.

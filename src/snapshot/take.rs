@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::resources::{self, Held, Resource};
-use super::{Forbidden, Header, KindNames, Snapshot, kubectl, trim};
+use super::{Forbidden, KindNames, Snapshot, SnapshotHeader, kubectl, trim};
 
 /// For objects that are held by name, kubectl is asked for a table. The server makes that itself and sends no `data`.
 /// Each flag is spelt out, since a `kuberc` can change its default.
@@ -29,7 +29,7 @@ pub fn take() -> Result<Snapshot, String> {
         wanted.map(|resource| list(resource, &own_namespace)).collect::<Result<_, _>>()?;
 
     let is_openshift = served.contains(resources::CLUSTER_VERSIONS);
-    let header = Header { kubernetes_version, is_openshift, forbidden: Vec::new() };
+    let header = SnapshotHeader { kubernetes_version, is_openshift, forbidden: Vec::new() };
     let mut snapshot = Snapshot { header, objects: Vec::new(), names: Vec::new() };
     for ResourceListing { resource, printed, forbidden } in listings {
         let only_in = forbidden.as_ref().and_then(|forbidden| forbidden.except_in.as_deref());

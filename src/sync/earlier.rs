@@ -11,8 +11,10 @@ use crate::system::reads::Want;
 /// None if the commit at which the work tree branched off `revision` has no lock.
 pub fn lock(repository: &Project, revision: &str) -> Result<Option<Lock>, Error> {
     let Some(text) = earlier_text(&repository.synced.lock_path, revision)? else { return Ok(None) };
-    let damaged = |reason| Error::Since { revision: revision.to_owned(), reason: format!("its lock: {reason}") };
-    Lock::parse(&text).map(Some).map_err(damaged)
+    match Lock::parse(&text) {
+        Ok(lock) => Ok(Some(lock)),
+        Err(reason) => Err(Error::Since { revision: revision.to_owned(), reason: format!("its lock: {reason}") }),
+    }
 }
 
 /// The charts, bases and files of `earlier` that differ from those of `present`. Schemas are not compared.

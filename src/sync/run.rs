@@ -1,6 +1,7 @@
 //! `kubeorder sync`: finds what the repository names, fetches it, and looks again, since what was fetched may name more.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,11 +25,11 @@ use crate::system::{Error, Files, reason};
 use crate::validate::schema::Catalog;
 
 /// Fetching waits for the network, so this does not depend on the number of cores.
-const AT_ONCE: usize = 8;
+const MAX_PARALLEL_FETCHES: usize = 8;
 
 pub struct Options {
     pub flags: Flags,
-    /// Whether to resolve every range, branch and tag anew, rather than keep to the lock.
+    /// Whether to resolve every range, branch and tag again, rather than keep to the lock.
     pub update: bool,
 }
 
@@ -52,7 +53,8 @@ pub struct Summary {
     pub cached: usize,
     /// A message for each source that could not be fetched.
     pub failures: Vec<String>,
-    /// The same for those of the earlier commit. They fail nothing: an old chart may well be withdrawn.
+    /// A message for each source of the earlier commit that could not be fetched. These fail nothing: an old chart may
+    /// well be withdrawn.
     pub earlier_failures: Vec<String>,
     /// The HelmReleases whose chart the files do not name in full.
     pub unresolved: BTreeSet<String>,
@@ -80,8 +82,7 @@ pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary
         (None, None) => None,
     };
     let synced = repository.synced;
-    let unwritable = |path: &Path, error| Error::Unwritable { path: path.to_owned(), reason: reason(&error) };
-    let store = Store::open(&synced.cache).map_err(|error| unwritable(&synced.cache.root, error))?;
+    let store = Store::open(&synced.cache).map_err(|error| unwritable(&synced.cache.root, &error))?;
     let previous = synced.lock.unwrap_or_default();
     let mut run = Run {
         options,
@@ -100,11 +101,19 @@ pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary
     }
     let mut summary = run.summary;
     if lock != previous {
-        lock.write(&synced.lock_path).map_err(|error| unwritable(&shown(&synced.lock_path), error))?;
+        lock.write(&synced.lock_path).map_err(|error| unwritable(&shown(&synced.lock_path), &error))?;
         summary.written = Some(shown(&synced.lock_path));
     }
-    store.tidy(&lock).map_err(|error| unwritable(&synced.cache.root, error))?;
+    store.tidy(&lock).map_err(|error| unwritable(&synced.cache.root, &error))?;
     Ok(summary)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Error {
+    Error::Unwritable { path: path.to_owned(), reason: reason(error) }
+}
+
+fn is_openshift_api(source: &RemoteSource) -> bool {
+    matches!(source, RemoteSource::OpenshiftApi { .. })
 }
 
 /// An absolute path, from the current folder.
@@ -112,7 +121,7 @@ fn shown(path: &Path) -> PathBuf {
     Spelling::like(Path::new(".")).show(path)
 }
 
-struct Request<'a> {
+struct FetchRequest<'a> {
     source: &'a RemoteSource,
     usage: Usage,
     expected: Expected<'a>,
@@ -185,9 +194,8 @@ impl Run<'_> {
 
     /// A release that a flag once asked for stays wanted, until a flag or the config names another.
     fn keep_openshift_release(&self, wanted: &mut Wanted) {
-        let is_release = |source: &&RemoteSource| matches!(source, RemoteSource::OpenshiftApi { .. });
-        if !wanted.sources.keys().any(|source| is_release(&source)) {
-            for source in self.previous.pins.keys().filter(is_release) {
+        if !wanted.sources.keys().any(is_openshift_api) {
+            for source in self.previous.pins.keys().filter(|source| is_openshift_api(source)) {
                 wanted.sources.insert(source.clone(), Want::default());
             }
         }
@@ -196,25 +204,29 @@ impl Run<'_> {
     /// Gives the catalog's entry for the new lock.
     fn fetch_catalog(&mut self, mut schemas: BTreeSet<String>, saw_part: bool) -> Option<RemoteSource> {
         let previous = self.previous.catalog().map(|(source, _)| source);
-        if let Some(RemoteSource::Catalog { schemas: earlier }) = previous.filter(|_| saw_part) {
+        if saw_part && let Some(RemoteSource::Catalog { schemas: earlier }) = previous {
             schemas.extend(earlier.iter().cloned());
         }
-        let source = (!schemas.is_empty()).then_some(RemoteSource::Catalog { schemas })?;
+        if schemas.is_empty() {
+            return None;
+        }
+        let source = RemoteSource::Catalog { schemas };
         self.fetch_new(&BTreeMap::from([(source.clone(), Want::default())]));
         if self.pins.pins.contains_key(&source) { Some(source) } else { previous.cloned() }
     }
 
-    /// Fetches those that were not attempted yet and are not in the cache. Tells whether any came in.
+    /// Fetches the sources that were not attempted yet and are not in the cache. True if any came in.
     fn fetch_new(&mut self, sources: &BTreeMap<RemoteSource, Want>) -> bool {
         let new: Vec<&RemoteSource> =
             sources.keys().filter(|source| self.attempted.insert((*source).clone())).collect();
-        let is_cached =
-            |source: &&RemoteSource| self.pins.pins.get(source).is_some_and(|pin| self.store.has(&pin.digest));
-        let (cached, missing): (Vec<&RemoteSource>, Vec<&RemoteSource>) = new.into_par_iter().partition(is_cached);
+        let (cached, missing): (Vec<&RemoteSource>, Vec<&RemoteSource>) =
+            new.into_par_iter().partition(|source| self.is_cached(source));
         self.summary.cached += cached.len();
         let fetched_before = self.summary.fetched;
-        let request = |source| Request { source, usage: sources[source].usage, expected: self.expected(source) };
-        let requests: Vec<Request> = missing.iter().copied().map(request).collect();
+        let mut requests = Vec::new();
+        for &source in &missing {
+            requests.push(FetchRequest { source, usage: sources[source].usage, expected: self.expected(source) });
+        }
         for (source, result) in missing.into_iter().zip(self.fetch_all(&requests)) {
             match result {
                 Ok(pin) => {
@@ -231,6 +243,10 @@ impl Run<'_> {
         self.summary.fetched > fetched_before
     }
 
+    fn is_cached(&self, source: &RemoteSource) -> bool {
+        self.pins.pins.get(source).is_some_and(|pin| self.store.has(&pin.digest))
+    }
+
     fn fetch_earlier(&mut self, pins: &[(RemoteSource, Pin)]) {
         let mut requests = Vec::new();
         for (source, pin) in pins {
@@ -239,7 +255,7 @@ impl Run<'_> {
             } else {
                 let expected = Expected { resolved: Some(&pin.resolved), digest: Some(&pin.digest) };
                 // The lock has settled the tag, so all that this allows is an artifact with no chart.
-                requests.push(Request { source, usage: Usage::Artifact, expected });
+                requests.push(FetchRequest { source, usage: Usage::Artifact, expected });
             }
         }
         for (request, result) in requests.iter().zip(self.fetch_all(&requests)) {
@@ -251,14 +267,14 @@ impl Run<'_> {
     }
 
     /// The results are in the order of the requests.
-    fn fetch_all(&self, requests: &[Request]) -> Vec<Result<Pin, FetchError>> {
+    fn fetch_all(&self, requests: &[FetchRequest]) -> Vec<Result<Pin, FetchError>> {
         let (count, next, ended) = (requests.len(), AtomicUsize::new(0), AtomicUsize::new(0));
         if count > 0 {
             (self.report)(Event::Fetching { count });
         }
         let fetch_next = || {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let &Request { source, usage, expected } = requests.get(index)?;
+            let &FetchRequest { source, usage, expected } = requests.get(index)?;
             let result = self.fetcher.fetch(source, usage, expected);
             let resolved = result.as_ref().ok().map(|pin| pin.resolved.as_str());
             let done = ended.fetch_add(1, Ordering::Relaxed) + 1;
@@ -267,7 +283,7 @@ impl Run<'_> {
         };
         let mut results: Vec<_> = std::thread::scope(|scope| {
             let work = || std::iter::from_fn(fetch_next).collect::<Vec<_>>();
-            let workers: Vec<_> = (0..AT_ONCE.min(count)).map(|_| scope.spawn(work)).collect();
+            let workers: Vec<_> = (0..MAX_PARALLEL_FETCHES.min(count)).map(|_| scope.spawn(work)).collect();
             let join = |worker: std::thread::ScopedJoinHandle<'_, Vec<_>>| {
                 worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             };

@@ -69,7 +69,10 @@ impl Store {
                 }
             }
         }
-        subfolders(&self.unfinished)?.iter().try_for_each(fs::remove_dir_all)
+        for folder in subfolders(&self.unfinished)? {
+            fs::remove_dir_all(folder)?;
+        }
+        Ok(())
     }
 }
 
@@ -89,7 +92,14 @@ pub fn clean(folder: &Path) -> io::Result<()> {
             Err(_) => {}
         }
     }
-    let stays_within = |link: &Path| link.canonicalize().is_ok_and(|real| real.starts_with(&folder));
-    let escaping: Vec<&PathBuf> = paths.iter().filter(|path| path.is_symlink() && !stays_within(path)).collect();
-    escaping.into_iter().try_for_each(fs::remove_file)
+    // All links are judged before any is removed, since one may lead through another.
+    let escaping: Vec<&PathBuf> = paths.iter().filter(|path| path.is_symlink() && !leads_into(path, &folder)).collect();
+    for link in escaping {
+        fs::remove_file(link)?;
+    }
+    Ok(())
+}
+
+fn leads_into(link: &Path, folder: &Path) -> bool {
+    link.canonicalize().is_ok_and(|real| real.starts_with(folder))
 }

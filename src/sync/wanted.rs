@@ -48,12 +48,12 @@ impl Wanted {
     }
 }
 
-/// The public catalog's files for the kinds that nothing else has a schema for. Each catalog is without that one.
+/// The public catalog's files for the kinds that nothing else has a schema for. The given catalogs do not include it.
 pub fn unknown_kinds(sets: &[(&Set, Catalog)]) -> BTreeSet<String> {
     let mut known: FxHashSet<(&str, &str)> = FxHashSet::default();
     for (set, _) in sets {
-        let at_hand = set.vendored.iter().chain(&set.openshift_api).chain(set.existing_files());
-        let objects = set.objects().chain(at_hand.flat_map(|file| &file.objects));
+        let other_files = set.vendored.iter().chain(&set.openshift_api).chain(set.existing_files());
+        let objects = set.objects().chain(other_files.flat_map(|file| &file.objects));
         known.extend(objects.filter(|object| object.is_crd()).map(Object::defined_kind));
     }
     let mut unknown = BTreeSet::new();
@@ -61,11 +61,8 @@ pub fn unknown_kinds(sets: &[(&Set, Catalog)]) -> BTreeSet<String> {
         let mut seen = FxHashSet::default();
         for object in set.objects().filter(|object| object.built_in_versions.is_empty() && !object.is_tool_config()) {
             let Object { group, kind, version, .. } = object;
-            // The path becomes a pattern for git, so it must hold nothing but a name.
-            let is_name =
-                |text: &str| text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter));
             if group.contains('.')
-                && [group, kind, version].iter().all(|text| is_name(text))
+                && [group, kind, version].iter().all(|text| is_plain_name(text))
                 && !known.contains(&(group.as_str(), kind.as_str()))
                 && seen.insert((group, kind, version))
                 && !catalog.check(&Request::new(object, Severity::Error)).checked
@@ -75,4 +72,9 @@ pub fn unknown_kinds(sets: &[(&Set, Catalog)]) -> BTreeSet<String> {
         }
     }
     unknown
+}
+
+/// A schema's path becomes a pattern for git, so each of its parts must hold nothing but a name.
+fn is_plain_name(text: &str) -> bool {
+    text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
 }

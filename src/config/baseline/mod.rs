@@ -30,7 +30,7 @@ struct Stored<T> {
     findings: T,
 }
 
-/// It holds no message and no value, since those may tell of a Secret.
+/// One entry of the baseline. It holds no message and no value, since those may tell of a Secret.
 #[derive(Serialize, Deserialize)]
 struct Accepted {
     file: String,
@@ -47,7 +47,7 @@ struct Accepted {
 
 /// What an entry is looked up by.
 #[derive(PartialEq, Eq, Hash)]
-enum Key {
+enum EntryKey {
     Hash(String),
     Version1Hash(String),
     Version1Description(version_1::Description),
@@ -55,7 +55,7 @@ enum Key {
 
 /// Asks for an entry with this key, and with this severity or a higher one.
 struct Claim {
-    key: Key,
+    key: EntryKey,
     least: Severity,
 }
 
@@ -63,7 +63,7 @@ struct Claim {
 struct Matcher<'a> {
     baseline: &'a Baseline,
     /// Indices into the baseline's findings.
-    entries: FxHashMap<Key, Vec<usize>>,
+    entries: FxHashMap<EntryKey, Vec<usize>>,
     /// How many more findings each entry accepts.
     left: Vec<usize>,
     has_version_1: bool,
@@ -76,23 +76,8 @@ impl Baseline {
     }
 
     pub fn read(path: &Path, files: &Files) -> Result<Self, Error> {
-        let refuse = |reason: String| Error::Unreadable { path: path.to_owned(), reason };
-        let malformed =
-            |error| refuse(format!("{error}; restore it, or delete it and run `kubeorder --write-baseline`"));
         let source = files.source(path)?;
-        let stored: Stored<serde_json::Value> = serde_json::from_str(&source.text).map_err(malformed)?;
-        let unknown = |version| refuse(format!("it is of version {version}, and this kubeorder reads up to {VERSION}"));
-        if ![version_1::VERSION, VERSION].contains(&stored.version) {
-            return Err(unknown(stored.version));
-        }
-        let mut findings: Vec<Accepted> = serde_json::from_value(stored.findings).map_err(malformed)?;
-        for entry in &mut findings {
-            entry.version = match entry.version.unwrap_or(stored.version) {
-                VERSION => None,
-                version_1::VERSION => Some(version_1::VERSION),
-                other => return Err(unknown(other)),
-            };
-        }
+        let findings = parse(&source.text).map_err(|reason| Error::Unreadable { path: path.to_owned(), reason })?;
         Ok(Self { findings, ..Self::empty(path) })
     }
 
@@ -125,9 +110,10 @@ impl Baseline {
 
     /// Accepts `findings` in place of what it held for the `checked` files, and for files that are gone.
     pub fn replace<'a>(&mut self, checked: impl IntoIterator<Item = &'a Path>, findings: &[&'a Diagnostic]) {
-        let findings = || findings.iter().flat_map(|found| found.with_peers());
+        let findings: Vec<&Diagnostic> = findings.iter().flat_map(|found| found.with_peers()).collect();
         // A set that was not rendered tells nothing of its other findings, so those stay.
-        let (unrendered, others): (Vec<_>, Vec<_>) = findings().partition(|found| found.rule == Rule::UncheckedSet);
+        let (unrendered, others): (Vec<&Diagnostic>, Vec<&Diagnostic>) =
+            findings.iter().partition(|found| found.rule == Rule::UncheckedSet);
         let unrendered: FxHashSet<PathBuf> = unrendered.iter().map(|found| self.name(found.location.path())).collect();
         let checked = checked.into_iter().chain(others.iter().map(|found| found.location.path()));
         let checked: FxHashSet<PathBuf> = checked.map(|file| self.name(file)).collect();
@@ -137,8 +123,9 @@ impl Baseline {
                 checked.contains(file) || old.rule == Rule::UncheckedSet.name() && unrendered.contains(file);
             !is_renewed && self.folder.join(file).exists()
         });
-        let (mut new, mut gate) = (BTreeMap::new(), Gate::default());
-        for found in findings() {
+        let mut new = BTreeMap::new();
+        let mut gate = Gate::default();
+        for found in findings {
             let file = self.name(found.location.path());
             let accepted = Accepted {
                 fingerprint: gate.fingerprint(found).in_file(&file),
@@ -163,10 +150,10 @@ impl Baseline {
 
 impl<'a> Matcher<'a> {
     fn new(baseline: &'a Baseline) -> Self {
-        let mut entries = FxHashMap::<Key, Vec<usize>>::default();
+        let mut entries = FxHashMap::<EntryKey, Vec<usize>>::default();
         for (index, entry) in baseline.findings.iter().enumerate() {
             if entry.version.is_none() {
-                entries.entry(Key::Hash(entry.fingerprint.clone())).or_default().push(index);
+                entries.entry(EntryKey::Hash(entry.fingerprint.clone())).or_default().push(index);
                 continue;
             }
             for key in version_1::keys(entry) {
@@ -190,7 +177,7 @@ impl<'a> Matcher<'a> {
         let file = self.baseline.name(found.location.path());
         // The text may have been visible when the finding was accepted, and be hidden now.
         for fingerprint in [self.gate.fingerprint(found), Fingerprint::new(found, found.subject().text())] {
-            if self.take(&Claim { key: Key::Hash(fingerprint.in_file(&file)), least }) {
+            if self.take(&Claim { key: EntryKey::Hash(fingerprint.in_file(&file)), least }) {
                 return true;
             }
         }
@@ -217,7 +204,32 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// "Deployment web", masked.
+/// The entries of a baseline's text, or the reason why it cannot be read.
+fn parse(text: &str) -> Result<Vec<Accepted>, String> {
+    let stored: Stored<serde_json::Value> = serde_json::from_str(text).map_err(|error| malformed(&error))?;
+    if ![version_1::VERSION, VERSION].contains(&stored.version) {
+        return Err(unknown_version(stored.version));
+    }
+    let mut findings: Vec<Accepted> = serde_json::from_value(stored.findings).map_err(|error| malformed(&error))?;
+    for entry in &mut findings {
+        entry.version = match entry.version.unwrap_or(stored.version) {
+            VERSION => None,
+            version_1::VERSION => Some(version_1::VERSION),
+            other => return Err(unknown_version(other)),
+        };
+    }
+    Ok(findings)
+}
+
+fn malformed(error: &serde_json::Error) -> String {
+    format!("{error}; restore it, or delete it and run `kubeorder --write-baseline`")
+}
+
+fn unknown_version(version: u32) -> String {
+    format!("it is of version {version}, and this kubeorder reads up to {VERSION}")
+}
+
+/// The finding's object, such as "Deployment web", with what may be secret masked.
 fn object_title(gate: &mut Gate, found: &Diagnostic) -> Option<String> {
     let object = gate.object(found.object.clone()?, &found.location);
     Some(format!("{} {}", object.kind, object.name))

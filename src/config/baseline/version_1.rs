@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{Accepted, Baseline, Claim, Key, object_title};
+use super::{Accepted, Baseline, Claim, EntryKey, object_title};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::base::wording::hex;
@@ -65,7 +65,7 @@ const ALWAYS_COMPARED: [(&[&str], &[&str]); 2] = [
     (&["ClusterRoleBinding", "RoleBinding"], &["roleRef.kind", "roleRef.name"]),
 ];
 
-/// Version 1 accepted these, though they are faults of one machine. Such an entry must not stand for another cause.
+/// Version 1 accepted these messages, though they are faults of one machine. Such an entry must not stand for another cause.
 const MISSING_PROGRAMS: [&str; 2] = [
     "this set is not checked: helm is not on PATH",
     "this set is not checked: neither kustomize nor kubectl is on PATH",
@@ -80,12 +80,12 @@ pub struct Description {
 }
 
 /// The keys under which an entry can be claimed.
-pub fn keys(entry: &Accepted) -> Vec<Key> {
+pub fn keys(entry: &Accepted) -> Vec<EntryKey> {
     if MISSING_PROGRAMS.iter().any(|message| message_hash(&entry.rule, &entry.file, message) == entry.fingerprint) {
         return Vec::new();
     }
     let description = Description { file: entry.file.clone(), rule: entry.rule.clone(), object: entry.object.clone() };
-    vec![Key::Version1Hash(entry.fingerprint.clone()), Key::Version1Description(description)]
+    vec![EntryKey::Version1Hash(entry.fingerprint.clone()), EntryKey::Version1Description(description)]
 }
 
 /// The entry that version 1 would have written for this very finding.
@@ -96,7 +96,7 @@ pub fn exact_claim(baseline: &Baseline, found: &Diagnostic, least: Severity) -> 
     } else {
         message_hash(found.rule.name(), &path_text(&file), &message_as_hashed(found))
     };
-    Claim { key: Key::Version1Hash(hash), least }
+    Claim { key: EntryKey::Version1Hash(hash), least }
 }
 
 /// The entries that may stand for the finding, though their hash or their severity is not its own.
@@ -123,7 +123,7 @@ pub fn loose_claims(baseline: &Baseline, gate: &mut Gate, found: &Diagnostic, le
             rule: found.rule.name().to_owned(),
             object: object_title(gate, found),
         };
-        claims.push(Claim { key: Key::Version1Description(description), least });
+        claims.push(Claim { key: EntryKey::Version1Description(description), least });
     }
     claims
 }

@@ -118,7 +118,7 @@ impl Index {
         all.filter(|path| !self.listers.contains_key(*path)).map(PathBuf::as_path).collect()
     }
 
-    /// Whether kustomizations list the file, but none as a manifest. It is then a patch or the like.
+    /// True if kustomizations list the file, but none as a manifest. It is then a patch or the like.
     pub fn is_only_build_input(&self, file: &Path) -> bool {
         self.listers.get(file).is_some_and(|listers| listers.iter().all(|(_, role)| *role != ListedAs::Resource))
     }

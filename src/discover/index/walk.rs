@@ -12,7 +12,7 @@ use crate::lock::VENDORED_CACHE;
 use crate::system::Files;
 use crate::system::git::{self, Revision, Was, repository_root};
 
-/// These hold other people's code, and can be larger than all the rest.
+/// Folders that hold other people's code, and can be larger than the rest of the repository.
 const NOT_ENTERED: [&str; 3] = ["vendor", "node_modules", VENDORED_CACHE];
 
 type Folders = BTreeMap<PathBuf, Listing>;

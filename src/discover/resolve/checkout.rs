@@ -44,7 +44,8 @@ impl Checkout for IndexedCheckout<'_> {
     }
 
     fn read(&self, file: &Path) -> Option<Arc<Source>> {
-        let (root, Resolver { index, files, .. }) = (self.root(), self.resolver);
+        let Resolver { index, files, .. } = self.resolver;
+        let root = self.root();
         let path = root.join(file);
         if Boundary::of_repository(root, files).excludes(&path) {
             return None;

@@ -66,7 +66,10 @@ impl Evidence {
             None => *balance -= 1,
             // Every repository has a root, so that path shows nothing.
             Some(found) if found.path == found.root => {}
-            Some(found) => (*balance, *root) = (*balance + 1, Some(found.root)),
+            Some(found) => {
+                *balance += 1;
+                *root = Some(found.root);
+            }
         }
     }
 
@@ -101,10 +104,13 @@ impl Evidence {
     }
 
     pub(super) fn likeness(&self, route: &Route, files: &Files) -> Likeness {
-        let (pointer, kind) = (&route.pointer, route.source_kind());
+        let pointer = &route.pointer;
+        let kind = route.source_kind();
         let is_whole_artifact = pointer.is_chart && pointer.written_path.is_empty();
+        if kind == SourceKind::HelmRepository || is_whole_artifact {
+            return Likeness::Other;
+        }
         let reference = match &pointer.source {
-            _ if kind == SourceKind::HelmRepository || is_whole_artifact => return Likeness::Other,
             SourceRef::Url(_) if kind == SourceKind::Oci => return Likeness::Other,
             SourceRef::Url(url) => return self.compare_with_checkout_of(route, url, files),
             SourceRef::Object(reference) => reference,
@@ -131,7 +137,7 @@ impl Evidence {
         }
     }
 
-    /// Goes by the git remotes of the checkout.
+    /// Compares a URL with the git remotes of the checkout.
     pub(super) fn compare(&self, checkout: &Path, url: &str) -> Likeness {
         let remotes = self.remotes.get(checkout).map_or(&[][..], Vec::as_slice);
         if remotes.is_empty() || !url.contains(['/', ':']) || Setting::of_name(url) == Setting::Unknown {

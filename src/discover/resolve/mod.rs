@@ -82,7 +82,7 @@ impl BuiltSources {
 }
 
 impl Route {
-    /// The route as the index alone has it, or with `built` ahead of that, the first of them first.
+    /// Looks for the pointer's source in each of `built` in turn, and then in the index.
     pub fn new(index: &Index, holder: &SharedObject, pointer: &Pointer, built: &[&BuiltSources]) -> Self {
         let mut route = Self { holder: holder.clone(), pointer: pointer.clone(), source: None };
         route.source = route.find_source(index, built);
@@ -110,7 +110,7 @@ impl Route {
         }
     }
 
-    /// Whether it asks for the default branch, or for one that is usually that. Another may have other folders.
+    /// True if the route asks for the default branch, or for a usual name of it. Another branch may have other folders.
     pub fn is_of_main_branch(&self) -> bool {
         let revision = match (&self.pointer.source, &self.source) {
             (SourceRef::Url(_), _) => Some(&self.pointer.version),
@@ -131,8 +131,10 @@ impl Resolver<'_> {
 
     pub fn resolve(&self, route: &Route) -> Landing {
         let likeness = self.evidence.likeness(route, self.files);
+        if likeness == Likeness::Other {
+            return self.elsewhere(route);
+        }
         let written = match &route.pointer.path {
-            _ if likeness == Likeness::Other => return self.elsewhere(route),
             FolderPath::Literal(path) => path,
             FolderPath::Pattern(pattern) => return self.matching_folders(route, pattern),
             FolderPath::Unknown => return Landing::OutOfReach(KNOWN_IN_CLUSTER),

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::base::wording::hex;
 
-/// It is compared, shown and stored without its credentials. Only [`Address::for_program`] has them.
+/// A URL that is compared, shown and stored without its credentials. Only [`Address::for_program`] has them.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Address {
@@ -56,7 +56,7 @@ impl Address {
         self.written != self.public
     }
 
-    /// Whether it names this machine, where a registry seldom has TLS.
+    /// True if the address names this machine, where a registry seldom has TLS.
     pub fn is_loopback(&self) -> bool {
         let authority = self.public.split('/').nth(2).unwrap_or_default();
         let host = authority.split(':').next().unwrap_or_default();
@@ -67,7 +67,7 @@ impl Address {
     pub fn file_name(&self) -> Option<&str> {
         let name = self.public.split('?').next()?.rsplit('/').next()?;
         let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
-        (is_plain && !name.is_empty() && !name.starts_with('.')).then_some(name)
+        if is_plain && !name.is_empty() && !name.starts_with('.') { Some(name) } else { None }
     }
 
     /// What a program said, without the credentials of this address, or of any other that the program was led to.
@@ -87,7 +87,7 @@ impl Address {
 fn user_info(url: &str) -> Option<&str> {
     let (scheme, rest) = url.split_once("://")?;
     let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
-    (scheme != "ssh" || user.contains(':')).then_some(user)
+    if scheme == "ssh" && !user.contains(':') { None } else { Some(user) }
 }
 
 /// As the lock has it, which is already without credentials.

@@ -18,7 +18,7 @@ pub struct ChartReference {
     pub source: RemoteSource,
     /// Where the chart is within a git repository. Empty for a packaged chart.
     pub path: PathBuf,
-    /// Whether its applier pulls it as an OCI artifact, and not through Helm. Any tag will then do, and any content.
+    /// True if the applier pulls the chart as an OCI artifact, and not through Helm. Any tag will then do, and any content.
     pub is_artifact: bool,
 }
 
@@ -44,7 +44,9 @@ impl ChartReference {
 
     /// The chart that a source of an Argo CD Application names by its address.
     pub fn at_url(pointer: &Pointer) -> Option<Self> {
-        let (url, path, version) = (pointer.url()?, pointer.literal_path()?, pointer.version.known()?);
+        let url = pointer.url()?;
+        let path = pointer.literal_path()?;
+        let version = pointer.version.known()?;
         if url.starts_with("oci://") {
             // Such a URL names the artifact itself. With a path into it, the artifact is a folder of manifests.
             let is_whole = pointer.is_chart || matches!(path, "" | "." | "./");
@@ -120,7 +122,8 @@ impl fmt::Display for ChartReference {
     }
 }
 
-/// Whether it is one version, rather than a range. Helm takes `1.2` for `1.2.x`.
+/// True if the text is one version, rather than a range. Helm takes `1.2` for `1.2.x`. Unlike strict SemVer, it also
+/// takes `2024.01.5`, and a registry's tag has `_` for `+`.
 pub fn is_exact(version: &str) -> bool {
     static EXACT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^v?\d+\.\d+\.\d+([-+_][\w.+-]*)?$").expect("the pattern is valid"));

@@ -15,7 +15,7 @@ use crate::discover::{Nature, Sniffed, by_name, helmfile as bootstrap, sniff_fil
 use crate::kube::kind::GroupKind;
 use crate::project::Project;
 use crate::render::{CHART, kustomization};
-use crate::set::has_manifest_extension;
+use crate::set::{Input, has_manifest_extension};
 use crate::system::folder::Spelling;
 
 const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
@@ -28,13 +28,13 @@ pub fn unread(repository: &Project, loaded: &[Loaded], items: &[Item]) -> Vec<It
         Extent::Named(paths) => paths.as_slice(),
         Extent::Discovered(folder) | Extent::Configured(folder) => std::slice::from_ref(folder),
     };
-    let (mut uses, mut found) = (Uses::of(repository, loaded), Vec::new());
+    let mut uses = Uses::of(repository, loaded);
+    let mut found = Vec::new();
     let commented_out = repository.index.commented_out();
     for passed in &repository.passed_over {
         let path = uses.absolute(&passed.path);
-        let is_built = || kustomization::FILE_NAMES.iter().any(|name| uses.checked.contains(&path.join(name)));
         let status = match passed.reason {
-            Reason::Included if is_built() => Status::Checked,
+            Reason::Included if uses.has_built(&path) => Status::Checked,
             Reason::Included if commented_out.contains(&*path) => Status::PassedOver(Reason::CommentedOut),
             reason => Status::PassedOver(reason),
         };
@@ -45,8 +45,11 @@ pub fn unread(repository: &Project, loaded: &[Loaded], items: &[Item]) -> Vec<It
     }
     let spelling = Spelling::like(&repository.baseline_path);
     for top in tops.iter().filter(|top| top.is_dir()) {
-        let own_index = repository.index.folder(top).is_none().then(|| Index::new(top, &spelling, &repository.files));
-        let search = Search { repository, index: own_index.as_ref().unwrap_or(&repository.index), top, uses: &uses };
+        let index = match repository.index.folder(top) {
+            Some(_) => &repository.index,
+            None => &Index::new(top, &spelling, &repository.files),
+        };
+        let search = Search { repository, index, top, uses: &uses };
         found.extend(search.run());
     }
     found
@@ -77,8 +80,13 @@ struct Uses {
 
 impl Uses {
     fn of(repository: &Project, loaded: &[Loaded]) -> Self {
-        let (checked, otherwise_read, accounted, given) = Default::default();
-        let mut uses = Self { current_folder: absolute(Path::new(".")), checked, otherwise_read, accounted, given };
+        let mut uses = Self {
+            current_folder: absolute(Path::new(".")),
+            checked: FxHashSet::default(),
+            otherwise_read: FxHashMap::default(),
+            accounted: FxHashSet::default(),
+            given: FxHashSet::default(),
+        };
         for settings in repository.sets.iter().map(|entry| &entry.settings) {
             uses.given.extend(settings.existing.iter().chain(&settings.schemas).map(|path| absolute(path)));
         }
@@ -90,7 +98,7 @@ impl Uses {
 
     fn add(&mut self, Loaded { set, skipped }: &Loaded, policy: &Policy) {
         let skipped: FxHashSet<&Path> = skipped.iter().map(PathBuf::as_path).collect();
-        let mut checked: Vec<&Path> = set.inputs.iter().map(|input| input.path()).collect();
+        let mut checked: Vec<&Path> = set.inputs.iter().map(Input::path).collect();
         checked.retain(|path| !skipped.contains(path));
         if let Some(rendering) = &set.rendering {
             if set.is_unbuilt() {
@@ -114,6 +122,15 @@ impl Uses {
         }
     }
 
+    /// True if the kustomization in the folder is part of a checked set.
+    fn has_built(&self, folder: &Path) -> bool {
+        kustomization::FILE_NAMES.iter().any(|name| self.checked.contains(&folder.join(name)))
+    }
+
+    fn is_checked_through_link(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.checked.contains(&real))
+    }
+
     fn absolute(&self, path: &Path) -> PathBuf {
         tidy(&self.current_folder.join(path))
     }
@@ -132,7 +149,8 @@ impl Search<'_> {
         for (folder, listing) in self.index.below(self.top) {
             if self.above(folder).any(|above| self.uses.accounted.contains(above)) {
                 continue;
-            } else if listing.state == State::Listed {
+            }
+            if listing.state == State::Listed {
                 unread.extend(
                     listing.files.iter().map(PathBuf::as_path).filter(|file| !self.uses.checked.contains(*file)),
                 );
@@ -151,9 +169,14 @@ impl Search<'_> {
         path.ancestors().take_while(|above| above.starts_with(self.top))
     }
 
+    /// `path` and the folders above it, without the top.
+    fn below_top<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
+        self.above(path).filter(|above| *above != self.top)
+    }
+
     fn items_for(&self, path: &Path) -> Vec<Item> {
-        let is_checked_through_link = || path.canonicalize().is_ok_and(|real| self.uses.checked.contains(&real));
-        if self.uses.accounted.contains(path) || !self.looks_deployable(path) || is_checked_through_link() {
+        if self.uses.accounted.contains(path) || !self.looks_deployable(path) || self.uses.is_checked_through_link(path)
+        {
             return Vec::new();
         }
         let (place, status) = self.judge(path);
@@ -171,7 +194,8 @@ impl Search<'_> {
     }
 
     fn looks_deployable(&self, path: &Path) -> bool {
-        let (name, files) = (file_name(path), &self.repository.files);
+        let name = file_name(path);
+        let files = &self.repository.files;
         let shown = self.index.spelling.show(path);
         if name.starts_with(".kubeorder") {
             return false;
@@ -198,26 +222,28 @@ impl Search<'_> {
 
     /// The status of a file, and the file or the folder that has it.
     fn judge<'p>(&self, path: &'p Path) -> (&'p Path, Status) {
-        let below_top = || self.above(path).filter(|above| *above != self.top);
-        let passed_over = |place, reason| (place, Status::PassedOver(reason));
         let folder = path.parent().unwrap_or(path);
         let is_in_chart = self.above(folder).any(|above| self.index.folder(above).is_some_and(|it| it.has(CHART)));
-        if let Some(excluded) = below_top().filter(|above| self.repository.policy.excludes(above)).last() {
-            return passed_over(excluded, Reason::Excluded);
-        } else if let Some(given) = self.above(path).find(|above| self.uses.given.contains(*above)) {
-            return passed_over(given, Reason::Given);
+        if let Some(excluded) = self.below_top(path).filter(|above| self.repository.policy.excludes(above)).last() {
+            return (excluded, Status::PassedOver(Reason::Excluded));
+        }
+        if let Some(given) = self.above(path).find(|above| self.uses.given.contains(*above)) {
+            return (given, Status::PassedOver(Reason::Given));
         }
         match self.uses.otherwise_read.get(path) {
-            Some(Status::PassedOver(_)) if is_in_chart => return passed_over(path, left_out_of_chart(path)),
+            Some(Status::PassedOver(_)) if is_in_chart => return (path, Status::PassedOver(left_out_of_chart(path))),
             Some(status) => return (path, status.clone()),
             None => {}
         }
-        let named = below_top().filter(|above| above.is_dir()).filter_map(|it| Some((it, by_name(it, self.index)?)));
+        let named =
+            self.below_top(path).filter(|above| above.is_dir()).filter_map(|it| Some((it, by_name(it, self.index)?)));
         if let Some((folder, reason)) = named.last() {
-            return passed_over(folder, reason);
-        } else if is_jsonnet(path) {
+            return (folder, Status::PassedOver(reason));
+        }
+        if is_jsonnet(path) {
             return (path, Status::Unchecked(JSONNET.to_owned()));
-        } else if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
+        }
+        if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
             return (path, Status::Unchecked("helmfile is not run".to_owned()));
         }
         let is_beside_kustomization = self.above(folder).any(|above| self.index.has_kustomization(above));
@@ -237,7 +263,7 @@ impl Search<'_> {
         } else {
             Reason::NotRead
         };
-        passed_over(path, reason)
+        (path, Status::PassedOver(reason))
     }
 
     fn is_in_a_set(&self, file: &Path) -> bool {
@@ -254,7 +280,8 @@ fn left_out_of_chart(file: &Path) -> Reason {
 }
 
 fn is_misnamed_kustomization(path: &Path, sniffed: &Sniffed) -> bool {
-    let (name, names) = (file_name(path), kustomization::FILE_NAMES);
+    let name = file_name(path);
+    let names = kustomization::FILE_NAMES;
     let has_similar_name = !sniffed.nature.is_meant_as_manifest() && wording::nearest(name, names).is_some();
     !names.contains(&name) && (sniffed.has_kind(KUSTOMIZATION) || has_similar_name)
 }

@@ -75,7 +75,7 @@ impl Item {
         Self { path, owner: None, status, finding: None }
     }
 
-    /// Whether a reader should hear that it was not checked.
+    /// True if a reader should hear that the item was not checked.
     pub fn is_gap(&self) -> bool {
         match self.status {
             Status::Checked => false,

@@ -35,10 +35,10 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
             let owner = set.owner.as_deref();
             add_charts(rendering, &mut items);
             for path in &rendering.partial_schemas {
-                let path = owner
-                    .filter(|owner| owner.is_synced_at(path))
-                    .map_or(path, |owner| &owner.object.source.path)
-                    .clone();
+                let path = match owner {
+                    Some(owner) if owner.is_synced_at(path) => owner.object.source.path.clone(),
+                    _ => path.clone(),
+                };
                 let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title.clone())));
                 let status = Status::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
                 items.push(Item { path, owner, status, finding: None });
@@ -48,7 +48,7 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
     items
 }
 
-/// None where a set stands for it in the account.
+/// The status of a lead's owner. None where a set stands for that owner in the account.
 fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<Status> {
     let cause = match &lead.end {
         End::Folder(folder) => match (followed.get(&(folder.clone(), absolute(&lead.owner.source.path))), extent) {
@@ -67,7 +67,8 @@ fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<Status> {
 fn add_charts(rendering: &Rendering, items: &mut Vec<Item>) {
     for chart in &rendering.unrendered_charts {
         let place = chart.finding.location.clone();
-        let (owner, status) = (Some(format!("chart {}", chart.name)), Status::Unchecked(chart.cause.clone()));
+        let owner = Some(format!("chart {}", chart.name));
+        let status = Status::Unchecked(chart.cause.clone());
         items.push(Item { path: place.path().to_owned(), owner, status, finding: Some(place) });
     }
 }

@@ -12,7 +12,7 @@ use crate::system::git::Git;
 /// The files must be the same on every machine, whatever its git config.
 const SETTINGS: [&str; 6] = ["-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "maintenance.auto=false"];
 
-pub struct Checkout<'a> {
+pub struct GitCheckout<'a> {
     pub repository: &'a Address,
     /// Empty for the default branch.
     pub reference: &'a str,
@@ -21,7 +21,7 @@ pub struct Checkout<'a> {
     pub submodules: bool,
 }
 
-impl Checkout<'_> {
+impl GitCheckout<'_> {
     /// `folder` is empty.
     pub(super) fn fetch(&self, folder: &Path) -> Result<Fetched, FetchError> {
         // The credentials stay out of `.git/config`, which a run that is killed would leave in the cache.

@@ -10,8 +10,7 @@ use serde::Deserialize;
 use super::registry::Registry;
 use super::{FetchError, Fetched, run};
 use crate::lock::NO_CHART;
-use crate::owners::remote::Address;
-use crate::owners::remote::is_exact;
+use crate::owners::remote::{Address, is_exact};
 use crate::owners::version_text;
 use crate::render::CHART;
 use crate::system::Files;
@@ -21,7 +20,7 @@ pub struct Helm {
     added: OnceLock<Vec<AddedRepository>>,
 }
 
-/// One from `helm repo add`. Helm uses its stored credentials only when it is asked for by name.
+/// A repository from `helm repo add`. Helm uses its stored credentials only when it is asked for by name.
 #[derive(Deserialize)]
 struct AddedRepository {
     name: String,
@@ -77,18 +76,17 @@ impl Helm {
         // Helm refuses an archive with a path that leads out of the chart, makes no links, and limits the size.
         helm.current_dir(folder).args(["pull", "--untar"]);
         // A registry's tag need not be the version that the chart gives itself.
-        let version = pinned.filter(|_| !names_one_version(version)).unwrap_or(version);
-        let digest = Some(version).filter(|version| is_digest(version));
+        let version = if names_one_version(version) { version } else { pinned.unwrap_or(version) };
         // Helm knows no tag but a version, and takes the newest when it is given none.
-        let version = if digest.is_some() || version == "latest" { "" } else { version };
-        helm.args((!version.is_empty()).then(|| format!("--version={version}")));
+        if !version.is_empty() && version != "latest" && !is_digest(version) {
+            helm.arg(format!("--version={version}"));
+        }
         let chart = if repository.is_oci() {
-            helm.args((repository.is_insecure || repository.is_loopback()).then_some("--plain-http"));
-            format!(
-                "{}/{name}{}",
-                repository.for_program(),
-                digest.map(|digest| format!("@{digest}")).unwrap_or_default()
-            )
+            if repository.is_insecure || repository.is_loopback() {
+                helm.arg("--plain-http");
+            }
+            let chart = format!("{}/{name}", repository.for_program());
+            if is_digest(version) { format!("{chart}@{version}") } else { chart }
         } else if let Some(added) = self.added_as(repository) {
             added.update_once(repository)?;
             format!("{}/{name}", added.name)
@@ -106,20 +104,18 @@ impl Helm {
     }
 
     fn added_as(&self, repository: &Address) -> Option<&AddedRepository> {
-        let list = || {
-            // Helm 3 fails when there are none.
-            let listing = run(Command::new("helm").args(["repo", "list", "--output=json"]), repository).ok()?;
-            serde_json::from_str(&listing).ok()
-        };
-        let is_meant = |added: &&AddedRepository| match repository.for_program().strip_prefix('@') {
-            Some(alias) => added.name == alias,
-            None => Address::new(&added.url) == *repository && !repository.has_credentials(),
-        };
-        self.added.get_or_init(|| list().unwrap_or_default()).iter().find(is_meant)
+        let all = self.added.get_or_init(|| list_added(repository).unwrap_or_default());
+        all.iter().find(|added| added.is_at(repository))
     }
 }
 
-/// Whether there is nothing left to resolve, as there is in a range or in a tag such as `stable`.
+/// The repositories that the user has added. None if there are none, since Helm 3 then fails.
+fn list_added(address: &Address) -> Option<Vec<AddedRepository>> {
+    let listing = run(Command::new("helm").args(["repo", "list", "--output=json"]), address).ok()?;
+    serde_json::from_str(&listing).ok()
+}
+
+/// True for an exact version or a digest. A range, or a tag such as `stable`, has yet to be resolved.
 fn names_one_version(version: &str) -> bool {
     is_exact(version) || is_digest(version)
 }
@@ -134,6 +130,14 @@ fn is_about_other_content(said: &str) -> bool {
 }
 
 impl AddedRepository {
+    /// True if the address means this repository, by its `@alias` or by its URL.
+    fn is_at(&self, address: &Address) -> bool {
+        match address.for_program().strip_prefix('@') {
+            Some(alias) => self.name == alias,
+            None => Address::new(&self.url) == *address && !address.has_credentials(),
+        }
+    }
+
     fn update_once(&self, address: &Address) -> Result<(), FetchError> {
         let mut is_updated = self.is_updated.lock().unwrap_or_else(PoisonError::into_inner);
         if !*is_updated {

@@ -15,11 +15,10 @@ use crate::kube::manifest::File;
 use crate::lock::cache::Digest;
 use crate::lock::format::{FILE_NAME, Pin};
 use crate::lock::remote::stored_name;
-use crate::owners::remote::Address;
-use crate::owners::remote::{RemoteSource, Usage};
+use crate::owners::remote::{Address, RemoteSource, Usage};
 use crate::render::program;
 use crate::system::reason;
-use git::Checkout;
+use git::GitCheckout;
 
 const OPENSHIFT_API: &str = "https://github.com/openshift/api";
 const CATALOG: &str = "https://github.com/datreeio/CRDs-catalog";
@@ -102,12 +101,6 @@ impl<'a> Fetcher<'a> {
         folder: &Path,
     ) -> Result<Fetched, FetchError> {
         fs::create_dir(folder)?;
-        let sparse = |url: &str, branch: &str, patterns: Vec<String>| {
-            // The licence goes with the files, since a team may commit them.
-            let only = patterns.into_iter().chain(["/LICENSE".to_owned()]).collect();
-            let reference = pinned.unwrap_or(branch);
-            Checkout { repository: &Address::new(url), reference, only, submodules: false }.fetch(folder)
-        };
         match source {
             RemoteSource::Chart { repository, name, version } if usage == Usage::Artifact && repository.is_oci() => {
                 self.helm.pull_artifact(repository, name, version, pinned, folder)
@@ -117,17 +110,36 @@ impl<'a> Fetcher<'a> {
             }
             RemoteSource::Git { repository, reference, submodules } => {
                 let reference = pinned.unwrap_or(reference);
-                Checkout { repository, reference, only: Vec::new(), submodules: *submodules }.fetch(folder)
+                GitCheckout { repository, reference, only: Vec::new(), submodules: *submodules }.fetch(folder)
             }
             RemoteSource::File { url } => download_file(url, usage, folder),
             RemoteSource::OpenshiftApi { release } => {
-                sparse(OPENSHIFT_API, &format!("release-{release}"), OPENSHIFT_CRDS.map(str::to_owned).into())
+                let branch = format!("release-{release}");
+                sparse_checkout(
+                    OPENSHIFT_API,
+                    pinned.unwrap_or(&branch),
+                    OPENSHIFT_CRDS.map(str::to_owned).into(),
+                    folder,
+                )
             }
             RemoteSource::Catalog { schemas } => {
-                sparse(CATALOG, "", schemas.iter().map(|path| format!("/{path}")).collect())
+                let patterns = schemas.iter().map(|path| format!("/{path}")).collect();
+                sparse_checkout(CATALOG, pinned.unwrap_or_default(), patterns, folder)
             }
         }
     }
+}
+
+/// Checks out only the files that match `patterns`. An empty `reference` is the default branch.
+fn sparse_checkout(
+    url: &str,
+    reference: &str,
+    mut patterns: Vec<String>,
+    folder: &Path,
+) -> Result<Fetched, FetchError> {
+    // The licence goes with the files, since a team may commit them.
+    patterns.push("/LICENSE".to_owned());
+    GitCheckout { repository: &Address::new(url), reference, only: patterns, submodules: false }.fetch(folder)
 }
 
 fn curl() -> Command {

@@ -54,7 +54,8 @@ impl<'a> Registry<'a> {
         let (host, name) = whole.trim_start_matches("oci://").split_once('/').unwrap_or_default();
         let host = if host == "docker.io" { "registry-1.docker.io" } else { host };
         let scheme = if repository.is_insecure || repository.is_loopback() { "http" } else { "https" };
-        let (origin, scratch) = (format!("{scheme}://{host}"), folder.with_file_name("registry"));
+        let origin = format!("{scheme}://{host}");
+        let scratch = folder.with_file_name("registry");
         Self { repository, origin, name: name.to_owned(), scratch, token: None }
     }
 
@@ -77,7 +78,8 @@ impl<'a> Registry<'a> {
     }
 
     fn tags(&mut self) -> Result<Vec<String>, FetchError> {
-        let (mut tags, mut path) = (Vec::new(), format!("/v2/{}/tags/list", self.name));
+        let mut tags = Vec::new();
+        let mut path = format!("/v2/{}/tags/list", self.name);
         for _ in 0..MAX_PAGES {
             let answer = self.get(&path)?;
             if answer.status != 200 {
@@ -85,7 +87,9 @@ impl<'a> Registry<'a> {
             }
             let page: Value =
                 serde_json::from_slice(&answer.body).map_err(|_| FetchError::WrongAnswer("no list of tags"))?;
-            tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
+            if let Some(listed) = page["tags"].as_array() {
+                tags.extend(listed.iter().filter_map(Value::as_str).map(str::to_owned));
+            }
             let next = answer.header("link").and_then(|link| link.split(['<', '>']).nth(1));
             match next.map(|next| next.trim_start_matches(&self.origin)).filter(|next| next.starts_with('/')) {
                 Some(next) => path = next.to_owned(),
@@ -127,7 +131,9 @@ impl<'a> Registry<'a> {
             return Ok(answer);
         };
         let mut query = vec![format!("scope=repository:{}:pull", self.name)];
-        query.extend(answer.challenge("service").map(|service| format!("service={service}")));
+        if let Some(service) = answer.challenge("service") {
+            query.push(format!("service={service}"));
+        }
         let granted: Value = serde_json::from_slice(&self.request(realm, &query)?.body).unwrap_or_default();
         let Some(token) = granted["token"].as_str().or(granted["access_token"].as_str()) else { return Ok(answer) };
         self.token = Some(token.split_whitespace().collect());
@@ -135,7 +141,8 @@ impl<'a> Registry<'a> {
     }
 
     fn request(&self, url: &str, query: &[String]) -> Result<Answer, FetchError> {
-        let (headers, body) = (self.scratch.with_extension("headers"), self.scratch.with_extension("body"));
+        let headers = self.scratch.with_extension("headers");
+        let body = self.scratch.with_extension("body");
         let mut curl = curl();
         curl.args(["--get", "--write-out", "%{http_code}", "--header", &format!("Accept: {MANIFEST_TYPES}, */*")]);
         if let Some(token) = &self.token {
