@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use super::earlier;
@@ -268,29 +269,25 @@ impl Run<'_> {
 
     /// The results are in the order of the requests.
     fn fetch_all(&self, requests: &[FetchRequest]) -> Vec<Result<Pin, FetchError>> {
-        let (count, next, ended) = (requests.len(), AtomicUsize::new(0), AtomicUsize::new(0));
-        if count > 0 {
-            (self.report)(Event::Fetching { count });
+        let count = requests.len();
+        if count == 0 {
+            return Vec::new();
         }
-        let fetch_next = || {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let &FetchRequest { source, usage, expected } = requests.get(index)?;
+        (self.report)(Event::Fetching { count });
+        let ended = AtomicUsize::new(0);
+        // Each request is a job of its own, so that none waits behind a slow one while a thread is free.
+        let results = requests.par_iter().with_max_len(1).map(|&FetchRequest { source, usage, expected }| {
             let result = self.fetcher.fetch(source, usage, expected);
             let resolved = result.as_ref().ok().map(|pin| pin.resolved.as_str());
             let done = ended.fetch_add(1, Ordering::Relaxed) + 1;
             (self.report)(Event::Ended { done, count, source: &source.to_string(), resolved });
-            Some((index, result))
-        };
-        let mut results: Vec<_> = std::thread::scope(|scope| {
-            let work = || std::iter::from_fn(fetch_next).collect::<Vec<_>>();
-            let workers: Vec<_> = (0..MAX_PARALLEL_FETCHES.min(count)).map(|_| scope.spawn(work)).collect();
-            let join = |worker: std::thread::ScopedJoinHandle<'_, Vec<_>>| {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            workers.into_iter().flat_map(join).collect()
+            result
         });
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        match ThreadPoolBuilder::new().num_threads(MAX_PARALLEL_FETCHES.min(count)).build() {
+            Ok(pool) => pool.install(|| results.collect()),
+            // No more threads can be started, so the run's own do the work.
+            Err(_) => results.collect(),
+        }
     }
 
     fn expected(&self, source: &RemoteSource) -> Expected<'_> {

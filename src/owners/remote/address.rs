@@ -1,4 +1,7 @@
 //! A URL that may hold a credential, in a type that cannot print or store it.
+//!
+//! The text is kept as it is written, since the lock stores it. A parsed URL would be normalised, and an address such as
+//! `git@host:team/repository` or `@alias` is no URL at all.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,6 +11,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use url::Url;
 
 use crate::base::wording::hex;
 
@@ -58,8 +62,9 @@ impl Address {
 
     /// True if the address names this machine, where a registry seldom has TLS.
     pub fn is_loopback(&self) -> bool {
-        let authority = self.public.split('/').nth(2).unwrap_or_default();
-        let host = authority.split(':').next().unwrap_or_default();
+        let Ok(url) = Url::parse(&self.public) else { return false };
+        // Under a scheme such as `oci`, the parser leaves an IPv4 address as text.
+        let host = url.host_str().unwrap_or_default();
         host == "localhost" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
     }
 

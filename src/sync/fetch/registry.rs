@@ -6,9 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -100,17 +98,9 @@ impl<'a> Registry<'a> {
     }
 
     fn highest(&self, tags: &[String], range: &str) -> Result<String, FetchError> {
-        static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-            let number = "(0|[1-9][0-9]{0,17})";
-            let word = format!("({number}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)");
-            Regex::new(&format!(
-                r"^v?{number}\.{number}\.{number}(-{word}(\.{word})*)?(\+[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$"
-            ))
-            .expect("the pattern is valid")
-        });
         // A tag cannot hold a `+`, so Helm writes `_` for it.
         let versions: Vec<String> =
-            tags.iter().map(|tag| tag.replace('_', "+")).filter(|tag| VERSION.is_match(tag)).collect();
+            tags.iter().map(|tag| tag.replace('_', "+")).filter(|tag| is_version(tag)).collect();
         let chart = &self.scratch;
         fs::write(chart.join("Chart.yaml"), "apiVersion: v2\nname: tags\nversion: 1.0.0\n")?;
         fs::write(chart.join("values.yaml"), json!({"versions": versions, "range": range}).to_string())?;
@@ -167,5 +157,25 @@ impl Answer {
     /// A parameter of `WWW-Authenticate: Bearer realm="…",service="…"`.
     fn challenge(&self, name: &str) -> Option<&str> {
         self.header("www-authenticate")?.split_once(&format!("{name}=\""))?.1.split('"').next()
+    }
+}
+
+/// True for a strict semantic version, with or without a leading `v`. Helm's template would fail on some other tags.
+fn is_version(tag: &str) -> bool {
+    semver::Version::parse(tag.strip_prefix('v').unwrap_or(tag)).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_strict_version_is_offered_to_a_range() {
+        for tag in ["1.2.3", "v1.2.3", "0.0.0-rc.1", "1.2.3-0a.-", "1.2.3+007.a"] {
+            assert!(is_version(tag), "{tag}");
+        }
+        for tag in ["latest", "1.2", "01.2.3", "1.2.3-01", "1.2.3-", "1.2.3+", "vv1.2.3", "99999999999999999999.0.0"] {
+            assert!(!is_version(tag), "{tag}");
+        }
     }
 }
