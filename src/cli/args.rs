@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use crate::config::{Flags, Layer, Programs};
+use crate::config::{Flags, Programs, SettingsLayer};
 use crate::diagnostic::Severity;
 use crate::kube::formats::DNS_LABEL;
 use crate::kube::target::{OpenShiftVersion, Platform, Version};
@@ -177,7 +177,7 @@ pub struct SetArgs {
 
 impl SetArgs {
     pub fn flags(&self) -> Flags {
-        let layer = Layer {
+        let layer = SettingsLayer {
             applier: self.applier.map(|Auto(applier)| applier),
             platform: self.platform.map(|Auto(platform)| platform),
             version: self.kubernetes_version,

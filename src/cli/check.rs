@@ -15,7 +15,7 @@ use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
 use crate::order::applier;
 use crate::output::findings::{Format, Report, coverage, printable, printable_path};
-use crate::project::coverage::{Item, Loaded, Status as Coverage};
+use crate::project::coverage::{CoverageItem, CoverageStatus, CoveredSet};
 use crate::project::{Project, ReadySet, Verdict};
 use crate::set::Set;
 use crate::system;
@@ -92,15 +92,15 @@ fn write_baseline(project: &Project, checked: &[(&Set, Outcome)]) -> Result<RunS
 }
 
 /// Renders the sets to find their coverage, since only rendering shows what each one reads and points at.
-fn coverage(project: &Project) -> Vec<Item> {
+fn coverage(project: &Project) -> Vec<CoverageItem> {
     let sets = progress::during("Reading", &project.files, || project.load());
     let sets: Vec<Set> = sets.into_iter().filter_map(|(_, set)| set.ok()).collect();
     let skipped: Vec<_> = sets.par_iter().map(|set| applier::plan(set).skipped_files(set)).collect();
-    let loaded: Vec<Loaded> = sets.iter().zip(&skipped).map(|(set, skipped)| Loaded { set, skipped }).collect();
+    let loaded: Vec<CoveredSet> = sets.iter().zip(&skipped).map(|(set, skipped)| CoveredSet { set, skipped }).collect();
     project.coverage(&loaded)
 }
 
-fn list_sets(project: &Project, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
+fn list_sets(project: &Project, items: &[CoverageItem], out: &mut dyn Write) -> io::Result<()> {
     let mut sets: Vec<_> = project.selected().map(|id| &project.sets[id].settings.paths).collect();
     // A folder is a set for each owner that points at it.
     sets.dedup();
@@ -111,7 +111,7 @@ fn list_sets(project: &Project, items: &[Item], out: &mut dyn Write) -> io::Resu
     let mut lines = BTreeSet::new();
     for item in items {
         let Some(why) = coverage::why(item) else { continue };
-        let status = if matches!(item.status, Coverage::Unchecked(_)) { "not checked" } else { "passed over" };
+        let status = if matches!(item.status, CoverageStatus::Unchecked(_)) { "not checked" } else { "passed over" };
         lines.insert((status, &item.path, format!("{} ({why})", coverage::name(item))));
     }
     for (status, _, text) in lines {

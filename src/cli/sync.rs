@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::{CommandError, RunStatus, log, print};
 use crate::base::wording;
-use crate::config::{Flags, Layer};
+use crate::config::{Flags, SettingsLayer};
 use crate::kube::target::OpenShiftVersion;
 use crate::output::findings::{log_line, printable_path};
-use crate::sync::{self, Event, Options, Summary};
+use crate::sync::{self, Options, Summary, SyncEvent};
 
 #[derive(Args)]
 pub struct SyncArgs {
@@ -35,7 +35,7 @@ pub fn run(args: &SyncArgs) -> Result<RunStatus, CommandError> {
     if let Some(absent) = args.paths.iter().find(|path| !path.exists()) {
         return Err(CommandError::Other(format!("there is no file or folder {}", absent.display())));
     }
-    let layer = Layer { openshift_version: args.openshift_version, ..Layer::default() };
+    let layer = SettingsLayer { openshift_version: args.openshift_version, ..Layer::default() };
     let flags = Flags {
         paths: args.paths.clone(),
         config: args.config.clone(),
@@ -50,11 +50,11 @@ pub fn run(args: &SyncArgs) -> Result<RunStatus, CommandError> {
 }
 
 /// Whole lines, which suit a CI log as well as a terminal.
-fn show_progress(event: &Event) {
+fn show_progress(event: &SyncEvent) {
     let line = match *event {
-        Event::Reading => "Reading the repository".to_owned(),
-        Event::Fetching { count } => format!("Fetching {}", wording::count(count, "source")),
-        Event::Ended { done, count, source, resolved } => match resolved {
+        SyncEvent::Reading => "Reading the repository".to_owned(),
+        SyncEvent::Fetching { count } => format!("Fetching {}", wording::count(count, "source")),
+        SyncEvent::Ended { done, count, source, resolved } => match resolved {
             None => format!("  [{done}/{count}] failed  {source}"),
             Some(resolved) if source.ends_with(resolved) => format!("  [{done}/{count}] fetched {source}"),
             Some(resolved) => format!("  [{done}/{count}] fetched {source} ({resolved})"),

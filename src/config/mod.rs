@@ -31,14 +31,14 @@ use crate::yaml::{self, Node};
 pub use baseline::Baseline;
 use format::Word;
 pub use policy::Policy;
-pub use settings::{Flags, Layer, Programs, Settings};
+pub use settings::{Flags, Programs, Settings, SettingsLayer};
 
 pub const CONFIG_FILE: &str = ".kubeorder.yaml";
 
 #[derive(Default)]
 pub struct Config {
-    pub defaults: Layer,
-    pub sets: Vec<Set>,
+    pub defaults: SettingsLayer,
+    pub sets: Vec<ConfiguredSet>,
     pub exclude: Arc<GlobSet>,
     pub levels: Vec<Levels>,
     pub fail_on: Option<Severity>,
@@ -61,10 +61,10 @@ impl Config {
     }
 }
 
-pub struct Set {
+pub struct ConfiguredSet {
     pub paths: Vec<PathBuf>,
     pub after: Vec<usize>,
-    pub layer: Layer,
+    pub layer: SettingsLayer,
 }
 
 /// `path` is absolute.
@@ -142,7 +142,7 @@ impl ConfigReader<'_> {
         })
     }
 
-    fn sets(&self, sets: &[format::SetSection], list: &Node) -> Result<Vec<Set>, Error> {
+    fn sets(&self, sets: &[format::SetSection], list: &Node) -> Result<Vec<ConfiguredSet>, Error> {
         let named = sets.iter().enumerate().rev().filter_map(|(index, set)| Some((set.name.as_deref()?, index)));
         let first_by_name: FxHashMap<&str, usize> = named.collect();
         let mut resolved = Vec::new();
@@ -163,7 +163,7 @@ impl ConfigReader<'_> {
                 after.push(earlier);
             }
             let paths = self.paths(&set.paths, &node["paths"])?;
-            resolved.push(Set { paths, after, layer: self.layer(set, node)? });
+            resolved.push(ConfiguredSet { paths, after, layer: self.layer(set, node)? });
         }
         if let Some(index) = first_in_cycle(&resolved) {
             let span = list.items().get(index).unwrap_or(list)["after"].span;
@@ -178,8 +178,8 @@ impl ConfigReader<'_> {
         self.invalid(node.span, format!("no set is named `{name}`"), Some(help))
     }
 
-    fn layer(&self, set: &format::SetSection, node: &Node) -> Result<Layer, Error> {
-        let mut layer = Layer {
+    fn layer(&self, set: &format::SetSection, node: &Node) -> Result<SettingsLayer, Error> {
+        let mut layer = SettingsLayer {
             applier: set.applier.map(|Word(applier)| applier),
             platform: set.platform.map(|Word(platform)| platform),
             version: set.kubernetes_version.map(|Word(version)| version),
@@ -188,7 +188,7 @@ impl ConfigReader<'_> {
             release_name: set.release_name.clone(),
             schemas: self.paths(&set.schemas, &node["schemas"])?,
             values: self.paths(&set.values, &node["values"])?,
-            ..Layer::default()
+            ..SettingsLayer::default()
         };
         for (existing, node) in with_nodes(&set.existing, &node["existing"]) {
             match existing {
@@ -334,7 +334,7 @@ fn token_at(root: &Node, offset: usize) -> Span {
     starting.min().unwrap_or(Span::new(offset, offset))
 }
 
-fn first_in_cycle(sets: &[Set]) -> Option<usize> {
+fn first_in_cycle(sets: &[ConfiguredSet]) -> Option<usize> {
     let edges = sets.iter().enumerate().flat_map(|(index, set)| set.after.iter().map(move |&earlier| (index, earlier)));
     let graph = DiGraph::<(), (), usize>::from_edges(edges);
     let cycles =

@@ -33,7 +33,7 @@ pub struct Flags {
     pub caches_renderings: bool,
     /// Whether the sets that hold owners are built, in order to follow them. If not, owners count as written.
     pub programs: Programs,
-    pub layer: Layer,
+    pub layer: SettingsLayer,
 }
 
 /// The settings of one set, with all layers applied.
@@ -94,7 +94,7 @@ impl Settings {
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::option_option, reason = "the inner option is the value of the same field of `Settings`")]
-pub struct Layer {
+pub struct SettingsLayer {
     /// `Some(None)` is `auto`, here and in `platform`.
     pub applier: Option<Option<Applier>>,
     pub platform: Option<Option<Platform>>,
@@ -109,7 +109,7 @@ pub struct Layer {
     pub values: Vec<PathBuf>,
 }
 
-impl Layer {
+impl SettingsLayer {
     /// A single value replaces the one below it, and a list is added to.
     pub fn over(&self, mut below: Settings) -> Settings {
         below.applier = self.applier.unwrap_or(below.applier);

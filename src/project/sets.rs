@@ -11,7 +11,7 @@ use super::Entry;
 use super::follow::{self, Deployment, Following};
 use super::load::Loader;
 use super::readers::Holders;
-use crate::config::{Config, Flags, Layer, Settings};
+use crate::config::{Config, Flags, Settings, SettingsLayer};
 use crate::discover::index::Index;
 use crate::discover::resolve::{Evidence, Resolver};
 use crate::discover::{self, PassedOver};
@@ -49,7 +49,7 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
             entry.is_selected = own.eq(flags.paths.iter().map(|path| files.absolute(path)));
         }
         if !entries.iter().any(|entry| entry.is_selected) {
-            entries = vec![Entry::named(finder.settings(flags.paths.clone(), &Layer::default()), None, files)];
+            entries = vec![Entry::named(finder.settings(flags.paths.clone(), &SettingsLayer::default()), None, files)];
             spelling = Spelling::like(first);
         }
     }
@@ -63,7 +63,7 @@ struct SetFinder<'a> {
 }
 
 impl SetFinder<'_> {
-    fn settings(&self, paths: Vec<PathBuf>, own: &Layer) -> Settings {
+    fn settings(&self, paths: Vec<PathBuf>, own: &SettingsLayer) -> Settings {
         let mut settings = Settings {
             paths,
             exclude: Arc::clone(&self.config.exclude),
@@ -80,13 +80,13 @@ impl SetFinder<'_> {
 
     /// For the sets that are found. What the config names as the cluster's, or as schemas, is not to be checked.
     fn defaults(&self) -> Settings {
-        let mut settings = self.settings(Vec::new(), &Layer::default());
+        let mut settings = self.settings(Vec::new(), &SettingsLayer::default());
         settings.skip =
             settings.existing.iter().chain(&settings.schemas).map(|it| self.loader.files.absolute(it)).collect();
         settings
     }
 
-    fn configured(&self, set: &crate::config::Set) -> Entry {
+    fn configured(&self, set: &crate::config::ConfiguredSet) -> Entry {
         let mut entry = Entry::named(self.settings(set.paths.clone(), &set.layer), None, self.loader.files);
         entry.after.clone_from(&set.after);
         entry

@@ -6,4 +6,4 @@ mod run;
 mod store;
 mod wanted;
 
-pub use run::{Event, Options, Summary, run};
+pub use run::{Options, Summary, SyncEvent, run};

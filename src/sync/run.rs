@@ -34,7 +34,7 @@ pub struct Options {
     pub update: bool,
 }
 
-pub enum Event<'a> {
+pub enum SyncEvent<'a> {
     Reading,
     Fetching {
         count: usize,
@@ -65,8 +65,8 @@ pub struct Summary {
     pub written: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, report: &(dyn Fn(Event) + Sync)) -> Result<Summary, Error> {
-    report(Event::Reading);
+pub fn run(options: &Options, report: &(dyn Fn(SyncEvent) + Sync)) -> Result<Summary, Error> {
+    report(SyncEvent::Reading);
     // With no lock yet, a build would fetch its remote bases by itself.
     let flags = Flags { programs: Programs::Skip, ..options.flags.clone() };
     let repository = Project::open(Path::new("."), &flags, Files::default())?;
@@ -130,7 +130,7 @@ struct FetchRequest<'a> {
 
 struct Run<'a> {
     options: &'a Options,
-    report: &'a (dyn Fn(Event) + Sync),
+    report: &'a (dyn Fn(SyncEvent) + Sync),
     lock_path: &'a Path,
     previous: &'a Lock,
     store: &'a Store,
@@ -155,7 +155,7 @@ impl Run<'_> {
             let sets: Vec<&Set> = loaded.iter().filter_map(|(_, set)| set.as_ref().ok()).collect();
             wanted.add_leads(&sets);
             if self.fetch_new(&wanted.sources) {
-                (self.report)(Event::Reading);
+                (self.report)(SyncEvent::Reading);
                 continue;
             }
             let unbuilt = loaded.iter().filter(|(_, set)| set.as_ref().ok().is_none_or(Set::is_unbuilt));
@@ -273,14 +273,14 @@ impl Run<'_> {
         if count == 0 {
             return Vec::new();
         }
-        (self.report)(Event::Fetching { count });
+        (self.report)(SyncEvent::Fetching { count });
         let ended = AtomicUsize::new(0);
         // Each request is a job of its own, so that none waits behind a slow one while a thread is free.
         let results = requests.par_iter().with_max_len(1).map(|&FetchRequest { source, usage, expected }| {
             let result = self.fetcher.fetch(source, usage, expected);
             let resolved = result.as_ref().ok().map(|pin| pin.resolved.as_str());
             let done = ended.fetch_add(1, Ordering::Relaxed) + 1;
-            (self.report)(Event::Ended { done, count, source: &source.to_string(), resolved });
+            (self.report)(SyncEvent::Ended { done, count, source: &source.to_string(), resolved });
             result
         });
         match ThreadPoolBuilder::new().num_threads(MAX_PARALLEL_FETCHES.min(count)).build() {

@@ -8,14 +8,14 @@ use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::base::wording;
 use crate::diagnostic::{Rule, Severity};
-use crate::project::coverage::{Item, Status};
+use crate::project::coverage::{CoverageItem, CoverageStatus};
 use crate::secrets::without_url_credentials;
 
 /// The items that were not checked for one cause, or were passed over for one reason.
 pub struct CoverageGroup<'a> {
     pub is_passed_over: bool,
     pub why: String,
-    pub items: Vec<&'a Item>,
+    pub items: Vec<&'a CoverageItem>,
 }
 
 impl CoverageGroup<'_> {
@@ -31,15 +31,15 @@ impl CoverageGroup<'_> {
 }
 
 /// What is unchecked comes first.
-pub fn groups<'a>(items: impl IntoIterator<Item = &'a Item>) -> Vec<CoverageGroup<'a>> {
-    let mut by_cause = IndexMap::<_, Vec<&Item>>::new();
+pub fn groups<'a>(items: impl IntoIterator<Item = &'a CoverageItem>) -> Vec<CoverageGroup<'a>> {
+    let mut by_cause = IndexMap::<_, Vec<&CoverageItem>>::new();
     let mut seen = FxHashSet::default();
     for item in items {
         // Each cluster that shares an owner brings it again.
         if !item.is_gap() || !seen.insert((&item.path, &item.owner, why(item))) {
             continue;
         }
-        let is_passed_over = matches!(item.status, Status::PassedOver(_));
+        let is_passed_over = matches!(item.status, CoverageStatus::PassedOver(_));
         by_cause.entry((is_passed_over, why(item).unwrap_or_default())).or_default().push(item);
     }
     by_cause.sort_keys();
@@ -63,7 +63,7 @@ pub fn lines(report: &Report) -> Vec<String> {
 }
 
 /// "deploy/app.yaml", or "HelmRelease shop/till in deploy/app.yaml".
-pub fn name(item: &Item) -> String {
+pub fn name(item: &CoverageItem) -> String {
     match &item.owner {
         Some(owner) => format!("{owner} in {}", path_text(&item.path)),
         None => path_text(&item.path).into_owned(),
@@ -71,10 +71,10 @@ pub fn name(item: &Item) -> String {
 }
 
 /// Why the item was not checked. None if it was.
-pub fn why(item: &Item) -> Option<String> {
+pub fn why(item: &CoverageItem) -> Option<String> {
     match &item.status {
-        Status::Checked => None,
-        Status::Unchecked(cause) => Some(without_url_credentials(cause).into_owned()),
-        Status::PassedOver(reason) => Some(reason.describe().to_owned()),
+        CoverageStatus::Checked => None,
+        CoverageStatus::Unchecked(cause) => Some(without_url_credentials(cause).into_owned()),
+        CoverageStatus::PassedOver(reason) => Some(reason.describe().to_owned()),
     }
 }

@@ -11,7 +11,7 @@ use super::{Report, details, printable};
 use crate::base::source::Location;
 use crate::base::wording::hex;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::project::coverage::Item;
+use crate::project::coverage::CoverageItem;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let checkout = CiCheckout::find();
@@ -45,7 +45,7 @@ fn issue(diagnostic: &Diagnostic, fingerprint: &str, checkout: &CiCheckout) -> V
 }
 
 /// The report has no other place for what was not checked.
-fn gap(group: &CoverageGroup, item: &Item, checkout: &CiCheckout) -> Value {
+fn gap(group: &CoverageGroup, item: &CoverageItem, checkout: &CiCheckout) -> Value {
     let path = checkout.file(&Location::of_path(&item.path));
     let description = format!("{}: {} ({})", group.heading(), item.owner.as_deref().unwrap_or(&path), group.why);
     json!({

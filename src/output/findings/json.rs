@@ -10,7 +10,7 @@ use super::{Report, SetSummary, coverage};
 use crate::base::paths::path_text;
 use crate::base::source::Location;
 use crate::diagnostic::{Diagnostic, ObjectName, Severity};
-use crate::project::coverage::{Item, Status};
+use crate::project::coverage::{CoverageItem, CoverageStatus};
 use crate::rules::effects::Counts;
 
 #[derive(Serialize)]
@@ -146,11 +146,11 @@ fn set(set: &SetSummary) -> JsonSet<'_> {
     }
 }
 
-fn covered(item: &Item) -> JsonCovered<'_> {
+fn covered(item: &CoverageItem) -> JsonCovered<'_> {
     let status = match item.status {
-        Status::Checked => "checked",
-        Status::Unchecked(_) => "unchecked",
-        Status::PassedOver(_) => "passed-over",
+        CoverageStatus::Checked => "checked",
+        CoverageStatus::Unchecked(_) => "unchecked",
+        CoverageStatus::PassedOver(_) => "passed-over",
     };
     JsonCovered { path: path_text(&item.path), owner: item.owner.as_deref(), status, reason: coverage::why(item) }
 }

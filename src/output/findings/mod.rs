@@ -25,7 +25,7 @@ use crate::base::wording::count;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::Outcome;
 use crate::kube::target::Target;
-use crate::project::coverage::{Item, Status};
+use crate::project::coverage::{CoverageItem, CoverageStatus};
 use crate::rules::effects::Counts;
 use crate::secrets::{Gate, Masked, without_url_credentials};
 use crate::set::{Applier, Set};
@@ -56,7 +56,7 @@ pub enum Format {
 pub struct Report {
     pub diagnostics: Vec<Masked>,
     pub sets: Vec<SetSummary>,
-    pub coverage: Vec<Item>,
+    pub coverage: Vec<CoverageItem>,
     /// What the change does to the cluster, where a change is checked.
     pub changes: Option<Counts>,
 }
@@ -106,7 +106,10 @@ impl Report {
 
     /// How many folders and files with manifests are in no set.
     fn passed_over(&self) -> usize {
-        self.coverage.iter().filter(|item| item.is_gap() && matches!(item.status, Status::PassedOver(_))).count()
+        self.coverage
+            .iter()
+            .filter(|item| item.is_gap() && matches!(item.status, CoverageStatus::PassedOver(_)))
+            .count()
     }
 
     fn total(&self, of: fn(&SetSummary) -> usize) -> usize {

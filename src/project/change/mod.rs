@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::Project;
-use crate::config::{Flags, Layer, Programs};
+use crate::config::{Flags, Programs, SettingsLayer};
 use crate::lock::VENDORED_CACHE;
 use crate::set::graph::SetId;
 use crate::set::previous::{PreviousSet, SetChange, UnseenRemoval};
@@ -76,7 +76,7 @@ impl Project {
             config: those_in(files, flags.config.as_slice()).pop(),
             no_baseline: true,
             programs: Programs::Run,
-            layer: Layer { values: those_in(files, &flags.layer.values), ..flags.layer.clone() },
+            layer: SettingsLayer { values: those_in(files, &flags.layer.values), ..flags.layer.clone() },
             ..Flags::default()
         };
         Self::open_beside(folder, &flags, files.clone(), Some(self)).map(Some)

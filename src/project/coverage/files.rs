@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Extent, Item, JSONNET, Loaded, Reason, Status, is_jsonnet, unbuilt};
+use super::{CoverageItem, CoverageStatus, CoveredSet, Extent, JSONNET, Reason, is_jsonnet, unbuilt};
 use crate::base::paths::{absolute, tidy};
 use crate::base::source::file_name;
 use crate::base::wording;
@@ -21,7 +21,7 @@ use crate::system::folder::Spelling;
 const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
 
 /// `items` is the account so far.
-pub fn unread(repository: &Project, loaded: &[Loaded], items: &[Item]) -> Vec<Item> {
+pub fn unread(repository: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) -> Vec<CoverageItem> {
     let tops = match &repository.extent {
         Extent::Changed => return Vec::new(),
         Extent::Named(_) if reads_every_file(repository, loaded) => return skipped_files(loaded),
@@ -34,11 +34,11 @@ pub fn unread(repository: &Project, loaded: &[Loaded], items: &[Item]) -> Vec<It
     for passed in &repository.passed_over {
         let path = uses.absolute(&passed.path);
         let status = match passed.reason {
-            Reason::Included if uses.has_built(&path) => Status::Checked,
-            Reason::Included if commented_out.contains(&*path) => Status::PassedOver(Reason::CommentedOut),
-            reason => Status::PassedOver(reason),
+            Reason::Included if uses.has_built(&path) => CoverageStatus::Checked,
+            Reason::Included if commented_out.contains(&*path) => CoverageStatus::PassedOver(Reason::CommentedOut),
+            reason => CoverageStatus::PassedOver(reason),
         };
-        found.push(Item::of_path(passed.path.clone(), status));
+        found.push(CoverageItem::of_path(passed.path.clone(), status));
     }
     for item in items.iter().chain(&found).filter(|item| item.is_gap()) {
         uses.accounted.insert(uses.absolute(&item.path));
@@ -56,14 +56,14 @@ pub fn unread(repository: &Project, loaded: &[Loaded], items: &[Item]) -> Vec<It
 }
 
 /// Plain folders are read whole. They may be very large, and this spares them a second walk.
-fn reads_every_file(repository: &Project, loaded: &[Loaded]) -> bool {
+fn reads_every_file(repository: &Project, loaded: &[CoveredSet]) -> bool {
     repository.policy.exclude.is_empty()
         && loaded.iter().all(|it| !it.set.is_rendered() && !it.set.applier.is_controller())
 }
 
-fn skipped_files(loaded: &[Loaded]) -> Vec<Item> {
+fn skipped_files(loaded: &[CoveredSet]) -> Vec<CoverageItem> {
     let skipped = loaded.iter().flat_map(|it| it.skipped);
-    skipped.map(|path| Item::of_path(path.clone(), Status::PassedOver(Reason::NotRead))).collect()
+    skipped.map(|path| CoverageItem::of_path(path.clone(), CoverageStatus::PassedOver(Reason::NotRead))).collect()
 }
 
 /// What the run has done with each file. All paths are absolute.
@@ -71,7 +71,7 @@ struct Uses {
     current_folder: PathBuf,
     checked: FxHashSet<PathBuf>,
     /// The files that a build read without making objects of them, and those of a build that failed.
-    otherwise_read: FxHashMap<PathBuf, Status>,
+    otherwise_read: FxHashMap<PathBuf, CoverageStatus>,
     /// The files and folders that the account has already, with all that is in them.
     accounted: FxHashSet<PathBuf>,
     /// The settings' `existing` and `schemas`.
@@ -79,7 +79,7 @@ struct Uses {
 }
 
 impl Uses {
-    fn of(repository: &Project, loaded: &[Loaded]) -> Self {
+    fn of(repository: &Project, loaded: &[CoveredSet]) -> Self {
         let mut uses = Self {
             current_folder: absolute(Path::new(".")),
             checked: FxHashSet::default(),
@@ -96,7 +96,7 @@ impl Uses {
         uses
     }
 
-    fn add(&mut self, Loaded { set, skipped }: &Loaded, policy: &Policy) {
+    fn add(&mut self, CoveredSet { set, skipped }: &CoveredSet, policy: &Policy) {
         let skipped: FxHashSet<&Path> = skipped.iter().map(PathBuf::as_path).collect();
         let mut checked: Vec<&Path> = set.inputs.iter().map(Input::path).collect();
         checked.retain(|path| !skipped.contains(path));
@@ -111,7 +111,9 @@ impl Uses {
                 let charts = rendering.chart_settings.iter().filter(|source| source.file_name() == CHART);
                 checked.extend(charts.map(|source| &*source.path));
                 for path in &rendering.files {
-                    self.otherwise_read.entry(self.absolute(path)).or_insert(Status::PassedOver(Reason::BuildInput));
+                    self.otherwise_read
+                        .entry(self.absolute(path))
+                        .or_insert(CoverageStatus::PassedOver(Reason::BuildInput));
                 }
             }
         }
@@ -144,7 +146,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&self) -> Vec<Item> {
+    fn run(&self) -> Vec<CoverageItem> {
         let mut unread = Vec::new();
         for (folder, listing) in self.index.below(self.top) {
             if self.above(folder).any(|above| self.uses.accounted.contains(above)) {
@@ -158,7 +160,7 @@ impl Search<'_> {
                 unread.push(folder);
             }
         }
-        let items: Vec<Item> = unread.into_par_iter().flat_map_iter(|path| self.items_for(path)).collect();
+        let items: Vec<CoverageItem> = unread.into_par_iter().flat_map_iter(|path| self.items_for(path)).collect();
         // A folder that is passed over as a whole comes once for each of its files.
         let mut seen = FxHashSet::default();
         items.into_iter().filter(|item| seen.insert((item.path.clone(), item.owner.clone()))).collect()
@@ -174,20 +176,20 @@ impl Search<'_> {
         self.above(path).filter(|above| *above != self.top)
     }
 
-    fn items_for(&self, path: &Path) -> Vec<Item> {
+    fn items_for(&self, path: &Path) -> Vec<CoverageItem> {
         if self.uses.accounted.contains(path) || !self.looks_deployable(path) || self.uses.is_checked_through_link(path)
         {
             return Vec::new();
         }
         let (place, status) = self.judge(path);
-        let item = Item::of_path(self.index.spelling.show(place), status);
+        let item = CoverageItem::of_path(self.index.spelling.show(place), status);
         let mut items = Vec::new();
-        if matches!(item.status, Status::Unchecked(_))
+        if matches!(item.status, CoverageStatus::Unchecked(_))
             && bootstrap::is_helmfile(path)
             && let Ok(source) = self.repository.files.source(&item.path)
         {
             for name in bootstrap::release_names(&source.text) {
-                items.push(Item { owner: Some(format!("release {name}")), ..item.clone() });
+                items.push(CoverageItem { owner: Some(format!("release {name}")), ..item.clone() });
             }
         }
         if items.is_empty() { vec![item] } else { items }
@@ -221,30 +223,32 @@ impl Search<'_> {
     }
 
     /// The status of a file, and the file or the folder that has it.
-    fn judge<'p>(&self, path: &'p Path) -> (&'p Path, Status) {
+    fn judge<'p>(&self, path: &'p Path) -> (&'p Path, CoverageStatus) {
         let folder = path.parent().unwrap_or(path);
         let is_in_chart = self.above(folder).any(|above| self.index.folder(above).is_some_and(|it| it.has(CHART)));
         if let Some(excluded) = self.below_top(path).filter(|above| self.repository.policy.excludes(above)).last() {
-            return (excluded, Status::PassedOver(Reason::Excluded));
+            return (excluded, CoverageStatus::PassedOver(Reason::Excluded));
         }
         if let Some(given) = self.above(path).find(|above| self.uses.given.contains(*above)) {
-            return (given, Status::PassedOver(Reason::Given));
+            return (given, CoverageStatus::PassedOver(Reason::Given));
         }
         match self.uses.otherwise_read.get(path) {
-            Some(Status::PassedOver(_)) if is_in_chart => return (path, Status::PassedOver(left_out_of_chart(path))),
+            Some(CoverageStatus::PassedOver(_)) if is_in_chart => {
+                return (path, CoverageStatus::PassedOver(left_out_of_chart(path)));
+            }
             Some(status) => return (path, status.clone()),
             None => {}
         }
         let named =
             self.below_top(path).filter(|above| above.is_dir()).filter_map(|it| Some((it, by_name(it, self.index)?)));
         if let Some((folder, reason)) = named.last() {
-            return (folder, Status::PassedOver(reason));
+            return (folder, CoverageStatus::PassedOver(reason));
         }
         if is_jsonnet(path) {
-            return (path, Status::Unchecked(JSONNET.to_owned()));
+            return (path, CoverageStatus::Unchecked(JSONNET.to_owned()));
         }
         if bootstrap::is_helmfile(path) && self.sniff(path).nature != Nature::Manifest {
-            return (path, Status::Unchecked("helmfile is not run".to_owned()));
+            return (path, CoverageStatus::Unchecked("helmfile is not run".to_owned()));
         }
         let is_beside_kustomization = self.above(folder).any(|above| self.index.has_kustomization(above));
         let is_of_no_set = matches!(self.repository.extent, Extent::Configured(_)) && !self.is_in_a_set(path);
@@ -263,7 +267,7 @@ impl Search<'_> {
         } else {
             Reason::NotRead
         };
-        (path, Status::PassedOver(reason))
+        (path, CoverageStatus::PassedOver(reason))
     }
 
     fn is_in_a_set(&self, file: &Path) -> bool {

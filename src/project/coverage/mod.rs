@@ -21,18 +21,18 @@ use crate::system::Error;
 const JSONNET: &str = "Jsonnet is not evaluated";
 
 #[derive(Clone, Debug)]
-pub struct Item {
+pub struct CoverageItem {
     /// A file, or a folder with what is in it. For an owner whose folder is not in the repository, the owner's file.
     pub path: PathBuf,
     /// Such as "HelmRelease shop/till".
     pub owner: Option<String>,
-    pub status: Status,
+    pub status: CoverageStatus,
     /// The place of the finding that says why it is unchecked, if there is one.
     pub finding: Option<Location>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum CoverageStatus {
     Checked,
     /// It is deployed, or may be, and its objects could not be had. The text is a clause that says why.
     Unchecked(String),
@@ -41,7 +41,7 @@ pub enum Status {
 }
 
 /// A set that was loaded, and those of its files that its applier does not read.
-pub struct Loaded<'a> {
+pub struct CoveredSet<'a> {
     pub set: &'a Set,
     pub skipped: &'a [PathBuf],
 }
@@ -70,26 +70,26 @@ impl Extent {
     }
 }
 
-impl Item {
-    fn of_path(path: PathBuf, status: Status) -> Self {
+impl CoverageItem {
+    fn of_path(path: PathBuf, status: CoverageStatus) -> Self {
         Self { path, owner: None, status, finding: None }
     }
 
     /// True if a reader should hear that the item was not checked.
     pub fn is_gap(&self) -> bool {
         match self.status {
-            Status::Checked => false,
-            Status::Unchecked(_) => true,
-            Status::PassedOver(reason) => !reason.is_used(),
+            CoverageStatus::Checked => false,
+            CoverageStatus::Unchecked(_) => true,
+            CoverageStatus::PassedOver(reason) => !reason.is_used(),
         }
     }
 }
 
 impl Project {
     /// `loaded` are the sets that [`Project::load`] gave, and that were checked.
-    pub fn coverage(&self, loaded: &[Loaded]) -> Vec<Item> {
+    pub fn coverage(&self, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
         let mut sets: Vec<Option<&Set>> = vec![None; self.sets.len()];
-        for Loaded { set, .. } in loaded {
+        for CoveredSet { set, .. } in loaded {
             sets[set.position.id()] = Some(set);
         }
         let mut items = Vec::new();
@@ -103,20 +103,20 @@ impl Project {
         items
     }
 
-    fn add_set(&self, entry: &Entry, set: Option<&Set>, items: &mut Vec<Item>) {
+    fn add_set(&self, entry: &Entry, set: Option<&Set>, items: &mut Vec<CoverageItem>) {
         let (status, finding) = match set {
             Some(set) if set.is_unbuilt() => {
                 let mut problems = set.own_problems();
                 let problem = problems.find(|it| matches!(it.rule, Rule::UncheckedSet | Rule::BuildFailed));
                 (unbuilt(set), problem.map(|problem| problem.location.clone()))
             }
-            _ if self.reads_jsonnet(entry) => (Status::Unchecked(JSONNET.to_owned()), None),
-            Some(_) => (Status::Checked, None),
+            _ if self.reads_jsonnet(entry) => (CoverageStatus::Unchecked(JSONNET.to_owned()), None),
+            Some(_) => (CoverageStatus::Checked, None),
             None => match entry.built.get().and_then(|built| built.set.as_ref().err()) {
                 Some(Error::RendersNothing { .. } | Error::NoManifests(..)) => {
-                    (Status::PassedOver(Reason::RendersNothing), None)
+                    (CoverageStatus::PassedOver(Reason::RendersNothing), None)
                 }
-                _ => (Status::Unchecked("it cannot be read".to_owned()), None),
+                _ => (CoverageStatus::Unchecked("it cannot be read".to_owned()), None),
             },
         };
         let owner = entry.owner.as_deref();
@@ -126,7 +126,7 @@ impl Project {
                 _ => path,
             };
             let owner = owner.map(|owner| owners::title(&owner.object, owner.title.clone()));
-            items.push(Item { path: path.clone(), owner, status: status.clone(), finding: finding.clone() });
+            items.push(CoverageItem { path: path.clone(), owner, status: status.clone(), finding: finding.clone() });
         }
     }
 
@@ -146,9 +146,9 @@ impl Project {
     }
 }
 
-fn unbuilt(set: &Set) -> Status {
+fn unbuilt(set: &Set) -> CoverageStatus {
     let cause = set.rendering.as_ref().and_then(|rendering| rendering.unchecked_cause.as_deref());
-    Status::Unchecked(cause.unwrap_or("its build fails").to_owned())
+    CoverageStatus::Unchecked(cause.unwrap_or("its build fails").to_owned())
 }
 
 fn is_jsonnet(path: &Path) -> bool {

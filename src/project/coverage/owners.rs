@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::{Extent, Item, Loaded, Reason, Status};
+use super::{CoverageItem, CoverageStatus, CoveredSet, Extent, Reason};
 use crate::base::paths::absolute;
 use crate::kube::manifest::Object;
 use crate::project::Project;
@@ -15,7 +15,7 @@ use crate::set::source_map::Rendering;
 /// For each folder and each file of an owner that points at it, whether the run has selected such a set.
 type Followed = FxHashMap<(PathBuf, PathBuf), bool>;
 
-pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
+pub fn not_followed(repository: &Project, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
     let mut followed = Followed::default();
     for entry in &repository.sets {
         let Some(owner) = &entry.owner else { continue };
@@ -24,12 +24,12 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
         }
     }
     let mut items = Vec::new();
-    for Loaded { set, .. } in loaded {
+    for CoveredSet { set, .. } in loaded {
         for lead in &set.leads {
             let Some(status) = status(lead, &followed, &repository.extent) else { continue };
             let place = lead.owner.at_name();
             let owner = Some(title(&lead.owner, lead.title.clone()));
-            items.push(Item { path: place.path().to_owned(), owner, status, finding: Some(place) });
+            items.push(CoverageItem { path: place.path().to_owned(), owner, status, finding: Some(place) });
         }
         if let Some(rendering) = &set.rendering {
             let owner = set.owner.as_deref();
@@ -40,8 +40,9 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
                     _ => path.clone(),
                 };
                 let owner = owner.map(|owner| format!("the values of {}", title(&owner.object, owner.title.clone())));
-                let status = Status::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
-                items.push(Item { path, owner, status, finding: None });
+                let status =
+                    CoverageStatus::Unchecked("the chart's schema refers to one that is out of reach".to_owned());
+                items.push(CoverageItem { path, owner, status, finding: None });
             }
         }
     }
@@ -49,27 +50,27 @@ pub fn not_followed(repository: &Project, loaded: &[Loaded]) -> Vec<Item> {
 }
 
 /// The status of a lead's owner. None where a set stands for that owner in the account.
-fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<Status> {
+fn status(lead: &Lead, followed: &Followed, extent: &Extent) -> Option<CoverageStatus> {
     let cause = match &lead.end {
         End::Folder(folder) => match (followed.get(&(folder.clone(), absolute(&lead.owner.source.path))), extent) {
             (Some(true), _) | (Some(false), Extent::Changed) => return None,
             (None, Extent::Discovered(_)) => "it is not followed to its folder or chart",
-            _ => return Some(Status::PassedOver(Reason::OutsideRun)),
+            _ => return Some(CoverageStatus::PassedOver(Reason::OutsideRun)),
         },
         End::Missing => "its folder is missing",
         End::NotFetched(_) => "its chart is not fetched",
         End::UnnamedChart => "`sync` cannot tell which chart it means",
         End::OutOfReach(cause) => cause,
     };
-    Some(Status::Unchecked(cause.to_owned()))
+    Some(CoverageStatus::Unchecked(cause.to_owned()))
 }
 
-fn add_charts(rendering: &Rendering, items: &mut Vec<Item>) {
+fn add_charts(rendering: &Rendering, items: &mut Vec<CoverageItem>) {
     for chart in &rendering.unrendered_charts {
         let place = chart.finding.location.clone();
         let owner = Some(format!("chart {}", chart.name));
-        let status = Status::Unchecked(chart.cause.clone());
-        items.push(Item { path: place.path().to_owned(), owner, status, finding: Some(place) });
+        let status = CoverageStatus::Unchecked(chart.cause.clone());
+        items.push(CoverageItem { path: place.path().to_owned(), owner, status, finding: Some(place) });
     }
 }
 
