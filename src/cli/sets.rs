@@ -138,7 +138,8 @@ pub fn with_catalogs(project: &Project, failures: &mut Failures) -> Result<Vec<R
 
 pub fn report<'s>(project: &Project, checked: impl IntoIterator<Item = (&'s Set, Outcome)>) -> Report {
     let mut checked: Vec<_> = checked.into_iter().collect();
-    let loaded: Vec<CoveredSet> = checked.iter().map(|(set, outcome)| CoveredSet { set, skipped: &outcome.skipped }).collect();
+    let loaded: Vec<CoveredSet> =
+        checked.iter().map(|(set, outcome)| CoveredSet { set, skipped: &outcome.skipped }).collect();
     let mut report = Report { coverage: project.coverage(&loaded), ..Report::default() };
     let mut findings: Vec<_> = checked.iter_mut().map(|(_, outcome)| &mut outcome.diagnostics).collect();
     diagnostic::merge_shared_causes(&mut findings);

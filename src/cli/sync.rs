@@ -17,7 +17,7 @@ pub struct SyncArgs {
     /// One set, whose sources are added to the lock [default: all the sets of the repository]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Resolve every version range, branch and tag anew, and accept digests that differ from the lock
+    /// Resolve every version range, branch and tag again, and accept digests that differ from the lock
     #[arg(long)]
     update: bool,
     /// Also fetch what the lock pinned at the merge base of this git revision and HEAD [default: the config's `since`]
@@ -35,7 +35,7 @@ pub fn run(args: &SyncArgs) -> Result<RunStatus, CommandError> {
     if let Some(absent) = args.paths.iter().find(|path| !path.exists()) {
         return Err(CommandError::Other(format!("there is no file or folder {}", absent.display())));
     }
-    let layer = SettingsLayer { openshift_version: args.openshift_version, ..Layer::default() };
+    let layer = SettingsLayer { openshift_version: args.openshift_version, ..SettingsLayer::default() };
     let flags = Flags {
         paths: args.paths.clone(),
         config: args.config.clone(),

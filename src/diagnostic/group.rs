@@ -55,8 +55,8 @@ impl Diagnostic {
     }
 
     /// The orderings that fix it and its peers.
-    pub fn cures(&self) -> impl Iterator<Item = &Precedence> {
-        self.with_peers().flat_map(|found| &found.cure)
+    pub fn all_precedences(&self) -> impl Iterator<Item = &Precedence> {
+        self.with_peers().flat_map(|found| &found.precedences)
     }
 
     /// Undoes [`Self::merge`].

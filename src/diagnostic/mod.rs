@@ -55,7 +55,7 @@ pub struct Diagnostic {
     /// A manifest that fixes the finding, to be added in the folder of `location`.
     pub new_manifest: Option<Box<str>>,
     /// The orderings that fix the finding, if all of them hold.
-    pub cure: Vec<Precedence>,
+    pub precedences: Vec<Precedence>,
     /// Names a cause that findings in other sets may have too. A report shows one finding for all of them.
     pub shared_cause: Option<Box<str>>,
     /// For `unchecked-set`, what stands in the way, if that is not the files themselves.
@@ -147,7 +147,7 @@ impl Diagnostic {
             help: None,
             edit: None,
             new_manifest: None,
-            cure: Vec::new(),
+            precedences: Vec::new(),
             shared_cause: None,
             hindrance: None,
         }
@@ -169,8 +169,8 @@ impl Diagnostic {
         Self { edit: Some(Edit { span, text: text.into() }), ..self }
     }
 
-    pub fn cure(mut self, first: Location, then: Location) -> Self {
-        self.cure.push(Precedence { first, then });
+    pub fn fixed_by_order(mut self, first: Location, then: Location) -> Self {
+        self.precedences.push(Precedence { first, then });
         self
     }
 

@@ -24,7 +24,7 @@ pub fn blame(set: &Set, diagnostics: &mut Vec<Diagnostic>) {
         if lacks_values && (found.rule == Rule::BuildFailed || rendering.has_chart && value.is_none()) {
             found.severity = Severity::Note;
             found.help =
-                Some(format!("some values of {} are known only in a cluster, and may cure this", *owner.object));
+                Some(format!("some values of {} are known only in a cluster, and may fix this", *owner.object));
         } else if found.rule == Rule::UnknownField && owner.helm_release().is_some() {
             // Which Helm runs within Flux is not known here, and Helm 3 drops such a field.
             found.severity = found.severity.min(Severity::Warning);

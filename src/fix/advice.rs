@@ -72,7 +72,7 @@ impl Advice {
 }
 
 fn may_call_for_rename(found: &Diagnostic) -> bool {
-    !found.cure.is_empty() || found.rule == Rule::IndexPrefix
+    !found.precedences.is_empty() || found.rule == Rule::IndexPrefix
 }
 
 fn key(found: &Diagnostic) -> u64 {
@@ -120,7 +120,8 @@ impl<'s, 'd> Renames<'s, 'd> {
     }
 
     fn help_for_order(&self, found: &Diagnostic) -> Option<String> {
-        let fixed = found.cures().filter(|precedence| order::is_fixed_in_place(self.before, self.after, precedence));
+        let fixed =
+            found.all_precedences().filter(|precedence| order::is_fixed_in_place(self.before, self.after, precedence));
         let pairs: Vec<(&Path, &Path)> =
             fixed.map(|precedence| (precedence.first.path(), precedence.then.path())).collect();
         let both_ends = pairs.iter().flat_map(|&(first, then)| [(first, then), (then, first)]);

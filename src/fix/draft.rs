@@ -189,7 +189,7 @@ impl<'a> SetDraft<'a> {
                 (self.surroundings.may_create(neighbour, new))
                     .map_err(|obstacle| obstacle.about(Path::new("a new file")))
             }
-            _ => self.surroundings.keeps_standing(old, new).map_err(|obstacle| obstacle.about(old)),
+            _ => self.surroundings.is_treated_alike(old, new).map_err(|obstacle| obstacle.about(old)),
         }
     }
 
@@ -205,7 +205,7 @@ impl<'a> SetDraft<'a> {
         for folder in self.folders.keys() {
             if folder.ancestors().skip(1).any(|above| self.folders.contains_key(above)) {
                 let path = self.path(folder);
-                self.surroundings.keeps_standing(folder, &path).map_err(|obstacle| obstacle.about(folder))?;
+                self.surroundings.is_treated_alike(folder, &path).map_err(|obstacle| obstacle.about(folder))?;
             }
         }
         Ok(())

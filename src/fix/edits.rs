@@ -74,7 +74,7 @@ fn attempt<'d>(
     }
     made.retain(|&(index, file, ends)| ends.iter().any(|&at| offered.contains(&(state.finding(index).rule, file, at))));
     if !made.is_empty() {
-        return Err(FixRefusal::Of(made.iter().map(|made| (made.0, "the edit does not cure it".to_owned())).collect()));
+        return Err(FixRefusal::Of(made.iter().map(|made| (made.0, "the edit does not fix it".to_owned())).collect()));
     }
     Ok(order::follow_up(planner, state, edited)?)
 }

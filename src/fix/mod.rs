@@ -119,11 +119,11 @@ pub fn plan_one(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, f
 }
 
 /// A quick test for whether a finding is worth planning for. The plan may still find no fix.
-pub fn may_cure(finding: &Diagnostic) -> bool {
+pub fn may_fix(finding: &Diagnostic) -> bool {
     use crate::diagnostic::Rule::{ClusterOperatorMissing, IndexPrefix};
     finding.edit.is_some()
         || finding.with_peers().any(|peer| peer.new_manifest.is_some())
-        || !finding.cure.is_empty()
+        || !finding.precedences.is_empty()
         || matches!(finding.rule, ClusterOperatorMissing | IndexPrefix)
 }
 

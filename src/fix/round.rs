@@ -43,7 +43,7 @@ pub fn run(project: &Project, worktree: &Worktree, sets: &[ReadySet], mode: Mode
 
     let disk = Disk::new(worktree, project, before.accepted_files);
     let each = sets.par_iter().zip(&before.sets).map(|(ReadySet { set, catalog }, (_, shown))| {
-        if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_cure) {
+        if mode == Mode::Check || !shown.diagnostics.iter().any(super::may_fix) {
             return None;
         }
         Some(super::plan(set, catalog, &disk.around(set), is_among(&shown.diagnostics)))

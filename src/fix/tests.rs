@@ -154,7 +154,7 @@ fn one_finding_is_fixed_alone() {
     let set = set_of(&files, Applier::Sequential);
     let catalog = Catalog::load(set.target, &[]).unwrap();
     let mut findings = engine::check(&set, &catalog).diagnostics;
-    findings.retain(may_cure);
+    findings.retain(may_fix);
     let after = changed(files, &plan_one(&set, &catalog, &InMemory, &findings[1]));
     assert!(after.keys().eq(["10_x.yaml", "20_x.yaml", "25_x.yaml", "30_x.yaml"].map(Path::new)), "{after:?}");
 }

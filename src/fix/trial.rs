@@ -118,7 +118,7 @@ impl<'a> Planner<'a> {
             CheckedDraft { draft, set, outcome, wanted: Vec::new(), graph, stub, files, refusals: RefCell::default() };
         for index in 0..state.findings().len() {
             let found = state.finding(index);
-            if super::may_cure(found) && !self.ignored.contains(&state.signature(found)) {
+            if super::may_fix(found) && !self.ignored.contains(&state.signature(found)) {
                 state.wanted.push(index);
             }
         }
@@ -264,7 +264,7 @@ impl CheckedDraft<'_> {
         self.draft.check_combined_renames_are_neutral()?;
         if let Some(error) = self.new_findings(earlier).into_iter().find(|found| found.severity == Severity::Error) {
             return Err(format!(
-                "the cure would bring an error: {}",
+                "the fix would bring an error: {}",
                 Gate::default().finding(Diagnostic::clone(error)).message
             ));
         }
@@ -272,7 +272,7 @@ impl CheckedDraft<'_> {
             && let Some(after) = &self.graph
             && !after.keeps_duplicates_of(before)
         {
-            return Err("the cure would change which copy of a duplicate object wins".to_owned());
+            return Err("the fix would change which copy of a duplicate object wins".to_owned());
         }
         Ok(())
     }
@@ -290,10 +290,10 @@ impl CheckedDraft<'_> {
         }
         match self.new_findings(earlier).first() {
             Some(other) => Err(format!(
-                "the cure would bring a warning: {}",
+                "the fix would bring a warning: {}",
                 Gate::default().finding(Diagnostic::clone(other)).message
             )),
-            None => Err("no order of files and documents cures it".to_owned()),
+            None => Err("no order of files and documents fixes it".to_owned()),
         }
     }
 

@@ -38,9 +38,9 @@ impl Actions<'_> {
         let findings = findings.filter_map(|(found, checked)| Some((found, checked.as_deref()?))).take(MAX_FINDINGS);
         let worktree = Worktree::new(&self.workspace.root);
         let disk = self.workspace.disk(&worktree);
-        let cures = findings.clone().filter_map(|(found, checked)| self.cure(found, checked, disk.as_ref()?));
+        let fixes = findings.clone().filter_map(|(found, checked)| self.quick_fix(found, checked, disk.as_ref()?));
         let mut actions = Vec::<CodeAction>::new();
-        for action in cures.chain(findings.filter_map(|(found, _)| self.ignore(found))) {
+        for action in fixes.chain(findings.filter_map(|(found, _)| self.ignore(found))) {
             if actions.iter().all(|known| known.edit != action.edit) {
                 actions.push(action);
             }
@@ -58,8 +58,8 @@ impl Actions<'_> {
         lines.start.line <= range.end.line && range.start.line <= lines.end.line && buffer.shows(&place.source)
     }
 
-    fn cure(&self, found: &Diagnostic, checked: &Checked, disk: &Disk) -> Option<CodeAction> {
-        if !fix::may_cure(found) {
+    fn quick_fix(&self, found: &Diagnostic, checked: &Checked, disk: &Disk) -> Option<CodeAction> {
+        if !fix::may_fix(found) {
             return None;
         }
         if checked.set.is_rendered() {
@@ -228,8 +228,8 @@ impl Surroundings for DiskAndBuffers<'_> {
         if self.disk.has(entry) { self.disk.may_rename(entry, folder) } else { Err(Obstacle::Unsaved) }
     }
 
-    fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
-        self.disk.keeps_standing(old, new)
+    fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+        self.disk.is_treated_alike(old, new)
     }
 
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {

@@ -196,7 +196,8 @@ impl Project {
     /// Whether the entry is the same folders as the set, under other paths.
     fn is_link_to(&self, entry: &Entry, set: &Set) -> bool {
         let real_paths = set.paths.iter().map(|path| self.files.real(path));
-        entry.settings.paths != set.paths && entry.settings.paths.iter().map(|path| self.files.real(path)).eq(real_paths)
+        entry.settings.paths != set.paths
+            && entry.settings.paths.iter().map(|path| self.files.real(path)).eq(real_paths)
     }
 
     fn loader(&self) -> Loader<'_> {

@@ -16,15 +16,15 @@ use super::program::{self, Network};
 use super::{Job, RenderFailure, RenderedFile, build_failed, no_scratch, overrides, post_build, remotes, unrendered};
 use crate::base::paths;
 use crate::base::source::{Location, Source};
+use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::kube::manifest::File;
-use crate::config::Settings;
 use crate::owners::argocd::SourceType;
 use crate::owners::flux::is_flux_kustomization;
 use crate::set::Applier;
-use crate::system::files::EntryKind;
 use crate::set::source_map::{Recipe, RecipeLayer, Rendering, is_remote};
 use crate::system::cleanup::Scratch;
+use crate::system::files::EntryKind;
 use crate::system::folder::Folder;
 use crate::yaml;
 

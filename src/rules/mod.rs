@@ -133,5 +133,5 @@ fn with_reordering(
 ) -> Diagnostic {
     diagnostic
         .help(reorder_help(model, first, second, moved))
-        .cure(model.object(first).at_name(), model.object(second).at_name())
+        .fixed_by_order(model.object(first).at_name(), model.object(second).at_name())
 }

@@ -124,7 +124,7 @@ impl<'a> Gate<'a> {
         // An edit or an order is for `fix`, which works on the original.
         finding.edit = None;
         finding.new_manifest = None;
-        finding.cure = Vec::new();
+        finding.precedences = Vec::new();
         for related in &mut finding.related {
             if let Role::Peer(peer) = &mut related.role {
                 self.mask(peer);

@@ -16,7 +16,7 @@ use crate::validate::schema::Catalog;
 /// What all the sets of a repository have to respect.
 pub struct Disk<'a> {
     worktree: &'a Worktree,
-    repository: &'a Project,
+    project: &'a Project,
     /// The files with findings in the baseline.
     accepted: Vec<PathBuf>,
     /// What the flags, the config and the baseline name.
@@ -34,8 +34,8 @@ pub struct AroundSet<'a> {
 }
 
 impl<'a> Disk<'a> {
-    pub fn new(worktree: &'a Worktree, repository: &'a Project, accepted: Vec<PathBuf>) -> Self {
-        Self { worktree, repository, accepted, named: OnceLock::new() }
+    pub fn new(worktree: &'a Worktree, project: &'a Project, accepted: Vec<PathBuf>) -> Self {
+        Self { worktree, project, accepted, named: OnceLock::new() }
     }
 
     pub fn around(&'a self, set: &'a Set) -> AroundSet<'a> {
@@ -50,14 +50,14 @@ impl<'a> Disk<'a> {
     fn named(&self) -> &Pins {
         self.named.get_or_init(|| {
             let mut pins = Pins::default();
-            pins.add(self.repository.named_paths(), &Obstacle::NamedByConfig);
+            pins.add(self.project.named_paths(), &Obstacle::NamedByConfig);
             pins.add(&self.accepted, &Obstacle::InBaseline);
             pins
         })
     }
 
     fn check_file_rename_is_neutral(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
-        let policy = &self.repository.policy;
+        let policy = &self.project.policy;
         let difference = if policy.excludes(old) != policy.excludes(new) {
             Some(Difference::Exclude)
         } else if !policy.overrides_of(old).eq(policy.overrides_of(new)) {
@@ -104,7 +104,7 @@ impl AroundSet<'_> {
     fn require_unshared(&self, entry: &Path) -> Result<(), Obstacle> {
         let shared = self.shared.get_or_init(|| {
             let mut pins = Pins::default();
-            pins.add(self.disk.repository.shared_files(self.set), &Obstacle::Shared);
+            pins.add(self.disk.project.shared_files(self.set), &Obstacle::Shared);
             pins
         });
         shared.get(&real(entry)).cloned().map_or(Ok(()), Err)
@@ -147,7 +147,7 @@ impl Surroundings for AroundSet<'_> {
         refuse_if(folders_left.any(|left| self.require_unreferenced(left).is_err()), Obstacle::Shared)
     }
 
-    fn keeps_standing(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
+    fn is_treated_alike(&self, old: &Path, new: &Path) -> Result<(), Obstacle> {
         if old.is_symlink() || !old.is_dir() {
             return self.disk.check_file_rename_is_neutral(old, new);
         }
@@ -168,7 +168,7 @@ impl Surroundings for AroundSet<'_> {
     fn may_create(&self, neighbour: &Path, new: &Path) -> Result<(), Obstacle> {
         refuse_if(is_read_only(folder_of(neighbour)), Obstacle::InReadOnlyFolder)?;
         let worktree = self.disk.worktree;
-        let difference = if self.disk.repository.policy.excludes(new) {
+        let difference = if self.disk.project.policy.excludes(new) {
             Difference::Exclude
         } else if worktree.treatment(new)?.is_ignored && !worktree.treatment(neighbour)?.is_ignored {
             Difference::BecomesIgnored

@@ -30,11 +30,12 @@ type ObjectEdge = (NodeId, NodeId);
 pub fn fix<'d>(planner: &Planner, state: &CheckedDraft<'d>) -> Option<CheckedDraft<'d>> {
     let graph = state.graph.as_ref()?;
     let mut fixes = BTreeMap::new();
-    for (index, found) in state.wanted().filter(|(_, found)| found.severity > Severity::Note && !found.cure.is_empty())
+    for (index, found) in
+        state.wanted().filter(|(_, found)| found.severity > Severity::Note && !found.precedences.is_empty())
     {
         let edges: Vec<ObjectEdge> = edges(state, found).filter(|&edge| !graph.holds(edge)).collect();
         if edges.is_empty() {
-            state.refuse(index, "no order of files and documents cures it".to_owned());
+            state.refuse(index, "no order of files and documents fixes it".to_owned());
         } else if edges.iter().any(|&edge| crosses_paths(state, graph, edge)) {
             state.refuse(index, "the order of the PATHs decides it".to_owned());
         } else if found.severity < Severity::Error && edges.iter().any(|&edge| crosses_components(state, graph, edge)) {
@@ -73,7 +74,7 @@ fn files_of(graph: &ObjectGraph, (first, then): ObjectEdge) -> (usize, usize) {
 }
 
 fn edges<'s>(state: &'s CheckedDraft, found: &'s Diagnostic) -> impl Iterator<Item = ObjectEdge> {
-    found.cures().filter_map(|precedence| edge(state, precedence))
+    found.all_precedences().filter_map(|precedence| edge(state, precedence))
 }
 
 fn edge(state: &CheckedDraft, precedence: &Precedence) -> Option<ObjectEdge> {
@@ -151,7 +152,7 @@ fn attempt<'d>(
         let Some(new_graph) = &arranged.graph else { break };
         let asked_by = |found| edges(&arranged, found).filter_map(|edge| graph.translate(new_graph, edge));
         let still_asked: FxHashSet<ObjectEdge> = arranged.findings().iter().flat_map(asked_by).collect();
-        blame(wanted, "no order of files and documents cures it", |edge| still_asked.contains(&edge))?;
+        blame(wanted, "no order of files and documents fixes it", |edge| still_asked.contains(&edge))?;
 
         let new_edges = arranged.wanted().flat_map(|(_, found)| asked_by(found));
         let new_edges: Vec<ObjectEdge> =

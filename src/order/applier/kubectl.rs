@@ -82,7 +82,7 @@ impl Advice for KubectlAdvice {
             Self::FileByFile => {
                 format!("split {} off into a file of its own that sorts before {}", first.object, second.input.name())
             }
-            Self::AtOnce => "no order of names cures this: split the CRDs off into a folder of their own, \
+            Self::AtOnce => "no order of names fixes this: split the CRDs off into a folder of their own, \
                              and apply that in an earlier run"
                 .to_owned(),
         }

@@ -34,7 +34,7 @@ impl Advice for SortOrder {
     fn reorder(&self, change: &Reordering) -> String {
         let Reordering { first, second, .. } = change;
         match self {
-            _ if first.object.is_crd() => "no order cures this: give the CRDs a kustomization of their own, \
+            _ if first.object.is_crd() => "no order fixes this: give the CRDs a kustomization of their own, \
                                            and apply that in an earlier run"
                 .to_owned(),
             Self::Legacy => format!(

@@ -168,7 +168,7 @@ impl Report {
         };
         let charts = match self.total(|set| set.unrendered_charts) {
             0 => String::new(),
-            number => format!(" {} not at hand; see `kubeorder sync`.", count(number, "chart")),
+            number => format!(" {} not fetched; see `kubeorder sync`.", count(number, "chart")),
         };
         let passed_over = match self.passed_over() {
             0 => String::new(),

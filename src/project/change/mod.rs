@@ -23,22 +23,22 @@ use crate::system::{Error, Files, View};
 pub struct Change {
     pub sets: Vec<PreviousSet>,
     /// One for each present set.
-    pub standings: Vec<SetChange>,
+    pub set_changes: Vec<SetChange>,
     /// For a present set, the previous ones that are gone and are reported with it.
     pub orphans: FxHashMap<SetId, Vec<usize>>,
     pub unseen_removals: Vec<UnseenRemoval>,
 }
 
 impl Change {
-    /// Every set of the project has the same standing.
-    fn uniform(project: &Project, standing: SetChange) -> Self {
-        let standings = vec![standing; project.sets.len()];
-        Self { sets: Vec::new(), standings, orphans: FxHashMap::default(), unseen_removals: Vec::new() }
+    /// Every set of the project is changed in the same way.
+    fn uniform(project: &Project, set_change: SetChange) -> Self {
+        let set_changes = vec![set_change; project.sets.len()];
+        Self { sets: Vec::new(), set_changes, orphans: FxHashMap::default(), unseen_removals: Vec::new() }
     }
 
     /// The present sets that it reaches or adds.
     pub fn reached(&self) -> impl Iterator<Item = SetId> {
-        (0..self.standings.len()).filter(|&id| self.standings[id] != SetChange::Unchanged)
+        (0..self.set_changes.len()).filter(|&id| self.set_changes[id] != SetChange::Unchanged)
     }
 }
 

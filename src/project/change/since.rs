@@ -53,7 +53,7 @@ impl Project {
         require_readable(&files)?;
         // A set in a submodule whose earlier commit is not in the clone looks unchanged, and may not be.
         for id in absent_submodules.iter().flat_map(|submodule| self.sets_reading(submodule)) {
-            change.standings[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
+            change.set_changes[id] = SetChange::Uncompared(Gap::AbsentSubmodule);
         }
         for &heir in change.orphans.keys() {
             self.sets[heir].is_selected = true;
@@ -91,7 +91,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
     let Comparison { previous, present, successors, .. } = comparison;
     let mut change = Change::uniform(present, SetChange::Unchanged);
     for &id in &comparison.reached {
-        change.standings[id] = standing_of_new(comparison, id);
+        change.set_changes[id] = change_of_new(comparison, id);
     }
     let mut wanted: Vec<SetId> = comparison.reached.iter().filter_map(|&id| comparison.predecessors[id]).collect();
     wanted.extend(&comparison.removed);
@@ -107,8 +107,8 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
         let Some(built) = entry.built.get() else { continue };
         let set = match (without_objects(&built.set), &built.set, successor) {
             (None, Ok(set), _) => previous.with_leads(set.clone()),
-            (Some(standing), _, Some(new)) => {
-                change.standings[new] = standing;
+            (Some(set_change), _, Some(new)) => {
+                change.set_changes[new] = set_change;
                 continue;
             }
             (Some(SetChange::Uncompared(gap)), _, None) => {
@@ -121,7 +121,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
         };
         let index = change.sets.len();
         if let Some(new) = successor {
-            change.standings[new] = SetChange::Changed(index);
+            change.set_changes[new] = SetChange::Changed(index);
         } else if is_whole_run && entry.is_selected && present.is_orphan(&set) {
             let parent = parent_set(entry, &by_owner).and_then(|parent| successors[parent]);
             if let Some(heir) = parent.or(present.selected().next()).or((0..present.sets.len()).next()) {
@@ -135,7 +135,7 @@ fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
 }
 
 /// What a reached set is, unless it continues a previous one.
-fn standing_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId) -> SetChange {
+fn change_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId) -> SetChange {
     let entry = &present.sets[id];
     match &entry.owner {
         _ if !entry.is_deployed() || is_abandoned_folder(previous, present, entry) => SetChange::Unchanged,
@@ -144,7 +144,7 @@ fn standing_of_new(Comparison { previous, present, .. }: &Comparison, id: SetId)
     }
 }
 
-/// The standing of the successor, if the previous set has no objects to compare with.
+/// What the change does to the successor, if the previous set has no objects to compare with.
 fn without_objects(previous: &Result<Set, Error>) -> Option<SetChange> {
     match previous {
         Ok(set) if set.is_unbuilt() => Some(SetChange::Uncompared(Gap::of(set))),

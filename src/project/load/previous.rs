@@ -46,10 +46,10 @@ impl Project {
         let state = Arc::new(PreviousState::new(sets, objects, change.reached().collect()));
         let first = self.selected().next();
         let mut views = Vec::new();
-        for (id, &standing) in change.standings.iter().enumerate() {
+        for (id, &set_change) in change.set_changes.iter().enumerate() {
             views.push(Previous {
                 state: Arc::clone(&state),
-                change: standing,
+                change: set_change,
                 orphans: change.orphans.get(&id).cloned().unwrap_or_default(),
                 unseen_removals: if Some(id) == first { change.unseen_removals.clone() } else { Vec::new() },
             });

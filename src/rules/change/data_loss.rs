@@ -88,7 +88,7 @@ fn recreated<'a>(model: &Model<'a>, updates: &Updates<'_, 'a>, member: MemberId)
             }
             None => return None,
         };
-        let message = format!("{} deletes {new}, with {loss}, and makes it anew: {why}", model.plan.behaviour.actor);
+        let message = format!("{} deletes {new}, with {loss}, and recreates it: {why}", model.plan.behaviour.actor);
         let found = new.warning(Rule::DataLoss, span, old.scrub(&message)).related(old.location(old_span), "as it was");
         Some(found.help("undo the change; or add a new object, move the data to it, and then remove this one"))
     })

@@ -10,7 +10,7 @@ use crate::rules::objects::crd_downgrade;
 use crate::validate::update::{Old, OldOrigin, RefusalCause, Refused, Side, UpdateRefusal, Updates};
 
 /// How many more refused values a finding points at.
-const MOST_RELATED: usize = 3;
+const MAX_RELATED: usize = 3;
 
 pub fn check(model: &Model) -> Vec<Diagnostic> {
     if model.set.previous.is_none() && model.set.existing.is_empty() {
@@ -21,7 +21,7 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         let refused = Old::all(model, member).find_map(|old| updates.refused(member, old))?;
         let is_reported = matches!(refused.refusals[0].cause, RefusalCause::StoredVersion)
             && crd_downgrade::drops_stored_version(model, member);
-        // The applier gets a forced update through by making the object anew.
+        // The applier gets a forced update through by recreating the object.
         (!refused.updating.is_forced && !is_reported).then(|| report(model, member, &refused))
     };
     model.plan.created().filter_map(of_member).collect()
@@ -54,7 +54,7 @@ fn report(model: &Model, member: MemberId, refused: &Refused) -> Diagnostic {
     }
     let mut places = vec![first.new.place];
     for other in &refused.refusals[1..] {
-        if places.len() <= MOST_RELATED && !places.contains(&other.new.place) {
+        if places.len() <= MAX_RELATED && !places.contains(&other.new.place) {
             places.push(other.new.place);
             found = found.related(new.at(other.new.place), format!("{} is refused too", other.field));
         }
@@ -117,6 +117,6 @@ fn way_through(new: &Object, how_to_force: Option<&str>) -> String {
         }
         _ => "delete it before this is applied",
     };
-    let by_force = how_to_force.map(|how| format!("; to have it deleted and made anew, {how}")).unwrap_or_default();
+    let by_force = how_to_force.map(|how| format!("; to have it deleted and recreated, {how}")).unwrap_or_default();
     format!("undo the change, give the object a new name, or {by_hand}{by_force}")
 }

@@ -62,7 +62,7 @@ impl Wait {
             let diagnostic = (object.diagnostic(rule, severity, object.name_span(), format!("{object} {problem}")))
                 .label("applied too late")
                 .related(waiter.at_name(), format!("{} waits here", model.plan.behaviour.actor))
-                .cure(object.at_name(), waiter.at_name())
+                .fixed_by_order(object.at_name(), waiter.at_name())
                 .help(help);
             findings.push((diagnostic, format!("so is {object}")));
         }

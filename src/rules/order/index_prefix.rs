@@ -104,7 +104,9 @@ fn file_number(location: &Location) -> Option<u64> {
 /// Drops an `index-prefix` warning about a single file when an ordering error already says that this file is late.
 pub fn drop_explained_prefixes(diagnostics: &mut Vec<Diagnostic>) {
     let mut explained = FxHashSet::<PathBuf>::default();
-    for fix in diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::cures) {
+    for fix in
+        diagnostics.iter().filter(|found| found.severity == Severity::Error).flat_map(Diagnostic::all_precedences)
+    {
         if let Some(first) = file_number(&fix.first)
             && let Some(then) = file_number(&fix.then)
             && first <= then

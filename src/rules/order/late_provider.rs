@@ -112,7 +112,7 @@ impl<'m, 'a> LateProvider<'m, 'a> {
         if blocked != link.consumer {
             diagnostic = diagnostic.related(model.object(blocked).at_name(), format!("{} waits here", behaviour.actor));
         }
-        diagnostic.help(help).cure(model.object(provider_id).at_name(), model.object(blocked).at_name())
+        diagnostic.help(help).fixed_by_order(model.object(provider_id).at_name(), model.object(blocked).at_name())
     }
 
     /// The advice on how to get the provider applied before `member`.

@@ -37,7 +37,7 @@ fn report<'a>(model: &Model<'a>, mut group: Vec<(Key<'a>, &Link)>, should_sugges
     let near_miss = if should_suggest { near_miss::find(model, key) } else { None };
     if near_miss.is_none()
         && (!is_worth_a_warning(model, key, link)
-            || may_be_unseen(model, key, object)
+            || may_come_from_unrendered_source(model, key, object)
             || should_suggest && is_named_after_resource(model, key))
     {
         return None;
@@ -108,7 +108,7 @@ fn is_worth_a_warning<'a>(model: &Model<'a>, key: Key<'a>, link: &Link) -> bool 
 /// Whether something that is not rendered here, such as a remote chart, installs into the namespace of the missing
 /// object and so may create it. Never for what a HelmRelease or a Flux Kustomization refers to: those need their
 /// sources and values before they install anything.
-fn may_be_unseen(model: &Model, key: Key, consumer: &Object) -> bool {
+fn may_come_from_unrendered_source(model: &Model, key: Key, consumer: &Object) -> bool {
     if takes_inputs(consumer) {
         return false;
     }

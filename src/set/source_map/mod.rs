@@ -175,7 +175,7 @@ impl Mapper<'_> {
 
     fn relocate(&mut self, diagnostic: &mut Diagnostic) {
         // The renderer orders the objects, so moving or renaming a file would fix nothing.
-        diagnostic.cure.clear();
+        diagnostic.precedences.clear();
         for related in &mut diagnostic.related {
             related.location = match self.trace(&related.location) {
                 // One `namespace:` line stands for many objects, and would not tell them apart.

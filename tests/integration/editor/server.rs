@@ -193,7 +193,7 @@ fn a_plain_editor_gets_a_reload_on_save_and_only_edits() {
 
 /// Carries out the quick fix with this title, after which the command must find nothing.
 #[track_caller]
-fn assert_cures(folder: &Folder, name: &str, line: usize, title: &str) {
+fn assert_fixes(folder: &Folder, name: &str, line: usize, title: &str) {
     assert_ne!(folder.findings(&[]), NONE);
     let mut editor = opened(folder, name);
     let actions = editor.ask("codeAction", name, line, 0);
@@ -205,20 +205,20 @@ fn assert_cures(folder: &Folder, name: &str, line: usize, title: &str) {
 #[test]
 fn quick_fixes_cure_their_findings() {
     let late = || Folder::new([("99_namespace.yaml", NAMESPACE), ("110_settings.yaml", SETTINGS)]);
-    assert_cures(&late(), "110_settings.yaml", 4, "Rename 99_namespace.yaml to 099_namespace.yaml");
+    assert_fixes(&late(), "110_settings.yaml", 4, "Rename 99_namespace.yaml to 099_namespace.yaml");
     let late = Folder::new([("b.yaml", NAMESPACE), ("a.yaml", SETTINGS)]);
-    assert_cures(&late, "a.yaml", 4, "Ignore this namespace-order");
+    assert_fixes(&late, "a.yaml", 4, "Ignore this namespace-order");
 
     let folder = shop();
     folder.write("2_settings.yaml", format!("{SETTINGS}data:\n  port: 80\n  host: a\n").replace('\n', "\r\n"));
-    assert_cures(&folder, "2_settings.yaml", 6, "Edit 2_settings.yaml: quotes around");
+    assert_fixes(&folder, "2_settings.yaml", 6, "Edit 2_settings.yaml: quotes around");
     assert!(folder.read("2_settings.yaml").ends_with("data:\r\n  port: \"80\"\r\n  host: a\r\n"));
 
     let payload = Folder::new([
         ("0000_50_shop_01_namespace.yaml", released(namespace("shop"), "")),
         ("0000_50_shop_02_operator.yaml", released(deployment("shop-operator", "", ""), "")),
     ]);
-    assert_cures(&payload, "0000_50_shop_02_operator.yaml", 1, "Create 0000_50_shop_03_clusteroperator.yaml");
+    assert_fixes(&payload, "0000_50_shop_02_operator.yaml", 1, "Create 0000_50_shop_03_clusteroperator.yaml");
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn the_target_of_a_link_is_not_split() {
 }
 
 #[test]
-fn a_set_that_is_cured_through_a_link_is_reported_as_cured() {
+fn a_set_that_is_fixed_through_a_link_is_reported_as_fixed() {
     let folder = Folder::new([("original/ns.yaml", unquoted())]);
     link(&folder, "copy/ns.yaml", "../original/ns.yaml");
     assert!(fix(&folder, &[], 0).stdout.contains("Made 1 change.\nNo problems"));

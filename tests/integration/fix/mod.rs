@@ -3,7 +3,7 @@
 mod advice;
 #[cfg(unix)]
 mod links_and_modes;
-mod standing;
+mod new_names;
 mod support;
 
 use std::fs;
@@ -80,7 +80,7 @@ fn encoding_line_ends_and_comments_are_kept() {
 }
 
 #[test]
-fn a_missing_separator_is_added_and_what_it_uncovers_is_cured() {
+fn a_missing_separator_is_added_and_what_it_uncovers_is_fixed() {
     let folder = Folder::new([("a.yaml", format!("{SETTINGS}{NAMESPACE}"))]);
     fix(&folder, &["."], 0);
     assert_eq!(folder.read("a.yaml"), format!("{NAMESPACE}---\n{SETTINGS}"));

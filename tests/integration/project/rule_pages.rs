@@ -54,7 +54,7 @@ fn check_pages(rules: impl IntoIterator<Item = String>) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// Run with `UPDATE_DOCS=1` to write the index anew.
+/// Run with `UPDATE_DOCS=1` to write the index again.
 #[test]
 fn the_index_lists_every_page() {
     let mut index =

@@ -235,7 +235,7 @@ fn the_plan_deletes_an_object_for_a_new_tombstone_alone() {
 }
 
 #[test]
-fn a_folder_that_outlives_its_owner_is_not_created_anew() {
+fn a_folder_that_outlives_its_owner_is_not_created_again() {
     let folder = repository(&[
         ("cluster/app.yaml", &kustomization("app", "app", "")),
         ("cluster/other.yaml", &kustomization("other", "other", "")),

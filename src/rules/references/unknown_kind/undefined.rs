@@ -8,7 +8,7 @@ use crate::rules::group_by;
 use crate::set::installations::Installation;
 
 /// `first` is the set's first object of the group, and `links` are those that no schema accounts for. The finding stays
-/// at `first` even if that is not among them, since a baseline holds it there.
+/// at `first` even if that is not among them, so that it does not move when one of the kinds gains a schema.
 pub fn finding<'a>(model: &Model<'a>, first: &Link, links: &[&Link<'a>], installed: &[Installation]) -> Diagnostic {
     let object = model.object(first.consumer);
     let kinds = group_by(links, |link| link.need.requirement);

@@ -34,8 +34,7 @@ fn versions(GroupKind { group, kind }: GroupKind) -> Vec<&'static str> {
     of_catalog.chain(openshift::kind(group, kind).into_iter().flat_map(openshift::OpenShiftKind::versions)).collect()
 }
 
-/// Points at `kind` even if `apiVersion` is wrong. This finding replaces "nothing here defines" the kind, which
-/// existing baselines record at `kind`.
+/// Points at `kind` even if `apiVersion` is wrong. Every finding of this rule does, so one ignore covers both causes.
 fn finding(object: &Object, help: String) -> Diagnostic {
     let message = format!("{} has no known kind {}", object.api_version, object.kind);
     object.warning(Rule::UnknownKind, object.kind_span(), message).label("not known in this apiVersion").help(help)

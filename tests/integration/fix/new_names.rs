@@ -28,7 +28,7 @@ const NAMESPACE_MOVES: [&str; 2] = ["05_private-ns.yaml", "10_cm.yaml"];
 const NEXT_NUMBER: [&str; 2] = ["04_private-ns.yaml", "10_cm.yaml"];
 
 #[test]
-fn a_new_name_keeps_its_standing_with_the_config() {
+fn a_new_name_is_treated_alike_by_the_config() {
     for (config, expected) in [
         ("exclude: ['05_*']", NEXT_NUMBER),
         ("exclude: ['0*', '1?_*-ns.yaml']", NAMESPACE_STAYS),
@@ -111,7 +111,7 @@ fn an_accepted_finding_is_not_split_off_into_a_file_that_the_baseline_does_not_k
 
 #[test]
 #[ignore = "needs git"]
-fn a_new_name_keeps_its_standing_with_git() {
+fn a_new_name_is_treated_alike_by_git() {
     for (file, rules, expected) in [
         (".gitignore", "private-*.yaml", NAMESPACE_STAYS),
         ("set/.gitignore", "/private-ns.yaml", NAMESPACE_STAYS),
