@@ -55,7 +55,13 @@ fn read(tree: &Tree, dockerfile: &Path) -> Option<Payload> {
 fn copied(text: &str) -> Vec<String> {
     let code: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
     let mut sources = Vec::new();
-    for line in code.join("\n").replace("\\\n", " ").lines() {
+    let code = code.join("\n").replace("\\\n", " ");
+    let mut lines = code.lines();
+    while let Some(line) = lines.next() {
+        if let Some(end) = heredoc_end(line).filter(|end| lines.clone().any(|later| later == *end)) {
+            lines.find(|later| *later == end);
+            continue;
+        }
         let words =
             line.split([' ', '\t', '[', ']', ',', '"']).filter(|word| !word.is_empty() && !word.starts_with("--"));
         let words: Vec<&str> = words.collect();
@@ -68,6 +74,12 @@ fn copied(text: &str) -> Vec<String> {
         }
     }
     sources
+}
+
+/// The word that ends the here-document which this line starts, as in `RUN <<EOF`.
+fn heredoc_end(line: &str) -> Option<&str> {
+    let word = line.split_once("<<")?.1.split_whitespace().next()?;
+    Some(word.trim_start_matches('-').trim_matches(['"', '\'']))
 }
 
 /// True if the target of a `COPY` is `/manifests`, or a manifest directly in it.
@@ -123,6 +135,13 @@ mod tests {
         let text = "FROM a AS builder\nCOPY early /manifests\nFROM b\ncopy --from=builder /src/install \\\n  # why\n  more /manifests/\n\
                     ADD [\"one.yaml\", \"/manifests/0000_50_one.yaml\"]\nCOPY bin /usr/bin/\nCOPY sub /manifests/sub\n";
         assert_eq!(copied(text), ["/src/install", "more", "one.yaml"]);
+    }
+
+    #[test]
+    fn a_here_document_holds_no_instructions() {
+        let text =
+            "FROM a\nCOPY one /manifests\nRUN python3 <<-'END'\n\tfrom os import sep\nEND\nCOPY two /manifests\n";
+        assert_eq!(copied(text), ["one", "two"]);
     }
 
     #[test]

@@ -242,7 +242,13 @@ fn an_address_shows_no_credential() {
 
 #[test]
 fn a_registry_on_this_machine_is_known_by_its_host() {
-    for url in ["oci://localhost", "oci://localhost:5000/a", "oci://me:secret@127.0.0.1:5000/a", "oci://127.1.2.3/a"] {
+    for url in [
+        "oci://[::1]:5000/a",
+        "oci://localhost",
+        "oci://localhost:5000/a",
+        "oci://me:secret@127.0.0.1:5000/a",
+        "oci://127.1.2.3/a",
+    ] {
         assert!(Address::new(url).is_loopback(), "{url}");
     }
     for url in ["oci://localhost.example.com/a", "oci://localhost@example.com/a", "oci://example.com/localhost", "@a"] {

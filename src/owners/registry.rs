@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flux::{FLUX_KUSTOMIZATION, is_flux_kustomization};
+use super::flux::{FLUX_GROUP, FLUX_KUSTOMIZATION, is_flux_kustomization};
 use super::{Cluster, Clusters, Deployed, Owner, OwnerId, OwnerKind, Reference, Setting, takes_inputs};
-use crate::kube::kind::{GroupKind, HELM_RELEASE};
+use crate::kube::kind::GroupKind;
 use crate::kube::manifest::{File, Object};
 
 /// What tells an owner from the others of its cluster, both in a build's output and as it is written.
@@ -23,7 +23,7 @@ pub struct Owners {
     by_name: FxHashMap<String, Vec<OwnerId>>,
     children: FxHashMap<OwnerId, Vec<OwnerId>>,
     pub clusters: Clusters,
-    /// The text of each template, and of each other object, that may have a Flux owner within it.
+    /// The text of each template, and of each other object, that may have a Flux Kustomization within it.
     generators: Vec<String>,
     /// For each kind that the `patches` of a Kustomization target, the words of those patches.
     patched: FxHashMap<String, FxHashSet<String>>,
@@ -46,6 +46,12 @@ impl Owners {
         owners.generators = files.iter().flat_map(|file| generators(file)).collect();
         owners.all = all;
         owners
+    }
+
+    /// Notes a file that the user has excluded. Its owners are not followed, but Flux may well apply them.
+    pub fn add_excluded(&mut self, file: &File) {
+        let kustomizations = file.objects.iter().filter(|object| is_flux_kustomization(object));
+        self.generators.extend(kustomizations.map(|object| object.name.to_string()));
     }
 
     pub fn all(&self) -> &[Arc<Deployed>] {
@@ -90,15 +96,14 @@ impl Owners {
         [kind, ""].iter().filter_map(|target| self.patched.get(*target)).any(|words| words.contains(field))
     }
 
-    /// Whether a variable, a template, or an object that embeds others may make an owner of this kind and name.
-    pub fn may_generate(&self, kind: GroupKind, name: &str) -> bool {
-        for other in self.all.iter().filter(|other| other.object.is(kind)) {
+    /// Whether a variable, a template, or an object that embeds others may make a Kustomization of this name.
+    pub fn may_generate(&self, name: &str) -> bool {
+        for other in self.all.iter().filter(|other| other.object.is(FLUX_KUSTOMIZATION)) {
             if other.object.name.split_once("${").is_some_and(|(start, _)| name.starts_with(start)) {
                 return true;
             }
         }
-        let mut of_kind = self.generators.iter().filter(|text| names_group(text, kind));
-        of_kind.any(|text| ["{{", "<<", name].iter().any(|sign| text.contains(sign)))
+        self.generators.iter().any(|text| ["{{", "<<", name].iter().any(|sign| text.contains(sign)))
     }
 }
 
@@ -144,10 +149,6 @@ fn generators(file: &File) -> Vec<String> {
             texts.push(file.source.slice(object.document));
         }
     }
-    texts.retain(|text| names_group(text, FLUX_KUSTOMIZATION) || names_group(text, HELM_RELEASE));
+    texts.retain(|text| text.contains(&format!("{FLUX_GROUP}/v")));
     texts.into_iter().map(str::to_owned).collect()
-}
-
-fn names_group(text: &str, kind: GroupKind) -> bool {
-    text.contains(&format!("{}/v", kind.group))
 }

@@ -114,7 +114,12 @@ impl Project {
         let shared = Shared::read(config.existing().chain(&flags.layer.existing), &files, programs);
         let loader = Loader { files: &files, synced: &synced, shared: &shared };
         let found = sets::find(&folder, &spelling, &config, flags, loader);
-        let owners = Owners::new(&found.index.gitops.files, found.deployment.owners);
+        let mut owners = Owners::new(&found.index.gitops.files, found.deployment.owners);
+        for file in &found.index.gitops.files {
+            if files.absolute(&file.source.path).ancestors().any(|above| config.exclude.is_match(above)) {
+                owners.add_excluded(file);
+            }
+        }
         let mut sets = found.entries;
         let order = put_in_order(&mut sets, &owners, &found.index, loader);
         let config_with_sets = if config.sets.is_empty() { None } else { config_path.as_deref() };

@@ -79,9 +79,10 @@ impl Generator<'_> {
 
     /// `base`, with about a third of the fields of `optional`.
     fn some_of(&mut self, mut base: Value, optional: Value) -> Value {
-        for (key, value) in optional.as_object().unwrap() {
+        let Value::Object(fields) = optional else { panic!("the optional fields are no mapping") };
+        for (key, value) in fields {
             if self.random.u8(..3) == 0 {
-                base[key] = value.clone();
+                base[key] = value;
             }
         }
         base

@@ -53,7 +53,7 @@ impl GitRules {
 }
 
 fn name_in_git(path: &Path) -> Vec<u8> {
-    path.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+    path.iter().map(std::ffi::OsStr::as_encoded_bytes).collect::<Vec<_>>().join(&b'/')
 }
 
 /// A git command that reads paths, and answers each with fields that end in NUL.

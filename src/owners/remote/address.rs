@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -65,7 +65,8 @@ impl Address {
         let Ok(url) = Url::parse(&self.public) else { return false };
         // Under a scheme such as `oci`, the parser leaves an IPv4 address as text.
         let host = url.host_str().unwrap_or_default();
-        host == "localhost" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
+        host == "localhost"
+            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
     }
 
     /// The last part of its path, if that is safe as the name of a file.

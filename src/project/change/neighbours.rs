@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::comparison::{Comparison, Difference};
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Rule, Severity};
 use crate::engine;
 use crate::kube::cluster::Scope;
 use crate::kube::kind::{self, GroupKind};
+use crate::owners::flux::FluxKustomization;
 use crate::owners::is_owner;
 use crate::project::Project;
 use crate::set::graph::SetId;
@@ -46,7 +48,7 @@ fn findings(project: &Project, ids: &[SetId]) -> Vec<FxHashSet<(Rule, Severity, 
     let each = project.load_some(ids).into_par_iter().zip(ids).map(|(set, &id)| {
         let set = set?;
         let outcome = engine::check(&set, &*project.catalog(&project.sets[id], &set).ok()?);
-        let all = outcome.diagnostics.iter().flat_map(|found| found.with_peers());
+        let all = outcome.diagnostics.iter().flat_map(Diagnostic::with_peers);
         Some(all.map(|found| (found.rule, found.severity, found.message.clone())).collect())
     });
     each.map(Option::unwrap_or_default).collect()
@@ -117,7 +119,7 @@ impl Signs {
             return true;
         }
         let substitutes =
-            entry.owner.as_ref().and_then(|owner| owner.kustomization()).is_some_and(|it| it.may_substitute());
+            entry.owner.as_ref().and_then(|owner| owner.kustomization()).is_some_and(FluxKustomization::may_substitute);
         let is_templated = substitutes || survey.reads.lists_crds || !survey.reads.sources.is_empty();
         let namespaces = if is_templated { &self.all_namespaces } else { &self.listed_namespaces };
         if let Some(owner) = &entry.owner {

@@ -1,4 +1,4 @@
-//! `depends-on`: a Flux Kustomization or a HelmRelease waits for one that does not exist, or for itself.
+//! `depends-on`: a Flux Kustomization waits for one that does not exist, or it or a HelmRelease waits for itself.
 
 use indexmap::IndexMap;
 use petgraph::algo::{astar, kosaraju_scc};
@@ -37,7 +37,8 @@ pub fn check(model: &Model) -> Vec<Diagnostic> {
         search.own.entry((object.group_kind(), &object.name)).or_default().push(object);
     }
     let mut diagnostics = Vec::new();
-    for (object, owner) in &own {
+    // Any chart may make a HelmRelease, so one that is missing is only a `missing-reference`.
+    for (object, owner) in own.iter().filter(|(_, owner)| owner.kustomization().is_some()) {
         for item in owner.depends_on.iter().filter(|item| search.target(object, item).is_none()) {
             diagnostics.extend(missing(&search, object, owner, item));
         }
@@ -142,10 +143,10 @@ fn missing<'a>(
     item: &Reference,
 ) -> Option<Diagnostic> {
     let (model, kind, name) = (search.model, object.group_kind(), item.name.known()?);
-    // `flux bootstrap` makes the Kustomization named flux-system.
-    if kind == FLUX_KUSTOMIZATION && name == "flux-system"
+    // `flux bootstrap` makes the one named flux-system.
+    if name == "flux-system"
         || model.is_in_broken_document(name)
-        || model.set.owners.may_generate(kind, name)
+        || model.set.owners.may_generate(name)
         || is_in_cluster(model, Key::new(kind, item.namespace.known().unwrap_or_default(), name))
     {
         return None;
@@ -165,12 +166,10 @@ fn missing<'a>(
         (None, Some(meant)) => wording::did_you_mean(meant),
         (None, None) => "add it; or, if another repository has it, pass its manifest with --existing".to_owned(),
     };
-    // Any chart, or any Kustomization of another repository, may make a HelmRelease.
-    let may_be_elsewhere = kind == HELM_RELEASE
-        || item.gives_namespace && !item.namespace.is(&object.namespace)
+    let may_be_elsewhere = item.gives_namespace && !item.namespace.is(&object.namespace)
         || all.iter().filter_map(|other| Owner::read(other)).any(|other| source_name(&other) != source_name(owner));
     let severity = if may_be_elsewhere { Severity::Warning } else { Severity::Error };
-    let message = format!("{object} waits for {} {name}, which nothing here creates", kind.kind);
+    let message = format!("{object} waits for Kustomization {name}, which nothing here creates");
     Some(object.diagnostic(Rule::DependsOn, severity, item.span, message).label("not created here").help(help))
 }
 

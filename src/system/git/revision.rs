@@ -261,10 +261,10 @@ fn find_merge_base(git: Git, name: &str) -> io::Result<Option<String>> {
     if commit == head {
         return Ok(Some(head));
     }
-    // While a merge is being committed, the work tree has what the other branch brings too.
-    let merged = commit_of(git, "MERGE_HEAD");
+    // While a merge is being committed, the work tree has what the other branches bring too.
+    let merged = merge_heads(git).unwrap_or_default();
     let mut arguments = vec!["merge-base", &commit, &head];
-    arguments.extend(merged.as_deref());
+    arguments.extend(merged.lines());
     match git.text(&arguments) {
         Ok(base) => Ok(Some(base)),
         Err(_) if is_shallow => {
@@ -272,6 +272,11 @@ fn find_merge_base(git: Git, name: &str) -> io::Result<Option<String>> {
         }
         Err(_) => Err(io::Error::other("it has no commit in common with HEAD")),
     }
+}
+
+/// One line for each branch. `git rev-parse MERGE_HEAD` would give only the first.
+fn merge_heads(git: Git) -> io::Result<String> {
+    std::fs::read_to_string(git.folder.join(git.text(&["rev-parse", "--git-path", "MERGE_HEAD"])?))
 }
 
 fn commit_of(git: Git, name: &str) -> Option<String> {

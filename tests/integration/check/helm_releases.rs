@@ -88,9 +88,9 @@ fn releases_that_wait_in_a_circle_are_one_error() {
 #[ignore = "needs helm"]
 fn a_release_can_wait_only_for_a_release_that_exists() {
     let folder = releases(&[("api", "dependsOn: [{name: databse}]"), ("database", "")]);
-    let is_reported = || folder.findings(&[]).contains(&"warning depends-on apps/api.yaml".to_owned());
+    let is_reported = || folder.findings(&[]) == ["warning missing-reference apps/api.yaml"];
     assert!(is_reported());
-    assert_eq!(folder.json(&[])["diagnostics"][0]["help"], "did you mean `database`?");
+    assert!(folder.json(&[])["diagnostics"][0]["help"].to_string().contains("database"));
     folder.replace("apps/api.yaml", "databse", "database");
     assert_eq!(folder.findings(&[]), NONE);
 

@@ -222,3 +222,26 @@ fn an_owner_in_an_excluded_file_deploys_nothing() {
     folder.write(super::CONFIG, "version: 1\nexclude: [attic/trial.yaml]");
     assert_eq!(owners(&folder), ["Kustomization flux-system/web"]);
 }
+
+#[test]
+fn an_excluded_kustomization_may_still_be_waited_for() {
+    let folder = repository(&[
+        ("cluster/web.yaml", &kustomization("web", "web", "dependsOn: [{name: vault}]")),
+        ("cluster/vault.yaml", &kustomization("vault", "vault", "")),
+        ("web/a.yaml", &settings("a")),
+        (super::CONFIG, "version: 1\nexclude: [cluster/vault.yaml]"),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn an_overlay_of_roots_may_list_a_file_outside_its_folder() {
+    let folder = repository(&[
+        ("cluster/kustomization.yaml", "resources: [../teams/web.yaml]\n"),
+        ("teams/web.yaml", &kustomization("web", "web", "")),
+        ("web/a.yaml", &settings("a")),
+    ]);
+    assert_eq!(folder.findings(&[]), NONE);
+    assert_eq!(owners(&folder), ["Kustomization flux-system/web"]);
+}

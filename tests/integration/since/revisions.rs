@@ -194,6 +194,22 @@ fn what_a_merge_under_way_brings_is_no_part_of_the_change() {
     assert_eq!(folder.findings(&["--since", "main"]), REFUSED);
 }
 
+#[test]
+fn each_branch_of_an_octopus_merge_counts() {
+    let folder = with_changed_selector();
+    for command in ["branch topic", "branch other", "commit -qam selector"] {
+        folder.git(command);
+    }
+    for branch in ["other", "topic"] {
+        folder.git(&format!("switch -q {branch}"));
+        folder.write(format!("app/{branch}.yaml"), settings(branch));
+        folder.git("add --all");
+        folder.git("commit -qm more");
+    }
+    folder.git("merge -q --no-commit other main");
+    assert_eq!(folder.findings(&["--since", "main"]), NONE);
+}
+
 /// A clone that has the contents of only the last of two commits, which changes a selector and a picture.
 fn partial_clone() -> (Folder, Folder) {
     let origin = repository(&[("app/web.yaml", &deployment()), ("art/logo.png", "round")]);
