@@ -9,7 +9,7 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::engine::Outcome;
 use crate::output::findings::{Format, Report, help_lines};
 use crate::project::coverage::CoveredSet;
-use crate::project::{Entry, Project, ReadySet};
+use crate::project::{Project, ReadySet, SetEntry};
 use crate::secrets::Gate;
 use crate::set::Set;
 use crate::system;
@@ -105,7 +105,7 @@ fn open_and_compare(flags: &Flags, compares: bool) -> Result<Project, system::Er
 
 /// The selected sets that can be read. Finding none is an error, except with `--changed`: a pre-commit hook also runs
 /// on commits that touch no manifest.
-pub fn read<'r>(project: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r Entry, Set)>, CommandError> {
+pub fn read<'r>(project: &'r Project, failures: &mut Failures) -> Result<Vec<(&'r SetEntry, Set)>, CommandError> {
     let sets = progress::during("Reading", &project.files, || project.load());
     if sets.is_empty() && !project.is_narrowed {
         let reason = match project.sets.len() {

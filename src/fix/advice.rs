@@ -28,14 +28,14 @@ const MAX_CHECKED_OBJECTS: usize = 10_000;
 const MAX_LISTED: usize = 6;
 
 #[derive(Default)]
-pub struct Advice {
+pub struct FixAdvice {
     /// By a hash of the finding's identity.
     helps: FxHashMap<u64, String>,
     /// The new path of each file and folder that `fix` would rename.
     renames: FxHashMap<PathBuf, PathBuf>,
 }
 
-impl Advice {
+impl FixAdvice {
     /// `shown` are the findings of the set that the user sees.
     pub fn work_out(set: &Set, catalog: &Catalog, surroundings: &dyn Surroundings, shown: &[Diagnostic]) -> Self {
         if set.is_rendered() || !shown.iter().any(may_call_for_rename) {

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-pub use advice::Advice;
+pub use advice::FixAdvice;
 #[cfg(any(test, fuzzing))]
 pub use surroundings::InMemory;
 pub use surroundings::{Difference, Obstacle, Surroundings};

@@ -89,7 +89,7 @@ fn documents(files: &MemoryFiles) -> Vec<&str> {
 fn advised_renames_are_made(set: &Set, catalog: &Catalog, changes: &[Change]) -> u64 {
     static RENAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:rename |\n  )(\S+) (?:to|→) ([^\s,]+)").unwrap());
     let mut findings = engine::check(set, catalog).diagnostics;
-    Advice::work_out(set, catalog, &InMemory, &findings).apply(&mut findings);
+    FixAdvice::work_out(set, catalog, &InMemory, &findings).apply(&mut findings);
     let mut advised = 0;
     for help in findings.iter().filter_map(|found| found.help.as_deref()) {
         for rename in RENAME.captures_iter(help) {

@@ -15,7 +15,7 @@ use crate::base::wording;
 use crate::diagnostic::Diagnostic;
 use crate::engine::suppress;
 use crate::fix::disk::{AroundSet, Disk, Worktree};
-use crate::fix::{self, Action, Advice, Change, Obstacle, Surroundings};
+use crate::fix::{self, Action, Change, FixAdvice, Obstacle, Surroundings};
 use crate::secrets::{self, Gate};
 
 /// The command that reloads the repository after a fix renames or creates files. An editor that does not watch files
@@ -199,7 +199,7 @@ fn difference<'a>(old: &str, new: &'a str) -> (Span, &'a str) {
 /// The disk, and buffers that are not on it yet.
 struct DiskAndBuffers<'a> {
     disk: AroundSet<'a>,
-    advice: Option<&'a Advice>,
+    advice: Option<&'a FixAdvice>,
     buffers: &'a Buffers,
 }
 

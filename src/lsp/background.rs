@@ -13,7 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{ServerEvent, guarded};
 use crate::config::{CONFIG_FILE, Flags, Programs};
 use crate::diagnostic::Diagnostic;
-use crate::project::{Entry, Project};
+use crate::project::{Project, SetEntry};
 use crate::set::Set;
 use crate::set::graph::SetId;
 use crate::system::{Error, Files};
@@ -137,7 +137,7 @@ fn loaded(project: &Project, id: SetId, set: Result<Set, Error>, began: SystemTi
     Ok(Box::new(LoadedSet { set, catalog, began }))
 }
 
-fn failure(entry: &Entry, error: &Error) -> LoadFailure {
+fn failure(entry: &SetEntry, error: &Error) -> LoadFailure {
     let is_empty = !entry.is_selected || entry.may_be_empty(error) || matches!(error, Error::RendersNothing { .. });
     if is_empty { LoadFailure::Empty } else { LoadFailure::Other(error.to_string()) }
 }

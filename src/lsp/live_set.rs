@@ -12,7 +12,7 @@ use crate::base::limits;
 use crate::base::source::Source;
 use crate::config::Settings;
 use crate::engine::{self, Outcome};
-use crate::fix::Advice;
+use crate::fix::FixAdvice;
 use crate::kube::manifest::{Content, File, Object};
 use crate::project::Checkable;
 use crate::set::Set;
@@ -36,7 +36,7 @@ pub struct Checked {
     pub catalog: Arc<Catalog>,
     pub outcome: Outcome,
     /// The names that `fix` would pick, once they have been asked for.
-    pub advice: OnceLock<Advice>,
+    pub advice: OnceLock<FixAdvice>,
     /// The buffers that went into the check.
     drafts: Vec<Arc<File>>,
 }

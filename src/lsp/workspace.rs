@@ -17,7 +17,7 @@ use crate::config::Programs;
 use crate::diagnostic::{Diagnostic, Rule};
 use crate::engine::Outcome;
 use crate::fix::disk::{Disk, Worktree};
-use crate::project::{Entry, Project};
+use crate::project::{Project, SetEntry};
 use crate::set::graph::{Graph, GraphPosition, SetId};
 use crate::set::has_manifest_extension;
 use crate::set::lead::End;
@@ -198,7 +198,7 @@ impl Workspace {
     fn take_reading(&mut self, Reading { project, config, uncompared, sets }: Reading, changed: &[PathBuf]) {
         self.failure = uncompared;
         let is_alike = config == self.config;
-        let mut old = FxHashMap::<_, Vec<(&Entry, Slot)>>::default();
+        let mut old = FxHashMap::<_, Vec<(&SetEntry, Slot)>>::default();
         let old_project = self.project.take();
         if let Some(project) = &old_project {
             for (entry, slot) in project.sets.iter().zip(self.slots.drain(..)).rev() {

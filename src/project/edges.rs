@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Entry;
+use super::SetEntry;
 use crate::owners::{Deployed, OwnerId, Owners};
 use crate::set::graph::{Edge, SetId, SetOrder};
 
 /// `holders_of_root` gives the sets with no owner that hold a root. `has_waiting_waves` says whether Argo CD was told to
 /// wait for Applications to be healthy.
 pub fn order(
-    entries: &[Entry],
+    entries: &[SetEntry],
     owners: &Owners,
     holders_of_root: &dyn Fn(&Deployed) -> Vec<SetId>,
     has_waiting_waves: bool,

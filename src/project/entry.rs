@@ -12,7 +12,7 @@ use crate::set::Applier;
 use crate::set::graph::SetId;
 use crate::system::{Error, Files};
 
-pub struct Entry {
+pub struct SetEntry {
     pub settings: Settings,
     pub owner: Option<Arc<Deployed>>,
     /// False for a set that is read only for what it provides to the others.
@@ -45,7 +45,7 @@ pub struct SetIdentity {
     pub(super) paths: Vec<PathBuf>,
 }
 
-impl Entry {
+impl SetEntry {
     pub(super) fn named(settings: Settings, owner: Option<Arc<Deployed>>, files: &Files) -> Self {
         Self { is_discovered: false, ..Self::discovered(settings, owner, files) }
     }

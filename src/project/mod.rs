@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use change::earlier_text;
 pub use check::{Checkable, ReadySet, Verdict};
-pub use entry::Entry;
+pub use entry::SetEntry;
 
 use crate::base::paths::absolute;
 use crate::config::{self, Baseline, CONFIG_FILE, Flags, Policy, baseline};
@@ -41,7 +41,7 @@ use readers::{Holders, Readers};
 /// The sets of a repository and their order, as they were when it was opened. Only the sets that hold owners are
 /// rendered yet.
 pub struct Project {
-    pub sets: Vec<Entry>,
+    pub sets: Vec<SetEntry>,
     pub order: Arc<SetOrder>,
     pub owners: Arc<Owners>,
     /// Whether only the sets that a change reaches are selected, which may be none.
@@ -63,7 +63,7 @@ pub struct Project {
     /// What `--previous` names.
     previous_paths: Vec<PathBuf>,
     /// Present once [`Project::compare`] has found an earlier commit.
-    change: Option<change::Change>,
+    change: Option<change::ProjectChange>,
     index: Index,
     evidence: Evidence,
     built_sources: FxHashMap<Cluster, BuiltSources>,
@@ -199,7 +199,7 @@ impl Project {
     }
 
     /// Whether the entry is the same folders as the set, under other paths.
-    fn is_link_to(&self, entry: &Entry, set: &Set) -> bool {
+    fn is_link_to(&self, entry: &SetEntry, set: &Set) -> bool {
         let real_paths = set.paths.iter().map(|path| self.files.real(path));
         entry.settings.paths != set.paths
             && entry.settings.paths.iter().map(|path| self.files.real(path)).eq(real_paths)
@@ -218,7 +218,7 @@ impl Project {
     }
 }
 
-fn put_in_order(sets: &mut [Entry], owners: &Owners, index: &Index, loader: Loader) -> SetOrder {
+fn put_in_order(sets: &mut [SetEntry], owners: &Owners, index: &Index, loader: Loader) -> SetOrder {
     let has_owned_set = sets.iter().any(|entry| entry.owner.is_some());
     let unowned = sets.iter().enumerate().filter(|(_, entry)| has_owned_set && entry.owner.is_none());
     let holders = Holders::new(unowned, &loader);
@@ -241,7 +241,7 @@ fn put_in_order(sets: &mut [Entry], owners: &Owners, index: &Index, loader: Load
 }
 
 /// Several overlays may hold the file of a root, and only the one that it was built by creates it.
-fn holders_of_root(root: &Deployed, holders: &Holders, sets: &[Entry], files: &Files) -> Vec<SetId> {
+fn holders_of_root(root: &Deployed, holders: &Holders, sets: &[SetEntry], files: &Files) -> Vec<SetId> {
     let mut found = holders.of(&files.absolute(&root.object.source.path));
     if let Some(folder) = &root.built_in {
         found.retain(|&id| sets[id].settings.paths.iter().any(|path| folder.starts_with(files.absolute(path))));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Entry;
+use super::SetEntry;
 use super::load::Loader;
 use crate::render::kustomization;
 use crate::set::graph::SetId;
@@ -19,7 +19,7 @@ pub struct Readers {
 }
 
 impl Readers {
-    pub fn new(entries: &[Entry], loader: &Loader) -> Self {
+    pub fn new(entries: &[SetEntry], loader: &Loader) -> Self {
         let surveys: Vec<_> = entries.par_iter().map(|entry| loader.survey(entry)).collect();
         let mut readers = Self::default();
         for (id, survey) in surveys.into_iter().enumerate() {
@@ -35,7 +35,7 @@ impl Readers {
 
     /// The sets that read a file or anything in a folder, or would if it were there. `entries` are those that it was
     /// made from.
-    pub fn of(&self, entries: &[Entry], path: &Path, files: &Files) -> Vec<SetId> {
+    pub fn of(&self, entries: &[SetEntry], path: &Path, files: &Files) -> Vec<SetId> {
         let recorded = files.as_recorded(path);
         let mut sets: Vec<SetId> =
             recorded.ancestors().filter_map(|above| self.paths.get(above)).flatten().copied().collect();
@@ -59,7 +59,7 @@ impl Readers {
 pub struct Holders(FxHashMap<PathBuf, Vec<SetId>>);
 
 impl Holders {
-    pub fn new<'a>(entries: impl IntoIterator<Item = (SetId, &'a Entry)>, loader: &Loader) -> Self {
+    pub fn new<'a>(entries: impl IntoIterator<Item = (SetId, &'a SetEntry)>, loader: &Loader) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
         let held: Vec<_> = entries.par_iter().map(|&(id, entry)| (id, held_paths(entry, loader))).collect();
         let mut holders = Self::default();
@@ -80,7 +80,7 @@ impl Holders {
     }
 }
 
-fn held_paths(entry: &Entry, loader: &Loader) -> Vec<PathBuf> {
+fn held_paths(entry: &SetEntry, loader: &Loader) -> Vec<PathBuf> {
     let files = loader.files;
     let mut paths = Vec::new();
     // These are its own even if its rendering fails before it gets to them.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Entry;
+use super::SetEntry;
 use super::follow::{self, Deployment, Following};
 use super::load::Loader;
 use super::readers::Holders;
@@ -24,7 +24,7 @@ use crate::system::{Files, Reads, STDIN, git};
 
 #[derive(Default)]
 pub struct FoundSets {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SetEntry>,
     pub passed_over: Vec<PassedOver>,
     /// Empty where no set had any use for one.
     pub index: Index,
@@ -39,7 +39,7 @@ pub struct FoundSets {
 pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, loader: Loader) -> FoundSets {
     let finder = SetFinder { config, flags, loader };
     let files = loader.files;
-    let mut entries: Vec<Entry> = config.sets.par_iter().map(|set| finder.configured(set)).collect();
+    let mut entries: Vec<SetEntry> = config.sets.par_iter().map(|set| finder.configured(set)).collect();
     let mut spelling = spelling.clone();
     if !flags.changed
         && let Some(first) = flags.paths.first()
@@ -49,7 +49,8 @@ pub fn find(folder: &Path, spelling: &Spelling, config: &Config, flags: &Flags, 
             entry.is_selected = own.eq(flags.paths.iter().map(|path| files.absolute(path)));
         }
         if !entries.iter().any(|entry| entry.is_selected) {
-            entries = vec![Entry::named(finder.settings(flags.paths.clone(), &SettingsLayer::default()), None, files)];
+            entries =
+                vec![SetEntry::named(finder.settings(flags.paths.clone(), &SettingsLayer::default()), None, files)];
             spelling = Spelling::like(first);
         }
     }
@@ -86,8 +87,8 @@ impl SetFinder<'_> {
         settings
     }
 
-    fn configured(&self, set: &crate::config::ConfiguredSet) -> Entry {
-        let mut entry = Entry::named(self.settings(set.paths.clone(), &set.layer), None, self.loader.files);
+    fn configured(&self, set: &crate::config::ConfiguredSet) -> SetEntry {
+        let mut entry = SetEntry::named(self.settings(set.paths.clone(), &set.layer), None, self.loader.files);
         entry.after.clone_from(&set.after);
         entry
     }
@@ -115,10 +116,10 @@ impl SetFinder<'_> {
     fn unowned_below(
         &self,
         top: &Path,
-        owned: &[Entry],
+        owned: &[SetEntry],
         index: &Index,
         defaults: &Settings,
-    ) -> (Vec<Entry>, Vec<PassedOver>) {
+    ) -> (Vec<SetEntry>, Vec<PassedOver>) {
         let files = self.loader.files;
         let holders = Holders::new(owned.iter().enumerate(), &self.loader);
         let (sets, passed_over) = discover::below(top, index, defaults, files, &|file| !holders.of(file).is_empty());
@@ -126,7 +127,7 @@ impl SetFinder<'_> {
             let paths = set.paths.iter().map(|path| index.spelling.show(path)).collect();
             let mut settings = Settings { paths, ..defaults.clone() };
             settings.skip.extend(set.skip);
-            let mut entry = Entry::discovered(settings, None, files);
+            let mut entry = SetEntry::discovered(settings, None, files);
             entry.found_as = set.found_as;
             entry.is_merged = set.is_merged;
             entry
@@ -151,7 +152,7 @@ impl SetFinder<'_> {
 
     /// The sets that the user named, each with its owner. A set that is a part of a GitOps repository may count on any
     /// other, so the others are added unselected.
-    fn around(&self, named: Vec<Entry>, spelling: &Spelling) -> FoundSets {
+    fn around(&self, named: Vec<SetEntry>, spelling: &Spelling) -> FoundSets {
         let files = self.loader.files;
         let top =
             if named.par_iter().any(|entry| needs_index(entry, files)) { top_folder(&named, files) } else { None };
@@ -194,7 +195,7 @@ fn is_left_out(file: &Path, top: &Path, index: &Index, settings: &Settings) -> b
 }
 
 /// Whether the rest of the repository may bear on a set that the user named. A walk of it is spared where it cannot.
-fn needs_index(entry: &Entry, files: &Files) -> bool {
+fn needs_index(entry: &SetEntry, files: &Files) -> bool {
     if entry.renderers.iter().any(Option::is_some) {
         return true;
     }
@@ -212,7 +213,7 @@ fn needs_index(entry: &Entry, files: &Files) -> bool {
 }
 
 /// Where to index from: in git, any folder of the repository. Outside git, the folder that holds all the sets.
-fn top_folder(entries: &[Entry], files: &Files) -> Option<PathBuf> {
+fn top_folder(entries: &[SetEntry], files: &Files) -> Option<PathBuf> {
     let mut top: Option<PathBuf> = None;
     for (path, renderer) in entries.iter().flat_map(|entry| entry.settings.paths.iter().zip(&entry.renderers)) {
         let mut folder = files.absolute(renderer.as_ref().map_or(path, |renderer| &renderer.folder.given));
@@ -231,7 +232,7 @@ fn top_folder(entries: &[Entry], files: &Files) -> Option<PathBuf> {
     top
 }
 
-fn only_folder(entry: &Entry, files: &Files) -> Option<Folder> {
+fn only_folder(entry: &SetEntry, files: &Files) -> Option<Folder> {
     match (entry.settings.paths.as_slice(), entry.renderers.as_slice()) {
         (_, [Some(renderer)]) => Some(renderer.folder.clone()),
         ([path], _) => Folder::new(path, files),
@@ -240,8 +241,8 @@ fn only_folder(entry: &Entry, files: &Files) -> Option<Folder> {
 }
 
 /// Gives each named set the owner that points at it. It comes once more, at the end, for each further owner.
-fn with_owners(mut named: Vec<Entry>, owned: &[Entry], files: &Files) -> Vec<Entry> {
-    let mut by_folder = FxHashMap::<PathBuf, Vec<(&Entry, usize)>>::default();
+fn with_owners(mut named: Vec<SetEntry>, owned: &[SetEntry], files: &Files) -> Vec<SetEntry> {
+    let mut by_folder = FxHashMap::<PathBuf, Vec<(&SetEntry, usize)>>::default();
     for entry in owned {
         for (argument, path) in entry.settings.paths.iter().enumerate() {
             by_folder.entry(files.real(path).unwrap_or_default()).or_default().push((entry, argument));
@@ -259,7 +260,7 @@ fn with_owners(mut named: Vec<Entry>, owned: &[Entry], files: &Files) -> Vec<Ent
             });
             candidates = candidates.get(position.unwrap_or(0)).into_iter().copied().collect();
         }
-        let mut with_owner: Vec<Entry> =
+        let mut with_owner: Vec<SetEntry> =
             candidates.into_iter().map(|(owned, argument)| joined(entry, owned, argument, &all_paths, files)).collect();
         if !with_owner.is_empty() {
             *entry = with_owner.remove(0);
@@ -271,7 +272,13 @@ fn with_owners(mut named: Vec<Entry>, owned: &[Entry], files: &Files) -> Vec<Ent
 }
 
 /// The set of `owned`, with the settings of `named`, whose PATH is that at `argument`.
-fn joined(named: &Entry, owned: &Entry, argument: usize, all_paths: &BTreeSet<&PathBuf>, files: &Files) -> Entry {
+fn joined(
+    named: &SetEntry,
+    owned: &SetEntry,
+    argument: usize,
+    all_paths: &BTreeSet<&PathBuf>,
+    files: &Files,
+) -> SetEntry {
     let mut owner: Option<Deployed> = owned.owner.as_deref().cloned();
     for (part, path) in owner.iter_mut().flat_map(|owner| &mut owner.parts).zip(&owned.settings.paths) {
         let within = all_paths.range::<&PathBuf, _>(path..).skip(1).take_while(|other| other.starts_with(path));
@@ -279,7 +286,7 @@ fn joined(named: &Entry, owned: &Entry, argument: usize, all_paths: &BTreeSet<&P
     }
     let mut paths = owned.settings.paths.clone();
     paths[argument].clone_from(&named.settings.paths[0]);
-    let mut entry = Entry::named(Settings { paths, ..named.settings.clone() }, owner.map(Arc::new), files);
+    let mut entry = SetEntry::named(Settings { paths, ..named.settings.clone() }, owner.map(Arc::new), files);
     entry.is_selected = named.is_selected;
     entry.after.clone_from(&named.after);
     entry

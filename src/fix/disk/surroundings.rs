@@ -8,7 +8,7 @@ use super::pins::Pins;
 use super::{Worktree, folder_of, real, real_folder};
 use crate::diagnostic::Diagnostic;
 use crate::fix::surroundings::refuse_if;
-use crate::fix::{Advice, Difference, Obstacle, Surroundings};
+use crate::fix::{Difference, FixAdvice, Obstacle, Surroundings};
 use crate::project::Project;
 use crate::set::Set;
 use crate::validate::schema::Catalog;
@@ -43,8 +43,8 @@ impl<'a> Disk<'a> {
     }
 
     /// The names that `fix` would pick for the findings that are `shown` in the set.
-    pub fn advice(&self, set: &Set, catalog: &Catalog, shown: &[Diagnostic]) -> Advice {
-        Advice::work_out(set, catalog, &self.around(set), shown)
+    pub fn advice(&self, set: &Set, catalog: &Catalog, shown: &[Diagnostic]) -> FixAdvice {
+        FixAdvice::work_out(set, catalog, &self.around(set), shown)
     }
 
     fn named(&self) -> &Pins {

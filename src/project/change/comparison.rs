@@ -28,7 +28,7 @@ pub struct Comparison<'a> {
 }
 
 /// An object that a change adds, edits or removes.
-pub struct Difference<'a> {
+pub struct SetDifference<'a> {
     pub object: &'a Object,
     /// Where it lands. Empty if that is not known.
     pub namespace: &'a str,
@@ -101,7 +101,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// The objects that differ in the sets that are reached or removed. Both sides of those are rendered for it.
-    pub fn differences(&self) -> Vec<Difference<'a>> {
+    pub fn differences(&self) -> Vec<SetDifference<'a>> {
         let (old_sets, new_sets) = (self.previous.scheduler(), self.present.scheduler());
         let predecessors = self.reached.iter().filter_map(|&id| self.predecessors[id]);
         rayon::join(
@@ -128,17 +128,17 @@ fn is_read(object: &Object, reads: &Reads) -> bool {
         || reads.objects.iter().any(|(kind, name)| object.kind == **kind && object.name == **name)
 }
 
-fn add_differences<'a>(old: Option<&'a Set>, new: Option<&'a Set>, differences: &mut Vec<Difference<'a>>) {
+fn add_differences<'a>(old: Option<&'a Set>, new: Option<&'a Set>, differences: &mut Vec<SetDifference<'a>>) {
     let mut left = FxHashMap::default();
     for (object, namespace) in placed_objects(old) {
         left.insert((object.group_kind(), namespace, &object.name), object);
     }
     for (object, namespace) in placed_objects(new) {
         if left.remove(&(object.group_kind(), namespace, &object.name)).is_none_or(|old| old.root != object.root) {
-            differences.push(Difference { object, namespace, is_removed: false });
+            differences.push(SetDifference { object, namespace, is_removed: false });
         }
     }
-    differences.extend(left.into_iter().map(|((_, namespace, _), object)| Difference {
+    differences.extend(left.into_iter().map(|((_, namespace, _), object)| SetDifference {
         object,
         namespace,
         is_removed: true,

@@ -20,7 +20,7 @@ use crate::system::git::Revision;
 use crate::system::{Error, Files, View};
 
 /// How the sets differ from those of the earlier commit.
-pub struct Change {
+pub struct ProjectChange {
     pub sets: Vec<PreviousSet>,
     /// One for each present set.
     pub set_changes: Vec<SetChange>,
@@ -29,7 +29,7 @@ pub struct Change {
     pub unseen_removals: Vec<UnseenRemoval>,
 }
 
-impl Change {
+impl ProjectChange {
     /// Every set of the project is changed in the same way.
     fn uniform(project: &Project, set_change: SetChange) -> Self {
         let set_changes = vec![set_change; project.sets.len()];

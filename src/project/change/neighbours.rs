@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::comparison::{Comparison, Difference};
+use super::comparison::{Comparison, SetDifference};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::{Rule, Severity};
 use crate::engine;
@@ -80,13 +80,13 @@ impl Words {
 }
 
 impl Signs {
-    fn of(differences: &[Difference]) -> Self {
+    fn of(differences: &[SetDifference]) -> Self {
         let mut is_cluster_wide = false;
         let mut names = FxHashSet::default();
         let mut listed_namespaces = FxHashSet::default();
         let mut all_namespaces = FxHashSet::default();
         let mut settings_namespaces = FxHashSet::default();
-        for &Difference { object, namespace, is_removed } in differences {
+        for &SetDifference { object, namespace, is_removed } in differences {
             names.insert(object.name.as_str());
             if object.is_namespace() {
                 continue;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::owners::OwnerId;
 use crate::project::entry::SetIdentity;
-use crate::project::{Entry, Project};
+use crate::project::{Project, SetEntry};
 use crate::set::graph::SetId;
 
 /// For each previous set, its successor. An owner's set goes by the owner, so that its folder may move.
@@ -21,12 +21,12 @@ pub fn successors(previous: &Project, present: &Project) -> Vec<Option<SetId>> {
     pairs.successors
 }
 
-pub fn ids_by_owner(entries: &[Entry]) -> FxHashMap<OwnerId, SetId> {
+pub fn ids_by_owner(entries: &[SetEntry]) -> FxHashMap<OwnerId, SetId> {
     entries.iter().enumerate().filter_map(|(id, entry)| Some((entry.owner.as_ref()?.id, id))).collect()
 }
 
 /// The set of the owner's parent.
-pub fn parent_set(entry: &Entry, ids: &FxHashMap<OwnerId, SetId>) -> Option<SetId> {
+pub fn parent_set(entry: &SetEntry, ids: &FxHashMap<OwnerId, SetId>) -> Option<SetId> {
     ids.get(&entry.owner.as_ref()?.parent?).copied()
 }
 
@@ -50,7 +50,7 @@ fn owner_files(project: &Project) -> (FxHashSet<PathBuf>, FxHashSet<PathBuf>) {
 
 /// Whether the set is a folder that an owner used to apply, and that none points at now. It looks like a new set, and
 /// nothing applies it.
-pub fn is_abandoned_folder(previous: &Project, present: &Project, entry: &Entry) -> bool {
+pub fn is_abandoned_folder(previous: &Project, present: &Project, entry: &SetEntry) -> bool {
     if entry.owner.is_some() || !entry.is_discovered {
         return false;
     }

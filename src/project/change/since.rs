@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::comparison::Comparison;
 use super::pairing::{abandoned_roots, ids_by_owner, is_abandoned_folder, moved_owners, parent_set};
-use super::{Change, earlier_files, require_readable};
+use super::{ProjectChange, earlier_files, require_readable};
 use crate::base::source::file_name;
 use crate::config::Flags;
 use crate::lock::Unsynced;
@@ -33,7 +33,7 @@ impl Project {
         let mut changed = revision.changed_files();
         changed.extend_from_slice(unsaved);
         if !changed.iter().any(|file| self.may_matter(file)) {
-            self.change = Some(Change::uniform(self, SetChange::Unchanged));
+            self.change = Some(ProjectChange::uniform(self, SetChange::Unchanged));
             return Ok(());
         }
         let absent_submodules = revision.absent_submodules.clone();
@@ -47,8 +47,8 @@ impl Project {
                 }
                 change_of(&Comparison::new(&previous, self, &changed), flags.paths.is_empty() || flags.changed)
             }
-            Ok(None) => Change::uniform(self, SetChange::Added),
-            Err(_) => Change::uniform(self, SetChange::Uncompared(Gap::Unopened)),
+            Ok(None) => ProjectChange::uniform(self, SetChange::Added),
+            Err(_) => ProjectChange::uniform(self, SetChange::Uncompared(Gap::Unopened)),
         };
         require_readable(&files)?;
         // A set in a submodule whose earlier commit is not in the clone looks unchanged, and may not be.
@@ -87,9 +87,9 @@ impl Project {
     }
 }
 
-fn change_of(comparison: &Comparison, is_whole_run: bool) -> Change {
+fn change_of(comparison: &Comparison, is_whole_run: bool) -> ProjectChange {
     let Comparison { previous, present, successors, .. } = comparison;
-    let mut change = Change::uniform(present, SetChange::Unchanged);
+    let mut change = ProjectChange::uniform(present, SetChange::Unchanged);
     for &id in &comparison.reached {
         change.set_changes[id] = change_of_new(comparison, id);
     }

@@ -21,17 +21,17 @@ use crate::system::folder::Spelling;
 const KUSTOMIZATION: GroupKind = GroupKind::new("kustomize.config.k8s.io", "Kustomization");
 
 /// `items` is the account so far.
-pub fn unread(repository: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) -> Vec<CoverageItem> {
-    let tops = match &repository.extent {
+pub fn unread(project: &Project, loaded: &[CoveredSet], items: &[CoverageItem]) -> Vec<CoverageItem> {
+    let tops = match &project.extent {
         Extent::Changed => return Vec::new(),
-        Extent::Named(_) if reads_every_file(repository, loaded) => return skipped_files(loaded),
+        Extent::Named(_) if reads_every_file(project, loaded) => return skipped_files(loaded),
         Extent::Named(paths) => paths.as_slice(),
         Extent::Discovered(folder) | Extent::Configured(folder) => std::slice::from_ref(folder),
     };
-    let mut uses = Uses::of(repository, loaded);
+    let mut uses = Uses::of(project, loaded);
     let mut found = Vec::new();
-    let commented_out = repository.index.commented_out();
-    for passed in &repository.passed_over {
+    let commented_out = project.index.commented_out();
+    for passed in &project.passed_over {
         let path = uses.absolute(&passed.path);
         let status = match passed.reason {
             Reason::Included if uses.has_built(&path) => CoverageStatus::Checked,
@@ -43,21 +43,21 @@ pub fn unread(repository: &Project, loaded: &[CoveredSet], items: &[CoverageItem
     for item in items.iter().chain(&found).filter(|item| item.is_gap()) {
         uses.accounted.insert(uses.absolute(&item.path));
     }
-    let spelling = Spelling::like(&repository.baseline_path);
+    let spelling = Spelling::like(&project.baseline_path);
     for top in tops.iter().filter(|top| top.is_dir()) {
-        let index = match repository.index.folder(top) {
-            Some(_) => &repository.index,
-            None => &Index::new(top, &spelling, &repository.files),
+        let index = match project.index.folder(top) {
+            Some(_) => &project.index,
+            None => &Index::new(top, &spelling, &project.files),
         };
-        let search = Search { repository, index, top, uses: &uses };
+        let search = Search { project, index, top, uses: &uses };
         found.extend(search.run());
     }
     found
 }
 
 /// Plain folders are read whole. They may be very large, and this spares them a second walk.
-fn reads_every_file(repository: &Project, loaded: &[CoveredSet]) -> bool {
-    repository.policy.exclude.is_empty()
+fn reads_every_file(project: &Project, loaded: &[CoveredSet]) -> bool {
+    project.policy.exclude.is_empty()
         && loaded.iter().all(|it| !it.set.is_rendered() && !it.set.applier.is_controller())
 }
 
@@ -79,7 +79,7 @@ struct Uses {
 }
 
 impl Uses {
-    fn of(repository: &Project, loaded: &[CoveredSet]) -> Self {
+    fn of(project: &Project, loaded: &[CoveredSet]) -> Self {
         let mut uses = Self {
             current_folder: absolute(Path::new(".")),
             checked: FxHashSet::default(),
@@ -87,11 +87,11 @@ impl Uses {
             accounted: FxHashSet::default(),
             given: FxHashSet::default(),
         };
-        for settings in repository.sets.iter().map(|entry| &entry.settings) {
+        for settings in project.sets.iter().map(|entry| &entry.settings) {
             uses.given.extend(settings.existing.iter().chain(&settings.schemas).map(|path| absolute(path)));
         }
         for set in loaded {
-            uses.add(set, &repository.policy);
+            uses.add(set, &project.policy);
         }
         uses
     }
@@ -139,7 +139,7 @@ impl Uses {
 }
 
 struct Search<'a> {
-    repository: &'a Project,
+    project: &'a Project,
     index: &'a Index,
     top: &'a Path,
     uses: &'a Uses,
@@ -186,7 +186,7 @@ impl Search<'_> {
         let mut items = Vec::new();
         if matches!(item.status, CoverageStatus::Unchecked(_))
             && bootstrap::is_helmfile(path)
-            && let Ok(source) = self.repository.files.source(&item.path)
+            && let Ok(source) = self.project.files.source(&item.path)
         {
             for name in bootstrap::release_names(&source.text) {
                 items.push(CoverageItem { owner: Some(format!("release {name}")), ..item.clone() });
@@ -197,7 +197,7 @@ impl Search<'_> {
 
     fn looks_deployable(&self, path: &Path) -> bool {
         let name = file_name(path);
-        let files = &self.repository.files;
+        let files = &self.project.files;
         let shown = self.index.spelling.show(path);
         if name.starts_with(".kubeorder") {
             return false;
@@ -219,14 +219,14 @@ impl Search<'_> {
     }
 
     fn sniff(&self, path: &Path) -> Sniffed {
-        sniff_file(&self.index.spelling.show(path), &self.repository.files)
+        sniff_file(&self.index.spelling.show(path), &self.project.files)
     }
 
     /// The status of a file, and the file or the folder that has it.
     fn judge<'p>(&self, path: &'p Path) -> (&'p Path, CoverageStatus) {
         let folder = path.parent().unwrap_or(path);
         let is_in_chart = self.above(folder).any(|above| self.index.folder(above).is_some_and(|it| it.has(CHART)));
-        if let Some(excluded) = self.below_top(path).filter(|above| self.repository.policy.excludes(above)).last() {
+        if let Some(excluded) = self.below_top(path).filter(|above| self.project.policy.excludes(above)).last() {
             return (excluded, CoverageStatus::PassedOver(Reason::Excluded));
         }
         if let Some(given) = self.above(path).find(|above| self.uses.given.contains(*above)) {
@@ -251,7 +251,7 @@ impl Search<'_> {
             return (path, CoverageStatus::Unchecked("helmfile is not run".to_owned()));
         }
         let is_beside_kustomization = self.above(folder).any(|above| self.index.has_kustomization(above));
-        let is_of_no_set = matches!(self.repository.extent, Extent::Configured(_)) && !self.is_in_a_set(path);
+        let is_of_no_set = matches!(self.project.extent, Extent::Configured(_)) && !self.is_in_a_set(path);
         let reason = if is_of_no_set {
             Reason::OutsideConfig
         } else if path.is_dir() {
@@ -271,7 +271,7 @@ impl Search<'_> {
     }
 
     fn is_in_a_set(&self, file: &Path) -> bool {
-        self.repository.configured_paths.iter().any(|path| file.starts_with(self.uses.absolute(path)))
+        self.project.configured_paths.iter().any(|path| file.starts_with(self.uses.absolute(path)))
     }
 }
 

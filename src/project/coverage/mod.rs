@@ -8,7 +8,7 @@ mod owners;
 
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Project};
+use super::{Project, SetEntry};
 use crate::base::paths::absolute;
 use crate::base::source::Location;
 use crate::config::Flags;
@@ -103,7 +103,7 @@ impl Project {
         items
     }
 
-    fn add_set(&self, entry: &Entry, set: Option<&Set>, items: &mut Vec<CoverageItem>) {
+    fn add_set(&self, entry: &SetEntry, set: Option<&Set>, items: &mut Vec<CoverageItem>) {
         let (status, finding) = match set {
             Some(set) if set.is_unbuilt() => {
                 let mut problems = set.own_problems();
@@ -131,7 +131,7 @@ impl Project {
     }
 
     /// Argo CD evaluates the Jsonnet in a folder that it does not hand to a renderer.
-    fn reads_jsonnet(&self, entry: &Entry) -> bool {
+    fn reads_jsonnet(&self, entry: &SetEntry) -> bool {
         let Some(owner) = entry.owner.as_deref().filter(|owner| owner.application().is_some()) else { return false };
         for (argument, _) in entry.plain_paths() {
             let Part { pointer, folder: top, .. } = &owner.parts[argument];

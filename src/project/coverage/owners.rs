@@ -15,9 +15,9 @@ use crate::set::source_map::Rendering;
 /// For each folder and each file of an owner that points at it, whether the run has selected such a set.
 type Followed = FxHashMap<(PathBuf, PathBuf), bool>;
 
-pub fn not_followed(repository: &Project, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
+pub fn not_followed(project: &Project, loaded: &[CoveredSet]) -> Vec<CoverageItem> {
     let mut followed = Followed::default();
-    for entry in &repository.sets {
+    for entry in &project.sets {
         let Some(owner) = &entry.owner else { continue };
         for path in &entry.settings.paths {
             *followed.entry((absolute(path), absolute(&owner.object.source.path))).or_default() |= entry.is_selected;
@@ -26,7 +26,7 @@ pub fn not_followed(repository: &Project, loaded: &[CoveredSet]) -> Vec<Coverage
     let mut items = Vec::new();
     for CoveredSet { set, .. } in loaded {
         for lead in &set.leads {
-            let Some(status) = status(lead, &followed, &repository.extent) else { continue };
+            let Some(status) = status(lead, &followed, &project.extent) else { continue };
             let place = lead.owner.at_name();
             let owner = Some(title(&lead.owner, lead.title.clone()));
             items.push(CoverageItem { path: place.path().to_owned(), owner, status, finding: Some(place) });

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::load::{Loader, Scheduler};
 use super::readers::Holders;
-use super::{Entry, edges};
+use super::{SetEntry, edges};
 use crate::config::{Programs, Settings};
 use crate::discover::resolve::{BuiltSources, Resolver};
 use crate::kube::kind::HELM_RELEASE;
@@ -35,7 +35,7 @@ const MAX_LEVELS: usize = 32;
 #[derive(Default)]
 pub struct Deployment {
     /// One for each owner that has a folder.
-    pub sets: Vec<Entry>,
+    pub sets: Vec<SetEntry>,
     /// Every owner by its id, also those that point out of the repository.
     pub owners: Vec<Arc<Deployed>>,
     /// The deployed owners whose chart waits for `sync`, by their titles.

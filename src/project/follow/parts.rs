@@ -11,7 +11,7 @@ use crate::discover::resolve::{BuiltSources, Landing, Located, Route};
 use crate::kube::manifest::SharedObject;
 use crate::lock::Unsynced;
 use crate::owners::{Deployed, FolderPath, Owner, OwnerKind, Part, argocd};
-use crate::project::Entry;
+use crate::project::SetEntry;
 use crate::render::{CHART, Renderer};
 use crate::set::Applier;
 
@@ -19,7 +19,7 @@ use crate::set::Applier;
 #[derive(Default)]
 struct Landed {
     parts: Vec<Part>,
-    /// The folders that it may not mean. See [`Entry::is_doubtful`].
+    /// The folders that it may not mean. See [`SetEntry::is_doubtful`].
     doubtful: Vec<Part>,
     /// The folders that fit a pattern. Each is meant for another cluster, and so is in a set of its own.
     alternatives: Vec<Part>,
@@ -136,7 +136,7 @@ impl Follower<'_> {
             }
             settings.paths.push(path);
         }
-        let mut entry = Entry::discovered(settings, Some(deployed), files);
+        let mut entry = SetEntry::discovered(settings, Some(deployed), files);
         entry.is_doubtful = is_doubtful;
         self.deployment.sets.push(entry);
     }

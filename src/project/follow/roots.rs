@@ -17,7 +17,7 @@ use crate::base::source::file_name;
 use crate::config::{Programs, Settings};
 use crate::kube::manifest::{File, SharedObject};
 use crate::owners::{Cluster, is_owner};
-use crate::project::Entry;
+use crate::project::SetEntry;
 use crate::render::CHART;
 use crate::render::kustomization::FILE_NAMES;
 use crate::set::{Set, has_yaml_extension};
@@ -36,7 +36,7 @@ impl<'a> Follower<'a> {
             }
         }
         let loader = self.with.loader;
-        let entries: Vec<Entry> = by_builder.keys().map(|folder| self.unowned_entry(&[folder])).collect();
+        let entries: Vec<SetEntry> = by_builder.keys().map(|folder| self.unowned_entry(&[folder])).collect();
         let sets: Vec<_> = entries.par_iter().map(|entry| loader.load(entry, &[])).collect();
         for ((folder, files), set) in by_builder.into_iter().zip(sets) {
             match set {
@@ -79,9 +79,13 @@ impl<'a> Follower<'a> {
         self.add_owners(&Placement { parent: None, cluster, is_built: false, built_in: None }, objects);
     }
 
-    fn unowned_entry(&self, paths: &[&PathBuf]) -> Entry {
+    fn unowned_entry(&self, paths: &[&PathBuf]) -> SetEntry {
         let paths = paths.iter().map(|path| self.with.resolver.index.spelling.show(path)).collect();
-        Entry::discovered(Settings { paths, applier: None, ..self.with.settings.clone() }, None, self.with.loader.files)
+        SetEntry::discovered(
+            Settings { paths, applier: None, ..self.with.settings.clone() },
+            None,
+            self.with.loader.files,
+        )
     }
 
     fn cluster(&mut self, folder: &Path, is_switched_off: bool) -> Cluster {

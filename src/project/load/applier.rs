@@ -6,13 +6,13 @@ use crate::base::source::file_name;
 use crate::discover::BUNDLE_ANNOTATIONS;
 use crate::kube::kind;
 use crate::order::applier::{detect_controller, detect_openshift_applier, install_folder, is_of_openshift, ztp};
-use crate::project::Entry;
+use crate::project::SetEntry;
 use crate::render::{CHART, helm};
 use crate::set::{Applier, Input, any_input, any_object};
 use crate::system::{Files, STDIN};
 
 /// The applier and the evidence for it. The strongest evidence comes first. `inputs` are rendered already.
-pub fn choose(entry: &Entry, inputs: &[Input], files: &Files) -> (Applier, String) {
+pub fn choose(entry: &SetEntry, inputs: &[Input], files: &Files) -> (Applier, String) {
     if let Some(asked) = entry.settings.applier {
         return of_owner(entry).unwrap_or((asked, "as asked".to_owned()));
     }
@@ -35,12 +35,12 @@ pub fn choose(entry: &Entry, inputs: &[Input], files: &Files) -> (Applier, Strin
     }
 }
 
-fn of_owner(entry: &Entry) -> Option<(Applier, String)> {
+fn of_owner(entry: &SetEntry) -> Option<(Applier, String)> {
     let owner = entry.owner.as_ref()?;
     Some((Applier::of(owner), format!("{} in {} points here", *owner.object, owner.object.source.path.display())))
 }
 
-fn piped_chart(entry: &Entry, inputs: &[Input]) -> Option<(Applier, String)> {
+fn piped_chart(entry: &SetEntry, inputs: &[Input]) -> Option<(Applier, String)> {
     if entry.settings.paths == [Path::new(STDIN)] && inputs.first().is_some_and(helm::is_output) {
         return Some((Applier::Helm, "found the comments of `helm template`".to_owned()));
     }
@@ -66,7 +66,7 @@ fn is_version_of_bundle(input: &Input, files: &Files) -> bool {
 }
 
 /// The two ways in which ZTP gets manifests to a cluster: as it is installed, and afterwards through policies.
-fn for_spoke_cluster(entry: &Entry, inputs: &[Input], files: &Files) -> Option<(Applier, String)> {
+fn for_spoke_cluster(entry: &SetEntry, inputs: &[Input], files: &Files) -> Option<(Applier, String)> {
     let path = files.absolute(entry.settings.paths.first()?);
     if install_folder::is_extra_manifests(file_name(&path)) && any_object(inputs, is_of_openshift) {
         Some((Applier::Assisted, "found extra manifests".to_owned()))

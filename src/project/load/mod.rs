@@ -20,7 +20,7 @@ use rustc_hash::FxHashSet;
 pub use schedule::Scheduler;
 pub use shared::{ProgramResults, Shared};
 
-use super::{Entry, entry};
+use super::{SetEntry, entry};
 use crate::base::paths::absolute;
 use crate::base::wording;
 use crate::config::Programs;
@@ -67,7 +67,7 @@ struct Gathered {
 }
 
 impl Loader<'_> {
-    pub fn survey<'e>(&self, entry: &'e Entry) -> &'e Survey {
+    pub fn survey<'e>(&self, entry: &'e SetEntry) -> &'e Survey {
         if let Some(known) = entry.survey.get() {
             return known;
         }
@@ -89,7 +89,7 @@ impl Loader<'_> {
     }
 
     /// A chart sees the CRDs of the `earlier` sets, and Flux takes values and variables from them.
-    pub fn load(&self, entry: &Entry, earlier: &[&Set]) -> Result<Set, Error> {
+    pub fn load(&self, entry: &SetEntry, earlier: &[&Set]) -> Result<Set, Error> {
         match entry.survey.get() {
             Some(survey) if survey.is_complete => survey.set.clone(),
             _ => self.load_with(entry, earlier, Programs::Run, &Cell::new(false)),
@@ -98,7 +98,7 @@ impl Loader<'_> {
 
     fn load_with(
         &self,
-        entry: &Entry,
+        entry: &SetEntry,
         earlier: &[&Set],
         programs: Programs,
         has_skipped_program: &Cell<bool>,
@@ -155,7 +155,7 @@ impl Loader<'_> {
 
 impl Gathered {
     /// Walks the plain PATHs, and renders the others.
-    fn of(entry: &Entry, job: &Job) -> Result<Self, Error> {
+    fn of(entry: &SetEntry, job: &Job) -> Result<Self, Error> {
         let (inputs, problems) = match entry.plain_files(job.files) {
             Ok(walked) => (walked.inputs.clone(), walked.unreadable.clone()),
             Err(Error::Unreadable { path, reason }) if entry.is_discovered => {
@@ -176,7 +176,7 @@ impl Gathered {
     }
 
     /// Does to the plain files what their applier does before it reads them.
-    fn take_as(&mut self, applier: Applier, entry: &Entry, job: &Job) -> Result<(), Error> {
+    fn take_as(&mut self, applier: Applier, entry: &SetEntry, job: &Job) -> Result<(), Error> {
         let may_be_installers =
             applier.is_installer() || applier == Applier::Sequential && job.settings.applier.is_none();
         // Few sets have such a file, and the search is parallel where `retain` is not.
@@ -235,7 +235,7 @@ fn merge(inputs: &mut Vec<Input>) {
 }
 
 /// A set with nothing to check, and no finding that says why, must not pass for a sound one.
-fn require_contents(entry: &Entry, set: &Set) -> Result<(), Error> {
+fn require_contents(entry: &SetEntry, set: &Set) -> Result<(), Error> {
     if set.problems().next().is_some() {
         return Ok(());
     }

@@ -8,7 +8,7 @@ use crate::kube::kind;
 use crate::kube::manifest::Object;
 use crate::kube::needs::{AppliedObject, Key};
 use crate::owners::is_owner;
-use crate::project::Entry;
+use crate::project::SetEntry;
 use crate::render::kustomization::listed_in;
 use crate::set::graph::Lookup;
 use crate::set::installations::{self, ChartSources};
@@ -18,7 +18,7 @@ use crate::set::{Applier, Set};
 pub struct Questions<'a>(pub Vec<&'a Lookup>);
 
 impl Questions<'_> {
-    pub fn may_be_answered_by(&self, entry: &Entry, loader: &Loader) -> bool {
+    pub fn may_be_answered_by(&self, entry: &SetEntry, loader: &Loader) -> bool {
         if self.0.is_empty() {
             return false;
         }
@@ -49,7 +49,7 @@ struct WrittenSet<'a> {
 }
 
 impl<'a> WrittenSet<'a> {
-    fn of(entry: &Entry, set: &'a Set, loader: &'a Loader<'a>) -> Self {
+    fn of(entry: &SetEntry, set: &'a Set, loader: &'a Loader<'a>) -> Self {
         let mut written = Self {
             set,
             loader,

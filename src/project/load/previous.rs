@@ -10,7 +10,7 @@ use crate::config::Settings;
 use crate::kube::manifest::{Object, SharedObject};
 use crate::order::applier::{self, pruning};
 use crate::order::links::Model;
-use crate::project::{Entry, Project};
+use crate::project::{Project, SetEntry};
 use crate::set::Set;
 use crate::set::graph::{Graph, GraphPosition};
 use crate::set::previous::{Created, Gap, Previous, PreviousSet, PreviousState, SetChange};
@@ -18,12 +18,12 @@ use crate::system::Error;
 
 impl Project {
     /// The set with the state that `--previous` names: its own settings and owner, over the PATHs as they were.
-    pub(super) fn with_previous_paths(&self, entry: &Entry, set: Set) -> Result<Set, Error> {
+    pub(super) fn with_previous_paths(&self, entry: &SetEntry, set: Set) -> Result<Set, Error> {
         if self.previous_paths.is_empty() || !entry.is_selected {
             return Ok(set);
         }
         let settings = Settings { paths: self.previous_paths.clone(), ..entry.settings.clone() };
-        let before = self.loader().load(&Entry::named(settings, entry.owner.clone(), &self.files), &[])?;
+        let before = self.loader().load(&SetEntry::named(settings, entry.owner.clone(), &self.files), &[])?;
         let before = Set { position: set.position.clone(), ..self.with_leads(before) };
         let id = set.position.id();
         let change = if before.is_unbuilt() { SetChange::Uncompared(Gap::of(&before)) } else { SetChange::Changed(0) };

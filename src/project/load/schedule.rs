@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::{BuiltSet, Loader};
-use crate::project::Entry;
+use crate::project::SetEntry;
 use crate::set::Set;
 use crate::set::graph::{SetId, SetOrder};
 
 #[derive(Clone, Copy)]
 pub struct Scheduler<'a> {
     pub loader: Loader<'a>,
-    pub entries: &'a [Entry],
+    pub entries: &'a [SetEntry],
     pub order: &'a SetOrder,
 }
 
@@ -35,7 +35,7 @@ impl<'a> Scheduler<'a> {
     pub fn build_with<'s>(
         &self,
         ids: impl IntoIterator<Item = SetId>,
-        first: &(dyn Fn(&Entry) -> Option<&'s Set> + Sync),
+        first: &(dyn Fn(&SetEntry) -> Option<&'s Set> + Sync),
     ) {
         let mut is_planned = vec![false; self.entries.len()];
         let mut waiting: Vec<(SetId, Vec<SetId>)> = Vec::new();

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::needed::Questions;
 use crate::engine;
 use crate::order::applier;
-use crate::project::change::Change;
-use crate::project::{Entry, Project};
+use crate::project::change::ProjectChange;
+use crate::project::{Project, SetEntry};
 use crate::set::Set;
 use crate::set::graph::{Contents, Graph, GraphPosition, Lookup, Lookups, SetId};
 use crate::system::Error;
@@ -20,11 +20,11 @@ type Slots = Vec<Option<Result<Set, Error>>>;
 
 impl Project {
     /// The selected sets, ready to check. One that cannot be read does not stop the others.
-    pub fn load(&self) -> Vec<(&Entry, Result<Set, Error>)> {
+    pub fn load(&self) -> Vec<(&SetEntry, Result<Set, Error>)> {
         let selected: Vec<SetId> = self.selected().collect();
         if !selected.is_empty() {
             // An object may have moved to any set that the change reaches.
-            self.scheduler().build(selected.iter().copied().chain(self.change.iter().flat_map(Change::reached)));
+            self.scheduler().build(selected.iter().copied().chain(self.change.iter().flat_map(ProjectChange::reached)));
         }
         let (mut slots, graph) = self.load_around(&selected);
         for (slot, previous) in slots.iter_mut().zip(self.previous_states(&graph)) {
@@ -77,7 +77,7 @@ impl Project {
     }
 
     /// The schemas for a set. Sets with the same target and the same `schemas` share them.
-    pub fn catalog(&self, entry: &Entry, set: &Set) -> Result<Arc<Catalog>, Error> {
+    pub fn catalog(&self, entry: &SetEntry, set: &Set) -> Result<Arc<Catalog>, Error> {
         self.shared.catalog(&entry.settings, set.target, &self.synced)
     }
 

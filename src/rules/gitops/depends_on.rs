@@ -16,7 +16,7 @@ use crate::owners::flux::FLUX_KUSTOMIZATION;
 use crate::owners::{Cluster, Deployed, Owner, Reference, identity};
 
 /// An owner, and the value that makes it wait for the next: in its `dependsOn`, `wait` or `healthChecks`.
-type Wait<'a> = (&'a Object, Span);
+type OwnerWait<'a> = (&'a Object, Span);
 
 /// Looks an owner up in the set, then in the cluster, then among all that the repository deploys.
 struct OwnerSearch<'m, 'a> {
@@ -98,7 +98,7 @@ impl<'a> OwnerSearch<'_, 'a> {
 }
 
 /// For each group of owners that wait for each other, the shortest cycle through its first one in the set.
-fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<Vec<Wait<'a>>> {
+fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<Vec<OwnerWait<'a>>> {
     let mut objects: IndexMap<_, &Object> = own.iter().map(|&(object, _)| (identity(object), object)).collect();
     let (own_count, mut edges, mut next) = (objects.len(), Vec::new(), 0);
     while let Some((_, &from)) = objects.get_index(next) {
@@ -109,7 +109,7 @@ fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<
         }
         next += 1;
     }
-    let graph = DiGraph::<(), Wait, usize>::from_edges(edges);
+    let graph = DiGraph::<(), OwnerWait, usize>::from_edges(edges);
     let mut cycles = Vec::new();
     for group in kosaraju_scc(&graph) {
         if let Some(&start) = group.iter().min().filter(|start| start.index() < own_count)
@@ -121,13 +121,16 @@ fn cycles<'a>(search: &OwnerSearch<'_, 'a>, own: &[(&'a Object, Owner)]) -> Vec<
     cycles
 }
 
-fn shortest_cycle<'a>(graph: &DiGraph<(), Wait<'a>, usize>, start: NodeIndex<usize>) -> Option<Vec<Wait<'a>>> {
+fn shortest_cycle<'a>(
+    graph: &DiGraph<(), OwnerWait<'a>, usize>,
+    start: NodeIndex<usize>,
+) -> Option<Vec<OwnerWait<'a>>> {
     let (_, mut path) = astar(graph, start, |node| graph.contains_edge(node, start), |_| 1, |_| 0)?;
     path.push(start);
     path.windows(2).map(|pair| Some(graph[graph.find_edge(pair[0], pair[1])?])).collect()
 }
 
-fn cycle(waits: &[Wait]) -> Diagnostic {
+fn cycle(waits: &[OwnerWait]) -> Diagnostic {
     let (first, span) = waits[0];
     let names: Vec<&str> = waits.iter().map(|(from, _)| from.name.as_str()).chain([first.name.as_str()]).collect();
     let message = format!("{first} waits for itself, and is never applied: {}", names.join(" → "));

@@ -94,7 +94,7 @@ fn install_only_section(ignition: &Node) -> Option<(Span, String)> {
 
 /// One MachineConfig's version of a file or a unit.
 #[derive(Clone, Copy)]
-struct Setting<'a> {
+struct IgnitionItem<'a> {
     config: &'a Object,
     number: u64,
     item: &'a Node,
@@ -106,7 +106,7 @@ struct Setting<'a> {
 fn overridden<'a>(model: &Model<'a>, configs: &[&'a Object]) -> Vec<Diagnostic> {
     let all =
         configs.iter().map(|&config| (config, true)).chain(model.earlier(kind::MACHINE_CONFIG).map(|it| (it, false)));
-    let mut by_target = FxHashMap::<_, Vec<Setting>>::default();
+    let mut by_target = FxHashMap::<_, Vec<IgnitionItem>>::default();
     for (config, is_own) in all {
         let Some(Indexed { number, .. }) = Indexed::parse(&config.name) else { continue };
         let ignition = &config.spec()["config"];
@@ -114,14 +114,14 @@ fn overridden<'a>(model: &Model<'a>, configs: &[&'a Object]) -> Vec<Diagnostic> 
         let units = ignition["systemd"]["units"].items().iter().map(|unit| (unit, &unit["name"]));
         for (item, name) in files.chain(units).filter(|(_, name)| !name.text().is_empty()) {
             let target = (config.labels()[ROLE].text(), name.text());
-            by_target.entry(target).or_default().push(Setting { config, number, item, name, is_own });
+            by_target.entry(target).or_default().push(IgnitionItem { config, number, item, name, is_own });
         }
     }
     by_target.into_values().filter_map(|settings| wrong_winner(model, &settings)).collect()
 }
 
 /// Reports the setting with the highest number, if another version of the same file or unit overrides it.
-fn wrong_winner(model: &Model, settings: &[Setting]) -> Option<Diagnostic> {
+fn wrong_winner(model: &Model, settings: &[IgnitionItem]) -> Option<Diagnostic> {
     let winner = *settings.iter().max_by_key(|setting| &setting.config.name)?;
     let meant = *settings.iter().max_by_key(|setting| (setting.number, &setting.config.name))?;
     // The merge goes field by field, so only a field that both set is lost.
@@ -135,7 +135,7 @@ fn wrong_winner(model: &Model, settings: &[Setting]) -> Option<Diagnostic> {
     }
 }
 
-fn loses(model: &Model, meant: Setting, winner: Setting) -> Diagnostic {
+fn loses(model: &Model, meant: IgnitionItem, winner: IgnitionItem) -> Diagnostic {
     let message = format!(
         "{} loses to {} on {}: the MCO merges by metadata.name, as text and not by number",
         meant.config,

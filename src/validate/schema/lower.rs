@@ -23,7 +23,9 @@ static OPTIONS: LazyLock<ValidationOptions<'static, Arc<dyn Retrieve>, YamlTree>
         .offline()
         .with_draft(Draft::Draft7)
         .should_validate_formats(true)
-        .with_keyword(REFERENCE, |_, index, _| Ok(Box::new(Reference(index.as_u64().unwrap_or_default() as usize))))
+        .with_keyword(REFERENCE, |_, index, _| {
+            Ok(Box::new(SchemaReference(index.as_u64().unwrap_or_default() as usize)))
+        })
         .with_keyword(PATTERN, |_, text, _| {
             Ok(Box::new(PatternKeyword { text: text.as_str().unwrap_or_default().into(), compiled: OnceLock::new() }))
         });
@@ -121,9 +123,9 @@ fn distinct(list: &Node, keeps_null: bool) -> Json {
         .collect()
 }
 
-struct Reference(usize);
+struct SchemaReference(usize);
 
-impl<'i> Keyword<'i, YamlTree> for Reference {
+impl<'i> Keyword<'i, YamlTree> for SchemaReference {
     fn is_valid(&self, instance: Instance<'i>) -> bool {
         if instance.hops >= Schema::MAX_HOPS {
             return true;
